@@ -1,0 +1,60 @@
+"""Quantum image recognition on Qiskit and Aer, with every result checked classically."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qfr.errors import BackendError, CheckWarning, InputError
+
+if TYPE_CHECKING:
+    from qfr.faces.recognizer import FaceRecognizer
+    from qfr.imaging import ghost_image, read_image
+    from qfr.linalg import det, divergence, eigh, encode, inv, logdet, solve, trace
+    from qfr.linalg.qica import QICA
+    from qfr.linalg.qpca import QPCA
+    from qfr.result import Result
+
+__version__ = "0.1.0"
+
+# Qiskit and scikit-learn take a second each to import, so names load on first use.
+_HOMES = {
+    "qfr.result": ["Result"],
+    "qfr.imaging": ["ghost_image", "read_image"],
+    "qfr.linalg": ["det", "divergence", "eigh", "encode", "inv", "logdet", "solve", "trace"],
+    "qfr.linalg.qpca": ["QPCA"],
+    "qfr.linalg.qica": ["QICA"],
+    "qfr.faces.recognizer": ["FaceRecognizer"],
+}
+_PACKAGES = ["circuits", "execution", "faces", "imaging", "linalg", "studies"]
+
+__all__ = [
+    "QICA",
+    "QPCA",
+    "BackendError",
+    "CheckWarning",
+    "FaceRecognizer",
+    "InputError",
+    "Result",
+    "det",
+    "divergence",
+    "eigh",
+    "encode",
+    "ghost_image",
+    "inv",
+    "logdet",
+    "read_image",
+    "solve",
+    "trace",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"qfr.{name}")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'qfr' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,33 @@
+"""Circuit builders: numbers in, a plain Qiskit QuantumCircuit out."""
+
+from qfr.circuits.arithmetic import qft_adder, qft_multiplier, register_adder
+from qfr.circuits.clock import Clock
+from qfr.circuits.density import DensityOracle
+from qfr.circuits.encoding import Reference, amplitude_encoding
+from qfr.circuits.hamiltonian import Bounds, Hamiltonian
+from qfr.circuits.hhl import hhl
+from qfr.circuits.oracles import DenseOracle, Oracle
+from qfr.circuits.phase_estimation import phase_estimation, spectrum_estimation
+from qfr.circuits.tables import Table, inverse_table, log_table
+from qfr.circuits.trotter import TrotterOracle
+
+__all__ = [
+    "Bounds",
+    "Clock",
+    "DenseOracle",
+    "DensityOracle",
+    "Hamiltonian",
+    "Oracle",
+    "Reference",
+    "Table",
+    "TrotterOracle",
+    "amplitude_encoding",
+    "hhl",
+    "inverse_table",
+    "log_table",
+    "phase_estimation",
+    "qft_adder",
+    "qft_multiplier",
+    "register_adder",
+    "spectrum_estimation",
+]

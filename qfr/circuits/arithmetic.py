@@ -1,0 +1,141 @@
+"""Integer arithmetic in the Fourier basis (Draper): the adder and the multiplier."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from qiskit import QuantumCircuit, QuantumRegister
+from qiskit.circuit import ParameterVector
+
+from qfr.circuits.blocks import Fourier
+from qfr.errors import InputError
+from qfr.validation import as_count
+
+MAX_OPERAND_BITS = 52
+
+
+class Template(ABC):
+    """A parameterised circuit that maps integer operands to one basis state of `output`."""
+
+    circuit: QuantumCircuit
+    output: QuantumRegister
+
+    @abstractmethod
+    def angles(self, operands: np.ndarray) -> np.ndarray:
+        """The circuit's parameter values, one row for each row of operands."""
+
+    @property
+    def output_qubits(self) -> list[int]:
+        return [self.circuit.find_bit(qubit).index for qubit in self.output]
+
+    def bind(self, operands: Sequence[int] | np.ndarray) -> QuantumCircuit:
+        bound = self.circuit.assign_parameters(self.angles(np.array([operands]))[0])
+        bound.name = self.circuit.name
+        return bound
+
+
+class Adder(Template):
+    """`count` constants added one after another into a `bits`-qubit register."""
+
+    def __init__(self, count: int, bits: int) -> None:
+        self.output = QuantumRegister(bits, "sum")
+        self.circuit = QuantumCircuit(self.output, name="qft_adder")
+        angles = iter(ParameterVector("addend", count * bits))
+        self.circuit.h(self.output)
+        for _ in range(count):
+            for qubit in self.output:
+                self.circuit.p(next(angles), qubit)
+            # Without a barrier the compiler would merge the phases, and do the sum itself.
+            self.circuit.barrier()
+        self.circuit.append(Fourier(bits, -1), self.output)
+
+    def angles(self, operands: np.ndarray) -> np.ndarray:
+        return _fourier_phases(operands, self.output.size).reshape(len(operands), -1)
+
+
+class Multiplier(Template):
+    """A `bits`-qubit register times a constant, by one controlled addition per qubit."""
+
+    def __init__(self, bits: int) -> None:
+        factor, self.output = QuantumRegister(bits, "factor"), QuantumRegister(2 * bits, "product")
+        self.circuit = QuantumCircuit(factor, self.output, name="qft_multiplier")
+        angles = ParameterVector("operand", 3 * bits)
+        for bit, qubit in enumerate(factor):
+            self.circuit.ry(angles[bit], qubit)
+        self.circuit.h(self.output)
+        for bit in reversed(range(bits)):
+            for shift, target in enumerate(self.output[bit:]):
+                self.circuit.cp(angles[bits + shift], factor[bit], target)
+        self.circuit.append(Fourier(2 * bits, -1), self.output)
+
+    def angles(self, operands: np.ndarray) -> np.ndarray:
+        flips = operands[:, :1] >> np.arange(self.output.size // 2) & 1
+        return np.hstack([np.pi * flips, _fourier_phases(operands[:, 1], self.output.size)])
+
+
+adder_template = lru_cache(maxsize=8)(Adder)
+multiplier_template = lru_cache(maxsize=8)(Multiplier)
+
+
+def sum_bits(addends: np.ndarray) -> int:
+    """A two's-complement width that no sum along the last axis can overflow."""
+    return (int(np.abs(addends).max()) * addends.shape[-1]).bit_length() + 1
+
+
+def signed(value: int, bits: int) -> int:
+    """Read a `bits`-wide register as two's complement."""
+    return value - (value >> (bits - 1) << bits)
+
+
+def qft_adder(addends: Sequence[int]) -> QuantumCircuit:
+    """|0> -> |sum of addends>, in two's complement, wide enough that it cannot overflow.
+
+    Registers: `sum` (w qubits, least significant first).
+    Cost: w phase gates for each addend, and w (w - 1) CX for the inverse QFT.
+    """
+    operands = _integers(addends)
+    return adder_template(len(operands), sum_bits(operands)).bind(operands)
+
+
+def register_adder(bits: int, count: int = 1) -> QuantumCircuit:
+    """|a_1>...|a_count>|s> -> |a_1>...|a_count>|s + a_1 + ... + a_count mod 2^bits>.
+
+    Registers: `addend0` to `addend{count - 1}`, then `sum`, each of `bits` qubits.
+    Cost: count bits (bits + 1) CX for the additions, and 2 bits (bits - 1) for the two QFTs.
+    """
+    bits = as_count(bits, "bits")
+    addends = [QuantumRegister(bits, f"addend{i}") for i in range(as_count(count, "count"))]
+    total = QuantumRegister(bits, "sum")
+    circuit = QuantumCircuit(*addends, total, name="register_adder")
+    circuit.append(Fourier(bits), total)
+    for addend in addends:
+        for bit, control in enumerate(addend):
+            for shift, target in enumerate(total[bit:]):
+                circuit.cp(np.pi / 2**shift, control, target)
+    circuit.append(Fourier(bits, -1), total)
+    return circuit
+
+
+def qft_multiplier(a: int, b: int) -> QuantumCircuit:
+    """|0>|0> -> |a>|a b>, for non-negative integers of at most w bits.
+
+    Registers: `factor` (w), `product` (2w).
+    Cost: w (3w + 1) CX for the additions, and 2w (2w - 1) for the inverse QFT.
+    """
+    operands = _integers([a, b])
+    if operands.min() < 0:
+        raise InputError("the multiplier takes non-negative integers")
+    return multiplier_template(max(1, int(operands.max()).bit_length())).bind(operands)
+
+
+def _integers(values: Sequence[int]) -> np.ndarray:
+    if len(values) == 0:
+        raise InputError("there are no operands")
+    limit = 2**MAX_OPERAND_BITS
+    return np.array([as_count(value, "each operand", -limit, limit) for value in values])
+
+
+def _fourier_phases(values: np.ndarray, bits: int) -> np.ndarray:
+    """The phase on each qubit that adds `values`. Exact, as the division is by powers of two."""
+    return 2 * np.pi * (values[..., None] / 2.0 ** np.arange(1, bits + 1) % 1)

@@ -1,0 +1,119 @@
+"""Block-level gates. Each has a true definition, and Aer can run each without decomposing it."""
+
+from collections.abc import Callable
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate, Instruction
+from qiskit.circuit.library import DiagonalGate, UCRYGate
+
+
+class RotationTable(Gate):
+    """|k>|t> -> |k> RY(angles[k]) |t>.
+
+    Qubits: the target, then the c controls that hold k. Cost: 2^c CX.
+    """
+
+    def __init__(self, angles: np.ndarray) -> None:
+        self.angles = np.asarray(angles, dtype=float)
+        super().__init__("ry_table", len(self.angles).bit_length(), [])
+
+    def _define(self) -> None:
+        self.definition = UCRYGate(self.angles.tolist()).definition
+
+    def inverse(self, annotated: bool = False) -> "RotationTable":
+        return RotationTable(-self.angles)
+
+
+class PhaseTable(Gate):
+    """|k> -> exp(i angles[k]) |k> on n qubits. Cost: 2^n - 2 CX."""
+
+    def __init__(self, angles: np.ndarray) -> None:
+        self.angles = np.asarray(angles, dtype=float)
+        super().__init__("phase_table", len(self.angles).bit_length() - 1, [])
+
+    def _define(self) -> None:
+        self.definition = DiagonalGate(np.exp(1j * self.angles).tolist()).definition
+
+    def inverse(self, annotated: bool = False) -> "PhaseTable":
+        return PhaseTable(-self.angles)
+
+
+class PhasePowers(Gate):
+    """|t>|j> -> exp(2 pi i turns[j] t) |t>|j>: every power of a diagonal unitary.
+
+    Qubits: the n that hold j, then the `bits` that hold t. Cost: bits (2^(n+1) - 2) CX.
+    """
+
+    def __init__(self, turns: np.ndarray, bits: int) -> None:
+        self.turns = np.asarray(turns, dtype=float)
+        self.bits = bits
+        super().__init__("phase_powers", len(self.turns).bit_length() - 1 + bits, [])
+
+    def tables(self, group: int) -> list[tuple[PhaseTable, list[int]]]:
+        """The same gate as phase tables and their qubits, `group` bits of t to a table."""
+        width = self.num_qubits - self.bits
+        tables = []
+        for first in range(0, self.bits, group):
+            count = min(group, self.bits - first)
+            turns = np.outer(np.arange(2**count), self.turns * 2**first % 1) % 1
+            qubits = [*range(width), *range(width + first, width + first + count)]
+            tables.append((PhaseTable(2 * np.pi * turns.ravel()), qubits))
+        return tables
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(self.num_qubits)
+        for table, qubits in self.tables(1):
+            self.definition.append(table, qubits)
+
+    def inverse(self, annotated: bool = False) -> "PhasePowers":
+        return PhasePowers(-self.turns, self.bits)
+
+
+class Fourier(Gate):
+    """The quantum Fourier transform without its final swaps, or (sign -1) its inverse.
+
+    |v> becomes the product state in which qubit j is |0> + exp(2 pi i v / 2^(j+1)) |1>.
+    Cost on n qubits: n (n - 1) / 2 controlled phases, so n (n - 1) CX.
+    """
+
+    def __init__(self, num_qubits: int, sign: int = 1) -> None:
+        self.sign = sign
+        super().__init__("fourier" if sign > 0 else "fourier_dg", num_qubits, [])
+
+    def _define(self) -> None:
+        backward = QuantumCircuit(self.num_qubits)
+        for low in range(self.num_qubits):
+            backward.h(low)
+            for high in range(low + 1, self.num_qubits):
+                backward.cp(-np.pi / 2 ** (high - low), low, high)
+        self.definition = backward.inverse() if self.sign > 0 else backward
+
+    def inverse(self, annotated: bool = False) -> "Fourier":
+        return Fourier(self.num_qubits, -self.sign)
+
+
+class Repeat(Instruction):
+    """`step` applied `count` times, defined by halving so that its definition stays small."""
+
+    def __init__(self, step: Instruction, count: int) -> None:
+        self.step = step
+        self.count = count
+        super().__init__("repeat", step.num_qubits, 0, [])
+
+    def _define(self) -> None:
+        parts = [Repeat(self.step, self.count // 2)] * 2 if self.count > 1 else []
+        self.definition = QuantumCircuit(self.num_qubits)
+        for part in parts + [self.step] * (self.count % 2):
+            self.definition.append(part, range(self.num_qubits))
+
+
+class Deferred(Instruction):
+    """An instruction whose definition is built only when something asks for it."""
+
+    def __init__(self, name: str, num_qubits: int, build: Callable[[], QuantumCircuit]) -> None:
+        self.build = build
+        super().__init__(name, num_qubits, 0, [])
+
+    def _define(self) -> None:
+        self.definition = self.build()

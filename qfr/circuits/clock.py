@@ -1,0 +1,50 @@
+"""The clock register of phase estimation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MAX_CLOCK_BITS = 20
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A clock of `bits` qubits that estimates the phases of U = exp(2 pi i time A).
+
+    An eigenvalue x shows as a peak at bin x * time * 2^bits, modulo 2^bits. The clock starts in a
+    Kaiser window of shape `taper`, whose side lobes fall exponentially with `taper`; 0 gives the
+    textbook flat clock. `zoom` applies U that many times per tick, which magnifies the spectrum.
+    """
+
+    bits: int
+    time: float
+    taper: float = 0.0
+    zoom: int = 1
+
+    @property
+    def bins(self) -> int:
+        return 2**self.bits
+
+    @property
+    def bin_width(self) -> float:
+        """The eigenvalue difference that moves a peak by one bin."""
+        return 1 / (self.time * self.zoom * self.bins)
+
+    @property
+    def reach(self) -> float:
+        """Half the width of a peak's main lobe, in bins."""
+        return float(np.hypot(1, self.taper / np.pi))
+
+    def window(self) -> np.ndarray:
+        """The clock's starting amplitudes."""
+        window = np.kaiser(self.bins + 2, self.taper)[1:-1]
+        return window / np.linalg.norm(window)
+
+    def response(self, oversampling: int) -> np.ndarray:
+        """Entry i: the probability of a bin that lies i / oversampling bins from the eigenvalue."""
+        return np.abs(np.fft.fft(self.window(), self.bins * oversampling)) ** 2 / self.bins
+
+    def positions(self, centre: float) -> np.ndarray:
+        """Each bin's index, moved by whole turns to lie as near as it can to `centre` (in bins)."""
+        first = np.ceil(centre - self.bins / 2)
+        return (np.arange(self.bins) - first) % self.bins + first

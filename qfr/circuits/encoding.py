@@ -1,0 +1,95 @@
+"""Amplitude encoding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit, QuantumRegister
+from qiskit.circuit import Gate
+
+from qfr.circuits.blocks import PhaseTable, RotationTable
+from qfr.errors import InputError
+from qfr.validation import as_array, qubits_for
+
+
+class Encoding(Gate):
+    """|r>|0> -> |r> sum_j rows[r][j] |j> / |rows[r]|, by a binary tree of RY rotations.
+
+    Each angle is an arctangent of two partial norms, so it is accurate however widely the
+    amplitudes range. Qubits: the n that hold j, then those that hold r, if there are several rows.
+    Cost for one row: 2^n - 2 CX, and as many again for complex phases.
+    """
+
+    def __init__(self, rows: list[np.ndarray], width: int) -> None:
+        self.rows = np.array([np.pad(row, (0, 2**width - len(row))) for row in rows])
+        super().__init__("encode", self.rows.size.bit_length() - 1, [])
+
+    def tables(self) -> list[tuple[Gate, list[int]]]:
+        """The rotation tables from the root of the tree down, each with its qubits."""
+        level = self.rows.ravel()
+        tables: list[tuple[Gate, list[int]]] = []
+        if np.iscomplexobj(level):
+            tables.append((PhaseTable(np.angle(level)), list(range(self.num_qubits))))
+            level = np.abs(level)
+        level = level / np.abs(level).max()
+        for target in range(self.rows.shape[1].bit_length() - 1):
+            even, odd = level[0::2], level[1::2]
+            rotations = RotationTable(2 * np.arctan2(odd, even))
+            tables.append((rotations, list(range(target, self.num_qubits))))
+            level = np.hypot(even, odd)
+        return tables[::-1]
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(self.num_qubits)
+        for table, qubits in self.tables():
+            self.definition.append(table, qubits)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A known state for a circuit's output to interfere with, so that counts reveal its signs.
+
+    A builder that is given one adds a last qubit, `pointer`. Where that is 1, with probability
+    `weight`, the circuit does its usual work. Where it is 0, the output is the unit vector `state`.
+    """
+
+    state: np.ndarray
+    weight: float
+
+
+def load(
+    circuit: QuantumCircuit, vector: np.ndarray, qubits: list, reference: Reference | None
+) -> list:
+    """Append the encoding of `vector`, beside `reference` if given. Returns the pointer, if any."""
+    if reference is None:
+        circuit.append(Encoding([vector], len(qubits)), qubits)
+        return []
+    pointer = QuantumRegister(1, "pointer")
+    circuit.add_register(pointer)
+    circuit.ry(2 * np.arcsin(np.sqrt(reference.weight)), pointer)
+    rows = [reference.state, vector / np.abs(vector).max()]
+    circuit.append(Encoding(rows, len(qubits)), [*qubits, *pointer])
+    return list(pointer)
+
+
+def as_state(vector: ArrayLike, name: str, limit: int | None = None) -> np.ndarray:
+    """A flat vector that can be normalised, of at most `limit` entries."""
+    flat = as_array(vector, name).ravel()
+    if not flat.any():
+        raise InputError(f"{name} is all zeros, which no quantum state can encode")
+    if limit is not None and len(flat) > limit:
+        raise InputError(f"{name} has {len(flat)} entries, and there is room for {limit}")
+    return flat
+
+
+def amplitude_encoding(vector: ArrayLike, *, reference: Reference | None = None) -> QuantumCircuit:
+    """|0> -> sum_j x_j |j> / |x|, for any non-zero real or complex x, padded with zeros.
+
+    Registers: `system`, n = ceil(log2 len(x)) qubits, least significant first.
+    Cost: 2^n - 2 CX for real x, twice that for complex x.
+    """
+    flat = as_state(vector, "the vector")
+    system = QuantumRegister(qubits_for(len(flat)), "system")
+    circuit = QuantumCircuit(system, name="amplitude_encoding")
+    load(circuit, flat, list(system), reference)
+    return circuit

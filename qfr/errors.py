@@ -1,0 +1,29 @@
+"""The errors and warnings that qfr raises."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause."""
+
+
+class BackendError(RuntimeError):
+    """The backend could not run a circuit."""
+
+
+class CheckWarning(UserWarning):
+    """A quantum value missed its classical reference by more than the tolerance."""
+
+
+class SkippedFileWarning(UserWarning):
+    """A file in a folder of pictures was passed over."""
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put `subject`, usually a file, in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{subject}: {error}") from error

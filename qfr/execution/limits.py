@@ -1,0 +1,37 @@
+"""Refusing a simulation that cannot fit, before anything is allocated."""
+
+import psutil
+
+from qfr.errors import InputError
+
+MAX_QUBITS = 30
+# The state itself, and as much again for what is read out of it.
+_BYTES_PER_AMPLITUDE = 32
+
+
+def memory_available() -> int:
+    """Bytes that this process can still take."""
+    available = int(psutil.virtual_memory().available)
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        cap = process.rlimit(psutil.RLIMIT_AS)[0]
+        if cap != psutil.RLIM_INFINITY:
+            available = min(available, cap - process.memory_info().vms)
+    return available
+
+
+def describe_state(qubits: int) -> str:
+    """The size of a state, for messages."""
+    return f"{qubits} qubits and {_BYTES_PER_AMPLITUDE * 2.0 ** (qubits - 30):,.3g} GiB of memory"
+
+
+def require_qubits(qubits: int, advice: str) -> None:
+    """Refuse a state vector that is too large. `advice` says what to relax."""
+    if qubits <= 22:
+        return
+    available = memory_available()
+    if qubits > MAX_QUBITS or _BYTES_PER_AMPLITUDE * 2**qubits > available:
+        raise InputError(
+            f"this needs {describe_state(qubits)}; the limit is {MAX_QUBITS} qubits and "
+            f"{available / 2**30:.1f} GiB is free: {advice}"
+        )

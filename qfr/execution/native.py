@@ -1,0 +1,163 @@
+"""The lowering for ideal Aer: each block becomes a native instruction, with nothing synthesised."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Instruction, Parameter
+from qiskit.circuit.library import HGate
+
+from qfr.circuits.blocks import Fourier, PhasePowers, PhaseTable, RotationTable
+from qfr.circuits.density import PartialSwaps
+from qfr.circuits.encoding import Encoding
+from qfr.circuits.trotter import TrotterPower
+
+_ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
+_FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}
+STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
+
+
+class Step(NamedTuple):
+    """One native instruction and the indices of its qubits."""
+
+    operation: Instruction
+    qubits: Sequence[int]
+
+
+@dataclass
+class NativeProgram:
+    """A circuit as instructions that Aer applies directly with `method`, up to `phase`."""
+
+    method: str
+    num_qubits: int
+    steps: list[Step] = field(default_factory=list)
+    phase: float = 0.0
+    #: Parameters that the lowering made up: each is a factor times a sum of the circuit's own.
+    derived: dict[tuple[tuple[Parameter, ...], float], Parameter] = field(default_factory=dict)
+    _owed: dict[int, list[Parameter]] = field(default_factory=dict)
+
+    def add_circuit(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> None:
+        self.phase += float(circuit.global_phase)
+        index = dict(zip(circuit.qubits, qubits, strict=True))
+        for item in circuit.data:
+            self.add(item.operation, [index[qubit] for qubit in item.qubits])
+
+    def add(self, gate: Instruction, qubits: Sequence[int]) -> None:
+        parts = self._parts(gate)
+        if parts is not None:
+            for part, local in parts:
+                self.add(part, [qubits[i] for i in local])
+        elif gate.name == "cp" and isinstance(gate.params[0], Parameter):
+            self._split_phase(gate.params[0], qubits)
+        elif (native := self._native(gate)) is not None:
+            self.settle(qubits)
+            self.steps.append(Step(native, qubits))
+        elif gate.name != "barrier":
+            self.add_circuit(gate.definition, qubits)
+
+    def _native(self, gate: Instruction) -> Instruction | None:
+        if gate.name in _ROTATIONS:
+            # Qiskit would rebuild its own gate object each time that Aer looks at the circuit.
+            return _Raw(gate.name, gate.num_qubits, list(gate.params))
+        if gate.name in _FIXED or type(gate) is _Raw:
+            return gate
+        if isinstance(gate, PhaseTable):
+            return _Raw("diagonal", gate.num_qubits, np.exp(1j * gate.angles).tolist())
+        if isinstance(gate, TrotterPower):
+            return _Raw("unitary", gate.num_qubits, [np.asarray(gate, dtype=complex)])
+        if isinstance(gate, RotationTable) and self.method == STATEVECTOR:
+            cos, sin = np.cos(gate.angles / 2), np.sin(gate.angles / 2)
+            rotations = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2).astype(complex)
+            name = "multiplexer" if gate.num_qubits > 1 else "unitary"
+            return _Raw(name, gate.num_qubits, list(rotations))
+        return None
+
+    def _parts(self, gate: Instruction) -> Sequence[tuple[Instruction, Sequence[int]]] | None:
+        """A cheaper way than its definition to write a block as other blocks."""
+        # A table costs about 100 times more per entry to hand to Aer than a pass costs per
+        # amplitude, so tables stay well below the size of the state.
+        table_qubits = min(12, max(6, self.num_qubits - 6))
+        if isinstance(gate, Encoding):
+            return gate.tables()
+        if isinstance(gate, PhasePowers):
+            return gate.tables(max(1, table_qubits - (gate.num_qubits - gate.bits)))
+        if isinstance(gate, Fourier) and self.method != MPS:
+            return _fourier_tables(gate.num_qubits, gate.sign, table_qubits - 1)
+        if isinstance(gate, PartialSwaps):
+            channel = _Raw("superop", gate.width + 1, [gate.superoperator()])
+            return [(channel, range(gate.width + 1))]
+        return None
+
+    def _split_phase(self, angle: Parameter, qubits: Sequence[int]) -> None:
+        """cp as rzz and two phases, since Aer binds the parameters of controlled gates wrongly."""
+        self.steps.append(Step(_Raw("rzz", 2, [self._combination((angle,), -0.5)]), qubits))
+        for qubit in qubits:
+            self._owed.setdefault(qubit, []).append(angle)
+
+    def settle(self, qubits: Iterable[int]) -> None:
+        """Apply the phases that `_split_phase` put off, as one gate for each qubit."""
+        for qubit in qubits:
+            if angles := self._owed.pop(qubit, None):
+                phase = _Raw("p", 1, [self._combination(tuple(angles), 0.5)])
+                self.steps.append(Step(phase, [qubit]))
+
+    def _combination(self, angles: tuple[Parameter, ...], factor: float) -> Parameter:
+        # A fresh parameter, because Aer evaluates expressions one value at a time in Python.
+        if (angles, factor) not in self.derived:
+            self.derived[angles, factor] = Parameter(f"derived{len(self.derived)}")
+        return self.derived[angles, factor]
+
+
+class _Raw(Instruction):
+    """An Aer instruction by name, without the checks that Qiskit's own classes repeat per entry."""
+
+    def __init__(self, name: str, num_qubits: int, params: list) -> None:
+        super().__init__(name, num_qubits, 0, [])
+        self._params = params
+
+
+def lower_for_aer(circuit: QuantumCircuit, method: str | None = None) -> NativeProgram:
+    """Lower a logical circuit. By default, the method is the cheapest that is exact for it."""
+    method = method or (STATEVECTOR if is_unitary(circuit) else DENSITY)
+    program = NativeProgram(method, circuit.num_qubits)
+    program.add_circuit(circuit, range(circuit.num_qubits))
+    program.settle(range(circuit.num_qubits))
+    return program
+
+
+def is_unitary(circuit: QuantumCircuit) -> bool:
+    """Whether the circuit leaves a pure state."""
+    return not {"partial_swaps", "reset"} & circuit.count_ops().keys()
+
+
+def assemble(steps: Sequence[Step], qubits: Sequence[int]) -> QuantumCircuit:
+    """A circuit of `steps` whose wires are the listed qubits, in that order."""
+    circuit = QuantumCircuit(len(qubits))
+    wire = dict(zip(qubits, circuit.qubits, strict=True))
+    for operation, on in steps:
+        circuit._append(CircuitInstruction(operation, [wire[qubit] for qubit in on]))
+    return circuit
+
+
+def initialize(state: np.ndarray, qubits: Sequence[int]) -> Step:
+    """The step that continues a simulation from a state that Aer returned earlier."""
+    return Step(_Raw("initialize", len(qubits), state.astype(complex).tolist()), qubits)
+
+
+@cache
+def _fourier_tables(width: int, sign: int, group: int) -> list[tuple[Instruction, list[int]]]:
+    """The QFT with the controlled phases on each qubit merged, `group` to a table."""
+
+    def backward() -> Iterator[tuple[Instruction, list[int]]]:
+        for target in range(width):
+            for first in range(0, target, group):
+                count = min(group, target - first)
+                angles = sign * np.pi * np.arange(2**count) / 2 ** (target - first)
+                phases = np.exp(1j * np.outer([0, 1], angles)).ravel().tolist()
+                yield _Raw("diagonal", count + 1, phases), [*range(first, first + count), target]
+            yield HGate(), [target]
+
+    return list(backward())[::-sign]

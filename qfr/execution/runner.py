@@ -1,0 +1,163 @@
+"""The one door through which algorithms run circuits."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr.circuits.arithmetic import Template
+from qfr.execution import simulator
+from qfr.execution.backends import is_ideal, resolve
+from qfr.execution.log import Circuits, Run
+from qfr.execution.native import is_unitary
+from qfr.execution.synthesis import Device, count_gates
+from qfr.result import Provenance, Resources, Result
+from qfr.validation import as_count, as_seed
+
+DEFAULT_SHOTS = 4096
+MAX_SHOTS = 10**8
+# On an ideal simulator an arithmetic circuit has one possible outcome, so more shots add nothing.
+CERTAIN_SHOTS = 4
+_PARAMETERS_PER_JOB = 2**19
+
+
+class Runner:
+    """Runs logical circuits on a backend, and keeps the record that a Result is made from.
+
+    Qubits are named by their index in the logical circuit. In an outcome or an array index, the
+    first qubit listed is the lowest bit.
+    """
+
+    def __init__(self, backend: Any = None, shots: int | None = None, seed: int | None = None):
+        self._backend = resolve(backend)
+        self.ideal = is_ideal(self._backend)
+        if shots is None and not self.ideal:
+            shots = DEFAULT_SHOTS
+        self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
+        self.seed = as_seed(seed)
+        self.rng = np.random.default_rng(self.seed)
+        self.runs: list[Run] = []
+        self._device = None if self.ideal else Device(self._backend)
+
+    def fork(self, earlier: Iterable[Any] = ()) -> "Runner":
+        """A runner for another stage, whose record starts with the runs of `earlier` Results."""
+        forked = copy.copy(self)
+        forked.runs = [run for result in earlier for run in result.circuits.runs]
+        return forked
+
+    def reads_amplitudes(self, circuit: QuantumCircuit) -> bool:
+        """Whether `amplitudes` can be used. If not, a state takes tomography."""
+        return self.shots is None and is_unitary(circuit)
+
+    def amplitudes(
+        self, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
+    ) -> np.ndarray:
+        """The amplitudes over `keep` where every other qubit has its `given` value."""
+        state = simulator.amplitudes(self._backend, circuit, keep, given)
+        self.runs.append(Run(circuit, state))
+        return state
+
+    def distribution(
+        self, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
+    ) -> np.ndarray:
+        """The probability, or observed frequency, of each value of `keep` together with `given`."""
+        qubits = [*keep, *given]
+        size = 2 ** len(keep)
+        start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
+        if self.shots is None:
+            exact = simulator.probabilities(self._backend, circuit, qubits)
+            exact = np.maximum(exact[start : start + size], 0)
+            self.runs.append(Run(circuit, exact))
+            return exact
+        frequencies = np.zeros(size)
+        for outcome, count in self.counts(circuit, qubits).items():
+            if start <= outcome < start + size:
+                frequencies[outcome - start] = count / self.shots
+        return frequencies
+
+    def counts(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> dict[int, int]:
+        """Sampled outcomes of `qubits`, from DEFAULT_SHOTS shots unless the user chose."""
+        shots = self.shots or DEFAULT_SHOTS
+        if self._device:
+            counts = self._device.counts(circuit, qubits, shots, self._next_seed())
+        else:
+            counts = simulator.counts(self._backend, circuit, qubits, shots, self._next_seed())
+        self.runs.append(Run(circuit, _bitstrings(counts, len(qubits)), shots, qubits))
+        return counts
+
+    def integers(self, template: Template, operands: np.ndarray) -> list[int]:
+        """The likeliest outcome of an arithmetic circuit, for each row of operands."""
+        qubits = template.output_qubits
+        outcomes: list[dict[int, int]] = []
+        if self._device:
+            outcomes = [self.counts(template.bind(row), qubits) for row in operands]
+        else:
+            shots = min(self.shots, CERTAIN_SHOTS) if self.shots else None
+            rows = max(1, _PARAMETERS_PER_JOB // template.circuit.num_parameters)
+            for start in range(0, len(operands), rows):
+                batch = operands[start : start + rows]
+                outcomes += simulator.arithmetic_counts(
+                    self._backend, template, batch, shots or 1, self._next_seed()
+                )
+            shown = qubits if shots else None
+            self.runs += [
+                Run(template, _bitstrings(counts, len(qubits)), shots, shown, row)
+                for row, counts in zip(operands, outcomes, strict=True)
+            ]
+        return [max(sorted(counts), key=counts.__getitem__) for counts in outcomes]
+
+    def result(
+        self,
+        name: str,
+        value: Any,
+        *,
+        tolerance: float,
+        classical_steps: Iterable[str],
+        stderr: Any = None,
+        oracle: str | None = None,
+        success_probability: float | None = None,
+        **details: Any,
+    ) -> Result:
+        """An unchecked Result for a value decoded from everything that this runner has run."""
+        runs = tuple(self.runs)
+        circuits = Circuits(runs)
+        shots = sum(run.shots or 0 for run in runs) or None
+        return Result(
+            name=name,
+            value=value,
+            tolerance=float(tolerance),
+            stderr=stderr if self.shots else None,
+            raw=tuple(run.raw for run in runs),
+            circuits=circuits,
+            provenance=Provenance(
+                backend=self._backend.name,
+                readout="counts" if self.shots or shots else "amplitudes",
+                oracle=oracle,
+                seed=self.seed,
+                classical_steps=tuple(dict.fromkeys(classical_steps)),
+            ),
+            resources=Resources(
+                qubits=max((run.num_qubits for run in runs), default=0),
+                runs=len(runs),
+                shots=shots,
+                success_probability=success_probability,
+                gate_counts=partial(count_gates, circuits),
+            ),
+            details=details,
+        )
+
+    def _next_seed(self) -> int:
+        # Aer's nearby seeds replay each other's shots, so they are drawn from a wide range.
+        return int(self.rng.integers(2**31))
+
+
+def register(circuit: QuantumCircuit, name: str) -> list[int]:
+    """The indices of a named register's qubits; none if the circuit has no such register."""
+    return [circuit.find_bit(q).index for reg in circuit.qregs if reg.name == name for q in reg]
+
+
+def _bitstrings(counts: dict[int, int], width: int) -> dict[str, int]:
+    return {f"{outcome:0{width}b}": counts[outcome] for outcome in sorted(counts)}

@@ -1,0 +1,154 @@
+"""Running logical circuits on ideal Aer."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.providers import BackendV2
+from qiskit_aer.library import SaveAmplitudes, SaveProbabilities, SaveStatevector
+
+from qfr.circuits.arithmetic import Template
+from qfr.errors import BackendError
+from qfr.execution.limits import require_qubits
+from qfr.execution.native import (
+    DENSITY,
+    MPS,
+    STATEVECTOR,
+    NativeProgram,
+    Step,
+    assemble,
+    initialize,
+    lower_for_aer,
+)
+
+# From this width up, a dense unitary costs more than the rest of a circuit put together.
+_WIDE = 6
+_ADVICE = "use a smaller input or fewer clock qubits"
+
+
+def amplitudes(
+    backend: BackendV2, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
+) -> np.ndarray:
+    """The amplitudes over `keep` where every other qubit has its `given` value.
+
+    Wide unitaries at either end of the circuit run as Aer jobs of their own, on only the qubits
+    that are in use by then or still to be read. The result is the same, at a fraction of the work.
+    """
+    require_qubits(circuit.num_qubits, _ADVICE)
+    program = lower_for_aer(circuit)
+    steps = program.steps
+    wide = [i for i, (gate, on) in enumerate(steps) if gate.name == "unitary" and len(on) >= _WIDE]
+    tail: list[Step] = []
+    if wide and given and not any(given.keys() & set(on) for _, on in steps[wide[-1] :]):
+        steps, tail = steps[: wide[-1]], steps[wide[-1] :]
+    if wide:
+        head = steps[: wide[0] + 1]
+        used = sorted({qubit for _, on in head for qubit in on})
+        if len(used) < circuit.num_qubits:
+            steps = [initialize(_state(backend, head, used, {}), used), *steps[len(head) :]]
+    state = _state(backend, steps, keep, given)
+    size = np.linalg.norm(state)
+    if tail and size:
+        state = size * _state(backend, [initialize(state / size, keep), *tail], keep, {})
+    return state * np.exp(1j * program.phase)
+
+
+def probabilities(backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int]) -> np.ndarray:
+    """The exact distribution over `qubits`."""
+    native, method = _compact(circuit, qubits)
+    native.append(SaveProbabilities(len(qubits)), range(len(qubits)))
+    return np.asarray(_run(backend, native, method, shots=1).data(0)["probabilities"])
+
+
+def counts(
+    backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int, seed: int
+) -> dict[int, int]:
+    """Sampled outcomes of `qubits`."""
+    native, method = _compact(circuit, qubits)
+    native = measured(native, range(len(qubits)))
+    return outcomes(_run(backend, native, method, shots=shots, seed_simulator=seed), 0)
+
+
+def arithmetic_counts(
+    backend: BackendV2, template: Template, operands: np.ndarray, shots: int, seed: int
+) -> list[dict[int, int]]:
+    """The outcomes for each row of operands. The state stays a product, so MPS is exact."""
+    program, native = _lowered_template(template)
+    columns = dict(zip(template.circuit.parameters, template.angles(operands).T, strict=True))
+    for (sources, factor), parameter in program.derived.items():
+        columns[parameter] = factor * np.sum([columns[source] for source in sources], axis=0)
+    binds = {parameter: columns[parameter].tolist() for parameter in native.parameters}
+    result = _run(
+        backend,
+        native,
+        MPS,
+        parameter_binds=[binds],
+        shots=shots,
+        seed_simulator=seed,
+        max_parallel_experiments=0,
+        # Each control then walks along its targets, at one swap for each gate.
+        mps_swap_direction="mps_swap_right",
+        mps_sample_measure_algorithm="mps_apply_measure",
+    )
+    return [outcomes(result, index) for index in range(len(operands))]
+
+
+def measured(circuit: QuantumCircuit, qubits: Sequence[int]) -> QuantumCircuit:
+    """A copy that measures `qubits` into one register, the first as the lowest bit."""
+    copy = circuit.copy()
+    copy.add_register(ClassicalRegister(len(qubits), "outcome"))
+    copy.measure(qubits, range(len(qubits)))
+    return copy
+
+
+def outcomes(result: Any, index: int) -> dict[int, int]:
+    """One experiment's counts, keyed by integer."""
+    return {int(key, 16): count for key, count in result.data(index)["counts"].items()}
+
+
+def succeeded(result: Any) -> Any:
+    """The result itself. Backends report some failures, such as lack of memory, without raising."""
+    if not result.success:
+        raise BackendError(f"the backend failed: {str(result.status).splitlines()[0]}")
+    return result
+
+
+@lru_cache(maxsize=8)
+def _lowered_template(template: Template) -> tuple[NativeProgram, QuantumCircuit]:
+    program = lower_for_aer(template.circuit, MPS)
+    native = assemble(program.steps, range(program.num_qubits))
+    return program, measured(native, template.output_qubits)
+
+
+def _compact(circuit: QuantumCircuit, first: Sequence[int]) -> tuple[QuantumCircuit, str]:
+    """The native circuit on only the qubits that it uses, with `first` on the lowest wires."""
+    program = lower_for_aer(circuit)
+    others = sorted({qubit for _, on in program.steps for qubit in on} - set(first))
+    require_qubits((len(first) + len(others)) * (2 if program.method == DENSITY else 1), _ADVICE)
+    return assemble(program.steps, [*first, *others]), program.method
+
+
+def _state(
+    backend: BackendV2, steps: list[Step], keep: Sequence[int], given: Mapping[int, int]
+) -> np.ndarray:
+    native = assemble(steps, [*keep, *given])
+    if given:
+        start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
+        wanted = list(range(start, start + 2 ** len(keep)))
+        native.append(SaveAmplitudes(native.num_qubits, wanted, label="state"), native.qubits)
+    else:
+        native.append(SaveStatevector(native.num_qubits, label="state"), native.qubits)
+    state = np.asarray(_run(backend, native, STATEVECTOR, shots=1).data(0)["state"])
+    if not np.isfinite(state).all():
+        raise BackendError("the simulator returned amplitudes that are not finite")
+    return state
+
+
+def _run(backend: BackendV2, circuit: QuantumCircuit, method: str, **options: Any) -> Any:
+    # Fusion would turn cheap tables into dense matrices, and truncation would renumber qubits.
+    job = backend.run(
+        circuit, method=method, fusion_enable=False, enable_truncation=False, **options
+    )
+    return succeeded(job.result())

@@ -1,0 +1,130 @@
+"""Signed and complex amplitudes from counts alone.
+
+One circuit gives the magnitudes, and with them the norm. One more (two for complex states) lets
+the state interfere with a known reference, which gives an unbiased estimate of each amplitude.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr.circuits.encoding import Reference
+from qfr.execution.runner import Runner, register
+
+Builder = Callable[[Reference | None], QuantumCircuit]
+# An amplitude this many standard errors from zero has a sign that its magnitude can be given.
+_CLEAR = 4
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A post-selected state: its unit `direction`, and the `probability` of the selection.
+
+    Each entry's variance is split into the part along its own phase and the part across it.
+    """
+
+    direction: np.ndarray
+    along: np.ndarray
+    across: np.ndarray
+    probability: float
+    probability_variance: float
+
+    def scaled(self, size: float, size_variance: float) -> tuple[np.ndarray, np.ndarray]:
+        """The state with norm `size`, and each entry's standard error."""
+        spread = size**2 * (self.along + self.across) + np.abs(self.direction) ** 2 * size_variance
+        return size * self.direction, np.sqrt(spread)
+
+
+def noise_bound(entries: int, shots: int | None, amplitude: float = 1.0) -> float:
+    """The relative error that a reading of `entries` real numbers all but never exceeds.
+
+    `amplitude` is a lower bound on the root of the success probability.
+    """
+    if shots is None:
+        return 0.0
+    return float((np.sqrt(entries) + 4) * (1 + amplitude) / (2 * amplitude * np.sqrt(shots)))
+
+
+def read_magnitudes(runner: Runner, circuit: QuantumCircuit, entries: int) -> Reading:
+    """The first `entries` amplitudes of a state that is known to be non-negative."""
+    frequencies = runner.distribution(circuit, range(circuit.num_qubits), {})[:entries]
+    variance = np.full(entries, _unit(runner) / 4)
+    return _reading(np.sqrt(frequencies), variance, 0 * variance, frequencies.sum(), runner)
+
+
+def read_state(
+    runner: Runner,
+    build: Builder,
+    keep: Sequence[int],
+    given: Mapping[int, int],
+    support: np.ndarray,
+    *,
+    real: bool,
+    frequencies: np.ndarray | None = None,
+) -> Reading:
+    """The amplitudes at the `support` indices of `keep`, with the other qubits as `given`.
+
+    Pass the `frequencies` at those indices if the plain circuit has been measured already.
+    """
+    if frequencies is None:
+        frequencies = runner.distribution(build(None), keep, given)[support]
+    unit = _unit(runner)
+    probability = float(frequencies.sum())
+    state = np.zeros(2 ** len(keep))
+    state[support] = 1 / np.sqrt(len(support))
+    # This share of the pointer minimises the variance of the estimate below.
+    weight = 1 / (1 + np.sqrt(max(probability, unit, 1e-6)))
+    zeros, ones = interfere(runner, build(Reference(state, weight)), keep, given, real=real)
+    contrast = 2 * np.sqrt(weight * (1 - weight)) * state[support]
+    estimate = (zeros - ones)[support] / contrast
+    across = unit * ((1 - weight) * state[support] ** 2 + weight * frequencies) / contrast**2
+
+    # Where the phase is clear, the plain circuit's counts measure the magnitude a second time.
+    size = np.abs(estimate)
+    clear = (size > _CLEAR * np.sqrt(across)) & (across > 0)
+    gain = np.divide(across, across + unit / 4, out=np.zeros(len(size)), where=clear)
+    estimate = estimate + gain * (np.sqrt(frequencies + unit / 4) - size) * np.sign(estimate)
+    return _reading(estimate, (1 - gain) * across, across * (not real), probability, runner)
+
+
+def interfere(
+    runner: Runner,
+    circuit: QuantumCircuit,
+    keep: Sequence[int],
+    given: Mapping[int, int],
+    *,
+    real: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frequencies of `keep` with the pointer at 0 and at 1.
+
+    The pointer is measured along X for the real parts, and along Y for the imaginary parts.
+    """
+    pointer = register(circuit, "pointer")
+    frequencies = 0
+    for part in (1,) if real else (1, 1j):
+        turned = circuit.copy()
+        if part == 1j:
+            turned.sdg(pointer)
+        turned.h(pointer)
+        frequencies = frequencies + part * runner.distribution(turned, [*keep, *pointer], given)
+    zeros, ones = np.reshape(frequencies, (2, -1))
+    return zeros, ones
+
+
+def _unit(runner: Runner) -> float:
+    """The frequency of one count, which sets every variance; zero for exact probabilities."""
+    return 1 / runner.shots if runner.shots else 0.0
+
+
+def _reading(
+    estimate: np.ndarray, along: np.ndarray, across: np.ndarray, probability: float, runner: Runner
+) -> Reading:
+    size = np.linalg.norm(estimate) or 1.0
+    share = np.abs(estimate / size) ** 2
+    # Normalising removes the part of the noise that lies along the state.
+    along = np.maximum(along * (1 - 2 * share) + share * (share @ along), 0)
+    unit = _unit(runner)
+    variance = unit * max(probability, unit) * max(1 - probability, unit)
+    return Reading(estimate / size, along / size**2, across / size**2, probability, variance)

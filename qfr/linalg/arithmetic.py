@@ -1,0 +1,73 @@
+"""Sums and products of real numbers on the Fourier-basis circuits."""
+
+import math
+
+import numpy as np
+
+from qfr.circuits.arithmetic import (
+    MAX_OPERAND_BITS,
+    adder_template,
+    multiplier_template,
+    signed,
+    sum_bits,
+)
+from qfr.execution import Runner
+
+
+def add_integers(runner: Runner, rows: np.ndarray) -> np.ndarray:
+    """The sum of each row of integers, from one adder run per row."""
+    bits = sum_bits(rows)
+    totals = runner.integers(adder_template(rows.shape[1], bits), rows)
+    return np.array([signed(total, bits) for total in totals], dtype=float)
+
+
+def add(runner: Runner, rows: np.ndarray, tol: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's sum within `tol` of its largest entry, and the standard error from rounding.
+
+    The fixed-point step is a power of two, so entries that are multiples of it add exactly.
+    """
+    count = rows.shape[1]
+    bits = min(MAX_OPERAND_BITS, math.ceil(math.log2(count / tol)))
+    exponents = np.frexp(np.abs(rows).max(axis=1))[1] - bits
+    scaled = np.ldexp(rows, -exponents[:, None])
+    integers = np.round(scaled).astype(np.int64)
+    stderr = np.ldexp(np.sqrt((integers != scaled).sum(axis=1) / 12), exponents)
+    # Low bits that are zero in every addend need no qubits.
+    common = np.bitwise_or.reduce(integers, axis=1)
+    unused = np.log2(np.maximum(common & -common, 1)).astype(int)
+    totals = add_integers(runner, integers >> unused[:, None])
+    with np.errstate(over="ignore"):
+        return np.ldexp(totals, exponents + unused), stderr
+
+
+def log_products(runner: Runner, logs: np.ndarray, tol: float) -> np.ndarray:
+    """The log of the product of each row's factors exp(logs), the product within `tol`.
+
+    Each factor is a mantissa and an exponent, so no product can overflow or underflow. Mantissas
+    are multiplied in pairs, round after round. Equal pairs in a row run once, which makes the
+    tree a square-and-multiply for repeated factors. The adder then sums the exponents.
+    """
+    count = logs.shape[1]
+    # Each factor and each product is rounded once, by at most 2^-bits of its size.
+    bits = min(MAX_OPERAND_BITS, math.ceil(math.log2(2 * count / tol)))
+    exponents = np.floor(logs / np.log(2)).astype(np.int64) + 1
+    mantissas = np.round(np.exp(logs - (exponents - bits) * np.log(2))).astype(np.int64)
+    mantissas = np.minimum(mantissas, 2**bits - 1)
+    shifts = [exponents]
+    while mantissas.shape[1] > 1:
+        paired = mantissas.shape[1] // 2 * 2
+        pairs = mantissas[:, :paired].reshape(-1, 2)
+        owners = np.repeat(np.arange(len(logs)), paired // 2)
+        distinct, where = np.unique(np.column_stack([owners, pairs]), axis=0, return_inverse=True)
+        products = runner.integers(multiplier_template(bits), distinct[:, 1:])
+        rounded = np.array([_renormalise(product, bits) for product in products])
+        rounded = rounded[where.ravel()].reshape(len(logs), -1, 2)
+        mantissas = np.hstack([rounded[..., 0], mantissas[:, paired:]])
+        shifts.append(rounded[..., 1])
+    return np.log(mantissas[:, 0] / 2**bits) + np.log(2) * add_integers(runner, np.hstack(shifts))
+
+
+def _renormalise(product: int, bits: int) -> tuple[int, int]:
+    """The product of two mantissas as a mantissa of `bits` bits, and the change of exponent."""
+    fraction, length = math.frexp(max(product, 1))
+    return min(round(fraction * 2**bits), 2**bits - 1), length - 2 * bits

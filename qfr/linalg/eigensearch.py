@@ -1,0 +1,211 @@
+"""Finding eigenpairs from the peaks of phase estimation.
+
+A random state goes through phase estimation, and the state left at a peak is an eigenvector, or a
+mixture of those whose eigenvalues the clock cannot tell apart. A mixture is prepared again and
+run with a longer evolution, which magnifies its part of the spectrum. Each new random state is
+orthogonal to the vectors found so far, so repeated and missed eigenvalues show up in later passes.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from qfr.circuits import Clock, Oracle, phase_estimation
+from qfr.errors import BackendError
+from qfr.execution import Runner, register
+from qfr.execution.tomography import read_state
+
+
+class Search(ABC):
+    """Collects at least the `wanted` largest eigenpairs, magnifying up to `zooms` times.
+
+    `centre` is the middle of the spectrum, which `clock` must be able to hold in one turn.
+    """
+
+    def __init__(
+        self, runner: Runner, oracle: Oracle, clock: Clock, centre: float, zooms: int, wanted: int
+    ) -> None:
+        self.runner = runner
+        self.oracle = oracle
+        self.clock = clock
+        self.centre = centre
+        self.wanted = wanted
+        self.size = oracle.hamiltonian.size
+        self.real = oracle.hamiltonian.real
+        self.last_zoom = magnification(clock) ** zooms
+        self.values: list[float] = []
+        self.value_errors: list[float] = []
+        self.vector_errors: list[np.ndarray] = []
+        self.vectors = np.zeros((0, self.size), float if self.real else complex)
+
+    def run(self) -> None:
+        while len(self.values) < self.size:
+            before, floor = len(self.values), self.floor()
+            self.explore(self._fresh_state(), self.clock, self.centre)
+            if max(self.values[before:], default=-np.inf) <= floor + self.clock.bin_width * 1e-9:
+                if before < self.wanted:
+                    raise BackendError("phase estimation showed no new eigenvector; add shots")
+                return
+
+    @abstractmethod
+    def explore(self, state: np.ndarray, clock: Clock, centre: float) -> None:
+        """Estimate phases on `state`, with eigenvalues round `centre`, and follow its peaks."""
+
+    def floor(self) -> float:
+        """The eigenvalue below which nothing is wanted any more."""
+        return sorted(self.values)[-self.wanted] if len(self.values) >= self.wanted else -np.inf
+
+    def deflate(self, states: np.ndarray) -> np.ndarray:
+        """The states (rows) without their parts along the vectors found."""
+        return states - (states @ self.vectors.conj().T) @ self.vectors
+
+    def unit(self, state: np.ndarray) -> np.ndarray:
+        """A state as a unit vector orthogonal to those found, and real if the matrix is."""
+        if self.real:
+            state = (state * np.exp(-0.5j * np.angle(state @ state))).real
+        state = self.deflate(self.deflate(state))
+        return state / np.linalg.norm(state)
+
+    def accept(self, value: float, vector: np.ndarray) -> None:
+        self.values.append(value)
+        self.vectors = np.vstack([self.vectors, vector])
+
+    def zoomed(self, clock: Clock) -> Clock:
+        return replace(clock, zoom=clock.zoom * magnification(clock))
+
+    def _fresh_state(self) -> np.ndarray:
+        real, imaginary = self.runner.rng.standard_normal((2, self.size))
+        return self.unit(real if self.real else real + 1j * imaginary)
+
+
+class AmplitudeSearch(Search):
+    """Reads the state at every clock value from one run, and zooms only where a peak is mixed."""
+
+    # Until enough is found, peaks this far below the strongest wait for a later pass.
+    _FAINT = 1e-4
+    # A state is an eigenvector once its residual is this small beside its eigenvalue.
+    _PURE = 1e-10
+
+    def explore(self, state: np.ndarray, clock: Clock, centre: float, stray: float = 0.0) -> None:
+        """`stray` is the weight in `state` of distant eigenvectors, which make false peaks."""
+        positions, rows = self._scan(state, clock, centre)
+        stray += _side_lobe(clock)
+        strongest = _weights(rows).max()
+        found = len(self.values)
+        untried = np.ones(clock.bins, bool)
+        used = self.runner.runs[-1].raw = {}
+        while len(self.values) < self.size:
+            rows_left = self.deflate(rows)
+            untried &= (positions + 0.5) * clock.bin_width >= self.floor()
+            weights = _weights(rows_left) * untried
+            least = max(1e-10, 30 * stray)
+            if len(self.values) < self.wanted:
+                least = max(least, self._FAINT * strongest)
+                if len(self.values) == found:
+                    least = min(least, weights.max())
+            peaks = _peaks(weights, least)
+            if not peaks:
+                return
+            peak = peaks[0]
+            untried[max(peak - 1, 0) : peak + 2] = False
+            used[int(positions[peak] % clock.bins)] = rows[peak].copy()
+            vector = self.unit(rows_left[peak])
+            lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
+            profile = np.abs(rows_left[lobe] @ vector.conj()) ** 2
+            value = profile @ positions[lobe] / profile.sum() * clock.bin_width
+            if clock.zoom >= self.last_zoom or self._pure(rows_left, peak, vector, value, clock):
+                self.accept(value, vector)
+            else:
+                nearby = positions[peak] * clock.bin_width
+                self.explore(vector, self.zoomed(clock), nearby, stray / weights[peak])
+
+    def _scan(
+        self, state: np.ndarray, clock: Clock, centre: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The bins' positions in rising order, and the system's amplitudes at each."""
+        circuit = phase_estimation(self.oracle, state, clock)
+        amplitudes = self.runner.amplitudes(circuit, range(circuit.num_qubits), {})
+        positions = clock.positions(centre / clock.bin_width)
+        order = np.argsort(positions)
+        return positions[order], amplitudes.reshape(clock.bins, -1)[order, : self.size]
+
+    def _pure(
+        self, rows: np.ndarray, peak: int, vector: np.ndarray, value: float, clock: Clock
+    ) -> bool:
+        """An eigenvector is the same state in the bins on either side. A mixture is not."""
+        near = rows[max(peak - 1, 0) : peak + 2]
+        turn = np.linalg.norm(near - np.outer(near @ vector.conj(), vector)) / np.linalg.norm(near)
+        rounding = 1e-15 / clock.time
+        return bool(turn * clock.bin_width <= max(self._PURE * abs(value), rounding))
+
+
+class CountSearch(Search):
+    """Follows one peak per pass, and reads the state at it by tomography."""
+
+    def explore(self, state: np.ndarray, clock: Clock, centre: float) -> None:
+        circuit = phase_estimation(self.oracle, state, clock)
+        system, ticks = register(circuit, "system"), register(circuit, "clock")
+        joint = self.runner.distribution(circuit, system + ticks, {})
+        positions = clock.positions(centre / clock.bin_width)
+        order = np.argsort(positions)
+        positions, joint = positions[order], joint.reshape(clock.bins, -1)[order, : self.size]
+        histogram = joint.sum(axis=1)
+        count = 1 / (self.runner.shots or np.inf)
+
+        # After a zoom, lesser peaks may be tomography's noise, folded in from far away.
+        least = max(20 * count, 0.01 / (self.size - len(self.values)))
+        peaks = _peaks(histogram, least) if clock.zoom == 1 else []
+        for peak in [*peaks, int(histogram.argmax())]:
+            if (positions[peak] + 1) * clock.bin_width < self.floor():
+                return
+            bin_ = int(order[peak])
+            reading = read_state(
+                self.runner,
+                lambda reference, at=bin_: phase_estimation(  # type: ignore[misc]
+                    self.oracle, state, clock, reference=reference, reference_bin=at
+                ),
+                system,
+                {qubit: bin_ >> place & 1 for place, qubit in enumerate(ticks)},
+                np.arange(self.size),
+                real=False,
+                frequencies=joint[peak],
+            )
+            # What a noisy earlier vector missed of its eigenvector makes a small peak again.
+            if _weights(self.deflate(reading.direction)) > 0.5:
+                break
+        if not self.deflate(reading.direction).any():
+            return
+        vector = self.unit(reading.direction)
+        if clock.zoom < self.last_zoom:
+            self.explore(vector, self.zoomed(clock), positions[peak] * clock.bin_width)
+            return
+        lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
+        weight = histogram[lobe].sum()
+        mean = histogram[lobe] @ positions[lobe] / weight
+        variance = histogram[lobe] @ (positions[lobe] - mean) ** 2 / weight
+        self.accept(mean * clock.bin_width, vector)
+        self.value_errors.append(np.sqrt(variance * count / weight) * clock.bin_width)
+        self.vector_errors.append(np.sqrt(reading.along + reading.across * (not self.real)))
+
+
+def magnification(clock: Clock) -> int:
+    """The zoom that spreads one main lobe over the clock, with room for the new lobes."""
+    return max(1, int(clock.bins / (2 * clock.reach + 1)) - 1)
+
+
+def _weights(rows: np.ndarray) -> np.ndarray:
+    return np.sum(np.abs(rows) ** 2, axis=-1)
+
+
+def _peaks(weights: np.ndarray, least: float) -> list[int]:
+    """The local maxima of at least `least`, from the top of the spectrum down."""
+    padded = np.pad(weights, 1)
+    summit = (weights >= padded[:-2]) & (weights > padded[2:]) & (weights >= least)
+    return np.flatnonzero(summit)[::-1].tolist()
+
+
+def _side_lobe(clock: Clock) -> float:
+    """The most weight that an eigenvalue leaves in a bin outside its main lobe."""
+    distances = np.abs(np.fft.fftfreq(4 * clock.bins, 1 / clock.bins))
+    return float(clock.response(4)[distances > clock.reach].max(initial=0))

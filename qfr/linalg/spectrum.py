@@ -1,0 +1,93 @@
+"""All the eigenvalues of a matrix, from one histogram of phase estimation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qfr.circuits import Hamiltonian, Table, log_table, spectrum_estimation
+from qfr.execution import Runner, register
+from qfr.linalg.arithmetic import log_products
+from qfr.linalg.options import Options
+from qfr.validation import as_choice
+
+METHODS = ("product", "histogram")
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Eigenvalues (singular values, for a dilated matrix) as logs of magnitudes, and signs."""
+
+    logs: np.ndarray
+    signs: np.ndarray
+    #: The standard error of the sum of the logs, and a bound on it that was known beforehand.
+    stderr: float
+    noise_bound: float
+    clock_bits: int
+    classical_steps: list[str]
+
+
+def read_spectrum(
+    runner: Runner, hamiltonian: Hamiltonian, options: Options, tol: float
+) -> Spectrum:
+    """Cut the histogram into N slices of equal probability, with logs that sum to within `tol`.
+
+    Slices need no peak to be resolved: where eigenvalues crowd, their errors cancel in the sum.
+    """
+    size = hamiltonian.size
+    oracle, table, bounds = options.plan(hamiltonian, tol / size, log_table, inverse=False)
+    circuit = spectrum_estimation(oracle, table.clock)
+    histogram = runner.distribution(circuit, register(circuit, "clock"), {})
+
+    positions = np.abs(table.positions) if hamiltonian.dilated else table.positions
+    order = np.argsort(positions, kind="stable")
+    edges = np.concatenate([[0], np.cumsum(histogram[order])])
+
+    def slice_means(values: np.ndarray) -> np.ndarray:
+        totals = np.concatenate([[0], np.cumsum((histogram * values)[order])])
+        return np.diff(np.interp(np.linspace(0, edges[-1], size + 1), edges, totals)) * size
+
+    logs = _pool_repeats(slice_means(table.values), slice_means(positions), table)
+    negative = slice_means(np.sign(positions)) < 0 if bounds.sign == 0 else bounds.sign < 0
+    per_shot = size / np.sqrt(runner.shots or np.inf)
+    spread = np.sqrt(histogram @ (table.values - histogram @ table.values) ** 2)
+    return Spectrum(
+        logs=logs + np.log(table.scale),
+        signs=np.where(negative, -1, np.ones(size, int)),
+        stderr=float(per_shot * spread),
+        noise_bound=float(per_shot * 5 * np.ptp(table.values) / 2),
+        clock_bits=table.clock.bits,
+        classical_steps=[
+            *options.classical_steps(oracle),
+            "cut the clock's histogram into slices of equal probability",
+        ],
+    )
+
+
+def log_determinants(
+    runner: Runner, hamiltonians: Sequence[Hamiltonian], options: Options, tol: float, method: str
+) -> tuple[np.ndarray, list[Spectrum]]:
+    """log|det| of each matrix within `tol`, and the spectra. The matrices have one size."""
+    as_choice(method, "method", METHODS)
+    spectra = [read_spectrum(runner, matrix, options, tol / 4) for matrix in hamiltonians]
+    logs = np.array([spectrum.logs for spectrum in spectra])
+    if method == "histogram":
+        return logs.sum(axis=1), spectra
+    for spectrum in spectra:
+        spectrum.classical_steps.append("split factors into mantissa and exponent, and round them")
+    return log_products(runner, logs, 0.7 * tol), spectra
+
+
+def _pool_repeats(logs: np.ndarray, positions: np.ndarray, table: Table) -> np.ndarray:
+    """Give the slices of one repeated eigenvalue their common mean, which keeps the sum.
+
+    Such slices differ only by the clock's own spread, so a group counts if it is no wider.
+    """
+    clock = table.clock
+    spread = np.sqrt(clock.response(1) @ clock.positions(0) ** 2)
+    groups = np.split(np.arange(len(logs)), np.flatnonzero(np.diff(positions) > 3 * spread) + 1)
+    pooled = logs.copy()
+    for group in groups:
+        if positions[group].std() <= 1.001 * spread:
+            pooled[group] = logs[group].mean()
+    return pooled

@@ -1,0 +1,19 @@
+"""How long computations report their progress."""
+
+from collections.abc import Callable, Iterator
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the items done and the items in all."""
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """Report nothing."""
+
+
+def batches(total: int, size: int, stage: str, progress: Progress) -> Iterator[slice]:
+    """Cut range(total) into slices, reporting each when the caller has finished it."""
+    progress(stage, 0, total)
+    for start in range(0, total, size):
+        stop = min(start + size, total)
+        yield slice(start, stop)
+        progress(stage, stop, total)

@@ -1,0 +1,97 @@
+"""Turning users' arguments into checked arrays and numbers."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from qfr.errors import InputError
+
+MAX_ENTRIES = 2**27
+
+
+def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
+    """A finite, non-empty float64 or complex128 copy of an array-like or a sparse matrix."""
+    if math.prod(getattr(value, "shape", ())) > MAX_ENTRIES:
+        raise InputError(f"{name} has shape {value.shape}, past the limit of {MAX_ENTRIES} entries")
+    if np.ma.is_masked(value):
+        raise InputError(f"{name} has masked entries; fill them first")
+    try:
+        given = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+        if given.dtype.kind not in "biufcO":
+            raise TypeError(given.dtype)
+        array = given.astype(complex if given.dtype.kind in "cO" else float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} is not a rectangular array of numbers") from error
+    if array.size == 0:
+        raise InputError(f"{name} is empty")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} contains {'NaN' if np.isnan(array).any() else 'infinity'}")
+    if np.iscomplexobj(array) and not array.imag.any():
+        return array.real.copy()
+    if real and np.iscomplexobj(array):
+        raise InputError(f"{name} must be real, not complex")
+    return array
+
+
+def as_square(value: Any, name: str, limit: int) -> np.ndarray:
+    """A square matrix of at most `limit` rows. Size is checked before anything is copied."""
+    matrix = value if hasattr(value, "shape") else as_array(value, name)
+    shape = tuple(matrix.shape)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise InputError(f"{name} must be a square matrix, not of shape {shape}")
+    if shape[0] > limit:
+        raise InputError(
+            f"{name} is {shape[0]}x{shape[0]}: {qubits_for(shape[0])} system qubits, and "
+            f"{16 * shape[0] ** 2 / 2**30:.1f} GiB of memory for each dense copy. "
+            f"The limit is {limit}x{limit}; use a smaller matrix"
+        )
+    return as_array(matrix, name)
+
+
+def as_count(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:
+    """A whole number in [low, high]. Floats such as 1e5 count."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not whole or not low <= int(value) <= high:
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}")
+    return int(value)
+
+
+def as_number(
+    value: Any, name: str, low: float = 0, high: float = math.inf, *, above: bool = False
+) -> float:
+    """A finite number in [low, high], or in (low, high] with `above`."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
+        span = f"{'above' if above else 'of at least'} {low:g}"
+        span += "" if high == math.inf else f" and at most {high:g}"
+        raise InputError(f"{name} must be a number {span}, not {value!r}")
+    return number
+
+
+def as_choice(value: Any, name: str, choices: Collection[Any]) -> Any:
+    """One of `choices`."""
+    if value not in list(choices):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def as_seed(seed: Any) -> int:
+    """The given seed, or a fresh one that the caller can record."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**31))
+    return as_count(seed, "seed", 0)
+
+
+def qubits_for(size: int) -> int:
+    """The qubits that index `size` entries; at least one."""
+    return max(1, (size - 1).bit_length())
+
+
+def norm(array: np.ndarray, axis: int | None = None) -> Any:
+    """The Euclidean norm, safe where squaring would overflow or underflow."""
+    magnitudes = np.abs(array).astype(float)
+    return np.hypot.reduce(magnitudes.ravel() if axis is None else magnitudes, axis=axis or 0)
