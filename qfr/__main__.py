@@ -1,0 +1,3 @@
+from qfr.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""The `qfr` command: parse, call one library function, print.
+
+Commands import the library inside their bodies, so that `qfr --help` answers at once.
+"""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from qfr import __version__
+from qfr.cli import faces, matrices
+from qfr.cli.output import BAD_INPUT, FAILURE, say
+from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (*faces.COMMANDS, *matrices.COMMANDS):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Quantum image recognition on Qiskit and Aer, with every result checked classically.
+
+    Exit status: 0 done, 2 bad input, 3 a check failed, 1 anything else.
+    """
+    if version or not context.invoked_subcommand:
+        typer.echo(f"qfr {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    with warnings.catch_warnings():
+        for category in (CheckWarning, SkippedFileWarning):
+            warnings.simplefilter("default", category)
+        warnings.showwarning = lambda message, *_, **__: say(f"notice: {message}")
+        try:
+            return app(arguments, prog_name="qfr", standalone_mode=False) or 0
+        except InputError as error:
+            say(f"error: {error}")
+            return BAD_INPUT
+        except typer.TyperException as error:
+            say(f"error: {error.format_message()}")
+            return BAD_INPUT
+        except (BackendError, OSError, MemoryError) as error:
+            say(f"error: {error or 'out of memory'}")
+            return FAILURE
+
+
+def main() -> None:
+    sys.exit(run())

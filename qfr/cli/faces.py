@@ -1,0 +1,240 @@
+"""Commands for ghost imaging and face recognition."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from qfr.cli.options import Backend, Json, Seed, Shots
+from qfr.cli.output import (
+    CHECK_COLUMNS,
+    checks_table,
+    finish,
+    progress_bars,
+    say,
+    table,
+    verdict,
+)
+from qfr.errors import about
+
+Folder = Annotated[Path, Argument(help="One sub-folder per person, or one file per person.")]
+Classical = Annotated[bool, Option("--classical", help="Use NumPy in place of each circuit.")]
+Size = Annotated[int, Option(help="Resample pictures to this many pixels a side.")]
+Descriptor = Annotated[str, Option(help="weights, or image (closest to the paper).")]
+Features = Annotated[str, Option(help="qpca or qica.")]
+Sparsity = Annotated[float, Option(help="Share of each face matrix to set to zero.")]
+Threshold = Annotated[float | None, Option(help='Answer "unknown" past this divergence.')]
+
+
+def demo(
+    out: Annotated[Path, Option(help="The figure to write.")] = Path("qfr-demo.png"),
+    people: Annotated[int, Option(help="How many faces to enrol.")] = 6,
+    photons: Annotated[float, Option(help="Photons in each ghost image.")] = 20_000,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Ghost-image real faces, and identify them with circuits."""
+    from qfr.studies.demo import run_demo
+    from qfr.studies.figures import figure_format, save_figure
+
+    figure_format(out)
+    with progress_bars() as progress:
+        run = run_demo(people, photons, progress=progress, backend=backend, shots=shots, seed=seed)
+    save_figure(run.figure(), out)
+
+    def text() -> str:
+        stages = (
+            [s["stage"], s["sample"], f"{s['quantum']:.7g}", f"{s['classical']:.7g}", *verdict(s)]
+            for s in run.stages()
+        )
+        found = run.identification
+        snr = [f"{ratio:.1f}" for ratio in run.snr]
+        best = [f"{row.min():.3f}" for row in found.divergences]
+        faces = zip(found.classes, snr, found.names, run.twin.names, best, strict=True)
+        return "\n\n".join(
+            [
+                table(["stage", "for example", "quantum", "classical", *CHECK_COLUMNS], stages),
+                table(["ghost image of", "SNR", "quantum", "classical", "divergence"], faces),
+                f"{sum(found.names == found.classes)} of {people} named rightly. Figure: {out}",
+            ]
+        )
+
+    finish(run.to_dict() | {"figure": str(out)}, as_json, text)
+
+
+def ghost(
+    picture: Path,
+    out: Annotated[Path, Option(help="The counts to write: .npy, .png, .tif or .pgm.")],
+    photons: Annotated[float | None, Option(help="Expected coincidences from the object.")] = None,
+    dose: Annotated[float | None, Option(help="Photons on the object, instead.")] = None,
+    efficiency: Annotated[float, Option(help="Detection efficiency; acts on --dose.")] = 1.0,
+    background: Annotated[float, Option(help="Expected accidental coincidences.")] = 0.0,
+    blur: Annotated[float, Option(help="Pair correlation width, in pixels.")] = 0.0,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Take a ghost image of a picture."""
+    from qfr.imaging import GhostSetup, read_image, write_counts
+    from qfr.result import jsonable
+    from qfr.validation import as_seed
+
+    setup, seed = GhostSetup(photons, dose, efficiency, background, blur), as_seed(seed)
+    image = read_image(picture)
+    with about(picture):
+        counts = setup.acquire(image, seed)
+    write_counts(out, counts)
+    snr, predicted = setup.measured_snr(image, counts), setup.predicted_snr(image)
+    document = {"out": str(out), "shape": counts.shape, "coincidences": counts.sum(), "seed": seed}
+    finish(
+        jsonable(document | {"snr": snr, "predicted_snr": predicted}),
+        as_json,
+        lambda: f"{out}: {counts.sum():,} coincidences, SNR {snr:.2f} (predicted {predicted:.2f})",
+    )
+
+
+def enroll(
+    folder: Folder,
+    out: Annotated[Path, Option(help="The gallery file to write.")],
+    photons: Annotated[float | None, Option(help="The dose that probes will have.")] = None,
+    threshold: Threshold = None,
+    calibrate: Annotated[
+        Path | None, Option(help="Set the threshold from this folder of other pictures.")
+    ] = None,
+    size: Size = 32,
+    descriptor: Descriptor = "weights",
+    features: Features = "qpca",
+    sparsity: Sparsity = 0.0,
+    classical: Classical = False,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Enrol a folder of faces into a gallery file."""
+    from qfr.faces import FaceRecognizer, read_faces
+    from qfr.faces.evaluation import find_duplicates
+    from qfr.files import require_writable
+    from qfr.result import all_passed, summarise
+
+    require_writable(out)
+    faces, held_out = read_faces(folder), calibrate and read_faces(calibrate)
+    _mention_duplicates(faces.paths, find_duplicates(faces.images))
+    recognizer = FaceRecognizer(
+        size, photons, classical, descriptor=descriptor, features=features, sparsity=sparsity
+    ).set_params(threshold=threshold, backend=backend, shots=shots, seed=seed)
+    with progress_bars() as progress, about(folder):
+        recognizer.fit(faces.images, faces.labels, progress)
+        if held_out:
+            recognizer.calibrate(held_out.images, held_out.labels, progress=progress)
+    passed, checks = all_passed(recognizer.checks_), summarise(recognizer.checks_)
+    outcome = f"A check failed, so {out} was not written."
+    if passed is not False:
+        recognizer.save(out)
+        outcome = f"{out}: {len(recognizer.classes_)} people from {len(faces.images)} pictures"
+        outcome += "" if recognizer.threshold is None else f", threshold {recognizer.threshold:.3f}"
+    document = {
+        "value": recognizer.classes_.tolist(),
+        "passed": passed,
+        "gallery": None if passed is False else str(out),
+        "pictures": len(faces.images),
+        "threshold": recognizer.threshold,
+        "checks": checks,
+    }
+    finish(document, as_json, lambda: f"{checks_table(checks)}\n\n{outcome}")
+
+
+def identify(
+    gallery: Path,
+    pictures: list[Path],
+    photons: Annotated[float | None, Option(help="Ghost-image each picture first.")] = None,
+    threshold: Threshold = None,
+    top: Annotated[int, Option(min=1, help="How many candidates to list.")] = 3,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Name the faces in pictures."""
+    from qfr.faces import FaceRecognizer
+    from qfr.faces.folders import read_face
+    from qfr.imaging.ghost import ghost_images
+    from qfr.validation import as_seed
+
+    seed = as_seed(seed)
+    recognizer = FaceRecognizer.load(gallery).set_params(backend=backend, shots=shots, seed=seed)
+    if threshold is not None:
+        recognizer.set_params(threshold=threshold)
+    images = [read_face(path) for path in pictures]
+    with progress_bars() as progress:
+        probes = images if photons is None else ghost_images(images, photons, seed)
+        found = recognizer.identify(probes, progress)
+    ranking = found.ranking(top)
+    document = found.to_dict() | {
+        "pictures": [*map(str, pictures)],
+        "ranking": ranking,
+        "seed": seed,
+    }
+
+    def text() -> str:
+        candidates = (", ".join(f"{who} {value:.2f}" for who, value in row) for row in ranking)
+        rows = zip(pictures, found.names, candidates, strict=True)
+        names = table(["picture", "name", "nearest, with divergence"], rows)
+        return f"{checks_table(document['checks'])}\n\n{names}"
+
+    finish(document, as_json, text)
+
+
+def evaluate(
+    folder: Folder,
+    train: Annotated[int, Option(help="Pictures of each person to enrol.")] = 5,
+    splits: Annotated[int, Option(help="How many random splits.")] = 1,
+    photons: Annotated[float | None, Option(help="Ghost-image the probes at this dose.")] = None,
+    size: Size = 32,
+    descriptor: Descriptor = "weights",
+    features: Features = "qpca",
+    sparsity: Sparsity = 0.0,
+    classical: Classical = False,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Measure accuracy, beside eigenfaces and Fisherfaces."""
+    from qfr import faces
+
+    found = faces.read_faces(folder)
+    recognizer = faces.FaceRecognizer(
+        size, photons, classical, descriptor=descriptor, features=features, sparsity=sparsity
+    ).set_params(backend=backend, shots=shots)
+    plan: dict[str, Any] = {"train": train, "splits": splits, "photons": photons, "seed": seed}
+    with progress_bars() as progress, about(folder):
+        report = faces.evaluate(found.images, found.labels, recognizer, progress=progress, **plan)
+    duplicates = _mention_duplicates(found.paths, report.duplicates)
+    if report.unprobed:
+        say(f"notice: no pictures are left to test for {', '.join(report.unprobed)}")
+
+    def text() -> str:
+        rows = (
+            [name, f"{mean:.1%}", "" if stderr is None else f"{stderr:.2%}"]
+            for name, (mean, stderr) in report.summary().items()
+        )
+        lines = [f"{report.enrolled} enrolled, {report.probes} probes, splits: {splits}"]
+        if report.agreement:
+            total = report.probes * splits
+            lines.append(f"Circuits and twin agree on {sum(report.agreement)} of {total} probes.")
+        accuracy = table(["method", "accuracy", "standard error" * (splits > 1)], rows)
+        return "\n\n".join([checks_table(report.checks), accuracy, "\n".join(lines)])
+
+    finish(report.to_dict() | {"duplicates": duplicates}, as_json, text)
+
+
+def _mention_duplicates(paths: list[Path], groups: list[list[int]]) -> list[list[str]]:
+    named = [[str(paths[index]) for index in group] for group in groups]
+    for group in named:
+        say(f"notice: duplicate pictures, which distort accuracy: {', '.join(group)}")
+    return named
+
+
+COMMANDS = (demo, ghost, enroll, identify, evaluate)

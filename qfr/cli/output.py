@@ -1,0 +1,74 @@
+"""Printing: answers to stdout, progress and notices to stderr."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from qfr.progress import Progress
+
+FAILURE, BAD_INPUT, CHECK_FAILED = 1, 2, 3
+
+
+def say(message: str) -> None:
+    """One line on stderr."""
+    print(" ".join(message.splitlines()), file=sys.stderr)
+
+
+def finish(document: dict[str, Any], as_json: bool, text: Callable[[], str]) -> None:
+    """Print the answer, and exit with the status that its check calls for."""
+    typer.echo(json.dumps(document) if as_json else text())
+    if document.get("passed") is False:
+        raise typer.Exit(CHECK_FAILED)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Left-aligned plain text, which is never cut or wrapped."""
+    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def verdict(check: dict[str, Any]) -> list[str]:
+    """The cells under CHECK_COLUMNS for one row of a summary of checks."""
+    outcome = "passed" if check["passed"] else "FAILED"
+    return [f"{check['error']:.1e}", f"{check['tolerance']:.1e}", str(check["runs"]), outcome]
+
+
+CHECK_COLUMNS = ["worst error", "tolerance", "circuits", "check"]
+
+
+def checks_table(checks: list[dict[str, Any]]) -> str:
+    if not checks:
+        return "No circuits ran: this is the classical twin."
+    return table(["stage", *CHECK_COLUMNS], ([check["name"], *verdict(check)] for check in checks))
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """One bar on stderr for each stage that is reported."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
+    bars = progress.Progress("{task.description}", *columns, console=Console(stderr=True))
+    tasks: dict[str, Any] = {}
+
+    def report(stage: str, done: int, total: int) -> None:
+        # Bars start late, so that bad input prints its one line and nothing else.
+        if not bars.live.is_started and (done or bars.console.is_terminal):
+            bars.start()
+        if stage not in tasks:
+            tasks[stage] = bars.add_task(stage)
+        elif not done:
+            bars.reset(tasks[stage])
+        bars.update(tasks[stage], completed=done, total=total)
+
+    try:
+        yield report
+    finally:
+        if bars.live.is_started:
+            bars.stop()

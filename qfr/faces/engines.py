@@ -1,0 +1,122 @@
+"""The recognizer's numerical stages, on circuits or, for its classical twin, in NumPy."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from qfr.circuits import Hamiltonian
+from qfr.execution import Runner
+from qfr.linalg.determinants import logdet_each
+from qfr.linalg.encoding import encode_each
+from qfr.linalg.options import Options
+from qfr.linalg.qica import unmix
+from qfr.linalg.qpca import QPCA
+from qfr.linalg.solver import Solver
+from qfr.linalg.systems import invert
+from qfr.linalg.traces import sum_each
+from qfr.result import Result
+
+FACE_TOL = 1e-4
+
+
+class Estimate(NamedTuple):
+    """A stage's output, its standard error, and the tolerance that it was held to."""
+
+    value: np.ndarray
+    stderr: np.ndarray
+    tolerance: float = 0.0
+
+
+class ClassicalEngine:
+    """Each stage in NumPy."""
+
+    quantum = False
+
+    def __init__(self) -> None:
+        self.checks: list[Result] = []
+
+    def encode(self, amplitudes: np.ndarray) -> np.ndarray:
+        return amplitudes
+
+    def principal(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The leading variances and components."""
+        data = (rows - rows.mean(axis=0)) / np.sqrt(len(rows) - 1)
+        _, singular, components = np.linalg.svd(data, full_matrices=False)
+        components = components[:count]
+        signs = np.sign(components[np.arange(count), np.abs(components).argmax(axis=1)])
+        return singular[:count] ** 2, components * signs[:, None]
+
+    def unmixing(self, mixing: np.ndarray) -> np.ndarray:
+        return np.linalg.inv(mixing)
+
+    def inverse(self, matrix: np.ndarray) -> Estimate:
+        return _exact(np.linalg.inv(matrix))
+
+    def logdets(self, matrices: np.ndarray) -> Estimate:
+        return _exact(np.linalg.slogdet(matrices)[1])
+
+    def traces(self, diagonals: np.ndarray) -> Estimate:
+        return _exact(diagonals.sum(axis=-1))
+
+
+class QuantumEngine:
+    """Each stage on circuits. Every stage's Result is added to `checks`."""
+
+    quantum = True
+
+    def __init__(self, runner: Runner, options: Options, check: bool, backend: object) -> None:
+        self.runner = runner
+        self.check = check
+        self.checks: list[Result] = []
+        self._backend = backend
+        self._chosen = options
+        tol = options.tol or max(FACE_TOL, options.tol_for(runner))
+        self.options = replace(options, tol=tol)
+        self.tol = tol
+
+    def encode(self, amplitudes: np.ndarray) -> np.ndarray:
+        return self._keep(encode_each(self.runner.fork(), amplitudes, self.check)).value
+
+    def principal(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        pca = QPCA(
+            count,
+            tol=self._chosen.tol,
+            clock_bits=self._chosen.clock_bits,
+            backend=self._backend,
+            shots=self.runner.shots,
+            seed=self.runner.seed,
+            check=self.check,
+        ).fit(rows)
+        self.checks += pca.checks_
+        return pca.explained_variance_, pca.components_
+
+    def unmixing(self, mixing: np.ndarray) -> np.ndarray:
+        identity = np.eye(len(mixing))
+        return self._keep(
+            unmix(self.runner.fork(), mixing, identity, self.options, self.check)
+        ).value
+
+    def inverse(self, matrix: np.ndarray) -> Estimate:
+        solver = Solver(self.runner.fork(), Hamiltonian(matrix, "a face matrix"), self.options)
+        return self._keep(invert(solver, self.check))
+
+    def logdets(self, matrices: np.ndarray) -> Estimate:
+        hamiltonians = [Hamiltonian(matrix, "a face matrix") for matrix in matrices]
+        runner = self.runner.fork()
+        return self._keep(logdet_each(runner, hamiltonians, self.options, "product", self.check))
+
+    def traces(self, diagonals: np.ndarray) -> Estimate:
+        return self._keep(sum_each(self.runner.fork(), diagonals, self.tol, self.check))
+
+    def _keep(self, result: Result) -> Estimate:
+        self.checks.append(result)
+        stderr = np.zeros_like(result.value) if result.stderr is None else result.stderr
+        return Estimate(result.value, stderr, result.tolerance)
+
+
+Engine = ClassicalEngine | QuantumEngine
+
+
+def _exact(value: np.ndarray) -> Estimate:
+    return Estimate(value, np.zeros_like(value))
