@@ -1,9 +1,9 @@
 """Reading arrays of numbers from files, as programs, people and spreadsheets save them."""
 
 import csv
+import os
 import re
 import tokenize
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -38,12 +38,17 @@ def _read(path: PathLike, column: bool) -> np.ndarray:
         file.seek(0)
         if b"%%matrixmarket" in start:
             return as_array(_read_matrix_market(path), "the matrix")
-        if b"\0" in start:
-            raise InputError("is not UTF-8 text, .npy or .mtx; save it as CSV")
-        if Path(path).stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"is past the limit of {MAX_TEXT_BYTES >> 20} MiB for text; use .npy")
-        text = file.read().decode("utf-8-sig", errors="replace")
-        return as_array(parse_table(text, column=column), "the table")
+        return as_array(parse_table(read_text(file), column=column), "the table")
+
+
+def read_text(file: BinaryIO) -> str:
+    """A text file's content. Only numbers matter, so a title in another encoding does no harm."""
+    if os.fstat(file.fileno()).st_size > MAX_TEXT_BYTES:
+        raise InputError(f"is past the limit of {MAX_TEXT_BYTES >> 20} MiB for a text file")
+    text = file.read().decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError("is not UTF-8 text; save it as such")
+    return text
 
 
 def is_npy(file: BinaryIO) -> bool:

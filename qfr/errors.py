@@ -17,7 +17,7 @@ class CheckWarning(UserWarning):
 
 
 class SkippedFileWarning(UserWarning):
-    """A file in a folder of pictures was passed over."""
+    """A file in a folder of inputs was passed over."""
 
 
 @contextmanager

@@ -1,14 +1,16 @@
 """Opening users' files: clear errors on the way in, atomic replacement on the way out."""
 
 import os
+import re
 import shutil
 import uuid
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from qfr.errors import InputError, about
+from qfr.errors import InputError, SkippedFileWarning, about
 
 PathLike = str | os.PathLike[str]
 
@@ -52,3 +54,36 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_version(header: dict[str, Any], name: str, newest: int) -> None:
+    """Refuse a stored file from a later qfr. Another format altogether is a ValueError."""
+    if header["format"] != name:
+        raise ValueError(header["format"])
+    if header["version"] > newest:
+        raise InputError(
+            f"has format version {header['version']}, and this qfr reads up to {newest}; upgrade qfr"
+        )
+
+
+def folder_entries(folder: PathLike) -> list[Path]:
+    """A folder's visible entries in natural order: s2 before s10."""
+    try:
+        entries = sorted(Path(folder).iterdir(), key=_natural)
+    except FileNotFoundError as error:
+        raise InputError(f"{folder}: no such folder") from error
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read as a folder ({error.strerror})") from error
+    hidden = [entry for entry in entries if entry.name.startswith((".", "__MACOSX"))]
+    for entry in hidden:
+        skip(entry, "it is hidden")
+    return [entry for entry in entries if entry not in hidden]
+
+
+def skip(path: Path, reason: str) -> None:
+    """Say that a folder's entry was passed over."""
+    warnings.warn(f"skipped {path}: {reason}", SkippedFileWarning, stacklevel=3)
+
+
+def _natural(path: Path) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name

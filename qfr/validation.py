@@ -51,6 +51,18 @@ def as_square(value: Any, name: str, limit: int) -> np.ndarray:
     return as_array(matrix, name)
 
 
+def as_real_square(value: Any, name: str, limit: int) -> np.ndarray:
+    """A real square matrix of at most `limit` rows, which may have none."""
+    shape = value.shape if hasattr(value, "shape") else as_array(value, name).shape
+    if shape == (0, 0):
+        return np.zeros(shape)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise InputError(f"{name} must be a square matrix, not of shape {tuple(shape)}")
+    if shape[0] > limit:
+        raise InputError(f"{name} has {shape[0]} rows, past the limit of {limit}")
+    return as_array(value, name, real=True)
+
+
 def as_count(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:
     """A whole number in [low, high]. Floats such as 1e5 count."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())

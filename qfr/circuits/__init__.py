@@ -8,6 +8,7 @@ from qfr.circuits.hamiltonian import Bounds, Hamiltonian
 from qfr.circuits.hhl import hhl
 from qfr.circuits.oracles import DenseOracle, Oracle
 from qfr.circuits.phase_estimation import phase_estimation, spectrum_estimation
+from qfr.circuits.qaoa import constrained_qaoa, qaoa
 from qfr.circuits.tables import Table, inverse_table, log_table
 from qfr.circuits.trotter import TrotterOracle
 
@@ -22,10 +23,12 @@ __all__ = [
     "Table",
     "TrotterOracle",
     "amplitude_encoding",
+    "constrained_qaoa",
     "hhl",
     "inverse_table",
     "log_table",
     "phase_estimation",
+    "qaoa",
     "qft_adder",
     "qft_multiplier",
     "register_adder",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Instruction
-from qiskit.circuit.library import DiagonalGate, UCRYGate
+from qiskit.circuit.library import DiagonalGate, UCRYGate, UnitaryGate
 
 
 class RotationTable(Gate):
@@ -68,6 +68,24 @@ class PhasePowers(Gate):
 
     def inverse(self, annotated: bool = False) -> "PhasePowers":
         return PhasePowers(-self.turns, self.bits)
+
+
+class BasisChange(Gate):
+    """A dense unitary on n qubits, whose matrix many circuits can share. Cost: about 4^n / 2 CX."""
+
+    def __init__(self, matrix: np.ndarray, label: str | None = None) -> None:
+        self.matrix = np.ascontiguousarray(matrix, dtype=complex)
+        super().__init__("basis_change", len(matrix).bit_length() - 1, [], label)
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(self.num_qubits)
+        self.definition.append(UnitaryGate(self.matrix, check_input=False), range(self.num_qubits))
+
+    def __array__(self, dtype: type | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.matrix, dtype=dtype, copy=copy)
+
+    def inverse(self, annotated: bool = False) -> "BasisChange":
+        return BasisChange(self.matrix.conj().T)
 
 
 class Fourier(Gate):

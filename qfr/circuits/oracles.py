@@ -1,12 +1,12 @@
 """What phase estimation needs from a Hamiltonian, and the exact way to provide it."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import UnitaryGate
 
-from qfr.circuits.blocks import PhasePowers
+from qfr.circuits.blocks import BasisChange, PhasePowers
 from qfr.circuits.clock import Clock
 from qfr.circuits.hamiltonian import Hamiltonian
 
@@ -47,13 +47,16 @@ class DenseOracle(Oracle):
     classical_steps = ("diagonalise the matrix to synthesise exp(iAt)",)
     diagonal = True
 
-    def enter(self, circuit: QuantumCircuit, system: list) -> None:
+    @cached_property
+    def _basis_changes(self) -> tuple[BasisChange, BasisChange]:
         basis = self.hamiltonian.eigenbasis[1]
-        circuit.append(UnitaryGate(basis.conj().T, "to eigenbasis", check_input=False), system)
+        return BasisChange(basis.conj().T, "to eigenbasis"), BasisChange(basis, "from eigenbasis")
+
+    def enter(self, circuit: QuantumCircuit, system: list) -> None:
+        circuit.append(self._basis_changes[0], system)
 
     def leave(self, circuit: QuantumCircuit, system: list) -> None:
-        basis = self.hamiltonian.eigenbasis[1]
-        circuit.append(UnitaryGate(basis, "from eigenbasis", check_input=False), system)
+        circuit.append(self._basis_changes[1], system)
 
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
         turns = self.hamiltonian.eigenbasis[0] * clock.time * clock.zoom

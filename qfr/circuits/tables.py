@@ -56,7 +56,9 @@ class _Goal:
     def top(self, bits: int, taper: float) -> float:
         """The bin of the largest eigenvalue: as high as keeps its peak from wrapping round."""
         bins = 2**bits
-        room = bins / 2 if self.flat else bins - min(0.9 * taper + 1, bins / 3)
+        # On a large clock the gap grows too, as side lobes would wrap onto the largest entries.
+        gap = min(max(0.9 * taper + 1, bins / 16), bins / 3)
+        room = bins / 2 if self.flat else bins - gap
         if self.signed:
             return room / 2
         return room if self.flat else room / max(1 - 1 / self.condition, room / bins)

@@ -20,18 +20,19 @@ def memory_available() -> int:
     return available
 
 
-def describe_state(qubits: int) -> str:
+def describe_state(qubits: int, copies: float = 1) -> str:
     """The size of a state, for messages."""
-    return f"{qubits} qubits and {_BYTES_PER_AMPLITUDE * 2.0 ** (qubits - 30):,.3g} GiB of memory"
+    size = copies * _BYTES_PER_AMPLITUDE * 2.0 ** (min(qubits, 60) - 30)
+    return f"{qubits} qubits and {'over ' * (qubits > 60)}{size:,.1f} GiB of memory"
 
 
-def require_qubits(qubits: int, advice: str) -> None:
+def require_qubits(qubits: int, advice: str, copies: float = 1) -> None:
     """Refuse a state vector that is too large. `advice` says what to relax."""
     if qubits <= 22:
         return
     available = memory_available()
-    if qubits > MAX_QUBITS or _BYTES_PER_AMPLITUDE * 2**qubits > available:
+    if qubits > MAX_QUBITS or copies * _BYTES_PER_AMPLITUDE * 2**qubits > available:
         raise InputError(
-            f"this needs {describe_state(qubits)}; the limit is {MAX_QUBITS} qubits and "
+            f"this needs {describe_state(qubits, copies)}; the limit is {MAX_QUBITS} qubits and "
             f"{available / 2**30:.1f} GiB is free: {advice}"
         )

@@ -10,9 +10,10 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Instruction, Parameter
 from qiskit.circuit.library import HGate
 
-from qfr.circuits.blocks import Fourier, PhasePowers, PhaseTable, RotationTable
+from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
 from qfr.circuits.density import PartialSwaps
 from qfr.circuits.encoding import Encoding
+from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
 from qfr.circuits.trotter import TrotterPower
 
 _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
@@ -66,7 +67,7 @@ class NativeProgram:
             return gate
         if isinstance(gate, PhaseTable):
             return _Raw("diagonal", gate.num_qubits, np.exp(1j * gate.angles).tolist())
-        if isinstance(gate, TrotterPower):
+        if isinstance(gate, BasisChange | TrotterPower):
             return _Raw("unitary", gate.num_qubits, [np.asarray(gate, dtype=complex)])
         if isinstance(gate, RotationTable) and self.method == STATEVECTOR:
             cos, sin = np.cos(gate.angles / 2), np.sin(gate.angles / 2)
@@ -84,6 +85,11 @@ class NativeProgram:
             return gate.tables()
         if isinstance(gate, PhasePowers):
             return gate.tables(max(1, table_qubits - (gate.num_qubits - gate.bits)))
+        if isinstance(gate, QuadraticPhase):
+            return gate.tables(table_qubits // 2)
+        if isinstance(gate, GuardedRX):
+            name = "mcrx" if gate.num_qubits > 1 else "rx"
+            return [(_Raw(name, gate.num_qubits, [gate.angle]), range(gate.num_qubits))]
         if isinstance(gate, Fourier) and self.method != MPS:
             return _fourier_tables(gate.num_qubits, gate.sign, table_qubits - 1)
         if isinstance(gate, PartialSwaps):

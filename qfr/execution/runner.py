@@ -73,18 +73,17 @@ class Runner:
             self.runs.append(Run(circuit, exact))
             return exact
         frequencies = np.zeros(size)
-        for outcome, count in self.counts(circuit, qubits).items():
+        for outcome, count in self.counts(circuit, qubits, self.shots).items():
             if start <= outcome < start + size:
                 frequencies[outcome - start] = count / self.shots
         return frequencies
 
-    def counts(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> dict[int, int]:
-        """Sampled outcomes of `qubits`, from DEFAULT_SHOTS shots unless the user chose."""
-        shots = self.shots or DEFAULT_SHOTS
+    def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
+        """Sampled outcomes of `qubits`."""
         if self._device:
-            counts = self._device.counts(circuit, qubits, shots, self._next_seed())
+            counts = self._device.counts(circuit, qubits, shots, self.next_seed())
         else:
-            counts = simulator.counts(self._backend, circuit, qubits, shots, self._next_seed())
+            counts = simulator.counts(self._backend, circuit, qubits, shots, self.next_seed())
         self.runs.append(Run(circuit, _bitstrings(counts, len(qubits)), shots, qubits))
         return counts
 
@@ -92,15 +91,15 @@ class Runner:
         """The likeliest outcome of an arithmetic circuit, for each row of operands."""
         qubits = template.output_qubits
         outcomes: list[dict[int, int]] = []
-        if self._device:
-            outcomes = [self.counts(template.bind(row), qubits) for row in operands]
+        if self._device and self.shots:
+            outcomes = [self.counts(template.bind(row), qubits, self.shots) for row in operands]
         else:
             shots = min(self.shots, CERTAIN_SHOTS) if self.shots else None
             rows = max(1, _PARAMETERS_PER_JOB // template.circuit.num_parameters)
             for start in range(0, len(operands), rows):
                 batch = operands[start : start + rows]
                 outcomes += simulator.arithmetic_counts(
-                    self._backend, template, batch, shots or 1, self._next_seed()
+                    self._backend, template, batch, shots or 1, self.next_seed()
                 )
             shown = qubits if shots else None
             self.runs += [
@@ -149,8 +148,8 @@ class Runner:
             details=details,
         )
 
-    def _next_seed(self) -> int:
-        # Aer's nearby seeds replay each other's shots, so they are drawn from a wide range.
+    def next_seed(self) -> int:
+        """A seed for one job, from a wide range: Aer's nearby seeds replay each other's shots."""
         return int(self.rng.integers(2**31))
 
 

@@ -72,7 +72,7 @@ def _gate_estimate(gate: Instruction) -> int:
         return gate.bits * 4 * len(gate.turns)
     if isinstance(gate, RotationTable | PhaseTable | Encoding):
         return 2 ** (gate.num_qubits + 1)
-    if gate.name == "unitary":
+    if gate.name in ("unitary", "basis_change"):
         return 4**gate.num_qubits
     if gate.name in _STANDARD or gate.definition is None:
         return gate.num_qubits

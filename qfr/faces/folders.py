@@ -1,14 +1,13 @@
 """Reading a folder of faces."""
 
 import re
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from qfr.errors import InputError, SkippedFileWarning, about
-from qfr.files import PathLike
+from qfr.errors import InputError, about
+from qfr.files import PathLike, folder_entries, skip
 from qfr.imaging.pictures import NotAPictureError, as_picture, read_image, resize
 
 # Larger photographs are shrunk as they are read, so that a folder of them fits in memory.
@@ -31,23 +30,20 @@ def read_faces(folder: PathLike) -> FaceSet:
     Files that are not pictures are skipped with a SkippedFileWarning. A file that is named as
     a picture and cannot be read is an error.
     """
-    root = Path(folder)
-    if not root.is_dir():
-        raise InputError(f"{folder}: {'is not a folder' if root.exists() else 'no such folder'}")
     faces = FaceSet([], [], [])
-    entries = _entries(root)
+    entries = folder_entries(folder)
     for person in filter(Path.is_dir, entries):
         before = len(faces.images)
         for path in _files(person):
             _add(faces, path, person.name)
         if len(faces.images) == before:
-            _skip(person, "it holds no pictures")
+            skip(person, "it holds no pictures")
     by_folder = bool(faces.images)
     for path in entries:
         if path.is_dir():
             continue
         if by_folder:
-            _skip(path, "it is in no person's folder")
+            skip(path, "it is in no person's folder")
         else:
             _add(faces, path, path.stem)
     if not faces.images:
@@ -73,31 +69,12 @@ def _add(faces: FaceSet, path: Path, label: str) -> None:
     except NotAPictureError:
         if _PICTURE_SUFFIX.fullmatch(path.suffix):
             raise
-        _skip(path, "it is not a picture")
+        skip(path, "it is not a picture")
     else:
         faces.labels.append(label)
         faces.paths.append(path)
 
 
-def _entries(folder: Path) -> list[Path]:
-    """The folder's visible entries in natural order: s2 before s10."""
-    try:
-        entries = sorted(folder.iterdir(), key=_natural)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be read ({error.strerror})") from error
-    hidden = [entry for entry in entries if entry.name.startswith((".", "__MACOSX"))]
-    for entry in hidden:
-        _skip(entry, "it is hidden")
-    return [entry for entry in entries if entry not in hidden]
-
-
 def _files(folder: Path) -> list[Path]:
-    return [f for entry in _entries(folder) for f in (_files(entry) if entry.is_dir() else [entry])]
-
-
-def _natural(path: Path) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name
-
-
-def _skip(path: Path, reason: str) -> None:
-    warnings.warn(f"skipped {path}: {reason}", SkippedFileWarning, stacklevel=2)
+    entries = folder_entries(folder)
+    return [file for entry in entries for file in (_files(entry) if entry.is_dir() else [entry])]

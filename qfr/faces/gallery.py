@@ -10,7 +10,7 @@ import numpy as np
 
 from qfr.errors import InputError
 from qfr.faces.descriptors import RIDGES, Descriptor
-from qfr.files import PathLike, reading, replacing
+from qfr.files import PathLike, reading, replacing, require_version
 from qfr.result import jsonable
 
 FORMAT = "qfr-gallery"
@@ -76,13 +76,7 @@ def _parse(archive: Any) -> tuple[Gallery, dict[str, Any]]:
     if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
         raise InputError(f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
     header = json.loads(str(archive["header"]))
-    if header["format"] != FORMAT:
-        raise ValueError(header["format"])
-    if header["version"] > VERSION:
-        raise InputError(
-            f"is a gallery of version {header['version']}, and this qfr reads up to version "
-            f"{VERSION}; upgrade qfr"
-        )
+    require_version(header, FORMAT, VERSION)
     arrays = {name: archive[name] for name in _DESCRIPTOR_ARRAYS + _ARRAYS}
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("not finite")

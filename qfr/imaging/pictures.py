@@ -16,6 +16,7 @@ from qfr.validation import as_array
 MAX_PIXELS = 80_000_000
 # Only plain raster formats: some of Pillow's others run external programs.
 _FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP", "JPEG2000")
+_LUMA = np.array([299, 587, 114], np.int32)
 _LOSSLESS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pgm": "PPM"}
 
 
@@ -44,6 +45,13 @@ def as_picture(image: ArrayLike, name: str, *, lit: bool = False) -> np.ndarray:
     if lit and not picture.any():
         raise InputError(f"{name} is all black")
     return picture
+
+
+def as_grey(image: ArrayLike, name: str) -> np.ndarray:
+    """A grey picture, or the luma of an RGB or RGBA one."""
+    array = as_array(image, name, real=True)
+    colour = array.ndim == 3 and array.shape[2] in (3, 4)
+    return as_picture(array[..., :3] @ _LUMA / 1000 if colour else array, name)
 
 
 def resize(picture: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -102,8 +110,7 @@ def _intensities(image: Image.Image) -> np.ndarray:
 
 def _luma(values: np.ndarray) -> np.ndarray:
     # Whole-number weights keep grey pixels exact.
-    red, green, blue = (values[..., channel].astype(np.int32) for channel in range(3))
-    return (299 * red + 587 * green + 114 * blue) / 255_000
+    return values[..., :3] @ _LUMA / 255_000
 
 
 def _area_weights(old: int, new: int) -> np.ndarray:

@@ -41,6 +41,10 @@ BUILDERS = {
     "hhl amplified with reference": lambda: hhl(
         qc.DenseOracle(REAL), [1, 0, 2], rounds=2, reference=REFERENCE
     ),
+    "qaoa": lambda: qc.qaoa(np.arange(64).reshape(8, 8) / 50, [0.3, 0.2, -0.7, 0.4]),
+    "constrained qaoa": lambda: qc.constrained_qaoa(
+        np.arange(36).reshape(6, 6) / 9, np.tri(6, k=-2), [0.3, 0.2, -0.7, 0.4]
+    ),
     "adder": lambda: qc.qft_adder([3, -7, 1]),
     "register adder": lambda: qc.register_adder(2),
     "multiplier": lambda: qc.qft_multiplier(3, 2),

@@ -1,0 +1,19 @@
+"""QUBO and independent-set solvers."""
+
+from qfr.optimize.conversion import from_dimod, to_dimod, to_operator
+from qfr.optimize.graph_files import read_graph
+from qfr.optimize.objectives import ConstrainedObjective, QaoaObjective
+from qfr.optimize.problem import Problem
+from qfr.optimize.solvers import independent_set, solve_qubo
+
+__all__ = [
+    "ConstrainedObjective",
+    "Problem",
+    "QaoaObjective",
+    "from_dimod",
+    "independent_set",
+    "read_graph",
+    "solve_qubo",
+    "to_dimod",
+    "to_operator",
+]

@@ -1,0 +1,75 @@
+"""An assignment problem as a QUBO, with one variable for each candidate assignment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qfr.circuits.qaoa import MAX_VARIABLES
+from qfr.errors import InputError
+from qfr.optimize.assignment.problem import Assignment, clashes, nearest_permutation
+from qfr.optimize.assignment.relaxations import graduated_assignment
+from qfr.optimize.problem import Problem
+from qfr.validation import as_number, as_real_square
+
+
+@dataclass(frozen=True, eq=False)
+class AssignmentQubo:
+    """Variable k of `problem` says whether node pairs[k, 0] goes to node pairs[k, 1]."""
+
+    assignment: Assignment
+    pairs: np.ndarray
+    problem: Problem
+
+    def decode(self, state: np.ndarray) -> np.ndarray:
+        """The permutation of a feasible state. A node left out gets a cheap free place."""
+        chosen = np.zeros_like(self.assignment.linear)
+        chosen[tuple(self.pairs[np.asarray(state, bool)].T)] = 1
+        costs = self.assignment.gradient(chosen)
+        return nearest_permutation(chosen * (np.ptp(costs) or 1) * 2 * len(chosen) - costs)
+
+
+def assignment_qubo(
+    assignment: Assignment, candidates: float | ArrayLike | None = None
+) -> AssignmentQubo:
+    """The QUBO whose minimum is the cheapest permutation among the candidates.
+
+    `candidates` is None for all n^2 assignments, a Boolean n x n mask, or how many to keep per
+    node on average, by the scores of a warm relaxation.
+    """
+    size = assignment.size
+    scores = graduated_assignment(assignment, steps=8, coldest=2.5)
+    if candidates is None:
+        mask = np.ones((size, size), bool)
+    elif np.ndim(candidates):
+        mask = as_real_square(candidates, "candidates", size) != 0
+    else:
+        count = round(as_number(candidates, "candidates", 1) * size)
+        ranked = scores + np.eye(size)[nearest_permutation(scores)]
+        mask = (np.argsort(np.argsort(-ranked, axis=None)) < count).reshape(size, size)
+    nodes = np.arange(size)
+    if mask.shape != scores.shape:
+        raise InputError(f"candidates must be {size}x{size}, not of shape {mask.shape}")
+    some = nearest_permutation(scores + 2 * size * mask)
+    if not mask[nodes, some].all():
+        raise InputError("the candidates hold no one-to-one matching of all the nodes")
+    if mask.sum() > MAX_VARIABLES:
+        raise InputError(
+            f"{mask.sum()} candidates are past the QUBO limit of {MAX_VARIABLES}; keep fewer"
+        )
+
+    pairs = np.argwhere(mask)
+    costs, conflicts = assignment.lawler(pairs), clashes(pairs)
+    # Every two nodes are placed somehow, so taking off their cheapest placing changes no ranking.
+    rows, starts = pairs[:, 0], np.searchsorted(pairs[:, 0], nodes)
+    cheapest = np.where(conflicts, np.inf, costs)
+    for axis in (0, 1):
+        cheapest = np.minimum.reduceat(cheapest, starts, axis)
+    costs = np.where(conflicts, 0, costs - cheapest[np.ix_(rows, rows)])
+    # Costs are now never negative, so a reward above any one permutation's cost makes it pay
+    # to place every node.
+    known = pairs[:, 1] == some[rows]
+    reward = 1.05 * costs[np.ix_(known, known)].sum() + 0.5 * costs.mean() * size or 1.0
+    return AssignmentQubo(
+        assignment, pairs, Problem(costs - reward * np.eye(len(pairs)), conflicts)
+    )

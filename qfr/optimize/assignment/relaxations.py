@@ -1,0 +1,150 @@
+"""Solvers that relax the permutation matrix. Each returns scores for `nearest_permutation`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from qfr.optimize.assignment.problem import Assignment, clashes, nearest_permutation
+
+
+def graduated_assignment(problem: Assignment, steps: int = 60, coldest: float = 30.0) -> np.ndarray:
+    """Gold and Rangarajan's softassign, at temperatures that follow the gradient's spread."""
+    soft = _barycentre(problem)
+    for sharpness in np.geomspace(0.7, coldest, steps):
+        gradient = _centred(problem.gradient(soft))
+        soft = _sinkhorn(-gradient * (sharpness / (gradient.std() or 1)))
+    return soft
+
+
+def path_following(problem: Assignment, steps: int = 50) -> np.ndarray:
+    """GNCCP (Liu and Qiao): Frank-Wolfe on (1 - |z|) cost + z |X|^2, as z goes from 1 to -1."""
+    soft, eye = _barycentre(problem), np.eye(problem.size)
+    gradient = problem.gradient(soft)
+    # |X|^2 is weighed by the cost's own curvature, so that both matter along the path.
+    direction = eye - soft
+    for _ in range(10):
+        direction = _centred(
+            problem.gradient(direction / (np.linalg.norm(direction) or 1)) - problem.linear
+        )
+    weight = np.linalg.norm(direction) / 8 or 1.0
+    for z in np.linspace(1, -1, steps + 2)[1:-1]:
+        for _ in range(15):
+            slope = (1 - abs(z)) * gradient + 2 * z * weight * soft
+            step = eye[nearest_permutation(-slope)] - soft
+            bend = problem.gradient(step) - problem.linear
+            length = _line_search(
+                np.vdot(slope, step), np.vdot((1 - abs(z)) * bend + 2 * z * weight * step, step)
+            )
+            soft, gradient = soft + length * step, gradient + length * bend
+            if length < 1e-3:
+                break
+    return soft
+
+
+def spectral(problem: Assignment) -> np.ndarray:
+    """SM (Leordeanu and Hebert): the affinity's leading eigenvector."""
+    affinity = _affinity(problem)
+    return _iterate(problem, affinity)
+
+
+def spectral_affine(problem: Assignment) -> np.ndarray:
+    """SMAC (Cour, Srinivasan and Shi): the same, among matrices with equal row and column sums."""
+    affinity = _affinity(problem)
+    return _iterate(problem, lambda soft: _centred(scores := affinity(soft)) + scores.mean())
+
+
+def probabilistic(problem: Assignment) -> np.ndarray:
+    """PGM (Egozi, Keller and Guterman): each row of the affinity grows with its belief."""
+    affinity = _affinity(problem)
+    soft, gain = _barycentre(problem), 1.0
+    for _ in range(30):
+        updated = _sinkhorn(np.log(gain * affinity(soft) + 1e-100))
+        soft, gain = updated, gain * updated / np.maximum(soft, 1e-100)
+    return soft
+
+
+def integer_projected(problem: Assignment) -> np.ndarray:
+    """IPFP (Leordeanu, Hebert and Sukthankar): climb towards the best permutation, and keep it."""
+    affinity, eye = _affinity(problem), np.eye(problem.size)
+    soft, corners = _barycentre(problem), []
+    for _ in range(50):
+        scores = affinity(soft)
+        corners.append(eye[nearest_permutation(scores)])
+        step = corners[-1] - soft
+        length = _line_search(-np.vdot(scores, step), -np.vdot(affinity(step), step))
+        soft = soft + length * step
+        if length * np.abs(step).max() < 1e-6:
+            break
+    return max(corners, key=lambda corner: np.vdot(affinity(corner), corner))
+
+
+def reweighted_walks(problem: Assignment) -> np.ndarray:
+    """RRWM (Cho, Lee and Lee): a random walk that jumps towards one-to-one matchings."""
+    affinity = _affinity(problem)
+
+    def walk(soft: np.ndarray) -> np.ndarray:
+        walked = affinity(soft) + 1e-100
+        return 0.2 * walked / walked.sum() + 0.8 * _sinkhorn(30 * walked / walked.max()) / len(soft)
+
+    return _iterate(problem, walk)
+
+
+RELAXATIONS: dict[str, Callable[[Assignment], np.ndarray]] = {
+    "sm": spectral,
+    "smac": spectral_affine,
+    "pgm": probabilistic,
+    "ipfp": integer_projected,
+    "rrwm": reweighted_walks,
+    "ga": graduated_assignment,
+    "gnccp": path_following,
+}
+
+
+def _affinity(problem: Assignment) -> Callable[[np.ndarray], np.ndarray]:
+    """Multiplication by exp(-cost / width): these methods need Lawler's form, and positive."""
+    costs = problem.lawler()
+    unused = clashes(np.argwhere(np.ones_like(problem.linear)))
+    diagonal = np.eye(len(costs), dtype=bool)
+    matrix = np.zeros_like(costs)
+    for part in (diagonal, ~diagonal & ~unused):
+        excess = costs[part] - costs[part].min(initial=np.inf)
+        matrix[part] = np.exp(-excess / (0.15 * excess.mean() or 1)) if excess.size else 0
+    return lambda soft: (matrix @ soft.ravel()).reshape(soft.shape)
+
+
+def _iterate(problem: Assignment, update: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    soft = _barycentre(problem)
+    for _ in range(100):
+        previous, soft = soft, update(soft)
+        soft = soft / np.linalg.norm(soft)
+        if np.linalg.norm(soft - previous) < 1e-6:
+            break
+    return soft
+
+
+def _sinkhorn(logits: np.ndarray) -> np.ndarray:
+    """exp(logits), scaled to be nearly doubly stochastic."""
+    logits = logits - logits.max(axis=1, keepdims=True)
+    kernel = np.exp(np.maximum(logits - logits.max(axis=0), -60))
+    rows = np.ones(len(kernel))
+    for _ in range(10):
+        columns = 1 / (rows @ kernel)
+        rows = 1 / (kernel @ columns)
+    return rows[:, None] * kernel * columns
+
+
+def _line_search(slope: float, curvature: float) -> float:
+    """The t in [0, 1] that minimises slope t + curvature t^2 / 2."""
+    if curvature > 0:
+        return float(np.clip(-slope / curvature, 0, 1))
+    return float(slope + curvature / 2 < 0)
+
+
+def _centred(matrix: np.ndarray) -> np.ndarray:
+    """Without its row and column means, which are the same for every permutation."""
+    matrix = matrix - matrix.mean(axis=0)
+    return matrix - matrix.mean(axis=1, keepdims=True)
+
+
+def _barycentre(problem: Assignment) -> np.ndarray:
+    return np.full((problem.size,) * 2, 1 / problem.size)
