@@ -76,15 +76,16 @@ def oracles():
     for clock in ("flat", "kaiser"):
         errors = [qfr.solve(matrix, b, clock=clock, clock_bits=m).error for m in (4, 5, 6, 7)]
         print(f"{clock} clock of 4 to 7 qubits:", ", ".join(f"{error:.1e}" for error in errors))
+    hermitian = random_matrix(rng, 4, 10, "hermitian")
     for order, steps in ((1, 2000), (2, 50), (4, 8)):
         few, many = (
-            qfr.solve(matrix, b, oracle="trotter", order=order, steps=n, tol=1e-11).error
+            qfr.solve(hermitian, b, oracle="trotter", order=order, steps=n, tol=1e-11).error
             for n in (steps, 2 * steps)
         )
         print(f"solve, Trotter order {order}: measured order {np.log2(few / many):.2f}")
     samples = rng.normal(size=(30, 4)) * [3, 2, 1.5, 1] @ np.linalg.qr(matrix)[0]
     few, many = (
-        qfr.QPCA(oracle="density", steps=n, zooms=0, seed=0).fit(samples).checks_[0].error
+        qfr.QPCA(oracle="density", steps=n, seed=0).fit(samples).checks_[0].error
         for n in (20_000, 40_000)
     )
     print(f"QPCA from copies: errors {few:.1e}, {many:.1e}; order {np.log2(few / many):.2f}")

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from qfr.linalg import det, divergence, eigh, encode, inv, logdet, solve, trace
     from qfr.linalg.qica import QICA
     from qfr.linalg.qpca import QPCA
+    from qfr.matching import match_images
+    from qfr.matching.graphs import KBGMw
+    from qfr.optimize import QaoaObjective, independent_set, solve_qubo
+    from qfr.optimize.assignment import solve_qap
     from qfr.result import Result
 
 __version__ = "0.1.0"
@@ -22,9 +26,22 @@ _HOMES = {
     "qfr.linalg": ["det", "divergence", "eigh", "encode", "inv", "logdet", "solve", "trace"],
     "qfr.linalg.qpca": ["QPCA"],
     "qfr.linalg.qica": ["QICA"],
+    "qfr.optimize": ["QaoaObjective", "independent_set", "solve_qubo"],
+    "qfr.matching": ["match_images"],
+    "qfr.optimize.assignment": ["solve_qap"],
+    "qfr.matching.graphs": ["KBGMw"],
     "qfr.faces.recognizer": ["FaceRecognizer"],
 }
-_PACKAGES = ["circuits", "execution", "faces", "imaging", "linalg", "studies"]
+_PACKAGES = [
+    "circuits",
+    "execution",
+    "faces",
+    "imaging",
+    "linalg",
+    "matching",
+    "optimize",
+    "studies",
+]
 
 __all__ = [
     "QICA",
@@ -33,16 +50,22 @@ __all__ = [
     "CheckWarning",
     "FaceRecognizer",
     "InputError",
+    "KBGMw",
+    "QaoaObjective",
     "Result",
     "det",
     "divergence",
     "eigh",
     "encode",
     "ghost_image",
+    "independent_set",
     "inv",
     "logdet",
+    "match_images",
     "read_image",
     "solve",
+    "solve_qap",
+    "solve_qubo",
     "trace",
 ]
 

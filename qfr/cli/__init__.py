@@ -11,13 +11,14 @@ from typing import Annotated
 import typer
 
 from qfr import __version__
-from qfr.cli import faces, matrices
+from qfr.cli import faces, graphs, matching, matrices
 from qfr.cli.output import BAD_INPUT, FAILURE, say
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (*faces.COMMANDS, *matrices.COMMANDS):
+for command in (*faces.COMMANDS, *matrices.COMMANDS, *matching.COMMANDS, graphs.qap):
     app.command()(command)
+app.add_typer(graphs.app, name="graphs")
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,122 @@
+"""Commands for learned graph matching and quadratic assignment."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from qfr.cli.options import Backend, FigurePath, Json, Seed, Shots
+from qfr.cli.output import accounts, finish, progress_bars, table
+from qfr.errors import about
+
+app = Typer(help="Learn to match keypoint graphs, and match them.", rich_markup_mode=None)
+
+Keypoints = Annotated[Path, Argument(help="x and y of each keypoint: a table, .npy or .mat.")]
+Solver = Annotated[
+    str,
+    Option(help="tabu, exact, sm, smac, pgm, ipfp, rrwm, ga, gnccp, qaoa, adiabatic or anneal."),
+]
+Candidates = Annotated[
+    float | None, Option(help="For a QUBO solver: assignments to keep per node.")
+]
+
+
+@app.command()
+def train(
+    folder: Annotated[Path, Argument(help="Keypoint files that list the same parts in order.")],
+    out: Annotated[Path, Option(help="The model file to write.")],
+    first: Annotated[int | None, Option(min=2, help="Use only this many files.")] = None,
+    pairs: Annotated[int, Option(min=1, help="The most pairs to train on.")] = 200,
+    channels: Annotated[str, Option(help="all, or invariant (to rotation).")] = "all",
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Learn channel weights from a folder of keypoint files."""
+    from qfr.files import require_writable
+    from qfr.matching.graphs import KBGMw, read_keypoint_folder, shuffled_pairs
+    from qfr.result import jsonable
+    from qfr.validation import as_seed
+
+    require_writable(out)
+    graphs, seed = read_keypoint_folder(folder)[:first], as_seed(seed)
+    examples = shuffled_pairs(graphs, most=pairs, seed=seed)
+    with progress_bars() as progress, about(folder):
+        model = KBGMw(channels, seed=seed, check=False).fit(*examples, progress)
+    model.save(out)
+    weights, accuracy = (
+        dict(zip(model.channel_names_, model.weights_, strict=True)),
+        model.score(*examples),
+    )
+    history = [entry._asdict() for entry in model.history_]
+    document = {"value": weights, "training_accuracy": accuracy, "history": history, "seed": seed}
+
+    def text() -> str:
+        heaviest = sorted(weights, key=weights.__getitem__, reverse=True)[:5]
+        listing = table(
+            ["heaviest channels", "weight"], ([n, f"{weights[n]:.3f}"] for n in heaviest)
+        )
+        summary = (
+            f"{len(examples[0])} pairs, {len(history)} rounds, training accuracy {accuracy:.1%}"
+        )
+        return f"{listing}\n\n{out}: {summary}"
+
+    finish(jsonable(document), as_json, text)
+
+
+@app.command()
+def match(
+    model: Path,
+    first: Keypoints,
+    second: Keypoints,
+    solver: Solver = "tabu",
+    candidates: Candidates = None,
+    out: FigurePath = None,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Match two keypoint files with a trained model."""
+    from qfr.matching.graphs import KBGMw, read_keypoints
+
+    if out:
+        from qfr.studies.figures import figure_format, save_figure
+        from qfr.studies.matches import keypoint_figure
+
+        figure_format(out)
+    matcher = KBGMw.load(model).set_params(solver=solver, backend=backend, shots=shots, seed=seed)
+    points = read_keypoints(first), read_keypoints(second)
+    with progress_bars() as progress:
+        matcher.set_params(solver_options={"candidates": candidates, "progress": progress})
+        result = matcher.match(*points)
+    if out:
+        save_figure(keypoint_figure(*points, result.value), out)
+    listing = f"Partner of each point, from 0 (-1 for none): {' '.join(map(str, result.value))}"
+    finish(result.to_dict(), as_json, lambda: f"{listing}\n\n{accounts(result, 'objective')}")
+
+
+def qap(
+    file: Annotated[Path, Argument(help="A QAPLIB .dat file.")],
+    solver: Solver = "tabu",
+    candidates: Candidates = None,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Solve a quadratic assignment problem."""
+    from qfr.optimize.assignment import read_qaplib, solve_qap
+
+    matrices = read_qaplib(file)
+    with progress_bars() as progress, about(file):
+        result = solve_qap(
+            *matrices,
+            solver,
+            candidates=candidates,
+            progress=progress,
+            backend=backend,
+            shots=shots,
+            seed=seed,
+        )
+    listing = f"Permutation, from 0: {' '.join(map(str, result.value))}"
+    finish(result.to_dict(), as_json, lambda: f"{listing}\n\n{accounts(result, 'cost')}")

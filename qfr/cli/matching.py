@@ -1,0 +1,98 @@
+"""Commands for image matching and independent sets."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from qfr.cli.options import Backend, Depth, FigurePath, Json, Qubits, Seed, Shots, Solver, TimeLimit
+from qfr.cli.output import accounts, finish, progress_bars
+
+
+def match(
+    first: Path,
+    second: Path,
+    solver: Solver = "qaoa",
+    out: FigurePath = None,
+    descriptor: Annotated[str, Option(help="sift or gabor.")] = "sift",
+    limit: Annotated[int, Option(help="The most candidate matches.")] = 800,
+    weighted: Annotated[bool, Option("--weighted", help="Weigh matches by similarity.")] = False,
+    depth: Depth = 3,
+    qubits: Qubits = 20,
+    time_limit: TimeLimit = 60,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Match two photographs through their conflict graph."""
+    from qfr.matching import match_images
+
+    if out:
+        from qfr.studies.figures import figure_format, save_figure
+        from qfr.studies.matches import match_figure
+
+        figure_format(out)
+    with progress_bars() as progress:
+        result = match_images(
+            first,
+            second,
+            solver,
+            descriptor=descriptor,
+            limit=limit,
+            weighted=weighted,
+            depth=depth,
+            qubits=qubits,
+            time_limit=time_limit,
+            progress=progress,
+            backend=backend,
+            shots=shots,
+            seed=seed,
+        )
+    if out:
+        save_figure(match_figure(result), out)
+    facts = result.details
+    headline = (
+        f"{'The same object' if facts['same_object'] else 'No common object'}: {facts['matches']} "
+        f"matches from {facts['candidates']} candidates, score {facts['score']:.2f}"
+    )
+    finish(result.to_dict(), as_json, lambda: f"{headline}\n\n{accounts(result, 'size', -1)}")
+
+
+def mis(
+    graph: Annotated[Path, Argument(help="A DIMACS file or an edge list.")],
+    complement: Annotated[bool, Option("--complement", help="Find a clique instead.")] = False,
+    solver: Solver = "qaoa",
+    depth: Depth = 3,
+    qubits: Qubits = 20,
+    time_limit: TimeLimit = 60,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Find a largest independent set of a graph."""
+    from qfr.optimize import independent_set, read_graph
+
+    found = read_graph(graph).complement() if complement else read_graph(graph)
+    with progress_bars() as progress:
+        result = independent_set(
+            found.adjacency,
+            solver,
+            weights=found.weights,
+            depth=depth,
+            qubits=qubits,
+            time_limit=time_limit,
+            progress=progress,
+            backend=backend,
+            shots=shots,
+            seed=seed,
+        )
+    names = [found.names[vertex] for vertex in result.value]
+    listing = f"{len(names)} vertices: {' '.join(map(str, names))}"
+    measure = "size" if found.weights is None else "weight"
+    document = result.to_dict() | {"vertices": names}
+    finish(document, as_json, lambda: f"{listing}\n\n{accounts(result, measure, -1)}")
+
+
+COMMANDS = (match, mis)
