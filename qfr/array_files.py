@@ -143,8 +143,8 @@ def _without_labels(rows: list[Row]) -> list[Row]:
                 continue
         numbers = sum(map(_is_number, cells[labelled:]))
         plain = numbers == len(cells) and not labelled
-        # A row of mostly numbers is data with a typing error, unless it starts with a word.
-        worded = not labelled and bool(cells) and re.match(r"[^\W\d]{3}", cells[0])
+        # A row of mostly numbers is data with a typing error, unless it reads like "Table 3".
+        worded = not labelled and numbers == 1 and re.fullmatch(r"[^\W\d]{3,}", cells[0])
         if plain or (len(cells) == width and numbers >= (width - labelled) / 2 and not worded):
             return [(number, cells[labelled:]) for number, cells in rows[index:]]
     raise InputError(f"holds no table of numbers (line {rows[-1][0]} is text)")

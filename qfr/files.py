@@ -62,7 +62,7 @@ def require_version(header: dict[str, Any], name: str, newest: int) -> None:
         raise ValueError(header["format"])
     if header["version"] > newest:
         raise InputError(
-            f"has format version {header['version']}, and this qfr reads up to {newest}; upgrade qfr"
+            f"has format version {header['version']}, and qfr reads up to {newest}; upgrade qfr"
         )
 
 

@@ -64,6 +64,7 @@ def test_other_formats(tmp_path):
         (b"1,2,3\n4,5", "line 2 has 2"),
         (b"1.5,2\n3,x", "line 2: 'x'"),
         (b"1,x,3\n4,5,6", "line 1: 'x'"),
+        (b"about 1,2,3\n4,5,6", "line 1: 'about 1'"),
         (b"1,,3\n4,5,6", "empty cell"),
         (b"1.5,2\n3,#DIV/0!", "line 2"),
         (b"1;nan\n2;3", "NaN"),

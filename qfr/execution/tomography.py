@@ -82,8 +82,9 @@ def read_state(
     across = unit * ((1 - weight) * state[support] ** 2 + weight * frequencies) / contrast**2
 
     # Where the phase is clear, the plain circuit's counts measure the magnitude a second time.
+    # They also decide where that is, since letting the noisier estimate decide would bias it.
     size = np.abs(estimate)
-    clear = (size > _CLEAR * np.sqrt(across)) & (across > 0)
+    clear = (frequencies > _CLEAR**2 * across) & (across > 0)
     gain = np.divide(across, across + unit / 4, out=np.zeros(len(size)), where=clear)
     estimate = estimate + gain * (np.sqrt(frequencies + unit / 4) - size) * np.sign(estimate)
     return _reading(estimate, (1 - gain) * across, across * (not real), probability, runner)

@@ -38,7 +38,7 @@ def assignment_qubo(
     node on average, by the scores of a warm relaxation.
     """
     size = assignment.size
-    scores = graduated_assignment(assignment, steps=8, coldest=2.5)
+    scores = graduated_assignment(assignment, steps=8, coldest=2.5, inertia=0)
     if candidates is None:
         mask = np.ones((size, size), bool)
     elif np.ndim(candidates):

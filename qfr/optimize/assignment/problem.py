@@ -70,8 +70,9 @@ class Assignment:
             matrix = matrix.reshape(len(pairs), -1)
         else:
             i, a = pairs.T
-            terms = zip(self.first, self.second, strict=True)
-            matrix = sum((one[np.ix_(i, i)] * other[np.ix_(a, a)] for one, other in terms), 0.0)
+            matrix = np.zeros((len(pairs),) * 2)
+            for one, other in zip(self.first, self.second, strict=True):
+                matrix += one[np.ix_(i, i)] * other[np.ix_(a, a)]
         matrix = np.where(clashes(pairs), 0, (matrix + np.transpose(matrix)) / 2)
         return matrix + np.diag(self.linear[tuple(pairs.T)])
 

@@ -7,12 +7,18 @@ import numpy as np
 from qfr.optimize.assignment.problem import Assignment, clashes, nearest_permutation
 
 
-def graduated_assignment(problem: Assignment, steps: int = 60, coldest: float = 30.0) -> np.ndarray:
-    """Gold and Rangarajan's softassign, at temperatures that follow the gradient's spread."""
+def graduated_assignment(
+    problem: Assignment, steps: int = 60, coldest: float = 30.0, inertia: float = 0.7
+) -> np.ndarray:
+    """Gold and Rangarajan's softassign, at temperatures that follow the gradient's spread.
+
+    `inertia` keeps that share of the last step, without which a convex cost makes it oscillate.
+    """
     soft = _barycentre(problem)
     for sharpness in np.geomspace(0.7, coldest, steps):
         gradient = _centred(problem.gradient(soft))
-        soft = _sinkhorn(-gradient * (sharpness / (gradient.std() or 1)))
+        target = _sinkhorn(-gradient * (sharpness / (gradient.std() or 1)))
+        soft = inertia * soft + (1 - inertia) * target
     return soft
 
 

@@ -89,7 +89,7 @@ def permutation_by(
             raise InputError("SciPy's FAQ takes one pair of matrices; use another solver")
         options = {"rng": np.random.default_rng(seed)}
         return quadratic_assignment(problem.first[0], problem.second[0], options=options).col_ind
-    start = nearest_permutation(graduated_assignment(problem, steps=6, coldest=8))
+    start = nearest_permutation(graduated_assignment(problem, steps=6, coldest=8, inertia=0))
     if solver == "exact":
         return exact(problem, start)
     # Larger graphs leave the relaxation less room to go wrong, and each swap costs more.
@@ -105,8 +105,10 @@ def _checked(result: Result, problem: Assignment, swaps: int | None) -> Result:
     if name == "exact":
         reference = value
     elif name == "tabu" and not proven:
-        steps = max(4, 60 // len(problem.first))
-        reference = nearest_permutation(graduated_assignment(problem, steps, coldest=10))
+        plain = len(problem.first) == 1 and not problem.linear.any()
+        reference = (
+            permutation_by(problem, "faq", 0) if plain else permutation_by(problem, "tabu", 0, 0)
+        )
     else:
         reference = permutation_by(problem, "exact" if proven else "tabu", 0, swaps)
     matrix = np.eye(problem.size)[value]
