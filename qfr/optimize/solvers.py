@@ -31,6 +31,7 @@ class Settings:
 
     depth, mixer, cvar: QAOA's layers; "constrained" (the default where there are conflicts) or
         "standard"; and the lowest share of the probability that training looks at.
+    effort: scales the number of starts and steps in training.
     steps: Trotter steps of the adiabatic sweep.
     qubits: the widest circuit. rounds: neighbourhoods to revisit in a larger problem.
     reads, sweeps: for annealing. time_limit: seconds for the exact solver.
@@ -40,6 +41,7 @@ class Settings:
     depth: int = 3
     mixer: str | None = None
     cvar: float = 0.5
+    effort: float = 1.0
     steps: int = 30
     qubits: int = 20
     rounds: int | None = None
@@ -57,6 +59,7 @@ class Settings:
         object.__setattr__(self, "qubits", as_count(self.qubits, "qubits", 2, MAX_QUBITS))
         as_choice(self.mixer, "mixer", (None, "constrained", "standard"))
         as_number(self.cvar, "cvar", 0, 1, above=True)
+        as_number(self.effort, "effort", above=True)
         as_number(self.time_limit, "time_limit", above=True)
 
 
@@ -156,7 +159,7 @@ def _on_circuits(
     sampler: Sampler = AdiabaticSampler(runner, shots, settings.steps)
     if name == "qaoa":
         mixer = settings.mixer or ("constrained" if problem.constrained else "standard")
-        effort = 1.0 if problem.size <= settings.qubits else 0.2
+        effort = settings.effort * (1 if problem.size <= settings.qubits else 0.2)
         sampler = QaoaSampler(runner, shots, settings.depth, mixer, settings.cvar, effort)
         steps.insert(0, "train the angles on a classical simulation of the ansatz")
         details |= {"mixer": mixer, "depth": settings.depth}

@@ -29,7 +29,7 @@ def train(
 ) -> np.ndarray:
     """Angles for the ansatz on x^T matrix x: the best of many starts, refined by L-BFGS."""
     depth, energies = objective.depth, objective.energies
-    evaluations = int(np.clip(effort * _EFFORT / len(energies), 40, 600 * effort))
+    evaluations = int(np.clip(effort * _EFFORT / len(energies), 40, max(600 * effort, 40)))
     if isinstance(objective, ConstrainedObjective):
         scale = float(np.abs(matrix.diagonal()).mean()) or flip_scale(matrix)
         # A first beta of pi/2 is the greedy algorithm, and a trap: the gradient vanishes there.

@@ -58,7 +58,7 @@ def solve_assignment(
         result = classical_result(runner, name, value, [f"solve by {name}"], {"solver": name})
     else:
         qubo = assignment_qubo(problem, candidates)
-        defaults: dict[str, Any] = {"depth": 8, "cvar": 0.3}
+        defaults: dict[str, Any] = {"depth": 8, "cvar": 0.4, "effort": 8}
         result = solve_problem(qubo.problem, solver, seed=seed, check=check, **defaults | options)
         steps = ["prune candidates with a relaxation"] * np.isscalar(candidates)
         steps += ["write the problem as a QUBO", *result.provenance.classical_steps]

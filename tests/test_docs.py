@@ -1,0 +1,21 @@
+"""The Python examples of each page run in order, as a reader would type them."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = {
+    page.name: re.findall(r"```python\n(.*?)```", page.read_text(), re.S)
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+
+
+@pytest.mark.parametrize("page", [name for name, blocks in EXAMPLES.items() if blocks])
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(EXAMPLES[page]), {})
+    printed = capsys.readouterr().out
+    assert printed
+    assert "FAILED" not in printed
