@@ -1,1 +1,1 @@
-"""Measurements behind docs/results.md. Run one with `python -m benchmarks NAME`."""
+"""Measurements behind docs/measurements.md. Run one with `python -m benchmarks NAME`."""
