@@ -69,6 +69,11 @@ class Result:
             )
         return replace(self, reference=reference, error=float(error), passed=passed)
 
+    def after(self, *steps: str) -> "Result":
+        """A copy that lists these classical steps as having come first."""
+        listed = (*steps, *self.provenance.classical_steps)
+        return replace(self, provenance=replace(self.provenance, classical_steps=listed))
+
     def to_dict(self) -> dict[str, Any]:
         """Everything but `raw` and `circuits`, in types that JSON can hold."""
         names = ("name", "value", "reference", "error", "tolerance", "passed", "stderr", "details")

@@ -82,10 +82,7 @@ def constrained_qaoa(Q: ArrayLike, conflicts: ArrayLike, angles: ArrayLike) -> Q
     effect. Registers: `x`. Cost per layer: the phase's, and at most 16 CX for each end of an edge.
     """
     matrix = as_real_square(Q, "Q", MAX_VARIABLES)
-    edges = as_real_square(conflicts, "conflicts", MAX_VARIABLES) != 0
-    if edges.shape != matrix.shape:
-        raise InputError(f"conflicts must have Q's shape {matrix.shape}, not {edges.shape}")
-    edges = (edges | edges.T) & ~np.eye(len(edges), dtype=bool)
+    edges = as_edges(conflicts, "conflicts", matrix.shape) & ~np.eye(len(matrix), dtype=bool)
     # The qubits hold 1 - x until the end, so that every guard is an ordinary control.
     allowed = np.where(edges, 0, matrix)
     flipped = allowed - np.diag(allowed.sum(axis=0) + allowed.sum(axis=1))
@@ -100,6 +97,14 @@ def constrained_qaoa(Q: ArrayLike, conflicts: ArrayLike, angles: ArrayLike) -> Q
             circuit.append(GuardedRX(2 * beta, len(guards)), [*guards, vertex])
     circuit.x(circuit.qubits)
     return circuit
+
+
+def as_edges(adjacency: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """A symmetric Boolean matrix, of Q's `shape` if given. An edge counts in both directions."""
+    edges = as_real_square(adjacency, name, MAX_VARIABLES) != 0
+    if shape is not None and edges.shape != shape:
+        raise InputError(f"{name} must have Q's shape {shape}, not {edges.shape}")
+    return edges | edges.T
 
 
 def mixing_order(conflicts: np.ndarray) -> np.ndarray:

@@ -31,8 +31,6 @@ class Estimate(NamedTuple):
 class ClassicalEngine:
     """Each stage in NumPy."""
 
-    quantum = False
-
     def __init__(self) -> None:
         self.checks: list[Result] = []
 
@@ -63,17 +61,14 @@ class ClassicalEngine:
 class QuantumEngine:
     """Each stage on circuits. Every stage's Result is added to `checks`."""
 
-    quantum = True
-
     def __init__(self, runner: Runner, options: Options, check: bool, backend: object) -> None:
         self.runner = runner
         self.check = check
         self.checks: list[Result] = []
         self._backend = backend
         self._chosen = options
-        tol = options.tol or max(FACE_TOL, options.tol_for(runner))
-        self.options = replace(options, tol=tol)
-        self.tol = tol
+        self.tol = options.tol or max(FACE_TOL, options.tol_for(runner))
+        self.options = replace(options, tol=self.tol)
 
     def encode(self, amplitudes: np.ndarray) -> np.ndarray:
         return self._keep(encode_each(self.runner.fork(), amplitudes, self.check)).value

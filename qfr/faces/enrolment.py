@@ -7,7 +7,7 @@ import numpy as np
 from qfr.errors import InputError
 from qfr.faces.amplitudes import poses
 from qfr.faces.descriptors import Basis, Descriptor
-from qfr.faces.engines import Engine
+from qfr.faces.engines import ClassicalEngine, Engine
 from qfr.faces.gallery import Gallery
 from qfr.linalg.divergences import error_growth
 from qfr.linalg.qica import NULL_VARIANCE, estimate_mixing
@@ -71,5 +71,5 @@ def enrol(
         logdet_errors=np.concatenate([part.stderr for part in logdets]),
         tolerance=growth * max(inverse.tolerance for inverse in inverses)
         + max(part.tolerance for part in logdets),
-        classical=not engine.quantum,
+        classical=isinstance(engine, ClassicalEngine),
     )

@@ -140,7 +140,5 @@ class QPCA(LinearTransformer):
             oracle = options.oracle_for(hamiltonian, tol * upper / 8)
         result = largest_eigenpairs(runner, oracle, options, self.zooms, wanted, (0, upper))
         step = "form the covariance or Gram matrix, and map Gram eigenvectors to components"
-        steps = (step, *result.provenance.classical_steps)
-        provenance = replace(result.provenance, classical_steps=steps)
-        result = replace(result, name="qpca", provenance=provenance)
+        result = replace(result.after(step), name="qpca")
         return check_eigenpairs(result, oracle.hamiltonian.matrix) if self.check else result

@@ -1,7 +1,7 @@
 """From two photographs to their correspondences."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -73,14 +73,11 @@ def match_images(
         "candidates": len(rows),
         "conflicts": int(graph.adjacency.sum()) // 2,
     }
-    fields: dict[str, Any] = vars(result) | {
+    fields: dict[str, Any] = vars(result.after(*_STEPS)) | {
         "name": "match_images",
         "value": rows[chosen],
         "reference": None if result.reference is None else rows[result.reference > 0],
         "details": details | dict(result.details),
-        "provenance": replace(
-            result.provenance, classical_steps=_STEPS + result.provenance.classical_steps
-        ),
     }
     return ImageMatch(**fields, pictures=pictures, graph=graph, chosen=chosen)
 

@@ -104,9 +104,7 @@ class ConstrainedObjective(Objective):
     ) -> None:
         super().__init__(depth, cvar)
         matrix = as_real_square(Q, "Q", 62)
-        edges = as_conflicts(conflicts, "conflicts")
-        if edges.shape != matrix.shape:
-            raise InputError(f"conflicts must have Q's shape {matrix.shape}, not {edges.shape}")
+        edges = as_conflicts(conflicts, "conflicts", matrix.shape)
         self.sets, self.energies = independent_sets(matrix, edges)
         pairs = []
         for vertex in mixing_order(edges).tolist():

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qfr.circuits.qaoa import MAX_VARIABLES
+from qfr.circuits.qaoa import MAX_VARIABLES, as_edges
 from qfr.errors import InputError
 from qfr.validation import as_array, as_choice, as_number, as_real_square
 
@@ -28,11 +28,8 @@ class Problem:
     @classmethod
     def from_qubo(cls, Q: ArrayLike, conflicts: ArrayLike | None = None) -> "Problem":
         matrix = as_real_square(Q, "Q", MAX_VARIABLES)
-        edges = as_conflicts(
-            np.zeros(matrix.shape) if conflicts is None else conflicts, "conflicts"
-        )
-        if edges.shape != matrix.shape:
-            raise InputError(f"conflicts must have Q's shape {matrix.shape}, not {edges.shape}")
+        given = np.zeros(matrix.shape) if conflicts is None else conflicts
+        edges = as_conflicts(given, "conflicts", matrix.shape)
         return cls(np.where(edges, 0, matrix / 2 + matrix.T / 2), edges)
 
     @classmethod
@@ -128,9 +125,11 @@ class Problem:
         return Problem(matrix, self.conflicts[block], self.penalty)
 
 
-def as_conflicts(adjacency: ArrayLike, name: str) -> np.ndarray:
-    """A symmetric Boolean matrix. An edge that is given in one direction counts in both."""
-    edges = as_real_square(adjacency, name, MAX_VARIABLES) != 0
+def as_conflicts(
+    adjacency: ArrayLike, name: str, shape: tuple[int, ...] | None = None
+) -> np.ndarray:
+    """The edges of a graph in which no vertex is joined to itself."""
+    edges = as_edges(adjacency, name, shape)
     if edges.diagonal().any():
         raise InputError(f"{name} joins vertex {edges.diagonal().argmax()} to itself")
-    return edges | edges.T
+    return edges

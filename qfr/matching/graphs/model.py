@@ -194,9 +194,7 @@ class KBGMw(BaseEstimator):
         if whole or first.points is None or second.points is None:
             return first, second
         # Outliers shift a graph's centre and scale, so take both from a first matching's nodes.
-        matching = matching_of(
-            permutation_by(self._problem(first, second), "tabu", 0), first, second
-        )
+        matching = self._tabu_matching(first, second, self.outlier_cost_, 0)
         nodes = np.flatnonzero(matching >= 0)
         if len(nodes) < 3:
             return first, second
@@ -207,6 +205,12 @@ class KBGMw(BaseEstimator):
 
     def _problem(self, first: Graph, second: Graph) -> Assignment:
         return matching_problem(first, second, self.weights_ / self.scales_, self.outlier_cost_)
+
+    def _tabu_matching(
+        self, first: Graph, second: Graph, outlier_cost: float | None, seed: int
+    ) -> np.ndarray:
+        problem = matching_problem(first, second, self.weights_ / self.scales_, outlier_cost)
+        return matching_of(permutation_by(problem, "tabu", seed), first, second)
 
     def _examples(
         self, pairs: list[Pair], matchings: list
@@ -231,15 +235,7 @@ class KBGMw(BaseEstimator):
         seed = int(rng.integers(2**31))
 
         def right(cost: float) -> int:
-            return sum(
-                np.sum(
-                    matching_of(
-                        permutation_by(matching_problem(a, b, weights, cost), "tabu", seed), a, b
-                    )
-                    == truth
-                )
-                for a, b, truth in examples
-            )
+            return sum(np.sum(self._tabu_matching(a, b, cost, seed) == m) for a, b, m in examples)
 
         return float(max(max(float(typical), 1e-3) * 1.4 ** np.arange(7), key=right))
 

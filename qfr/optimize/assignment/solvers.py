@@ -61,11 +61,9 @@ def solve_assignment(
         defaults: dict[str, Any] = {"depth": 8, "cvar": 0.4, "effort": 8}
         result = solve_problem(qubo.problem, solver, seed=seed, check=check, **defaults | options)
         steps = ["prune candidates with a relaxation"] * np.isscalar(candidates)
-        steps += ["write the problem as a QUBO", *result.provenance.classical_steps]
         result = replace(
-            result,
+            result.after(*steps, "write the problem as a QUBO"),
             value=qubo.decode(result.value),
-            provenance=replace(result.provenance, classical_steps=tuple(steps)),
             details={
                 **result.details,
                 "variables": len(qubo.pairs),
