@@ -87,6 +87,7 @@ def test_learned_weights_run_under_qaoa(size, candidates, model, rng):
 def test_outliers_stay_unmatched(model, rng):
     pairs, truth = with_missing(rng, *noisy_pairs(rng, 5, 14, 0.003), 2)
     assert np.mean(np.equal(model.predict(pairs), truth)) > 0.95
+    assert "classical matching" in model.checks_[0].provenance.classical_steps[0]
     train, test = (noisy_pairs(rng, 12, 12, 0.005, outliers=(2, 2)) for _ in range(2))
     found = np.array(qfr.KBGMw(seed=0).fit(*train).predict(test[0]))
     assert np.mean(found[:, 12:] == -1) > 0.5

@@ -121,13 +121,13 @@ class KBGMw(BaseEstimator):
 
     def match(self, first: Any, second: Any) -> Result:
         """One pair's matching, with the solver's accounts and the check."""
-        graphs = self._graphs((first, second))
+        graphs, steps = self._graphs((first, second))
         execution = {name: getattr(self, name) for name in ("backend", "shots", "seed", "check")}
         options = execution | (self.solver_options or {})
         result = solve_assignment(self._problem(*graphs), self.solver, **options)
         reference = None if result.reference is None else matching_of(result.reference, *graphs)
         value = matching_of(result.value, *graphs)
-        return replace(result, name="match_graphs", value=value, reference=reference)
+        return replace(result.after(*steps), name="match_graphs", value=value, reference=reference)
 
     def predict(self, pairs: Iterable[Pair]) -> list[np.ndarray]:
         """The matching of each pair."""
@@ -147,7 +147,7 @@ class KBGMw(BaseEstimator):
 
     def problem(self, first: Any, second: Any) -> Assignment:
         """The pair's assignment problem under the learned weights, for `assignment_qubo`."""
-        return self._problem(*self._graphs((first, second)))
+        return self._problem(*self._graphs((first, second))[0])
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON. Channel functions of your own are saved by name only."""
@@ -186,22 +186,23 @@ class KBGMw(BaseEstimator):
         given = self.channels
         return BANKS[as_choice(given, "channels", BANKS)] if isinstance(given, str) else given
 
-    def _graphs(self, pair: Pair) -> tuple[Graph, Graph]:
+    def _graphs(self, pair: Pair) -> tuple[tuple[Graph, Graph], list[str]]:
+        """The pair's graphs, and any classical solving that went into them."""
         check_is_fitted(self)
         first, second = (as_graph(side, self._bank()) for side in pair)
         _require_same(term_names(first, second), self.channel_names_, "the model")
         whole = first.size == second.size and self.outlier_cost_ is None
         if whole or first.points is None or second.points is None:
-            return first, second
+            return (first, second), []
         # Outliers shift a graph's centre and scale, so take both from a first matching's nodes.
         matching = self._tabu_matching(first, second, self.outlier_cost_, 0)
         nodes = np.flatnonzero(matching >= 0)
         if len(nodes) < 3:
-            return first, second
+            return (first, second), []
         return (
             graph_in_frame(first.points, self._bank(), nodes),
             graph_in_frame(second.points, self._bank(), matching[nodes]),
-        )
+        ), ["centre and scale the keypoints on a first, classical matching"]
 
     def _problem(self, first: Graph, second: Graph) -> Assignment:
         return matching_problem(first, second, self.weights_ / self.scales_, self.outlier_cost_)
