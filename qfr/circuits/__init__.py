@@ -1,7 +1,9 @@
 """Circuit builders: numbers in, a plain Qiskit QuantumCircuit out."""
 
 from qfr.circuits.arithmetic import qft_adder, qft_multiplier, register_adder
+from qfr.circuits.blocks import Fourier
 from qfr.circuits.clock import Clock
+from qfr.circuits.compact_tables import compact_table
 from qfr.circuits.density import DensityOracle
 from qfr.circuits.encoding import Reference, amplitude_encoding
 from qfr.circuits.hamiltonian import Bounds, Hamiltonian
@@ -17,12 +19,14 @@ __all__ = [
     "Clock",
     "DenseOracle",
     "DensityOracle",
+    "Fourier",
     "Hamiltonian",
     "Oracle",
     "Reference",
     "Table",
     "TrotterOracle",
     "amplitude_encoding",
+    "compact_table",
     "constrained_qaoa",
     "hhl",
     "inverse_table",

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Instruction
-from qiskit.circuit.library import DiagonalGate, UCRYGate, UnitaryGate
+from qiskit.circuit.library import UnitaryGate
+
+from qfr.circuits.multiplexers import multiplexed
 
 
 class RotationTable(Gate):
@@ -19,7 +21,7 @@ class RotationTable(Gate):
         super().__init__("ry_table", len(self.angles).bit_length(), [])
 
     def _define(self) -> None:
-        self.definition = UCRYGate(self.angles.tolist()).definition
+        self.definition = multiplexed("y", self.angles)
 
     def inverse(self, annotated: bool = False) -> "RotationTable":
         return RotationTable(-self.angles)
@@ -32,8 +34,19 @@ class PhaseTable(Gate):
         self.angles = np.asarray(angles, dtype=float)
         super().__init__("phase_table", len(self.angles).bit_length() - 1, [])
 
+    def levels(self) -> list[np.ndarray]:
+        """For each qubit, the angles of its RZ under the qubits above it."""
+        levels, left = [], self.angles
+        while len(left) > 1:
+            levels.append(left[1::2] - left[0::2])
+            left = (left[1::2] + left[0::2]) / 2
+        return levels
+
     def _define(self) -> None:
-        self.definition = DiagonalGate(np.exp(1j * self.angles).tolist()).definition
+        self.definition = QuantumCircuit(self.num_qubits, global_phase=self.angles.mean())
+        for target, angles in enumerate(self.levels()):
+            on = range(target, self.num_qubits)
+            self.definition.compose(multiplexed("z", angles), on, inplace=True)
 
     def inverse(self, annotated: bool = False) -> "PhaseTable":
         return PhaseTable(-self.angles)
@@ -42,7 +55,7 @@ class PhaseTable(Gate):
 class PhasePowers(Gate):
     """|t>|j> -> exp(2 pi i turns[j] t) |t>|j>: every power of a diagonal unitary.
 
-    Qubits: the n that hold j, then the `bits` that hold t. Cost: bits (2^(n+1) - 2) CX.
+    Qubits: the n that hold j, then the `bits` that hold t. Cost: (bits + 1) 2^n - 2 CX.
     """
 
     def __init__(self, turns: np.ndarray, bits: int) -> None:
@@ -63,8 +76,12 @@ class PhasePowers(Gate):
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits)
-        for table, qubits in self.tables(1):
-            self.definition.append(table, qubits)
+        system = range(self.num_qubits - self.bits)
+        angles = 2 * np.pi * (np.outer(2.0 ** np.arange(self.bits), self.turns) % 1)
+        for tick, row in enumerate(angles, len(system)):
+            self.definition.compose(multiplexed("z", row), [tick, *system], inplace=True)
+        # An RZ is a controlled phase but for a phase on the system, which all powers can share.
+        self.definition.append(PhaseTable(angles.sum(axis=0) / 2), system)
 
     def inverse(self, annotated: bool = False) -> "PhasePowers":
         return PhasePowers(-self.turns, self.bits)
@@ -92,23 +109,25 @@ class Fourier(Gate):
     """The quantum Fourier transform without its final swaps, or (sign -1) its inverse.
 
     |v> becomes the product state in which qubit j is |0> + exp(2 pi i v / 2^(j+1)) |1>.
-    Cost on n qubits: n (n - 1) / 2 controlled phases, so n (n - 1) CX.
+    Cost on n qubits: n (n - 1) / 2 controlled phases, so n (n - 1) CX. The approximate transform
+    (Coppersmith) keeps only the phases between qubits that are at most `reach` apart.
     """
 
-    def __init__(self, num_qubits: int, sign: int = 1) -> None:
+    def __init__(self, num_qubits: int, sign: int = 1, reach: int | None = None) -> None:
         self.sign = sign
+        self.reach = num_qubits if reach is None else reach
         super().__init__("fourier" if sign > 0 else "fourier_dg", num_qubits, [])
 
     def _define(self) -> None:
         backward = QuantumCircuit(self.num_qubits)
         for low in range(self.num_qubits):
             backward.h(low)
-            for high in range(low + 1, self.num_qubits):
+            for high in range(low + 1, min(low + self.reach + 1, self.num_qubits)):
                 backward.cp(-np.pi / 2 ** (high - low), low, high)
         self.definition = backward.inverse() if self.sign > 0 else backward
 
     def inverse(self, annotated: bool = False) -> "Fourier":
-        return Fourier(self.num_qubits, -self.sign)
+        return Fourier(self.num_qubits, -self.sign, self.reach)
 
 
 class Repeat(Instruction):

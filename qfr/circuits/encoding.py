@@ -1,5 +1,6 @@
 """Amplitude encoding."""
 
+from bisect import bisect
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,9 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Gate
 
 from qfr.circuits.blocks import PhaseTable, RotationTable
+from qfr.circuits.multiplexers import walsh
 from qfr.errors import InputError
-from qfr.validation import as_array, qubits_for
+from qfr.validation import as_array, as_number, norm, qubits_for
 
 
 class Encoding(Gate):
@@ -18,9 +20,13 @@ class Encoding(Gate):
     Each angle is an arctangent of two partial norms, so it is accurate however widely the
     amplitudes range. Qubits: the n that hold j, then those that hold r, if there are several rows.
     Cost for one row: 2^n - 2 CX, and as many again for complex phases.
+
+    With `truncation`, the smallest Walsh terms of the angles are dropped, and their CX with them,
+    for as long as the states move by no more than that distance.
     """
 
-    def __init__(self, rows: list[np.ndarray], width: int) -> None:
+    def __init__(self, rows: list[np.ndarray], width: int, truncation: float = 0.0) -> None:
+        self.truncation = truncation
         self.rows = np.array([np.pad(row, (0, 2**width - len(row))) for row in rows])
         super().__init__("encode", self.rows.size.bit_length() - 1, [])
 
@@ -32,17 +38,42 @@ class Encoding(Gate):
             tables.append((PhaseTable(np.angle(level)), list(range(self.num_qubits))))
             level = np.abs(level)
         level = level / np.abs(level).max()
-        for target in range(self.rows.shape[1].bit_length() - 1):
+        tree = []
+        while len(level) > len(self.rows):
             even, odd = level[0::2], level[1::2]
-            rotations = RotationTable(2 * np.arctan2(odd, even))
-            tables.append((rotations, list(range(target, self.num_qubits))))
+            tree.append(2 * np.arctan2(odd, even))
             level = np.hypot(even, odd)
+        if self.truncation:
+            tree = _truncated(tree, self.truncation)
+        for target, angles in enumerate(tree):
+            tables.append((RotationTable(angles), list(range(target, self.num_qubits))))
         return tables[::-1]
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits)
         for table, qubits in self.tables():
             self.definition.append(table, qubits)
+
+
+def _truncated(tree: list[np.ndarray], distance: float) -> list[np.ndarray]:
+    """The tree of angles with as many small Walsh terms dropped as bisection finds room for."""
+    spectra = [walsh(angles) / len(angles) for angles in tree]
+    exact = _leaves(tree)
+
+    def above(cut: float) -> list[np.ndarray]:
+        return [walsh(np.where(np.abs(terms) > cut, terms, 0)) for terms in spectra]
+
+    cuts = np.unique(np.abs(np.concatenate([[0], *spectra])))
+    too_far = bisect(cuts, distance, 1, key=lambda cut: norm(_leaves(above(cut)) - exact))
+    return above(cuts[too_far - 1])
+
+
+def _leaves(tree: list[np.ndarray]) -> np.ndarray:
+    """The amplitudes that a tree of angles prepares."""
+    level = np.ones(len(tree[-1]))
+    for angles in tree[::-1]:
+        level = np.column_stack([level * np.cos(angles / 2), level * np.sin(angles / 2)]).ravel()
+    return level
 
 
 @dataclass(frozen=True)
@@ -58,17 +89,21 @@ class Reference:
 
 
 def load(
-    circuit: QuantumCircuit, vector: np.ndarray, qubits: list, reference: Reference | None
+    circuit: QuantumCircuit,
+    vector: np.ndarray,
+    qubits: list,
+    reference: Reference | None,
+    truncation: float = 0.0,
 ) -> list:
     """Append the encoding of `vector`, beside `reference` if given. Returns the pointer, if any."""
     if reference is None:
-        circuit.append(Encoding([vector], len(qubits)), qubits)
+        circuit.append(Encoding([vector], len(qubits), truncation), qubits)
         return []
     pointer = QuantumRegister(1, "pointer")
     circuit.add_register(pointer)
     circuit.ry(2 * np.arcsin(np.sqrt(reference.weight)), pointer)
     rows = [reference.state, vector / np.abs(vector).max()]
-    circuit.append(Encoding(rows, len(qubits)), [*qubits, *pointer])
+    circuit.append(Encoding(rows, len(qubits), truncation), [*qubits, *pointer])
     return list(pointer)
 
 
@@ -82,14 +117,17 @@ def as_state(vector: ArrayLike, name: str, limit: int | None = None) -> np.ndarr
     return flat
 
 
-def amplitude_encoding(vector: ArrayLike, *, reference: Reference | None = None) -> QuantumCircuit:
+def amplitude_encoding(
+    vector: ArrayLike, *, reference: Reference | None = None, truncation: float = 0.0
+) -> QuantumCircuit:
     """|0> -> sum_j x_j |j> / |x|, for any non-zero real or complex x, padded with zeros.
 
     Registers: `system`, n = ceil(log2 len(x)) qubits, least significant first.
-    Cost: 2^n - 2 CX for real x, twice that for complex x.
+    Cost: 2^n - 2 CX for real x, twice that for complex x. `truncation` saves gates by allowing a
+    state that far from x / |x|.
     """
     flat = as_state(vector, "the vector")
     system = QuantumRegister(qubits_for(len(flat)), "system")
     circuit = QuantumCircuit(system, name="amplitude_encoding")
-    load(circuit, flat, list(system), reference)
+    load(circuit, flat, list(system), reference, as_number(truncation, "truncation", 0, 1))
     return circuit

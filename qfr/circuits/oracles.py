@@ -40,7 +40,7 @@ class DenseOracle(Oracle):
     """U^t = V exp(2 pi i time t D) V^H, from A = V D V^H: exact, at O(N^3) classical cost.
 
     One basis change serves every power. Cost on n system and m clock qubits: two n-qubit
-    unitaries (about 4^n / 2 CX each), and m (2^(n+1) - 2) CX for each pass of the clock.
+    unitaries (about 4^n / 2 CX each), and (m + 1) 2^n - 2 CX for each pass of the clock.
     """
 
     name = "dense"

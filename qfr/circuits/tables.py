@@ -107,7 +107,13 @@ def _table(
     bounds: Bounds, inverse: bool, tol: float, bits: int | None, flat: bool, efficiency: float
 ) -> Table:
     goal = _Goal(inverse, round(bounds.condition, 12), bounds.sign == 0, tol, flat, efficiency)
-    unit = _smallest_fit(goal) if bits is None else _best_fit(goal, bits)
+    return stretched(
+        _smallest_fit(goal) if bits is None else _best_fit(goal, bits), bounds, inverse
+    )
+
+
+def stretched(unit: Table, bounds: Bounds, inverse: bool) -> Table:
+    """A table that was fitted for a largest magnitude of 1, moved to `bounds`."""
     # A negative definite matrix is evolved backwards, which makes its phases positive.
     stretch = bounds.upper * (bounds.sign or 1)
     clock = replace(unit.clock, time=unit.clock.time / stretch)
