@@ -7,7 +7,7 @@ from importlib import import_module
 
 from benchmarks.common import BENCHMARKS, peak_memory
 
-for module in ("faces", "linalg", "speed", "images", "qaoa", "graphs"):
+for module in ("faces", "linalg", "speed", "images", "qaoa", "graphs", "hardware"):
     import_module(f"benchmarks.{module}")
 
 names = sys.argv[1:]

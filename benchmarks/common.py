@@ -43,11 +43,12 @@ def data(name):
     return Path(os.environ["QFR_DATA"]) / name
 
 
-def run_peer(name, **inputs):
-    """Run peers/NAME.py in its own environment, built on first use. JSON goes in and out.
+def run_peer(script, name=None, **inputs):
+    """Run peers/SCRIPT.py in its own environment, built on first use. JSON goes in and out.
 
-    Each line of peers/NAME.txt holds the arguments of one `pip install`.
+    Each line of peers/NAME.txt holds the arguments of one `pip install`. NAME defaults to SCRIPT.
     """
+    name = name or script
     home = HERE / ".peers" / name
     python = home / "bin" / "python"
     if not (home / "ready").exists():
@@ -55,6 +56,6 @@ def run_peer(name, **inputs):
         for line in (HERE / "peers" / f"{name}.txt").read_text().splitlines():
             subprocess.run([python, "-m", "pip", "install", "--quiet", *line.split()], check=True)
         (home / "ready").touch()
-    command = [python, "-I", "-W", "ignore", HERE / "peers" / f"{name}.py"]
+    command = [python, "-I", "-W", "ignore", HERE / "peers" / f"{script}.py"]
     output = subprocess.check_output(command, input=json.dumps(inputs), text=True)
     return json.loads(output.splitlines()[-1])

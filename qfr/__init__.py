@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from qfr.errors import BackendError, CheckWarning, InputError
+from qfr.errors import BackendError, CheckWarning, InputError, PendingError, RefusedError
 
 if TYPE_CHECKING:
+    from qfr.execution import Device, estimate, export, one_run, submit
     from qfr.faces.recognizer import FaceRecognizer
     from qfr.imaging import ghost_image, read_image
     from qfr.linalg import det, divergence, eigh, encode, inv, logdet, solve, trace
@@ -16,12 +17,14 @@ if TYPE_CHECKING:
     from qfr.optimize import QaoaObjective, independent_set, solve_qubo
     from qfr.optimize.assignment import solve_qap
     from qfr.result import Result
+    from qfr.studies.scaling import resources
 
 __version__ = "0.1.0"
 
 # Qiskit and scikit-learn take a second each to import, so names load on first use.
 _HOMES = {
     "qfr.result": ["Result"],
+    "qfr.execution": ["Device", "estimate", "export", "one_run", "submit"],
     "qfr.imaging": ["ghost_image", "read_image"],
     "qfr.linalg": ["det", "divergence", "eigh", "encode", "inv", "logdet", "solve", "trace"],
     "qfr.linalg.qpca": ["QPCA"],
@@ -30,6 +33,7 @@ _HOMES = {
     "qfr.matching": ["match_images"],
     "qfr.optimize.assignment": ["solve_qap"],
     "qfr.matching.graphs": ["KBGMw"],
+    "qfr.studies.scaling": ["resources"],
     "qfr.faces.recognizer": ["FaceRecognizer"],
 }
 _PACKAGES = [
@@ -48,24 +52,32 @@ __all__ = [
     "QPCA",
     "BackendError",
     "CheckWarning",
+    "Device",
     "FaceRecognizer",
     "InputError",
     "KBGMw",
+    "PendingError",
     "QaoaObjective",
+    "RefusedError",
     "Result",
     "det",
     "divergence",
     "eigh",
     "encode",
+    "estimate",
+    "export",
     "ghost_image",
     "independent_set",
     "inv",
     "logdet",
     "match_images",
+    "one_run",
     "read_image",
+    "resources",
     "solve",
     "solve_qap",
     "solve_qubo",
+    "submit",
     "trace",
 ]
 

@@ -12,6 +12,14 @@ class BackendError(RuntimeError):
     """The backend could not run a circuit."""
 
 
+class RefusedError(InputError):
+    """A run was not started, as it is over its budget or would return only noise."""
+
+
+class PendingError(BackendError):
+    """Jobs are still queued or running. The same call picks them up later."""
+
+
 class CheckWarning(UserWarning):
     """A quantum value missed its classical reference by more than the tolerance."""
 

@@ -56,6 +56,12 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
 def require_version(header: dict[str, Any], name: str, newest: int) -> None:
     """Refuse a stored file from a later qfr. Another format altogether is a ValueError."""
     if header["format"] != name:

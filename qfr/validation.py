@@ -1,7 +1,9 @@
 """Turning users' arguments into checked arrays and numbers."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 from qfr.errors import InputError
 
 MAX_ENTRIES = 2**27
+_SEEDS: ContextVar[np.random.Generator | None] = ContextVar("seeds", default=None)
 
 
 def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
@@ -94,8 +97,18 @@ def as_choice(value: Any, name: str, choices: Collection[Any]) -> Any:
 def as_seed(seed: Any) -> int:
     """The given seed, or a fresh one that the caller can record."""
     if seed is None:
-        return int(np.random.default_rng().integers(2**31))
+        return int(np.random.default_rng(_SEEDS.get()).integers(2**31))
     return as_count(seed, "seed", 0)
+
+
+@contextmanager
+def seeds_from(seed: int) -> Iterator[None]:
+    """Make the fresh seeds that are drawn inside follow from `seed`, so that a run can replay."""
+    token = _SEEDS.set(np.random.default_rng(seed))
+    try:
+        yield
+    finally:
+        _SEEDS.reset(token)
 
 
 def qubits_for(size: int) -> int:

@@ -16,6 +16,19 @@ settings.register_profile("qfr", derandomize=True, deadline=None, max_examples=2
 settings.load_profile("qfr")
 
 
+@pytest.fixture(autouse=True)
+def own_ledger(tmp_path, monkeypatch):
+    monkeypatch.setenv("QFR_JOBS", str(tmp_path / "ledger"))
+
+
+@pytest.fixture
+def ibm(tmp_path, monkeypatch):
+    """IBM's own client, talking to a stand-in that keeps its jobs in a folder."""
+    from tests.stand_in import install
+
+    return install(tmp_path / "service", monkeypatch)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -3,6 +3,7 @@
 Commands import the library inside their bodies, so that `qfr --help` answers at once.
 """
 
+import logging
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,14 +12,21 @@ from typing import Annotated
 import typer
 
 from qfr import __version__
-from qfr.cli import faces, graphs, matching, matrices
+from qfr.cli import devices, faces, graphs, matching, matrices
 from qfr.cli.output import BAD_INPUT, FAILURE, say
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (*faces.COMMANDS, *matrices.COMMANDS, *matching.COMMANDS, graphs.qap):
+for command in (
+    *faces.COMMANDS,
+    *matrices.COMMANDS,
+    *matching.COMMANDS,
+    graphs.qap,
+    *devices.COMMANDS,
+):
     app.command()(command)
 app.add_typer(graphs.app, name="graphs")
+app.add_typer(devices.jobs, name="jobs")
 
 
 @app.callback(invoke_without_command=True)
@@ -37,6 +45,9 @@ def _root(
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    log = logging.getLogger("qfr")
+    log.handlers[:] = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
     with warnings.catch_warnings():
         for category in (CheckWarning, SkippedFileWarning):
             warnings.simplefilter("default", category)

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from qfr.cli.options import Backend, Json, Seed, Shots
+from qfr.cli.execution import Execution, runs_circuits
+from qfr.cli.options import Json, Seed
 from qfr.cli.output import (
     CHECK_COLUMNS,
     checks_table,
@@ -16,6 +17,7 @@ from qfr.cli.output import (
     verdict,
 )
 from qfr.errors import about
+from qfr.progress import Progress
 
 Folder = Annotated[Path, Argument(help="One sub-folder per person, or one file per person.")]
 Classical = Annotated[bool, Option("--classical", help="Use NumPy in place of each circuit.")]
@@ -26,14 +28,13 @@ Sparsity = Annotated[float, Option(help="Share of each face matrix to set to zer
 Threshold = Annotated[float | None, Option(help='Answer "unknown" past this divergence.')]
 
 
+@runs_circuits
 def demo(
     out: Annotated[Path, Option(help="The figure to write.")] = Path("qfr-demo.png"),
     people: Annotated[int, Option(help="How many faces to enrol.")] = 6,
     photons: Annotated[float, Option(help="Photons in each ghost image.")] = 20_000,
-    backend: Backend = "aer",
-    shots: Shots = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    *,
+    how: Execution,
 ) -> None:
     """Ghost-image real faces, and identify them with circuits."""
     from qfr.studies.demo import run_demo
@@ -41,7 +42,8 @@ def demo(
 
     figure_format(out)
     with progress_bars() as progress:
-        run = run_demo(people, photons, progress=progress, backend=backend, shots=shots, seed=seed)
+        keywords: dict[str, Any] = how.keywords | {"seed": how.seed or 0}
+        run = how.call(run_demo, people, photons, progress=progress, **keywords)
     save_figure(run.figure(), out)
 
     def text() -> str:
@@ -61,7 +63,7 @@ def demo(
             ]
         )
 
-    finish(run.to_dict() | {"figure": str(out)}, as_json, text)
+    finish(run.to_dict() | {"figure": str(out)}, how.as_json, text)
 
 
 def ghost(
@@ -94,6 +96,7 @@ def ghost(
     )
 
 
+@runs_circuits
 def enroll(
     folder: Folder,
     out: Annotated[Path, Option(help="The gallery file to write.")],
@@ -107,10 +110,8 @@ def enroll(
     features: Features = "qpca",
     sparsity: Sparsity = 0.0,
     classical: Classical = False,
-    backend: Backend = "aer",
-    shots: Shots = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    *,
+    how: Execution,
 ) -> None:
     """Enrol a folder of faces into a gallery file."""
     from qfr.faces import FaceRecognizer, read_faces
@@ -123,14 +124,16 @@ def enroll(
     _mention_duplicates(faces.paths, find_duplicates(faces.images))
     recognizer = FaceRecognizer(
         size, photons, classical, descriptor=descriptor, features=features, sparsity=sparsity
-    ).set_params(threshold=threshold, backend=backend, shots=shots, seed=seed)
+    ).set_params(threshold=threshold, **how.keywords)
     with progress_bars() as progress, about(folder):
-        recognizer.fit(faces.images, faces.labels, progress)
-        if held_out:
-            recognizer.calibrate(held_out.images, held_out.labels, progress=progress)
+        how.call(fit_and_calibrate, recognizer, faces, held_out, progress)
     passed, checks = all_passed(recognizer.checks_), summarise(recognizer.checks_)
     outcome = f"A check failed, so {out} was not written."
-    if passed is not False:
+    if passed is False and how.keywords["backend"].remote:
+        # Device time was paid for, but a failed gallery must not replace a good one.
+        recognizer.save(spare := out.with_stem(f"{out.stem}-failed"))
+        outcome += f" The gallery is in {spare}."
+    elif passed is not False:
         recognizer.save(out)
         outcome = f"{out}: {len(recognizer.classes_)} people from {len(faces.images)} pictures"
         outcome += "" if recognizer.threshold is None else f", threshold {recognizer.threshold:.3f}"
@@ -142,40 +145,31 @@ def enroll(
         "threshold": recognizer.threshold,
         "checks": checks,
     }
-    finish(document, as_json, lambda: f"{checks_table(checks)}\n\n{outcome}")
+    finish(document, how.as_json, lambda: f"{checks_table(checks)}\n\n{outcome}")
 
 
+@runs_circuits
 def identify(
     gallery: Path,
     pictures: list[Path],
     photons: Annotated[float | None, Option(help="Ghost-image each picture first.")] = None,
     threshold: Threshold = None,
     top: Annotated[int, Option(min=1, help="How many candidates to list.")] = 3,
-    backend: Backend = "aer",
-    shots: Shots = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    *,
+    how: Execution,
 ) -> None:
     """Name the faces in pictures."""
     from qfr.faces import FaceRecognizer
     from qfr.faces.folders import read_face
-    from qfr.imaging.ghost import ghost_images
-    from qfr.validation import as_seed
 
-    seed = as_seed(seed)
-    recognizer = FaceRecognizer.load(gallery).set_params(backend=backend, shots=shots, seed=seed)
+    recognizer = FaceRecognizer.load(gallery).set_params(**how.keywords)
     if threshold is not None:
         recognizer.set_params(threshold=threshold)
     images = [read_face(path) for path in pictures]
     with progress_bars() as progress:
-        probes = images if photons is None else ghost_images(images, photons, seed)
-        found = recognizer.identify(probes, progress)
+        found = how.call(recognizer.identify, images, progress, photons=photons)
     ranking = found.ranking(top)
-    document = found.to_dict() | {
-        "pictures": [*map(str, pictures)],
-        "ranking": ranking,
-        "seed": seed,
-    }
+    document = found.to_dict() | {"pictures": [*map(str, pictures)], "ranking": ranking}
 
     def text() -> str:
         candidates = (", ".join(f"{who} {value:.2f}" for who, value in row) for row in ranking)
@@ -183,9 +177,10 @@ def identify(
         names = table(["picture", "name", "nearest, with divergence"], rows)
         return f"{checks_table(document['checks'])}\n\n{names}"
 
-    finish(document, as_json, text)
+    finish(document, how.as_json, text)
 
 
+@runs_circuits
 def evaluate(
     folder: Folder,
     train: Annotated[int, Option(help="Pictures of each person to enrol.")] = 5,
@@ -196,10 +191,8 @@ def evaluate(
     features: Features = "qpca",
     sparsity: Sparsity = 0.0,
     classical: Classical = False,
-    backend: Backend = "aer",
-    shots: Shots = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    *,
+    how: Execution,
 ) -> None:
     """Measure accuracy, beside eigenfaces and Fisherfaces."""
     from qfr import faces
@@ -207,10 +200,12 @@ def evaluate(
     found = faces.read_faces(folder)
     recognizer = faces.FaceRecognizer(
         size, photons, classical, descriptor=descriptor, features=features, sparsity=sparsity
-    ).set_params(backend=backend, shots=shots)
-    plan: dict[str, Any] = {"train": train, "splits": splits, "photons": photons, "seed": seed}
+    ).set_params(**how.keywords)
+    plan: dict[str, Any] = {"train": train, "splits": splits, "photons": photons, "seed": how.seed}
     with progress_bars() as progress, about(folder):
-        report = faces.evaluate(found.images, found.labels, recognizer, progress=progress, **plan)
+        report = how.call(
+            faces.evaluate, found.images, found.labels, recognizer, progress=progress, **plan
+        )
     duplicates = _mention_duplicates(found.paths, report.duplicates)
     if report.unprobed:
         say(f"notice: no pictures are left to test for {', '.join(report.unprobed)}")
@@ -227,7 +222,13 @@ def evaluate(
         accuracy = table(["method", "accuracy", "standard error" * (splits > 1)], rows)
         return "\n\n".join([checks_table(report.checks), accuracy, "\n".join(lines)])
 
-    finish(report.to_dict() | {"duplicates": duplicates}, as_json, text)
+    finish(report.to_dict() | {"duplicates": duplicates}, how.as_json, text)
+
+
+def fit_and_calibrate(recognizer: Any, faces: Any, held_out: Any, progress: Progress) -> None:
+    recognizer.fit(faces.images, faces.labels, progress)
+    if held_out:
+        recognizer.calibrate(held_out.images, held_out.labels, progress=progress)
 
 
 def _mention_duplicates(paths: list[Path], groups: list[list[int]]) -> list[list[str]]:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from qfr.cli.options import Backend, FigurePath, Json, Seed, Shots
+from qfr.cli.execution import Execution, Export, runs_circuits
+from qfr.cli.options import FigurePath, Json, Seed
 from qfr.cli.output import accounts, finish, progress_bars, table
 from qfr.errors import about
 
@@ -64,6 +65,7 @@ def train(
 
 
 @app.command()
+@runs_circuits
 def match(
     model: Path,
     first: Keypoints,
@@ -71,10 +73,9 @@ def match(
     solver: Solver = "tabu",
     candidates: Candidates = None,
     out: FigurePath = None,
-    backend: Backend = "aer",
-    shots: Shots = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    export: Export = None,
+    *,
+    how: Execution,
 ) -> None:
     """Match two keypoint files with a trained model."""
     from qfr.matching.graphs import KBGMw, read_keypoints
@@ -84,39 +85,39 @@ def match(
         from qfr.studies.matches import keypoint_figure
 
         figure_format(out)
-    matcher = KBGMw.load(model).set_params(solver=solver, backend=backend, shots=shots, seed=seed)
+    matcher = KBGMw.load(model).set_params(solver=solver, **how.keywords)
     points = read_keypoints(first), read_keypoints(second)
     with progress_bars() as progress:
         matcher.set_params(solver_options={"candidates": candidates, "progress": progress})
-        result = matcher.match(*points)
+        result = how.call(matcher.match, *points, export=export)
     if out:
         save_figure(keypoint_figure(*points, result.value), out)
     listing = f"Partner of each point, from 0 (-1 for none): {' '.join(map(str, result.value))}"
-    finish(result.to_dict(), as_json, lambda: f"{listing}\n\n{accounts(result, 'objective')}")
+    finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{accounts(result, 'objective')}")
 
 
+@runs_circuits
 def qap(
     file: Annotated[Path, Argument(help="A QAPLIB .dat file.")],
     solver: Solver = "tabu",
     candidates: Candidates = None,
-    backend: Backend = "aer",
-    shots: Shots = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    export: Export = None,
+    *,
+    how: Execution,
 ) -> None:
     """Solve a quadratic assignment problem."""
     from qfr.optimize.assignment import read_qaplib, solve_qap
 
     matrices = read_qaplib(file)
     with progress_bars() as progress, about(file):
-        result = solve_qap(
+        result = how.call(
+            solve_qap,
             *matrices,
             solver,
             candidates=candidates,
             progress=progress,
-            backend=backend,
-            shots=shots,
-            seed=seed,
+            export=export,
+            **how.keywords,
         )
     listing = f"Permutation, from 0: {' '.join(map(str, result.value))}"
-    finish(result.to_dict(), as_json, lambda: f"{listing}\n\n{accounts(result, 'cost')}")
+    finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{accounts(result, 'cost')}")

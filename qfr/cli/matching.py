@@ -5,10 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from qfr.cli.options import Backend, Depth, FigurePath, Json, Qubits, Seed, Shots, Solver, TimeLimit
+from qfr.cli.execution import Execution, Export, runs_circuits
+from qfr.cli.options import Depth, FigurePath, Qubits, Solver, TimeLimit
 from qfr.cli.output import accounts, finish, progress_bars
 
 
+@runs_circuits
 def match(
     first: Path,
     second: Path,
@@ -17,13 +19,12 @@ def match(
     descriptor: Annotated[str, Option(help="sift or gabor.")] = "sift",
     limit: Annotated[int, Option(help="The most candidate matches.")] = 800,
     weighted: Annotated[bool, Option("--weighted", help="Weigh matches by similarity.")] = False,
-    depth: Depth = 3,
-    qubits: Qubits = 20,
+    depth: Depth = None,
+    qubits: Qubits = None,
     time_limit: TimeLimit = 60,
-    backend: Backend = "aer",
-    shots: Shots = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    export: Export = None,
+    *,
+    how: Execution,
 ) -> None:
     """Match two photographs through their conflict graph."""
     from qfr.matching import match_images
@@ -34,7 +35,8 @@ def match(
 
         figure_format(out)
     with progress_bars() as progress:
-        result = match_images(
+        result = how.call(
+            match_images,
             first,
             second,
             solver,
@@ -45,9 +47,8 @@ def match(
             qubits=qubits,
             time_limit=time_limit,
             progress=progress,
-            backend=backend,
-            shots=shots,
-            seed=seed,
+            export=export,
+            **how.keywords,
         )
     if out:
         save_figure(match_figure(result), out)
@@ -56,27 +57,28 @@ def match(
         f"{'The same object' if facts['same_object'] else 'No common object'}: {facts['matches']} "
         f"matches from {facts['candidates']} candidates, score {facts['score']:.2f}"
     )
-    finish(result.to_dict(), as_json, lambda: f"{headline}\n\n{accounts(result, 'size', -1)}")
+    finish(result.to_dict(), how.as_json, lambda: f"{headline}\n\n{accounts(result, 'size', -1)}")
 
 
+@runs_circuits
 def mis(
     graph: Annotated[Path, Argument(help="A DIMACS file or an edge list.")],
     complement: Annotated[bool, Option("--complement", help="Find a clique instead.")] = False,
     solver: Solver = "qaoa",
-    depth: Depth = 3,
-    qubits: Qubits = 20,
+    depth: Depth = None,
+    qubits: Qubits = None,
     time_limit: TimeLimit = 60,
-    backend: Backend = "aer",
-    shots: Shots = None,
-    seed: Seed = None,
-    as_json: Json = False,
+    export: Export = None,
+    *,
+    how: Execution,
 ) -> None:
     """Find a largest independent set of a graph."""
     from qfr.optimize import independent_set, read_graph
 
     found = read_graph(graph).complement() if complement else read_graph(graph)
     with progress_bars() as progress:
-        result = independent_set(
+        result = how.call(
+            independent_set,
             found.adjacency,
             solver,
             weights=found.weights,
@@ -84,15 +86,14 @@ def mis(
             qubits=qubits,
             time_limit=time_limit,
             progress=progress,
-            backend=backend,
-            shots=shots,
-            seed=seed,
+            export=export,
+            **how.keywords,
         )
     names = [found.names[vertex] for vertex in result.value]
     listing = f"{len(names)} vertices: {' '.join(map(str, names))}"
     measure = "size" if found.weights is None else "weight"
     document = result.to_dict() | {"vertices": names}
-    finish(document, as_json, lambda: f"{listing}\n\n{accounts(result, measure, -1)}")
+    finish(document, how.as_json, lambda: f"{listing}\n\n{accounts(result, measure, -1)}")
 
 
 COMMANDS = (match, mis)

@@ -1,6 +1,8 @@
-"""Finding a backend, and what it can do."""
+"""Finding a backend by name, and telling the kinds apart."""
 
+from difflib import get_close_matches
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from qiskit.providers import BackendV2
@@ -8,24 +10,70 @@ from qiskit_aer import AerSimulator
 
 from qfr.errors import InputError
 
-
-def resolve(backend: Any) -> BackendV2:
-    """The backend for a user's `backend` argument: None, a name or a Qiskit backend."""
-    if isinstance(backend, BackendV2):
-        return backend
-    if backend is None or (isinstance(backend, str) and backend.lower() == "aer"):
-        return _ideal_aer()
-    raise InputError(f"backend must be 'aer' or a Qiskit backend object, not {backend!r}")
+IBM_PREFIX = "ibm:"
+_NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', or a Qiskit backend object"
 
 
-def is_ideal(backend: BackendV2) -> bool:
-    """Whether the backend is a noiseless simulator, so that amplitudes can be read from it."""
-    if not isinstance(backend, AerSimulator):
-        return False
-    noise = backend.options.noise_model
-    return noise is None or noise.is_ideal()
+def from_extra(module: str) -> Any:
+    """A module that the `ibm` extra installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"IBM devices, fake devices and readout mitigation need the package {error.name}: "
+            'in qfr\'s source folder, run pip install ".[ibm]"'
+        ) from error
+
+
+def local_backend(name: Any) -> BackendV2:
+    """The simulator or fake device of that name."""
+    known = name.lower() if isinstance(name, str) else ""
+    if known == "aer":
+        return ideal_aer()
+    if known == "aer_gpu":
+        return _gpu_aer()
+    if known.startswith("fake"):
+        return _fake(known)
+    raise InputError(f"backend must be {_NAMES}, not {name!r}")
 
 
 @cache
-def _ideal_aer() -> AerSimulator:
+def ideal_aer() -> AerSimulator:
     return AerSimulator()
+
+
+def is_ideal(backend: Any) -> bool:
+    """Whether a name or a backend is a noiseless simulator, whose amplitudes can be read."""
+    if isinstance(backend, AerSimulator):
+        noise = backend.options.noise_model
+        return noise is None or noise.is_ideal()
+    return isinstance(backend, str) and backend.lower() in ("aer", "aer_gpu")
+
+
+def is_remote(backend: Any) -> bool:
+    """Whether a name or a backend stands for IBM's service, with its queue and its bill."""
+    if isinstance(backend, str):
+        return backend.lower().startswith(IBM_PREFIX)
+    return any(kind.__name__ == "IBMBackend" for kind in type(backend).__mro__)
+
+
+def is_fake(backend: BackendV2) -> bool:
+    """Whether this is one of IBM's snapshots of a device."""
+    return type(backend).__module__.startswith("qiskit_ibm_runtime.fake_provider")
+
+
+@cache
+def _gpu_aer() -> AerSimulator:
+    if "GPU" not in ideal_aer().available_devices():
+        raise InputError("backend 'aer_gpu' needs a GPU, and qiskit-aer-gpu in place of qiskit-aer")
+    return AerSimulator(device="GPU")
+
+
+@cache
+def _fake(name: str) -> BackendV2:
+    module = from_extra("qiskit_ibm_runtime.fake_provider")
+    kinds = {getattr(kind, "backend_name", None) or "": kind for kind in vars(module).values()}
+    if name not in kinds:
+        nearest = get_close_matches(name, kinds, 1, 0)[0]
+        raise InputError(f"no fake backend is called {name!r}; the nearest name is {nearest!r}")
+    return kinds[name]()

@@ -23,6 +23,7 @@ class Run:
     shots: int | None = None
     measured_qubits: Sequence[int] | None = None
     operands: np.ndarray | None = None
+    mitigated: bool = False
 
     @property
     def num_qubits(self) -> int:

@@ -90,7 +90,7 @@ class NativeProgram:
         if isinstance(gate, GuardedRX):
             name = "mcrx" if gate.num_qubits > 1 else "rx"
             return [(_Raw(name, gate.num_qubits, [gate.angle]), range(gate.num_qubits))]
-        if isinstance(gate, Fourier) and self.method != MPS:
+        if isinstance(gate, Fourier) and self.method != MPS and gate.reach >= gate.num_qubits:
             return _fourier_tables(gate.num_qubits, gate.sign, table_qubits - 1)
         if isinstance(gate, PartialSwaps):
             channel = _Raw("superop", gate.width + 1, [gate.superoperator()])

@@ -1,19 +1,24 @@
 """The one door through which algorithms run circuits."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
+from qfr.errors import InputError
 from qfr.execution import simulator
-from qfr.execution.backends import is_ideal, resolve
+from qfr.execution.calls import DRIVER
+from qfr.execution.device import as_device, is_noisy
+from qfr.execution.dry_run import DryRun
+from qfr.execution.local import run_locally
 from qfr.execution.log import Circuits, Run
 from qfr.execution.native import is_unitary
-from qfr.execution.synthesis import Device, count_gates
+from qfr.execution.rounds import Executor, Request, Sample, ask, together
+from qfr.execution.synthesis import count_gates
 from qfr.result import Provenance, Resources, Result
 from qfr.validation import as_count, as_seed
 
@@ -21,10 +26,26 @@ DEFAULT_SHOTS = 4096
 MAX_SHOTS = 10**8
 # On an ideal simulator an arithmetic circuit has one possible outcome, so more shots add nothing.
 CERTAIN_SHOTS = 4
+# Under noise that outcome only has to be the commonest.
+MAJORITY_SHOTS = 128
 _PARAMETERS_PER_JOB = 2**19
+T = TypeVar("T")
+U = TypeVar("U")
 
 
-class Runner:
+class Readout:
+    """How a backend is read, which is all that an algorithm's defaults may depend on."""
+
+    def __init__(self, backend: Any = None, shots: int | None = None) -> None:
+        self.ideal = not is_noisy(backend)
+        if shots is None and not self.ideal:
+            shots = DEFAULT_SHOTS
+        self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
+        #: The shots of an arithmetic circuit.
+        self.votes = self.shots and min(self.shots, CERTAIN_SHOTS if self.ideal else MAJORITY_SHOTS)
+
+
+class Runner(Readout):
     """Runs logical circuits on a backend, and keeps the record that a Result is made from.
 
     Qubits are named by their index in the logical circuit. In an outcome or an array index, the
@@ -32,15 +53,29 @@ class Runner:
     """
 
     def __init__(self, backend: Any = None, shots: int | None = None, seed: int | None = None):
-        self._backend = resolve(backend)
-        self.ideal = is_ideal(self._backend)
-        if shots is None and not self.ideal:
-            shots = DEFAULT_SHOTS
-        self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
+        device, driver = as_device(backend), DRIVER.get()
+        super().__init__(device, shots)
+        self._dry = driver if self.ideal and isinstance(driver, DryRun) else None
+        self._execute: Executor | None = None
+        if driver and not self.ideal:
+            if driver.device.ideal:
+                raise InputError("give estimate or submit the backend as the keyword `backend`")
+            device, self._execute = driver.device, driver
+        elif device.remote:
+            raise InputError("only qfr's public functions and estimators can run on IBM's service")
+        elif not self.ideal:
+            self._execute = partial(run_locally, device, device.compiler())
+        self._backend = device.qiskit
+        self._mitigated = not self.ideal and device.mitigated
         self.seed = as_seed(seed)
         self.rng = np.random.default_rng(self.seed)
         self.runs: list[Run] = []
-        self._device = None if self.ideal else Device(self._backend)
+
+    def each(self, step: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        """`step` for each item. The steps must be independent: on a device they share jobs."""
+        if self._execute is None:
+            return [step(item) for item in items]
+        return together(self._execute, [partial(step, item) for item in items])
 
     def fork(self, earlier: Iterable[Any] = ()) -> "Runner":
         """A runner for another stage, whose record starts with the runs of `earlier` Results."""
@@ -57,7 +92,7 @@ class Runner:
     ) -> np.ndarray:
         """The amplitudes over `keep` where every other qubit has its `given` value."""
         state = simulator.amplitudes(self._backend, circuit, keep, given)
-        self.runs.append(Run(circuit, state))
+        self._record(Run(circuit, state))
         return state
 
     def distribution(
@@ -70,31 +105,31 @@ class Runner:
         if self.shots is None:
             exact = simulator.probabilities(self._backend, circuit, qubits)
             exact = np.maximum(exact[start : start + size], 0)
-            self.runs.append(Run(circuit, exact))
+            self._record(Run(circuit, exact))
             return exact
         frequencies = np.zeros(size)
-        for outcome, count in self.counts(circuit, qubits, self.shots).items():
+        request = Request(circuit, qubits, self.shots, self.next_seed(), shares=True)
+        for outcome, share in self._sample([request])[0].frequencies.items():
             if start <= outcome < start + size:
-                frequencies[outcome - start] = count / self.shots
+                frequencies[outcome - start] = share
         return frequencies
 
     def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
-        """Sampled outcomes of `qubits`."""
-        if self._device:
-            counts = self._device.counts(circuit, qubits, shots, self.next_seed())
-        else:
-            counts = simulator.counts(self._backend, circuit, qubits, shots, self.next_seed())
-        self.runs.append(Run(circuit, _bitstrings(counts, len(qubits)), shots, qubits))
-        return counts
+        """Sampled outcomes of `qubits`, with no mitigation."""
+        return self._sample([Request(circuit, qubits, shots, self.next_seed())])[0].counts
 
     def integers(self, template: Template, operands: np.ndarray) -> list[int]:
         """The likeliest outcome of an arithmetic circuit, for each row of operands."""
         qubits = template.output_qubits
         outcomes: list[dict[int, int]] = []
-        if self._device and self.shots:
-            outcomes = [self.counts(template.bind(row), qubits, self.shots) for row in operands]
+        shots = self.votes
+        if self._execute and shots:
+            requests = [
+                Request(template.bind(row), qubits, shots, self.next_seed(), arithmetic=True)
+                for row in operands
+            ]
+            outcomes = [sample.counts for sample in self._sample(requests)]
         else:
-            shots = min(self.shots, CERTAIN_SHOTS) if self.shots else None
             rows = max(1, _PARAMETERS_PER_JOB // template.circuit.num_parameters)
             for start in range(0, len(operands), rows):
                 batch = operands[start : start + rows]
@@ -102,10 +137,8 @@ class Runner:
                     self._backend, template, batch, shots or 1, self.next_seed()
                 )
             shown = qubits if shots else None
-            self.runs += [
-                Run(template, _bitstrings(counts, len(qubits)), shots, shown, row)
-                for row, counts in zip(operands, outcomes, strict=True)
-            ]
+            for row, counts in zip(operands, outcomes, strict=True):
+                self._record(Run(template, _bitstrings(counts, len(qubits)), shots, shown, row))
         return [max(sorted(counts), key=counts.__getitem__) for counts in outcomes]
 
     def result(
@@ -124,6 +157,7 @@ class Runner:
         runs = tuple(self.runs)
         circuits = Circuits(runs)
         shots = sum(run.shots or 0 for run in runs) or None
+        mitigation = ["correct readout errors with mthree"] * any(run.mitigated for run in runs)
         return Result(
             name=name,
             value=value,
@@ -136,7 +170,7 @@ class Runner:
                 readout="counts" if self.shots or shots else "amplitudes",
                 oracle=oracle,
                 seed=self.seed,
-                classical_steps=tuple(dict.fromkeys(classical_steps)),
+                classical_steps=tuple(dict.fromkeys([*classical_steps, *mitigation])),
             ),
             resources=Resources(
                 qubits=max((run.num_qubits for run in runs), default=0),
@@ -151,6 +185,22 @@ class Runner:
     def next_seed(self) -> int:
         """A seed for one job, from a wide range: Aer's nearby seeds replay each other's shots."""
         return int(self.rng.integers(2**31))
+
+    def _sample(self, requests: list[Request]) -> list[Sample]:
+        if self._execute:
+            samples = ask(self._execute, requests)
+        else:
+            samples = [Sample.plain(simulator.counts(self._backend, *r[:4])) for r in requests]
+        for (circuit, qubits, _, _, shares, _), (counts, _) in zip(requests, samples, strict=True):
+            # Twirling rounds the shots up.
+            raw, shots = _bitstrings(counts, len(qubits)), sum(counts.values())
+            self._record(Run(circuit, raw, shots, qubits, mitigated=shares and self._mitigated))
+        return samples
+
+    def _record(self, run: Run) -> None:
+        self.runs.append(run)
+        if self._dry:
+            self._dry.note(run)
 
 
 def register(circuit: QuantumCircuit, name: str) -> list[int]:

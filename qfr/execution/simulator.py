@@ -23,6 +23,7 @@ from qfr.execution.native import (
     lower_for_aer,
 )
 
+OUTCOME = "outcome"
 # From this width up, a dense unitary costs more than the rest of a circuit put together.
 _WIDE = 6
 _ADVICE = "use a smaller input or fewer clock qubits"
@@ -63,10 +64,15 @@ def probabilities(backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[
 
 
 def counts(
-    backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int, seed: int
+    backend: BackendV2,
+    circuit: QuantumCircuit,
+    qubits: Sequence[int],
+    shots: int,
+    seed: int,
+    method: str | None = None,
 ) -> dict[int, int]:
     """Sampled outcomes of `qubits`."""
-    native, method = _compact(circuit, qubits)
+    native, method = _compact(circuit, qubits, method)
     native = measured(native, range(len(qubits)))
     return outcomes(_run(backend, native, method, shots=shots, seed_simulator=seed), 0)
 
@@ -98,7 +104,7 @@ def arithmetic_counts(
 def measured(circuit: QuantumCircuit, qubits: Sequence[int]) -> QuantumCircuit:
     """A copy that measures `qubits` into one register, the first as the lowest bit."""
     copy = circuit.copy()
-    copy.add_register(ClassicalRegister(len(qubits), "outcome"))
+    copy.add_register(ClassicalRegister(len(qubits), OUTCOME))
     copy.measure(qubits, range(len(qubits)))
     return copy
 
@@ -122,11 +128,15 @@ def _lowered_template(template: Template) -> tuple[NativeProgram, QuantumCircuit
     return program, measured(native, template.output_qubits)
 
 
-def _compact(circuit: QuantumCircuit, first: Sequence[int]) -> tuple[QuantumCircuit, str]:
+def _compact(
+    circuit: QuantumCircuit, first: Sequence[int], method: str | None = None
+) -> tuple[QuantumCircuit, str]:
     """The native circuit on only the qubits that it uses, with `first` on the lowest wires."""
-    program = lower_for_aer(circuit)
+    program = lower_for_aer(circuit, method)
     others = sorted({qubit for _, on in program.steps for qubit in on} - set(first))
-    require_qubits((len(first) + len(others)) * (2 if program.method == DENSITY else 1), _ADVICE)
+    if method != MPS:
+        width = len(first) + len(others)
+        require_qubits(width * (2 if program.method == DENSITY else 1), _ADVICE)
     return assemble(program.steps, [*first, *others]), program.method
 
 
@@ -147,6 +157,8 @@ def _state(
 
 
 def _run(backend: BackendV2, circuit: QuantumCircuit, method: str, **options: Any) -> Any:
+    if method == MPS:
+        options["device"] = "CPU"  # Aer has no MPS for a GPU
     # Fusion would turn cheap tables into dense matrices, and truncation would renumber qubits.
     job = backend.run(
         circuit, method=method, fusion_enable=False, enable_truncation=False, **options

@@ -6,6 +6,7 @@ the state interfere with a known reference, which gives an unbiased estimate of 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import call
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -16,6 +17,7 @@ from qfr.execution.runner import Runner, register
 Builder = Callable[[Reference | None], QuantumCircuit]
 # An amplitude this many standard errors from zero has a sign that its magnitude can be given.
 _CLEAR = 4
+_TYPICAL_SUCCESS = 0.4
 
 
 @dataclass(frozen=True)
@@ -68,15 +70,26 @@ def read_state(
 
     Pass the `frequencies` at those indices if the plain circuit has been measured already.
     """
-    if frequencies is None:
-        frequencies = runner.distribution(build(None), keep, given)[support]
     unit = _unit(runner)
-    probability = float(frequencies.sum())
     state = np.zeros(2 ** len(keep))
     state[support] = 1 / np.sqrt(len(support))
-    # This share of the pointer minimises the variance of the estimate below.
-    weight = 1 / (1 + np.sqrt(max(probability, unit, 1e-6)))
-    zeros, ones = interfere(runner, build(Reference(state, weight)), keep, given, real=real)
+
+    def magnitudes() -> np.ndarray:
+        return runner.distribution(build(None), keep, given)[support]
+
+    def signs(success: float) -> tuple[float, np.ndarray, np.ndarray]:
+        # This share of the pointer minimises the variance of the estimate below.
+        weight = 1 / (1 + np.sqrt(max(success, unit, 1e-6)))
+        return weight, *interfere(runner, build(Reference(state, weight)), keep, given, real=real)
+
+    if frequencies is None and not runner.ideal:
+        # A second wait in a device's queue costs more than guessing the success does.
+        steps: list[Callable] = [magnitudes, lambda: signs(_TYPICAL_SUCCESS)]
+        frequencies, (weight, zeros, ones) = runner.each(call, steps)
+    else:
+        frequencies = magnitudes() if frequencies is None else frequencies
+        weight, zeros, ones = signs(frequencies.sum())
+    probability = float(frequencies.sum())
     contrast = 2 * np.sqrt(weight * (1 - weight)) * state[support]
     estimate = (zeros - ones)[support] / contrast
     across = unit * ((1 - weight) * state[support] ** 2 + weight * frequencies) / contrast**2
@@ -103,14 +116,15 @@ def interfere(
     The pointer is measured along X for the real parts, and along Y for the imaginary parts.
     """
     pointer = register(circuit, "pointer")
-    frequencies = 0
-    for part in (1,) if real else (1, 1j):
+
+    def measure(part: complex) -> np.ndarray:
         turned = circuit.copy()
         if part == 1j:
             turned.sdg(pointer)
         turned.h(pointer)
-        frequencies = frequencies + part * runner.distribution(turned, [*keep, *pointer], given)
-    zeros, ones = np.reshape(frequencies, (2, -1))
+        return part * runner.distribution(turned, [*keep, *pointer], given)
+
+    zeros, ones = np.sum(runner.each(measure, (1,) if real else (1, 1j)), axis=0).reshape(2, -1)
     return zeros, ones
 
 

@@ -1,6 +1,8 @@
 """The recognizer's numerical stages, on circuits or, for its classical twin, in NumPy."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +35,10 @@ class ClassicalEngine:
 
     def __init__(self) -> None:
         self.checks: list[Result] = []
+
+    def together(self, stages: Sequence[Callable]) -> list:
+        """The outputs of stages that do not depend on each other."""
+        return [stage() for stage in stages]
 
     def encode(self, amplitudes: np.ndarray) -> np.ndarray:
         return amplitudes
@@ -70,8 +76,13 @@ class QuantumEngine:
         self.tol = options.tol or max(FACE_TOL, options.tol_for(runner))
         self.options = replace(options, tol=self.tol)
 
+    def together(self, stages: Sequence[Callable]) -> list:
+        return self.runner.each(call, stages)
+
     def encode(self, amplitudes: np.ndarray) -> np.ndarray:
-        return self._keep(encode_each(self.runner.fork(), amplitudes, self.check)).value
+        # Faces differ in small details, so their encodings are never truncated.
+        tol = 0.0 if self.runner.ideal else self.tol
+        return self._keep(encode_each(self.runner.fork(), amplitudes, self.check, tol)).value
 
     def principal(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         pca = QPCA(
@@ -99,7 +110,8 @@ class QuantumEngine:
     def logdets(self, matrices: np.ndarray) -> Estimate:
         hamiltonians = [Hamiltonian(matrix, "a face matrix") for matrix in matrices]
         runner = self.runner.fork()
-        return self._keep(logdet_each(runner, hamiltonians, self.options, "product", self.check))
+        options = self.options if runner.ideal else self._chosen
+        return self._keep(logdet_each(runner, hamiltonians, options, "product", self.check))
 
     def traces(self, diagonals: np.ndarray) -> Estimate:
         return self._keep(sum_each(self.runner.fork(), diagonals, self.tol, self.check))

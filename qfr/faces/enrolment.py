@@ -1,5 +1,6 @@
 """From labelled faces to a gallery."""
 
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -55,10 +56,12 @@ def enrol(
     """Invert each person's matrix and take its determinant, once for all later probes."""
     templates, owners = descriptor.templates(amplitudes, owners)
     count = len(templates)
-    inverses = [engine.inverse(templates[p.start]) for p in batches(count, 1, "inverses", progress)]
-    logdets = [
-        engine.logdets(templates[p]) for p in batches(count, BATCH, "determinants", progress)
-    ]
+    inverses, logdets = [], []
+    for part in batches(count, BATCH, "inverses and determinants", progress):
+        stages = [partial(engine.inverse, template) for template in templates[part]]
+        *found, logdet = engine.together([*stages, partial(engine.logdets, templates[part])])
+        inverses += found
+        logdets.append(logdet)
     growth = error_growth(templates.shape[1])
     return Gallery(
         classes=classes,

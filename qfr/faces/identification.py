@@ -1,6 +1,7 @@
 """Comparing probes with a gallery, and deciding who they show."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from qfr.linalg.divergences import (
     error_growth,
     product_diagonals,
 )
-from qfr.linalg.options import tolerance
+from qfr.linalg.options import MAX_TOL, tolerance
 from qfr.progress import Progress, batches
 from qfr.result import Result, all_passed, jsonable, summarise, worst_error
 
@@ -31,6 +32,7 @@ class Identification:
     divergences: np.ndarray
     threshold: float | None
     checks: list[Result]
+    seed: int
 
     @property
     def known(self) -> np.ndarray:
@@ -62,7 +64,7 @@ class Identification:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        fields = ("passed", "known", "threshold", "classes", "divergences")
+        fields = ("passed", "known", "threshold", "classes", "divergences", "seed")
         return jsonable(
             {"value": self.names}
             | {name: getattr(self, name) for name in fields}
@@ -86,8 +88,10 @@ def compare(
 def _divergences(engine: Engine, gallery: Gallery, amplitudes: np.ndarray) -> np.ndarray:
     matrices = gallery.descriptor.matrices(engine.encode(amplitudes))
     size = matrices.shape[1]
-    logdets = engine.logdets(matrices)
-    traces = engine.traces(product_diagonals(matrices[:, None], gallery.inverses[None]))
+    diagonals = product_diagonals(matrices[:, None], gallery.inverses[None])
+    logdets, traces = engine.together(
+        [partial(engine.logdets, matrices), partial(engine.traces, diagonals)]
+    )
     values = traces.value - logdets.value[:, None] + gallery.logdets - size
     if not isinstance(engine, QuantumEngine):
         return values
@@ -100,7 +104,7 @@ def _divergences(engine: Engine, gallery: Gallery, amplitudes: np.ndarray) -> np
         "divergence",
         values,
         stderr=np.sqrt(variance),
-        tolerance=tolerance(0, allowed),
+        tolerance=tolerance(0 if engine.runner.ideal else MAX_TOL, allowed),
         oracle=engine.options.oracle,
         classical_steps=[
             _DESCRIPTOR_STEP,

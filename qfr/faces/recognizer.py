@@ -10,20 +10,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from qfr.errors import InputError, about
-from qfr.execution import Runner
-from qfr.faces.amplitudes import to_amplitudes
+from qfr.execution import Runner, is_noisy, resumable
+from qfr.faces.amplitudes import as_pictures, to_amplitudes
 from qfr.faces.descriptors import RIDGES, Descriptor, discriminant
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.enrolment import encode_faces, enrol, find_basis
 from qfr.faces.gallery import Gallery, load_gallery, save_gallery
 from qfr.faces.identification import Identification, choose_threshold, compare
 from qfr.files import PathLike
+from qfr.imaging.ghost import ghost_images
 from qfr.linalg.options import Options
 from qfr.progress import Progress, silent
 from qfr.result import Result
 from qfr.validation import as_choice, as_count, as_number, as_seed
 
 MAX_SIDE = 256
+# Basis faces, matrix side and ridge. A large ridge keeps the condition number, so the clock, small.
+_DEVICE_SIZES = 2, 2, 0.4
 Images = Iterable[ArrayLike]
 
 
@@ -34,14 +37,18 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
     photons: the dose that probes are expected to have. It adds no noise.
     classical: the same pipeline with NumPy in place of each circuit.
     descriptor: "weights" (one matrix per person) or "image" (per picture; closest to the paper).
-    features: "qpca" or "qica", with up to `n_components` basis faces.
-    matrix_size: the largest side of a "weights" matrix.
-    ridge: added to each matrix's diagonal; 0.02 for "weights" and 0.001 for "image" by default.
+    features: "qpca" or "qica", with up to `n_components` basis faces (64).
+    matrix_size: the largest side of a "weights" matrix (32).
+    ridge: added to each matrix's diagonal (0.02 for "weights", 0.001 for "image").
+        On a noisy backend these three default to 2, 2 and 0.4, for circuits that a device can run.
     sparsity: the share of off-diagonal entries that are set to zero.
     threshold: a probe with no divergence this small is "unknown". `calibrate` sets it.
 
     `checks_` holds the Results of enrolment, then those of the latest identification.
     """
+
+    checks_: list[Result]
+    _enrolment_checks: int
 
     def __init__(
         self,
@@ -51,8 +58,8 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         *,
         descriptor: str = "weights",
         features: str = "qpca",
-        n_components: int = 64,
-        matrix_size: int = 32,
+        n_components: int | None = None,
+        matrix_size: int | None = None,
         ridge: float | None = None,
         sparsity: float = 0.0,
         threshold: float | None = None,
@@ -80,41 +87,53 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         self.seed = seed
         self.check = check
 
+    @resumable
     def fit(
         self, images: Images, labels: ArrayLike, progress: Progress = silent
     ) -> "FaceRecognizer":
         """Enrol 2-D intensity or count arrays of any size, at least one each of two people."""
         self._validate()
-        engine = self._engine()
+        seed = as_seed(self.seed)
+        engine = self._engine(seed)
         amplitudes = to_amplitudes(images, int(self.size))
         classes, owners = np.unique(as_labels(labels, len(amplitudes)), return_inverse=True)
         if len(classes) < 2:
             raise InputError("enrolment needs at least two people")
         amplitudes = encode_faces(engine, amplitudes, progress)
-        count, seed = int(self.n_components), as_seed(self.seed)
+        count, side, ridge = _DEVICE_SIZES if is_noisy(self.backend) else (64, 32, None)
+        count = int(self.n_components or count)
         basis = find_basis(engine, amplitudes, count, self.features, seed, progress)
         origin, projection = basis.mean, basis.analysis.T
         if self.descriptor == "weights":
-            most = int(self.matrix_size) - 1
+            most = int(self.matrix_size or side) - 1
             origin, projection = discriminant(basis, amplitudes, owners, self.photons, most)
-        ridge = self.ridge or RIDGES[self.descriptor]
+        ridge = self.ridge or ridge or RIDGES[self.descriptor]
         descriptor = Descriptor(
             self.descriptor, origin, projection, basis.faces, ridge, self.sparsity
         )
         self._adopt(enrol(engine, descriptor, amplitudes, classes, owners, progress), engine.checks)
         return self
 
-    def identify(self, images: Images, progress: Progress = silent) -> Identification:
-        """Compare each picture with everyone enrolled: names, ranking, divergences and checks."""
+    @resumable
+    def identify(
+        self, images: Images, progress: Progress = silent, *, photons: float | None = None
+    ) -> Identification:
+        """Compare each picture with everyone enrolled: names, ranking, divergences and checks.
+
+        With `photons`, a ghost image of each picture is taken first.
+        """
         check_is_fitted(self)
         self._validate()
         if self.gallery_.classical and not self.classical:
             raise InputError("this gallery was enrolled classically; enrol again to use circuits")
-        engine = self._engine()
+        seed = as_seed(self.seed)
+        engine = self._engine(seed)
+        if photons is not None:
+            images = ghost_images(as_pictures(images), photons, seed)
         amplitudes = to_amplitudes(images, self.eigenfaces_.shape[-1])
         divergences = compare(engine, self.gallery_, amplitudes, progress)
-        self.checks_[self._enrolment_checks :] = engine.checks
-        return Identification(self.classes_, divergences, self.threshold, engine.checks)
+        self.checks_ = self.checks_[: self._enrolment_checks] + engine.checks
+        return Identification(self.classes_, divergences, self.threshold, engine.checks, seed)
 
     def predict(self, images: Images) -> np.ndarray:
         """The nearest person for each picture, or "unknown" past the threshold."""
@@ -176,16 +195,17 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         self.checks_ = list(checks)
         self._enrolment_checks = len(checks)
 
-    def _engine(self) -> Engine:
+    def _engine(self, seed: int) -> Engine:
         if self.classical:
             return ClassicalEngine()
-        runner = Runner(self.backend, self.shots, self.seed)
+        runner = Runner(self.backend, self.shots, seed)
         return QuantumEngine(runner, Options(self.tol, self.clock_bits), self.check, self.backend)
 
     def _validate(self) -> None:
         as_count(self.size, "size", 2, MAX_SIDE)
-        as_count(self.n_components, "n_components")
-        as_count(self.matrix_size, "matrix_size", 2)
+        for name, least in (("n_components", 1), ("matrix_size", 2)):
+            if getattr(self, name) is not None:
+                as_count(getattr(self, name), name, least)
         as_choice(self.descriptor, "descriptor", RIDGES)
         as_choice(self.features, "features", ("qpca", "qica"))
         as_number(self.sparsity, "sparsity", 0, 1)

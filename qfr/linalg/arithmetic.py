@@ -14,6 +14,15 @@ from qfr.circuits.arithmetic import (
 from qfr.execution import Runner
 
 
+def addend_bits(count: int, tol: float) -> int:
+    return min(MAX_OPERAND_BITS, math.ceil(math.log2(count / tol)))
+
+
+def mantissa_bits(count: int, tol: float) -> int:
+    # Each factor and each product is rounded once, by at most 2^-bits of its size.
+    return addend_bits(2 * count, tol)
+
+
 def add_integers(runner: Runner, rows: np.ndarray) -> np.ndarray:
     """The sum of each row of integers, from one adder run per row."""
     bits = sum_bits(rows)
@@ -26,8 +35,7 @@ def add(runner: Runner, rows: np.ndarray, tol: float) -> tuple[np.ndarray, np.nd
 
     The fixed-point step is a power of two, so entries that are multiples of it add exactly.
     """
-    count = rows.shape[1]
-    bits = min(MAX_OPERAND_BITS, math.ceil(math.log2(count / tol)))
+    bits = addend_bits(rows.shape[1], tol)
     exponents = np.frexp(np.abs(rows).max(axis=1))[1] - bits
     scaled = np.ldexp(rows, -exponents[:, None])
     integers = np.round(scaled).astype(np.int64)
@@ -47,9 +55,7 @@ def log_products(runner: Runner, logs: np.ndarray, tol: float) -> np.ndarray:
     are multiplied in pairs, round after round. Equal pairs in a row run once, which makes the
     tree a square-and-multiply for repeated factors. The adder then sums the exponents.
     """
-    count = logs.shape[1]
-    # Each factor and each product is rounded once, by at most 2^-bits of its size.
-    bits = min(MAX_OPERAND_BITS, math.ceil(math.log2(2 * count / tol)))
+    bits = mantissa_bits(logs.shape[1], tol)
     exponents = np.floor(logs / np.log(2)).astype(np.int64) + 1
     mantissas = np.round(np.exp(logs - (exponents - bits) * np.log(2))).astype(np.int64)
     mantissas = np.minimum(mantissas, 2**bits - 1)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Runner, resumable
 from qfr.linalg.options import HERMITIAN_SLACK, Options, hermitian, tolerance
 from qfr.linalg.spectrum import log_determinants
 from qfr.result import Result, worst_error
@@ -17,6 +17,7 @@ from qfr.result import Result, worst_error
 _LARGEST_LOG = np.log(np.finfo(float).max) - 1
 
 
+@resumable
 def det(
     A: ArrayLike,
     *,
@@ -51,6 +52,7 @@ def det(
     return result.checked(reference, worst_error(value, reference, 0))
 
 
+@resumable
 def logdet(
     A: ArrayLike,
     *,
@@ -83,7 +85,7 @@ def logdet_each(
     runner: Runner, hamiltonians: Sequence[Hamiltonian], options: Options, method: str, check: bool
 ) -> Result:
     """One Result for log|det| of matrices of one size, whose multiplications run in batches."""
-    tol = options.tol_for(runner)
+    tol = options.tol_for(runner, method)
     values, spectra = log_determinants(runner, hamiltonians, options, tol, method)
     result = runner.result(
         "logdet",

@@ -1,6 +1,9 @@
 """The log-determinant divergence."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -8,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Readout, Runner, resumable
 from qfr.linalg.arithmetic import add
-from qfr.linalg.options import MIN_TOL, Options, hermitian, tolerance
+from qfr.linalg.options import MAX_TOL, MIN_TOL, Options, hermitian, tolerance
 from qfr.linalg.solver import Solver
 from qfr.linalg.spectrum import log_determinants
 from qfr.linalg.traces import TRACE_STEP
@@ -19,6 +22,7 @@ from qfr.result import Result, worst_error
 PRODUCT_STEP = "multiply X by Y^-1, and combine the trace and the determinants"
 
 
+@resumable
 def divergence(
     X: ArrayLike,
     Y: ArrayLike,
@@ -44,10 +48,13 @@ def divergence(
         raise InputError(
             f"X is {size}x{size} and Y is {second.size}x{second.size}; they must match"
         )
-    tol = options.tol_for(runner)
-    solver = Solver(runner, second, replace(options, tol=max(tol / error_growth(size), MIN_TOL)))
-    logs, spectra = log_determinants(runner, [first, second], options, tol / 8, method)
-    inverse, spread = solver.solve(np.eye(size))
+    tol, inverse_tol, log_tol = stage_tols(runner, options, size, method)
+    solver = Solver(runner, second, replace(options, tol=inverse_tol))
+    stages: list[Callable] = [
+        partial(log_determinants, runner, [first, second], options, log_tol, method),
+        partial(solver.solve, np.eye(size)),
+    ]
+    (logs, spectra), (inverse, spread) = runner.each(call, stages)
     diagonal = product_diagonals(first.matrix, inverse)
     # Entries of X Y^-1 can cancel, but their sum is at least 1 / (N cond Y) of the largest.
     trace = add(runner, diagonal[None], tol * solver.least_amplitude / (8 * size**2))[0][0]
@@ -71,6 +78,17 @@ def divergence(
         return result
     reference = float(classical_divergences(first.matrix[None], second.matrix[None])[0, 0])
     return result.checked(reference, worst_error(result.value, reference, 1))
+
+
+def stage_tols(
+    readout: Readout, options: Options, size: int, method: str
+) -> tuple[float, float, float]:
+    """The tolerances of the divergence, of the inverse and of each determinant."""
+    if readout.ideal or options.tol:
+        tol = options.tol_for(readout)
+        return tol, max(tol / error_growth(size), MIN_TOL), tol / 8
+    # A device can do no better in a stage than that stage's own default.
+    return MAX_TOL, options.tol_for(readout), options.tol_for(readout, method)
 
 
 def error_growth(size: int) -> int:

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr.circuits import Clock, Oracle
-from qfr.execution import Runner
+from qfr.execution import Readout, Runner, resumable
 from qfr.execution.tomography import noise_bound
 from qfr.linalg.eigensearch import AmplitudeSearch, CountSearch, magnification
 from qfr.linalg.options import (
     COARSE_TOL,
     DEFAULT_TOL,
+    DEVICE_TOL,
     Options,
     hermitian,
     require_clock,
@@ -25,6 +26,7 @@ from qfr.validation import as_count, norm
 COUNTS_TOL = 1e-3
 
 
+@resumable
 def eigh(
     A: ArrayLike,
     *,
@@ -56,13 +58,38 @@ def eigh(
     return check_eigenpairs(result, hamiltonian.matrix) if check else result
 
 
-def search_tol(runner: Runner, options: Options, *, unitary: bool) -> float:
+def search_tol(readout: Readout, options: Options, *, unitary: bool) -> float:
     """The user's `tol`, or the default for this readout."""
     if options.tol is not None:
         return options.tol
-    if options.flat or not (unitary and runner.ideal):
+    if not readout.ideal:
+        return DEVICE_TOL
+    if options.flat or not unitary:
         return COARSE_TOL
-    return COUNTS_TOL if runner.shots else DEFAULT_TOL
+    return COUNTS_TOL if readout.shots else DEFAULT_TOL
+
+
+def plan_search(
+    readout: Readout,
+    options: Options,
+    zooms: int | None,
+    interval: tuple[float, float],
+    unitary: bool = True,
+) -> tuple[Clock, int, bool]:
+    """The clock, the most zooms, and whether the search can read amplitudes."""
+    tol = search_tol(readout, options, unitary=unitary)
+    exact = unitary and not readout.shots and not options.flat
+    coarse = not readout.ideal and tol >= DEVICE_TOL / 2
+    bits = 8 if exact else 6 if unitary and readout.ideal else 4 if coarse else 5
+    clock = _clock(options.clock_bits or bits, options.flat, exact, interval)
+    if zooms is not None:
+        return clock, as_count(zooms, "zooms", 0, 12), exact
+    if options.clock_bits or coarse:
+        return clock, 0, exact
+    # A pure peak needs no zoom, so with amplitudes further levels cost nothing until needed.
+    finest = max(tol**2, 1e-12) if exact and options.oracle == "dense" else tol
+    levels = math.log(clock.bin_width / (finest * interval[1]), magnification(clock))
+    return clock, max(0, math.ceil(levels)), exact
 
 
 def largest_eigenpairs(
@@ -77,18 +104,8 @@ def largest_eigenpairs(
     hamiltonian = oracle.hamiltonian
     unitary = not oracle.work_qubits
     tol = search_tol(runner, options, unitary=unitary)
-    exact = unitary and not runner.shots and not options.flat
-    clock = _clock(options, exact, unitary and runner.ideal, interval)
+    clock, zooms, exact = plan_search(runner, options, zooms, interval, unitary)
     require_clock(clock.bits, hamiltonian.num_qubits + (not exact), "use fewer clock_bits")
-    if zooms is not None:
-        zooms = as_count(zooms, "zooms", 0, 12)
-    elif options.clock_bits:
-        zooms = 0
-    else:
-        # A pure peak needs no zoom, so with amplitudes further levels cost nothing until needed.
-        finest = max(tol**2, 1e-12) if exact and oracle.diagonal else tol
-        levels = math.log(clock.bin_width / (finest * interval[1]), magnification(clock))
-        zooms = max(0, math.ceil(levels))
     allowed = tolerance(tol, 4 * noise_bound(2 * hamiltonian.size, runner.shots))
 
     kind = AmplitudeSearch if exact else CountSearch
@@ -126,10 +143,9 @@ def check_eigenpairs(result: Result, matrix: np.ndarray) -> Result:
     return result.checked((true_values, true_vectors), error)
 
 
-def _clock(options: Options, exact: bool, roomy: bool, interval: tuple[float, float]) -> Clock:
+def _clock(bits: int, flat: bool, exact: bool, interval: tuple[float, float]) -> Clock:
     """A clock that holds `interval` in one turn, with room for the lobes at its ends."""
-    bits = options.clock_bits or (8 if exact else 6 if roomy else 5)
-    taper = 0.0 if options.flat else min(20.0 if exact else 8.0, 2**bits / 4)
+    taper = 0.0 if flat else min(20.0 if exact else 8.0, 2**bits / 4)
     clock = Clock(bits, 1.0, taper)
     filled = max(0.5, 1 - 2 * (clock.reach + 1) / clock.bins)
     return replace(clock, time=filled / (interval[1] - interval[0]))

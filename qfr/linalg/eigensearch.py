@@ -155,6 +155,9 @@ class CountSearch(Search):
 
         # After a zoom, lesser peaks may be tomography's noise, folded in from far away.
         least = max(20 * count, 0.01 / (self.size - len(self.values)))
+        if not self.runner.ideal:
+            # Gate errors lay an uneven floor under the histogram, whose bumps are no peaks.
+            least = max(least, 0.7 * np.median(histogram) + 0.3 * histogram.max())
         peaks = _peaks(histogram, least) if clock.zoom == 1 else []
         for peak in [*peaks, int(histogram.argmax())]:
             if (positions[peak] + 1) * clock.bin_width < self.floor():

@@ -1,5 +1,6 @@
 """Loading a vector into a state and reading it back."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits import amplitude_encoding
 from qfr.circuits.encoding import as_state
-from qfr.execution import Runner
+from qfr.execution import Runner, resumable
 from qfr.execution.tomography import noise_bound, read_magnitudes, read_state
-from qfr.linalg.options import tolerance
+from qfr.linalg.options import DEVICE_TOL, as_tol, tolerance
 from qfr.result import Result, relative_error
 from qfr.validation import norm
 
@@ -17,30 +18,40 @@ MAX_LENGTH = 2**20
 _ROUNDING = 1e-10
 
 
+@resumable
 def encode(
     x: ArrayLike,
     *,
+    tol: float | None = None,
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
 ) -> Result:
-    """Encode x in the amplitudes of a state. The value is the unit vector read back, flattened."""
+    """Encode x in the amplitudes of a state. The value is the unit vector read back, flattened.
+
+    `tol` is the distance allowed from x / |x|. Half of it goes on truncating the circuit. By
+    default the encoding is exact, and on a noisy backend `tol` is 0.1.
+    """
     vector = as_state(x, "x", MAX_LENGTH)
-    return encode_each(Runner(backend, shots, seed), vector, check)
+    runner = Runner(backend, shots, seed)
+    allowed = (0.0 if runner.ideal else DEVICE_TOL) if tol is None else as_tol(tol)
+    return encode_each(runner, vector, check, allowed, allowed / 2)
 
 
-def encode_each(runner: Runner, vectors: np.ndarray, check: bool) -> Result:
+def encode_each(
+    runner: Runner, vectors: np.ndarray, check: bool, tol: float = 0.0, truncation: float = 0.0
+) -> Result:
     """One Result for a vector, or for the rows of an array."""
     entries = vectors.shape[-1]
-    pairs = [_read_back(runner, vector) for vector in vectors.reshape(-1, entries)]
+    pairs = runner.each(partial(_read_back, runner, truncation), vectors.reshape(-1, entries))
     value, stderr = (np.reshape(part, vectors.shape) for part in zip(*pairs, strict=True))
     noise = noise_bound(entries * (2 if np.iscomplexobj(vectors) else 1), runner.shots)
     result = runner.result(
         "encode",
         value,
         stderr=stderr,
-        tolerance=tolerance(_ROUNDING, noise),
+        tolerance=tolerance(max(tol, _ROUNDING), noise),
         classical_steps=["compute the rotation angles from partial norms"],
     )
     if not check:
@@ -50,8 +61,10 @@ def encode_each(runner: Runner, vectors: np.ndarray, check: bool) -> Result:
     return result.checked(reference, relative_error(value, reference, axis=-1))
 
 
-def _read_back(runner: Runner, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    circuit = amplitude_encoding(vector)
+def _read_back(
+    runner: Runner, truncation: float, vector: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    circuit = amplitude_encoding(vector, truncation=truncation)
     qubits = range(circuit.num_qubits)
     real = not np.iscomplexobj(vector)
     if runner.reads_amplitudes(circuit):
@@ -61,7 +74,7 @@ def _read_back(runner: Runner, vector: np.ndarray) -> tuple[np.ndarray, np.ndarr
         return read_magnitudes(runner, circuit, len(vector)).scaled(1, 0)
     reading = read_state(
         runner,
-        lambda reference: amplitude_encoding(vector, reference=reference),
+        lambda reference: amplitude_encoding(vector, reference=reference, truncation=truncation),
         qubits,
         {},
         np.arange(len(vector)),

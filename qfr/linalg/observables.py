@@ -10,7 +10,7 @@ from qiskit.quantum_info import SparsePauliOp
 from qfr.circuits import Hamiltonian, Reference
 from qfr.circuits.encoding import as_state
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Runner, resumable
 from qfr.execution.tomography import interfere, noise_bound
 from qfr.linalg.options import Options, hermitian, tolerance
 from qfr.linalg.solver import Solver, readout
@@ -19,6 +19,7 @@ from qfr.result import Result, worst_error
 from qfr.validation import norm, qubits_for
 
 
+@resumable
 def expectation(
     A: ArrayLike,
     b: ArrayLike,
@@ -68,6 +69,7 @@ def expectation(
     return result.checked(reference, worst_error(result.value, reference, floor))
 
 
+@resumable
 def overlap(
     A: ArrayLike,
     b: ArrayLike,

@@ -1,22 +1,28 @@
 """The choices that every phase-estimating routine shares."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from qfr.circuits import Bounds, DenseOracle, Hamiltonian, Oracle, TrotterOracle
+from qfr.circuits import Bounds, DenseOracle, Hamiltonian, Oracle, TrotterOracle, compact_table
 from qfr.circuits.clock import MAX_CLOCK_BITS
-from qfr.circuits.tables import clock_bits_needed
+from qfr.circuits.tables import Table, clock_bits_needed, inverse_table, log_table
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Readout
 from qfr.execution.limits import describe_state, require_qubits
 from qfr.validation import as_choice, as_count, as_number
 
 DEFAULT_TOL = 1e-6
 COARSE_TOL = 1e-2
-MIN_TOL = 1e-12
+#: What today's devices can reach. A finer clock would only add gates, and so noise.
+DEVICE_TOL = 0.1
+#: The same for an eigenvalue product, which this keeps to four-bit mantissas for a 2x2 matrix.
+DEVICE_PRODUCT_TOL = 0.4
+# From this error up, a table is chosen for its gate count.
+COMPACT_TOL = 5e-3
+MIN_TOL, MAX_TOL = 1e-12, 0.5
 # A value that is off by more than this fails its check, however few shots were taken.
 MAX_SHOT_TOLERANCE = 0.25
 # Matrices that are symmetric in theory are often not quite so after rounding.
@@ -50,13 +56,15 @@ class Options:
     def flat(self) -> bool:
         return self.clock == "flat"
 
-    def tol_for(self, runner: Runner) -> float:
+    def tol_for(self, readout: Readout, method: str | None = None) -> float:
         """The user's `tol`, or by default one that shot noise or the flat clock makes moot."""
         if self.tol is not None:
             return self.tol
-        if self.flat or not runner.ideal:
+        if not readout.ideal:
+            return DEVICE_PRODUCT_TOL if method == "product" else DEVICE_TOL
+        if self.flat:
             return COARSE_TOL
-        return min(COARSE_TOL, 0.05 / runner.shots**0.5) if runner.shots else DEFAULT_TOL
+        return min(COARSE_TOL, 0.05 / readout.shots**0.5) if readout.shots else DEFAULT_TOL
 
     def bounds_for(self, hamiltonian: Hamiltonian) -> Bounds:
         """The user's bounds on the eigenvalues' magnitudes, or coarse ones found classically."""
@@ -73,10 +81,18 @@ class Options:
             return DenseOracle(hamiltonian)
         return TrotterOracle(hamiltonian, order=self.order, steps=self.steps, accuracy=accuracy)
 
+    def table(self, bounds: Bounds, tol: float, efficiency: float | None = None) -> Table:
+        """The table for 1/x, with a success amplitude of `efficiency`, or without it for log x."""
+        if tol >= COMPACT_TOL and not self.flat:
+            return compact_table(bounds, tol, inverse=efficiency is not None, bits=self.clock_bits)
+        fit = log_table if efficiency is None else partial(inverse_table, efficiency=efficiency)
+        return fit(bounds, max(tol, MIN_TOL / 10), bits=self.clock_bits, flat=self.flat)
+
     def plan(
-        self, hamiltonian: Hamiltonian, tol: float, fit: Callable[..., Any], *, inverse: bool
-    ) -> tuple[Oracle, Any, Bounds]:
-        """The oracle, table and bounds that together reach `tol`; refuses a job that is too big."""
+        self, hamiltonian: Hamiltonian, tol: float, efficiency: float | None = None
+    ) -> tuple[Oracle, Table, Bounds]:
+        """The oracle, `table` and bounds that together reach `tol`; refuses a job too big."""
+        inverse = efficiency is not None
         bounds = self.bounds_for(hamiltonian)
         exact = self.oracle == "dense"
         share = max(tol if exact else tol / 2, MIN_TOL / 10)
@@ -88,7 +104,7 @@ class Options:
             "or clock_bits, or use a smaller or better conditioned matrix"
         )
         require_clock(bits, others, advice)
-        table = fit(bounds, share, bits=self.clock_bits, flat=self.flat)
+        table = self.table(bounds, share, efficiency)
         require_clock(table.clock.bits, others, advice)
         return self.oracle_for(hamiltonian, share * bounds.lower), table, bounds
 
@@ -98,7 +114,7 @@ class Options:
 
 
 def as_tol(tol: Any) -> float:
-    return as_number(tol, "tol", MIN_TOL, 0.5)
+    return as_number(tol, "tol", MIN_TOL, MAX_TOL)
 
 
 def require_clock(bits: int, others: int, advice: str) -> None:

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Runner, resumable
 from qfr.linalg.options import Options
 from qfr.linalg.qpca import QPCA, LinearTransformer
 from qfr.linalg.solver import Solver
@@ -49,6 +49,7 @@ class QICA(LinearTransformer):
         self.seed = seed
         self.check = check
 
+    @resumable
     def fit(self, X: ArrayLike, y: None = None) -> "QICA":
         samples = self._samples(X, fitting=True)
         seed = as_seed(self.seed)
@@ -68,6 +69,7 @@ class QICA(LinearTransformer):
         self.checks_ = list(pca.checks_)
         return self
 
+    @resumable
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Each sample's sources, with unit variance on the training data."""
         weights = ((self._samples(X, fitting=False) - self.mean_) @ self.basis_.T).T
@@ -77,7 +79,7 @@ class QICA(LinearTransformer):
         options = Options(self.tol, self.clock_bits)
         rhs = np.eye(self.n_components_) if many else weights
         result = unmix(runner, self.square_mixing_, rhs, options, self.check)
-        self.checks_[1:] = [result]
+        self.checks_ = [self.checks_[0], result]
         return (result.value @ weights if many else result.value).T
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:

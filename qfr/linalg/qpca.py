@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qfr.circuits import DensityOracle, Hamiltonian, Oracle
 from qfr.circuits.hamiltonian import MAX_SIZE
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Runner, resumable
 from qfr.linalg.eigen import check_eigenpairs, largest_eigenpairs, search_tol
 from qfr.linalg.options import HERMITIAN_SLACK, Options
 from qfr.result import Result
@@ -88,6 +88,7 @@ class QPCA(LinearTransformer):
         self.seed = seed
         self.check = check
 
+    @resumable
     def fit(self, X: ArrayLike, y: None = None) -> "QPCA":
         samples = self._samples(X, fitting=True)
         side = min(samples.shape)

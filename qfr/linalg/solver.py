@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
-from qfr.circuits import Hamiltonian, Reference, hhl, inverse_table
+from qfr.circuits import Hamiltonian, Reference, hhl
 from qfr.errors import InputError
-from qfr.execution import Runner, register
+from qfr.execution import Readout, Runner, register
 from qfr.execution.tomography import noise_bound, read_state
 from qfr.linalg.options import Options
 from qfr.result import Result
@@ -39,12 +39,8 @@ class Solver:
             amplify if isinstance(amplify, bool) else as_count(amplify, "amplify", 0, MAX_ROUNDS)
         )
         self.tol = options.tol_for(runner)
-        # Shots are spent on failures too, so with counts a likelier success is worth a qubit.
-        worth_a_qubit = runner.shots and runner.ideal and not options.flat
-        fit = partial(
-            inverse_table, efficiency=0.75 if worth_a_qubit else 0.25 * (not options.flat)
-        )
-        self.oracle, self.table, bounds = options.plan(hamiltonian, self.tol, fit, inverse=True)
+        efficiency = efficiency_for(runner, options)
+        self.oracle, self.table, bounds = options.plan(hamiltonian, self.tol, efficiency)
         #: No right-hand side has a smaller success amplitude.
         self.least_amplitude = abs(self.table.scale) / bounds.upper
         self.successes: list[float] = []
@@ -68,10 +64,10 @@ class Solver:
         sizes = norm(columns, 0)
         wanted = np.flatnonzero(sizes)
         group = 1 if self.runner.shots else self._columns_per_circuit()
-        for start in range(0, len(wanted), group):
-            chosen = wanted[start : start + group]
-            # Unit columns give each the same relative accuracy, whatever their scales.
-            found, spread = self._read(columns[:, chosen] / sizes[chosen], real)
+        groups = [wanted[start : start + group] for start in range(0, len(wanted), group)]
+        # Unit columns give each the same relative accuracy, whatever their scales.
+        readings = self.runner.each(lambda at: self._read(columns[:, at] / sizes[at], real), groups)
+        for chosen, (found, spread) in zip(groups, readings, strict=True):
             with np.errstate(over="ignore", invalid="ignore"):
                 solution[:, chosen] = found / self.table.scale * sizes[chosen]
                 stderr[:, chosen] = spread / abs(self.table.scale) * sizes[chosen]
@@ -140,6 +136,14 @@ class Solver:
             return self.amplify, angle
         highest = angle + (2 / np.sqrt(self.runner.shots) if self.runner.shots else 1e-9)
         return int(np.clip((_AMPLIFIED_ANGLE / highest - 1) // 2, 0, MAX_ROUNDS)), angle
+
+
+def efficiency_for(reading: Readout, options: Options) -> float:
+    """The least success amplitude to accept at the smallest eigenvalue."""
+    if options.flat:
+        return 0.0
+    # Shots are spent on failures too, so with counts a likelier success is worth a qubit.
+    return 0.75 if reading.shots and reading.ideal else 0.25
 
 
 def readout(circuit: QuantumCircuit) -> tuple[list[int], dict[int, int]]:

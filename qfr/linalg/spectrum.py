@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qfr.circuits import Hamiltonian, Table, log_table, spectrum_estimation
+from qfr.circuits import Hamiltonian, Table, spectrum_estimation
 from qfr.execution import Runner, register
 from qfr.linalg.arithmetic import log_products
 from qfr.linalg.options import Options
 from qfr.validation import as_choice
 
 METHODS = ("product", "histogram")
+# How a determinant's tolerance is split between the clock and the multiplier.
+SPECTRUM_SHARE, PRODUCT_SHARE = 0.25, 0.7
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def read_spectrum(
     Slices need no peak to be resolved: where eigenvalues crowd, their errors cancel in the sum.
     """
     size = hamiltonian.size
-    oracle, table, bounds = options.plan(hamiltonian, tol / size, log_table, inverse=False)
+    oracle, table, bounds = options.plan(hamiltonian, tol / size)
     circuit = spectrum_estimation(oracle, table.clock)
     histogram = runner.distribution(circuit, register(circuit, "clock"), {})
 
@@ -69,13 +71,15 @@ def log_determinants(
 ) -> tuple[np.ndarray, list[Spectrum]]:
     """log|det| of each matrix within `tol`, and the spectra. The matrices have one size."""
     as_choice(method, "method", METHODS)
-    spectra = [read_spectrum(runner, matrix, options, tol / 4) for matrix in hamiltonians]
+    spectra = runner.each(
+        lambda one: read_spectrum(runner, one, options, SPECTRUM_SHARE * tol), hamiltonians
+    )
     logs = np.array([spectrum.logs for spectrum in spectra])
     if method == "histogram":
         return logs.sum(axis=1), spectra
     for spectrum in spectra:
         spectrum.classical_steps.append("split factors into mantissa and exponent, and round them")
-    return log_products(runner, logs, 0.7 * tol), spectra
+    return log_products(runner, logs, PRODUCT_SHARE * tol), spectra
 
 
 def _pool_repeats(logs: np.ndarray, positions: np.ndarray, table: Table) -> np.ndarray:

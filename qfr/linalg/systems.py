@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Runner, resumable
 from qfr.linalg.options import Options, tolerance
 from qfr.linalg.solver import Solver, as_right_hand_side
 from qfr.result import Result, relative_error
 
 
+@resumable
 def solve(
     A: ArrayLike,
     b: ArrayLike,
@@ -39,6 +40,7 @@ def solve(
     return solve_with(Solver(runner, hamiltonian, options, amplify), rhs, check, "solve")
 
 
+@resumable
 def inv(
     A: ArrayLike,
     *,

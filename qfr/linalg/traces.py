@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits.hamiltonian import MAX_SIZE
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Readout, Runner, resumable
 from qfr.linalg.arithmetic import add
 from qfr.linalg.options import COARSE_TOL, as_tol
 from qfr.result import Result, worst_error
@@ -17,6 +17,7 @@ TRACE_TOL = 1e-9
 TRACE_STEP = "round the diagonal to fixed point"
 
 
+@resumable
 def trace(
     A: ArrayLike,
     *,
@@ -32,9 +33,13 @@ def trace(
     `tol` sets the register's width: 1e-9 by default, 1e-2 on a noisy backend.
     """
     runner = Runner(backend, shots, seed)
-    default = TRACE_TOL if runner.ideal else COARSE_TOL
     diagonal = as_square(A, "A", MAX_SIZE).diagonal()
-    return sum_each(runner, diagonal, default if tol is None else as_tol(tol), check)
+    return sum_each(runner, diagonal, trace_tol(runner, tol), check)
+
+
+def trace_tol(readout: Readout, tol: float | None) -> float:
+    default = TRACE_TOL if readout.ideal else COARSE_TOL
+    return default if tol is None else as_tol(tol)
 
 
 def sum_each(runner: Runner, diagonals: np.ndarray, tol: float, check: bool) -> Result:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr.execution import resumable
 from qfr.files import PathLike
 from qfr.imaging.pictures import as_grey, read_image
 from qfr.matching.conflicts import LIMIT, T_FEAT, T_GEOM, ConflictGraph, candidates, conflict_graph
@@ -30,6 +31,7 @@ class ImageMatch(Result):
     chosen: np.ndarray
 
 
+@resumable
 def match_images(
     a: PathLike | ArrayLike,
     b: PathLike | ArrayLike,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Runner, resumable
 from qfr.execution.limits import MAX_QUBITS, require_qubits
 from qfr.optimize import classical
 from qfr.optimize.pipeline import Pipeline, Sampler
@@ -23,6 +23,8 @@ DEFAULT_SHOTS = 1024
 # The reference proves optimality only where that is quick, and by a limit that is repeatable.
 _PROVABLE = 80
 _RECOMPUTED = 1e-9
+#: Defaults on a noisy backend. The constrained mixer's multi-controlled gates would drown in noise.
+DEVICE_SETTINGS: dict[str, Any] = {"depth": 2, "mixer": "standard", "steps": 3, "qubits": 8}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Settings:
     qubits: the widest circuit. rounds: neighbourhoods to revisit in a larger problem.
     reads, sweeps: for annealing. time_limit: seconds for the exact solver.
     sampler_options: keywords for a dimod sampler's `sample`.
+
+    On a noisy backend the defaults are those of DEVICE_SETTINGS.
     """
 
     depth: int = 3
@@ -63,6 +67,7 @@ class Settings:
         as_number(self.time_limit, "time_limit", above=True)
 
 
+@resumable
 def solve_qubo(
     Q: ArrayLike, solver: Any = "qaoa", *, conflicts: ArrayLike | None = None, **options: Any
 ) -> Result:
@@ -74,6 +79,7 @@ def solve_qubo(
     return solve_problem(Problem.from_qubo(Q, conflicts), solver, **options)
 
 
+@resumable
 def independent_set(
     adjacency: ArrayLike,
     solver: Any = "qaoa",
@@ -93,6 +99,7 @@ def independent_set(
     return replace(result, name="independent_set", value=value, reference=reference)
 
 
+@resumable
 def solve_problem(
     problem: Problem,
     solver: Any = "qaoa",
@@ -104,7 +111,9 @@ def solve_problem(
     **options: Any,
 ) -> Result:
     """Solve a Problem. `passed` means that the state is feasible and that its energy recomputes."""
-    settings, runner = Settings(**options), Runner(backend, shots, seed)
+    runner = Runner(backend, shots, seed)
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = Settings(**given if runner.ideal else DEVICE_SETTINGS | given)
     name = solver_name(solver)
     details: dict[str, Any] = {"solver": name, "proven_optimal": False}
     if name in ("qaoa", "adiabatic"):

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from skimage.data import lfw_subset
 from sklearn.base import clone
 
+from qfr.execution import resumable
 from qfr.faces import FaceRecognizer, Identification
 from qfr.imaging import GhostSetup
 from qfr.progress import Progress, silent
@@ -97,6 +98,7 @@ class Demo:
         return figure
 
 
+@resumable
 def run_demo(
     people: int = 6, photons: float = 20_000, *, progress: Progress = silent, **execution: Any
 ) -> Demo:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from qfr.errors import InputError, about
+from qfr.execution import resumable
 from qfr.files import PathLike
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Bank
 from qfr.matching.graphs.learning import Example, Round, learn
@@ -119,6 +120,7 @@ class KBGMw(BaseEstimator):
             )
         return self
 
+    @resumable
     def match(self, first: Any, second: Any) -> Result:
         """One pair's matching, with the solver's accounts and the check."""
         graphs, steps = self._graphs((first, second))
@@ -129,10 +131,11 @@ class KBGMw(BaseEstimator):
         value = matching_of(result.value, *graphs)
         return replace(result.after(*steps), name="match_graphs", value=value, reference=reference)
 
+    @resumable
     def predict(self, pairs: Iterable[Pair]) -> list[np.ndarray]:
         """The matching of each pair."""
         check_is_fitted(self)
-        self.checks_[:] = [self.match(*_two(pair)) for pair in pairs]
+        self.checks_ = [self.match(*_two(pair)) for pair in pairs]
         return [result.value for result in self.checks_]
 
     def score(self, pairs: Iterable[Pair], matchings: Iterable[ArrayLike]) -> float:
@@ -180,7 +183,7 @@ class KBGMw(BaseEstimator):
         self.outlier_cost_ = outlier_cost and as_number(outlier_cost, "outlier_cost")
         self.channel_names_, self.weights_, self.scales_ = names, weights, scales
         self.history_ = history
-        self.checks_: list[Result] = []
+        self.checks_ = []
 
     def _bank(self) -> Bank:
         given = self.channels

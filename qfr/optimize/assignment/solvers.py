@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import quadratic_assignment
 
 from qfr.errors import InputError
-from qfr.execution import Runner
+from qfr.execution import Runner, is_noisy, resumable
 from qfr.optimize.assignment.bridge import assignment_qubo
 from qfr.optimize.assignment.problem import MAX_NODES, Assignment, nearest_permutation
 from qfr.optimize.assignment.relaxations import RELAXATIONS, graduated_assignment
@@ -23,6 +23,7 @@ _EFFORT = 4e8
 _PROVABLE = 9
 
 
+@resumable
 def solve_qap(A: ArrayLike, B: ArrayLike, solver: Any = "tabu", **options: Any) -> Result:
     """The permutation p that minimises sum A[i, j] B[p[i], p[j]].
 
@@ -40,6 +41,7 @@ def solve_qap(A: ArrayLike, B: ArrayLike, solver: Any = "tabu", **options: Any) 
     return solve_assignment(Assignment(first[None], second[None], 0 * first), solver, **options)
 
 
+@resumable
 def solve_assignment(
     problem: Assignment,
     solver: Any = "tabu",
@@ -58,7 +60,8 @@ def solve_assignment(
         result = classical_result(runner, name, value, [f"solve by {name}"], {"solver": name})
     else:
         qubo = assignment_qubo(problem, candidates)
-        defaults: dict[str, Any] = {"depth": 8, "cvar": 0.4, "effort": 8}
+        defaults: dict[str, Any] = {"cvar": 0.4, "effort": 8}
+        defaults |= {} if is_noisy(options.get("backend")) else {"depth": 8}
         result = solve_problem(qubo.problem, solver, seed=seed, check=check, **defaults | options)
         steps = ["prune candidates with a relaxation"] * np.isscalar(candidates)
         result = replace(

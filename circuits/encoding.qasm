@@ -1,0 +1,11 @@
+OPENQASM 3.0;
+include "stdgates.inc";
+bit[2] outcome;
+qubit[2] system;
+U(1.5707963267948966, 0.0, 0.0) system[0];
+U(2.214297435588181, 0.0, 0.0) system[1];
+cx system[1], system[0];
+U(0.6435011087932843, 0.0, 0.0) system[0];
+cx system[1], system[0];
+outcome[0] = measure system[0];
+outcome[1] = measure system[1];

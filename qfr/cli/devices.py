@@ -1,0 +1,108 @@
+"""Commands for resource counts, the job ledger and the example circuits."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option, Typer
+
+from qfr.cli.options import Backend, Json, Shots, Tol
+from qfr.cli.output import finish, table
+
+jobs = Typer(rich_markup_mode=None)
+Name = Annotated[str, Argument(help="A run's id, the start of one, or a job's id.")]
+
+
+def resources(
+    algorithm: Annotated[
+        str, Argument(help="encode, solve, inv, eigh, trace, det, divergence or qaoa.")
+    ],
+    size: Annotated[int, Option(help="Entries, rows or variables.")],
+    condition: Annotated[float, Option(help="A bound on the condition number.")] = 10,
+    tol: Tol = None,
+    edges: Annotated[int | None, Option(help="QAOA's couplings; by default, all pairs.")] = None,
+    depth: Annotated[int | None, Option(help="QAOA layers.")] = None,
+    backend: Backend = "aer",
+    shots: Shots = None,
+    as_json: Json = False,
+) -> None:
+    """Count an algorithm's resources at any size.
+
+    For an input of your own, add --dry-run to its command.
+    """
+    from qfr.studies import scaling
+
+    shape: dict[str, Any] = {"condition": condition, "tol": tol, "edges": edges, "depth": depth}
+    cost = scaling.resources(algorithm, size, backend=backend, shots=shots, **shape)
+    finish(cost.to_dict(), as_json, cost.__str__)
+
+
+def circuits(
+    folder: Annotated[Path, Argument(help="Where to write them.")], as_json: Json = False
+) -> None:
+    """Write an example of each algorithm as OpenQASM 3."""
+    from qfr.studies.examples import write_examples
+
+    names = write_examples(folder)
+    finish({"value": names}, as_json, lambda: f"{folder}: {', '.join(names)}")
+
+
+@jobs.callback(invoke_without_command=True)
+def _jobs(context: Context, as_json: Json = False) -> None:
+    """List, show, fetch and cancel runs on IBM Quantum."""
+    if not context.invoked_subcommand:
+        list_(as_json)
+
+
+@jobs.command("list")
+def list_(as_json: Json = False) -> None:
+    """List the runs in the ledger."""
+    from qfr.execution import list_runs
+
+    runs = list_runs()
+    names = ["id", "call", "backend", "created", "jobs", "status"]
+    text = table(names, ([run[name] for name in names] for run in runs))
+    finish({"value": runs}, as_json, lambda: text if runs else "No run has gone to IBM yet.")
+
+
+@jobs.command()
+def show(run: Name, as_json: Json = False) -> None:
+    """Show a run's jobs and result; with --json, its raw counts too."""
+    from qfr.execution import show_run
+
+    _print(show_run(run), as_json)
+
+
+@jobs.command()
+def fetch(run: Name, as_json: Json = False) -> None:
+    """Store the counts of a run's jobs that have ended."""
+    from qfr.execution import fetch_run
+
+    _print(fetch_run(run), as_json)
+
+
+@jobs.command()
+def cancel(run: Name, as_json: Json = False) -> None:
+    """Cancel a run's jobs that have not ended."""
+    from qfr.execution import cancel_run
+
+    _print(cancel_run(run), as_json)
+
+
+def _print(run: dict[str, Any], as_json: bool) -> None:
+    rows = (
+        [j["round"], j["job_id"] or "", len(j["keys"]), j["shots"], j["status"], j["message"] or ""]
+        for j in run["jobs"]
+    )
+    parts = [
+        f"{run['id']}: {run['call']} on {run['backend']}, {run['status']}",
+        table(["round", "job", "circuits", "shots", "status", ""], rows),
+    ]
+    if not run["finished"]:
+        parts.append("Run the same command again to go on from here.")
+    elif run["result"]:
+        parts.append(f"value {json.dumps(run['result'].get('value'))}")
+    finish(run, as_json, lambda: "\n\n".join(parts))
+
+
+COMMANDS = (resources, circuits)

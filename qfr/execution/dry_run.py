@@ -1,0 +1,78 @@
+"""Driving an algorithm with ideal samples, to count what it would send to a backend."""
+
+from collections import Counter
+
+from qiskit import QuantumCircuit
+
+from qfr.circuits.arithmetic import Template
+from qfr.circuits.costs import circuit_cx
+from qfr.execution import simulator
+from qfr.execution.backends import ideal_aer
+from qfr.execution.batches import pack
+from qfr.execution.compiler import MOST_BUILT, unbuilt
+from qfr.execution.device import Device
+from qfr.execution.estimates import Cost, Estimate, require_signal
+from qfr.execution.log import Run
+from qfr.execution.native import MPS
+from qfr.execution.rounds import Request, Sample
+from qfr.execution.synthesis import synthesise
+
+
+class DryRun:
+    """Stands in for a device. With `refuse`, it stops at the first circuit that is only noise."""
+
+    def __init__(self, device: Device, refuse: bool = False) -> None:
+        self.device = device
+        self.refuse = refuse
+        self.runs: Counter[tuple[Cost, int]] = Counter()
+        self.jobs = self.rounds = 0
+        self._compiler = device.compiler()
+        self._templates: dict[Template, Cost] = {}
+
+    def __call__(self, requests: list[Request]) -> list[Sample]:
+        compiler, small = self._compiler, []
+        for request in requests:
+            if large := compiler.unless_small(request.circuit, len(request.qubits)):
+                self._count(large, request.shots)
+            else:
+                small.append(request)
+        batches = list(pack(compiler, small, self.device.mitigated, self.device.remote))
+        for batch in batches:
+            for place, compiled in enumerate(batch.circuits):
+                # Calibration is read one qubit at a time, so its joint fidelity says nothing.
+                asked = place < len(batch.places)
+                cost = compiled.cost if asked else compiled.cost._replace(fidelity=1.0, qubits=0)
+                self._count(cost if compiler.calibrated else compiled.cost, batch.shots)
+        self.jobs += max(len(batches), 1)
+        self.rounds += 1
+        return [Sample.plain(_ideal_counts(request)) for request in requests]
+
+    def note(self, run: Run) -> None:
+        """Count a circuit that ran on an ideal simulator."""
+        source = run.source
+        if isinstance(source, Template) and source not in self._templates:
+            self._templates[source] = _logical_cost(source.circuit)
+        cost = self._templates[source] if isinstance(source, Template) else _logical_cost(source)
+        self._count(cost, run.shots or 0)
+
+    def estimate(self) -> Estimate:
+        runs = [(cost, shots, copies) for (cost, shots), copies in self.runs.items()]
+        return Estimate.of(self.device.qiskit.name, runs, self.jobs, self.rounds)
+
+    def _count(self, cost: Cost, shots: int) -> None:
+        if self.refuse:
+            require_signal(cost, self.device.qiskit.name)
+        self.runs[cost, shots] += 1
+
+
+def _ideal_counts(request: Request) -> dict[int, int]:
+    circuit, qubits, shots, seed, _, arithmetic = request
+    method = MPS if arithmetic else None
+    return simulator.counts(ideal_aer(), circuit, qubits, 1 if method else shots, seed, method)
+
+
+def _logical_cost(circuit: QuantumCircuit) -> Cost:
+    if (count := circuit_cx(circuit)) > MOST_BUILT:
+        return unbuilt(circuit.name, circuit.num_qubits, count)
+    built = synthesise(circuit)
+    return Cost(circuit.name, circuit.num_qubits, built.count_ops().get("cx", 0), built.depth())

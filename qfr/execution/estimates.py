@@ -1,0 +1,111 @@
+"""What a run will cost, and whether it can show a signal."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from qfr.errors import RefusedError
+
+#: Below this chance that a shot meets no error, a circuit's counts are taken to be noise.
+LEAST_FIDELITY = 0.1
+# IBM's rule of thumb for loading a job into the control electronics.
+JOB_SECONDS = 2.0
+
+
+class Cost(NamedTuple):
+    """One circuit. `seconds` is for one shot, and `built` is false where formulas stood in."""
+
+    name: str
+    qubits: int
+    two_qubit_gates: int
+    depth: int
+    seconds: float | None = None
+    fidelity: float | None = None
+    built: bool = True
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A run's cost. Qubits, gates, depth and fidelity are those of its worst circuit.
+
+    `rounds` counts the times that the run waits for results before it can go on. `fidelity` is
+    the chance that a shot meets no gate or readout error. It and `seconds` of device time are None
+    for a backend with no calibration. `built` is false if formulas stood in for a circuit.
+    """
+
+    backend: str
+    qubits: int
+    two_qubit_gates: int
+    depth: int
+    circuits: int
+    shots: int
+    total_two_qubit_gates: int
+    jobs: int
+    rounds: int
+    seconds: float | None
+    fidelity: float | None
+    worst_circuit: str | None
+    built: bool
+
+    @classmethod
+    def of(
+        cls, backend: str, runs: Sequence[tuple[Cost, int, int]], jobs: int, rounds: int
+    ) -> "Estimate":
+        """From each kind of circuit, with its shots and its number of copies."""
+        costs = [cost for cost, _, _ in runs]
+        times = [cost.seconds * shots * copies for cost, shots, copies in runs if cost.seconds]
+        worst = min(costs, key=lambda c: (c.fidelity or 0, -c.two_qubit_gates), default=None)
+        return cls(
+            backend=backend,
+            qubits=max((cost.qubits for cost in costs), default=0),
+            two_qubit_gates=max((cost.two_qubit_gates for cost in costs), default=0),
+            depth=max((cost.depth for cost in costs), default=0),
+            circuits=sum(copies for _, _, copies in runs),
+            shots=sum(shots * copies for _, shots, copies in runs),
+            total_two_qubit_gates=sum(cost.two_qubit_gates * copies for cost, _, copies in runs),
+            jobs=jobs,
+            rounds=rounds,
+            seconds=sum(times) + jobs * JOB_SECONDS if times else None,
+            fidelity=worst and worst.fidelity,
+            worst_circuit=worst and worst.name,
+            built=all(cost.built for cost in costs),
+        )
+
+    @property
+    def only_noise(self) -> bool:
+        return self.fidelity is not None and self.fidelity < LEAST_FIDELITY
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"only_noise": self.only_noise}
+
+    def __str__(self) -> str:
+        rows = {
+            "backend": self.backend,
+            "qubits": self.qubits,
+            "two-qubit gates": f"{self.two_qubit_gates:,} in the largest circuit, "
+            f"{self.total_two_qubit_gates:,} in all" + ("" if self.built else " (from formulas)"),
+            "depth": f"{self.depth:,}",
+            "circuits": f"{self.circuits:,}"
+            + (f"; jobs: {self.jobs:,}; rounds: {self.rounds:,}" if self.jobs else ""),
+            "shots": f"{self.shots:,}" if self.shots else "none: amplitudes are read",
+        }
+        if self.seconds is not None:
+            rows["device time"] = f"about {self.seconds:,.0f} s, without the queue"
+        if self.fidelity is not None:
+            verdict = ": only noise would come back" * self.only_noise
+            rows["expected fidelity"] = f"{self.fidelity:.2g} for {self.worst_circuit}{verdict}"
+        return "\n".join(f"{name:19}{text}" for name, text in rows.items())
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+
+def require_signal(cost: Cost, backend: str) -> None:
+    """Refuse a circuit that noise would drown."""
+    if cost.fidelity is not None and cost.fidelity < LEAST_FIDELITY:
+        raise RefusedError(
+            f"{cost.name} takes about {cost.two_qubit_gates:,} two-qubit gates on {backend}, for "
+            f"an expected fidelity of {cost.fidelity:.1g}, so it would return only noise; use a "
+            "smaller input or a larger tol, or insist with --force or qfr.Device(name, force=True)"
+        )

@@ -1,0 +1,43 @@
+"""Saving circuits for other tools."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from qiskit import QuantumCircuit, qasm3, qpy
+
+from qfr.errors import InputError
+from qfr.execution.synthesis import synthesise
+from qfr.files import PathLike, replacing, require_writable, write_text
+
+
+def export(source: Any, path: PathLike) -> list[Path]:
+    """Write a Result's circuits, a circuit or several, in CX and U gates. Returns the files.
+
+    A `.qpy` file holds them all. OpenQASM 3 takes one to a file, so several circuits for `run.qasm`
+    go to `run-0.qasm`, `run-1.qasm` and so on; it does not keep a global phase.
+    """
+    target = export_path(path)
+    circuits = getattr(source, "circuits", source)
+    circuits = [circuits] if isinstance(circuits, QuantumCircuit) else circuits
+    if not isinstance(circuits, Iterable) or not (circuits := list(circuits)):
+        raise InputError("there are no circuits to export")
+    if target.suffix.lower() == ".qpy":
+        with replacing(target) as file:
+            qpy.dump([synthesise(circuit) for circuit in circuits], file)
+        return [target]
+    digits = len(str(len(circuits) - 1))
+    numbered = [target.with_stem(f"{target.stem}-{n:0{digits}}") for n in range(len(circuits))]
+    paths = numbered if len(circuits) > 1 else [target]
+    for circuit, destination in zip(circuits, paths, strict=True):
+        # Without disable_constants, angles near a multiple of pi snap to it.
+        write_text(destination, qasm3.dumps(synthesise(circuit), disable_constants=True))
+    return paths
+
+
+def export_path(path: PathLike) -> Path:
+    """Refuse a bad destination. Call it before the work, to fail early."""
+    require_writable(path)
+    if Path(path).suffix.lower() not in (".qasm", ".qasm3", ".qpy"):
+        raise InputError(f"{path}: circuits are saved as .qasm or .qpy")
+    return Path(path)

@@ -1,0 +1,68 @@
+"""Letting independent steps share a job, so that a device's queue is waited in once a round.
+
+An algorithm is plain code that asks for counts and gets them. `together` runs several such steps
+as coroutines: each goes on until it asks, then all their requests go out as one batch.
+"""
+
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+from greenlet import getcurrent, greenlet
+from qiskit import QuantumCircuit
+
+T = TypeVar("T")
+
+
+class Request(NamedTuple):
+    """A logical circuit to sample.
+
+    With `shares`, the outcomes' frequencies are wanted, and readout errors can be corrected in
+    them. `arithmetic` says that the state stays a product, which a simulator can exploit.
+    """
+
+    circuit: QuantumCircuit
+    qubits: Sequence[int]
+    shots: int
+    seed: int
+    shares: bool = False
+    arithmetic: bool = False
+
+
+class Sample(NamedTuple):
+    """The counts as they came, and each outcome's frequency after any mitigation."""
+
+    counts: dict[int, int]
+    frequencies: dict[int, float]
+
+    @classmethod
+    def plain(cls, counts: dict[int, int]) -> "Sample":
+        shots = sum(counts.values())
+        return cls(counts, {outcome: count / shots for outcome, count in counts.items()})
+
+
+Executor = Callable[[list[Request]], list[Sample]]
+
+
+class _Step(greenlet):
+    """A step inside `together`, which hands its requests to its parent."""
+
+
+def ask(execute: Executor, requests: list[Request]) -> list[Sample]:
+    """The samples for `requests`, which go out with those of any steps that run beside this one."""
+    current: Any = getcurrent()
+    return current.parent.switch(requests) if isinstance(current, _Step) else execute(requests)
+
+
+def together(execute: Executor, tasks: Sequence[Callable[[], T]]) -> list[T]:
+    """Each task's return value. They take turns in a fixed order, so a run can be replayed."""
+    steps = [_Step(task) for task in tasks]
+    for step in steps:
+        step.gr_context = copy_context()
+    said = [step.switch() for step in steps]
+    while waiting := [index for index, step in enumerate(steps) if not step.dead]:
+        samples = iter(ask(execute, [request for index in waiting for request in said[index]]))
+        for index in waiting:
+            said[index] = steps[index].switch(list(islice(samples, len(said[index]))))
+    return said

@@ -1,0 +1,117 @@
+"""A small instance of each algorithm, as files that plain Qiskit can run."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr import circuits as build
+from qfr.execution import Runner, export, register, synthesise
+from qfr.execution.simulator import measured
+from qfr.files import PathLike, write_text
+
+_MATRIX = np.array([[2.0, 1], [1, 2]])
+_PATH = np.eye(3, k=1)
+_SHOWN = 4
+
+
+class Example(NamedTuple):
+    """A circuit, the registers that are measured (lowest bits first), and how to read them."""
+
+    circuit: QuantumCircuit
+    registers: tuple[str, ...]
+    meaning: str
+
+
+def examples() -> dict[str, Example]:
+    oracle, clock = build.DenseOracle(_MATRIX), build.Clock(3, 1 / 8)
+    table = build.compact_table(build.Bounds(1, 3, 1), 0.02)
+    adder = QuantumCircuit(*build.register_adder(3).qregs, name="register_adder")
+    adder.x([0, 1, 4])
+    adder.compose(build.register_adder(3), inplace=True)
+    copies = build.DensityOracle([[0.6, 0.8]], steps=2)
+    return {
+        "encoding": Example(
+            build.amplitude_encoding([1, 2, 4, 2]),
+            ("system",),
+            "The picture [[1, 2], [4, 2]] as amplitudes. Pixel j has probability x_j^2 / 25.",
+        ),
+        "phase_estimation": Example(
+            build.phase_estimation(oracle, [1, 0], clock),
+            ("clock",),
+            "The eigenvalues of [[2, 1], [1, 2]], as QPCA reads them: the clock shows 1 or 3.",
+        ),
+        "density_exponentiation": Example(
+            build.phase_estimation(copies, [0.6, 0.8], build.Clock(2, 1 / 4)),
+            ("clock",),
+            "Phase estimation from six copies of a pure state. The clock shows its eigenvalue, 1.",
+        ),
+        "spectrum": Example(
+            build.spectrum_estimation(build.DenseOracle(np.diag([1, 2, 2, 5])), clock),
+            ("clock",),
+            "The eigenvalues 1, 2, 2 and 5 that a determinant multiplies, each with weight 1/4.",
+        ),
+        "hhl": Example(
+            build.hhl(oracle, [1, 0], table),
+            ("system", "clock", "flag"),
+            "[[2, 1], [1, 2]] x = [1, 0], as QICA and the inverse solve it. Where the flag is 1 "
+            "and the clock 0, the system shows 0 and 1 about as 4 to 1, for x = [2, -1] / 3.",
+        ),
+        "trace": Example(build.qft_adder([3, -1, 2]), ("sum",), "The diagonal 3, -1, 2 sums to 4."),
+        "register_adder": Example(adder, ("sum",), "A register of 3 is added to one of 2."),
+        "multiplier": Example(build.qft_multiplier(3, 5), ("product",), "3 times 5 is 15."),
+        "qaoa": Example(
+            build.qaoa(1.5 * _PATH - np.eye(3), [1.05, 1.6, -0.67, -0.43]),
+            ("x",),
+            "The largest independent set of a path of three vertices, 101, by the standard mixer.",
+        ),
+        "constrained_qaoa": Example(
+            build.constrained_qaoa(-np.eye(3), _PATH, [0, 1.2]),
+            ("x",),
+            "The same set by the mixer that never leaves the independent sets.",
+        ),
+    }
+
+
+def write_examples(folder: PathLike) -> list[str]:
+    """Write NAME.qasm for each example, a README with diagrams, and expected.json."""
+    home = Path(folder)
+    home.mkdir(parents=True, exist_ok=True)
+    expected, sections = {}, []
+    for name, (circuit, registers, meaning) in examples().items():
+        qubits = [qubit for part in registers for qubit in register(circuit, part)]
+        shares = Runner().distribution(circuit, qubits, {}).round(6)
+        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+        expected[name] = {f"{outcome:0{len(qubits)}b}": shares[outcome] for outcome in order}
+        runnable = measured(circuit, qubits)
+        export(runnable, home / f"{name}.qasm")
+        likeliest = [f"`{bits}` {share:.3f}" for bits, share in expected[name].items()][:_SHOWN]
+        diagram = "\n".join(map(str.rstrip, str(runnable.draw("text", fold=110)).splitlines()))
+        sections.append(
+            f"## {name}\n\n{meaning}\n\n[{name}.qasm]({name}.qasm) has {circuit.num_qubits} qubits "
+            f"and {synthesise(circuit).count_ops().get('cx', 0)} CX. It measures "
+            f"{', '.join(f'`{part}`' for part in registers[::-1])}. "
+            f"Likeliest outcomes: {', '.join(likeliest)}.\n\n```text\n{diagram}\n```\n"
+        )
+    write_text(home / "expected.json", json.dumps(expected, indent=1) + "\n")
+    write_text(home / "README.md", "\n".join([_INTRODUCTION, *sections]))
+    return list(expected)
+
+
+_INTRODUCTION = """# Ready-to-run circuits
+
+A small instance of each algorithm in OpenQASM 3. `qfr circuits circuits` writes this folder, so
+do not edit it. `expected.json` has every outcome's exact probability, with the highest bit first.
+Diagrams show the logical blocks; the files hold CX and U gates.
+
+They need only `qiskit`, `qiskit-aer` and `qiskit-qasm3-import`:
+
+```python
+from qiskit import qasm3
+from qiskit_aer import AerSimulator
+
+print(AerSimulator().run(qasm3.load("circuits/hhl.qasm")).result().get_counts())
+```
+"""

@@ -1,0 +1,145 @@
+"""Hardware-sized circuits, under the noise of fake devices."""
+
+import numpy as np
+import pytest
+from qiskit.quantum_info import Statevector, hellinger_fidelity
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, ReadoutError
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+
+import qfr
+from qfr import circuits as qc
+from qfr.execution import Runner, synthesise
+from qfr.execution.compiler import Compiler
+from qfr.execution.final_fourier import measured_for_device
+from tests.device_cases import conflict_graph, hard_system, sparse_picture
+from tests.matrices import random_matrix
+
+HERON = {"backend": "fake_torino", "seed": 0}
+
+
+def test_a_system_is_solved_on_a_heron(rng):
+    result = qfr.solve(*hard_system(rng), **HERON)
+    x, true = result.value, result.reference
+    assert (x @ true) ** 2 / (x @ x) / (true @ true) > 0.95
+    assert result.provenance.readout == "counts"
+
+
+def test_a_picture_is_encoded_on_a_heron(rng):
+    picture = sparse_picture(rng)
+    wanted = {f"{pixel:04b}": value**2 for pixel, value in enumerate(picture.flat)}
+    assert hellinger_fidelity(qfr.encode(picture, **HERON).raw[0], wanted) > 0.85
+
+
+def test_qaoa_beats_uniform_sampling_on_a_heron(rng):
+    graph = conflict_graph(rng)
+    sizes = -qfr.optimize.ConstrainedObjective(-np.eye(8), graph, 1).energies
+    uniform = np.sum(sizes == sizes.max()) / 256
+    assert qfr.independent_set(graph, **HERON).details["optimum_frequency"] > 3 * uniform
+
+
+@pytest.mark.parametrize("backend", ["fake_torino", "fake_miami"])
+def test_a_trace_is_exact_under_noise(backend):
+    result = qfr.trace(np.diag([5, 7, 3, 6]), backend=backend, seed=0)
+    assert result.value == 21
+    assert len(result.raw[0]) > 1
+
+
+def test_two_people_are_recognised_on_a_heron(lfw):
+    model = qfr.FaceRecognizer(size=4, shots=1024, **HERON).fit(lfw[:2], ["A", "B"])
+    assert model.gallery_.templates.shape == (2, 2, 2)
+    assert model.predict(lfw[:2]).tolist() == ["A", "B"]
+
+
+def test_other_routines_run_under_noise(rng):
+    run = {"backend": "fake_fez", "seed": 0, "shots": 1024}
+    matrix, b = np.array([[2.0, 1], [1, 3]]), [1, -1]
+    assert qfr.linalg.overlap(matrix, b, [1, 0], **run).passed
+    assert qfr.linalg.expectation(matrix, b, np.diag([1, -1]), **run).passed
+    assert qfr.solve_qap(*rng.random((2, 2, 2)), "adiabatic", **run).passed
+    sources = rng.uniform(-1, 1, (200, 2))
+    found = qfr.QICA(2, **run).fit_transform(sources @ matrix)
+    assert np.abs(np.corrcoef(found.T, sources.T)[:2, 2:]).max(axis=1).min() > 0.9
+
+
+def test_only_noise_is_refused_unless_forced(rng):
+    vector = rng.random(2**12)
+    with pytest.raises(qfr.RefusedError, match="only noise"):
+        qfr.encode(vector, **HERON)
+    deep = {"tol": 1e-6, "shots": 100, "seed": 0, "backend": qfr.Device("fake_manila", force=True)}
+    with pytest.warns(qfr.CheckWarning):
+        assert not qfr.solve([[1, 0], [0, 1.1]], [1, 1], clock_bits=2, amplify=20, **deep).passed
+
+
+def test_noise_on_the_active_qubits_equals_the_whole_devices():
+    fake, circuit = FakeManilaV2(), qc.amplitude_encoding([1, 0, 0, 0, 0, 0, 0.5, 1])
+    whole = fake.run(Compiler(fake).compile(circuit, range(3)).circuit, shots=200_000)
+    active = Runner(fake, seed=0).counts(circuit, range(3), 200_000)
+    expected = {int(bits, 2): count for bits, count in whole.result().get_counts().items()}
+    assert hellinger_fidelity(active, expected) > 0.9999
+
+
+def test_mitigation_undoes_readout_errors_and_keeps_the_raw_counts():
+    noise = NoiseModel()
+    for qubit, flip in enumerate((0.2, 0.05, 0.1)):
+        noise.add_readout_error(ReadoutError([[1 - flip / 2, flip / 2], [flip, 1 - flip]]), [qubit])
+    aer, run = AerSimulator(noise_model=noise), {"shots": 50_000, "seed": 0, "tol": 1e-3}
+    with pytest.warns(qfr.CheckWarning):
+        plain = qfr.encode(np.arange(1, 9), backend=aer, **run)
+    corrected = qfr.encode(np.arange(1, 9), backend=qfr.Device(aer, mitigate=True), **run)
+    assert corrected.error < plain.error / 5
+    assert corrected.raw == plain.raw
+    assert "mthree" in corrected.provenance.classical_steps[-1]
+
+
+def test_the_semiclassical_transform_gives_the_same_counts_with_no_controlled_phase(rng):
+    oracle = qc.DenseOracle(random_matrix(rng, 2, 3))
+    circuit = qc.phase_estimation(oracle, [1, 2], qc.Clock(4, 0.13))
+    qubits = [3, 0, 1, 4, 2]
+    dynamic = synthesise(measured_for_device(circuit, qubits, dynamic=True, gate_error=1e-3))
+    counts = AerSimulator().run(dynamic, shots=20_000, seed_simulator=0).result().get_counts()
+    assert hellinger_fidelity(counts, Statevector(circuit).probabilities_dict(qubits)) > 0.998
+    assert dynamic.count_ops()["cx"] == synthesise(circuit).count_ops()["cx"] - 12
+
+
+def test_the_approximate_transform_saves_gates_and_keeps_the_sum():
+    circuit = qc.qft_adder([200, -55, 101])
+    qubits = range(circuit.num_qubits)
+    cheap = synthesise(measured_for_device(circuit, qubits, dynamic=False, gate_error=3e-3))
+    assert cheap.count_ops()["cx"] < 0.6 * synthesise(circuit).count_ops()["cx"]
+    assert Statevector(cheap.remove_final_measurements(False)).probabilities()[246] > 0.85
+
+
+@pytest.mark.parametrize("tol", [0.02, 0.1, 0.3])
+def test_a_truncated_encoding_stays_within_tol_on_fewer_gates(lfw, tol):
+    result = qfr.encode(lfw[0][:16, :16], tol=tol)
+    assert tol / 4 < result.error <= tol / 2
+    assert result.resources.gate_counts()["cx"] < 254
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_compact_tables_meet_their_tolerance(seed):
+    rng = np.random.default_rng(seed)
+    matrix = random_matrix(
+        rng, 8, rng.uniform(1, 9), ("definite", "negative", "indefinite")[seed % 3]
+    )
+    tol = (0.01, 0.03, 0.1, 0.4)[seed % 4]
+    assert qfr.solve(matrix, np.linalg.eigh(matrix)[1], tol=tol).passed
+    assert qfr.det(matrix[:1, :1], tol=tol).passed
+    assert qfr.logdet(matrix, absolute=True, tol=0.5).passed
+
+
+@pytest.mark.parametrize(("size", "most"), [(4, 242), (8, 440)])
+def test_hhl_has_few_gates(rng, size, most):
+    result = qfr.solve(random_matrix(rng, size, 10), rng.normal(size=size), tol=1e-2)
+    assert result.resources.gate_counts()["cx"] <= most
+
+
+def test_backend_names_are_checked():
+    with pytest.raises(qfr.InputError, match="nearest name is 'fake_torino'"):
+        qfr.encode([1, 2], backend="fake_turino")
+    if "GPU" in AerSimulator().available_devices():
+        assert qfr.encode([1, 2], backend="aer_gpu").passed
+    else:
+        with pytest.raises(qfr.InputError, match="needs a GPU"):
+            qfr.encode([1, 2], backend="aer_gpu")

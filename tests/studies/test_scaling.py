@@ -1,0 +1,50 @@
+"""Formulas against the circuits that a real call builds."""
+
+import numpy as np
+import pytest
+
+import qfr
+from qfr.studies.scaling import ALGORITHMS
+from tests.matrices import with_spectrum
+
+
+def built(algorithm, size, **run):
+    rng = np.random.default_rng(0)
+    first, second = (with_spectrum(rng, np.linspace(1.05, 3.9, size)) for _ in range(2))
+    arguments = {
+        "encode": [rng.random(size)],
+        "solve": [first, rng.normal(size=size)],
+        "divergence": [first, second],
+        "qaoa": [rng.normal(size=(size, size))],
+    }.get(algorithm, [first])
+    function = qfr.solve_qubo if algorithm == "qaoa" else getattr(qfr, algorithm)
+    return qfr.estimate(function, *arguments, seed=0, **run)
+
+
+@pytest.mark.parametrize("size", [4, 8])
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_formulas_match_built_circuits(algorithm, size):
+    run = {"shots": 10_000} | ({} if algorithm in ("encode", "qaoa") else {"tol": 0.02})
+    real, formula = (
+        built(algorithm, size, **run),
+        qfr.resources(algorithm, size, condition=4, **run),
+    )
+    assert real.built
+    assert not formula.built
+    assert real.qubits <= formula.qubits <= real.qubits + 1
+    assert 0.8 * formula.two_qubit_gates <= real.two_qubit_gates <= formula.two_qubit_gates
+    assert real.depth <= formula.depth
+    assert real.circuits == pytest.approx(formula.circuits, rel=0.2)
+
+
+@pytest.mark.parametrize("backend", ["fake_torino", "fake_miami"])
+def test_routing_is_predicted_roughly(backend):
+    real = built("solve", 16, backend=backend)
+    formula = qfr.resources("solve", 16, condition=4, backend=backend)
+    assert formula.two_qubit_gates == pytest.approx(real.two_qubit_gates, rel=0.35)
+
+
+def test_a_size_that_cannot_be_built_is_counted():
+    cost = qfr.resources("solve", 2**20, backend="fake_torino")
+    assert cost.two_qubit_gates > 10**12
+    assert cost.only_noise
