@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from qfr.optimize.assignment import solve_qap
     from qfr.result import Result
     from qfr.studies.scaling import resources
+    from qfr.studies.sweep import study
 
 __version__ = "0.1.0"
 
@@ -33,6 +34,7 @@ _HOMES = {
     "qfr.matching": ["match_images"],
     "qfr.optimize.assignment": ["solve_qap"],
     "qfr.matching.graphs": ["KBGMw"],
+    "qfr.studies.sweep": ["study"],
     "qfr.studies.scaling": ["resources"],
     "qfr.faces.recognizer": ["FaceRecognizer"],
 }
@@ -77,6 +79,7 @@ __all__ = [
     "solve",
     "solve_qap",
     "solve_qubo",
+    "study",
     "submit",
     "trace",
 ]

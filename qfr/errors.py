@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
@@ -35,3 +37,14 @@ def about(subject: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(f"{subject}: {error}") from error
+
+
+def from_extra(module: str, extra: str = "ibm") -> Any:
+    """A module that one of qfr's extras installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"this needs the package {error.name}: in qfr's source folder, run "
+            f'pip install ".[{extra}]"'
+        ) from error

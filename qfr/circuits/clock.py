@@ -44,6 +44,11 @@ class Clock:
         """Entry i: the probability of a bin that lies i / oversampling bins from the eigenvalue."""
         return np.abs(np.fft.fft(self.window(), self.bins * oversampling)) ** 2 / self.bins
 
+    def distributions(self, eigenvalues: np.ndarray) -> np.ndarray:
+        """Row j: the probability of each bin for eigenvalue j."""
+        turns = self.time * self.zoom * np.outer(eigenvalues, np.arange(self.bins))
+        return np.abs(np.fft.fft(np.exp(2j * np.pi * turns) * self.window())) ** 2 / self.bins
+
     def positions(self, centre: float) -> np.ndarray:
         """Each bin's index, moved by whole turns to lie as near as it can to `centre` (in bins)."""
         first = np.ceil(centre - self.bins / 2)

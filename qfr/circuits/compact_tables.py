@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import linprog
 
 from qfr.circuits.clock import Clock
+from qfr.circuits.costs import hhl_cx
 from qfr.circuits.hamiltonian import Bounds
 from qfr.circuits.tables import Table, inverse_table, log_table, stretched
 
@@ -22,20 +23,25 @@ _SPANS = np.linspace(0.3, 0.95, 14)
 _POINTS = 32
 # The fit is checked at this many times as many points as it was made on.
 _CHECKS = 8
-# The least share of the ideal signal that is worth a smaller clock.
-_EFFICIENCY = 0.4
+# Below this share of the ideal signal, the usual table on a larger clock does better.
+_EFFICIENCY = 0.3
 
 
 def compact_table(
     bounds: Bounds, tol: float = 0.1, *, inverse: bool = True, bits: int | None = None
 ) -> Table:
-    """The inverse or log table with the fewest gates. Past five qubits it is the usual table."""
+    """The inverse or log table with the fewest gates per success; past five qubits, the usual."""
     sizes = range(2, MAX_COMPACT_BITS + 1) if bits is None else [bits] * (bits <= MAX_COMPACT_BITS)
     condition = max(round(bounds.condition, 12), 1.2)
+    best, least = None, np.inf
     for size, taper in product(sizes, _TAPERS):
-        efficiency, table = _best(size, taper, condition, bounds.sign == 0, tol, inverse)
-        if table and efficiency >= (_EFFICIENCY if bits is None else _EFFICIENCY / 2):
-            return stretched(table, bounds, inverse)
+        gates = hhl_cx(2, size, taper > 0)
+        if gates < least:
+            efficiency, table = _best(size, taper, condition, bounds.sign == 0, tol, inverse)
+            if efficiency >= _EFFICIENCY and (cost := gates / min(efficiency, 1) ** 2) < least:
+                best, least = table, cost
+    if best:
+        return stretched(best, bounds, inverse)
     return (inverse_table if inverse else log_table)(bounds, tol, bits=bits)
 
 
@@ -57,8 +63,7 @@ def _best(
     best: tuple[float, Table | None] = 0.0, None
     for span in _SPANS:
         clock = Clock(bits, span / (2 if signed else 1 - 1 / condition), taper)
-        ticks = np.exp(2j * np.pi * clock.time * np.outer(points, np.arange(clock.bins)))
-        response = np.abs(np.fft.fft(ticks * clock.window())) ** 2 / clock.bins
+        response = clock.distributions(points)
         rows = [[response[fitted], -upper], [-response[fitted], lower]]
         solution = linprog(
             [0] * clock.bins + [-1],

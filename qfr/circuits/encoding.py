@@ -9,9 +9,9 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Gate
 
 from qfr.circuits.blocks import PhaseTable, RotationTable
-from qfr.circuits.multiplexers import walsh
 from qfr.errors import InputError
 from qfr.validation import as_array, as_number, norm, qubits_for
+from qfr.walsh import walsh
 
 
 class Encoding(Gate):

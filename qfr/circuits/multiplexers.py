@@ -7,16 +7,9 @@ parity of the controls, and a term that is zero costs nothing.
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qfr.walsh import walsh
+
 _ROUNDING = 1e-14
-
-
-def walsh(values: np.ndarray) -> np.ndarray:
-    """Entry s: the sum over k of values[k] (-1)^(bits that s and k share)."""
-    result = np.array(values, dtype=float)
-    for bit in range(len(result).bit_length() - 1):
-        low, high = np.moveaxis(result.reshape(-1, 2, 2**bit), 1, 0)
-        low[:], high[:] = low + high, low - high
-    return result
 
 
 def terms(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

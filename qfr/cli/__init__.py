@@ -12,16 +12,18 @@ from typing import Annotated
 import typer
 
 from qfr import __version__
-from qfr.cli import devices, faces, graphs, matching, matrices
+from qfr.cli import devices, faces, graphs, imaging, matching, matrices, studies
 from qfr.cli.output import BAD_INPUT, FAILURE, say
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     *faces.COMMANDS,
+    *imaging.COMMANDS,
     *matrices.COMMANDS,
     *matching.COMMANDS,
     graphs.qap,
+    studies.study,
     *devices.COMMANDS,
 ):
     app.command()(command)

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from qfr.cli.execution import Execution, runs_circuits
-from qfr.cli.options import Json, Seed
+from qfr.cli.options import Report
 from qfr.cli.output import (
     CHECK_COLUMNS,
     checks_table,
     finish,
     progress_bars,
+    reports_for,
     say,
     table,
     verdict,
@@ -38,7 +39,7 @@ def demo(
 ) -> None:
     """Ghost-image real faces, and identify them with circuits."""
     from qfr.studies.demo import run_demo
-    from qfr.studies.figures import figure_format, save_figure
+    from qfr.studies.plots.figures import figure_format, save_figure
 
     figure_format(out)
     with progress_bars() as progress:
@@ -64,36 +65,6 @@ def demo(
         )
 
     finish(run.to_dict() | {"figure": str(out)}, how.as_json, text)
-
-
-def ghost(
-    picture: Path,
-    out: Annotated[Path, Option(help="The counts to write: .npy, .png, .tif or .pgm.")],
-    photons: Annotated[float | None, Option(help="Expected coincidences from the object.")] = None,
-    dose: Annotated[float | None, Option(help="Photons on the object, instead.")] = None,
-    efficiency: Annotated[float, Option(help="Detection efficiency; acts on --dose.")] = 1.0,
-    background: Annotated[float, Option(help="Expected accidental coincidences.")] = 0.0,
-    blur: Annotated[float, Option(help="Pair correlation width, in pixels.")] = 0.0,
-    seed: Seed = None,
-    as_json: Json = False,
-) -> None:
-    """Take a ghost image of a picture."""
-    from qfr.imaging import GhostSetup, read_image, write_counts
-    from qfr.result import jsonable
-    from qfr.validation import as_seed
-
-    setup, seed = GhostSetup(photons, dose, efficiency, background, blur), as_seed(seed)
-    image = read_image(picture)
-    with about(picture):
-        counts = setup.acquire(image, seed)
-    write_counts(out, counts)
-    snr, predicted = setup.measured_snr(image, counts), setup.predicted_snr(image)
-    document = {"out": str(out), "shape": counts.shape, "coincidences": counts.sum(), "seed": seed}
-    finish(
-        jsonable(document | {"snr": snr, "predicted_snr": predicted}),
-        as_json,
-        lambda: f"{out}: {counts.sum():,} coincidences, SNR {snr:.2f} (predicted {predicted:.2f})",
-    )
 
 
 @runs_circuits
@@ -155,6 +126,7 @@ def identify(
     photons: Annotated[float | None, Option(help="Ghost-image each picture first.")] = None,
     threshold: Threshold = None,
     top: Annotated[int, Option(min=1, help="How many candidates to list.")] = 3,
+    report: Report = None,
     *,
     how: Execution,
 ) -> None:
@@ -162,12 +134,15 @@ def identify(
     from qfr.faces import FaceRecognizer
     from qfr.faces.folders import read_face
 
+    reports = reports_for(report)
     recognizer = FaceRecognizer.load(gallery).set_params(**how.keywords)
     if threshold is not None:
         recognizer.set_params(threshold=threshold)
     images = [read_face(path) for path in pictures]
     with progress_bars() as progress:
         found = how.call(recognizer.identify, images, progress, photons=photons)
+    if report:
+        reports.identification_report(found, images, [*map(str, pictures)]).save(report)
     ranking = found.ranking(top)
     document = found.to_dict() | {"pictures": [*map(str, pictures)], "ranking": ranking}
 
@@ -191,38 +166,42 @@ def evaluate(
     features: Features = "qpca",
     sparsity: Sparsity = 0.0,
     classical: Classical = False,
+    report: Report = None,
     *,
     how: Execution,
 ) -> None:
     """Measure accuracy, beside eigenfaces and Fisherfaces."""
     from qfr import faces
 
+    reports = reports_for(report)
     found = faces.read_faces(folder)
     recognizer = faces.FaceRecognizer(
         size, photons, classical, descriptor=descriptor, features=features, sparsity=sparsity
     ).set_params(**how.keywords)
     plan: dict[str, Any] = {"train": train, "splits": splits, "photons": photons, "seed": how.seed}
     with progress_bars() as progress, about(folder):
-        report = how.call(
+        outcome = how.call(
             faces.evaluate, found.images, found.labels, recognizer, progress=progress, **plan
         )
-    duplicates = _mention_duplicates(found.paths, report.duplicates)
-    if report.unprobed:
-        say(f"notice: no pictures are left to test for {', '.join(report.unprobed)}")
+    if report:
+        reports.evaluation_report(outcome).save(report)
+    duplicates = _mention_duplicates(found.paths, outcome.duplicates)
+    if outcome.unprobed:
+        say(f"notice: no pictures are left to test for {', '.join(outcome.unprobed)}")
 
     def text() -> str:
         rows = (
             [name, f"{mean:.1%}", "" if stderr is None else f"{stderr:.2%}"]
-            for name, (mean, stderr) in report.summary().items()
+            for name, (mean, stderr) in outcome.summary().items()
         )
-        lines = [f"{report.enrolled} enrolled, {report.probes} probes, splits: {splits}"]
-        if report.agreement:
-            total = report.probes * splits
-            lines.append(f"Circuits and twin agree on {sum(report.agreement)} of {total} probes.")
+        lines = [f"{outcome.enrolled} enrolled, {outcome.probes} probes, splits: {splits}"]
+        if outcome.agreement:
+            total = outcome.probes * splits
+            lines.append(f"Circuits and twin agree on {sum(outcome.agreement)} of {total} probes.")
         accuracy = table(["method", "accuracy", "standard error" * (splits > 1)], rows)
-        return "\n\n".join([checks_table(report.checks), accuracy, "\n".join(lines)])
+        return "\n\n".join([checks_table(outcome.checks), accuracy, "\n".join(lines)])
 
-    finish(report.to_dict() | {"duplicates": duplicates}, how.as_json, text)
+    finish(outcome.to_dict() | {"duplicates": duplicates}, how.as_json, text)
 
 
 def fit_and_calibrate(recognizer: Any, faces: Any, held_out: Any, progress: Progress) -> None:
@@ -238,4 +217,4 @@ def _mention_duplicates(paths: list[Path], groups: list[list[int]]) -> list[list
     return named
 
 
-COMMANDS = (demo, ghost, enroll, identify, evaluate)
+COMMANDS = (demo, enroll, identify, evaluate)

@@ -81,8 +81,8 @@ def match(
     from qfr.matching.graphs import KBGMw, read_keypoints
 
     if out:
-        from qfr.studies.figures import figure_format, save_figure
-        from qfr.studies.matches import keypoint_figure
+        from qfr.studies.plots import plot_keypoints
+        from qfr.studies.plots.figures import figure_format, new_axes, save_figure
 
         figure_format(out)
     matcher = KBGMw.load(model).set_params(solver=solver, **how.keywords)
@@ -91,7 +91,7 @@ def match(
         matcher.set_params(solver_options={"candidates": candidates, "progress": progress})
         result = how.call(matcher.match, *points, export=export)
     if out:
-        save_figure(keypoint_figure(*points, result.value), out)
+        save_figure(plot_keypoints(*points, result.value, new_axes(11, 5)), out)
     listing = f"Partner of each point, from 0 (-1 for none): {' '.join(map(str, result.value))}"
     finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{accounts(result, 'objective')}")
 

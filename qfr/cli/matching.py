@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qfr.cli.execution import Execution, Export, runs_circuits
-from qfr.cli.options import Depth, FigurePath, Qubits, Solver, TimeLimit
-from qfr.cli.output import accounts, finish, progress_bars
+from qfr.cli.options import Depth, FigurePath, Qubits, Report, Solver, TimeLimit
+from qfr.cli.output import accounts, finish, progress_bars, reports_for
 
 
 @runs_circuits
@@ -16,6 +16,7 @@ def match(
     second: Path,
     solver: Solver = "qaoa",
     out: FigurePath = None,
+    report: Report = None,
     descriptor: Annotated[str, Option(help="sift or gabor.")] = "sift",
     limit: Annotated[int, Option(help="The most candidate matches.")] = 800,
     weighted: Annotated[bool, Option("--weighted", help="Weigh matches by similarity.")] = False,
@@ -30,10 +31,11 @@ def match(
     from qfr.matching import match_images
 
     if out:
-        from qfr.studies.figures import figure_format, save_figure
-        from qfr.studies.matches import match_figure
+        from qfr.studies.plots.figures import figure_format, save_figure
+        from qfr.studies.plots.matches import match_figure
 
         figure_format(out)
+    reports = reports_for(report)
     with progress_bars() as progress:
         result = how.call(
             match_images,
@@ -52,12 +54,13 @@ def match(
         )
     if out:
         save_figure(match_figure(result), out)
-    facts = result.details
-    headline = (
-        f"{'The same object' if facts['same_object'] else 'No common object'}: {facts['matches']} "
-        f"matches from {facts['candidates']} candidates, score {facts['score']:.2f}"
+    if report:
+        reports.match_report(result).save(report)
+    finish(
+        result.to_dict(),
+        how.as_json,
+        lambda: f"{result.headline}\n\n{accounts(result, 'size', -1)}",
     )
-    finish(result.to_dict(), how.as_json, lambda: f"{headline}\n\n{accounts(result, 'size', -1)}")
 
 
 @runs_circuits

@@ -4,11 +4,13 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import typer
 
 from qfr.progress import Progress
+from qfr.tidy import TidyTable
 
 FAILURE, BAD_INPUT, CHECK_FAILED = 1, 2, 3
 
@@ -26,10 +28,17 @@ def finish(document: dict[str, Any], as_json: bool, text: Callable[[], str]) -> 
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """Left-aligned plain text, which is never cut or wrapped."""
-    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return repr(TidyTable(dict(zip(header, map(str, row), strict=True)) for row in rows))
+
+
+def reports_for(path: Path | None) -> Any:
+    """The slow-loading module of reports, if one is to be written. Refuses a bad destination."""
+    if path is None:
+        return None
+    from qfr.studies import reports
+
+    reports.require_report_path(path)
+    return reports
 
 
 def verdict(check: dict[str, Any]) -> list[str]:

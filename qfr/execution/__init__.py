@@ -1,5 +1,6 @@
 """Running circuits: lowering, readout, devices, jobs, and the record of what ran."""
 
+from qfr.execution.backends import depolarizing
 from qfr.execution.calls import Submission, estimate, one_run, resumable, submit
 from qfr.execution.device import Device, is_noisy
 from qfr.execution.estimates import Estimate
@@ -15,6 +16,7 @@ __all__ = [
     "Runner",
     "Submission",
     "cancel_run",
+    "depolarizing",
     "estimate",
     "export",
     "fetch_run",

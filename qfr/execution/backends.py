@@ -2,27 +2,17 @@
 
 from difflib import get_close_matches
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from qiskit.providers import BackendV2
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from qfr.errors import InputError
+from qfr.errors import InputError, from_extra
+from qfr.validation import as_number
 
 IBM_PREFIX = "ibm:"
 _NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', or a Qiskit backend object"
-
-
-def from_extra(module: str) -> Any:
-    """A module that the `ibm` extra installs."""
-    try:
-        return import_module(module)
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"IBM devices, fake devices and readout mitigation need the package {error.name}: "
-            'in qfr\'s source folder, run pip install ".[ibm]"'
-        ) from error
 
 
 def local_backend(name: Any) -> BackendV2:
@@ -40,6 +30,15 @@ def local_backend(name: Any) -> BackendV2:
 @cache
 def ideal_aer() -> AerSimulator:
     return AerSimulator()
+
+
+@cache
+def depolarizing(error: float) -> AerSimulator:
+    """Aer with depolarising noise: `error` on each CX, and a tenth of it on each other gate."""
+    model = NoiseModel(["cx", "u"])
+    model.add_all_qubit_quantum_error(depolarizing_error(as_number(error, "noise", 0, 1), 2), "cx")
+    model.add_all_qubit_quantum_error(depolarizing_error(error / 10, 1), "u")
+    return AerSimulator(noise_model=model)
 
 
 def is_ideal(backend: Any) -> bool:

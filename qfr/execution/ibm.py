@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2, QiskitBackendNotFoundError
 
-from qfr.errors import BackendError, InputError
-from qfr.execution.backends import from_extra, is_fake, local_backend
+from qfr.errors import BackendError, InputError, from_extra
+from qfr.execution.backends import is_fake, local_backend
 from qfr.execution.simulator import OUTCOME
 
 T = TypeVar("T")

@@ -14,8 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from qfr.errors import BackendError, InputError
-from qfr.execution.backends import from_extra
+from qfr.errors import BackendError, InputError, from_extra
 from qfr.files import reading, require_version, write_text
 
 FORMAT = "qfr-ledger"

@@ -14,11 +14,11 @@ from qfr.execution.batches import pack
 from qfr.execution.compiler import Compiled, Compiler, instructions
 from qfr.execution.device import Device
 from qfr.execution.estimates import require_signal
-from qfr.execution.limits import require_qubits
 from qfr.execution.mitigation import samples
 from qfr.execution.native import MPS
 from qfr.execution.rounds import Request, Sample
 from qfr.execution.simulator import outcomes, succeeded
+from qfr.limits import require_qubits
 
 # Up to this width a state vector is quicker than a matrix product state, even for arithmetic.
 _WIDE = 13

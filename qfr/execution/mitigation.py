@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.execution.backends import from_extra
+from qfr.errors import from_extra
 from qfr.execution.rounds import Sample
 from qfr.execution.simulator import measured
 

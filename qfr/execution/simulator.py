@@ -11,7 +11,6 @@ from qiskit_aer.library import SaveAmplitudes, SaveProbabilities, SaveStatevecto
 
 from qfr.circuits.arithmetic import Template
 from qfr.errors import BackendError
-from qfr.execution.limits import require_qubits
 from qfr.execution.native import (
     DENSITY,
     MPS,
@@ -22,6 +21,7 @@ from qfr.execution.native import (
     initialize,
     lower_for_aer,
 )
+from qfr.limits import require_qubits
 
 OUTCOME = "outcome"
 # From this width up, a dense unitary costs more than the rest of a circuit put together.

@@ -20,6 +20,7 @@ from qfr.faces.recognizer import FaceRecognizer, Images, as_labels
 from qfr.imaging.ghost import ghost_images
 from qfr.progress import Progress, batches, silent
 from qfr.result import jsonable, summarise
+from qfr.tidy import TidyTable
 from qfr.validation import as_count, as_seed
 
 BASELINE_COMPONENTS = 50
@@ -29,11 +30,14 @@ BASELINE_COMPONENTS = 50
 class Evaluation:
     """Each method's accuracy on each split. Fisherfaces need two pictures of somebody.
 
+    `people` has the recognizer's accuracy on each person who had probes, over `trials` of them.
     `agreement` counts, for each split, the probes on which circuits and the twin decide alike.
     `duplicates` lists groups of identical pictures by index; they inflate every accuracy.
     """
 
     accuracies: dict[str, list[float]]
+    people: dict[Any, float]
+    trials: dict[Any, int]
     agreement: list[int]
     enrolled: int
     probes: int
@@ -61,6 +65,19 @@ class Evaluation:
             )
             for name, values in self.accuracies.items()
         }
+
+    def table(self) -> TidyTable:
+        """One row for each method."""
+        return TidyTable(
+            {"method": name, "accuracy": mean, "stderr": stderr}
+            for name, (mean, stderr) in self.summary().items()
+        )
+
+    def __repr__(self) -> str:
+        return f"<Evaluation accuracy {self.accuracy:.1%}, passed={self.passed}>"
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_() + TidyTable(self.checks)._repr_html_()
 
     def to_dict(self) -> dict[str, Any]:
         methods = {
@@ -98,6 +115,7 @@ def evaluate(
     model = clone(FaceRecognizer() if recognizer is None else recognizer)
     model.set_params(photons=model.photons or photons, threshold=None)
     accuracies: dict[str, list[float]] = defaultdict(list)
+    hits: dict[Any, list[bool]] = defaultdict(list)
     agreement, checks = [], []
     for split in batches(splits, 1, "splits", progress):
         rng = np.random.default_rng([seed, split.start])
@@ -120,9 +138,15 @@ def evaluate(
         answers |= _baselines(gallery, names[enrolled], probes, model.size)
         for method, answer in answers.items():
             accuracies[method].append(float(np.mean(answer == names[held_out])))
+        for person, answer in zip(names[held_out].tolist(), answers["qfr"], strict=True):
+            hits[person].append(person == answer)
+    shares = {person: float(np.mean(right)) for person, right in hits.items()}
+    trials = {person: len(right) for person, right in hits.items()}
     unprobed, duplicates = people[counts <= train].tolist(), find_duplicates(pictures)
     sizes = len(enrolled), len(held_out)
-    return Evaluation(dict(accuracies), agreement, *sizes, unprobed, duplicates, checks, seed)
+    return Evaluation(
+        dict(accuracies), shares, trials, agreement, *sizes, unprobed, duplicates, checks, seed
+    )
 
 
 def find_duplicates(pictures: Sequence[np.ndarray]) -> list[list[int]]:

@@ -8,7 +8,9 @@ import numpy as np
 
 from qfr.errors import InputError, about
 from qfr.files import PathLike, folder_entries, skip
-from qfr.imaging.pictures import NotAPictureError, as_picture, read_image, resize
+from qfr.imaging import read_image
+from qfr.imaging.decoding import NotAPictureError
+from qfr.imaging.pictures import as_picture, resize
 
 # Larger photographs are shrunk as they are read, so that a folder of them fits in memory.
 MAX_KEPT_SIDE = 512

@@ -1,5 +1,6 @@
 """Comparing probes with a gallery, and deciding who they show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,6 +20,7 @@ from qfr.linalg.divergences import (
 from qfr.linalg.options import MAX_TOL, tolerance
 from qfr.progress import Progress, batches
 from qfr.result import Result, all_passed, jsonable, summarise, worst_error
+from qfr.tidy import TidyTable
 
 UNKNOWN = "unknown"
 _DESCRIPTOR_STEP = "turn each face into a matrix with the descriptor"
@@ -70,6 +72,20 @@ class Identification:
             | {name: getattr(self, name) for name in fields}
             | {"checks": summarise(self.checks)}
         )
+
+    def table(self, probes: Sequence[Any] | None = None) -> TidyTable:
+        """One row for each probe, called as in `probes`: its name and its two nearest people."""
+        probes = range(len(self.divergences)) if probes is None else probes
+        return TidyTable(
+            {"probe": probe, "name": name, "nearest": first[0], "divergence": first[1]}
+            | {"runner_up": second[0], "its_divergence": second[1]}
+            for probe, name, (first, second) in zip(
+                probes, self.names.tolist(), self.ranking(2), strict=True
+            )
+        )
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_() + TidyTable(summarise(self.checks))._repr_html_()
 
     def __repr__(self) -> str:
         return f"<Identification {np.array2string(self.names, threshold=8)}, passed={self.passed}>"

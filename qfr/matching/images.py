@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from qfr.execution import resumable
 from qfr.files import PathLike
-from qfr.imaging.pictures import as_grey, read_image
+from qfr.imaging import read_image
+from qfr.imaging.pictures import as_grey
 from qfr.matching.conflicts import LIMIT, T_FEAT, T_GEOM, ConflictGraph, candidates, conflict_graph
 from qfr.matching.descriptors import labelled_graph
 from qfr.matching.points import TILTS
@@ -29,6 +30,15 @@ class ImageMatch(Result):
     pictures: tuple[np.ndarray, np.ndarray]
     graph: ConflictGraph
     chosen: np.ndarray
+
+    @property
+    def headline(self) -> str:
+        facts = self.details
+        return (
+            f"{'The same object' if facts['same_object'] else 'No common object'}: "
+            f"{facts['matches']} matches from {facts['candidates']} candidates, "
+            f"score {facts['score']:.2f}"
+        )
 
 
 @resumable

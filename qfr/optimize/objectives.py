@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits.qaoa import MAX_VARIABLES, energy_table, layers, mixing_order
 from qfr.errors import InputError
-from qfr.execution.limits import require_qubits
+from qfr.limits import require_qubits
 from qfr.optimize import kernels
 from qfr.optimize.problem import as_conflicts
 from qfr.validation import as_count, as_number, as_real_square

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from qfr.errors import InputError
 from qfr.execution import Runner, resumable
-from qfr.execution.limits import MAX_QUBITS, require_qubits
+from qfr.limits import MAX_QUBITS, require_qubits
 from qfr.optimize import classical
 from qfr.optimize.pipeline import Pipeline, Sampler
 from qfr.optimize.problem import DEFAULT_PENALTY, Problem

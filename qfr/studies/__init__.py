@@ -1,1 +1,1 @@
-"""The demonstration, and figures."""
+"""Sweeps, figures, reports, data sets and the demonstration."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from skimage.data import lfw_subset
 from sklearn.base import clone
@@ -14,6 +13,7 @@ from qfr.faces import FaceRecognizer, Identification
 from qfr.imaging import GhostSetup
 from qfr.progress import Progress, silent
 from qfr.result import Result, all_passed, jsonable, summarise
+from qfr.studies.plots import plot_divergences
 from qfr.validation import as_count, as_seed
 
 MAX_PEOPLE = 12
@@ -94,7 +94,8 @@ class Demo:
                 axes.imshow(picture, cmap="gray")
                 axes.set(xticks=[], yticks=[], xlabel=str(caption))
         right.suptitle("Log-determinant divergence, from the circuits")
-        plot_divergences(self.identification, right.subplots()).set_yticks(range(count), people)
+        axes = plot_divergences(self.identification, right.subplots())
+        axes.set(yticks=range(count), yticklabels=people, ylabel="ghost image of", aspect="equal")
         return figure
 
 
@@ -116,27 +117,6 @@ def run_demo(
     identification = recognizer.fit(faces, names, progress).identify(ghosts, progress)
     twin = clone(recognizer).set_params(classical=True).fit(faces, names).identify(ghosts)
     return Demo(faces, ghosts, setup, recognizer, identification, twin, seed)
-
-
-def plot_divergences(identification: Identification, axes: Axes) -> Axes:
-    """Draw probes against people, with each probe's smallest divergence in bold."""
-    table = identification.divergences
-    image = axes.imshow(table, cmap="viridis_r", vmin=0)
-    for (row, column), value in np.ndenumerate(table):
-        axes.text(
-            column,
-            row,
-            f"{value:.1f}",
-            ha="center",
-            va="center",
-            size=10 if table.shape[1] <= 8 else 7,
-            color="black" if value < table.max() / 2 else "white",
-            weight="bold" if value == table[row].min() else "normal",
-        )
-    axes.set_xticks(range(table.shape[1]), identification.classes, parse_math=False)
-    axes.set(xlabel="enrolled person", ylabel="ghost image of")
-    axes.figure.colorbar(image, ax=axes, shrink=0.8, label="D(X, Y): smaller is more alike")
-    return axes
 
 
 def _samples(result: Result) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import qfr
-from qfr.imaging import GhostSetup, write_counts
+from qfr.imaging import GhostSetup, write_image
 from qfr.imaging.pictures import resize
 
 RAMP = np.linspace(0, 1, 24).reshape(4, 6)
@@ -47,7 +47,7 @@ def test_bad_files(tmp_path, lfw):
     Image.fromarray((lfw[0] * 255).astype(np.uint8)).save(tmp_path / "whole.png")
     (tmp_path / "cut.png").write_bytes((tmp_path / "whole.png").read_bytes()[:200])
     (tmp_path / "text.png").write_text("hello")
-    np.save(tmp_path / "cube.npy", np.ones((2, 2, 2)))
+    np.save(tmp_path / "cube.npy", np.ones((2, 2, 2, 2)))
     causes = {"cut.png": "truncated", "text.png": "not a picture", "cube.npy": "2-D", "no": "read"}
     for name, cause in causes.items():
         with pytest.raises(qfr.InputError, match=f"{name}: .*{cause}"):
@@ -58,7 +58,7 @@ def test_bad_files(tmp_path, lfw):
 @pytest.mark.parametrize("photons", [300, 1e5])
 def test_saved_counts_stay_in_proportion(name, photons, tmp_path):
     counts = qfr.ghost_image(RAMP, photons=photons, seed=0)
-    write_counts(tmp_path / name, counts)
+    write_image(tmp_path / name, counts)
     read = qfr.read_image(tmp_path / name)
     np.testing.assert_allclose(read / read.max() * counts.max(), counts, atol=1e-9)
 

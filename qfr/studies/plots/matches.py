@@ -1,18 +1,24 @@
 """Figures of matches."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from qfr.matching import ImageMatch
+from qfr.studies.plots.figures import axes_or_new, short
+
+if TYPE_CHECKING:
+    from qfr.matching import ImageMatch
+    from qfr.matching.graphs import KBGMw
 
 _MOST_LINES = 60
 _KEPT, _REJECTED = "#00e5ff", "#ff6d00"
 
 
-def match_figure(match: ImageMatch) -> Figure:
+def match_figure(match: "ImageMatch") -> Figure:
     """The two pictures with their matches, beside the conflict graph."""
     figure = Figure(figsize=(15, 5), layout="constrained")
     pictures, conflicts = figure.subplots(1, 2, width_ratios=[2.6, 1])
@@ -21,8 +27,9 @@ def match_figure(match: ImageMatch) -> Figure:
     return figure
 
 
-def plot_matches(match: ImageMatch, axes: Axes) -> Axes:
+def plot_matches(match: "ImageMatch", axes: Axes | None = None) -> Axes:
     """Draw the pictures side by side at one height, with every candidate and some of the lines."""
+    axes = axes_or_new(axes, (10, 5))
     rows, left, drawn = match.graph.candidates.coordinates, 0.0, []
     for picture, points in zip(match.pictures, np.hsplit(rows, 2), strict=True):
         height, width = picture.shape
@@ -55,8 +62,9 @@ def plot_matches(match: ImageMatch, axes: Axes) -> Axes:
     return axes
 
 
-def plot_conflicts(match: ImageMatch, axes: Axes) -> Axes:
+def plot_conflicts(match: "ImageMatch", axes: Axes | None = None) -> Axes:
     """Draw the adjacency matrix with the matches first, so that they make an empty square."""
+    axes = axes_or_new(axes, (5, 5))
     adjacency, count = match.graph.adjacency, len(match.chosen)
     axes.set_title(f"Conflict graph: {match.details['conflicts']:,} edges (dark)")
     axes.set(xlabel="candidate, matches first", ylabel="candidate")
@@ -72,21 +80,36 @@ def plot_conflicts(match: ImageMatch, axes: Axes) -> Axes:
     return axes
 
 
-def keypoint_figure(first: np.ndarray, second: np.ndarray, matching: np.ndarray) -> Figure:
-    """Two sets of keypoints, each point labelled by the first set's row that it is matched to."""
-    figure = Figure(figsize=(11, 5), layout="constrained")
-    nodes = np.flatnonzero(matching >= 0)
-    sides = (first, nodes, "First graph"), (second, matching[nodes], "Second graph")
-    for axes, (points, matched, title) in zip(figure.subplots(1, 2), sides, strict=True):
-        axes.scatter(*points[matched].T, c=nodes % 10, cmap="tab10", vmin=0, vmax=9, s=60)
+def plot_keypoints(
+    first: np.ndarray, second: np.ndarray, matching: np.ndarray, axes: Axes | None = None
+) -> Axes:
+    """Draw two point sets side by side at one size. Equal numbers mark partners."""
+    axes, nodes = axes_or_new(axes, (9, 4.5)), np.flatnonzero(matching >= 0)
+    sides = (first, nodes, "first graph"), (second, matching[nodes], "second graph")
+    for side, (given, matched, title) in enumerate(sides):
+        middle = (given.min(axis=0) + given.max(axis=0)) / 2
+        points = (given - middle) / (np.ptp(given, axis=0).max() or 1) + [1.3 * side, 0]
+        x, y = points[matched].T
+        axes.scatter(x, y, c=nodes % 10, cmap="tab10", vmin=0, vmax=9, s=60)
+        axes.scatter(*np.delete(points, matched, axis=0).T, marker="x", color="0.4")
         for node, place in zip(nodes, points[matched], strict=True):
             axes.annotate(str(node), place, (5, 5), textcoords="offset points", size=9)
-        left_out = np.delete(points, matched, axis=0)
-        if len(left_out):
-            axes.scatter(*left_out.T, marker="x", color="0.4", label="unmatched")
-            axes.legend()
-        axes.set(title=title, xlabel="x", ylabel="y")
-        axes.set_aspect("equal", "datalim")
-        axes.invert_yaxis()
-    figure.suptitle(f"{len(nodes)} matches: equal numbers mark partners")
-    return figure
+        axes.text(1.3 * side, 0.62, title, ha="center")
+    axes.axvline(0.65, color="0.7", lw=1)
+    crosses = "; crosses have none" * (len(nodes) < max(len(first), len(second)))
+    axes.set(xlim=(-0.6, 1.9), ylim=(0.65, -0.6), aspect="equal")
+    axes.set_title(f"{len(nodes)} matches: equal numbers mark partners{crosses}")
+    axes.set_axis_off()
+    return axes
+
+
+def plot_weights(model: "KBGMw", axes: Axes | None = None, *, most: int = 12) -> Axes:
+    """Draw a graph matcher's heaviest channels."""
+    axes, order = axes_or_new(axes), np.argsort(-model.weights_, kind="stable")[:most]
+    axes.barh(range(len(order)), model.weights_[order], color="0.6")
+    names = [short(model.channel_names_[index], 32) for index in order]
+    axes.set_yticks(range(len(order)), names, parse_math=False)
+    axes.axvline(1 / len(model.weights_), color="black", ls="--", label="equal weights")
+    axes.set(xlabel="weight", ylabel="channel", ylim=(len(order) - 0.5, -0.5))
+    axes.legend()
+    return axes

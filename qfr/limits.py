@@ -1,4 +1,4 @@
-"""Refusing a simulation that cannot fit, before anything is allocated."""
+"""Refusing work that cannot fit, before anything is allocated."""
 
 import psutil
 
@@ -7,6 +7,7 @@ from qfr.errors import InputError
 MAX_QUBITS = 30
 # The state itself, and as much again for what is read out of it.
 _BYTES_PER_AMPLITUDE = 32
+_SMALL = 2**27
 
 
 def memory_available() -> int:
@@ -18,6 +19,15 @@ def memory_available() -> int:
         if cap != psutil.RLIM_INFINITY:
             available = min(available, cap - process.memory_info().vms)
     return available
+
+
+def require_memory(size: float, subject: str) -> None:
+    """Refuse to go on with `subject` if it needs more bytes than are free."""
+    if size > _SMALL and size > (available := memory_available()):
+        raise InputError(
+            f"{subject} needs {size / 2**30:.1f} GiB of memory, and {available / 2**30:.1f} GiB "
+            "is free"
+        )
 
 
 def describe_state(qubits: int, copies: float = 1) -> str:

@@ -1,0 +1,78 @@
+"""What all figures share."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+
+from qfr.errors import InputError
+from qfr.files import PathLike, replacing, require_writable
+
+#: Colour, marker and dashes all differ, so that lines can be told apart in grey print.
+STYLES = [
+    ("#000000", "o", "-"),
+    ("#0072b2", "s", "--"),
+    ("#d55e00", "^", "-."),
+    ("#009e73", "D", ":"),
+    ("#cc79a7", "v", "-"),
+    ("#8c6d00", "x", "--"),
+]
+_LABELS = {
+    "clock_bits": "clock qubits",
+    "dose": "dose (photons on the object)",
+    "error": "relative error",
+    "noise": "gate error",
+    "optimum_frequency": "share of samples that are optimal",
+    "snr": "signal-to-noise ratio",
+    "total_two_qubit_gates": "two-qubit gates in all circuits",
+}
+
+
+def figure_format(path: PathLike) -> str:
+    """The format that a figure's file name asks for. Call it before the work, to fail early."""
+    require_writable(path)
+    suffix = Path(path).suffix.lower().lstrip(".")
+    if suffix not in FigureCanvasBase.get_supported_filetypes():
+        raise InputError(f"{path}: a figure's name must end in .png, .pdf, .svg or the like")
+    return suffix
+
+
+def new_axes(width: float, height: float) -> Axes:
+    """Axes on a figure that pyplot does not know of, for saving without a screen."""
+    return Figure(figsize=(width, height), layout="constrained").subplots()
+
+
+def save_figure(drawn: Figure | Axes, path: PathLike) -> None:
+    """Write a figure, or the one that some axes are on, atomically."""
+    figure: Any = drawn.figure
+    suffix = figure_format(path)
+    with replacing(path) as file:
+        figure.savefig(file, format=suffix, dpi=150)
+
+
+def axes_or_new(axes: Axes | None, size: tuple[float, float] = (6.4, 4)) -> Axes:
+    """The axes given, or those of a new figure that a notebook will show."""
+    if axes is not None:
+        return axes
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="constrained").subplots()
+
+
+def label(name: str) -> str:
+    """A column's name as an axis shows it."""
+    return _LABELS.get(name, name.replace("_", " "))
+
+
+def short(name: object, most: int = 24) -> str:
+    """A user's name for something, cut to fit a label. Draw it with parse_math=False."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= most else f"{text[: most - 1]}\u2026"
+
+
+def any_script() -> warnings.catch_warnings:
+    """Quieten matplotlib's font while it lays out text that a browser will draw."""
+    return warnings.catch_warnings(action="ignore", category=UserWarning)

@@ -1,0 +1,32 @@
+"""Pictures in a row."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from qfr.studies.plots.figures import axes_or_new, short
+
+PICTURES_ACROSS = 6
+_PITCH = 1.08, 1.3
+
+
+def plot_pictures(
+    pictures: Sequence[np.ndarray], captions: Sequence[Any] = (), axes: Axes | None = None
+) -> Axes:
+    """Draw pictures six to a row, each from its own darkest to its own brightest."""
+    columns, rows = min(len(pictures), PICTURES_ACROSS), -(-len(pictures) // PICTURES_ACROSS)
+    side = min(2.4, 9 / columns)
+    axes = axes_or_new(axes, (side * columns, 1.2 * side * rows))
+    for index, picture in enumerate(pictures):
+        left, top = np.multiply(divmod(index, PICTURES_ACROSS)[::-1], _PITCH)
+        height, width = np.divide(np.shape(picture), max(np.shape(picture)))
+        box = left + (1 - width) / 2, left + (1 + width) / 2, top + 1, top + 1 - height
+        axes.imshow(picture, cmap="gray", extent=box)
+        if index < len(captions):
+            text = short(captions[index], 20 if columns > 4 else 30)
+            axes.text(left + 0.5, top + 1.04, text, ha="center", va="top", size=9, parse_math=False)
+    axes.set(xlim=(0, columns * _PITCH[0] - 0.08), ylim=(rows * _PITCH[1] - 0.1, 0))
+    axes.set_axis_off()
+    return axes

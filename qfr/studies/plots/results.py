@@ -1,0 +1,69 @@
+"""Figures of a Result: its check, its counts, and what HHL applies."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from qfr.circuits import Bounds, inverse_table
+from qfr.errors import InputError
+from qfr.result import Result
+from qfr.studies.plots.figures import STYLES, axes_or_new
+
+_MOST_BARS = 32
+
+
+def plot_check(result: Result, axes: Axes | None = None) -> Axes:
+    """Draw each entry of the value, with two standard errors, beside the classical reference.
+
+    Of eigenpairs, the eigenvalues are drawn, and of complex entries, the real parts.
+    """
+    value, reference, stderr = (
+        None if part is None else np.ravel(part[0] if isinstance(part, tuple) else part).real
+        for part in (result.value, result.reference, result.stderr)
+    )
+    assert value is not None
+    axes, places = axes_or_new(axes), range(len(value))
+    if reference is not None:
+        axes.plot(reference, "s", color="0.5", mfc="none", ms=10, label="classical reference")
+    name = "from circuits" if stderr is None else "from counts, \u00b12 standard errors"
+    axes.errorbar(
+        places, value, None if stderr is None else 2 * stderr, fmt="k.", capsize=3, label=name
+    )
+    kind = "eigenvalue" if isinstance(result.value, tuple) else "entry"
+    axes.set(xlabel=f"{kind} number", ylabel="value", title=f"{result.name}, {result.verdict}")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.legend()
+    return axes
+
+
+def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -> Axes:
+    """Draw the commonest outcomes of one circuit, with binomial standard errors."""
+    counts = result.raw[circuit]
+    if not isinstance(counts, Mapping) or result.provenance.readout != "counts":
+        raise InputError("this result has no counts; run it with shots")
+    axes, shots = axes_or_new(axes), sum(counts.values())
+    outcomes = sorted(sorted(counts, key=counts.__getitem__)[-_MOST_BARS:])
+    shares = np.array([counts[outcome] for outcome in outcomes]) / shots
+    axes.bar(outcomes, shares, yerr=np.sqrt(shares * (1 - shares) / shots), color="0.65", capsize=2)
+    axes.tick_params("x", labelrotation=90, labelsize=8)
+    axes.set(
+        xlabel="outcome" + f" (the {_MOST_BARS} commonest)" * (len(counts) > _MOST_BARS),
+        ylabel=f"share of {shots:,} shots",
+        title=f"{result.circuits[circuit].name} on {result.provenance.backend}",
+    )
+    return axes
+
+
+def plot_filter(condition: float = 10, bits: int = 6, axes: Axes | None = None) -> Axes:
+    """Draw how far HHL's filter is from 1/x over the spectrum, with either clock."""
+    axes, points = axes_or_new(axes), np.linspace(1 / condition, 1, 600, endpoint=False)
+    for flat, (color, _, line) in zip((True, False), STYLES, strict=False):
+        table = inverse_table(Bounds(1 / condition, 1, 1), bits=bits, flat=flat)
+        applied = table.clock.distributions(points) @ table.values / table.scale
+        name = "flat clock, rotations C/k" if flat else "tapered clock, fitted rotations"
+        axes.semilogy(points, np.abs(applied * points - 1), line, color=color, label=name)
+    axes.set(xlabel="eigenvalue x", ylabel="relative error in 1/x", title=f"{bits} clock qubits")
+    axes.legend()
+    return axes

@@ -1,0 +1,215 @@
+"""What one cell of a study can run. A task's keywords are the keys of its study files.
+
+Each returns its measurements. Those named in `plotted` are the ones that a report draws.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import qfr
+from qfr.errors import InputError
+from qfr.execution import depolarizing
+from qfr.execution.backends import is_remote
+from qfr.result import Result
+from qfr.studies import datasets
+from qfr.studies.datasets import BUNDLED
+from qfr.validation import as_choice
+
+Noise = float | str | None
+Measured = dict[str, Any]
+ROUTINES = ("solve", "inv", "eigh", "trace", "det", "divergence", "encode")
+
+
+class Task(NamedTuple):
+    run: Callable[..., Measured]
+    plotted: tuple[str, ...]
+
+
+def faces(
+    dataset: str = BUNDLED,
+    people: int | None = None,
+    train: int | None = None,
+    photons: float | None = None,
+    size: int = 32,
+    descriptor: str = "weights",
+    features: str = "qpca",
+    classical: bool = False,
+    clock_bits: int | None = None,
+    shots: int | None = None,
+    noise: Noise = None,
+    seed: int = 0,
+) -> Measured:
+    """Recognition on one split. By default, half of the fewest pictures anyone has are enrolled."""
+    found = datasets.faces(dataset, people)
+    if train is None:
+        train = max(1, int(np.unique(found.labels, return_counts=True)[1].min()) // 2)
+    recognizer = qfr.FaceRecognizer(size, None, classical, descriptor=descriptor, features=features)
+    recognizer.set_params(clock_bits=clock_bits, shots=shots, backend=_backend(noise))
+    report = qfr.faces.evaluate(
+        found.images, found.labels, recognizer, train=train, photons=photons, seed=seed
+    )
+    means = {name.lower().replace(" ", "_"): mean for name, (mean, _) in report.summary().items()}
+    return {"accuracy": means.pop("qfr"), **means} | {
+        "hardest_person": min(report.people, key=report.people.__getitem__),
+        "circuits": sum(check["runs"] for check in report.checks if check["name"] != "divergence"),
+        "passed": report.passed,
+    }
+
+
+def imaging(
+    dataset: str = BUNDLED,
+    size: int = 64,
+    method: str = "ghost",
+    dose: float = 1e5,
+    efficiency: float = 1.0,
+    trigger: float = 1.0,
+    background: float = 0.0,
+    gate: float = 1.0,
+    blur: float = 0.0,
+    seed: int = 0,
+) -> Measured:
+    """The signal-to-noise ratio of one acquisition, beside Poisson's prediction."""
+    image = datasets.picture(dataset, size)
+    setup = qfr.imaging.GhostSetup(None, dose, efficiency, background, blur, trigger, gate, method)
+    measured = setup.measured_snr(image, setup.acquire(image, seed))
+    return {"snr": measured, "predicted_snr": setup.predicted_snr(image)}
+
+
+def linalg(
+    routine: str = "solve",
+    size: int = 4,
+    condition: float = 4.0,
+    tol: float | None = None,
+    clock: str = "kaiser",
+    oracle: str = "dense",
+    clock_bits: int | None = None,
+    shots: int | None = None,
+    noise: Noise = None,
+    seed: int = 0,
+) -> Measured:
+    """One routine on a random positive definite matrix, or `encode` on a random vector."""
+    as_choice(routine, "routine", ROUTINES)
+    matrix = datasets.matrix(size, condition, seed)
+    vector = np.random.default_rng([seed, 1]).normal(size=size)
+    special = {"solve": (matrix, vector), "encode": (vector,)}
+    special["divergence"] = datasets.matrix(size, condition, seed + 2**32), matrix
+    options = {"tol": tol, "backend": _backend(noise), "shots": shots, "seed": seed}
+    if routine not in ("trace", "encode"):
+        options |= {"clock": clock, "oracle": oracle, "clock_bits": clock_bits}
+    result = getattr(qfr, routine)(*special.get(routine, (matrix,)), **options)
+    success = {"success_probability": result.resources.success_probability}
+    return {"error": result.error, "tolerance": result.tolerance} | success | _cost(result)
+
+
+def match(
+    dataset: str = BUNDLED,
+    pair: int = 2,
+    photons: float | None = None,
+    limit: int = 800,
+    descriptor: str = "sift",
+    solver: str = "qaoa",
+    depth: int | None = None,
+    shots: int | None = None,
+    noise: Noise = None,
+    seed: int = 0,
+) -> Measured:
+    """Matching two views. With `photons`, the second is a ghost image. Right is within 5 pixels."""
+    first, second, truth = datasets.photographs(dataset, pair)
+    if photons is not None:
+        second = qfr.ghost_image(second, photons, seed=seed)
+    run = {"depth": depth, "backend": _backend(noise), "shots": shots, "seed": seed}
+    result = qfr.match_images(first, second, solver, descriptor=descriptor, limit=limit, **run)
+    rows = result.value
+    right = np.linalg.norm(truth(rows[:, :2]) - rows[:, 2:], axis=1) < 5 if len(rows) else []
+    return {"right_matches": int(np.sum(right)), "matches": len(rows)} | _accounts(result)
+
+
+def mis(
+    dataset: str = BUNDLED,
+    size: int = 12,
+    solver: str = "qaoa",
+    depth: int | None = None,
+    mixer: str | None = None,
+    penalty: float | str = 1.5,
+    shots: int | None = None,
+    noise: Noise = None,
+    seed: int = 0,
+) -> Measured:
+    """An independent set of a graph file, or of a random conflict graph of `size` vertices."""
+    weights, graph = None, datasets.conflicts(size, seed)
+    if dataset != BUNDLED:
+        graph, _, weights = qfr.optimize.read_graph(datasets.located(dataset))
+    run = {"depth": depth, "mixer": mixer, "backend": _backend(noise), "shots": shots, "seed": seed}
+    result = qfr.independent_set(graph, solver, weights=weights, penalty=penalty, **run)
+    return {"set_size": -result.details["energy"]} | _accounts(result)
+
+
+def graphs(
+    dataset: str = BUNDLED,
+    size: int = 10,
+    jitter: float = 0.08,
+    weights: str = "learned",
+    pairs: int = 40,
+    solver: str = "tabu",
+    candidates: float | None = None,
+    shots: int | None = None,
+    noise: Noise = None,
+    seed: int = 0,
+) -> Measured:
+    """KBGMw, trained on `pairs` from the first half of the point sets and tested on the rest."""
+    from qfr.matching.graphs import shuffled_pairs
+
+    sets = datasets.keypoints(dataset, size, jitter)
+    halves = sets[: len(sets) // 2], sets[len(sets) // 2 :]
+    train, test = (shuffled_pairs(half, most=pairs, seed=seed) for half in halves)
+    fixed = None if as_choice(weights, "weights", ("learned", "equal")) == "learned" else weights
+    model = qfr.KBGMw(solver=solver, weights=fixed, solver_options={"candidates": candidates})
+    model.set_params(backend=_backend(noise), shots=shots, seed=seed).fit(*train)
+    return {"accuracy": model.score(*test), "passed": all(c.passed for c in model.checks_)}
+
+
+def resources(
+    routine: str = "solve",
+    size: int = 4,
+    condition: float = 10.0,
+    tol: float | None = None,
+    shots: int | None = None,
+    noise: Noise = None,
+) -> Measured:
+    """The counts of `qfr.resources`. No circuit is built."""
+    cost = qfr.resources(
+        routine, size, condition=condition, tol=tol, shots=shots, backend=_backend(noise)
+    )
+    names = ("total_two_qubit_gates", "two_qubit_gates", "qubits", "circuits", "fidelity")
+    return {name: getattr(cost, name) for name in names}
+
+
+TASKS = {
+    "faces": Task(faces, ("accuracy",)),
+    "imaging": Task(imaging, ("snr",)),
+    "linalg": Task(linalg, ("error",)),
+    "match": Task(match, ("right_matches",)),
+    "mis": Task(mis, ("set_size", "optimum_frequency")),
+    "graphs": Task(graphs, ("accuracy",)),
+    "resources": Task(resources, ("total_two_qubit_gates",)),
+}
+
+
+def _backend(noise: Noise) -> Any:
+    if is_remote(noise):
+        raise InputError("a study runs on simulators only; noise is an error rate or a fake device")
+    return noise if isinstance(noise, str) else depolarizing(noise) if noise else None
+
+
+def _cost(result: Result) -> Measured:
+    cost = result.resources
+    return {"qubits": cost.qubits, "circuits": cost.runs, "passed": result.passed}
+
+
+def _accounts(result: Result) -> Measured:
+    facts = result.details
+    sizes = {"reference": facts["reference_energy"]} | facts.get("controls", {})
+    chances = {name: facts.get(name) for name in ("optimum_frequency", "uniform_probability")}
+    return {f"{name}_size": 0 - energy for name, energy in sizes.items()} | chances | _cost(result)
