@@ -7,19 +7,36 @@ from importlib import import_module
 
 from benchmarks.common import BENCHMARKS, peak_memory
 
-for module in ("faces", "linalg", "speed", "images", "qaoa", "graphs", "hardware"):
-    import_module(f"benchmarks.{module}")
 
-names = sys.argv[1:]
-if not names or set(names) - set(BENCHMARKS):
-    listing = (f"  {name:16}{function.__doc__}" for name, (function, _) in BENCHMARKS.items())
-    sys.exit("usage: python -m benchmarks NAME...\n\n" + "\n".join(listing))
-if "QFR_BENCHMARK_CHILD" in os.environ:
-    BENCHMARKS[names[0]][0]()
-    print(f"peak memory {peak_memory():.2f} GB\n")
-else:
-    for name in names:
-        print(f"== {name}", flush=True)
-        threads = {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"} if BENCHMARKS[name][1] else {}
-        environment = os.environ | threads | {"QFR_BENCHMARK_CHILD": "1"}
-        subprocess.run([sys.executable, "-um", "benchmarks", name], env=environment, check=True)
+def main():
+    for module in (
+        "faces",
+        "linalg",
+        "speed",
+        "images",
+        "qaoa",
+        "graphs",
+        "hardware",
+        "everything",
+    ):
+        import_module(f"benchmarks.{module}")
+
+    names = sys.argv[1:]
+    if not names or set(names) - set(BENCHMARKS):
+        listing = (f"  {name:16}{function.__doc__}" for name, (function, _) in BENCHMARKS.items())
+        sys.exit("usage: python -m benchmarks NAME...\n\n" + "\n".join(listing))
+    if "QFR_BENCHMARK_CHILD" in os.environ:
+        BENCHMARKS[names[0]][0]()
+        print(f"peak memory {peak_memory():.2f} GB\n")
+    else:
+        for name in names:
+            print(f"== {name}", flush=True)
+            threads = (
+                {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"} if BENCHMARKS[name][1] else {}
+            )
+            environment = os.environ | threads | {"QFR_BENCHMARK_CHILD": "1"}
+            subprocess.run([sys.executable, "-um", "benchmarks", name], env=environment, check=True)
+
+
+if __name__ == "__main__":
+    main()

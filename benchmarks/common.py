@@ -32,9 +32,9 @@ def timed(function, *arguments, repeats=1, **keywords):
     return value, statistics.median(times)
 
 
-def peak_memory():
+def peak_memory(whose=resource.RUSAGE_SELF):
     units = 1e9 if sys.platform == "darwin" else 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units
+    return resource.getrusage(whose).ru_maxrss / units
 
 
 def data(name):

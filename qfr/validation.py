@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 
 from qfr.errors import InputError
+from qfr.limits import require_memory
 
 MAX_ENTRIES = 2**27
+# The copy, and one more for working on it.
+_BYTES_PER_ENTRY = 16
 _SEEDS: ContextVar[np.random.Generator | None] = ContextVar("seeds", default=None)
 
 
@@ -19,6 +22,7 @@ def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
     """A finite, non-empty float64 or complex128 copy of an array-like or a sparse matrix."""
     if math.prod(getattr(value, "shape", ())) > MAX_ENTRIES:
         raise InputError(f"{name} has shape {value.shape}, past the limit of {MAX_ENTRIES} entries")
+    require_memory(_BYTES_PER_ENTRY * math.prod(getattr(value, "shape", ())), name)
     if np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries; fill them first")
     try:

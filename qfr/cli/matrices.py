@@ -80,9 +80,10 @@ def divergence(
 def _compute(how: Execution, routine: str, paths: list[Path], **choices: Any) -> None:
     from qfr import linalg
     from qfr.array_files import read_matrix
+    from qfr.circuits.hamiltonian import MAX_SIZE
 
     matrices = [
-        read_matrix(path, column=routine == "solve" and place == 1)
+        read_matrix(path, column=routine == "solve" and place == 1, largest=MAX_SIZE)
         for place, path in enumerate(paths)
     ]
     keywords = choices | how.keywords

@@ -132,7 +132,7 @@ def hadamard_scan(name: PathLike = BUNDLED) -> tuple[np.ndarray, np.ndarray]:
         patterns = hadamard_patterns(32)
         return patterns, bucket_signals(picture(size=32), patterns, 1e10, seed=0)
     with np.load(located(name) / "hadamard_scheidt" / "complex_hologram.npz") as scans:
-        return scans["patterns"], scans["buckets"][0, 16]
+        return scans["patterns"], scans["buckets"][0, 0]
 
 
 def matrix(size: int, condition: float = 4, seed: int = 0) -> np.ndarray:

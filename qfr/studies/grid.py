@@ -60,6 +60,8 @@ class Grid:
         """Keys may stand at the top or in a table `grid`. A list is an axis."""
         given = _flattened(description)
         title = str(given.pop("title", title))
+        if not given:
+            raise InputError("holds no study; give a task, or a key with its values")
         task = as_choice(str(given.pop("task", "faces")).lower(), "task", TASKS)
         parameters = inspect.signature(TASKS[task].run).parameters
         axes = {}

@@ -195,7 +195,7 @@ def test_graph_files(text, names, tmp_path):
         ("p edge 99999999 0", "limit"),
         ("1 2\n2 2", "line 2: joins"),
         ("1 2\n2 3\n3 x", "line 3: expected whole"),
-        ("1 2\n2 3 4 5", "line 2: expected two"),
+        ("1 2\n2 3 4 5", "line 2 has 4 entries"),
     ],
 )
 def test_malformed_graph_files(text, message, tmp_path):

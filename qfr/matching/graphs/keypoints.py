@@ -10,17 +10,22 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from qfr.array_files import read_matrix
+from qfr.array_files import is_npy, read_matrix, read_text
 from qfr.errors import InputError, about
 from qfr.files import PathLike, folder_entries, reading, skip
+from qfr.text_tables import named_columns, numbers_in, split_rows
 from qfr.validation import as_array, as_seed
 
 _SUFFIXES = ("", ".mat", ".npy", ".csv", ".tsv", ".txt", ".dat")
+_HEADER = [rf"(\w+[ _.])?{axis}([ _].*)?" for axis in "xy"]
 
 
 def read_keypoints(path: PathLike) -> np.ndarray:
-    """(n, 2) points from a table, .npy or .mat file that holds n rows of x and y, or two rows."""
-    points = _read_mat(path) if Path(path).suffix.lower() == ".mat" else read_matrix(path)
+    """(n, 2) points from a table, .npy or .mat file that holds n rows of x and y, or two rows.
+
+    If a header names the columns x and y, they may be in any order among others.
+    """
+    points = _read_mat(path) if Path(path).suffix.lower() == ".mat" else _read_table(path)
     with about(path):
         points = as_array(points, "the keypoints", real=True)
         if points.ndim != 2 or 2 not in points.shape:
@@ -65,6 +70,13 @@ def shuffled_pairs(
     orders = [rng.permutation(len(graphs[j])) for _, j in chosen]
     pairs = [(graphs[i], graphs[j][order]) for (i, j), order in zip(chosen, orders, strict=True)]
     return pairs, [np.argsort(order) for order in orders]
+
+
+def _read_table(path: PathLike) -> np.ndarray:
+    with reading(path) as file:
+        if not is_npy(file):
+            return numbers_in(list(named_columns(split_rows(read_text(file)), _HEADER)[1]))
+    return read_matrix(path)
 
 
 def _read_mat(path: PathLike) -> np.ndarray:

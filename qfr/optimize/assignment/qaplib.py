@@ -7,6 +7,7 @@ import numpy as np
 from qfr.array_files import read_text
 from qfr.errors import InputError
 from qfr.files import PathLike, reading
+from qfr.optimize.assignment.problem import MAX_NODES
 
 
 def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
@@ -26,6 +27,8 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
                     ) from error
                 continue  # a title
             rows += [values] * bool(values)
+            if rows and rows[0][0] > MAX_NODES:
+                raise InputError(f"has size {rows[0][0]:.0f}, past the limit of {MAX_NODES}")
         if not rows or not rows[0][0].is_integer() or rows[0][0] < 1:
             raise InputError("does not start with the size n, as a QAPLIB file does")
         size = int(rows[0][0])
