@@ -6,6 +6,7 @@ import sys
 from importlib import import_module
 
 from benchmarks.common import BENCHMARKS, peak_memory
+from qfr.parallel import ONE_THREAD
 
 
 def main():
@@ -18,12 +19,13 @@ def main():
         "graphs",
         "hardware",
         "everything",
+        "oversized",
     ):
         import_module(f"benchmarks.{module}")
 
     names = sys.argv[1:]
     if not names or set(names) - set(BENCHMARKS):
-        listing = (f"  {name:16}{function.__doc__}" for name, (function, _) in BENCHMARKS.items())
+        listing = (f"  {name:18}{function.__doc__}" for name, (function, _) in BENCHMARKS.items())
         sys.exit("usage: python -m benchmarks NAME...\n\n" + "\n".join(listing))
     if "QFR_BENCHMARK_CHILD" in os.environ:
         BENCHMARKS[names[0]][0]()
@@ -31,9 +33,7 @@ def main():
     else:
         for name in names:
             print(f"== {name}", flush=True)
-            threads = (
-                {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"} if BENCHMARKS[name][1] else {}
-            )
+            threads = ONE_THREAD if BENCHMARKS[name][1] else {}
             environment = os.environ | threads | {"QFR_BENCHMARK_CHILD": "1"}
             subprocess.run([sys.executable, "-um", "benchmarks", name], env=environment, check=True)
 

@@ -3,6 +3,7 @@
 A case takes a size and returns the call to time and the baseline's. Its folder is a scratch one.
 """
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -157,7 +158,7 @@ def kbgmw_fit(size):
     return [lambda w=w: qfr.KBGMw(weights=w).fit(*pairs) for w in (None, "equal")]
 
 
-@case("KBGMw.predict, nodes", "qfr's RRWM", 10, 100)
+@case("KBGMw.predict, nodes", "qfr's RRWM", 10, 60)
 def kbgmw_predict(size):
     pairs = noisy_pairs(RNG, 2, size)
     models = [qfr.KBGMw(weights="equal", solver=s).fit(*pairs) for s in ("tabu", "rrwm")]
@@ -190,11 +191,16 @@ def export(size):
 
 
 def shell(*words):
-    return lambda: subprocess.run([sys.executable, *words], capture_output=True, check=True)
+    """A call that runs Python with these arguments, and returns its peak memory."""
+    # A child of this large process would inherit its high-water mark, so a small one starts it.
+    launch = "import os, sys; _, status, used = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], "
+    launch += "sys.argv[1:]), 0); print(used.ru_maxrss); sys.exit(status != 0)"
+    command = [sys.executable, "-Sc", launch, sys.executable, *words]
+    return lambda: int(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
 
 
 def command_case(line, *sizes, prepare=None):
-    @case(f"qfr {line.split(' {')[0].split(' --out')[0]}", "importing Qiskit and Aer", *sizes)
+    @case(f"qfr {re.split(' [{]| --[ops]| model', line)[0]}", "importing Qiskit and Aer", *sizes)
     def make(size):
         files = prepare(size) if prepare else None
         words = line.format(files or size).split()

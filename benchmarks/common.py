@@ -32,9 +32,10 @@ def timed(function, *arguments, repeats=1, **keywords):
     return value, statistics.median(times)
 
 
-def peak_memory(whose=resource.RUSAGE_SELF):
+def peak_memory(reported=None):
+    """Gigabytes: this process's, or from another's ru_maxrss."""
     units = 1e9 if sys.platform == "darwin" else 1e6
-    return resource.getrusage(whose).ru_maxrss / units
+    return (reported or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss) / units
 
 
 def data(name):

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import resource
 import tempfile
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
@@ -36,14 +35,14 @@ def everything():
 def measure(name, size):
     """Seconds after a first call on the smallest size, as that one pays for imports."""
     make, _, sizes = CASES[name]
-    execute, spent = AerSimulator._execute_circuits, []
+    execute, spent = AerSimulator._execute_circuits_job, []
 
-    def counted(*arguments):
-        output, seconds = timed(execute, *arguments)
+    def counted(*arguments, **keywords):
+        output, seconds = timed(execute, *arguments, **keywords)
         spent.append(seconds)
         return output
 
-    AerSimulator._execute_circuits = counted
+    AerSimulator._execute_circuits_job = counted
     command = name.startswith("qfr ")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
@@ -51,9 +50,8 @@ def measure(name, size):
             call()
         ours, theirs = make(size)
         spent.clear()
-        seconds, in_aer = timed(ours)[1], sum(spent)
-        peak = peak_memory(resource.RUSAGE_CHILDREN if command else resource.RUSAGE_SELF)
-        return seconds, in_aer, peak, timed(theirs)[1]
+        value, seconds = timed(ours)
+        return seconds, sum(spent), peak_memory(value if command else None), timed(theirs)[1]
 
 
 @benchmark

@@ -1,5 +1,6 @@
 """Face recognition and QPCA on ORL."""
 
+import time
 import warnings
 from functools import cache
 
@@ -59,11 +60,13 @@ def variants():
 @benchmark
 def split():
     """one full ORL split on circuits"""
-    result, seconds = timed(evaluate, orl().images, orl().labels, seed=0)
+    faces, start = orl(), time.process_time()
+    result, seconds = timed(evaluate, faces.images, faces.labels, seed=0)
+    busy = (time.process_time() - start) / seconds
     runs = sum(check["runs"] for check in result.checks if check["name"] != "divergence")
     print(
         f"{result.agreement[0]} of {result.probes} as the twin decides, all checks passed: "
-        f"{result.passed}, {runs} circuits, {seconds:.0f} s"
+        f"{result.passed}, {runs} circuits, {seconds:.0f} s, {busy:.1f} cores busy"
     )
 
 

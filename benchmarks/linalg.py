@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from scipy import sparse
 
 import qfr
 from benchmarks.common import benchmark, timed
@@ -21,29 +20,6 @@ def systems():
         matrix = random_matrix(rng, 8, 1e4, kind)
         result, seconds = timed(qfr.solve, matrix, rng.normal(size=8), tol=1e-3)
         print(f"condition 1e4, N=8, {kind}: error {result.error:.1e}, {seconds:.1f} s")
-
-
-@benchmark
-def refusals():
-    """how soon bad jobs are refused"""
-    rng, solve = np.random.default_rng(0), qfr.solve
-    singular = rng.normal(size=(1024, 1023)) @ rng.normal(size=(1023, 1024))
-    jobs = {
-        "singular, N=1024": lambda: solve(singular, singular[0]),
-        "not positive definite": lambda: qfr.divergence(-np.eye(1024), np.eye(1024)),
-        "condition 1e9, N=1024": lambda: solve(np.diag(np.geomspace(1, 1e9, 1024)), singular[0]),
-        "sparse, N=1e6": lambda: solve(sparse.eye(10**6), np.ones(10**6)),
-    }
-
-    def refusal(job):
-        try:
-            job()
-        except qfr.InputError as error:
-            return error
-
-    for name, job in jobs.items():
-        message, seconds = timed(refusal, job)
-        print(f"{name}: {seconds:.2f} s: {message}")
 
 
 @benchmark(one_thread=True)

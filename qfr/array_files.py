@@ -2,6 +2,7 @@
 
 import os
 import tokenize
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -62,6 +63,9 @@ def is_npy(file: BinaryIO) -> bool:
 
 def load_npy(path: PathLike) -> np.ndarray:
     """A .npy file, mapped so that its size can be checked before it is read. Never unpickles."""
+    if (size := Path(path).stat().st_size) > 16 * MAX_ENTRIES + 2**16:
+        raise InputError(f"is {size / 2**30:.1f} GiB, past the limit of {MAX_ENTRIES:,} entries")
+    require_memory(size, "reading it")
     try:
         return np.load(path, mmap_mode="r", allow_pickle=False)
     except (ValueError, EOFError, SyntaxError, tokenize.TokenError) as error:

@@ -18,6 +18,10 @@ class RefusedError(InputError):
     """A run was not started, as it is over its budget or would return only noise."""
 
 
+class NoSignalError(RefusedError):
+    """A circuit would return only noise."""
+
+
 class PendingError(BackendError):
     """Jobs are still queued or running. The same call picks them up later."""
 

@@ -52,6 +52,9 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+    except OSError as error:
+        cause = f"{path} could not be written ({error.strerror or error}), and is as it was"
+        raise OSError(error.errno, cause) from error
     finally:
         partial.unlink(missing_ok=True)
 

@@ -7,6 +7,7 @@ from qfr.errors import InputError
 MAX_QUBITS = 30
 # The state itself, and as much again for what is read out of it.
 _BYTES_PER_AMPLITUDE = 32
+_BYTES_PER_SHOT = 100
 _SMALL = 2**27
 
 
@@ -28,6 +29,11 @@ def require_memory(size: float, subject: str) -> None:
             f"{subject} needs {size / 2**30:.1f} GiB of memory, and {available / 2**30:.1f} GiB "
             "is free"
         )
+
+
+def require_shots(shots: int) -> None:
+    """Refuse more shots than Aer, which holds every one, has room for."""
+    require_memory(shots * _BYTES_PER_SHOT, f"simulating {shots:,} shots")
 
 
 def describe_state(qubits: int, copies: float = 1) -> str:

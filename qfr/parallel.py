@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
-_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
+#: Environment variables, which count only if they are set before the libraries load.
+ONE_BLAS_THREAD = dict.fromkeys(
+    ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+ONE_THREAD = ONE_BLAS_THREAD | dict.fromkeys(
+    ["OMP_NUM_THREADS", "RAYON_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
+)
 
 
 def cores() -> int:
@@ -19,9 +25,7 @@ def process_pool(workers: int) -> Iterator[Executor]:
     """Processes of one thread each, which end with the block, or with this process if it dies."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    threads = {f"{name}_NUM_THREADS": "1" for name in _THREAD_VARIABLES}
-    threads |= {"OPENCV_FOR_THREADS_NUM": "1", "VECLIB_MAXIMUM_THREADS": "1"}
-    pool = ProcessPoolExecutor(workers, env=threads, initializer=_follow, initargs=[os.getpid()])
+    pool = ProcessPoolExecutor(workers, env=ONE_THREAD, initializer=_follow, initargs=[os.getpid()])
     try:
         yield pool
     finally:

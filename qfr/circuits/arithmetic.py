@@ -137,5 +137,7 @@ def _integers(values: Sequence[int]) -> np.ndarray:
 
 
 def _fourier_phases(values: np.ndarray, bits: int) -> np.ndarray:
-    """The phase on each qubit that adds `values`. Exact, as the division is by powers of two."""
-    return 2 * np.pi * (values[..., None] / 2.0 ** np.arange(1, bits + 1) % 1)
+    """The phase on each qubit that adds `values`. Whole turns are dropped before any rounding."""
+    places, column = np.arange(1, bits + 1), values[..., None]
+    remainders = np.where(places < 63, column % 2 ** np.minimum(places, 62), column)
+    return 2 * np.pi * (remainders / 2.0**places % 1)

@@ -9,7 +9,6 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
-from scipy.optimize import linprog
 
 from qfr.circuits.clock import Clock
 from qfr.circuits.costs import hhl_cx
@@ -50,6 +49,8 @@ def _best(
     bits: int, taper: float, condition: float, signed: bool, tol: float, inverse: bool
 ) -> tuple[float, Table | None]:
     """The strongest table over evolution times, for magnitudes in [1 / condition, 1]."""
+    from scipy.optimize import linprog  # a third of a second, which most runs never need
+
     checked = np.linspace(1 / condition, 1, (_POINTS + 4 * 2**bits) * _CHECKS + 1)
     # Squaring crowds the points towards the small eigenvalues, where 1/x is steep.
     checked = (checked**2 + 1 / condition) / (1 + 1 / condition)

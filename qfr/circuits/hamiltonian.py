@@ -1,6 +1,7 @@
 """The Hermitian matrix that an oracle evolves under, and coarse bounds on its spectrum."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,7 +41,10 @@ class Hamiltonian:
         self.size = len(self.matrix)
         self.real = not np.iscomplexobj(self.matrix)
         largest = np.abs(self.matrix).max() or 1.0
-        self.asymmetry = float(np.abs(self.matrix - self.matrix.conj().T).max() / largest)
+        # In strips, as transposing a large matrix whole misses the cache at every entry.
+        strips = [slice(top, top + 32) for top in range(0, self.size, 32)]
+        gaps = [np.abs(self.matrix[:, at].conj() - self.matrix[at].T).max() for at in strips]
+        self.asymmetry = float(max(gaps) / largest)
         self.dilated = self.asymmetry > slack
         if self.dilated:
             as_square(self.matrix, f"{name}, which is not Hermitian,", MAX_SIZE // 2)
@@ -79,12 +83,36 @@ class Hamiltonian:
         """The spectral norm, rounded up to a power of 2^(1/4); 1 for the zero matrix."""
         return _round_up(float(np.abs(self.eigenbasis[0]).max()) or 1.0)
 
+    def least_condition(self) -> float:
+        """A close lower bound on the condition number, at a tenth of the cost of diagonalising."""
+        from scipy.linalg import LinAlgWarning, lu_factor, lu_solve
+
+        matrix = self.matrix / (np.abs(self.matrix).max() or 1)
+        up = down = np.random.default_rng(0).normal(size=self.size)
+        with (
+            warnings.catch_warnings(action="ignore", category=LinAlgWarning),
+            np.errstate(all="ignore"),
+        ):
+            for _ in range(3):
+                up = (matrix @ (up / np.linalg.norm(up))).conj()
+                up = (up / np.linalg.norm(up) @ matrix).conj()
+            factors = lu_factor(matrix.T, overwrite_a=True, check_finite=False)
+            for adjoint in (0, 2) * 3:
+                down = lu_solve(factors, down / np.linalg.norm(down), adjoint, check_finite=False)
+            condition = float(np.linalg.norm(up) * np.linalg.norm(down))
+        if not condition * self.size * np.finfo(float).eps < 1:
+            raise self._singular()
+        return max(condition, 1)
+
+    def _singular(self) -> InputError:
+        return InputError(f"{self.name} is singular: it has an eigenvalue of zero")
+
     def bounds(self) -> Bounds:
         """The spectrum's extent, rounded outward to powers of 2^(1/4). Refuses a singular one."""
         values = self.eigenbasis[0][self.support]
         smallest, largest = np.abs(values).min(), np.abs(values).max()
         if smallest <= largest * self.size * np.finfo(float).eps:
-            raise InputError(f"{self.name} is singular: it has an eigenvalue of zero")
+            raise self._singular()
         sign = 1 if values.min() > 0 else -1 if values.max() < 0 else 0
         return Bounds(1 / _round_up(1 / float(smallest)), self.norm_bound(), sign)
 

@@ -4,6 +4,7 @@ Commands import the library inside their bodies, so that `qfr --help` answers at
 """
 
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from qfr import __version__
 from qfr.cli import devices, faces, graphs, imaging, matching, matrices, studies
 from qfr.cli.output import BAD_INPUT, FAILURE, say
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
+from qfr.parallel import ONE_BLAS_THREAD
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -63,9 +65,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
             say(f"error: {error.format_message()}")
             return BAD_INPUT
         except (BackendError, OSError, MemoryError) as error:
-            say(f"error: {error or 'out of memory'}")
+            say(f"error: {str(error) or 'out of memory'}")
             return FAILURE
 
 
 def main() -> None:
+    # BLAS rounds differently on each number of threads, and Aer, which has the cores, does not.
+    os.environ.update(ONE_BLAS_THREAD)
     sys.exit(run())

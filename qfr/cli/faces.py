@@ -32,7 +32,7 @@ Threshold = Annotated[float | None, Option(help='Answer "unknown" past this dive
 @runs_circuits
 def demo(
     out: Annotated[Path, Option(help="The figure to write.")] = Path("qfr-demo.png"),
-    people: Annotated[int, Option(help="How many faces to enrol.")] = 6,
+    people: Annotated[int | None, Option(help="Faces to enrol: 6, or 2 under noise.")] = None,
     photons: Annotated[float, Option(help="Photons in each ghost image.")] = 20_000,
     *,
     how: Execution,
@@ -60,7 +60,8 @@ def demo(
             [
                 table(["stage", "for example", "quantum", "classical", *CHECK_COLUMNS], stages),
                 table(["ghost image of", "SNR", "quantum", "classical", "divergence"], faces),
-                f"{sum(found.names == found.classes)} of {people} named rightly. Figure: {out}",
+                f"{sum(found.names == found.classes)} of {len(found.classes)} named rightly.",
+                f"Figure: {out}",
             ]
         )
 

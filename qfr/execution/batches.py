@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from qfr.errors import InputError
 from qfr.execution.compiler import Compiled, Compiler
-from qfr.execution.estimates import Cost, Estimate
+from qfr.execution.device import Device
+from qfr.execution.estimates import Cost, Estimate, require_signal
 from qfr.execution.mitigation import calibration_circuits
 from qfr.execution.rounds import Request
 
@@ -37,25 +38,37 @@ class Batch:
         return Estimate.of(backend, self.runs(), 1, 1)
 
 
+def _compile_all(compiler: Compiler, requests: Sequence[Request], refuse: bool) -> list[Compiled]:
+    """With `refuse`, stop at the first circuit that noise would drown, even before building it."""
+    compiled = []
+    for circuit, qubits, *_ in requests:
+        if refuse and (large := compiler.unless_small(circuit, len(qubits))):
+            require_signal(large, compiler.backend.name)
+        compiled.append(compiler.compile(circuit, qubits))
+        if refuse:
+            require_signal(compiled[-1].cost, compiler.backend.name)
+    return compiled
+
+
 def pack(
-    compiler: Compiler, requests: Sequence[Request], mitigate: bool, limited: bool
+    compiler: Compiler, requests: Sequence[Request], device: Device, refuse: bool = False
 ) -> Iterator[Batch]:
-    """Compile the requests into as few jobs as possible; if `limited`, within IBM's limits.
+    """Compile the requests into as few jobs as possible; for IBM's service, within its limits.
 
     A job has one number of shots, and its circuits either all have control flow or all lack it.
     """
-    compiled = [compiler.compile(request.circuit, request.qubits) for request in requests]
+    compiled = _compile_all(compiler, requests, refuse)
     groups = defaultdict(list)
     for place, (request, made) in enumerate(zip(requests, compiled, strict=True)):
         groups[request.shots, made.circuit.has_control_flow_op()].append(place)
     for (shots, _), group in groups.items():
         slowest = max(compiled[place].cost.seconds or 0 for place in group)
-        size = circuits_per_job(shots, slowest) if limited else len(group)
+        size = circuits_per_job(shots, slowest) if device.remote else len(group)
         for start in range(0, len(group), size):
             places = group[start : start + size]
             circuits = [compiled[place] for place in places]
             read = {q for at in places if requests[at].shares for q in compiled[at].measured}
-            if mitigate and read:
+            if device.mitigated and read:
                 width = compiler.target.num_qubits
                 circuits += map(compiler.in_place, calibration_circuits(sorted(read), width))
             yield Batch(places, circuits, shots)

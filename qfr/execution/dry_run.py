@@ -36,7 +36,7 @@ class DryRun:
                 self._count(large, request.shots)
             else:
                 small.append(request)
-        batches = list(pack(compiler, small, self.device.mitigated, self.device.remote))
+        batches = list(pack(compiler, small, self.device, self.refuse))
         for batch in batches:
             for place, compiled in enumerate(batch.circuits):
                 # Calibration is read one qubit at a time, so its joint fidelity says nothing.

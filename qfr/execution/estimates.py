@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from qfr.errors import RefusedError
+from qfr.errors import NoSignalError
 
 #: Below this chance that a shot meets no error, a circuit's counts are taken to be noise.
 LEAST_FIDELITY = 0.1
@@ -104,7 +104,7 @@ class Estimate:
 def require_signal(cost: Cost, backend: str) -> None:
     """Refuse a circuit that noise would drown."""
     if cost.fidelity is not None and cost.fidelity < LEAST_FIDELITY:
-        raise RefusedError(
+        raise NoSignalError(
             f"{cost.name} takes about {cost.two_qubit_gates:,} two-qubit gates on {backend}, for "
             f"an expected fidelity of {cost.fidelity:.1g}, so it would return only noise; use a "
             "smaller input or a larger tol, or insist with --force or qfr.Device(name, force=True)"

@@ -13,12 +13,11 @@ from qfr.execution.backends import ideal_aer, is_fake
 from qfr.execution.batches import pack
 from qfr.execution.compiler import Compiled, Compiler, instructions
 from qfr.execution.device import Device
-from qfr.execution.estimates import require_signal
 from qfr.execution.mitigation import samples
 from qfr.execution.native import MPS
 from qfr.execution.rounds import Request, Sample
 from qfr.execution.simulator import outcomes, succeeded
-from qfr.limits import require_qubits
+from qfr.limits import require_qubits, require_shots
 
 # Up to this width a state vector is quicker than a matrix product state, even for arithmetic.
 _WIDE = 13
@@ -26,17 +25,8 @@ _WIDE = 13
 
 def run_locally(device: Device, compiler: Compiler, requests: list[Request]) -> list[Sample]:
     """The samples of one round."""
-    name = device.qiskit.name
-    if not device.force:
-        for circuit, qubits, *_ in requests:
-            if large := compiler.unless_small(circuit, len(qubits)):
-                require_signal(large, name)
-    batches = list(pack(compiler, requests, device.mitigated, limited=False))
-    for batch in () if device.force else batches:
-        for compiled in batch.circuits[: len(batch.places)]:
-            require_signal(compiled.cost, name)
     found: dict[int, Sample] = {}
-    for batch in batches:
+    for batch in pack(compiler, requests, device, refuse=not device.force):
         asked = [requests[place] for place in batch.places]
         # Circuits in one of Aer's jobs share their noise, so each gets a job and a distant seed.
         plans = [(request.seed, request.arithmetic) for request in asked]
@@ -60,6 +50,7 @@ def _start(backend: BackendV2, compiled: Compiled, shots: int, seed: int, produc
     if "seed_simulator" in backend.options:
         options["seed_simulator"] = seed
     if isinstance(backend, AerSimulator):
+        require_shots(shots)
         if product and compiled.cost.qubits > _WIDE and backend.options.method == "automatic":
             options |= {"method": MPS, "device": "CPU"}
         else:

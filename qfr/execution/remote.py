@@ -64,7 +64,7 @@ class RemoteRun:
             # Hours may have passed in the queue, and a recalibration can retire gates.
             ibm.guarded(f"fetch the calibration of {backend.name}", backend.refresh)
         jobs = {}
-        for batch in list(pack(device.compiler(), requests, device.mitigated, limited=True)):
+        for batch in list(pack(device.compiler(), requests, device)):
             cost = batch.estimate(backend.name)
             device.allow(cost)
             device.spent += cost.seconds or 0

@@ -21,7 +21,7 @@ from qfr.execution.native import (
     initialize,
     lower_for_aer,
 )
-from qfr.limits import require_qubits
+from qfr.limits import require_qubits, require_shots
 
 OUTCOME = "outcome"
 # From this width up, a dense unitary costs more than the rest of a circuit put together.
@@ -72,6 +72,7 @@ def counts(
     method: str | None = None,
 ) -> dict[int, int]:
     """Sampled outcomes of `qubits`."""
+    require_shots(shots)
     native, method = _compact(circuit, qubits, method)
     native = measured(native, range(len(qubits)))
     return outcomes(_run(backend, native, method, shots=shots, seed_simulator=seed), 0)

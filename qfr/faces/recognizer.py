@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from qfr.errors import InputError, about
+from qfr.errors import InputError, NoSignalError, about
 from qfr.execution import Runner, is_noisy, resumable
 from qfr.faces.amplitudes import as_pictures, to_amplitudes
 from qfr.faces.descriptors import RIDGES, Descriptor, discriminant
@@ -27,6 +27,7 @@ from qfr.validation import as_choice, as_count, as_number, as_seed
 MAX_SIDE = 256
 # Basis faces, matrix side and ridge. A large ridge keeps the condition number, so the clock, small.
 _DEVICE_SIZES = 2, 2, 0.4
+_DEVICE_ADVICE = "Faces fit a device at size 2, or at size 4 with up to four pictures in all"
 Images = Iterable[ArrayLike]
 
 
@@ -99,6 +100,20 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         classes, owners = np.unique(as_labels(labels, len(amplitudes)), return_inverse=True)
         if len(classes) < 2:
             raise InputError("enrolment needs at least two people")
+        try:
+            return self._enrol(engine, amplitudes, classes, owners, seed, progress)
+        except NoSignalError as error:
+            raise NoSignalError(f"{error}. {_DEVICE_ADVICE}") from error
+
+    def _enrol(
+        self,
+        engine: Engine,
+        amplitudes: np.ndarray,
+        classes: np.ndarray,
+        owners: np.ndarray,
+        seed: int,
+        progress: Progress,
+    ) -> "FaceRecognizer":
         amplitudes = encode_faces(engine, amplitudes, progress)
         count, side, ridge = _DEVICE_SIZES if is_noisy(self.backend) else (64, 32, None)
         count = int(self.n_components or count)

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import gaussian_filter
 
 from qfr.errors import InputError
 from qfr.imaging.pictures import as_picture
@@ -127,8 +126,11 @@ class GhostSetup:
         return (self.dose or 0) * seen / pixels
 
     def _blurred(self, values: np.ndarray) -> np.ndarray:
-        sharp = self.method == "direct" or not self.blur
-        return values if sharp else gaussian_filter(values, self.blur)
+        if self.method == "direct" or not self.blur:
+            return values
+        from scipy.ndimage import gaussian_filter
+
+        return gaussian_filter(values, self.blur)
 
     def _means(self, image: ArrayLike) -> np.ndarray:
         signal = self.signal(image)

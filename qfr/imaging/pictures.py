@@ -45,12 +45,11 @@ def as_grey(image: ArrayLike, name: str) -> np.ndarray:
 
 
 def luma(values: np.ndarray) -> np.ndarray:
-    # Whole-number weights keep grey pixels exact.
-    total = values[..., 0] * np.float64(299)
-    total += values[..., 1] * np.float64(587)
-    total += values[..., 2] * np.float64(114)
-    total /= 1000
-    return total
+    grey = np.empty(values.shape[:2])
+    # Whole-number weights keep grey pixels exact. A few rows at a time stay in the cache.
+    for top in range(0, len(grey), 8):
+        grey[top : top + 8] = values[top : top + 8, :, :3].astype(float) @ [299.0, 587, 114] / 1000
+    return grey
 
 
 def resize(picture: np.ndarray, height: int, width: int) -> np.ndarray:

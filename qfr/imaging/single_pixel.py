@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import hadamard
 
 from qfr.errors import InputError
 from qfr.imaging.ghost import MAX_PHOTONS
@@ -81,7 +80,8 @@ def hadamard_patterns(side: int) -> np.ndarray:
     side = as_count(side, "side", 2, MAX_HADAMARD_SIDE)
     if side.bit_count() != 1:
         raise InputError(f"side must be a power of two, not {side}")
-    return (hadamard(side**2, np.int8) > 0).reshape(-1, side, side).astype(np.uint8)
+    index = np.arange(side**2, dtype=np.uint16)
+    return (1 - np.bitwise_count(index[:, None] & index) % 2).reshape(-1, side, side)
 
 
 def bucket_signals(

@@ -13,6 +13,8 @@ from qfr.circuits.arithmetic import (
 )
 from qfr.execution import Runner
 
+ADDER_BLOCK = 32
+
 
 def addend_bits(count: int, tol: float) -> int:
     return min(MAX_OPERAND_BITS, math.ceil(math.log2(count / tol)))
@@ -24,10 +26,18 @@ def mantissa_bits(count: int, tol: float) -> int:
 
 
 def add_integers(runner: Runner, rows: np.ndarray) -> np.ndarray:
-    """The sum of each row of integers, from one adder run per row."""
-    bits = sum_bits(rows)
-    totals = runner.integers(adder_template(rows.shape[1], bits), rows)
-    return np.array([signed(total, bits) for total in totals], dtype=float)
+    """The sum of each row of integers, from one adder run per row, or a tree for a long row."""
+
+    def totals(addends: np.ndarray) -> list[int]:
+        bits = sum_bits(addends)
+        outcomes = runner.integers(adder_template(addends.shape[1], bits), addends)
+        return [signed(outcome, bits) for outcome in outcomes]
+
+    # Many runs of one short circuit share its assembly, which costs far more than running it.
+    while rows.shape[1] > 2 * ADDER_BLOCK:
+        blocks = np.pad(rows, [(0, 0), (0, -rows.shape[1] % ADDER_BLOCK)]).reshape(-1, ADDER_BLOCK)
+        rows = np.reshape(totals(blocks), (len(rows), -1))
+    return np.array(totals(rows), dtype=float)
 
 
 def add(runner: Runner, rows: np.ndarray, tol: float) -> tuple[np.ndarray, np.ndarray]:

@@ -27,6 +27,7 @@ MIN_TOL, MAX_TOL = 1e-12, 0.5
 MAX_SHOT_TOLERANCE = 0.25
 # Matrices that are symmetric in theory are often not quite so after rounding.
 HERMITIAN_SLACK = 1e-10
+_QUICK_TO_DIAGONALISE = 1024
 
 
 @dataclass(frozen=True)
@@ -92,20 +93,25 @@ class Options:
         self, hamiltonian: Hamiltonian, tol: float, efficiency: float | None = None
     ) -> tuple[Oracle, Table, Bounds]:
         """The oracle, `table` and bounds that together reach `tol`; refuses a job too big."""
-        inverse = efficiency is not None
-        bounds = self.bounds_for(hamiltonian)
-        exact = self.oracle == "dense"
+        inverse, exact = efficiency is not None, self.oracle == "dense"
         share = max(tol if exact else tol / 2, MIN_TOL / 10)
-        bits = self.clock_bits or clock_bits_needed(bounds, share, inverse=inverse, flat=self.flat)
         # HHL has a flag. The determinant mirrors the system, unless the oracle is diagonal.
         others = hamiltonian.num_qubits + (1 if inverse else 0 if exact else hamiltonian.num_qubits)
-        advice = (
-            f"{hamiltonian.name} has a condition number of about {bounds.condition:.2g}; relax tol "
-            "or clock_bits, or use a smaller or better conditioned matrix"
-        )
-        require_clock(bits, others, advice)
+
+        def require(bounds: Bounds, bits: int | None) -> None:
+            require_clock(
+                bits or clock_bits_needed(bounds, share, inverse=inverse, flat=self.flat),
+                others,
+                f"{hamiltonian.name} has a condition number of about {bounds.condition:.2g}; relax "
+                "tol or clock_bits, or use a smaller or better conditioned matrix",
+            )
+
+        if self.bounds is None and hamiltonian.size > _QUICK_TO_DIAGONALISE:
+            require(Bounds(1, hamiltonian.least_condition(), 1), self.clock_bits)
+        bounds = self.bounds_for(hamiltonian)
+        require(bounds, self.clock_bits)
         table = self.table(bounds, share, efficiency)
-        require_clock(table.clock.bits, others, advice)
+        require(bounds, table.clock.bits)
         return self.oracle_for(hamiltonian, share * bounds.lower), table, bounds
 
     def classical_steps(self, oracle: Oracle) -> list[str]:

@@ -1,6 +1,7 @@
 """Candidate matches, and the graph of conflicts between them (Neven, Rose and Macready)."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -127,14 +128,18 @@ def geometric_consistency(found: Candidates) -> np.ndarray:
         (starts, ends, maps, found.second.points.pixel),
         (ends, starts, np.linalg.inv(maps), found.first.points.pixel),
     ):
-        carried = (source - source[:, None]) @ local.transpose(0, 2, 1)
-        steps = target - target[:, None]
-        miss = np.linalg.norm((carried - carried.transpose(1, 0, 2)) / 2 - steps, axis=2)
-        residuals.append(miss / (_DISPLACEMENT * np.linalg.norm(steps, axis=2) + _JITTER * pixel))
+        squares = 0
+        for axis in range(2):
+            carried = local[:, axis] @ source.T
+            carried -= carried.diagonal().copy()[:, None]
+            squares += ((carried - carried.T) / 2 - (target[:, axis] - target[:, axis, None])) ** 2
+        residuals.append(
+            np.sqrt(squares) / (_DISPLACEMENT * cdist(target, target) + _JITTER * pixel)
+        )
         flat = local.reshape(-1, 4)
         sizes = np.linalg.norm(flat, axis=1)
         residuals.append(cdist(flat, flat) / np.sqrt(np.outer(sizes, sizes)) / _SHAPE)
-    return np.maximum(1 - np.max(residuals, axis=0, initial=0), -1)
+    return np.maximum(1 - reduce(np.maximum, residuals), -1)
 
 
 def _two_nearest(first: LabelledGraph, second: LabelledGraph) -> tuple[np.ndarray, np.ndarray]:

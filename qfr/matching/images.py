@@ -1,9 +1,12 @@
 """From two photographs to their correspondences."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -70,7 +73,9 @@ def match_images(
     solver_name(solver)
     pictures = _picture(a, "the first picture"), _picture(b, "the second picture")
     for views in (0, TILTS) if tilts is None else (tilts,):
-        first, second = (labelled_graph(picture, descriptor, points, views) for picture in pictures)
+        describe = partial(labelled_graph, descriptor=descriptor, points=points, tilts=views)
+        with ThreadPoolExecutor(min(2, cv2.getNumThreads())) as pool:
+            first, second = pool.map(describe, pictures)
         graph = conflict_graph(candidates(first, second, t_feat, limit, ranking), t_geom)
         # Tilted views take four times as long, and add nothing where candidates already agree.
         agreeing = np.sum(graph.adjacency.mean(axis=1) < 0.15) if len(graph.candidates) else 0

@@ -112,17 +112,18 @@ class Pipeline:
 
 def _swaps(problem: Problem, state: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """Unchosen variables with few chosen rivals, together with those rivals."""
-    blockers = problem.conflicts & state
     free = np.zeros(problem.size, bool)
+    needed = problem.conflicts[state].sum(axis=0)
     noise = 1.5 * rng.random(problem.size)
     while (room := size - free.sum()) > 0:
         # Variables whose rivals are already free come cheap, so the neighbourhood is connected.
-        needed = blockers[:, ~free].sum(axis=1)
         cost = np.where(free | state | (needed >= room), np.inf, needed + noise)
         if np.isinf(cost.min()):
             break
+        rivals = problem.conflicts[cost.argmin()] & state & ~free
+        needed -= problem.conflicts[rivals].sum(axis=0)
         free[cost.argmin()] = True
-        free |= blockers[cost.argmin()]
+        free |= rivals
     return np.flatnonzero(free)
 
 

@@ -113,7 +113,13 @@ class Problem:
         return x
 
     def greedy(self) -> np.ndarray:
-        return self.repair(np.zeros((1, self.size)))[0]
+        state = np.zeros(self.size, bool)
+        # Variables that interact with nothing would each take a whole pass.
+        alone = ~self.conflicts.any(axis=0) & self.linear
+        state[alone] = self.matrix.diagonal()[alone] < -self.resolution
+        rest = np.flatnonzero(~alone)
+        state[rest] = self.restrict(rest).repair(np.zeros((1, len(rest))))[0]
+        return state
 
     def restrict(self, free: np.ndarray, state: np.ndarray | None = None) -> "Problem":
         """The problem on the variables `free`, with the others held as in `state`, or at 0."""

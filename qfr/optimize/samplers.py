@@ -1,6 +1,6 @@
 """Sampling a problem that fits the qubit budget: by QAOA, by an adiabatic sweep, or at random."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,9 @@ from qfr.circuits import constrained_qaoa, qaoa
 from qfr.execution import Runner
 from qfr.optimize.objectives import ConstrainedObjective, Objective, QaoaObjective, independent_sets
 from qfr.optimize.problem import Problem
-from qfr.optimize.training import flip_scale, ramp, train
+from qfr.optimize.training import angle_units, flip_scale, ramp, train
+
+_TRAINED_PARTS = 6
 
 
 class Draw(NamedTuple):
@@ -36,20 +38,30 @@ class QaoaSampler:
     mixer: str
     cvar: float
     effort: float = 1.0
+    trained: list[np.ndarray] = field(default_factory=list)
 
     def __call__(self, problem: Problem) -> Draw:
         objective: Objective
         if self.mixer == "constrained":
             matrix = problem.matrix
             objective = ConstrainedObjective(matrix, problem.conflicts, self.depth, cvar=self.cvar)
-            angles = train(objective, matrix, self.runner.rng, self.effort)
+            angles = self._angles(objective, matrix)
             circuit = constrained_qaoa(matrix, problem.conflicts, angles)
         else:
             matrix = problem.qubo()
             objective = QaoaObjective(matrix, self.depth, cvar=self.cvar)
-            angles = train(objective, matrix, self.runner.rng, self.effort)
+            angles = self._angles(objective, matrix)
             circuit = qaoa(matrix, angles)
         return _draw(self.runner, self.shots, problem, circuit, objective, angles)
+
+    def _angles(self, objective: Objective, matrix: np.ndarray) -> np.ndarray:
+        """Good angles carry over between parts of one problem, so only the first few train."""
+        units = angle_units(objective, matrix)
+        if len(self.trained) >= _TRAINED_PARTS:
+            return min((angles * units for angles in self.trained), key=objective.energy)
+        angles = train(objective, matrix, self.runner.rng, self.effort)
+        self.trained.append(angles / units)
+        return angles
 
 
 @dataclass(frozen=True)

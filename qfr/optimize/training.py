@@ -24,6 +24,12 @@ def flip_scale(matrix: np.ndarray) -> float:
     return float(2 * np.sqrt((fields @ fields + 2 * np.sum(couplings**2)) / len(matrix))) or 1.0
 
 
+def angle_units(objective: Objective, matrix: np.ndarray) -> np.ndarray:
+    """What to multiply angles by so that they suit a problem of this scale."""
+    gain = np.abs(matrix.diagonal()).mean() if isinstance(objective, ConstrainedObjective) else 0
+    return np.repeat([1 / (gain or flip_scale(matrix)), 1], objective.depth)
+
+
 def train(
     objective: Objective, matrix: np.ndarray, rng: np.random.Generator, effort: float = 1
 ) -> np.ndarray:
@@ -31,7 +37,6 @@ def train(
     depth, energies = objective.depth, objective.energies
     evaluations = int(np.clip(effort * _EFFORT / len(energies), 40, max(600 * effort, 40)))
     if isinstance(objective, ConstrainedObjective):
-        scale = float(np.abs(matrix.diagonal()).mean()) or flip_scale(matrix)
         # A first beta of pi/2 is the greedy algorithm, and a trap: the gradient vanishes there.
         sweeps = product((-2, -1, 1, 2), (0.4, 0.8, 1.2))
         starts = [np.repeat([gamma, beta], depth) for gamma, beta in sweeps]
@@ -39,9 +44,8 @@ def train(
             *rng.uniform(0, 1, (evaluations // 4, 2 * depth)) * np.repeat([2 * np.pi, 1.5], depth)
         ]
     else:
-        scale = flip_scale(matrix)
         starts = [ramp(depth, *pair) for pair in product((0.5, 1, 2, 3), (0.4, 0.7, 1))]
-    units = np.repeat([1 / scale, 1], depth)
+    units = angle_units(objective, matrix)
     floor, spread = energies.min(), energies.std() or 1.0
 
     def scaled(angles: np.ndarray) -> tuple[float, np.ndarray]:

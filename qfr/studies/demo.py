@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from skimage.data import lfw_subset
 from sklearn.base import clone
 
-from qfr.execution import resumable
+from qfr.execution import is_noisy, resumable
 from qfr.faces import FaceRecognizer, Identification
 from qfr.imaging import GhostSetup
 from qfr.progress import Progress, silent
@@ -101,19 +101,25 @@ class Demo:
 
 @resumable
 def run_demo(
-    people: int = 6, photons: float = 20_000, *, progress: Progress = silent, **execution: Any
+    people: int | None = None,
+    photons: float = 20_000,
+    *,
+    progress: Progress = silent,
+    **execution: Any,
 ) -> Demo:
     """Enrol faces from Labeled Faces in the Wild, ghost-image each, and identify the results.
 
-    `execution` takes the recognizer's `backend`, `shots` and `seed`.
+    `execution` takes the recognizer's `backend`, `shots` and `seed`. There are six `people` by
+    default; on a noisy backend, two, at 4x4 pixels.
     """
-    faces = lfw_subset()[: as_count(people, "people", 2, MAX_PEOPLE)]
+    count, size = (2, 4) if is_noisy(execution.get("backend")) else (6, 25)
+    faces = lfw_subset()[: as_count(count if people is None else people, "people", 2, MAX_PEOPLE)]
     names = [chr(ord("A") + index) for index in range(len(faces))]
     seed = as_seed(execution.pop("seed", None))
     setup = GhostSetup(photons, background=0.05 * photons, blur=0.4)
     seeds = np.random.default_rng(seed).integers(2**31, size=len(faces))
     ghosts = np.array([setup.acquire(*pair) for pair in zip(faces, seeds, strict=True)])
-    recognizer = FaceRecognizer(faces.shape[1], photons, seed=seed, **execution)
+    recognizer = FaceRecognizer(size, photons, seed=seed, **execution)
     identification = recognizer.fit(faces, names, progress).identify(ghosts, progress)
     twin = clone(recognizer).set_params(classical=True).fit(faces, names).identify(ghosts)
     return Demo(faces, ghosts, setup, recognizer, identification, twin, seed)

@@ -7,7 +7,7 @@ from qfr.circuits import Bounds, Table, costs
 from qfr.execution import Estimate
 from qfr.execution.prediction import Shape, predict
 from qfr.execution.runner import Readout
-from qfr.linalg.arithmetic import addend_bits, mantissa_bits
+from qfr.linalg.arithmetic import ADDER_BLOCK, addend_bits, mantissa_bits
 from qfr.linalg.divergences import stage_tols
 from qfr.linalg.eigen import plan_search
 from qfr.linalg.options import Options
@@ -97,7 +97,8 @@ class _Formulas:
 
     def trace(self) -> Plan:
         tol = trace_tol(self.readout, self.options.tol)
-        return [self._adder(addend_bits(self.size, tol) + self.system + 1)], 1
+        shapes = self._sum(self.size, addend_bits(self.size, tol))
+        return shapes, len(shapes)
 
     def det(self, tol: float | None = None, copies: int = 1) -> Plan:
         tol = tol or self.options.tol_for(self.readout, "product")
@@ -109,7 +110,7 @@ class _Formulas:
         shapes = [
             Shape("spectrum_estimation", *spectrum),
             Shape("qft_multiplier", *product, copies * (self.size - 1), costs.fourier_cx(2 * bits)),
-            self._adder(self.system + 5, copies),
+            *self._sum(2 * self.size - 1, 3, copies),
         ]
         return shapes, self.system + 2
 
@@ -117,8 +118,8 @@ class _Formulas:
         tol, inverse_tol, log_tol = stage_tols(self.readout, self.options, self.size, "product")
         shapes, rounds = self.det(log_tol, 2)
         bits = addend_bits(self.size, tol / (8 * self.size**2 * self.bounds.condition))
-        trace = self._adder(bits + self.system + 1)
-        return [*shapes, *self.solve(inverse_tol, self.size)[0], trace], rounds + 1
+        trace = self._sum(self.size, bits)
+        return [*shapes, *self.solve(inverse_tol, self.size)[0], *trace], rounds + 1
 
     def qaoa(self, edges: int | None, depth: int | None) -> Plan:
         pairs = self.size * (self.size - 1) // 2
@@ -127,6 +128,10 @@ class _Formulas:
         cx = 2 * edges * as_count(usual if depth is None else depth, "depth")
         return [Shape("qaoa", self.size, cx, self.size, self.shots or DEFAULT_SHOTS)], 1
 
-    def _adder(self, bits: int, copies: int = 1) -> Shape:
-        cx = costs.fourier_cx(bits)
-        return Shape("qft_adder", bits, cx, bits, self.readout.votes or 0, copies, cx)
+    def _sum(self, count: int, bits: int, copies: int = 1) -> list[Shape]:
+        """The adders for `count` addends of `bits` bits."""
+        addends = count if count <= 2 * ADDER_BLOCK else ADDER_BLOCK
+        runs, width = -(-count // addends), bits + qubits_for(addends) + 1
+        cx = costs.fourier_cx(width)
+        shape = Shape("qft_adder", width, cx, width, self.readout.votes or 0, copies * runs, cx)
+        return [shape, *(self._sum(runs, width - 1, copies) if runs > 1 else [])]

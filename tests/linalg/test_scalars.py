@@ -136,3 +136,9 @@ def test_divergence(real, rng):
 def test_divergence_refusals(y, message):
     with pytest.raises(qfr.InputError, match=message):
         qfr.divergence(np.eye(2), y)
+
+
+def test_the_longest_finest_trace_is_exact(rng):
+    diagonal = rng.integers(2**50, 2**51, 4096) * -1.0
+    result = qfr.trace(np.diag(diagonal), tol=1e-12)
+    assert result.value == float(sum(map(int, diagonal)))

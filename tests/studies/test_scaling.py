@@ -37,6 +37,12 @@ def test_formulas_match_built_circuits(algorithm, size):
     assert real.circuits == pytest.approx(formula.circuits, rel=0.2)
 
 
+def test_a_long_trace_is_a_tree_of_adders():
+    real, formula = built("trace", 200, tol=0.1), qfr.resources("trace", 200, tol=0.1)
+    assert real.circuits == formula.circuits == 8
+    assert real.two_qubit_gates == pytest.approx(formula.two_qubit_gates, rel=0.25)
+
+
 @pytest.mark.parametrize("backend", ["fake_torino", "fake_miami"])
 def test_routing_is_predicted_roughly(backend):
     real = built("solve", 16, backend=backend)
