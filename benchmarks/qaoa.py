@@ -9,7 +9,7 @@ import qfr
 from benchmarks.common import benchmark, data, run_peer, timed
 from benchmarks.images import oxford_pairs
 from qfr.circuits import qaoa
-from qfr.execution import Runner
+from qfr.execution.runner import Runner
 from qfr.matching import candidates, conflict_graph, labelled_graph
 from qfr.optimize import Problem, read_graph
 from qfr.optimize.objectives import independent_sets

@@ -13,7 +13,7 @@ import numpy as np
 from qfr.circuits.clock import Clock
 from qfr.circuits.costs import hhl_cx
 from qfr.circuits.hamiltonian import Bounds
-from qfr.circuits.tables import Table, inverse_table, log_table, stretched
+from qfr.circuits.tables import Table, fitted_condition, inverse_table, log_table, stretched
 
 MAX_COMPACT_BITS = 5
 # A flat clock costs no CX to prepare, so it is tried first at each size.
@@ -31,7 +31,7 @@ def compact_table(
 ) -> Table:
     """The inverse or log table with the fewest gates per success; past five qubits, the usual."""
     sizes = range(2, MAX_COMPACT_BITS + 1) if bits is None else [bits] * (bits <= MAX_COMPACT_BITS)
-    condition = max(round(bounds.condition, 12), 1.2)
+    condition = fitted_condition(bounds)
     best, least = None, np.inf
     for size, taper in product(sizes, _TAPERS):
         gates = hhl_cx(2, size, taper > 0)

@@ -19,8 +19,6 @@ _OVERSAMPLING = 8
 _FREE_BINS = 12
 _SMOOTH_TERMS = 6
 _RIDGES = 10.0 ** -np.arange(0, 13, 0.5)
-# The fit is checked on a grid, so it leaves room for the error between grid points.
-_MARGIN = 0.8
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,11 @@ class _Goal:
     @property
     def taper(self) -> float:
         return 0.0 if self.flat else 1.2 - 0.66 * math.log(self.tol)
+
+    @property
+    def target(self) -> float:
+        """The fit is checked on a grid, so it leaves room for the error between grid points."""
+        return self.tol * (0.8 if self.tol > 5e-7 else 0.4)
 
     def top(self, bits: int, taper: float) -> float:
         """The bin of the largest eigenvalue: as high as keeps its peak from wrapping round."""
@@ -106,10 +109,15 @@ def log_table(
 def _table(
     bounds: Bounds, inverse: bool, tol: float, bits: int | None, flat: bool, efficiency: float
 ) -> Table:
-    goal = _Goal(inverse, round(bounds.condition, 12), bounds.sign == 0, tol, flat, efficiency)
+    goal = _Goal(inverse, fitted_condition(bounds), bounds.sign == 0, tol, flat, efficiency)
     return stretched(
         _smallest_fit(goal) if bits is None else _best_fit(goal, bits), bounds, inverse
     )
+
+
+def fitted_condition(bounds: Bounds) -> float:
+    """A narrower interval would hold too few of the points that a table is fitted on."""
+    return max(round(bounds.condition, 12), 1.5)
 
 
 def stretched(unit: Table, bounds: Bounds, inverse: bool) -> Table:
@@ -126,7 +134,7 @@ def _smallest_fit(goal: _Goal) -> Table:
     for bits in range(fewest, min(fewest + 10, MAX_CLOCK_BITS) + 1):
         table = _fit(goal, bits, goal.taper)
         efficient = table.scale * goal.condition >= goal.efficiency
-        if table.error <= _MARGIN * goal.tol and (efficient or bits == MAX_CLOCK_BITS):
+        if table.error <= goal.target and (efficient or bits == MAX_CLOCK_BITS):
             return table
     raise InputError(
         f"no clock of up to {MAX_CLOCK_BITS} qubits reaches an error of {goal.tol:.1g} at "
@@ -140,7 +148,7 @@ def _best_fit(goal: _Goal, bits: int) -> Table:
     tables = []
     for weakening in (1,) if goal.flat else (1, 0.75, 0.5, 0.25):
         tables.append(_fit(goal, bits, goal.taper * weakening))
-        if tables[-1].error <= _MARGIN * goal.tol:
+        if tables[-1].error <= goal.target:
             break
     return min(tables, key=lambda table: table.error)
 
@@ -175,7 +183,7 @@ def _fit(goal: _Goal, bits: int, taper: float) -> Table:
         distances = grid[:, None] - np.flatnonzero(free) * _OVERSAMPLING
         design = weights[:, None] * response[distances % len(response)]
         design = np.column_stack([design, *map(averaged, smooth)])
-        correction = _gentlest_correction(design, miss, _MARGIN * goal.tol)
+        correction = _gentlest_correction(design, miss, goal.target)
         values[free] += correction[:-_SMOOTH_TERMS]
         values += correction[-_SMOOTH_TERMS:] @ smooth
         miss = weights * wanted - averaged(values)

@@ -41,6 +41,7 @@ class Execution:
     def call(self, function: Callable, *args: Any, export: Path | None = None, **more: Any) -> Any:
         """The function's value. A dry run prints its estimate instead, and ends the command."""
         from qfr import execution
+        from qfr.execution.calls import resumable
         from qfr.execution.exporting import export_path
 
         if export:
@@ -49,7 +50,7 @@ class Execution:
             cost = execution.estimate(function, *args, **more)
             finish(cost.to_dict(), self.as_json, cost.__str__)
             raise typer.Exit
-        value = execution.resumable(function)(*args, **more)
+        value = resumable(function)(*args, **more)
         if export:
             execution.export(value, export)
         return value

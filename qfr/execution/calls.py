@@ -1,16 +1,16 @@
-"""Driving a whole call: on a device with a ledger, as a dry run, or without waiting."""
+"""Driving a whole call: on a device with a ledger, or as a dry run."""
 
 import copy
 import inspect
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from qfr.errors import CheckWarning, InputError, PendingError
+from qfr.errors import CheckWarning, InputError
 from qfr.execution import ledger
 from qfr.execution.device import Device, as_device
 from qfr.execution.dry_run import DryRun
@@ -60,7 +60,7 @@ class Call:
             earlier, done = ledger.runs(key), [run.id for run in held or ()]
             unfinished = [run for run in earlier if not run.finished and run.id not in done]
             serial = max((int(run.id.split("-")[1]) for run in earlier), default=0) + 1
-            named = self.function.__qualname__, self.device.qiskit.name
+            named = self.function.__qualname__, self.device.qiskit.name, not self.device.keeper
             own = [run for run in earlier if run.id == self._run_id]
             run = [*own, *unfinished, RunRecord(f"{key}-{serial}", *named, as_seed(None))][0]
             self._run_id = run.id
@@ -127,43 +127,6 @@ def estimate(function: Callable, *args: Any, **keywords: Any) -> Estimate:
     The call runs on ideal samples, so that later rounds are counted too.
     """
     return Call(function, args, keywords).estimate(as_seed(None))
-
-
-class Submission:
-    """A call whose jobs are on their way. Making the same call again also collects them."""
-
-    def __init__(self, call: Call) -> None:
-        self._call = call
-        self._values: list[Any] = []
-        self._advance(0, approved=False)
-
-    def done(self) -> bool:
-        """Fetch what has ended and submit the next round, without waiting. True at the end."""
-        return self._advance(0)
-
-    def result(self, timeout: float | None = None) -> Any:
-        """The call's return value, after waiting for every round."""
-        if not self._values:
-            self._values.append(self._call.run(timeout, approved=True))
-        return self._values[0]
-
-    def __repr__(self) -> str:
-        state = "done" if self._values else "waiting"
-        return f"<Submission {self._call.function.__qualname__}, {state}>"
-
-    def _advance(self, timeout: float, approved: bool = True) -> bool:
-        call = self._call
-        if not call.device.remote and not self._values:
-            self._values.append(call.function(*call.args, **call.keywords))
-        if not self._values:
-            with suppress(PendingError):
-                self._values.append(call.run(timeout, approved))
-        return bool(self._values)
-
-
-def submit(function: Callable, *args: Any, **keywords: Any) -> Submission:
-    """Start `function(*args, **keywords)`, and return once its first jobs are submitted."""
-    return Submission(Call(function, args, keywords))
 
 
 @contextmanager

@@ -47,17 +47,23 @@ class Compiler:
         self.gate_error, self.gate_seconds = _typical(self.target, 2)
         self.calibrated = self.gate_error > 0
         self.dynamic = dynamic and self.calibrated and "if_else" in self.target
+        self._luckiest: dict[tuple, StagedPassManager] = {}
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> Compiled:
         """The likeliest to succeed of a few compilations of `circuit`, with `qubits` measured."""
+        shape = _shape(circuit, qubits)
+        # Circuits of one shape route alike, so the first one's luckiest seed serves the rest.
+        known = self._luckiest.get(shape)
+        managers = [known] if known else self._pass_managers
         lowered = synthesise(
             measured_for_device(circuit, qubits, dynamic=self.dynamic, gate_error=self.gate_error)
         )
         try:
-            tries = [self.assess(passes.run(lowered)) for passes in self._pass_managers]
+            tries = [(self.assess(passes.run(lowered)), passes) for passes in managers]
         except TranspilerError as error:
             raise InputError(f"{self.backend.name} cannot run {circuit.name}: {error}") from error
-        return max(tries, key=lambda compiled: compiled.cost.fidelity or 0)
+        best, self._luckiest[shape] = max(tries, key=lambda pair: pair[0].cost.fidelity or 0)
+        return best
 
     def in_place(self, circuit: QuantumCircuit) -> Compiled:
         """A circuit that is already on physical qubits, in the backend's gates."""
@@ -116,6 +122,23 @@ class Compiler:
             generate_preset_pass_manager(level, target=self.target, seed_transpiler=seed)
             for seed in range(tries)
         ]
+
+
+class RoughCompiler(Compiler):
+    """For estimates only: every circuit of one shape is taken to compile as the first did."""
+
+    def __init__(self, backend: BackendV2, dynamic: bool = True) -> None:
+        super().__init__(backend, dynamic)
+        self._first: dict[tuple, Compiled] = {}
+
+    def compile(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> Compiled:
+        if (shape := _shape(circuit, qubits)) not in self._first:
+            self._first[shape] = super().compile(circuit, qubits)
+        return self._first[shape]
+
+
+def _shape(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple:
+    return circuit.name, circuit.num_qubits, len(qubits), len(circuit), circuit_cx(circuit)
 
 
 def unbuilt(name: str, qubits: int, cx: int) -> Cost:

@@ -71,9 +71,22 @@ class Device:
         """The Qiskit backend. For an IBM name, asking for it signs in."""
         if isinstance(self.backend, BackendV2):
             return self.backend
-        if not self.remote:
-            return backends.local_backend(self.backend)
-        return ibm.find_backend(self.backend[len(backends.IBM_PREFIX) :], self.service)
+        name = self.backend[len(backends.IBM_PREFIX) :] if self.remote else self.backend
+        return ibm.find_backend(name, self.keeper) if self.keeper else backends.local_backend(name)
+
+    @cached_property
+    def keeper(self) -> Any:
+        """The service that keeps the jobs. "ibm:fake_..." is the client's local mode, with none."""
+        if not self.remote or getattr(self.service, "is_local", False):
+            return None
+        if isinstance(self.backend, BackendV2):
+            return ibm.known(self.backend.service)
+        rehearsal = self.backend.lower().startswith(f"{backends.IBM_PREFIX}fake")
+        return (
+            None
+            if rehearsal and not self.service
+            else ibm.known(self.service or ibm.default_service())
+        )
 
     def compiler(self) -> Compiler:
         return Compiler(self.qiskit, self.dynamic)

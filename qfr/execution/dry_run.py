@@ -9,7 +9,7 @@ from qfr.circuits.costs import circuit_cx
 from qfr.execution import simulator
 from qfr.execution.backends import ideal_aer
 from qfr.execution.batches import pack
-from qfr.execution.compiler import MOST_BUILT, unbuilt
+from qfr.execution.compiler import MOST_BUILT, RoughCompiler, unbuilt
 from qfr.execution.device import Device
 from qfr.execution.estimates import Cost, Estimate, require_signal
 from qfr.execution.log import Run
@@ -26,7 +26,7 @@ class DryRun:
         self.refuse = refuse
         self.runs: Counter[tuple[Cost, int]] = Counter()
         self.jobs = self.rounds = 0
-        self._compiler = device.compiler()
+        self._compiler = RoughCompiler(device.qiskit, device.dynamic)
         self._templates: dict[Template, Cost] = {}
 
     def __call__(self, requests: list[Request]) -> list[Sample]:

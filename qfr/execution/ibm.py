@@ -11,7 +11,6 @@ from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2, QiskitBackendNotFoundError
 
 from qfr.errors import BackendError, InputError, from_extra
-from qfr.execution.backends import is_fake, local_backend
 from qfr.execution.simulator import OUTCOME
 
 T = TypeVar("T")
@@ -68,11 +67,8 @@ def known(service: Any) -> Any:
     return service
 
 
-def find_backend(name: str, service: Any = None) -> BackendV2:
-    """A device of the account's. A fake's name gives the client's local mode."""
-    if name.lower().startswith("fake") and service is None:
-        return local_backend(name)
-    service = known(service or default_service())
+def find_backend(name: str, service: Any) -> BackendV2:
+    """A device of the account's."""
 
     def find() -> BackendV2:
         with suppress(QiskitBackendNotFoundError):
@@ -84,11 +80,6 @@ def find_backend(name: str, service: Any = None) -> BackendV2:
         raise InputError(f"the account has no backend called {name!r}; it has {names}")
 
     return guarded(f"look up {name}", find)
-
-
-def service_of(backend: BackendV2) -> Any:
-    """The service that keeps the backend's jobs. Local mode has none."""
-    return None if is_fake(backend) else known(backend.service)
 
 
 def start(

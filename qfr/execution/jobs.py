@@ -29,9 +29,16 @@ def fetch_run(name: str, service: Any = None) -> dict[str, Any]:
 
 
 def cancel_run(name: str, service: Any = None) -> dict[str, Any]:
-    """Cancel the run's jobs that have not ended. Counts that are ready are kept."""
+    """Cancel the run's jobs that have not ended. Counts that are ready are kept.
+
+    A run with no such job is given up, so that making its call again starts afresh.
+    """
     run = _find(name)
-    for record in [record for record in run.jobs() if record.open]:
+    unended = [record for record in run.jobs() if record.open]
+    if not unended and not run.finished:
+        run.finished = ledger.now()
+        run.save()
+    for record in unended:
         try:
             job = tracking.locate(_service(run, service), run, record)
         except BackendError as error:
@@ -49,9 +56,7 @@ def cancel_run(name: str, service: Any = None) -> dict[str, Any]:
 
 
 def _service(run: RunRecord, given: Any) -> Any:
-    if given is None and run.backend.startswith("fake"):
-        return None
-    return ibm.known(given or ibm.default_service())
+    return None if run.local else ibm.known(given or ibm.default_service())
 
 
 def _summary(run: RunRecord) -> dict[str, Any]:

@@ -62,11 +62,15 @@ class JobRecord:
 
 @dataclass
 class RunRecord:
-    """One call. Every seed that the call does not fix itself follows from `seed`."""
+    """One call. Every seed that the call does not fix itself follows from `seed`.
+
+    `local` marks a rehearsal in the client's local mode.
+    """
 
     id: str
     call: str
     backend: str
+    local: bool
     seed: int
     created: str = field(default_factory=now)
     finished: str | None = None

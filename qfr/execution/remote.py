@@ -7,6 +7,7 @@ from typing import Any
 
 from qfr.errors import BackendError, PendingError
 from qfr.execution import ibm, ledger, tracking
+from qfr.execution.backends import is_remote
 from qfr.execution.batches import Batch, pack
 from qfr.execution.device import Device
 from qfr.execution.fingerprints import circuit_key
@@ -24,7 +25,7 @@ class RemoteRun:
         self.device = device
         self.run = run
         self.timeout = timeout
-        self.service = ibm.service_of(device.qiskit)
+        self.service = device.keeper
         self.records = run.jobs()
         self.round = 0
 
@@ -60,7 +61,7 @@ class RemoteRun:
 
     def _submit(self, requests: list[Request], keys: list[str]) -> dict[int, Any]:
         device, backend = self.device, self.device.qiskit
-        if self.service is not None:
+        if is_remote(backend):
             # Hours may have passed in the queue, and a recalibration can retire gates.
             ibm.guarded(f"fetch the calibration of {backend.name}", backend.refresh)
         jobs = {}

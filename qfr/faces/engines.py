@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qfr.circuits import Hamiltonian
-from qfr.execution import Runner
+from qfr.execution.runner import Runner
 from qfr.linalg.determinants import logdet_each
 from qfr.linalg.encoding import encode_each
 from qfr.linalg.options import Options

@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from qfr.errors import InputError
-from qfr.execution import resumable
+from qfr.execution.calls import resumable
 from qfr.faces.amplitudes import as_pictures, to_amplitudes
 from qfr.faces.recognizer import FaceRecognizer, Images, as_labels
 from qfr.imaging.ghost import ghost_images

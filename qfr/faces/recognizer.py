@@ -10,7 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from qfr.errors import InputError, NoSignalError, about
-from qfr.execution import Runner, is_noisy, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.device import is_noisy
+from qfr.execution.runner import Runner
 from qfr.faces.amplitudes import as_pictures, to_amplitudes
 from qfr.faces.descriptors import RIDGES, Descriptor, discriminant
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine

@@ -11,7 +11,7 @@ from qfr.circuits.arithmetic import (
     signed,
     sum_bits,
 )
-from qfr.execution import Runner
+from qfr.execution.runner import Runner
 
 ADDER_BLOCK = 32
 

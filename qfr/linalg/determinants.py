@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution import Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Runner
 from qfr.linalg.options import HERMITIAN_SLACK, Options, hermitian, tolerance
 from qfr.linalg.spectrum import log_determinants
 from qfr.result import Result, worst_error

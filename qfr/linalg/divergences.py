@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution import Readout, Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Readout, Runner
 from qfr.linalg.arithmetic import add
 from qfr.linalg.options import MAX_TOL, MIN_TOL, Options, hermitian, tolerance
 from qfr.linalg.solver import Solver

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr.circuits import Clock, Oracle
-from qfr.execution import Readout, Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Readout, Runner
 from qfr.execution.tomography import noise_bound
 from qfr.linalg.eigensearch import AmplitudeSearch, CountSearch, magnification
 from qfr.linalg.options import (

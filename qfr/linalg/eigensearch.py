@@ -13,7 +13,7 @@ import numpy as np
 
 from qfr.circuits import Clock, Oracle, phase_estimation
 from qfr.errors import BackendError
-from qfr.execution import Runner, register
+from qfr.execution.runner import Runner, register
 from qfr.execution.tomography import read_state
 
 

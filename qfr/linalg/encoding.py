@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits import amplitude_encoding
 from qfr.circuits.encoding import as_state
-from qfr.execution import Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Runner
 from qfr.execution.tomography import noise_bound, read_magnitudes, read_state
 from qfr.linalg.options import DEVICE_TOL, as_tol, tolerance
 from qfr.result import Result, relative_error

@@ -10,7 +10,8 @@ from qiskit.quantum_info import SparsePauliOp
 from qfr.circuits import Hamiltonian, Reference
 from qfr.circuits.encoding import as_state
 from qfr.errors import InputError
-from qfr.execution import Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Runner
 from qfr.execution.tomography import interfere, noise_bound
 from qfr.linalg.options import Options, hermitian, tolerance
 from qfr.linalg.solver import Solver, readout

@@ -10,7 +10,7 @@ from qfr.circuits import Bounds, DenseOracle, Hamiltonian, Oracle, TrotterOracle
 from qfr.circuits.clock import MAX_CLOCK_BITS
 from qfr.circuits.tables import Table, clock_bits_needed, inverse_table, log_table
 from qfr.errors import InputError
-from qfr.execution import Readout
+from qfr.execution.runner import Readout
 from qfr.limits import describe_state, require_qubits
 from qfr.validation import as_choice, as_count, as_number
 

@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution import Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Runner
 from qfr.linalg.options import Options
 from qfr.linalg.qpca import QPCA, LinearTransformer
 from qfr.linalg.solver import Solver

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qfr.circuits import DensityOracle, Hamiltonian, Oracle
 from qfr.circuits.hamiltonian import MAX_SIZE
 from qfr.errors import InputError
-from qfr.execution import Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Runner
 from qfr.linalg.eigen import check_eigenpairs, largest_eigenpairs, search_tol
 from qfr.linalg.options import HERMITIAN_SLACK, Options
 from qfr.result import Result

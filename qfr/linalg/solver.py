@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 
 from qfr.circuits import Hamiltonian, Reference, hhl
 from qfr.errors import InputError
-from qfr.execution import Readout, Runner, register
+from qfr.execution.runner import Readout, Runner, register
 from qfr.execution.tomography import noise_bound, read_state
 from qfr.linalg.options import Options
 from qfr.result import Result

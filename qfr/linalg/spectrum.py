@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qfr.circuits import Hamiltonian, Table, spectrum_estimation
-from qfr.execution import Runner, register
+from qfr.execution.runner import Runner, register
 from qfr.linalg.arithmetic import log_products
 from qfr.linalg.options import Options
 from qfr.validation import as_choice

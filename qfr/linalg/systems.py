@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution import Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Runner
 from qfr.linalg.options import Options, tolerance
 from qfr.linalg.solver import Solver, as_right_hand_side
 from qfr.result import Result, relative_error

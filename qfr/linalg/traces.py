@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from qfr.circuits.hamiltonian import MAX_SIZE
 from qfr.errors import InputError
-from qfr.execution import Readout, Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Readout, Runner
 from qfr.linalg.arithmetic import add
 from qfr.linalg.options import COARSE_TOL, as_tol
 from qfr.result import Result, worst_error

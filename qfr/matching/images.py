@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qfr.execution import resumable
+from qfr.execution.calls import resumable
 from qfr.files import PathLike
 from qfr.imaging import read_image
 from qfr.imaging.pictures import as_grey

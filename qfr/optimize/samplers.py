@@ -7,7 +7,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.circuits import constrained_qaoa, qaoa
-from qfr.execution import Runner
+from qfr.execution.runner import Runner
 from qfr.optimize.objectives import ConstrainedObjective, Objective, QaoaObjective, independent_sets
 from qfr.optimize.problem import Problem
 from qfr.optimize.training import angle_units, flip_scale, ramp, train

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr.errors import InputError
-from qfr.execution import Runner, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.runner import Runner
 from qfr.limits import MAX_QUBITS, require_qubits
 from qfr.optimize import classical
 from qfr.optimize.pipeline import Pipeline, Sampler
@@ -186,15 +187,20 @@ def _on_circuits(
     return state, steps
 
 
+def gap_accounts(gap: float, resolution: float, proven: bool) -> dict[str, Any]:
+    """How an answer stands to a reference that may be `proven` optimal."""
+    gap = gap if abs(gap) > resolution else 0.0
+    return {"gap": gap, "reference_proven": proven, "proven_optimal": proven and gap <= 0}
+
+
 def _checked(result: Result, problem: Problem, runner: Runner) -> Result:
     state, energy = result.value.astype(bool), result.details["energy"]
     reference, proven = state, result.details["proven_optimal"]
     if not proven:
         reference, proven = _reference(problem, runner.next_seed())
     best = float(problem.energies(reference))
-    gap = energy - best if abs(energy - best) > problem.resolution else 0.0
-    details = dict(result.details) | {"reference_energy": best, "gap": gap}
-    details |= {"reference_proven": proven, "proven_optimal": proven and gap <= 0}
+    details = {**result.details, "reference_energy": best}
+    details |= gap_accounts(energy - best, problem.resolution, proven)
     recomputed = problem.qubo()[np.ix_(state, state)].sum()
     error = abs(recomputed - energy) / (np.abs(problem.matrix).sum() or 1)
     return replace(result, details=details).checked(reference.astype(int), error)

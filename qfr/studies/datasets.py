@@ -6,17 +6,32 @@ import warnings
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from qfr.array_files import read_matrix
+from qfr.circuits.hamiltonian import MAX_SIZE
 from qfr.errors import InputError, SkippedFileWarning
-from qfr.faces.folders import FaceSet, read_faces
 from qfr.files import PathLike
 from qfr.imaging import bucket_signals, hadamard_patterns, read_image, resize
 from qfr.imaging.pictures import as_grey
-from qfr.validation import as_count
+from qfr.validation import as_count, as_number
+
+if TYPE_CHECKING:
+    from qfr.faces import FaceSet
+
+__all__ = [
+    "best",
+    "conflicts",
+    "faces",
+    "hadamard_scan",
+    "keypoints",
+    "matrix",
+    "photographs",
+    "picture",
+    "sized",
+]
 
 T = TypeVar("T")
 #: Stands for scikit-image's pictures, or generated data, which need no download.
@@ -59,12 +74,14 @@ def located(name: PathLike) -> Path:
     return path
 
 
-def faces(name: PathLike = BUNDLED, people: int | None = None) -> FaceSet:
+def faces(name: PathLike = BUNDLED, people: int | None = None) -> "FaceSet":
     """The faces of the first `people` in a folder.
 
     The bundled faces are one picture each of 100 people, listed twice. A probe is then a ghost
     image of the enrolled picture itself, as in the paper, which is far easier than a new picture.
     """
+    from qfr.faces import FaceSet, read_faces
+
     if name == BUNDLED:
         from skimage.data import lfw_subset
 
@@ -137,9 +154,6 @@ def hadamard_scan(name: PathLike = BUNDLED) -> tuple[np.ndarray, np.ndarray]:
 
 def matrix(size: int, condition: float = 4, seed: int = 0) -> np.ndarray:
     """A random positive definite matrix with exactly that condition number."""
-    from qfr.circuits.hamiltonian import MAX_SIZE
-    from qfr.validation import as_number
-
     rng, size = np.random.default_rng(seed), as_count(size, "size", 2, MAX_SIZE)
     exponents = np.concatenate([[0, 1], rng.random(size - 2)])
     basis = np.linalg.qr(rng.normal(size=(size, size)))[0]

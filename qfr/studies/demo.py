@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from skimage.data import lfw_subset
 from sklearn.base import clone
 
-from qfr.execution import is_noisy, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.device import is_noisy
 from qfr.faces import FaceRecognizer, Identification
 from qfr.imaging import GhostSetup
 from qfr.progress import Progress, silent

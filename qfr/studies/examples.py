@@ -8,7 +8,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr import circuits as build
-from qfr.execution import Runner, export, register, synthesise
+from qfr.execution import export, synthesise
+from qfr.execution.runner import Runner, register
 from qfr.execution.simulator import measured
 from qfr.files import PathLike, write_text
 

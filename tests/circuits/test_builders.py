@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Operator, Statevector, SuperOp, partial_trace
@@ -12,7 +12,8 @@ from qfr import InputError
 from qfr import circuits as qc
 from qfr.circuits.arithmetic import signed
 from qfr.circuits.density import PartialSwaps
-from qfr.execution import register, synthesise
+from qfr.execution import synthesise
+from qfr.execution.runner import register
 from tests.matrices import random_matrix
 
 
@@ -83,15 +84,15 @@ def test_hhl_leaves_the_solution_where_its_docstring_says(rng):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
+@example(1.0, 0, 1e-5)
+@example(2**2.75, 0, 1e-10)
 @given(st.floats(1, 300), st.sampled_from([1, 0, -1]), st.sampled_from([1e-2, 1e-5, 1e-9]))
 def test_tables_hold_between_their_grid_points(condition, sign, tol):
     bounds = qc.Bounds(3 / condition, 3, sign)
     x = np.geomspace(bounds.lower, 3, 97) * (sign or (-1) ** np.arange(97))
 
     def average(table):
-        clock = table.clock
-        phases = np.exp(2j * np.pi * np.outer(x * clock.time, np.arange(clock.bins)))
-        return np.abs(np.fft.fft(phases * clock.window())) ** 2 / clock.bins @ table.values
+        return table.clock.distributions(x) @ table.values
 
     inverse, log = qc.inverse_table(bounds, tol), qc.log_table(bounds, tol)
     assert np.abs(inverse.values).max() <= 1

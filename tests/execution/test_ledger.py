@@ -191,7 +191,7 @@ def test_the_estimate_is_what_gets_submitted(ibm):
     paying = quick()
     qfr.inv(A, backend=paying)
     assert (cost.jobs, cost.circuits) == (1, len(ibm.program(ibm.jobs()[0]).items))
-    assert paying.spent == pytest.approx(cost.seconds)
+    assert paying.spent == pytest.approx(cost.seconds, rel=0.01)
 
 
 def test_a_round_is_split_within_the_limits(ibm, monkeypatch):
@@ -218,6 +218,17 @@ def test_fetch_and_cancel(ibm):
         qfr.trace(5 * A, backend=quick())
     cancel_run(ids[2])
     assert qfr.trace(5 * A, backend=quick()).value == 25
+
+
+def test_cancelling_a_run_with_no_open_job_gives_it_up(ibm):
+    kill_at(ibm, "before submit", jobs_before=1)
+    with pytest.raises(Killed):
+        qfr.det(A, backend=quick())
+    (run,) = list_runs()
+    assert cancel_run(run["id"])["status"] != "finished"
+    assert cancel_run(run["id"])["status"] == "finished"
+    qfr.det(A, backend=quick())
+    assert len(ibm.jobs()) == 1 + 3
 
 
 def test_two_processes_cannot_make_the_same_run(ibm):

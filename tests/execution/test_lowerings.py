@@ -8,7 +8,8 @@ from qiskit.quantum_info import DensityMatrix, Statevector
 
 from qfr import circuits as qc
 from qfr.circuits.arithmetic import adder_template, multiplier_template
-from qfr.execution import Runner, register, synthesise
+from qfr.execution import synthesise
+from qfr.execution.runner import Runner, register
 from qfr.linalg.solver import readout
 from tests.matrices import random_matrix
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from qiskit.quantum_info import Statevector
 
 import qfr
-from qfr.execution import Runner
+from qfr.execution.runner import Runner
 from qfr.linalg.arithmetic import log_products
 from tests.matrices import random_matrix, with_spectrum
 

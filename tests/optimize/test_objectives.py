@@ -4,7 +4,7 @@ from qiskit.quantum_info import Statevector
 
 import qfr
 from qfr.circuits import constrained_qaoa, qaoa
-from qfr.execution import Runner
+from qfr.execution.runner import Runner
 from qfr.optimize import ConstrainedObjective, to_operator
 
 

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from qfr.errors import InputError, about
-from qfr.execution import resumable
+from qfr.execution.calls import resumable
 from qfr.files import PathLike
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Bank
 from qfr.matching.graphs.learning import Example, Round, learn

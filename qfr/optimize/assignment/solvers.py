@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 from scipy.optimize import quadratic_assignment
 
 from qfr.errors import InputError
-from qfr.execution import Runner, is_noisy, resumable
+from qfr.execution.calls import resumable
+from qfr.execution.device import is_noisy
+from qfr.execution.runner import Runner
 from qfr.optimize.assignment.bridge import assignment_qubo
 from qfr.optimize.assignment.problem import MAX_NODES, Assignment, nearest_permutation
 from qfr.optimize.assignment.relaxations import RELAXATIONS, graduated_assignment
 from qfr.optimize.assignment.search import exact, tabu_search
-from qfr.optimize.solvers import classical_result, solve_problem, solver_name
+from qfr.optimize.solvers import classical_result, gap_accounts, solve_problem, solver_name
 from qfr.result import Result
 from qfr.validation import as_count, as_real_square
 
@@ -117,9 +119,8 @@ def _checked(result: Result, problem: Assignment, swaps: int | None) -> Result:
     size = np.linalg.norm(problem.first) * np.linalg.norm(problem.second)
     size += np.abs(problem.linear).sum()
     best = problem.cost(reference)
-    gap = cost - best if abs(cost - best) > 1e-12 * size else 0.0
-    details = {**result.details, "reference_objective": best, "gap": gap}
-    details |= {"reference_proven": proven, "proven_optimal": proven and gap <= 0}
+    details = {**result.details, "reference_objective": best}
+    details |= gap_accounts(cost - best, 1e-12 * size, proven)
     feasible = len(set(value.tolist())) == problem.size
     error = abs(recomputed - cost) / (size or 1) if feasible else np.inf
     return replace(result, details=details).checked(reference, error)
