@@ -22,6 +22,7 @@ _SPANS = np.linspace(0.3, 0.95, 14)
 _POINTS = 32
 # The fit is checked at this many times as many points as it was made on.
 _CHECKS = 8
+_EXCHANGES = 4
 # Below this share of the ideal signal, the usual table on a larger clock does better.
 _EFFICIENCY = 0.3
 
@@ -49,40 +50,47 @@ def _best(
     bits: int, taper: float, condition: float, signed: bool, tol: float, inverse: bool
 ) -> tuple[float, Table | None]:
     """The strongest table over evolution times, for magnitudes in [1 / condition, 1]."""
-    from scipy.optimize import linprog  # a third of a second, which most runs never need
-
-    checked = np.linspace(1 / condition, 1, (_POINTS + 4 * 2**bits) * _CHECKS + 1)
+    grid = np.linspace(1 / condition, 1, (_POINTS + 4 * 2**bits) * _CHECKS + 1)
     # Squaring crowds the points towards the small eigenvalues, where 1/x is steep.
-    checked = (checked**2 + 1 / condition) / (1 + 1 / condition)
-    fitted = np.arange(len(checked)) % _CHECKS == 0
-    points = np.concatenate([checked, -checked]) if signed else checked
-    fitted = np.tile(fitted, 1 + signed)
+    grid = (grid**2 + 1 / condition) / (1 + 1 / condition)
+    points = np.concatenate([grid, -grid]) if signed else grid
     wanted = 1 / (points * condition) if inverse else np.log(np.abs(points) * condition**0.5)
-    size = np.abs(wanted) if inverse else np.ones(len(points))
-    # The margin is for the error between the fitted points.
-    upper, lower = ((wanted + sign * 0.9 * tol * size)[fitted, None] for sign in (1, -1))
-    best: tuple[float, Table | None] = 0.0, None
+    slack = tol * (np.abs(wanted) if inverse else np.ones(len(points)))
+    best: tuple[float, Table | None] = 1e-6, None
+    worth = np.abs(wanted).max() if inverse else max(wanted.max(), 1)
     for span in _SPANS:
         clock = Clock(bits, span / (2 if signed else 1 - 1 / condition), taper)
-        response = clock.distributions(points)
-        rows = [[response[fitted], -upper], [-response[fitted], lower]]
-        solution = linprog(
-            [0] * clock.bins + [-1],
-            np.block(rows),
-            np.zeros(2 * len(upper)),
-            bounds=[(-1, 1)] * clock.bins + [(0, None)],
-        ).x
-        if solution is None:
-            continue
-        values, signal = np.clip(solution[:-1], -1, 1), float(solution[-1])
-        efficiency = signal * (np.abs(wanted).max() if inverse else max(wanted.max(), 1))
-        if efficiency <= max(best[0], 1e-6):
-            continue
-        if (
-            error := float(np.max(np.abs(response @ values / signal - wanted) / size))
-        ) < 0.99 * tol:
-            positions = clock.positions(0 if signed else checked[[0, -1]].mean() / clock.bin_width)
+        found = _strongest(clock.distributions(points), wanted, slack, best[0] / worth)
+        if found:
+            values, signal, share = found
+            positions = clock.positions(0 if signed else grid[[0, -1]].mean() / clock.bin_width)
             scale = signal / condition if inverse else condition**-0.5
             values = values if inverse else values / signal
-            best = efficiency, Table(clock, values, positions, scale, error)
+            best = signal * worth, Table(clock, values, positions, scale, share * tol)
     return best
+
+
+def _strongest(
+    response: np.ndarray, wanted: np.ndarray, slack: np.ndarray, least: float
+) -> tuple[np.ndarray, float, float] | None:
+    """Values in [-1, 1] that average to signal x wanted, the signal, and the share of slack used.
+
+    The program starts on a few points, and takes in those that its solution misses. There is no
+    answer unless the signal is above `least`.
+    """
+    from scipy.optimize import linprog  # a third of a second, which most runs never need
+
+    bins, fitted = response.shape[1], np.arange(len(wanted)) % _CHECKS == 0
+    upper, lower = ((wanted + sign * 0.9 * slack)[:, None] for sign in (1, -1))
+    for _ in range(_EXCHANGES):
+        rows = np.block([[response[fitted], -upper[fitted]], [-response[fitted], lower[fitted]]])
+        bounds = [(-1, 1)] * bins + [(0, None)]
+        solution = linprog([0] * bins + [-1], rows, np.zeros(len(rows)), bounds=bounds).x
+        if solution is None or solution[-1] <= least:
+            return None
+        values, signal = np.clip(solution[:-1], -1, 1), float(solution[-1])
+        shares = np.abs(response @ values / signal - wanted) / slack
+        if shares.max() < 0.97:
+            return values, signal, float(shares.max())
+        fitted |= shares > 0.91
+    return None

@@ -74,7 +74,7 @@ def counts(
     """Sampled outcomes of `qubits`."""
     require_shots(shots)
     native, method = _compact(circuit, qubits, method)
-    native = measured(native, range(len(qubits)))
+    _measure(native, range(len(qubits)))
     return outcomes(_run(backend, native, method, shots=shots, seed_simulator=seed), 0)
 
 
@@ -104,10 +104,13 @@ def arithmetic_counts(
 
 def measured(circuit: QuantumCircuit, qubits: Sequence[int]) -> QuantumCircuit:
     """A copy that measures `qubits` into one register, the first as the lowest bit."""
-    copy = circuit.copy()
-    copy.add_register(ClassicalRegister(len(qubits), OUTCOME))
-    copy.measure(qubits, range(len(qubits)))
-    return copy
+    return _measure(circuit.copy(), qubits)
+
+
+def _measure(circuit: QuantumCircuit, qubits: Sequence[int]) -> QuantumCircuit:
+    circuit.add_register(ClassicalRegister(len(qubits), OUTCOME))
+    circuit.measure(qubits, range(len(qubits)))
+    return circuit
 
 
 def outcomes(result: Any, index: int) -> dict[int, int]:
@@ -126,7 +129,7 @@ def succeeded(result: Any) -> Any:
 def _lowered_template(template: Template) -> tuple[NativeProgram, QuantumCircuit]:
     program = lower_for_aer(template.circuit, MPS)
     native = assemble(program.steps, range(program.num_qubits))
-    return program, measured(native, template.output_qubits)
+    return program, _measure(native, template.output_qubits)
 
 
 def _compact(

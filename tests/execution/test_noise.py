@@ -136,6 +136,11 @@ def test_hhl_has_few_gates(rng, size, most):
     assert result.resources.gate_counts()["cx"] <= most
 
 
+@pytest.mark.parametrize("quarter_octaves", [8, 12, 14, 15])
+def test_few_gates_are_not_bought_with_a_rare_success(quarter_octaves):
+    assert qc.compact_table(qc.Bounds(1, 2 ** (quarter_octaves / 4), 1), 1e-2).scale > 0.7
+
+
 def test_backend_names_are_checked():
     with pytest.raises(qfr.InputError, match="nearest name is 'fake_torino'"):
         qfr.encode([1, 2], backend="fake_turino")

@@ -58,7 +58,7 @@ def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -
 
 def plot_filter(condition: float = 10, bits: int = 6, axes: Axes | None = None) -> Axes:
     """Draw how far HHL's filter is from 1/x over the spectrum, with either clock."""
-    axes, points = axes_or_new(axes), np.linspace(1 / condition, 1, 600, endpoint=False)
+    axes, points = axes_or_new(axes), np.geomspace(1 / condition, 1, 1500)[1:-1]
     for flat, (color, _, line) in zip((True, False), STYLES, strict=False):
         table = inverse_table(Bounds(1 / condition, 1, 1), bits=bits, flat=flat)
         applied = table.clock.distributions(points) @ table.values / table.scale
