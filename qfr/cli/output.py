@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +80,8 @@ def progress_bars() -> Iterator[Progress]:
         yield report
     finally:
         if bars.live.is_started:
-            bars.stop()
+            with suppress(IndexError):  # Ctrl-C can land while the bars are half started
+                bars.stop()
 
 
 def accounts(result: Any, measure: str, sign: int = 1) -> str:

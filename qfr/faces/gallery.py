@@ -1,5 +1,6 @@
 """What enrolment leaves behind, and its file format."""
 
+import io
 import json
 import zipfile
 import zlib
@@ -54,8 +55,10 @@ def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> 
     }
     arrays = {name: getattr(descriptor, name) for name in _DESCRIPTOR_ARRAYS}
     arrays |= {name: getattr(gallery, name) for name in _ARRAYS}
+    archive = io.BytesIO()
+    np.savez_compressed(archive, header=json.dumps(jsonable(header)), **arrays)
     with replacing(path) as file:
-        np.savez_compressed(file, header=json.dumps(jsonable(header)), **arrays)
+        file.write(archive.getbuffer())
 
 
 def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
