@@ -68,8 +68,8 @@ def command(line):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_full_disk_leaves_the_earlier_output_whole(qfr, name):
-    qfr(WRITERS[name])  # fills any caches while there is room
+def test_a_full_disk_leaves_the_earlier_output_whole(name):
+    subprocess.run(command(WRITERS[name]), check=True)  # fills any caches while there is room
     Path(name).write_bytes(EARLIER)
     before = set(Path().iterdir())
 
@@ -88,7 +88,11 @@ def test_ctrl_c_leaves_the_earlier_output_whole():
     Path("g.npz").write_bytes(EARLIER)
     line = "enroll faces --out g.npz"
     terminal = os.environ | {"FORCE_COLOR": "1"}  # so that progress shows at once
-    child = subprocess.Popen(command(line), stderr=subprocess.PIPE, env=terminal)
+
+    def listen():  # a shell's background job inherits SIGINT as ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    child = subprocess.Popen(command(line), stderr=subprocess.PIPE, env=terminal, preexec_fn=listen)
     child.stderr.read(1)
     child.send_signal(signal.SIGINT)
     assert b"Traceback" not in child.communicate()[1]
