@@ -3,7 +3,7 @@
 import html
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -116,8 +116,13 @@ class Result:
 
 def all_passed(checks: Sequence[Result]) -> bool | None:
     """Whether every check that was made passed; None if none was made."""
-    verdicts = [check.passed for check in checks if check.passed is not None]
-    return all(verdicts) if verdicts else None
+    return overall(check.passed for check in checks)
+
+
+def overall(verdicts: Iterable[bool | None]) -> bool | None:
+    """One verdict for several, in which None stands for a check that was not made."""
+    made = [verdict for verdict in verdicts if verdict is not None]
+    return all(made) if made else None
 
 
 def summarise(checks: Sequence[Result]) -> list[dict[str, Any]]:

@@ -80,7 +80,7 @@ class Call:
 
     def _approve(self, remote: RemoteRun) -> None:
         """Check the signal and the budget of the whole run before any of it is paid for."""
-        paid = [job for job in remote.records if job.open or job.status == ledger.DONE]
+        paid = [job for job in remote.records if job.paid]
         cost = self.estimate(remote.run.seed, refuse=not (self.device.force or paid))
         if len(paid) < cost.jobs:
             left = max((cost.seconds or 0) - sum(job.seconds for job in paid), 0)

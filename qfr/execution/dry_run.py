@@ -33,6 +33,8 @@ class DryRun:
         compiler, small = self._compiler, []
         for request in requests:
             if large := compiler.unless_small(request.circuit, len(request.qubits)):
+                if self.refuse:
+                    require_signal(large, self.device.qiskit.name)
                 self._count(large, request.shots)
             else:
                 small.append(request)
@@ -60,8 +62,6 @@ class DryRun:
         return Estimate.of(self.device.qiskit.name, runs, self.jobs, self.rounds)
 
     def _count(self, cost: Cost, shots: int) -> None:
-        if self.refuse:
-            require_signal(cost, self.device.qiskit.name)
         self.runs[cost, shots] += 1
 
 

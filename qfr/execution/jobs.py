@@ -73,7 +73,7 @@ def _summary(run: RunRecord) -> dict[str, Any]:
         "created": run.created,
         "status": status,
         "jobs": len(jobs),
-        "seconds": sum(job.seconds for job in jobs if job.open or job.status == ledger.DONE),
+        "seconds": sum(job.seconds for job in jobs if job.paid),
     }
 
 

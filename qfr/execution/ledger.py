@@ -59,6 +59,11 @@ class JobRecord:
     def open(self) -> bool:
         return self.status in (SUBMITTING, WAITING)
 
+    @property
+    def paid(self) -> bool:
+        """Whether the job has counts or may yet have them, so that it must not be sent again."""
+        return self.open or self.status == DONE
+
 
 @dataclass
 class RunRecord:

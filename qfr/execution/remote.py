@@ -54,9 +54,7 @@ class RemoteRun:
         return [
             record
             for record in self.records
-            if record.round == self.round
-            and (record.open or record.status == ledger.DONE)
-            and not set(record.keys).isdisjoint(keys)
+            if record.round == self.round and record.paid and not set(record.keys).isdisjoint(keys)
         ]
 
     def _submit(self, requests: list[Request], keys: list[str]) -> dict[int, Any]:
@@ -112,7 +110,7 @@ class RemoteRun:
                 if record.open:
                     tracking.update(jobs[record.number], self.run, record)
             waiting = [str(record.job_id) for record in records if record.open]
-            if ended := [r for r in records if not r.open and r.status != ledger.DONE]:
+            if ended := [record for record in records if not record.paid]:
                 raise BackendError(_no_counts(ended[0]))
             if not waiting:
                 return

@@ -19,7 +19,7 @@ from qfr.faces.amplitudes import as_pictures, to_amplitudes
 from qfr.faces.recognizer import FaceRecognizer, Images, as_labels
 from qfr.imaging.ghost import ghost_images
 from qfr.progress import Progress, batches, silent
-from qfr.result import jsonable, summarise
+from qfr.result import jsonable, overall, summarise
 from qfr.tidy import TidyTable
 from qfr.validation import as_count, as_seed
 
@@ -53,8 +53,7 @@ class Evaluation:
 
     @property
     def passed(self) -> bool | None:
-        verdicts = [check["passed"] for check in self.checks if check["passed"] is not None]
-        return all(verdicts) if verdicts else None
+        return overall(check["passed"] for check in self.checks)
 
     def summary(self) -> dict[str, tuple[float, float | None]]:
         """Each method's mean accuracy, and its standard error over splits if there are several."""

@@ -87,10 +87,15 @@ class Grid:
         """The keys with several values, seed aside."""
         return [key for key, values in self.axes.items() if len(values) > 1 and key != "seed"]
 
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """Every key of the task, with its value where the study gives none."""
+        parameters = inspect.signature(TASKS[self.task].run).parameters
+        return {name: parameter.default for name, parameter in parameters.items()}
+
     def cells(self) -> list[Cell]:
         """A cell's key covers its defaults, and its data's content in place of their name."""
-        parameters = inspect.signature(TASKS[self.task].run).parameters
-        defaults = {name: parameter.default for name, parameter in parameters.items()}
+        defaults = self.defaults
         names = set(self.axes.get("dataset", ())) - {datasets.BUNDLED}
         places = {name: path for name in names if (path := datasets.find(name, self.home))}
         digests = {name: datasets.digest(path) for name, path in places.items()}

@@ -34,7 +34,7 @@ def study_report(study: "Study") -> Report:
         + f"The classical checks passed in {sum(verdicts)} of {len(verdicts)}."
         * bool(verdicts)
     )
-    inputs = {name: grid.axes.get(name, [value]) for name, value in grid.cells()[0].inputs.items()}
+    inputs = {name: grid.axes.get(name, [value]) for name, value in grid.defaults.items()}
     report.text(
         "; ".join(f"{k}: {', '.join(shown(v) or 'none' for v in vs)}" for k, vs in inputs.items())
         + "."

@@ -11,6 +11,7 @@ from qfr.errors import InputError
 from qfr.files import PathLike
 from qfr.parallel import cores
 from qfr.progress import Progress, silent
+from qfr.result import overall
 from qfr.studies.cells import Outcome, load_outcome, save_outcome
 from qfr.studies.grid import Cell, Grid
 from qfr.studies.workers import on_cluster, on_processes
@@ -40,8 +41,7 @@ class Study:
     @property
     def passed(self) -> bool | None:
         """Whether every classical check passed; None if the task makes none."""
-        verdicts = [row["passed"] for row in self.table if row.get("passed") is not None]
-        return all(verdicts) if verdicts else None
+        return overall(row.get("passed") for row in self.table)
 
     def summary(self) -> TidyTable:
         """Each measurement's mean over the seeds. For `passed` that is the share that passed."""
