@@ -4,24 +4,15 @@ import os
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from benchmarks.common import BENCHMARKS, peak_memory
-from qfr.parallel import ONE_THREAD
+from qfr._util.parallel import ONE_THREAD
 
 
 def main():
-    for module in (
-        "faces",
-        "linalg",
-        "speed",
-        "images",
-        "qaoa",
-        "graphs",
-        "hardware",
-        "everything",
-        "oversized",
-    ):
-        import_module(f"benchmarks.{module}")
+    for module in sorted(Path(__file__).parent.glob("[a-z]*.py")):
+        import_module(f"benchmarks.{module.stem}")
 
     names = sys.argv[1:]
     if not names or set(names) - set(BENCHMARKS):

@@ -27,7 +27,7 @@ class PendingError(BackendError):
 
 
 class CheckWarning(UserWarning):
-    """A quantum value missed its classical reference by more than the tolerance."""
+    """A classical check failed, or was inconclusive."""
 
 
 class SkippedFileWarning(UserWarning):

@@ -3,14 +3,15 @@
 import html
 import math
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from qfr._util.validation import norm
+from qfr.checks import Check, Objection, Status, passing
 from qfr.errors import CheckWarning
-from qfr.validation import norm
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Resources:
 class Result:
     """A value decoded from a backend's output, beside the classical answer that checks it.
 
-    `raw[i]` is what was read from `circuits[i]`. `passed` is None when the check was skipped.
+    `raw[i]` is what was read from `circuits[i]`. `status` is None when the check was skipped.
     `details` holds what is particular to one routine, such as the clock's size.
     """
 
@@ -55,19 +56,54 @@ class Result:
     details: Mapping[str, Any]
     reference: Any = None
     error: float | None = None
-    passed: bool | None = None
+    status: Status | None = None
+    reason: str = ""
+    #: Looks at the raw counts, and says why they do not support a pass.
+    evidence: Callable[[], Objection | None] = lambda: None
 
-    def checked(self, reference: Any, error: float) -> "Result":
-        """A copy with the check filled in. A miss keeps the value and warns."""
-        passed = bool(error <= self.tolerance)
-        if not passed:
-            warnings.warn(
-                f"{self.name}: the quantum value is off by {error:.3g}, "
-                f"past the tolerance of {self.tolerance:.3g}",
-                CheckWarning,
-                stacklevel=3,
-            )
-        return replace(self, reference=reference, error=float(error), passed=passed)
+    @property
+    def passed(self) -> bool | None:
+        """True only if the status is "passed"; None if the check was skipped."""
+        return passing(self.status)
+
+    def checked(
+        self,
+        reference: Any,
+        error: float,
+        *,
+        noise: float = 0.0,
+        advice: str = "take more shots",
+        objection: Objection | None = None,
+    ) -> "Result":
+        """A copy with the check filled in. Anything but a pass keeps the value and warns.
+
+        Args:
+            reference: The classical answer.
+            error: How far the value is from it, in the units of `tolerance`.
+            noise: The error that shot or device noise could explain. A miss within it is
+                inconclusive, and one beyond it has failed.
+            advice: What would settle an inconclusive miss.
+            objection: A reason of the routine's own to withhold a pass.
+        """
+        if not error <= self.tolerance:
+            miss = f"the value is off by {error:.3g}, past the tolerance of {self.tolerance:.3g}"
+            if error > noise or math.isnan(error):
+                objection = Objection("failed", miss)
+            elif not objection or objection.status != "failed":
+                objection = Objection("inconclusive", f"{miss} but within the noise; {advice}")
+        if not objection or objection.status != "failed":
+            found = self.evidence()
+            objection = found if found and found.status == "failed" else objection or found
+        status, reason = objection or ("passed", "")
+        if objection:
+            warnings.warn(f"{self.name}, check {status}: {reason}", CheckWarning, stacklevel=3)
+        return replace(self, reference=reference, error=float(error), status=status, reason=reason)
+
+    def as_check(self) -> Check:
+        """The verdict alone, without the value and circuits."""
+        cost = self.resources
+        figures = self.error, self.tolerance, cost.runs, cost.qubits
+        return Check(self.name, self.status, *figures, self.provenance.readout, self.reason)
 
     def after(self, *steps: str) -> "Result":
         """A copy that lists these classical steps as having come first."""
@@ -76,7 +112,18 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but `raw` and `circuits`, in types that JSON can hold."""
-        names = ("name", "value", "reference", "error", "tolerance", "passed", "stderr", "details")
+        names = [
+            "name",
+            "value",
+            "reference",
+            "error",
+            "tolerance",
+            "status",
+            "passed",
+            "reason",
+            "stderr",
+            "details",
+        ]
         costs = ("qubits", "runs", "shots", "success_probability")
         return jsonable(
             {name: getattr(self, name) for name in names}
@@ -87,9 +134,9 @@ class Result:
     @property
     def verdict(self) -> str:
         """The check in a few words."""
-        if self.passed is None:
+        if self.status is None:
             return "not checked"
-        outcome = "passed" if self.passed else "FAILED"
+        outcome = self.status if self.passed else self.status.upper()
         return f"{outcome}: error {self.error:.2g}, tolerance {self.tolerance:.2g}"
 
     def __repr__(self) -> str:
@@ -100,7 +147,7 @@ class Result:
             "value": _brief(self.value),
             "standard error": _brief(self.stderr),
             "reference": _brief(self.reference),
-            "check": self.verdict,
+            "check": f"{self.verdict}\n{self.reason}".strip(),
             "backend": f"{self.provenance.backend}, {self.provenance.readout}",
             "circuits": f"{self.resources.runs} of up to {self.resources.qubits} qubits",
             "classical steps": "\n".join(self.provenance.classical_steps),
@@ -112,37 +159,6 @@ class Result:
             if text
         )
         return f"<table><caption>{html.escape(self.name)}</caption>{cells}</table>"
-
-
-def all_passed(checks: Sequence[Result]) -> bool | None:
-    """Whether every check that was made passed; None if none was made."""
-    return overall(check.passed for check in checks)
-
-
-def overall(verdicts: Iterable[bool | None]) -> bool | None:
-    """One verdict for several, in which None stands for a check that was not made."""
-    made = [verdict for verdict in verdicts if verdict is not None]
-    return all(made) if made else None
-
-
-def summarise(checks: Sequence[Result]) -> list[dict[str, Any]]:
-    """One row for each kind of check: its circuits, and its worst error beside that tolerance."""
-    rows = []
-    for name in dict.fromkeys(check.name for check in checks):
-        kind = [check for check in checks if check.name == name]
-        worst = max(kind, key=lambda check: (check.error or 0) / check.tolerance)
-        rows.append(
-            {
-                "name": name,
-                "passed": all_passed(kind),
-                "error": worst.error,
-                "tolerance": worst.tolerance,
-                "runs": sum(check.resources.runs for check in kind),
-                "qubits": max(check.resources.qubits for check in kind),
-                "readout": worst.provenance.readout,
-            }
-        )
-    return rows
 
 
 def relative_error(value: Any, reference: Any, axis: int) -> float:

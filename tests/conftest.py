@@ -2,10 +2,6 @@ import os
 import warnings
 from pathlib import Path
 
-# Workers already fill the cores, and threads on top of them only contend.
-if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -14,11 +10,6 @@ from qfr.errors import SkippedFileWarning
 
 settings.register_profile("qfr", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("qfr")
-
-
-@pytest.fixture(autouse=True)
-def own_ledger(tmp_path, monkeypatch):
-    monkeypatch.setenv("QFR_JOBS", str(tmp_path / "ledger"))
 
 
 @pytest.fixture

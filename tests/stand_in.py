@@ -18,7 +18,7 @@ from qiskit_ibm_runtime.executor import Executor
 from qiskit_ibm_runtime.quantum_program.converters import converters_2_0 as converters
 from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
 
-from qfr.execution import ibm, tracking
+from qfr.execution.ibm import client, tracking
 
 TOKEN = "stand-in-token-0123456789"
 INSTANCE = "crn:v1:bluemix:public:quantum-computing:us-east:a/stand-in::"
@@ -37,7 +37,7 @@ def install(folder, monkeypatch):
     monkeypatch.setattr(tracking, "LISTING_DELAY", 0)
     monkeypatch.setenv("QISKIT_IBM_TOKEN", TOKEN)
     monkeypatch.setenv("QISKIT_IBM_INSTANCE", INSTANCE)
-    ibm.default_service.cache_clear()
+    client.default_service.cache_clear()
     return server
 
 

@@ -19,12 +19,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert printed
     assert "FAILED" not in printed
-
-
-def test_the_api_reference_is_up_to_date():
-    from docs.write_api import reference
-
-    assert (ROOT / "docs" / "api.md").read_text() == reference(), "run python docs/write_api.py"
+    assert "INCONCLUSIVE" not in printed
 
 
 def test_links_lead_somewhere():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qfr
-from qfr.files import replacing
+from qfr.io.files import replacing
 
 
 def test_result_views():

@@ -8,9 +8,9 @@ import numpy as np
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import ParameterVector
 
+from qfr._util.validation import as_count
 from qfr.circuits.blocks import Fourier
 from qfr.errors import InputError
-from qfr.validation import as_count
 
 MAX_OPERAND_BITS = 52
 

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit import Instruction
 
+from qfr._util.validation import as_array, as_count, norm, qubits_for
 from qfr.circuits.blocks import Deferred, Repeat
 from qfr.circuits.clock import Clock
 from qfr.circuits.encoding import Encoding
 from qfr.circuits.oracles import Oracle
 from qfr.errors import InputError
-from qfr.validation import as_array, as_count, norm, qubits_for
 
 MAX_DENSITY_SIZE = 8
 

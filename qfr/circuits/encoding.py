@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Gate
 
+from qfr._util.validation import as_array, as_number, norm, qubits_for
+from qfr._util.walsh import walsh
 from qfr.circuits.blocks import PhaseTable, RotationTable
 from qfr.errors import InputError
-from qfr.validation import as_array, as_number, norm, qubits_for
-from qfr.walsh import walsh
 
 
 class Encoding(Gate):

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import as_square, qubits_for
 from qfr.errors import InputError
-from qfr.validation import as_square, qubits_for
 
 MAX_SIZE = 4096
 _GRID_STEPS_PER_OCTAVE = 4

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 
+from qfr._util.validation import as_array, qubits_for
 from qfr.circuits.blocks import RotationTable
 from qfr.circuits.encoding import Reference, as_state, load
 from qfr.circuits.oracles import Oracle
 from qfr.circuits.phase_estimation import estimate
 from qfr.circuits.tables import Table
 from qfr.errors import InputError
-from qfr.validation import as_array, qubits_for
 
 
 def hhl(

@@ -7,7 +7,7 @@ parity of the controls, and a term that is zero costs nothing.
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.walsh import walsh
+from qfr._util.walsh import walsh
 
 _ROUNDING = 1e-14
 

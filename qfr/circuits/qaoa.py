@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Gate
 
+from qfr._util.validation import as_array, as_real_square
 from qfr.circuits.blocks import PhaseTable
 from qfr.errors import InputError
-from qfr.validation import as_array, as_real_square
 
 MAX_VARIABLES = 5000
 

@@ -11,12 +11,12 @@ from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.synthesis import LieTrotter, SuzukiTrotter
 
+from qfr._util.validation import as_choice, as_count
 from qfr.circuits.blocks import Deferred, Repeat
 from qfr.circuits.clock import Clock
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.oracles import Oracle
 from qfr.errors import InputError
-from qfr.validation import as_choice, as_count
 
 MAX_TROTTER_QUBITS = 7
 

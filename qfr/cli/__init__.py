@@ -13,10 +13,10 @@ from typing import Annotated
 import typer
 
 from qfr import __version__
-from qfr.cli import devices, faces, graphs, imaging, matching, matrices, studies
+from qfr._util.parallel import ONE_BLAS_THREAD
+from qfr.cli import devices, faces, graphs, imaging, matching, matrices, optimize, studies
 from qfr.cli.output import BAD_INPUT, FAILURE, say
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
-from qfr.parallel import ONE_BLAS_THREAD
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -24,7 +24,7 @@ for command in (
     *imaging.COMMANDS,
     *matrices.COMMANDS,
     *matching.COMMANDS,
-    graphs.qap,
+    *optimize.COMMANDS,
     studies.study,
     *devices.COMMANDS,
 ):

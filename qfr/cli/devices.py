@@ -41,7 +41,7 @@ def circuits(
     folder: Annotated[Path, Argument(help="Where to write them.")], as_json: Json = False
 ) -> None:
     """Write an example of each algorithm as OpenQASM 3."""
-    from qfr.studies.examples import write_examples
+    from qfr.cli.examples import write_examples
 
     names = write_examples(folder)
     finish({"value": names}, as_json, lambda: f"{folder}: {', '.join(names)}")

@@ -42,7 +42,7 @@ class Execution:
         """The function's value. A dry run prints its estimate instead, and ends the command."""
         from qfr import execution
         from qfr.execution.calls import resumable
-        from qfr.execution.exporting import export_path
+        from qfr.execution.compile.exporting import export_path
 
         if export:
             export_path(export)

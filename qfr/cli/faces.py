@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from qfr._util.progress import Progress
 from qfr.cli.execution import Execution, runs_circuits
 from qfr.cli.options import Report
 from qfr.cli.output import (
@@ -18,7 +19,6 @@ from qfr.cli.output import (
     verdict,
 )
 from qfr.errors import about
-from qfr.progress import Progress
 
 Folder = Annotated[Path, Argument(help="One sub-folder per person, or one file per person.")]
 Classical = Annotated[bool, Option("--classical", help="Use NumPy in place of each circuit.")]
@@ -38,7 +38,7 @@ def demo(
     how: Execution,
 ) -> None:
     """Ghost-image real faces, and identify them with circuits."""
-    from qfr.studies.demo import run_demo
+    from qfr.cli.demo import run_demo
     from qfr.studies.plots.figures import figure_format, save_figure
 
     figure_format(out)
@@ -88,8 +88,7 @@ def enroll(
     """Enrol a folder of faces into a gallery file."""
     from qfr.faces import FaceRecognizer, read_faces
     from qfr.faces.evaluation import find_duplicates
-    from qfr.files import require_writable
-    from qfr.result import all_passed, summarise
+    from qfr.io.files import require_writable
 
     require_writable(out)
     faces, held_out = read_faces(folder), calibrate and read_faces(calibrate)
@@ -99,7 +98,7 @@ def enroll(
     ).set_params(threshold=threshold, **how.keywords)
     with progress_bars() as progress, about(folder):
         how.call(fit_and_calibrate, recognizer, faces, held_out, progress)
-    passed, checks = all_passed(recognizer.checks_), summarise(recognizer.checks_)
+    passed, checks = recognizer.checks_.passed, recognizer.checks_.summary()
     outcome = f"A check failed, so {out} was not written."
     if passed is False and how.keywords["backend"].remote:
         # Device time was paid for, but a failed gallery must not replace a good one.
@@ -200,7 +199,7 @@ def evaluate(
             total = outcome.probes * splits
             lines.append(f"Circuits and twin agree on {sum(outcome.agreement)} of {total} probes.")
         accuracy = table(["method", "accuracy", "standard error" * (splits > 1)], rows)
-        return "\n\n".join([checks_table(outcome.checks), accuracy, "\n".join(lines)])
+        return "\n\n".join([checks_table(outcome.checks.summary()), accuracy, "\n".join(lines)])
 
     finish(outcome.to_dict() | {"duplicates": duplicates}, how.as_json, text)
 

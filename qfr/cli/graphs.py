@@ -5,21 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from qfr.cli.accounts import accounts
 from qfr.cli.execution import Execution, Export, runs_circuits
-from qfr.cli.options import FigurePath, Json, Seed
-from qfr.cli.output import accounts, finish, progress_bars, table
+from qfr.cli.options import AssignmentSolver, Candidates, FigurePath, Json, Seed
+from qfr.cli.output import finish, progress_bars, table
 from qfr.errors import about
 
 app = Typer(help="Learn to match keypoint graphs, and match them.", rich_markup_mode=None)
 
 Keypoints = Annotated[Path, Argument(help="x and y of each keypoint: a table, .npy or .mat.")]
-Solver = Annotated[
-    str,
-    Option(help="tabu, exact, sm, smac, pgm, ipfp, rrwm, ga, gnccp, qaoa, adiabatic or anneal."),
-]
-Candidates = Annotated[
-    float | None, Option(help="For a QUBO solver: assignments to keep per node.")
-]
 
 
 @app.command()
@@ -33,10 +27,10 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn channel weights from a folder of keypoint files."""
-    from qfr.files import require_writable
+    from qfr._util.validation import as_seed
+    from qfr.io.files import require_writable
     from qfr.matching.graphs import KBGMw, read_keypoint_folder, shuffled_pairs
     from qfr.result import jsonable
-    from qfr.validation import as_seed
 
     require_writable(out)
     graphs, seed = read_keypoint_folder(folder)[:first], as_seed(seed)
@@ -70,7 +64,7 @@ def match(
     model: Path,
     first: Keypoints,
     second: Keypoints,
-    solver: Solver = "tabu",
+    solver: AssignmentSolver = "tabu",
     candidates: Candidates = None,
     out: FigurePath = None,
     export: Export = None,
@@ -94,30 +88,3 @@ def match(
         save_figure(plot_keypoints(*points, result.value, new_axes(11, 5)), out)
     listing = f"Partner of each point, from 0 (-1 for none): {' '.join(map(str, result.value))}"
     finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{accounts(result, 'objective')}")
-
-
-@runs_circuits
-def qap(
-    file: Annotated[Path, Argument(help="A QAPLIB .dat file.")],
-    solver: Solver = "tabu",
-    candidates: Candidates = None,
-    export: Export = None,
-    *,
-    how: Execution,
-) -> None:
-    """Solve a quadratic assignment problem."""
-    from qfr.optimize.assignment import read_qaplib, solve_qap
-
-    matrices = read_qaplib(file)
-    with progress_bars() as progress, about(file):
-        result = how.call(
-            solve_qap,
-            *matrices,
-            solver,
-            candidates=candidates,
-            progress=progress,
-            export=export,
-            **how.keywords,
-        )
-    listing = f"Permutation, from 0: {' '.join(map(str, result.value))}"
-    finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{accounts(result, 'cost')}")

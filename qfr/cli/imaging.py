@@ -27,9 +27,9 @@ def ghost(
     as_json: Json = False,
 ) -> None:
     """Take a ghost image of a picture."""
+    from qfr._util.validation import as_seed
     from qfr.imaging import GhostSetup, read_image, write_image
     from qfr.result import jsonable
-    from qfr.validation import as_seed
 
     setup = GhostSetup(photons, dose, efficiency, background, blur, trigger, gate, method)
     image, seed = read_image(picture), as_seed(seed)
@@ -56,7 +56,7 @@ def reconstruct(
 ) -> None:
     """Rebuild a picture from single-pixel measurements."""
     from qfr import imaging
-    from qfr.array_files import read_matrix
+    from qfr.io.arrays import read_matrix
 
     signals, shown = read_matrix(buckets, column=True), read_matrix(patterns) if patterns else None
     with about(buckets):

@@ -1,13 +1,14 @@
-"""Commands for image matching and independent sets."""
+"""Commands for image matching."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from qfr.cli.accounts import accounts
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import Depth, FigurePath, Qubits, Report, Solver, TimeLimit
-from qfr.cli.output import accounts, finish, progress_bars, reports_for
+from qfr.cli.output import finish, progress_bars, reports_for
 
 
 @runs_circuits
@@ -63,40 +64,4 @@ def match(
     )
 
 
-@runs_circuits
-def mis(
-    graph: Annotated[Path, Argument(help="A DIMACS file or an edge list.")],
-    complement: Annotated[bool, Option("--complement", help="Find a clique instead.")] = False,
-    solver: Solver = "qaoa",
-    depth: Depth = None,
-    qubits: Qubits = None,
-    time_limit: TimeLimit = 60,
-    export: Export = None,
-    *,
-    how: Execution,
-) -> None:
-    """Find a largest independent set of a graph."""
-    from qfr.optimize import independent_set, read_graph
-
-    found = read_graph(graph).complement() if complement else read_graph(graph)
-    with progress_bars() as progress:
-        result = how.call(
-            independent_set,
-            found.adjacency,
-            solver,
-            weights=found.weights,
-            depth=depth,
-            qubits=qubits,
-            time_limit=time_limit,
-            progress=progress,
-            export=export,
-            **how.keywords,
-        )
-    names = [found.names[vertex] for vertex in result.value]
-    listing = f"{len(names)} vertices: {' '.join(map(str, names))}"
-    measure = "size" if found.weights is None else "weight"
-    document = result.to_dict() | {"vertices": names}
-    finish(document, how.as_json, lambda: f"{listing}\n\n{accounts(result, measure, -1)}")
-
-
-COMMANDS = (match, mis)
+COMMANDS = (match,)

@@ -79,8 +79,8 @@ def divergence(
 
 def _compute(how: Execution, routine: str, paths: list[Path], **choices: Any) -> None:
     from qfr import linalg
-    from qfr.array_files import read_matrix
     from qfr.circuits.hamiltonian import MAX_SIZE
+    from qfr.io.arrays import read_matrix
 
     matrices = [
         read_matrix(path, column=routine == "solve" and place == 1, largest=MAX_SIZE)

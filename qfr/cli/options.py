@@ -16,3 +16,10 @@ Qubits = Annotated[int | None, Option(help="The widest circuit: 20, or 8 under n
 TimeLimit = Annotated[float, Option(help="Seconds for the exact solver.")]
 FigurePath = Annotated[Path | None, Option("--out", help="A figure to write.")]
 Report = Annotated[Path | None, Option(help="An .html report to write, or its table as .csv.")]
+AssignmentSolver = Annotated[
+    str,
+    Option(help="tabu, exact, sm, smac, pgm, ipfp, rrwm, ga, gnccp, qaoa, adiabatic or anneal."),
+]
+Candidates = Annotated[
+    float | None, Option(help="For a QUBO solver: assignments to keep per node.")
+]

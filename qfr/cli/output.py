@@ -9,8 +9,8 @@ from typing import Any
 
 import typer
 
-from qfr.progress import Progress
-from qfr.tidy import TidyTable
+from qfr._util.progress import Progress
+from qfr.io.tidy import TidyTable
 
 FAILURE, BAD_INPUT, CHECK_FAILED = 1, 2, 3
 
@@ -43,7 +43,7 @@ def reports_for(path: Path | None) -> Any:
 
 def verdict(check: dict[str, Any]) -> list[str]:
     """The cells under CHECK_COLUMNS for one row of a summary of checks."""
-    outcome = "passed" if check["passed"] else "FAILED"
+    outcome = check["status"] if check["passed"] else str(check["status"]).upper()
     return [f"{check['error']:.1e}", f"{check['tolerance']:.1e}", str(check["runs"]), outcome]
 
 
@@ -82,26 +82,3 @@ def progress_bars() -> Iterator[Progress]:
         if bars.live.is_started:
             with suppress(IndexError):  # Ctrl-C can land while the bars are half started
                 bars.stop()
-
-
-def accounts(result: Any, measure: str, sign: int = 1) -> str:
-    """An optimiser's result beside the reference and the controls, and what the circuits did.
-
-    Figures are `sign` times the energy. An assignment's controls are for its QUBO, and left out.
-    """
-    facts = result.details
-    key = "objective" if "objective" in facts else "energy"
-    reference = f"classical reference ({'optimal' if facts['reference_proven'] else 'not proven'})"
-    rows = {facts["solver"]: facts[key], reference: facts[f"reference_{key}"]}
-    if key == "energy":
-        rows |= {f"{name} control": value for name, value in facts.get("controls", {}).items()}
-    lines = [table(["", measure], ([name, f"{sign * e + 0:.10g}"] for name, e in rows.items()))]
-    if facts.get("subproblems"):
-        lines += [
-            f"\nCircuits: {facts['subproblems']}, of up to {result.resources.qubits} qubits.",
-            f"Before repair, {facts['optimum_frequency']:.1%} of their samples were optimal "
-            f"({facts['uniform_probability']:.2%} of feasible states are).",
-            f"Reductions settled {facts['reduced_variables']} variables. Repair improved "
-            f"{facts['repaired_subproblems']} of the circuits' answers.",
-        ]
-    return "\n".join([*lines, f"Check {result.verdict}"])

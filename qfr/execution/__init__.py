@@ -2,12 +2,12 @@
 
 from qfr.execution.backends import depolarizing
 from qfr.execution.calls import estimate, one_run
+from qfr.execution.compile.exporting import export
+from qfr.execution.compile.synthesis import synthesise
+from qfr.execution.cost.estimates import Estimate
 from qfr.execution.device import Device
-from qfr.execution.estimates import Estimate
-from qfr.execution.exporting import export
-from qfr.execution.jobs import cancel_run, fetch_run, list_runs, show_run
+from qfr.execution.ibm.jobs import cancel_run, fetch_run, list_runs, show_run
 from qfr.execution.submissions import Submission, submit
-from qfr.execution.synthesis import synthesise
 
 __all__ = [
     "Device",

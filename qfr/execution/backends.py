@@ -8,8 +8,8 @@ from qiskit.providers import BackendV2
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
+from qfr._util.validation import as_number
 from qfr.errors import InputError, from_extra
-from qfr.validation import as_number
 
 IBM_PREFIX = "ibm:"
 _NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', or a Qiskit backend object"

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from qfr.errors import InputError
-from qfr.execution.compiler import Compiled, Compiler
+from qfr.execution.compile.compiler import Compiled, Compiler
+from qfr.execution.cost.estimates import Cost, Estimate, require_signal
 from qfr.execution.device import Device
-from qfr.execution.estimates import Cost, Estimate, require_signal
 from qfr.execution.mitigation import calibration_circuits
 from qfr.execution.rounds import Request
 

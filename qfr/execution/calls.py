@@ -10,16 +10,16 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from qfr._util.progress import silent
+from qfr._util.validation import as_seed, seeds_from
 from qfr.errors import CheckWarning, InputError
-from qfr.execution import ledger
+from qfr.execution.cost.dry_run import DryRun
+from qfr.execution.cost.estimates import Estimate
 from qfr.execution.device import Device, as_device
-from qfr.execution.dry_run import DryRun
-from qfr.execution.estimates import Estimate
 from qfr.execution.fingerprints import fingerprint
-from qfr.execution.ledger import RunRecord
-from qfr.execution.remote import RemoteRun
-from qfr.progress import silent
-from qfr.validation import as_seed, seeds_from
+from qfr.execution.ibm import ledger
+from qfr.execution.ibm.ledger import RunRecord
+from qfr.execution.ibm.remote import RemoteRun
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -7,11 +7,12 @@ from typing import Any
 
 from qiskit.providers import BackendV2
 
+from qfr._util.validation import as_number
 from qfr.errors import RefusedError
-from qfr.execution import backends, ibm
-from qfr.execution.compiler import Compiler
-from qfr.execution.estimates import Estimate
-from qfr.validation import as_number
+from qfr.execution import backends
+from qfr.execution.compile.compiler import Compiler
+from qfr.execution.cost.estimates import Estimate
+from qfr.execution.ibm import client
 
 
 @dataclass(eq=False)
@@ -72,7 +73,9 @@ class Device:
         if isinstance(self.backend, BackendV2):
             return self.backend
         name = self.backend[len(backends.IBM_PREFIX) :] if self.remote else self.backend
-        return ibm.find_backend(name, self.keeper) if self.keeper else backends.local_backend(name)
+        return (
+            client.find_backend(name, self.keeper) if self.keeper else backends.local_backend(name)
+        )
 
     @cached_property
     def keeper(self) -> Any:
@@ -80,12 +83,12 @@ class Device:
         if not self.remote or getattr(self.service, "is_local", False):
             return None
         if isinstance(self.backend, BackendV2):
-            return ibm.known(self.backend.service)
+            return client.known(self.backend.service)
         rehearsal = self.backend.lower().startswith(f"{backends.IBM_PREFIX}fake")
         return (
             None
             if rehearsal and not self.service
-            else ibm.known(self.service or ibm.default_service())
+            else client.known(self.service or client.default_service())
         )
 
     def compiler(self) -> Compiler:

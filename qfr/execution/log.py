@@ -8,7 +8,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
-from qfr.execution.simulator import measured
+from qfr.execution.aer.simulator import measured
 
 
 @dataclass
@@ -24,6 +24,14 @@ class Run:
     measured_qubits: Sequence[int] | None = None
     operands: np.ndarray | None = None
     mitigated: bool = False
+    arithmetic: bool = False
+    #: What `evidence` made of the counts, once it has looked.
+    finding: Any = None
+
+    @property
+    def name(self) -> str:
+        source = self.source
+        return str((source.circuit if isinstance(source, Template) else source).name)
 
     @property
     def num_qubits(self) -> int:

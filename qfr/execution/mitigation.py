@@ -7,8 +7,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.errors import from_extra
+from qfr.execution.aer.simulator import measured
 from qfr.execution.rounds import Sample
-from qfr.execution.simulator import measured
 
 Counts = dict[int, int]
 

@@ -8,19 +8,20 @@ from typing import Any, TypeVar
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qfr._util.validation import as_count, as_seed
 from qfr.circuits.arithmetic import Template
 from qfr.errors import InputError
-from qfr.execution import simulator
+from qfr.execution.aer import simulator
+from qfr.execution.aer.local import run_locally
+from qfr.execution.aer.native import is_unitary
 from qfr.execution.calls import DRIVER
+from qfr.execution.compile.synthesis import count_gates
+from qfr.execution.cost.dry_run import DryRun
 from qfr.execution.device import as_device, is_noisy
-from qfr.execution.dry_run import DryRun
-from qfr.execution.local import run_locally
+from qfr.execution.evidence import objection_to
 from qfr.execution.log import Circuits, Run
-from qfr.execution.native import is_unitary
 from qfr.execution.rounds import Executor, Request, Sample, ask, together
-from qfr.execution.synthesis import count_gates
 from qfr.result import Provenance, Resources, Result
-from qfr.validation import as_count, as_seed
 
 DEFAULT_SHOTS = 4096
 MAX_SHOTS = 10**8
@@ -56,6 +57,7 @@ class Runner(Readout):
         device, driver = as_device(backend), DRIVER.get()
         super().__init__(device, shots)
         self._dry = driver if self.ideal and isinstance(driver, DryRun) else None
+        self._real = not isinstance(driver, DryRun)
         self._execute: Executor | None = None
         if driver and not self.ideal:
             if driver.device.ideal:
@@ -138,7 +140,16 @@ class Runner(Readout):
                 )
             shown = qubits if shots else None
             for row, counts in zip(operands, outcomes, strict=True):
-                self._record(Run(template, _bitstrings(counts, len(qubits)), shots, shown, row))
+                self._record(
+                    Run(
+                        template,
+                        _bitstrings(counts, len(qubits)),
+                        shots,
+                        shown,
+                        row,
+                        arithmetic=True,
+                    )
+                )
         return [max(sorted(counts), key=counts.__getitem__) for counts in outcomes]
 
     def result(
@@ -180,6 +191,7 @@ class Runner(Readout):
                 gate_counts=partial(count_gates, circuits),
             ),
             details=details,
+            evidence=partial(objection_to, runs * self._real, self.ideal),
         )
 
     def next_seed(self) -> int:
@@ -191,10 +203,20 @@ class Runner(Readout):
             samples = ask(self._execute, requests)
         else:
             samples = [Sample.plain(simulator.counts(self._backend, *r[:4])) for r in requests]
-        for (circuit, qubits, _, _, shares, _), (counts, _) in zip(requests, samples, strict=True):
+        for request, (counts, _) in zip(requests, samples, strict=True):
+            circuit, qubits, _, _, shares, sums = request
             # Twirling rounds the shots up.
             raw, shots = _bitstrings(counts, len(qubits)), sum(counts.values())
-            self._record(Run(circuit, raw, shots, qubits, mitigated=shares and self._mitigated))
+            self._record(
+                Run(
+                    circuit,
+                    raw,
+                    shots,
+                    qubits,
+                    mitigated=shares and self._mitigated,
+                    arithmetic=sums,
+                )
+            )
         return samples
 
     def _record(self, run: Run) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
 from qfr.execution.runner import Runner
 from qfr.linalg.determinants import logdet_each
@@ -34,7 +35,7 @@ class ClassicalEngine:
     """Each stage in NumPy."""
 
     def __init__(self) -> None:
-        self.checks: list[Result] = []
+        self.checks = Checks()
 
     def together(self, stages: Sequence[Callable]) -> list:
         """The outputs of stages that do not depend on each other."""
@@ -70,7 +71,7 @@ class QuantumEngine:
     def __init__(self, runner: Runner, options: Options, check: bool, backend: object) -> None:
         self.runner = runner
         self.check = check
-        self.checks: list[Result] = []
+        self.checks = Checks()
         self._backend = backend
         self._chosen = options
         self.tol = options.tol or max(FACE_TOL, options.tol_for(runner))

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from qfr._util.progress import Progress, batches
 from qfr.errors import InputError
 from qfr.faces.amplitudes import poses
 from qfr.faces.descriptors import Basis, Descriptor
@@ -12,7 +13,6 @@ from qfr.faces.engines import ClassicalEngine, Engine
 from qfr.faces.gallery import Gallery
 from qfr.linalg.divergences import error_growth
 from qfr.linalg.qica import NULL_VARIANCE, estimate_mixing
-from qfr.progress import Progress, batches
 
 BATCH = 25
 

@@ -13,15 +13,16 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from qfr._util.progress import Progress, batches, silent
+from qfr._util.validation import as_count, as_seed
+from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.faces.amplitudes import as_pictures, to_amplitudes
 from qfr.faces.recognizer import FaceRecognizer, Images, as_labels
 from qfr.imaging.ghost import ghost_images
-from qfr.progress import Progress, batches, silent
-from qfr.result import jsonable, overall, summarise
-from qfr.tidy import TidyTable
-from qfr.validation import as_count, as_seed
+from qfr.io.tidy import TidyTable
+from qfr.result import jsonable
 
 BASELINE_COMPONENTS = 50
 
@@ -43,7 +44,7 @@ class Evaluation:
     probes: int
     unprobed: list[Any]
     duplicates: list[list[int]]
-    checks: list[dict[str, Any]]
+    checks: Checks
     seed: int
 
     @property
@@ -53,7 +54,7 @@ class Evaluation:
 
     @property
     def passed(self) -> bool | None:
-        return overall(check["passed"] for check in self.checks)
+        return self.checks.passed
 
     def summary(self) -> dict[str, tuple[float, float | None]]:
         """Each method's mean accuracy, and its standard error over splits if there are several."""
@@ -76,7 +77,7 @@ class Evaluation:
         return f"<Evaluation accuracy {self.accuracy:.1%}, passed={self.passed}>"
 
     def _repr_html_(self) -> str:
-        return self.table()._repr_html_() + TidyTable(self.checks)._repr_html_()
+        return self.table()._repr_html_() + self.checks._repr_html_()
 
     def to_dict(self) -> dict[str, Any]:
         methods = {
@@ -84,6 +85,7 @@ class Evaluation:
             for name, (mean, stderr) in self.summary().items()
         }
         fields = {name: value for name, value in vars(self).items() if name != "accuracies"}
+        fields |= {"status": self.checks.status, "checks": self.checks.summary()}
         return jsonable(
             {"value": self.accuracy, "passed": self.passed, "methods": methods} | fields
         )
@@ -115,7 +117,7 @@ def evaluate(
     model.set_params(photons=model.photons or photons, threshold=None)
     accuracies: dict[str, list[float]] = defaultdict(list)
     hits: dict[Any, list[bool]] = defaultdict(list)
-    agreement, checks = [], []
+    agreement, checks = [], Checks()
     for split in batches(splits, 1, "splits", progress):
         rng = np.random.default_rng([seed, split.start])
         orders = [rng.permutation(np.flatnonzero(names == person)) for person in people]
@@ -133,7 +135,7 @@ def evaluate(
             twin = clone(model).set_params(classical=True)
             answers["classical twin"] = twin.fit(gallery, names[enrolled]).predict(probes)
             agreement.append(int(np.sum(answers["qfr"] == answers["classical twin"])))
-            checks += summarise(model.checks_)
+            checks += model.checks_.merged()
         answers |= _baselines(gallery, names[enrolled], probes, model.size)
         for method, answer in answers.items():
             accuracies[method].append(float(np.mean(answer == names[held_out])))

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from qfr.errors import InputError, about
-from qfr.files import PathLike, folder_entries, skip
 from qfr.imaging import read_image
 from qfr.imaging.decoding import NotAPictureError
 from qfr.imaging.pictures import as_picture, resize
+from qfr.io.files import PathLike, folder_entries, skip
 
 # Larger photographs are shrunk as they are read, so that a folder of them fits in memory.
 MAX_KEPT_SIDE = 512

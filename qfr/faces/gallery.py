@@ -11,7 +11,7 @@ import numpy as np
 
 from qfr.errors import InputError
 from qfr.faces.descriptors import RIDGES, Descriptor
-from qfr.files import PathLike, reading, replacing, require_version
+from qfr.io.files import PathLike, reading, replacing, require_version
 from qfr.result import jsonable
 
 FORMAT = "qfr-gallery"

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from qfr._util.progress import Progress, batches
+from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.faces.engines import Engine, QuantumEngine
 from qfr.faces.enrolment import BATCH
 from qfr.faces.gallery import Gallery
+from qfr.io.tidy import TidyTable
 from qfr.linalg.divergences import (
     PRODUCT_STEP,
     classical_divergences,
@@ -18,9 +21,7 @@ from qfr.linalg.divergences import (
     product_diagonals,
 )
 from qfr.linalg.options import MAX_TOL, tolerance
-from qfr.progress import Progress, batches
-from qfr.result import Result, all_passed, jsonable, summarise, worst_error
-from qfr.tidy import TidyTable
+from qfr.result import jsonable, worst_error
 
 UNKNOWN = "unknown"
 _DESCRIPTOR_STEP = "turn each face into a matrix with the descriptor"
@@ -33,7 +34,7 @@ class Identification:
     classes: np.ndarray
     divergences: np.ndarray
     threshold: float | None
-    checks: list[Result]
+    checks: Checks
     seed: int
 
     @property
@@ -55,7 +56,7 @@ class Identification:
 
     @property
     def passed(self) -> bool | None:
-        return all_passed(self.checks)
+        return self.checks.passed
 
     def ranking(self, top: int | None = None) -> list[list[tuple[Any, float]]]:
         """For each probe, (person, divergence) from the nearest on."""
@@ -70,7 +71,7 @@ class Identification:
         return jsonable(
             {"value": self.names}
             | {name: getattr(self, name) for name in fields}
-            | {"checks": summarise(self.checks)}
+            | {"checks": self.checks.summary()}
         )
 
     def table(self, probes: Sequence[Any] | None = None) -> TidyTable:
@@ -85,7 +86,7 @@ class Identification:
         )
 
     def _repr_html_(self) -> str:
-        return self.table()._repr_html_() + TidyTable(summarise(self.checks))._repr_html_()
+        return self.table()._repr_html_() + self.checks._repr_html_()
 
     def __repr__(self) -> str:
         return f"<Identification {np.array2string(self.names, threshold=8)}, passed={self.passed}>"

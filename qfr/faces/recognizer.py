@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from qfr._util.progress import Progress, silent
+from qfr._util.validation import as_choice, as_count, as_number, as_seed
+from qfr.checks import Checks
 from qfr.errors import InputError, NoSignalError, about
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
@@ -19,12 +22,10 @@ from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.enrolment import encode_faces, enrol, find_basis
 from qfr.faces.gallery import Gallery, load_gallery, save_gallery
 from qfr.faces.identification import Identification, choose_threshold, compare
-from qfr.files import PathLike
 from qfr.imaging.ghost import ghost_images
+from qfr.io.files import PathLike
 from qfr.linalg.options import Options
-from qfr.progress import Progress, silent
 from qfr.result import Result
-from qfr.validation import as_choice, as_count, as_number, as_seed
 
 MAX_SIDE = 256
 # Basis faces, matrix side and ridge. A large ridge keeps the condition number, so the clock, small.
@@ -50,7 +51,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
     `checks_` holds the Results of enrolment, then those of the latest identification.
     """
 
-    checks_: list[Result]
+    checks_: Checks
     _enrolment_checks: int
 
     def __init__(
@@ -149,7 +150,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             images = ghost_images(as_pictures(images), photons, seed)
         amplitudes = to_amplitudes(images, self.eigenfaces_.shape[-1])
         divergences = compare(engine, self.gallery_, amplitudes, progress)
-        self.checks_ = self.checks_[: self._enrolment_checks] + engine.checks
+        self.checks_ = Checks(self.checks_[: self._enrolment_checks] + engine.checks)
         return Identification(self.classes_, divergences, self.threshold, engine.checks, seed)
 
     def predict(self, images: Images) -> np.ndarray:
@@ -209,7 +210,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         self.gallery_ = gallery
         self.classes_ = gallery.classes
         self.eigenfaces_ = gallery.descriptor.faces.reshape(-1, side, side)
-        self.checks_ = list(checks)
+        self.checks_ = Checks(checks)
         self._enrolment_checks = len(checks)
 
     def _engine(self, seed: int) -> Engine:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import MAX_ENTRIES, as_array, as_choice, as_count, as_number, as_seed
 from qfr.errors import InputError
 from qfr.imaging.pictures import as_picture
-from qfr.validation import MAX_ENTRIES, as_array, as_choice, as_count, as_number, as_seed
 
 MAX_PHOTONS = 1e15
 METHODS = ("ghost", "direct", "interaction-free")

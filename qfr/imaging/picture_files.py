@@ -7,11 +7,11 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from qfr.array_files import is_npy, load_npy
 from qfr.errors import InputError
-from qfr.files import PathLike, folder_entries, reading, replacing, require_writable
 from qfr.imaging.decoding import Frame, decode
 from qfr.imaging.pictures import as_grey, as_picture, is_colour, require_pixels
+from qfr.io.arrays import is_npy, load_npy
+from qfr.io.files import PathLike, folder_entries, reading, replacing, require_writable
 
 _LOSSLESS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pgm": "PPM"}
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.limits import require_memory
+from qfr._util.validation import MAX_ENTRIES, as_array, as_number
 from qfr.errors import InputError
-from qfr.limits import require_memory
-from qfr.validation import MAX_ENTRIES, as_array, as_number
 
 MAX_PIXELS = MAX_ENTRIES
 # A picture as floats, and the copies that using it takes.

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import as_array, as_choice, as_count, as_number, as_seed
+from qfr._util.walsh import walsh
 from qfr.errors import InputError
 from qfr.imaging.ghost import MAX_PHOTONS
 from qfr.imaging.pictures import as_picture
-from qfr.validation import as_array, as_choice, as_count, as_number, as_seed
-from qfr.walsh import walsh
 
 METHODS = ("correlation", "differential", "hadamard")
 MAX_HADAMARD_SIDE = 64

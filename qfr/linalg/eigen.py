@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import as_count, norm
 from qfr.circuits import Clock, Oracle
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Readout, Runner
@@ -22,7 +23,6 @@ from qfr.linalg.options import (
     tolerance,
 )
 from qfr.result import Result
-from qfr.validation import as_count, norm
 
 COUNTS_TOL = 1e-3
 

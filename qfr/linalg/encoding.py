@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import norm
 from qfr.circuits import amplitude_encoding
 from qfr.circuits.encoding import as_state
 from qfr.execution.calls import resumable
@@ -13,7 +14,6 @@ from qfr.execution.runner import Runner
 from qfr.execution.tomography import noise_bound, read_magnitudes, read_state
 from qfr.linalg.options import DEVICE_TOL, as_tol, tolerance
 from qfr.result import Result, relative_error
-from qfr.validation import norm
 
 MAX_LENGTH = 2**20
 _ROUNDING = 1e-10

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from qiskit.circuit.library import UnitaryGate
 from qiskit.quantum_info import SparsePauliOp
 
+from qfr._util.validation import norm, qubits_for
 from qfr.circuits import Hamiltonian, Reference
 from qfr.circuits.encoding import as_state
 from qfr.errors import InputError
@@ -17,7 +18,6 @@ from qfr.linalg.options import Options, hermitian, tolerance
 from qfr.linalg.solver import Solver, readout
 from qfr.linalg.systems import classical_solution
 from qfr.result import Result, worst_error
-from qfr.validation import norm, qubits_for
 
 
 @resumable

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from qfr._util.limits import describe_state, require_qubits
+from qfr._util.validation import as_choice, as_count, as_number
 from qfr.circuits import Bounds, DenseOracle, Hamiltonian, Oracle, TrotterOracle, compact_table
 from qfr.circuits.clock import MAX_CLOCK_BITS
 from qfr.circuits.tables import Table, clock_bits_needed, inverse_table, log_table
 from qfr.errors import InputError
 from qfr.execution.runner import Readout
-from qfr.limits import describe_state, require_qubits
-from qfr.validation import as_choice, as_count, as_number
 
 DEFAULT_TOL = 1e-6
 COARSE_TOL = 1e-2

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
+from qfr._util.validation import as_seed
+from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
@@ -17,7 +19,6 @@ from qfr.linalg.qpca import QPCA, LinearTransformer
 from qfr.linalg.solver import Solver
 from qfr.linalg.systems import solve_with
 from qfr.result import Result
-from qfr.validation import as_seed
 
 ICA_STEP = "estimate the mixing matrix with FastICA"
 # A component with less than this share of the first one's variance is rounding error.
@@ -67,7 +68,7 @@ class QICA(LinearTransformer):
         self.mixing_ = self.basis_.T @ self.square_mixing_
         self.mean_ = pca.mean_
         self.n_components_ = rank
-        self.checks_ = list(pca.checks_)
+        self.checks_ = Checks(pca.checks_)
         return self
 
     @resumable
@@ -80,7 +81,7 @@ class QICA(LinearTransformer):
         options = Options(self.tol, self.clock_bits)
         rhs = np.eye(self.n_components_) if many else weights
         result = unmix(runner, self.square_mixing_, rhs, options, self.check)
-        self.checks_ = [self.checks_[0], result]
+        self.checks_ = Checks([self.checks_[0], result])
         return (result.value @ weights if many else result.value).T
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:

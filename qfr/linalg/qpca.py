@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qfr._util.validation import as_array, as_choice, as_count, norm
+from qfr.checks import Checks
 from qfr.circuits import DensityOracle, Hamiltonian, Oracle
 from qfr.circuits.hamiltonian import MAX_SIZE
 from qfr.errors import InputError
@@ -17,7 +19,6 @@ from qfr.execution.runner import Runner
 from qfr.linalg.eigen import check_eigenpairs, largest_eigenpairs, search_tol
 from qfr.linalg.options import HERMITIAN_SLACK, Options
 from qfr.result import Result
-from qfr.validation import as_array, as_choice, as_count, norm
 
 
 class LinearTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -114,7 +115,7 @@ class QPCA(LinearTransformer):
         self.mean_ = mean
         self.n_components_ = wanted
         self.scores_ = (samples - mean) @ self.components_.T
-        self.checks_ = [result]
+        self.checks_ = Checks([result])
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:

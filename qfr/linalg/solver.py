@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
+from qfr._util.validation import as_array, as_count, norm
 from qfr.circuits import Hamiltonian, Reference, hhl
 from qfr.errors import InputError
 from qfr.execution.runner import Readout, Runner, register
 from qfr.execution.tomography import noise_bound, read_state
 from qfr.linalg.options import Options
 from qfr.result import Result
-from qfr.validation import as_array, as_count, norm
 
 # Columns share a circuit up to this width. Past it the state leaves the processor's cache.
 _SHARED_QUBITS = 17

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qfr._util.validation import as_choice
 from qfr.circuits import Hamiltonian, Table, spectrum_estimation
 from qfr.execution.runner import Runner, register
 from qfr.linalg.arithmetic import log_products
 from qfr.linalg.options import Options
-from qfr.validation import as_choice
 
 METHODS = ("product", "histogram")
 # How a determinant's tolerance is split between the clock and the multiplier.

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import as_square
 from qfr.circuits.hamiltonian import MAX_SIZE
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
@@ -12,7 +13,6 @@ from qfr.execution.runner import Readout, Runner
 from qfr.linalg.arithmetic import add
 from qfr.linalg.options import COARSE_TOL, as_tol
 from qfr.result import Result, worst_error
-from qfr.validation import as_square
 
 TRACE_TOL = 1e-9
 TRACE_STEP = "round the diagonal to fixed point"

@@ -6,11 +6,11 @@ from functools import reduce
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from qfr._util.validation import as_choice, as_count, as_number
 from qfr.circuits.qaoa import MAX_VARIABLES
 from qfr.matching.descriptors import LabelledGraph
 from qfr.optimize import Problem
 from qfr.optimize.problem import DEFAULT_PENALTY
-from qfr.validation import as_choice, as_count, as_number
 
 T_FEAT = 0.8
 T_GEOM = 0.0

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import as_choice
 from qfr.matching.points import PATCH, TILTS, InterestPoints, interest_points
-from qfr.validation import as_choice
 
 _ORIENTATIONS = 4
 _WAVELENGTHS = (6.0, 12.0)

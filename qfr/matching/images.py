@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr.execution.calls import resumable
-from qfr.files import PathLike
 from qfr.imaging import read_image
 from qfr.imaging.pictures import as_grey
+from qfr.io.files import PathLike
 from qfr.matching.conflicts import LIMIT, T_FEAT, T_GEOM, ConflictGraph, candidates, conflict_graph
 from qfr.matching.descriptors import labelled_graph
 from qfr.matching.points import TILTS

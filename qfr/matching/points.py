@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import as_count
 from qfr.imaging.pictures import as_picture
-from qfr.validation import as_count
 
 PATCH = 32
 #: A patch reaches this many scales from its point.

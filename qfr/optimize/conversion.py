@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit.quantum_info import SparsePauliOp
 
+from qfr._util.validation import as_real_square
 from qfr.circuits.qaoa import MAX_VARIABLES, ising
-from qfr.validation import as_real_square
 
 
 def to_dimod(Q: ArrayLike) -> dimod.BinaryQuadraticModel:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qfr.array_files import is_matrix_market, is_npy, read_matrix, read_text
 from qfr.circuits.qaoa import MAX_VARIABLES
 from qfr.errors import InputError, about
-from qfr.files import PathLike, reading
+from qfr.io.arrays import is_matrix_market, is_npy, read_matrix, read_text
+from qfr.io.files import PathLike, reading
+from qfr.io.text_tables import Row, named_columns, number_in, numbers_in, split_rows
 from qfr.optimize.problem import as_conflicts
-from qfr.text_tables import Row, named_columns, number_in, numbers_in, split_rows
 
 _DIMACS_LINE = re.compile(r'^[ \t"]*(p[\s,;"]+[a-z]+|e)([ \t,;"]+\d+){2}[ \t,;"]*\r?$', re.I | re.M)
 _NOUN = "(node|vertex|name|person|id)[ _]?"

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.limits import require_qubits
+from qfr._util.validation import as_count, as_number, as_real_square
 from qfr.circuits.qaoa import MAX_VARIABLES, energy_table, layers, mixing_order
 from qfr.errors import InputError
-from qfr.limits import require_qubits
 from qfr.optimize import kernels
 from qfr.optimize.problem import as_conflicts
-from qfr.validation import as_count, as_number, as_real_square
 
 MAX_INDEPENDENT_SETS = 2**22
 MAX_DEPTH = 1000

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from qfr._util.progress import Progress, batches, silent
 from qfr.optimize.problem import Problem
 from qfr.optimize.reduction import reduce
 from qfr.optimize.samplers import Draw
-from qfr.progress import Progress, batches, silent
 
 Sampler = Callable[[Problem], Draw]
 # Many small neighbourhoods search better in the same time than a few large ones.

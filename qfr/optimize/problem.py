@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import as_array, as_choice, as_number, as_real_square
 from qfr.circuits.qaoa import MAX_VARIABLES, as_edges
 from qfr.errors import InputError
-from qfr.validation import as_array, as_choice, as_number, as_real_square
 
 DEFAULT_PENALTY = 1.5
 

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.limits import MAX_QUBITS, require_qubits
+from qfr._util.progress import Progress, silent
+from qfr._util.validation import as_choice, as_count, as_number
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
-from qfr.limits import MAX_QUBITS, require_qubits
 from qfr.optimize import classical
 from qfr.optimize.pipeline import Pipeline, Sampler
 from qfr.optimize.problem import DEFAULT_PENALTY, Problem
 from qfr.optimize.reduction import reduce
 from qfr.optimize.samplers import AdiabaticSampler, QaoaSampler, UniformSampler
-from qfr.progress import Progress, silent
 from qfr.result import Result
-from qfr.validation import as_choice, as_count, as_number
 
 SOLVERS = ("qaoa", "adiabatic", "anneal", "exact")
 DEFAULT_SHOTS = 1024

@@ -10,7 +10,7 @@ from typing import Any
 
 import qfr
 from qfr.errors import CheckWarning, InputError
-from qfr.files import reading, require_version, write_text
+from qfr.io.files import reading, require_version, write_text
 from qfr.result import jsonable
 from qfr.studies.grid import Cell
 from qfr.studies.tasks import TASKS

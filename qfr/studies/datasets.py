@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from qfr.array_files import read_matrix
+from qfr._util.validation import as_count, as_number
 from qfr.circuits.hamiltonian import MAX_SIZE
 from qfr.errors import InputError, SkippedFileWarning
-from qfr.files import PathLike
 from qfr.imaging import bucket_signals, hadamard_patterns, read_image, resize
 from qfr.imaging.pictures import as_grey
-from qfr.validation import as_count, as_number
+from qfr.io.arrays import read_matrix
+from qfr.io.files import PathLike
 
 if TYPE_CHECKING:
     from qfr.faces import FaceSet

@@ -14,12 +14,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from qfr.array_files import read_text
+from qfr._util.validation import as_choice
 from qfr.errors import InputError
-from qfr.files import PathLike, reading
+from qfr.io.arrays import read_text
+from qfr.io.files import PathLike, reading
 from qfr.studies import datasets
 from qfr.studies.tasks import TASKS
-from qfr.validation import as_choice
 
 MAX_CELLS = 100_000
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}

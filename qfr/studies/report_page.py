@@ -3,18 +3,19 @@
 import base64
 import html
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 
+from qfr.checks import Checks
 from qfr.errors import InputError
-from qfr.files import PathLike, require_writable, write_text
+from qfr.io.files import PathLike, require_writable, write_text
+from qfr.io.tidy import TidyTable
 from qfr.studies.cells import versions
 from qfr.studies.plots.figures import any_script, new_axes
-from qfr.tidy import TidyTable
 
 _MOST_ROWS = 500
 _STYLE = """
@@ -64,11 +65,11 @@ class Report:
             f"<figcaption>{caption}</figcaption></figure>"
         )
 
-    def checks(self, rows: Sequence[dict[str, Any]]) -> None:
+    def checks(self, checks: Checks) -> None:
         self.heading("Classical checks")
-        if rows:
+        if checks:
             self.text("Each kind of stage, with its worst error beside that run's tolerance.")
-            self.table(TidyTable(rows))
+            self.table(checks.table())
         else:
             self.text("No circuits ran: this is the classical twin.")
 

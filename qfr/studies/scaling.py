@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from qfr._util.validation import as_choice, as_count, as_number, qubits_for
 from qfr.circuits import Bounds, Table, costs
 from qfr.execution import Estimate
-from qfr.execution.prediction import Shape, predict
+from qfr.execution.cost.prediction import Shape, predict
 from qfr.execution.runner import Readout
 from qfr.linalg.arithmetic import ADDER_BLOCK, addend_bits, mantissa_bits
 from qfr.linalg.divergences import stage_tols
@@ -15,7 +16,6 @@ from qfr.linalg.solver import efficiency_for
 from qfr.linalg.spectrum import PRODUCT_SHARE, SPECTRUM_SHARE
 from qfr.linalg.traces import trace_tol
 from qfr.optimize.solvers import DEFAULT_SHOTS, DEVICE_SETTINGS, Settings
-from qfr.validation import as_choice, as_count, as_number, qubits_for
 
 ALGORITHMS = ("encode", "solve", "inv", "eigh", "trace", "det", "divergence", "qaoa")
 MAX_SIZE = 2**40

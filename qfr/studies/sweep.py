@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from qfr._util.parallel import cores
+from qfr._util.progress import Progress, silent
+from qfr._util.validation import as_count
 from qfr.errors import InputError
-from qfr.files import PathLike
-from qfr.parallel import cores
-from qfr.progress import Progress, silent
-from qfr.result import overall
+from qfr.io.files import PathLike
+from qfr.io.tidy import TidyTable, shown
 from qfr.studies.cells import Outcome, load_outcome, save_outcome
 from qfr.studies.grid import Cell, Grid
 from qfr.studies.workers import on_cluster, on_processes
-from qfr.tidy import TidyTable, shown
-from qfr.validation import as_count
 
 log = logging.getLogger("qfr")
 
@@ -41,7 +40,8 @@ class Study:
     @property
     def passed(self) -> bool | None:
         """Whether every classical check passed; None if the task makes none."""
-        return overall(row.get("passed") for row in self.table)
+        made = [row["passed"] for row in self.table if row.get("passed") is not None]
+        return all(made) if made else None
 
     def summary(self) -> TidyTable:
         """Each measurement's mean over the seeds. For `passed` that is the share that passed."""
@@ -49,7 +49,7 @@ class Study:
 
     def report(self, path: PathLike) -> None:
         """Write one self-contained HTML page, or with a .csv name the table."""
-        from qfr.studies.reports import study_report
+        from qfr.studies.study_report import study_report
 
         study_report(self).save(path)
 

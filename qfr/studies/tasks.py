@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import qfr
+from qfr._util.validation import as_choice
 from qfr.errors import InputError
 from qfr.execution import depolarizing
 from qfr.execution.backends import is_remote
 from qfr.result import Result
 from qfr.studies import datasets
 from qfr.studies.datasets import BUNDLED
-from qfr.validation import as_choice
 
 Noise = float | str | None
 Measured = dict[str, Any]
@@ -53,7 +53,7 @@ def faces(
     means = {name.lower().replace(" ", "_"): mean for name, (mean, _) in report.summary().items()}
     return {"accuracy": means.pop("qfr"), **means} | {
         "hardest_person": min(report.people, key=report.people.__getitem__),
-        "circuits": sum(check["runs"] for check in report.checks if check["name"] != "divergence"),
+        "circuits": sum(check.runs for check in report.checks if check.name != "divergence"),
         "passed": report.passed,
     }
 

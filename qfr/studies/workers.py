@@ -3,8 +3,8 @@
 from collections.abc import Generator
 from concurrent.futures import BrokenExecutor, as_completed
 
+from qfr._util.parallel import process_pool
 from qfr.errors import BackendError, from_extra
-from qfr.parallel import process_pool
 from qfr.studies.cells import Outcome, failure, run_cell
 from qfr.studies.grid import Cell
 

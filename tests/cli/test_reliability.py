@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 from skimage.data import coins
 
-from qfr.parallel import ONE_THREAD
+from qfr._util.parallel import ONE_THREAD
 from qfr.studies import datasets
 
 EARLIER = b"an earlier output"

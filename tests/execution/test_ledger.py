@@ -15,7 +15,8 @@ from qiskit_ibm_runtime.utils.utils import is_isa_circuit
 from sklearn.base import clone
 
 import qfr
-from qfr.execution import batches, cancel_run, fetch_run, ledger, list_runs, show_run
+from qfr.execution import batches, cancel_run, fetch_run, list_runs, show_run
+from qfr.execution.ibm import ledger
 from tests.stand_in import DEVICES, TOKEN
 
 A, B = np.array([[2.0, 1], [1, 3]]), np.array([1.0, -1])

@@ -10,8 +10,8 @@ from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 import qfr
 from qfr import circuits as qc
 from qfr.execution import synthesise
-from qfr.execution.compiler import Compiler
-from qfr.execution.final_fourier import measured_for_device
+from qfr.execution.compile.compiler import Compiler
+from qfr.execution.compile.final_fourier import measured_for_device
 from qfr.execution.runner import Runner
 from tests.device_cases import conflict_graph, hard_system, sparse_picture
 from tests.matrices import random_matrix

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from qfr.array_files import is_npy, read_matrix, read_text
+from qfr._util.validation import as_array, as_seed
 from qfr.errors import InputError, about
-from qfr.files import PathLike, folder_entries, reading, skip
-from qfr.text_tables import named_columns, numbers_in, split_rows
-from qfr.validation import as_array, as_seed
+from qfr.io.arrays import is_npy, read_matrix, read_text
+from qfr.io.files import PathLike, folder_entries, reading, skip
+from qfr.io.text_tables import named_columns, numbers_in, split_rows
 
 _SUFFIXES = ("", ".mat", ".npy", ".csv", ".tsv", ".txt", ".dat")
 _HEADER = [rf"(\w+[ _.])?{axis}([ _].*)?" for axis in "xy"]

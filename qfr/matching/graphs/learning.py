@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
+from qfr._util.progress import Progress
 from qfr.matching.graphs.objective import Graph, matching_of, matching_problem, term_costs
 from qfr.optimize.assignment.solvers import permutation_by
-from qfr.progress import Progress
 
 # The working set's maximum is smoothed by this much, in units of the Hamming loss.
 _SMOOTHING = 0.004

@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from qfr._util.progress import Progress, silent
+from qfr._util.validation import as_array, as_choice, as_count, as_number, as_seed
+from qfr.checks import Checks
 from qfr.errors import InputError, about
 from qfr.execution.calls import resumable
-from qfr.files import PathLike
+from qfr.io.files import PathLike
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Bank
 from qfr.matching.graphs.learning import Example, Round, learn
 from qfr.matching.graphs.model_file import SavedModel, load_model, save_model
@@ -28,9 +31,7 @@ from qfr.matching.graphs.objective import (
 )
 from qfr.optimize.assignment import Assignment, solve_assignment
 from qfr.optimize.assignment.solvers import permutation_by
-from qfr.progress import Progress, silent
 from qfr.result import Result
-from qfr.validation import as_array, as_choice, as_count, as_number, as_seed
 
 BANKS = {"all": CHANNELS, "invariant": INVARIANT_CHANNELS}
 Pair = Sequence[Any]
@@ -135,7 +136,7 @@ class KBGMw(BaseEstimator):
     def predict(self, pairs: Iterable[Pair]) -> list[np.ndarray]:
         """The matching of each pair."""
         check_is_fitted(self)
-        self.checks_ = [self.match(*_two(pair)) for pair in pairs]
+        self.checks_ = Checks(self.match(*_two(pair)) for pair in pairs)
         return [result.value for result in self.checks_]
 
     def score(self, pairs: Iterable[Pair], matchings: Iterable[ArrayLike]) -> float:
@@ -183,7 +184,7 @@ class KBGMw(BaseEstimator):
         self.outlier_cost_ = outlier_cost and as_number(outlier_cost, "outlier_cost")
         self.channel_names_, self.weights_, self.scales_ = names, weights, scales
         self.history_ = history
-        self.checks_ = []
+        self.checks_ = Checks()
 
     def _bank(self) -> Bank:
         given = self.channels

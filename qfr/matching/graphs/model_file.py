@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qfr.errors import InputError
-from qfr.files import PathLike, reading, replacing, require_version
+from qfr.io.files import PathLike, reading, replacing, require_version
 from qfr.matching.graphs.learning import Round
 from qfr.result import jsonable
 

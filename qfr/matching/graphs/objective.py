@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
+from qfr._util.validation import as_array
 from qfr.errors import InputError
 from qfr.matching.graphs.channels import CHANNELS, Bank
 from qfr.optimize.assignment import Assignment
-from qfr.validation import as_array
 
 MAX_GRAPH_NODES = 600
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.validation import as_number, as_real_square
 from qfr.circuits.qaoa import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.optimize.assignment.problem import Assignment, clashes, nearest_permutation
 from qfr.optimize.assignment.relaxations import graduated_assignment
 from qfr.optimize.problem import Problem
-from qfr.validation import as_number, as_real_square
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from qfr.array_files import read_text
 from qfr.errors import InputError
-from qfr.files import PathLike, reading
+from qfr.io.arrays import read_text
+from qfr.io.files import PathLike, reading
 from qfr.optimize.assignment.problem import MAX_NODES
 
 

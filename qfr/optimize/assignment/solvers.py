@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import quadratic_assignment
 
+from qfr._util.validation import as_count, as_real_square
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
@@ -17,7 +18,6 @@ from qfr.optimize.assignment.relaxations import RELAXATIONS, graduated_assignmen
 from qfr.optimize.assignment.search import exact, tabu_search
 from qfr.optimize.solvers import classical_result, gap_accounts, solve_problem, solver_name
 from qfr.result import Result
-from qfr.validation import as_count, as_real_square
 
 CLASSICAL = ("tabu", "exact", "faq", *RELAXATIONS)
 # Arithmetic for about a second. A count, unlike a time limit, gives the same answer on each run.

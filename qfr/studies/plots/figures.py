@@ -9,7 +9,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from qfr.errors import InputError
-from qfr.files import PathLike, replacing, require_writable
+from qfr.io.files import PathLike, replacing, require_writable
 
 #: Colour, marker and dashes all differ, so that lines can be told apart in grey print.
 STYLES = [

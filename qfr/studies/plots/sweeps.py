@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
+from qfr.io.tidy import TidyTable, shown
 from qfr.studies.plots.figures import STYLES, axes_or_new, label, short
-from qfr.tidy import TidyTable, shown
 
 _MOST_TICKS = 10
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from qfr.errors import InputError
-from qfr.files import PathLike, write_text
+from qfr.io.files import PathLike, write_text
 
 # A spreadsheet runs a cell that starts with one of these as a formula.
 _FORMULA = ("=", "+", "-", "@")

@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 from skimage.data import lfw_subset
 from sklearn.base import clone
 
+from qfr._util.progress import Progress, silent
+from qfr._util.validation import as_count, as_seed
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
 from qfr.faces import FaceRecognizer, Identification
 from qfr.imaging import GhostSetup
-from qfr.progress import Progress, silent
-from qfr.result import Result, all_passed, jsonable, summarise
+from qfr.result import Result, jsonable
 from qfr.studies.plots import plot_divergences
-from qfr.validation import as_count, as_seed
 
 MAX_PEOPLE = 12
 # What each stage is, and the one number from it that stands for the rest.
@@ -43,7 +43,7 @@ class Demo:
 
     @property
     def passed(self) -> bool | None:
-        return all_passed(self.recognizer.checks_)
+        return self.recognizer.checks_.passed
 
     @property
     def snr(self) -> list[float]:
@@ -54,7 +54,7 @@ class Demo:
     def stages(self) -> list[dict[str, Any]]:
         """For each stage, a sample value beside its classical reference, and the worst error."""
         checks = self.recognizer.checks_
-        rows = summarise(checks)
+        rows = checks.summary()
         for row in rows:
             first = next(check for check in checks if check.name == row["name"])
             row["stage"], row["sample"] = _STAGES[row["name"]]
@@ -63,6 +63,7 @@ class Demo:
 
     def to_dict(self) -> dict[str, Any]:
         extras = {
+            "status": self.recognizer.checks_.status,
             "passed": self.passed,
             "reference": self.twin.names,
             "photons": self.setup.photons,

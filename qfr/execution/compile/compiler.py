@@ -17,9 +17,9 @@ from qiskit.transpiler import (
 
 from qfr.circuits.costs import circuit_cx
 from qfr.errors import BackendError, InputError
-from qfr.execution.estimates import Cost
-from qfr.execution.final_fourier import measured_for_device
-from qfr.execution.synthesis import synthesise
+from qfr.execution.compile.final_fourier import measured_for_device
+from qfr.execution.compile.synthesis import synthesise
+from qfr.execution.cost.estimates import Cost
 
 #: An estimate builds a circuit of up to this many CX, and uses formulas for a larger one.
 MOST_BUILT = 3000

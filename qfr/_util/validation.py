@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from qfr._util.limits import require_memory
 from qfr.errors import InputError
-from qfr.limits import require_memory
 
 MAX_ENTRIES = 2**27
 # The copy, and one more for working on it.

@@ -6,16 +6,16 @@ from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
 from qfr.circuits.costs import circuit_cx
-from qfr.execution import simulator
+from qfr.execution.aer import simulator
+from qfr.execution.aer.native import MPS
 from qfr.execution.backends import ideal_aer
 from qfr.execution.batches import pack
-from qfr.execution.compiler import MOST_BUILT, RoughCompiler, unbuilt
+from qfr.execution.compile.compiler import MOST_BUILT, RoughCompiler, unbuilt
+from qfr.execution.compile.synthesis import synthesise
+from qfr.execution.cost.estimates import Cost, Estimate, require_signal
 from qfr.execution.device import Device
-from qfr.execution.estimates import Cost, Estimate, require_signal
 from qfr.execution.log import Run
-from qfr.execution.native import MPS
 from qfr.execution.rounds import Request, Sample
-from qfr.execution.synthesis import synthesise
 
 
 class DryRun:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from qfr.execution.batches import circuits_per_job
+from qfr.execution.cost.estimates import Estimate
 from qfr.execution.device import as_device
-from qfr.execution.estimates import Estimate
 
 
 class Shape(NamedTuple):

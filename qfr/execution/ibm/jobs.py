@@ -4,8 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from qfr.errors import BackendError, InputError
-from qfr.execution import ibm, ledger, tracking
-from qfr.execution.ledger import RunRecord
+from qfr.execution.ibm import client, ledger, tracking
+from qfr.execution.ibm.ledger import RunRecord
 
 
 def list_runs() -> list[dict[str, Any]]:
@@ -49,14 +49,14 @@ def cancel_run(name: str, service: Any = None) -> dict[str, Any]:
             tracking.update(job, run, record)
         if record.open:
             if job:
-                ibm.guarded(f"cancel job {record.job_id}", job.cancel)
+                client.guarded(f"cancel job {record.job_id}", job.cancel)
             record.status = ledger.CANCELLED
             run.save(record)
     return show_run(run.id)
 
 
 def _service(run: RunRecord, given: Any) -> Any:
-    return None if run.local else ibm.known(given or ibm.default_service())
+    return None if run.local else client.known(given or client.default_service())
 
 
 def _summary(run: RunRecord) -> dict[str, Any]:

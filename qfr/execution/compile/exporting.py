@@ -7,8 +7,8 @@ from typing import Any
 from qiskit import QuantumCircuit, qasm3, qpy
 
 from qfr.errors import InputError
-from qfr.execution.synthesis import synthesise
-from qfr.files import PathLike, replacing, require_writable, write_text
+from qfr.execution.compile.synthesis import synthesise
+from qfr.io.files import PathLike, replacing, require_writable, write_text
 
 
 def export(source: Any, path: PathLike) -> list[Path]:

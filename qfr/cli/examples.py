@@ -9,9 +9,9 @@ from qiskit import QuantumCircuit
 
 from qfr import circuits as build
 from qfr.execution import export, synthesise
+from qfr.execution.aer.simulator import measured
 from qfr.execution.runner import Runner, register
-from qfr.execution.simulator import measured
-from qfr.files import PathLike, write_text
+from qfr.io.files import PathLike, write_text
 
 _MATRIX = np.array([[2.0, 1], [1, 2]])
 _PATH = np.eye(3, k=1)

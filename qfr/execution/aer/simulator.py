@@ -9,9 +9,10 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit_aer.library import SaveAmplitudes, SaveProbabilities, SaveStatevector
 
+from qfr._util.limits import require_qubits, require_shots
 from qfr.circuits.arithmetic import Template
 from qfr.errors import BackendError
-from qfr.execution.native import (
+from qfr.execution.aer.native import (
     DENSITY,
     MPS,
     STATEVECTOR,
@@ -21,7 +22,6 @@ from qfr.execution.native import (
     initialize,
     lower_for_aer,
 )
-from qfr.limits import require_qubits, require_shots
 
 OUTCOME = "outcome"
 # From this width up, a dense unitary costs more than the rest of a circuit put together.

@@ -6,8 +6,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import io, sparse
 
 from qfr import InputError
-from qfr.array_files import read_matrix
-from qfr.text_tables import parse_table
+from qfr.io.arrays import read_matrix
+from qfr.io.text_tables import parse_table
 
 EXPECTED = [[1.5, -2], [3, 40]]
 

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from qfr.errors import BackendError, PendingError
-from qfr.execution import ibm, ledger, tracking
 from qfr.execution.backends import is_remote
 from qfr.execution.batches import Batch, pack
 from qfr.execution.device import Device
 from qfr.execution.fingerprints import circuit_key
-from qfr.execution.ledger import JobRecord, RunRecord
+from qfr.execution.ibm import client, ledger, tracking
+from qfr.execution.ibm.ledger import JobRecord, RunRecord
 from qfr.execution.mitigation import samples
 from qfr.execution.rounds import Request, Sample
 
@@ -61,7 +61,7 @@ class RemoteRun:
         device, backend = self.device, self.device.qiskit
         if is_remote(backend):
             # Hours may have passed in the queue, and a recalibration can retire gates.
-            ibm.guarded(f"fetch the calibration of {backend.name}", backend.refresh)
+            client.guarded(f"fetch the calibration of {backend.name}", backend.refresh)
         jobs = {}
         for batch in list(pack(device.compiler(), requests, device)):
             cost = batch.estimate(backend.name)
@@ -87,7 +87,7 @@ class RemoteRun:
         self.records.append(record)
         # IBM's client can neither twirl nor decouple a circuit with control flow.
         start = partial(
-            ibm.start,
+            client.start,
             self.device.qiskit,
             [compiled.circuit for compiled in batch.circuits],
             batch.shots,
@@ -95,12 +95,12 @@ class RemoteRun:
             twirl=self.device.twirl and not batch.dynamic,
             decouple=self.device.decouple and not batch.dynamic,
         )
-        job = ibm.guarded("submit a job", start, "; running it again will not send it twice")
+        job = client.guarded("submit a job", start, "; running it again will not send it twice")
         if self.service is None:
             tracking.LOCAL_JOBS[record.tag] = job
         record.status, record.job_id = ledger.WAITING, job.job_id()
         self.run.save(record)
-        ibm.log.info("run %s, round %d: sent job %s", self.run.id, self.round, record.job_id)
+        client.log.info("run %s, round %d: sent job %s", self.run.id, self.round, record.job_id)
         return job
 
     def _wait(self, records: list[JobRecord], jobs: dict[int, Any]) -> None:

@@ -7,11 +7,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from qfr._util.limits import require_memory
+from qfr._util.validation import MAX_ENTRIES, as_array
 from qfr.errors import InputError
-from qfr.files import PathLike, reading
-from qfr.limits import require_memory
-from qfr.text_tables import parse_table
-from qfr.validation import MAX_ENTRIES, as_array
+from qfr.io.files import PathLike, reading
+from qfr.io.text_tables import parse_table
 
 MAX_TEXT_BYTES = 2**29
 # Text, its lines, and its cells as Python objects.

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from qfr.errors import BackendError, InputError, from_extra
-from qfr.files import reading, require_version, write_text
+from qfr.io.files import reading, require_version, write_text
 
 FORMAT = "qfr-ledger"
 VERSION = 1

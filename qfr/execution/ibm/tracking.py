@@ -4,8 +4,8 @@ import time
 from datetime import datetime
 from typing import Any
 
-from qfr.execution import ibm, ledger
-from qfr.execution.ledger import JobRecord, RunRecord
+from qfr.execution.ibm import client, ledger
+from qfr.execution.ibm.ledger import JobRecord, RunRecord
 
 #: Seconds that a job which the service has accepted may take to show in its listing.
 LISTING_DELAY = 20.0
@@ -21,7 +21,9 @@ def locate(service: Any, run: RunRecord, record: JobRecord) -> Any:
         job = LOCAL_JOBS.get(record.tag)
     elif record.job_id:
         advice = f"; if it is gone for good, `qfr jobs cancel {run.id}` lets it be sent again"
-        return ibm.guarded(f"find job {record.job_id}", lambda: service.job(record.job_id), advice)
+        return client.guarded(
+            f"find job {record.job_id}", lambda: service.job(record.job_id), advice
+        )
     else:
         job = _by_tag(service, record)
     record.status, record.job_id = (
@@ -33,17 +35,19 @@ def locate(service: Any, run: RunRecord, record: JobRecord) -> Any:
 
 def update(job: Any, run: RunRecord, record: JobRecord) -> None:
     """Ask the service once. If the job has ended, store its counts or why it has none."""
-    status = ibm.guarded(f"ask after job {record.job_id}", job.status, _KEPT)
+    status = client.guarded(f"ask after job {record.job_id}", job.status, _KEPT)
     if status == "DONE":
-        record.counts = ibm.guarded(f"fetch job {record.job_id}", lambda: ibm.counts_of(job), _KEPT)
+        record.counts = client.guarded(
+            f"fetch job {record.job_id}", lambda: client.counts_of(job), _KEPT
+        )
         record.status = ledger.DONE
     elif status in _ENDED:
         record.status = _ENDED[status]
         try:
             job.result()
         except Exception as error:  # the client says why only by raising
-            record.message = ibm.scrubbed(getattr(error, "message", str(error)))
-            if isinstance(error, ibm.client().exceptions.RuntimeJobMaxTimeoutError):
+            record.message = client.scrubbed(getattr(error, "message", str(error)))
+            if isinstance(error, client.client().exceptions.RuntimeJobMaxTimeoutError):
                 record.status = ledger.TIMED_OUT
     if not record.open:
         run.save(record)
@@ -53,7 +57,7 @@ def _by_tag(service: Any, record: JobRecord) -> Any:
     """The job of a process that died between submitting it and storing its id."""
     listed_by = datetime.fromisoformat(record.created).timestamp() + LISTING_DELAY
     while True:
-        jobs = ibm.guarded(
+        jobs = client.guarded(
             f"search for the job tagged {record.tag}",
             lambda: service.jobs(job_tags=[record.tag], instance=record.instance),
             _KEPT,

@@ -11,7 +11,7 @@ from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2, QiskitBackendNotFoundError
 
 from qfr.errors import BackendError, InputError, from_extra
-from qfr.execution.simulator import OUTCOME
+from qfr.execution.aer.simulator import OUTCOME
 
 T = TypeVar("T")
 log = logging.getLogger("qfr")

@@ -9,15 +9,15 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
 
+from qfr._util.limits import require_qubits, require_shots
+from qfr.execution.aer.native import MPS
+from qfr.execution.aer.simulator import outcomes, succeeded
 from qfr.execution.backends import ideal_aer, is_fake
 from qfr.execution.batches import pack
-from qfr.execution.compiler import Compiled, Compiler, instructions
+from qfr.execution.compile.compiler import Compiled, Compiler, instructions
 from qfr.execution.device import Device
 from qfr.execution.mitigation import samples
-from qfr.execution.native import MPS
 from qfr.execution.rounds import Request, Sample
-from qfr.execution.simulator import outcomes, succeeded
-from qfr.limits import require_qubits, require_shots
 
 # Up to this width a state vector is quicker than a matrix product state, even for arithmetic.
 _WIDE = 13

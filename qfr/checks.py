@@ -1,0 +1,120 @@
+"""Verdicts of classical checks, alone and in collections."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, Literal, NamedTuple
+
+from qfr.io.tidy import TidyTable
+
+Status = Literal["passed", "failed", "inconclusive"]
+#: Nothing further off than this passes, unless the user asked for a looser `tol`.
+MAX_ERROR = 0.1
+_WORST_FIRST: tuple[Status | None, ...] = ("failed", "inconclusive", "passed", None)
+
+
+class Objection(NamedTuple):
+    """Why a value must not pass, however close it is to its reference."""
+
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check's verdict without its value and circuits, as galleries and studies store it.
+
+    Attributes:
+        name: The routine or stage that was checked.
+        status: "passed", "failed" or "inconclusive"; None if the check was skipped.
+        error: How far the value was from its classical reference.
+        tolerance: The largest error that could pass.
+        runs: The circuits behind the value.
+        qubits: The width of the widest of them.
+        readout: "amplitudes" or "counts".
+        reason: Why it did not pass, and what would help.
+    """
+
+    name: str
+    status: Status | None
+    error: float | None = None
+    tolerance: float | None = None
+    runs: int = 0
+    qubits: int = 0
+    readout: str = ""
+    reason: str = ""
+
+    @property
+    def passed(self) -> bool | None:
+        """True only if the status is "passed"; None if the check was skipped."""
+        return passing(self.status)
+
+    def as_check(self) -> "Check":
+        """Itself. A Result has this method too, so a collection can hold either."""
+        return self
+
+
+class Checks(list):
+    """A list of Results and stored Checks, with one verdict for them all.
+
+    Example:
+        >>> from qfr.checks import Check, Checks
+        >>> checks = Checks([Check("solve", "passed"), Check("det", "inconclusive")])
+        >>> checks.status, checks.passed
+        ('inconclusive', False)
+    """
+
+    @property
+    def status(self) -> Status | None:
+        """The worst status: "failed", then "inconclusive". None if nothing was checked."""
+        return worst_status(check.status for check in self)
+
+    @property
+    def passed(self) -> bool | None:
+        """True only if every check that was made passed; None if none was made."""
+        return passing(self.status)
+
+    def merged(self) -> "Checks":
+        """One Check for each name: the worst of that name, with all their circuits counted."""
+        kinds: dict[str, list[Check]] = {}
+        for check in self:
+            kinds.setdefault(check.name, []).append(check.as_check())
+        return Checks(
+            replace(
+                min(kind, key=_rank),
+                runs=sum(check.runs for check in kind),
+                qubits=max(check.qubits for check in kind),
+            )
+            for kind in kinds.values()
+        )
+
+    def summary(self) -> list[dict[str, Any]]:
+        """The merged checks as plain rows, which `from_summary` reads back."""
+        return [asdict(check) | {"passed": check.passed} for check in self.merged()]
+
+    @classmethod
+    def from_summary(cls, rows: Iterable[Mapping[str, Any]]) -> "Checks":
+        """The checks that `summary` described."""
+        return cls(Check(*(row[field.name] for field in fields(Check))) for row in rows)
+
+    def table(self) -> TidyTable:
+        """The merged checks, for people to read."""
+        rows = [asdict(check) for check in self.merged()]
+        hidden = set() if any(row["reason"] for row in rows) else {"reason"}
+        return TidyTable({k: v for k, v in row.items() if k not in hidden} for row in rows)
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
+
+
+def worst_status(statuses: Iterable[Status | None]) -> Status | None:
+    """One status for several, in which None stands for a check that was not made."""
+    return min(statuses, key=_WORST_FIRST.index, default=None)
+
+
+def passing(status: Status | None) -> bool | None:
+    return None if status is None else status == "passed"
+
+
+def _rank(check: Check) -> tuple[int, float]:
+    share = (check.error or 0) / check.tolerance if check.tolerance else check.error or 0
+    return _WORST_FIRST.index(check.status), -share

@@ -1,0 +1,1 @@
+"""Running circuits at once: on Aer, with or without noise."""

@@ -1,0 +1,1 @@
+"""IBM's service, and the ledger of its jobs."""

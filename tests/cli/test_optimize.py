@@ -1,0 +1,18 @@
+from pathlib import Path
+
+
+def test_mis(qfr):
+    Path("star.clq").write_text("p edge 4 3\ne 1 2\ne 1 3\ne 1 4\n")
+    assert qfr("mis star.clq --json").json["vertices"] == [2, 3, 4]
+    assert qfr("mis star.clq --complement --solver exact").out.startswith("2 vertices: 1 ")
+    assert "uniform control" in qfr("mis star.clq").out
+    Path("bad.txt").write_text("1 2\n3 3\n")
+    assert "bad.txt: line 2" in qfr("mis bad.txt", 2).err
+
+
+def test_qap(qfr):
+    Path("tiny.dat").write_text("3\n\n0 5 1\n5 0 2\n1 2 0\n\n0 9 1\n9 0 4\n1 4 0\n")
+    assert qfr("qap tiny.dat --json").json["details"]["objective"] == 44
+    assert "Before repair" in qfr("qap tiny.dat --solver qaoa").out
+    Path("short.dat").write_text("3\n1 2 3")
+    assert "needs 18" in qfr("qap short.dat", 2).err

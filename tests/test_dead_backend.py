@@ -1,0 +1,50 @@
+"""No check passes when garbage stands in for the backend's counts."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+import qfr
+from tests.dead import KINDS, dead_backend
+
+A = np.array([[2.0, 0.6], [0.6, 1.2]])
+B = np.array([[1.0, -0.3], [-0.3, 2.5]])
+ROWS = np.random.default_rng(0).normal(size=(40, 2)) @ B
+RING = np.roll(np.eye(7), 1, axis=0)
+FLOWS, DISTANCES = np.random.default_rng(1).integers(1, 9, (2, 3, 3))
+
+ROUTINES = {
+    "encode": lambda **run: qfr.encode([3, 1, -2, 5], **run),
+    "solve": lambda **run: qfr.solve(A, [1, 2], **run),
+    "inv": lambda **run: qfr.inv(A, **run),
+    "eigh": lambda **run: qfr.eigh(A, **run),
+    "trace": lambda **run: qfr.trace(A, **run),
+    "det": lambda **run: qfr.det(A, **run),
+    "logdet": lambda **run: qfr.logdet(A, **run),
+    "logdet by histogram": lambda **run: qfr.logdet(A, method="histogram", **run),
+    "divergence": lambda **run: qfr.divergence(A, B, **run),
+    "expectation": lambda **run: qfr.linalg.expectation(A, [1, 2], B, **run),
+    "overlap": lambda **run: qfr.linalg.overlap(A, [1, 2], [1, 1], **run),
+    "QPCA": lambda **run: qfr.QPCA(1, **run).fit(ROWS).checks_,
+    "solve_qubo": lambda **run: qfr.solve_qubo([[-1, 3], [0, -2]], **run),
+    "adiabatic": lambda **run: qfr.solve_qubo([[-1, 3], [0, -2]], "adiabatic", **run),
+    "independent_set": lambda **run: qfr.independent_set(RING, **run),
+    "solve_qap": lambda **run: qfr.solve_qap(FLOWS, DISTANCES, solver="qaoa", **run),
+}
+
+
+@pytest.mark.parametrize("routine", ROUTINES)
+def test_a_working_backend_passes(routine):
+    assert ROUTINES[routine](shots=20_000, seed=0).status == "passed"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("routine", ROUTINES)
+def test_a_dead_backend_does_not(routine, kind):
+    with dead_backend(kind), warnings.catch_warnings(action="ignore", category=qfr.CheckWarning):
+        try:
+            status = ROUTINES[routine](shots=4096, seed=0).status
+        except qfr.BackendError:
+            status = "failed"
+    assert status in ("failed", "inconclusive")
