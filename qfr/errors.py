@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad input. The message names the cause."""
 
 
+class KeywordError(InputError, TypeError):
+    """A keyword that the function does not take. The message lists those that it does."""
+
+
 class BackendError(RuntimeError):
     """The backend could not run a circuit."""
 

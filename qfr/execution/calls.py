@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from qfr._util.keywords import explicit
 from qfr._util.progress import silent
 from qfr._util.validation import as_seed, seeds_from
 from qfr.errors import CheckWarning, InputError
@@ -118,7 +119,7 @@ def resumable(function: Callable[P, T]) -> Callable[P, T]:
         call = Call(function, args, keywords)
         return call.run(call.device.timeout)
 
-    return driven
+    return explicit(driven)
 
 
 def estimate(function: Callable, *args: Any, **keywords: Any) -> Estimate:
