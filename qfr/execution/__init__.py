@@ -1,7 +1,7 @@
 """Running circuits: lowering, readout, devices, jobs, and the record of what ran."""
 
 from qfr.execution.backends import depolarizing
-from qfr.execution.calls import estimate, one_run
+from qfr.execution.calls import estimate, is_dry_run, one_run
 from qfr.execution.compile.exporting import export
 from qfr.execution.compile.synthesis import synthesise
 from qfr.execution.cost.estimates import Estimate
@@ -18,6 +18,7 @@ __all__ = [
     "estimate",
     "export",
     "fetch_run",
+    "is_dry_run",
     "list_runs",
     "one_run",
     "show_run",

@@ -5,10 +5,11 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from qiskit.providers import BackendV2
 
 from qfr._util.validation import as_number
-from qfr.errors import RefusedError
+from qfr.errors import InputError, RefusedError
 from qfr.execution import backends
 from qfr.execution.compile.compiler import Compiler
 from qfr.execution.cost.estimates import Estimate
@@ -49,6 +50,9 @@ class Device:
                 as_number(getattr(self, name), name)
         if not (isinstance(self.backend, BackendV2) or self.remote):
             backends.local_backend(self.backend)
+        for name in ("force", "mitigate", "twirl", "decouple", "dynamic"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_ | None):
+                raise InputError(f"{name} must be True or False, not {value!r}")
 
     def __deepcopy__(self, memo: dict) -> "Device":
         # scikit-learn's clone must share the budget, not multiply it.

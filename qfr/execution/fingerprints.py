@@ -1,21 +1,39 @@
-"""Short hashes that recognise the same circuit, or the same call, in a later process."""
+"""Short hashes that recognise the same circuit, or the same call, in a later process.
+
+An object says what identifies it. A dataclass does so by its fields, leaving out those with
+`compare=False` or `init=False`. Any other class has a `run_key`: an attribute, property or method
+that gives the values which define it. Nothing is guessed, so an unknown type is an error.
+"""
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from functools import partial
+from numbers import Number
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.circuit import AnnotatedOperation, Instruction, ParameterExpression
+from qiskit.quantum_info import SparsePauliOp
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
 
-_PRIMITIVE = {*get_standard_gate_name_mapping(), "unitary", "barrier"}
+from qfr.checks import Checks
+from qfr.errors import InputError
+from qfr.result import Result
+
+_PRIMITIVE = {"unitary", "barrier", "measure", "reset"}
 # Rounding error can differ with the number of threads, and no device resolves angles this finely.
 _DECIMALS = 6
 
 
 def fingerprint(item: Any) -> str:
-    """A hash of numbers, text, arrays, containers and plain objects. Functions are left out."""
+    """A hash of data, circuits, operators, functions, and objects that declare their key."""
     digest = hashlib.sha256()
     for part in _parts(item):
         digest.update(part + b"\0")
@@ -23,37 +41,135 @@ def fingerprint(item: Any) -> str:
 
 
 def circuit_key(circuit: QuantumCircuit, *extras: Any) -> str:
-    """A hash of a logical circuit, which no calibration or layout changes."""
+    """A hash of a logical circuit, which no calibration or layout changes. Ledgers store it."""
     return fingerprint([list(_gates(circuit, range(circuit.num_qubits))), extras])
 
 
-def _gates(circuit: QuantumCircuit, wires: Any) -> Iterator[Any]:
-    index = dict(zip(circuit.qubits, wires, strict=True))
-    for item in circuit.data:
-        gate, qubits = item.operation, [index[qubit] for qubit in item.qubits]
-        if gate.name in _PRIMITIVE:
-            yield gate.name, qubits, np.round(np.array(gate.params, complex), _DECIMALS) + 0
-        else:
-            yield from _gates(gate.definition, qubits)
-
-
 def _parts(item: Any) -> Iterator[bytes]:
-    if isinstance(item, os.PathLike):
-        item = os.fspath(item)
-    elif hasattr(item, "toarray"):
-        item = item.toarray()
-    elif hasattr(item, "__array__"):
-        item = np.asarray(item)
-        item = item.tolist() if item.dtype.kind in "OU" or not item.ndim else item
+    if isinstance(item, np.generic | np.ndarray) and (item.dtype.kind in "OU" or not item.ndim):
+        item = item.tolist()
     if isinstance(item, np.ndarray):
         yield from (f"{item.dtype}{item.shape}".encode(), item.tobytes())
-    elif isinstance(item, Mapping):
-        yield from _parts(sorted(item.items(), key=lambda pair: str(pair[0])))
+        if np.ma.is_masked(item):
+            yield from _parts(np.ma.getmaskarray(item))
+    elif item is None or item is ... or isinstance(item, str | bytes | Number | Enum | range):
+        yield repr(item).encode()
     elif isinstance(item, list | tuple):
         yield f"[{len(item)}".encode()
         for entry in item:
             yield from _parts(entry)
-    elif hasattr(item, "__dict__") and not callable(item):
-        yield from _parts([type(item).__name__, vars(item)])
-    elif not callable(item):
-        yield repr(item).encode()
+    else:
+        yield from _parts(_declared(item))
+
+
+def _declared(item: Any) -> Any:
+    """Simpler values that identify `item`."""
+    if isinstance(item, type | BuiltinFunctionType | np.ufunc):
+        return "named", item.__name__
+    kind = type(item).__qualname__
+    if hasattr(item, "run_key"):
+        return kind, item.run_key() if isinstance(item.run_key, MethodType) else item.run_key
+    # A verdict tells of an earlier run, and changes no later one.
+    if isinstance(item, Checks):
+        return kind
+    if isinstance(item, Result):
+        return kind, item.value
+    if is_dataclass(item):
+        return kind, {f.name: getattr(item, f.name) for f in fields(item) if f.init and f.compare}
+    if isinstance(item, Mapping):
+        return "mapping", sorted(item.items(), key=lambda pair: fingerprint(pair[0]))
+    if isinstance(item, Set):
+        return "set", sorted(map(fingerprint, item))
+    if isinstance(item, os.PathLike):
+        return os.fspath(item)
+    for describe in (_code, _quantum, _matrix, _model):
+        if (found := describe(item)) is not None:
+            return found
+    raise InputError(
+        f"cannot tell one {kind} from another, so an interrupted run could be paid for twice; "
+        "make it a dataclass, or give it a `run_key` with the values that define it"
+    )
+
+
+def _code(item: Any) -> Any:
+    """A function counts by its code. The variables that it reads may be its own running state."""
+    if isinstance(item, partial):
+        return "partial", item.func, item.args, item.keywords
+    if isinstance(item, MethodType):
+        return "method", item.__self__, item.__name__
+    if isinstance(item, FunctionType):
+        return "function", item.__qualname__, item.__code__
+    if isinstance(item, CodeType):
+        return item.co_code, item.co_consts, item.co_names
+    return None
+
+
+def _quantum(item: Any) -> Any:
+    if isinstance(item, QuantumCircuit):
+        return "circuit", item.num_qubits, list(_gates(item, range(item.num_qubits), phases=True))
+    if isinstance(item, AnnotatedOperation):
+        return "annotated", item.base_op, item.modifiers
+    if isinstance(item, Instruction):
+        return item.definition or (item.name, item.params, getattr(item, "condition", None))
+    if isinstance(item, ParameterExpression):
+        return "parameter", str(item)
+    if isinstance(item, SparsePauliOp):
+        terms = item.simplify(atol=0, rtol=0).sort()
+        return "paulis", terms.paulis.to_labels(), terms.coeffs + 0
+    return None
+
+
+def _matrix(item: Any) -> Any:
+    if sparse.issparse(item):
+        entries = sparse.coo_array(item, copy=True)
+        entries.sum_duplicates()
+        entries.eliminate_zeros()
+        return "sparse", item.shape, np.array([entries.row, entries.col], np.int64), entries.data
+    if isinstance(item, LinearOperator):
+        # Two operators that agree on a random vector are equal. Single precision hides rounding.
+        image = item @ np.random.RandomState(0).normal(size=item.shape[1])
+        size = np.abs(image).max() or 1.0
+        return "operator", item.shape, f"{size:.6e}", (image / size).astype(np.complex64) + 0
+    if hasattr(item, "__array__") or hasattr(item, "__array_interface__"):
+        return np.asarray(item)
+    return None
+
+
+def _model(item: Any) -> Any:
+    """Graphs, dimod's models and scikit-learn's estimators."""
+    networkx, dimod = sys.modules.get("networkx"), sys.modules.get("dimod")
+    if networkx and isinstance(item, networkx.Graph):
+        return "graph", item.is_directed(), list(item.nodes.data()), dict(item.adjacency())
+    if dimod and isinstance(item, dimod.BinaryQuadraticModel):
+        couplings = {frozenset(pair): bias for pair, bias in item.quadratic.items()}
+        return item.vartype.name, list(item.linear.items()), couplings, item.offset
+    if hasattr(item, "get_params"):
+        fitted = {k: v for k, v in vars(item).items() if k.endswith("_") and k[0] != "_"}
+        learned = {name: value for name, value in fitted.items() if not isinstance(value, Checks)}
+        return type(item).__qualname__, item.get_params(deep=False), learned
+    return None
+
+
+def _gates(circuit: QuantumCircuit, wires: Any, phases: bool = False) -> Iterator[Any]:
+    """Each primitive gate. Names of circuits and registers play no part."""
+    index = dict(zip(circuit.qubits, wires, strict=True))
+    if phases and circuit.global_phase:
+        yield _rounded([circuit.global_phase])
+    for item in circuit.data:
+        qubits = [index[qubit] for qubit in item.qubits]
+        if item.clbits:
+            yield [circuit.find_bit(bit).index for bit in item.clbits]
+        if item.is_standard_gate() or item.name in _PRIMITIVE:
+            yield item.name, qubits, _rounded(item.params)
+        elif item.is_control_flow():
+            yield item.name, qubits, item.params, str(getattr(item.operation, "condition", ""))
+        elif getattr(item.operation, "definition", None) is None:
+            yield item.operation, qubits
+        else:
+            yield from _gates(item.operation.definition, qubits, phases)
+
+
+def _rounded(parameters: list) -> Any:
+    if any(isinstance(one, ParameterExpression) and one.parameters for one in parameters):
+        return parameters
+    return np.round(np.array(parameters, complex), _DECIMALS) + 0

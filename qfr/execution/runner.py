@@ -17,18 +17,16 @@ from qfr.execution.aer.native import is_unitary
 from qfr.execution.calls import DRIVER
 from qfr.execution.compile.synthesis import count_gates
 from qfr.execution.cost.dry_run import DryRun
+from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import as_device, is_noisy
 from qfr.execution.evidence import objection_to
 from qfr.execution.log import Circuits, Run
 from qfr.execution.rounds import Executor, Request, Sample, ask, together
 from qfr.result import Provenance, Resources, Result
 
-DEFAULT_SHOTS = 4096
 MAX_SHOTS = 10**8
 # On an ideal simulator an arithmetic circuit has one possible outcome, so more shots add nothing.
 CERTAIN_SHOTS = 4
-# Under noise that outcome only has to be the commonest.
-MAJORITY_SHOTS = 128
 _PARAMETERS_PER_JOB = 2**19
 T = TypeVar("T")
 U = TypeVar("U")
@@ -40,10 +38,11 @@ class Readout:
     def __init__(self, backend: Any = None, shots: int | None = None) -> None:
         self.ideal = not is_noisy(backend)
         if shots is None and not self.ideal:
-            shots = DEFAULT_SHOTS
+            shots = ON_DEVICE.shots
         self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
+        most = CERTAIN_SHOTS if self.ideal else ON_DEVICE.votes
         #: The shots of an arithmetic circuit.
-        self.votes = self.shots and min(self.shots, CERTAIN_SHOTS if self.ideal else MAJORITY_SHOTS)
+        self.votes = self.shots and min(self.shots, most)
 
 
 class Runner(Readout):
@@ -60,8 +59,8 @@ class Runner(Readout):
         self._real = not isinstance(driver, DryRun)
         self._execute: Executor | None = None
         if driver and not self.ideal:
-            if driver.device.ideal:
-                raise InputError("give estimate or submit the backend as the keyword `backend`")
+            if isinstance(driver, DryRun):
+                driver.aim_at(device)
             device, self._execute = driver.device, driver
         elif device.remote:
             raise InputError("only qfr's public functions and estimators can run on IBM's service")

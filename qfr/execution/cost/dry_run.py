@@ -6,6 +6,7 @@ from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
 from qfr.circuits.costs import circuit_cx
+from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.native import MPS
 from qfr.execution.backends import ideal_aer
@@ -28,6 +29,13 @@ class DryRun:
         self.jobs = self.rounds = 0
         self._compiler = RoughCompiler(device.qiskit, device.dynamic)
         self._templates: dict[Template, Cost] = {}
+
+    def aim_at(self, device: Device) -> None:
+        """Estimate for the first noisy backend that the call turns out to use."""
+        if self.device.ideal:
+            self.device, self._compiler = device, RoughCompiler(device.qiskit, device.dynamic)
+        elif not device.remote and device.qiskit.name != self.device.qiskit.name:
+            raise InputError("an estimate is for one backend, and this call uses several")
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
         compiler, small = self._compiler, []
