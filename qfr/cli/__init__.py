@@ -15,6 +15,7 @@ import typer
 from qfr import __version__
 from qfr._util.parallel import ONE_BLAS_THREAD
 from qfr.cli import devices, faces, graphs, imaging, matching, matrices, optimize, studies
+from qfr.cli.display import DISPLAY
 from qfr.cli.output import BAD_INPUT, FAILURE, say
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
 
@@ -40,19 +41,26 @@ def _root(
 ) -> None:
     """Quantum image recognition on Qiskit and Aer, with every result checked classically.
 
-    Exit status: 0 done, 2 bad input, 3 a check failed, 1 anything else.
+    Exit status: 0 done, 2 bad input, 3 a check failed or was inconclusive, 1 anything else.
     """
     if version or not context.invoked_subcommand:
         typer.echo(f"qfr {__version__}" if version else context.get_help())
         raise typer.Exit
 
 
+class _Notices(logging.Handler):
+    """Looks stderr up for each line, as a progress display swaps it for its own."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     log = logging.getLogger("qfr")
-    log.handlers[:] = [logging.StreamHandler()]
+    log.handlers[:] = [_Notices()]
     log.setLevel(logging.INFO)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), DISPLAY.watching():
         for category in (CheckWarning, SkippedFileWarning):
             warnings.simplefilter("default", category)
         warnings.showwarning = lambda message, *_, **__: say(f"notice: {message}")

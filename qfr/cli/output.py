@@ -3,13 +3,14 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from qfr._util.progress import Progress
+from qfr.cli.display import DISPLAY
 from qfr.io.tidy import TidyTable
 
 FAILURE, BAD_INPUT, CHECK_FAILED = 1, 2, 3
@@ -22,6 +23,7 @@ def say(message: str) -> None:
 
 def finish(document: dict[str, Any], as_json: bool, text: Callable[[], str]) -> None:
     """Print the answer, and exit with the status that its check calls for."""
+    DISPLAY.hide()
     typer.echo(json.dumps(document) if as_json else text())
     if document.get("passed") is False:
         raise typer.Exit(CHECK_FAILED)
@@ -44,7 +46,8 @@ def reports_for(path: Path | None) -> Any:
 def verdict(check: dict[str, Any]) -> list[str]:
     """The cells under CHECK_COLUMNS for one row of a summary of checks."""
     outcome = check["status"] if check["passed"] else str(check["status"]).upper()
-    return [f"{check['error']:.1e}", f"{check['tolerance']:.1e}", str(check["runs"]), outcome]
+    figures = ["" if check[key] is None else f"{check[key]:.1e}" for key in ("error", "tolerance")]
+    return [*figures, str(check["runs"]), outcome]
 
 
 CHECK_COLUMNS = ["worst error", "tolerance", "circuits", "check"]
@@ -53,32 +56,15 @@ CHECK_COLUMNS = ["worst error", "tolerance", "circuits", "check"]
 def checks_table(checks: list[dict[str, Any]]) -> str:
     if not checks:
         return "No circuits ran: this is the classical twin."
-    return table(["stage", *CHECK_COLUMNS], ([check["name"], *verdict(check)] for check in checks))
+    rows = ([check["name"], *verdict(check)] for check in checks)
+    reasons = [f"{check['name']}: {check['reason']}" for check in checks if check["reason"]]
+    return "\n".join([table(["stage", *CHECK_COLUMNS], rows), *reasons])
 
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """One bar on stderr for each stage that is reported."""
-    from rich import progress
-    from rich.console import Console
-
-    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
-    bars = progress.Progress("{task.description}", *columns, console=Console(stderr=True))
-    tasks: dict[str, Any] = {}
-
-    def report(stage: str, done: int, total: int) -> None:
-        # Bars start late, so that bad input prints its one line and nothing else.
-        if not bars.live.is_started and (done or bars.console.is_terminal):
-            bars.start()
-        if stage not in tasks:
-            tasks[stage] = bars.add_task(stage)
-        elif not done:
-            bars.reset(tasks[stage])
-        bars.update(tasks[stage], completed=done, total=total)
-
     try:
-        yield report
+        yield DISPLAY.report
     finally:
-        if bars.live.is_started:
-            with suppress(IndexError):  # Ctrl-C can land while the bars are half started
-                bars.stop()
+        DISPLAY.end_bars()

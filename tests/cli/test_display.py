@@ -1,0 +1,43 @@
+import io
+import sys
+import time
+
+import pytest
+
+from qfr.cli import display
+from qfr.cli.output import progress_bars
+
+
+class Screen(io.StringIO):
+    terminal = True
+
+    def isatty(self):
+        return self.terminal
+
+
+@pytest.fixture
+def screen(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(display, "_PATIENCE", 0)
+    return Screen()
+
+
+def test_any_long_command_shows_a_clock_and_then_its_stages(screen, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", screen)
+    with display.DISPLAY.watching():
+        deadline = time.monotonic() + 60
+        while "working" not in screen.getvalue():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        with progress_bars() as progress:
+            progress("cells", 2, 3)
+    assert "2/3" in screen.getvalue()
+    assert sys.stderr is screen
+
+
+def test_a_pipe_gets_no_clock(screen, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", screen)
+    screen.terminal = False
+    with display.DISPLAY.watching():
+        time.sleep(0.05)
+    assert not screen.getvalue()
