@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from qfr.studies.scaling import resources
     from qfr.studies.sweep import study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Qiskit and scikit-learn take a second each to import, so names load on first use.
 _HOMES = {

@@ -143,9 +143,10 @@ class Result:
         return f"<Result {self.name} {' '.join(_brief(self.value).split())}, {self.verdict}>"
 
     def _repr_html_(self) -> str:
+        caveat = self.details.get("stderr_note", "")
         rows = {
             "value": _brief(self.value),
-            "standard error": _brief(self.stderr),
+            "standard error": f"{_brief(self.stderr)}\n{caveat}".strip(),
             "reference": _brief(self.reference),
             "check": f"{self.verdict}\n{self.reason}".strip(),
             "backend": f"{self.provenance.backend}, {self.provenance.readout}",

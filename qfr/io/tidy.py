@@ -3,20 +3,43 @@
 import csv
 import html
 import io
-import statistics
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qfr.errors import InputError
 from qfr.io.files import PathLike, write_text
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 # A spreadsheet runs a cell that starts with one of these as a formula.
 _FORMULA = ("=", "+", "-", "@")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    # After a row's end, LaTeX would read these as the row's own options.
+    | {"[": "{[}", "*": "{*}", "\n": " ", "\r": " "}
+)
 
 
 class TidyTable:
-    """`rows` of plain values under `columns`. `pandas.DataFrame(table.rows)` takes it further."""
+    """Plain values in `rows`, each a dictionary with an entry for each of the `columns`.
+
+    Args:
+        rows: Dictionaries. A key that some row lacks is None there.
+
+    Example:
+        >>> from qfr.studies import TidyTable
+        >>> table = TidyTable([{"n": 2, "error": 0.1}, {"n": 2, "error": 0.3}])
+        >>> table.means(["n"], ["error"])
+        n  error
+        2  0.2
+        >>> table.to_pandas().shape
+        (2, 2)
+    """
 
     def __init__(self, rows: Iterable[Mapping[str, Any]]) -> None:
         given = list(rows)
@@ -58,8 +81,13 @@ class TidyTable:
     def mean(self, column: str) -> tuple[float | None, float | None]:
         """The mean of a column's numbers and its standard error; None where there are too few."""
         numbers = [float(value) for value in self[column] if isinstance(value, int | float)]
-        error = statistics.stdev(numbers) / len(numbers) ** 0.5 if len(numbers) > 1 else None
-        return statistics.fmean(numbers) if numbers else None, error
+        if not (count := len(numbers)):
+            return None, None
+        mean = (
+            math.fsum(number / count for number in numbers) if len({*numbers}) > 1 else numbers[0]
+        )
+        scatter = math.hypot(*(number - mean for number in numbers))
+        return mean, scatter / math.sqrt(count * (count - 1)) if count > 1 else None
 
     def means(self, keys: Sequence[str], columns: Sequence[str]) -> "TidyTable":
         """A row for each group, with the mean of each column that has numbers."""
@@ -76,9 +104,27 @@ class TidyTable:
         csv.writer(out).writerows(map(_inert, line) for line in lines)
         return out.getvalue()
 
+    def to_pandas(self) -> "DataFrame":
+        """The same rows and columns as a pandas frame."""
+        from pandas import DataFrame
+
+        return DataFrame(self.rows, columns=self.columns)
+
+    def to_latex(self) -> str:
+        """A `tabular` for a paper, which needs the package booktabs. All text is escaped."""
+
+        def line(cells: Iterable[str]) -> str:
+            return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+
+        sides = "".join("l" if self.mean(name)[0] is None else "r" for name in self.columns)
+        head = line(name.replace("_", " ") for name in self.columns)
+        body = [line(map(shown, row.values())) for row in self.rows]
+        top = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule"]
+        return "\n".join([*top, *body, r"\bottomrule", r"\end{tabular}", ""])
+
     def save(self, path: PathLike) -> None:
-        """Write the CSV atomically."""
-        write_text(path, self.csv())
+        """Write the CSV atomically, or for a name that ends in .tex, the LaTeX."""
+        write_text(path, self.to_latex() if str(path).lower().endswith(".tex") else self.csv())
 
     def __repr__(self) -> str:
         """Left-aligned plain text, which is never cut or wrapped."""

@@ -1,1 +1,5 @@
-"""Sweeps, figures, reports, data sets and the demonstration."""
+"""Sweeps, figures, reports and data sets."""
+
+from qfr.io.tidy import TidyTable
+
+__all__ = ["TidyTable"]

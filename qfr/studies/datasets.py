@@ -3,7 +3,7 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -57,13 +57,13 @@ def sized(full: T, small: T) -> T:
 
 
 def digest(path: Path) -> str:
-    """A hash of the visible files at or under `path`."""
-    files = [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("[!.]*")))
+    """A hash of the visible files at or under `path`, through symbolic links as readers go."""
+    files = sorted(file for file in _files(path, ()) if file == path or file.name[0] != ".")
     parts = hashlib.sha256()
     for file in files:
         with file.open("rb") as stream:
             parts.update(hashlib.file_digest(stream, "sha256").digest())
-        parts.update(file.relative_to(path).as_posix().encode())
+        parts.update(os.fsencode(file.relative_to(path).as_posix()))
     return parts.hexdigest()
 
 
@@ -168,6 +168,14 @@ def conflicts(size: int, seed: int = 0) -> np.ndarray:
     rng, size = np.random.default_rng(seed), as_count(size, "size", 2, 5000)
     edges, true = np.triu(rng.random((size, size)) < 0.6, 1), rng.permutation(size) < size / 3
     return (edges | edges.T) & ~np.outer(true, true)
+
+
+def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir() and (real := path.resolve()) not in above:
+        for entry in path.iterdir():
+            yield from _files(entry, (*above, real))
 
 
 @lru_cache(maxsize=1)

@@ -5,8 +5,8 @@ import inspect
 import json
 import math
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
@@ -15,11 +15,13 @@ from typing import Any, get_args
 import numpy as np
 
 from qfr._util.validation import as_choice
-from qfr.errors import InputError
+from qfr.errors import InputError, about
+from qfr.execution.fingerprints import fingerprint
 from qfr.io.arrays import read_text
 from qfr.io.files import PathLike, reading
 from qfr.studies import datasets
-from qfr.studies.tasks import TASKS
+from qfr.studies.tasks import TASKS, is_built_in
+from qfr.studies.user_tasks import labelled, name_of, version_of
 
 MAX_CELLS = 100_000
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
@@ -27,22 +29,24 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 @dataclass(frozen=True)
 class Cell:
-    """One combination. `inputs` has every key of the task, and `source` is where its data lie."""
+    """One combination: `run(**arguments)`, whose row in the table starts with `inputs`."""
 
     task: str
+    run: Callable
     inputs: dict[str, Any]
-    source: str | None
+    arguments: dict[str, Any]
     key: str
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`axes` has the values of each key that the study gave, in the order given."""
+    """`axes` has each key that the study gave, with its values under the labels in the table."""
 
     title: str
     task: str
-    axes: dict[str, list[Any]]
+    axes: dict[str, dict[Any, Any]]
     home: Path
+    run: Callable = field(repr=False)
 
     @classmethod
     def read(cls, path: PathLike) -> "Grid":
@@ -58,29 +62,29 @@ class Grid:
         cls, description: Mapping[str, Any], title: str = "Study", home: Path = Path()
     ) -> "Grid":
         """Keys may stand at the top or in a table `grid`. A list is an axis."""
-        given = _flattened(description)
+        # A function's keywords keep their letter case, where a file's keys may have any.
+        own = callable(description.get("task"))
+        given = _flattened(description, str if own else _plain)
         title = str(given.pop("title", title))
         if not given:
             raise InputError("holds no study; give a task, or a key with its values")
-        task = as_choice(str(given.pop("task", "faces")).lower(), "task", TASKS)
-        parameters = inspect.signature(TASKS[task].run).parameters
+        task = given.pop("task", "faces")
+        name = name_of(task) if own else as_choice(str(task).lower(), "task", TASKS)
+        run = task if own else TASKS[name].run
+        parameters = _parameters(run, name, given)
         axes = {}
         for key, values in given.items():
-            if key not in parameters:
-                close = get_close_matches(key, [*parameters, "task", "title", "grid"], 1)
-                raise InputError(
-                    f"unknown key {key!r}{f' (did you mean {close[0]!r}?)' if close else ''}; "
-                    f"the task {task!r} takes {', '.join(parameters)}"
-                )
-            listed = (
-                list(values) if isinstance(values, list | tuple | range | np.ndarray) else [values]
-            )
-            if not listed:
+            listed = values if isinstance(values, list | tuple | range | np.ndarray) else [values]
+            if not len(listed):
                 raise InputError(f"{key} has no values")
-            axes[key] = list(dict.fromkeys(_typed(parameters[key], value) for value in listed))
-        if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
-            raise InputError(f"the grid has {count:,} cells, past the limit of {MAX_CELLS:,}")
-        return cls(title, task, axes, home)
+            _require_few(len(listed))
+            axes[key] = labelled(listed if own else (_typed(parameters[key], v) for v in listed))
+        _require_few(math.prod(map(len, axes.values())))
+        return cls(title, name, axes, home, run)
+
+    @property
+    def built_in(self) -> bool:
+        return is_built_in(self.run)
 
     @property
     def varied(self) -> list[str]:
@@ -89,35 +93,81 @@ class Grid:
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """Every key of the task, with its value where the study gives none."""
-        parameters = inspect.signature(TASKS[self.task].run).parameters
-        return {name: parameter.default for name, parameter in parameters.items()}
+        """What the table shows for each of the task's keys, where the study gives no value."""
+        parameters = inspect.signature(self.run).parameters.values()
+        return {p.name: next(iter(labelled([p.default]))) for p in parameters if _optional(p)}
 
-    def cells(self) -> list[Cell]:
-        """A cell's key covers its defaults, and its data's content in place of their name."""
-        defaults = self.defaults
-        names = set(self.axes.get("dataset", ())) - {datasets.BUNDLED}
-        places = {name: path for name in names if (path := datasets.find(name, self.home))}
-        digests = {name: datasets.digest(path) for name, path in places.items()}
-        cells = []
-        for values in product(*self.axes.values()):
-            inputs = defaults | dict(zip(self.axes, values, strict=True))
-            name = inputs.get("dataset")
-            identity = [self.task, inputs | {"dataset": digests.get(name, name)}]
-            key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
-            cells.append(
-                Cell(self.task, inputs, str(places[name]) if name in places else None, key)
-            )
+    def cells(self, saved: bool = True) -> list[Cell]:
+        """Cells that are `saved` have keys that cover their defaults, data and code."""
+        task, stand_ins, sources = self.task, {}, {}
+        if self.built_in:
+            names = set(self.axes.get("dataset", ())) - {datasets.BUNDLED}
+            places = {name: path for name in names if (path := datasets.find(name, self.home))}
+            stand_ins["dataset"] = {name: datasets.digest(path) for name, path in places.items()}
+            sources["dataset"] = {name: str(path) for name, path in places.items()}
+        elif saved:
+            task = version_of(self.run)
+            stand_ins = {key: _keys_of(key, values) for key, values in self.axes.items()}
+        cells, defaults = [], self.defaults
+        # A keyword-only key counts only when given, so a task can gain one and keep its cells.
+        late = inspect.getfullargspec(self.run).kwonlyargs if self.built_in else []
+        for labels in product(*self.axes.values()):
+            chosen = dict(zip(self.axes, labels, strict=True))
+            inputs = defaults | chosen
+            arguments = {key: self.axes[key][label] for key, label in chosen.items()}
+            identity = {k: v for k, v in inputs.items() if k not in late or v != defaults[k]}
+            identity |= _replaced(inputs, stand_ins)
+            text = json.dumps([task, identity], sort_keys=True)
+            key = hashlib.sha256(text.encode()).hexdigest()[:20]
+            arguments |= {k: v for k, v in _replaced(chosen, sources).items() if k in chosen}
+            cells.append(Cell(self.task, self.run, inputs, arguments, key))
         return cells
 
 
-def _flattened(description: Mapping[str, Any]) -> dict[str, Any]:
+def _replaced(inputs: dict[str, Any], stand_ins: dict[str, dict]) -> dict[str, Any]:
+    return {key: by.get(inputs.get(key), inputs.get(key)) for key, by in stand_ins.items()}
+
+
+def _keys_of(key: str, values: dict[Any, Any]) -> dict[Any, str]:
+    with about(key):
+        return {label: fingerprint(value) for label, value in values.items() if label is not value}
+
+
+def _require_few(count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"the grid has {count:,} cells, past the limit of {MAX_CELLS:,}")
+
+
+def _optional(parameter: inspect.Parameter) -> bool:
+    return parameter.default is not parameter.empty
+
+
+def _parameters(run: Callable, task: str, given: Mapping[str, Any]) -> dict[str, inspect.Parameter]:
+    """The task's keywords, once it is clear that they and the given keys agree."""
+    listed = inspect.signature(run).parameters.values()
+    named = {p.name: p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    if not any(p.kind is p.VAR_KEYWORD for p in listed):
+        for key in given.keys() - named.keys():
+            close = get_close_matches(key, [*named, "task", "title", "grid"], 1)
+            raise InputError(
+                f"unknown key {key!r}{f' (did you mean {close[0]!r}?)' if close else ''}; "
+                f"the task {task!r} takes {', '.join(named)}"
+            )
+    if missing := [name for name, p in named.items() if not _optional(p) and name not in given]:
+        raise InputError(f"the task {task!r} needs values for {', '.join(missing)}")
+    return named
+
+
+def _plain(key: Any) -> str:
+    return str(key).lower().replace("-", "_").replace(" ", "_")
+
+
+def _flattened(description: Mapping[str, Any], spell: Callable[[Any], str]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for written, value in description.items():
-        key = str(written).lower().replace("-", "_").replace(" ", "_")
-        entries = (
-            _flattened(value) if key == "grid" and isinstance(value, Mapping) else {key: value}
-        )
+        key = spell(written)
+        nested = key == "grid" and isinstance(value, Mapping)
+        entries = _flattened(value, spell) if nested else {key: value}
         if twice := flat.keys() & entries.keys():
             raise InputError(f"the key {twice.pop()!r} is given twice")
         flat |= entries

@@ -74,8 +74,8 @@ class Report:
             self.text("No circuits ran: this is the classical twin.")
 
     def save(self, path: PathLike) -> None:
-        """Write the page; for a .csv name, its table."""
-        if require_report_path(path) == ".csv":
+        """Write the page; for a .csv or .tex name, its table."""
+        if require_report_path(path) in (".csv", ".tex"):
             return self.data.save(path)
         title = html.escape(self.title)
         made = ", ".join(f"{name} {number}" for name, number in versions().items())
@@ -94,8 +94,10 @@ class Report:
 def require_report_path(path: PathLike) -> str:
     """The suffix of a good destination. Call it before the work, to fail early."""
     require_writable(path)
-    if (suffix := Path(path).suffix.lower()) not in (".html", ".htm", ".csv"):
-        raise InputError(f"{path}: a report's name must end in .html, or .csv for its table alone")
+    if (suffix := Path(path).suffix.lower()) not in (".html", ".htm", ".csv", ".tex"):
+        raise InputError(
+            f"{path}: a report's name must end in .html, or for its table .csv or .tex"
+        )
     return suffix
 
 

@@ -1,6 +1,7 @@
 """What the report of a study holds."""
 
-from itertools import islice, product
+from collections import Counter
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from qfr.io.tidy import TidyTable, shown
@@ -12,24 +13,20 @@ from qfr.studies.tasks import TASKS
 if TYPE_CHECKING:
     from qfr.studies.sweep import Study
 
-_MOST_LINES, _MOST_FIGURES = 6, 12
+_MOST_LINES, _MOST_FIGURES, _MOST_VALUES = 6, 12, 12
 
 
 def study_report(study: "Study") -> Report:
     grid, table = study.grid, study.table
     report = Report(grid.title, table)
-    verdicts = [row["passed"] for row in table if row.get("passed") is not None]
+    verdicts = Counter(check.status for check in study.checks)
+    checks = ", ".join(f"{count} {status}" for status, count in verdicts.most_common())
     report.text(
         f"{len(table)} cells of the task '{grid.task}', of which {len(study.failures)} ended in an "
-        "error. "
-        + f"The classical checks passed in {sum(verdicts)} of {len(verdicts)}."
-        * bool(verdicts)
+        "error. " + f"Classical checks: {checks}." * bool(checks)
     )
-    inputs = {name: grid.axes.get(name, [value]) for name, value in grid.defaults.items()}
-    report.text(
-        "; ".join(f"{k}: {', '.join(shown(v) or 'none' for v in vs)}" for k, vs in inputs.items())
-        + "."
-    )
+    inputs = {name: [value] for name, value in grid.defaults.items()} | grid.axes
+    report.text("; ".join(f"{key}: {_listed([*values])}" for key, values in inputs.items()) + ".")
     if figures := list(islice(_sweep_figures(study), _MOST_FIGURES)):
         report.heading("Figures")
     for draw, caption in figures:
@@ -42,6 +39,11 @@ def study_report(study: "Study") -> Report:
     report.heading("Every cell")
     report.table(table.select(*[k for k, v in grid.axes.items() if len(v) > 1], *study.measures))
     return report
+
+
+def _listed(values: list[Any]) -> str:
+    listing = ", ".join(shown(value) or "none" for value in values[:_MOST_VALUES])
+    return listing + f" and {len(values) - _MOST_VALUES:,} more" * (len(values) > _MOST_VALUES)
 
 
 def _sweep_figures(study: "Study") -> Any:
@@ -60,10 +62,10 @@ def _sweep_figures(study: "Study") -> Any:
         (by if lines <= _MOST_LINES else apart).append(key)
     seeds = len(axes.get("seed", [0]))
     spread = f"Means of {seeds} seeds, with standard errors." if seeds > 1 else "One run each."
-    for measure in TASKS[study.grid.task].plotted:
-        for values in product(*(axes[key] for key in apart)):
-            part = study.table.where(**dict(zip(apart, values, strict=True)))
-            if any(row.get(measure) is not None for row in part):
+    parts = study.table.groups(apart)
+    for measure in TASKS[study.grid.task].plotted if study.grid.built_in else study.measures:
+        for values, part in parts.items():
+            if any(isinstance(row.get(measure), int | float) for row in part):
                 fixed = "".join(
                     f", {k} {shown(v) or 'none'}" for k, v in zip(apart, values, strict=True)
                 )

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import Any, get_args
 
+from qfr._util.keywords import explicit
 from qfr._util.parallel import cores
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count
+from qfr.checks import Check, Checks, Status
 from qfr.errors import InputError
-from qfr.io.files import PathLike
+from qfr.io.files import PathLike, require_writable
 from qfr.io.tidy import TidyTable, shown
 from qfr.studies.cells import Outcome, load_outcome, save_outcome
 from qfr.studies.grid import Cell, Grid
@@ -22,9 +25,12 @@ log = logging.getLogger("qfr")
 
 @dataclass(frozen=True)
 class Study:
-    """One row of `table` for each cell: inputs, measurements, `failure` and package versions.
+    """What `qfr.study` returns.
 
-    `measures` names the measurements' columns. `reused` counts the cells that an earlier run saved.
+    Attributes:
+        table: A row for each cell: its inputs, measurements, `failure` and package versions.
+        measures: The names of the measurements' columns.
+        reused: How many cells an earlier run had saved.
     """
 
     grid: Grid
@@ -38,24 +44,43 @@ class Study:
         return [row for row in self.table if row["failure"]]
 
     @property
+    def checks(self) -> Checks:
+        """The verdict of each cell that measured a `status` or `passed`."""
+        verdicts = (_status(row) for row in self.table)
+        return Checks(Check(self.grid.task, status) for status in verdicts if status)
+
+    @property
+    def status(self) -> Status | None:
+        """The worst status of any cell's check; None if the task makes none."""
+        return self.checks.status
+
+    @property
     def passed(self) -> bool | None:
         """Whether every classical check passed; None if the task makes none."""
-        made = [row["passed"] for row in self.table if row.get("passed") is not None]
-        return all(made) if made else None
+        return self.checks.passed
+
+    def to_pandas(self) -> Any:
+        """The table as a pandas frame."""
+        return self.table.to_pandas()
+
+    def to_latex(self) -> str:
+        """The summary as a LaTeX table."""
+        return self.summary().to_latex()
 
     def summary(self) -> TidyTable:
         """Each measurement's mean over the seeds. For `passed` that is the share that passed."""
         return self.table.means(self.grid.varied, self.measures)
 
     def report(self, path: PathLike) -> None:
-        """Write one self-contained HTML page, or with a .csv name the table."""
+        """Write one self-contained HTML page, or with a .csv or .tex name the table."""
         from qfr.studies.study_report import study_report
 
         study_report(self).save(path)
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"cells": len(self.table), "failed": len(self.failures)}
-        return {"value": self.table.rows, "passed": self.passed, "title": self.grid.title} | counts
+        verdict = {"status": self.status, "passed": self.passed}
+        return {"value": self.table.rows, "title": self.grid.title} | verdict | counts
 
     def __repr__(self) -> str:
         return f"<Study {self.grid.title!r}: {len(self.table)} cells, {len(self.failures)} failed>"
@@ -64,6 +89,7 @@ class Study:
         return self.summary()._repr_html_()
 
 
+@explicit
 def study(
     description: PathLike | Mapping[str, Any],
     out: PathLike | None = None,
@@ -72,19 +98,36 @@ def study(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Study:
-    """Run a TOML file's grid, or a dictionary's with the same keys.
+    """Run one task for every combination of some values, in parallel, and tabulate the results.
 
-    Cells are saved in the folder `out` as they end, and those that are there already do not run
-    again. `table.csv` and `report.html` follow at the end. For a file, `out` defaults to a folder
-    beside it; for a dictionary, nothing is saved without it. Cells run in `workers` processes, one
-    for each core by default, or on the Dask cluster at the address `scheduler`.
+    Args:
+        description: A TOML file, or a dictionary with the same keys. `task` is a built-in task's
+            name or your own function, which takes the other keys as keywords and returns a
+            dictionary of measurements. Each list is an axis, and any other value is fixed.
+        out: The folder in which cells are saved as they end; those that are there already do not
+            run again. `table.csv` and `report.html` follow at the end. For a file it defaults to
+            a folder beside it. For a dictionary, nothing is saved without it.
+        workers: The number of processes; by default one for each core.
+        scheduler: The address of a Dask cluster to run on instead.
+        progress: Is called with "cells", the number done and the number in all.
+
+    Returns:
+        The Study, with its `table`, `summary()` and `report(path)`.
+
+    Example:
+        >>> import qfr
+        >>> done = qfr.study({"task": lambda n: {"square": n * n}, "n": [2, 3]}, workers=1)
+        >>> done.table["square"]
+        [4, 9]
     """
+    if scheduler and workers is not None:
+        raise InputError("workers has no meaning with a scheduler, whose cluster has its own")
     if isinstance(description, Mapping):
         grid = Grid.of(description)
     else:
         grid, out = Grid.read(description), out or results_folder(description)
     workers = cores() if workers is None else as_count(workers, "workers", 1, 1024)
-    cells, store = grid.cells(), _store(Path(out)) if out else None
+    cells, store = grid.cells(saved=bool(out)), _store(Path(out)) if out else None
     outcomes = {cell.key: found for cell in cells if store and (found := load_outcome(store, cell))}
     reused = sum(cell.key in outcomes for cell in cells)
     todo = list({cell.key: cell for cell in cells if cell.key not in outcomes}.values())
@@ -110,11 +153,21 @@ def results_folder(path: PathLike) -> Path:
     return Path(path).with_name(f"{Path(path).stem}-results")
 
 
+def _status(row: dict[str, Any]) -> Any:
+    if row.get("status") in get_args(Status):
+        return row["status"]
+    return None if row.get("passed") is None else "passed" if row["passed"] else "failed"
+
+
 def _store(out: Path) -> Path:
     try:
         (out / "cells").mkdir(parents=True, exist_ok=True)
+        for folder in (out, out / "cells"):
+            TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise InputError(f"{out}: cannot be made a folder ({error.strerror})") from error
+        raise InputError(f"{out}: cannot hold the results ({error.strerror})") from error
+    for name in ("table.csv", "report.html"):
+        require_writable(out / name)
     return out / "cells"
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 import qfr
 from qfr._util.validation import as_choice
+from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution import depolarizing
 from qfr.execution.backends import is_remote
@@ -51,11 +52,14 @@ def faces(
         found.images, found.labels, recognizer, train=train, photons=photons, seed=seed
     )
     means = {name.lower().replace(" ", "_"): mean for name, (mean, _) in report.summary().items()}
-    return {"accuracy": means.pop("qfr"), **means} | {
-        "hardest_person": min(report.people, key=report.people.__getitem__),
-        "circuits": sum(check.runs for check in report.checks if check.name != "divergence"),
-        "passed": report.passed,
-    }
+    return (
+        {"accuracy": means.pop("qfr"), **means}
+        | {
+            "hardest_person": min(report.people, key=report.people.__getitem__),
+            "circuits": sum(check.runs for check in report.checks if check.name != "divergence"),
+        }
+        | _verdict(report.checks)
+    )
 
 
 def imaging(
@@ -167,7 +171,9 @@ def graphs(
     fixed = None if as_choice(weights, "weights", ("learned", "equal")) == "learned" else weights
     model = qfr.KBGMw(solver=solver, weights=fixed, solver_options={"candidates": candidates})
     model.set_params(backend=_backend(noise), shots=shots, seed=seed).fit(*train)
-    return {"accuracy": model.score(*test), "passed": all(c.passed for c in model.checks_)}
+    return {
+        "accuracy": model.score(*test),
+    } | _verdict(model.checks_)
 
 
 def resources(
@@ -197,15 +203,23 @@ TASKS = {
 }
 
 
+def is_built_in(function: Callable) -> bool:
+    return any(task.run is function for task in TASKS.values())
+
+
 def _backend(noise: Noise) -> Any:
     if is_remote(noise):
         raise InputError("a study runs on simulators only; noise is an error rate or a fake device")
     return noise if isinstance(noise, str) else depolarizing(noise) if noise else None
 
 
+def _verdict(checked: Result | Checks) -> Measured:
+    return {"passed": checked.passed, "status": checked.status}
+
+
 def _cost(result: Result) -> Measured:
     cost = result.resources
-    return {"qubits": cost.qubits, "circuits": cost.runs, "passed": result.passed}
+    return {"qubits": cost.qubits, "circuits": cost.runs} | _verdict(result)
 
 
 def _accounts(result: Result) -> Measured:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from concurrent.futures import BrokenExecutor, as_completed
+from itertools import islice
 
 from qfr._util.parallel import process_pool
 from qfr.errors import BackendError, from_extra
@@ -13,15 +14,15 @@ _DIED = "its worker died, perhaps for lack of memory"
 
 def on_processes(cells: list[Cell], workers: int) -> Generator[tuple[Cell, Outcome], None, None]:
     """Each process has one thread, so that a cell's numbers do not depend on `workers`."""
-    left, alone = list(cells), False
+    left, alone = {cell.key: cell for cell in cells}, False
     while left:
         with process_pool(1 if alone else min(workers, len(left))) as pool:
-            futures = {pool.submit(run_cell, cell): cell for cell in left[: 1 if alone else None]}
+            batch = islice(left.values(), 1 if alone else None)
+            futures = {pool.submit(run_cell, cell): cell for cell in batch}
             for future in as_completed(futures):
                 died = isinstance(future.exception(), BrokenExecutor)
                 if alone or not died:
-                    left.remove(futures[future])
-                    yield futures[future], failure(_DIED) if died else future.result()
+                    yield left.pop(futures[future].key), failure(_DIED) if died else future.result()
         # A death takes the whole pool with it, so the first suspect then runs by itself.
         alone = not alone
 

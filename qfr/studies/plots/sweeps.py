@@ -11,7 +11,7 @@ from matplotlib.ticker import NullFormatter
 from qfr.io.tidy import TidyTable, shown
 from qfr.studies.plots.figures import STYLES, axes_or_new, label, short
 
-_MOST_TICKS = 10
+_MOST_TICKS, _MOST_NAMES, _MOST_MARKERS = 10, 40, 200
 
 
 def plot_sweep(
@@ -36,12 +36,20 @@ def plot_sweep(
     handles: list[Any] = []
     names, drawn = [], []
     for (name, group, rows), (color, marker, dashes) in zip(lines, cycle(STYLES), strict=False):
-        means, errors = np.array([rows.where(**{x: at}).mean(name) for at in values], float).T
+        points = {at: part.mean(name) for (at,), part in rows.groups([x]).items()}
+        means, errors = np.array([points.get(at, (None, None)) for at in values], float).T
         if np.isnan(means).all():
             continue
         look: dict[str, Any] = {"color": color, "marker": marker, "ls": dashes if numeric else ""}
         aside = 0 if numeric else 0.3 * (len(handles) / len(lines) - 0.5 + 0.5 / len(lines))
-        handles.append(axes.errorbar(places + aside, means, errors, capsize=3, mfc="none", **look))
+        if len(values) > _MOST_MARKERS:
+            handles += axes.plot(places, means, color=color, ls=dashes, rasterized=True)
+            band = means - errors, means + errors
+            axes.fill_between(places, *band, color=color, alpha=0.2, lw=0, rasterized=True)
+        else:
+            handles.append(
+                axes.errorbar(places + aside, means, errors, capsize=3, mfc="none", **look)
+            )
         parts = [_legend(*pair) for pair in zip(keys, group, strict=True)]
         names.append(", ".join([label(name)] * (len(ys) > 1) + parts))
         drawn += means[~np.isnan(means)].tolist()
@@ -53,9 +61,11 @@ def plot_sweep(
     elif numeric and min(values) == 0 and _wide(values[1:], 8):
         axes.set_xscale("symlog", linthresh=values[1])
     if not numeric or len(values) <= _MOST_TICKS:
-        ticks = [short(shown(v) or "none") for v in values]
-        axes.set_xticks(places, ticks, parse_math=False)
-    axes.set(xlabel=label(x), ylabel=label(ys[0]))
+        step = -(-len(values) // _MOST_NAMES)
+        ticks = [short(shown(v) or "none") for v in values[::step]]
+        axes.set_xticks(places[::step], ticks, parse_math=False)
+    axes.set_xlabel(label(x), parse_math=False)
+    axes.set_ylabel(label(ys[0]), parse_math=False)
     axes.grid(alpha=0.3)
     if len(lines) > 1:
         for text in axes.legend(handles, names, fontsize=9, handlelength=3).get_texts():
