@@ -1,17 +1,25 @@
 """QAOA circuits for x^T Q x, with the standard mixer or one that keeps sets independent."""
 
+from __future__ import annotations
+
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
-from qiskit.circuit import Gate
+from qiskit.circuit import Gate, ParameterExpression, ParameterVector
+from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.quantum_info import SparsePauliOp
 
-from qfr._util.validation import as_array, as_real_square
+from qfr._util.validation import as_array, as_count
 from qfr.circuits.blocks import PhaseTable
+from qfr.circuits.encoding import amplitude_encoding
+from qfr.circuits.qubo import MAX_VARIABLES as MAX_VARIABLES
+from qfr.circuits.qubo import as_edges, as_qubo, energy_table, ising
 from qfr.errors import InputError
 
-MAX_VARIABLES = 5000
+MAX_DEPTH = 1000
 
 
 class QuadraticPhase(Gate):
@@ -34,13 +42,11 @@ class QuadraticPhase(Gate):
                 left[block] = 0
         return tables
 
+    def cx_count(self) -> int:
+        return 2 * int(np.count_nonzero(np.triu(self.matrix + self.matrix.T, 1)))
+
     def _define(self) -> None:
-        constant, fields, couplings = ising(self.matrix)
-        self.definition = QuantumCircuit(self.num_qubits, global_phase=-constant)
-        for qubit in np.flatnonzero(fields):
-            self.definition.rz(2 * fields[qubit], int(qubit))
-        for first, second in np.argwhere(couplings).tolist():
-            self.definition.rzz(2 * couplings[first, second], first, second)
+        self.definition = _phase_gates(self.matrix, 1.0)
 
 
 class GuardedRX(Gate):
@@ -50,90 +56,205 @@ class GuardedRX(Gate):
         self.angle = float(angle)
         super().__init__("guarded_rx", controls + 1, [])
 
+    def cx_count(self) -> int:
+        return 16 * (self.num_qubits - 1)
+
     def _define(self) -> None:
-        self.definition = QuantumCircuit(self.num_qubits)
-        *controls, target = range(self.num_qubits)
-        if controls:
-            self.definition.mcrx(self.angle, controls, target)
-        else:
-            self.definition.rx(self.angle, target)
+        self.definition = _guarded_gates(self.angle, self.num_qubits - 1)
 
 
-def qaoa(Q: ArrayLike, angles: ArrayLike) -> QuantumCircuit:
-    """prod_l exp(-i beta_l sum X) exp(-i gamma_l x^T Q x) on the uniform state.
+def qaoa(
+    Q: ArrayLike | SparsePauliOp,
+    angles: ArrayLike | ParameterVector | None = None,
+    *,
+    depth: int | None = None,
+    initial_state: ArrayLike | QuantumCircuit | None = None,
+    mixer: SparsePauliOp | QuantumCircuit | None = None,
+) -> QuantumCircuit:
+    """prod_l exp(-i beta_l sum X) exp(-i gamma_l x^T Q x), on the uniform state.
 
-    `angles` holds the gammas, then the betas. Registers: `x`, with variable j on qubit j.
-    Cost: 2 CX for each coupled pair, in each layer.
+    Registers: `x`, with variable j on qubit j. Cost: 2 CX for each coupled pair, in each layer.
+
+    Args:
+        Q: A matrix, a dimod model or an Ising operator. Its constant term is left out.
+        angles: The gammas, then the betas: numbers, or Qiskit parameters.
+        depth: In place of `angles`, this many layers with parameters in that order.
+        initial_state: In place of the uniform state: a circuit, 2^n amplitudes, or for each of the
+            n variables the probability that it is 1.
+        mixer: In place of sum X: an operator, whose terms are applied one after another, or a
+            circuit whose one parameter is beta.
+
+    Returns:
+        The circuit, without measurements.
+
+    Example:
+        >>> from qfr.circuits import qaoa
+        >>> circuit = qaoa([[-1, 3], [0, -2]], depth=2)
+        >>> circuit.num_parameters, circuit.assign_parameters([0.3, 0.6, -0.5, -0.2]).num_parameters
+        (4, 0)
     """
-    matrix = as_real_square(Q, "Q", MAX_VARIABLES)
+    matrix = as_qubo(Q).matrix
     circuit = QuantumCircuit(QuantumRegister(len(matrix), "x"), name="qaoa")
-    circuit.h(circuit.qubits)
-    for gamma, beta in layers(angles):
-        circuit.append(QuadraticPhase(gamma * matrix), circuit.qubits)
-        circuit.rx(2 * beta, circuit.qubits)
+    if initial_state is None:
+        circuit.h(circuit.qubits)
+    else:
+        circuit.compose(preparation(initial_state, len(matrix)), inplace=True)
+    mixing = None if mixer is None else _mixer_circuit(mixer, len(matrix))
+    for gamma, beta in _given_layers(angles, depth):
+        _add_phase(circuit, matrix, gamma)
+        if mixing is None:
+            circuit.rx(2 * beta, circuit.qubits)
+        else:
+            circuit.compose(mixing.assign_parameters([beta]), inplace=True)
     return circuit
 
 
-def constrained_qaoa(Q: ArrayLike, conflicts: ArrayLike, angles: ArrayLike) -> QuantumCircuit:
+def constrained_qaoa(
+    Q: ArrayLike | SparsePauliOp,
+    conflicts: ArrayLike,
+    angles: ArrayLike | ParameterVector | None = None,
+    *,
+    depth: int | None = None,
+    initial_state: ArrayLike | QuantumCircuit | None = None,
+) -> QuantumCircuit:
     """QAOA that starts from the empty set and never leaves the independent sets of `conflicts`.
 
-    A layer is exp(-i gamma x^T Q x), then exp(-i beta X) on each vertex in `mixing_order`, applied
-    only where none of its neighbours is chosen (Hadfield and others). The first gamma has no
-    effect. Registers: `x`. Cost per layer: the phase's, and at most 16 CX for each end of an edge.
+    A layer is exp(-i gamma x^T Q x), then exp(-i beta X) on each vertex from the fewest conflicts
+    to the most, applied only where none of its neighbours is chosen (Hadfield and others). From the
+    empty set, the first gamma has no effect.
+    Registers: `x`. Cost per layer: the phase's, and at most 16 CX for each end of an edge.
+
+    Args:
+        Q: As for `qaoa`.
+        conflicts: An adjacency matrix or a networkx graph. A vertex with a loop is never chosen.
+        angles: As for `qaoa`.
+        depth: As for `qaoa`.
+        initial_state: In place of the empty set, in any form that `qaoa` takes.
+
+    Returns:
+        The circuit, without measurements.
+
+    Example:
+        >>> from qiskit.quantum_info import Statevector
+        >>> from qfr.circuits import constrained_qaoa
+        >>> circuit = constrained_qaoa([[-1, 0], [0, -1]], [[0, 1], [0, 0]], [0, 0.7])
+        >>> Statevector(circuit).probabilities().round(2).tolist()  # never both
+        [0.34, 0.42, 0.24, 0.0]
     """
-    matrix = as_real_square(Q, "Q", MAX_VARIABLES)
-    edges = as_edges(conflicts, "conflicts", matrix.shape) & ~np.eye(len(matrix), dtype=bool)
+    matrix, _, _, labels = as_qubo(Q)
+    edges = as_edges(conflicts, "conflicts", labels or range(len(matrix)))
     # The qubits hold 1 - x until the end, so that every guard is an ordinary control.
     allowed = np.where(edges, 0, matrix)
     flipped = allowed - np.diag(allowed.sum(axis=0) + allowed.sum(axis=1))
     circuit = QuantumCircuit(QuantumRegister(len(matrix), "x"), name="constrained_qaoa")
+    if initial_state is not None:
+        circuit.compose(preparation(initial_state, len(matrix)), inplace=True)
     circuit.x(circuit.qubits)
-    for layer, (gamma, beta) in enumerate(layers(angles)):
-        if layer:
-            circuit.append(QuadraticPhase(gamma * flipped), circuit.qubits)
-            circuit.global_phase -= gamma * allowed.sum()
-        for vertex in mixing_order(edges).tolist():
-            guards = np.flatnonzero(edges[vertex]).tolist()
-            circuit.append(GuardedRX(2 * beta, len(guards)), [*guards, vertex])
+    guards = {v: np.flatnonzero(edges[v]).tolist() for v in mixing_order(edges).tolist()}
+    for layer, (gamma, beta) in enumerate(_given_layers(angles, depth)):
+        # A parameter is kept even where it does nothing, so that angles bind by position.
+        if layer or initial_state is not None or _is_symbol(gamma):
+            _add_phase(circuit, flipped, gamma)
+            circuit.global_phase -= gamma * float(allowed.sum())
+        for vertex, rivals in guards.items():
+            if _is_symbol(beta):
+                gates = _guarded_gates(2 * beta, len(rivals))
+                circuit.compose(gates, [*rivals, vertex], inplace=True)
+            else:
+                circuit.append(GuardedRX(2 * beta, len(rivals)), [*rivals, vertex])
     circuit.x(circuit.qubits)
     return circuit
 
 
-def as_edges(adjacency: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
-    """A symmetric Boolean matrix, of Q's `shape` if given. An edge counts in both directions."""
-    edges = as_real_square(adjacency, name, MAX_VARIABLES) != 0
-    if shape is not None and edges.shape != shape:
-        raise InputError(f"{name} must have Q's shape {shape}, not {edges.shape}")
-    return edges | edges.T
+def preparation(state: ArrayLike | QuantumCircuit, size: int) -> QuantumCircuit:
+    """The circuit for an `initial_state` of `size` variables."""
+    if isinstance(state, QuantumCircuit):
+        return _fitting(state, "initial_state", size, 0)
+    values = as_array(state, "initial_state")
+    if values.shape == (2**size,):
+        return amplitude_encoding(values)
+    if values.shape != (size,) or np.iscomplexobj(values) or values.min() < 0 or values.max() > 1:
+        raise InputError(
+            f"initial_state must be a circuit, {size} numbers from 0 to 1, or 2^{size} amplitudes"
+        )
+    circuit = QuantumCircuit(size)
+    for qubit in np.flatnonzero(values).tolist():
+        circuit.ry(2 * np.arcsin(np.sqrt(values[qubit])), qubit)
+    return circuit
 
 
 def mixing_order(conflicts: np.ndarray) -> np.ndarray:
-    """Vertices from the fewest conflicts to the most."""
-    return np.argsort(conflicts.sum(axis=1), kind="stable")
+    """The vertices that have no loop, from the fewest conflicts to the most."""
+    order = np.argsort(conflicts.sum(axis=1), kind="stable")
+    return order[~conflicts.diagonal()[order]]
 
 
 def layers(angles: ArrayLike) -> np.ndarray:
     """Rows of (gamma, beta), from the gammas followed by the betas."""
-    flat = as_array(angles, "angles", real=True)
+    return _paired(as_array(angles, "angles", real=True))
+
+
+def _paired(flat: np.ndarray) -> np.ndarray:
     if flat.ndim != 1 or len(flat) % 2:
         raise InputError(f"angles must be the gammas and then as many betas, not {flat.shape}")
     return flat.reshape(2, -1).T
 
 
-def ising(matrix: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """c, h and upper-triangular J with x^T matrix x = c + h.z + z^T J z, for z = 1 - 2x."""
-    fields = -(matrix.sum(axis=0) + matrix.sum(axis=1)) / 4
-    return float(matrix.sum() + np.trace(matrix)) / 4, fields, np.triu(matrix + matrix.T, 1) / 4
+def _given_layers(angles: Any, depth: int | None) -> np.ndarray:
+    if (angles is None) == (depth is None):
+        raise InputError("give either angles, or the depth of a circuit with parameters")
+    if angles is None:
+        angles = ParameterVector("angle", 2 * as_count(depth, "depth", 1, MAX_DEPTH))
+    if np.iterable(angles) and any(map(_is_symbol, angles)):
+        return _paired(np.fromiter(angles, object))
+    return layers(angles)
 
 
-def energy_table(matrix: np.ndarray) -> np.ndarray:
-    """x^T matrix x for every x, indexed with variable 0 as the lowest bit."""
-    energies = np.zeros(2 ** len(matrix))
-    for new in range(len(matrix)):
-        gains = energies[2**new : 2 ** (new + 1)]
-        gains[0] = matrix[new, new]
-        for old in range(new):
-            coupling = matrix[new, old] + matrix[old, new]
-            np.add(gains[: 2**old], coupling, out=gains[2**old : 2 ** (old + 1)])
-        gains += energies[: 2**new]
-    return energies
+def _is_symbol(angle: Any) -> bool:
+    return isinstance(angle, ParameterExpression)
+
+
+def _add_phase(circuit: QuantumCircuit, matrix: np.ndarray, gamma: Any) -> None:
+    if _is_symbol(gamma):
+        circuit.compose(_phase_gates(matrix, gamma), inplace=True)
+    else:
+        circuit.append(QuadraticPhase(gamma * matrix), circuit.qubits)
+
+
+def _phase_gates(matrix: np.ndarray, gamma: Any) -> QuantumCircuit:
+    constant, fields, couplings = ising(matrix)
+    circuit = QuantumCircuit(len(matrix), global_phase=-constant * gamma)
+    for qubit in np.flatnonzero(fields).tolist():
+        circuit.rz(2 * float(fields[qubit]) * gamma, qubit)
+    for first, second in np.argwhere(couplings).tolist():
+        circuit.rzz(2 * float(couplings[first, second]) * gamma, first, second)
+    return circuit
+
+
+def _guarded_gates(angle: Any, controls: int) -> QuantumCircuit:
+    circuit = QuantumCircuit(controls + 1)
+    if controls:
+        circuit.mcrx(angle, list(range(controls)), controls)
+    else:
+        circuit.rx(angle, 0)
+    return circuit
+
+
+def _mixer_circuit(mixer: SparsePauliOp | QuantumCircuit, size: int) -> QuantumCircuit:
+    if isinstance(mixer, SparsePauliOp):
+        as_array(mixer.coeffs, "the mixer's coefficients", real=True)
+        mixer = PauliEvolutionGate(mixer, ParameterVector("beta", 1)[0]).definition
+    if not isinstance(mixer, QuantumCircuit):
+        raise InputError(f"mixer must be a SparsePauliOp or a circuit, not {mixer!r}")
+    return _fitting(mixer, "mixer", size, 1)
+
+
+def _fitting(circuit: QuantumCircuit, name: str, size: int, parameters: int) -> QuantumCircuit:
+    if circuit.num_qubits != size:
+        raise InputError(f"{name} has {circuit.num_qubits} qubits, for {size} variables")
+    if circuit.num_clbits:
+        raise InputError(f"{name} must have no measurements or classical bits")
+    if circuit.num_parameters != parameters:
+        wanted = "one parameter, for beta" if parameters else "no unbound parameters"
+        raise InputError(f"{name} must have {wanted}; it has {circuit.num_parameters}")
+    return circuit

@@ -13,7 +13,7 @@ Solver = Annotated[str, Option(help="qaoa, adiabatic, anneal or exact.")]
 Tol = Annotated[float | None, Option(help="The relative error wanted.")]
 Depth = Annotated[int | None, Option(help="QAOA layers: 3, or 2 under noise.")]
 Qubits = Annotated[int | None, Option(help="The widest circuit: 20, or 8 under noise.")]
-TimeLimit = Annotated[float, Option(help="Seconds for the exact solver.")]
+TimeLimit = Annotated[float | None, Option(help="Seconds for the exact solver: 60.")]
 FigurePath = Annotated[Path | None, Option("--out", help="A figure to write.")]
 Report = Annotated[Path | None, Option(help="An .html report to write, or its table as .csv.")]
 AssignmentSolver = Annotated[

@@ -4,12 +4,20 @@ from qfr.optimize.conversion import from_dimod, to_dimod, to_operator
 from qfr.optimize.graph_files import read_graph
 from qfr.optimize.objectives import ConstrainedObjective, QaoaObjective
 from qfr.optimize.problem import Problem
-from qfr.optimize.solvers import independent_set, solve_qubo
+from qfr.optimize.routines import independent_set, solve_qubo
+from qfr.optimize.solvers import Adiabatic, Anneal, Dimod, Exact, Qaoa, QuboSolver, Samples
 
 __all__ = [
+    "Adiabatic",
+    "Anneal",
     "ConstrainedObjective",
+    "Dimod",
+    "Exact",
     "Problem",
+    "Qaoa",
     "QaoaObjective",
+    "QuboSolver",
+    "Samples",
     "from_dimod",
     "independent_set",
     "read_graph",

@@ -109,14 +109,18 @@ def _mixer_slope(adjoint: np.ndarray, state: np.ndarray, first: int) -> float:
 
 
 @compiled
-def standard_state(energies: np.ndarray, gammas: np.ndarray, betas: np.ndarray) -> np.ndarray:
-    """The state after all layers."""
+def standard_state(
+    energies: np.ndarray, first: np.ndarray, gammas: np.ndarray, betas: np.ndarray
+) -> np.ndarray:
+    """The state after all layers, from the state `first` or, if that is empty, the uniform one."""
     state = np.empty(len(energies), np.complex128)
-    state[0], size = len(state) ** -0.5, 1
+    state[0], size = 1.0 if len(first) else len(state) ** -0.5, 1
     while size < len(state):
         for i in range(size):
             state[size + i] = 1j * state[i]
         size *= 2
+    for i in range(len(first)):
+        state[i] *= first[i]
     chunk = min(len(state), 1 << CHUNK_QUBITS)
     phases = np.empty(chunk, np.complex128)
     for layer in range(len(gammas)):
@@ -169,12 +173,12 @@ def constrained_state(
     levels: np.ndarray,
     level_of: np.ndarray,
     pairs: np.ndarray,
+    first: np.ndarray,
     gammas: np.ndarray,
     betas: np.ndarray,
 ) -> np.ndarray:
     """The state over independent sets. Each row of `pairs` is two sets that the mixer couples."""
-    state = np.zeros(len(level_of), np.complex128)
-    state[0] = 1
+    state = first.copy()
     for layer in range(len(gammas)):
         phases = np.exp(-1j * gammas[layer] * levels)
         for i in range(len(state)):
@@ -224,3 +228,17 @@ def weighted(state: np.ndarray, observable: np.ndarray) -> float:
     for i in range(len(state)):
         total += observable[i] * (state[i].real ** 2 + state[i].imag ** 2)
     return total
+
+
+@compiled
+def quantile_level(state: np.ndarray, level_of: np.ndarray, levels: int, share: float) -> int:
+    """The lowest level at which the probability so far reaches `share`."""
+    mass = np.zeros(levels)
+    for i in range(len(state)):
+        mass[level_of[i]] += state[i].real ** 2 + state[i].imag ** 2
+    total = 0.0
+    for level in range(levels):
+        total += mass[level]
+        if total >= share:
+            return level
+    return levels - 1

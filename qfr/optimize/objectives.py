@@ -1,20 +1,26 @@
 """What QAOA's angles are trained on: an exact simulation of the ansatz, with its gradient."""
 
+from __future__ import annotations
+
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
+from qiskit.quantum_info import Statevector
 
+from qfr._util.keywords import explicit
 from qfr._util.limits import require_qubits
-from qfr._util.validation import as_count, as_number, as_real_square
-from qfr.circuits.qaoa import MAX_VARIABLES, energy_table, layers, mixing_order
+from qfr._util.validation import as_count, as_number
+from qfr.circuits.qaoa import MAX_DEPTH, layers, mixing_order, preparation
+from qfr.circuits.qubo import as_edges, as_qubo, energy_table
 from qfr.errors import InputError
 from qfr.optimize import kernels
-from qfr.optimize.problem import as_conflicts
 
 MAX_INDEPENDENT_SETS = 2**22
-MAX_DEPTH = 1000
 
 
 class Objective(ABC):
@@ -25,25 +31,56 @@ class Objective(ABC):
     """
 
     energies: np.ndarray
+    #: The value is flat once the optimum holds the share `cvar`. If this is set, its last slope
+    #: goes on below the optimum's energy, so that training keeps raising the optimum's probability.
+    sloping = False
 
     def __init__(self, depth: int, cvar: float) -> None:
         self.depth = as_count(depth, "depth", 1, MAX_DEPTH)
         self.cvar = as_number(cvar, "cvar", 0, 1, above=True)
+        self._observed: tuple[int, np.ndarray] = -1, np.empty(0)
 
     def __call__(self, angles: ArrayLike) -> tuple[float, np.ndarray]:
         gammas, betas = self._split(angles)
         state = self._state(gammas, betas)
         observable = self._observable(state)
         value = kernels.weighted(state, observable)
-        return value, self._gradient(gammas, betas, state, observable * state)
+        gradient = self._gradient(gammas, betas, state, observable * state)
+        if not np.isfinite(gradient).all():
+            raise InputError("the gradient overflows: it grows as the square of Q, so scale Q down")
+        return value, gradient
 
     def energy(self, angles: ArrayLike) -> float:
-        """The value alone."""
+        """The value alone, in about a third of the time.
+
+        Args:
+            angles: The gammas, then the betas.
+
+        Returns:
+            The mean energy, or the mean of its lowest share `cvar`.
+
+        Example:
+            >>> import qfr
+            >>> round(qfr.QaoaObjective([[-2]], depth=1).energy([0, 0]), 6)
+            -1.0
+        """
         state = self._state(*self._split(angles))
         return kernels.weighted(state, self._observable(state))
 
     def probabilities(self, angles: ArrayLike) -> np.ndarray:
-        """The probability of each state that `energies` lists."""
+        """The distribution that the circuit gives.
+
+        Args:
+            angles: The gammas, then the betas.
+
+        Returns:
+            The probability of each state that `energies` lists.
+
+        Example:
+            >>> import qfr
+            >>> qfr.QaoaObjective([[-2]], depth=1).probabilities([0, 0]).round(6).tolist()
+            [0.5, 0.5]
+        """
         return np.abs(self._state(*self._split(angles))) ** 2
 
     @abstractmethod
@@ -59,13 +96,25 @@ class Objective(ABC):
         """The distinct energies, and which one each state has."""
         return np.unique(self.energies, return_inverse=True)
 
+    @cached_property
+    def _first_excited(self) -> int:
+        """The lowest level that is above the optimum by more than rounding."""
+        levels = self._levels[0]
+        above = levels > levels[0] + 1e-12 * (levels[-1] - levels[0])
+        return int(above.argmax())
+
     def _observable(self, state: np.ndarray) -> np.ndarray:
         if self.cvar == 1:
             return self.energies
         levels, level_of = self._levels
-        mass = np.cumsum(np.bincount(level_of, state.real**2 + state.imag**2))
-        cut = levels[min(int(np.searchsorted(mass, self.cvar)), len(levels) - 1)]
-        return cut + np.minimum(self.energies - cut, 0) / self.cvar
+        level = kernels.quantile_level(state, level_of, len(levels), self.cvar)
+        level = max(level, self._first_excited * self.sloping)
+        # The level seldom changes from one step of training to the next.
+        known, observable = self._observed
+        if known != level:
+            observable = levels[level] + np.minimum(self.energies - levels[level], 0) / self.cvar
+            self._observed = level, observable
+        return observable
 
     def _split(self, angles: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         gammas, betas = layers(angles).T
@@ -75,17 +124,46 @@ class Objective(ABC):
 
 
 class QaoaObjective(Objective):
-    """Standard QAOA on x^T Q x. A layer is exp(-i beta sum X) exp(-i gamma x^T Q x)."""
+    """Standard QAOA's energy and its gradient. A layer is exp(-i beta sum X) exp(-i gamma x^T Q x).
 
-    def __init__(self, Q: ArrayLike, depth: int, *, cvar: float = 1.0) -> None:
+    Called with the gammas then the betas, it returns (value, gradient), as SciPy's
+    `minimize(jac=True)` takes them.
+
+    Args:
+        Q: A square matrix, a dimod model or an Ising operator.
+        depth: The number of layers.
+        cvar: The value is the mean energy of this lowest share of the probability.
+        initial_state: In place of the uniform state, in any form that `qfr.circuits.qaoa` takes.
+
+    Example:
+        >>> import qfr
+        >>> from scipy.optimize import minimize
+        >>> objective = qfr.QaoaObjective([[-2]], depth=1)
+        >>> round(float(minimize(objective, [0.5, -0.5], jac=True).fun), 6)
+        -2.0
+    """
+
+    @explicit
+    def __init__(
+        self,
+        Q: Any,
+        depth: int,
+        *,
+        cvar: float = 1.0,
+        initial_state: ArrayLike | QuantumCircuit | None = None,
+    ) -> None:
         super().__init__(depth, cvar)
-        matrix = as_real_square(Q, "Q", MAX_VARIABLES)
+        matrix, constants, _, _ = as_qubo(Q)
         # Two states and the energies take a quarter more than one simulation does.
         require_qubits(len(matrix), "use fewer variables", copies=1.25)
         self.energies = energy_table(matrix)
+        self.energies += math.fsum(constants)
+        self._first = np.empty(0, complex)
+        if initial_state is not None:
+            self._first = amplitudes(initial_state, len(matrix))
 
     def _state(self, gammas: np.ndarray, betas: np.ndarray) -> np.ndarray:
-        return kernels.standard_state(self.energies, gammas, betas)
+        return kernels.standard_state(self.energies, self._first, gammas, betas)
 
     def _gradient(
         self, gammas: np.ndarray, betas: np.ndarray, state: np.ndarray, adjoint: np.ndarray
@@ -94,27 +172,56 @@ class QaoaObjective(Objective):
 
 
 class ConstrainedObjective(Objective):
-    """The ansatz of `constrained_qaoa`, simulated on the independent sets alone.
+    """As `QaoaObjective`, for `constrained_qaoa`, simulated on the independent sets alone.
 
     `sets` lists them as bit masks, so a dense graph can have up to 62 vertices.
+
+    Args:
+        Q: A square matrix, a dimod model or an Ising operator.
+        conflicts: An adjacency matrix or a networkx graph.
+        depth: The number of layers.
+        cvar: The value is the mean energy of this lowest share of the probability.
+        initial_state: In place of the empty set. It must hold only independent sets.
+
+    Example:
+        >>> import numpy as np
+        >>> from qfr.optimize import ConstrainedObjective
+        >>> objective = ConstrainedObjective(-np.eye(3), np.eye(3, k=1), depth=1)
+        >>> objective.sets.tolist(), round(objective.energy([0, np.pi / 2]), 6)
+        ([0, 1, 2, 4, 5], -2.0)
     """
 
+    @explicit
     def __init__(
-        self, Q: ArrayLike, conflicts: ArrayLike, depth: int, *, cvar: float = 1.0
+        self,
+        Q: Any,
+        conflicts: Any,
+        depth: int,
+        *,
+        cvar: float = 1.0,
+        initial_state: ArrayLike | QuantumCircuit | None = None,
     ) -> None:
         super().__init__(depth, cvar)
-        matrix = as_real_square(Q, "Q", 62)
-        edges = as_conflicts(conflicts, "conflicts", matrix.shape)
+        matrix, constants, _, labels = as_qubo(Q, 62)
+        edges = as_edges(conflicts, "conflicts", labels or range(len(matrix)))
         self.sets, self.energies = independent_sets(matrix, edges)
-        pairs = []
+        self.energies += math.fsum(constants)
+        pairs = [np.empty((0, 2), int)]
         for vertex in mixing_order(edges).tolist():
             holding = np.flatnonzero(self.sets >> vertex & 1)
             lacking = np.searchsorted(self.sets, self.sets[holding] - (1 << vertex))
             pairs.append(np.column_stack([lacking, holding]))
         self._pairs = np.vstack(pairs).astype(np.uint32)
+        self._first = (self.sets == 0).astype(complex)
+        if initial_state is not None:
+            self._first = amplitudes(initial_state, len(matrix))[self.sets]
+            if not is_normalised(self._first):
+                raise InputError(
+                    'initial_state holds sets with conflicts, which mixer="constrained" never mends'
+                )
 
     def _state(self, gammas: np.ndarray, betas: np.ndarray) -> np.ndarray:
-        return kernels.constrained_state(*self._levels, self._pairs, gammas, betas)
+        return kernels.constrained_state(*self._levels, self._pairs, self._first, gammas, betas)
 
     def _gradient(
         self, gammas: np.ndarray, betas: np.ndarray, state: np.ndarray, adjoint: np.ndarray
@@ -125,10 +232,20 @@ class ConstrainedObjective(Objective):
         )
 
 
+def amplitudes(initial_state: ArrayLike | QuantumCircuit, size: int) -> np.ndarray:
+    """The state vector of an `initial_state` of `size` variables."""
+    require_qubits(size, "use fewer variables, or no initial_state")
+    return Statevector(preparation(initial_state, size)).data
+
+
+def is_normalised(state: np.ndarray) -> bool:
+    return bool(np.vdot(state, state).real > 1 - 1e-9)
+
+
 def independent_sets(matrix: np.ndarray, conflicts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every independent set as a bit mask, in rising order, and x^T matrix x for each."""
     sets, energies = np.zeros(1, np.int64), np.zeros(1)
-    for vertex in range(len(matrix)):
+    for vertex in np.flatnonzero(~conflicts.diagonal()).tolist():
         neighbours = sum(1 << other for other in np.flatnonzero(conflicts[vertex]).tolist())
         free = sets & neighbours == 0
         grown, gains = sets[free], energies[free] + matrix[vertex, vertex]

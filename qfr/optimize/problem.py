@@ -1,62 +1,126 @@
 """The one kind of problem that every solver takes."""
 
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qfr._util.validation import as_array, as_choice, as_number, as_real_square
-from qfr.circuits.qaoa import MAX_VARIABLES, as_edges
+from qfr._util.validation import as_array, as_choice, as_number
+from qfr.circuits.qubo import (
+    Terms,
+    as_edges,
+    as_qubo,
+    energy_table,
+    in_range,
+    is_graph,
+    labels_of,
+    quadratic_form,
+)
 from qfr.errors import InputError
 
 DEFAULT_PENALTY = 1.5
+_ROUNDING = 16 * np.finfo(float).eps
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Minimise x^T matrix x over 0/1 vectors that choose no two variables in `conflicts`.
 
-    `matrix` is symmetric. Solvers that cannot keep a constraint get `qubo()`, in which a conflict
-    costs `penalty` times the most that one variable can gain.
+    Attributes:
+        matrix: Real and symmetric.
+        conflicts: Boolean and symmetric. A variable in conflict with itself is never chosen.
+        penalty: What a conflict costs in `qubo()`, in units of the most that a variable can gain.
+        constants: The parts of the constant term of a dimod model or an Ising operator.
+        given: The user's own coefficients, where writing them as `matrix` may have rounded.
+        labels: The variables' names, unless they are 0 to n - 1.
+
+    Example:
+        >>> from qfr.optimize import Problem
+        >>> path = Problem.from_graph([[0, 1, 0], [0, 0, 1], [0, 0, 0]])
+        >>> path.greedy().tolist(), path.energy([1, 0, 1]), path.energy([1, 1, 0])
+        ([True, False, True], -2.0, inf)
     """
 
     matrix: np.ndarray
     conflicts: np.ndarray
     penalty: float = DEFAULT_PENALTY
+    constants: tuple[float, ...] = ()
+    given: Terms | None = None
+    labels: tuple[Hashable, ...] | None = None
 
     @classmethod
-    def from_qubo(cls, Q: ArrayLike, conflicts: ArrayLike | None = None) -> "Problem":
-        matrix = as_real_square(Q, "Q", MAX_VARIABLES)
-        given = np.zeros(matrix.shape) if conflicts is None else conflicts
-        edges = as_conflicts(given, "conflicts", matrix.shape)
-        return cls(np.where(edges, 0, matrix / 2 + matrix.T / 2), edges)
+    def from_qubo(cls, Q: Any, conflicts: Any = None) -> Problem:
+        """The problem that `solve_qubo` solves.
+
+        Args:
+            Q: A square matrix, a dimod model, or a `SparsePauliOp` of Z and ZZ terms.
+            conflicts: An adjacency matrix or a networkx graph, of pairs that exclude each other.
+
+        Returns:
+            The problem.
+
+        Example:
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_qubo([[-1, 3], [0, -2]]).matrix.tolist()
+            [[-1.0, 1.5], [1.5, -2.0]]
+        """
+        matrix, constants, terms, labels = as_qubo(Q)
+        edges = np.zeros(matrix.shape, bool)
+        if conflicts is not None:
+            edges = as_edges(conflicts, "conflicts", labels or range(len(matrix)))
+        if terms is None and ((matrix != matrix.T) & (matrix != 0) & (matrix.T != 0)).any():
+            terms = Terms.of(matrix)
+        symmetric = np.where(edges, 0, matrix / 2 + matrix.T / 2)
+        return cls(symmetric, edges, DEFAULT_PENALTY, constants, terms, labels)
 
     @classmethod
     def from_graph(
         cls,
-        adjacency: ArrayLike,
-        weights: ArrayLike | None = None,
-        penalty: float | str = DEFAULT_PENALTY,
-    ) -> "Problem":
-        """The heaviest independent set. penalty="paper" is Neven's: the number of vertices."""
-        edges = as_conflicts(adjacency, "the adjacency matrix")
+        adjacency: Any,
+        weights: ArrayLike | Mapping[Any, float] | str | None = None,
+        penalty: float | str | None = None,
+    ) -> Problem:
+        """The problem that `independent_set` solves: the energy is minus the set's weight.
+
+        Args:
+            adjacency: An adjacency matrix or a networkx graph.
+            weights: As for `independent_set`.
+            penalty: By default 1.5. "paper" is Neven's: the number of vertices.
+
+        Returns:
+            The problem.
+
+        Example:
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_graph([[0, 1], [0, 0]], weights=[1, 2]).energy([0, 1])
+            -2.0
+        """
+        edges = as_edges(adjacency, "the adjacency matrix")
+        labels = labels_of(adjacency.nodes) if is_graph(adjacency) else None
         gains = np.ones(len(edges))
         if weights is not None and len(edges):
-            gains = as_array(weights, "weights", real=True)
-            if gains.shape != (len(edges),) or gains.min() <= 0:
-                raise InputError(f"weights must be {len(edges)} positive numbers")
+            gains = _gains(weights, adjacency, labels or range(len(edges)))
         if isinstance(penalty, str):
             as_choice(penalty, "penalty", ("paper",))
             penalty = max(len(edges), 2)
-        return cls(-np.diag(gains), edges, as_number(penalty, "penalty", 1))
+        penalty = DEFAULT_PENALTY if penalty is None else as_number(penalty, "penalty", 1)
+        in_range(np.array(penalty * float(gains.max(initial=1))), "the penalised QUBO")
+        return cls(-np.diag(gains), edges, penalty, labels=labels)
 
     @property
     def size(self) -> int:
+        """The number of variables."""
         return len(self.matrix)
 
     @cached_property
     def constrained(self) -> bool:
+        """Whether there is any conflict."""
         return bool(self.conflicts.any())
 
     @cached_property
@@ -66,29 +130,124 @@ class Problem:
 
     @cached_property
     def resolution(self) -> float:
-        """Energies closer than this count as equal."""
-        return 1e-12 * float(np.abs(self.matrix).sum())
+        """Rounding can put this much between two of `energies`."""
+        return _ROUNDING * float(np.abs(self.matrix).sum())
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The coefficients that a feasible state can pay, with nothing rounded."""
+        terms = Terms.of(self.matrix) if self.given is None else self.given
+        return terms.where(~self.conflicts[terms.rows, terms.columns])
+
+    @cached_property
+    def feasible(self) -> np.ndarray:
+        """Whether each of the 2^n states is free of conflicts. Variable 0 is the lowest bit."""
+        if not self.constrained:
+            return np.ones(2**self.size, bool)
+        return energy_table(self.conflicts.astype(float)) == 0
+
+    @cached_property
+    def optima(self) -> np.ndarray:
+        """Every optimal state as a bit mask, found by listing all 2^n in exact arithmetic."""
+        if not self.constrained:
+            return self.terms.lowest(self.size, energy_table)
+        masks = np.flatnonzero(self.feasible)
+        return masks[self.terms.lowest(self.size, lambda matrix: energy_table(matrix)[masks])]
 
     def qubo(self) -> np.ndarray:
-        """The upper-triangular Q of the unconstrained problem with the same minimum."""
+        """The unconstrained problem with the same minimum, for solvers that keep no constraint.
+
+        Returns:
+            An upper-triangular Q.
+
+        Example:
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_graph([[0, 1], [0, 0]]).qubo().tolist()
+            [[-1.0, 1.5], [0.0, -1.0]]
+        """
         couplings = 2 * (self.matrix - np.diag(self.matrix.diagonal()))
         gains = -(self.matrix.diagonal() + np.minimum(couplings, 0).sum(axis=1))
         cost = self.penalty * (gains.max(initial=0) or 1)
         return np.triu(couplings + cost * self.conflicts) + np.diag(self.matrix.diagonal())
 
+    def energy(self, state: ArrayLike) -> float:
+        """One state's energy with the constant term, rounded only once.
+
+        Args:
+            state: A 0 or 1 for each variable.
+
+        Returns:
+            The energy; infinite if a conflict is chosen.
+
+        Example:
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_qubo([[1e20, 1], [0, -1e20]]).energy([1, 1])
+            1.0
+        """
+        x = np.asarray(state, bool)
+        if self.conflicts[np.ix_(x, x)].any():
+            return math.inf
+        return math.fsum(np.append(self.terms.paid_by(x), self.constants))
+
     def energies(self, states: np.ndarray) -> np.ndarray:
-        """x^T matrix x along the last axis; infinite where a conflict is chosen."""
+        """x^T matrix x for many states at once, without the constant term.
+
+        Args:
+            states: An array whose last axis is the variables.
+
+        Returns:
+            The energies; infinite where a conflict is chosen.
+
+        Example:
+            >>> import numpy as np
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_qubo([[-1, 3], [0, -2]]).energies(np.eye(2)).tolist()
+            [-1.0, -2.0]
+        """
         x = states.astype(float)
-        clashes = np.sum((x @ self.conflicts) * x, axis=-1)
-        return np.where(clashes > 0, np.inf, np.sum((x @ self.matrix) * x, axis=-1))
+        return np.where(self._clashes(x), np.inf, quadratic_form(x, self.matrix))
+
+    def best(self, states: np.ndarray) -> np.ndarray:
+        """Which feasible states have the least energy, in exact arithmetic.
+
+        Args:
+            states: A state in each row.
+
+        Returns:
+            Their row numbers; none if no row is feasible.
+
+        Example:
+            >>> import numpy as np
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_qubo(np.diag([-1e20, -1])).best(np.array([[1, 0], [1, 1]])).tolist()
+            [1]
+        """
+        x = states.astype(float)
+        rows = np.flatnonzero(~self._clashes(x))
+        if len(rows) < 2:
+            return rows
+        return rows[self.terms.lowest(self.size, partial(quadratic_form, x[rows]))]
 
     def repair(self, states: np.ndarray) -> np.ndarray:
-        """Each row without its conflicts, then improved by single flips until none helps.
+        """Each state without its conflicts, then improved by single flips until none helps.
 
         Conflicts are dropped from the most conflicted variable down. Flips go by their gain per
         variable that they rule out, so from the empty set this is the usual greedy algorithm.
+
+        Args:
+            states: A state in each row.
+
+        Returns:
+            The repaired rows, as Booleans.
+
+        Example:
+            >>> import numpy as np
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_graph(np.eye(3, k=1)).repair(np.ones((1, 3))).tolist()
+            [[True, False, True]]
         """
-        x = states.astype(bool)
+        allowed = ~self.conflicts.diagonal()
+        x = states.astype(bool) & allowed
         edges = self.conflicts.astype(float)
         blocked = x @ edges
         rows = np.arange(len(x))
@@ -98,9 +257,12 @@ class Problem:
             blocked[active] -= edges[worst[active]]
         diagonal = self.matrix.diagonal()
         fields = 2 * x @ self.matrix
-        while self.size:
+        # Each variable has its own threshold, so that a huge coefficient hides no small one.
+        needed = np.where(allowed, -_ROUNDING * np.abs(self.matrix).sum(axis=1), -np.inf)
+        # The limit only keeps rounding from cycling: a descent takes about one flip a variable.
+        for _ in range(20 * self.size):
             change = np.where(x, diagonal - fields, diagonal + fields)
-            helps = (change < -self.resolution) & (blocked == 0)
+            helps = (change < needed) & (blocked == 0)
             active = rows[helps.any(axis=1)]
             if not len(active):
                 break
@@ -113,29 +275,72 @@ class Problem:
         return x
 
     def greedy(self) -> np.ndarray:
+        """The state that repair reaches from all zeros.
+
+        Returns:
+            A Boolean for each variable.
+
+        Example:
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_qubo([[-1, 3], [0, -2]]).greedy().tolist()
+            [False, True]
+        """
         state = np.zeros(self.size, bool)
         # Variables that interact with nothing would each take a whole pass.
         alone = ~self.conflicts.any(axis=0) & self.linear
-        state[alone] = self.matrix.diagonal()[alone] < -self.resolution
+        state[alone] = self.matrix.diagonal()[alone] < 0
         rest = np.flatnonzero(~alone)
         state[rest] = self.restrict(rest).repair(np.zeros((1, len(rest))))[0]
         return state
 
-    def restrict(self, free: np.ndarray, state: np.ndarray | None = None) -> "Problem":
-        """The problem on the variables `free`, with the others held as in `state`, or at 0."""
+    def restrict(self, free: np.ndarray, state: np.ndarray | None = None) -> Problem:
+        """The problem on some of the variables, without the constant term.
+
+        Args:
+            free: Their indices.
+            state: The values at which the others are held; by default, 0.
+
+        Returns:
+            The smaller problem.
+
+        Example:
+            >>> import numpy as np
+            >>> from qfr.optimize import Problem
+            >>> Problem.from_qubo([[-1, 3], [0, -2]]).restrict([0], np.array([0, 1])).matrix
+            array([[2.]])
+        """
         block = np.ix_(free, free)
-        matrix = self.matrix[block]
+        matrix, given = self.matrix[block], None
         if state is not None:
             held = np.setdiff1d(np.flatnonzero(state), free)
             matrix += np.diag(2 * self.matrix[np.ix_(free, held)].sum(axis=1))
-        return Problem(matrix, self.conflicts[block], self.penalty)
+        elif self.given is not None:
+            place = np.full(self.size, -1)
+            place[free] = np.arange(len(free))
+            given = Terms(place[self.given.rows], place[self.given.columns], self.given.values)
+            given = given.where((given.rows >= 0) & (given.columns >= 0))
+        return Problem(matrix, self.conflicts[block], self.penalty, given=given)
+
+    def _clashes(self, x: np.ndarray) -> np.ndarray:
+        if not self.constrained:
+            return np.zeros(x.shape[:-1], bool)
+        return quadratic_form(x, self.conflicts) > 0
 
 
-def as_conflicts(
-    adjacency: ArrayLike, name: str, shape: tuple[int, ...] | None = None
-) -> np.ndarray:
-    """The edges of a graph in which no vertex is joined to itself."""
-    edges = as_edges(adjacency, name, shape)
-    if edges.diagonal().any():
-        raise InputError(f"{name} joins vertex {edges.diagonal().argmax()} to itself")
-    return edges
+def as_conflicts(adjacency: Any, name: str) -> np.ndarray:
+    return as_edges(adjacency, name)
+
+
+def _gains(weights: Any, graph: Any, vertices: Any) -> np.ndarray:
+    if isinstance(weights, str):
+        if not is_graph(graph):
+            raise InputError("weights can be an attribute's name only for a networkx graph")
+        weights = dict(graph.nodes.data(weights))
+    if isinstance(weights, Mapping):
+        if missing := [vertex for vertex in vertices if weights.get(vertex) is None]:
+            raise InputError(f"vertex {missing[0]!r} has no weight")
+        weights = [weights[vertex] for vertex in vertices]
+    gains = as_array(weights, "weights", real=True)
+    if gains.shape not in ((len(vertices),), (1, len(vertices))) or gains.min() <= 0:
+        raise InputError(f"weights must be {len(vertices)} positive numbers")
+    return in_range(gains.ravel(), "weights")

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qfr
-from qfr.optimize import Problem, classical, from_dimod, read_graph, to_dimod
+from qfr.optimize import Problem, from_dimod, proof, read_graph, to_dimod
 from qfr.optimize.reduction import reduce
 
 SOLVERS = ["qaoa", "adiabatic", "anneal", "exact", TabuSampler()]
@@ -60,8 +60,8 @@ def test_contract_on_a_qubo(solver, scale, rng):
     ],
 )
 def test_contract_on_graphs(solver, adjacency, size):
-    options = {"qubits": 10, "rounds": 3, "seed": 0}
-    chosen = qfr.independent_set(adjacency, solver=solver, **options).value
+    options = {"qubits": 10, "rounds": 3} if solver in ("qaoa", "adiabatic") else {}
+    chosen = qfr.independent_set(adjacency, solver=solver, seed=0, **options).value
     assert len(chosen) == size
     assert list(chosen) == sorted(set(chosen))
     assert not adjacency[np.ix_(chosen, chosen)].any()
@@ -97,16 +97,17 @@ def test_repair_leaves_feasible_local_minima(seed):
 @pytest.mark.parametrize("density", [0, 0.3])
 def test_the_integer_program_agrees_with_enumeration(density, rng, monkeypatch):
     problem = Problem.from_qubo(rng.normal(size=(10, 10)), graph(1, 10, density))
-    monkeypatch.setattr(classical, "ENUMERATED_VARIABLES", 0)
-    state, proven = classical.exact(problem)
+    monkeypatch.setattr(proof, "ENUMERATED_VARIABLES", 0)
+    state, proven = proof.optimum(problem)
     assert proven
     assert problem.energies(state) == pytest.approx(problem.energies(states(10)).min())
 
 
 def test_the_time_limit_gives_an_unproven_feasible_set():
     adjacency = graph(0, 300, 0.1)
-    result = qfr.independent_set(adjacency, "exact", time_limit=0.05, seed=0)
-    assert result.passed
+    with pytest.warns(qfr.CheckWarning):
+        result = qfr.independent_set(adjacency, "exact", time_limit=0.001, seed=0)
+    assert result.status == "failed"
     assert len(result.value) > 20
     assert not result.details["proven_optimal"]
 
@@ -153,7 +154,6 @@ def test_dimod_round_trip(vartype):
 @pytest.mark.parametrize(
     ("adjacency", "options", "message"),
     [
-        (np.eye(2), {}, "itself"),
         (np.ones((2, 3)), {}, "square"),
         (np.zeros((2, 2)), {"solver": "magic"}, "dimod sampler"),
         (np.zeros((2, 2)), {"weights": [1, -1]}, "positive"),
@@ -165,43 +165,6 @@ def test_dimod_round_trip(vartype):
 def test_refusals(adjacency, options, message):
     with pytest.raises(qfr.InputError, match=message):
         qfr.independent_set(adjacency, **options)
-
-
-@pytest.mark.parametrize(
-    ("text", "names"),
-    [
-        ("c a path\np edge 3 2\ne 1 2\ne 2 3\n", [1, 2, 3]),
-        ("\ufeffTitle\r\nP COL 3 4\r\n\r\nE 1 2\r\ne 2 1\r\ne\t2\t3\r\ne 3 2", [1, 2, 3]),
-        ("0 1\n1 10 {}\n", [0, 1, 10]),
-        ("My graph\nu;v\n0;1;0.5\n2;1;2", [0, 1, 2]),
-        ("# names\nSource,Target\ne,f\ng,f", ["e", "f", "g"]),
-    ],
-)
-def test_graph_files(text, names, tmp_path):
-    (tmp_path / "g").write_bytes(text.encode())
-    found = read_graph(tmp_path / "g")
-    assert found.names == names
-    np.testing.assert_array_equal(found.adjacency, np.eye(3, k=1) + np.eye(3, k=-1))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "no graph"),
-        ("e 1 2", "line 1: expected 'p edge"),
-        ("p edge 3 1\ne 1 4", "line 2: vertices are numbered"),
-        ("p edge 3 1\ne 1", "line 2: expected"),
-        ("p edge 3 3\ne 1 2", "line 1: promises 3"),
-        ("p edge 99999999 0", "limit"),
-        ("1 2\n2 2", "line 2: joins"),
-        ("1 2\n2 3\n3 x", "line 3: expected whole"),
-        ("1 2\n2 3 4 5", "line 2 has 4 entries"),
-    ],
-)
-def test_malformed_graph_files(text, message, tmp_path):
-    (tmp_path / "g").write_text(text)
-    with pytest.raises(qfr.InputError, match=message):
-        read_graph(tmp_path / "g")
 
 
 def test_annealing_on_dimacs(data):

@@ -7,56 +7,53 @@ from typing import Any
 import numpy as np
 
 from qfr._util.progress import Progress, batches, silent
+from qfr.circuits.qubo import quadratic_form
 from qfr.optimize.problem import Problem
 from qfr.optimize.reduction import reduce
-from qfr.optimize.samplers import Draw
+from qfr.optimize.solvers.protocol import QuboSolver, Samples
 
-Sampler = Callable[[Problem], Draw]
 # Many small neighbourhoods search better in the same time than a few large ones.
 NEIGHBOURHOOD = 14
+_MOST_REPAIRED = 1024
 
 
 @dataclass
 class Pipeline:
-    """Samples a problem whole if it fits `budget` qubits; else reduces it, and samples parts.
+    """Samples a problem whole if it fits the solver's qubits; else reduces it, and samples parts.
 
     `repair_gain` adds up how much repair lowered the energy beyond the best raw sample.
     """
 
-    sampler: Sampler
-    budget: int
-    rounds: int | None
+    sample: Callable[[Problem], Samples]
+    solver: QuboSolver
     rng: np.random.Generator
     progress: Progress = silent
-    draws: list[Draw] = field(default_factory=list)
-    frequencies: list[float] = field(default_factory=list)
-    repaired: int = 0
-    repair_gain: float = 0.0
-    reduced: int = 0
-    reduction_energy: float = 0.0
+    #: The best raw sample of a problem that was sampled whole, and whether it is proven optimal.
+    raw_energy: float | None = field(default=None, init=False)
+    proven: bool = field(default=False, init=False)
+    repaired: int = field(default=0, init=False)
+    repair_gain: float = field(default=0.0, init=False)
+    reduced: int = field(default=0, init=False)
+    reduction_energy: float = field(default=0.0, init=False)
 
     def solve(self, problem: Problem) -> np.ndarray:
-        if problem.size <= self.budget:
+        budget = self.solver.qubits
+        if budget is None or problem.size <= budget:
             return self._whole(problem)
-        state, left = reduce(problem, min(self.budget, NEIGHBOURHOOD))
+        state, left = reduce(problem, min(budget, NEIGHBOURHOOD))
         self.reduced = problem.size - len(left)
         self.reduction_energy = float(problem.energies(state))
         kernel = problem.restrict(left)
-        state[left] = self._whole(kernel) if kernel.size <= self.budget else self._search(kernel)
+        if kernel.size <= budget:
+            state[left], self.raw_energy = self._whole(kernel), None
+        else:
+            state[left] = self._search(kernel, min(budget, NEIGHBOURHOOD))
         return state
 
     def accounts(self) -> dict[str, Any]:
-        """What the circuits, the reductions and repair each did. Probabilities are means."""
-
-        def mean(values: list[float]) -> float | None:
-            return float(np.mean(values)) if values else None
-
+        """What the reductions and repair did."""
         return {
-            "optimum_probability": mean([draw.probability for draw in self.draws]),
-            "optimum_frequency": mean(self.frequencies),
-            "uniform_probability": mean([draw.uniform_probability for draw in self.draws]),
-            "angles": self.draws[0].angles if len(self.draws) == 1 else None,
-            "subproblems": len(self.draws),
+            "energy_before_repair": self.raw_energy,
             "reduced_variables": self.reduced,
             "reduction_energy": self.reduction_energy,
             "repaired_subproblems": self.repaired,
@@ -64,21 +61,38 @@ class Pipeline:
         }
 
     def _whole(self, problem: Problem) -> np.ndarray:
-        return self._improve(problem, np.zeros(problem.size, bool), np.arange(problem.size))
+        """The best sample. Among equals, the commonest one that needed no repair."""
+        nothing = np.zeros(problem.size, bool)
+        if not problem.size:
+            self.proven = True
+            return nothing
+        found = self.sample(problem)
+        raw = found.states[np.argsort(-found.counts, kind="stable")]
+        state = raw[next(iter(problem.best(raw)), quadratic_form(raw, problem.qubo()).argmin())]
+        self.raw_energy, self.proven = problem.energy(state), found.proven
+        if not self.solver.repair:
+            return state
+        states = np.vstack([state, repair_best(problem, raw), nothing])
+        best = states[problem.best(states)[0]]
+        # Where no sample is feasible, all of the answer is repair's.
+        before = problem.energies(state if self.raw_energy < np.inf else nothing)
+        self._note_repair(problem, before, problem.energies(best))
+        return best
 
-    def _search(self, problem: Problem) -> np.ndarray:
+    def _search(self, problem: Problem, size: int) -> np.ndarray:
         """Build a solution from nothing, a part at a time, then revisit neighbourhoods of it."""
-        size = min(self.budget, NEIGHBOURHOOD)
         state, unseen = np.zeros(problem.size, bool), np.ones(problem.size, bool)
         while (open_ := np.flatnonzero(unseen & ~problem.conflicts[state].any(axis=0))).size:
             rivals = problem.conflicts[np.ix_(open_, open_)].sum(axis=1)
             promise = problem.matrix.diagonal()[open_] / (1 + rivals)
             free = np.sort(open_[np.argsort(promise, kind="stable")[:size]])
             state, unseen[free] = self._improve(problem, state, free), False
-        rounds = self.rounds if self.rounds is not None else 40 + problem.size // 3
+        rounds = 40 + problem.size // 3 if self.solver.rounds is None else self.solver.rounds
         choose = _swaps if problem.constrained else _coupled
         for _ in batches(rounds, 1, "neighbourhoods", self.progress):
             state = self._improve(problem, state, choose(problem, state, size, self.rng))
+        if not self.solver.repair:
+            return state
         final = problem.repair(state[None])[0]
         self._note_repair(problem, problem.energies(state), problem.energies(final))
         return final
@@ -88,18 +102,12 @@ class Pipeline:
         if not len(free):
             return state
         part = problem.restrict(free, state)
-        draw = self.sampler(part)
-        raw, current = part.energies(draw.states), part.energies(state[free])
-        repaired = part.repair(draw.states)
-        energies = part.energies(repaired)
-        self.draws.append(draw._replace(states=draw.states[:0]))
-        hits = draw.counts[raw <= draw.optimum + part.resolution]
-        self.frequencies.append(hits.sum() / draw.counts.sum())
-        if energies.min() > current + part.resolution:
-            return state
-        self._note_repair(part, min(raw.min(), current), energies.min())
+        raw = self.sample(part).states
+        states = np.vstack([state[free], repair_best(part, raw) if self.solver.repair else raw])
+        ties = states[part.best(states)]
+        before = min(part.energies(raw).min(), part.energies(state[free]))
+        self._note_repair(part, before, part.energies(ties[0]))
         # Among equals, one that differs from the present state lets the search drift.
-        ties = repaired[energies <= energies.min() + part.resolution]
         improved = state.copy()
         improved[free] = ties[(ties != state[free]).sum(axis=1).argmax()]
         return improved
@@ -108,6 +116,14 @@ class Pipeline:
         if after < before - problem.resolution:
             self.repaired += 1
             self.repair_gain += float(before - after)
+
+
+def repair_best(problem: Problem, states: np.ndarray) -> np.ndarray:
+    """The most promising of some states, repaired."""
+    if len(states) > _MOST_REPAIRED:
+        promise = quadratic_form(states, problem.qubo())
+        states = states[np.argsort(promise, kind="stable")[:_MOST_REPAIRED]]
+    return problem.repair(states)
 
 
 def _swaps(problem: Problem, state: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,130 @@
+"""Finding an optimum and proving it, at any range of coefficients.
+
+Enumeration and the reductions are exact. HiGHS works to tolerances, so its word counts as a proof
+only where no other state can hide within them.
+"""
+
+import math
+import time
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+from qfr.circuits.qubo import bits_of
+from qfr.optimize.problem import Problem
+from qfr.optimize.reduction import reduce, tightened
+
+ENUMERATED_VARIABLES = 22
+# HiGHS lets each variable be this far from a whole number, and each constraint this far from met.
+_TOLERANCE = 1e-6
+# In units of the median cost. HiGHS stalls or fails on more.
+_LARGEST_COST = 1e9
+_MOST_NEAR_TIES = 8
+_OPTIMAL, _INFEASIBLE = 0, 2
+
+
+def optimum(
+    problem: Problem, *, seconds: float = math.inf, nodes: int | None = None
+) -> tuple[np.ndarray, bool]:
+    """The best state found within HiGHS's limits of time and branches, and whether it is proven."""
+    if problem.size > ENUMERATED_VARIABLES:
+        problem = tightened(problem)
+    state, left = reduce(problem)
+    kernel = problem.restrict(left)
+    # On a QUBO with couplings, HiGHS is slower than listing a few million states more.
+    if kernel.size <= ENUMERATED_VARIABLES + 2 * (not kernel.linear):
+        state[left], proven = bits_of(kernel.optima[:1], kernel.size)[0], True
+    else:
+        state[left], proven = _Program(kernel, seconds, nodes).solve()
+    return state, proven
+
+
+class _Program:
+    """One variable stands for each product x_i x_j, and one constraint for each clique."""
+
+    def __init__(self, problem: Problem, seconds: float, nodes: int | None) -> None:
+        self.problem, self.nodes = problem, nodes
+        self.deadline = time.monotonic() + seconds
+        first, second = np.nonzero(np.triu(problem.matrix, 1))
+        couplings = 2 * problem.matrix[first, second]
+        costs = np.concatenate([problem.matrix.diagonal(), couplings])
+        self.unit = float(np.median(np.abs(costs[costs != 0]))) if costs.any() else 1.0
+        with np.errstate(over="ignore"):
+            self.costs = np.clip(costs / self.unit, -_LARGEST_COST, _LARGEST_COST)
+        variable = sparse.eye_array(len(costs), format="csr")
+        product, rising = variable[problem.size :], couplings > 0
+        cliques = sparse.csr_array(_clique_cover(problem.conflicts)) @ variable[: problem.size]
+        at_most_one = [cliques, (variable[first] + variable[second] - product)[rising]]
+        at_most_zero = [(product - variable[end])[~rising] for end in (first, second)]
+        self.constraints = [
+            LinearConstraint(sparse.vstack(rows), ub=bound)
+            for rows, bound in ((at_most_one, 1), (at_most_zero, 0))
+        ]
+
+    def solve(self) -> tuple[np.ndarray, bool]:
+        problem = self.problem
+        status, found = self._run([], gap=0)
+        states = problem.repair(np.array([np.zeros(problem.size), *found]))
+        best = states[problem.best(states)[0]]
+        # The most by which HiGHS can misjudge an energy.
+        blur = _TOLERANCE * (np.abs(self.costs).sum() + 10)
+        if status != _OPTIMAL or blur > 1:
+            return best, False
+        if _spaced(problem.terms.values, 2 * blur * self.unit):
+            return best, True
+        return self._among_near_ties(best, blur)
+
+    def _among_near_ties(self, best: np.ndarray, blur: float) -> tuple[np.ndarray, bool]:
+        """List every state that HiGHS cannot tell from `best`, and compare them exactly."""
+        problem, ties = self.problem, best[None]
+        near = LinearConstraint(self.costs[None], ub=problem.energies(best) / self.unit + blur)
+        for _ in range(_MOST_NEAR_TIES):
+            signs = np.pad(2.0 * ties - 1, ((0, 0), (0, len(self.costs) - problem.size)))
+            other = LinearConstraint(signs, ub=ties.sum(axis=1) - 1)
+            status, found = self._run([near, other], gap=1)
+            if not found:
+                break
+            ties = np.vstack([ties, *found])
+        return ties[problem.best(ties)[0]], status == _INFEASIBLE
+
+    def _run(self, more: list[LinearConstraint], gap: float) -> tuple[int, list[np.ndarray]]:
+        size = self.problem.size
+        limits = {"time_limit": max(self.deadline - time.monotonic(), 0), "node_limit": self.nodes}
+        found = milp(
+            self.costs,
+            integrality=np.arange(len(self.costs)) < size,
+            bounds=Bounds(0, 1),
+            constraints=self.constraints + more,
+            options={"mip_rel_gap": gap, **limits},
+        )
+        return found.status, [] if found.x is None else [found.x[:size] > 0.5]
+
+
+def _spaced(values: np.ndarray, distance: float) -> bool:
+    """Whether all are whole multiples of one number above `distance`, as their sums then are."""
+    divisor = 0.0
+    for value in np.unique(np.abs(values)).tolist():
+        while value:  # Euclid's algorithm, in which fmod never rounds
+            divisor, value = value, math.fmod(divisor, value)
+        if 0 < divisor <= distance:
+            return False
+    return True
+
+
+def _clique_cover(conflicts: np.ndarray) -> np.ndarray:
+    """Rows that mark cliques which together hold every edge; far tighter than the edges alone."""
+    uncovered = conflicts.copy()
+    cliques = []
+    for vertex in range(len(conflicts)):
+        while uncovered[vertex].any():
+            clique = np.arange(len(conflicts)) == vertex
+            joinable, fresh = conflicts[vertex].copy(), uncovered[vertex].astype(int)
+            while joinable.any():
+                new = np.where(joinable, fresh, -1).argmax()
+                clique[new] = True
+                joinable &= conflicts[new]
+                fresh += uncovered[new]
+            uncovered[np.ix_(clique, clique)] = False
+            cliques.append(clique)
+    return np.array(cliques, dtype=bool).reshape(-1, len(conflicts))

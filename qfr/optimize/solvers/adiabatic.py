@@ -1,0 +1,57 @@
+"""A Trotterised adiabatic sweep, as a solver."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from qfr.circuits.qaoa import MAX_DEPTH
+from qfr.execution.defaults import ON_DEVICE
+from qfr.execution.runner import Runner
+from qfr.optimize.problem import Problem
+from qfr.optimize.solvers.ansatz import Ansatz
+from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
+from qfr.optimize.solvers.qaoa import widest
+from qfr.optimize.training import ramp
+
+_STEPS = 30
+
+
+@settings
+class Adiabatic(QuboSolver):
+    """A linear sweep from -sum X to the QUBO, in Trotter steps. Nothing is trained.
+
+    Attributes:
+        steps: 30, or 3 under noise. More steps make a slower sweep, which ends nearer the optimum.
+        qubits: As for `Qaoa`.
+        rounds: As for `Qaoa`.
+        repair: As for `Qaoa`.
+
+    Example:
+        >>> import qfr
+        >>> from qfr.optimize import Adiabatic
+        >>> qfr.solve_qubo([[-1, 3], [0, -2]], Adiabatic(steps=10), seed=0).value.tolist()
+        [0, 1]
+    """
+
+    steps: int | None = None
+    qubits: int | None = None
+    rounds: int | None = None
+    repair: bool = True
+
+    name = "adiabatic"
+
+    def __post_init__(self) -> None:
+        check_counts(self, steps=(1, MAX_DEPTH))
+
+    def prepare(self, problem: Problem, runner: Runner) -> QuboSolver:
+        return replace(self, qubits=widest(self.qubits, problem, runner.ideal))
+
+    def sample(self, problem: Problem, runner: Runner) -> Samples:
+        steps = self.steps or (_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)
+        ansatz = Ansatz(problem, steps, "standard")
+        angles = ramp(steps, 1.5, 0.5) / ansatz.units
+        details = {
+            "angles": angles,
+            "optimum_probability": ansatz.chance_of(problem.optima, angles),
+        }
+        return Samples.measure(ansatz.circuit(angles), runner, details=details)

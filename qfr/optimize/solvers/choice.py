@@ -1,0 +1,73 @@
+"""From what the user gave as `solver`, and the keywords beside it, to a solver object."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+from qfr.errors import InputError, KeywordError
+from qfr.optimize.solvers.adiabatic import Adiabatic
+from qfr.optimize.solvers.classical import Anneal, Dimod, Exact, is_sampler
+from qfr.optimize.solvers.protocol import QuboSolver
+from qfr.optimize.solvers.qaoa import Qaoa
+
+SOLVERS = {"qaoa": Qaoa, "adiabatic": Adiabatic, "anneal": Anneal, "exact": Exact}
+
+
+def as_solver(
+    solver: Any,
+    keywords: Mapping[str, Any] | None = None,
+    *,
+    defaults: Mapping[str, Any] | None = None,
+    penalised: bool = False,
+    others: tuple[str, ...] = (),
+) -> QuboSolver:
+    """The solver object, with every keyword either used or refused.
+
+    Args:
+        solver: A name, a QuboSolver or a dimod sampler.
+        keywords: The user's settings. None stands for one that was not given.
+        defaults: The caller's settings, for those that the solver has and the user left open.
+        penalised: Whether the user gave a penalty, which the solver must then have a use for.
+        others: The caller's own solvers, to name in a refusal.
+    """
+    chosen: Any = _as_object(solver, others)
+    usual = {f.name: f.default for f in fields(chosen) if f.init} if is_dataclass(chosen) else {}
+    given = {name: value for name, value in (keywords or {}).items() if value is not None}
+    for name in given:
+        if name not in usual:
+            takes = ", ".join(usual) or "no keywords"
+            raise KeywordError(f"the solver {chosen.name} has no use for {name}; it takes {takes}")
+        if getattr(chosen, name) is not usual[name]:
+            raise InputError(f"{name} is given twice: as a keyword, and in the solver")
+    chosen = replace(chosen, **given) if given else chosen
+    for name, value in (defaults or {}).items():
+        if name in usual and getattr(chosen, name) is None:
+            # Given angles rule out another depth, for one.
+            with suppress(InputError):
+                chosen = replace(chosen, **{name: value})
+    return _with_penalty(chosen) if penalised else chosen
+
+
+def _as_object(solver: Any, others: tuple[str, ...]) -> QuboSolver:
+    if isinstance(solver, QuboSolver):
+        return solver
+    if is_sampler(solver):
+        return Dimod(sampler=solver)
+    if isinstance(solver, str) and solver in SOLVERS:
+        return SOLVERS[solver]()
+    names = ", ".join(dict.fromkeys([*others, *SOLVERS]))
+    raise InputError(f"solver must be {names}, a QuboSolver or a dimod sampler, not {solver!r}")
+
+
+def _with_penalty(solver: QuboSolver) -> QuboSolver:
+    if isinstance(solver, Exact):
+        raise InputError("the solver exact never chooses a conflict, so it has no use for penalty")
+    if isinstance(solver, Qaoa) and solver.mixer is None:
+        return replace(solver, mixer="standard")
+    if isinstance(solver, Qaoa) and isinstance(solver.mixer, str) and solver.mixer == "constrained":
+        raise InputError(
+            "the constrained mixer never chooses a conflict, so it has no use for penalty; leave "
+            'penalty out, or use mixer="standard"'
+        )
+    return solver
