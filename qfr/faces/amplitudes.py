@@ -12,10 +12,11 @@ from qfr.errors import InputError
 from qfr.imaging.pictures import as_picture, resize
 
 # Lengths are fractions of the picture's side, so they hold at any size.
-_SMOOTHING = 0.025
+SMOOTHING = 0.025
 _SHIFT = 0.05
 _TILT = 0.1
 _ZOOM = 0.06
+_TURN = 0.06
 _LIGHT_SLOPE = 0.08
 
 
@@ -35,20 +36,40 @@ def as_pictures(images: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
         yield as_picture(image, f"picture {index}", lit=True)
 
 
-def to_amplitudes(images: Iterable[ArrayLike], size: int) -> np.ndarray:
-    """One unit row for each picture: the root of its smoothed intensity at size x size."""
+def to_intensities(images: Iterable[ArrayLike], size: int) -> np.ndarray:
+    """One row for each picture: its intensity at size x size."""
     small = [resize(picture / picture.max(), size, size).ravel() for picture in as_pictures(images)]
     if not small:
         raise InputError("there are no pictures")
+    return np.array(small)
+
+
+def to_amplitudes(images: Iterable[ArrayLike], size: int) -> np.ndarray:
+    """One unit row for each picture: the root of its smoothed intensity at size x size."""
+    return roots(to_intensities(images, size))
+
+
+def roots(intensities: np.ndarray, smoothing: float = SMOOTHING) -> np.ndarray:
+    """The unit amplitude vectors of rows of intensities."""
     # Smoothing comes before the root, where it averages photon noise without bias.
-    return unit_rows(np.sqrt(smooth(np.array(small))))
+    return unit_rows(np.sqrt(smooth(intensities, smoothing)))
 
 
-def smooth(rows: np.ndarray) -> np.ndarray:
+def smooth(rows: np.ndarray, width: float = SMOOTHING) -> np.ndarray:
     """Blur each row as a square picture."""
-    size = isqrt(rows.shape[1])
-    squares = rows.reshape(-1, size, size)
-    return ndimage.gaussian_filter(squares, _SMOOTHING * size, axes=(1, 2)).reshape(rows.shape)
+    blur = blur_matrix(isqrt(rows.shape[-1]), width)
+    return separable(blur, blur, rows) if width else rows
+
+
+def blur_matrix(size: int, width: float) -> np.ndarray:
+    """A Gaussian blur along one axis, as a matrix."""
+    return ndimage.gaussian_filter(np.eye(size), (width * size, 0))
+
+
+def separable(down: np.ndarray, across: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Each row as a square picture, with one matrix applied to its columns and one to its rows."""
+    size = len(down)
+    return (down @ (rows.reshape(-1, size) @ across.T).reshape(-1, size, size)).reshape(rows.shape)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
@@ -57,8 +78,17 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def poses(rows: np.ndarray) -> Iterator[np.ndarray]:
     """The faces as they are, then mirrored, shifted, tilted and zoomed."""
-    for warp in _warps(isqrt(rows.shape[1])):
-        yield unit_rows((warp @ rows.T).T)
+    for warp in warps(isqrt(rows.shape[1])):
+        yield warped(warp, rows)
+
+
+def warped(warp: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    return unit_rows((warp @ rows.T).T)
+
+
+def mirrored(rows: np.ndarray) -> np.ndarray:
+    size = isqrt(rows.shape[-1])
+    return rows.reshape(-1, size, size)[:, :, ::-1].reshape(rows.shape)
 
 
 def lightings(rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -70,24 +100,29 @@ def lightings(rows: np.ndarray) -> Iterator[np.ndarray]:
 
 
 @cache
-def _warps(size: int) -> list[sparse.csr_array]:
-    centre = (size - 1) / 2
-    y, x = np.indices((size, size)).reshape(2, -1) - centre
+def warps(size: int, reach: float = 1.0, turns: bool = False) -> list[sparse.csr_array]:
+    """The matrices of `poses`, each move `reach` times as far. `turns` adds turns of the head."""
+    y, x = np.indices((size, size)).reshape(2, -1) - (size - 1) / 2
     points = x + 1j * y
     moved = [points, -points.conj()]
-    moved += [points + _SHIFT * size * step for step in (1, -1, 1j, -1j)]
-    moved += [points * np.exp(change) for change in (1j * _TILT, -1j * _TILT, _ZOOM, -_ZOOM)]
-
-    def interpolation(where: np.ndarray) -> sparse.csr_array:
-        distance = np.abs(np.clip(where + centre, 0, size - 1)[:, None] - np.arange(size))
-        return sparse.csr_array(np.maximum(1 - distance, 0))
-
+    moved += [points + reach * _SHIFT * size * step for step in (1, -1, 1j, -1j)]
+    changes = 1j * _TILT, -1j * _TILT, _ZOOM, -_ZOOM
+    moved += [points * np.exp(reach * change) for change in changes]
+    # When a head turns, the middle of the face moves sideways and its outline does not.
+    bulge = _TURN * size * np.cos(np.pi * x / size) * np.cos(0.7 * np.pi * y / size)
+    moved += [points + reach * bulge, points - reach * bulge] * turns
     ones = np.ones((1, size))
     return [
         sparse.csr_array(
-            sparse.kron(interpolation(to.imag), ones, "csr").multiply(
-                sparse.kron(ones, interpolation(to.real), "csr")
+            sparse.kron(sparse.csr_array(interpolation(to.imag, size)), ones, "csr").multiply(
+                sparse.kron(ones, sparse.csr_array(interpolation(to.real, size)), "csr")
             )
         )
         for to in moved
     ]
+
+
+def interpolation(offsets: np.ndarray, size: int) -> np.ndarray:
+    """Row i reads an axis at offsets[i] from its middle. Past an end it reads that end."""
+    where = np.clip(offsets + (size - 1) / 2, 0, size - 1)
+    return np.maximum(1 - np.abs(where[:, None] - np.arange(size)), 0)

@@ -1,0 +1,1 @@
+"""The "state" descriptor: the probe's own quantum state goes into the processor."""
