@@ -149,12 +149,13 @@ class Result:
             "standard error": f"{_brief(self.stderr)}\n{caveat}".strip(),
             "reference": _brief(self.reference),
             "check": f"{self.verdict}\n{self.reason}".strip(),
+            "summary": self.details.get("summary", ""),
             "backend": f"{self.provenance.backend}, {self.provenance.readout}",
             "circuits": f"{self.resources.runs} of up to {self.resources.qubits} qubits",
             "classical steps": "\n".join(self.provenance.classical_steps),
         }
         cells = "".join(
-            f'<tr><th>{name}</th><td style="text-align:left;white-space:pre">'
+            f'<tr><th>{name}</th><td style="text-align:left;white-space:pre-wrap">'
             f"{html.escape(text)}</td></tr>"
             for name, text in rows.items()
             if text

@@ -14,12 +14,15 @@ from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution import depolarizing
 from qfr.execution.backends import is_remote
+from qfr.execution.defaults import ON_DEVICE
+from qfr.optimize.problem import DEFAULT_PENALTY
 from qfr.result import Result
 from qfr.studies import datasets
 from qfr.studies.datasets import BUNDLED
 
 Noise = float | str | None
 Measured = dict[str, Any]
+_SAMPLED = ("qaoa", "adiabatic")
 ROUTINES = ("solve", "inv", "eigh", "trace", "det", "divergence", "encode")
 
 
@@ -123,7 +126,7 @@ def match(
     first, second, truth = datasets.photographs(dataset, pair)
     if photons is not None:
         second = qfr.ghost_image(second, photons, seed=seed)
-    run = {"depth": depth, "backend": _backend(noise), "shots": shots, "seed": seed}
+    run = _settings(solver, noise, shots, seed, depth=depth)
     result = qfr.match_images(first, second, solver, descriptor=descriptor, limit=limit, **run)
     rows = result.value
     right = np.linalg.norm(truth(rows[:, :2]) - rows[:, 2:], axis=1) < 5 if len(rows) else []
@@ -136,7 +139,7 @@ def mis(
     solver: str = "qaoa",
     depth: int | None = None,
     mixer: str | None = None,
-    penalty: float | str = 1.5,
+    penalty: float | str = DEFAULT_PENALTY,
     shots: int | None = None,
     noise: Noise = None,
     seed: int = 0,
@@ -145,8 +148,13 @@ def mis(
     weights, graph = None, datasets.conflicts(size, seed)
     if dataset != BUNDLED:
         graph, _, weights = qfr.optimize.read_graph(datasets.located(dataset))
-    run = {"depth": depth, "mixer": mixer, "backend": _backend(noise), "shots": shots, "seed": seed}
-    result = qfr.independent_set(graph, solver, weights=weights, penalty=penalty, **run)
+    if solver == "qaoa" and mixer is None and not noise and penalty != DEFAULT_PENALTY:
+        raise InputError('the default mixer has no use for a penalty; add mixer = "standard"')
+    run = _settings(solver, noise, shots, seed, depth=depth, mixer=mixer)
+    mixer = mixer or (ON_DEVICE.qaoa_mixer if noise else "constrained")
+    if solver != "exact" and (solver, mixer) != ("qaoa", "constrained"):
+        run["penalty"] = penalty
+    result = qfr.independent_set(graph, solver, weights=weights, **run)
     return {"set_size": -result.details["energy"]} | _accounts(result)
 
 
@@ -170,7 +178,7 @@ def graphs(
     train, test = (shuffled_pairs(half, most=pairs, seed=seed) for half in halves)
     fixed = None if as_choice(weights, "weights", ("learned", "equal")) == "learned" else weights
     model = qfr.KBGMw(solver=solver, weights=fixed, solver_options={"candidates": candidates})
-    model.set_params(backend=_backend(noise), shots=shots, seed=seed).fit(*train)
+    model.set_params(**_settings(solver, noise, shots, seed)).fit(*train)
     return {
         "accuracy": model.score(*test),
     } | _verdict(model.checks_)
@@ -205,6 +213,12 @@ TASKS = {
 
 def is_built_in(function: Callable) -> bool:
     return any(task.run is function for task in TASKS.values())
+
+
+def _settings(solver: str, noise: Noise, shots: int | None, seed: int, **qaoa: Any) -> Measured:
+    """A grid crosses every solver with every setting, so each takes those that apply to it."""
+    circuits = {"backend": _backend(noise), "shots": shots} if solver in _SAMPLED else {}
+    return {"seed": seed} | circuits | (qaoa if solver == "qaoa" else {})
 
 
 def _backend(noise: Noise) -> Any:
