@@ -32,7 +32,7 @@ ROUTINES = {
     "independent_set": lambda **run: qfr.independent_set(RING, **run),
     "reduced graph": lambda **run: qfr.independent_set(np.kron(np.eye(8), np.eye(3, k=1)), **run),
     "trained on samples": lambda **run: qfr.solve_qubo(
-        [[-1, 3], [0, -2]], qfr.optimize.Qaoa(1, train="samples"), **run
+        [[-1, 3], [0, -2]], qfr.optimize.Qaoa(depth=1, train="samples"), **run
     ),
     "solve_qap": lambda **run: qfr.solve_qap(FLOWS, DISTANCES, solver="qaoa", **run),
 }

@@ -26,6 +26,8 @@ _CLEAR = 4
 _LEAST_CORRELATION = 0.7
 # Each look costs a simulation, so only this many circuits of one kind are tried.
 _MOST_LOOKS = 6
+# The circuits that it takes to read one complex state.
+_ONE_READING = 3
 
 
 class Finding(Enum):
@@ -78,10 +80,15 @@ def _kind_finding(runs: list[Run], ideal: bool) -> Finding:
     if runs[0].arithmetic:
         return _overall(_judge_arithmetic(run, ideal) for run in runs)
     for run in runs[:_MOST_LOOKS]:
-        if (finding := _judge_run(run, ideal)) is not Finding.MUTE:
+        if _judge_run(run, ideal) is not Finding.MUTE:
             break
-    # A backend can also die part of the way through a long run.
-    return _overall([finding, *(_judge_run(run, ideal) for run in runs[_MOST_LOOKS:][-1:])])
+    if len(runs) > _ONE_READING:
+        # A backend can also die part of the way through a long run.
+        _judge_run(runs[-1], ideal)
+    findings = [run.finding for run in runs]
+    # Under noise one drowned circuit among many is to be expected, and the value's check decides.
+    drowned, working = findings.count(Finding.BROKEN), findings.count(Finding.WORKING)
+    return Finding.WORKING if not ideal and working > 3 * drowned else _overall(findings)
 
 
 def _overall(findings: Iterable[Finding]) -> Finding:
@@ -115,24 +122,26 @@ def _judge_arithmetic(run: Run, ideal: bool) -> Finding:
 
 def _fits(counts: np.ndarray, exact: np.ndarray) -> Finding:
     """A G-test, on groups of outcomes of about equal probability."""
-    shots, order = counts.sum(), np.argsort(-exact, kind="stable")
+    shots, likely = counts.sum(), np.flatnonzero(exact >= 0.1 / len(exact))
+    order = likely[np.argsort(-exact[likely], kind="stable")]
     step = max(_LEAST_EXPECTED / shots, 1 / _MOST_GROUPS)
-    before = np.cumsum(exact[order]) - exact[order]
-    # The unlikely outcomes, which a dead backend gives most often, share a last group.
-    group = np.unique(np.minimum(before, 1 - 1e-6 * step) // step, return_inverse=True)[1]
-    unlikely = exact[order] < 0.1 / len(exact)
-    group[unlikely] = group[~unlikely].max() + 1
-    # One more count keeps a single rare event from deciding the test.
-    expected = np.bincount(group, shots * exact[order]) + 1
-    limit = chdtri(max(len(expected) - 1, 1), _FALSE_ALARM)
+    group = np.unique((np.cumsum(exact[order]) - exact[order]) // step, return_inverse=True)[1]
 
-    def misfit(observed: np.ndarray) -> float:
-        return 2 * float(rel_entr(np.bincount(group, observed) + 1, expected).sum())
+    def pooled(of_likely: np.ndarray) -> np.ndarray:
+        # The unlikely outcomes, which a dead backend gives most often, share a last group. One
+        # more count in each keeps a single rare event from deciding the test.
+        sums = np.bincount(group, of_likely)
+        return np.append(sums, max(shots - sums.sum(), 0)) + 1
 
-    if misfit(counts[order]) > limit:
+    expected = pooled(shots * exact[order])
+    limit = chdtri(len(expected) - 1, _FALSE_ALARM)
+    misfit, uniform_misfit = (
+        2 * rel_entr(pooled(observed), expected).sum()
+        for observed in (counts[order], np.full(len(order), shots / len(exact)))
+    )
+    if misfit > limit:
         return Finding.BROKEN
-    uniform = np.full(len(exact), shots / len(exact))
-    return Finding.WORKING if misfit(uniform) > 2 * limit else Finding.MUTE
+    return Finding.WORKING if uniform_misfit > 2 * limit else Finding.MUTE
 
 
 def _follows(counts: np.ndarray, exact: np.ndarray) -> Finding:
