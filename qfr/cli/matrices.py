@@ -9,17 +9,19 @@ from typer import Argument, Option
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import Tol
 from qfr.cli.output import finish
+from qfr.cli.reading import Reading, read_matrices, takes
 from qfr.errors import about
 
 if TYPE_CHECKING:
     from qfr.result import Result
 
-Matrix = Annotated[Path, Argument(help="A .csv, .txt, .npy or .mtx file.")]
+Matrix = Annotated[Path, Argument(help="A table, or a .mtx, .npy, .npz, .mat or HDF5 file.")]
 ClockBits = Annotated[int | None, Option(help="Clock qubits, instead of what --tol needs.")]
 Method = Annotated[str, Option(help="product or histogram.")]
 
 
 @runs_circuits
+@takes(reading=Reading)
 def solve(
     a: Matrix,
     b: Matrix,
@@ -30,20 +32,25 @@ def solve(
     amplify: Annotated[bool, Option("--amplify", help="Use amplitude amplification.")] = False,
     export: Export = None,
     *,
+    reading: Reading,
     how: Execution,
 ) -> None:
     """Solve A x = b by HHL."""
     choices = {"clock_bits": clock_bits, "clock": clock, "oracle": oracle, "amplify": amplify}
-    _compute(how, "solve", [a, b], tol=tol, export=export, **choices)
+    _compute(how, reading, "solve", [a, b], tol=tol, export=export, **choices)
 
 
 @runs_circuits
-def trace(a: Matrix, tol: Tol = None, export: Export = None, *, how: Execution) -> None:
+@takes(reading=Reading)
+def trace(
+    a: Matrix, tol: Tol = None, export: Export = None, *, reading: Reading, how: Execution
+) -> None:
     """The trace, by the QFT adder."""
-    _compute(how, "trace", [a], tol=tol, export=export)
+    _compute(how, reading, "trace", [a], tol=tol, export=export)
 
 
 @runs_circuits
+@takes(reading=Reading)
 def det(
     a: Matrix,
     log: Annotated[bool, Option("--log", help="Give log det, which cannot overflow.")] = False,
@@ -53,14 +60,16 @@ def det(
     clock_bits: ClockBits = None,
     export: Export = None,
     *,
+    reading: Reading,
     how: Execution,
 ) -> None:
     """The determinant, as a product of eigenvalues."""
     choices = {"absolute": absolute, "method": method, "clock_bits": clock_bits}
-    _compute(how, "logdet" if log else "det", [a], tol=tol, export=export, **choices)
+    _compute(how, reading, "logdet" if log else "det", [a], tol=tol, export=export, **choices)
 
 
 @runs_circuits
+@takes(reading=Reading)
 def divergence(
     x: Matrix,
     y: Matrix,
@@ -69,23 +78,29 @@ def divergence(
     clock_bits: ClockBits = None,
     export: Export = None,
     *,
+    reading: Reading,
     how: Execution,
 ) -> None:
     """The log-determinant divergence of positive definite X and Y."""
     _compute(
-        how, "divergence", [x, y], method=method, tol=tol, clock_bits=clock_bits, export=export
+        how,
+        reading,
+        "divergence",
+        [x, y],
+        method=method,
+        tol=tol,
+        clock_bits=clock_bits,
+        export=export,
     )
 
 
-def _compute(how: Execution, routine: str, paths: list[Path], **choices: Any) -> None:
+def _compute(
+    how: Execution, reading: Reading, routine: str, paths: list[Path], **choices: Any
+) -> None:
     from qfr import linalg
     from qfr.circuits.hamiltonian import MAX_SIZE
-    from qfr.io.arrays import read_matrix
 
-    matrices = [
-        read_matrix(path, column=routine == "solve" and place == 1, largest=MAX_SIZE)
-        for place, path in enumerate(paths)
-    ]
+    matrices = read_matrices(paths, reading, system=routine == "solve", largest=MAX_SIZE)
     keywords = choices | how.keywords
     with about(", ".join(map(str, paths))):
         result = how.call(getattr(linalg, routine), *matrices, **keywords)
@@ -102,11 +117,14 @@ def _text(result: "Result") -> str:
         for name, row in rows.items()
         if row is not None
     ]
+    if remark := result.details.get("stderr_note"):
+        numbers.insert(2, " " * 11 + remark)
     cost, source = result.resources, result.provenance
     return "\n".join(
         [
             *numbers,
             f"check      {result.verdict}",
+            *[" " * 11 + result.reason] * bool(result.reason),
             f"circuits   {cost.runs}, of up to {cost.qubits} qubits "
             f"({source.backend}, {source.readout})",
         ]

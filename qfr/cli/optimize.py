@@ -9,12 +9,14 @@ from qfr.cli.accounts import accounts
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import AssignmentSolver, Candidates, Depth, Qubits, Solver, TimeLimit
 from qfr.cli.output import finish, progress_bars
+from qfr.cli.reading import Reading, takes
 from qfr.errors import about
 
 
 @runs_circuits
+@takes(reading=Reading)
 def mis(
-    graph: Annotated[Path, Argument(help="A DIMACS file or an edge list.")],
+    graph: Annotated[Path, Argument(help="An edge list, adjacency matrix, DIMACS or METIS file.")],
     complement: Annotated[bool, Option("--complement", help="Find a clique instead.")] = False,
     solver: Solver = "qaoa",
     depth: Depth = None,
@@ -22,12 +24,14 @@ def mis(
     time_limit: TimeLimit = 60,
     export: Export = None,
     *,
+    reading: Reading,
     how: Execution,
 ) -> None:
     """Find a largest independent set of a graph."""
     from qfr.optimize import independent_set, read_graph
 
-    found = read_graph(graph).complement() if complement else read_graph(graph)
+    found = read_graph(graph, **reading.keywords)
+    found = found.complement() if complement else found
     with progress_bars() as progress:
         result = how.call(
             independent_set,
@@ -49,6 +53,7 @@ def mis(
 
 
 @runs_circuits
+@takes()
 def qap(
     file: Annotated[Path, Argument(help="A QAPLIB .dat file.")],
     solver: AssignmentSolver = "tabu",

@@ -1,8 +1,9 @@
 """Pictures, and the ways that a laboratory acquires them."""
 
+from qfr.imaging.frames import bin_events, require_plausible, sum_frames
 from qfr.imaging.ghost import GhostSetup, ghost_image
-from qfr.imaging.picture_files import read_frames, read_image, write_image
-from qfr.imaging.pictures import resize, sum_frames
+from qfr.imaging.picture_files import read_frames, read_image, read_picture, write_image
+from qfr.imaging.pictures import resize
 from qfr.imaging.single_pixel import (
     bucket_signals,
     hadamard_patterns,
@@ -12,13 +13,16 @@ from qfr.imaging.single_pixel import (
 
 __all__ = [
     "GhostSetup",
+    "bin_events",
     "bucket_signals",
     "ghost_image",
     "hadamard_patterns",
     "read_frames",
     "read_image",
+    "read_picture",
     "reconstruct",
     "reconstruct_haar",
+    "require_plausible",
     "resize",
     "sum_frames",
     "write_image",

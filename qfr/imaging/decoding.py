@@ -1,8 +1,13 @@
 """From a picture file's bytes to upright grey frames, at the depth that the file has."""
 
+import logging
+import math
+import re
 import struct
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -14,7 +19,19 @@ from qfr.imaging.pictures import MAX_PIXELS, luma, require_pixels
 # Only plain raster formats: some of Pillow's others run external programs.
 _FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP", "JPEG2000")
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, RuntimeError, struct.error)
+_DAMAGE = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    struct.error,
+    TypeError,
+    ArithmeticError,
+)
+_GAP = rb"(?:\s|#[^\r\n]*+)++"
+_NETPBM = re.compile(rb"\s*+P([2356])" + (_GAP + rb"(\d{1,9})") * 3 + rb"\s")
 
 
 class NotAPictureError(InputError):
@@ -28,12 +45,20 @@ class Frame(NamedTuple):
     white: float
 
 
-def decode(file: BinaryIO) -> Iterator[Frame]:
-    """The file's picture, or each frame of a TIFF stack."""
-    is_tiff = file.read(4) in _TIFF
+def decode(file: BinaryIO, *, series: bool = False) -> Iterator[Frame]:
+    """The file's picture, or each frame of a stack.
+
+    With `series`, frames are expected, so an animation's pictures count as frames too.
+    """
+    head = file.read(4)
     file.seek(0)
     try:
-        yield from _tiff(file) if is_tiff else _with_pillow(file)
+        if head in _TIFF:
+            yield from _tiff(file, series)
+        elif re.match(rb"P[2356][\s#]", head):
+            yield from _netpbm(file)
+        else:
+            yield from _with_pillow(file, series)
     except InputError:
         raise
     except UnidentifiedImageError as error:
@@ -44,21 +69,22 @@ def decode(file: BinaryIO) -> Iterator[Frame]:
         raise InputError(f"is a truncated or damaged picture ({error})") from error
 
 
-def _with_pillow(file: BinaryIO) -> Iterator[Frame]:
+def _with_pillow(file: BinaryIO, series: bool) -> Iterator[Frame]:
     file.seek(0)
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         image = Image.open(file, formats=_FORMATS)
     require_pixels(image.width * image.height)
     size = image.size
-    # Further pictures are previews or animation, except those of the same size in a TIFF.
-    for page in ImageSequence.Iterator(image) if image.format == "TIFF" else [image]:
+    # A JPEG's further pictures, and those of another size, are previews.
+    paged = image.format == "TIFF" or (series and image.format in ("PNG", "GIF", "WEBP"))
+    for page in ImageSequence.Iterator(image) if paged else [image]:
         if sorted(page.size) == sorted(size):
             values, white = _channels(page, file)
             yield _frame(values, white, page.getexif().get(ExifTags.Base.Orientation))
 
 
 def _channels(image: Any, file: BinaryIO) -> tuple[np.ndarray, int]:
-    if image.format == "PNG" and ";16" in image.tile[0].args:
+    if image.format == "PNG" and not image.is_animated and ";16" in image.tile[0].args:
         import imagecodecs  # Pillow would cut colour and alpha to 8 bits
 
         image.load()
@@ -71,34 +97,114 @@ def _channels(image: Any, file: BinaryIO) -> tuple[np.ndarray, int]:
     return np.asarray(image if image.mode == mode else image.convert(mode)), 255
 
 
-def _tiff(file: BinaryIO) -> Iterator[Frame]:
-    """Pillow reads every 8-bit colour space, and tifffile every deeper kind of number."""
+def _netpbm(file: BinaryIO) -> Iterator[Frame]:
+    """Each picture of a PGM or PPM file. Pillow would stretch its values to 8 or 16 bits."""
+    content, at = b"", 0
+    while not content or re.compile(rb"\s*+\S").match(content, at):
+        header = _NETPBM.match(content or file.read(2**16), at)
+        if not header:
+            raise ValueError("no header where a picture should start")
+        kind, width, height, white = map(int, header.groups())
+        require_pixels(width * height)
+        if not (width and height and 0 < white < 2**16):
+            raise ValueError("its size or maxval is out of range")
+        file.seek(0)
+        content, at = content or file.read(), header.end()
+        shape = (height, width, 3) if kind in (3, 6) else (height, width)
+        if kind > 4:
+            values = np.frombuffer(content, "u1" if white < 256 else ">u2", math.prod(shape), at)
+            at += values.nbytes
+            # A header that ends in CR LF leaves one byte over, and every pixel out of place.
+            if header[0].endswith(b"\r") and content[header.end()] == 10 and len(content) == at + 1:
+                values, at = np.frombuffer(content, values.dtype, offset=header.end() + 1), at + 1
+        else:
+            words = re.sub(rb"#[^\r\n]*", b"", content[at:]).split()
+            if not b"".join(words).isdigit():
+                raise ValueError("a value is not a whole number")
+            values, at = np.array(list(map(int, words)), float), len(content)
+        if values.size != math.prod(shape) or values.max() > white:
+            raise ValueError(f"it promises {math.prod(shape)} values of at most {white}")
+        yield _frame(values.reshape(shape), white, None)
+
+
+def _tiff(file: BinaryIO, series: bool) -> Iterator[Frame]:
+    """Pillow reads the rarer 8-bit colour spaces, and tifffile every kind of number."""
     from tifffile import PHOTOMETRIC, TiffFile
 
-    tiff = TiffFile(file)
-    first = tiff.pages.first
-    if first.bitspersample <= 8:
-        yield from _with_pillow(file)
+    with _logged_damage():
+        tiff = TiffFile(file)
+        first = tiff.pages.first
+        require_pixels(first.imagewidth * first.imagelength)
+        # ImageJ may describe only the first frame, and lay the others out behind it.
+        truncated = len(tiff.pages) == 1 and tiff.series[0].size > first.size
+    rare = first.bitspersample < 8 or first.photometric > PHOTOMETRIC.RGB
+    if rare and first.bitspersample <= 8 and not truncated:
+        yield from _with_pillow(file, series)
         return
-    require_pixels(first.imagewidth * first.imagelength)
+    indexed = first.photometric == PHOTOMETRIC.PALETTE and first.bitspersample <= 8
+    if (
+        first.photometric > PHOTOMETRIC.RGB
+        and first.photometric != PHOTOMETRIC.SEPARATED
+        and not indexed
+    ):
+        raise InputError("is a TIFF of more than 8 bits that is not grey, RGB or CMYK")
     whole = first.dtype is not None and first.dtype.kind in "iu" and first.bitspersample <= 16
     white = 2**first.bitspersample - 1 if whole else 1
-    if first.photometric > PHOTOMETRIC.RGB and first.photometric != PHOTOMETRIC.SEPARATED:
-        raise InputError("is a TIFF of more than 8 bits that is not grey, RGB or CMYK")
-    for page in tiff.pages:
-        if page.shape != first.shape:
+    # Unless told otherwise, tifffile stores a stack of 3 or 4 frames as planes of colour.
+    planes = series and tiff.is_shaped and first.axes == "SYX"
+    for part in [tiff.series[0]] if truncated else tiff.pages:
+        if not truncated and part.shape != first.shape:
             continue
-        values = page.asarray()
-        values = np.moveaxis(values, 0, -1) if first.axes.startswith("S") else values
-        if first.photometric == PHOTOMETRIC.MINISWHITE:
-            values = white - values.astype(float)
-        elif first.photometric == PHOTOMETRIC.SEPARATED:
-            values = (white - values[..., :3]) * (1 - values[..., 3:4] / white)
-        # Samples beside a grey one, unless they are its alpha, are further frames.
-        stacked = values.ndim == 3 and first.photometric < PHOTOMETRIC.RGB
-        stacked &= not any(first.extrasamples)
-        for plane in np.moveaxis(values, -1, 0) if stacked else [values]:
-            yield _frame(plane, white, first.tags.valueof("Orientation"))
+        require_pixels(part.size // first.samplesperpixel)
+        with _logged_damage():
+            stack = part.asarray().reshape(-1, *first.shaped)
+        for values in np.moveaxis(stack, 1, -1).reshape(
+            -1, *first.shaped[2:4], first.samplesperpixel
+        ):
+            samples = np.asarray(first.colormap).T[values[..., 0]] >> 8 if indexed else values
+            for plane in np.moveaxis(samples, -1, 0) if planes else _planes(samples, first, white):
+                yield _frame(plane, white, first.tags.valueof("Orientation"))
+
+
+def _planes(values: np.ndarray, page: Any, white: float) -> list[np.ndarray]:
+    """A TIFF page's samples as grey or RGB frames, followed by their alpha if they have one."""
+    from tifffile import EXTRASAMPLE, PHOTOMETRIC
+
+    colours = values.shape[-1] - len(page.extrasamples)
+    colour = values[..., :colours]
+    alphas = [(colours + at, kind) for at, kind in enumerate(page.extrasamples) if kind]
+    if page.photometric < PHOTOMETRIC.RGB and not alphas:
+        colour = values
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        colour = white - colour.astype(float)
+    elif page.photometric == PHOTOMETRIC.SEPARATED:
+        colour = (white - colour[..., :3]) * (1 - colour[..., 3:4] / white)
+    if not alphas:
+        # Other samples beside a grey one are further frames. Beside colour, they are not light.
+        return (
+            list(np.moveaxis(colour, -1, 0))
+            if page.photometric < PHOTOMETRIC.RGB
+            else [colour[..., :3]]
+        )
+    at, kind = alphas[0]
+    alpha = values[..., at : at + 1]
+    if kind == EXTRASAMPLE.ASSOCALPHA:  # the colour is already multiplied by it
+        return [colour + (white - alpha.astype(float))]
+    return [np.concatenate([colour, alpha], axis=-1)]
+
+
+@contextmanager
+def _logged_damage() -> Iterator[None]:
+    """tifffile only logs that a series is cut short, and goes on with the frames that it has."""
+    log, records = logging.getLogger("tifffile"), BufferingHandler(10**6)
+    log.addHandler(records)
+    try:
+        yield
+    finally:
+        log.removeHandler(records)
+    for record in records.buffer:
+        if re.search("page offset|corrupted|failed to reshape", record.getMessage()):
+            raise ValueError("some of its frames are missing")
 
 
 def _frame(values: np.ndarray, white: float, orientation: Any) -> Frame:

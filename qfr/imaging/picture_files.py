@@ -1,53 +1,140 @@
 """Reading pictures and frame stacks, and writing pictures."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
-from qfr.errors import InputError
-from qfr.imaging.decoding import Frame, decode
-from qfr.imaging.pictures import as_grey, as_picture, is_colour, require_pixels
-from qfr.io.arrays import is_npy, load_npy
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_array, as_count
+from qfr.errors import InputError, about
+from qfr.imaging.decoding import Frame, NotAPictureError, decode
+from qfr.imaging.frames import bin_events, require_frames_first, require_plausible, sum_frames
+from qfr.imaging.pictures import as_picture, is_colour, luma, require_pixels
+from qfr.io.arrays import format_of, read_numbers
+from qfr.io.containers import CONTAINERS, load_array
 from qfr.io.files import PathLike, folder_entries, reading, replacing, require_writable
+from qfr.io.layout import Layout
+from qfr.io.notes import counted, note, sized
+from qfr.io.tables import AXES
 
 _LOSSLESS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pgm": "PPM"}
+_TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
 
 
-def read_image(path: PathLike) -> np.ndarray:
-    """A picture, a stack of frames or a .npy array as an upright 2-D float array in [0, 1].
+@explicit
+def read_image(path: PathLike, *, variable: str | None = None) -> np.ndarray:
+    """Read a photograph, or the average of a stack of frames, scaled to [0, 1].
 
-    Colour becomes luma, transparent parts become white, and frames are averaged. 8-bit and 16-bit
-    formats are divided by their full range, and others by their maximum if that is above 1.
+    The picture is turned upright, colour becomes luma, and transparent parts become white. 8-bit
+    and 16-bit formats are divided by their full range, and others by their maximum if that is
+    above 1. For a camera's counts, use `read_picture`.
+
+    Args:
+        path: A picture file, or an array in a .npy, .npz, .mat or HDF5 file.
+        variable: The array to take from a file that has several.
+
+    Returns:
+        A 2-D array of floats.
+
+    Example:
+        >>> np.save("a.npy", [[0, 1], [2, 4]])
+        >>> read_image("a.npy").tolist()
+        [[0.0, 0.25], [0.5, 1.0]]
     """
     with reading(path) as file:
-        frames = _frames(path, file)
+        frames, count = _frames(file, variable), 1
         total, white = next(frames)
         for frame in frames:
-            total, white = total + frame.values, white + frame.white
+            total, white, count = total + frame.values, white + frame.white, count + 1
         picture = as_picture(total, "the picture")
         picture /= max(picture.max(), white)
-        return picture
+    note(path, f"{sized(picture.shape)} picture", *[f"the mean of {count} frames"] * (count > 1))
+    return picture
 
 
-def read_frames(path: PathLike) -> np.ndarray:
-    """The (frames, height, width) stack in a multi-page TIFF, a .npy file or a folder of frames.
+@explicit
+def read_frames(
+    path: PathLike, *, frame_axis: int | None = None, variable: str | None = None
+) -> np.ndarray:
+    """Read every frame of a camera's series, in the camera's own units.
 
-    Values are in the camera's own units, not scaled to [0, 1].
+    Args:
+        path: A multi-page TIFF, a 3-D array, an animation, or a folder of frames.
+        frame_axis: The axis of the file's array that runs over frames. By default it is 0, and a
+            stack whose frames seem to lie along the last axis is refused.
+        variable: The array to take from a file that has several.
+
+    Returns:
+        An array of shape (frames, height, width).
+
+    Example:
+        >>> np.save("stack.npy", np.ones((8, 6, 50)))
+        >>> read_frames("stack.npy", frame_axis=-1).shape
+        (50, 8, 6)
     """
-    frames: list[np.ndarray] = []
-    for source in folder_entries(path) if Path(path).is_dir() else [Path(path)]:
-        with reading(source) as file:
-            for values, _ in _frames(source, file):
-                frames.append(values)
-                if values.shape != frames[0].shape:
-                    raise InputError(f"has shape {values.shape}, and the first {frames[0].shape}")
-                require_pixels(len(frames) * values.size)
-    if not frames:
-        raise InputError(f"{path}: the folder holds no frames")
-    return np.array(frames)
+    stack = _stack(path, frame_axis, variable)
+    note(path, f"{counted(len(stack), 'frame')} of {sized(stack.shape[1:])}")
+    return stack
+
+
+@explicit
+def read_picture(
+    path: PathLike,
+    *,
+    dark: ArrayLike | PathLike | None = None,
+    threshold: float | None = None,
+    frame_axis: int | None = None,
+    events: bool = False,
+    shape: tuple[int, int] | None = None,
+    variable: str | None = None,
+) -> np.ndarray:
+    """Read a laboratory's measurement as one picture, in the file's own units.
+
+    Frames are added up. What does not look like a picture is refused with the keyword that would
+    make it one: a table of events, frames on the last axis, or a camera's bias.
+
+    Args:
+        path: Anything that `read_frames` reads, or a table.
+        dark: What the camera reads in one frame with no light: a number, a frame, or a file of
+            dark frames, which are averaged. 0 says that there is no bias.
+        threshold: Count one photon wherever a frame is more than this above `dark`.
+        frame_axis: The axis of the file's array that runs over frames.
+        events: The file lists photons: the columns x and y, and perhaps count, among others.
+        shape: With `events`, the camera's height and width. By default, just enough for them all.
+        variable: The array to take from a file that has several.
+
+    Returns:
+        A 2-D array of non-negative floats.
+
+    Example:
+        >>> np.save("stack.npy", 100 + np.ones((50, 1, 1)) * np.eye(5))
+        >>> read_picture("stack.npy", dark=100)[0].tolist()
+        [50.0, 0.0, 0.0, 0.0, 0.0]
+    """
+    if events:
+        if any(choice is not None for choice in (dark, threshold, frame_axis)):
+            raise InputError("dark, threshold and frame_axis are for frames, and not for events")
+        return _from_events(path, shape, variable)
+    if shape is not None:
+        raise InputError("shape is for a list of events (events=True, --events)")
+    level: Any = _stack(dark, frame_axis, None).mean(0) if isinstance(dark, str | Path) else dark
+    stack = _stack(path, frame_axis, variable)
+    with about(path):
+        if dark is None and threshold is None:
+            picture = as_picture(
+                stack.sum(axis=0), "the picture (give dark=0 or --dark 0 to clip it)"
+            )
+        else:
+            picture = sum_frames(stack, dark=0 if level is None else level, threshold=threshold)
+        require_plausible(picture, "the picture", frames=len(stack), biased=dark is None)
+    summed = [f"the sum of {len(stack)} frames"] * (len(stack) > 1)
+    note(path, f"{sized(picture.shape)} picture", *summed)
+    return picture.astype(float)
 
 
 def picture_format(path: PathLike) -> str | None:
@@ -62,16 +149,26 @@ def picture_format(path: PathLike) -> str | None:
 def write_image(path: PathLike, picture: np.ndarray) -> None:
     """Save a picture: exactly in .npy, or for viewing in .png, .tif or .pgm.
 
-    There, counts are stretched by a whole factor, so that they stay in proportion. Other values
-    are spread from black to white.
+    There, values are stretched so that they stay in proportion, and counts by a whole factor. If
+    some are negative, the lowest becomes black.
+
+    Args:
+        path: The file, which is replaced only once the new one is whole.
+        picture: A 2-D array.
+
+    Example:
+        >>> write_image("a.png", np.array([[0, 1], [2, 5]]))
+        >>> read_frames("a.png")[0].tolist()
+        [[0.0, 51.0], [102.0, 255.0]]
     """
     name = picture_format(path)
     with replacing(path) as file:
         if name is None:
             np.save(file, picture, allow_pickle=False)
             return
+        picture = picture - min(picture.min(), 0)
         if picture.dtype.kind == "f":
-            picture = np.rint((picture - picture.min()) / (np.ptp(picture) or 1) * 65535)
+            picture = np.rint(picture / (picture.max() or 1) * 65535)
         peak = max(int(picture.max()), 1)
         depth = np.uint8 if peak < 128 else np.uint16
         stretch = np.iinfo(depth).max // peak
@@ -80,9 +177,88 @@ def write_image(path: PathLike, picture: np.ndarray) -> None:
         Image.fromarray((picture * stretch).astype(depth)).save(file, name)
 
 
-def _frames(path: PathLike, file: BinaryIO) -> Iterator[Frame]:
-    if not is_npy(file):
-        return decode(file)
-    array = load_npy(path)
-    stacked = array.ndim == 3 and len(array) and not is_colour(array)
-    return (Frame(as_grey(one, "the picture"), 1) for one in (array if stacked else [array]))
+def _stack(path: PathLike, frame_axis: int | None, variable: str | None) -> np.ndarray:
+    axis = None if frame_axis is None else as_count(frame_axis, "frame_axis", -3, 2)
+    folder = Path(path).is_dir()
+    frames: list[np.ndarray] = []
+    for source in folder_entries(path) if folder else [Path(path)]:
+        with reading(source) as file:
+            for values, _ in _frames(file, variable, series=True, coloured=axis is None):
+                frames.append(values)
+                if values.shape != frames[0].shape:
+                    raise InputError(f"has shape {values.shape}, and the first {frames[0].shape}")
+                require_pixels(len(frames) * values.size)
+    with about(path):
+        if not frames:
+            raise InputError("the folder holds no frames")
+        stack = np.array(frames)
+        if axis is None and not folder:
+            require_frames_first(stack)
+    return np.moveaxis(stack, axis, 0) if axis and len(stack) > 1 else stack
+
+
+def _frames(
+    file: BinaryIO, variable: str | None, *, series: bool = False, coloured: bool = True
+) -> Iterator[Frame]:
+    array = _array(file, variable, tables=series)
+    if array is None:
+        return decode(file, series=series)
+    colour = coloured and is_colour(array)
+    if array.ndim not in (2, 3):
+        raise InputError(f"the picture must be 2-D, or a 3-D stack, not of shape {array.shape}")
+    require_pixels(math.prod(array.shape[:2] if colour else array.shape))
+    values = as_array(array, "the picture", real=True)
+    if values.ndim == 2 or colour:
+        return iter([Frame(luma(values) if colour else values, 1)])
+    if not series:
+        require_frames_first(values)
+    return (Frame(one, 1) for one in values)
+
+
+def _array(file: BinaryIO, variable: str | None, tables: bool) -> Any:
+    """The array in a file of numbers; None for any other file."""
+    if tables and Path(file.name).suffix.lower() in _TABLES:
+        return read_numbers(file, format_of(file), Layout(variable=variable)).values
+    kind = "zip"
+    try:
+        kind = format_of(file)
+        if variable is not None and kind not in CONTAINERS[1:]:
+            raise InputError("has no named arrays, so variable does not apply")
+        if kind not in CONTAINERS:
+            return None
+        array, _ = load_array(file, kind, variable, _could_be_picture)
+        if kind != "npy" and variable is None and not _could_be_picture(array.shape):
+            raise InputError(f"holds an array of shape {array.shape}, which is not like a picture")
+    except InputError as error:
+        # In a folder of pictures, such a file is most likely a stray.
+        if kind == "npy" or variable is not None:
+            raise
+        raise NotAPictureError(str(error)) from error
+    return array
+
+
+def _could_be_picture(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 or (len(shape) == 2 and min(shape) > 3)
+
+
+def _from_events(path: PathLike, shape: tuple[int, int] | None, variable: str | None) -> np.ndarray:
+    def paired(sides: tuple[int, ...]) -> bool:
+        return len(sides) == 2 and 2 in sides
+
+    with reading(path) as file:
+        kind = format_of(file)
+        table = read_numbers(
+            file, kind, Layout(variable=variable), paired, names=AXES[:2], optional=["counts?"]
+        )
+        listed = as_array(table.values, "the events", real=True)
+        named = table.columns is not None and table.columns[0] == AXES[0]
+        if not named and not paired(listed.shape):
+            raise InputError(
+                f"has shape {listed.shape}; events need two columns, or columns headed x and y"
+            )
+        listed = listed if named or listed.shape[1] == 2 else listed.T
+        picture = bin_events(
+            listed[:, :2], shape, counts=listed[:, 2] if listed.shape[1] > 2 else None
+        )
+    note(path, f"{counted(len(listed), 'event')} on {sized(picture.shape)} pixels", *table.skipped)
+    return picture

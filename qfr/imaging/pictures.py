@@ -1,4 +1,4 @@
-"""Checking and resizing pictures, and adding up frames."""
+"""Checking and resizing pictures."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr._util.limits import require_memory
-from qfr._util.validation import MAX_ENTRIES, as_array, as_number
+from qfr._util.validation import MAX_ENTRIES, as_array
 from qfr.errors import InputError
 
 MAX_PIXELS = MAX_ENTRIES
@@ -53,29 +53,22 @@ def luma(values: np.ndarray) -> np.ndarray:
 
 
 def resize(picture: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Resample by area, so that every photon counts once whatever the two sizes are."""
+    """Resample by area, so that every photon counts once whatever the two sizes are.
+
+    Args:
+        picture: A 2-D array.
+        height: The new number of rows.
+        width: The new number of columns.
+
+    Returns:
+        A picture with the same mean.
+
+    Example:
+        >>> resize(np.array([[1, 3, 5, 7]]), 1, 2).tolist()
+        [[2.0, 6.0]]
+    """
     down, across = _area_weights(picture.shape[0], height), _area_weights(picture.shape[1], width)
     return down @ picture @ across.T
-
-
-def sum_frames(
-    frames: ArrayLike, *, dark: ArrayLike = 0, threshold: float | None = None
-) -> np.ndarray:
-    """One picture from a stack, less the camera's `dark` level or frame.
-
-    With `threshold`, a pixel that is further above dark counts one photon, as on an intensified
-    camera, whose gain varies too much for its values to be added.
-    """
-    stack, level = as_array(frames, "frames", real=True), as_array(dark, "dark", real=True)
-    if stack.ndim != 3 or level.shape not in ((), stack.shape[1:]):
-        raise InputError(
-            f"frames must be a 3-D stack, and dark a number or one frame, not of shapes "
-            f"{stack.shape} and {level.shape}"
-        )
-    stack -= level
-    if threshold is None:
-        return np.maximum(stack.sum(axis=0), 0)
-    return np.sum(stack > as_number(threshold, "threshold"), axis=0)
 
 
 def _area_weights(old: int, new: int) -> np.ndarray:

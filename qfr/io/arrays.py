@@ -1,84 +1,200 @@
 """Reading arrays of numbers from files, as programs, people and spreadsheets save them."""
 
+import codecs
 import os
-import tokenize
+import re
+import zipfile
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from qfr._util.keywords import explicit
 from qfr._util.limits import require_memory
-from qfr._util.validation import MAX_ENTRIES, as_array
+from qfr._util.validation import as_array, as_choice
 from qfr.errors import InputError
+from qfr.io.cells import as_numbers
+from qfr.io.containers import CONTAINERS, HDF5, load_array, load_sheet
 from qfr.io.files import PathLike, reading
-from qfr.io.text_tables import parse_table
+from qfr.io.layout import TABLE_CHOICES, Fits, Layout
+from qfr.io.matrix_market import BANNER, parse_matrix_market
+from qfr.io.notes import note, sized
+from qfr.io.sheets import Sheet, split_text
+from qfr.io.tables import Table, named_columns, table_in
 
+TABLES = ("table", "csv", "xlsx")
+FORMATS = (*TABLES, "mtx", *CONTAINERS)
 MAX_TEXT_BYTES = 2**29
 # Text, its lines, and its cells as Python objects.
 _MEMORY_PER_BYTE = 12
+_HEAD_BYTES = 2**13
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
-def read_matrix(path: PathLike, *, column: bool = False, largest: int | None = None) -> np.ndarray:
-    """The array in a .npy, Matrix Market or text file, with at most `largest` columns.
+@explicit
+def read_matrix(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    index: bool | None = None,
+    variable: str | None = None,
+    column: bool = False,
+    fits: Fits | None = None,
+    largest: int | None = None,
+    sparse: bool = False,
+) -> Any:
+    """The array in a table, a workbook, or a Matrix Market, NumPy, MATLAB or HDF5 file.
 
-    Text may be separated by commas, semicolons, tabs or spaces, and may have decimal commas,
-    comments, title or header rows, and row labels. With `column`, a single row or column comes
-    back as a vector, and a file that is either one column with decimal commas or two is refused.
+    Args:
+        path: The file. What could be read in two ways is refused, with the keyword to give.
+        format: "table", "csv" (a table with no comments), "xlsx", "mtx", "npy", "npz", "mat" or
+            "hdf5". By default the content tells.
+        delimiter: What parts a table's cells: one character, or "comma", "semicolon", "tab" or
+            "space".
+        decimal: The decimal mark, "." or ",".
+        header: Whether the first row names the columns.
+        index: Whether the first column names or numbers the rows.
+        variable: The array or sheet to take from a file that has several.
+        column: Return a single row or column as a vector.
+        fits: Says whether a shape is usable, such as `is_square`. That settles most doubts.
+        largest: The most columns of a dense result.
+        sparse: Leave a matrix that is stored as a sparse one as it is.
+
+    Returns:
+        A finite array of floats or complex numbers.
+
+    Example:
+        >>> _ = Path("a.csv").write_text(",u,v\\n0,2,1\\n1,1,3\\n")
+        >>> read_matrix("a.csv").tolist()
+        [[2.0, 1.0], [1.0, 3.0]]
     """
+    layout = Layout(format, delimiter, decimal, header, index, variable)
     with reading(path) as file:
-        if is_npy(file):
-            found = load_npy(path)
-        elif is_matrix_market(file):
-            found = _read_matrix_market(path)
-        else:
-            found = parse_table(read_text(file), column=column, largest=largest)
-        if largest and found.ndim == 2 and found.shape[1] > largest:
+        kind = format_of(file, format)
+        found, _, _, skipped = read_numbers(
+            file, kind, layout, fits, column=column, widest=largest or 0
+        )
+        if sparse and hasattr(found, "tocsr") and not (column and 1 in found.shape):
+            note(path, f"{sized(found.shape)} sparse matrix", *skipped)
+            return found
+        vector = column and found.ndim == 2 and 1 in found.shape
+        if largest and found.ndim == 2 and found.shape[1] > largest and not vector:
             raise InputError(f"has {found.shape[1]} columns, past the limit of {largest}")
         array = as_array(found, "the table")
-    return array.ravel() if column and array.ndim == 2 and 1 in array.shape else array
+    array = array.ravel() if vector else array
+    names = {1: f"vector of {array.size}", 2: f"{sized(array.shape)} matrix"}
+    note(path, names.get(array.ndim, f"{sized(array.shape)} array"), *skipped)
+    return array
 
 
-def is_matrix_market(file: BinaryIO) -> bool:
-    found = b"%%matrixmarket" in file.read(20).lower()
+def is_square(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and shape[0] == shape[1]
+
+
+def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = ()) -> str:
+    """The `given` format, which is one of FORMATS or `more`, or else the one that `file` shows."""
+    if given is not None:
+        return as_choice(given, "format", (*FORMATS, *more))
+    head = file.read(_HEAD_BYTES)
     file.seek(0)
-    return found
+    if head.startswith(np.lib.format.MAGIC_PREFIX):
+        return "npy"
+    if head.startswith(b"PK\x03\x04"):
+        return _zipped(file)
+    # MATLAB's oldest format has no mark.
+    named = Path(file.name).suffix.lower() == ".mat"
+    if _CONTROL.search(head) and (head.startswith(b"MATLAB") or (named and head[:8] != HDF5)):
+        return "mat"
+    if any(head.startswith(HDF5, at) for at in (0, 512, 1024, 2048, 4096)):
+        return "hdf5"
+    return "mtx" if BANNER.search(head.removeprefix(codecs.BOM_UTF8).decode("latin-1")) else "table"
+
+
+def read_numbers(
+    file: BinaryIO,
+    kind: str,
+    layout: Layout,
+    fits: Fits | None = None,
+    *,
+    names: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    column: bool = False,
+    widest: int = 0,
+) -> Table:
+    """The numbers in a file of any of FORMATS, not yet checked, copied or made dense.
+
+    If a table's header matches the patterns `names`, only those columns are taken.
+    """
+    if kind in TABLES:
+        sheet, notes = read_sheet(file, kind, layout, column=column, widest=widest)
+        named = (
+            named_columns(sheet, names, optional) if names and layout.header is not False else None
+        )
+        if named is None:
+            table = table_in(sheet, layout, fits)
+            return table._replace(skipped=notes + table.skipped)
+        if not named[0]:
+            raise InputError("holds a header and no numbers")
+        values = as_numbers(named[0], layout.decimal)
+        return Table(values, [*names, *optional][: values.shape[1]], None, notes + named[1])
+    layout.allow_only(choices_for(kind), kind)
+    if kind == "mtx":
+        return Table(parse_matrix_market(read_text(file)), None, None, [])
+    array, notes = load_array(file, kind, layout.variable, fits)
+    return Table(array, None, None, notes)
+
+
+def read_sheet(
+    file: BinaryIO, kind: str, layout: Layout, *, column: bool = False, widest: int = 0
+) -> tuple[Sheet, list[str]]:
+    """The cells of a text table or a workbook, and a note of which sheet they are from."""
+    layout.allow_only(choices_for(kind), kind)
+    if kind == "xlsx":
+        return load_sheet(file, layout.variable)
+    return split_text(read_text(file), layout, column=column, widest=widest), []
+
+
+def choices_for(kind: str) -> tuple[str, ...]:
+    """The fields of Layout that mean something for a format."""
+    if kind == "xlsx":
+        return "decimal", "header", "index", "variable"
+    if kind in CONTAINERS:
+        return () if kind == "npy" else ("variable",)
+    return () if kind == "mtx" else TABLE_CHOICES
 
 
 def read_text(file: BinaryIO) -> str:
-    """A text file's content. Only numbers matter, so a title in another encoding does no harm."""
+    """The content of a UTF-8 text file."""
     if (size := os.fstat(file.fileno()).st_size) > MAX_TEXT_BYTES:
         raise InputError(f"is past the limit of {MAX_TEXT_BYTES >> 20} MiB for a text file")
     require_memory(size * _MEMORY_PER_BYTE, "reading it")
-    text = file.read().decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise InputError("is not UTF-8 text; save it as such")
-    return text
+    content = file.read()
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError("is UTF-16 text; save it as UTF-8")
+    if b"\0" in content or _CONTROL.search(content, 0, _HEAD_BYTES):
+        raise InputError("is a binary file, in no format that qfr reads for this")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = len((error.object[: error.start] + b".").splitlines())
+        raise InputError(
+            f"line {line}: the byte 0x{error.object[error.start]:02x} is not UTF-8; "
+            "save the file as UTF-8"
+        ) from error
 
 
-def is_npy(file: BinaryIO) -> bool:
-    found = file.read(6) == np.lib.format.MAGIC_PREFIX
+def _zipped(file: BinaryIO) -> str:
+    try:
+        parts = zipfile.ZipFile(file).namelist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError) as error:
+        raise InputError("is a damaged .npz or .xlsx file") from error
     file.seek(0)
-    return found
-
-
-def load_npy(path: PathLike) -> np.ndarray:
-    """A .npy file, mapped so that its size can be checked before it is read. Never unpickles."""
-    if (size := Path(path).stat().st_size) > 16 * MAX_ENTRIES + 2**16:
-        raise InputError(f"is {size / 2**30:.1f} GiB, past the limit of {MAX_ENTRIES:,} entries")
-    require_memory(size, "reading it")
-    try:
-        return np.load(path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, EOFError, SyntaxError, tokenize.TokenError) as error:
-        raise InputError("is a damaged .npy file, or holds Python objects") from error
-
-
-def _read_matrix_market(path: PathLike) -> Any:
-    from scipy.io import mminfo, mmread
-
-    try:
-        rows, columns = mminfo(path)[:2]
-        if rows * columns <= MAX_ENTRIES:
-            return mmread(path)
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"is a damaged Matrix Market file ({error})") from error
-    raise InputError(f"is {rows}x{columns}, past the limit of {MAX_ENTRIES} entries")
+    if "xl/workbook.xml" in parts:
+        return "xlsx"
+    if not all(part.endswith(".npy") for part in parts):
+        raise InputError("is a zip archive, and neither a .npz file nor an .xlsx workbook")
+    return "npz"

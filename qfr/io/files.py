@@ -89,6 +89,15 @@ def folder_entries(folder: PathLike) -> list[Path]:
     return [entry for entry in entries if entry not in hidden]
 
 
+def shown_name(name: str) -> str:
+    """A file's or folder's name as a label. Refuses one that cannot be printed or stored."""
+    if re.search(r"[\ud800-\udfff]", name):
+        raise InputError(f"the name {os.fsencode(name)!r} is not valid UTF-8; rename it")
+    if re.search(r"[\x00-\x1f\x7f\x85\u2028\u2029]", name):
+        raise InputError(f"the name {name!r} has a line break or a control character; rename it")
+    return name
+
+
 def skip(path: Path, reason: str) -> None:
     """Say that a folder's entry was passed over."""
     warnings.warn(f"skipped {path}: {reason}", SkippedFileWarning, stacklevel=3)

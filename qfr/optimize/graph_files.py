@@ -1,171 +1,242 @@
-"""Reading graphs: DIMACS files, edge lists and adjacency matrices."""
+"""Reading a graph: telling which form a file has, and naming its vertices."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
-from typing import NamedTuple
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from qfr.circuits.qaoa import MAX_VARIABLES
-from qfr.errors import InputError, about
-from qfr.io.arrays import is_matrix_market, is_npy, read_matrix, read_text
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_array
+from qfr.circuits.qubo import MAX_VARIABLES, as_edges
+from qfr.errors import InputError
+from qfr.io.arrays import FORMATS, format_of, is_square, read_numbers, read_sheet, read_text
+from qfr.io.cells import Row, is_number, number_in
 from qfr.io.files import PathLike, reading
-from qfr.io.text_tables import Row, named_columns, number_in, numbers_in, split_rows
-from qfr.optimize.problem import as_conflicts
-
-_DIMACS_LINE = re.compile(r'^[ \t"]*(p[\s,;"]+[a-z]+|e)([ \t,;"]+\d+){2}[ \t,;"]*\r?$', re.I | re.M)
-_NOUN = "(node|vertex|name|person|id)[ _]?"
-_HEADER = (
-    rf"(source|src|from)([ _]?(id|node))?|{_NOUN}[1a]",
-    rf"(target|dst|to)([ _]?(id|node))?|{_NOUN}[2b]",
+from qfr.io.layout import TABLE_CHOICES, Layout, two_ways
+from qfr.io.notes import counted, note
+from qfr.io.sheets import Sheet, numbered_lines, split_text
+from qfr.io.tables import Table, named_columns, split_heading, table_in
+from qfr.optimize.edge_lists import (
+    HEADER,
+    edges_in,
+    networkx_edges,
+    vertex_names,
+    without_attributes,
+)
+from qfr.optimize.graph_formats import (
+    SIGNS,
+    Graph,
+    joined,
+    parse_dimacs,
+    parse_metis,
+    parse_with_networkx,
+    require_vertices,
 )
 
-
-class Graph(NamedTuple):
-    """An adjacency matrix, each vertex's name in the file, and weights if the file has any."""
-
-    adjacency: np.ndarray
-    names: list[int] | list[str]
-    weights: np.ndarray | None = None
-
-    def complement(self) -> "Graph":
-        """The graph whose independent sets are this one's cliques."""
-        return self._replace(adjacency=~self.adjacency & ~np.eye(len(self.names), dtype=bool))
+_TEXT_FORMATS = ("edges", "matrix", "metis", *SIGNS)
+Found = tuple[Graph, list[str]]
 
 
-def read_graph(path: PathLike) -> Graph:
-    """A DIMACS file ("p edge V E", "e u v", "n v weight"), an edge list or an adjacency matrix.
+@explicit
+def read_graph(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    index: bool | None = None,
+    variable: str | None = None,
+) -> Graph:
+    """Read a graph from an edge list, an adjacency matrix, or a DIMACS, METIS or networkx file.
 
-    An edge list has two names to a line, or columns headed source and target. A name alone is a
-    vertex with no edges, and a third column of numbers is ignored.
+    An edge list has two vertices to a line, or columns headed source and target. A name alone is
+    a vertex with no edges, and a third column of numbers is ignored. Edges have no direction.
+
+    Args:
+        path: The file. What could be read in two ways is refused, with the keyword to give.
+        format: "edges", "matrix", "adjlist", "dimacs", "metis", "graphml", "gexf", "gml" or
+            "pajek", or a format of `qfr.io.arrays.read_matrix`. By default the content tells.
+        delimiter: What parts a table's cells, such as "," or "space".
+        decimal: The decimal mark, "." or ",".
+        header: Whether the first row names the columns.
+        index: Whether the first column names or numbers the rows.
+        variable: The array or sheet to take from a file that has several.
+
+    Returns:
+        The `adjacency` matrix, each vertex's name in `names`, and vertex `weights` or None.
+
+    Example:
+        >>> _ = Path("friends.csv").write_text("source,target\\nAnn,Bo\\nBo,Cy\\n")
+        >>> graph = read_graph("friends.csv")
+        >>> graph.names, int(graph.adjacency.sum()) // 2
+        (['Ann', 'Bo', 'Cy'], 2)
     """
+    layout = Layout(format, delimiter, decimal, header, index, variable)
     with reading(path) as file:
-        if not (is_npy(file) or is_matrix_market(file)):
-            text = read_text(file)
-            if _DIMACS_LINE.search(text[:100_000].replace("\r", "\n")):
-                return _dimacs(text)
-            # networkx ends each line with the edge's attributes.
-            return _table(split_rows(re.sub(r"{.*", "", text)))
-    matrix = read_matrix(path, largest=MAX_VARIABLES)
-    with about(path):
-        return _from_matrix(matrix)
+        graph, notes = _read(file, layout)
+    loops = int(graph.adjacency.trace())
+    edges = (int(np.count_nonzero(graph.adjacency)) - loops) // 2
+    sizes = [counted(len(graph.names), "vertex", "vertices"), counted(edges, "edge")]
+    sizes += [counted(loops, "self-loop")] * bool(loops)
+    note(path, *sizes, *["vertex weights"] * (graph.weights is not None), *notes)
+    return graph
 
 
-def _dimacs(text: str) -> Graph:
-    split = (re.findall(r'[^\s,;|"]+', re.sub("[#%].*", "", line)) for line in text.splitlines())
-    lines = ((n, words) for n, words in enumerate(split, 1) if words and words[0].lower() != "c")
-    first, header = next(line for line in lines if line[1][0].lower() in ("p", "e"))
-    if header[0].lower() != "p" or len(header) != 4 or not "".join(header[2:]).isdecimal():
-        raise InputError(f"line {first}: expected 'p edge VERTICES EDGES' before the edges")
-    size, promised = int(header[2]), int(header[3])
-    adjacency, weights, listed = _empty(size), np.ones(size), 0
-    for number, words in lines:
-        kind = words[0].lower()
-        if kind not in ("e", "n") or len(words) != 3:
-            raise InputError(f"line {number}: expected 'e U V' or 'n V WEIGHT'")
-        ends = words[1:] if kind == "e" else words[1:2]
-        if not all(end.isdecimal() and 1 <= int(end) <= size for end in ends):
-            raise InputError(f"line {number}: vertices are numbered from 1 to {size}")
-        if kind == "e":
-            _join(adjacency, int(ends[0]) - 1, int(ends[1]) - 1, number)
-            listed += 1
-        elif not re.fullmatch(r"\d+\.?\d*", words[2]) or not float(words[2]):
-            raise InputError(f"line {number}: a weight must be a positive number")
-        else:
-            weights[int(ends[0]) - 1] = float(words[2])
-    # Files disagree on whether an edge that is listed in both directions counts twice.
-    if promised not in (listed, adjacency.sum() // 2, adjacency.sum()):
-        raise InputError(f"line {first}: promises {promised} edges, and the file has {listed}")
-    return Graph(adjacency, list(range(1, size + 1)), None if (weights == 1).all() else weights)
+def _read(file: BinaryIO, layout: Layout) -> Found:
+    kind = format_of(file, layout.format, _TEXT_FORMATS)
+    kind = format_of(file) if kind in ("edges", "matrix") else kind
+    if kind == "xlsx":
+        sheet, notes = read_sheet(file, kind, layout)
+        graph, more = _from_sheet(sheet, layout)
+        return graph, notes + more
+    if kind in FORMATS and kind not in ("table", "csv"):
+        return _from_array(read_numbers(file, kind, layout, is_square), layout)
+    text = read_text(file)
+    free = layout == Layout()
+    if free:
+        head = text[:100_000].replace("\r\n", "\n").replace("\r", "\n")
+        kind = next((name for name, sign in SIGNS.items() if re.search(sign, head, re.M)), kind)
+    if kind in _TEXT_FORMATS:
+        layout.allow_only((), kind)
+        return _from_format(text, kind), [kind]
+    layout.allow_only(TABLE_CHOICES, kind)
+    if free and (metis := _if_metis(text, Path(file.name).suffix.lower())):
+        return metis, ["metis"]
+    if layout.format != "matrix" and (rows := networkx_edges(text)):
+        return _from_lists(rows), ["edge list"]
+    return _from_sheet(split_text(without_attributes(text), layout, widest=MAX_VARIABLES), layout)
 
 
-def _table(given: Iterator[Row]) -> Graph:
-    headed, rows = named_columns(given, _HEADER)
-    head = list(islice(rows, 20))
-    if not head:
-        raise InputError("holds no graph")
-    last = head[-1][1]
-    # Three edges with weights would hardly have zeros all down the diagonal.
-    diagonal = [number_in(cells[at]) for at, (_, cells) in enumerate(head[-3:]) if len(cells) == 3]
-    if len(last) > 3 or (len(head) < 6 and diagonal == [0, 0, 0]):
-        if len(last) > MAX_VARIABLES + 1:
-            _empty(len(last))
-        return _from_matrix(numbers_in([*head, *rows]))
-    numbered = 2 * sum(all(map(_is_whole, cells[:2])) for _, cells in head) >= len(head)
-    while numbered and not headed and _is_title(head[0][1], len(last)):
-        del head[0]
-    return _edge_list(chain(head, rows), numbered)
+def _from_format(text: str, kind: str) -> Graph:
+    if kind in ("dimacs", "metis"):
+        return parse_dimacs(text) if kind == "dimacs" else parse_metis(text)
+    if kind == "adjlist":
+        return _from_lists(_adjacency_lists(text))
+    vertices, edges, weights = parse_with_networkx(text, kind)
+    graph = _from_lists([Row(0, list(ends)) for ends in (*zip(vertices), *edges)])
+    if all(weight is None for weight in weights):
+        return graph
+    names: dict[str, Any] = vertex_names(vertices)
+    given = dict(zip(map(names.get, vertices), weights, strict=True))
+    ordered = [number_in(str(1 if given[name] is None else given[name])) for name in graph.names]
+    return graph._replace(weights=as_array(ordered, "the vertex weights", real=True))
 
 
-def _is_title(cells: list[str], width: int) -> bool:
-    """A line of words. One as wide as the others that ends in a number may be a mistyped edge."""
-    return not _is_whole(cells[0]) and not (len(cells) == width > 1 and _is_whole(cells[1]))
+def _adjacency_lists(text: str) -> list[Row]:
+    """Lines of a vertex and its neighbours. networkx's own reader cuts a name at a #."""
+    lines = [Row(number, line.split()) for number, line in numbered_lines(text)]
+    if signed := bool(re.match(r"#.*\s+# GMT ", text)):
+        rows = [row for row in lines[3:] if row.cells]
+    else:
+        rows = [row for row in lines if row.cells and not row.cells[0].startswith("#")]
+    heads = {cells[0] for _, cells in rows}
+    # networkx gives each vertex one line, so anything else is a name that a space has split.
+    if signed and (len(heads) != len(rows) or any(set(cells) - heads for _, cells in rows)):
+        raise InputError("is not a list of each vertex's neighbours, or a name in it has a space")
+    return rows
 
 
-def _is_whole(cell: str) -> bool:
-    return isinstance(number := number_in(cell), float) and number.is_integer()
-
-
-def _edge_list(lines: Iterator[Row], numbered: bool) -> Graph:
-    rows: list[tuple[int, list]] = []
-    names: set = set()
-    for number, cells in lines:
-        if len(cells) > 3 or (len(cells) == 3 and number_in(cells[2].replace(",", ".")) is None):
+def _if_metis(text: str, suffix: str) -> Graph | None:
+    """The graph, if the text is a sound METIS file, which an edge list next to never is."""
+    named = suffix in (".graph", ".metis")
+    try:
+        graph = parse_metis(text)
+    except InputError as error:
+        if named:
             raise InputError(
-                f"line {number}: expected two vertices, not {len(cells)} entries; to use only two "
-                "columns, head them source and target"
+                f"{error}; for an edge list, give format='edges' (--format)"
+            ) from error
+        return None
+    return graph if named or graph.adjacency.any() else None
+
+
+def _from_sheet(sheet: Sheet, layout: Layout) -> Found:
+    if not sheet.rows:
+        raise InputError("holds no graph")
+    if layout.format == "matrix" or (layout.format != "edges" and _is_matrix(sheet, layout)):
+        return _from_array(table_in(sheet, layout, is_square), layout)
+    rows, skipped = edges_in(sheet, layout)
+    return _from_lists(rows), ["edge list", *skipped]
+
+
+def _is_matrix(sheet: Sheet, layout: Layout) -> bool:
+    """Whether a table is an adjacency matrix. Up to three columns, it could list edges too."""
+    last = sheet.rows[-1].cells
+    if not all(map(is_number, last[1:])) or named_columns(sheet, HEADER):
+        return False
+    if len(last) > 4:
+        return True
+    if len(split_heading(sheet)[1]) > 5:
+        return False
+    try:
+        table = table_in(sheet, layout, is_square)
+    except InputError:
+        return False
+    values, line = table.values, sheet.rows[-1].line
+    if not is_square(values.shape):
+        # Below a header of numbers, which no corner marks as one.
+        rest = values[1:]
+        if is_square(rest.shape) and len(rest) > 1 and (rest == rest.T).all() and not rest.trace():
+            raise two_ways(
+                sheet.rows[-len(values)].line, "this could be an edge or a header", "header"
             )
-        if not cells or not all(map(_is_whole if numbered else bool, cells[:2])):
-            kind = "whole numbers, as on the other lines" if numbered else "a name in each cell"
-            raise InputError(f"line {number}: expected {kind}")
-        rows.append((number, [_whole(cell) if numbered else cell for cell in cells[:2]]))
-        names.update(rows[-1][1])
-        if len(names) > MAX_VARIABLES:
-            raise InputError(f"has more than the limit of {MAX_VARIABLES} vertices")
-    _require_no_preamble(rows, numbered)
-    index = {name: place for place, name in enumerate(sorted(names))}
-    adjacency = _empty(len(index))
-    for number, row in rows:
-        if len(row) == 2:
-            _join(adjacency, index[row[0]], index[row[1]], number)
-    return Graph(adjacency, list(index))
-
-
-def _whole(cell: str) -> int:
-    # Long identifiers would lose digits as floats.
-    return int(cell) if cell.isdecimal() else int(float(cell))
-
-
-def _require_no_preamble(rows: list[tuple[int, list]], numbered: bool) -> None:
-    """Refuse a first line that reads as part of the graph, and just as well as a title or count."""
-    (number, first), others = rows[0], rows[1:]
-    named = {name for _, row in others for name in row}
-    alone = len(first) == 1 and first[0] not in named and any(len(row) > 1 for _, row in others)
-    counts = numbered and len(others) > 2 and first[1:] == [len(others)] and first[0] >= max(named)
-    if alone or counts:
-        raise InputError(
-            f"line {number}: {' '.join(map(str, first))!r} could be part of the graph, or a title "
-            "or count; start the line with #, or move it further down"
+        return False
+    mirrored = table.labels is not None and sorted(table.labels) == sorted(table.columns or [])
+    binary, hollow = np.isin(values, (0, 1)).all(), not values.diagonal().any()
+    if len(values) == 1:
+        return mirrored
+    symmetric = (values == values.T).all()
+    # Four columns could be a row's number, an edge and its weight.
+    indexed = values[:, 0].tolist() == [0, 1, 2, 3] and not (symmetric or hollow or mirrored)
+    if (values[:, :2].real % 1).any() or (len(values) == 3 and (binary or hollow)):
+        return True
+    if len(values) > 3 and not indexed:
+        return True
+    if mirrored and (binary or hollow or not all(map(is_number, table.labels or []))):
+        return True
+    if values.tolist() == [[0, 1], [1, 0]]:
+        return True
+    if binary or indexed or (symmetric and (hollow or mirrored or len(values) == 3)):
+        raise two_ways(
+            line, "this could be an adjacency matrix or a list of edges", "matrix", "edges"
         )
+    return False
 
 
-def _from_matrix(matrix: np.ndarray) -> Graph:
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+def _from_array(table: Table, layout: Layout) -> Found:
+    values, columns, labels, skipped = table
+    listed = values.ndim == 2 and values.shape[1] == 2 and values.shape[0] != 2
+    if layout.format == "edges" or (listed and layout.format != "matrix"):
+        ends = as_array(values, "the edges", real=True)
+        if ends.ndim != 2 or ends.shape[1] != 2 or (ends % 1).any():
+            raise InputError("an array of edges needs two columns of whole numbers")
+        rows = [Row(0, [f"{end:.0f}" for end in pair]) for pair in ends]
+        return _from_lists(rows), ["edge list", *skipped]
+    if not is_square(values.shape):
         raise InputError(
-            f"has shape {matrix.shape}, so is neither an adjacency matrix nor two vertices to a "
+            f"has shape {values.shape}, so is neither an adjacency matrix nor two vertices to a "
             "line; to use only two columns, head them source and target"
         )
-    return Graph(as_conflicts(matrix, "the adjacency matrix"), list(range(len(matrix))))
+    require_vertices(values.shape[0])
+    if labels and columns and sorted(labels) == sorted(columns) and len(set(labels)) == len(labels):
+        place = {name: at for at, name in enumerate(columns)}
+        values = values[:, [place[name] for name in labels]]
+    adjacency, given = as_edges(values, "the adjacency matrix"), labels or columns or []
+    names: list = list(map(vertex_names(given).get, given))
+    if len(set(names)) != len(adjacency):
+        names = list(range(len(adjacency)))
+    return Graph(adjacency, names), ["adjacency matrix", *skipped]
 
 
-def _empty(size: int) -> np.ndarray:
-    if size > MAX_VARIABLES:
-        raise InputError(f"has {size} vertices, past the limit of {MAX_VARIABLES}")
-    return np.zeros((size, size), bool)
-
-
-def _join(adjacency: np.ndarray, first: int, second: int, number: int) -> None:
-    if first == second:
-        raise InputError(f"line {number}: joins a vertex to itself")
-    adjacency[first, second] = adjacency[second, first] = True
+def _from_lists(rows: Sequence[Row]) -> Graph:
+    """The graph in which each row's first vertex is joined to the others."""
+    vertices: dict[str, Any] = vertex_names(name for _, cells in rows for name in cells)
+    if not vertices:
+        raise InputError("holds no graph")
+    order = {name: place for place, name in enumerate(sorted(set(vertices.values())))}
+    place = {word: order[name] for word, name in vertices.items()}
+    edges = [(place[cells[0]], place[name]) for _, cells in rows for name in cells[1:]]
+    return Graph(joined(len(order), edges), list(order))

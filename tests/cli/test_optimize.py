@@ -6,7 +6,7 @@ def test_mis(qfr):
     assert qfr("mis star.clq --json").json["vertices"] == [2, 3, 4]
     assert qfr("mis star.clq --complement --solver exact").out.startswith("2 vertices: 1 ")
     assert "uniform control" in qfr("mis star.clq").out
-    Path("bad.txt").write_text("1 2\n3 3\n")
+    Path("bad.txt").write_text("1 2\n3 x\n2 3\n")
     assert "bad.txt: line 2" in qfr("mis bad.txt", 2).err
 
 

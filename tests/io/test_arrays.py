@@ -1,13 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import io, sparse
 
 from qfr import InputError
-from qfr.io.arrays import read_matrix
-from qfr.io.text_tables import parse_table
+from qfr.io.arrays import is_square, read_matrix
 
 EXPECTED = [[1.5, -2], [3, 40]]
 
@@ -38,13 +34,44 @@ def test_tables_as_people_save_them(text, tmp_path):
     np.testing.assert_array_equal(read_matrix(path), EXPECTED)
 
 
-@given(
-    arrays(float, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-1e9, 1e9)),
-    st.sampled_from([",", ";", "\t", " ", ", "]),
+@pytest.mark.parametrize(
+    ("text", "keywords", "expected"),
+    [
+        ("0,1\n1,0", {"fits": is_square}, [[0, 1], [1, 0]]),
+        ("0,1\n5,6\n7,8", {"fits": is_square}, [[5, 6], [7, 8]]),
+        ("0,5,6\n1,7,8", {"fits": is_square}, [[5, 6], [7, 8]]),
+        ("0,1\n5,6", {"header": False}, [[0, 1], [5, 6]]),
+        ("0,1\n5,6", {"header": True}, [[5, 6]]),
+        ("2 2\n5 6\n7 8", {"header": True}, [[5, 6], [7, 8]]),
+        ("0,5\n1,7", {"index": True, "header": False}, [[5], [7]]),
+        ("0,5\n1,7", {"index": False}, [[0, 5], [1, 7]]),
+        ("1,5\n2,5", {"column": True, "decimal": ","}, [1.5, 2.5]),
+        ("1,5\n2,5", {"column": True, "delimiter": "comma", "index": False}, [[1, 5], [2, 5]]),
+        ("1,234;5", {"decimal": "."}, [[1234, 5]]),
+        ("1,234;5", {"decimal": ","}, [[1.234, 5]]),
+        ("4:5\n6:7", {"delimiter": ":"}, [[4, 5], [6, 7]]),
+        ("k,v\n#a,5\nb,7", {"format": "csv"}, [[5], [7]]),
+        ("[[4, 5], [6, 7]]", {}, [[4, 5], [6, 7]]),
+        ("2.0D+01 4d-1", {}, [[20, 0.4]]),
+        ("a,b\nTRUE,FALSE", {}, [[1, 0]]),
+    ],
 )
-def test_any_table_round_trips(array, separator):
-    text = "\n".join(separator.join(map(repr, row)) for row in array.tolist())
-    np.testing.assert_array_equal(parse_table(text), array)
+def test_a_shape_or_an_option_settles_a_doubt(text, keywords, expected, tmp_path):
+    (tmp_path / "a").write_text(text)
+    assert read_matrix(tmp_path / "a", **keywords).tolist() == expected
+
+
+@pytest.mark.parametrize("field", ["real", "integer", "complex", "pattern"])
+@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric", "hermitian"])
+def test_matrix_market_agrees_with_scipy(field, symmetry, tmp_path, rng):
+    half = np.tril(rng.integers(-3, 4, (5, 5)) * (1 + 2j if field == "complex" else 1), -1)
+    mirror = {"general": 2 * half, "symmetric": half, "skew-symmetric": -half}
+    matrix = half + mirror.get(symmetry, half.conj()).T
+    for given in [sparse.coo_array(matrix)] + [matrix] * (field != "pattern"):
+        io.mmwrite(tmp_path / "a.mtx", given, field=field, symmetry=symmetry)
+        expected = sparse.coo_array(io.mmread(tmp_path / "a.mtx")).toarray()
+        np.testing.assert_array_equal(read_matrix(tmp_path / "a.mtx"), expected)
+    assert sparse.issparse(read_matrix(tmp_path / "a.mtx", sparse=True))
 
 
 def test_other_formats(tmp_path):
@@ -72,6 +99,24 @@ def test_other_formats(tmp_path):
         (b"1,234;5\n6;7", "decimals or thousands"),
         (b"1,5\n2,5", "decimal comma, or two columns"),
         ("1,2".encode("utf-16"), "UTF-8"),
+        (b"1_0 2\n3 4", "line 1: '1_0'"),
+        (b"5 %\n6 %", "'%' is not"),
+        (b"about 5\n6\n7", "line 1: .*--header"),
+        (b"0\n6\n7", "line 1: .*header or data.*--header"),
+        (b"0 5\n1 7", "line 1: .*number the rows.*--index"),
+        (b"id,b\n17,5\n23,7", "--index"),
+        (b"k,v\n#a,5\nb,7", "line 2: .*--format csv"),
+        (b"k,v\na,\nb,7", "line 2"),
+        (b"a,1,2\nb,3,4\nSum,4,6", "line 3: .*summary"),
+        (b"[[1 2\n 3 4]\n [5 6\n 7 8]]", "brackets"),
+        (b"[1] 5 7", "not a number"),
+        (b'5\n""\n7', "line 2: an empty cell"),
+        (b"5\nM\xfcller", "line 2: the byte 0xfc is not UTF-8"),
+        (b"\x1f\x8b\x08\x00\x00", "binary file, in no format that qfr reads for this$"),
+        (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1 7\n", "line 3 has 4"),
+        (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1x\n", "line 3: '1x'"),
+        (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 3 1\n", "not within"),
+        (b"%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1", "both sides"),
         (b"\x93NUMPY\x01\x00", "damaged"),
         (b"%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n", "damaged"),
         (b"%%MatrixMarket matrix coordinate real general\n900000 900000 1\n1 1 1\n", "limit"),

@@ -6,8 +6,10 @@ from scipy import sparse
 from scipy.io import mmwrite
 
 import qfr
+from qfr.io.files import shown_name
 from qfr.matching.graphs import read_keypoints
 from qfr.optimize import read_graph
+from qfr.optimize.assignment import read_qaplib
 
 PATH = np.eye(4, k=1, dtype=bool) | np.eye(4, k=-1, dtype=bool)
 POINTS = [[1.5, 20], [3, 40.25], [5, 60]]
@@ -31,6 +33,20 @@ def written(tmp_path, text):
         'person 1,person 2\nAnn Lee,Bo\nBo,"Cy, Jr"\n"Cy, Jr",Zoë',
         "0,1,0,0\n1,0,1,0\n0,1,0,1\n0,0,1,0",
         ";a;b;c;d\na;0;1;0;0\nb;1;0;1;0\nc;0;1;0;1\nd;0;0;1;0",
+        "c a path\np edge 4 3\ne 1 2\ne 2 3\ne 3 4\n",
+        "\ufeffTitle\r\nP COL 4 6\r\n\r\nE 1 2\r\ne 2 1\r\ne\t2\t3\r\ne 3 4",
+        "% METIS\n4 3\n2\n1 3\n2 4\n3\n",
+        "4 3 1\n2 9\n1 9 3 7\n2 7 4 5\n3 5\n",
+        "0 1\n1 2 {}\n2 10 # last",
+        "# names\nSource,Target\ne,f\ng,f\ng,h",
+        "a b  # first\nb c\nc d",
+        '"","V1","V2"\n"1","a","b"\n"2","b","c"\n"3","c","d"',
+        '"from" "to"\n"1" 5 6\n"2" 6 7\n"3" 7 8',
+        '"V1" "V2"\n"1" "a" "b"\n"2" "b" "c"\n"3" "c" "d"',
+        "gene1,gene2,score\nA,B,0.5\nB,C,1\nC,D,2",
+        "0,a,b\n1,b,c\n2,c,d",
+        "007 07\n07 7\n7 8",
+        ",d,c,b,a\na,0,0,1,0\nb,0,1,0,1\nc,1,0,1,0\nd,0,1,0,0",
         "A title\rP EDGE 4 3\rE 1 2\re 2 3\r\re 3 4",
     ],
 )
@@ -57,10 +73,26 @@ def test_an_edge_list_whose_weights_are_all_one_is_no_matrix(tmp_path):
     [
         ("source,target\nNaN,2\n2,3\n3,4", "line 2: expected whole numbers"),
         ("n/a,2\n2,3\n3,4", "line 1: expected whole numbers"),
-        ("a,b\n,c\nc,d", "line 2: expected a name"),
+        ("a,b\n,b\nb,d", "line 2: expected a name"),
         ("4 3\n1 2\n2 3\n3 4", "title or count"),
         ("Friends\nAnn,Bo\nBo,Cy", "title or count"),
         ("source,target\n", "holds no graph"),
+        ("", "no graph"),
+        ("e 1 2", "line 1: expected 'p edge"),
+        ("p edge 3 1\ne 1 4", "line 2: vertices are numbered"),
+        ("p edge 3 1\ne 1", "line 2: expected"),
+        ("p edge 3 3\ne 1 2", "line 1: promises 3"),
+        ("p edge 99999999 0", "limit"),
+        ("1 2\n2 3\n3 x", "line 3: expected whole"),
+        ("1 2\n2 3 4 5", "line 2.* 4 entries"),
+        ("1 2 3\n2 3\n3 4", "line 1: .*weight or a neighbour"),
+        ("0,10,11\n1,11,12\n2,12,13\n3,13,14", "--index"),
+        ("0,1\n10,11\n11,12", "--header"),
+        ("source,target\n#a,b\nb,c", "line 2: .*--format csv"),
+        ("a,b # close\nb,a", "line 1: .*end in a comment"),
+        ("source,target\nSmith, J,b\nb,c", "line 2 has 3 entries"),
+        ("Ann Lee Bo {}", "names that have spaces"),
+        ("1 2 3\n2 3 1\n3 1 2", "--format matrix"),
         ("1,2,3,4\n2,3,4,5", "head them source and target"),
     ],
 )
@@ -75,9 +107,66 @@ def test_an_ambiguous_graph_is_refused_with_its_cause(tmp_path, text, cause):
         "Y,X\n20,1.5\n40.25,3\n60,5",
         "Car 1\nid;part;x (px);y (px);seen\n1;wheel;1,5;20;yes\n2;door;3;40,25;no\n3;lamp;5;60;",
         ",x,y\n0,1.5,20\n1,3,40.25\n2,5,60",
+        "y 20 40.25 60\nx 1.5 3 5",
+        "# y x\n20 1.5\n40.25 3\n60 5",
+        '"x" "y"\n"1" 1.5 20\n"2" 3 40.25\n"3" 5 60',
         "x 1.5 3 5\ny 20 40.25 60",
         "# parts\r\n1.5\t20\r\n\r\n3\t40.25\r\n5\t60",
     ],
 )
 def test_keypoint_variants(tmp_path, text):
     assert read_keypoints(written(tmp_path, text)).tolist() == POINTS
+
+
+def test_points_in_space_are_told_from_numbered_points(tmp_path):
+    assert read_keypoints(written(tmp_path, "z,x,y\n3,1,2\n6,4,5")).tolist() == [
+        [1, 2, 3],
+        [4, 5, 6],
+    ]
+    numbered = written(tmp_path, "1 1.5 20\n2 3 40.25\n3 5 60")
+    with pytest.raises(qfr.InputError, match="--index"):
+        read_keypoints(numbered)
+    assert read_keypoints(numbered, index=True).tolist() == POINTS
+    assert read_keypoints(numbered, index=False).shape == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "keywords", "names"),
+    [
+        ("gene1,gene2\nA,B\nB,C", {"header": True}, ["A", "B", "C"]),
+        ("A,B\nC,D", {"header": False}, ["A", "B", "C", "D"]),
+        ("1 2 3\n2 4", {"format": "adjlist"}, [1, 2, 3, 4]),
+        ("1 2 3\n2 4", {"format": "edges"}, [1, 2, 4]),
+        ("#a,b\nb,c", {"format": "csv"}, ["#a", "b", "c"]),
+        ("Ann Lee,Bo\nBo,Di\nCy Young", {"delimiter": ","}, ["Ann Lee", "Bo", "Cy Young", "Di"]),
+        ("3 1\n\n3\n2\n", {}, [1, 2, 3]),
+        (",Bo,Ann\nBo,0,1\nAnn,1,0", {}, ["Bo", "Ann"]),
+    ],
+)
+def test_vertices_have_the_files_names(tmp_path, text, keywords, names):
+    assert read_graph(written(tmp_path, text), **keywords).names == names
+
+
+@pytest.mark.parametrize(
+    "text", ["1 2\n2 2\n2 3", "p edge 3 3\ne 1 2\ne 2 2\ne 2 3", "0 1 0\n1 1 1\n0 1 0"]
+)
+def test_a_self_loop_is_kept(tmp_path, text):
+    assert read_graph(written(tmp_path, text)).adjacency.diagonal().tolist() == [False, True, False]
+
+
+def test_vertex_weights(tmp_path):
+    for text in ("p edge 2 1\nn 1 5\nn 2 1e1\ne 1 2", "2 1 10\n5 2\n10 1"):
+        assert read_graph(written(tmp_path, text)).weights.tolist() == [5, 10]
+
+
+def test_a_qaplib_file_may_state_its_best_cost(tmp_path):
+    for text in ("Two by 2\n2 30\n0 3\n3 0\n0 5\n5 0", "2 0 3 3 0\n0 5 5 0"):
+        assert read_qaplib(written(tmp_path, text))[1].tolist() == [[0, 5], [5, 0]]
+    with pytest.raises(qfr.InputError, match="line 3: '3x'"):
+        read_qaplib(written(tmp_path, "2\n0 3\n3x 0\n0 5\n5 0"))
+
+
+@pytest.mark.parametrize("name", ["M\udcfcller", "two\nlines"])
+def test_a_name_that_cannot_be_a_label_is_refused_in_one_line(name):
+    with pytest.raises(qfr.InputError, match=r"\Athe name .*; rename it\Z"):
+        shown_name(name)

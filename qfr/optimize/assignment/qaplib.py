@@ -1,39 +1,52 @@
 """Reading QAPLIB files."""
 
-import re
+from itertools import dropwhile
 
 import numpy as np
 
 from qfr.errors import InputError
 from qfr.io.arrays import read_text
+from qfr.io.cells import Row, as_numbers, is_word, whole_in
 from qfr.io.files import PathLike, reading
+from qfr.io.notes import note
+from qfr.io.sheets import numbered_lines, tokens
 from qfr.optimize.assignment.problem import MAX_NODES
 
 
 def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
-    """A and B from a file that holds n and then the two matrices, in lines of any length.
+    """Read the two matrices of a quadratic assignment problem from a QAPLIB file.
 
-    Anything after n on its line, where some files put the best known cost, is passed over.
+    Args:
+        path: A file that holds n and then the two n x n matrices, in lines of any length. The
+            best known cost and a bound may follow n on its line.
+
+    Returns:
+        The matrices A and B.
+
+    Example:
+        >>> from qfr.io.files import write_text
+        >>> write_text("tiny.dat", "2\\n0 3\\n3 0\\n0 5\\n5 0\\n")
+        >>> read_qaplib("tiny.dat")[1].tolist()
+        [[0.0, 5.0], [5.0, 0.0]]
     """
     with reading(path) as file:
-        rows: list[list[float]] = []
-        for number, line in enumerate(read_text(file).splitlines(), 1):
-            try:
-                values = [float(word) for word in re.findall(r'[^\s,;"]+', line.split("#")[0])]
-            except ValueError as error:
-                if rows:
-                    raise InputError(
-                        f"line {number}: holds something that is not a number"
-                    ) from error
-                continue  # a title
-            rows += [values] * bool(values)
-            if rows and rows[0][0] > MAX_NODES:
-                raise InputError(f"has size {rows[0][0]:.0f}, past the limit of {MAX_NODES}")
-        if not rows or not rows[0][0].is_integer() or rows[0][0] < 1:
+        split = (Row(number, tokens(line)) for number, line in numbered_lines(read_text(file)))
+        rows = dropwhile(lambda row: any(map(is_word, row.cells)), (r for r in split if r.cells))
+        line, first = next(rows, (0, [""]))
+        size = whole_in(first[0])
+        if size is None or size < 1:
             raise InputError("does not start with the size n, as a QAPLIB file does")
-        size = int(rows[0][0])
-        numbers = [value for row in rows[1:] or [rows[0][1:]] for value in row]
-        if len(numbers) != 2 * size**2:
-            raise InputError(f"has {len(numbers)} entries, where size {size} needs {2 * size**2}")
-        first, second = np.reshape(numbers, (2, size, size))
-        return first, second
+        if size > MAX_NODES:
+            raise InputError(f"has size {size}, past the limit of {MAX_NODES}")
+        head, *body = (as_numbers([row])[0] for row in (Row(line, first), *rows))
+        numbers = np.concatenate([head[1:], *body])
+        if np.iscomplexobj(numbers):
+            raise InputError("holds a complex number")
+        extra = len(head) - 1 if body and len(head) <= 3 else 0
+        if len(numbers) - extra != 2 * size**2:
+            raise InputError(
+                f"has {len(numbers) - extra} entries, where size {size} needs {2 * size**2}"
+            )
+    note(path, f"two {size}x{size} matrices", *["best known cost skipped"] * bool(extra))
+    first_matrix, second_matrix = numbers[extra:].reshape(2, size, size)
+    return first_matrix, second_matrix

@@ -1,0 +1,195 @@
+"""The options that settle how a command's files are read, and the line that says what was read."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from qfr.cli.output import say
+from qfr.errors import InputError
+from qfr.io.notes import note, noting, take_notes
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Command = Callable[..., None]
+_VARIABLE = "The array to take from a .mat, .npz or HDF5 file"
+
+
+@dataclass
+class Reading:
+    """How tables and arrays are read. An option is given once for all files, or once for each."""
+
+    format: Annotated[
+        list[str] | None, Option(help="The file's format, if its content leaves a doubt.")
+    ] = None
+    delimiter: Annotated[
+        list[str] | None, Option(help="comma, semicolon, tab, space, or a character.")
+    ] = None
+    decimal: Annotated[list[str] | None, Option(help="The decimal mark: . or ,")] = None
+    header: Annotated[
+        list[bool] | None, Option("--header/--no-header", help="The first row names the columns.")
+    ] = None
+    index: Annotated[
+        list[bool] | None, Option("--index/--no-index", help="The first column names the rows.")
+    ] = None
+    variable: Annotated[
+        list[str] | None, Option(help=f"{_VARIABLE}, or a sheet. Repeat it for each file.")
+    ] = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The readers' keywords, where all files are read alike."""
+        return self.each([Path()])[0]
+
+    def each(self, paths: Sequence[Path]) -> list[dict[str, Any]]:
+        """The readers' keywords for each file. One value goes to every file that can take it."""
+        found: list[dict[str, Any]] = [{} for _ in paths]
+        for name, values in vars(self).items():
+            if not values:
+                continue
+            takers = list(range(len(paths)))
+            if len(values) != len(paths):
+                takers = [at for at in takers if _applies(name, paths[at])] or takers
+            if len(values) not in (1, len(takers)):
+                raise InputError(f"give --{name} once, or once for each file")
+            for at, value in zip(takers, values * len(takers), strict=False):
+                found[at][name] = value
+        return found
+
+
+@dataclass
+class Picture:
+    """How a photograph is read."""
+
+    variable: Annotated[str | None, Option(help=f"{_VARIABLE}.")] = None
+
+
+@dataclass
+class Camera:
+    """How a laboratory's frames or events become one picture."""
+
+    dark: Annotated[
+        str | None, Option(help="The camera's level with no light: a number, or a file of frames.")
+    ] = None
+    frame_threshold: Annotated[
+        float | None, Option(help="Count a photon where a frame is this far above --dark.")
+    ] = None
+    frame_axis: Annotated[
+        int | None, Option(help="The axis of a stack that runs over frames: 0, 1 or 2.")
+    ] = None
+    events: Annotated[bool, Option("--events", help="The file lists photons' x and y.")] = False
+    shape: Annotated[str | None, Option(help="The camera's HEIGHTxWIDTH, for --events.")] = None
+    variable: Annotated[str | None, Option(help=f"{_VARIABLE}.")] = None
+
+    def read(self, path: Path) -> "np.ndarray":
+        """The picture, in the file's own units."""
+        from qfr.imaging import read_picture
+        from qfr.io.cells import number_in
+
+        level: Any = number_in(self.dark or "")
+        return read_picture(
+            path,
+            dark=self.dark if level is None else level,
+            threshold=self.frame_threshold,
+            frame_axis=self.frame_axis,
+            events=self.events,
+            shape=sides(self.shape),
+            variable=self.variable,
+        )
+
+
+def sides(shape: str | None) -> tuple[int, int] | None:
+    """The height and width in an option such as 48x64."""
+    if shape is None:
+        return None
+    if not (found := re.fullmatch(r"(\d{1,9})(?:[x,](\d{1,9}))?", shape.lower())):
+        raise InputError(f"--shape must be like 48x64, not {shape!r}")
+    return int(found[1]), int(found[2] or found[1])
+
+
+def takes(**groups: type) -> Callable[[Command], Command]:
+    """Give a command the options of each dataclass, which it receives under that keyword.
+
+    The command then says on stderr what its files were taken to hold. If it refuses them, that
+    goes into its one line.
+    """
+
+    def decorate(command: Command) -> Command:
+        options = {key: inspect.signature(group).parameters for key, group in groups.items()}
+
+        @wraps(command)
+        def wrapped(**given: Any) -> None:
+            for key, group in groups.items():
+                given[key] = group(**{name: given.pop(name) for name in options[key]})
+            with noting():
+                try:
+                    command(**given)
+                except InputError as error:
+                    read = take_notes()
+                    raise InputError(f"{error} (read {read})" if read else str(error)) from error
+                finally:
+                    if read := take_notes():
+                        say(f"read {read}")
+
+        parameters: list[inspect.Parameter] = []
+        for name, own in inspect.signature(command).parameters.items():
+            parameters += options[name].values() if name in groups else [own]
+        # `runs_circuits` adds more after these, and no ordinary parameter can follow a keyword.
+        parameters = [
+            one if one.name == "how" else one.replace(kind=one.POSITIONAL_OR_KEYWORD)
+            for one in parameters
+        ]
+        wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapped.__annotations__ = {one.name: one.annotation for one in parameters}
+        return wrapped
+
+    return decorate
+
+
+def read_matrices(
+    paths: Sequence[Path],
+    reading: Reading,
+    *,
+    largest: int,
+    system: bool = False,
+    sparse: bool = False,
+) -> list[Any]:
+    """Square matrices; with `system`, a square matrix and its right-hand sides."""
+    from qfr.io.arrays import is_square, read_matrix
+
+    found: list[Any] = []
+
+    def suits_the_first(shape: tuple[int, ...]) -> bool:
+        size = found[0].shape[0]
+        return shape[:1] == (size,) or shape == (1, size)
+
+    for path, keywords in zip(paths, reading.each(paths), strict=True):
+        column = system and bool(found)
+        fits = suits_the_first if column and is_square(found[0].shape) else is_square
+        kept = sparse and not column
+        found.append(
+            read_matrix(path, column=column, fits=fits, largest=largest, sparse=kept, **keywords)
+        )
+    return found
+
+
+def announce(summary: str) -> None:
+    """Say `summary` of what was read, in place of a note on each file."""
+    take_notes()
+    note(summary)
+
+
+def _applies(choice: str, path: Path) -> bool:
+    from qfr.io.arrays import choices_for, format_of
+    from qfr.io.files import reading
+
+    if choice == "format" or not path.is_file():
+        return True
+    with reading(path) as file:
+        return choice in choices_for(format_of(file))

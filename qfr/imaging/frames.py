@@ -1,0 +1,152 @@
+"""From a camera's frames or a list of photons to one picture, and whether it looks like one."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_array, as_count, as_number
+from qfr.errors import InputError
+from qfr.imaging.pictures import require_pixels
+
+_MOST_OBLONG = 8
+# The darkest hundredth of a scene, as a share of its mean, is rarely above these. Frames are
+# held to the lower one, as adding them up adds up the camera's bias.
+_HIGHEST_FLOOR, _HIGHEST_FLOOR_OF_FRAMES = 0.85, 0.7
+_BLOCKS = 5
+
+
+@explicit
+def sum_frames(
+    frames: ArrayLike, *, dark: ArrayLike = 0, threshold: float | None = None, frame_axis: int = 0
+) -> np.ndarray:
+    """Add up a stack of frames, less what the camera reads with no light.
+
+    Args:
+        frames: A 3-D array.
+        dark: The dark level of one frame: a number, or a frame.
+        threshold: Count one photon for each pixel that is further than this above `dark`. An
+            intensified camera needs it, as its gain varies too much for its values to be added.
+        frame_axis: The axis that runs over frames.
+
+    Returns:
+        A non-negative picture.
+
+    Example:
+        >>> frames = [[[100, 700]], [[103, 350]]]
+        >>> sum_frames(frames, dark=100, threshold=20).tolist()
+        [[0, 2]]
+    """
+    stack, level = as_array(frames, "frames", real=True), as_array(dark, "dark", real=True)
+    if stack.ndim == 3:
+        stack = np.moveaxis(stack, as_count(frame_axis, "frame_axis", -3, 2), 0)
+    if stack.ndim != 3 or level.shape not in ((), stack.shape[1:]):
+        raise InputError(
+            f"frames must be a 3-D stack, and dark a number or one frame, not of shapes "
+            f"{stack.shape} and {level.shape}"
+        )
+    stack -= level
+    if threshold is None:
+        return np.maximum(stack.sum(axis=0), 0)
+    return np.sum(stack > as_number(threshold, "threshold"), axis=0)
+
+
+@explicit
+def bin_events(
+    events: ArrayLike, shape: tuple[int, int] | None = None, *, counts: ArrayLike | None = None
+) -> np.ndarray:
+    """Count the photons of an event list at each pixel.
+
+    Args:
+        events: A row for each photon: x (across) and y (down), in pixels from 0. Fractions are
+            rounded down.
+        shape: The camera's height and width. By default, just enough for all the events.
+        counts: How many photons each row stands for, if not one.
+
+    Returns:
+        A picture of counts.
+
+    Example:
+        >>> bin_events([(0, 0), (2, 1), (2.5, 1.5)]).tolist()
+        [[1.0, 0.0, 0.0], [0.0, 0.0, 2.0]]
+    """
+    places = np.floor(as_array(events, "events", real=True))
+    if places.ndim != 2 or places.shape[1] != 2 or places.min() < 0:
+        raise InputError("events must be rows of x and y, in pixels from 0")
+    weights = np.ones(len(places)) if counts is None else as_array(counts, "counts", real=True)
+    if weights.shape != (len(places),) or weights.min() < 0:
+        raise InputError("counts must be one number, of at least 0, for each event")
+    across, down = (int(side) + 1 for side in places.max(axis=0))
+    if shape is not None and np.shape(shape) != (2,):
+        raise InputError(f"shape must be a height and a width, not {shape!r}")
+    height, width = (down, across) if shape is None else (as_count(n, "shape") for n in shape)
+    if down > height or across > width:
+        raise InputError(
+            f"the events reach x={across - 1} and y={down - 1}, outside {height}x{width} pixels"
+        )
+    require_pixels(height * width)
+    pixels = (places @ (1, width)).astype(int)
+    return np.bincount(pixels, weights, height * width).reshape(height, width)
+
+
+@explicit
+def require_plausible(
+    picture: ArrayLike, name: str = "the picture", *, frames: int = 1, biased: bool = True
+) -> None:
+    """Refuse an array that is more likely raw data than a picture, and say what would mend it.
+
+    A blank picture passes, as nothing could be mended.
+
+    Args:
+        picture: A 2-D array.
+        name: What to call it in the error.
+        frames: How many frames were added up to make it.
+        biased: Whether it may still hold the camera's bias.
+
+    Raises:
+        InputError: It is as long and thin as a table of events, or all its contrast sits on a
+            high, even level.
+
+    Example:
+        >>> require_plausible(np.ones((3000, 2)))
+        Traceback (most recent call last):
+        qfr.errors.InputError: the picture has shape (3000, 2), like a table of events...
+    """
+    values = np.asarray(picture)
+    if values.ndim != 2:
+        raise InputError(f"{name} has shape {values.shape}; add up frames with sum_frames first")
+    if max(values.shape) > _MOST_OBLONG * min(values.shape):
+        raise InputError(
+            f"{name} has shape {values.shape}, like a table of events or signals. For events, "
+            "give events=True (--events) or use bin_events; for bucket signals, use reconstruct"
+        )
+    step = max(1, min(values.shape) // 128)
+    sample = values[::step, ::step]
+    floor, mean = np.percentile(sample, 1), sample.mean()
+    highest = _HIGHEST_FLOOR if frames == 1 else _HIGHEST_FLOOR_OF_FRAMES
+    if biased and np.ptp(sample) and floor > highest * mean > 0:
+        raise InputError(
+            f"{name} has almost no contrast: its darkest pixels are at {floor / frames:.4g}"
+            f"{' a frame' * (frames > 1)}, {floor / mean:.0%} of its mean, as with a camera's "
+            "bias. Give the dark level (dark, --dark), or 0 if there is none"
+        )
+
+
+def require_frames_first(stack: np.ndarray) -> None:
+    """Refuse a stack whose frames seem to lie along the last axis.
+
+    Frames repeat one scene, so the stack changes least along their axis. Coarse blocks show
+    that even when photons are few.
+    """
+    if min(stack.shape) < 2:
+        return
+    blocks = stack
+    for axis, side in enumerate(stack.shape):
+        parts = np.array_split(blocks, min(side, _BLOCKS), axis)
+        blocks = np.stack([part.mean(axis) for part in parts], axis)
+    first, middle, last = (blocks.var(axis, ddof=1).mean() for axis in range(3))
+    square_first = stack.shape[0] == stack.shape[1] and stack.shape[2] > 2 * stack.shape[0]
+    if min(middle, first / 2) > last or (square_first and first > last / 2):
+        raise InputError(
+            f"has shape {stack.shape}, and its frames seem to lie along the last axis; give "
+            "frame_axis=2 (--frame-axis 2), or 0 if they lie along the first"
+        )

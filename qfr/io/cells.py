@@ -1,0 +1,136 @@
+"""What one cell of a table is: a whole number, a word, or a number gone wrong."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qfr.errors import InputError
+from qfr.io.layout import two_ways
+
+SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]{3,12}[!?])"
+_MISSING = re.compile(rf"{SPREADSHEET_ERROR}|#{{4,}}|<?n/?a>?|null|none|missing|[-?]|\.+", re.I)
+_FORTRAN = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)[dD][-+]?\d+")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_WHOLE = re.compile(r"[-+]?\d{1,300}")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b")
+_STARTS_AS_NUMBER = re.compile(r"[^\w#%{]*\d")
+_LETTER = re.compile(r"[^\W\d_]")
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+class Row(NamedTuple):
+    """A line's number in its file, and its cells."""
+
+    line: int
+    cells: list[str]
+
+
+def number_in(cell: str) -> float | complex | None:
+    """The number that is the whole of `cell`, as Python, Fortran, MATLAB or R spell it."""
+    if "_" in cell:  # float() would read 1_2 as 12
+        return None
+    cell = cell.replace("\u2212", "-")
+    try:
+        return float(cell)
+    except ValueError:
+        if _FORTRAN.fullmatch(cell):
+            return float(cell.lower().replace("d", "e"))
+        if not re.search(r"[\d.][ij]\)?$", cell):
+            return _TRUTH.get(cell.lower())
+    try:
+        return complex(re.sub(r" ?([-+]) ?", r"\1", cell).replace("i", "j").replace("+-", "-"))
+    except ValueError:
+        return None
+
+
+def whole_in(cell: str) -> int | None:
+    """The integer that `cell` spells, such as 12, 12.0 or 1.2e+01."""
+    if _WHOLE.fullmatch(cell):  # long identifiers would lose digits as floats
+        return int(cell)
+    number = number_in(cell) if re.search(r"\.|\d[eE][-+]", cell) else None
+    return int(number) if isinstance(number, float) and number.is_integer() else None
+
+
+def is_number(cell: str) -> bool:
+    return number_in(cell) is not None or bool(_DECIMAL_COMMA.fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    """Whether `cell` is how a program marks a value that it does not have."""
+    return bool(_MISSING.fullmatch(cell)) or cell.lower() == "nan"
+
+
+def is_figure(cell: str) -> bool:
+    """Whether `cell` is a number or stands for one, as 5kg, n/a and #DIV/0! do."""
+    if _DATE.match(cell):
+        return False
+    return is_number(cell) or is_missing(cell) or bool(_STARTS_AS_NUMBER.match(cell))
+
+
+def is_word(cell: str) -> bool:
+    return bool(_LETTER.search(cell) or _DATE.match(cell)) and not is_figure(cell)
+
+
+def counts_from(cells: Sequence[str], *starts: int) -> bool:
+    """Whether the cells are the bare integers that number rows or columns."""
+    return bool(cells) and any(
+        all(cell == str(place) for place, cell in enumerate(cells, start)) for start in starts
+    )
+
+
+def as_numbers(rows: Sequence[Row], decimal: str | None = ".") -> np.ndarray:
+    """Rows of one length as a matrix. Every cell is a finite number, or its line is named."""
+    for line, cells in rows:
+        if len(cells) != len(rows[0].cells):
+            raise InputError(
+                f"line {line} has {len(cells)} entries, and line {rows[0].line} has "
+                f"{len(rows[0].cells)}"
+            )
+    decimal = decimal or _decimal_mark(rows)
+    values = np.array([_numbers(row, decimal) for row in rows])
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        kind = "NaN" if np.isnan(values[row, column]) else "infinity"
+        raise InputError(f"line {rows[row].line}: {rows[row].cells[column][:30]!r} is {kind}")
+    return values
+
+
+def _numbers(row: Row, decimal: str) -> np.ndarray:
+    words, joined = row.cells, "".join(row.cells)
+    if decimal == ",":
+        # A point is then no part of a number.
+        words = [cell.replace(".", "_").replace(",", ".") for cell in words]
+    elif "," in joined:
+        words = [cell.replace(",", "") if _THOUSANDS.fullmatch(cell) else cell for cell in words]
+    elif "_" not in joined:
+        try:
+            return np.array(list(map(float, words)))
+        except ValueError:
+            pass
+    values = list(map(number_in, words))
+    if None in values:
+        cell = row.cells[values.index(None)]
+        shown = repr(cell[:30]) if cell else "an empty cell"
+        raise InputError(f"line {row.line}: {shown} is not a number")
+    return np.array(values)
+
+
+def _decimal_mark(rows: Sequence[Row]) -> str:
+    with_comma = [
+        (line, cell)
+        for line, cells in rows
+        if "," in "".join(cells)
+        for cell in cells
+        if "," in cell
+    ]
+    if not with_comma:
+        return "."
+    points = any("." in cell for _, cells in rows for cell in cells)
+    if points or all(_THOUSANDS.fullmatch(cell) for _, cell in with_comma):
+        line, cell = with_comma[0]
+        doubt = f"the comma in {cell[:30]!r} could mark decimals or thousands"
+        raise two_ways(line, doubt, "decimal")
+    return ","
