@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from qfr.io.notes import take_notes
+
 # Quicker commands print their answer and nothing else.
 _PATIENCE = 1.0
 
@@ -47,6 +49,7 @@ class Display:
             bars = self._bars
             # Bars start late, so that bad input prints its one line and nothing else.
             if not bars.live.is_started and (done or bars.console.is_terminal):
+                _say_what_was_read()
                 bars.start()
             if stage not in self._stages:
                 self._stages[stage] = bars.add_task(stage)
@@ -66,6 +69,7 @@ class Display:
         with self._lock:
             self._clock_wanted = False
             self._stop()
+            _say_what_was_read()
 
     def _start_clock_soon(self) -> threading.Timer:
         timer = threading.Timer(_PATIENCE, self._start_clock)
@@ -86,6 +90,11 @@ class Display:
         if bars is not None and bars.live.is_started:
             with suppress(IndexError):  # Ctrl-C can land while the bars are half started
                 bars.stop()
+
+
+def _say_what_was_read() -> None:
+    if read := take_notes():
+        print(" ".join(f"read {read}".splitlines()), file=sys.stderr)
 
 
 def _new_bars(counted: bool) -> Any:
