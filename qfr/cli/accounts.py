@@ -25,5 +25,5 @@ def accounts(result: Any, measure: str, sign: int = 1) -> str:
             f"Circuits: {result.resources.runs}, of up to {result.resources.qubits} qubits."
         )
     if "summary" in facts:
-        lines.append(summary(facts, measure if key == "energy" else None, sign))
+        lines.append(summary(facts, measure, sign) if key == "energy" else facts["summary"])
     return "\n".join([*lines, f"Check {result.verdict}"])

@@ -97,6 +97,12 @@ class Objective(ABC):
         return np.unique(self.energies, return_inverse=True)
 
     @cached_property
+    def gap(self) -> float:
+        """From the optimum to the next energy; 0 if there is no other."""
+        levels = self._levels[0]
+        return float(levels[self._first_excited] - levels[0])
+
+    @cached_property
     def _first_excited(self) -> int:
         """The lowest level that is above the optimum by more than rounding."""
         levels = self._levels[0]
@@ -117,10 +123,12 @@ class Objective(ABC):
         return observable
 
     def _split(self, angles: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        gammas, betas = layers(angles).T
-        if len(gammas) != self.depth:
+        # Checking what an optimiser passes in full would take as long as a small simulation.
+        plain = type(angles) is np.ndarray and angles.dtype == float and math.isfinite(angles.sum())
+        flat = np.ascontiguousarray(angles) if plain else layers(angles).T.ravel()
+        if flat.shape != (2 * self.depth,):
             raise InputError(f"depth {self.depth} takes {2 * self.depth} angles")
-        return gammas, betas
+        return flat[: self.depth], flat[self.depth :]
 
 
 class QaoaObjective(Objective):

@@ -23,6 +23,7 @@ from qfr.circuits.qubo import (
     quadratic_form,
 )
 from qfr.errors import InputError
+from qfr.optimize.descent import descend
 
 DEFAULT_PENALTY = 1.5
 _ROUNDING = 16 * np.finfo(float).eps
@@ -246,32 +247,16 @@ class Problem:
             >>> Problem.from_graph(np.eye(3, k=1)).repair(np.ones((1, 3))).tolist()
             [[True, False, True]]
         """
+        if states.ndim != 2 or states.shape[1] != self.size:
+            raise InputError(
+                f"states must be rows of {self.size} values, not of shape {states.shape}"
+            )
         allowed = ~self.conflicts.diagonal()
-        x = states.astype(bool) & allowed
-        edges = self.conflicts.astype(float)
-        blocked = x @ edges
-        rows = np.arange(len(x))
-        while self.size and (clashes := blocked * x).any():
-            worst, active = clashes.argmax(axis=1), rows[clashes.any(axis=1)]
-            x[active, worst[active]] = False
-            blocked[active] -= edges[worst[active]]
-        diagonal = self.matrix.diagonal()
-        fields = 2 * x @ self.matrix
+        x = np.ascontiguousarray(states.astype(bool) & allowed)
         # Each variable has its own threshold, so that a huge coefficient hides no small one.
         needed = np.where(allowed, -_ROUNDING * np.abs(self.matrix).sum(axis=1), -np.inf)
-        # The limit only keeps rounding from cycling: a descent takes about one flip a variable.
-        for _ in range(20 * self.size):
-            change = np.where(x, diagonal - fields, diagonal + fields)
-            helps = (change < needed) & (blocked == 0)
-            active = rows[helps.any(axis=1)]
-            if not len(active):
-                break
-            rivals = helps[active] @ edges if self.constrained else 0
-            best = np.where(helps[active], change[active] / (1 + rivals), 0).argmin(axis=1)
-            signs = np.where(x[active, best], -1, 1)[:, None]
-            x[active, best] ^= True
-            fields[active] += 2 * signs * self.matrix[best]
-            blocked[active] += signs * edges[best]
+        matrix = np.ascontiguousarray(self.matrix, float)
+        descend(x, matrix, np.ascontiguousarray(self.conflicts, bool), needed)
         return x
 
     def greedy(self) -> np.ndarray:

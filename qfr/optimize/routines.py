@@ -141,9 +141,7 @@ def independent_set(
     keywords: dict[str, Any] = {"depth": depth, "mixer": mixer, "cvar": cvar, "effort": effort}
     keywords.update(steps=steps, qubits=qubits, rounds=rounds, reads=reads, sweeps=sweeps)
     keywords.update(time_limit=time_limit, sampler_options=sampler_options)
-    if time_limit == 60 and solver != "exact":  # until the commands' default is None
-        del keywords["time_limit"]
-    solver = as_solver(solver, keywords, penalised=penalty not in (None, 1.5))
+    solver = as_solver(solver, keywords, penalised=penalty is not None)
     problem = Problem.from_graph(adjacency, weights, penalty)
     result = solve_problem(
         problem, solver, backend=backend, shots=shots, seed=seed, check=check, progress=progress

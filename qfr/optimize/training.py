@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize, show_options
+from scipy.optimize import OptimizeResult, minimize, show_options
 
 from qfr._util.validation import norm
 from qfr.circuits.qaoa import layers
@@ -20,6 +20,8 @@ from qfr.optimize.objectives import ConstrainedObjective, Objective
 
 # Amplitudes that one training may touch. Larger states get fewer starts and steps.
 _EFFORT = 3e6
+# Once the optimum holds the share `cvar`, a few more starts try to give it nearly all.
+_SPARE_STARTS, _ENOUGH = 3, 0.995
 # Without a gradient, each evaluation is a circuit, and on a device a round of the queue.
 _CIRCUITS_PER_ANGLE = 10
 # This much of the mean keeps the value falling once the optimum holds the share `cvar`.
@@ -94,7 +96,10 @@ class Trainer:
         def sloped(angles: np.ndarray) -> tuple[float, np.ndarray]:
             found, gradient = objective(angles)
             self._report(angles, max(found, floor))
-            return (found - floor) / spread, gradient / spread
+            # Below the floor the value is 1 - (the optimum's probability) / cvar, however near the
+            # next energy is.
+            scale = (objective.gap or spread) if found < floor - 1e-9 * spread else spread
+            return (found - floor) / scale, gradient / scale
 
         starts = self._starts(isinstance(objective, ConstrainedObjective), budget // 4)
         starts.sort(key=objective.energy)
@@ -102,17 +107,7 @@ class Trainer:
             return minimize(sloped, starts[0], jac=True, method=self.optimizer).x
         if self.optimizer is not None:
             return self._by_optimizer(value, starts[0])
-        best, least = starts[0], np.inf
-        for start in starts:
-            steps = budget if len(starts) == 1 else min(budget, 25 * self.depth)
-            limits = {"maxfun": steps, "ftol": 1e-4}
-            found = minimize(sloped, start, jac=True, method="L-BFGS-B", options=limits)
-            if found.fun < least:
-                best, least = found.x, found.fun
-            budget -= found.nfev
-            if budget < 10 or least < 1e-6:
-                break
-        return best
+        return self._by_default(sloped, starts, budget, min(1 - _ENOUGH / objective.cvar, 1e-6))
 
     def on_circuits(
         self,
@@ -150,6 +145,30 @@ class Trainer:
         sweeps = [np.repeat(pair, depth) for pair in product((-2, -1, 1, 2), (0.4, 0.8, 1.2))]
         spans = np.repeat([2 * np.pi, 1.5], depth)
         return [*sweeps, *self.rng.uniform(0, 1, (random, 2 * depth)) * spans]
+
+    def _by_default(
+        self, sloped: Callable, starts: list[np.ndarray], budget: int, enough: float
+    ) -> np.ndarray:
+        """L-BFGS from one start after another. A value of 0 is the optimum at the share `cvar`."""
+
+        def stop(intermediate_result: OptimizeResult) -> None:
+            if intermediate_result.fun < enough:
+                raise StopIteration
+
+        best, least, spare = starts[0], np.inf, int(_SPARE_STARTS * self.effort)
+        for start in starts:
+            steps = budget if len(starts) == 1 else min(budget, 25 * self.depth)
+            limits = {"maxfun": steps, "ftol": 1e-4}
+            found = minimize(
+                sloped, start, jac=True, method="L-BFGS-B", callback=stop, options=limits
+            )
+            if found.fun < least:
+                best, least = found.x, found.fun
+            budget -= found.nfev
+            spare -= least < 1e-6
+            if budget < 10 or spare < 0 or least < enough:
+                break
+        return best
 
     def _by_optimizer(self, value: Callable[[np.ndarray], float], start: np.ndarray) -> np.ndarray:
         if isinstance(self.optimizer, str):

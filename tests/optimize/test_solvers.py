@@ -1,42 +1,46 @@
-"""The contract that every QUBO solver keeps, and what is particular to QAOA."""
+"""The contract that every QUBO solver keeps, whatever form the problem comes in."""
 
-from itertools import product
+from dataclasses import dataclass
 
 import dimod
+import networkx as nx
 import numpy as np
 import pytest
 from dwave.samplers import TabuSampler
 from hypothesis import given
 from hypothesis import strategies as st
+from qiskit import QuantumCircuit
+from qiskit.quantum_info import SparsePauliOp
 
 import qfr
-from qfr.optimize import Problem, from_dimod, proof, read_graph, to_dimod
-from qfr.optimize.reduction import reduce
+from qfr.optimize import (
+    Anneal,
+    Dimod,
+    Problem,
+    Qaoa,
+    QuboSolver,
+    Samples,
+    from_dimod,
+    proof,
+    read_graph,
+    to_dimod,
+    to_operator,
+)
+from qfr.optimize.reduction import reduce, tightened
+from tests.optimize.problems import RING, TWO, graph, least, states
 
-SOLVERS = ["qaoa", "adiabatic", "anneal", "exact", TabuSampler()]
-
-
-def graph(seed, size, density=0.4):
-    edges = np.triu(np.random.default_rng(seed).random((size, size)) < density, 1)
-    return edges | edges.T
-
-
-def states(size):
-    return np.array([*product((0, 1), repeat=size)])
-
-
-def least(matrix):
-    return min(x @ matrix @ x for x in states(len(matrix)))
+TABU = Dimod(sampler=TabuSampler(), sampler_options={"num_reads": 8, "timeout": 3})
+SOLVERS = ["qaoa", "adiabatic", "anneal", "exact", TABU]
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-@pytest.mark.parametrize("scale", [1e-6, 1e6])
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_contract_on_a_qubo(solver, scale, rng):
     matrix = rng.normal(size=(8, 8)) * scale
-    given = matrix.copy()
+    given = matrix.copy().view(np.matrix)
     result = qfr.solve_qubo(given, solver=solver, seed=0)
-    assert result.value @ matrix @ result.value == pytest.approx(least(matrix))
-    assert result.details["energy"] == pytest.approx(least(matrix))
+    assert result.value @ matrix @ result.value == pytest.approx(least(matrix), abs=0)
+    assert result.details["energy"] == pytest.approx(least(matrix), abs=0)
     assert (result.passed, result.details["gap"], result.details["proven_optimal"]) == (
         True,
         0,
@@ -137,7 +141,7 @@ def test_problems_past_the_qubit_budget(rng):
     result = qfr.independent_set(graph(5, 50, 0.2), qubits=10, seed=0)
     assert (result.resources.qubits, result.details["reference_proven"]) == (10, True)
     assert result.details["gap"] <= 1
-    dense = qfr.solve_qubo(rng.normal(size=(20, 20)), qubits=8, seed=0)
+    dense = qfr.solve_qubo(rng.normal(size=(20, 20)), qubits=8, rounds=20, seed=0)
     assert (dense.resources.qubits, dense.details["gap"]) == (8, 0)
 
 
@@ -170,3 +174,149 @@ def test_refusals(adjacency, options, message):
 def test_annealing_on_dimacs(data):
     clique = read_graph(data("dimacs") / "C125.9.clq").complement()
     assert len(qfr.independent_set(clique.adjacency, "anneal", seed=0).value) == 34
+
+
+@given(st.integers(0, 999))
+def test_tightening_keeps_every_optimum(seed):
+    rng = np.random.default_rng(seed)
+    matrix = rng.integers(-2, 3, (6, 6)) * rng.choice([0, 1, 1, 20], (6, 6))
+    problem = Problem.from_qubo(matrix, graph(seed, 6, 0.1))
+    np.testing.assert_array_equal(tightened(problem).optima, problem.optima)
+
+
+@pytest.mark.parametrize("solver", [*SOLVERS, Qaoa(mixer="standard"), Qaoa(qubits=4, rounds=2)])
+def test_a_vertex_with_a_loop_is_never_chosen(solver):
+    path = np.eye(7, k=1) + np.diag([1, 0, 0, 0, 0, 0, 1])
+    result = qfr.independent_set(path, solver, weights=[9, 1, 1, 1, 1, 1, 9], seed=0)
+    assert (list(result.value), result.passed) == ([1, 3, 5], True)
+
+
+@pytest.mark.parametrize("solver", ["qaoa", "exact"])
+def test_an_operator_is_an_ising_model(solver):
+    terms = SparsePauliOp(["ZZI", "IZZ", "IIZ", "III", "IIZ"], [1, 1, 0.25, 7, 0.25])
+    result = qfr.solve_qubo(terms, solver, seed=0)
+    assert (list(result.value), result.details["energy"]) == ([1, 0, 1], 4.5)
+    diagonal = terms.to_matrix().diagonal().real
+    np.testing.assert_allclose(qfr.QaoaObjective(terms, 1).energies, diagonal)
+    assert to_operator(to_dimod(terms)).equiv(terms.simplify())
+
+
+@pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
+@pytest.mark.parametrize("labels", ["bca", [2, 0, 1]])
+def test_a_dimod_model_is_answered_in_its_own_terms(vartype, labels):
+    b, c, a = labels
+    model = dimod.BQM({b: 1, c: -2, a: 0.5}, {(c, b): 3, (a, c): -1}, 4, vartype)
+    best, result = dimod.ExactSolver().sample(model).first, qfr.solve_qubo(model, seed=0)
+    assert (result.details["sample"], result.details["energy"]) == (best.sample, best.energy)
+    order = model.variables if labels == "bca" else range(3)
+    assert list(result.value) == [best.sample[label] > 0 for label in order]
+
+
+def test_a_networkx_graph_is_answered_with_its_nodes():
+    assert list(qfr.independent_set(nx.Graph([(1, 2), (1, 0)]), "exact").value) == [0, 2]
+    grid = nx.grid_2d_graph(1, 3)
+    nx.set_node_attributes(grid, {(0, 0): 1, (0, 1): 5, (0, 2): 1}, "worth")
+    assert qfr.independent_set(grid, seed=0).value == [(0, 0), (0, 2)]
+    assert qfr.independent_set(grid, weights="worth", seed=0).value == [(0, 1)]
+    model = dimod.BQM({"a": -1, "b": -2, "c": -1}, {}, 0, "BINARY")
+    result = qfr.solve_qubo(model, "exact", conflicts=nx.DiGraph(["ba", "cc"]))
+    assert result.details["sample"] == {"a": 0, "b": 1, "c": 0}
+
+
+@pytest.mark.parametrize(
+    ("Q", "message"),
+    [
+        (SparsePauliOp(["XZ"]), "only Z terms.*XZ"),
+        (SparsePauliOp(["ZZZ"]), "one or two qubits"),
+        (SparsePauliOp(["ZZ"], [1j]), "real"),
+        (nx.path_graph(3), "independent_set"),
+        ([[1e308, 1e308], [0, -1e308]], "scale it"),
+    ],
+)
+def test_what_is_not_a_qubo_is_refused(Q, message):
+    with pytest.raises(qfr.InputError, match=message):
+        qfr.solve_qubo(Q)
+
+
+@pytest.mark.parametrize(
+    ("solver", "keywords", "message"),
+    [
+        ("anneal", {"depth": 2}, "no use for depth; it takes reads, sweeps"),
+        ("qaoa", {"time_limit": 60}, "no use for time_limit"),
+        ("adiabatic", {"cvar": 0.2}, "no use for cvar"),
+        ("exact", {"qubits": 5}, "no use for qubits"),
+        ("exact", {"penalty": 2}, "no use for penalty"),
+        ("qaoa", {"penalty": 1.5, "mixer": "constrained"}, "no use for penalty"),
+        ("qaoa", {"sampler_options": {}}, "no use for sampler_options"),
+        ("anneal", {"shots": 10}, "no use for shots"),
+        ("exact", {"backend": "fake_manila"}, "runs no circuits"),
+        (TabuSampler(), {"reads": 3}, "no use for reads"),
+        (TabuSampler(), {"sampler_options": {"num_read": 3}}, "did you mean 'num_reads'"),
+        (Anneal(reads=2), {"reads": 3}, "twice"),
+        ("qaoa", {"dept": 3}, "did you mean 'depth'"),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(solver, keywords, message):
+    with pytest.raises(qfr.InputError, match=message):
+        qfr.independent_set(RING, solver, **keywords)
+
+
+def test_a_penalty_is_used():
+    low, high = (qfr.independent_set(RING, penalty=p, seed=0).details for p in (1.5, 7))
+    assert low["mixer"] == high["mixer"] == "standard"
+    assert low["optimum_probability"] > high["optimum_probability"]
+
+
+def test_a_string_is_shorthand_for_its_object():
+    named = qfr.independent_set(RING, "qaoa", depth=2, cvar=0.3, seed=1)
+    built = qfr.independent_set(RING, Qaoa(depth=2), cvar=0.3, seed=1)
+    assert named.raw == built.raw
+
+
+@pytest.mark.parametrize("backend", [None, "fake_manila"])
+def test_an_estimate_never_calls_a_dimod_sampler(backend):
+    sampler = dimod.TrackingComposite(dimod.ExactSolver())
+    assert qfr.estimate(qfr.solve_qubo, TWO, sampler, backend=backend).circuits == 0
+    assert not sampler.inputs
+    assert qfr.solve_qubo(TWO, sampler).passed
+    assert len(sampler.inputs) == 1
+
+
+@dataclass(frozen=True)
+class Leaning(QuboSolver):
+    """A user's solver: each qubit leans to the sign of its own coefficient."""
+
+    qubits: int = 3
+    rounds: int = 2
+
+    def sample(self, problem, runner):
+        circuit = QuantumCircuit(problem.size, name="leaning")
+        for qubit, cost in enumerate(problem.matrix.diagonal()):
+            circuit.ry(2.2 if cost < 0 else 0.9, qubit)
+        return Samples.measure(circuit, runner)
+
+
+def test_a_users_solver_gets_parts_accounts_devices_and_estimates():
+    result = qfr.independent_set(RING, Leaning(), shots=500, seed=0)
+    assert (result.passed, result.details["solver"], result.resources.qubits) == (
+        True,
+        "Leaning",
+        3,
+    )
+    assert result.resources.shots == 500 * result.details["subproblems"] > 500
+    assert 0 < result.details["optimum_frequency"] < 1
+    run = {"backend": "fake_manila", "shots": 500, "seed": 0}
+    assert qfr.solve_qubo(TWO, Leaning(), **run).passed
+    assert qfr.estimate(qfr.solve_qubo, TWO, Leaning(), **run).circuits == 1
+
+
+@pytest.mark.parametrize(
+    "returned", [lambda: [[0, 1]], lambda: Samples([[0]]), lambda: Samples([[1, -1]])]
+)
+def test_a_solver_that_breaks_the_protocol_is_told(returned):
+    class Broken(QuboSolver):
+        def sample(self, problem, runner):
+            return returned()
+
+    with pytest.raises(qfr.InputError, match="solver"):
+        qfr.solve_qubo(TWO, Broken())

@@ -49,9 +49,4 @@ class Adiabatic(QuboSolver):
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         steps = self.steps or (_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)
         ansatz = Ansatz(problem, steps, "standard")
-        angles = ramp(steps, 1.5, 0.5) / ansatz.units
-        details = {
-            "angles": angles,
-            "optimum_probability": ansatz.chance_of(problem.optima, angles),
-        }
-        return Samples.measure(ansatz.circuit(angles), runner, details=details)
+        return ansatz.sample(ramp(steps, 1.5, 0.5) / ansatz.units, runner)

@@ -13,7 +13,7 @@ from qfr.execution.backends import ideal_aer
 from qfr.execution.runner import Runner
 from qfr.optimize.objectives import ConstrainedObjective, Objective, QaoaObjective
 from qfr.optimize.problem import Problem
-from qfr.optimize.solvers.protocol import Samples
+from qfr.optimize.solvers.protocol import Samples, judge_last
 from qfr.optimize.training import Distribution, energy_unit
 
 
@@ -34,13 +34,16 @@ class Ansatz:
             return constrained_qaoa(self.matrix, conflicts, angles, initial_state=self.start)
         return qaoa(self.matrix, angles, initial_state=self.start, mixer=self.mixer)
 
-    def chance_of(self, masks: np.ndarray, angles: np.ndarray) -> float:
-        """The ideal circuit's probability of some feasible states. It is only for the accounts."""
-        if self.kind == "own":
-            return float(self._on_ideal_aer(angles)[masks].sum())
-        if isinstance(self.objective, ConstrainedObjective):
-            masks = np.searchsorted(self.objective.sets, masks)
-        return float(self.objective.probabilities(angles * self.units)[masks].sum())
+    def sample(self, angles: np.ndarray, runner: Runner, **details: Any) -> Samples:
+        """Run the circuit. Its ideal distribution serves the accounts and the check, only."""
+        ideal = self._ideal(angles)
+        details |= {
+            "angles": angles,
+            "optimum_probability": float(ideal[self.problem.optima].sum()),
+        }
+        found = Samples.measure(self.circuit(angles), runner, details=details)
+        judge_last(runner, ideal)
+        return found
 
     @cached_property
     def objective(self) -> Objective:
@@ -70,6 +73,14 @@ class Ansatz:
             return quadratic_form(found.states, matrix), found.counts / found.counts.sum()
 
         return runner.each(measure, tried)
+
+    def _ideal(self, angles: np.ndarray) -> np.ndarray:
+        if self.kind == "own":
+            return self._on_ideal_aer(angles)
+        shares = self.objective.probabilities(angles * self.units)
+        if isinstance(self.objective, ConstrainedObjective):
+            return np.bincount(self.objective.sets, shares, 2**self.problem.size)
+        return shares
 
     def _on_ideal_aer(self, angles: np.ndarray) -> np.ndarray:
         return simulator.probabilities(ideal_aer(), self.circuit(angles), range(self.problem.size))

@@ -14,6 +14,7 @@ from qfr._util.keywords import explicit
 from qfr._util.limits import MAX_QUBITS
 from qfr._util.validation import as_array, as_count
 from qfr.errors import InputError
+from qfr.execution.evidence import judge
 from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem
 
@@ -166,6 +167,13 @@ class QuboSolver(ABC):
             20
         """
         return self
+
+
+def judge_last(runner: Runner, ideal: np.ndarray) -> None:
+    """Judge the latest counts by a known distribution, which spares the check a simulation."""
+    run, counts = runner.runs[-1], np.zeros(len(ideal))
+    counts[[int(outcome, 2) for outcome in run.raw]] = list(run.raw.values())
+    run.finding = judge(counts, np.maximum(ideal, 0), runner.ideal)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))

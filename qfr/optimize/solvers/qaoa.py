@@ -169,9 +169,7 @@ class _Run(QuboSolver):
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         ansatz = Ansatz(problem, self.depth, self.mixer, self.cvar, self.given.initial_state)
         angles = self._angles(ansatz, runner) if self.given.train else np.array(self.given.angles)
-        details = {"mixer": ansatz.kind, "depth": self.depth, "angles": angles}
-        details["optimum_probability"] = ansatz.chance_of(problem.optima, angles)
-        return Samples.measure(ansatz.circuit(angles), runner, details=details)
+        return ansatz.sample(angles, runner, mixer=ansatz.kind, depth=self.depth)
 
     def _usual_mixer(self, problem: Problem, ideal: bool) -> str:
         if not ideal:

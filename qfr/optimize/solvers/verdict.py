@@ -17,7 +17,7 @@ from qfr.optimize.proof import ENUMERATED_VARIABLES, optimum
 from qfr.optimize.reduction import reduce, tightened
 from qfr.optimize.solvers.classical import Anneal, Exact, anneal, tabu
 from qfr.optimize.solvers.pipeline import repair_best
-from qfr.optimize.solvers.protocol import QuboSolver
+from qfr.optimize.solvers.protocol import QuboSolver, judge_last
 from qfr.result import Result
 
 #: An optimiser passes within this share of its reference.
@@ -26,7 +26,7 @@ TOLERANCE = 0.01
 _PROVABLE, _NODES = 80, 200
 # Above this share of one outcome, counts look like those of a backend that is stuck.
 _NEARLY_CONSTANT = 0.95
-_WITNESS_SHOTS = 64
+_WITNESS_QUBITS, _WITNESS_SHOTS = 8, 64
 
 Evidence = Callable[[], Objection | None]
 
@@ -104,12 +104,13 @@ def evidence_of(result: Result, runner: Runner) -> Evidence:
     if not runner.ideal:
         stuck = "every shot gave the same outcome, as on a dead backend; take more shots"
         return partial(withheld, stuck)
-    usual = max(tallies[0], key=tallies[0].get)
+    usual = max(tallies[0], key=tallies[0].get)[-_WITNESS_QUBITS:]
     witness = QuantumCircuit(len(usual), name="opposite_outcome")
     for qubit, bit in enumerate(reversed(usual)):
         witness.rx(np.pi * (bit == "0"), qubit)
     checker = runner.fork([result])
     checker.counts(witness, range(len(usual)), _WITNESS_SHOTS)
+    judge_last(checker, 1.0 * (np.arange(2 ** len(usual))[::-1] == int(usual, 2)))
     return checker.result("", None, tolerance=0, classical_steps=()).evidence
 
 
