@@ -21,7 +21,7 @@ def mis(
     solver: Solver = "qaoa",
     depth: Depth = None,
     qubits: Qubits = None,
-    time_limit: TimeLimit = 60,
+    time_limit: TimeLimit = None,
     export: Export = None,
     *,
     reading: Reading,

@@ -312,10 +312,6 @@ class Problem:
         return quadratic_form(x, self.conflicts) > 0
 
 
-def as_conflicts(adjacency: Any, name: str) -> np.ndarray:
-    return as_edges(adjacency, name)
-
-
 def _gains(weights: Any, graph: Any, vertices: Any) -> np.ndarray:
     if isinstance(weights, str):
         if not is_graph(graph):
