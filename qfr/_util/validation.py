@@ -23,8 +23,7 @@ def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
     if math.prod(getattr(value, "shape", ())) > MAX_ENTRIES:
         raise InputError(f"{name} has shape {value.shape}, past the limit of {MAX_ENTRIES} entries")
     require_memory(_BYTES_PER_ENTRY * math.prod(getattr(value, "shape", ())), name)
-    if np.ma.is_masked(value):
-        raise InputError(f"{name} has masked entries; fill them first")
+    require_unmasked(value, name)
     try:
         given = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
         if given.dtype.kind not in "biufcO":
@@ -46,16 +45,32 @@ def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
 def as_square(value: Any, name: str, limit: int) -> np.ndarray:
     """A square matrix of at most `limit` rows. Size is checked before anything is copied."""
     matrix = value if hasattr(value, "shape") else as_array(value, name)
-    shape = tuple(matrix.shape)
+    require_dense(square_side(matrix.shape, name), name, limit)
+    return as_array(matrix, name)
+
+
+def square_side(shape: tuple[int, ...], name: str) -> int:
+    """The number of rows of a square shape."""
     if len(shape) != 2 or shape[0] != shape[1]:
-        raise InputError(f"{name} must be a square matrix, not of shape {shape}")
-    if shape[0] > limit:
+        raise InputError(f"{name} must be a square matrix, not of shape {tuple(shape)}")
+    return int(shape[0])
+
+
+def require_dense(side: int, name: str, limit: int) -> None:
+    """Refuse to hold every entry of a matrix of more than `limit` rows."""
+    if side > limit:
         raise InputError(
-            f"{name} is {shape[0]}x{shape[0]}: {qubits_for(shape[0])} system qubits, and "
-            f"{16 * shape[0] ** 2 / 2**30:.1f} GiB of memory for each dense copy. "
+            f"{name} is {side}x{side}: {qubits_for(side)} system qubits, and "
+            f"{16 * side**2 / 2**30:.1f} GiB of memory for each dense copy. "
             f"The limit is {limit}x{limit}; use a smaller matrix"
         )
-    return as_array(matrix, name)
+
+
+def require_unmasked(value: Any, name: str) -> None:
+    """Refuse a masked array, or a list of masked rows, whose mask NumPy would silently drop."""
+    rows = value if isinstance(value, list | tuple) else [value]
+    if any(isinstance(row, np.ma.MaskedArray) and np.ma.is_masked(row) for row in rows):
+        raise InputError(f"{name} has masked entries; fill them first")
 
 
 def as_real_square(value: Any, name: str, limit: int) -> np.ndarray:
@@ -63,9 +78,7 @@ def as_real_square(value: Any, name: str, limit: int) -> np.ndarray:
     shape = value.shape if hasattr(value, "shape") else as_array(value, name).shape
     if shape == (0, 0):
         return np.zeros(shape)
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise InputError(f"{name} must be a square matrix, not of shape {tuple(shape)}")
-    if shape[0] > limit:
+    if square_side(shape, name) > limit:
         raise InputError(f"{name} has {shape[0]} rows, past the limit of {limit}")
     return as_array(value, name, real=True)
 

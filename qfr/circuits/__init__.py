@@ -1,33 +1,52 @@
-"""Circuit builders: numbers in, a plain Qiskit QuantumCircuit out."""
+"""Circuit builders, and the operators, states and oracles that they are built from."""
 
 from qfr.circuits.arithmetic import qft_adder, qft_multiplier, register_adder
 from qfr.circuits.blocks import Fourier
+from qfr.circuits.bounds import Bounds
 from qfr.circuits.clock import Clock
 from qfr.circuits.compact_tables import compact_table
-from qfr.circuits.density import DensityOracle
+from qfr.circuits.control import controlled
 from qfr.circuits.encoding import Reference, amplitude_encoding
-from qfr.circuits.hamiltonian import Bounds, Hamiltonian
+from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.hhl import hhl
-from qfr.circuits.oracles import DenseOracle, Oracle
+from qfr.circuits.inversion import CircuitInversion, Inversion
+from qfr.circuits.operators import Operator
+from qfr.circuits.oracles import (
+    DenseOracle,
+    DensityOracle,
+    Oracle,
+    OracleChoice,
+    Trotter,
+    TrotterOracle,
+    UnitaryOracle,
+)
 from qfr.circuits.phase_estimation import phase_estimation, spectrum_estimation
 from qfr.circuits.qaoa import constrained_qaoa, qaoa
+from qfr.circuits.states import State
 from qfr.circuits.tables import Table, inverse_table, log_table
-from qfr.circuits.trotter import TrotterOracle
 
 __all__ = [
     "Bounds",
+    "CircuitInversion",
     "Clock",
     "DenseOracle",
     "DensityOracle",
     "Fourier",
     "Hamiltonian",
+    "Inversion",
+    "Operator",
     "Oracle",
+    "OracleChoice",
     "Reference",
+    "State",
     "Table",
+    "Trotter",
     "TrotterOracle",
+    "UnitaryOracle",
     "amplitude_encoding",
     "compact_table",
     "constrained_qaoa",
+    "controlled",
     "hhl",
     "inverse_table",
     "log_table",

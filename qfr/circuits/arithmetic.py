@@ -69,6 +69,10 @@ class Multiplier(Template):
                 self.circuit.cp(angles[bits + shift], factor[bit], target)
         self.circuit.append(Fourier(2 * bits, -1), self.output)
 
+    @staticmethod
+    def most_cx(bits: int) -> int:
+        return bits * (3 * bits + 1) + Fourier(2 * bits).cx_count()
+
     def angles(self, operands: np.ndarray) -> np.ndarray:
         flips = operands[:, :1] >> np.arange(self.output.size // 2) & 1
         return np.hstack([np.pi * flips, _fourier_phases(operands[:, 1], self.output.size)])
@@ -93,6 +97,18 @@ def qft_adder(addends: Sequence[int]) -> QuantumCircuit:
 
     Registers: `sum` (w qubits, least significant first).
     Cost: w phase gates for each addend, and w (w - 1) CX for the inverse QFT.
+
+    Args:
+        addends: Whole numbers of either sign.
+
+    Returns:
+        The circuit, with no measurements.
+
+    Example:
+        >>> from qiskit.quantum_info import Statevector
+        >>> from qfr.circuits import qft_adder
+        >>> int(Statevector(qft_adder([3, -1, 2])).probabilities().argmax())
+        4
     """
     operands = _integers(addends)
     return adder_template(len(operands), sum_bits(operands)).bind(operands)
@@ -103,6 +119,18 @@ def register_adder(bits: int, count: int = 1) -> QuantumCircuit:
 
     Registers: `addend0` to `addend{count - 1}`, then `sum`, each of `bits` qubits.
     Cost: count bits (bits + 1) CX for the additions, and 2 bits (bits - 1) for the two QFTs.
+
+    Args:
+        bits: The width of each register.
+        count: The number of addends.
+
+    Returns:
+        The circuit, which prepares no operand.
+
+    Example:
+        >>> from qfr.circuits import register_adder
+        >>> [register.name for register in register_adder(3, 2).qregs]
+        ['addend0', 'addend1', 'sum']
     """
     bits = as_count(bits, "bits")
     addends = [QuantumRegister(bits, f"addend{i}") for i in range(as_count(count, "count"))]
@@ -122,6 +150,19 @@ def qft_multiplier(a: int, b: int) -> QuantumCircuit:
 
     Registers: `factor` (w), `product` (2w).
     Cost: w (3w + 1) CX for the additions, and 2w (2w - 1) for the inverse QFT.
+
+    Args:
+        a: The factor that is loaded into a register.
+        b: The factor that sets the phases.
+
+    Returns:
+        The circuit, with no measurements.
+
+    Example:
+        >>> from qiskit.quantum_info import Statevector
+        >>> from qfr.circuits import qft_multiplier
+        >>> int(Statevector(qft_multiplier(3, 2)).probabilities([2, 3, 4, 5]).argmax())
+        6
     """
     operands = _integers([a, b])
     if operands.min() < 0:

@@ -1,4 +1,9 @@
-"""Block-level gates. Each has a true definition, and Aer can run each without decomposing it."""
+"""Block-level gates. Each has a true definition, and Aer can run each without decomposing it.
+
+Each also states its cost: `cx_count()` is an upper bound on its CX gates, before routing.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 
@@ -6,8 +11,10 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Instruction
 from qiskit.circuit.library import UnitaryGate
+from qiskit.synthesis import synth_qft_full
 
-from qfr.circuits.multiplexers import multiplexed
+from qfr.circuits.costs import gate_cx, unitary_cx
+from qfr.circuits.multiplexers import multiplexed, multiplexer_cost
 
 
 class RotationTable(Gate):
@@ -23,8 +30,14 @@ class RotationTable(Gate):
     def _define(self) -> None:
         self.definition = multiplexed("y", self.angles)
 
-    def inverse(self, annotated: bool = False) -> "RotationTable":
+    def inverse(self, annotated: bool = False) -> RotationTable:
         return RotationTable(-self.angles)
+
+    def controlled(self) -> RotationTable:
+        return RotationTable(np.pad(self.angles, (len(self.angles), 0)))
+
+    def cx_count(self) -> int:
+        return multiplexer_cost(self.angles)
 
 
 class PhaseTable(Gate):
@@ -48,8 +61,14 @@ class PhaseTable(Gate):
             on = range(target, self.num_qubits)
             self.definition.compose(multiplexed("z", angles), on, inplace=True)
 
-    def inverse(self, annotated: bool = False) -> "PhaseTable":
+    def inverse(self, annotated: bool = False) -> PhaseTable:
         return PhaseTable(-self.angles)
+
+    def controlled(self) -> PhaseTable:
+        return PhaseTable(np.pad(self.angles, (len(self.angles), 0)))
+
+    def cx_count(self) -> int:
+        return len(self.angles) - 2
 
 
 class PhasePowers(Gate):
@@ -83,8 +102,15 @@ class PhasePowers(Gate):
         # An RZ is a controlled phase but for a phase on the system, which all powers can share.
         self.definition.append(PhaseTable(angles.sum(axis=0) / 2), system)
 
-    def inverse(self, annotated: bool = False) -> "PhasePowers":
+    def inverse(self, annotated: bool = False) -> PhasePowers:
         return PhasePowers(-self.turns, self.bits)
+
+    def cx_count(self) -> int:
+        return self.most_cx(self.num_qubits - self.bits, self.bits)
+
+    @staticmethod
+    def most_cx(width: int, bits: int) -> int:
+        return (bits + 1) * 2**width - 2
 
 
 class BasisChange(Gate):
@@ -101,16 +127,33 @@ class BasisChange(Gate):
     def __array__(self, dtype: type | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.matrix, dtype=dtype, copy=copy)
 
-    def inverse(self, annotated: bool = False) -> "BasisChange":
+    def inverse(self, annotated: bool = False) -> BasisChange:
         return BasisChange(self.matrix.conj().T)
+
+    def controlled(self) -> BasisChange:
+        idle = np.kron(np.diag([1, 0]), np.eye(len(self.matrix)))
+        return BasisChange(idle + np.kron(np.diag([0, 1]), self.matrix))
+
+    def cx_count(self) -> int:
+        return unitary_cx(self.num_qubits)
 
 
 class Fourier(Gate):
     """The quantum Fourier transform without its final swaps, or (sign -1) its inverse.
 
     |v> becomes the product state in which qubit j is |0> + exp(2 pi i v / 2^(j+1)) |1>.
-    Cost on n qubits: n (n - 1) / 2 controlled phases, so n (n - 1) CX. The approximate transform
-    (Coppersmith) keeps only the phases between qubits that are at most `reach` apart.
+    Cost on n qubits: n (n - 1) / 2 controlled phases, so n (n - 1) CX.
+
+    Args:
+        num_qubits: The width n.
+        sign: 1 for the transform, -1 for its inverse.
+        reach: Keep only the phases between qubits that are at most this far apart, which is
+            Coppersmith's approximate transform.
+
+    Example:
+        >>> from qfr.circuits import Fourier
+        >>> Fourier(5).cx_count(), Fourier(5, reach=1).cx_count()
+        (20, 8)
     """
 
     def __init__(self, num_qubits: int, sign: int = 1, reach: int | None = None) -> None:
@@ -119,15 +162,22 @@ class Fourier(Gate):
         super().__init__("fourier" if sign > 0 else "fourier_dg", num_qubits, [])
 
     def _define(self) -> None:
+        dropped = max(self.num_qubits - 1 - self.reach, 0)
+        whole = synth_qft_full(self.num_qubits, False, dropped, inverse=True)
+        gates = {tuple(sorted(whole.find_bit(q).index for q in i.qubits)): i for i in whole.data}
         backward = QuantumCircuit(self.num_qubits)
-        for low in range(self.num_qubits):
-            backward.h(low)
-            for high in range(low + 1, min(low + self.reach + 1, self.num_qubits)):
-                backward.cp(-np.pi / 2 ** (high - low), low, high)
+        # In this order each control walks along its targets, as a matrix product state needs.
+        for qubits in sorted(gates):
+            backward.append(gates[qubits].operation, qubits)
         self.definition = backward.inverse() if self.sign > 0 else backward
 
-    def inverse(self, annotated: bool = False) -> "Fourier":
+    def inverse(self, annotated: bool = False) -> Fourier:
+        """The transform of the other sign."""
         return Fourier(self.num_qubits, -self.sign, self.reach)
+
+    def cx_count(self) -> int:
+        """The CX gates in its definition."""
+        return 2 * sum(min(low, self.reach) for low in range(self.num_qubits))
 
 
 class Repeat(Instruction):
@@ -143,6 +193,12 @@ class Repeat(Instruction):
         self.definition = QuantumCircuit(self.num_qubits)
         for part in parts + [self.step] * (self.count % 2):
             self.definition.append(part, range(self.num_qubits))
+
+    def inverse(self, annotated: bool = False) -> Repeat:
+        return Repeat(self.step.inverse(), self.count)
+
+    def cx_count(self) -> int:
+        return self.count * gate_cx(self.step)
 
 
 class Deferred(Instruction):

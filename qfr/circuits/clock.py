@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qfr.circuits.blocks import Fourier
+from qfr.circuits.encoding import Encoding
+
 MAX_CLOCK_BITS = 20
 
 
@@ -14,6 +17,11 @@ class Clock:
     An eigenvalue x shows as a peak at bin x * time * 2^bits, modulo 2^bits. The clock starts in a
     Kaiser window of shape `taper`, whose side lobes fall exponentially with `taper`; 0 gives the
     textbook flat clock. `zoom` applies U that many times per tick, which magnifies the spectrum.
+
+    Example:
+        >>> from qfr.circuits import Clock
+        >>> int(Clock(bits=3, time=1 / 8).distributions([5]).argmax())
+        5
     """
 
     bits: int
@@ -23,6 +31,7 @@ class Clock:
 
     @property
     def bins(self) -> int:
+        """The number of values that the clock can show."""
         return 2**self.bits
 
     @property
@@ -34,6 +43,11 @@ class Clock:
     def reach(self) -> float:
         """Half the width of a peak's main lobe, in bins."""
         return float(np.hypot(1, self.taper / np.pi))
+
+    def cx_count(self, pointer: bool = False) -> int:
+        """The CX gates of its window and its inverse QFT, with a `pointer` if there is one."""
+        window = Encoding.most_cx(self.bits, pointer) if self.taper or pointer else 0
+        return window + Fourier(self.bits).cx_count()
 
     def window(self) -> np.ndarray:
         """The clock's starting amplitudes."""

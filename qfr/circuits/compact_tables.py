@@ -10,9 +10,10 @@ from itertools import product
 
 import numpy as np
 
+from qfr.circuits.blocks import PhasePowers
+from qfr.circuits.bounds import Bounds
 from qfr.circuits.clock import Clock
-from qfr.circuits.costs import hhl_cx
-from qfr.circuits.hamiltonian import Bounds
+from qfr.circuits.costs import unitary_cx
 from qfr.circuits.tables import Table, fitted_condition, inverse_table, log_table, stretched
 
 MAX_COMPACT_BITS = 5
@@ -30,12 +31,27 @@ _EFFICIENCY = 0.3
 def compact_table(
     bounds: Bounds, tol: float = 0.1, *, inverse: bool = True, bits: int | None = None
 ) -> Table:
-    """The inverse or log table with the fewest gates per success; past five qubits, the usual."""
+    """The inverse or log table with the fewest gates per success; past five qubits, the usual.
+
+    Args:
+        bounds: Where the eigenvalues can lie.
+        tol: The error allowed: relative in 1/x, absolute in log|x|.
+        inverse: True for 1/x, False for log|x|.
+        bits: The clock's size, in place of the cheapest that reaches `tol`.
+
+    Returns:
+        The table, with its clock.
+
+    Example:
+        >>> from qfr.circuits import Bounds, compact_table
+        >>> compact_table(Bounds(1, 2, sign=1), 0.1).clock.bits
+        2
+    """
     sizes = range(2, MAX_COMPACT_BITS + 1) if bits is None else [bits] * (bits <= MAX_COMPACT_BITS)
     condition = fitted_condition(bounds)
     best, least = None, np.inf
     for size, taper in product(sizes, _TAPERS):
-        gates = hhl_cx(2, size, taper > 0)
+        gates = _typical_cx(Clock(size, 1, taper))
         if gates < least:
             efficiency, table = _best(size, taper, condition, bounds.sign == 0, tol, inverse)
             if efficiency >= _EFFICIENCY and (cost := gates / min(efficiency, 1) ** 2) < least:
@@ -43,6 +59,13 @@ def compact_table(
     if best:
         return stretched(best, bounds, inverse)
     return (inverse_table if inverse else log_table)(bounds, tol, bits=bits)
+
+
+def _typical_cx(clock: Clock) -> int:
+    """What clocks are compared by: the gates of a 4x4 system, the largest that a device can run."""
+    return (
+        2 + clock.bins + 2 * (unitary_cx(2) + PhasePowers.most_cx(2, clock.bits) + clock.cx_count())
+    )
 
 
 @lru_cache(maxsize=256)

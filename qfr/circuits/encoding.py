@@ -1,5 +1,7 @@
 """Amplitude encoding."""
 
+from __future__ import annotations
+
 from bisect import bisect
 from dataclasses import dataclass
 
@@ -54,6 +56,14 @@ class Encoding(Gate):
         for table, qubits in self.tables():
             self.definition.append(table, qubits)
 
+    def cx_count(self) -> int:
+        return sum(table.cx_count() for table, _ in self.tables())
+
+    @staticmethod
+    def most_cx(width: int, pointer: bool = False) -> int:
+        """For any real state, or with a `pointer` for one of two."""
+        return 2 ** (width + pointer) - 2
+
 
 def _truncated(tree: list[np.ndarray], distance: float) -> list[np.ndarray]:
     """The tree of angles with as many small Walsh terms dropped as bisection finds room for."""
@@ -81,11 +91,25 @@ class Reference:
     """A known state for a circuit's output to interfere with, so that counts reveal its signs.
 
     A builder that is given one adds a last qubit, `pointer`. Where that is 1, with probability
-    `weight`, the circuit does its usual work. Where it is 0, the output is the unit vector `state`.
+    `weight`, the circuit does its usual work. Where it is 0, the output is `state`: a unit
+    vector or, for `hhl` and `phase_estimation`, a circuit that prepares one.
+
+    Example:
+        >>> import numpy as np
+        >>> from qfr.circuits import Reference, amplitude_encoding
+        >>> amplitude_encoding([3, -4], reference=Reference(np.array([1, 0]), 0.5)).qregs[-1].name
+        'pointer'
     """
 
-    state: np.ndarray
+    state: np.ndarray | QuantumCircuit
     weight: float
+
+    def add_pointer(self, circuit: QuantumCircuit) -> list:
+        """Give `circuit` its pointer, in superposition. Returns that qubit in a list."""
+        pointer = QuantumRegister(1, "pointer")
+        circuit.add_register(pointer)
+        circuit.ry(2 * np.arcsin(np.sqrt(self.weight)), pointer)
+        return list(pointer)
 
 
 def load(
@@ -99,12 +123,10 @@ def load(
     if reference is None:
         circuit.append(Encoding([vector], len(qubits), truncation), qubits)
         return []
-    pointer = QuantumRegister(1, "pointer")
-    circuit.add_register(pointer)
-    circuit.ry(2 * np.arcsin(np.sqrt(reference.weight)), pointer)
-    rows = [reference.state, vector / np.abs(vector).max()]
+    pointer = reference.add_pointer(circuit)
+    rows = [np.asarray(reference.state), vector / np.abs(vector).max()]
     circuit.append(Encoding(rows, len(qubits), truncation), [*qubits, *pointer])
-    return list(pointer)
+    return pointer
 
 
 def as_state(vector: ArrayLike, name: str, limit: int | None = None) -> np.ndarray:
@@ -123,8 +145,21 @@ def amplitude_encoding(
     """|0> -> sum_j x_j |j> / |x|, for any non-zero real or complex x, padded with zeros.
 
     Registers: `system`, n = ceil(log2 len(x)) qubits, least significant first.
-    Cost: 2^n - 2 CX for real x, twice that for complex x. `truncation` saves gates by allowing a
-    state that far from x / |x|.
+    Cost: 2^n - 2 CX for real x, twice that for complex x.
+
+    Args:
+        vector: x, flattened if it has several axes.
+        reference: A state for the output to interfere with.
+        truncation: Saves gates, by allowing a state this far from x / |x|.
+
+    Returns:
+        The circuit, with no measurements.
+
+    Example:
+        >>> from qiskit.quantum_info import Statevector
+        >>> from qfr.circuits import amplitude_encoding
+        >>> Statevector(amplitude_encoding([3, -4])).data.real
+        array([ 0.6, -0.8])
     """
     flat = as_state(vector, "the vector")
     system = QuantumRegister(qubits_for(len(flat)), "system")

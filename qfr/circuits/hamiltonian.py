@@ -1,60 +1,81 @@
-"""The Hermitian matrix that an oracle evolves under, and coarse bounds on its spectrum."""
+"""An operator as it sits on qubits: Hermitian, and padded to a power of two."""
 
-import math
+from __future__ import annotations
+
 import warnings
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from qiskit.quantum_info import SparsePauliOp
 
-from qfr._util.validation import as_square, qubits_for
-from qfr.errors import InputError
-
-MAX_SIZE = 4096
-_GRID_STEPS_PER_OCTAVE = 4
-
-
-@dataclass(frozen=True)
-class Bounds:
-    """Every eigenvalue has a magnitude in [lower, upper], and has `sign`, unless that is 0."""
-
-    lower: float
-    upper: float
-    sign: int = 0
-
-    @property
-    def condition(self) -> float:
-        return self.upper / self.lower
+from qfr._util.validation import qubits_for, require_dense
+from qfr.circuits.bounds import Bounds, round_up, rounded_outward, singular
+from qfr.circuits.operators import MAX_SIZE, Operator, as_operator
 
 
 class Hamiltonian:
-    """A Hermitian matrix padded with zeros to a power of two.
+    """The Hermitian matrix that an oracle evolves under, padded with zeros to a power of two.
 
-    Any other square matrix A is dilated to [[0, A], [A^H, 0]] on one more qubit. A matrix whose
-    asymmetry is at most `slack`, relative to its largest entry, counts as Hermitian.
+    Any other square matrix A is dilated to [[0, A], [A^H, 0]] on one more qubit. Nothing is made
+    dense until `matrix`, or something that needs it, is asked for.
+
+    Args:
+        matrix: An array-like, a SciPy sparse matrix, a SparsePauliOp or an Operator.
+        name: What messages call it.
+        slack: A matrix counts as Hermitian if its asymmetry, relative to its largest entry, is at
+            most this.
+
+    Attributes:
+        operator: The matrix in the form that it came in.
+        size: Its number of rows.
+        num_qubits: The width of the system register.
+        dilated: Whether it took the extra qubit.
+
+    Example:
+        >>> from qfr.circuits import Hamiltonian
+        >>> hamiltonian = Hamiltonian([[1, 2], [0, 1]])
+        >>> hamiltonian.dilated, hamiltonian.num_qubits
+        (True, 2)
     """
 
-    def __init__(self, matrix: ArrayLike, name: str = "the matrix", slack: float = 1e-14) -> None:
+    def __init__(
+        self,
+        matrix: ArrayLike | SparsePauliOp | Operator,
+        name: str = "the matrix",
+        slack: float = 1e-14,
+    ) -> None:
         self.name = name
-        self.matrix = as_square(matrix, name, MAX_SIZE)
-        self.size = len(self.matrix)
-        self.real = not np.iscomplexobj(self.matrix)
-        largest = np.abs(self.matrix).max() or 1.0
-        # In strips, as transposing a large matrix whole misses the cache at every entry.
-        strips = [slice(top, top + 32) for top in range(0, self.size, 32)]
-        gaps = [np.abs(self.matrix[:, at].conj() - self.matrix[at].T).max() for at in strips]
-        self.asymmetry = float(max(gaps) / largest)
+        self.operator = as_operator(matrix, name)
+        self.size, self.real = self.operator.size, self.operator.real
+        self.asymmetry = self.operator.asymmetry
         self.dilated = self.asymmetry > slack
-        if self.dilated:
-            as_square(self.matrix, f"{name}, which is not Hermitian,", MAX_SIZE // 2)
-        elif self.asymmetry:
-            self.matrix = self.matrix / 2 + self.matrix.conj().T / 2
         self.num_qubits = qubits_for(self.size) + self.dilated
-        #: The basis states that hold a right-hand side, those that hold its solution, and both.
-        self.inputs = np.arange(self.size)
-        self.outputs = self.inputs + (2 ** (self.num_qubits - 1) if self.dilated else 0)
-        self.support = np.union1d(self.inputs, self.outputs)
+
+    @property
+    def inputs(self) -> np.ndarray:
+        """The basis states that hold a right-hand side."""
+        return np.arange(self.size)
+
+    @property
+    def outputs(self) -> np.ndarray:
+        """The basis states that hold its solution."""
+        return self.inputs + (2 ** (self.num_qubits - 1) if self.dilated else 0)
+
+    @cached_property
+    def support(self) -> np.ndarray:
+        """The basis states that are not padding."""
+        return np.union1d(self.inputs, self.outputs)
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """The dense matrix, neither dilated nor padded."""
+        require_dense(self.size, self.name, MAX_SIZE)
+        if self.dilated:
+            require_dense(self.size, f"{self.name}, which is not Hermitian,", MAX_SIZE // 2)
+        dense = self.operator.dense()
+        return dense / 2 + dense.conj().T / 2 if self.asymmetry and not self.dilated else dense
 
     def padded(self) -> np.ndarray:
         """The Hermitian matrix on all 2^num_qubits basis states."""
@@ -63,13 +84,27 @@ class Hamiltonian:
         full[np.ix_(self.inputs, self.outputs)] = self.matrix
         return full
 
+    def paulis(self) -> tuple[SparsePauliOp, float]:
+        """The padded matrix as Pauli strings with real weights of about 1, and their factor."""
+        terms = self.operator.paulis()
+        if terms is None:
+            matrix = self.padded()
+            scale = float(np.abs(matrix).max()) or 1.0
+            terms = SparsePauliOp.from_operator(matrix / scale, atol=1e-15, rtol=1e-15)
+        else:
+            scale = float(np.abs(terms.coeffs).max()) or 1.0
+            terms = terms / scale
+            if self.dilated:
+                terms = SparsePauliOp(["X", "Y"], [1, 1j]).tensor(terms)
+        return SparsePauliOp(terms.paulis, terms.coeffs.real), scale
+
     @cached_property
     def eigenbasis(self) -> tuple[np.ndarray, np.ndarray]:
         """Eigenvalues and eigenvectors of the padded matrix. Only for synthesis and bounds."""
         if self.dilated:
-            left, singular, right = np.linalg.svd(self.matrix)
+            left, sizes, right = np.linalg.svd(self.matrix)
             right = right.conj().T
-            values = np.concatenate([singular, -singular])
+            values = np.concatenate([sizes, -sizes])
             vectors = np.block([[left, left], [right, -right]]) / np.sqrt(2)
         else:
             values, vectors = np.linalg.eigh(self.matrix)
@@ -80,8 +115,17 @@ class Hamiltonian:
         return padded_values, basis
 
     def norm_bound(self) -> float:
-        """The spectral norm, rounded up to a power of 2^(1/4); 1 for the zero matrix."""
-        return _round_up(float(np.abs(self.eigenbasis[0]).max()) or 1.0)
+        """The spectral norm by diagonalising, rounded up to a power of 2^(1/4); 1 for zero."""
+        return round_up(float(np.abs(self.eigenbasis[0]).max()) or 1.0)
+
+    def bounds(self) -> Bounds:
+        """The spectrum's extent by diagonalising, rounded outward. Refuses a singular matrix."""
+        values = self.eigenbasis[0][self.support]
+        smallest, largest = float(np.abs(values).min()), float(np.abs(values).max())
+        if smallest <= largest * np.finfo(float).eps * self.size:
+            raise singular(self.name)
+        sign = 1 if values.min() > 0 else -1 if values.max() < 0 else 0
+        return rounded_outward(smallest, largest, sign)
 
     def least_condition(self) -> float:
         """A close lower bound on the condition number, at a tenth of the cost of diagonalising."""
@@ -101,25 +145,9 @@ class Hamiltonian:
                 down = lu_solve(factors, down / np.linalg.norm(down), adjoint, check_finite=False)
             condition = float(np.linalg.norm(up) * np.linalg.norm(down))
         if not condition * self.size * np.finfo(float).eps < 1:
-            raise self._singular()
+            raise singular(self.name)
         return max(condition, 1)
 
-    def _singular(self) -> InputError:
-        return InputError(f"{self.name} is singular: it has an eigenvalue of zero")
-
-    def bounds(self) -> Bounds:
-        """The spectrum's extent, rounded outward to powers of 2^(1/4). Refuses a singular one."""
-        values = self.eigenbasis[0][self.support]
-        smallest, largest = np.abs(values).min(), np.abs(values).max()
-        if smallest <= largest * self.size * np.finfo(float).eps:
-            raise self._singular()
-        sign = 1 if values.min() > 0 else -1 if values.max() < 0 else 0
-        return Bounds(1 / _round_up(1 / float(smallest)), self.norm_bound(), sign)
-
-
-def _round_up(value: float) -> float:
-    if not 1e-300 < value < 1e300:
-        raise InputError("the matrix's scale is outside 1e-300 to 1e300; rescale it")
-    # The nudge keeps a value that sits on the grid from moving a whole step by rounding error.
-    steps = math.ceil(math.log2(value) * _GRID_STEPS_PER_OCTAVE - 1e-12)
-    return 2.0 ** (steps / _GRID_STEPS_PER_OCTAVE)
+    def run_key(self) -> Any:
+        """What tells this matrix from others in the ledger."""
+        return self.operator, self.dilated

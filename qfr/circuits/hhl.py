@@ -1,21 +1,78 @@
 """The Harrow-Hassidim-Lloyd circuit."""
 
+from __future__ import annotations
+
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 
-from qfr._util.validation import as_array, qubits_for
 from qfr.circuits.blocks import RotationTable
-from qfr.circuits.encoding import Reference, as_state, load
+from qfr.circuits.encoding import Reference
+from qfr.circuits.inversion import Inversion, applied, as_right_hand_side
 from qfr.circuits.oracles import Oracle
-from qfr.circuits.phase_estimation import estimate
+from qfr.circuits.phase_estimation import add_work, estimate
+from qfr.circuits.states import State, add_register
 from qfr.circuits.tables import Table
 from qfr.errors import InputError
 
 
+class HhlInversion(Inversion):
+    """Phase estimation, RY(2 arcsin table.values[k]) on a flag, then phase estimation undone."""
+
+    name = "hhl"
+
+    def __init__(self, oracle: Oracle, table: Table) -> None:
+        if not oracle.unitary:
+            raise InputError(f"HHL has to undo the {oracle.name} oracle, which is not unitary")
+        self._oracle, self._table = oracle, table
+        self.system_qubits = oracle.hamiltonian.num_qubits
+        self.success = (0,) * (table.clock.bits + oracle.ancillas) + (1,)
+        self.scale, self.error = table.scale, table.error
+        self.oracle = oracle.name
+        self.details = {"clock_bits": table.clock.bits}
+
+    def circuit(self) -> QuantumCircuit:
+        return self._plain
+
+    def bypassed(self) -> QuantumCircuit:
+        return self._build(pointer=True)
+
+    def cx_count(self, pointer: bool = False) -> int:
+        clock = self._table.clock
+        passes = 2 * (self._oracle.cx_count(clock) + clock.cx_count())
+        return self._oracle.frame_cx() + passes + (clock.bins << pointer)
+
+    @cached_property
+    def _plain(self) -> QuantumCircuit:
+        return self._build(pointer=False)
+
+    def _build(self, pointer: bool) -> QuantumCircuit:
+        oracle, table = self._oracle, self._table
+        system = QuantumRegister(self.system_qubits, "system")
+        clock = QuantumRegister(table.clock.bits, "clock")
+        circuit = QuantumCircuit(system, clock, name=self.name)
+        acted = [*system, *add_work(circuit, oracle)]
+        (flag,) = add_register(circuit, 1, "flag")
+        controls = [*clock, *add_register(circuit, pointer, "pointer")]
+        estimation = circuit.copy_empty_like()
+        estimate(estimation, oracle, table.clock, acted, list(clock), [])
+        angles = 2 * np.arcsin(table.values)
+        if pointer:
+            # The reference always succeeds, so its phase estimation is undone exactly.
+            angles = np.concatenate([np.full(len(angles), np.pi), angles])
+        oracle.enter(circuit, acted)
+        circuit.compose(estimation, inplace=True, copy=False)
+        circuit.append(RotationTable(angles), [flag, *controls])
+        circuit.compose(estimation.inverse(), inplace=True, copy=False)
+        oracle.leave(circuit, acted)
+        return circuit
+
+
 def hhl(
     oracle: Oracle,
-    b: ArrayLike,
+    b: ArrayLike | QuantumCircuit | State,
     table: Table,
     *,
     rounds: int = 0,
@@ -24,67 +81,28 @@ def hhl(
     """|0> -> table.scale A^-1 b / |b| |clock = 0>|flag = 1> + (other clock and flag values).
 
     Phase estimation, RY(2 arcsin table.values[k]) on the flag for clock value k, then phase
-    estimation undone. A matrix b has its columns entangled with a `column` register, which
-    solves them all at once. For a dilated A the solution has the top system qubit at 1.
-    `rounds` of amplitude amplification take the success amplitude from sin(a) to
-    sin((2 rounds + 1) a).
+    estimation undone. For a dilated A the solution has the top system qubit at 1.
 
-    Registers: `system` (n), `column` for several right-hand sides, `clock` (m), `flag`, `pointer`
-    with a reference. Cost: the encoding, two phase estimations and 2^m CX, all times 2 rounds + 1.
+    Registers: `system` (n), `column` for several right-hand sides, `source` if b has ancillas,
+    `clock` (m), `work` if the oracle has ancillas, `flag`, `pointer` with a reference.
+    Cost: the state, two phase estimations and 2^m CX, all times 2 rounds + 1.
+
+    Args:
+        oracle: The powers of A's unitary.
+        b: A vector, a circuit that prepares one, or a matrix whose columns are solved at once.
+        table: The clock and the rotations.
+        rounds: Of amplitude amplification, which take the success amplitude from sin(a) to
+            sin((2 rounds + 1) a).
+        reference: A state for the solution to interfere with.
+
+    Returns:
+        The circuit, with no measurements.
+
+    Example:
+        >>> from qfr.circuits import Bounds, DenseOracle, hhl, inverse_table
+        >>> circuit = hhl(DenseOracle([[2, 1], [1, 3]]), [1, 0], inverse_table(Bounds(1, 4, 1)))
+        >>> [register.name for register in circuit.qregs]
+        ['system', 'clock', 'flag']
     """
-    hamiltonian = oracle.hamiltonian
-    given = as_array(b, "b")
-    if given.ndim not in (1, 2) or len(given) != hamiltonian.size:
-        raise InputError(f"b must have {hamiltonian.size} rows, not shape {given.shape}")
-    columns = given.reshape(hamiltonian.size, -1).T
-    system = QuantumRegister(hamiltonian.num_qubits, "system")
-    data = [system]
-    if len(columns) > 1:
-        data.append(QuantumRegister(qubits_for(len(columns)), "column"))
-    clock, flag = QuantumRegister(table.clock.bits, "clock"), QuantumRegister(1, "flag")
-    circuit = QuantumCircuit(*data, clock, flag, name="hhl")
-    loaded = [qubit for register in data for qubit in register]
-    padded = np.pad(columns, [(0, 0), (0, 2**system.size - hamiltonian.size)])
-    pointer = load(circuit, as_state(padded, "b"), loaded, reference)
-
-    estimation = circuit.copy_empty_like()
-    estimate(estimation, oracle, table.clock, list(system), list(clock), [])
-    angles = 2 * np.arcsin(table.values)
-    if pointer:
-        # The reference always succeeds, so its phase estimation is undone exactly.
-        angles = np.concatenate([np.full(len(angles), np.pi), angles])
-    oracle.enter(circuit, list(system))
-    circuit.compose(estimation, inplace=True, copy=False)
-    circuit.append(RotationTable(angles), [*flag, *clock, *pointer])
-    circuit.compose(estimation.inverse(), inplace=True, copy=False)
-    oracle.leave(circuit, list(system))
-
-    if rounds:
-        _amplify(circuit, rounds, [*loaded, *clock], list(clock), flag[0], pointer)
-    return circuit
-
-
-def _amplify(
-    circuit: QuantumCircuit, rounds: int, others: list, clock: list, flag: object, pointer: list
-) -> None:
-    """Append (-A S_0 A^-1 S_success)^rounds, acting only where the pointer, if any, is 1."""
-    forward = circuit.copy()
-    if pointer:
-        del forward.data[0]  # the pointer's own rotation is not part of A
-    backward = forward.inverse()
-
-    def reflect(zeros: list, ones: list) -> None:
-        qubits = [*zeros, *ones, *pointer]
-        circuit.x(zeros)
-        circuit.mcp(np.pi, qubits[:-1], qubits[-1])
-        circuit.x(zeros)
-
-    for _ in range(rounds):
-        reflect(clock, [flag])
-        circuit.compose(backward, inplace=True, copy=False)
-        reflect([*others, flag], [])
-        circuit.compose(forward, inplace=True, copy=False)
-        if pointer:
-            circuit.z(pointer)
-        else:
-            circuit.global_phase += np.pi
+    rhs = as_right_hand_side(b, oracle.hamiltonian.size)
+    return applied(HhlInversion(oracle, table), rhs, rounds, reference)

@@ -11,8 +11,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from qfr.circuits.bounds import Bounds
 from qfr.circuits.clock import MAX_CLOCK_BITS, Clock
-from qfr.circuits.hamiltonian import Bounds
 from qfr.errors import InputError
 
 _OVERSAMPLING = 8
@@ -27,6 +27,12 @@ class Table:
 
     An inverse table averages to scale / x, within the relative `error`, and lies in [-1, 1].
     A log table averages to log|x / scale|, within the absolute `error`.
+
+    Example:
+        >>> from qfr.circuits import Bounds, inverse_table
+        >>> table = inverse_table(Bounds(1, 4, sign=1))
+        >>> (table.clock.distributions([2]) @ table.values / table.scale).round(5)
+        array([0.5])
     """
 
     clock: Clock
@@ -46,6 +52,8 @@ class _Goal:
     tol: float
     flat: bool
     efficiency: float = 0.0
+    #: The turns of the largest eigenvalue's phase, where the oracle leaves no choice.
+    span: float | None = None
 
     @property
     def taper(self) -> float:
@@ -59,6 +67,8 @@ class _Goal:
     def top(self, bits: int, taper: float) -> float:
         """The bin of the largest eigenvalue: as high as keeps its peak from wrapping round."""
         bins = 2**bits
+        if self.span:
+            return self.span * bins
         # On a large clock the gap grows too, as side lobes would wrap onto the largest entries.
         gap = min(max(0.9 * taper + 1, bins / 16), bins / 3)
         room = bins / 2 if self.flat else bins - gap
@@ -90,26 +100,69 @@ def inverse_table(
     bits: int | None = None,
     flat: bool = False,
     efficiency: float = 0.25,
+    time: float | None = None,
 ) -> Table:
     """HHL's rotation amplitudes, on the smallest clock that reaches `tol` (or on `bits` qubits).
 
-    `flat` gives the textbook clock with rotations C/k. `efficiency` is the least success
-    amplitude accepted at the smallest eigenvalue: a larger clock buys a likelier success.
+    Args:
+        bounds: Where the eigenvalues can lie.
+        tol: The relative error allowed in 1/x.
+        bits: The clock's size, in place of what `tol` needs.
+        flat: Use the textbook clock, with rotations C/k.
+        efficiency: The least success amplitude to accept at the smallest eigenvalue. A larger
+            clock buys a likelier success.
+        time: The clock's evolution time, if it is not free to choose.
+
+    Returns:
+        The table, with its clock.
+
+    Example:
+        >>> from qfr.circuits import Bounds, inverse_table
+        >>> inverse_table(Bounds(1, 4, sign=1), 1e-3).error < 1e-3
+        True
     """
-    return _table(bounds, True, tol, bits, flat, efficiency)
+    return _table(bounds, True, tol, bits, flat, efficiency, time)
 
 
 def log_table(
-    bounds: Bounds, tol: float = 1e-6, *, bits: int | None = None, flat: bool = False
+    bounds: Bounds,
+    tol: float = 1e-6,
+    *,
+    bits: int | None = None,
+    flat: bool = False,
+    time: float | None = None,
 ) -> Table:
-    """The value of log|x| to assign to each bin, so that the clock's spread adds no bias."""
-    return _table(bounds, False, tol, bits, flat, 0.0)
+    """The value of log|x| to assign to each bin, so that the clock's spread adds no bias.
+
+    Args:
+        bounds: Where the eigenvalues can lie.
+        tol: The absolute error allowed in log|x|.
+        bits: The clock's size, in place of what `tol` needs.
+        flat: Use the textbook clock.
+        time: The clock's evolution time, if it is not free to choose.
+
+    Returns:
+        The table, with its clock.
+
+    Example:
+        >>> from qfr.circuits import Bounds, log_table
+        >>> log_table(Bounds(1, 4, sign=1), 1e-3).error < 1e-3
+        True
+    """
+    return _table(bounds, False, tol, bits, flat, 0.0, time)
 
 
 def _table(
-    bounds: Bounds, inverse: bool, tol: float, bits: int | None, flat: bool, efficiency: float
+    bounds: Bounds,
+    inverse: bool,
+    tol: float,
+    bits: int | None,
+    flat: bool,
+    efficiency: float,
+    time: float | None,
 ) -> Table:
-    goal = _Goal(inverse, fitted_condition(bounds), bounds.sign == 0, tol, flat, efficiency)
+    span = time and abs(time) * bounds.upper
+    goal = _Goal(inverse, fitted_condition(bounds), bounds.sign == 0, tol, flat, efficiency, span)
     return stretched(
         _smallest_fit(goal) if bits is None else _best_fit(goal, bits), bounds, inverse
     )

@@ -12,10 +12,10 @@ from qfr.circuits import Hamiltonian
 from qfr.execution.runner import Runner
 from qfr.linalg.determinants import logdet_each
 from qfr.linalg.encoding import encode_each
+from qfr.linalg.inverter import Inverter
 from qfr.linalg.options import Options
 from qfr.linalg.qica import unmix
 from qfr.linalg.qpca import QPCA
-from qfr.linalg.solver import Solver
 from qfr.linalg.systems import invert
 from qfr.linalg.traces import sum_each
 from qfr.result import Result
@@ -75,7 +75,7 @@ class QuantumEngine:
         self._backend = backend
         self._chosen = options
         self.tol = options.tol or max(FACE_TOL, options.tol_for(runner))
-        self.options = replace(options, tol=self.tol)
+        self.options = replace(options, tol=self.tol, oracle=options.oracle or "dense")
 
     def together(self, stages: Sequence[Callable]) -> list:
         return self.runner.each(call, stages)
@@ -105,8 +105,8 @@ class QuantumEngine:
         ).value
 
     def inverse(self, matrix: np.ndarray) -> Estimate:
-        solver = Solver(self.runner.fork(), Hamiltonian(matrix, "a face matrix"), self.options)
-        return self._keep(invert(solver, self.check))
+        inverter = Inverter(self.runner.fork(), Hamiltonian(matrix, "a face matrix"), self.options)
+        return self._keep(invert(inverter, self.check))
 
     def logdets(self, matrices: np.ndarray) -> Estimate:
         hamiltonians = [Hamiltonian(matrix, "a face matrix") for matrix in matrices]

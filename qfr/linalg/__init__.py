@@ -5,10 +5,14 @@ from qfr.linalg.divergences import divergence
 from qfr.linalg.eigen import eigh
 from qfr.linalg.encoding import encode
 from qfr.linalg.observables import expectation, overlap
-from qfr.linalg.systems import inv, solve
+from qfr.linalg.solvers import Goal, Hhl, LinearSolver
+from qfr.linalg.systems import inv, solution, solve
 from qfr.linalg.traces import trace
 
 __all__ = [
+    "Goal",
+    "Hhl",
+    "LinearSolver",
     "det",
     "divergence",
     "eigh",
@@ -17,6 +21,7 @@ __all__ = [
     "inv",
     "logdet",
     "overlap",
+    "solution",
     "solve",
     "trace",
 ]

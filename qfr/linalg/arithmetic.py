@@ -25,19 +25,24 @@ def mantissa_bits(count: int, tol: float) -> int:
     return addend_bits(2 * count, tol)
 
 
+def adder_tree(count: int) -> list[tuple[int, int]]:
+    """For each level of a sum of `count` addends: the circuits, and the addends of each."""
+    # Many runs of one short circuit share its assembly, which costs far more than running it.
+    if count <= 2 * ADDER_BLOCK:
+        return [(1, count)]
+    runs = -(-count // ADDER_BLOCK)
+    return [(runs, ADDER_BLOCK), *adder_tree(runs)]
+
+
 def add_integers(runner: Runner, rows: np.ndarray) -> np.ndarray:
     """The sum of each row of integers, from one adder run per row, or a tree for a long row."""
-
-    def totals(addends: np.ndarray) -> list[int]:
+    for runs, count in adder_tree(rows.shape[1]):
+        addends = np.pad(rows, [(0, 0), (0, runs * count - rows.shape[1])]).reshape(-1, count)
         bits = sum_bits(addends)
-        outcomes = runner.integers(adder_template(addends.shape[1], bits), addends)
-        return [signed(outcome, bits) for outcome in outcomes]
-
-    # Many runs of one short circuit share its assembly, which costs far more than running it.
-    while rows.shape[1] > 2 * ADDER_BLOCK:
-        blocks = np.pad(rows, [(0, 0), (0, -rows.shape[1] % ADDER_BLOCK)]).reshape(-1, ADDER_BLOCK)
-        rows = np.reshape(totals(blocks), (len(rows), -1))
-    return np.array(totals(rows), dtype=float)
+        outcomes = runner.integers(adder_template(count, bits), addends)
+        totals = [signed(outcome, bits) for outcome in outcomes]
+        rows = np.array(totals, np.int64 if runs > 1 else float).reshape(len(rows), runs)
+    return rows[:, 0]
 
 
 def add(runner: Runner, rows: np.ndarray, tol: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,17 +1,21 @@
 """The determinant, as the product of the eigenvalues that phase estimation shows."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from qfr.circuits import Hamiltonian
+from qfr.checks import Objection
+from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
+from qfr.circuits.operators import Matrix
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
-from qfr.linalg.options import HERMITIAN_SLACK, Options, hermitian, tolerance
+from qfr.linalg.accuracy import Allowance
+from qfr.linalg.options import Options, hermitian, nearly_hermitian
 from qfr.linalg.spectrum import log_determinants
 from qfr.result import Result, worst_error
 
@@ -20,26 +24,53 @@ _LARGEST_LOG = np.log(np.finfo(float).max) - 1
 
 @resumable
 def det(
-    A: ArrayLike,
+    A: Matrix,
     *,
     absolute: bool = False,
     method: str = "product",
     tol: float | None = None,
     clock_bits: int | None = None,
+    clock: str | None = None,
+    oracle: str | Oracle | OracleChoice | None = None,
+    order: int | None = None,
+    steps: int | None = None,
+    bounds: tuple[float, float] | Bounds | None = None,
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
-    **choices: Any,
 ) -> Result:
-    """The determinant of a non-singular Hermitian matrix; with `absolute`, |det| of any.
+    """The determinant, from one histogram of phase estimation.
 
-    `method` is "product" (the eigenvalues go through the multiplier circuit) or "histogram"
-    (the mean of log|x| over the clock's histogram). `choices` are as for `solve`.
+    Args:
+        A: A non-singular Hermitian matrix, in any form that `solve` takes.
+        absolute: Use |det A|, which any non-singular matrix has.
+        method: "product" sends the eigenvalues through the multiplier circuit. "histogram" takes
+            the mean of log|x| over the clock's histogram, which is far quicker.
+        tol: The relative error wanted: 1e-6 by default on amplitudes.
+        clock_bits: The clock's size, in place of what `tol` needs.
+        clock: "kaiser" (the default), or "flat" for the textbook clock.
+        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        order: Of the Trotter formula: 1, 2 (the default) or 4.
+        steps: Trotter steps in one evolution. By default, as many as `tol` needs.
+        bounds: The smallest and largest singular value, or a Bounds. By default they are found
+            classically.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Returns:
+        A Result whose value is a real number. `details["factors"]` are the factors that were read.
+
+    Example:
+        >>> import qfr
+        >>> round(qfr.det([[2, 1], [1, 3]], tol=1e-3).value, 1)
+        5.0
     """
-    options, runner = Options(tol, clock_bits, **choices), Runner(backend, shots, seed)
-    hamiltonian = _hamiltonian(A, absolute)
-    logs = logdet_each(runner, [hamiltonian], options, method, check=False)
+    options = Options(tol, clock_bits, clock, oracle, order, steps, bounds)
+    runner, hamiltonian = Runner(backend, shots, seed), _hamiltonian(A, absolute)
+    logs, allowance = _measure(runner, [hamiltonian], options, method)
     log = logs.value[0]
     if abs(log) > _LARGEST_LOG:
         raise InputError(f"|det A| is about 1e{log / np.log(10):.0f}, out of range; use logdet")
@@ -48,62 +79,101 @@ def det(
     result = replace(_single(logs), name="det", value=value, stderr=stderr)
     if not check:
         return result
-    sign, magnitude = np.linalg.slogdet(hamiltonian.matrix)
+    sign, magnitude = hamiltonian.operator.slogdet()
     reference = float(np.exp(magnitude) * (1 if absolute else np.sign(sign.real)))
-    return result.checked(reference, worst_error(value, reference, 0))
+    return allowance.check(result, reference, worst_error(value, reference, 0))
 
 
 @resumable
 def logdet(
-    A: ArrayLike,
+    A: Matrix,
     *,
     absolute: bool = False,
     method: str = "product",
     tol: float | None = None,
     clock_bits: int | None = None,
+    clock: str | None = None,
+    oracle: str | Oracle | OracleChoice | None = None,
+    order: int | None = None,
+    steps: int | None = None,
+    bounds: tuple[float, float] | Bounds | None = None,
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
-    **choices: Any,
 ) -> Result:
-    """log det A, which neither overflows nor underflows. The keywords are those of `det`.
+    """log det A, which neither overflows nor underflows.
 
-    The error is relative to the value or to 1, whichever is larger.
+    Args:
+        A: A non-singular Hermitian matrix, in any form that `solve` takes.
+        absolute: Use |det A|, which any non-singular matrix has.
+        method: "product" sends the eigenvalues through the multiplier circuit. "histogram" takes
+            the mean of log|x| over the clock's histogram, which is far quicker.
+        tol: The error wanted: 1e-6 by default on amplitudes.
+        clock_bits: The clock's size, in place of what `tol` needs.
+        clock: "kaiser" (the default), or "flat" for the textbook clock.
+        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        order: Of the Trotter formula: 1, 2 (the default) or 4.
+        steps: Trotter steps in one evolution. By default, as many as `tol` needs.
+        bounds: The smallest and largest singular value, or a Bounds. By default they are found
+            classically.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Returns:
+        A Result whose error is relative to the value or to 1, whichever is larger.
+
+    Example:
+        >>> import qfr
+        >>> round(qfr.logdet([[2e200, 0], [0, 3e200]], method="histogram").value, 3)
+        922.826
     """
-    options, runner = Options(tol, clock_bits, **choices), Runner(backend, shots, seed)
-    hamiltonian = _hamiltonian(A, absolute)
-    result = _single(logdet_each(runner, [hamiltonian], options, method, check=False))
-    if result.details["sign"] < 0 and not absolute:
+    options = Options(tol, clock_bits, clock, oracle, order, steps, bounds)
+    runner, hamiltonian = Runner(backend, shots, seed), _hamiltonian(A, absolute)
+    logs, allowance = _measure(runner, [hamiltonian], options, method)
+    result, objection = _single(logs), None
+    sign, reference = hamiltonian.operator.slogdet() if check else (result.details["sign"], 0.0)
+    if sign.real < 0 and not absolute:
         raise InputError("det A is negative and has no real log; absolute=True gives log|det A|")
     if not check:
         return result
-    reference = float(np.linalg.slogdet(hamiltonian.matrix)[1])
-    return result.checked(reference, worst_error(result.value, reference, 1))
+    if result.details["sign"] < 0 and not absolute:
+        objection = Objection("failed", "the circuits gave the determinant the wrong sign")
+    return allowance.check(result, reference, worst_error(result.value, reference, 1), objection)
 
 
 def logdet_each(
     runner: Runner, hamiltonians: Sequence[Hamiltonian], options: Options, method: str, check: bool
 ) -> Result:
     """One Result for log|det| of matrices of one size, whose multiplications run in batches."""
+    result, allowance = _measure(runner, hamiltonians, options, method)
+    if not check:
+        return result
+    reference = np.array([hamiltonian.operator.slogdet()[1] for hamiltonian in hamiltonians])
+    return allowance.check(result, reference, worst_error(result.value, reference, 1))
+
+
+def _measure(
+    runner: Runner, hamiltonians: Sequence[Hamiltonian], options: Options, method: str
+) -> tuple[Result, Allowance]:
     tol = options.tol_for(runner, method)
-    values, spectra = log_determinants(runner, hamiltonians, options, tol, method)
-    result = runner.result(
+    values, stderr, spectra = log_determinants(runner, hamiltonians, options, tol, method)
+    noise = max(spectrum.noise_bound for spectrum in spectra)
+    allowance = Allowance(runner, tol, noise, options.tol)
+    result = allowance.result(
         "logdet",
         values,
-        stderr=np.array([spectrum.stderr for spectrum in spectra]),
-        tolerance=tolerance(tol, max(spectrum.noise_bound for spectrum in spectra)),
-        oracle=options.oracle,
+        stderr=stderr,
+        oracle=spectra[0].oracle,
         classical_steps=spectra[0].classical_steps,
         clock_bits=max(spectrum.clock_bits for spectrum in spectra),
         method=method,
         sign=np.array([spectrum.signs.prod() for spectrum in spectra]),
         factors=np.array([spectrum.signs * np.exp(spectrum.logs) for spectrum in spectra]),
     )
-    if not check:
-        return result
-    reference = np.linalg.slogdet([hamiltonian.matrix for hamiltonian in hamiltonians])[1]
-    return result.checked(reference, worst_error(values, reference, 1))
+    return result, allowance
 
 
 def _single(result: Result) -> Result:
@@ -113,9 +183,9 @@ def _single(result: Result) -> Result:
     return replace(result, value=float(result.value[0]), stderr=stderr, details=details)
 
 
-def _hamiltonian(matrix: ArrayLike, absolute: bool) -> Hamiltonian:
+def _hamiltonian(matrix: Matrix, absolute: bool) -> Hamiltonian:
     if absolute:
-        return Hamiltonian(matrix, "A", HERMITIAN_SLACK)
+        return nearly_hermitian(matrix, "A")
     why = (
         "phase estimation sees only its singular values, which lose the determinant's sign; "
         "ask for the absolute value (absolute=True, or --absolute)"

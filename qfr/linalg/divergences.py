@@ -1,21 +1,27 @@
 """The log-determinant divergence."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from qfr.circuits import Hamiltonian
+from qfr.checks import Objection
+from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
+from qfr.circuits.operators import Matrix
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
+from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout, Runner
+from qfr.linalg.accuracy import COARSE_TOL, MIN_TOL, Allowance
 from qfr.linalg.arithmetic import add
-from qfr.linalg.options import MAX_TOL, MIN_TOL, Options, hermitian, tolerance
-from qfr.linalg.solver import Solver
+from qfr.linalg.inverter import Inverter
+from qfr.linalg.options import Options, hermitian
+from qfr.linalg.solvers import LinearSolver
 from qfr.linalg.spectrum import log_determinants
 from qfr.linalg.traces import TRACE_STEP
 from qfr.result import Result, worst_error
@@ -25,71 +31,148 @@ PRODUCT_STEP = "multiply X by Y^-1, and combine the trace and the determinants"
 
 @resumable
 def divergence(
-    X: ArrayLike,
-    Y: ArrayLike,
+    X: Matrix,
+    Y: Matrix,
     *,
     method: str = "product",
+    solver: str | LinearSolver = "hhl",
     tol: float | None = None,
     clock_bits: int | None = None,
+    clock: str | None = None,
+    oracle: str | Oracle | OracleChoice | None = None,
+    order: int | None = None,
+    steps: int | None = None,
+    bounds: tuple[float, float] | Bounds | None = None,
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
-    **choices: Any,
 ) -> Result:
-    """Tr(X Y^-1) - log det(X Y^-1) - N, for positive definite X and Y.
+    """D = Tr(X Y^-1) - log det(X Y^-1) - N, which is zero only if X and Y are equal.
 
-    Y^-1 comes from HHL, the trace from the adder, and det X / det Y from eigenvalue products.
-    The error is relative to the value or to 1, whichever is larger. Keywords are as for `det`.
+    Y^-1 comes from the solver, the trace from the adder, and det X / det Y from eigenvalues.
+
+    Args:
+        X: A positive definite matrix, in any form that `solve` takes.
+        Y: Another, of the same size.
+        method: "product" sends the eigenvalues through the multiplier circuit. "histogram" takes
+            the mean of log|x| over the clock's histogram, which is far quicker.
+        solver: "hhl", or a LinearSolver. An object keeps its own settings, and the clock's and
+            oracle's keywords then serve only the determinants.
+        tol: The error wanted: 1e-6 by default on amplitudes.
+        clock_bits: The clock's size, in place of what `tol` needs.
+        clock: "kaiser" (the default), or "flat" for the textbook clock.
+        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        order: Of the Trotter formula: 1, 2 (the default) or 4.
+        steps: Trotter steps in one evolution. By default, as many as `tol` needs.
+        bounds: The smallest and largest eigenvalue of both matrices, or a Bounds.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Returns:
+        A Result whose error is relative to the value or to 1, whichever is larger. Its `details`
+        hold `trace`, `logdet_x` and `logdet_y`.
+
+    Example:
+        >>> import qfr
+        >>> round(qfr.divergence([[2, 1], [1, 3]], [[1, 0], [0, 1]], tol=1e-3).value, 2)
+        1.39
     """
-    options, runner = Options(tol, clock_bits, **choices), Runner(backend, shots, seed)
+    options = Options(tol, clock_bits, clock, oracle, order, steps, bounds, solver)
+    runner = Runner(backend, shots, seed)
     first, second = _positive_definite(X, "X"), _positive_definite(Y, "Y")
     size = first.size
     if second.size != size:
         raise InputError(
             f"X is {size}x{size} and Y is {second.size}x{second.size}; they must match"
         )
-    tol, inverse_tol, log_tol = stage_tols(runner, options, size, method)
-    solver = Solver(runner, second, replace(options, tol=inverse_tol))
+    tols, identity = stage_tols(runner, options, size, method), np.eye(size)
+    inverter = Inverter(runner, second, replace(options, tol=tols.inverse))
     stages: list[Callable] = [
-        partial(log_determinants, runner, [first, second], options, log_tol, method),
-        partial(solver.solve, np.eye(size)),
+        partial(log_determinants, runner, [first, second], options, tols.logdet, method),
+        partial(inverter.solve, identity),
     ]
-    (logs, spectra), (inverse, spread) = runner.each(call, stages)
+    (logs, log_errors, spectra), (inverse, spread) = runner.each(call, stages)
     diagonal = product_diagonals(first.matrix, inverse)
-    # Entries of X Y^-1 can cancel, but their sum is at least 1 / (N cond Y) of the largest.
-    trace = add(runner, diagonal[None], tol * solver.least_amplitude / (8 * size**2))[0][0]
+    if not np.abs(diagonal).max() < 1e300:
+        raise InputError("the divergence is too large for floating point; rescale X or Y")
+    (trace,), (rounding,) = add(runner, diagonal[None], tols.trace(size, inverter.least_amplitude))
 
-    # Only the real part of each product counts, which holds half of a complex entry's variance.
-    variance = np.sum(np.abs(first.matrix.T * spread) ** 2) / (1 if second.real else 2)
-    noise = sum(spectrum.noise_bound for spectrum in spectra)
-    noise += solver.noise_bound(second.real) * error_growth(size)
-    result = solver.result(
+    logdets_noise = sum(spectrum.noise_bound for spectrum in spectra)
+    noise = error_budget(size, inverse=inverter.allowance(identity).noise, logdets=logdets_noise)
+    allowance = Allowance(runner, tols.whole, noise, options.tol)
+    errors = [trace_errors(first.matrix[None], spread[None], second.real)[0, 0], rounding]
+    result = allowance.result(
         "divergence",
-        float(trace - logs[0] + logs[1] - size),
-        float(np.sqrt(variance + sum(spectrum.stderr**2 for spectrum in spectra))),
-        tolerance(tol, noise),
-        *spectra[0].classical_steps,
-        TRACE_STEP,
-        PRODUCT_STEP,
+        float(combine(trace, logs[0], logs[1], size)),
+        stderr=float(np.hypot.reduce([*errors, *log_errors])),
+        oracle=spectra[0].oracle,
+        classical_steps=[
+            *inverter.inversion.classical_steps,
+            *spectra[0].classical_steps,
+            TRACE_STEP,
+            PRODUCT_STEP,
+        ],
+        success_probability=float(np.mean(inverter.successes)),
+        **inverter.inversion.details,
+        trace=trace,
+        logdet_x=logs[0],
+        logdet_y=logs[1],
     )
-    parts = {"trace": trace, "logdet_x": logs[0], "logdet_y": logs[1]}
-    result = replace(result, details={"clock_bits": result.details["clock_bits"], **parts})
     if not check:
         return result
     reference = float(classical_divergences(first.matrix[None], second.matrix[None])[0, 0])
-    return result.checked(reference, worst_error(result.value, reference, 1))
+    return check_divergences(allowance, result, reference)
 
 
-def stage_tols(
-    readout: Readout, options: Options, size: int, method: str
-) -> tuple[float, float, float]:
+class StageTols(NamedTuple):
     """The tolerances of the divergence, of the inverse and of each determinant."""
+
+    whole: float
+    inverse: float
+    logdet: float
+
+    def trace(self, size: int, least_amplitude: float) -> float:
+        """The adder's. Entries of X Y^-1 can cancel, but only to 1 / (N cond Y) of the largest."""
+        return self.whole * least_amplitude / (8 * size**2)
+
+
+def stage_tols(readout: Readout, options: Options, size: int, method: str) -> StageTols:
     if readout.ideal or options.tol:
         tol = options.tol_for(readout)
-        return tol, max(tol / error_growth(size), MIN_TOL), tol / 8
+        return StageTols(tol, max(tol / error_growth(size), MIN_TOL), tol / 8)
     # A device can do no better in a stage than that stage's own default.
-    return MAX_TOL, options.tol_for(readout), options.tol_for(readout, method)
+    usual = options.tol_for(readout), options.tol_for(readout, method)
+    return StageTols(ON_DEVICE.divergence_tol, *usual)
+
+
+def combine(traces: Any, logdets_x: Any, logdets_y: Any, size: int) -> Any:
+    """D from its measured parts, broadcast."""
+    return traces - logdets_x + logdets_y - size
+
+
+def error_budget(size: int, *, inverse: float = 0, logdets: float = 0, trace: float = 0) -> float:
+    """The error in D that relative errors in Y^-1 and the trace, and the logs' own, can cause."""
+    return error_growth(size) * (inverse + trace) + logdets
+
+
+def trace_errors(firsts: np.ndarray, inverse_errors: np.ndarray, real: bool = True) -> np.ndarray:
+    """The standard error of Tr(X Y^-1) for each X (rows) and each Y^-1's errors (columns)."""
+    scale, other = np.abs(firsts).max(), inverse_errors.max() or 1.0
+    squares = np.abs(firsts / scale) ** 2, (inverse_errors / other) ** 2
+    # Only the real part of each product counts, which holds half of a complex entry's variance.
+    return scale * other * np.sqrt(np.tensordot(*squares, ([1, 2], [2, 1])) / (1 if real else 2))
+
+
+def check_divergences(allowance: Allowance, result: Result, reference: Any) -> Result:
+    """The verdict on one divergence or an array of them."""
+    objection = None
+    if allowance.runner.shots and np.any((result.value < 0) & (reference > COARSE_TOL)):
+        reason = "a divergence cannot be negative, so noise has hidden this one"
+        objection = Objection("inconclusive", f"{reason}; {allowance.advice(1, 1)}")
+    return allowance.check(result, reference, worst_error(result.value, reference, 1), objection)
 
 
 def error_growth(size: int) -> int:
@@ -105,11 +188,11 @@ def product_diagonals(matrices: np.ndarray, inverses: np.ndarray) -> np.ndarray:
 def classical_divergences(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """NumPy's D(X, Y) for each X (rows) and each Y (columns), for checks."""
     traces = np.tensordot(firsts, np.linalg.inv(seconds), ([1, 2], [2, 1])).real
-    ratios = np.subtract.outer(np.linalg.slogdet(firsts)[1], np.linalg.slogdet(seconds)[1])
-    return traces - ratios - firsts.shape[1]
+    logs = np.linalg.slogdet(firsts)[1][:, None], np.linalg.slogdet(seconds)[1]
+    return combine(traces, *logs, firsts.shape[1])
 
 
-def _positive_definite(matrix: ArrayLike, name: str) -> Hamiltonian:
+def _positive_definite(matrix: Matrix, name: str) -> Hamiltonian:
     hamiltonian = hermitian(matrix, name, "the divergence needs positive definite matrices")
     try:
         np.linalg.cholesky(hamiltonian.matrix)

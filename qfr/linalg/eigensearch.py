@@ -10,43 +10,43 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 
 import numpy as np
+from qiskit import QuantumCircuit
 
-from qfr.circuits import Clock, Oracle, phase_estimation
+from qfr.circuits import Clock, phase_estimation
 from qfr.errors import BackendError
 from qfr.execution.runner import Runner, register
-from qfr.execution.tomography import read_state
+from qfr.execution.tomography import Reading, read_state
+from qfr.linalg.search_plan import SearchPlan, magnification
 
 
 class Search(ABC):
-    """Collects at least the `wanted` largest eigenpairs, magnifying up to `zooms` times.
+    """Collects at least the `wanted` largest eigenpairs, as `plan` says, in the oracle's phases."""
 
-    `centre` is the middle of the spectrum, which `clock` must be able to hold in one turn.
-    """
-
-    def __init__(
-        self, runner: Runner, oracle: Oracle, clock: Clock, centre: float, zooms: int, wanted: int
-    ) -> None:
+    def __init__(self, runner: Runner, plan: SearchPlan, wanted: int) -> None:
         self.runner = runner
-        self.oracle = oracle
-        self.clock = clock
-        self.centre = centre
+        self.plan = plan
+        self.oracle = plan.oracle
+        self.clock = plan.clock
         self.wanted = wanted
-        self.size = oracle.hamiltonian.size
-        self.real = oracle.hamiltonian.real
-        self.last_zoom = magnification(clock) ** zooms
+        self.size = self.oracle.hamiltonian.size
+        self.real = self.oracle.hamiltonian.real
+        self.last_zoom = magnification(plan.clock) ** plan.zooms
         self.values: list[float] = []
         self.value_errors: list[float] = []
         self.vector_errors: list[np.ndarray] = []
+        #: The places in `values` of peaks that were still mixtures when the zooms ran out.
+        self.unresolved: set[int] = set()
         self.vectors = np.zeros((0, self.size), float if self.real else complex)
 
     def run(self) -> None:
-        while len(self.values) < self.size:
+        idle = 0
+        while len(self.values) < self.size and idle < self.plan.patience:
             before, floor = len(self.values), self.floor()
-            self.explore(self._fresh_state(), self.clock, self.centre)
-            if max(self.values[before:], default=-np.inf) <= floor + self.clock.bin_width * 1e-9:
-                if before < self.wanted:
-                    raise BackendError("phase estimation showed no new eigenvector; add shots")
-                return
+            self.explore(self._fresh_state(), self.clock, self.plan.centre)
+            best = max(self.values[before:], default=-np.inf)
+            idle = idle + 1 if best <= floor + self.clock.bin_width * 1e-9 else 0
+        if len(self.values) < self.wanted:
+            raise BackendError("phase estimation showed no new eigenvector; add shots")
 
     @abstractmethod
     def explore(self, state: np.ndarray, clock: Clock, centre: float) -> None:
@@ -73,6 +73,10 @@ class Search(ABC):
 
     def zoomed(self, clock: Clock) -> Clock:
         return replace(clock, zoom=clock.zoom * magnification(clock))
+
+    def settled(self, circuit: QuantumCircuit) -> dict[int, int]:
+        """The oracle's ancillas, which an eigenvector is read beside only if they are 0 again."""
+        return dict.fromkeys(register(circuit, "work") * self.oracle.unitary, 0)
 
     def _fresh_state(self) -> np.ndarray:
         real, imaginary = self.runner.rng.standard_normal((2, self.size))
@@ -125,7 +129,8 @@ class AmplitudeSearch(Search):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The bins' positions in rising order, and the system's amplitudes at each."""
         circuit = phase_estimation(self.oracle, state, clock)
-        amplitudes = self.runner.amplitudes(circuit, range(circuit.num_qubits), {})
+        keep = register(circuit, "system") + register(circuit, "clock")
+        amplitudes = self.runner.amplitudes(circuit, keep, self.settled(circuit))
         positions = clock.positions(centre / clock.bin_width)
         order = np.argsort(positions)
         return positions[order], amplitudes.reshape(clock.bins, -1)[order, : self.size]
@@ -143,23 +148,18 @@ class AmplitudeSearch(Search):
 class CountSearch(Search):
     """Follows one peak per pass, and reads the state at it by tomography."""
 
-    def explore(self, state: np.ndarray, clock: Clock, centre: float) -> None:
+    def explore(self, state: np.ndarray, clock: Clock, centre: float, stray: float = 0.0) -> None:
+        """`stray` is the weight that tomography's noise gave `state` along any one direction."""
         circuit = phase_estimation(self.oracle, state, clock)
         system, ticks = register(circuit, "system"), register(circuit, "clock")
-        joint = self.runner.distribution(circuit, system + ticks, {})
+        settled = self.settled(circuit)
+        joint = self.runner.distribution(circuit, system + ticks, settled)
         positions = clock.positions(centre / clock.bin_width)
         order = np.argsort(positions)
         positions, joint = positions[order], joint.reshape(clock.bins, -1)[order, : self.size]
         histogram = joint.sum(axis=1)
-        count = 1 / (self.runner.shots or np.inf)
 
-        # After a zoom, lesser peaks may be tomography's noise, folded in from far away.
-        least = max(20 * count, 0.01 / (self.size - len(self.values)))
-        if not self.runner.ideal:
-            # Gate errors lay an uneven floor under the histogram, whose bumps are no peaks.
-            least = max(least, 0.7 * np.median(histogram) + 0.3 * histogram.max())
-        peaks = _peaks(histogram, least) if clock.zoom == 1 else []
-        for peak in [*peaks, int(histogram.argmax())]:
+        for peak in self._candidates(histogram, clock, stray):
             if (positions[peak] + 1) * clock.bin_width < self.floor():
                 return
             bin_ = int(order[peak])
@@ -169,7 +169,7 @@ class CountSearch(Search):
                     self.oracle, state, clock, reference=reference, reference_bin=at
                 ),
                 system,
-                {qubit: bin_ >> place & 1 for place, qubit in enumerate(ticks)},
+                {qubit: bin_ >> place & 1 for place, qubit in enumerate(ticks)} | settled,
                 np.arange(self.size),
                 real=False,
                 frequencies=joint[peak],
@@ -177,24 +177,55 @@ class CountSearch(Search):
             # What a noisy earlier vector missed of its eigenvector makes a small peak again.
             if _weights(self.deflate(reading.direction)) > 0.5:
                 break
-        if not self.deflate(reading.direction).any():
-            return
-        vector = self.unit(reading.direction)
-        if clock.zoom < self.last_zoom:
-            self.explore(vector, self.zoomed(clock), positions[peak] * clock.bin_width)
-            return
+        if histogram[peak] > 0 and self.deflate(reading.direction).any():
+            self._follow(reading, clock, positions, histogram, peak)
+
+    def _candidates(self, histogram: np.ndarray, clock: Clock, stray: float) -> list[int]:
+        """The peaks worth reading, from the top of the spectrum down, and then the tallest."""
+        least = max(20 / (self.runner.shots or np.inf), 0.01 / (self.size - len(self.values)))
+        if not self.runner.ideal:
+            # Gate errors lay an uneven floor under the histogram, whose bumps are no peaks.
+            least = max(least, 0.7 * np.median(histogram) + 0.3 * histogram.max())
+        # After a zoom, lesser peaks may be tomography's noise, folded in from far away. They are
+        # worth that risk only where the largest of a cluster is wanted and the rest are not.
+        lesser = clock.zoom == 1 or (self.plan.adaptive and self.wanted < self.size)
+        peaks = _peaks(histogram, max(least, 10 * stray)) if lesser else []
+        return [*peaks, int(histogram.argmax())]
+
+    def _follow(
+        self,
+        reading: Reading,
+        clock: Clock,
+        positions: np.ndarray,
+        histogram: np.ndarray,
+        peak: int,
+    ) -> None:
+        """Accept the state at a peak, or magnify it further."""
         lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
-        weight = histogram[lobe].sum()
-        mean = histogram[lobe] @ positions[lobe] / weight
-        variance = histogram[lobe] @ (positions[lobe] - mean) ** 2 / weight
+        mean, variance = _moments(positions[lobe], histogram[lobe])
+        counts = histogram[lobe].sum() * (self.runner.shots or np.inf)
+        # A single eigenvalue's peak has a known width. Anything clearly wider is a mixture.
+        alone = clock.distributions(np.array([mean * clock.bin_width]))[0]
+        width = _moments(positions[lobe], alone[positions[lobe].astype(int) % clock.bins])[1]
+        mixed = self.plan.adaptive and variance > width * (1 + 5 * np.sqrt(2 / counts))
+        faint = clock.zoom > 1 and histogram[lobe].sum() < histogram.sum() / 2
+        vector, variances = self.unit(reading.direction), reading.along + reading.across
+        fine = self.plan.resolves(mean * clock.bin_width, clock) and not (mixed or faint)
+        if clock.zoom < self.last_zoom and not fine:
+            nearby = positions[peak] * clock.bin_width
+            self.explore(vector, self.zoomed(clock), nearby, float(variances.max()))
+            return
+        if mixed:
+            self.unresolved.add(len(self.values))
         self.accept(mean * clock.bin_width, vector)
-        self.value_errors.append(np.sqrt(variance * count / weight) * clock.bin_width)
-        self.vector_errors.append(np.sqrt(reading.along + reading.across * (not self.real)))
+        doubt = variance / counts + mixed * (variance - width)
+        self.value_errors.append(np.sqrt(doubt) * clock.bin_width)
+        self.vector_errors.append(np.sqrt(reading.along if self.real else variances))
 
 
-def magnification(clock: Clock) -> int:
-    """The zoom that spreads one main lobe over the clock, with room for the new lobes."""
-    return max(1, int(clock.bins / (2 * clock.reach + 1)) - 1)
+def _moments(positions: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    mean = float(np.average(positions, weights=weights))
+    return mean, float(np.average((positions - mean) ** 2, weights=weights))
 
 
 def _weights(rows: np.ndarray) -> np.ndarray:

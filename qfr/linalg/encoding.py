@@ -1,5 +1,7 @@
 """Loading a vector into a state and reading it back."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import Any
 
@@ -10,9 +12,10 @@ from qfr._util.validation import norm
 from qfr.circuits import amplitude_encoding
 from qfr.circuits.encoding import as_state
 from qfr.execution.calls import resumable
+from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Runner
 from qfr.execution.tomography import noise_bound, read_magnitudes, read_state
-from qfr.linalg.options import DEVICE_TOL, as_tol, tolerance
+from qfr.linalg.accuracy import Allowance, as_tol
 from qfr.result import Result, relative_error
 
 MAX_LENGTH = 2**20
@@ -29,14 +32,28 @@ def encode(
     seed: int | None = None,
     check: bool = True,
 ) -> Result:
-    """Encode x in the amplitudes of a state. The value is the unit vector read back, flattened.
+    """Encode x in the amplitudes of a state, and read it back.
 
-    `tol` is the distance allowed from x / |x|. Half of it goes on truncating the circuit. By
-    default the encoding is exact, and on a noisy backend `tol` is 0.1.
+    Args:
+        x: Any array that is not all zeros, of at most 2^20 entries.
+        tol: The distance allowed from x / |x|. Half of it goes on truncating the circuit. By
+            default the encoding is exact, and on a noisy backend `tol` is 0.1.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Returns:
+        A Result whose value is the unit vector that was read, flattened.
+
+    Example:
+        >>> import qfr
+        >>> qfr.encode([3, -4]).value
+        array([ 0.6, -0.8])
     """
     vector = as_state(x, "x", MAX_LENGTH)
     runner = Runner(backend, shots, seed)
-    allowed = (0.0 if runner.ideal else DEVICE_TOL) if tol is None else as_tol(tol)
+    allowed = (0.0 if runner.ideal else ON_DEVICE.tol) if tol is None else as_tol(tol)
     return encode_each(runner, vector, check, allowed, allowed / 2)
 
 
@@ -48,18 +65,18 @@ def encode_each(
     pairs = runner.each(partial(_read_back, runner, truncation), vectors.reshape(-1, entries))
     value, stderr = (np.reshape(part, vectors.shape) for part in zip(*pairs, strict=True))
     noise = noise_bound(entries * (2 if np.iscomplexobj(vectors) else 1), runner.shots)
-    result = runner.result(
+    allowance = Allowance(runner, max(tol, _ROUNDING), noise, tol)
+    result = allowance.result(
         "encode",
         value,
         stderr=stderr,
-        tolerance=tolerance(max(tol, _ROUNDING), noise),
         classical_steps=["compute the rotation angles from partial norms"],
     )
     if not check:
         return result
     shrunk = vectors / np.abs(vectors).max(axis=-1, keepdims=True)
     reference = shrunk / norm(shrunk, -1)[..., None]
-    return result.checked(reference, relative_error(value, reference, axis=-1))
+    return allowance.check(result, reference, relative_error(value, reference, axis=-1))
 
 
 def _read_back(
@@ -72,13 +89,15 @@ def _read_back(
         state = runner.amplitudes(circuit, qubits, {})[: len(vector)]
         return (state.real if real else state), np.zeros(len(vector))
     if real and vector.min() >= 0:
-        return read_magnitudes(runner, circuit, len(vector)).scaled(1, 0)
-    reading = read_state(
-        runner,
-        lambda reference: amplitude_encoding(vector, reference=reference, truncation=truncation),
-        qubits,
-        {},
-        np.arange(len(vector)),
-        real=real,
-    )
-    return reading.scaled(1, 0)
+        reading = read_magnitudes(runner, circuit, len(vector))
+    else:
+        reading = read_state(
+            runner,
+            lambda known: amplitude_encoding(vector, reference=known, truncation=truncation),
+            qubits,
+            {},
+            np.arange(len(vector)),
+            real=real,
+        )
+    found, spread = reading.scaled(1, 0)
+    return found, np.hypot(spread, truncation / np.sqrt(len(vector)))

@@ -1,125 +1,229 @@
-"""Single numbers about an HHL solution, without tomography."""
+"""Single numbers about the solution of a linear system, without tomography."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
 from qiskit.circuit.library import UnitaryGate
-from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.validation import norm, qubits_for
-from qfr.circuits import Hamiltonian, Reference
-from qfr.circuits.encoding import as_state
+from qfr._util.walsh import walsh
+from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, Reference, State
+from qfr.circuits.operators import Matrix
+from qfr.circuits.states import VectorState, as_prepared
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
-from qfr.execution.tomography import interfere, noise_bound
-from qfr.linalg.options import Options, hermitian, tolerance
-from qfr.linalg.solver import Solver, readout
-from qfr.linalg.systems import classical_solution
+from qfr.execution.tomography import interfere
+from qfr.linalg.inverter import Inverter, representable
+from qfr.linalg.options import Options, hermitian
+from qfr.linalg.solvers import LinearSolver
+from qfr.linalg.systems import classical_entries
 from qfr.result import Result, worst_error
 
 
 @resumable
 def expectation(
-    A: ArrayLike,
-    b: ArrayLike,
-    observable: ArrayLike | SparsePauliOp,
+    A: Matrix,
+    b: ArrayLike | QuantumCircuit | State,
+    observable: Matrix,
     *,
+    solver: str | LinearSolver = "hhl",
+    tol: float | None = None,
+    clock_bits: int | None = None,
+    clock: str | None = None,
+    oracle: str | Oracle | OracleChoice | None = None,
+    order: int | None = None,
+    steps: int | None = None,
+    bounds: tuple[float, float] | Bounds | None = None,
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
-    **choices: Any,
 ) -> Result:
-    """x^H M x for x = A^-1 b and a Hermitian M, from one circuit measured in M's eigenbasis.
+    """x^H M x for x = A^-1 b, by measuring M on the solution's state. x is not normalised.
 
-    x is not normalised. The error is relative to |M| |x|^2. `choices` are as for `solve`.
+    Args:
+        A: A non-singular square matrix, in any form that `solve` takes.
+        b: A vector, or a circuit or State that prepares one.
+        observable: The Hermitian M. A matrix is measured in its eigenbasis, in one circuit. A
+            SparsePauliOp takes one circuit for each group of strings that share a basis.
+        solver: "hhl", or a LinearSolver. The five keywords below `tol` are short for HHL's own.
+        tol: The relative error wanted in x: 1e-6 by default on amplitudes.
+        clock_bits: The clock's size, in place of what `tol` needs.
+        clock: "kaiser" (the default), or "flat" for the textbook clock.
+        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        order: Of the Trotter formula: 1, 2 (the default) or 4.
+        steps: Trotter steps in one evolution. By default, as many as `tol` needs.
+        bounds: The smallest and largest singular value, or a Bounds. By default they are found
+            classically.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Returns:
+        A Result whose value is a real number. Its error is relative to |M| |x|^2.
+
+    Example:
+        >>> import qfr
+        >>> from qiskit.quantum_info import SparsePauliOp
+        >>> round(qfr.linalg.expectation([[2, 1], [1, 3]], [1, -2], SparsePauliOp("X")).value, 4)
+        -2.0
     """
-    solver, rhs = _prepare(A, b, Runner(backend, shots, seed), choices)
-    size = solver.hamiltonian.size
-    if isinstance(observable, SparsePauliOp):
-        if 2**observable.num_qubits != size:
-            raise InputError(
-                f"the observable has {observable.num_qubits} qubits, and A {size} rows"
-            )
-        observable = observable.to_matrix()
+    options = Options(tol, clock_bits, clock, oracle, order, steps, bounds, solver).only_solving()
+    runner, hamiltonian = Runner(backend, shots, seed), Hamiltonian(A, "A")
+    size = hamiltonian.size
+    state = as_prepared(b, "b", size, exactly=True)
     measured = hermitian(observable, "the observable", "only Hermitian matrices can be measured")
     if measured.size != size:
-        raise InputError(f"the observable must be {size}x{size} to match A")
-    allowed = tolerance(
-        3 * solver.tol, 2 * noise_bound(1, solver.runner.shots, solver.least_amplitude)
-    )
+        raise InputError(f"the observable has {measured.size} rows, and must have A's {size}")
+    inverter = Inverter(runner, hamiltonian, options)
+    allowance = inverter.allowance(state, entries=1, growth=3)
+    entries = classical_entries(state, size) if check else None
+    paulis = measured.operator.paulis() is not None
+    largest = measured.operator.norm_bound() if paulis else np.abs(measured.eigenbasis[0]).max()
 
-    labels, basis = measured.eigenbasis
-    circuit = solver.circuit(rhs)
-    keep, given = readout(circuit)
-    circuit.append(UnitaryGate(basis.conj().T, "observable"), keep[: qubits_for(size)])
-    frequencies = solver.runner.distribution(circuit, keep, given)[solver.hamiltonian.outputs]
-    solver.successes.append(float(frequencies.sum()))
-    mean, square = frequencies @ labels[:size], frequencies @ labels[:size] ** 2
-    scale = (norm(rhs) / solver.table.scale) ** 2
-    stderr = scale * np.sqrt(max(square - mean**2, 0) / (solver.runner.shots or np.inf))
-    step = "diagonalise the observable to synthesise its measurement"
-    result = solver.result("expectation", float(scale * mean), float(stderr), allowed, step)
-    if not check:
+    def measure(setting: tuple[QuantumCircuit, np.ndarray]) -> tuple[float, float, float]:
+        circuit = inverter.circuit(state)
+        keep, given = inverter.readout(circuit, state)
+        circuit.compose(setting[0], keep[: qubits_for(size)], inplace=True)
+        shares = runner.distribution(circuit, keep, given)[inverter.outputs]
+        labels = setting[1][:size] / (largest or 1)
+        inverter.successes.append(float(shares.sum()))
+        return shares @ labels, shares @ labels**2 - (shares @ labels) ** 2, shares.sum()
+
+    means, variances, successes = np.transpose(runner.each(measure, _settings(measured)))
+    spread = _spread(inverter, variances.sum(), successes.mean())
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        length = 1 / np.float64(inverter.inversion.scale * state.scale)
+        value, stderr = representable(np.array([means.sum(), spread]) * (largest * length) * length)
+    listed = [] if paulis else ["diagonalise the observable to synthesise its measurement"]
+    result = inverter.result(allowance, "expectation", float(value), float(stderr), *listed)
+    if entries is None:
         return result
-    x = classical_solution(solver.hamiltonian, rhs)
-    reference = float(np.vdot(x, measured.matrix @ x).real)
-    floor = np.abs(labels).max() * norm(x) ** 2
-    return result.checked(reference, worst_error(result.value, reference, floor))
+    x = hamiltonian.operator.solve(entries)
+    reference = float(np.vdot(x, measured.operator.apply(x)).real)
+    floor = largest * norm(x) * norm(x)
+    return allowance.check(result, reference, worst_error(value, reference, floor))
 
 
 @resumable
 def overlap(
-    A: ArrayLike,
-    b: ArrayLike,
-    vector: ArrayLike,
+    A: Matrix,
+    b: ArrayLike | QuantumCircuit | State,
+    vector: ArrayLike | QuantumCircuit,
     *,
+    solver: str | LinearSolver = "hhl",
+    tol: float | None = None,
+    clock_bits: int | None = None,
+    clock: str | None = None,
+    oracle: str | Oracle | OracleChoice | None = None,
+    order: int | None = None,
+    steps: int | None = None,
+    bounds: tuple[float, float] | Bounds | None = None,
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
-    **choices: Any,
 ) -> Result:
     """vector^H x for x = A^-1 b, with its sign or phase, by interfering the two states.
 
-    One circuit, or two if anything is complex. The error is relative to |vector| |x|.
-    `choices` are as for `solve`.
+    It takes one circuit, or two if anything is complex.
+
+    Args:
+        A: A non-singular square matrix, in any form that `solve` takes.
+        b: A vector, or a circuit or State that prepares one.
+        vector: A vector, or a circuit that prepares one.
+        solver: "hhl", or a LinearSolver. The five keywords below `tol` are short for HHL's own.
+        tol: The relative error wanted in x: 1e-6 by default on amplitudes.
+        clock_bits: The clock's size, in place of what `tol` needs.
+        clock: "kaiser" (the default), or "flat" for the textbook clock.
+        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        order: Of the Trotter formula: 1, 2 (the default) or 4.
+        steps: Trotter steps in one evolution. By default, as many as `tol` needs.
+        bounds: The smallest and largest singular value, or a Bounds. By default they are found
+            classically.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Returns:
+        A Result whose value is a number. Its error is relative to |vector| |x|.
+
+    Example:
+        >>> import qfr
+        >>> round(qfr.linalg.overlap([[2, 1], [1, 3]], [1, -2], [0, 1]).value, 4)
+        -1.0
     """
-    solver, rhs = _prepare(A, b, Runner(backend, shots, seed), choices)
-    hamiltonian = solver.hamiltonian
-    other = _vector(vector, "the vector", hamiltonian.size)
-    real = hamiltonian.real and not (np.iscomplexobj(rhs) or np.iscomplexobj(other))
-    allowed = tolerance(solver.tol, noise_bound(2, solver.runner.shots, solver.least_amplitude) * 2)
+    options = Options(tol, clock_bits, clock, oracle, order, steps, bounds, solver).only_solving()
+    runner, hamiltonian = Runner(backend, shots, seed), Hamiltonian(A, "A")
+    size = hamiltonian.size
+    state = as_prepared(b, "b", size, exactly=True)
+    other = as_prepared(vector, "the vector", size, exactly=True)
+    if other.success:
+        raise InputError("the vector's circuit must have no success condition; only b's may")
+    inverter = Inverter(runner, hamiltonian, options)
+    allowance = inverter.allowance(state, entries=2, growth=2)
+    entries = [classical_entries(part, size) for part in (state, other)] if check else None
 
-    state = np.zeros(2**hamiltonian.num_qubits, other.dtype)
-    state[hamiltonian.outputs] = other / norm(other)
-    circuit = solver.circuit(rhs, Reference(state, 0.5))
-    (zeros,), (ones,) = interfere(solver.runner, circuit, [], readout(circuit)[1], real=real)
+    circuit = inverter.circuit(state, Reference(_among_outputs(other, inverter), 0.5))
+    real = inverter.is_real(state) and other.real
+    given = inverter.readout(circuit, state)[1]
+    (zeros,), (ones,) = interfere(runner, circuit, [], given, real=real)
     contrast, total = zeros - ones, zeros + ones
-    solver.successes.append(float(total.real))
-    variance = max(total.real + total.imag - abs(contrast) ** 2, 0)
-    scale = norm(rhs) * norm(other) / solver.table.scale
-    stderr = abs(scale) * np.sqrt(variance / (solver.runner.shots or np.inf))
-    result = solver.result("overlap", (scale * contrast).item(), float(stderr), allowed)
-    if not check:
+    inverter.successes.append(float(total.real))
+    variance = total.real + total.imag - abs(contrast) ** 2
+    spread = _spread(inverter, variance, np.sqrt(max(2 * total.real - 1, 0)) / 2)
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        length = 1 / np.float64(inverter.inversion.scale * state.scale) / other.scale
+        value = representable(length * contrast).item()
+    result = inverter.result(allowance, "overlap", value, float(abs(length) * spread))
+    if entries is None:
         return result
-    x = classical_solution(hamiltonian, rhs)
-    reference = np.vdot(other, x).item()
-    return result.checked(reference, worst_error(result.value, reference, norm(other) * norm(x)))
+    x = hamiltonian.operator.solve(entries[0])
+    reference, floor = np.vdot(entries[1], x).item(), norm(entries[1]) * norm(x)
+    return allowance.check(result, reference, worst_error(value, reference, floor))
 
 
-def _prepare(
-    A: ArrayLike, b: ArrayLike, runner: Runner, choices: dict
-) -> tuple[Solver, np.ndarray]:
-    hamiltonian = Hamiltonian(A, "A")
-    rhs = _vector(b, "b", hamiltonian.size)
-    return Solver(runner, hamiltonian, Options(**choices)), rhs
+def _spread(inverter: Inverter, variance: float, size: float) -> float:
+    """The standard error of a mean with this variance a shot, with the solver's error of `size`."""
+    sampling = np.sqrt(max(variance, 0) / (inverter.runner.shots or np.inf))
+    return float(np.hypot(sampling, size * inverter.inversion.error))
 
 
-def _vector(given: ArrayLike, name: str, size: int) -> np.ndarray:
-    vector = as_state(given, name)
-    if len(vector) != size:
-        raise InputError(f"{name} must have {size} entries to match A, not {len(vector)}")
-    return vector
+def _settings(observable: Hamiltonian) -> Iterator[tuple[QuantumCircuit, np.ndarray]]:
+    """Changes of basis, each with the value that every outcome then adds to the observable."""
+    width, terms = observable.num_qubits, observable.operator.paulis()
+    if terms is None:
+        labels, basis = observable.eigenbasis
+        turn = QuantumCircuit(width)
+        turn.append(UnitaryGate(basis.conj().T, "observable"), turn.qubits)
+        yield turn, labels
+        return
+    for group in terms.group_commuting(qubit_wise=True):
+        x, z, turn = group.paulis.x, group.paulis.z, QuantumCircuit(width)
+        for qubit in np.flatnonzero(x.any(axis=0)):
+            if z[:, qubit].any():
+                turn.sdg(qubit)
+            turn.h(qubit)
+        weights = np.bincount((x | z) @ (1 << np.arange(width)), group.coeffs.real, 2**width)
+        yield turn, walsh(weights)
+
+
+def _among_outputs(state: State, inverter: Inverter) -> np.ndarray | QuantumCircuit:
+    """`state` as a unit vector or a circuit, on the basis states where the solution comes out."""
+    width = inverter.inversion.system_qubits
+    if isinstance(state, VectorState):
+        placed = np.zeros(2**width, state.entries.dtype)
+        placed[inverter.outputs] = state.entries / norm(state.entries)
+        return placed
+    circuit = QuantumCircuit(width).compose(state.circuit, range(state.num_qubits))
+    if width > state.num_qubits:
+        circuit.x(width - 1)
+    return circuit

@@ -1,146 +1,113 @@
-"""The choices that every phase-estimating routine shares."""
+"""The keywords that the routines share, turned into the objects that they stand for."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import numpy as np
-
-from qfr._util.limits import describe_state, require_qubits
-from qfr._util.validation import as_choice, as_count, as_number
-from qfr.circuits import Bounds, DenseOracle, Hamiltonian, Oracle, TrotterOracle, compact_table
-from qfr.circuits.clock import MAX_CLOCK_BITS
-from qfr.circuits.tables import Table, clock_bits_needed, inverse_table, log_table
+from qfr.circuits import Bounds, Hamiltonian, Inversion
+from qfr.circuits.bounds import as_bounds
+from qfr.circuits.operators import as_operator
+from qfr.circuits.oracles import as_oracle_choice
 from qfr.errors import InputError
+from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout
+from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL, MAX_TOL, as_tol  # noqa: F401
+from qfr.linalg.estimation import Estimation
+from qfr.linalg.solvers import SOLVERS, Goal, Hhl, LinearSolver
 
-DEFAULT_TOL = 1e-6
-COARSE_TOL = 1e-2
-#: What today's devices can reach. A finer clock would only add gates, and so noise.
-DEVICE_TOL = 0.1
-#: The same for an eigenvalue product, which this keeps to four-bit mantissas for a 2x2 matrix.
-DEVICE_PRODUCT_TOL = 0.4
-# From this error up, a table is chosen for its gate count.
-COMPACT_TOL = 5e-3
-MIN_TOL, MAX_TOL = 1e-12, 0.5
-# A value that is off by more than this fails its check, however few shots were taken.
-MAX_SHOT_TOLERANCE = 0.25
 # Matrices that are symmetric in theory are often not quite so after rounding.
 HERMITIAN_SLACK = 1e-10
-_QUICK_TO_DIAGONALISE = 1024
+_PHASE_KEYWORDS = ("clock_bits", "clock", "oracle", "order", "steps")
 
 
 @dataclass(frozen=True)
 class Options:
-    """How to estimate phases. The fields are the keywords of the same names."""
+    """The fields are the keywords of the same names. None means that one was not given."""
 
     tol: float | None = None
     clock_bits: int | None = None
-    clock: str = "kaiser"
-    oracle: str = "dense"
-    order: int = 2
+    clock: str | None = None
+    oracle: Any = None
+    order: int | None = None
     steps: int | None = None
-    bounds: tuple[float, float] | None = None
+    bounds: Any = None
+    solver: str | LinearSolver = "hhl"
 
     def __post_init__(self) -> None:
-        as_choice(self.clock, "clock", ("kaiser", "flat"))
-        as_choice(self.oracle, "oracle", ("dense", "trotter"))
         if self.tol is not None:
-            as_tol(self.tol)
-        if self.clock_bits is not None:
-            bits = as_count(self.clock_bits, "clock_bits", 2, 64)
-            object.__setattr__(self, "clock_bits", bits)
-        if self.steps is not None and self.oracle == "dense":
-            raise InputError("steps has no meaning for the dense oracle; choose another oracle")
+            object.__setattr__(self, "tol", as_tol(self.tol))
+        object.__setattr__(self, "bounds", as_bounds(self.bounds))
+        _ = self.estimation, self.linear_solver
 
     @property
-    def flat(self) -> bool:
-        return self.clock == "flat"
+    def estimation(self) -> Hhl:
+        """How phases are estimated, for HHL or for anything else."""
+        oracle = self.oracle
+        if self.order is not None or self.steps is not None:
+            oracle = as_oracle_choice(oracle, self.order, self.steps)
+        clock = Estimation.clock if self.clock is None else self.clock
+        return Hhl(oracle=oracle, clock=clock, clock_bits=self.clock_bits)
+
+    @property
+    def linear_solver(self) -> LinearSolver:
+        if isinstance(self.solver, LinearSolver):
+            return self.solver
+        if not isinstance(self.solver, str) or self.solver not in SOLVERS:
+            names = ", ".join(map(repr, SOLVERS))
+            raise InputError(f"solver must be {names} or a LinearSolver, not {self.solver!r}")
+        return self.estimation if self.solver == "hhl" else SOLVERS[self.solver]()
+
+    def only_solving(self) -> Options:
+        """Itself, for a routine in which only the solver could use the clock's keywords."""
+        given = [name for name in _PHASE_KEYWORDS if getattr(self, name) is not None]
+        if given and self.solver != "hhl":
+            raise InputError(
+                f"{' and '.join(given)} would have no effect on this solver: they are short for "
+                "the settings of solver='hhl', so give a solver object its own"
+            )
+        return self
 
     def tol_for(self, readout: Readout, method: str | None = None) -> float:
         """The user's `tol`, or by default one that shot noise or the flat clock makes moot."""
         if self.tol is not None:
             return self.tol
         if not readout.ideal:
-            return DEVICE_PRODUCT_TOL if method == "product" else DEVICE_TOL
-        if self.flat:
-            return COARSE_TOL
-        return min(COARSE_TOL, 0.05 / readout.shots**0.5) if readout.shots else DEFAULT_TOL
+            return ON_DEVICE.product_tol if method == "product" else ON_DEVICE.tol
+        finest = min(COARSE_TOL, 0.05 / readout.shots**0.5) if readout.shots else DEFAULT_TOL
+        return max(finest, self.estimation.usual_tol, self.linear_solver.usual_tol)
 
-    def bounds_for(self, hamiltonian: Hamiltonian) -> Bounds:
-        """The user's bounds on the eigenvalues' magnitudes, or coarse ones found classically."""
-        if self.bounds is None:
-            return hamiltonian.bounds()
-        if np.shape(self.bounds) != (2,):
-            raise InputError(f"bounds must be a pair (smallest, largest), not {self.bounds!r}")
-        lower = as_number(self.bounds[0], "the lower bound", above=True)
-        return Bounds(lower, as_number(self.bounds[1], "the upper bound", lower))
-
-    def oracle_for(self, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
-        """The chosen oracle, moving no eigenvalue by more than `accuracy`."""
-        if self.oracle == "dense":
-            return DenseOracle(hamiltonian)
-        return TrotterOracle(hamiltonian, order=self.order, steps=self.steps, accuracy=accuracy)
-
-    def table(self, bounds: Bounds, tol: float, efficiency: float | None = None) -> Table:
-        """The table for 1/x, with a success amplitude of `efficiency`, or without it for log x."""
-        if tol >= COMPACT_TOL and not self.flat:
-            return compact_table(bounds, tol, inverse=efficiency is not None, bits=self.clock_bits)
-        fit = log_table if efficiency is None else partial(inverse_table, efficiency=efficiency)
-        return fit(bounds, max(tol, MIN_TOL / 10), bits=self.clock_bits, flat=self.flat)
-
-    def plan(
-        self, hamiltonian: Hamiltonian, tol: float, efficiency: float | None = None
-    ) -> tuple[Oracle, Table, Bounds]:
-        """The oracle, `table` and bounds that together reach `tol`; refuses a job too big."""
-        inverse, exact = efficiency is not None, self.oracle == "dense"
-        share = max(tol if exact else tol / 2, MIN_TOL / 10)
-        # HHL has a flag. The determinant mirrors the system, unless the oracle is diagonal.
-        others = hamiltonian.num_qubits + (1 if inverse else 0 if exact else hamiltonian.num_qubits)
-
-        def require(bounds: Bounds, bits: int | None) -> None:
-            require_clock(
-                bits or clock_bits_needed(bounds, share, inverse=inverse, flat=self.flat),
-                others,
-                f"{hamiltonian.name} has a condition number of about {bounds.condition:.2g}; relax "
-                "tol or clock_bits, or use a smaller or better conditioned matrix",
+    def inversion(self, hamiltonian: Hamiltonian, readout: Readout) -> Inversion:
+        """The solver's plan for this matrix."""
+        bounds: Bounds | None = self.bounds
+        goal = Goal(self.tol_for(readout), bounds, bool(readout.shots) and readout.ideal)
+        inversion = self.linear_solver.plan(hamiltonian, goal)
+        if not isinstance(inversion, Inversion):
+            raise InputError(
+                f"a solver's plan must be an Inversion, not {type(inversion).__name__}"
             )
-
-        if self.bounds is None and hamiltonian.size > _QUICK_TO_DIAGONALISE:
-            require(Bounds(1, hamiltonian.least_condition(), 1), self.clock_bits)
-        bounds = self.bounds_for(hamiltonian)
-        require(bounds, self.clock_bits)
-        table = self.table(bounds, share, efficiency)
-        require(bounds, table.clock.bits)
-        return self.oracle_for(hamiltonian, share * bounds.lower), table, bounds
-
-    def classical_steps(self, oracle: Oracle) -> list[str]:
-        found = ["bound the spectrum, rounded outward to a coarse grid"] * (self.bounds is None)
-        return [*found, *oracle.classical_steps]
-
-
-def as_tol(tol: Any) -> float:
-    return as_number(tol, "tol", MIN_TOL, MAX_TOL)
-
-
-def require_clock(bits: int, others: int, advice: str) -> None:
-    """Refuse a clock that is past the limit, or that does not fit beside the other qubits."""
-    require_qubits(bits + others, advice)
-    if bits > MAX_CLOCK_BITS:
-        raise InputError(
-            f"this needs {describe_state(bits + others)}, with {bits} clock qubits where the "
-            f"limit is {MAX_CLOCK_BITS}: {advice}"
-        )
+        width = hamiltonian.num_qubits
+        if inversion.system_qubits not in (width, width - hamiltonian.dilated):
+            raise InputError(
+                f"the solver's circuit has {inversion.system_qubits} qubits beside its ancillas, "
+                f"where {hamiltonian.name} takes {width}"
+            )
+        return inversion
 
 
 def tolerance(tol: float, shot_noise: float) -> float:
-    """The check's tolerance, fixed before the run from `tol` and a bound on the shot noise."""
-    return tol + min(shot_noise, MAX_SHOT_TOLERANCE)
+    return tol + min(shot_noise, 0.25)
+
+
+def nearly_hermitian(matrix: Any, name: str) -> Hamiltonian:
+    """The Hamiltonian of a matrix, which is not dilated if only rounding made it asymmetric."""
+    operator = as_operator(matrix, name)
+    return Hamiltonian(operator, name, max(HERMITIAN_SLACK, operator.rounding))
 
 
 def hermitian(matrix: Any, name: str, why: str) -> Hamiltonian:
     """The Hamiltonian of a matrix that has to be Hermitian, for the reason `why`."""
-    hamiltonian = Hamiltonian(matrix, name, HERMITIAN_SLACK)
+    hamiltonian = nearly_hermitian(matrix, name)
     if hamiltonian.dilated:
         raise InputError(
             f"{name} is not Hermitian (its asymmetry is {hamiltonian.asymmetry:.1g} of its "

@@ -1,5 +1,8 @@
 """Quantum independent component analysis."""
 
+from __future__ import annotations
+
+import copy
 import warnings
 from typing import Any
 
@@ -8,34 +11,59 @@ from numpy.typing import ArrayLike
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import as_seed
 from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
-from qfr.execution.runner import Runner
+from qfr.execution.runner import Readout, Runner
+from qfr.linalg.inverter import Inverter
 from qfr.linalg.options import Options
-from qfr.linalg.qpca import QPCA, LinearTransformer
-from qfr.linalg.solver import Solver
+from qfr.linalg.qpca import NULL_VARIANCE, QPCA, LinearTransformer
+from qfr.linalg.solvers import LinearSolver
 from qfr.linalg.systems import solve_with
 from qfr.result import Result
 
 ICA_STEP = "estimate the mixing matrix with FastICA"
-# A component with less than this share of the first one's variance is rounding error.
-NULL_VARIANCE = 1e-10
 
 
 class QICA(LinearTransformer):
-    """Independent components: x = mean_ + mixing_ s, solved for the sources s by HHL.
+    """Independent components: x = mean_ + mixing_ s, solved for the sources s on circuits.
 
     The paper takes the mixing matrix as known. Here FastICA, which is classical, estimates it from
-    QPCA-whitened data. `checks_` holds the Result of QPCA, then that of the latest `transform`.
+    QPCA-whitened data.
+
+    Args:
+        n_components: How many sources to find. By default, one for each direction with variance.
+        solver: "hhl", or a LinearSolver, for `transform`.
+        tol: The error wanted, of QPCA and of the solver.
+        clock_bits: The clock's size, in place of what `tol` needs.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Attributes:
+        mixing_: One source's pattern to a column.
+        mean_: What was subtracted from each sample.
+        n_components_: The number of sources.
+        checks_: The Result of QPCA, then that of the latest `transform`.
+
+    Example:
+        >>> import numpy as np, qfr
+        >>> sources = np.random.default_rng(0).laplace(size=(500, 2))
+        >>> found = qfr.QICA(2, seed=0).fit_transform(sources @ [[1, 0.5], [0.3, 1]])
+        >>> bool(np.abs(np.corrcoef(sources.T, found.T)[:2, 2:]).max(axis=1).min() > 0.99)
+        True
     """
 
+    @explicit
     def __init__(
         self,
         n_components: int | None = None,
         *,
+        solver: str | LinearSolver = "hhl",
         tol: float | None = None,
         clock_bits: int | None = None,
         backend: Any = None,
@@ -44,6 +72,7 @@ class QICA(LinearTransformer):
         check: bool = True,
     ) -> None:
         self.n_components = n_components
+        self.solver = solver
         self.tol = tol
         self.clock_bits = clock_bits
         self.backend = backend
@@ -52,10 +81,16 @@ class QICA(LinearTransformer):
         self.check = check
 
     @resumable
-    def fit(self, X: ArrayLike, y: None = None) -> "QICA":
+    def fit(self, X: ArrayLike, y: None = None) -> QICA:
+        """Estimate how the sources of X, which has one sample to a row, are mixed."""
+        Options(solver=self.solver)
         samples = self._samples(X, fitting=True)
-        seed = as_seed(self.seed)
-        pca = QPCA(**self.get_params(deep=False) | {"seed": seed}).fit(samples)
+        # Amplitudes have nothing random in them, so two fits should not differ by FastICA's start.
+        steady = self.seed is None and not Readout(self.backend, self.shots).shots
+        seed = 0 if steady else as_seed(self.seed)
+        settings = self.get_params(deep=False) | {"seed": seed}
+        del settings["solver"]
+        pca = QPCA(**settings).fit(samples)
         rank = int(np.sum(pca.explained_variance_ > NULL_VARIANCE * pca.explained_variance_[0]))
         if self.n_components is not None and rank < self.n_components:
             raise InputError(
@@ -78,15 +113,23 @@ class QICA(LinearTransformer):
         # With more samples than sources, the inverse takes fewer runs and gives the same answer.
         many = weights.shape[1] > self.n_components_
         runner = Runner(self.backend, self.shots, self.seed)
-        options = Options(self.tol, self.clock_bits)
+        options = Options(self.tol, self.clock_bits, solver=self.solver)
         rhs = np.eye(self.n_components_) if many else weights
         result = unmix(runner, self.square_mixing_, rhs, options, self.check)
-        self.checks_ = Checks([self.checks_[0], result])
+        self.checks_[1:] = [result]
         return (result.value @ weights if many else result.value).T
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Samples mixed from their sources."""
         return self._weights(X) @ self.mixing_.T + self.mean_
+
+    def __copy__(self) -> QICA:
+        # `transform` may not replace an attribute, so it edits `checks_`: a copy needs its own.
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(
+            {name: copy.copy(v) if name == "checks_" else v for name, v in vars(self).items()}
+        )
+        return twin
 
 
 def estimate_mixing(scores: np.ndarray, variances: np.ndarray, seed: int) -> np.ndarray:
@@ -104,6 +147,6 @@ def estimate_mixing(scores: np.ndarray, variances: np.ndarray, seed: int) -> np.
 def unmix(
     runner: Runner, mixing: np.ndarray, rhs: np.ndarray, options: Options, check: bool
 ) -> Result:
-    """Solve mixing s = rhs by HHL."""
-    solver = Solver(runner, Hamiltonian(mixing, "the mixing matrix"), options)
-    return solve_with(solver, rhs, check, "qica", ICA_STEP)
+    """Solve mixing s = rhs on circuits."""
+    inverter = Inverter(runner, Hamiltonian(mixing, "the mixing matrix"), options)
+    return solve_with(inverter, rhs, check, "qica", ICA_STEP)

@@ -1,24 +1,33 @@
 """Quantum principal component analysis."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qfr._util.validation import as_array, as_choice, as_count, norm
-from qfr.checks import Checks
-from qfr.circuits import DensityOracle, Hamiltonian, Oracle
-from qfr.circuits.hamiltonian import MAX_SIZE
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_array, as_count, norm, require_unmasked
+from qfr.checks import MAX_ERROR, Checks, Objection
+from qfr.circuits import DensityOracle, Oracle, OracleChoice
+from qfr.circuits.operators import MAX_SIZE
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
-from qfr.linalg.eigen import check_eigenpairs, largest_eigenpairs, search_tol
-from qfr.linalg.options import HERMITIAN_SLACK, Options
+from qfr.linalg.accuracy import Allowance
+from qfr.linalg.eigen import compare_eigenpairs, largest_eigenpairs
+from qfr.linalg.options import Options, nearly_hermitian
+from qfr.linalg.search_plan import SearchPlan, oracle_for_search, plan_search, search_tol
 from qfr.result import Result
+
+# A component with less than this share of the first one's variance is rounding error.
+NULL_VARIANCE = 1e-10
 
 
 class LinearTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -33,11 +42,17 @@ class LinearTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _samples(self, X: ArrayLike, *, fitting: bool) -> np.ndarray:
         if not fitting:
             check_is_fitted(self)
+        require_unmasked(X, "X")
+        if sparse.issparse(X):
+            raise InputError("X is a sparse matrix, and centring makes it dense; pass X.toarray()")
         try:
-            least = 2 if fitting else 1
-            return validate_data(self, X, reset=fitting, dtype=float, ensure_min_samples=least)
+            given, least = np.asarray(X) if isinstance(X, np.matrix) else X, 2 if fitting else 1
+            return validate_data(self, given, reset=fitting, dtype=float, ensure_min_samples=least)
         except ValueError as error:
-            raise InputError(str(error).splitlines()[0].rstrip(":")) from error
+            # scikit-learn prints the whole array between its cause and its advice.
+            cause, *rest = str(error).splitlines()
+            advice = [line for line in rest if line.startswith("Reshape")]
+            raise InputError(" ".join([cause, *advice])) from error
 
     def _weights(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
@@ -50,15 +65,46 @@ class LinearTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 class QPCA(LinearTransformer):
     """Principal components by phase estimation, with the attributes of scikit-learn's PCA.
 
-    Phase estimation runs on the smaller of the covariance and Gram matrices. `center=False` is the
-    paper's uncentred covariance, sum x x^T / M, whose first component is the mean. `oracle` is
-    "dense", "trotter", or "density" for exponentiation from copies of the state. The other
-    keywords are those of `eigh`.
+    Phase estimation runs on the smaller of the covariance and Gram matrices. The check holds each
+    component and each variance to 10% of its own size, however small it is beside the first.
 
-    After `fit`, `scores_` holds each sample's projection on each component, and `checks_` the
-    Result of the eigenvalue search.
+    Args:
+        n_components: How many to find. By default, all.
+        center: False gives the paper's uncentred covariance, the mean of x x^T, whose first
+            component is about the mean.
+        tol: The error wanted, relative to the first variance: 1e-6 by default on amplitudes.
+        clock_bits: The clock's size, in place of what `tol` needs.
+        clock: "kaiser" (the default), or "flat" for the textbook clock.
+        oracle: "dense" (the default), "trotter", an Oracle or its class, or "density" for
+            exponentiation from copies of the state, with `steps` copies to an evolution.
+        order: Of the Trotter formula: 1, 2 (the default) or 4.
+        steps: Trotter steps in one evolution. By default, as many as `tol` needs.
+        zooms: How many times close variances may be magnified to separate them.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Attributes:
+        components_: One unit vector to a row, by falling variance.
+        explained_variance_: Their variances.
+        explained_variance_ratio_: Those over the total variance.
+        singular_values_: Of the centred data.
+        noise_variance_: The mean variance of the directions that were left out.
+        mean_: What was subtracted from each sample.
+        n_components_: The number of components.
+        n_samples_: The number of samples that were fitted.
+        scores_: Each fitted sample's projection on each component.
+        checks_: The Result of the eigenvalue search.
+
+    Example:
+        >>> import qfr
+        >>> pca = qfr.QPCA(1, seed=0).fit([[0, 0], [3, 4], [6, 8]])
+        >>> pca.components_.round(4), pca.explained_variance_.round(4), pca.checks_.status
+        (array([[0.6, 0.8]]), array([25.]), 'passed')
     """
 
+    @explicit
     def __init__(
         self,
         n_components: int | None = None,
@@ -67,9 +113,9 @@ class QPCA(LinearTransformer):
         tol: float | None = None,
         clock_bits: int | None = None,
         zooms: int | None = None,
-        clock: str = "kaiser",
-        oracle: str = "dense",
-        order: int = 2,
+        clock: str | None = None,
+        oracle: str | Oracle | OracleChoice | None = None,
+        order: int | None = None,
         steps: int | None = None,
         backend: Any = None,
         shots: int | None = None,
@@ -91,19 +137,26 @@ class QPCA(LinearTransformer):
         self.check = check
 
     @resumable
-    def fit(self, X: ArrayLike, y: None = None) -> "QPCA":
+    def fit(self, X: ArrayLike, y: None = None) -> QPCA:
+        """Find the components of X, which has one sample to a row. Returns the estimator."""
         samples = self._samples(X, fitting=True)
         side = min(samples.shape)
         if side > MAX_SIZE:
             raise InputError(f"X has shape {samples.shape}; one side must be at most {MAX_SIZE}")
         wanted = side if self.n_components is None else self.n_components
         wanted = as_count(wanted, "n_components", 1, side)
-        mean = samples.mean(axis=0) if self.center else np.zeros(samples.shape[1])
-        data = (samples - mean) / np.sqrt(len(samples) - bool(self.center))
+        freedom = len(samples) - bool(self.center)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = samples.mean(axis=0) if self.center else np.zeros(samples.shape[1])
+            data = (samples - mean) / np.sqrt(freedom)
         if not 1e-150 < norm(data) < 1e150:
-            raise InputError("X has no variance that floating point can hold")
+            raise InputError("X has no variance that floating point can hold; rescale it")
         use_gram = len(data) < data.shape[1]
-        result = self._eigenpairs(data.T if use_gram else data, wanted)
+        runner = Runner(self.backend, self.shots, self.seed)
+        options, plan = self._plan(runner, data.T if use_gram else data)
+        result, allowance = largest_eigenpairs(runner, options, plan, wanted)
+        step = "form the covariance or Gram matrix, and map Gram eigenvectors to components"
+        result = replace(result.after(step), name="qpca")
 
         values, vectors = result.value[0][::-1], result.value[1][:, ::-1]
         if use_gram:
@@ -112,9 +165,15 @@ class QPCA(LinearTransformer):
         self.components_ = svd_flip(None, vectors.T.copy(), u_based_decision=False)[1]
         self.explained_variance_ = np.maximum(values, 0)
         self.explained_variance_ratio_ = self.explained_variance_ / norm(data) ** 2
+        self.singular_values_ = np.sqrt(self.explained_variance_ * freedom)
+        left_out = max(norm(data) ** 2 - self.explained_variance_.sum(), 0)
+        self.noise_variance_ = left_out / (side - wanted) if wanted < side else 0.0
         self.mean_ = mean
+        self.n_samples_ = len(samples)
         self.n_components_ = wanted
         self.scores_ = (samples - mean) @ self.components_.T
+        if self.check:
+            result = self._checked(result, allowance, plan.oracle.hamiltonian.matrix, data)
         self.checks_ = Checks([result])
         return self
 
@@ -126,22 +185,79 @@ class QPCA(LinearTransformer):
         """Samples rebuilt from their weights."""
         return self._weights(X) @ self.components_ + self.mean_
 
-    def _eigenpairs(self, factor: np.ndarray, wanted: int) -> Result:
-        """The largest eigenpairs of factor^T factor."""
-        runner = Runner(self.backend, self.shots, self.seed)
-        density = as_choice(self.oracle, "oracle", ("dense", "trotter", "density")) == "density"
-        options = Options(self.tol, self.clock_bits, self.clock)
-        tol = search_tol(runner, options, unitary=not density)
+    def get_covariance(self) -> np.ndarray:
+        """The covariance of probabilistic PCA: the components', and noise in other directions."""
+        check_is_fitted(self)
+        excess = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
+        noise = self.noise_variance_ * np.eye(len(self.mean_))
+        return (self.components_.T * excess) @ self.components_ + noise
+
+    def get_precision(self) -> np.ndarray:
+        """The inverse of `get_covariance()`, taken classically."""
+        return np.linalg.inv(self.get_covariance())
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """Each sample's log-likelihood under probabilistic PCA."""
+        offsets, precision = self._samples(X, fitting=False) - self.mean_, self.get_precision()
+        distances = np.sum(offsets @ precision * offsets, axis=1)
+        return (np.linalg.slogdet(precision / (2 * np.pi))[1] - distances) / 2
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def _plan(self, runner: Runner, factor: np.ndarray) -> tuple[Options, SearchPlan]:
+        """The search for the eigenpairs of factor^T factor."""
         oracle: Oracle
-        if density:
-            oracle = DensityOracle(factor, steps=self.steps, accuracy=tol / 4)
-            upper = oracle.hamiltonian.norm_bound()
+        if self.oracle in ("density", DensityOracle):
+            options = Options(self.tol, self.clock_bits, self.clock, order=self.order)
+            accuracy = search_tol(runner, options, unitary=False) / 4
+            oracle = DensityOracle(factor, steps=self.steps, accuracy=accuracy)
+            upper = oracle.hamiltonian.operator.norm_bound()
         else:
-            options = replace(options, oracle=self.oracle, order=self.order, steps=self.steps)
-            hamiltonian = Hamiltonian(factor.T @ factor, "the covariance", HERMITIAN_SLACK)
-            upper = hamiltonian.norm_bound()
-            oracle = options.oracle_for(hamiltonian, tol * upper / 8)
-        result = largest_eigenpairs(runner, oracle, options, self.zooms, wanted, (0, upper))
-        step = "form the covariance or Gram matrix, and map Gram eigenvectors to components"
-        result = replace(result.after(step), name="qpca")
-        return check_eigenpairs(result, oracle.hamiltonian.matrix) if self.check else result
+            options = Options(
+                self.tol, self.clock_bits, self.clock, self.oracle, self.order, self.steps
+            )
+            covariance = nearly_hermitian(factor.T @ factor, "the covariance")
+            oracle, upper = oracle_for_search(runner, options, covariance)
+        return options, plan_search(runner, options, oracle, (0, upper), self.zooms, own_size=True)
+
+    def _checked(
+        self, result: Result, allowance: Allowance, matrix: np.ndarray, data: np.ndarray
+    ) -> Result:
+        variances, axes = spectrum = np.linalg.eigh(matrix)
+        reference, error = compare_eigenpairs(result.value, matrix, spectrum)
+        real = variances > NULL_VARIANCE * variances[-1]
+        axes = axes[:, real]
+        if len(matrix) < data.shape[1]:
+            axes = data.T @ axes / np.sqrt(variances[real])
+        own = _own_errors(
+            self.explained_variance_, self.components_, reference[0][::-1], variances[real], axes
+        )
+        worst, objection = int(own.argmax()), None
+        if own[worst] > allowance.cap:
+            advice = f"{allowance.advice(own[worst], allowance.cap)}, or keep fewer components"
+            reason = f"component {worst + 1} is off by {own[worst]:.3g} of its own size; {advice}"
+            objection = Objection("inconclusive", reason)
+        checked = allowance.check(result, reference, error, objection)
+        return replace(checked, error=float(max(error, own[worst]))) if objection else checked
+
+
+def _own_errors(
+    found: np.ndarray,
+    components: np.ndarray,
+    truth: np.ndarray,
+    variances: np.ndarray,
+    axes: np.ndarray,
+) -> np.ndarray:
+    """How far each component or its variance is off, beside its own size.
+
+    `axes` holds the true components that have any variance, in columns. A component may lean
+    towards another in proportion as their variances agree, as equal ones fix no direction.
+    """
+    sizes = np.maximum(truth, NULL_VARIANCE * variances[-1] / MAX_ERROR)
+    weights = (components @ axes) ** 2
+    weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
+    gaps = np.abs(np.append(variances, 0) - truth[:, None]) / sizes[:, None]
+    leaning = np.sqrt(np.sum(weights * np.minimum(gaps / MAX_ERROR, 1) ** 2, axis=1))
+    return np.maximum(np.abs(found - truth) / sizes, leaning * (truth >= sizes))

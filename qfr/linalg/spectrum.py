@@ -9,11 +9,12 @@ from qfr._util.validation import as_choice
 from qfr.circuits import Hamiltonian, Table, spectrum_estimation
 from qfr.execution.runner import Runner, register
 from qfr.linalg.arithmetic import log_products
+from qfr.linalg.estimation import TablePlan
 from qfr.linalg.options import Options
 
 METHODS = ("product", "histogram")
 # How a determinant's tolerance is split between the clock and the multiplier.
-SPECTRUM_SHARE, PRODUCT_SHARE = 0.25, 0.7
+_SPECTRUM_SHARE, PRODUCT_SHARE = 0.25, 0.7
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,25 @@ class Spectrum:
     stderr: float
     noise_bound: float
     clock_bits: int
+    oracle: str
     classical_steps: list[str]
+
+
+def plan_spectrum(hamiltonian: Hamiltonian, options: Options, tol: float) -> TablePlan:
+    """The oracle and table that leave the multiplier its share of a determinant's `tol`."""
+    each = _SPECTRUM_SHARE * tol / hamiltonian.size
+    return options.estimation.fit(hamiltonian, each, options.bounds)
 
 
 def read_spectrum(
     runner: Runner, hamiltonian: Hamiltonian, options: Options, tol: float
 ) -> Spectrum:
-    """Cut the histogram into N slices of equal probability, with logs that sum to within `tol`.
+    """Cut the histogram into N slices of equal probability, for a determinant within `tol`.
 
     Slices need no peak to be resolved: where eigenvalues crowd, their errors cancel in the sum.
     """
     size = hamiltonian.size
-    oracle, table, bounds = options.plan(hamiltonian, tol / size)
+    oracle, table, bounds, error, steps = plan_spectrum(hamiltonian, options, tol)
     circuit = spectrum_estimation(oracle, table.clock)
     histogram = runner.distribution(circuit, register(circuit, "clock"), {})
 
@@ -56,11 +64,12 @@ def read_spectrum(
     return Spectrum(
         logs=logs + np.log(table.scale),
         signs=np.where(negative, -1, np.ones(size, int)),
-        stderr=float(per_shot * spread),
+        stderr=float(np.hypot(per_shot * spread, size * error / 2)),
         noise_bound=float(per_shot * 5 * np.ptp(table.values) / 2),
         clock_bits=table.clock.bits,
+        oracle=oracle.name,
         classical_steps=[
-            *options.classical_steps(oracle),
+            *steps,
             "cut the clock's histogram into slices of equal probability",
         ],
     )
@@ -68,18 +77,19 @@ def read_spectrum(
 
 def log_determinants(
     runner: Runner, hamiltonians: Sequence[Hamiltonian], options: Options, tol: float, method: str
-) -> tuple[np.ndarray, list[Spectrum]]:
-    """log|det| of each matrix within `tol`, and the spectra. The matrices have one size."""
+) -> tuple[np.ndarray, np.ndarray, list[Spectrum]]:
+    """Each matrix's log|det| within `tol`, its standard error and its spectrum. Sizes agree."""
     as_choice(method, "method", METHODS)
-    spectra = runner.each(
-        lambda one: read_spectrum(runner, one, options, SPECTRUM_SHARE * tol), hamiltonians
-    )
+    spectra = runner.each(lambda one: read_spectrum(runner, one, options, tol), hamiltonians)
     logs = np.array([spectrum.logs for spectrum in spectra])
+    stderr = np.array([spectrum.stderr for spectrum in spectra])
     if method == "histogram":
-        return logs.sum(axis=1), spectra
+        return logs.sum(axis=1), stderr, spectra
     for spectrum in spectra:
         spectrum.classical_steps.append("split factors into mantissa and exponent, and round them")
-    return log_products(runner, logs, PRODUCT_SHARE * tol), spectra
+    products = log_products(runner, logs, PRODUCT_SHARE * tol)
+    # What the multiplier's rounding did is in plain view, as the factors were read first.
+    return products, np.hypot(stderr, products - logs.sum(axis=1)), spectra
 
 
 def _pool_repeats(logs: np.ndarray, positions: np.ndarray, table: Table) -> np.ndarray:

@@ -1,17 +1,18 @@
 """The trace, by the QFT adder."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from qfr._util.validation import as_square
-from qfr.circuits.hamiltonian import MAX_SIZE
+from qfr.circuits.operators import Matrix, as_diagonal
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
+from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout, Runner
+from qfr.linalg.accuracy import Allowance, as_tol
 from qfr.linalg.arithmetic import add
-from qfr.linalg.options import COARSE_TOL, as_tol
 from qfr.result import Result, worst_error
 
 TRACE_TOL = 1e-9
@@ -20,7 +21,7 @@ TRACE_STEP = "round the diagonal to fixed point"
 
 @resumable
 def trace(
-    A: ArrayLike,
+    A: Matrix,
     *,
     tol: float | None = None,
     backend: Any = None,
@@ -28,18 +29,31 @@ def trace(
     seed: int | None = None,
     check: bool = True,
 ) -> Result:
-    """The trace of any square matrix.
+    """The trace, summed by the Fourier-basis adder.
 
-    The error is relative to the trace or to the largest diagonal entry, whichever is larger.
-    `tol` sets the register's width: 1e-9 by default, 1e-2 on a noisy backend.
+    Args:
+        A: A square matrix of at most 4,096 rows, in any form that `solve` takes.
+        tol: Sets the register's width: 1e-9 by default, 1e-2 on a noisy backend.
+        backend: Where the circuits run. The default is ideal Aer.
+        shots: For each circuit. None reads amplitudes, on ideal Aer.
+        seed: Makes the run repeatable.
+        check: False skips the classical reference.
+
+    Returns:
+        A Result whose error is relative to the trace or to the largest diagonal entry, whichever
+        is larger.
+
+    Example:
+        >>> import qfr
+        >>> float(qfr.trace([[3, 1], [1, -5]]).value)
+        -2.0
     """
     runner = Runner(backend, shots, seed)
-    diagonal = as_square(A, "A", MAX_SIZE).diagonal()
-    return sum_each(runner, diagonal, trace_tol(runner, tol), check)
+    return sum_each(runner, as_diagonal(A, "A"), trace_tol(runner, tol), check)
 
 
 def trace_tol(readout: Readout, tol: float | None) -> float:
-    default = TRACE_TOL if readout.ideal else COARSE_TOL
+    default = TRACE_TOL if readout.ideal else ON_DEVICE.trace_tol
     return default if tol is None else as_tol(tol)
 
 
@@ -54,10 +68,11 @@ def sum_each(runner: Runner, diagonals: np.ndarray, tol: float, check: bool) -> 
     if not np.isfinite(sums).all():
         raise InputError("the trace is too large for floating point; rescale the matrix")
     value, stderr = (part.reshape(diagonals.shape[:-1])[()] for part in (sums, spread))
-    result = runner.result(
-        "trace", value, stderr=stderr, tolerance=tol, classical_steps=[TRACE_STEP]
-    )
+    allowance = Allowance(runner, tol, asked=tol)
+    result = allowance.result("trace", value, stderr=stderr, classical_steps=[TRACE_STEP])
     if not check:
         return result
     reference = diagonals.sum(axis=-1)
-    return result.checked(reference, worst_error(value, reference, np.abs(diagonals).max(axis=-1)))
+    return allowance.check(
+        result, reference, worst_error(value, reference, np.abs(diagonals).max(axis=-1))
+    )

@@ -1,27 +1,37 @@
-"""Each algorithm's resources from its size alone, by formulas that are tested on built circuits."""
+"""Each algorithm's resources from its size alone: its own plan, for a matrix with no entries."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from typing import Any
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count, as_number, qubits_for
-from qfr.circuits import Bounds, Table, costs
+from qfr.circuits import Bounds, Fourier, Hamiltonian
+from qfr.circuits.arithmetic import Multiplier
+from qfr.circuits.encoding import Encoding
+from qfr.circuits.inversion import applied_cx
+from qfr.circuits.operators import SizeOnly
+from qfr.circuits.phase_estimation import estimation_cx, spectrum_cx
+from qfr.errors import InputError
 from qfr.execution import Estimate
 from qfr.execution.cost.prediction import Shape, predict
 from qfr.execution.runner import Readout
-from qfr.linalg.arithmetic import ADDER_BLOCK, addend_bits, mantissa_bits
+from qfr.linalg.arithmetic import addend_bits, adder_tree, mantissa_bits
 from qfr.linalg.divergences import stage_tols
-from qfr.linalg.eigen import plan_search
 from qfr.linalg.options import Options
-from qfr.linalg.solver import efficiency_for
-from qfr.linalg.spectrum import PRODUCT_SHARE, SPECTRUM_SHARE
+from qfr.linalg.search_plan import oracle_for_search, plan_search
+from qfr.linalg.spectrum import PRODUCT_SHARE, plan_spectrum
 from qfr.linalg.traces import trace_tol
-from qfr.optimize.solvers import DEFAULT_SHOTS, DEVICE_SETTINGS, Settings
+from qfr.optimize import Qaoa
+from qfr.optimize.solvers import DEFAULT_SHOTS
 
 ALGORITHMS = ("encode", "solve", "inv", "eigh", "trace", "det", "divergence", "qaoa")
 MAX_SIZE = 2**40
 Plan = tuple[list[Shape], int]
 
 
+@explicit
 def resources(
     algorithm: str,
     size: int,
@@ -33,65 +43,81 @@ def resources(
     backend: Any = None,
     shots: int | None = None,
 ) -> Estimate:
-    """What `algorithm` costs on a dense input of `size` entries, rows or variables.
+    """What an algorithm costs on a dense input, from its size alone. No circuit is built.
 
-    Matrices are real and positive definite, and `condition` bounds their condition number. QAOA
-    has the standard mixer, `depth` layers and `edges` couplings (by default, all pairs).
+    Args:
+        algorithm: "encode", "solve", "inv", "eigh", "trace", "det", "divergence" or "qaoa".
+        size: The number of entries, rows or variables.
+        condition: Bounds the condition number of the matrices, which are real and definite.
+        tol: As for the algorithm itself. QAOA has none.
+        edges: QAOA's couplings. By default, all pairs.
+        depth: QAOA's layers, with the standard mixer.
+        backend: The device whose routing and errors are allowed for.
+        shots: For each circuit.
+
+    Returns:
+        An Estimate of the qubits, gates and circuits, and on a device of the time and fidelity.
+
+    Example:
+        >>> import qfr
+        >>> qfr.resources("solve", 1024, tol=0.01).qubits
+        16
     """
     as_choice(algorithm, "algorithm", ALGORITHMS)
-    bounds = Bounds(1, as_number(condition, "condition", 1), 1)
-    size = as_count(size, "size", 2, MAX_SIZE)
-    formulas = _Formulas(size, bounds, Options(tol), Readout(backend, shots))
-    plan = formulas.qaoa(edges, depth) if algorithm == "qaoa" else getattr(formulas, algorithm)()
+    unused = {"tol": tol} if algorithm == "qaoa" else {"edges": edges, "depth": depth}
+    if given := [name for name, value in unused.items() if value is not None]:
+        raise InputError(f"{' and '.join(given)} would have no effect on {algorithm}")
+    options = Options(tol, bounds=Bounds(1, as_number(condition, "condition", 1), 1))
+    matrix = Hamiltonian(SizeOnly(as_count(size, "size", 2, MAX_SIZE)))
+    shapes = _Shapes(matrix, options, Readout(backend, shots))
+    plan = shapes.qaoa(edges, depth) if algorithm == "qaoa" else getattr(shapes, algorithm)()
     return predict(backend, *plan)
 
 
 @dataclass(frozen=True)
-class _Formulas:
-    """Each method gives the circuits of one algorithm, and its number of rounds."""
+class _Shapes:
+    """Each method gives the circuits of one algorithm's plan, and its number of rounds."""
 
-    size: int
-    bounds: Bounds
+    matrix: Hamiltonian
     options: Options
     readout: Readout
 
     @property
+    def size(self) -> int:
+        return self.matrix.size
+
+    @property
     def system(self) -> int:
-        return qubits_for(self.size)
+        return self.matrix.num_qubits
 
     @property
     def shots(self) -> int:
         return self.readout.shots or 0
 
     def encode(self) -> Plan:
-        cx = costs.encoding_cx(self.system)
+        cx = Encoding.most_cx(self.system)
         return [Shape("amplitude_encoding", self.system, cx, self.system, self.shots)], 1
 
-    def solve(self, tol: float | None = None, copies: int = 1) -> Plan:
-        tol = tol or self.options.tol_for(self.readout)
-        efficiency = efficiency_for(self.readout, self.options)
-        clock = self.options.table(self.bounds, tol, efficiency).clock
-        shapes = []
+    def solve(self, copies: int = 1) -> Plan:
+        inversion, shapes = self.options.inversion(self.matrix, self.readout), []
         for pointer in (False, True) if self.shots else (False,):
-            qubits = self.system + clock.bits + 1 + pointer
-            cx = costs.hhl_cx(self.system, clock.bits, clock.taper > 0, pointer)
-            shapes.append(Shape("hhl", qubits, cx, qubits, self.shots, copies))
+            qubits = inversion.system_qubits + len(inversion.success) + pointer
+            cx = applied_cx(inversion, pointer)
+            shapes.append(Shape(inversion.name, qubits, cx, qubits, self.shots, copies))
         return shapes, 1
 
     def inv(self) -> Plan:
         return self.solve(copies=self.size)
 
     def eigh(self) -> Plan:
-        clock, zooms, exact = plan_search(self.readout, self.options, None, (-1, 1))
+        oracle, upper = oracle_for_search(self.readout, self.options, self.matrix)
+        plan = plan_search(self.readout, self.options, oracle, (-upper, upper))
         # From counts, each eigenpair takes a pass at every zoom, and two circuits for its signs.
-        passes = self.size * (1 if exact else zooms + 1)
+        passes = self.size * (1 if plan.amplitudes else plan.usual_zooms + 1)
         shapes = []
-        for pointer in (False,) if exact else (False, True):
-            qubits = self.system + clock.bits + pointer
-            cx = costs.encoding_cx(self.system, pointer) + 2 * costs.unitary_cx(self.system)
-            cx += costs.estimation_cx(self.system, clock.bits, True, pointer)
-            cx += 2 * clock.bits * pointer
-            copies = passes * (1 + pointer)
+        for pointer in (False,) if plan.amplitudes else (False, True):
+            qubits = self.system + plan.clock.bits + oracle.ancillas + pointer
+            cx, copies = estimation_cx(oracle, plan.clock, pointer), passes * (1 + pointer)
             shapes.append(Shape("phase_estimation", qubits, cx, qubits, self.shots, copies))
         return shapes, 2 * passes
 
@@ -102,36 +128,37 @@ class _Formulas:
 
     def det(self, tol: float | None = None, copies: int = 1) -> Plan:
         tol = tol or self.options.tol_for(self.readout, "product")
-        table: Table = self.options.table(self.bounds, SPECTRUM_SHARE * tol / self.size)
+        oracle, table, *_ = plan_spectrum(self.matrix, self.options, tol)
         ticks, bits = table.clock.bits, mantissa_bits(self.size, PRODUCT_SHARE * tol)
-        cx = costs.estimation_cx(self.system, ticks, table.clock.taper > 0)
-        spectrum = self.system + ticks, cx, ticks, self.shots, copies, costs.fourier_cx(ticks)
-        product = 3 * bits, costs.multiplier_cx(bits), 2 * bits, self.readout.votes or 0
+        qubits = self.system * (1 if oracle.diagonal else 2) + ticks + oracle.ancillas
+        spectrum = qubits, spectrum_cx(oracle, table.clock), ticks, self.shots, copies
+        product = 3 * bits, Multiplier.most_cx(bits), 2 * bits, self.readout.votes or 0
+        products = copies * (self.size - 1)
         shapes = [
-            Shape("spectrum_estimation", *spectrum),
-            Shape("qft_multiplier", *product, copies * (self.size - 1), costs.fourier_cx(2 * bits)),
+            Shape("spectrum_estimation", *spectrum, Fourier(ticks).cx_count()),
+            Shape("qft_multiplier", *product, products, Fourier(2 * bits).cx_count()),
             *self._sum(2 * self.size - 1, 3, copies),
         ]
         return shapes, self.system + 2
 
     def divergence(self) -> Plan:
-        tol, inverse_tol, log_tol = stage_tols(self.readout, self.options, self.size, "product")
-        shapes, rounds = self.det(log_tol, 2)
-        bits = addend_bits(self.size, tol / (8 * self.size**2 * self.bounds.condition))
-        trace = self._sum(self.size, bits)
-        return [*shapes, *self.solve(inverse_tol, self.size)[0], *trace], rounds + 1
+        tols = stage_tols(self.readout, self.options, self.size, "product")
+        shapes, rounds = self.det(tols.logdet, 2)
+        inverse = replace(self, options=replace(self.options, tol=tols.inverse)).inv()[0]
+        bits = addend_bits(self.size, tols.trace(self.size, 1 / self.options.bounds.condition))
+        return [*shapes, *inverse, *self._sum(self.size, bits)], rounds + 1
 
     def qaoa(self, edges: int | None, depth: int | None) -> Plan:
         pairs = self.size * (self.size - 1) // 2
         edges = pairs if edges is None else as_count(edges, "edges", 0, pairs)
-        usual = Settings.depth if self.readout.ideal else DEVICE_SETTINGS["depth"]
-        cx = 2 * edges * as_count(usual if depth is None else depth, "depth")
+        cx = 2 * edges * Qaoa(depth=depth).layers(self.readout.ideal)
         return [Shape("qaoa", self.size, cx, self.size, self.shots or DEFAULT_SHOTS)], 1
 
     def _sum(self, count: int, bits: int, copies: int = 1) -> list[Shape]:
         """The adders for `count` addends of `bits` bits."""
-        addends = count if count <= 2 * ADDER_BLOCK else ADDER_BLOCK
-        runs, width = -(-count // addends), bits + qubits_for(addends) + 1
-        cx = costs.fourier_cx(width)
-        shape = Shape("qft_adder", width, cx, width, self.readout.votes or 0, copies * runs, cx)
-        return [shape, *(self._sum(runs, width - 1, copies) if runs > 1 else [])]
+        shapes, votes = [], self.readout.votes or 0
+        for runs, addends in adder_tree(count):
+            bits += qubits_for(addends)
+            cx = Fourier(bits + 1).cx_count()
+            shapes.append(Shape("qft_adder", bits + 1, cx, bits + 1, votes, copies * runs, cx))
+        return shapes

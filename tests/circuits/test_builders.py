@@ -11,7 +11,7 @@ from scipy.linalg import expm
 from qfr import InputError
 from qfr import circuits as qc
 from qfr.circuits.arithmetic import signed
-from qfr.circuits.density import PartialSwaps
+from qfr.circuits.oracles.density import PartialSwaps
 from qfr.execution import synthesise
 from qfr.execution.runner import register
 from tests.matrices import random_matrix

@@ -10,7 +10,6 @@ from qfr import circuits as qc
 from qfr.circuits.arithmetic import adder_template, multiplier_template
 from qfr.execution import synthesise
 from qfr.execution.runner import Runner, register
-from qfr.linalg.solver import readout
 from tests.matrices import random_matrix
 
 RNG = np.random.default_rng(1)
@@ -102,7 +101,7 @@ def test_any_vector_encodes_in_both_lowerings(entries):
 
 def test_staged_run_equals_a_whole_one(rng):
     circuit = hhl(qc.DenseOracle(random_matrix(rng, 64, 2, "hermitian")), rng.normal(size=64))
-    staged = Runner().amplitudes(circuit, *readout(circuit))
+    staged = Runner().amplitudes(circuit, range(6), {6: 0, 7: 0, 8: 0, 9: 1})
     np.testing.assert_allclose(staged, Statevector(circuit).data[512 : 512 + 64], atol=1e-9)
 
 

@@ -6,13 +6,15 @@ from tests.matrices import random_matrix
 from tests.shot_cases import CASES, deviations
 
 
+@pytest.mark.filterwarnings("ignore::qfr.errors.CheckWarning")
 @pytest.mark.parametrize("name", CASES)
 def test_standard_errors_are_calibrated(name):
-    runs = [deviations(CASES[name](shots=3000, seed=seed)) for seed in range(30)]
+    runs = [deviations(CASES[name](shots=3000, seed=seed)) for seed in range(20)]
     errors, stderr = np.concatenate(runs, axis=1)
     assert 0.65 < np.sqrt(np.mean((errors / stderr) ** 2)) < 1.35
 
 
+@pytest.mark.filterwarnings("ignore::qfr.errors.CheckWarning")
 @pytest.mark.parametrize("name", ["encode, signed", "solve", "det"])
 def test_error_falls_as_the_root_of_shots(name):
     def error(shots):

@@ -122,7 +122,8 @@ def test_observables_need_no_tomography(kind, rng):
     x, observable = np.linalg.solve(matrix, b), SparsePauliOp(["ZX", "IY"], [1, 0.5])
     measured = expectation(matrix, b, observable)
     assert measured.value == pytest.approx(np.vdot(x, observable.to_matrix() @ x).real, abs=1e-6)
-    assert measured.resources.runs == 1
+    assert measured.resources.runs == 2
+    assert expectation(matrix, b, observable.to_matrix()).resources.runs == 1
     assert overlap(matrix, b, c).value == pytest.approx(c @ x, abs=1e-6)
 
 
@@ -144,7 +145,7 @@ def test_observables_need_no_tomography(kind, rng):
         (np.eye(2), [1, 1], {"clock_bits": 40}, "42 qubits and .* GiB.*clock_bits"),
         (np.diag([1, 1e-12]), [1, 1], {}, "qubits and .* GiB.*condition number"),
         (np.diag([1, 1e-6]), [1, 1], {}, "clock qubits"),
-        (sparse.eye(10**6), [1], {}, "20 system qubits.*GiB"),
+        (sparse.eye(10**6), np.ones(10**6), {}, "20 system qubits.*GiB"),
     ],
 )
 def test_refusals(matrix, b, options, message):

@@ -11,13 +11,14 @@ from qiskit.circuit import CircuitInstruction, Instruction, Parameter
 from qiskit.circuit.library import HGate
 
 from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
-from qfr.circuits.density import PartialSwaps
 from qfr.circuits.encoding import Encoding
+from qfr.circuits.oracles.density import PartialSwaps
+from qfr.circuits.oracles.powers import ControlledPower
 from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
-from qfr.circuits.trotter import TrotterPower
 
 _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
 _FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}
+_STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
 STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
 
 
@@ -67,8 +68,10 @@ class NativeProgram:
             return gate
         if isinstance(gate, PhaseTable):
             return _Raw("diagonal", gate.num_qubits, np.exp(1j * gate.angles).tolist())
-        if isinstance(gate, BasisChange | TrotterPower):
-            return _Raw("unitary", gate.num_qubits, [np.asarray(gate, dtype=complex)])
+        if gate.name in _STATEVECTOR_ONLY and self.method == STATEVECTOR:
+            return gate
+        if isinstance(gate, BasisChange):
+            return _Raw("unitary", gate.num_qubits, [gate.matrix])
         if isinstance(gate, RotationTable) and self.method == STATEVECTOR:
             cos, sin = np.cos(gate.angles / 2), np.sin(gate.angles / 2)
             rotations = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2).astype(complex)
@@ -92,6 +95,8 @@ class NativeProgram:
             return [(_Raw(name, gate.num_qubits, [gate.angle]), range(gate.num_qubits))]
         if isinstance(gate, Fourier) and self.method != MPS and gate.reach >= gate.num_qubits:
             return _fourier_tables(gate.num_qubits, gate.sign, table_qubits - 1)
+        if isinstance(gate, ControlledPower) and gate.matrix is not None:
+            return [(BasisChange(gate.matrix).controlled(), range(gate.num_qubits))]
         if isinstance(gate, PartialSwaps):
             channel = _Raw("superop", gate.width + 1, [gate.superoperator()])
             return [(channel, range(gate.width + 1))]

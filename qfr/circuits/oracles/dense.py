@@ -1,39 +1,16 @@
-"""What phase estimation needs from a Hamiltonian, and the exact way to provide it."""
+"""The exact oracle, from the matrix's eigenvectors."""
 
-from abc import ABC, abstractmethod
+from __future__ import annotations
+
 from functools import cached_property
+from typing import Any
 
-from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
 from qfr.circuits.blocks import BasisChange, PhasePowers
 from qfr.circuits.clock import Clock
-from qfr.circuits.hamiltonian import Hamiltonian
-
-
-class Oracle(ABC):
-    """Controlled powers of U = exp(2 pi i time A), between `enter` and `leave`."""
-
-    name: str
-    classical_steps: tuple[str, ...]
-    #: True where the powers act on eigenvector indices, in the basis that `enter` changes to.
-    diagonal = False
-    #: Qubits that are reset and reused. An oracle that needs any is not unitary.
-    work_qubits = 0
-
-    def __init__(self, hamiltonian: Hamiltonian | ArrayLike) -> None:
-        given = hamiltonian
-        self.hamiltonian = given if isinstance(given, Hamiltonian) else Hamiltonian(given)
-
-    def enter(self, circuit: QuantumCircuit, system: list) -> None:  # noqa: B027
-        """Append whatever must come before the first power."""
-
-    def leave(self, circuit: QuantumCircuit, system: list) -> None:  # noqa: B027
-        """Append whatever must come after the last power."""
-
-    @abstractmethod
-    def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
-        """Append U^(zoom t) on `system` (then the work qubits), where `ticks` holds t."""
+from qfr.circuits.costs import unitary_cx
+from qfr.circuits.oracles.base import Oracle
 
 
 class DenseOracle(Oracle):
@@ -41,6 +18,14 @@ class DenseOracle(Oracle):
 
     One basis change serves every power. Cost on n system and m clock qubits: two n-qubit
     unitaries (about 4^n / 2 CX each), and (m + 1) 2^n - 2 CX for each pass of the clock.
+
+    Args:
+        hamiltonian: The matrix, of at most 4,096 rows.
+
+    Example:
+        >>> from qfr.circuits import Clock, DenseOracle
+        >>> DenseOracle([[2, 1], [1, 3]]).cx_count(Clock(bits=4, time=0.2))
+        8
     """
 
     name = "dense"
@@ -53,11 +38,26 @@ class DenseOracle(Oracle):
         return BasisChange(basis.conj().T, "to eigenbasis"), BasisChange(basis, "from eigenbasis")
 
     def enter(self, circuit: QuantumCircuit, system: list) -> None:
+        """Append V^H."""
         circuit.append(self._basis_changes[0], system)
 
     def leave(self, circuit: QuantumCircuit, system: list) -> None:
+        """Append V."""
         circuit.append(self._basis_changes[1], system)
 
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
+        """Append every power of the diagonal as one block."""
         turns = self.hamiltonian.eigenbasis[0] * clock.time * clock.zoom
         circuit.append(PhasePowers(turns, clock.bits), [*system, *ticks])
+
+    def cx_count(self, clock: Clock) -> int:
+        """By formula, so that it holds for sizes that cannot be built."""
+        return PhasePowers.most_cx(self.hamiltonian.num_qubits, clock.bits)
+
+    def frame_cx(self) -> int:
+        """The two basis changes, by formula."""
+        return 2 * unitary_cx(self.hamiltonian.num_qubits)
+
+    def run_key(self) -> Any:
+        """The matrix."""
+        return self.hamiltonian

@@ -1,7 +1,10 @@
 """Density-matrix exponentiation from copies of a state (Lloyd, Mohseni and Rebentrost)."""
 
+from __future__ import annotations
+
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +15,8 @@ from qfr._util.validation import as_array, as_count, norm, qubits_for
 from qfr.circuits.blocks import Deferred, Repeat
 from qfr.circuits.clock import Clock
 from qfr.circuits.encoding import Encoding
-from qfr.circuits.oracles import Oracle
+from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.oracles.base import Oracle
 from qfr.errors import InputError
 
 MAX_DENSITY_SIZE = 8
@@ -58,12 +62,20 @@ class PartialSwaps(Instruction):
 class DensityOracle(Oracle):
     """U for A = F^T F, from copies of rho = A / Tr A, which is the encoded F with its rows ignored.
 
-    One U uses `steps` copies, and the error falls as 1 / steps. Without `steps`, takes enough to
-    keep the disturbance over a whole pass of the clock under `accuracy`.
+    Args:
+        factor: F, with at most 8 columns.
+        steps: The copies in one U. The error falls as 1 / steps.
+        accuracy: Without `steps`, the disturbance allowed over a whole pass of the clock.
+
+    Example:
+        >>> from qfr.circuits import DensityOracle
+        >>> DensityOracle([[0.6, 0.8]], steps=2).unitary
+        False
     """
 
     name = "density"
-    classical_steps = ()
+    exact = False
+    unitary = False
 
     def __init__(self, factor: ArrayLike, *, steps: int | None = None, accuracy: float = 1e-3):
         rows = as_array(factor, "the data", real=True)
@@ -78,9 +90,19 @@ class DensityOracle(Oracle):
         self._trace = float(norm(rows)) ** 2
         padding = [(0, 2 ** qubits_for(side) - side) for side in rows.shape]
         self._purification = np.pad(rows, padding) / norm(rows)
-        self.work_qubits = qubits_for(self._purification.size)
+        self.ancillas = qubits_for(self._purification.size)
+
+    @classmethod
+    def of(cls, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
+        """Refuses: this oracle is made from data, and not from their covariance."""
+        raise InputError("the density oracle needs copies of a state, so only QPCA takes it")
+
+    def run_key(self) -> Any:
+        """The data and the settings."""
+        return self._purification, self._trace, self._steps, self._accuracy
 
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
+        """Append one run of partial swaps for each clock qubit."""
         angle = 2 * np.pi * clock.time * self._trace
         steps = self._steps or math.ceil(angle**2 * clock.zoom * clock.bins / self._accuracy)
         width = self.hamiltonian.num_qubits

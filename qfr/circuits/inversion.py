@@ -1,0 +1,216 @@
+"""What every linear solver makes: a unitary that applies A^-1 when its ancillas signal success.
+
+Loading b, sharing a circuit among columns, reading signs and amplifying are the same for all.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit, QuantumRegister
+
+from qfr._util.validation import as_array, as_count, as_number, qubits_for
+from qfr.circuits.control import as_unitary, controlled
+from qfr.circuits.costs import circuit_cx
+from qfr.circuits.encoding import Encoding, Reference, as_state
+from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.states import (
+    State,
+    VectorState,
+    add_register,
+    as_prepared,
+    as_scale,
+    as_success,
+    flip_sign,
+    signal_success,
+)
+from qfr.errors import InputError
+
+
+class Inversion(ABC):
+    """|b>|0> -> scale A^-1 |b> |success> + (other values of the ancillas), for every b.
+
+    If the system has one qubit more than A's rows need, as a dilated Hamiltonian's has, b goes in
+    where that top qubit is 0 and the solution comes out where it is 1. `CircuitInversion` is the
+    ready-made form, for a circuit that is already built.
+
+    Attributes:
+        name: What the circuits are called.
+        system_qubits: The width of the system register.
+        success: For each ancilla, the bit that signals success.
+        scale: The factor in front of A^-1.
+        error: A bound on the relative error of that map, which standard errors take in.
+        upper: A bound on A's norm, if one is at hand. It sets the least success amplitude.
+        oracle: The name of the oracle that it is built on, for the provenance.
+        classical_steps: The classical work that went into it.
+        details: Anything else that a Result should carry.
+    """
+
+    name: str = "inversion"
+    system_qubits: int
+    success: tuple[int, ...]
+    scale: float
+    error: float = 0.0
+    upper: float | None = None
+    oracle: str | None = None
+    classical_steps: Sequence[str] = ()
+    details: Mapping[str, Any] = {}
+
+    @abstractmethod
+    def circuit(self) -> QuantumCircuit:
+        """The unitary. Its first register is `system`, and the others are the ancillas."""
+
+    def bypassed(self) -> QuantumCircuit:
+        """With one more, last qubit: the same where that is 1, and a sure success where it is 0.
+
+        Signs are read from counts with this. By default every gate is controlled, so a solver
+        that knows a cheaper way should say so here.
+        """
+        circuit = controlled(self.circuit())
+        ancillas = circuit.qubits[self.system_qubits : -1]
+        signal_success(circuit, ancillas, self.success, circuit.qubits[-1])
+        return circuit
+
+    def least_amplitude(self, hamiltonian: Hamiltonian) -> float:
+        """No unit vector has a smaller success amplitude. Its inverse bounds A's condition."""
+        return min(abs(self.scale) / (self.upper or hamiltonian.operator.norm_bound()), 1)
+
+    def cx_count(self, pointer: bool = False) -> int:
+        """The CX gates of `circuit`, or with a `pointer` those of `bypassed`."""
+        return circuit_cx(self.bypassed() if pointer else self.circuit())
+
+
+class CircuitInversion(Inversion):
+    """An Inversion from a finished circuit.
+
+    Args:
+        circuit: A unitary on the system's qubits, then the ancillas.
+        success: For each ancilla, the bit that signals success.
+        scale: On success the circuit applies `scale` A^-1.
+        error: A bound on the relative error of that.
+        classical_steps: The classical work that went into the circuit.
+
+    Example:
+        >>> import numpy as np
+        >>> from qiskit import QuantumCircuit
+        >>> from qfr.circuits import CircuitInversion
+        >>> halve = QuantumCircuit(2)  # the inverse of diag(1, 2), when qubit 1 stays 0
+        >>> _ = halve.cry(2 * np.arccos(1 / 2), 0, 1)
+        >>> CircuitInversion(halve, success=[0], scale=1).cx_count()
+        2
+    """
+
+    def __init__(
+        self,
+        circuit: QuantumCircuit,
+        *,
+        success: Sequence[int],
+        scale: float,
+        error: float = 0.0,
+        classical_steps: Sequence[str] = (),
+    ) -> None:
+        self.success = as_success(success, circuit)
+        self.system_qubits = circuit.num_qubits - len(self.success)
+        self.scale = as_scale(scale)
+        self.error = as_number(error, "error")
+        self.classical_steps = tuple(classical_steps)
+        self._circuit = QuantumCircuit(QuantumRegister(self.system_qubits, "system"))
+        add_register(self._circuit, len(self.success), "ancilla")
+        self._circuit.compose(as_unitary(circuit, "the solver's circuit"), inplace=True, copy=False)
+
+    def circuit(self) -> QuantumCircuit:
+        """The circuit that was given, with its registers named."""
+        return self._circuit
+
+
+class Solution(State):
+    """A^-1 b as a State. Its ancillas are the dilation's qubit, b's, and the inversion's."""
+
+    def __init__(self, hamiltonian: Hamiltonian, inversion: Inversion, b: State) -> None:
+        self._hamiltonian, self._inversion, self._b = hamiltonian, inversion, b
+        self.circuit = applied(inversion, b)
+        self.num_qubits = qubits_for(hamiltonian.size)
+        self._extra = inversion.system_qubits - self.num_qubits
+        self.success = (*[1] * self._extra, *b.success, *inversion.success)
+        self.scale = inversion.scale * b.scale
+        self.real = hamiltonian.real and b.real
+        least = inversion.least_amplitude(hamiltonian)
+        self.amplitude, self.error = least * b.amplitude, inversion.error + b.error / least
+
+    def vector(self) -> np.ndarray:
+        return self._hamiltonian.operator.solve(self._b.vector()[: self._hamiltonian.size])
+
+    def load(
+        self, circuit: QuantumCircuit, system: list, ancillas: list, reference: Reference | None
+    ) -> list:
+        if reference is None or self._extra:
+            return super().load(circuit, system, ancillas, reference)
+        # The solver's own bypass is far cheaper than a control on each of its gates.
+        split = len(self._b.success)
+        pointer = self._b.load(circuit, system, ancillas[:split], reference)
+        on = [*system[: self.num_qubits], *ancillas[split:], *pointer]
+        circuit.compose(self._inversion.bypassed(), on, inplace=True, copy=False)
+        return pointer
+
+
+def as_right_hand_side(b: ArrayLike | QuantumCircuit | State, size: int) -> np.ndarray | State:
+    """A State, a vector of `size` entries, or a matrix of `size` rows."""
+    if isinstance(b, State | QuantumCircuit):
+        return as_prepared(b, "b", size, exactly=True)
+    array = as_array(b, "b")
+    if array.ndim not in (1, 2) or len(array) != size:
+        raise InputError(f"b must have {size} rows to match A, not shape {array.shape}")
+    return array
+
+
+def applied(
+    inversion: Inversion, b: np.ndarray | State, rounds: int = 0, reference: Reference | None = None
+) -> QuantumCircuit:
+    """The inversion run on b, or on all its columns at once, and amplified `rounds` times.
+
+    Registers: `system`, `column` for several right-hand sides, `source` for b's own ancillas, the
+    inversion's ancillas, `pointer` with a reference.
+    """
+    body = inversion.circuit()
+    system, *others = body.qregs
+    circuit, count = QuantumCircuit(system, name=inversion.name), 1
+    if not isinstance(b, State):
+        columns = b.reshape(len(b), -1).T
+        padded = np.pad(columns, [(0, 0), (0, 2**system.size - len(b))])
+        b, count = VectorState(as_state(padded, "b")), len(columns)
+    loaded = [*system, *add_register(circuit, qubits_for(count) if count > 1 else 0, "column")]
+    source = add_register(circuit, len(b.success), "source")
+    for register in others:
+        circuit.add_register(register)
+    pointer = b.load(circuit, loaded, source, reference)
+    on = [*body.qubits, *pointer]
+    circuit.compose(inversion.bypassed() if pointer else body, on, inplace=True, copy=False)
+    if as_count(rounds, "rounds", 0):
+        ancillas = [*source, *body.qubits[system.size :]]
+        _amplify(circuit, rounds, ancillas, [*b.success, *inversion.success], pointer)
+    return circuit
+
+
+def applied_cx(inversion: Inversion, pointer: bool = False) -> int:
+    """The CX gates of `applied` for one real vector, with nothing built."""
+    return Encoding.most_cx(inversion.system_qubits, pointer) + inversion.cx_count(pointer)
+
+
+def _amplify(
+    circuit: QuantumCircuit, rounds: int, ancillas: list, success: list[int], pointer: list
+) -> None:
+    """Append (-A S_0 A^-1 S_success)^rounds, acting only where the pointer, if any, is 1."""
+    forward = circuit.copy()
+    if pointer:
+        del forward.data[0]  # the pointer's own rotation is not part of A
+    backward, raised = forward.inverse(), [1] * len(pointer)
+    for _ in range(rounds):
+        flip_sign(circuit, ancillas + pointer, success + raised)
+        circuit.compose(backward, inplace=True, copy=False)
+        flip_sign(circuit, circuit.qubits, [0] * (circuit.num_qubits - len(pointer)) + raised)
+        circuit.compose(forward, inplace=True, copy=False)
+        flip_sign(circuit, pointer, raised)

@@ -1,0 +1,90 @@
+"""Turning the keyword `oracle` into something that can make one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.oracles.base import Oracle
+from qfr.circuits.oracles.dense import DenseOracle
+from qfr.circuits.oracles.density import DensityOracle
+from qfr.circuits.oracles.trotter import Trotter
+from qfr.errors import InputError
+
+
+@runtime_checkable
+class OracleChoice(Protocol):
+    """Makes an Oracle for any matrix. Every subclass of Oracle is one, and so is `Trotter()`."""
+
+    @property
+    def name(self) -> str:
+        """As for Oracle."""
+
+    @property
+    def exact(self) -> bool:
+        """As for Oracle."""
+
+    @property
+    def diagonal(self) -> bool:
+        """As for Oracle. Bounds then come from its eigenvalues, and otherwise from products."""
+
+    def of(self, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
+        """An oracle for `hamiltonian` that moves no eigenvalue by more than `accuracy`."""
+
+
+ORACLES: dict[str, Any] = {"dense": DenseOracle, "trotter": Trotter(), "density": DensityOracle}
+
+
+def as_oracle_choice(
+    oracle: Any, order: int | None = None, steps: int | None = None
+) -> OracleChoice:
+    """The choice that a name, an Oracle or a class stands for, with Trotter's two keywords."""
+    given = {k: value for k, value in {"order": order, "steps": steps}.items() if value is not None}
+    if given and oracle != "trotter":
+        raise InputError(
+            f"{' and '.join(given)} would have no effect with this oracle: use oracle='trotter'"
+        )
+    if given or oracle is Trotter:
+        return Trotter(**given)
+    if oracle is None or isinstance(oracle, str):
+        choice = ORACLES.get("dense" if oracle is None else oracle)
+    else:
+        choice = _Made(oracle) if isinstance(oracle, Oracle) else oracle
+    if not isinstance(choice, OracleChoice):
+        names = ", ".join(map(repr, ORACLES))
+        raise InputError(f"oracle must be one of {names}, or an Oracle, not {oracle!r}")
+    return choice
+
+
+@dataclass(frozen=True)
+class _Made:
+    """An oracle that was made beforehand, and so serves only its own matrix."""
+
+    oracle: Oracle
+
+    @property
+    def name(self) -> str:
+        return self.oracle.name
+
+    @property
+    def exact(self) -> bool:
+        return self.oracle.exact
+
+    @property
+    def diagonal(self) -> bool:
+        return self.oracle.diagonal
+
+    def of(self, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
+        own, other = self.oracle.hamiltonian, hamiltonian
+        if (own.size, own.dilated) == (other.size, other.dilated):
+            probe = np.random.default_rng(0).normal(size=own.size)
+            first, second = own.operator.apply(probe), other.operator.apply(probe)
+            if np.abs(first - second).max() <= 1e-5 * np.abs(first).max():
+                return self.oracle
+        raise InputError(
+            f"the oracle was made for another matrix than {hamiltonian.name}; pass its class, "
+            "and each matrix gets its own"
+        )

@@ -1,0 +1,70 @@
+"""Controlled powers of one step, which a simulator need not repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate
+
+from qfr.circuits.blocks import Deferred, Repeat
+
+
+class Step(NamedTuple):
+    """How to build a step under a last control qubit, and its uncontrolled matrix if small."""
+
+    build: Callable[[], QuantumCircuit]
+    matrix: np.ndarray | None
+
+
+class ControlledPower(Gate):
+    """A step applied `count` times under one control; its inverse if `count` is negative.
+
+    Qubits: the system, then the control. Cost: |count| controlled steps.
+    `matrix` is the uncontrolled power, multiplied out for ideal Aer.
+    """
+
+    def __init__(
+        self, width: int, build: Callable[[], QuantumCircuit], count: int, matrix: np.ndarray | None
+    ) -> None:
+        self.build = build
+        self.count = count
+        self.matrix = matrix
+        super().__init__("controlled_power", width + 1, [])
+
+    def _define(self) -> None:
+        step = Deferred("step", self.num_qubits, self._step)
+        self.definition = QuantumCircuit(self.num_qubits)
+        self.definition.append(Repeat(step, abs(self.count)), range(self.num_qubits))
+
+    def _step(self) -> QuantumCircuit:
+        return self.build() if self.count > 0 else self.build().inverse()
+
+    def inverse(self, annotated: bool = False) -> ControlledPower:
+        matrix = None if self.matrix is None else self.matrix.conj().T
+        return ControlledPower(self.num_qubits - 1, self.build, -self.count, matrix)
+
+
+def append_powers(
+    circuit: QuantumCircuit, step: Step, count: int, system: list, ticks: list
+) -> None:
+    """Append step^(count t), where `ticks` holds t."""
+    matrix = step.matrix
+    for bit, control in enumerate(ticks):
+        if matrix is not None:
+            matrix = _unitary_power(matrix, 2 if bit else count)
+        power = ControlledPower(len(system), step.build, count << bit, matrix)
+        circuit.append(power, [*system, control])
+
+
+def _unitary_power(matrix: np.ndarray, count: int) -> np.ndarray:
+    """matrix^count by squaring, with a Newton step each time against drift from unitarity."""
+    if count < 0:
+        return _unitary_power(matrix.conj().T, -count)
+    if count == 1:
+        return matrix
+    half = _unitary_power(matrix, count // 2)
+    power = half @ half @ matrix if count % 2 else half @ half
+    return 1.5 * power - 0.5 * power @ (power.conj().T @ power)

@@ -1,0 +1,145 @@
+"""An oracle from the Pauli decomposition, which diagonalises nothing."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.quantum_info import SparsePauliOp
+from qiskit.synthesis import LieTrotter, SuzukiTrotter
+
+from qfr._util.validation import as_choice, as_count
+from qfr.circuits.clock import Clock
+from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.oracles.base import Oracle
+from qfr.circuits.oracles.powers import Step, append_powers
+from qfr.errors import InputError
+
+MAX_TROTTER_QUBITS = 7
+
+
+@dataclass(frozen=True)
+class Trotter:
+    """The choice of a Trotter oracle, for whichever matrix a routine has to evolve under.
+
+    `oracle="trotter"` is short for `Trotter()`.
+
+    Args:
+        order: Of the product formula: 1, 2 or 4.
+        steps: In one evolution. By default, as many as the tolerance needs.
+
+    Example:
+        >>> import qfr
+        >>> from qfr.circuits import Trotter
+        >>> qfr.solve([[2, 1], [1, 3]], [1, -2], oracle=Trotter(order=4)).value.round(4)
+        array([ 1., -1.])
+    """
+
+    order: int = 2
+    steps: int | None = None
+    name: ClassVar[str] = "trotter"
+    exact: ClassVar[bool] = False
+    diagonal: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        as_choice(self.order, "order", (1, 2, 4))
+        if self.steps is not None:
+            object.__setattr__(self, "steps", as_count(self.steps, "steps"))
+
+    def of(self, hamiltonian: Hamiltonian, accuracy: float) -> TrotterOracle:
+        """The oracle for one matrix, which moves no eigenvalue by more than `accuracy`."""
+        return TrotterOracle(hamiltonian, order=self.order, steps=self.steps, accuracy=accuracy)
+
+
+class TrotterOracle(Oracle):
+    """U as a product of Pauli rotations. Its error falls as steps^-order.
+
+    Cost: steps (2^m - 1) controlled steps for each pass of an m-qubit clock, and at most 4n - 2 CX
+    for each rotation on n qubits.
+
+    Args:
+        hamiltonian: The matrix, on at most 7 qubits. A SparsePauliOp's terms are used as they are.
+        order: Of the product formula: 1, 2 or 4.
+        steps: In one U.
+        accuracy: Without `steps`, the most that any eigenvalue may move.
+
+    Example:
+        >>> from qfr.circuits import TrotterOracle
+        >>> TrotterOracle([[2, 1], [1, 3]], accuracy=0.01).steps(time=0.1)
+        51
+    """
+
+    name = "trotter"
+    exact = False
+
+    def __init__(
+        self,
+        hamiltonian: Hamiltonian | ArrayLike | SparsePauliOp,
+        *,
+        order: int = 2,
+        steps: int | None = None,
+        accuracy: float = 1e-6,
+    ) -> None:
+        super().__init__(hamiltonian)
+        if self.hamiltonian.num_qubits > MAX_TROTTER_QUBITS:
+            raise InputError(
+                f"the Trotter oracle takes at most {MAX_TROTTER_QUBITS} system qubits, and "
+                f"{self.hamiltonian.name} needs {self.hamiltonian.num_qubits}; use oracle='dense'"
+            )
+        self._choice = Trotter(order, steps)
+        self.order = order
+        self._accuracy = accuracy
+        self._paulis, self._scale = self.hamiltonian.paulis()
+        if self.hamiltonian.operator.paulis() is None:
+            self.classical_steps = ("decompose the matrix into Pauli strings",)
+        self._made: dict[float, Step] = {}
+
+    @classmethod
+    def of(cls, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
+        """The second-order oracle that moves no eigenvalue by more than `accuracy`."""
+        return cls(hamiltonian, accuracy=accuracy)
+
+    def run_key(self) -> Any:
+        """The matrix and the settings."""
+        return self.hamiltonian, self._choice, self._accuracy
+
+    def steps(self, time: float) -> int:
+        """The number of steps in one U."""
+        if self._choice.steps is not None:
+            return self._choice.steps
+        # A step of length d perturbs the Hamiltonian by under d^order * weight^(order + 1).
+        weight = float(np.abs(self._paulis.coeffs).sum()) * self._scale
+        per_radian = (weight / self._accuracy) ** (1 / self.order)
+        return max(1, math.ceil(2 * np.pi * abs(time) * weight * per_radian))
+
+    def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
+        """Append a controlled power of one step for each clock qubit."""
+        if clock.time not in self._made:
+            self._made[clock.time] = self._step(clock.time)
+        count = self.steps(clock.time) * clock.zoom
+        append_powers(circuit, self._made[clock.time], count, system, ticks)
+
+    def _step(self, time: float) -> Step:
+        width = self.hamiltonian.num_qubits
+        length = -2 * np.pi * time * self._scale / self.steps(time)
+        formula = SuzukiTrotter(self.order)
+        rotations = formula.expand(PauliEvolutionGate(self._paulis, length))
+        halves = [(label, qubits, angle / 2) for label, qubits, angle in rotations]
+        sequence = SparsePauliOp.from_sparse_list(halves, width)
+        matrix = np.eye(2**width, dtype=complex)
+        paulis = sequence.paulis.matrix_iter(sparse=True)
+        for pauli, angle in zip(paulis, sequence.coeffs.real, strict=True):
+            matrix = np.cos(angle) * matrix - 1j * np.sin(angle) * (pauli @ matrix)
+        return Step(partial(_controlled_step, sequence), matrix)
+
+
+def _controlled_step(sequence: SparsePauliOp) -> QuantumCircuit:
+    on_one = SparsePauliOp(["I", "Z"], [0.5, -0.5])
+    terms = SparsePauliOp.sum([on_one.tensor(term) for term in sequence])
+    return LieTrotter().synthesize(PauliEvolutionGate(terms, 1.0))

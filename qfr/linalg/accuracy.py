@@ -1,0 +1,86 @@
+"""Tolerances, and what a check allows."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qfr._util.validation import as_number
+from qfr.checks import MAX_ERROR, Objection
+from qfr.execution.runner import Runner
+from qfr.result import Result
+
+DEFAULT_TOL = 1e-6
+COARSE_TOL = 1e-2
+MIN_TOL, MAX_TOL = 1e-12, 0.5
+_DEVICE_NOTE = "these are shot noise only: the backend's noise adds a bias that they cannot cover"
+_UNCOVERED_NOTE = "these do not cover the reference: the value has a bias that counts do not show"
+# No honest standard error is exceeded this many times over.
+_FAR = 6
+
+
+def as_tol(tol: Any) -> float:
+    return as_number(tol, "tol", MIN_TOL, MAX_TOL)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a check allows, all of it fixed before the run.
+
+    Attributes:
+        runner: What runs the circuits.
+        tol: The error that the circuits are built for.
+        noise: A bound on the error from shot noise, for the least favourable input.
+        asked: The user's own `tol`, which alone can lift the cap of 10%.
+    """
+
+    runner: Runner
+    tol: float
+    noise: float = 0.0
+    asked: float | None = None
+
+    @property
+    def cap(self) -> float:
+        return max(MAX_ERROR, self.asked or 0)
+
+    @property
+    def tolerance(self) -> float:
+        return min(self.tol + self.noise, self.cap)
+
+    def result(self, name: str, value: Any, **fields: Any) -> Result:
+        """The runner's unchecked Result, held to this tolerance."""
+        if not self.runner.ideal:
+            fields["stderr_note"] = _DEVICE_NOTE
+        return self.runner.result(name, value, tolerance=self.tolerance, **fields)
+
+    def check(
+        self, result: Result, reference: Any, error: float, objection: Objection | None = None
+    ) -> Result:
+        """`result` with its verdict. A miss that noise could explain is inconclusive."""
+        if result.stderr is not None and not _covers(result, reference):
+            result = replace(result, details={"stderr_note": _UNCOVERED_NOTE, **result.details})
+        noise, advice = self.tol + self.noise, self.advice(error, self.cap)
+        return result.checked(reference, error, noise=noise, advice=advice, objection=objection)
+
+    def advice(self, error: float, allowed: float) -> str:
+        """What would bring an error of this size within what is `allowed`."""
+        if not self.runner.ideal:
+            return "use a quieter backend or a smaller problem, or a smaller tol and more shots"
+        if not self.runner.shots:
+            return "ask for a smaller tol"
+        # Noise falls as the root of the shots. The aim is half of what is allowed.
+        factor = max(2 * min(error / allowed, 1e3), 2) ** 2 if math.isfinite(error) else 100
+        return f"take about {float(f'{factor * self.runner.shots:.0e}'):,.0f} shots"
+
+
+def _covers(result: Result, reference: Any) -> bool:
+    # Of eigenpairs, only the eigenvalues: a repeated one fixes no vector to compare with.
+    value, truth, stderr = (
+        part[0] if isinstance(part, tuple) else part
+        for part in (result.value, reference, result.stderr)
+    )
+    slack = 1e-9 * np.abs(truth).max()
+    return bool(np.all(np.abs(value - truth) / _FAR <= stderr + slack))

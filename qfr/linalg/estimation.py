@@ -1,0 +1,105 @@
+"""Planning phase estimation: the bounds, oracle, clock and table that together reach an error."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from qfr._util.limits import describe_state, require_qubits
+from qfr._util.validation import as_choice, as_count
+from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, Table
+from qfr.circuits.clock import MAX_CLOCK_BITS
+from qfr.circuits.operators import SizeOnly
+from qfr.circuits.oracles import as_oracle_choice
+from qfr.circuits.tables import clock_bits_needed
+from qfr.errors import InputError
+from qfr.linalg.accuracy import MIN_TOL
+
+BOUNDS_STEP = "bound the spectrum, rounded outward to a coarse grid"
+_QUICK_TO_DIAGONALISE = 1024
+
+
+class TablePlan(NamedTuple):
+    """An oracle and the table on its clock. `error` bounds the two together."""
+
+    oracle: Oracle
+    table: Table
+    bounds: Bounds
+    error: float
+    classical_steps: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimation:
+    """How to estimate phases. The fields are the keywords of the same names."""
+
+    oracle: str | Oracle | OracleChoice | None = None
+    clock: str = "kaiser"
+    clock_bits: int | None = None
+
+    def __post_init__(self) -> None:
+        as_oracle_choice(self.oracle)
+        as_choice(self.clock, "clock", ("kaiser", "flat"))
+        if self.clock_bits is not None:
+            object.__setattr__(self, "clock_bits", as_count(self.clock_bits, "clock_bits", 2, 64))
+
+    @property
+    def flat(self) -> bool:
+        """Whether the clock is the textbook one."""
+        return self.clock == "flat"
+
+    def choice(self, hamiltonian: Hamiltonian) -> OracleChoice:
+        """What makes the oracle for this matrix."""
+        return as_oracle_choice(self.oracle)
+
+    def norm_bound(self, hamiltonian: Hamiltonian) -> float:
+        """A coarse bound on the norm. Only an oracle that diagonalises anyway does so for this."""
+        diagonal = self.choice(hamiltonian).diagonal
+        return (hamiltonian if diagonal else hamiltonian.operator).norm_bound()
+
+    def fit(
+        self,
+        hamiltonian: Hamiltonian,
+        tol: float,
+        bounds: Bounds | None,
+        efficiency: float | None = None,
+    ) -> TablePlan:
+        """The plan for 1/x at this `efficiency`, or without one for log|x|. Refuses one too big."""
+        choice, inverse = self.choice(hamiltonian), efficiency is not None
+        share = max(tol if choice.exact else tol / 2, MIN_TOL / 10)
+        # HHL has a flag. The determinant mirrors the system, unless the oracle is diagonal.
+        width = hamiltonian.num_qubits
+        others = width + (1 if inverse else 0 if choice.diagonal else width)
+
+        def require(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
+            if not isinstance(hamiltonian.operator, SizeOnly):
+                require_clock(
+                    bits or clock_bits_needed(bounds, share, inverse=inverse, flat=self.flat),
+                    others + ancillas,
+                    f"{hamiltonian.name} has a condition number of about {bounds.condition:.2g}; "
+                    "relax tol or clock_bits, or use a smaller or better conditioned matrix",
+                )
+
+        steps = [BOUNDS_STEP] * (bounds is None)
+        if bounds is None:
+            if choice.diagonal and hamiltonian.size > _QUICK_TO_DIAGONALISE:
+                require(Bounds(1, hamiltonian.least_condition(), 1), self.clock_bits)
+            bounds = (hamiltonian if choice.diagonal else hamiltonian.operator).bounds()
+        require(bounds, self.clock_bits)
+        oracle = choice.of(hamiltonian, share * bounds.lower)
+        table = oracle.table(
+            bounds, share, efficiency=efficiency, bits=self.clock_bits, flat=self.flat
+        )
+        require(bounds, table.clock.bits, oracle.ancillas)
+        error = table.error + share * (not choice.exact)
+        return TablePlan(oracle, table, bounds, error, [*steps, *oracle.classical_steps])
+
+
+def require_clock(bits: int, others: int, advice: str) -> None:
+    """Refuse a clock that is past the limit, or that does not fit beside the other qubits."""
+    require_qubits(bits + others, advice)
+    if bits > MAX_CLOCK_BITS:
+        raise InputError(
+            f"this needs {describe_state(bits + others)}, with {bits} clock qubits where the "
+            f"limit is {MAX_CLOCK_BITS}: {advice}"
+        )

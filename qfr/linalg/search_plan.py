@@ -1,0 +1,134 @@
+"""Planning the search for eigenpairs: the clock, and how far it may zoom."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qfr._util.validation import as_count
+from qfr.circuits import Clock, Hamiltonian, Oracle
+from qfr.execution.defaults import ON_DEVICE
+from qfr.execution.runner import Readout
+from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL
+from qfr.linalg.options import Options
+
+COUNTS_TOL = 1e-3
+# A bin is no wider than this share of a variance that is to be known to its own size.
+_OWN_RESOLUTION = 0.01
+# The share of the norm below which rounding hides eigenvalues.
+_FINEST = 1e-12
+
+
+@dataclass(frozen=True)
+class SearchPlan:
+    """How to search one matrix's spectrum. Everything on the clock is in the oracle's phases.
+
+    Attributes:
+        oracle: The powers of the matrix's unitary.
+        clock: Holds the whole spectrum in one turn, round `centre`.
+        centre: The middle of the spectrum.
+        tol: The error wanted, relative to the norm.
+        zooms: The most magnifications of one peak.
+        usual_zooms: Those that a lone, large eigenvalue takes from counts.
+        amplitudes: Whether the state at every clock value can be read at once.
+        adaptive: Whether peaks are clean counts, whose shape can steer the zoom.
+        resolution: From counts, the bin width at which zooming may stop; 0 if it may not.
+        own_size: Whether small eigenvalues are to be known relative to themselves too.
+    """
+
+    oracle: Oracle
+    clock: Clock
+    centre: float
+    tol: float
+    zooms: int
+    usual_zooms: int
+    amplitudes: bool
+    adaptive: bool
+    resolution: float
+    own_size: bool
+
+    @property
+    def patience(self) -> int:
+        """The passes in a row that must show nothing larger. Counts can miss a faint peak."""
+        return 3 if self.adaptive else 1
+
+    def resolves(self, phase: float, clock: Clock) -> bool:
+        """Whether the bins of `clock` are narrow enough for the eigenvalue at `phase`."""
+        value, beside = self.oracle.eigenvalues(np.array([phase, phase + clock.bin_width]))
+        own = _OWN_RESOLUTION * abs(value) if self.own_size else np.inf
+        return bool(abs(beside - value) <= min(self.resolution, own))
+
+
+def search_tol(readout: Readout, options: Options, *, unitary: bool = True) -> float:
+    """The user's `tol`, or the default for this readout."""
+    if options.tol is not None:
+        return options.tol
+    if not readout.ideal:
+        return ON_DEVICE.tol
+    if options.estimation.flat or not unitary:
+        return COARSE_TOL
+    return COUNTS_TOL if readout.shots else DEFAULT_TOL
+
+
+def oracle_for_search(
+    readout: Readout, options: Options, hamiltonian: Hamiltonian
+) -> tuple[Oracle, float]:
+    """The chosen oracle, accurate enough for the search, and a bound on the matrix's norm."""
+    estimation = options.estimation
+    upper = options.bounds.upper if options.bounds else estimation.norm_bound(hamiltonian)
+    accuracy = search_tol(readout, options) * upper / 8
+    return estimation.choice(hamiltonian).of(hamiltonian, accuracy), upper
+
+
+def plan_search(
+    readout: Readout,
+    options: Options,
+    oracle: Oracle,
+    interval: tuple[float, float],
+    zooms: int | None = None,
+    *,
+    own_size: bool = False,
+) -> SearchPlan:
+    """The plan for eigenvalues that all lie in `interval`."""
+    estimation, tol = options.estimation, search_tol(readout, options, unitary=oracle.unitary)
+    clean = oracle.unitary and readout.ideal and not estimation.flat
+    amplitudes, adaptive = clean and not readout.shots, clean and bool(readout.shots)
+    coarse = not readout.ideal and tol >= ON_DEVICE.tol / 2
+    bits = 8 if amplitudes else 6 if oracle.unitary and readout.ideal else 4 if coarse else 5
+    bits = estimation.clock_bits or bits
+    taper = 0.0 if estimation.flat else min(20.0 if amplitudes else 8.0, 2**bits / 4)
+    low, high = oracle.phases(np.array(interval, float))
+    clock = _holding(Clock(bits, 1.0, taper), oracle, float(high - low))
+
+    def levels(share: float) -> int:
+        finest = share * (high - low) * (interval[1] / (interval[1] - interval[0]))
+        return max(0, math.ceil(math.log(clock.bin_width / finest, max(magnification(clock), 2))))
+
+    resolution = 0.0
+    if zooms is not None:
+        most = usual = as_count(zooms, "zooms", 0, 12)
+    elif estimation.clock_bits or coarse:
+        most = usual = 0
+    else:
+        most = usual = levels(tol)
+        resolution = tol * interval[1]
+        # Further levels cost nothing until a peak needs them, and a diagonal oracle's add no gates.
+        if oracle.diagonal and clean:
+            most = levels(_FINEST if own_size else max(tol**2, _FINEST))
+    centre = float(low + high) / 2
+    return SearchPlan(
+        oracle, clock, centre, tol, most, usual, amplitudes, adaptive, resolution, own_size
+    )
+
+
+def magnification(clock: Clock) -> int:
+    """The zoom that spreads one main lobe over the clock, with room for the new lobes."""
+    return max(1, int(clock.bins / (2 * clock.reach + 1)) - 1)
+
+
+def _holding(clock: Clock, oracle: Oracle, width: float) -> Clock:
+    """`clock`, timed to hold `width` in one turn with room for the lobes at its ends."""
+    filled = max(0.5, 1 - 2 * (clock.reach + 1) / clock.bins)
+    return replace(clock, time=oracle.usable_time(filled / width, width))

@@ -1,0 +1,8 @@
+"""Linear solvers: the protocol, qfr's own, and their names."""
+
+from qfr.linalg.solvers.base import Goal, LinearSolver
+from qfr.linalg.solvers.hhl import Hhl
+
+SOLVERS: dict[str, type[LinearSolver]] = {"hhl": Hhl}
+
+__all__ = ["SOLVERS", "Goal", "Hhl", "LinearSolver"]

@@ -1,0 +1,49 @@
+"""HHL as a linear solver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from qfr._util.keywords import explicit
+from qfr.circuits import Hamiltonian, Inversion
+from qfr.circuits.hhl import HhlInversion
+from qfr.linalg.accuracy import COARSE_TOL
+from qfr.linalg.estimation import Estimation
+from qfr.linalg.solvers.base import Goal, LinearSolver
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hhl(Estimation, LinearSolver):
+    """The algorithm of Harrow, Hassidim and Lloyd. `solver="hhl"` is short for `Hhl()`.
+
+    Args:
+        oracle: "dense" (the default), "trotter", `Trotter(...)`, or an Oracle or its class.
+        clock: "kaiser" for a tapered clock and a fitted table, or "flat" for the textbook's.
+        clock_bits: The clock's size, in place of what the tolerance needs.
+
+    Example:
+        >>> import qfr
+        >>> from qfr.circuits import Trotter
+        >>> from qfr.linalg import Hhl
+        >>> qfr.solve([[2, 1], [1, 3]], [1, -2], solver=Hhl(oracle=Trotter(order=4))).status
+        'passed'
+    """
+
+    @property
+    def usual_tol(self) -> float:
+        """The flat clock's error falls too slowly for anything fine."""
+        return COARSE_TOL if self.flat else 0.0
+
+    def plan(self, hamiltonian: Hamiltonian, goal: Goal) -> Inversion:
+        """HHL on the smallest clock that reaches the goal."""
+        # This is the least success amplitude to accept at the smallest eigenvalue.
+        efficiency = 0.0 if self.flat else 0.75 if goal.sampled else 0.25
+        found = self.fit(hamiltonian, goal.tol, goal.bounds, efficiency)
+        inversion = HhlInversion(found.oracle, found.table)
+        inversion.error, inversion.upper = found.error, found.bounds.upper
+        table_step = "make the rotation table from the bounds"
+        inversion.classical_steps = [*found.classical_steps, table_step]
+        return inversion
+
+
+Hhl.__init__ = explicit(Hhl.__init__)  # type: ignore[method-assign]
