@@ -16,25 +16,45 @@ from qfr.errors import CheckWarning
 
 @dataclass(frozen=True)
 class Provenance:
-    """Where a value came from."""
+    """Where a value came from.
+
+    Attributes:
+        backend: The name of the simulator or device.
+        readout: "amplitudes", which only a simulator can give, or "counts".
+        oracle: How the matrix entered the circuits, if there was one.
+        seed: The seed that repeats the run.
+        classical_steps: The classical work around the circuits.
+        shortcuts: The exact shortcuts by which ideal Aer ran blocks without their gates.
+    """
 
     backend: str
     readout: str
     oracle: str | None
     seed: int
     classical_steps: tuple[str, ...]
+    shortcuts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Resources:
-    """What a value cost. `qubits` is the widest circuit; `shots` adds up over all `runs`."""
+    """What a value cost.
+
+    Attributes:
+        qubits: The width of the widest circuit.
+        runs: The number of circuits.
+        shots: The shots of all of them together; None on amplitudes.
+        success_probability: The share of shots that post-selection keeps, where there is any.
+        gate_counts: Call it for the CX and U gates in all circuits.
+        fault_tolerant: Call it, as in `fault_tolerant(error_rate=1e-3)`, for the `t_count`,
+            `logical_qubits`, `physical_qubits` and `seconds` on an error-corrected machine.
+    """
 
     qubits: int
     runs: int
     shots: int | None
     success_probability: float | None
     gate_counts: Callable[[], dict[str, int]] = field(repr=False, compare=False)
-    """Call it to synthesise every circuit into CX and U gates and count them."""
+    fault_tolerant: Callable[..., Any] = field(default=lambda: None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -153,6 +173,7 @@ class Result:
             "backend": f"{self.provenance.backend}, {self.provenance.readout}",
             "circuits": f"{self.resources.runs} of up to {self.resources.qubits} qubits",
             "classical steps": "\n".join(self.provenance.classical_steps),
+            "simulation shortcuts": "\n".join(self.provenance.shortcuts),
         }
         cells = "".join(
             f'<tr><th>{name}</th><td style="text-align:left;white-space:pre-wrap">'
