@@ -11,7 +11,7 @@ from benchmarks.images import oxford_pairs
 from qfr.circuits import qaoa
 from qfr.execution.runner import Runner
 from qfr.matching import candidates, conflict_graph, labelled_graph
-from qfr.optimize import Problem, read_graph
+from qfr.optimize import Exact, Problem, read_graph
 from qfr.optimize.objectives import independent_sets
 from tests.photographs import correct
 
@@ -72,7 +72,7 @@ def large_graphs():
     for title, adjacency, _ in hard_pairs(400, ranking="similarity"):
         ours, seconds = timed(qfr.independent_set, adjacency, seed=0)
         others = [
-            qfr.independent_set(adjacency, s, time_limit=20, seed=0) for s in ("anneal", "exact")
+            qfr.independent_set(adjacency, s, seed=0) for s in ("anneal", Exact(time_limit=20))
         ]
         best = max(len(result.value) for result in (ours, *others))
         controls = {name: -energy for name, energy in ours.details["controls"].items()}
