@@ -14,6 +14,7 @@ from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.validation import as_array, as_count
 from qfr.circuits.blocks import PhaseTable
+from qfr.circuits.control import as_unitary
 from qfr.circuits.encoding import amplitude_encoding
 from qfr.circuits.qubo import MAX_VARIABLES as MAX_VARIABLES
 from qfr.circuits.qubo import as_edges, as_qubo, energy_table, ising
@@ -105,7 +106,8 @@ def qaoa(
         if mixing is None:
             circuit.rx(2 * beta, circuit.qubits)
         else:
-            circuit.compose(mixing.assign_parameters([beta]), inplace=True)
+            layer = mixing.assign_parameters([beta])
+            circuit.compose(layer if _is_symbol(beta) else as_unitary(layer, "mixer"), inplace=True)
     return circuit
 
 
@@ -169,7 +171,7 @@ def constrained_qaoa(
 def preparation(state: ArrayLike | QuantumCircuit, size: int) -> QuantumCircuit:
     """The circuit for an `initial_state` of `size` variables."""
     if isinstance(state, QuantumCircuit):
-        return _fitting(state, "initial_state", size, 0)
+        return as_unitary(_fitting(state, "initial_state", size), "initial_state", from_zero=True)
     values = as_array(state, "initial_state")
     if values.shape == (2**size,):
         return amplitude_encoding(values)
@@ -246,15 +248,12 @@ def _mixer_circuit(mixer: SparsePauliOp | QuantumCircuit, size: int) -> QuantumC
         mixer = PauliEvolutionGate(mixer, ParameterVector("beta", 1)[0]).definition
     if not isinstance(mixer, QuantumCircuit):
         raise InputError(f"mixer must be a SparsePauliOp or a circuit, not {mixer!r}")
-    return _fitting(mixer, "mixer", size, 1)
+    if mixer.num_parameters != 1:
+        raise InputError(f"mixer must have one parameter, for beta; it has {mixer.num_parameters}")
+    return _fitting(mixer, "mixer", size)
 
 
-def _fitting(circuit: QuantumCircuit, name: str, size: int, parameters: int) -> QuantumCircuit:
+def _fitting(circuit: QuantumCircuit, name: str, size: int) -> QuantumCircuit:
     if circuit.num_qubits != size:
         raise InputError(f"{name} has {circuit.num_qubits} qubits, for {size} variables")
-    if circuit.num_clbits:
-        raise InputError(f"{name} must have no measurements or classical bits")
-    if circuit.num_parameters != parameters:
-        wanted = "one parameter, for beta" if parameters else "no unbound parameters"
-        raise InputError(f"{name} must have {wanted}; it has {circuit.num_parameters}")
     return circuit

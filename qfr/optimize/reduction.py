@@ -45,6 +45,8 @@ def tightened(problem: Problem) -> Problem:
     If a variable costs more than it can ever gain, alone or beside one other, a state improves by
     dropping it. Penalties are often huge, so this also narrows the range of the coefficients.
     """
+    if problem.linear:
+        return problem
     diagonal = problem.matrix.diagonal()
     couplings = 2 * (problem.matrix - np.diag(diagonal))
     rewards = -np.minimum(couplings, 0).sum(axis=1)

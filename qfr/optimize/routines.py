@@ -143,14 +143,13 @@ def independent_set(
     keywords.update(time_limit=time_limit, sampler_options=sampler_options)
     solver = as_solver(solver, keywords, penalised=penalty is not None)
     problem = Problem.from_graph(adjacency, weights, penalty)
-    result = solve_problem(
-        problem, solver, backend=backend, shots=shots, seed=seed, check=check, progress=progress
-    )
+    run: dict[str, Any] = {"backend": backend, "shots": shots, "seed": seed, "check": check}
+    result = solve_problem(problem, solver, name="independent_set", progress=progress, **run)
     value = _vertices(result.value, problem.labels)
     reference = None if result.reference is None else _vertices(result.reference, problem.labels)
-    return replace(result, name="independent_set", value=value, reference=reference)
+    return replace(result, value=value, reference=reference)
 
 
 def _vertices(state: np.ndarray, labels: Sequence[Hashable] | None) -> Any:
     chosen = np.flatnonzero(state)
-    return chosen if labels is None else [labels[vertex] for vertex in chosen]
+    return chosen if labels is None else [labels[vertex] for vertex in chosen.tolist()]

@@ -6,6 +6,11 @@ def test_mis(qfr):
     assert qfr("mis star.clq --json").json["vertices"] == [2, 3, 4]
     assert qfr("mis star.clq --complement --solver exact").out.startswith("2 vertices: 1 ")
     assert "uniform control" in qfr("mis star.clq").out
+    assert "Of the size 3, the circuits' samples found 3" in qfr("mis star.clq").out
+    assert "no use for time_limit" in qfr("mis star.clq --time-limit 60", 2).err
+    assert "no use for depth" in qfr("mis star.clq --solver anneal --depth 2", 2).err
+    Path("loop.txt").write_text("1 2\n2 3\n3 3\n3 4\n1 1\n")
+    assert qfr("mis loop.txt --json").json["vertices"] == [2, 4]
     Path("bad.txt").write_text("1 2\n3 x\n2 3\n")
     assert "bad.txt: line 2" in qfr("mis bad.txt", 2).err
 

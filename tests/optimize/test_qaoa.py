@@ -70,6 +70,15 @@ def test_objectives_follow_a_warm_start(start):
         )
 
 
+def test_any_unitary_circuit_is_a_warm_start():
+    start = QuantumCircuit(2)
+    start.prepare_state([0, 0.6, 0.8, 0])
+    start.id(0)
+    start.swap(0, 1)
+    result = qfr.solve_qubo(TWO, Qaoa(angles=[0, 0], train=False, initial_state=start), seed=0)
+    assert result.details["optimum_frequency"] == pytest.approx(0.36, abs=0.05)
+
+
 def test_the_mixer_suits_the_warm_start():
     starts = {"constrained": [1, 0, 0], "standard": [0.5] * 3}
     for mixer, start in starts.items():

@@ -25,13 +25,8 @@ __all__ = [
 ]
 
 
-# Until images.py, scaling.py and assignment/solvers.py use as_solver.
-DEVICE_SETTINGS = {"depth": 2}
+# Until images.py and assignment/solvers.py use as_solver.
 _solve = solve_problem
-
-
-class Settings:
-    depth = 3
 
 
 def solve_problem(problem, solver="qaoa", **more):  # type: ignore

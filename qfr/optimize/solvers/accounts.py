@@ -54,18 +54,20 @@ class Tally:
         return {"angles": None, **facts, "subproblems": len(self.draws) * bool(self.runner.runs)}
 
 
-def summary(facts: Mapping[str, Any], measure: str | None = "energy", sign: int = 1) -> str:
-    """Who found what, a sentence to a line. Figures are `sign` times the energy, if `measure`."""
+def summary(facts: Mapping[str, Any], measure: str = "energy", sign: int = 1) -> str:
+    """Who found what, a sentence to a line. Figures are `sign` times the energy."""
     parts, lines = facts.get("subproblems"), []
     if not parts:
         lines.append("No circuit ran.")
     elif facts["optimum_frequency"] is not None:
         lines.append(
             f"Before repair, {facts['optimum_frequency']:.1%} of the circuits' samples were "
-            f"optimal{f' for their part, of {parts}' * (parts > 1)} "
+            f"optimal{' for their part' * (parts > 1)} "
             f"({facts['uniform_probability']:.2%} of feasible states are)."
         )
-    if measure and np.isfinite(facts["energy"]):
+    if facts.get("trained_on") == "simulation":
+        lines.append("Their angles were trained on a classical simulation.")
+    if np.isfinite(facts["energy"]):
         source = "the circuits' samples" if parts else "the solver"
         shares = facts["sampled_energy"], facts["reduction_energy"], -facts["repair_gain"]
         total, sampled, reduced, mended = (

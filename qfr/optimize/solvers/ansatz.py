@@ -13,7 +13,7 @@ from qfr.execution.backends import ideal_aer
 from qfr.execution.runner import Runner
 from qfr.optimize.objectives import ConstrainedObjective, Objective, QaoaObjective
 from qfr.optimize.problem import Problem
-from qfr.optimize.solvers.protocol import Samples, judge_last
+from qfr.optimize.solvers.protocol import Samples, judge_last, sampled
 from qfr.optimize.training import Distribution, energy_unit
 
 
@@ -24,7 +24,8 @@ class Ansatz:
         self, problem: Problem, depth: int, mixer: Any, cvar: float = 1.0, start: Any = None
     ) -> None:
         self.problem, self.depth, self.cvar, self.start = problem, depth, cvar, start
-        self.kind, self.mixer = (mixer, None) if isinstance(mixer, str) else ("own", mixer)
+        self.kind = mixer if isinstance(mixer, str) else "own"
+        self.mixer = mixer if self.kind == "own" else None
         self.matrix = problem.matrix if self.kind == "constrained" else problem.qubo()
         self.units = np.repeat([energy_unit(self.matrix, self.kind == "constrained"), 1], depth)
 
@@ -41,7 +42,7 @@ class Ansatz:
             "angles": angles,
             "optimum_probability": float(ideal[self.problem.optima].sum()),
         }
-        found = Samples.measure(self.circuit(angles), runner, details=details)
+        found = sampled(self.circuit(angles), range(self.problem.size), runner, details)
         judge_last(runner, ideal)
         return found
 
@@ -69,7 +70,7 @@ class Ansatz:
             circuit = self.circuit(angles / self.units)
             # Under its own name, the check looks at the final circuit apart from these.
             circuit.name += "_training"
-            found = Samples.measure(circuit, runner)
+            found = sampled(circuit, range(self.problem.size), runner, {})
             return quadratic_form(found.states, matrix), found.counts / found.counts.sum()
 
         return runner.each(measure, tried)

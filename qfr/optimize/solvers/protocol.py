@@ -13,6 +13,7 @@ from qiskit import QuantumCircuit
 from qfr._util.keywords import explicit
 from qfr._util.limits import MAX_QUBITS
 from qfr._util.validation import as_array, as_count
+from qfr.circuits.control import as_unitary
 from qfr.errors import InputError
 from qfr.execution.evidence import judge
 from qfr.execution.runner import Runner
@@ -82,14 +83,20 @@ class Samples:
             >>> Samples.measure(circuit, Runner()).states.tolist()
             [[False, True]]
         """
-        if circuit.num_clbits or circuit.num_parameters:
-            raise InputError("a solver's circuit must have no measurements or unbound parameters")
+        plain = as_unitary(circuit, "a solver's circuit", from_zero=True)
         read = range(circuit.num_qubits) if qubits is None else qubits
-        counts = runner.counts(circuit, read, runner.shots or DEFAULT_SHOTS)
-        # Past 62 qubits an outcome no longer fits one of NumPy's integers.
-        outcomes = np.array(sorted(counts), object if len(read) > 62 else int)
-        states = outcomes[:, None] >> np.arange(len(read)).astype(outcomes.dtype) & 1
-        return cls(states, [counts[outcome] for outcome in outcomes.tolist()], details or {})
+        return sampled(plain, read, runner, details or {})
+
+
+def sampled(
+    circuit: QuantumCircuit, qubits: Sequence[int], runner: Runner, details: Mapping[str, Any]
+) -> Samples:
+    """`Samples.measure`, for a circuit that is known to have only gates that backends take."""
+    counts = runner.counts(circuit, qubits, runner.shots or DEFAULT_SHOTS)
+    # Past 62 qubits an outcome no longer fits one of NumPy's integers.
+    outcomes = np.array(sorted(counts), object if len(qubits) > 62 else int)
+    states = outcomes[:, None] >> np.arange(len(qubits)).astype(outcomes.dtype) & 1
+    return Samples(states, [counts[outcome] for outcome in outcomes.tolist()], details)
 
 
 class QuboSolver(ABC):

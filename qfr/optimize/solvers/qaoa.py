@@ -164,12 +164,17 @@ class _Run(QuboSolver):
     def classical_steps(self) -> tuple[str, ...]:
         if self.given.train == "samples":
             return ("train the angles on the backend's samples",)
-        return ("train the angles on a classical simulation of the ansatz",) * self.given.train
+        return ("train the angles on a classical simulation of the ansatz",) * bool(
+            self.given.train
+        )
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         ansatz = Ansatz(problem, self.depth, self.mixer, self.cvar, self.given.initial_state)
         angles = self._angles(ansatz, runner) if self.given.train else np.array(self.given.angles)
-        return ansatz.sample(angles, runner, mixer=ansatz.kind, depth=self.depth)
+        trained_on = {True: "simulation", False: None, "samples": "samples"}[self.given.train]
+        return ansatz.sample(
+            angles, runner, mixer=ansatz.kind, depth=self.depth, trained_on=trained_on
+        )
 
     def _usual_mixer(self, problem: Problem, ideal: bool) -> str:
         if not ideal:

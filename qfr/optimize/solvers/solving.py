@@ -35,6 +35,7 @@ def solve_problem(
     problem: Problem,
     solver: Any = "qaoa",
     *,
+    name: str = "solve_qubo",
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
@@ -55,7 +56,7 @@ def solve_problem(
     rng = np.random.default_rng(search_seed)
     pipeline = Pipeline(_zeros if skipped else tally, solver, rng, progress)
     state = pipeline.solve(problem)
-    result = _result(problem, state, pipeline, tally)
+    result = replace(_result(problem, state, pipeline, tally), name=name)
     if not check:
         return result
     controls = {"greedy": problem.greedy()}
