@@ -149,7 +149,7 @@ class CountSearch(Search):
     """Follows one peak per pass, and reads the state at it by tomography."""
 
     def explore(self, state: np.ndarray, clock: Clock, centre: float, stray: float = 0.0) -> None:
-        """`stray` is the weight that tomography's noise gave `state` along any one direction."""
+        """`stray` bounds the false peak that tomography's noise in `state` can make."""
         circuit = phase_estimation(self.oracle, state, clock)
         system, ticks = register(circuit, "system"), register(circuit, "clock")
         settled = self.settled(circuit)
@@ -189,7 +189,7 @@ class CountSearch(Search):
         # After a zoom, lesser peaks may be tomography's noise, folded in from far away. They are
         # worth that risk only where the largest of a cluster is wanted and the rest are not.
         lesser = clock.zoom == 1 or (self.plan.adaptive and self.wanted < self.size)
-        peaks = _peaks(histogram, max(least, 10 * stray)) if lesser else []
+        peaks = _peaks(histogram, max(least, stray)) if lesser else []
         return [*peaks, int(histogram.argmax())]
 
     def _follow(
@@ -212,8 +212,9 @@ class CountSearch(Search):
         vector, variances = self.unit(reading.direction), reading.along + reading.across
         fine = self.plan.resolves(mean * clock.bin_width, clock) and not (mixed or faint)
         if clock.zoom < self.last_zoom and not fine:
-            nearby = positions[peak] * clock.bin_width
-            self.explore(vector, self.zoomed(clock), nearby, float(variances.max()))
+            # All of the noise can land in one bin, as the eigenvalues of a cluster fold together.
+            stray = float(variances.sum() + 5 * variances.max())
+            self.explore(vector, self.zoomed(clock), positions[peak] * clock.bin_width, stray)
             return
         if mixed:
             self.unresolved.add(len(self.values))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -50,15 +51,9 @@ def read_spectrum(
     histogram = runner.distribution(circuit, register(circuit, "clock"), {})
 
     positions = np.abs(table.positions) if hamiltonian.dilated else table.positions
-    order = np.argsort(positions, kind="stable")
-    edges = np.concatenate([[0], np.cumsum(histogram[order])])
-
-    def slice_means(values: np.ndarray) -> np.ndarray:
-        totals = np.concatenate([[0], np.cumsum((histogram * values)[order])])
-        return np.diff(np.interp(np.linspace(0, edges[-1], size + 1), edges, totals)) * size
-
-    logs = _pool_repeats(slice_means(table.values), slice_means(positions), table)
-    negative = slice_means(np.sign(positions)) < 0 if bounds.sign == 0 else bounds.sign < 0
+    means = partial(slice_means, histogram, positions, count=size)
+    logs = _pool_repeats(means(table.values), means(positions), table)
+    negative = means(np.sign(positions)) < 0 if bounds.sign == 0 else bounds.sign < 0
     per_shot = size / np.sqrt(runner.shots or np.inf)
     spread = np.sqrt(histogram @ (table.values - histogram @ table.values) ** 2)
     return Spectrum(
@@ -73,6 +68,16 @@ def read_spectrum(
             "cut the clock's histogram into slices of equal probability",
         ],
     )
+
+
+def slice_means(
+    histogram: np.ndarray, positions: np.ndarray, values: np.ndarray, count: int
+) -> np.ndarray:
+    """The mean of `values` in each of `count` slices of equal probability, by rising position."""
+    order = np.argsort(positions, kind="stable")
+    edges = np.concatenate([[0], np.cumsum(histogram[order])])
+    totals = np.concatenate([[0], np.cumsum((histogram * values)[order])])
+    return np.diff(np.interp(np.linspace(0, edges[-1], count + 1), edges, totals)) * count
 
 
 def log_determinants(
