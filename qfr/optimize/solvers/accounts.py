@@ -54,8 +54,8 @@ class Tally:
         return {"angles": None, **facts, "subproblems": len(self.draws) * bool(self.runner.runs)}
 
 
-def summary(facts: Mapping[str, Any], measure: str = "energy", sign: int = 1) -> str:
-    """Who found what, a sentence to a line. Figures are `sign` times the energy."""
+def summary(facts: Mapping[str, Any], measure: str | None = "energy", sign: int = 1) -> str:
+    """Who found what, a sentence to a line. Figures are `sign` times the energy, if `measure`."""
     parts, lines = facts.get("subproblems"), []
     if not parts:
         lines.append("No circuit ran.")
@@ -67,7 +67,7 @@ def summary(facts: Mapping[str, Any], measure: str = "energy", sign: int = 1) ->
         )
     if facts.get("trained_on") == "simulation":
         lines.append("Their angles were trained on a classical simulation.")
-    if np.isfinite(facts["energy"]):
+    if measure and np.isfinite(facts["energy"]):
         source = "the circuits' samples" if parts else "the solver"
         shares = facts["sampled_energy"], facts["reduction_energy"], -facts["repair_gain"]
         total, sampled, reduced, mended = (
