@@ -1,17 +1,19 @@
 """Commands for acquiring and reconstructing pictures."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from qfr.cli.options import Json, Seed
 from qfr.cli.output import finish
-from qfr.errors import about
+from qfr.cli.reading import Camera, Picture, Reading, sides, takes
+from qfr.errors import InputError, about
 
 Out = Annotated[Path, Option(help="The picture to write: .npy, .png, .tif or .pgm.")]
 
 
+@takes(source=Picture)
 def ghost(
     picture: Path,
     out: Out,
@@ -25,6 +27,8 @@ def ghost(
     blur: Annotated[float, Option(help="Pair correlation width, in pixels.")] = 0.0,
     seed: Seed = None,
     as_json: Json = False,
+    *,
+    source: Picture,
 ) -> None:
     """Take a ghost image of a picture."""
     from qfr._util.validation import as_seed
@@ -32,7 +36,7 @@ def ghost(
     from qfr.result import jsonable
 
     setup = GhostSetup(photons, dose, efficiency, background, blur, trigger, gate, method)
-    image, seed = read_image(picture), as_seed(seed)
+    image, seed = read_image(picture, variable=source.variable), as_seed(seed)
     with about(picture):
         counts = setup.acquire(image, seed)
     write_image(out, setup.picture(counts))
@@ -45,25 +49,68 @@ def ghost(
     )
 
 
+@takes(camera=Camera)
+def frames(
+    source: Annotated[Path, Argument(help="A stack, a folder of frames, or a list of events.")],
+    out: Out,
+    as_json: Json = False,
+    *,
+    camera: Camera,
+) -> None:
+    """Add up a camera's frames or events into one picture."""
+    from qfr.imaging.picture_files import picture_format
+
+    picture_format(out)
+    _save(camera.read(source), out, as_json)
+
+
+@takes(reading=Reading)
 def reconstruct(
-    buckets: Annotated[Path, Argument(help="One signal for each pattern: a table or .npy.")],
+    buckets: Annotated[Path, Argument(help="One signal for each pattern: a table or an array.")],
     out: Out,
     patterns: Annotated[
-        Path | None, Option(help="One pattern to a row, or a .npy stack. Default: Sylvester's.")
+        Path | None,
+        Option(help="One pattern to a row, a stack, or a folder. Default: a whole Hadamard scan."),
     ] = None,
-    method: Annotated[str | None, Option(help="correlation, differential or hadamard.")] = None,
+    method: Annotated[
+        str | None,
+        Option(help="hadamard, compressive, least-squares, differential, correlation or haar."),
+    ] = None,
+    levels: Annotated[int | None, Option(help="The depth of a Haar scan.")] = None,
+    shape: Annotated[str | None, Option(help="HEIGHTxWIDTH, if the picture is not square.")] = None,
+    signed: Annotated[bool, Option("--signed", help="Keep negative values.")] = False,
     as_json: Json = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Rebuild a picture from single-pixel measurements."""
     from qfr import imaging
-    from qfr.io.arrays import read_matrix
+    from qfr.imaging.picture_files import picture_format
+    from qfr.imaging.scan_files import read_scan
+    from qfr.io.arrays import is_square, read_matrix
 
-    signals, shown = read_matrix(buckets, column=True), read_matrix(patterns) if patterns else None
-    with about(buckets):
-        picture = imaging.reconstruct(shown, signals, method)
-    imaging.write_image(out, picture)
+    picture_format(out)
+    if method != "haar" and levels is None:
+        shown, signals = read_scan(
+            buckets, patterns, *reading.each([buckets, *filter(None, [patterns])])
+        )
+        with about(buckets):
+            picture = imaging.reconstruct(shown, signals, method, shape=sides(shape), signed=signed)
+    elif levels is None or patterns or shape or method not in (None, "haar"):
+        raise InputError("a Haar scan takes --levels, and no --patterns, --shape or other --method")
+    else:
+        coefficients = read_matrix(buckets, fits=is_square, **reading.keywords)
+        with about(buckets):
+            picture = imaging.reconstruct_haar(coefficients, levels, signed=signed)
+    _save(picture, out, as_json)
+
+
+def _save(picture: Any, out: Path, as_json: bool) -> None:
+    from qfr.imaging import write_image
+
+    write_image(out, picture)
     document = {"out": str(out), "shape": picture.shape}
     finish(document, as_json, lambda: "{}: {} by {} pixels".format(out, *picture.shape))
 
 
-COMMANDS = (ghost, reconstruct)
+COMMANDS = (ghost, frames, reconstruct)

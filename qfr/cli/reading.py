@@ -189,7 +189,9 @@ def _applies(choice: str, path: Path) -> bool:
     from qfr.io.arrays import choices_for, format_of
     from qfr.io.files import reading
 
-    if choice == "format" or not path.is_file():
+    if not path.is_file():
+        return not path.is_dir()
+    if choice == "format":
         return True
     with reading(path) as file:
         return choice in choices_for(format_of(file))

@@ -7,11 +7,11 @@ coincidence counts are Poisson draws around the picture itself.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import MAX_ENTRIES, as_array, as_choice, as_count, as_number, as_seed
 from qfr.errors import InputError
 from qfr.imaging.pictures import as_picture
@@ -22,17 +22,25 @@ METHODS = ("ghost", "direct", "interaction-free")
 
 @dataclass(frozen=True)
 class GhostSetup:
-    """One acquisition. Give `photons` or `dose`; counts are totals over the whole picture.
+    """One simulated acquisition. Give `photons` or `dose`; counts are totals over the picture.
 
-    photons: the expected counts from the object.
-    dose: the photons that fall on the object, whose values must then be transmissions in [0, 1].
-    efficiency, trigger: the chances that the camera and the trigger's detector see their photons.
-        They act on `dose` only.
-    background: the stray counts, spread evenly, that the camera would collect if always open.
-    gate: the share of the time that triggering keeps the camera open.
-    blur: the standard deviation, in pixels, of the pair's position correlation.
-    method: "ghost"; "direct", which has no trigger, gate or blur; or "interaction-free", which is
-        ghost imaging with the object in one arm of a balanced interferometer, and needs `dose`.
+    Args:
+        photons: The expected counts from the object.
+        dose: The photons that fall on the object, whose values must then be transmissions in
+            [0, 1].
+        efficiency: The chance that the camera sees its photon. It acts on `dose` only.
+        background: The stray counts, spread evenly, that the camera would collect if always open.
+        blur: The standard deviation, in pixels, of the pair's position correlation.
+        trigger: The chance that the trigger's detector sees its photon. It acts on `dose` only.
+        gate: The share of the time that triggering keeps the camera open.
+        method: "ghost"; "direct", which has no trigger, gate or blur; or "interaction-free", which
+            is ghost imaging with the object in one arm of a balanced interferometer, and needs
+            `dose`.
+
+    Example:
+        >>> setup = GhostSetup(dose=400, efficiency=0.5)
+        >>> setup.signal([[0, 1], [0.5, 1]]).tolist()
+        [[0.0, 50.0], [25.0, 50.0]]
     """
 
     photons: float | None = None
@@ -58,7 +66,18 @@ class GhostSetup:
             raise InputError("interaction-free imaging needs dose, not photons")
 
     def signal(self, image: ArrayLike) -> np.ndarray:
-        """The expected counts from the object at each pixel."""
+        """The expected counts from the object, with no background.
+
+        Args:
+            image: The object.
+
+        Returns:
+            The mean count at each pixel.
+
+        Example:
+            >>> GhostSetup(100).signal([[1, 3]]).round().tolist()
+            [[25.0, 75.0]]
+        """
         picture = as_picture(image, "the picture", lit=True)
         if self.dose is None:
             picture = picture / picture.max()
@@ -70,17 +89,53 @@ class GhostSetup:
         return self._blurred(picture * self._clear(picture.size))
 
     def acquire(self, image: ArrayLike, seed: int | None = None) -> np.ndarray:
-        """Counts at each pixel. Interaction-free, they are the bright port's and the dark's."""
+        """Take one exposure.
+
+        Args:
+            image: The object.
+            seed: Makes the counts repeatable.
+
+        Returns:
+            Counts at each pixel. Interaction-free, they are the bright port's and the dark's.
+
+        Example:
+            >>> GhostSetup(4000).acquire([[1, 3]], seed=0).round(-3).tolist()
+            [[1000, 3000]]
+        """
         return np.random.default_rng(as_seed(seed)).poisson(self._means(image))
 
     def frames(self, image: ArrayLike, count: int, seed: int | None = None) -> np.ndarray:
-        """The same exposure as a stack of `count` camera frames."""
+        """Take one exposure as a stack of camera frames.
+
+        Args:
+            image: The object.
+            count: The number of frames that share the photons.
+            seed: Makes the counts repeatable.
+
+        Returns:
+            Counts, with frames along the first axis.
+
+        Example:
+            >>> GhostSetup(100).frames([[1, 3]], 50).shape
+            (50, 1, 2)
+        """
         means = self._means(image)
         count = as_count(count, "count", 1, max(1, MAX_ENTRIES // means.size))
         return np.random.default_rng(as_seed(seed)).poisson(means / count, (count, *means.shape))
 
     def estimate(self, counts: ArrayLike) -> np.ndarray:
-        """An unbiased estimate of `signal` from what `acquire` gave. It can dip below zero."""
+        """Estimate `signal` without bias.
+
+        Args:
+            counts: What `acquire` gave.
+
+        Returns:
+            A picture, which can dip below zero.
+
+        Example:
+            >>> GhostSetup(10, background=4).estimate([[1, 9]]).tolist()
+            [[-1.0, 7.0]]
+        """
         observed = as_array(counts, "the counts", real=True)
         if observed.ndim != 2 + self._two_ports or (self._two_ports and len(observed) != 2):
             raise InputError(f"the counts have shape {observed.shape}, unlike those of acquire")
@@ -91,13 +146,35 @@ class GhostSetup:
         return ((bright - dark) ** 2 - bright - dark) / (4 * self._clear(bright.size))
 
     def picture(self, counts: np.ndarray) -> np.ndarray:
-        """What `acquire` gave, as one picture of whole counts."""
+        """Turn an exposure into one picture, even if it has two ports.
+
+        Args:
+            counts: What `acquire` gave.
+
+        Returns:
+            Whole, non-negative counts.
+
+        Example:
+            >>> GhostSetup(10).picture(np.array([[1, 9]])).tolist()
+            [[1, 9]]
+        """
         if not self._two_ports:
             return counts
         return np.rint(np.maximum(self.estimate(counts), 0)).astype(int)
 
     def predicted_snr(self, image: ArrayLike) -> float:
-        """Root-mean-square signal over root-mean-square noise, as Poisson statistics predict."""
+        """The signal-to-noise ratio that Poisson statistics predict.
+
+        Args:
+            image: The object.
+
+        Returns:
+            Root-mean-square signal over root-mean-square noise.
+
+        Example:
+            >>> round(GhostSetup(200).predicted_snr([[1, 1]]), 6)
+            10.0
+        """
         signal, variance = self.signal(image), self._means(image)
         if self._two_ports:
             difference, total = variance[0] - variance[1], variance.sum(axis=0)
@@ -105,7 +182,19 @@ class GhostSetup:
         return float(np.linalg.norm(signal) / np.sqrt(variance.sum()))
 
     def measured_snr(self, image: ArrayLike, counts: ArrayLike) -> float:
-        """The same ratio for one acquisition of `image`."""
+        """The signal-to-noise ratio of one exposure.
+
+        Args:
+            image: The object.
+            counts: What `acquire` gave.
+
+        Returns:
+            Root-mean-square signal over root-mean-square error.
+
+        Example:
+            >>> round(GhostSetup(200).measured_snr([[1, 1]], [[90, 110]]), 6)
+            10.0
+        """
         signal, found = self.signal(image), self.estimate(counts)
         if found.shape != signal.shape:
             raise InputError(f"the counts have shape {found.shape}, and the picture {signal.shape}")
@@ -142,11 +231,43 @@ class GhostSetup:
         return signal + self._stray / signal.size
 
 
+@explicit
 def ghost_image(
-    image: ArrayLike, photons: float | None = None, *, seed: int | None = None, **setup: Any
+    image: ArrayLike,
+    photons: float | None = None,
+    *,
+    dose: float | None = None,
+    efficiency: float = 1.0,
+    background: float = 0.0,
+    blur: float = 0.0,
+    trigger: float = 1.0,
+    gate: float = 1.0,
+    method: str = "ghost",
+    seed: int | None = None,
 ) -> np.ndarray:
-    """Coincidence counts of a ghost image of `image`. The other keywords are GhostSetup's."""
-    acquisition = GhostSetup(photons, **setup)
+    """Simulate a ghost image: the photons that a triggered camera counts at each pixel.
+
+    Args:
+        image: The object, as a 2-D array of non-negative values.
+        photons: The expected counts from the object, over the whole picture.
+        dose: The photons that fall on the object, in place of `photons`.
+        efficiency: The chance that the camera sees its photon.
+        background: The stray counts that the camera would collect if it were always open.
+        blur: The width of the pair's position correlation, in pixels.
+        trigger: The chance that the trigger's detector sees its photon.
+        gate: The share of the time that the camera is open.
+        method: "ghost", "direct" or "interaction-free". `GhostSetup` explains these keywords.
+        seed: Makes the counts repeatable.
+
+    Returns:
+        Whole counts, in the picture's shape.
+
+    Example:
+        >>> counts = ghost_image([[0, 1], [1, 3]], photons=5000, seed=0)
+        >>> counts.round(-3).tolist()
+        [[0, 1000], [1000, 3000]]
+    """
+    acquisition = GhostSetup(photons, dose, efficiency, background, blur, trigger, gate, method)
     return acquisition.picture(acquisition.acquire(image, seed))
 
 

@@ -23,6 +23,7 @@ from qfr.io.notes import counted, note, sized
 from qfr.io.tables import AXES
 
 _LOSSLESS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pgm": "PPM"}
+PICTURE_SUFFIXES = (*_LOSSLESS, ".bmp", ".gif")
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
 
 

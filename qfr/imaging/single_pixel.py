@@ -5,61 +5,93 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_choice, as_count, as_number, as_seed
-from qfr._util.walsh import walsh
 from qfr.errors import InputError
 from qfr.imaging.ghost import MAX_PHOTONS
+from qfr.imaging.hadamard import invert_hadamard, invert_sylvester
 from qfr.imaging.pictures import as_picture
 
-METHODS = ("correlation", "differential", "hadamard")
+METHODS = ("hadamard", "compressive", "least-squares", "differential", "correlation")
 MAX_HADAMARD_SIDE = 64
+# Noise leaves less than this below zero, as a share of what is above, once a picture is blurred.
+_MOST_NEGATIVE = 0.1
 
 
+@explicit
 def reconstruct(
     patterns: ArrayLike | None,
     buckets: ArrayLike,
     method: str | None = None,
     *,
     shape: tuple[int, int] | None = None,
+    signed: bool = False,
 ) -> np.ndarray:
-    """The picture, up to scale, from one bucket signal for each pattern.
+    """Rebuild a picture from known patterns and the light that each let through.
 
-    `patterns` is a stack of pictures, or one flattened pattern to a row, square unless `shape` is
-    given. None stands for all the +1/-1 rows of Sylvester's Hadamard matrix, in order.
+    Args:
+        patterns: A stack of pictures, or one flattened pattern to a row. They may be 0/1, +1/-1,
+            split into complementary pairs, or grey. None stands for a whole scan in the order of
+            Sylvester's Hadamard matrix, in any of the first three forms.
+        buckets: One signal for each pattern. With no `patterns`, a split scan may also be two
+            columns: the signals of H+ and of H-.
+        method: "hadamard" inverts a whole Hadamard set exactly, and is the default for one.
+            Otherwise the default is "compressive": of the non-negative pictures that fit the
+            signals to within their noise, the one that varies least. "least-squares" is the
+            smoothest that fits, and is linear. "correlation" is each pixel's covariance with the
+            bucket, and "differential" (Ferri and others) first takes from the bucket what follows
+            the pattern's total light.
+        shape: The picture's height and width, if the patterns are flattened and it is not square.
+        signed: Leave negative values as they come. Otherwise they are set to zero or, if they are
+            too many to be noise, the whole picture is raised.
 
-    "correlation" is the covariance of each pixel with the bucket. "differential" (Ferri and
-    others) first takes from the bucket what follows the pattern's total light. "hadamard" inverts
-    a whole Hadamard set, as +1/-1 or 0/1, in any order. The default is the last where it applies.
+    Returns:
+        The picture, in units of bucket over pattern. The last two methods give it up to scale.
+
+    Example:
+        >>> slit = np.pad(np.ones((10, 4)), ((3, 3), (6, 6)))
+        >>> patterns = np.random.default_rng(0).integers(0, 2, (100, 16, 16))
+        >>> found = reconstruct(patterns, bucket_signals(slit, patterns))
+        >>> bool(abs(found - slit).max() < 0.01)
+        True
     """
     signals = as_array(buckets, "buckets", real=True)
-    if signals.size != max(signals.shape, default=0):
-        raise InputError(f"buckets must be one signal for each pattern, not shape {signals.shape}")
-    signals = signals.ravel()
     as_choice(method, "method", (None, *METHODS))
-    if patterns is None:
-        if method not in (None, "hadamard") or len(signals).bit_count() != 1:
-            raise InputError("give the patterns, unless these are a whole Hadamard set's signals")
-        return (walsh(signals) / len(signals)).reshape(_shape(len(signals), shape))
-    stack = as_array(patterns, "patterns", real=True)
-    if stack.ndim not in (2, 3) or len(stack) != len(signals):
-        raise InputError(f"there are {len(signals)} buckets, and patterns of shape {stack.shape}")
-    rows = stack.reshape(len(stack), -1)
-    sides = stack.shape[1:] if stack.ndim == 3 else _shape(rows.shape[1], shape)
-    if method in (None, "hadamard"):
-        if (picture := _hadamard_inverse(rows, signals)) is not None:
-            return picture.reshape(sides)
-        if method:
-            raise InputError("the patterns are not a whole Hadamard set; use 'differential'")
-    totals = rows.sum(axis=1)
-    if method != "correlation" and rows.min() >= 0 and totals.any():
-        signals = signals - totals * signals.mean() / totals.mean()
-    elif method == "differential":
-        raise InputError("differential imaging needs patterns of light, with no negative values")
-    return ((signals - signals.mean()) @ rows / len(rows)).reshape(sides)
+    paired = patterns is None and signals.ndim == 2 and signals.shape[1] == 2 < len(signals)
+    if signals.size != max(signals.shape, default=0) and not paired:
+        raise InputError(f"buckets must be one signal for each pattern, not shape {signals.shape}")
+    signals = signals[:, 0] - signals[:, 1] if paired else signals.ravel()
+    if patterns is not None:
+        picture = _from_patterns(patterns, signals, method, shape)
+    elif method in (None, "hadamard") and len(signals).bit_count() == 1:
+        # A square picture has a power of four pixels, so twice that many signals are a split scan.
+        split = len(signals) == 2 * (
+            math.prod(shape) if shape else math.isqrt(len(signals) // 2) ** 2
+        )
+        picture = invert_sylvester(signals, _shape(len(signals) // (1 + split), shape))
+    else:
+        raise InputError("give the patterns, unless these are a whole Hadamard set's signals")
+    return picture if signed else _non_negative(picture)
 
 
-def reconstruct_haar(coefficients: ArrayLike, levels: int) -> np.ndarray:
-    """The picture from a square of Haar-pattern signals in Mallat's layout, `levels` deep."""
+@explicit
+def reconstruct_haar(coefficients: ArrayLike, levels: int, *, signed: bool = False) -> np.ndarray:
+    """Rebuild a picture from a scan with Haar wavelets as its patterns.
+
+    Args:
+        coefficients: The signals as a square in Mallat's layout: the coarsest picture at the top
+            left, and each level's three kinds of edge to its right, below it and beyond. Those
+            that were not measured are 0.
+        levels: How many times the picture was halved.
+        signed: Leave negative values as they come.
+
+    Returns:
+        A picture of the same size.
+
+    Example:
+        >>> reconstruct_haar([[4, 2], [0, 0]], 1).tolist()
+        [[1.0, 3.0], [1.0, 3.0]]
+    """
     table = as_array(coefficients, "coefficients", real=True)
     step = 2 ** as_count(levels, "levels", 1, 20)
     if table.ndim != 2 or table.shape[0] != table.shape[1] or len(table) % step:
@@ -72,22 +104,55 @@ def reconstruct_haar(coefficients: ArrayLike, levels: int) -> np.ndarray:
         blocks = (flat, flat), (flat, edge), (edge, flat), (edge, edge)
         waves = [np.kron(part, np.outer(*block)) for part, block in zip(parts, blocks, strict=True)]
         picture = np.sum(waves, axis=0) / 2
-    return picture
+    return picture if signed else _non_negative(picture)
 
 
-def hadamard_patterns(side: int) -> np.ndarray:
-    """The side^2 patterns of 0 and 1 that a mirror array shows for a Hadamard scan."""
+@explicit
+def hadamard_patterns(side: int, *, coarse_first: bool = False) -> np.ndarray:
+    """The patterns of 0 and 1 that a mirror array shows for a Hadamard scan.
+
+    Args:
+        side: The picture's height and width: a power of two, up to 64.
+        coarse_first: Sort them from the fewest stripes to the most, so that a scan can stop early
+            and still cover the picture. Otherwise they are in Sylvester's order.
+
+    Returns:
+        side^2 patterns.
+
+    Example:
+        >>> hadamard_patterns(2)[1].tolist()
+        [[1, 0], [1, 0]]
+    """
     side = as_count(side, "side", 2, MAX_HADAMARD_SIDE)
     if side.bit_count() != 1:
         raise InputError(f"side must be a power of two, not {side}")
     index = np.arange(side**2, dtype=np.uint16)
-    return (1 - np.bitwise_count(index[:, None] & index) % 2).reshape(-1, side, side)
+    patterns = (1 - np.bitwise_count(index[:, None] & index) % 2).reshape(-1, side, side)
+    if not coarse_first:
+        return patterns
+    edges = np.count_nonzero(np.diff([patterns[:, 0], patterns[:, :, 0]]), axis=(0, 2))
+    return patterns[np.argsort(edges, kind="stable")]
 
 
+@explicit
 def bucket_signals(
     image: ArrayLike, patterns: ArrayLike, photons: float | None = None, *, seed: int | None = None
 ) -> np.ndarray:
-    """The light behind `image` under each pattern; with `photons` in all, as Poisson counts."""
+    """Simulate a bucket detector: all the light behind a picture, under each pattern.
+
+    Args:
+        image: The object's transmission.
+        patterns: A stack of pictures of its shape, or one flattened pattern to a row.
+        photons: The expected counts over the whole scan. None gives signals with no noise.
+        seed: Makes the counts repeatable.
+
+    Returns:
+        One signal for each pattern.
+
+    Example:
+        >>> bucket_signals([[1, 2], [3, 4]], hadamard_patterns(2)).tolist()
+        [10.0, 4.0, 3.0, 5.0]
+    """
     picture, stack = as_picture(image, "the picture", lit=True), as_array(patterns, "patterns")
     if stack.shape[1:] not in (picture.shape, (picture.size,)):
         raise InputError(f"the picture has shape {picture.shape}, and the patterns {stack.shape}")
@@ -100,17 +165,54 @@ def bucket_signals(
     return np.random.default_rng(as_seed(seed)).poisson(signals * scale)
 
 
-def _hadamard_inverse(rows: np.ndarray, signals: np.ndarray) -> np.ndarray | None:
-    """None unless the rows are mutually orthogonal signs, or 0/1 forms of such rows."""
-    level, lit = rows.max(), (rows > 0).all(axis=1)
-    if rows.shape[0] != rows.shape[1] or level <= 0:
-        return None
-    if rows.min() == 0 and lit.any():
-        rows, signals = 2 * rows - level, 2 * signals - signals[lit][0]
-    # One random vector tells whether the rows are orthogonal, without their Gram matrix.
-    probe, scale = np.random.default_rng(0).normal(size=len(rows)), len(rows) * level**2
-    orthogonal = np.allclose(rows @ (probe @ rows) / scale, probe)
-    return signals @ rows / scale if orthogonal else None
+def _from_patterns(
+    patterns: ArrayLike, signals: np.ndarray, method: str | None, shape: tuple[int, int] | None
+) -> np.ndarray:
+    stack = as_array(patterns, "patterns", real=True)
+    if stack.ndim == 3 and len(stack) != len(signals) == stack.shape[-1]:
+        # MATLAB stacks patterns along the last axis.
+        stack = np.moveaxis(stack, -1, 0)
+    if stack.ndim not in (2, 3) or len(stack) != len(signals):
+        raise InputError(f"there are {len(signals)} buckets, and patterns of shape {stack.shape}")
+    rows = stack.reshape(len(stack), -1)
+    sides = _shape(rows.shape[1], shape) if stack.ndim == 2 else stack.shape[1:]
+    if shape is not None and tuple(shape) != sides:
+        raise InputError(f"the patterns have shape {sides}, and not {tuple(shape)}")
+    if method in (None, "hadamard"):
+        if (picture := invert_hadamard(rows, signals, sides)) is not None:
+            return picture
+        if method:
+            raise InputError("the patterns are not a whole Hadamard set; use 'compressive'")
+    if len(rows) < 3 or not (rows != rows[0]).any():
+        raise InputError("reconstruction needs at least three patterns, and not all the same")
+    if method in ("correlation", "differential"):
+        return _correlated(rows, signals, method).reshape(sides)
+    from qfr.imaging.inversion import Inversion
+
+    inversion = Inversion(rows, signals, sides)
+    return inversion.smoothest() if method == "least-squares" else inversion.sparsest()
+
+
+def _correlated(rows: np.ndarray, signals: np.ndarray, method: str) -> np.ndarray:
+    if method == "differential":
+        if rows.min() < 0:
+            raise InputError(
+                "differential imaging needs patterns of light, with no negative values"
+            )
+        totals = rows.sum(axis=1)
+        signals = signals - totals * signals.mean() / totals.mean()
+    return (signals - signals.mean()) @ rows / len(rows)
+
+
+def _non_negative(picture: np.ndarray) -> np.ndarray:
+    """Broad negative parts mean that the scan lost the mean level. Clipping would erase them."""
+    if picture.min() < -1e-9 * picture.max():
+        from scipy.ndimage import gaussian_filter
+
+        blurred = gaussian_filter(picture, 1)
+        if -blurred[blurred < 0].sum() > _MOST_NEGATIVE * blurred[blurred > 0].sum():
+            picture = picture - blurred.min()
+    return np.maximum(picture, 0)
 
 
 def _shape(pixels: int, given: tuple[int, int] | None) -> tuple[int, ...]:

@@ -72,7 +72,9 @@ def test_the_real_car_and_target(data):
     patterns, buckets = car["patterns"], car["buckets"][0, 16]
     expected = (patterns.astype(int) @ buckets).reshape(32, 32)
     for given_patterns in (patterns, None):
-        np.testing.assert_allclose(1024 * reconstruct(given_patterns, buckets), expected)
+        np.testing.assert_allclose(
+            1024 * reconstruct(given_patterns, buckets, signed=True), expected
+        )
     target = loadmat(data("ghost") / "wavelet_spirit" / "Jaszczak_Haar_4_128x128.mat")
     assert correlation(reconstruct_haar(target["W"], 4), target["F"]) > 0.85
 
