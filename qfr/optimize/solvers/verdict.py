@@ -24,6 +24,7 @@ from qfr.result import Result
 TOLERANCE = 0.01
 # The reference proves optimality only where that is quick, and by a limit that is repeatable.
 _PROVABLE, _NODES = 80, 200
+_READS, _SWEEPS = 30, 1000
 # Above this share of one outcome, counts look like those of a backend that is stuck.
 _NEARLY_CONSTANT = 0.95
 _WITNESS_QUBITS, _WITNESS_SHOTS = 8, 64
@@ -70,22 +71,24 @@ def checked_optimum(
 
 def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> tuple[np.ndarray, bool, str]:
     """A solution by a method other than the solver's, whether it is proven, and that method."""
+    if isinstance(solver, Exact):
+        # The reductions are part of that solver, so the annealer gets the whole problem.
+        reads = int(np.clip(_READS * 100 // max(problem.size, 1), 1, _READS))
+        states = repair_best(problem, anneal(problem, seed, reads, _SWEEPS))
+        return states[problem.best(states)[0]], False, "anneal"
     tight = tightened(problem) if problem.size > ENUMERATED_VARIABLES else problem
     state, left = reduce(tight)
     kernel, found = tight.restrict(left), []
-    provable = kernel.size <= (_PROVABLE if kernel.linear else ENUMERATED_VARIABLES)
-    if provable and not isinstance(solver, Exact):
+    if kernel.size <= (_PROVABLE if kernel.linear else ENUMERATED_VARIABLES):
         state[left], proven = optimum(kernel, nodes=_NODES)
         if proven:
             return state, True, "exact"
         found.append(state[left])
-    sampler = getattr(solver, "sampler", None)
-    if not kernel.size:
-        return state, False, "reductions"
-    if isinstance(solver, Anneal) or isinstance(sampler, SimulatedAnnealingSampler):
+    sampler = getattr(solver, "sampler", solver)
+    if isinstance(getattr(sampler, "child", sampler), Anneal | SimulatedAnnealingSampler):
         method, states = "tabu", tabu(kernel, seed)
     else:
-        method, states = "anneal", anneal(kernel, seed, 30, 1000)
+        method, states = "anneal", anneal(kernel, seed, _READS, _SWEEPS)
     states = np.vstack([repair_best(kernel, states), *found])
     state[left] = states[kernel.best(states)[0]]
     return state, False, method
