@@ -1,5 +1,8 @@
 """The quadratic assignment problem, in Koopmans-Beckmann form with several terms."""
 
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,49 +13,114 @@ from qfr.errors import InputError
 
 MAX_NODES = 1000
 MAX_LAWLER_NODES = 70
+# With many terms and few nodes, searches run faster on the n^4 couplings than on the terms.
+MANY_TERMS, _TABULATED_NODES = 6, 36
 
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
-    """Minimise sum_l,i,j first[l, i, j] second[l, p[i], p[j]] + sum_i linear[i, p[i]] over p."""
+    """Minimise sum_l,i,j first[l, i, j] second[l, p[i], p[j]] + sum_i linear[i, p[i]] over p.
+
+    Attributes:
+        first: A (terms, n, n) stack, between the nodes.
+        second: A (terms, n, n) stack, between the places that the nodes can take.
+        linear: The (n, n) cost of each node in each place.
+        resolution: Costs this close count as equal, where the matrices were themselves rounded.
+
+    Example:
+        >>> import numpy as np
+        >>> flows, distances = np.array([[[0.0, 5], [1, 0]]]), np.array([[[0.0, 3], [2, 0]]])
+        >>> problem = Assignment(flows, distances, np.zeros((2, 2)))
+        >>> problem.cost(np.array([0, 1])), problem.cost(np.array([1, 0]))
+        (17.0, 13.0)
+    """
 
     first: np.ndarray
     second: np.ndarray
     linear: np.ndarray
+    resolution: float = 0.0
 
     @property
     def size(self) -> int:
+        """The number of nodes, which is also the number of places."""
         return len(self.linear)
 
     def cost(self, permutation: np.ndarray) -> float:
-        moved = self.second[:, permutation[:, None], permutation]
-        return float(
-            np.vdot(self.first, moved) + self.linear[np.arange(self.size), permutation].sum()
-        )
+        """The cost of putting node i in place `permutation[i]`."""
+        moved = self._moved(permutation)
+        alone = self.linear[np.arange(self.size), permutation]
+        total = float(np.vdot(self.first, moved) + alone.sum())
+        # Only where large terms cancel is it worth adding them exactly.
+        if self.resolution or abs(self.first * moved).sum() + abs(alone).sum() <= 1e3 * abs(total):
+            return total
+        return math.fsum(self._summands(permutation))
+
+    def excess(self, permutation: np.ndarray, other: np.ndarray) -> float:
+        """How much more `permutation` costs than `other`, with no rounding before the end."""
+        if np.array_equal(permutation, other):
+            return 0.0
+        return math.fsum(np.concatenate([self._summands(permutation), -self._summands(other)]))
 
     def gradient(self, soft: np.ndarray) -> np.ndarray:
-        """The cost's gradient at a relaxed permutation matrix, in O(terms n^3)."""
-        left, right = self.factors
-        size = self.size
-        return (left.reshape(-1, size) @ soft).reshape(size, -1) @ right.reshape(
-            size, -1
-        ).T + self.linear
+        """The cost's gradient at a relaxed permutation matrix, in O(terms n^3).
+
+        It steers searches, and has the precision of `factors`.
+        """
+        (left, right), size = self.factors, self.size
+        spread = left.reshape(-1, size) @ soft.astype(left.dtype)
+        return spread.reshape(size, -1) @ right.reshape(size, -1).T + self.linear
+
+    def balanced(self) -> Assignment:
+        """The same problem, scaled by a power of two if its numbers are very large or small."""
+        first, second, linear = (
+            math.frexp(np.abs(part).max())[1] if part.any() else -5000
+            for part in (self.first, self.second, self.linear)
+        )
+        top = max(first + second, linear)
+        if top + 2 * math.log2(self.size) + math.log2(len(self.first) + 1) > 1023:
+            raise InputError("the costs would overflow; divide the matrices by a constant")
+        if -2500 < top < -900:
+            raise InputError("the costs would underflow; multiply the matrices by a constant")
+        if max(first, second, abs(top)) < 60:
+            return self
+        return Assignment(
+            np.ldexp(self.first, second - top),
+            np.ldexp(self.second, -second),
+            np.ldexp(self.linear, -top),
+            math.ldexp(self.resolution, -top),
+        )
+
+    @cached_property
+    def idle(self) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes, and the places, that never cost anything: dummies that pad a problem."""
+        nodes, places = (
+            ~(stack.any(axis=(0, 1)) | stack.any(axis=(0, 2)) | linear.any(axis=1))
+            for stack, linear in ((self.first, self.linear), (self.second, self.linear.T))
+        )
+        return nodes, places
+
+    @cached_property
+    def couplings(self) -> np.ndarray:
+        """H with gradient[i, a] = sum H[i, j, a, b] X[j, b]. Empty where the terms are quicker."""
+        if self.size > _TABULATED_NODES or len(self.first) < MANY_TERMS:
+            return np.empty((0,) * 4, np.float32)
+        return np.tensordot(*self.factors, (1, 1))
 
     @cached_property
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
         """U[i, f, j] and V[a, f, b] with gradient[i, a] = sum U[i, f, j] X[j, b] V[a, f, b].
 
-        A term needs two factors, unless one of its matrices is symmetric or antisymmetric.
+        A term needs two factors, unless one of its matrices is symmetric or antisymmetric. With
+        many terms they are in single precision, which halves the time of a search.
         """
-        first, second = self.first, self.second
+        kind = np.float32 if len(self.first) >= MANY_TERMS else float
+        first, second = self.first.astype(kind), self.second.astype(kind)
         turned = first.transpose(0, 2, 1), second.transpose(0, 2, 1)
         sign = (first == turned[0]).all(axis=(1, 2)) * 1.0
-        sign = np.where(sign, sign, -1.0 * (first == -turned[0]).all(axis=(1, 2)))
+        sign = np.where(sign, sign, -1.0 * (first == -turned[0]).all(axis=(1, 2))).astype(kind)
         left = np.concatenate([first, turned[0][sign == 0]])
         right = np.concatenate([second + sign[:, None, None] * turned[1], turned[1][sign == 0]])
-        return np.ascontiguousarray(left.transpose(1, 0, 2)), np.ascontiguousarray(
-            right.transpose(1, 0, 2)
-        )
+        return left.transpose(1, 0, 2).copy(), right.transpose(1, 0, 2).copy()
 
     def lawler(self, pairs: np.ndarray | None = None) -> np.ndarray:
         """The symmetric K with cost = x^T K x, where x[k] says whether pairs[k] = (i, p[i]).
@@ -76,6 +144,15 @@ class Assignment:
         matrix = np.where(clashes(pairs), 0, (matrix + np.transpose(matrix)) / 2)
         return matrix + np.diag(self.linear[tuple(pairs.T)])
 
+    def _moved(self, permutation: np.ndarray) -> np.ndarray:
+        entries = permutation[:, None] * self.size + permutation
+        return self.second.reshape(len(self.second), -1).take(entries, axis=1)
+
+    def _summands(self, permutation: np.ndarray) -> np.ndarray:
+        """Numbers that add up to the cost exactly."""
+        products = _halves(self.first)[:, None] * _halves(self._moved(permutation))
+        return np.append(products[products != 0], self.linear[np.arange(self.size), permutation])
+
 
 def clashes(pairs: np.ndarray) -> np.ndarray:
     """Which two different assignments (i, a) share a node."""
@@ -86,3 +163,10 @@ def clashes(pairs: np.ndarray) -> np.ndarray:
 def nearest_permutation(scores: np.ndarray) -> np.ndarray:
     """The permutation with the largest total score."""
     return linear_sum_assignment(scores, maximize=True)[1]
+
+
+def _halves(numbers: np.ndarray) -> np.ndarray:
+    """Dekker's split into two parts of 26 bits, whose products need no rounding."""
+    mantissa, exponent = np.frexp(numbers)
+    high = np.ldexp(np.rint(mantissa * 2**26), exponent - 26)
+    return np.array([high, numbers - high])

@@ -47,6 +47,20 @@ def path_following(problem: Assignment, steps: int = 50) -> np.ndarray:
     return soft
 
 
+def frank_wolfe(problem: Assignment, steps: int) -> np.ndarray:
+    """Descent from the centre of the permutations, as in FAQ, for any number of terms."""
+    soft, eye = _barycentre(problem), np.eye(problem.size)
+    gradient = problem.gradient(soft)
+    for _ in range(steps):
+        step = eye[nearest_permutation(-gradient)] - soft
+        bend = problem.gradient(step) - problem.linear
+        length = _line_search(np.vdot(gradient, step), np.vdot(bend, step))
+        soft, gradient = soft + length * step, gradient + length * bend
+        if length < 1e-3:
+            break
+    return soft
+
+
 def spectral(problem: Assignment) -> np.ndarray:
     """SM (Leordeanu and Hebert): the affinity's leading eigenvector."""
     affinity = _affinity(problem)

@@ -1,42 +1,70 @@
-"""Searching permutations: robust tabu search (Taillard), and branch and bound."""
+"""Searching permutations by swaps: robust tabu search (Taillard), and simulated annealing."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 
-from qfr.errors import InputError
 from qfr.optimize.assignment.problem import Assignment
 from qfr.optimize.kernels import compiled
 
-MAX_EXACT_NODES = 12
+# The price put on a swap of two dummies, which would otherwise look like a free way to move on.
+_POINTLESS = 1e200
+# Passing a Walk to a function would cost more than a small swap does.
+_inlined: Any = njit(inline="always", fastmath=True)
+
+
+class Walk(NamedTuple):
+    """A permutation, and tables from which any swap's change in cost is read in constant time.
+
+    `right` and the columns of `gradient` are kept in the order of `now`. `pair` is the part of a
+    change that the gradient misses. Either `couplings` is empty, or `left` and `right` are.
+    """
+
+    now: np.ndarray
+    gradient: np.ndarray
+    pair: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    couplings: np.ndarray
+    idle_nodes: np.ndarray
+    idle_places: np.ndarray
 
 
 def tabu_search(problem: Assignment, start: np.ndarray, swaps: int, seed: int) -> np.ndarray:
-    """The best permutation met in `swaps` swaps from `start`. Each costs O(terms n^2)."""
-    if problem.size < 2:
-        return start
-    left, right = problem.factors
-    gradient = problem.gradient(np.eye(problem.size)[start])[:, start]
-    # Row j of each factor holds its column j, which is what a swap reads.
-    moved = right[start][:, :, start]
-    columns = (np.ascontiguousarray(factor.transpose(1, 2, 0)) for factor in (left, moved))
-    return _tabu(*columns, np.ascontiguousarray(gradient), start.astype(np.int64), swaps, seed)
+    """The best permutation met in `swaps` swaps from `start`. Each costs O(terms n^2) at most."""
+    return start if problem.size < 2 else _tabu(_walk_from(problem, start), swaps, seed)
 
 
-def exact(problem: Assignment, start: np.ndarray) -> np.ndarray:
-    """An optimal permutation. A good `start` only shortens the search."""
-    size = problem.size
-    if size > MAX_EXACT_NODES:
-        raise InputError(f"the exact solver takes at most {MAX_EXACT_NODES} nodes, not {size}")
-    costs = problem.lawler().reshape((size,) * 4)
-    # Each pair of nodes is placed somewhere, so its cheapest placing can be taken off.
-    apart = ~np.eye(size, dtype=bool)
-    floor = np.where(apart[None, :, None, :], costs, np.inf).min(axis=(1, 3))
-    pairwise = 2 * (costs - np.where(apart, floor, 0)[:, None, :, None])
-    return _branch_and_bound(pairwise, np.einsum("iaia->ia", costs).copy(), start.astype(np.int64))
+def annealing(
+    problem: Assignment, start: np.ndarray, work: float, heat: float, seed: int
+) -> np.ndarray:
+    """The best permutation met while cooling, in about `work` arithmetic steps.
+
+    `heat` is the first temperature, as a share of what a typical swap of `start` changes.
+    """
+    return start if problem.size < 2 else _anneal(_walk_from(problem, start), work, heat, seed)
 
 
-@compiled
-def _refresh(pair: np.ndarray, left: np.ndarray, right: np.ndarray, r: int) -> None:
-    """Row and column r of the part of a swap's change that the gradient misses."""
+def _walk_from(problem: Assignment, start: np.ndarray) -> Walk:
+    nodes, couplings = np.arange(problem.size), problem.couplings
+    if couplings.size:
+        left = right = np.empty((0,) * 3)
+        gradient = couplings[:, nodes, :, start].sum(axis=0, dtype=float) + problem.linear
+    else:
+        gradient = problem.gradient(np.eye(problem.size)[start])
+        # Row j of each factor holds its column j, which is what a swap reads.
+        left, right = problem.factors
+        left, right = left.transpose(1, 2, 0), right[start][:, :, start].transpose(1, 2, 0)
+    tables = gradient[:, start], np.zeros_like(gradient), left, right
+    plain = [np.ascontiguousarray(table, float) for table in tables]
+    return Walk._make([start.astype(np.int64), *plain, couplings, *problem.idle])
+
+
+@_inlined
+def _refresh(walk: Walk, r: int) -> None:
+    """Row and column r of `pair`."""
+    now, _, pair, left, right, couplings, idle_nodes, idle_places = walk
     for s in range(len(pair)):
         total = 0.0
         for f in range(len(left)):
@@ -44,64 +72,93 @@ def _refresh(pair: np.ndarray, left: np.ndarray, right: np.ndarray, r: int) -> N
             total += (a[r, r] + a[s, s] - a[r, s] - a[s, r]) * (
                 b[r, r] + b[s, s] - b[r, s] - b[s, r]
             )
-        pair[r, s] = pair[s, r] = total / 2
+        if len(couplings):
+            x, y = now[r], now[s]
+            for i, j, sign in ((r, r, 1.0), (s, s, 1.0), (r, s, -2.0)):
+                h = couplings[i, j]
+                total += sign * (h[x, x] + h[y, y] - h[x, y] - h[y, x])
+        idle = (idle_nodes[r] and idle_nodes[s]) or (idle_places[now[r]] and idle_places[now[s]])
+        pair[r, s] = pair[s, r] = _POINTLESS if idle else total / 2
+
+
+@_inlined
+def _swap(walk: Walk, r: int, s: int, step: np.ndarray) -> None:
+    """Exchange the places of nodes r and s. `step` is scratch space."""
+    now, gradient, _, left, right, couplings, _, _ = walk
+    size = len(now)
+    for f in range(len(left)):
+        for k in range(size):
+            step[k] = right[f, s, k] - right[f, r, k]
+        for i in range(size):
+            weight = left[f, r, i] - left[f, s, i]
+            for k in range(size):
+                gradient[i, k] += weight * step[k]
+        for k in range(size):
+            right[f, r, k], right[f, s, k] = right[f, s, k], right[f, r, k]
+        for k in range(size):
+            right[f, k, r], right[f, k, s] = right[f, k, s], right[f, k, r]
+    x, y = now[r], now[s]
+    for i in range(len(couplings)):
+        for k in range(size):
+            step[k] = (couplings[r, i, y, k] - couplings[r, i, x, k]) + (
+                couplings[s, i, x, k] - couplings[s, i, y, k]
+            )
+        for k in range(size):
+            gradient[i, k] += step[now[k]]
+    for i in range(size):
+        gradient[i, r], gradient[i, s] = gradient[i, s], gradient[i, r]
+    now[r], now[s] = y, x
+    for node in (r, s):
+        _refresh(walk, node)
 
 
 @compiled
-def _tabu(
-    left: np.ndarray,
-    right: np.ndarray,
-    gradient: np.ndarray,
-    now: np.ndarray,
-    swaps: int,
-    seed: int,
-) -> np.ndarray:
-    """`right` and the columns of `gradient` and `banned` are kept in the order of `now`."""
+def _advance(random: np.uint64) -> tuple[np.uint64, float]:
+    """A linear congruential generator's next state, and a number in [0, 1)."""
+    random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return random, (random >> np.uint64(40)) / 2.0**24
+
+
+@compiled
+def _tabu(walk: Walk, swaps: int, seed: int) -> np.ndarray:
+    now, gradient, pair = walk.now, walk.gradient, walk.pair
     size = len(now)
     random = np.uint64(2 * seed + 1)
-    pair = np.zeros((size, size))
     for r in range(size):
-        _refresh(pair, left, right, r)
+        _refresh(walk, r)
+    # Its columns are in the order of `now` too.
     banned = -np.arange(size * size).reshape(size, size)
     step, diagonal = np.empty(size), np.empty(size)
-    best, cost, least = now.copy(), 0.0, 0.0
+    best, cost, least, oldest = now.copy(), 0.0, 0.0, banned.min()
     for turn in range(1, swaps + 1):
         # A move is made at once if it gives a record, or an assignment that is long untried.
         stale, record = turn - 3 * size * size, least - cost - 1e-9 * abs(least)
-        lowest, urgent, r, s = 1e300, False, -1, -1
+        lowest, urgent, r, s = _POINTLESS / 2, False, -1, -1
         for i in range(size):
             diagonal[i] = gradient[i, i]
+        # While nothing can be stale, only the moves that beat the lowest need a closer look.
+        fresh = oldest >= stale
+        oldest = oldest if fresh else turn
         for i in range(size - 1):
             for j in range(i + 1, size):
                 change = gradient[i, j] + gradient[j, i] - diagonal[i] - diagonal[j] + pair[i, j]
+                if fresh and change >= lowest:
+                    continue
                 since = min(banned[i, j], banned[j, i])
+                oldest = min(oldest, since)
                 if since < stale or change < record:
-                    if not urgent or change < lowest:
+                    if change < (lowest if urgent else _POINTLESS / 2):
                         lowest, urgent, r, s = change, True, i, j
                 elif change < lowest and not urgent and since < turn:
                     lowest, r, s = change, i, j
         if r < 0:
             continue
-        for f in range(len(left)):
-            for k in range(size):
-                step[k] = right[f, s, k] - right[f, r, k]
-            for i in range(size):
-                weight = left[f, r, i] - left[f, s, i]
-                for k in range(size):
-                    gradient[i, k] += weight * step[k]
-            for k in range(size):
-                right[f, r, k], right[f, s, k] = right[f, s, k], right[f, r, k]
-            for k in range(size):
-                right[f, k, r], right[f, k, s] = right[f, k, s], right[f, k, r]
+        _swap(walk, r, s, step)
         for i in (r, s):
-            random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            banned[i, i] = turn + 1 + int(4 * size * ((random >> np.uint64(40)) / 2.0**24) ** 3)
+            random, draw = _advance(random)
+            banned[i, i] = turn + 1 + int(4 * size * draw**3)
         for i in range(size):
-            gradient[i, r], gradient[i, s] = gradient[i, s], gradient[i, r]
             banned[i, r], banned[i, s] = banned[i, s], banned[i, r]
-        now[r], now[s] = now[s], now[r]
-        _refresh(pair, left, right, r)
-        _refresh(pair, left, right, s)
         cost += lowest
         if cost < least:
             least, best = cost, now.copy()
@@ -109,39 +166,32 @@ def _tabu(
 
 
 @compiled
-def _branch_and_bound(pairwise: np.ndarray, linear: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """Depth-first search. `pairwise` is never negative, so each node's cheapest place bounds it."""
-    size = len(best)
-    least = 0.0
-    for i in range(size):
-        least += linear[i, best[i]]
-        for j in range(i):
-            least += pairwise[i, best[i], j, best[j]]
-    costs, spent = np.empty((size + 1, size, size)), np.zeros(size + 1)
-    costs[0] = linear
-    now, used, depth = np.full(size, -1), np.zeros(size, np.bool_), 0
-    while depth >= 0:
-        if now[depth] >= 0:
-            used[now[depth]] = False
-        place = now[depth] + 1
-        while place < size and used[place]:
-            place += 1
-        if place == size:
-            now[depth] = -1
-            depth -= 1
-            continue
-        now[depth], used[place] = place, True
-        bound = spent[depth + 1] = spent[depth] + costs[depth, depth, place]
-        for j in range(depth + 1, size):
-            cheapest = 1e300
-            for b in range(size):
-                costs[depth + 1, j, b] = costs[depth, j, b] + pairwise[depth, place, j, b]
-                if not used[b]:
-                    cheapest = min(cheapest, costs[depth + 1, j, b])
-            bound += cheapest
-        if bound < least:
-            if depth == size - 1:
-                least, best = bound, now.copy()
-            else:
-                depth += 1
+def _anneal(walk: Walk, work: float, heat: float, seed: int) -> np.ndarray:
+    """The temperature follows the work done, so the hot phase, where swaps are many, is short."""
+    now, gradient, pair = walk.now, walk.gradient, walk.pair
+    size = len(now)
+    random, typical = np.uint64(2 * seed + 1), 0.0
+    for r in range(size):
+        _refresh(walk, r)
+        for s in range(r):
+            change = gradient[r, s] + gradient[s, r] - gradient[r, r] - gradient[s, s] + pair[r, s]
+            if change < _POINTLESS / 2:
+                typical += abs(change) * 2 / (size * (size - 1))
+    per_swap = (len(walk.left) or 4) * (size**2 + 100)
+    step, best, cost, least, done = np.empty(size), now.copy(), 0.0, 0.0, 0.0
+    while done < work:
+        for r in range(1, size):
+            temperature = heat * typical * 0.05 ** (done / work)
+            done += 4 * r + 20
+            for s in range(r):
+                change = gradient[r, s] + gradient[s, r] - gradient[r, r] - gradient[s, s]
+                change += pair[r, s]
+                if change >= 8 * temperature or change == 0 or done > 2 * work:
+                    continue
+                random, draw = _advance(random)
+                if change < 0 or draw < np.exp(-change / temperature):
+                    _swap(walk, r, s, step)
+                    cost, done = cost + change, done + per_swap
+                    if cost < least:
+                        least, best = cost, now.copy()
     return best

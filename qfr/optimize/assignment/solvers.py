@@ -1,46 +1,110 @@
 """One interface to every assignment solver."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import quadratic_assignment
 
+from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count, as_real_square
-from qfr.errors import InputError
+from qfr.errors import InputError, KeywordError
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
 from qfr.execution.runner import Runner
 from qfr.optimize.assignment.bridge import assignment_qubo
-from qfr.optimize.assignment.problem import MAX_NODES, Assignment, nearest_permutation
-from qfr.optimize.assignment.relaxations import RELAXATIONS, graduated_assignment
-from qfr.optimize.assignment.search import exact, tabu_search
-from qfr.optimize.solvers import classical_result, gap_accounts, solve_problem, solver_name
+from qfr.optimize.assignment.classical import CLASSICAL, reference_for, solve_by, thorough_swaps
+from qfr.optimize.assignment.problem import MAX_NODES, Assignment
+from qfr.optimize.solvers import as_solver, checked_optimum, classical_result, solve_problem
+from qfr.optimize.solvers.accounts import summary
 from qfr.result import Result
 
-CLASSICAL = ("tabu", "exact", "faq", *RELAXATIONS)
-# Arithmetic for about a second. A count, unlike a time limit, gives the same answer on each run.
-_EFFORT = 4e8
-_PROVABLE = 9
+#: The keywords that tune one solver or another. KBGMw takes them as `solver_options`.
+SOLVER_KEYWORDS = (
+    *("swaps", "candidates", "depth", "mixer", "cvar", "effort", "steps", "qubits", "rounds"),
+    *("reads", "sweeps", "time_limit", "sampler_options"),
+)
 
 
 @resumable
-def solve_qap(A: ArrayLike, B: ArrayLike, solver: Any = "tabu", **options: Any) -> Result:
-    """The permutation p that minimises sum A[i, j] B[p[i], p[j]].
+def solve_qap(
+    A: ArrayLike,
+    B: ArrayLike,
+    solver: Any = "tabu",
+    *,
+    swaps: int | None = None,
+    candidates: float | ArrayLike | None = None,
+    depth: int | None = None,
+    mixer: str | None = None,
+    cvar: float | None = None,
+    effort: float | None = None,
+    steps: int | None = None,
+    qubits: int | None = None,
+    rounds: int | None = None,
+    reads: int | None = None,
+    sweeps: int | None = None,
+    time_limit: float | None = None,
+    sampler_options: dict[str, Any] | None = None,
+    backend: Any = None,
+    shots: int | None = None,
+    seed: int | None = None,
+    check: bool = True,
+    progress: Progress = silent,
+) -> Result:
+    """Solve a quadratic assignment problem: minimise sum A[i, j] B[p[i], p[j]] over permutations p.
 
-    `solver` is "tabu" (a relaxation, then `swaps` steps of tabu search), "exact", "faq", "sm",
-    "smac", "pgm", "ipfp", "rrwm", "ga" or "gnccp". Any solver of `solve_qubo` works too, with its
-    options, on the QUBO over `candidates` (see `assignment_qubo`).
+    A keyword that the chosen solver does not use is refused.
+
+    Args:
+        A: A real square matrix, such as the flows between facilities.
+        B: Another of the same size, such as the distances between sites.
+        solver: "tabu", "exact", "faq", "sm", "smac", "pgm", "ipfp", "rrwm", "ga" or "gnccp", which
+            are classical; or any solver of `solve_qubo`, by name or as an object.
+        swaps: The length of the tabu search. By default it takes up to about a second.
+        candidates: For a QUBO solver, the assignments that get a variable: see `assignment_qubo`.
+        depth: For QAOA; 8 by default on ideal Aer. `solve_qubo` describes this and the next ten.
+        mixer: For QAOA.
+        cvar: For QAOA; 0.4 by default.
+        effort: For QAOA; 8 by default.
+        steps: For the adiabatic sweep.
+        qubits: The widest circuit.
+        rounds: Neighbourhoods to revisit, in a problem that is wider than `qubits`.
+        reads: For annealing.
+        sweeps: For annealing.
+        time_limit: For a QUBO solver that takes one.
+        sampler_options: For a dimod sampler.
+        backend: Where circuits run; ideal Aer by default.
+        shots: Samples from each circuit.
+        seed: Makes the run repeatable.
+        check: Whether to compare the answer with an independent classical reference.
+        progress: Called with a stage's name, the steps done and their total.
+
+    Returns:
+        A Result whose value is p, and whose `details` hold its `objective`, the `gap` to the
+        reference and `proven_optimal`. It passes only within 1% of the reference and, on circuits,
+        only if the raw samples show them working.
+
+    Example:
+        >>> import qfr
+        >>> flows, distances = [[0, 5, 2], [5, 0, 3], [2, 3, 0]], [[0, 8, 1], [8, 0, 4], [1, 4, 0]]
+        >>> result = qfr.solve_qap(flows, distances)
+        >>> result.value, result.details["objective"], result.details["proven_optimal"]
+        (array([0, 2, 1]), 66.0, True)
     """
+    given = locals()
+    tuning = {name: given[name] for name in SOLVER_KEYWORDS}
     first, second = as_real_square(A, "A", MAX_NODES), as_real_square(B, "B", MAX_NODES)
     if first.shape != second.shape or not len(first):
         raise InputError(
             f"A and B must have one size above 0, not {first.shape} and {second.shape}"
         )
-    size = len(first)
-    options.setdefault("swaps", int(min(_EFFORT / (size**2 + 100), 10 * size**3)))
-    return solve_assignment(Assignment(first[None], second[None], 0 * first), solver, **options)
+    if swaps is None and isinstance(solver, str) and solver == "tabu":
+        tuning["swaps"] = thorough_swaps(len(first))
+    problem = Assignment(first[None], second[None], np.zeros_like(first))
+    execution = {"backend": backend, "shots": shots, "seed": seed, "check": check}
+    return solve_assignment(problem, solver, **tuning, **execution, progress=progress)
 
 
 @resumable
@@ -50,77 +114,104 @@ def solve_assignment(
     *,
     swaps: int | None = None,
     candidates: float | ArrayLike | None = None,
+    depth: int | None = None,
+    mixer: str | None = None,
+    cvar: float | None = None,
+    effort: float | None = None,
+    steps: int | None = None,
+    qubits: int | None = None,
+    rounds: int | None = None,
+    reads: int | None = None,
+    sweeps: int | None = None,
+    time_limit: float | None = None,
+    sampler_options: dict[str, Any] | None = None,
+    backend: Any = None,
+    shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
-    **options: Any,
+    progress: Progress = silent,
 ) -> Result:
-    """`passed` means that the value is a permutation and that its cost recomputes."""
-    name = solver_name(solver, CLASSICAL)
-    if name in CLASSICAL:
-        runner = Runner(seed=seed)
-        value = permutation_by(problem, name, runner.next_seed(), swaps)
-        result = classical_result(runner, name, value, [f"solve by {name}"], {"solver": name})
+    """Solve an `Assignment`, which may have several terms and a linear part.
+
+    The other arguments are those of `solve_qap`, but tabu search is shorter by default.
+
+    Args:
+        problem: What to minimise, for example from `KBGMw.problem`.
+
+    Returns:
+        A Result like that of `solve_qap`.
+
+    Example:
+        >>> import numpy as np
+        >>> nothing = np.zeros((1, 2, 2))
+        >>> solve_assignment(Assignment(nothing, nothing, np.array([[3.0, 1], [1, 3]]))).value
+        array([1, 0])
+    """
+    given = locals()
+    tuning = {name: given[name] for name in SOLVER_KEYWORDS if given[name] is not None}
+    if not isinstance(problem, Assignment):
+        raise InputError("problem must be an Assignment; for two matrices, use solve_qap")
+    scaled = problem.balanced()
+    if isinstance(solver, str) and solver in CLASSICAL:
+        result = _classically(problem, solver, tuning, Runner(backend, shots, seed))
     else:
-        qubo = assignment_qubo(problem, candidates)
-        defaults: dict[str, Any] = {"cvar": 0.4, "effort": 8}
-        defaults |= {} if is_noisy(options.get("backend")) else {"depth": 8}
-        result = solve_problem(qubo.problem, solver, seed=seed, check=check, **defaults | options)
-        steps = ["prune candidates with a relaxation"] * np.isscalar(candidates)
-        result = replace(
-            result.after(*steps, "write the problem as a QUBO"),
-            value=qubo.decode(result.value),
-            details={
-                **result.details,
-                "variables": len(qubo.pairs),
-                "completed_nodes": problem.size - int(result.value.sum()),
-            },
-        )
-    cost = problem.cost(result.value)
-    details = {**result.details, "objective": cost, "proven_optimal": name == "exact"}
+        defaults = {"cvar": 0.4, "effort": 8} | ({} if is_noisy(backend) else {"depth": 8})
+        tuning.pop("candidates", None)
+        sampler = as_solver(solver, tuning, defaults=defaults, others=CLASSICAL)
+        execution = {"backend": backend, "shots": shots, "seed": seed, "progress": progress}
+        result = _as_qubo(scaled, sampler, candidates, execution)
+    details = {**result.details, "objective": problem.cost(result.value)}
     result = replace(result, name="solve_qap", details=details)
-    return _checked(result, problem, swaps) if check else result
+    return _checked(result, problem) if check else result
 
 
-def permutation_by(
-    problem: Assignment, solver: str, seed: int, swaps: int | None = None
-) -> np.ndarray:
-    """A classical solver's permutation, with no Result round it."""
-    if solver in RELAXATIONS:
-        return nearest_permutation(RELAXATIONS[solver](problem))
-    if solver == "faq":
-        if len(problem.first) > 1 or problem.linear.any():
-            raise InputError("SciPy's FAQ takes one pair of matrices; use another solver")
-        options = {"rng": np.random.default_rng(seed)}
-        return quadratic_assignment(problem.first[0], problem.second[0], options=options).col_ind
-    start = nearest_permutation(graduated_assignment(problem, steps=6, coldest=8, inertia=0))
-    if solver == "exact":
-        return exact(problem, start)
-    # Larger graphs leave the relaxation less room to go wrong, and each swap costs more.
-    usual = max(60, 40_000 // problem.size**2, problem.size)
-    return tabu_search(
-        problem, start, usual if swaps is None else as_count(swaps, "swaps", 0), seed
-    )
-
-
-def _checked(result: Result, problem: Assignment, swaps: int | None) -> Result:
-    value, cost, name = result.value, result.details["objective"], result.details["solver"]
-    proven = name == "exact" or problem.size <= _PROVABLE
-    if name == "exact":
-        reference = value
-    elif name == "tabu" and not proven:
-        plain = len(problem.first) == 1 and not problem.linear.any()
-        reference = (
-            permutation_by(problem, "faq", 0) if plain else permutation_by(problem, "tabu", 0, 0)
+def _classically(problem: Assignment, name: str, tuning: dict[str, Any], runner: Runner) -> Result:
+    swaps = tuning.pop("swaps", None) if name == "tabu" else None
+    unused = [*tuning, *["backend"] * (not runner.ideal), *["shots"] * bool(runner.shots)]
+    if unused:
+        valid = "swaps, " * (name == "tabu") + "seed, check and progress"
+        raise KeywordError(
+            f"the classical solver {name!r} has no use for {unused[0]}: it takes {valid}"
         )
-    else:
-        reference = permutation_by(problem, "exact" if proven else "tabu", 0, swaps)
-    matrix = np.eye(problem.size)[value]
-    recomputed = np.vdot(problem.gradient(matrix) + problem.linear, matrix) / 2
-    size = np.linalg.norm(problem.first) * np.linalg.norm(problem.second)
-    size += np.abs(problem.linear).sum()
-    best = problem.cost(reference)
-    details = {**result.details, "reference_objective": best}
-    details |= gap_accounts(cost - best, 1e-12 * size, proven)
-    feasible = len(set(value.tolist())) == problem.size
-    error = abs(recomputed - cost) / (size or 1) if feasible else np.inf
-    return replace(result, details=details).checked(reference, error)
+    swaps = None if swaps is None else as_count(swaps, "swaps", 0)
+    value, _, proven = solve_by(problem, name, runner.next_seed(), swaps)
+    account = f"No circuit ran: the classical solver {name} found the answer."
+    details = {"solver": name, "proven_optimal": proven, "summary": account}
+    return classical_result(runner, name, value, [f"solve by {name}"], details)
+
+
+def _as_qubo(
+    problem: Assignment, solver: Any, candidates: Any, execution: dict[str, Any]
+) -> Result:
+    qubo = assignment_qubo(problem, candidates)
+    result = solve_problem(qubo.problem, solver, check=False, **execution)
+    variables, left_out = len(qubo.pairs), problem.size - int(result.value.sum())
+    steps, lines = ["write the problem as a QUBO"], [summary(result.details, "QUBO energy")]
+    if np.isscalar(candidates):
+        steps.insert(0, "prune candidates with a relaxation")
+        lines.insert(0, f"A relaxation kept {variables} of the {problem.size**2} assignments.")
+    if left_out:
+        steps.append("put the nodes that no sample placed in cheap free places")
+        lines.append(f"{left_out} of the {problem.size} nodes were then placed classically.")
+    details = {"variables": variables, "completed_nodes": left_out, "summary": "\n".join(lines)}
+    details = {**result.details, **details, "proven_optimal": False}
+    return replace(result.after(*steps), value=qubo.decode(result.value), details=details)
+
+
+def _checked(result: Result, problem: Assignment) -> Result:
+    value, facts = result.value, result.details
+    reference, method, proven = value, "branch and bound", facts["proven_optimal"]
+    if not proven:
+        reference, method, proven = reference_for(problem, facts["solver"], 0)
+    best, cost = problem.cost(reference), facts["objective"]
+    gap = problem.excess(value, reference) if proven else cost - best
+    details = {**facts, "reference_objective": best}
+    return checked_optimum(
+        replace(result, details=details),
+        reference,
+        gap=gap if abs(gap) > problem.resolution else 0.0,
+        best=best,
+        proven=proven,
+        method=method,
+        feasible=len(set(value.tolist())) == problem.size,
+    )

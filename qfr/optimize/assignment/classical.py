@@ -1,0 +1,98 @@
+"""The classical solvers by name, and the reference that checks any solver."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import quadratic_assignment
+
+from qfr.errors import InputError
+from qfr.optimize.assignment.exact import exact
+from qfr.optimize.assignment.growth import grown
+from qfr.optimize.assignment.problem import MANY_TERMS, Assignment, nearest_permutation
+from qfr.optimize.assignment.relaxations import RELAXATIONS, frank_wolfe, graduated_assignment
+from qfr.optimize.assignment.search import annealing, tabu_search
+
+CLASSICAL = ("tabu", "exact", "faq", *RELAXATIONS)
+_PROVABLE, _SMALL = 9, 20
+_SHORT = 40
+
+
+class Solution(NamedTuple):
+    """A permutation, the method that found it, and whether it is proven to be the best."""
+
+    permutation: np.ndarray
+    method: str
+    proven: bool = False
+
+
+def thorough_swaps(size: int) -> int:
+    """About a second's swaps. A count, unlike a time limit, gives the same answer on each run."""
+    return int(min(4e8 / (size**2 + 100), 10 * size**3))
+
+
+def solve_by(problem: Assignment, method: str, seed: int, swaps: int | None = None) -> Solution:
+    """A classical solver's answer, with no Result round it."""
+    if method == "exact":
+        permutation, proven = exact(problem, _relaxed(problem.balanced()))
+        return Solution(permutation, method, proven)
+    problem = problem.balanced()
+    if method == "tabu":
+        return Solution(search(problem, seed, swaps), method)
+    if method in RELAXATIONS:
+        return Solution(nearest_permutation(RELAXATIONS[method](problem)), method)
+    if not _plain(problem):
+        raise InputError("SciPy's FAQ takes one pair of matrices; use another solver")
+    options = {"rng": np.random.default_rng(seed)}
+    found = quadratic_assignment(problem.first[0], problem.second[0], options=options)
+    return Solution(found.col_ind, method)
+
+
+def search(problem: Assignment, seed: int, swaps: int | None = None) -> np.ndarray:
+    """Tabu search, from a relaxation or from a grown permutation, whichever starts better."""
+    size, relaxed = problem.size, _relaxed(problem)
+    trial = _SHORT if swaps is None else min(swaps, _SHORT)
+    start = tabu_search(problem, relaxed, trial, seed)
+    # With many terms, a relaxation that no swaps improve has found a deep minimum.
+    settled = len(problem.first) >= MANY_TERMS and size > _SMALL and (start == relaxed).all()
+    if settled and swaps is None:
+        return start
+    if (other := grown(problem)) is not None:
+        start = min(start, tabu_search(problem, other, trial, seed), key=problem.cost)
+    usual = max(size - trial, 0) + 100_000 // (size**2 + 100) * (size <= 40)
+    return tabu_search(problem, start, usual if swaps is None else swaps - trial, seed)
+
+
+def quick_search(problem: Assignment, seed: int) -> np.ndarray:
+    """The first stage of `search`, for uses that can bear an occasional miss."""
+    return tabu_search(problem, _relaxed(problem), max(_SHORT, 10_000 // problem.size**2), seed)
+
+
+def reference_for(problem: Assignment, solver: str, seed: int) -> Solution:
+    """The best answer of the methods that `solver` has no part in."""
+    size, scaled, found = problem.size, problem.balanced(), []
+    relaxed = nearest_permutation(frank_wolfe(scaled, 30 if _plain(problem) else 5))
+    if size <= _PROVABLE and solver != "exact":
+        permutation, proven = exact(problem, relaxed)
+        return Solution(permutation, "branch and bound", proven)
+    # A matching has a deep minimum, where a plain problem has many shallow ones.
+    work = (
+        thorough_swaps(size) * (size**2 + 100) / 6 if _plain(problem) else min(2e3 * size**2, 4e6)
+    )
+    shuffled = np.random.default_rng(seed).permutation(size)
+    for method, start, heat, share in (
+        ("annealing", shuffled, 0.4, 1),
+        ("Frank-Wolfe descent, then annealing", relaxed, 0.05, 0.25),
+    ):
+        found.append(Solution(annealing(scaled, start, work * share, heat, seed), method))
+    if solver != "tabu":
+        swaps = thorough_swaps(size) if _plain(problem) else None
+        found.append(Solution(search(scaled, seed, swaps), "tabu search"))
+    return min(found, key=lambda solution: scaled.cost(solution.permutation))
+
+
+def _relaxed(problem: Assignment) -> np.ndarray:
+    return nearest_permutation(graduated_assignment(problem, steps=6, coldest=8, inertia=0))
+
+
+def _plain(problem: Assignment) -> bool:
+    return len(problem.first) == 1 and not problem.linear.any()
