@@ -1,6 +1,9 @@
 """Synthetic graph-matching problems, for tests and benchmarks."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
+from scipy.stats import special_ortho_group
 
 
 def noisy_pairs(rng, count, size=15, noise=0.03, rotation=0.0, outliers=(0, 0)):
@@ -38,3 +41,41 @@ def with_missing(rng, pairs, matchings, count):
         shortened.append((first, second[kept]))
         truths.append(np.where(np.isin(matching, kept), np.searchsorted(kept, matching), -1))
     return shortened, truths
+
+
+def turning_views(rng, angles, size=30, axis=(1, 1, 0.4), pixels=300, distance=None):
+    """One random cube of points, seen with a pixel of noise after each turn, in degrees.
+
+    `distance` is the camera's, in widths of the cube; by default it is infinite.
+    """
+    points, views = (rng.random((size, 3)) - 0.5) * pixels, []
+    for angle in np.radians(angles):
+        turned = Rotation.from_rotvec(angle * np.divide(axis, np.linalg.norm(axis))).apply(points)
+        nearness = 1 if distance is None else 1 - turned[:, 2:] / (distance * pixels)
+        views.append(turned[:, :2] / nearness + rng.normal(size=(size, 2)))
+    return views
+
+
+def turned_pairs(rng, count, widest=60, **options):
+    """Two views each of different point sets, up to `widest` degrees apart."""
+    views = [turning_views(rng, [0, rng.uniform(0, widest)], **options) for _ in range(count)]
+    orders = [rng.permutation(len(first)) for first, _ in views]
+    pairs = [(first, second[order]) for (first, second), order in zip(views, orders, strict=True)]
+    return pairs, [np.argsort(order) for order in orders]
+
+
+def region_pairs(rng, count, part, whole, dimensions=2, noise=0.0, moved=False, matrices=False):
+    """The `part` points nearest to one of `whole` random points, and that whole.
+
+    `moved` turns, scales and shifts the part. `matrices` gives distance matrices instead.
+    """
+    pairs, matchings = [], []
+    for _ in range(count):
+        points = rng.random((whole, dimensions))
+        inside = rng.permutation(cdist(points[:1], points)[0].argsort()[:part])
+        copy = points[inside] + rng.normal(0, noise, (part, dimensions))
+        if moved:
+            copy = 7 * copy @ special_ortho_group.rvs(dimensions, random_state=rng) + 3
+        pairs.append((cdist(copy, copy), cdist(points, points)) if matrices else (copy, points))
+        matchings.append(inside)
+    return pairs, matchings

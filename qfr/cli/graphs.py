@@ -1,4 +1,4 @@
-"""Commands for learned graph matching and quadratic assignment."""
+"""Commands for learned graph matching."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +9,16 @@ from qfr.cli.accounts import accounts
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import AssignmentSolver, Candidates, FigurePath, Json, Seed
 from qfr.cli.output import finish, progress_bars, table
+from qfr.cli.reading import Reading, takes
 from qfr.errors import about
 
 app = Typer(help="Learn to match keypoint graphs, and match them.", rich_markup_mode=None)
 
-Keypoints = Annotated[Path, Argument(help="x and y of each keypoint: a table, .npy or .mat.")]
+Keypoints = Annotated[Path, Argument(help="x, y and perhaps z of each keypoint.")]
 
 
 @app.command()
+@takes(reading=Reading)
 def train(
     folder: Annotated[Path, Argument(help="Keypoint files that list the same parts in order.")],
     out: Annotated[Path, Option(help="The model file to write.")],
@@ -25,6 +27,8 @@ def train(
     channels: Annotated[str, Option(help="all, or invariant (to rotation).")] = "all",
     seed: Seed = None,
     as_json: Json = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Learn channel weights from a folder of keypoint files."""
     from qfr._util.validation import as_seed
@@ -33,7 +37,7 @@ def train(
     from qfr.result import jsonable
 
     require_writable(out)
-    graphs, seed = read_keypoint_folder(folder)[:first], as_seed(seed)
+    graphs, seed = read_keypoint_folder(folder, **reading.keywords)[:first], as_seed(seed)
     examples = shuffled_pairs(graphs, most=pairs, seed=seed)
     with progress_bars() as progress, about(folder):
         model = KBGMw(channels, seed=seed, check=False).fit(*examples, progress)
@@ -44,6 +48,7 @@ def train(
     )
     history = [entry._asdict() for entry in model.history_]
     document = {"value": weights, "training_accuracy": accuracy, "history": history, "seed": seed}
+    document |= {"C": model.C_, "cues": model.cues_.weights}
 
     def text() -> str:
         heaviest = sorted(weights, key=weights.__getitem__, reverse=True)[:5]
@@ -53,13 +58,15 @@ def train(
         summary = (
             f"{len(examples[0])} pairs, {len(history)} rounds, training accuracy {accuracy:.1%}"
         )
-        return f"{listing}\n\n{out}: {summary}"
+        cues = ", ".join(name for name, weight in model.cues_.weights.items() if weight) or "none"
+        return f"{listing}\n\nC: {model.C_:g}. Cues: {cues}.\n{out}: {summary}"
 
     finish(jsonable(document), as_json, text)
 
 
 @app.command()
 @runs_circuits
+@takes(reading=Reading)
 def match(
     model: Path,
     first: Keypoints,
@@ -69,6 +76,7 @@ def match(
     out: FigurePath = None,
     export: Export = None,
     *,
+    reading: Reading,
     how: Execution,
 ) -> None:
     """Match two keypoint files with a trained model."""
@@ -80,11 +88,12 @@ def match(
 
         figure_format(out)
     matcher = KBGMw.load(model).set_params(solver=solver, **how.keywords)
-    points = read_keypoints(first), read_keypoints(second)
+    paths = first, second
+    points = [read_keypoints(p, **k) for p, k in zip(paths, reading.each(paths), strict=True)]
     with progress_bars() as progress:
         matcher.set_params(solver_options={"candidates": candidates, "progress": progress})
         result = how.call(matcher.match, *points, export=export)
     if out:
-        save_figure(plot_keypoints(*points, result.value, new_axes(11, 5)), out)
+        save_figure(plot_keypoints(points[0], points[1], result.value, new_axes(11, 5)), out)
     listing = f"Partner of each point, from 0 (-1 for none): {' '.join(map(str, result.value))}"
     finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{accounts(result, 'objective')}")

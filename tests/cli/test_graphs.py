@@ -16,4 +16,6 @@ def test_graphs(qfr, rng):
     for solver in ("tabu", "qaoa --candidates 2"):
         found = qfr(f"graphs match model parts/3.mat b.txt --solver {solver} --out m.png --json")
         assert found.json["value"] == [5, 4, 3, 2, 1, 0]
+    Path("b.txt").write_text("x y z\n" + "\n".join(f"{x} {y} {x * y}" for x, y in shape))
+    assert "not the 59 of the model" in qfr("graphs match model b.txt b.txt", 2).err
     assert "not a qfr graph model" in qfr("graphs match b.txt b.txt b.txt", 2).err

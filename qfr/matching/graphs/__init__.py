@@ -1,9 +1,10 @@
 """Learned Koopmans-Beckmann graph matching."""
 
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS
+from qfr.matching.graphs.inputs import Graph, keypoint_graph
 from qfr.matching.graphs.keypoints import read_keypoint_folder, read_keypoints, shuffled_pairs
 from qfr.matching.graphs.model import KBGMw
-from qfr.matching.graphs.objective import Graph, keypoint_graph, matching_problem, term_costs
+from qfr.matching.graphs.objective import matching_problem, term_costs
 
 __all__ = [
     "CHANNELS",

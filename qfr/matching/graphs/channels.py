@@ -1,87 +1,91 @@
 """Adjacency channels: ways to describe each pair of keypoints by a number.
 
-A family maps (n, 2) points, centred and at unit spread, to an (n, n) matrix or a stack of them.
+A family maps (n, 2) or (n, 3) points, centred and at unit spread, to an (n, n) matrix or a stack of
+them. Inside this module a vector's coordinates lie along the first axis.
 """
 
 from collections.abc import Callable, Mapping
 
 import numpy as np
 from scipy.spatial import Delaunay
+from scipy.spatial.distance import cdist
 
 Family = Callable[[np.ndarray], np.ndarray]
 Bank = Mapping[str, Family]
-_RANGES = np.array([0.35, 0.8, 1.8])[:, None, None]
+# Closeness at an infinite range is 1, and so stands for all pairs alike.
+_RANGES = np.array([np.inf, 0.35, 0.8, 1.8])[:, None, None]
 
 
 def distances(points: np.ndarray) -> np.ndarray:
     """The distance, its log, and closeness at three ranges."""
-    length = np.abs(_steps(points))
-    return np.array([length, np.log(length + 0.1), *_closeness(length)])
+    length = cdist(points, points)
+    return np.concatenate([[length, np.log(length + 0.1)], np.exp(-length / _RANGES[1:])])
 
 
 def directions(points: np.ndarray) -> np.ndarray:
-    """The step in x and y, and its direction over all pairs and at three ranges."""
-    steps = _steps(points)
-    return _parts(np.array([steps, *_at_ranges(np.sign(steps), steps)]))
+    """The step along each axis, and its direction over all pairs and at three ranges."""
+    headings, length = _headings(points)
+    ranged = _at_ranges(headings, length).reshape(len(headings), -1, *length.shape)
+    return np.concatenate([(headings * length)[:, None], ranged], axis=1).reshape(-1, *length.shape)
 
 
 def bearings(points: np.ndarray) -> np.ndarray:
     """Directions measured from the line to the centre, which turns with the picture."""
-    steps, places = _steps(points), points @ [1, 1j]
-    outward = places / (np.abs(places) + 0.15)
-    return _parts(_at_ranges(np.sign(steps) * outward.conj()[:, None], steps))
+    headings, length = _headings(points)
+    outward = points.T / (np.linalg.norm(points, axis=1) + 0.15)
+    return _at_ranges(_along_and_across(headings, outward[:, :, None]), length)
 
 
 def views(points: np.ndarray) -> np.ndarray:
     """Directions measured from the mean direction in which a point sees all the others."""
-    steps = _steps(points)
-    inward = np.sign(steps).mean(axis=1, keepdims=True)
-    return _parts(_at_ranges(np.sign(steps) * inward.conj(), steps))
+    headings, length = _headings(points)
+    return _at_ranges(_along_and_across(headings, headings.mean(axis=2, keepdims=True)), length)
 
 
 def polar(points: np.ndarray) -> np.ndarray:
     """The turn about the centre from one point to the other, and the change in radius."""
-    places = points @ [1, 1j]
-    turn = places * places.conj()[:, None]
-    radius = np.abs(places)
-    return np.array(
-        [*_parts(np.array([turn, turn / (np.abs(turn) + 0.1)])), radius - radius[:, None]]
-    )
+    along, across = _along_and_across(points.T[:, None], points.T[:, :, None])
+    radius = np.linalg.norm(points, axis=1)
+    size = radius * radius[:, None] + 0.1
+    return np.array([along, along / size, across, across / size, radius - radius[:, None]])
 
 
 def sides(points: np.ndarray) -> np.ndarray:
-    """How the other points fall either side of the line through two, which no affine map alters."""
-    steps = _steps(points)
-    angles = np.angle(steps)
-    ordered = np.sort(np.where(steps == 0, np.inf, angles), axis=1)
-    # Counting by sorted angle takes n^2 log n, where testing every triple would take n^3.
-    balance = np.zeros(steps.shape)
-    for row, (known, asked) in enumerate(zip(ordered, angles, strict=True)):
-        known = known[np.isfinite(known)]
-        turn = np.concatenate([known, known + 2 * np.pi])
-        left = np.searchsorted(turn, asked + np.pi - 1e-9) - np.searchsorted(turn, asked + 1e-9)
-        balance[row] = (2 * left - len(known) + 1) / len(points)
-    balance[steps == 0] = 0
+    """How the other points fall either side of the line through two, which no affine map alters.
+
+    A line has no sides in three dimensions, where the stack is empty.
+    """
+    count = len(points)
+    if points.shape[1] > 2:
+        return np.zeros((0, count, count))
+    across, down = _steps(points)
+    apart = (across != 0) | (down != 0)
+    # Counting by sorted angle takes n^2 log n, where testing every triple would take n^3. Each row
+    # gets a stretch of the number line to itself, so that one search serves them all.
+    angles = np.arctan2(down, across) + 16 * np.arange(count)[:, None]
+    turn = np.sort(np.concatenate([angles[apart], angles[apart] + 2 * np.pi]))
+    left = np.searchsorted(turn, angles + np.pi - 1e-9) - np.searchsorted(turn, angles + 1e-9)
+    balance = apart * (2 * left - apart.sum(axis=1, keepdims=True) + 1) / count
     return (balance - balance.T) / 2
 
 
 def neighbours(points: np.ndarray) -> np.ndarray:
     """Nearness by rank, and the edges of the Delaunay triangulation."""
-    length = np.abs(_steps(points))
+    length = cdist(points, points)
     rank = length.argsort(axis=1).argsort(axis=1)
     near = np.exp(-rank / 2.5)
     edges = np.ones_like(length)
-    if len(points) > 3 and length.any():
+    if len(points) > points.shape[1] + 1 and length.any():
         # Joggling lets Qhull triangulate duplicate and collinear points.
-        triangles = Delaunay(points, qhull_options="QJ").simplices
+        cells = Delaunay(points, qhull_options="QJ").simplices
         edges[:] = 0
-        edges[triangles[:, :, None], triangles[:, None, :]] = 1
+        edges[cells[:, :, None], cells[:, None, :]] = 1
     return np.array([near + near.T, edges])
 
 
 def orders(points: np.ndarray) -> np.ndarray:
-    """Which of two points is further right, and which further down, for each axis's spread."""
-    return np.tanh(2.5 * _parts(_steps(points / (points.std(axis=0) + 0.01))[None]))
+    """Which of two points is further along each axis, for that axis's spread."""
+    return np.tanh(2.5 * _steps(points / (points.std(axis=0) + 0.01)))
 
 
 def whitened(family: Family) -> Family:
@@ -89,11 +93,12 @@ def whitened(family: Family) -> Family:
 
     def on_whitened(points: np.ndarray) -> np.ndarray:
         spread, axes = np.linalg.eigh(points.T @ points / len(points))
-        return family(points @ (axes / np.sqrt(2 * spread + 0.01)) @ axes.T)
+        return family(points @ (axes / np.sqrt(len(axes) * spread + 0.01)) @ axes.T)
 
     return on_whitened
 
 
+#: The channel families that a rotation does not change, by name.
 INVARIANT_CHANNELS: Bank = {
     "distances": distances,
     "bearings": bearings,
@@ -105,6 +110,7 @@ INVARIANT_CHANNELS: Bank = {
     "whitened bearings": whitened(bearings),
     "whitened polar": whitened(polar),
 }
+#: All the built-in channel families, by name.
 CHANNELS: Bank = {
     **INVARIANT_CHANNELS,
     "directions": directions,
@@ -113,18 +119,25 @@ CHANNELS: Bank = {
 
 
 def _steps(points: np.ndarray) -> np.ndarray:
-    """Entry (i, j): the step from point i to point j, as x + iy."""
-    places = points @ [1, 1j]
-    return places - places[:, None]
+    """Entry (axis, i, j): the step from point i to point j."""
+    places = np.ascontiguousarray(points.T)
+    return places[:, None] - places[:, :, None]
 
 
-def _closeness(length: np.ndarray) -> np.ndarray:
-    return np.exp(-length / _RANGES)
+def _headings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The steps as unit vectors, and their lengths."""
+    length = cdist(points, points)
+    return _steps(points) / np.maximum(length, 1e-300), length
 
 
-def _at_ranges(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    return np.array([values, *values * _closeness(np.abs(steps))])
+def _along_and_across(vectors: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    """The dot product and the cross product. In three dimensions the second has only a size."""
+    if len(axis) == 2:
+        across = axis[0] * vectors[1] - axis[1] * vectors[0]
+    else:
+        across = np.linalg.norm(np.cross(axis, vectors, axis=0), axis=0)
+    return np.array([(vectors * axis).sum(axis=0), across])
 
 
-def _parts(values: np.ndarray) -> np.ndarray:
-    return np.concatenate([values.real, values.imag])
+def _at_ranges(values: np.ndarray, length: np.ndarray) -> np.ndarray:
+    return (values[:, None] * np.exp(-length / _RANGES)).reshape(-1, *length.shape)

@@ -1,28 +1,36 @@
-"""Learning the weights: a structured SVM, trained by cutting planes."""
+"""Learning the channels' weights: a structured SVM, trained by cutting planes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.optimize import minimize
 
 from qfr._util.progress import Progress
-from qfr.matching.graphs.objective import Graph, matching_of, matching_problem, term_costs
-from qfr.optimize.assignment.solvers import permutation_by
+from qfr.matching.graphs.inputs import Graph
+from qfr.matching.graphs.objective import matching_of, matching_problem, term_costs
+from qfr.optimize.assignment.classical import quick_search
 
+T = TypeVar("T")
 # The working set's maximum is smoothed by this much, in units of the Hamming loss.
 _SMOOTHING = 0.004
 # A truth that loses by this many times the margin asked for is taken to be mislabelled.
 _RAMP = 1.5
+_USUAL_C, _FOLDS, _HELD_OUT_PAIRS, _TRIAL_ROUNDS = 10.0, 3, 8, 3
 
 
 class Example(NamedTuple):
-    """Two graphs, and the right partner of every node of the first."""
+    """Two graphs, and the right partner of every node of the first.
+
+    `keys` tell which graphs recur in other pairs. Graphs of one group are held out together.
+    """
 
     first: Graph
     second: Graph
     matching: np.ndarray
+    keys: tuple[int, ...]
+    groups: tuple[int, ...]
 
 
 class Round(NamedTuple):
@@ -33,70 +41,123 @@ class Round(NamedTuple):
     new_cuts: int
 
 
-def learn(
-    examples: Sequence[Example],
-    scales: np.ndarray,
-    C: float,
-    rounds: int,
-    tol: float,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> tuple[np.ndarray, list[Round]]:
-    """Weights on the simplex for the terms divided by `scales`, and the convergence history.
+class Svm:
+    """Minimises |v|^2 / (2 C) + mean max_p [loss(p) - v . (cost(p) - cost(truth))] over v >= 0.
 
-    Minimises |v|^2 / (2 C) + mean max_p [loss(p) - v . (cost(p) - cost(truth))] over v >= 0, with
-    Hamming loss. The weights are v / sum(v), and 1 / sum(v) is the margin that they reach.
-    Examples that no weights can fit are left out of each step, as under a ramp loss.
+    The loss is Hamming's, and the costs are divided by `scales`. The weights are v / sum(v), and
+    1 / sum(v) is the margin that they reach. Examples that no weights can fit are left out of each
+    step, as under a ramp loss. A cut holds for any C, so all the values of C share them.
     """
-    count = len(scales)
-    weights = np.full(count, 1 / count)
-    # Plane 0 of each example is the truth itself. A repeated plane is switched off by its loss.
-    slopes, losses = np.zeros((len(examples), 1, count)), np.zeros((len(examples), 1))
-    history: list[Round] = []
-    for done in range(rounds):
-        progress("cutting planes", done, rounds)
-        cuts = [_most_violated(example, weights, scales, rng) for example in examples]
-        slope, loss = map(np.array, zip(*cuts, strict=True))
-        old, fresh = (losses - slopes @ weights).max(axis=1), loss - slope @ weights
-        new, penalty = fresh > old + 1e-9, weights @ weights / (2 * C)
-        objective = float(penalty + np.maximum(old, fresh).mean())
-        history.append(Round(objective, float(penalty + old.mean()), int(new.sum())))
-        if done and objective - history[-1].working_objective <= tol * objective:
-            break
-        slopes = np.hstack([slopes, slope[:, None]])
-        losses = np.column_stack([losses, np.where(new, loss, -np.inf)])
-        trusted = (losses - slopes @ weights - _RAMP * np.maximum(losses, 0)).max(axis=1) <= 1e-12
-        trusted |= not done or trusted.mean() < 0.8
-        weights = _solve_working_set(slopes[trusted], losses[trusted], weights, C)
-    progress("cutting planes", len(history), len(history))
-    return (weights / weights.sum() if weights.any() else np.full(count, 1 / count)), history
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        scales: np.ndarray,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        self.examples, self.scales, self.rng, self.progress = examples, scales, rng, progress
+        self.vector = np.full(len(scales), 1 / len(scales))
+        self.history: list[Round] = []
+        # Plane 0 of each example is the truth itself. A repeated plane is switched off by its loss.
+        self.slopes = np.zeros((len(examples), 1, len(scales)))
+        self.losses = np.zeros((len(examples), 1))
+        self.trusted = np.ones(len(examples), bool)
+
+    @property
+    def weights(self) -> np.ndarray:
+        vector = self.vector if self.vector.any() else np.ones_like(self.vector)
+        return vector / vector.sum()
+
+    def train(self, C: float, rounds: int, tol: float) -> None:
+        """Add cuts until the objective is within `tol` of the working set's."""
+        self.history = []
+        if self.losses.shape[1] > 1:
+            self.vector = self._solved(self.trusted, C)
+        for done in range(rounds):
+            self.progress("cutting planes", done, rounds)
+            vector, first = self.vector, self.losses.shape[1] == 1
+            slope, loss = map(np.array, zip(*map(self._cut, self.examples), strict=True))
+            old, fresh = (self.losses - self.slopes @ vector).max(axis=1), loss - slope @ vector
+            new, penalty = fresh > old + 1e-9, vector @ vector / (2 * C)
+            objective = float(penalty + np.maximum(old, fresh).mean())
+            self.history.append(Round(objective, float(penalty + old.mean()), int(new.sum())))
+            if not first and objective - self.history[-1].working_objective <= tol * objective:
+                break
+            self.slopes = np.hstack([self.slopes, slope[:, None]])
+            self.losses = np.column_stack([self.losses, np.where(new, loss, -np.inf)])
+            beyond = self.losses - self.slopes @ vector - _RAMP * np.maximum(self.losses, 0)
+            self.trusted = beyond.max(axis=1) <= 1e-12
+            self.trusted |= first or self.trusted.mean() < 0.8
+            self.vector = self._solved(self.trusted, C)
+        self.progress("cutting planes", len(self.history), len(self.history))
+
+    def train_validated(self, rounds: int, tol: float) -> float:
+        """Train with the C that errs least on held-out graphs, and return it.
+
+        C leaves 10 only to remove a tenth of the errors. A trial of 1,000 shows which way to look.
+        """
+        self.train(_USUAL_C, rounds, tol)
+        errors = {_USUAL_C: self._held_out_error(_USUAL_C)}
+        if not errors[_USUAL_C]:
+            return _USUAL_C
+        errors[_USUAL_C] *= 0.9
+        if (trial := self._held_out_error(1000)) < errors[_USUAL_C]:
+            # Cuts from a small C say little about a large one.
+            self.train(1000, min(rounds, _TRIAL_ROUNDS), tol)
+            errors |= {C: self._held_out_error(C) for C in (100.0, 1000.0, 10_000.0)}
+        elif 0.9 * trial > errors[_USUAL_C]:
+            errors[1.0] = self._held_out_error(1)
+        best = min(errors, key=errors.__getitem__)
+        if best != _USUAL_C or trial < errors[_USUAL_C]:
+            self.train(best, rounds, tol)
+        return best
+
+    def _held_out_error(self, C: float) -> float:
+        """The share of wrong nodes in pairs that hold a graph that the weights have not seen."""
+        folds, errors = np.array([example.groups for example in self.examples]) % _FOLDS, []
+        for fold in range(_FOLDS):
+            held = (folds == fold).any(axis=1)
+            if (self.trusted & ~held).any() and (self.trusted & held).any():
+                vector = self._solved(self.trusted & ~held, C)
+                for i in spread_out(np.flatnonzero(self.trusted & held).tolist(), _HELD_OUT_PAIRS):
+                    example = self.examples[i]
+                    errors.append(np.mean(self._found(example, vector, 0) != example.matching))
+        return float(np.mean(errors)) if errors else 0.0
+
+    def _found(self, example: Example, vector: np.ndarray, loss: float) -> np.ndarray:
+        """The cheapest matching, where each wrong node earns its share of `loss`."""
+        first, second, truth = example[:3]
+        problem = matching_problem(first, second, vector / (self.scales * first.size**2))
+        linear = problem.linear.copy()
+        linear[np.arange(first.size), truth] += loss / first.size
+        seed = int(self.rng.integers(2**31))
+        return matching_of(quick_search(replace(problem, linear=linear), seed), first, second)
+
+    def _cut(self, example: Example) -> tuple[np.ndarray, float]:
+        first, second, truth = example[:3]
+        found = self._found(example, self.vector, 1)
+        excess = term_costs(first, second, found) - term_costs(first, second, truth)
+        return excess / (self.scales * first.size**2), float(np.mean(found != truth))
+
+    def _solved(self, chosen: np.ndarray, C: float) -> np.ndarray:
+        """The working set's minimum on the chosen examples."""
+        live = np.isfinite(self.losses) & chosen[:, None]
+        slopes, losses, counts = self.slopes[live], self.losses[live], live.sum(axis=1)[chosen]
+        starts = np.cumsum(counts) - counts
+
+        def objective(vector: np.ndarray) -> tuple[float, np.ndarray]:
+            violations = losses - slopes @ vector
+            worst = np.maximum.reduceat(violations, starts)
+            shares = np.exp((violations - worst.repeat(counts)) / _SMOOTHING)
+            totals = np.add.reduceat(shares, starts)
+            value = vector @ vector / (2 * C) + np.mean(worst + _SMOOTHING * np.log(totals))
+            return value, vector / C - shares / totals.repeat(counts) @ slopes / len(counts)
+
+        bounds = [(0, None)] * len(self.vector)
+        return minimize(objective, self.vector, jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
-def _most_violated(
-    example: Example, weights: np.ndarray, scales: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """Loss-augmented inference: the loss only adds a linear term against the true assignments."""
-    first, second, truth = example
-    per_pair = scales * first.size**2
-    problem = matching_problem(first, second, weights / per_pair)
-    linear = problem.linear.copy()
-    linear[np.arange(first.size), truth] += 1 / first.size
-    permutation = permutation_by(replace(problem, linear=linear), "tabu", int(rng.integers(2**31)))
-    found = matching_of(permutation, first, second)
-    excess = term_costs(first, second, found) - term_costs(first, second, truth)
-    return excess / per_pair, float(np.mean(found != truth))
-
-
-def _solve_working_set(
-    slopes: np.ndarray, losses: np.ndarray, start: np.ndarray, C: float
-) -> np.ndarray:
-    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        violations = losses - slopes @ weights
-        worst = violations.max(axis=1, keepdims=True)
-        shares = np.exp((violations - worst) / _SMOOTHING)
-        totals = shares.sum(axis=1, keepdims=True)
-        value = weights @ weights / (2 * C) + np.mean(worst + _SMOOTHING * np.log(totals))
-        return value, weights / C - np.tensordot(shares / totals, slopes, 2) / len(slopes)
-
-    bounds = [(0, None)] * len(start)
-    return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+def spread_out(items: Sequence[T], most: int) -> list[T]:
+    """At most `most` of the items, evenly spaced."""
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]

@@ -1,6 +1,8 @@
 """The learned graph matcher."""
 
-from collections.abc import Iterable, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,53 +11,82 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from qfr._util.keywords import explicit, require_known
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_array, as_choice, as_count, as_number, as_seed
 from qfr.checks import Checks
-from qfr.errors import InputError, about
+from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.io.files import PathLike
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Bank
-from qfr.matching.graphs.learning import Example, Round, learn
+from qfr.matching.graphs.cues import Cues, learn_cues
+from qfr.matching.graphs.inputs import Graph, as_pair, graph_in_frame, node_names, two
+from qfr.matching.graphs.learning import Round, Svm
 from qfr.matching.graphs.model_file import SavedModel, load_model, save_model
 from qfr.matching.graphs.objective import (
-    Graph,
-    as_graph,
-    as_matching,
+    as_scales,
     chance_costs,
-    graph_in_frame,
     matching_of,
-    matching_problem,
-    misfit,
+    require_terms,
     term_names,
 )
+from qfr.matching.graphs.posing import Poser, on_all_nodes
+from qfr.matching.graphs.training import as_examples, for_learning, learn_outlier_cost
 from qfr.optimize.assignment import Assignment, solve_assignment
-from qfr.optimize.assignment.solvers import permutation_by
+from qfr.optimize.assignment.solvers import SOLVER_KEYWORDS
 from qfr.result import Result
 
 BANKS = {"all": CHANNELS, "invariant": INVARIANT_CHANNELS}
-Pair = Sequence[Any]
-_CALIBRATION_PAIRS = 40
+_EXECUTION = ("backend", "shots", "seed", "check")
+_ROUNDS, _TOL = 25, 0.02
 
 
 class KBGMw(BaseEstimator):
-    """Minimises sum_l w_l |A_l - X B_l X^T|_F^2 / scale_l, with w learned on the simplex.
+    """Finds which node of one graph corresponds to which of another, and can learn how.
 
-    A pair is two (n, 2) keypoint arrays, two (channels, n, n) stacks, or two Graphs.
+    It minimises sum_l w_l |A_l - X B_l X^T|_F^2 / scale_l over matchings X, where A_l and B_l are
+    the graphs' channels: adjacency matrices that each describe them in one way.
 
-    channels: "all", "invariant" (to rotation), or a mapping from names to channel functions.
-    solver: any solver of `solve_qap`, with `solver_options`. Training always uses tabu search.
-    weights: fixed weights, or "equal", in place of learning.
-    C, rounds, tol: the SVM's trust in the data, its most rounds, and its relative gap to stop at.
-    outlier_cost: see `matching_problem`. By default it is learned if the training matchings leave
-        nodes of both graphs unmatched.
+    A graph is (n, 2) or (n, 3) keypoints, a dense or sparse adjacency matrix, a networkx graph, a
+    (channels, n, n) stack or a `Graph`. A matching lists the second graph's node for each node of
+    the first, or -1.
 
-    After `fit`: `weights_`, `channel_names_`, `scales_` (each term's cost under random matchings),
-    `outlier_cost_` and `history_`. `checks_` holds the Results of the latest `predict`.
+    Args:
+        channels: How keypoints become channels: "all", "invariant" (to rotation), or a mapping from
+            names to functions of the points.
+        solver: Any solver of `solve_qap`, by name or as an object. Training uses tabu search.
+        solver_options: That solver's keywords of `solve_qap`, such as `{"candidates": 2}`.
+        weights: "equal", or one for each channel, in place of learning. Then `fit` is optional.
+        cues: Whether `fit` may also learn the cues for flat keypoints: a turn in depth, and a shape
+            that all the training graphs share.
+        C: How far the SVM trusts the data. By default it is chosen on held-out training graphs.
+        rounds: The most rounds of cutting planes for one value of C.
+        tol: The SVM's relative gap to stop at.
+        outlier_cost: See `matching_problem`. By default it is learned if the training matchings
+            leave nodes of both graphs unmatched.
+        backend: Where a solver's circuits run; ideal Aer by default.
+        shots: Samples from each circuit.
+        seed: Makes training and matching repeatable.
+        check: Whether to compare each matching's cost with an independent classical reference.
+
+    Attributes:
+        weights_: The channels' weights, which add up to 1.
+        channel_names_: What each weight is for.
+        scales_: Each channel's cost under random matchings.
+        cues_: The cues' `weights`, and the learned `shape` if there is one.
+        C_: The C that was used.
+        outlier_cost_: The outlier cost in use, or None.
+        history_: The SVM's rounds at that C.
+        checks_: The Results of the latest `predict`.
+
+    Example:
+        >>> import numpy as np
+        >>> points = np.random.default_rng(0).random((12, 2))
+        >>> KBGMw(weights="equal").match(3 * points[[7, 2, 9, 4, 0]], points).value
+        array([7, 2, 9, 4, 0])
     """
 
-    outlier_cost_: float | None
-
+    @explicit
     def __init__(
         self,
         channels: str | Bank = "all",
@@ -63,9 +94,10 @@ class KBGMw(BaseEstimator):
         solver: Any = "tabu",
         solver_options: dict[str, Any] | None = None,
         weights: ArrayLike | str | None = None,
-        C: float = 10.0,
-        rounds: int = 25,
-        tol: float = 0.02,
+        cues: bool = True,
+        C: float | None = None,
+        rounds: int = _ROUNDS,
+        tol: float = _TOL,
         outlier_cost: float | None = None,
         backend: Any = None,
         shots: int | None = None,
@@ -76,6 +108,7 @@ class KBGMw(BaseEstimator):
         self.solver = solver
         self.solver_options = solver_options
         self.weights = weights
+        self.cues = cues
         self.C = C
         self.rounds = rounds
         self.tol = tol
@@ -85,93 +118,197 @@ class KBGMw(BaseEstimator):
         self.seed = seed
         self.check = check
 
+    @explicit
     def fit(
-        self, pairs: Iterable[Pair], matchings: Iterable[ArrayLike], progress: Progress = silent
-    ) -> "KBGMw":
-        """Learn from pairs, where matching[i] is the second graph's node for node i, or -1."""
-        plan = (
-            as_number(self.C, "C", above=True),
-            as_count(self.rounds, "rounds"),
-            as_number(self.tol, "tol"),
-        )
-        examples, names = self._examples(list(pairs), list(matchings))
-        scales = np.mean([chance_costs(first, second) for first, second, _ in examples], axis=0)
-        # A channel that never varies has nothing to be scaled by, and nothing to say.
-        scales = np.where(scales > 1e-20 * scales.max(), scales, 1)
-        rng = np.random.default_rng(as_seed(self.seed))
-        history: list[Round] = []
-        if self.weights is None:
-            # Costs compare only among matchings of one size, so the first graph's outliers go.
-            inliers = [
-                Example(a.subgraph(np.flatnonzero(m >= 0)), b, m[m >= 0])
-                if m.min() < 0
-                else Example(a, b, m)
-                for a, b, m in examples
-            ]
-            weights, history = learn(inliers, scales, *plan, rng, progress)
+        self,
+        pairs: Iterable[Sequence[Any]],
+        matchings: Iterable[ArrayLike],
+        progress: Progress = silent,
+    ) -> KBGMw:
+        """Learn from pairs whose matchings are known. No circuit runs.
+
+        Args:
+            pairs: Pairs of graphs.
+            matchings: For each pair, the second graph's node for each node of the first, or -1.
+            progress: Called with a stage's name, the steps done and their total.
+
+        Returns:
+            This model.
+
+        Example:
+            >>> import numpy as np
+            >>> from qfr.matching.graphs import shuffled_pairs
+            >>> rng = np.random.default_rng(0)
+            >>> shapes = list(rng.random((6, 2)) + rng.normal(0, 0.01, (5, 6, 2)))
+            >>> model = KBGMw(seed=0).fit(*shuffled_pairs(shapes[:3], seed=0))
+            >>> model.score(*shuffled_pairs(shapes[3:], seed=1))
+            1.0
+        """
+        C = None if self.C is None else as_number(self.C, "C", above=True)
+        plan = as_count(self.rounds, "rounds"), as_number(self.tol, "tol")
+        learns, cues = self._learns(), Cues({})
+        as_choice(self.cues, "cues", (True, False))
+        bank, outlier_cost = self._bank(), self._outlier_cost()
+        examples = as_examples(list(pairs), list(matchings), bank)
+        names, history = term_names(*examples[0][:2]), list[Round]()
+        scales = as_scales(np.mean([chance_costs(*example[:2]) for example in examples], axis=0))
+        if learns:
+            inliers = [for_learning(example, bank) for example in examples]
+            svm = Svm(inliers, scales, np.random.default_rng(as_seed(self.seed)), progress)
+            if C is None:
+                C = svm.train_validated(*plan)
+            else:
+                svm.train(C, *plan)
+            weights, history = svm.weights, svm.history
         else:
             weights = _as_weights(self.weights, len(names))
-        self._adopt(names, weights, scales, self.outlier_cost, history)
-        both_sides = [
-            e for e in examples if np.sum(e.matching >= 0) < min(e.first.size, e.second.size)
-        ]
-        if self.outlier_cost is None and both_sides:
-            self.outlier_cost_ = self._calibrate(
-                examples[:_CALIBRATION_PAIRS] + both_sides[:1], rng
-            )
-        return self
+        poser = Poser(bank, weights / scales)
+        if outlier_cost is None:
+            outlier_cost = learn_outlier_cost(examples, poser)
+        if learns and self.cues and outlier_cost is None:
+            upright = bank is not INVARIANT_CHANNELS
+            cues = learn_cues(inliers, lambda e, costs: poser.solve(*e[:2], costs), upright)
+        return self._adopt(names, weights, scales, outlier_cost, history, C, cues)
 
     @resumable
     def match(self, first: Any, second: Any) -> Result:
-        """One pair's matching, with the solver's accounts and the check."""
-        graphs, steps = self._graphs((first, second))
-        execution = {name: getattr(self, name) for name in ("backend", "shots", "seed", "check")}
-        options = execution | (self.solver_options or {})
-        result = solve_assignment(self._problem(*graphs), self.solver, **options)
-        reference = None if result.reference is None else matching_of(result.reference, *graphs)
-        value = matching_of(result.value, *graphs)
-        return replace(result.after(*steps), name="match_graphs", value=value, reference=reference)
+        """Match one pair of graphs.
+
+        Args:
+            first: A graph.
+            second: Another, of the same kind.
+
+        Returns:
+            A Result like that of `solve_qap`, whose value is the matching. Its check is of the
+            cost, and cannot know the true partners. For networkx graphs, `details["partners"]` maps
+            the nodes by name.
+
+        Example:
+            >>> import networkx as nx
+            >>> trip = nx.DiGraph([("home", "shop"), ("shop", "park")])
+            >>> KBGMw(weights="equal").match(trip, nx.DiGraph([(2, 3), (1, 2)])).details["partners"]
+            {'home': 1, 'shop': 2, 'park': 3}
+        """
+        options = dict(self.solver_options or {})
+        require_known(options, (*SOLVER_KEYWORDS, *_EXECUTION, "progress"), "solver_options")
+        options = {name: getattr(self, name) for name in _EXECUTION} | options
+        poser, graphs = self._prepared(first, second)
+        problem, view = poser.pose(*graphs)
+        result = solve_assignment(problem, self.solver, **options).after(*view.steps)
+        value, reference = (
+            None if order is None else view.lifted(matching_of(order, *view[:2]), graphs[0].size)
+            for order in (result.value, result.reference)
+        )
+        details = dict(result.details)
+        if view.steps:
+            details["summary"] = (
+                f"Classical work came first: {'; '.join(view.steps)}.\n{details['summary']}"
+            )
+        if value is not None and (ours := node_names(first)) and (theirs := node_names(second)):
+            details["partners"] = {n: theirs[k] for n, k in zip(ours, value, strict=True) if k >= 0}
+        return replace(
+            result, name="match_graphs", value=value, reference=reference, details=details
+        )
 
     @resumable
-    def predict(self, pairs: Iterable[Pair]) -> list[np.ndarray]:
-        """The matching of each pair."""
-        check_is_fitted(self)
-        self.checks_ = Checks(self.match(*_two(pair)) for pair in pairs)
+    def predict(self, pairs: Iterable[Sequence[Any]]) -> list[np.ndarray]:
+        """Match several pairs, and keep their Results in `checks_`.
+
+        Args:
+            pairs: Pairs of graphs.
+
+        Returns:
+            The matching of each pair.
+
+        Example:
+            >>> corner = [[0, 0], [4, 0], [0, 3]]
+            >>> KBGMw(weights="equal").predict([(corner, corner[::-1])])
+            [array([2, 1, 0])]
+        """
+        self.checks_ = Checks(self.match(*two(pair)) for pair in pairs)
         return [result.value for result in self.checks_]
 
-    def score(self, pairs: Iterable[Pair], matchings: Iterable[ArrayLike]) -> float:
-        """The share of the nodes with a partner that are given it."""
-        found, truth = (
-            np.concatenate(self.predict(pairs)),
-            np.concatenate([*map(np.ravel, matchings)]),
-        )
-        if found.shape != truth.shape:
+    @explicit
+    def score(self, pairs: Iterable[Sequence[Any]], matchings: Iterable[ArrayLike]) -> float:
+        """Measure accuracy on pairs whose matchings are known.
+
+        Args:
+            pairs: Pairs of graphs.
+            matchings: Their true matchings.
+
+        Returns:
+            The share of the nodes with a partner that are given it.
+
+        Example:
+            >>> corner = [[0, 0], [4, 0], [0, 3]]
+            >>> KBGMw(weights="equal").score([(corner, corner[::-1])], [[2, 1, 0]])
+            1.0
+        """
+        found, truth = self.predict(pairs), [*map(np.ravel, matchings)]
+        if not found or [*map(len, found)] != [*map(len, truth)]:
             raise InputError("there must be one matching for each pair, with an entry per node")
-        return float(np.mean((found == truth)[truth >= 0]))
+        right = np.concatenate(found) == np.concatenate(truth)
+        return float(np.mean(right[np.concatenate(truth) >= 0]))
 
+    @explicit
     def problem(self, first: Any, second: Any) -> Assignment:
-        """The pair's assignment problem under the learned weights, for `assignment_qubo`."""
-        return self._problem(*self._graphs((first, second))[0])
+        """Pose a pair without solving it, for `assignment_qubo` or a solver of your own.
 
+        Args:
+            first: A graph.
+            second: Another, of the same kind.
+
+        Returns:
+            The Assignment. Nodes and places past the graphs' sizes are dummies.
+
+        Example:
+            >>> corner = [[0, 0], [4, 0], [0, 3]]
+            >>> KBGMw(weights="equal").problem(corner, corner).size
+            3
+        """
+        poser, graphs = self._prepared(first, second)
+        return on_all_nodes(*poser.pose(*graphs), max(graph.size for graph in graphs))
+
+    @explicit
     def save(self, path: PathLike) -> None:
-        """Write the model as JSON. Channel functions of your own are saved by name only."""
-        check_is_fitted(self)
+        """Write the fitted model as JSON. Channel functions of your own are saved by name only.
+
+        Args:
+            path: The file to write.
+
+        Example:
+            >>> corner = [[0, 0], [4, 0], [0, 3]]
+            >>> KBGMw(seed=0).fit([(corner, corner)], [[0, 1, 2]]).save("model.json")
+            >>> KBGMw.load("model.json").match(corner, corner[::-1]).value
+            array([2, 1, 0])
+        """
+        check_is_fitted(self, "weights_")
         channels = self.channels if isinstance(self.channels, str) else list(self.channels)
-        settings = {"C": self.C, "rounds": self.rounds, "tol": self.tol}
+        settings = {"C": self.C, "rounds": self.rounds, "tol": self.tol, "cues": self.cues}
         learned = self.channel_names_, self.weights_, self.scales_, self.outlier_cost_
-        save_model(path, SavedModel(channels, settings, *learned, self.history_))
+        save_model(
+            path, SavedModel(channels, settings, *learned, self.history_, self.C_, self.cues_)
+        )
 
     @classmethod
-    def load(cls, path: PathLike, channels: Bank = CHANNELS) -> "KBGMw":
-        """A saved model. Pass `channels` again if it was trained with functions of your own."""
+    def load(cls, path: PathLike, channels: Bank = CHANNELS) -> KBGMw:
+        """Read a model that `save` wrote, in this or an earlier version. See `save` for an example.
+
+        Args:
+            path: The file.
+            channels: The channel functions again, if it was trained with some of your own.
+
+        Returns:
+            The fitted model.
+        """
         saved = load_model(path)
         model = cls().set_params(channels=saved.channels, **saved.settings)
         if not isinstance(saved.channels, str):
             if missing := [name for name in saved.channels if name not in channels]:
                 raise InputError(f"{path}: uses the channel {missing[0]!r}; pass it in channels")
             model.channels = {name: channels[name] for name in saved.channels}
-        model._adopt(saved.names, saved.weights, saved.scales, saved.outlier_cost, saved.history)
-        return model
+        learned = saved.names, saved.weights, saved.scales, saved.outlier_cost
+        return model._adopt(*learned, saved.history, saved.C, saved.cues)
 
     def _adopt(
         self,
@@ -180,86 +317,53 @@ class KBGMw(BaseEstimator):
         scales: np.ndarray,
         outlier_cost: float | None,
         history: list[Round],
-    ) -> None:
+        C: float | None,
+        cues: Cues,
+    ) -> KBGMw:
         self.outlier_cost_ = outlier_cost and as_number(outlier_cost, "outlier_cost")
         self.channel_names_, self.weights_, self.scales_ = names, weights, scales
-        self.history_ = history
-        self.checks_ = Checks()
+        self.history_, self.C_, self.cues_, self.checks_ = history, C, cues, Checks()
+        return self
+
+    def _learns(self) -> bool:
+        """Whether there are weights to learn. If not, the SVM's settings are refused."""
+        if self.weights is not None and (self.C, self.rounds, self.tol) != (None, _ROUNDS, _TOL):
+            raise InputError(
+                "C, rounds and tol are for learning weights; leave them or weights out"
+            )
+        return self.weights is None
+
+    def _outlier_cost(self) -> float | None:
+        return None if self.outlier_cost is None else as_number(self.outlier_cost, "outlier_cost")
 
     def _bank(self) -> Bank:
         given = self.channels
-        return BANKS[as_choice(given, "channels", BANKS)] if isinstance(given, str) else given
+        if isinstance(given, Mapping) and given and all(map(callable, given.values())):
+            return given
+        if not isinstance(given, str) or given not in BANKS:
+            raise InputError(
+                'channels must be "all", "invariant" or a mapping of names to functions'
+            )
+        return BANKS[given]
 
-    def _graphs(self, pair: Pair) -> tuple[tuple[Graph, Graph], list[str]]:
-        """The pair's graphs, and any classical solving that went into them."""
-        check_is_fitted(self)
-        first, second = (as_graph(side, self._bank()) for side in pair)
-        _require_same(term_names(first, second), self.channel_names_, "the model")
-        whole = first.size == second.size and self.outlier_cost_ is None
-        if whole or first.points is None or second.points is None:
-            return (first, second), []
-        # Outliers shift a graph's centre and scale, so take both from a first matching's nodes.
-        matching = self._tabu_matching(first, second, self.outlier_cost_, 0)
-        nodes = np.flatnonzero(matching >= 0)
-        if len(nodes) < 3:
-            return (first, second), []
-        return (
-            graph_in_frame(first.points, self._bank(), nodes),
-            graph_in_frame(second.points, self._bank(), matching[nodes]),
-        ), ["centre and scale the keypoints on a first, classical matching"]
-
-    def _problem(self, first: Graph, second: Graph) -> Assignment:
-        return matching_problem(first, second, self.weights_ / self.scales_, self.outlier_cost_)
-
-    def _tabu_matching(
-        self, first: Graph, second: Graph, outlier_cost: float | None, seed: int
-    ) -> np.ndarray:
-        problem = matching_problem(first, second, self.weights_ / self.scales_, outlier_cost)
-        return matching_of(permutation_by(problem, "tabu", seed), first, second)
-
-    def _examples(
-        self, pairs: list[Pair], matchings: list
-    ) -> tuple[list[Example], tuple[str, ...]]:
-        if not pairs or len(pairs) != len(matchings):
-            raise InputError(f"there are {len(pairs)} pairs and {len(matchings)} matchings")
-        examples: list[Example] = []
-        for index, (pair, matching) in enumerate(zip(pairs, matchings, strict=True)):
-            with about(f"pair {index}"):
-                first, second = (as_graph(side, self._bank()) for side in _two(pair))
-                examples.append(Example(first, second, as_matching(matching, first, second)))
-                names = term_names(first, second)
-                _require_same(names, term_names(*examples[0][:2]), "pair 0")
-                if examples[-1].matching.max() < 0:
-                    raise InputError("its matching pairs no nodes")
-        return examples, names
-
-    def _calibrate(self, examples: list[Example], rng: np.random.Generator) -> float:
-        """The multiple of the true matchings' own misfit that gets the most nodes right."""
-        weights = self.weights_ / self.scales_
-        typical = np.mean([misfit(*example, weights) for example in examples])
-        seed = int(rng.integers(2**31))
-
-        def right(cost: float) -> int:
-            return sum(np.sum(self._tabu_matching(a, b, cost, seed) == m) for a, b, m in examples)
-
-        return float(max(max(float(typical), 1e-3) * 1.4 ** np.arange(7), key=right))
+    def _prepared(self, *pair: Any) -> tuple[Poser, list[Graph]]:
+        """The pair's graphs, and what to pose them with: the fit, or else the given weights."""
+        if self.weights is None:
+            advice = 'Call fit first, or use KBGMw(weights="equal"), which needs no training.'
+            check_is_fitted(self, "weights_", msg=advice)
+        bank = self._bank()
+        graphs = [g if isinstance(g, Graph) else graph_in_frame(g, bank) for g in as_pair(pair)]
+        names = term_names(*graphs)
+        if hasattr(self, "weights_"):
+            require_terms(names, self.channel_names_, "the model")
+            cues = self.cues_ if self.cues else Cues({})
+            return Poser(bank, self.weights_ / self.scales_, self.outlier_cost_, cues), graphs
+        self._learns()
+        weights = _as_weights(self.weights, len(names)) / as_scales(chance_costs(*graphs))
+        return Poser(bank, weights, self._outlier_cost()), graphs
 
 
-def _two(pair: Pair) -> Pair:
-    if not hasattr(pair, "__len__") or len(pair) != 2:
-        raise InputError("a pair must be two graphs")
-    return pair
-
-
-def _require_same(names: tuple[str, ...], expected: tuple[str, ...], owner: str) -> None:
-    if names != expected:
-        raise InputError(
-            f"these graphs' {len(names)} channels ({names[0]}, ...) are not the {len(expected)} "
-            f"of {owner} ({expected[0]}, ...)"
-        )
-
-
-def _as_weights(given: ArrayLike | str, count: int) -> np.ndarray:
+def _as_weights(given: Any, count: int) -> np.ndarray:
     if isinstance(given, str):
         as_choice(given, "weights", ("equal",))
         given = np.ones(count)
