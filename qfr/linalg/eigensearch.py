@@ -8,6 +8,7 @@ orthogonal to the vectors found so far, so repeated and missed eigenvalues show 
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -145,6 +146,17 @@ class AmplitudeSearch(Search):
         return bool(turn * clock.bin_width <= max(self._PURE * abs(value), rounding))
 
 
+class _Lobe(NamedTuple):
+    """One peak: its centre and that centre's standard error in bins, and what its shape shows."""
+
+    mean: float
+    stderr: float
+    #: It is clearly wider than one eigenvalue's, so it holds several.
+    mixed: bool
+    #: After a zoom it holds less than half of the counts, so its state is read poorly.
+    faint: bool
+
+
 class CountSearch(Search):
     """Follows one peak per pass, and reads the state at it by tomography."""
 
@@ -158,11 +170,17 @@ class CountSearch(Search):
         order = np.argsort(positions)
         positions, joint = positions[order], joint.reshape(clock.bins, -1)[order, : self.size]
         histogram = joint.sum(axis=1)
+        if not histogram.any():
+            return
 
-        for peak in self._candidates(histogram, clock, stray):
-            if (positions[peak] + 1) * clock.bin_width < self.floor():
+        least = self._least(histogram, stray)
+        for peak in self._candidates(histogram, clock, least):
+            lobe = self._lobe(clock, positions, histogram, peak)
+            read = self._upper_edge(histogram, peak, least) if lobe.mixed else peak
+            read = read if self._seeks_top and clock.zoom < self.last_zoom else peak
+            if (positions[read] + 1) * clock.bin_width < self.floor():
                 return
-            bin_ = int(order[peak])
+            bin_ = int(order[read])
             reading = read_state(
                 self.runner,
                 lambda reference, at=bin_: phase_estimation(  # type: ignore[misc]
@@ -172,55 +190,64 @@ class CountSearch(Search):
                 {qubit: bin_ >> place & 1 for place, qubit in enumerate(ticks)} | settled,
                 np.arange(self.size),
                 real=False,
-                frequencies=joint[peak],
+                frequencies=joint[read],
             )
             # What a noisy earlier vector missed of its eigenvector makes a small peak again.
             if _weights(self.deflate(reading.direction)) > 0.5:
                 break
-        if histogram[peak] > 0 and self.deflate(reading.direction).any():
-            self._follow(reading, clock, positions, histogram, peak)
+        if self.deflate(reading.direction).any():
+            self._follow(reading, clock, lobe, positions[read] * clock.bin_width)
 
-    def _candidates(self, histogram: np.ndarray, clock: Clock, stray: float) -> list[int]:
-        """The peaks worth reading, from the top of the spectrum down, and then the tallest."""
+    @property
+    def _seeks_top(self) -> bool:
+        """Whether the largest of a cluster is wanted and the rest are not."""
+        return self.plan.adaptive and self.wanted < self.size
+
+    def _least(self, histogram: np.ndarray, stray: float) -> float:
+        """The height below which a peak may be noise."""
         least = max(20 / (self.runner.shots or np.inf), 0.01 / (self.size - len(self.values)))
         if not self.runner.ideal:
             # Gate errors lay an uneven floor under the histogram, whose bumps are no peaks.
             least = max(least, 0.7 * np.median(histogram) + 0.3 * histogram.max())
-        # After a zoom, lesser peaks may be tomography's noise, folded in from far away. They are
-        # worth that risk only where the largest of a cluster is wanted and the rest are not.
-        lesser = clock.zoom == 1 or (self.plan.adaptive and self.wanted < self.size)
-        peaks = _peaks(histogram, max(least, stray)) if lesser else []
+        return max(least, stray)
+
+    def _candidates(self, histogram: np.ndarray, clock: Clock, least: float) -> list[int]:
+        """The peaks worth reading, from the top of the spectrum down, and then the tallest."""
+        # After a zoom, lesser peaks may be tomography's noise, folded in from far away.
+        peaks = _peaks(histogram, least) if clock.zoom == 1 or self._seeks_top else []
         return [*peaks, int(histogram.argmax())]
 
-    def _follow(
-        self,
-        reading: Reading,
-        clock: Clock,
-        positions: np.ndarray,
-        histogram: np.ndarray,
-        peak: int,
-    ) -> None:
-        """Accept the state at a peak, or magnify it further."""
-        lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
-        mean, variance = _moments(positions[lobe], histogram[lobe])
-        counts = histogram[lobe].sum() * (self.runner.shots or np.inf)
-        # A single eigenvalue's peak has a known width. Anything clearly wider is a mixture.
+    def _upper_edge(self, histogram: np.ndarray, peak: int, least: float) -> int:
+        """The highest bin of a peak with counts enough to read. It favours the top of a mixture."""
+        enough = max(least, 0.02 * histogram[peak], 20 * self.size / (self.runner.shots or np.inf))
+        return peak + int(np.cumprod(histogram[peak + 1 : peak + 3] >= enough).sum())
+
+    def _lobe(self, clock: Clock, positions: np.ndarray, histogram: np.ndarray, peak: int) -> _Lobe:
+        near = np.abs(positions - positions[peak]) <= clock.reach + 1
+        mean, variance = _moments(positions[near], histogram[near])
+        counts = histogram[near].sum() * (self.runner.shots or np.inf)
         alone = clock.distributions(np.array([mean * clock.bin_width]))[0]
-        width = _moments(positions[lobe], alone[positions[lobe].astype(int) % clock.bins])[1]
+        width = _moments(positions[near], alone[positions[near].astype(int) % clock.bins])[1]
         mixed = self.plan.adaptive and variance > width * (1 + 5 * np.sqrt(2 / counts))
-        faint = clock.zoom > 1 and histogram[lobe].sum() < histogram.sum() / 2
+        faint = clock.zoom > 1 and histogram[near].sum() < histogram.sum() / 2
+        return _Lobe(mean, np.sqrt(variance / counts + mixed * (variance - width)), mixed, faint)
+
+    def _follow(self, reading: Reading, clock: Clock, lobe: _Lobe, nearby: float) -> None:
+        """Accept the state that was read, or magnify the spectrum round `nearby`."""
         vector, variances = self.unit(reading.direction), reading.along + reading.across
-        fine = self.plan.resolves(mean * clock.bin_width, clock) and not (mixed or faint)
+        value = lobe.mean * clock.bin_width
+        fine = self.plan.resolves(value, clock) and not (lobe.mixed or lobe.faint)
         if clock.zoom < self.last_zoom and not fine:
             # All of the noise can land in one bin, as the eigenvalues of a cluster fold together.
             stray = float(variances.sum() + 5 * variances.max())
-            self.explore(vector, self.zoomed(clock), positions[peak] * clock.bin_width, stray)
+            # A bin turns each eigenvector by its own phase, so a real part could lose the top one.
+            state = self.deflate(reading.direction) if self._seeks_top else vector
+            self.explore(state, self.zoomed(clock), nearby, stray)
             return
-        if mixed:
+        if lobe.mixed:
             self.unresolved.add(len(self.values))
-        self.accept(mean * clock.bin_width, vector)
-        doubt = variance / counts + mixed * (variance - width)
-        self.value_errors.append(np.sqrt(doubt) * clock.bin_width)
+        self.accept(value, vector)
+        self.value_errors.append(lobe.stderr * clock.bin_width)
         self.vector_errors.append(np.sqrt(reading.along if self.real else variances))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from qfr._util.limits import describe_state, require_qubits
@@ -85,6 +85,8 @@ class Estimation:
             if choice.diagonal and hamiltonian.size > _QUICK_TO_DIAGONALISE:
                 require(Bounds(1, hamiltonian.least_condition(), 1), self.clock_bits)
             bounds = (hamiltonian if choice.diagonal else hamiltonian.operator).bounds()
+        if hamiltonian.dilated:
+            bounds = replace(bounds, sign=0)  # a dilation has eigenvalues of both signs
         require(bounds, self.clock_bits)
         oracle = choice.of(hamiltonian, share * bounds.lower)
         table = oracle.table(
