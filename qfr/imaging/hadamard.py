@@ -38,7 +38,7 @@ def invert_hadamard(
 
     # One random vector tells whether the columns are orthogonal, without their Gram matrix.
     probe = np.random.default_rng(0).normal(size=pixels)
-    if not np.allclose(inverse(gain * (rows @ probe) - shift * probe.sum()), probe):
+    if not np.allclose(inverse(gain * (rows @ probe) - shift * np.sum(probe)), probe):
         return None
     # What a constant in the signals turns into. In a split scan that is nothing.
     constant = abs(inverse(np.full(count, level)))

@@ -44,7 +44,7 @@ class Inversion:
         self._waves = waves.reshape(count, pixels)
         columns = np.c_[rows.sum(axis=1) / level / pixels**0.5, np.ones(count), signals / level]
         if count > pixels + 3:
-            reduced = np.linalg.qr(np.c_[self._waves, columns], mode="r")
+            reduced = _triangle(np.c_[self._waves, columns])
             self._waves, columns = reduced[:, :pixels].copy(), reduced[:, pixels:]
         self._factor, self._signals = _fit_noise(self._waves, columns, count)
         self._totals = columns[:, 0]
@@ -116,7 +116,7 @@ def _fit_noise(waves: np.ndarray, columns: np.ndarray, count: int) -> tuple[np.n
         except LinAlgError:
             return 1e18 * (10 - exponent)
         white = solve_triangular(factor, centred, lower=True, check_finite=False)
-        sizes = np.log(abs(np.linalg.qr(white.astype(float), mode="r").diagonal()) + 1e-300)
+        sizes = np.log(abs(_triangle(white).diagonal()) + 1e-300)
         value = spare * sizes[-1] + sizes[:-1].sum() + np.log(factor.diagonal(), dtype=float).sum()
         value += (count - len(gram)) * np.log(noise) / 2
         if value < best[0]:
@@ -128,10 +128,15 @@ def _fit_noise(waves: np.ndarray, columns: np.ndarray, count: int) -> tuple[np.n
     factor, signals = best[1].astype(float, copy=False), columns[:, 2]
     if free.shape[1] == 2 and count > 10:
         white = solve_triangular(factor, columns, lower=True, check_finite=False)
-        (_, _, _), (_, size, along), (_, _, rest) = np.linalg.qr(white, mode="r")
+        (size, along), (_, rest) = _triangle(white)[1:, 1:]
         if abs(along) > _OFFSET_SIGMAS * abs(rest) / spare**0.5:
             signals = signals - along / size * columns[:, 1]
     return factor, signals
+
+
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    """R of the QR factorisation, whose columns have the same inner products in fewer rows."""
+    return np.asarray(np.linalg.qr(matrix.astype(float, copy=False), mode="r"))
 
 
 def _slope(picture: np.ndarray) -> np.ndarray:

@@ -111,7 +111,7 @@ def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = 
         return "mat"
     if any(head.startswith(HDF5, at) for at in (0, 512, 1024, 2048, 4096)):
         return "hdf5"
-    return "mtx" if BANNER.search(head.removeprefix(codecs.BOM_UTF8).decode("latin-1")) else "table"
+    return "mtx" if BANNER.search(head.decode("latin-1")) else "table"
 
 
 def read_numbers(

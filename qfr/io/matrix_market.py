@@ -9,7 +9,7 @@ from qfr.errors import InputError
 from qfr.io.cells import Row, as_numbers, whole_in
 from qfr.io.sheets import numbered_lines, tokens
 
-BANNER = re.compile(r'(?:^|(?<=\r))[ \t"]*%+ ?matrixmarket\b([^\r\n]*)', re.I | re.M)
+BANNER = re.compile(r"% ?matrixmarket([^\r\n]*)", re.I)
 _VALUES = {"real": 1, "double": 1, "integer": 1, "unsigned-integer": 1, "complex": 2, "pattern": 0}
 _MIRRORS: dict[str, Any] = {
     "general": None,
@@ -67,7 +67,7 @@ def parse_matrix_market(text: str) -> Any:
 
 def _entries(lines: list[tuple[int, str]], width: int) -> np.ndarray:
     """The numbers, `width` to a line. NumPy reads a clean file; the slow way names a fault."""
-    filled = [line for _, line in lines if line.strip()]
+    filled = [line for _, line in lines if line and not line.isspace()]
     try:
         table = np.loadtxt(filled, comments=None, ndmin=2) if filled else np.zeros((0, width))
         if table.shape[1] == width and np.isfinite(table).all():

@@ -9,7 +9,7 @@ from qfr.errors import InputError
 from qfr.io.cells import Row, counts_from, is_figure, is_missing, is_number, is_word, whole_in
 from qfr.io.layout import SPACES, Layout, two_ways
 from qfr.io.sheets import MARKERS, Sheet, numbered_lines
-from qfr.io.tables import comment_or_row, named_columns, skipped_parts
+from qfr.io.tables import comment_or_row, named_columns, require_no_summary, skipped_parts
 
 _NOUN = "(node|vertex|name|person|id)[ _]?"
 HEADER = (
@@ -67,8 +67,14 @@ def edges_in(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
     if "" in names:
         line = next(line for line, cells in rows if "" in cells)
         raise InputError(f"line {line}: expected a name in each cell")
+    if len(rows[-1].cells) == 1:
+        require_no_summary(rows, None)
     if odd:
         _require_plain_names(rows, names, sheet, layout, top)
+        if len(
+            {unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}
+        ) < len(set(vertex_names(names).values())):
+            skipped.append("names that differ only in case or form kept apart")
     return rows, skipped
 
 
@@ -78,10 +84,10 @@ def vertex_names(words: Iterable[str]) -> dict[str, int] | dict[str, str]:
     if len(given) > 2 * MAX_VARIABLES:
         raise InputError(f"has more than the limit of {MAX_VARIABLES} vertices")
     numbers = {word: number for word in given if (number := whole_in(word)) is not None}
-    digits = [number for word, number in numbers.items() if word.isdecimal()]
+    digits = [number for word, number in numbers.items() if word.isdecimal() and word.isascii()]
     if len(numbers) == len(given) and len(set(digits)) == len(digits):
         return numbers
-    return {word: unicodedata.normalize("NFC", word) for word in given}
+    return {word: unicodedata.normalize("NFC", word).replace("\xa0", " ") for word in given}
 
 
 def _is_numbered(rows: list[Row]) -> bool:
@@ -108,14 +114,21 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
         lists = (
             weighted and len(weighted) < len(body) and whole_in(weighted[0].cells[2]) is not None
         )
-        if lists and not header:
+        if (lists or _is_mutual(weighted)) and not header:
             doubt = "the third entry could be a weight or a neighbour"
             raise two_ways(weighted[0].line, doubt, "edges", "adjlist", "metis")
     rows = [Row(line, cells[:2]) for line, cells in body] if weighted else body
-    if layout.header is None and not header:
+    if layout.header is not False and not header:
         _require_no_preamble(body, sheet.delimiter)
     skipped = skipped_parts(len(above), bool(header), index)
     return rows, skipped + ["edge weights ignored"] * bool(weighted)
+
+
+def _is_mutual(rows: list[Row]) -> bool:
+    """Whether each row's other entries list it in turn, as neighbours do."""
+    listed = {cells[0]: cells[1:] for _, cells in rows}
+    mutual = (name in listed.get(other, ()) for name in listed for other in listed[name])
+    return len(listed) == len(rows) > 2 and all(mutual)
 
 
 def _split_header(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[Row]]:
@@ -216,8 +229,8 @@ def _require_plain_names(
         if any((is_missing(name) and name.isupper()) or name == "NaN" for name in cells):
             raise two_ways(line, "a vertex is named like a missing value", "edges")
         opened = any(cells[0].startswith(a) and b not in cells[0] for a, b in ("()", "[]"))
-        alone = len(cells) == 1 and not top and re.search(r"[\s,;]", cells[0])
-        if layout.delimiter is None and (opened or alone):
+        alone = len(cells) == 1 and not top and (widths == {1} or re.search(r"[\s,;]", cells[0]))
+        if layout.delimiter is None and (opened or alone or cells[0].endswith(":")):
             raise two_ways(
                 line, f"{cells[0][:30]!r} could be a name, or be split wrongly", "delimiter"
             )
