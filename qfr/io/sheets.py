@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from qfr._util.limits import require_memory
 from qfr.errors import InputError
 from qfr.io.cells import SPREADSHEET_ERROR, Row, is_number, is_word
 from qfr.io.layout import SPACES, Layout, two_ways
@@ -20,6 +21,7 @@ _CORNER = re.compile(r'(?:"")?([,;\t|])[^,;\t|]|""( )')
 _ONE_OR_TWO = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?|[-+]?\d{1,3},\d{3}\.\d+")
 _QUOTED = re.compile(r'"([^"]*)"')
 _SAMPLE = 25
+_BYTES_PER_ROW = 500
 
 
 @dataclass
@@ -54,6 +56,7 @@ def tokens(line: str) -> list[str]:
 
 def split_text(text: str, layout: Layout, *, column: bool = False, widest: int = 0) -> Sheet:
     """The cells of each line. With `column`, a lone comma may be a decimal one."""
+    require_memory(_BYTES_PER_ROW * text.count("\n"), "reading it")
     plain = layout.format == "csv"
     lines: list[Line] = []
     comments: list[Line] = []

@@ -8,7 +8,7 @@ from qfr.circuits.qubo import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.io.cells import Row, counts_from, is_figure, is_missing, is_number, is_word, whole_in
 from qfr.io.layout import SPACES, Layout, two_ways
-from qfr.io.sheets import MARKERS, Sheet, numbered_lines
+from qfr.io.sheets import MARKERS, Sheet, numbered_lines, tokens
 from qfr.io.tables import comment_or_row, named_columns, require_no_summary, skipped_parts
 
 _NOUN = "(node|vertex|name|person|id)[ _]?"
@@ -18,6 +18,7 @@ HEADER = (
 )
 _WEIGHT = re.compile(r"w|(weight|cost|length|dist|value|score|count|capacity).*", re.I)
 _ATTRIBUTES = re.compile(r"([ ,;\t|])\{('|\}$)")
+_SAMPLE = 2**19
 _TWO_COLUMNS = "to use only two columns, head them source and target"
 
 
@@ -71,11 +72,19 @@ def edges_in(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
         require_no_summary(rows, None)
     if odd:
         _require_plain_names(rows, names, sheet, layout, top)
-        if len(
-            {unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}
-        ) < len(set(vertex_names(names).values())):
+        folded = {unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}
+        if len(folded) < len(set(vertex_names(names).values())):
             skipped.append("names that differ only in case or form kept apart")
     return rows, skipped
+
+
+def require_few_vertices(text: str) -> None:
+    """Refuse a long list of pairs at once, if its start already has too many names."""
+    if len(text) > 4 * _SAMPLE:
+        rows = [tokens(line) for _, line in numbered_lines(text[:_SAMPLE])]
+        columns = [{words[at] for words in rows if len(words) == 2} for at in (0, 1)]
+        if max(map(len, columns)) > 2 * MAX_VARIABLES:
+            raise InputError(f"has more than the limit of {MAX_VARIABLES} vertices")
 
 
 def vertex_names(words: Iterable[str]) -> dict[str, int] | dict[str, str]:
@@ -138,27 +147,20 @@ def _split_header(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[Row]]:
     # Words stand out above a column of numbers, and an empty corner anywhere.
     numbered = _is_numbered(rows) or _is_numbered(rows[1:] or rows)
     weighted = len(last) > 2 and is_number(last[-1])
+    # R's write.table has no corner above its row numbers.
+    indexed = counts_from([c[0] for _, c in rows[1:]], 1)
     start = 0
     for at, (_, cells) in enumerate(rows[:20][: len(rows) - 1]):
         full = len(cells) == len(last)
         corner = full and len(cells) > 2 and not cells[0] and last[0]
-        quoted = (
-            len(cells) + 1 == len(last) > 2
-            and counts_from([r.cells[0] for r in rows[at + 1 :]], 1)
-            and not is_number(last[-1])
-        )
-        if (
-            corner
-            or quoted
-            or (weighted and full and is_word(cells[-1]) and not is_figure(cells[0]))
-        ):
+        short = indexed and len(cells) + 1 == len(last) > 2 and not is_number(last[-1])
+        worded = weighted and full and is_word(cells[-1]) and not is_figure(cells[0])
+        if corner or short or worded:
             start = at + 1
             break
-        mistyped = (
-            len(cells) > 1
-            and is_figure(cells[1])
-            and (full or (all(map(is_figure, cells[1:])) and len(cells) > 2))
-        )
+        # A word beside numbers may be a mistyped edge.
+        figures = [is_figure(cell) for cell in cells[1:3]]
+        mistyped = figures == [True, True] or (full and figures[:1] == [True])
         if numbered and at == start and is_word(cells[0]) and not mistyped:
             start += 1
     if layout.header and not (start and len(rows[start - 1].cells) > 1):
@@ -180,8 +182,8 @@ def _has_index(
     if header:
         doubtful = not _WEIGHT.fullmatch(header[-1])
     else:
-        doubtful = sheet.delimiter != SPACES and body[0].cells[0] == "0"
-    if counts and vertices and doubtful:
+        doubtful = counts and sheet.delimiter != SPACES and body[0].cells[0] == "0"
+    if vertices and doubtful and (counts or width == 3):
         raise two_ways(
             body[0].line, "the first column could number the rows, or be vertices", "index"
         )
@@ -202,10 +204,11 @@ def _require_no_preamble(rows: list[Row], delimiter: str) -> None:
             raise two_ways(
                 line, f"{shown} could be part of the graph, or a title or count", "header"
             )
-        apart &= counts_from(first, 0) and delimiter != SPACES
-    elif len(first) == 3:
-        apart &= counts_from(first, 0)
-    if apart:
+        apart = False
+    # pandas heads unnamed columns 0, 1 and so on. If that edge is listed again, it does no harm.
+    repeated = any(sorted(cells[:2]) == ["0", "1"] for _, cells in others)
+    numbers = len(first) > 1 and counts_from(first, 0) and delimiter != SPACES and others
+    if (apart and len(first) < 3) or (numbers and not repeated):
         kind = "title or count" if len(first) == 1 else "header"
         raise two_ways(line, f"{shown} could be part of the graph, or a {kind}", "header")
 

@@ -22,6 +22,7 @@ from qfr.optimize.edge_lists import (
     HEADER,
     edges_in,
     networkx_edges,
+    require_few_vertices,
     vertex_names,
     without_attributes,
 )
@@ -105,6 +106,7 @@ def _read(file: BinaryIO, layout: Layout) -> Found:
     layout.allow_only(TABLE_CHOICES, kind)
     if free and (metis := _if_metis(text, Path(file.name).suffix.lower())):
         return metis, ["metis"]
+    require_few_vertices(text)
     if layout.format != "matrix" and (rows := networkx_edges(text)):
         return _from_lists(rows), ["edge list"]
     return _from_sheet(split_text(without_attributes(text), layout, widest=MAX_VARIABLES), layout)

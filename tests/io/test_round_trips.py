@@ -148,6 +148,8 @@ def test_graphs(seed, tmp_path):
     writers = [
         *table_writers(nx.to_pandas_edgelist(graph), seed < 5),
         (nx.to_pandas_adjacency(graph).to_csv, True),
+        (pd.DataFrame(list(graph.edges)).to_csv, size > 3),
+        (lambda path: pd.DataFrame(list(graph.edges)).to_csv(path, index=False), False),
         (lambda path: nx.write_edgelist(graph, path), not spaced),
         (lambda path: nx.write_edgelist(graph, path, delimiter="\t"), True),
         (lambda path: nx.write_edgelist(graph, path, delimiter=",", data=False), False),
