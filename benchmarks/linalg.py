@@ -1,12 +1,15 @@
 """Accuracy of the linear algebra, on amplitudes and from counts."""
 
 import warnings
+from collections import Counter
 
 import numpy as np
+from qiskit.circuit.random import random_circuit
+from sklearn.datasets import load_wine
 
 import qfr
 from benchmarks.common import benchmark, timed
-from tests.matrices import KINDS, random_matrix, random_system
+from tests.matrices import KINDS, random_matrix, random_system, with_spectrum
 from tests.shot_cases import CASES, deviations
 
 
@@ -41,6 +44,50 @@ def shots():
     print(
         f"4x4, condition 4, 100,000 shots: median {np.median(errors):.2%}, worst {max(errors):.2%}"
     )
+
+
+def _every_routine(seed, **run):
+    """The check of each routine on well-conditioned 4x4 input."""
+    rng = np.random.default_rng(seed)
+    A, X, Y = (random_matrix(rng, 4, 4, kind) for kind in (KINDS[seed % 6], "definite", "definite"))
+    b, c = rng.normal(size=(2, 4))
+    rows = rng.normal(size=(50, 4)) @ with_spectrum(rng, [1, 1.3, 1.6, 2])
+    run["seed"] = seed
+    yield from (qfr.encode(b, **run), qfr.solve(A, b, **run), qfr.inv(A, **run))
+    yield from (qfr.trace(A, **run), qfr.det(A, absolute=True, **run), qfr.logdet(X, **run))
+    yield from (qfr.divergence(X, Y, **run), qfr.eigh(X, **run))
+    yield from (qfr.linalg.expectation(A, b, X, **run), qfr.linalg.overlap(A, b, c, **run))
+    yield from qfr.QPCA(2, **run).fit(rows).checks_
+
+
+@benchmark(one_thread=True)
+def verdicts():
+    """the share of well-conditioned 4x4 cases that pass at 100,000 shots, and QPCA on wine"""
+    warnings.simplefilter("ignore", qfr.CheckWarning)
+    seeds, passed, worst = 20, Counter(), Counter()
+    for seed in range(seeds):
+        for result in _every_routine(seed, shots=100_000):
+            passed[result.name] += result.passed
+            worst[result.name] = max(worst[result.name], result.error)
+    for name, count in passed.items():
+        print(f"{name}: {count} of {seeds} pass, worst error {worst[name]:.1e}")
+    pca = qfr.QPCA(2, shots=100_000, seed=0).fit(load_wine().data)
+    (check,) = pca.checks_
+    print(f"wine: variances {check.value[0]} +- {check.stderr[0]} for {check.reference[0]}")
+
+
+@benchmark(one_thread=True)
+def circuit_inputs():
+    """solves whose b is a random two-qubit circuit, on 4x4 matrices of every kind"""
+    runs = {"amplitudes": {}, "amplified": {"amplify": True}, "100,000 shots": {"shots": 100_000}}
+    for name, run in runs.items():
+        errors = []
+        for seed in range(24):
+            matrix = random_matrix(np.random.default_rng(seed), 4, 4, KINDS[seed % 6])
+            errors.append(
+                qfr.solve(matrix, random_circuit(2, 4, seed=seed), seed=seed, **run).error
+            )
+        print(f"{name}: median error {np.median(errors):.1e}, worst {max(errors):.1e}")
 
 
 @benchmark
