@@ -26,12 +26,16 @@ class Reading:
     """How tables and arrays are read. An option is given once for all files, or once for each."""
 
     format: Annotated[
-        list[str] | None, Option(help="The file's format, if its content leaves a doubt.")
+        list[str] | None,
+        Option(metavar="NAME", help="The file's format, if its content leaves a doubt."),
     ] = None
     delimiter: Annotated[
-        list[str] | None, Option(help="comma, semicolon, tab, space, or a character.")
+        list[str] | None,
+        Option(metavar="MARK", help="comma, semicolon, tab, space, or a character."),
     ] = None
-    decimal: Annotated[list[str] | None, Option(help="The decimal mark: . or ,")] = None
+    decimal: Annotated[
+        list[str] | None, Option(metavar="MARK", help="The decimal mark: . or ,")
+    ] = None
     header: Annotated[
         list[bool] | None, Option("--header/--no-header", help="The first row names the columns.")
     ] = None
@@ -39,7 +43,8 @@ class Reading:
         list[bool] | None, Option("--index/--no-index", help="The first column names the rows.")
     ] = None
     variable: Annotated[
-        list[str] | None, Option(help=f"{_VARIABLE}, or a sheet. Repeat it for each file.")
+        list[str] | None,
+        Option(metavar="NAME", help=f"{_VARIABLE}, or a sheet. Repeat it for each file."),
     ] = None
 
     @property

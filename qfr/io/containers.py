@@ -151,9 +151,18 @@ def _mat(file: BinaryIO) -> dict[str, _Variable]:
     def load(name: str) -> Any:
         return _rewound(partial(loadmat, variable_names=[name]), file)[name]
 
+    try:
+        listing = whosmat(file)
+    except TypeError:
+        # SciPy cannot list a file that holds one of MATLAB's objects, though it can load the rest.
+        listing = [
+            (name, value.shape, "double" if isinstance(value, np.ndarray) else "sparse")
+            for name, value in _rewound(loadmat, file).items()
+            if hasattr(value, "dtype") and value.dtype.kind in "biufc"
+        ]
     return {
         name: _Variable(shape, partial(load, name), kind == "sparse")
-        for name, shape, kind in whosmat(file)
+        for name, shape, kind in listing
         if kind.startswith(_NUMERIC) and not name.startswith("__")
     }
 

@@ -81,6 +81,11 @@ def test_matlabs_sparse_matrices(name, tmp_path):
     assert sparse.issparse(read_matrix(tmp_path / name, sparse=True))
 
 
+def test_arrays_beside_one_of_matlabs_objects(data):
+    path = data("ghost") / "wavelet_spirit" / "Jaszczak_Haar_4_128x128.mat"
+    np.testing.assert_array_equal(read_matrix(path, variable="W"), io.loadmat(path)["W"])
+
+
 def test_a_huge_array_is_refused_before_it_is_loaded(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("A", (10**6, 10**6), float, chunks=(10, 10))
