@@ -14,8 +14,8 @@ Line = tuple[int, str]
 
 MARKERS = ("#", "%", "//")
 _COMMENT = re.compile(rf"\s*(?!{SPREADSHEET_ERROR}|#{{4,}}[,;\t] ?[-\d])(#|%|//)")
-# A remark has a letter, which tells it from the unit in "5 %".
-_REMARK = re.compile(rf"\s(?!{SPREADSHEET_ERROR})(#|%|//)(?![,;|\t])(?=[^#%/]*?[^\W\d_])")
+# A remark has a letter, or a space after # or //. That tells it from "5 %" and from "#2".
+_REMARK = re.compile(rf"\s(?!{SPREADSHEET_ERROR})(#|%|//)(?![,;|\t])(?=(?<!%) |[^#%/]*?[^\W\d_])")
 _TOKEN = re.compile(r'[^\s,;|"]+')
 _CORNER = re.compile(r'(?:"")?([,;\t|])[^,;\t|]|""( )')
 _ONE_OR_TWO = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?|[-+]?\d{1,3},\d{3}\.\d+")

@@ -21,6 +21,7 @@ AXES = tuple(rf"(\w+[ _.])?{axis}([ _(\[\uff08].*)?" for axis in "xyz")
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|mean|average|all", re.I)
 _OLD_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 _INDEX_NAME = re.compile(r"id|index|idx|row|no\.?|#", re.I)
+_INDEX_DOUBT = "the first column could number the rows, or be data"
 _HEAD = 20
 
 
@@ -66,6 +67,9 @@ def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
     may_head = layout.header is None and not header and counts_from(body[0].cells[start:], 0)
     if layout.index is None and not start and width > 1 and _may_index(first, above, header):
         top, start = _only_reading(body, [(0, 0), (0, 1), *[(1, 0)] * may_head], fits)
+        # Only pandas leaves an index with no header, and it counts from 0.
+        if start and not above and first[0] != "0":
+            raise two_ways(body[0].line, _INDEX_DOUBT, "index")
     elif may_head and len(body) > 1:
         top, start = _only_reading(body, [(0, start), (1, start)], fits)
     if top:
@@ -247,5 +251,5 @@ def _only_reading(
     if weak or len({top for top, _ in readings}) > 1:
         raise two_ways(line, f"{','.join(cells)[:30]!r} could be a header or data", "header")
     if len(readings) > 1:
-        raise two_ways(line, "the first column could number the rows, or be data", "index")
+        raise two_ways(line, _INDEX_DOUBT, "index")
     return readings[0]

@@ -193,6 +193,8 @@ def _is_matrix(sheet: Sheet, layout: Layout) -> bool:
     symmetric = (values == values.T).all()
     # Four columns could be a row's number, an edge and its weight.
     indexed = values[:, 0].tolist() == [0, 1, 2, 3] and not (symmetric or hollow or mirrored)
+    if table.labels and not (table.columns or symmetric) and all(map(is_number, table.labels)):
+        return False
     if (values[:, :2].real % 1).any() or (len(values) == 3 and (binary or hollow)):
         return True
     if len(values) > 3 and not indexed:

@@ -96,6 +96,7 @@ def test_an_edge_list_whose_weights_are_all_one_is_no_matrix(tmp_path):
         ("a->b\nb->c", "split wrongly"),
         ("1: 2 3\n2: 1 4", "could be"),
         ("1 2 4\n2 1 3\n3 2 4\n4 1 3", "weight or a neighbour"),
+        ("0 2 0.5 9\n1 3 0.1 8\n2 4 1 5", "4 entries"),
         ("Ann Lee Bo {}", "names that have spaces"),
         ("1 2 3\n2 3 1\n3 1 2", "--format matrix"),
         ("1,2,3,4\n2,3,4,5", "head them source and target"),
