@@ -7,17 +7,20 @@ import pytest
 from hypothesis import settings
 
 from qfr.errors import SkippedFileWarning
+from tests.offline import stay_offline
 
+stay_offline()
 settings.register_profile("qfr", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("qfr")
 
 
 @pytest.fixture
-def ibm(tmp_path, monkeypatch):
-    """IBM's own client, talking to a stand-in that keeps its jobs in a folder."""
-    from tests.stand_in import install
+def ibm():
+    """IBM's own client, talking over HTTP to a stand-in for the service."""
+    from tests.stand_in import serving
 
-    return install(tmp_path / "service", monkeypatch)
+    with serving() as service:
+        yield service
 
 
 @pytest.fixture

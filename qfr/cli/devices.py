@@ -11,6 +11,8 @@ from qfr.cli.output import finish, table
 
 jobs = Typer(rich_markup_mode=None)
 Name = Annotated[str, Argument(help="A run's id, the start of one, or a job's id.")]
+Forget = Annotated[bool, Option("--forget", help="Give up on jobs that cannot be reached.")]
+_TIMES = {"estimate": "seconds", "cap": "cap", "billed": "billed"}
 
 
 def resources(
@@ -56,12 +58,15 @@ def _jobs(context: Context, as_json: Json = False) -> None:
 
 @jobs.command("list")
 def list_(as_json: Json = False) -> None:
-    """List the runs in the ledger."""
+    """List the runs, with their estimated and billed device time."""
     from qfr.execution import list_runs
 
     runs = list_runs()
-    names = ["id", "call", "backend", "created", "jobs", "status"]
-    text = table(names, ([run[name] for name in names] for run in runs))
+    names = ["id", "call", "backend", "created", "jobs"]
+    rows = ([*(run[name] for name in names), *_times(run), run["status"]] for run in runs)
+    notes = [run["problem"] for run in runs if "problem" in run]
+    notes += [f"{r['id']}: duplicate jobs: {r['duplicates']}" for r in runs if r["duplicates"]]
+    text = "\n".join([table([*names, *_TIMES, "status"], rows), *notes])
     finish({"value": runs}, as_json, lambda: text if runs else "No run has gone to IBM yet.")
 
 
@@ -75,28 +80,37 @@ def show(run: Name, as_json: Json = False) -> None:
 
 @jobs.command()
 def fetch(run: Name, as_json: Json = False) -> None:
-    """Store the counts of a run's jobs that have ended."""
+    """Store the counts and bills of a run's jobs that have ended."""
     from qfr.execution import fetch_run
 
     _print(fetch_run(run), as_json)
 
 
 @jobs.command()
-def cancel(run: Name, as_json: Json = False) -> None:
+def cancel(run: Name, forget: Forget = False, as_json: Json = False) -> None:
     """Cancel a run's jobs that have not ended."""
     from qfr.execution import cancel_run
 
-    _print(cancel_run(run), as_json)
+    _print(cancel_run(run, forget=forget), as_json)
+
+
+def _times(row: dict[str, Any]) -> list[str]:
+    return ["?" if row[name] is None else f"{row[name]:.1f} s" for name in _TIMES.values()]
 
 
 def _print(run: dict[str, Any], as_json: bool) -> None:
-    rows = (
-        [j["round"], j["job_id"] or "", len(j["keys"]), j["shots"], j["status"], j["message"] or ""]
-        for j in run["jobs"]
-    )
+    rows = []
+    for job in run["jobs"]:
+        sizes = len(job["keys"]), job["shots"]
+        unsent = {"billed": 0} if job["job_id"] is None and job["status"] != "submitting" else {}
+        outcome = *_times(job | unsent), job["status"], job["message"] or ""
+        rows.append([job["round"], job["job_id"] or "", *sizes, *outcome])
+        for job_id, copy in job["duplicates"].items():
+            outcome = *_times(job | copy), copy["status"], "a duplicate"
+            rows.append([job["round"], job_id, *sizes, *outcome])
     parts = [
         f"{run['id']}: {run['call']} on {run['backend']}, {run['status']}",
-        table(["round", "job", "circuits", "shots", "status", ""], rows),
+        table(["round", "job", "circuits", "shots", *_TIMES, "status", ""], rows),
     ]
     if not run["finished"]:
         parts.append("Run the same command again to go on from here.")

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from qfr.cli.display import DISPLAY
 from qfr.cli.options import Backend, Json, Seed, Shots
 from qfr.cli.output import finish, say
 
@@ -27,6 +28,7 @@ class Execution:
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what the run would cost.")] = False
     yes: Annotated[bool, Option("--yes", help="Submit to IBM without asking.")] = False
     force: Annotated[bool, Option("--force", help="Run even if noise hides the signal.")] = False
+    zne: Annotated[bool, Option("--zne", help="Extrapolate to zero noise.")] = False
     timeout: Annotated[float | None, Option(help="Seconds to wait for IBM's queue.")] = None
     as_json: Json = False
 
@@ -34,8 +36,12 @@ class Execution:
     def keywords(self) -> dict[str, Any]:
         """`backend`, `shots` and `seed`, for the library."""
         from qfr.execution import Device
+        from qfr.execution.backends import is_remote
 
-        device = Device(self.backend, force=self.force, timeout=self.timeout, confirm=self._confirm)
+        confirm = self._confirm if is_remote(self.backend) else None
+        device = Device(
+            self.backend, force=self.force, zne=self.zne, timeout=self.timeout, confirm=confirm
+        )
         return {"backend": device, "shots": self.shots, "seed": self.seed}
 
     def call(self, function: Callable, *args: Any, export: Path | None = None, **more: Any) -> Any:
@@ -56,12 +62,13 @@ class Execution:
         return value
 
     def _confirm(self, cost: object) -> bool:
-        print(cost, file=sys.stderr)
-        try:
-            return self.yes or typer.confirm("Submit?", err=True)
-        except typer.Abort:
-            say("\nnotice: to submit without being asked, pass --yes")
-            return False
+        with DISPLAY.paused():
+            print(cost, file=sys.stderr)
+            try:
+                return self.yes or typer.confirm("Submit?", err=True)
+            except typer.Abort:
+                say("\nnotice: to submit without being asked, pass --yes")
+                return False
 
 
 def runs_circuits(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,15 +4,17 @@ from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
+from qiskit.primitives import BaseSamplerV2
 from qiskit.providers import BackendV2
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 from qfr._util.validation import as_number
 from qfr.errors import InputError, from_extra
+from qfr.execution.aer.simulator import OUTCOME
 
 IBM_PREFIX = "ibm:"
-_NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', or a Qiskit backend object"
+_NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', a Qiskit backend or a SamplerV2"
 
 
 def local_backend(name: Any) -> BackendV2:
@@ -34,7 +36,19 @@ def ideal_aer() -> AerSimulator:
 
 @cache
 def depolarizing(error: float) -> AerSimulator:
-    """Aer with depolarising noise: `error` on each CX, and a tenth of it on each other gate."""
+    """Aer with depolarising noise: `error` on each CX, and a tenth of it on each other gate.
+
+    Args:
+        error: The chance that a CX leaves its two qubits fully mixed.
+
+    Returns:
+        A simulator to pass as `backend`.
+
+    Example:
+        >>> import qfr
+        >>> qfr.encode([3, 4], backend=depolarizing(1e-3), seed=0).value.round(1)
+        array([0.6, 0.8])
+    """
     model = NoiseModel(["cx", "u"])
     model.add_all_qubit_quantum_error(depolarizing_error(as_number(error, "noise", 0, 1), 2), "cx")
     model.add_all_qubit_quantum_error(depolarizing_error(error / 10, 1), "u")
@@ -53,7 +67,21 @@ def is_remote(backend: Any) -> bool:
     """Whether a name or a backend stands for IBM's service, with its queue and its bill."""
     if isinstance(backend, str):
         return backend.lower().startswith(IBM_PREFIX)
-    return any(kind.__name__ == "IBMBackend" for kind in type(backend).__mro__)
+    return any(kind.__name__ == "IBMBackend" for kind in type(behind(backend)).__mro__)
+
+
+def behind(item: Any) -> BackendV2 | None:
+    """A Qiskit backend itself, or the one that a sampler runs on, if it has one."""
+    if isinstance(item, BaseSamplerV2):
+        # Qiskit's sampler has a property, IBM's a method, and Aer's only the private name.
+        item = getattr(item, "backend", None) or getattr(item, "_backend", None)
+        item = item() if callable(item) else item
+    return item if isinstance(item, BackendV2) else None
+
+
+def sampled_counts(result: Any) -> list[dict[int, int]]:
+    """Each circuit's counts, from a sampler's result."""
+    return [dict(sorted(pub.data[OUTCOME].get_int_counts().items())) for pub in result]
 
 
 def is_fake(backend: BackendV2) -> bool:

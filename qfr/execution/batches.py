@@ -1,8 +1,11 @@
 """Packing a round's circuits into jobs, each with its own readout calibration."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from qfr.errors import InputError
 from qfr.execution.compile.compiler import Compiled, Compiler
@@ -11,12 +14,17 @@ from qfr.execution.device import Device
 from qfr.execution.mitigation import calibration_circuits
 from qfr.execution.rounds import Request
 
-# IBM's limits on one job are 10 million executions and 3 hours. Twirling rounds shots up, and
-# estimates can be low, so these leave room. The count of circuits keeps the upload small.
-MAX_EXECUTIONS = 9_000_000
-MAX_SECONDS = 2 * 3600
-MAX_CIRCUITS = 300
-_CALIBRATIONS = 2
+#: What one of IBM's jobs may hold. Its limit of time is three hours, and a job's cap is twice its
+#: estimate. The count of circuits is not IBM's, and keeps the upload small.
+JOB_LIMITS = {
+    "shots": 10_000_000,
+    "seconds": 5_000,
+    "circuits": 300,
+    "conditions": 2_400,
+    "instructions for one qubit": 26_000_000,
+}
+MAX_TWO_QUBIT_GATES = 5_000_000
+_CALIBRATION = Cost("readout_calibration", 1, 0, 2, 1e-3, instructions=100)
 
 
 @dataclass(frozen=True)
@@ -28,26 +36,19 @@ class Batch:
     shots: int
 
     @property
-    def dynamic(self) -> bool:
-        return self.circuits[0].circuit.has_control_flow_op()
+    def sent_shots(self) -> int:
+        return math.prod(_randomised(self.shots, self.circuits[0].twirled))
 
     def runs(self) -> list[tuple[Cost, int, int]]:
-        return [(compiled.cost, self.shots, 1) for compiled in self.circuits]
+        """Each circuit's cost, shots and copies."""
+        costs = [compiled.cost for compiled in self.circuits]
+        for at in range(len(self.places), len(costs)):
+            # Calibration is read one qubit at a time, so its joint fidelity says nothing.
+            costs[at] = costs[at]._replace(fidelity=costs[at].fidelity and 1.0, qubits=0)
+        return [(cost, self.sent_shots, 1) for cost in costs]
 
     def estimate(self, backend: str) -> Estimate:
         return Estimate.of(backend, self.runs(), 1, 1)
-
-
-def _compile_all(compiler: Compiler, requests: Sequence[Request], refuse: bool) -> list[Compiled]:
-    """With `refuse`, stop at the first circuit that noise would drown, even before building it."""
-    compiled = []
-    for circuit, qubits, *_ in requests:
-        if refuse and (large := compiler.unless_small(circuit, len(qubits))):
-            require_signal(large, compiler.backend.name)
-        compiled.append(compiler.compile(circuit, qubits))
-        if refuse:
-            require_signal(compiled[-1].cost, compiler.backend.name)
-    return compiled
 
 
 def pack(
@@ -60,25 +61,68 @@ def pack(
     compiled = _compile_all(compiler, requests, refuse)
     groups = defaultdict(list)
     for place, (request, made) in enumerate(zip(requests, compiled, strict=True)):
-        groups[request.shots, made.circuit.has_control_flow_op()].append(place)
+        groups[request.shots, bool(made.cost.conditions)].append(place)
     for (shots, _), group in groups.items():
-        slowest = max(compiled[place].cost.seconds or 0 for place in group)
-        size = circuits_per_job(shots, slowest) if device.remote else len(group)
-        for start in range(0, len(group), size):
-            places = group[start : start + size]
+        for places in _split(group, compiled, shots) if device.remote else [group]:
             circuits = [compiled[place] for place in places]
             read = {q for at in places if requests[at].shares for q in compiled[at].measured}
             if device.mitigated and read:
-                width = compiler.target.num_qubits
-                circuits += map(compiler.in_place, calibration_circuits(sorted(read), width))
+                width = compiler.calibration.target.num_qubits
+                for circuit in calibration_circuits(sorted(read), width):
+                    circuits.append(compiler.in_place(circuit, circuits[0]))
             yield Batch(places, circuits, shots)
 
 
-def circuits_per_job(shots: int, seconds_per_shot: float, strict: bool = True) -> int:
-    """How many circuits fit in one of IBM's jobs, beside the calibration."""
-    executions = min(MAX_EXECUTIONS, MAX_SECONDS / (seconds_per_shot or 1e-9))
-    room = min(int(executions / shots), MAX_CIRCUITS) - _CALIBRATIONS
-    if room < 1 and strict:
-        most = int(executions / (1 + _CALIBRATIONS))
-        raise InputError(f"shots must be at most {most:,} to fit in one of IBM's jobs")
-    return max(room, 1)
+def share_of_job(cost: Cost, shots: int, twirled: bool) -> np.ndarray:
+    """How much of each of a job's limits one circuit takes, once the calibration has its room."""
+
+    def load(one: Cost) -> np.ndarray:
+        copies, each = _randomised(shots, twirled)
+        seconds = (one.seconds or 0) * copies * each
+        return np.array([copies * each, seconds, 1, one.conditions, copies * one.instructions])
+
+    return load(cost) / np.maximum([*JOB_LIMITS.values()] - 2 * load(_CALIBRATION), 1e-9)
+
+
+def _split(group: list[int], compiled: list[Compiled], shots: int) -> list[list[int]]:
+    jobs: list[list[int]] = []
+    taken = np.ones(len(JOB_LIMITS))
+    for place in group:
+        cost = compiled[place].cost
+        share = share_of_job(cost, shots, compiled[place].twirled)
+        if share.max() > 1 or cost.two_qubit_gates > MAX_TWO_QUBIT_GATES:
+            what = [*JOB_LIMITS][np.argmax(share > 1)] if share.max() > 1 else "two-qubit gates"
+            raise InputError(
+                f"{cost.name} at {shots:,} shots, with its calibration, is past IBM's limit of "
+                f"{JOB_LIMITS.get(what, MAX_TWO_QUBIT_GATES):,} {what} in a job; use fewer shots "
+                "or a smaller input"
+            )
+        taken += share
+        if taken.max() > 1 + 1e-9:
+            jobs.append([])
+            taken = share
+        jobs[-1].append(place)
+    return jobs
+
+
+def _compile_all(compiler: Compiler, requests: Sequence[Request], refuse: bool) -> list[Compiled]:
+    """With `refuse`, stop at the first circuit that noise would drown, even before building it."""
+    plain: dict[tuple, Compiled] = {}
+    compiled = []
+    for request in requests:
+        circuit, qubits = request.circuit, request.qubits
+        if (same := (id(circuit), *qubits)) not in plain:
+            if refuse and (large := compiler.unless_small(circuit, len(qubits))):
+                require_signal(large, compiler.backend.name)
+            plain[same] = compiler.compile(circuit, qubits)
+            if refuse:
+                require_signal(plain[same].cost, compiler.backend.name)
+        scale = request.noise_scale
+        compiled.append(plain[same] if scale == 1 else compiler.amplify(plain[same], scale))
+    return compiled
+
+
+def _randomised(shots: int, twirled: bool) -> tuple[int, int]:
+    """The random copies that IBM's client makes of a circuit, and the shots of each."""
+    each = max(64, math.ceil(shots / 32)) if twirled else shots
+    return (math.ceil(shots / each), each) if shots else (1, 0)

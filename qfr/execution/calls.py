@@ -1,17 +1,18 @@
 """Driving a whole call: on a device with a ledger, or as a dry run."""
 
+from __future__ import annotations
+
 import copy
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from qfr._util.keywords import explicit, require_known
-from qfr._util.progress import silent
+from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_seed, seeds_from
 from qfr.errors import CheckWarning, InputError
 from qfr.execution.backends import is_remote
@@ -21,13 +22,23 @@ from qfr.execution.device import Device, as_device
 from qfr.execution.fingerprints import fingerprint
 from qfr.execution.ibm import ledger
 from qfr.execution.ibm.ledger import RunRecord
-from qfr.execution.ibm.remote import RemoteRun
+from qfr.execution.ibm.remote import RemoteRun, other_circuits, request_keys
+from qfr.execution.rounds import Request
 
 P = ParamSpec("P")
 T = TypeVar("T")
 #: What answers the circuits of the call in progress, if anything but the backend itself does.
 DRIVER: ContextVar[DryRun | RemoteRun | None] = ContextVar("driver", default=None)
 _HELD: ContextVar[list[RunRecord] | None] = ContextVar("held", default=None)
+
+
+class _Asked(BaseException):
+    """Ends a rehearsal, with the keys of the circuits that it asked for."""
+
+
+class _FirstRound(DryRun):
+    def __call__(self, requests: list[Request]) -> NoReturn:
+        raise _Asked(*request_keys(requests))
 
 
 class Call:
@@ -42,25 +53,28 @@ class Call:
         self.args = [list(arg) if isinstance(arg, Iterator) else arg for arg in args]
         self.keywords = {k: list(v) if isinstance(v, Iterator) else v for k, v in keywords.items()}
         self.device = as_device(_remote_among(args, keywords))
-        self._run_id: str | None = None
+        self._record: RunRecord | None = None
+        self._headroom: float | None = None
 
-    def estimate(self, seed: int, refuse: bool = False) -> Estimate:
-        """What the call would cost."""
-        dry = DryRun(self.device, refuse)
-        self._rehearse(dry, seed)
-        return dry.estimate()
+    def rehearse(self, dry: DryRun, seed: int) -> DryRun:
+        """Make the call on copies of any estimators, so that none keeps a simulated result."""
+        named = self._bound(lambda item: copy.copy(item) if _is_estimator(item) else item)
+        with _driving(dry, seed), warnings.catch_warnings():
+            warnings.simplefilter("ignore", CheckWarning)
+            self.function(*named.args, **named.kwargs)
+        return dry
 
-    def run(self, timeout: float | None, approved: bool = False) -> Any:
+    def run(self, timeout: float | None) -> Any:
         """Pick up this call's unfinished run, or start one."""
-        key, held = self._run_id.split("-")[0] if self._run_id else self.key(), _HELD.get()
+        key, held = self._record.key if self._record else self.key(), _HELD.get()
+        assert key is not None
         with ledger.locked(key):
-            run = self._run(key, [run.id for run in held or ()])
-            self._run_id = run.id
+            run = self._record = self._record or self._find(key, [run.id for run in held or ()])
             remote = RemoteRun(self.device, run, timeout)
-            if not approved:
-                self._approve(remote)
+            remote.headroom = self._headroom = self._headroom or self._approve(remote)
             with _driving(remote, run.seed):
                 value = self.function(*self.args, **self.keywords)
+            remote.close()
             if remote.records:
                 run.result = value.to_dict() if hasattr(value, "to_dict") else None
                 if held is None:
@@ -92,38 +106,54 @@ class Call:
                 given[name] = value
         return fingerprint([self.name, self.device.qiskit.name, given])
 
-    def _run(self, key: str, done: list[str]) -> RunRecord:
-        earlier = ledger.runs(key)
-        unfinished = [run for run in earlier if not run.finished and run.id not in done]
-        serial = max((int(run.id.split("-")[1]) for run in earlier), default=0) + 1
-        named = self.name, self.device.qiskit.name, not self.device.keeper
-        own = [run for run in earlier if run.id == self._run_id]
-        return [*own, *unfinished, RunRecord(f"{key}-{serial}", *named, as_seed(None))][0]
+    def _find(self, key: str, done: list[str]) -> RunRecord:
+        """This call's unfinished run, or a new one. One of format 1 is known by its circuits."""
+        backend = self.device.qiskit.name
+        runs = [run for run in ledger.unfinished_runs(key) if run.id not in done]
+        if own := [run for run in runs if run.key]:
+            return own[0]
+        strangers = []
+        for run in (run for run in runs if run.backend == backend):
+            jobs = run.jobs()
+            first = {one for job in jobs if job.round == 1 for one in job.keys}
+            if first and first <= self._first_round(run.seed):
+                with ledger.locked(run.id.rpartition("-")[0]):
+                    run.key = key
+                    run.save()
+                return run
+            if run.call == self.name and any(job.paid for job in jobs):
+                strangers.append(run)
+        if strangers and self.device.keeper:
+            raise other_circuits(strangers[0])
+        named = self.name, backend, not self.device.keeper
+        return RunRecord(ledger.next_id(key), *named, as_seed(None), key=key)
 
-    def _approve(self, remote: RemoteRun) -> None:
-        """Check the signal and the budget of the whole run before any of it is paid for."""
-        paid = [job for job in remote.records if job.paid]
-        cost = self.estimate(remote.run.seed, refuse=not (self.device.force or paid))
-        if len(paid) < cost.jobs:
-            left = max((cost.seconds or 0) - sum(job.seconds for job in paid), 0)
-            self.device.allow(replace(cost, seconds=left))
+    def _first_round(self, seed: int) -> set[str]:
+        try:
+            self.rehearse(_FirstRound(self.device), seed)
+        except _Asked as asked:
+            return set(asked.args)
+        return set()
 
-    def _rehearse(self, dry: DryRun, seed: int) -> None:
-        """Make the call on copies of any estimators, so that none keeps a simulated result."""
-        named = self._bound(lambda item: copy.copy(item) if _is_estimator(item) else item)
-        with _driving(dry, seed), warnings.catch_warnings():
-            warnings.simplefilter("ignore", CheckWarning)
-            self.function(*named.args, **named.kwargs)
+    def _approve(self, remote: RemoteRun) -> float:
+        """Check the signal and the cost of the whole run before any of it is paid for."""
+        paid = sum(job.paid for job in remote.records)
+        dry = DryRun(self.device, refuse=not (self.device.force or paid))
+        self.rehearse(dry, remote.run.seed)
+        if unpaid := dry.job_seconds[paid:]:
+            remote.approve(dry.estimate(), unpaid)
+        return remote.headroom
 
     def _bound(self, convert: Callable[[Any], Any]) -> inspect.BoundArguments:
-        """The converted arguments. One whose default is `silent` only watches, and is silenced."""
+        """The converted arguments. One declared as a Progress only watches, and is silenced."""
         parameters = inspect.signature(self.function).parameters
         if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
             require_known(self.keywords, parameters, self.name)
         keywords = {name: convert(value) for name, value in self.keywords.items()}
         named = inspect.signature(self.function).bind(*map(convert, self.args), **keywords)
         for name in named.arguments:
-            if named.signature.parameters[name].default is silent:
+            declared = named.signature.parameters[name]
+            if declared.default is silent or declared.annotation in (Progress, "Progress"):
                 named.arguments[name] = silent
         return named
 
@@ -145,8 +175,22 @@ def estimate(function: Callable, *args: Any, **keywords: Any) -> Estimate:
     """What `function(*args, **keywords)` would cost on its backend. Nothing is submitted.
 
     The call runs on ideal samples, so that later rounds are counted too.
+
+    Args:
+        function: Any of qfr's functions, an estimator's method, or your own function of them.
+        *args: Its arguments.
+        **keywords: Its keywords, `backend` among them.
+
+    Returns:
+        The qubits, gates, shots, jobs, device time and expected fidelity.
+
+    Example:
+        >>> import qfr
+        >>> qfr.estimate(qfr.solve, [[2, 1], [1, 3]], [1, -2], backend="fake_manila").rounds
+        1
     """
-    return Call(function, args, keywords).estimate(as_seed(None))
+    call = Call(function, args, keywords)
+    return call.rehearse(DryRun(call.device), as_seed(None)).estimate()
 
 
 def is_dry_run() -> bool:
@@ -170,6 +214,15 @@ def one_run() -> Iterator[None]:
     """Count the calls inside as finished only when the whole block is.
 
     A script that is interrupted in its third call then gets its first two from the ledger.
+
+    Returns:
+        A context manager.
+
+    Example:
+        >>> import qfr
+        >>> device = qfr.Device("ibm:fake_manila", budget=60)
+        >>> with qfr.one_run():
+        ...     states = [qfr.encode(x, backend=device) for x in ([3, 4], [1, 2])]
     """
     if _HELD.get() is not None:
         yield

@@ -1,34 +1,57 @@
 """A backend together with how to use it, and how much of it may be used."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from qiskit.primitives import BaseSamplerV2
 from qiskit.providers import BackendV2
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import as_number
 from qfr.errors import InputError, RefusedError
 from qfr.execution import backends
-from qfr.execution.compile.compiler import Compiler
+from qfr.execution.compile.compiler import Compiler, Style
 from qfr.execution.cost.estimates import Estimate
 from qfr.execution.ibm import client
+
+_SWITCHES = ("force", "mitigate", "zne", "twirl", "decouple", "dynamic")
+_SETTINGS = ("budget", "pass_manager", "timeout", "service", "confirm")
 
 
 @dataclass(eq=False)
 class Device:
-    """Pass one as `backend` to choose how circuits run. A real device needs a `budget`.
+    """A backend with your choices for running on it. Pass it wherever `backend` is taken.
 
-    backend: a name or a Qiskit backend.
-    budget: the seconds of device time, as estimated, that all calls on this object may spend.
-    force: run even where noise would hide the signal.
-    mitigate: correct readout errors. By default it is on for IBM's devices and their fakes.
-    twirl, decouple: Pauli twirling and dynamical decoupling, on IBM's devices.
-    dynamic: measure a final QFT qubit by qubit, where the device has control flow.
-    timeout: seconds to wait for a job before raising PendingError. The job goes on.
-    service: a QiskitRuntimeService, in place of the saved account or the environment's.
-    confirm: is shown an Estimate that the budget does not cover, and says whether to go on.
+    A real device needs a `budget`. A choice that the backend cannot honour is refused.
+
+    Args:
+        backend: A name such as "fake_torino" or "ibm:ibm_fez", a Qiskit backend, or a SamplerV2.
+        budget: Seconds of device time for all calls on this object. Each job carries a cap that
+            IBM enforces, and the caps add up to no more than this.
+        force: Run even where noise would hide the signal, or the account has too little time.
+        mitigate: Correct readout errors. By default it is on for IBM's devices and their fakes.
+        zne: Extrapolate histograms to zero noise, from runs at up to three times the noise.
+        twirl: Pauli twirling. By default it is on for "ibm:" devices without fractional gates.
+        decouple: Dynamical decoupling of waiting qubits. By default it is on for "ibm:" devices.
+        dynamic: Measure a final QFT qubit by qubit. By default the estimate decides.
+        pass_manager: Your own compilation, in place of qfr's. It must give the device's gates.
+        timeout: Seconds to wait for a job before raising PendingError. The job goes on.
+        service: A QiskitRuntimeService, in place of the saved account or the environment's.
+        confirm: Is shown an Estimate that the budget does not cover, and says whether to go on.
+
+    Example:
+        >>> import qfr
+        >>> device = qfr.Device("ibm:fake_manila", budget=60)
+        >>> float(qfr.trace([[2, 1], [1, 3]], backend=device, seed=0).value)
+        5.0
+        >>> 0 < device.spent <= device.committed <= 60
+        True
     """
 
     backend: Any
@@ -36,83 +59,177 @@ class Device:
     budget: float | None = None
     force: bool = False
     mitigate: bool | None = None
-    twirl: bool = True
-    decouple: bool = True
-    dynamic: bool = True
+    zne: bool = False
+    twirl: bool | None = None
+    decouple: bool | None = None
+    dynamic: bool | None = None
+    pass_manager: Any = field(default=None, repr=False)
     timeout: float | None = None
     service: Any = field(default=None, repr=False)
     confirm: Callable[[Estimate], bool] | None = field(default=None, repr=False)
-    spent: float = field(default=0.0, init=False)
+    #: For each job, its cap and its bill, or its estimate until the bill is known.
+    charges: dict[str, tuple[float, float]] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        for name in ("budget", "timeout"):
-            if getattr(self, name) is not None:
-                as_number(getattr(self, name), name)
-        if not (isinstance(self.backend, BackendV2) or self.remote):
+        if isinstance(self.backend, Device):
+            raise InputError("backend is a Device already; give its choices to one Device")
+        if not (isinstance(self.backend, BackendV2 | BaseSamplerV2) or self.remote):
             backends.local_backend(self.backend)
-        for name in ("force", "mitigate", "twirl", "decouple", "dynamic"):
-            if not isinstance(value := getattr(self, name), bool | np.bool_ | None):
-                raise InputError(f"{name} must be True or False, not {value!r}")
+        self._check_types()
+        chosen = [name for name in _SWITCHES if getattr(self, name)]
+        for name in chosen + [name for name in _SETTINGS if getattr(self, name) is not None]:
+            if why := self._objection(name):
+                raise InputError(f"{name} cannot be used here: {why}")
 
-    def __deepcopy__(self, memo: dict) -> "Device":
+    def __deepcopy__(self, memo: dict) -> Device:
         # scikit-learn's clone must share the budget, not multiply it.
         return self
 
     @property
+    def spent(self) -> float:
+        """The seconds that IBM has billed, with estimates for the jobs that it has not yet."""
+        return float(sum(bill for _, bill in self.charges.values()))
+
+    @property
+    def committed(self) -> float:
+        """The sum of the jobs' caps, which is what counts against the budget."""
+        return float(sum(cap for cap, _ in self.charges.values()))
+
+    @property
+    def left(self) -> float:
+        """The seconds of the budget that no job's cap has taken."""
+        return max((self.budget or 0) - self.committed, 0.0)
+
+    @property
     def remote(self) -> bool:
+        """Whether runs go through the job ledger, as those on IBM's service do."""
         return backends.is_remote(self.backend)
 
     @property
     def ideal(self) -> bool:
+        """Whether this is noiseless Aer."""
         return backends.is_ideal(self.backend)
 
     @property
     def mitigated(self) -> bool:
+        """Whether readout errors are corrected."""
         default = self.remote or backends.is_fake(self.qiskit)
         return default if self.mitigate is None else self.mitigate
 
+    @property
+    def sampler(self) -> Any:
+        """The user's SamplerV2, if that is what the backend is."""
+        return self.backend if isinstance(self.backend, BaseSamplerV2) else None
+
+    @property
+    def name(self) -> str:
+        """The backend's name, as provenance and estimates give it."""
+        if self.sampler and not self.remote:
+            behind = backends.behind(self.sampler)
+            return type(self.sampler).__name__ + (f" on {behind.name}" if behind else "")
+        return str(self.qiskit.name)
+
     @cached_property
     def qiskit(self) -> BackendV2:
-        """The Qiskit backend. For an IBM name, asking for it signs in."""
-        if isinstance(self.backend, BackendV2):
-            return self.backend
+        """The Qiskit backend that circuits are compiled for. For an IBM name, this signs in."""
+        if not isinstance(self.backend, str):
+            return backends.behind(self.backend) or backends.ideal_aer()
         name = self.backend[len(backends.IBM_PREFIX) :] if self.remote else self.backend
-        return (
-            client.find_backend(name, self.keeper) if self.keeper else backends.local_backend(name)
-        )
+        if self.keeper:
+            return client.find_backend(name, self.keeper)
+        return backends.local_backend(name)
 
     @cached_property
     def keeper(self) -> Any:
-        """The service that keeps the jobs. "ibm:fake_..." is the client's local mode, with none."""
+        """The service that keeps the jobs. A rehearsal, "ibm:fake_...", has none."""
         if not self.remote or getattr(self.service, "is_local", False):
             return None
-        if isinstance(self.backend, BackendV2):
-            return client.known(self.backend.service)
-        rehearsal = self.backend.lower().startswith(f"{backends.IBM_PREFIX}fake")
-        return (
-            None
-            if rehearsal and not self.service
-            else client.known(self.service or client.default_service())
-        )
+        if not isinstance(self.backend, str):
+            return client.known(self.qiskit.service)
+        if self.backend.lower().startswith(f"{backends.IBM_PREFIX}fake") and not self.service:
+            return None
+        return client.known(self.service or client.default_service())
+
+    @cached_property
+    def style(self) -> Style:
+        """How circuits are sent, with each default settled for this backend."""
+        if self.ideal:
+            return Style()
+        target = self.qiskit.target
+        if self.dynamic and "if_else" not in target:
+            raise InputError(f"dynamic cannot be used here: {self.name} has no control flow")
+        if self.twirl and "rzz" in target:
+            raise InputError("twirl cannot be used here: fractional gates cannot be twirled")
+        twirl = self.remote and "rzz" not in target if self.twirl is None else self.twirl
+        decouple = self.remote if self.decouple is None else self.decouple
+        if self.sampler:
+            twirl, decouple = client.style_of(self.sampler)
+        # Waits for measurements cannot be amplified, and a sampler may not take control flow.
+        dynamic = False if self.dynamic is None and (self.zne or self.sampler) else self.dynamic
+        return Style(twirl, decouple, dynamic, self.pass_manager)
 
     def compiler(self) -> Compiler:
-        return Compiler(self.qiskit, self.dynamic)
+        """A compiler for the backend as it is calibrated now."""
+        return Compiler(self.qiskit, self.style)
 
-    def allow(self, cost: Estimate) -> None:
-        """Refuse a cost that neither the budget nor a confirmation covers."""
-        seconds = cost.seconds or 0.0
-        if self.budget is not None and self.spent + seconds <= self.budget:
+    def allow(self, cost: Estimate, least: float) -> None:
+        """Refuse a cost that needs caps of `least` seconds, unless it is covered or confirmed."""
+        if self.budget is not None and least <= self.left:
             return
         if self.confirm is None:
-            left = "no budget" if self.budget is None else f"{self.budget - self.spent:.0f} s left"
+            left = "no budget" if self.budget is None else f"{math.floor(self.left)} s left"
             raise RefusedError(
-                f"this needs about {seconds:.0f} s on {cost.backend}, for {cost.circuits} "
+                f"this needs at least {math.ceil(least)} s on {cost.backend}, for {cost.circuits} "
                 f"circuits, and has {left}; pass backend=qfr.Device(name, budget=SECONDS)"
             )
         if not self.confirm(cost):
             raise RefusedError(f"not confirmed, so no new job went to {cost.backend}")
-        # Noise can make an adaptive algorithm take more rounds than its dry run did.
-        self.budget = self.spent + 2 * seconds
+        self.budget = self.committed + max(cost.cap or 0, least)
+
+    def charge(self, cost: Estimate) -> None:
+        """Count a simulated job's estimate against the budget."""
+        seconds = cost.seconds or 0.0
+        self.allow(cost, seconds)
+        self.charges[f"simulated-{len(self.charges)}"] = seconds, seconds
+
+    def _check_types(self) -> None:
+        for name in _SWITCHES:
+            if not isinstance(value := getattr(self, name), bool | np.bool_ | None):
+                hint = "; for zero-noise extrapolation, pass zne=True" * ("zne" in str(value))
+                raise InputError(f"{name} must be True or False, not {value!r}{hint}")
+        for name in ("budget", "timeout"):
+            if getattr(self, name) is not None:
+                as_number(getattr(self, name), name)
+        for name, method, kind in (
+            ("pass_manager", "run", "a Qiskit pass manager"),
+            ("service", "backend", "a QiskitRuntimeService"),
+            ("confirm", "__call__", "a function of an Estimate"),
+        ):
+            if (value := getattr(self, name)) is not None and not hasattr(value, method):
+                raise InputError(f"{name} must be {kind}, not {type(value).__name__}")
+
+    def _objection(self, name: str) -> str | None:
+        """Why the backend cannot honour a choice, if it cannot."""
+        if self.ideal:
+            return "ideal Aer has no noise, compilation, queue or bill"
+        if name in ("timeout", "service") and not self.remote:
+            return "only IBM's service has a queue and accounts"
+        if name == "service" and not isinstance(self.backend, str):
+            return "a backend object brings its own service"
+        if name in ("twirl", "decouple") and self.sampler:
+            return "set it in the sampler's own options"
+        if name == "dynamic" and self.zne:
+            return "zne cannot amplify the noise of a dynamic circuit"
+        if self.remote:
+            return None
+        if name in ("twirl", "decouple") and not backends.is_fake(self.qiskit):
+            return "it is for IBM's devices and their fakes"
+        if name in ("budget", "confirm") and not self.compiler().calibrated:
+            return "the backend has no calibration to estimate its time from"
+        return None
+
+
+Device.__init__ = explicit(Device.__init__)  # type: ignore[method-assign]
 
 
 def as_device(backend: Any) -> Device:

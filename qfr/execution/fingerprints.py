@@ -160,9 +160,14 @@ def _gates(circuit: QuantumCircuit, wires: Any, phases: bool = False) -> Iterato
         if item.clbits:
             yield [circuit.find_bit(bit).index for bit in item.clbits]
         if item.is_standard_gate() or item.name in _PRIMITIVE:
-            yield item.name, qubits, _rounded(item.params)
+            yield item.name, qubits, _rounded(item.operation.params)
         elif item.is_control_flow():
-            yield item.name, qubits, item.params, str(getattr(item.operation, "condition", ""))
+            yield (
+                item.name,
+                qubits,
+                item.operation.params,
+                str(getattr(item.operation, "condition", "")),
+            )
         elif getattr(item.operation, "definition", None) is None:
             yield item.operation, qubits
         else:

@@ -1,7 +1,7 @@
 """The record of what ran."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,21 @@ class Run:
     arithmetic: bool = False
     #: What `evidence` made of the counts, once it has looked.
     finding: Any = None
+    #: What the backend was sent, unless that was ideal Aer.
+    compiled: QuantumCircuit | None = None
+    #: For extrapolation: the counts at each larger scale of the noise, and how many times wider
+    #: the errors then are than those of the shots that were asked for.
+    amplified: dict[int, dict[str, int]] = field(default_factory=dict)
+    widening: float = 1.0
 
     @property
     def name(self) -> str:
         source = self.source
         return str((source.circuit if isinstance(source, Template) else source).name)
+
+    @property
+    def all_shots(self) -> int:
+        return (self.shots or 0) + sum(sum(counts.values()) for counts in self.amplified.values())
 
     @property
     def num_qubits(self) -> int:
@@ -50,10 +60,23 @@ class Run:
 
 
 class Circuits(Sequence[QuantumCircuit]):
-    """The circuits of some runs, each built when it is asked for."""
+    """The circuits of some runs, each built when it is asked for.
+
+    Indexing gives the logical circuits, which mean the same on every backend.
+    """
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self.runs = runs
+
+    @property
+    def compiled(self) -> list[QuantumCircuit | None]:
+        """Each circuit as the backend was sent it, before twirling; None on ideal Aer."""
+        return [run.compiled for run in self.runs]
+
+    @property
+    def amplified(self) -> list[dict[int, dict[str, int]]]:
+        """With `Device(zne=True)`, each circuit's raw counts at two and three times the noise."""
+        return [run.amplified for run in self.runs]
 
     def __len__(self) -> int:
         return len(self.runs)

@@ -59,7 +59,7 @@ def _assignment_matrices(calibration: Sequence[Counts], width: int) -> list[np.n
                 sum(share for outcome, share in shares.items() if outcome >> bit & 1)
                 for bit in range(width)
             ]
-            for _, shares in map(Sample.plain, calibration)
+            for shares in (Sample.plain(counts).frequencies for counts in calibration)
         ]
     )
     return [np.array([1 - pair, pair], np.float32) for pair in ones.T]

@@ -20,6 +20,7 @@ class Request(NamedTuple):
 
     With `shares`, the outcomes' frequencies are wanted, and readout errors can be corrected in
     them. `arithmetic` says that the state stays a product, which a simulator can exploit.
+    `noise_scale` asks for that many times the device's noise.
     """
 
     circuit: QuantumCircuit
@@ -28,13 +29,15 @@ class Request(NamedTuple):
     seed: int
     shares: bool = False
     arithmetic: bool = False
+    noise_scale: int = 1
 
 
 class Sample(NamedTuple):
-    """The counts as they came, and each outcome's frequency after any mitigation."""
+    """The counts as they came, their frequencies after any mitigation, and the circuit sent."""
 
     counts: dict[int, int]
     frequencies: dict[int, float]
+    compiled: QuantumCircuit | None = None
 
     @classmethod
     def plain(cls, counts: dict[int, int]) -> "Sample":

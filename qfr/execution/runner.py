@@ -20,6 +20,7 @@ from qfr.execution.cost.dry_run import DryRun
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import as_device, is_noisy
 from qfr.execution.evidence import objection_to
+from qfr.execution.extrapolation import NOISE_SCALES, amplified, extrapolate
 from qfr.execution.log import Circuits, Run
 from qfr.execution.rounds import Executor, Request, Sample, ask, together
 from qfr.result import Provenance, Resources, Result
@@ -66,7 +67,7 @@ class Runner(Readout):
             raise InputError("only qfr's public functions and estimators can run on IBM's service")
         elif not self.ideal:
             self._execute = partial(run_locally, device, device.compiler())
-        self._backend = device.qiskit
+        self._backend, self._name, self._zne = device.qiskit, device.name, device.zne
         self._mitigated = not self.ideal and device.mitigated
         self.seed = as_seed(seed)
         self.rng = np.random.default_rng(self.seed)
@@ -108,12 +109,10 @@ class Runner(Readout):
             exact = np.maximum(exact[start : start + size], 0)
             self._record(Run(circuit, exact))
             return exact
-        frequencies = np.zeros(size)
         request = Request(circuit, qubits, self.shots, self.next_seed(), shares=True)
-        for outcome, share in self._sample([request])[0].frequencies.items():
-            if start <= outcome < start + size:
-                frequencies[outcome - start] = share
-        return frequencies
+        if self._zne:
+            return self._extrapolated(request, start, size)
+        return _window(self._sample([request])[0].frequencies, start, size)
 
     def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
         """Sampled outcomes of `qubits`, with no mitigation."""
@@ -166,17 +165,19 @@ class Runner(Readout):
         """An unchecked Result for a value decoded from everything that this runner has run."""
         runs = tuple(self.runs)
         circuits = Circuits(runs)
-        shots = sum(run.shots or 0 for run in runs) or None
+        shots = sum(run.all_shots for run in runs) or None
         mitigation = ["correct readout errors with mthree"] * any(run.mitigated for run in runs)
+        mitigation += ["extrapolate to zero noise"] * any(run.amplified for run in runs)
+        widening = max((run.widening for run in runs), default=1.0)
         return Result(
             name=name,
             value=value,
             tolerance=float(tolerance),
-            stderr=stderr if self.shots else None,
+            stderr=_widened(stderr, widening) if self.shots else None,
             raw=tuple(run.raw for run in runs),
             circuits=circuits,
             provenance=Provenance(
-                backend=self._backend.name,
+                backend=self._name,
                 readout="counts" if self.shots or shots else "amplitudes",
                 oracle=oracle,
                 seed=self.seed,
@@ -202,21 +203,34 @@ class Runner(Readout):
             samples = ask(self._execute, requests)
         else:
             samples = [Sample.plain(simulator.counts(self._backend, *r[:4])) for r in requests]
-        for request, (counts, _) in zip(requests, samples, strict=True):
-            circuit, qubits, _, _, shares, sums = request
-            # Twirling rounds the shots up.
-            raw, shots = _bitstrings(counts, len(qubits)), sum(counts.values())
-            self._record(
-                Run(
-                    circuit,
-                    raw,
-                    shots,
-                    qubits,
-                    mitigated=shares and self._mitigated,
-                    arithmetic=sums,
-                )
-            )
+        for request, sample in zip(requests, samples, strict=True):
+            self._record(self._run_of(request, sample))
         return samples
+
+    def _extrapolated(self, request: Request, start: int, size: int) -> np.ndarray:
+        assert self._execute is not None
+        width, samples = len(request.qubits), ask(self._execute, amplified(request))
+        found, variances = (_window(part, start, size) for part in extrapolate(samples, width))
+        run = self._run_of(request, samples[0])
+        for scale, sample in zip(NOISE_SCALES[1:], samples[1:], strict=True):
+            run.amplified[scale] = _bitstrings(sample.counts, width)
+        # Routines take their errors from `shots` alone, so `result` widens them by this.
+        plain = max(found @ (1 - found), 1 / request.shots) / request.shots
+        run.widening = max(float(np.sqrt(variances.sum() / plain)), 1.0)
+        self._record(run)
+        return found
+
+    def _run_of(self, request: Request, sample: Sample) -> Run:
+        return Run(
+            request.circuit,
+            _bitstrings(sample.counts, len(request.qubits)),
+            # Twirling rounds the shots up.
+            sum(sample.counts.values()),
+            request.qubits,
+            mitigated=request.shares and self._mitigated,
+            arithmetic=request.arithmetic,
+            compiled=sample.compiled,
+        )
 
     def _record(self, run: Run) -> None:
         self.runs.append(run)
@@ -231,3 +245,18 @@ def register(circuit: QuantumCircuit, name: str) -> list[int]:
 
 def _bitstrings(counts: dict[int, int], width: int) -> dict[str, int]:
     return {f"{outcome:0{width}b}": counts[outcome] for outcome in sorted(counts)}
+
+
+def _window(values: dict[int, float], start: int, size: int) -> np.ndarray:
+    """The values of `size` outcomes from `start` on."""
+    window = np.zeros(size)
+    for outcome, value in values.items():
+        if start <= outcome < start + size:
+            window[outcome - start] = value
+    return window
+
+
+def _widened(stderr: Any, factor: float) -> Any:
+    if stderr is None or factor == 1:
+        return stderr
+    return tuple(part * factor for part in stderr) if type(stderr) is tuple else stderr * factor

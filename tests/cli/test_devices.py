@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from qfr.faces import FaceRecognizer
+from qfr.cli import run
+from qfr.execution.ibm.ledger import ledger_folder
 
-TRACE = "trace a.txt --backend ibm:ibm_torino"
+TRACE = "trace a.txt --backend ibm:ibm_manila"
 
 
 @pytest.fixture(autouse=True)
@@ -16,53 +17,65 @@ def matrix(tmp_path):
 
 
 def test_a_dry_run_submits_and_writes_nothing(qfr, ibm):
-    assert qfr("det a.txt --backend ibm:ibm_miami --dry-run --json").json["rounds"] == 3
+    assert qfr(f"{TRACE} --dry-run --json").json["rounds"] == 1
     assert "two-qubit gates" in qfr("demo --people 2 --dry-run").out
-    assert not ibm.jobs()
+    assert not ibm.jobs
     assert not Path("qfr-demo.png").exists()
 
 
 def test_submitting_needs_a_yes(qfr, ibm, monkeypatch, capsys):
-    from qfr.cli import run
-
     for answer, status in (("", 2), ("n\n", 2), ("y\n", 0)):
         monkeypatch.setattr("sys.stdin", io.StringIO(answer))
         assert run(TRACE.split()) == status
         assert "device time" in capsys.readouterr().err
-        assert len(ibm.jobs()) == (status == 0)
+        assert len(ibm.jobs) == (status == 0)
     assert qfr(f"{TRACE} --yes --json").json["value"] == 5
 
 
 def test_jobs_are_listed_fetched_and_shown(qfr, ibm):
     assert "No run" in qfr("jobs").out
-    ibm.state = {"status": "Queued"}
+    ibm.queue_wait = 100
     assert "same call again" in qfr(f"{TRACE} --yes --timeout 0", 1).err
-    (run,) = qfr("jobs list --json").json["value"]
-    assert run["status"] == "waiting"
-    ibm.state = {"status": "Completed"}
-    assert qfr(f"jobs fetch {run['id'][:6]} --json").json["jobs"][0]["counts"] == [{"5": 128}]
+    (row,) = qfr("jobs list --json").json["value"]
+    assert row["status"] == "waiting"
+    ibm.clock.sleep(200)
+    assert qfr(f"jobs fetch {row['id'][:6]} --json").json["jobs"][0]["counts"] == [{"5": 128}]
     qfr(TRACE)
-    assert "value 5.0" in qfr(f"jobs show {run['id']}").out
-    assert "finished" in qfr(f"jobs cancel {run['id']}").out
+    assert "value 5.0" in qfr(f"jobs show {row['id']}").out
+    assert "estimate cap billed status" in " ".join(qfr("jobs").out.split())
+    assert "2.0 s 6.0 s 1.5 s finished" in " ".join(qfr("jobs").out.split())
+    assert "finished" in qfr(f"jobs cancel {row['id']}").out
     assert "no run or job" in qfr("jobs show nothing", 2).err
 
 
-def test_a_gallery_that_could_not_be_written_costs_no_second_job(qfr, ibm, lfw, monkeypatch):
-    Path("faces").mkdir()
-    for name, face in zip("AB", lfw, strict=False):
-        Image.fromarray((255 * face).astype(np.uint8)).save(f"faces/{name}.png")
-    run = "--backend ibm:ibm_torino --yes --shots 1024"
-
+def test_an_output_that_could_not_be_written_costs_no_second_job(qfr, ibm, monkeypatch):
     def full(*_):
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(FaceRecognizer, "save", full)
-        qfr(f"enroll faces --out g.npz --size 4 --seed 1 {run}", 1)
-    sent = len(ibm.jobs())
-    qfr(f"enroll faces --out g.npz --size 4 --seed 1 {run}")
-    assert len(ibm.jobs()) == sent
-    assert qfr(f"identify g.npz faces/B.png --photons 1e5 {run} --json").json["value"] == ["B"]
+        patch.setattr("qfr.execution.export", full)
+        qfr(f"{TRACE} --yes --export sum.qasm", 1)
+    qfr(f"{TRACE} --export sum.qasm")
+    assert len(ibm.jobs) == 1
+
+
+def test_enrolment_reaches_the_question(qfr, lfw, monkeypatch, capsys):
+    """Its arguments, a recognizer and a progress bar among them, must all have keys."""
+    Path("faces").mkdir()
+    for name, face in zip("AB", lfw, strict=False):
+        Image.fromarray((255 * face).astype(np.uint8)).save(f"faces/{name}.png")
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    command = "enroll faces --out g.npz --size 2 --backend ibm:fake_torino"
+    assert run(command.split()) == 2
+    assert "not confirmed" in capsys.readouterr().err
+
+
+def test_a_damaged_run_is_listed_beside_the_others(qfr):
+    for _ in range(2):
+        qfr("trace a.txt --backend ibm:fake_manila --yes --seed 0")
+    next(ledger_folder().glob("*-1/run.json")).write_text("")
+    listing = qfr("jobs").out
+    assert all(word in listing for word in ("unreadable", "finished", "qfr jobs cancel"))
 
 
 def test_resources_and_export(qfr):

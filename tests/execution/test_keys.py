@@ -46,10 +46,17 @@ def circuit(angle, phase=0.0):
     return made
 
 
+def unitary(n):
+    made = QuantumCircuit(1)
+    made.unitary(RYGate(n).to_matrix(), 0)
+    return made
+
+
 MAKERS = {
     "operator": lambda n: LinearOperator((3, 3), lambda v: n * v, dtype=float),
     "circuit": circuit,
     "global phase": partial(circuit, 1),
+    "unitary": unitary,
     "paulis": lambda n: SparsePauliOp(["X" * 40, "Z" * 40], [n, 1]),
     "sparse": lambda n: n * sparse.eye(10**5),
     "graph": nx.path_graph,

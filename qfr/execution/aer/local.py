@@ -1,26 +1,30 @@
 """Running compiled circuits at once: on Aer with noise, a fake device, or another provider."""
 
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-from qiskit.providers import BackendV2
-from qiskit.transpiler import Target
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Instruction
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel
-from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
+from scipy.cluster.hierarchy import DisjointSet
 
 from qfr._util.limits import require_qubits, require_shots
-from qfr.execution.aer.native import MPS
-from qfr.execution.aer.simulator import outcomes, succeeded
-from qfr.execution.backends import ideal_aer, is_fake
-from qfr.execution.batches import pack
-from qfr.execution.compile.compiler import Compiled, Compiler, instructions
+from qfr.execution.aer.channels import Block, kraus_operators, noise_of, superoperator
+from qfr.execution.aer.native import DENSITY, MPS, STATEVECTOR
+from qfr.execution.aer.simulator import measured, outcomes, succeeded
+from qfr.execution.backends import ideal_aer, is_fake, sampled_counts
+from qfr.execution.batches import Batch, pack
+from qfr.execution.compile.compiler import Compiled, Compiler
 from qfr.execution.device import Device
 from qfr.execution.mitigation import samples
 from qfr.execution.rounds import Request, Sample
 
 # Up to this width a state vector is quicker than a matrix product state, even for arithmetic.
 _WIDE = 13
+# A density matrix on n qubits costs as much as 2^n shots, and past this width too much memory.
+_ALWAYS_DENSITY, _MOST_DENSITY = 7, 12
 
 
 def run_locally(device: Device, compiler: Compiler, requests: list[Request]) -> list[Sample]:
@@ -28,25 +32,34 @@ def run_locally(device: Device, compiler: Compiler, requests: list[Request]) -> 
     found: dict[int, Sample] = {}
     for batch in pack(compiler, requests, device, refuse=not device.force):
         asked = [requests[place] for place in batch.places]
-        # Circuits in one of Aer's jobs share their noise, so each gets a job and a distant seed.
-        plans = [(request.seed, request.arithmetic) for request in asked]
-        plans += [(asked[0].seed ^ 1 << bit, True) for bit in (29, 30)]
-        jobs = [
-            _start(device.qiskit, compiled, batch.shots, *plan)
-            for compiled, plan in zip(batch.circuits, plans, strict=False)
-        ]
-        counts = [outcomes(succeeded(job.result()), 0) for job in jobs]
-        measured = [compiled.measured for compiled in batch.circuits]
-        shares = [request.shares for request in asked]
-        found |= zip(batch.places, samples(counts, measured, shares), strict=True)
+        if device.budget is not None or device.confirm:
+            device.charge(batch.estimate(device.name))
+        qubits = [compiled.measured for compiled in batch.circuits]
+        read = samples(run_batch(device, batch, asked), qubits, [one.shares for one in asked])
+        for place, sample, compiled in zip(batch.places, read, batch.circuits, strict=False):
+            found[place] = sample._replace(compiled=compiled.circuit)
     return [found[place] for place in range(len(requests))]
 
 
-def _start(backend: BackendV2, compiled: Compiled, shots: int, seed: int, product: bool) -> Any:
+def run_batch(device: Device, batch: Batch, asked: Sequence[Request]) -> list[dict[int, int]]:
+    """Each circuit's counts, the calibration's included."""
+    if device.sampler:
+        circuits = [compiled.circuit for compiled in batch.circuits]
+        return sampled_counts(device.sampler.run(circuits, shots=batch.shots).result())
+    # Circuits in one of Aer's jobs share their noise, so each gets a job and a distant seed.
+    plans = [(request.seed, request.arithmetic) for request in asked]
+    plans += [(asked[0].seed ^ 1 << bit, True) for bit in (29, 30)]
+    runs = [
+        (one, batch.sent_shots, *plan) for one, plan in zip(batch.circuits, plans, strict=False)
+    ]
+    if is_fake(device.qiskit):
+        return [_simulate(device.qiskit, *run) for run in runs]
+    jobs = [_start(device.qiskit, *run) for run in runs]
+    return [outcomes(succeeded(job.result()), 0) for job in jobs]
+
+
+def _start(backend: Any, compiled: Compiled, shots: int, seed: int, product: bool) -> Any:
     options: dict[str, Any] = {"shots": shots}
-    if is_fake(backend):
-        used = frozenset(item[:2] for item in instructions(compiled.circuit))
-        backend, options["noise_model"] = ideal_aer(), active_noise(backend, used)
     if "seed_simulator" in backend.options:
         options["seed_simulator"] = seed
     if isinstance(backend, AerSimulator):
@@ -58,29 +71,51 @@ def _start(backend: BackendV2, compiled: Compiled, shots: int, seed: int, produc
     return backend.run(compiled.circuit, **options)
 
 
-@lru_cache(maxsize=32)
-def active_noise(backend: BackendV2, used: frozenset[tuple[str, tuple[int, ...]]]) -> NoiseModel:
-    """Aer's model of a device, for only the instructions and qubits that a circuit uses.
+def _simulate(
+    fake: Any, compiled: Compiled, shots: int, seed: int, product: bool
+) -> dict[int, int]:
+    """A fake device's counts. Groups of qubits that no gate joins are simulated apart."""
+    require_shots(shots)
+    blocks, holders = noise_of(fake).blocks(compiled.timeline.events, compiled.twirled)
+    groups = DisjointSet(wire for block in blocks for wire in block.wires)
+    # A narrow circuit is quickest as one job.
+    whole = len(groups) <= _ALWAYS_DENSITY
+    for block in blocks:
+        for wire in block.wires:
+            groups.merge(wire, (blocks[0] if whole else block).wires[0])
+    rng = np.random.default_rng(seed)
+    joined = np.zeros(shots, np.int64 if len(holders) < 63 else object)
+    for group in dict.fromkeys(groups[wire] for wire in holders.values()):
+        bits = sorted(bit for bit, wire in holders.items() if groups[wire] == group)
+        own = [block for block in blocks if groups[block.wires[0]] == group]
+        read = [holders[bit] for bit in bits]
+        counts = _sample(own, read, shots, int(rng.integers(2**31)), product)
+        if len(bits) == len(holders):
+            return counts
+        placed = [sum((o >> at & 1) << bit for at, bit in enumerate(bits)) for o in counts]
+        joined += rng.permutation(np.repeat(np.array(placed, joined.dtype), [*counts.values()]))
+    return dict(Counter(joined.tolist()))
 
-    The model of a whole device takes seconds to build, and again to hand to each job.
-    """
-    whole = backend.target
-    target = Target(num_qubits=whole.num_qubits, qubit_properties=whole.qubit_properties)
-    for name in sorted({name for name, _ in used}):
-        places = sorted(qubits for other, qubits in used if other == name)
-        target.add_instruction(
-            whole.operation_from_name(name), {qubits: whole[name][qubits] for qubits in places}
-        )
-    model = NoiseModel(list(target.operation_names))
-    for qubits, error in _readout_errors(backend):
-        if ("measure", tuple(qubits)) in used:
-            model.add_readout_error(error, qubits)
-    for name, qubits, error in basic_device_gate_errors(target=target):
-        model.add_quantum_error(error, name, qubits)
-    return model
 
-
-@lru_cache(maxsize=8)
-def _readout_errors(backend: Any) -> list:
-    # A target has one readout error for each qubit, where the properties have one each way.
-    return basic_device_readout_errors(backend.properties())
+def _sample(
+    blocks: list[Block], read: list[Hashable], shots: int, seed: int, product: bool
+) -> dict[int, int]:
+    wires = list(dict.fromkeys(wire for block in blocks for wire in block.wires))
+    options: dict[str, Any] = {"method": STATEVECTOR, "precision": "single"}
+    if len(wires) <= _ALWAYS_DENSITY or 2 ** len(wires) <= min(shots, 2**_MOST_DENSITY):
+        options["method"] = DENSITY
+    elif product:
+        options = {"method": MPS, "matrix_product_state_truncation_threshold": 1e-7}
+    else:
+        require_qubits(len(wires), "use a smaller input")
+    circuit = QuantumCircuit(len(wires))
+    qubit = dict(zip(wires, circuit.qubits, strict=True))
+    for on, channel in blocks:
+        if options["method"] == DENSITY:
+            step = Instruction("superop", len(on), 0, [superoperator(channel).astype(complex)])
+        else:
+            step = Instruction("kraus", len(on), 0, kraus_operators(channel))
+        circuit._append(CircuitInstruction(step, [qubit[wire] for wire in on]))
+    circuit = measured(circuit, [wires.index(wire) for wire in read])
+    job = ideal_aer().run(circuit, shots=shots, seed_simulator=seed, fusion_enable=False, **options)
+    return outcomes(succeeded(job.result()), 0)

@@ -1,14 +1,17 @@
 """From a logical circuit to one in a backend's own instructions, and what that costs."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
+import copy
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
-import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit.transpiler import (
+    InstructionProperties,
+    PassManager,
     StagedPassManager,
     Target,
     TranspilerError,
@@ -16,18 +19,33 @@ from qiskit.transpiler import (
 )
 
 from qfr.circuits.costs import circuit_cx
-from qfr.errors import BackendError, InputError
-from qfr.execution.compile.final_fourier import measured_for_device
+from qfr.errors import BackendError, InputError, from_extra
+from qfr.execution.backends import is_fake, is_remote
+from qfr.execution.compile.calibration import Calibration
+from qfr.execution.compile.final_fourier import measured_forms
+from qfr.execution.compile.folding import folded
 from qfr.execution.compile.synthesis import synthesise
+from qfr.execution.compile.timeline import CONDITION, IDLE, Timeline, timeline
 from qfr.execution.cost.estimates import Cost
 
 #: An estimate builds a circuit of up to this many CX, and uses formulas for a larger one.
 MOST_BUILT = 3000
 #: The device gates that routing typically makes of each CX of qfr's larger circuits.
-ROUTING = 2.0
+ROUTING = 1.75
 # Routing is a lottery, and a second of compiling is cheap beside a device's time.
 _TRIES = 4
 _REP_DELAY = 250e-6
+# IBM's count of the control electronics' instructions. A pulse comes with a phase.
+_INSTRUCTIONS = {"rz": 1, IDLE: 1, "sx": 3, "x": 3, "measure": 10, "reset": 17}
+
+
+class Style(NamedTuple):
+    """How circuits are sent. `dynamic=None` leaves the final QFT's form to the estimate."""
+
+    twirl: bool = False
+    decouple: bool = False
+    dynamic: bool | None = None
+    pass_manager: Any = None
 
 
 class Compiled(NamedTuple):
@@ -36,78 +54,112 @@ class Compiled(NamedTuple):
     circuit: QuantumCircuit
     measured: list[int]
     cost: Cost
+    timeline: Timeline
+    twirled: bool
+    decoupled: bool
 
 
 class Compiler:
     """Compiles for one backend, as it is calibrated now."""
 
-    def __init__(self, backend: BackendV2, dynamic: bool = True) -> None:
+    def __init__(self, backend: BackendV2, style: Style | None = None) -> None:
         self.backend = backend
-        self.target: Target = backend.target
-        self.gate_error, self.gate_seconds = _typical(self.target, 2)
-        self.calibrated = self.gate_error > 0
-        self.dynamic = dynamic and self.calibrated and "if_else" in self.target
-        self._luckiest: dict[tuple, StagedPassManager] = {}
+        self.style = style or Style()
+        self._tools = _snapshot_tools(backend) if is_fake(backend) else _Tools(backend.target)
+        self.calibration = self._tools.calibration
+        self.calibrated = self.calibration.gate_error > 0
+        self.dynamic = self.style.dynamic
+        if CONDITION not in self.calibration.target or not (self.calibrated or self.dynamic):
+            self.dynamic = False
+        self._luckiest: dict[tuple, tuple[bool, Any]] = {}
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> Compiled:
         """The likeliest to succeed of a few compilations of `circuit`, with `qubits` measured."""
-        shape = _shape(circuit, qubits)
-        # Circuits of one shape route alike, so the first one's luckiest seed serves the rest.
-        known = self._luckiest.get(shape)
-        managers = [known] if known else self._pass_managers
-        lowered = synthesise(
-            measured_for_device(circuit, qubits, dynamic=self.dynamic, gate_error=self.gate_error)
-        )
-        try:
-            tries = [(self.assess(passes.run(lowered)), passes) for passes in managers]
-        except TranspilerError as error:
-            raise InputError(f"{self.backend.name} cannot run {circuit.name}: {error}") from error
-        best, self._luckiest[shape] = max(tries, key=lambda pair: pair[0].cost.fidelity or 0)
+        shape, own = _shape(circuit, qubits), self.style.pass_manager
+        dynamic, managers = self.dynamic, self._tools.pass_managers if own is None else [own]
+        # Circuits of one shape route alike, so the first one's luckiest choices serve the rest.
+        if known := self._luckiest.get(shape):
+            dynamic, managers = known[0], [known[1]]
+        error, tries = self.calibration.gate_error, []
+        for form, kept in measured_forms(circuit, qubits, dynamic=dynamic, gate_error=error):
+            lowered = synthesise(form)
+            try:
+                tries += [(self.assess(self._run(pm, lowered), kept), pm) for pm in managers]
+            except (TranspilerError, BackendError) as cause:
+                raise InputError(f"{self.backend.name} cannot run {form.name}: {cause}") from cause
+        best, manager = max(tries, key=lambda pair: pair[0].cost.fidelity or 0)
+        self._luckiest[shape] = bool(best.cost.conditions), manager
         return best
 
-    def in_place(self, circuit: QuantumCircuit) -> Compiled:
-        """A circuit that is already on physical qubits, in the backend's gates."""
-        return self.assess(self._pass_managers[0].translation.run(circuit))
+    def amplify(self, compiled: Compiled, scale: int) -> Compiled:
+        """The same circuit on the same qubits, with `scale` times the noise, which is wanted."""
+        longer = self.assess(folded(compiled.circuit, scale))
+        return longer._replace(cost=longer.cost._replace(fidelity=compiled.cost.fidelity))
 
-    def assess(self, circuit: QuantumCircuit) -> Compiled:
+    def in_place(self, circuit: QuantumCircuit, beside: Compiled) -> Compiled:
+        """A circuit that is already on physical qubits, to be sent in a job `beside` another."""
+        if "x" not in self.calibration.target:
+            circuit = self._tools.pass_managers[0].translation.run(circuit)
+        return self.assess(circuit, plain=bool(beside.cost.conditions))
+
+    def assess(self, circuit: QuantumCircuit, kept: float = 1.0, plain: bool = False) -> Compiled:
         """Check that every instruction is the backend's own, and add up errors and durations."""
-        clocks: dict[int, float] = defaultdict(float)
-        fidelity, pairs, measured = 1.0, 0, {}
-        for name, qubits, bit in instructions(circuit):
-            if not self.target.instruction_supported(name, qubits):
-                raise BackendError(f"{self.backend.name} has no {name} on qubits {qubits}")
-            known = self.target[name].get(qubits)
-            fidelity *= 1 - ((known and known.error) or 0)
-            end = max(clocks[qubit] for qubit in qubits) + ((known and known.duration) or 0)
-            clocks |= dict.fromkeys(qubits, end)
-            pairs += len(qubits) > 1
-            if bit is not None:
+        # IBM's client can neither twirl nor decouple a job with control flow.
+        plain = plain or circuit.has_control_flow_op()
+        twirl, decouple = self.style.twirl and not plain, self.style.decouple and not plain
+        calibration = self.calibration
+        line = timeline(circuit, calibration, twirl, decouple)
+        load: Counter[int] = Counter()
+        fidelity, pairs, conditions, measured = kept, 0, 0, {}
+        for name, qubits, _, bit, _, seconds in line.events:
+            if name == CONDITION:
+                conditions += 1
+            elif name == IDLE:
+                fidelity *= 1 - calibration.decay(qubits, seconds)
+            else:
+                fidelity *= 1 - calibration.of(name, qubits)[0]
+                pairs += len(qubits) > 1
+            if name == "measure":
                 measured[bit] = qubits[0]
-        cost = Cost(circuit.name, len(clocks), pairs, circuit.depth())
+            for qubit in qubits:
+                load[qubit] += _INSTRUCTIONS.get(name, 5)
+        cost = Cost(circuit.name, len(load), pairs, circuit.depth())
+        cost = cost._replace(conditions=conditions, instructions=50 + max(load.values()))
         if self.calibrated:
-            cost = cost._replace(seconds=max(clocks.values()) + self._rest, fidelity=fidelity)
-        return Compiled(circuit, [measured[bit] for bit in sorted(measured)], cost)
+            cost = cost._replace(seconds=line.seconds + self._rest, fidelity=fidelity)
+        order = [measured[bit] for bit in range(circuit.num_clbits)]
+        return Compiled(circuit, order, cost, line, twirl, decouple)
 
     def unless_small(self, circuit: QuantumCircuit, measured: int) -> Cost | None:
         """The predicted cost of a circuit that is too large to build for an estimate."""
-        cx = circuit_cx(circuit)
-        return (
-            self.predict(circuit.name, circuit.num_qubits, cx, measured)
-            if cx > MOST_BUILT
-            else None
-        )
+        if (cx := circuit_cx(circuit)) <= MOST_BUILT:
+            return None
+        return self.predict(circuit.name, circuit.num_qubits, cx, measured)
 
     def predict(self, name: str, qubits: int, cx: int, measured: int) -> Cost:
         """The cost of a circuit that is too large to build, from the backend's typical errors."""
         if not self.calibrated:
             return unbuilt(name, qubits, cx)
-        gates = round(ROUTING * cx)
-        readout_error, readout_seconds = _typical(self.target, 1, "measure")
-        fidelity = (1 - self.gate_error) ** gates * (1 - readout_error) ** measured
-        seconds = 2 * gates * self.gate_seconds + readout_seconds + self._rest
-        fidelity *= qubits <= self.target.num_qubits
-        # Each device gate comes with about two layers of single-qubit gates.
+        known, gates = self.calibration, round(ROUTING * cx)
+        readout_error, readout_seconds = known.typical(1, "measure")
+        pulse_error, pulse_seconds = known.typical(1, "sx")
+        # At worst the gates go one at a time, each with two pulses, while the other qubits wait.
+        layer, waiting = known.gate_seconds + 2 * pulse_seconds, max(qubits - 2, 0)
+        pulses = 2 * qubits if self.style.twirl else 2
+        loss = known.gate_error + pulses * pulse_error + waiting * layer * known.decay_rate
+        fidelity = math.exp(-gates * loss) * (1 - readout_error) ** measured
+        fidelity *= qubits <= known.target.num_qubits
+        seconds = gates * layer + readout_seconds + self._rest
         return Cost(name, qubits, gates, 3 * gates + 1, seconds, fidelity, built=False)
+
+    def _run(self, manager: Any, circuit: QuantumCircuit) -> QuantumCircuit:
+        made = manager.run(circuit)
+        if "rzz" in made.count_ops() and (is_remote(self.backend) or is_fake(self.backend)):
+            # IBM's fractional rzz takes only angles from 0 to pi / 2.
+            passes = from_extra("qiskit_ibm_runtime.transpiler.passes")
+            made = PassManager([passes.FoldRzzAngle()]).run(made)
+            made = self._tools.pass_managers[0].translation.run(made)
+        return made
 
     @cached_property
     def _rest(self) -> float:
@@ -115,26 +167,47 @@ class Compiler:
         configuration = getattr(self.backend, "configuration", lambda: None)()
         return getattr(configuration, "default_rep_delay", None) or _REP_DELAY
 
-    @cached_property
-    def _pass_managers(self) -> list[StagedPassManager]:
-        level, tries = (2, _TRIES) if self.calibrated else (1, 1)
-        return [
-            generate_preset_pass_manager(level, target=self.target, seed_transpiler=seed)
-            for seed in range(tries)
-        ]
-
 
 class RoughCompiler(Compiler):
     """For estimates only: every circuit of one shape is taken to compile as the first did."""
 
-    def __init__(self, backend: BackendV2, dynamic: bool = True) -> None:
-        super().__init__(backend, dynamic)
+    def __init__(self, backend: BackendV2, style: Style | None = None) -> None:
+        super().__init__(backend, style)
         self._first: dict[tuple, Compiled] = {}
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> Compiled:
         if (shape := _shape(circuit, qubits)) not in self._first:
             self._first[shape] = super().compile(circuit, qubits)
         return self._first[shape]
+
+
+class _Tools:
+    """What depends on the calibration alone."""
+
+    def __init__(self, target: Target) -> None:
+        self.calibration = Calibration(target)
+
+    @cached_property
+    def pass_managers(self) -> list[StagedPassManager]:
+        target = self.calibration.target
+        if not self.calibration.gate_error:
+            return [generate_preset_pass_manager(1, target=target, seed_transpiler=0)]
+        # Qiskit's layout ignores decay, so each pulse is charged for a typical wait beside it.
+        target, wait = copy.deepcopy(target), 2 * self.calibration.gate_seconds
+        for qubits, known in list(target["sx"].items()) if "sx" in target else ():
+            if qubits and known:
+                error = min((known.error or 0) + self.calibration.decay(qubits, wait), 1)
+                charged = InstructionProperties(known.duration, error)
+                target.update_instruction_properties("sx", qubits, charged)
+        return [
+            generate_preset_pass_manager(2, target=target, seed_transpiler=seed)
+            for seed in range(_TRIES)
+        ]
+
+
+@lru_cache(maxsize=8)
+def _snapshot_tools(backend: BackendV2) -> _Tools:
+    return _Tools(backend.target)
 
 
 def _shape(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple:
@@ -144,29 +217,3 @@ def _shape(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple:
 def unbuilt(name: str, qubits: int, cx: int) -> Cost:
     """A circuit in CX and U gates, by formula. At worst the two kinds alternate."""
     return Cost(name, qubits, cx, 2 * cx + 2, built=False)
-
-
-def instructions(
-    circuit: QuantumCircuit, wires: Sequence[int] | None = None
-) -> Iterator[tuple[str, tuple[int, ...], int | None]]:
-    """Each instruction's name, qubits and measured bit, those inside control flow included."""
-    index = dict(zip(circuit.qubits, wires or range(circuit.num_qubits), strict=True))
-    for item in circuit.data:
-        qubits = tuple(index[qubit] for qubit in item.qubits)
-        if item.is_control_flow():
-            for block in item.operation.blocks:
-                yield from instructions(block, qubits)
-        elif item.name != "barrier":
-            yield item.name, qubits, circuit.find_bit(item.clbits[0]).index if item.clbits else None
-
-
-def _typical(target: Target, width: int, only: str | None = None) -> tuple[float, float]:
-    """The median error and duration of the instructions on `width` qubits; zeros if unknown."""
-    known = [
-        (properties.error, properties.duration or 0)
-        for name in ([only] if only else target.operation_names)
-        for qubits, properties in target[name].items()
-        if qubits and len(qubits) == width and properties and properties.error
-    ]
-    error, duration = np.median(known or [(0, 0)], axis=0)
-    return float(error), float(duration)

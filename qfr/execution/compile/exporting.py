@@ -1,5 +1,7 @@
 """Saving circuits for other tools."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,22 @@ from qfr.io.files import PathLike, replacing, require_writable, write_text
 
 
 def export(source: Any, path: PathLike) -> list[Path]:
-    """Write a Result's circuits, a circuit or several, in CX and U gates. Returns the files.
+    """Save circuits for other tools, in CX and U gates.
 
     A `.qpy` file holds them all. OpenQASM 3 takes one to a file, so several circuits for `run.qasm`
     go to `run-0.qasm`, `run-1.qasm` and so on; it does not keep a global phase.
+
+    Args:
+        source: A Result, a circuit, or several circuits.
+        path: A name that ends in .qasm or .qpy.
+
+    Returns:
+        The files that were written.
+
+    Example:
+        >>> import qfr
+        >>> [path.name for path in qfr.export(qfr.encode([3, 4]), "state.qasm")]
+        ['state.qasm']
     """
     target = export_path(path)
     circuits = getattr(source, "circuits", source)

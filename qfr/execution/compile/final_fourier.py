@@ -12,38 +12,55 @@ from qfr.execution.aer.simulator import OUTCOME, measured
 _LEAST_WIDTH = 3
 
 
-def measured_for_device(
-    circuit: QuantumCircuit, qubits: Sequence[int], *, dynamic: bool, gate_error: float
-) -> QuantumCircuit:
-    """`circuit` with `qubits` measured, and its final inverse QFT, if it has one, made cheaper.
+def measured_forms(
+    circuit: QuantumCircuit, qubits: Sequence[int], *, dynamic: bool | None, gate_error: float
+) -> list[tuple[QuantumCircuit, float]]:
+    """Ways to measure `qubits`, each with the share of the probability that it keeps.
 
-    With `dynamic`, it is the semiclassical transform of Griffiths and Niu: each qubit is measured
-    in turn, and its bit turns the later ones, with no two-qubit gate. Otherwise it loses the
-    controlled phases that are so small that their two gates would do more harm than good.
+    A final inverse QFT has a plain form and a dynamic one. `dynamic` picks one, or None both.
     """
     place = _final_fourier(circuit, qubits)
     if place is None:
-        return measured(circuit, qubits)
+        return [(measured(circuit, qubits), 1.0)]
     rest = circuit.copy()
     register = [rest.find_bit(qubit).index for qubit in rest.data.pop(place).qubits]
-    if not dynamic:
-        # Leaving out a controlled phase a costs a^2 / 8 of the probability, on average.
-        reach = np.log2(np.pi / np.sqrt(8 * 2 * gate_error)) if gate_error else len(register)
-        rest.append(Fourier(len(register), -1, max(int(reach), 1)), register)
-        return measured(rest, qubits)
+    forms = [] if dynamic else [_approximate(rest.copy(), register, qubits, gate_error)]
+    return forms if dynamic is False else [*forms, (_semiclassical(rest, register, qubits), 1.0)]
 
+
+def _approximate(
+    rest: QuantumCircuit, register: list[int], qubits: Sequence[int], gate_error: float
+) -> tuple[QuantumCircuit, float]:
+    """Without the controlled phases so small that their two gates would do more harm than good."""
+    width = len(register)
+    # Leaving out a controlled phase a costs a^2 / 8 of the probability, on average.
+    reach = max(int(np.log2(np.pi / np.sqrt(8 * 2 * gate_error))), 1) if gate_error else width
+    lost = sum((width - gap) * (np.pi / 2**gap) ** 2 / 8 for gap in range(reach + 1, width))
+    rest.append(Fourier(width, -1, reach), register)
+    return measured(rest, qubits), float(np.exp(-lost))
+
+
+def _semiclassical(
+    rest: QuantumCircuit, register: list[int], qubits: Sequence[int]
+) -> QuantumCircuit:
+    """Griffiths and Niu's transform: each qubit is measured in turn, and its bit turns the rest.
+
+    It has no two-qubit gate, but the later qubits wait for every measurement.
+    """
     rest.add_register(ClassicalRegister(len(qubits), OUTCOME))
     bit_of = dict(zip(qubits, rest.clbits, strict=True))
+    others = [qubit for qubit in qubits if qubit not in register]
     for done, qubit in enumerate(register, 1):
         rest.h(qubit)
         rest.measure(qubit, bit_of[qubit])
+        if done == 1 and others:
+            # Otherwise these would be scheduled last, and decay all through the chain.
+            rest.measure(others, [bit_of[other] for other in others])
+            rest.barrier(qubits)
         if register[done:]:
             with rest.if_test((bit_of[qubit], 1)):
                 for distance, later in enumerate(register[done:], 1):
                     rest.p(-np.pi / 2**distance, later)
-    for qubit in qubits:
-        if qubit not in register:
-            rest.measure(qubit, bit_of[qubit])
     return rest
 
 

@@ -14,7 +14,19 @@ MAX_CX = 2_500_000
 
 
 def synthesise(circuit: QuantumCircuit) -> QuantumCircuit:
-    """The same operation in CX and U gates, global phase and qubit order included."""
+    """Rewrite a circuit in CX and U gates.
+
+    Args:
+        circuit: Any circuit, such as one of a Result's.
+
+    Returns:
+        The same operation, global phase and qubit order included.
+
+    Example:
+        >>> import qfr
+        >>> synthesise(qfr.encode([1, 2, 3, 4]).circuits[0]).count_ops()["cx"]
+        2
+    """
     if (count := circuit_cx(circuit)) > MAX_CX:
         raise InputError(
             f"{circuit.name} would have about {count:.1e} CX in basis gates, past the limit of "

@@ -26,34 +26,32 @@ class DryRun:
         self.device = device
         self.refuse = refuse
         self.runs: Counter[tuple[Cost, int]] = Counter()
-        self.jobs = self.rounds = 0
-        self._compiler = RoughCompiler(device.qiskit, device.dynamic)
+        self.job_seconds: list[float] = []
+        self.rounds = 0
+        self._compiler = RoughCompiler(device.qiskit, device.style)
         self._templates: dict[Template, Cost] = {}
 
     def aim_at(self, device: Device) -> None:
         """Estimate for the first noisy backend that the call turns out to use."""
         if self.device.ideal:
-            self.device, self._compiler = device, RoughCompiler(device.qiskit, device.dynamic)
-        elif not device.remote and device.qiskit.name != self.device.qiskit.name:
+            self.device, self._compiler = device, RoughCompiler(device.qiskit, device.style)
+        elif not device.remote and device.name != self.device.name:
             raise InputError("an estimate is for one backend, and this call uses several")
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
-        compiler, small = self._compiler, []
+        compiler, name, small, large = self._compiler, self.device.name, [], []
         for request in requests:
-            if large := compiler.unless_small(request.circuit, len(request.qubits)):
+            if cost := compiler.unless_small(request.circuit, len(request.qubits)):
                 if self.refuse:
-                    require_signal(large, self.device.qiskit.name)
-                self._count(large, request.shots)
+                    require_signal(cost, name)
+                large.append((cost.amplified(request.noise_scale), request.shots, 1))
             else:
                 small.append(request)
-        batches = list(pack(compiler, small, self.device, self.refuse))
-        for batch in batches:
-            for place, compiled in enumerate(batch.circuits):
-                # Calibration is read one qubit at a time, so its joint fidelity says nothing.
-                asked = place < len(batch.places)
-                cost = compiled.cost if asked else compiled.cost._replace(fidelity=1.0, qubits=0)
-                self._count(cost if compiler.calibrated else compiled.cost, batch.shots)
-        self.jobs += max(len(batches), 1)
+        jobs = [batch.runs() for batch in pack(compiler, small, self.device, self.refuse)] or [[]]
+        jobs[0] += large
+        for job in jobs:
+            self.runs.update((cost, shots) for cost, shots, _ in job)
+            self.job_seconds.append(Estimate.of(name, job, 1, 1).seconds or 0.0)
         self.rounds += 1
         return [Sample.plain(_ideal_counts(request)) for request in requests]
 
@@ -63,19 +61,16 @@ class DryRun:
         if isinstance(source, Template) and source not in self._templates:
             self._templates[source] = _logical_cost(source.circuit)
         cost = self._templates[source] if isinstance(source, Template) else _logical_cost(source)
-        self._count(cost, run.shots or 0)
+        self.runs[cost, run.shots or 0] += 1
 
     def estimate(self) -> Estimate:
         runs = [(cost, shots, copies) for (cost, shots), copies in self.runs.items()]
-        return Estimate.of(self.device.qiskit.name, runs, self.jobs, self.rounds)
-
-    def _count(self, cost: Cost, shots: int) -> None:
-        self.runs[cost, shots] += 1
+        return Estimate.of(self.device.name, runs, len(self.job_seconds), self.rounds)
 
 
 def _ideal_counts(request: Request) -> dict[int, int]:
-    circuit, qubits, shots, seed, _, arithmetic = request
-    method = MPS if arithmetic else None
+    circuit, qubits, shots, seed = request[:4]
+    method = MPS if request.arithmetic else None
     return simulator.counts(ideal_aer(), circuit, qubits, 1 if method else shots, seed, method)
 
 

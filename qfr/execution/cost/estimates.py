@@ -1,6 +1,7 @@
 """What a run will cost, and whether it can show a signal."""
 
 import html
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
@@ -11,10 +12,15 @@ from qfr.errors import NoSignalError
 LEAST_FIDELITY = 0.1
 # IBM's rule of thumb for loading a job into the control electronics.
 JOB_SECONDS = 2.0
+#: A job is capped at this many times its estimate, where the budget has the room.
+CAP_FACTOR = 2
 
 
 class Cost(NamedTuple):
-    """One circuit. `seconds` is for one shot, and `built` is false where formulas stood in."""
+    """One circuit. `seconds` is for one shot, and `built` is false where formulas stood in.
+
+    `conditions` and `instructions`, those of its busiest qubit, count towards a job's limits.
+    """
 
     name: str
     qubits: int
@@ -23,15 +29,43 @@ class Cost(NamedTuple):
     seconds: float | None = None
     fidelity: float | None = None
     built: bool = True
+    conditions: int = 0
+    instructions: int = 0
+
+    def amplified(self, scale: int) -> "Cost":
+        """A bound on the cost at `scale` times the noise, for a circuit that was not built."""
+        gates, depth, seconds = scale * self.two_qubit_gates, scale * self.depth, self.seconds
+        return self._replace(
+            two_qubit_gates=gates, depth=depth, seconds=seconds and scale * seconds
+        )
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A run's cost. Qubits, gates, depth and fidelity are those of its worst circuit.
+    """What a run would cost. `qfr.estimate` and `qfr.resources` return one; print it to read it.
 
-    `rounds` counts the times that the run waits for results before it can go on. `fidelity` is
-    the chance that a shot meets no gate or readout error. It and `seconds` of device time are None
-    for a backend with no calibration. `built` is false if formulas stood in for a circuit.
+    Attributes:
+        backend: The backend's name.
+        qubits: The width of the widest circuit.
+        two_qubit_gates: Those of the largest circuit, once it is compiled.
+        depth: That of the deepest circuit, before any twirling.
+        circuits: All circuits, those for readout calibration and extrapolation included.
+        shots: Their shots in all.
+        total_two_qubit_gates: Their two-qubit gates in all.
+        jobs: The jobs that would be sent.
+        rounds: The times that the run waits for results before it can go on.
+        seconds: Device time. It is None for a backend with no calibration, as are the next two.
+        cap: The most that IBM is allowed to bill for these jobs.
+        fidelity: The chance that a shot of the worst circuit meets no error, whether in a gate,
+            a wait or a measurement.
+        worst_circuit: That circuit's name.
+        built: False if formulas stood in for a circuit.
+
+    Example:
+        >>> import qfr
+        >>> cost = qfr.estimate(qfr.encode, [3, 4], backend="fake_manila")
+        >>> cost.qubits, cost.jobs, cost.only_noise
+        (1, 1, False)
     """
 
     backend: str
@@ -44,6 +78,7 @@ class Estimate:
     jobs: int
     rounds: int
     seconds: float | None
+    cap: int | None
     fidelity: float | None
     worst_circuit: str | None
     built: bool
@@ -56,6 +91,7 @@ class Estimate:
         costs = [cost for cost, _, _ in runs]
         times = [cost.seconds * shots * copies for cost, shots, copies in runs if cost.seconds]
         worst = min(costs, key=lambda c: (c.fidelity or 0, -c.two_qubit_gates), default=None)
+        seconds = sum(times) + jobs * JOB_SECONDS if times else None
         return cls(
             backend=backend,
             qubits=max((cost.qubits for cost in costs), default=0),
@@ -66,7 +102,9 @@ class Estimate:
             total_two_qubit_gates=sum(cost.two_qubit_gates * copies for cost, _, copies in runs),
             jobs=jobs,
             rounds=rounds,
-            seconds=sum(times) + jobs * JOB_SECONDS if times else None,
+            seconds=seconds,
+            # Each job's cap is in whole seconds.
+            cap=CAP_FACTOR * (math.ceil(seconds) + max(jobs - 1, 0)) if seconds else None,
             fidelity=worst and worst.fidelity,
             worst_circuit=worst and worst.name,
             built=all(cost.built for cost in costs),
@@ -74,9 +112,11 @@ class Estimate:
 
     @property
     def only_noise(self) -> bool:
+        """Whether the fidelity is so low that the run would be refused."""
         return self.fidelity is not None and self.fidelity < LEAST_FIDELITY
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields and `only_noise`, in types that JSON can hold."""
         return asdict(self) | {"only_noise": self.only_noise}
 
     def __str__(self) -> str:
@@ -92,6 +132,7 @@ class Estimate:
         }
         if self.seconds is not None:
             rows["device time"] = f"about {self.seconds:,.0f} s, without the queue"
+            rows["billed at most"] = f"{self.cap:,} s"
         if self.fidelity is not None:
             verdict = ": only noise would come back" * self.only_noise
             rows["expected fidelity"] = f"{self.fidelity:.2g} for {self.worst_circuit}{verdict}"

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from qfr.execution.batches import circuits_per_job
+from qfr.execution.batches import share_of_job
 from qfr.execution.cost.estimates import Estimate
 from qfr.execution.device import as_device
+from qfr.execution.extrapolation import NOISE_SCALES, SHOT_FACTOR
 
 
 class Shape(NamedTuple):
@@ -26,10 +27,12 @@ def predict(backend: Any, shapes: Sequence[Shape], rounds: int) -> Estimate:
     device = as_device(backend)
     compiler, runs, share = device.compiler(), [], 0.0
     for shape in shapes:
-        cx = shape.cx - shape.final_fourier * compiler.dynamic
+        cx = shape.cx - shape.final_fourier * bool(compiler.dynamic)
         cost = compiler.predict(shape.name, shape.qubits, cx, shape.measured)
-        runs.append((cost, shape.shots, shape.copies))
-        if compiler.calibrated:
-            share += shape.copies / circuits_per_job(shape.shots, cost.seconds or 0, strict=False)
+        shots = shape.shots * (SHOT_FACTOR if device.zne else 1)
+        for scale in NOISE_SCALES if device.zne else (1,):
+            runs.append((cost.amplified(scale), shots, shape.copies))
+            if compiler.calibrated:
+                share += shape.copies * min(share_of_job(cost, shots, device.style.twirl).max(), 1)
     rounds *= not device.ideal
-    return Estimate.of(device.qiskit.name, runs, max(math.ceil(share), rounds), rounds)
+    return Estimate.of(device.name, runs, max(math.ceil(share), rounds), rounds)

@@ -1,17 +1,16 @@
 """The calls to IBM's client. Whatever goes wrong in one is said in a line that holds no token."""
 
 import logging
+import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
-from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2, QiskitBackendNotFoundError
 
 from qfr.errors import BackendError, InputError, from_extra
-from qfr.execution.aer.simulator import OUTCOME
 
 T = TypeVar("T")
 log = logging.getLogger("qfr")
@@ -82,24 +81,44 @@ def find_backend(name: str, service: Any) -> BackendV2:
     return guarded(f"look up {name}", find)
 
 
-def start(
-    backend: BackendV2,
-    circuits: Sequence[QuantumCircuit],
-    shots: int,
-    tag: str,
-    *,
-    twirl: bool,
-    decouple: bool,
-) -> Any:
-    """Submit one job."""
-    options = {
-        "environment": {"job_tags": ["qfr", tag]},
-        "twirling": {"enable_gates": twirl, "enable_measure": twirl},
-        "dynamical_decoupling": {"enable": decouple, "sequence_type": "XY4"},
-    }
-    return client().Sampler(mode=backend, options=options).run(circuits, shots=shots)
+def instance_of(backend: Any) -> str | None:
+    """The instance that a backend's jobs are filed under and billed to."""
+    return getattr(backend, "_instance", None)
 
 
-def counts_of(job: Any) -> list[dict[int, int]]:
-    """Each circuit's counts, from a job that is done."""
-    return [dict(sorted(pub.data[OUTCOME].get_int_counts().items())) for pub in job.result()]
+def enter(service: Any, instance: str | None) -> None:
+    """Make the service ask `instance`. It otherwise knows only the account's current one."""
+    if instance and service.active_instance() != instance:
+        if instance not in [one["crn"] for one in service.instances()]:
+            raise LookupError(f"this account has no access to the instance {instance}")
+        # A listing is the client's only public way to switch.
+        service.jobs(limit=1, instance=instance, job_tags=["qfr-none"])
+
+
+def seconds_left(service: Any, backend: BackendV2) -> float:
+    """The device time that the backend's instance may still use."""
+
+    def ask() -> dict[str, Any]:
+        enter(service, instance_of(backend))
+        return service.usage()
+
+    usage = guarded("read the account's usage", ask)
+    return 0 if usage.get("usage_limit_reached") else usage.get("usage_remaining_seconds", math.inf)
+
+
+def billed_for(job: Any) -> float | None:
+    """The seconds that an ended job was billed, or None if IBM does not say yet."""
+    with suppress(BackendError):
+        usage = guarded("read a job's usage", job.metrics).get("usage") or {}
+        # The client's own `usage()` gives 0 for a bill that is pending.
+        if usage.get("status") != "pending":
+            return usage.get("qpu_charge_time_seconds", usage.get("quantum_seconds"))
+    return None
+
+
+def style_of(sampler: Any) -> tuple[bool, bool]:
+    """Whether a sampler of the user's twirls, and whether it decouples."""
+    options: Any = getattr(sampler, "options", None)
+    if not hasattr(options, "twirling"):
+        return False, False
+    return options.twirling.enable_gates is True, options.dynamical_decoupling.enable is True

@@ -1,71 +1,168 @@
 """Looking at, fetching and cancelling the runs in the job ledger."""
 
+from __future__ import annotations
+
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from qfr.errors import BackendError, InputError
-from qfr.execution.ibm import client, ledger, tracking
-from qfr.execution.ibm.ledger import RunRecord
+from qfr.execution.ibm import client, ledger
+from qfr.execution.ibm.ledger import DamagedError, JobRecord, RunRecord
+from qfr.execution.ibm.tracking import Tracker
 
 
 def list_runs() -> list[dict[str, Any]]:
-    """One row for each run, from the oldest on. Nothing is contacted."""
-    return [_summary(run) for run in ledger.runs()]
+    """List the runs in the job ledger, from the oldest on. Nothing is contacted.
+
+    Returns:
+        For each run its `id`, `call`, `backend`, `created`, `status` and number of `jobs`, and
+        its device time: `seconds` as estimated, the sum of the jobs' `cap`, and what was `billed`,
+        which is None until all of it is known. `duplicates` counts jobs that were made twice. A
+        run whose files cannot be read has the status "unreadable", and `problem` says why.
+
+    Example:
+        >>> import qfr
+        >>> _ = qfr.encode([3, 4], backend=qfr.Device("ibm:fake_manila", budget=60))
+        >>> [(run["call"], run["status"]) for run in list_runs()]
+        [('encode', 'finished')]
+    """
+    rows = []
+    for run_id in ledger.run_ids():
+        try:
+            run = ledger.read_run(run_id)
+            rows.append(_summary(run, run.jobs()))
+        except InputError as error:
+            rows.append(_summary(_blank(run_id), []) | {"status": "unreadable"})
+            rows[-1]["problem"] = str(error)
+    return sorted(rows, key=lambda row: row["created"])
 
 
 def show_run(name: str) -> dict[str, Any]:
-    """A run, with its result and each job's raw counts. `name` is a run's or a job's id."""
-    run = _find(name)
-    return asdict(run) | _summary(run) | {"jobs": [asdict(job) for job in run.jobs()]}
+    """Read one run from the job ledger. Nothing is contacted.
+
+    Args:
+        name: A run's id, the start of one, or a job's id.
+
+    Returns:
+        The run's row of `list_runs` with its `result`, and as `jobs` each job's record and counts.
+
+    Example:
+        >>> import qfr
+        >>> _ = qfr.encode([3, 4], backend=qfr.Device("ibm:fake_manila", budget=60))
+        >>> show_run(list_runs()[-1]["id"])["jobs"][0]["status"]
+        'done'
+    """
+    run = ledger.read_run(_find(name))
+    jobs = run.jobs()
+    return asdict(run) | _summary(run, jobs) | {"jobs": [asdict(job) for job in jobs]}
 
 
 def fetch_run(name: str, service: Any = None) -> dict[str, Any]:
-    """Store the counts of the run's jobs that have ended, without waiting for the others."""
-    run = _find(name)
-    for record in run.jobs():
-        if record.open and (job := tracking.locate(_service(run, service), run, record)):
-            tracking.update(job, run, record)
-    return show_run(run.id)
+    """Store the counts and bills of a run's jobs that have ended, and cancel any duplicate.
 
+    Args:
+        name: A run's id, the start of one, or a job's id.
+        service: A QiskitRuntimeService, in place of the saved account or the environment's.
 
-def cancel_run(name: str, service: Any = None) -> dict[str, Any]:
-    """Cancel the run's jobs that have not ended. Counts that are ready are kept.
+    Returns:
+        What `show_run` returns. Jobs that have not ended are not waited for.
 
-    A run with no such job is given up, so that making its call again starts afresh.
+    Example:
+        >>> import qfr
+        >>> _ = qfr.encode([3, 4], backend=qfr.Device("ibm:fake_manila", budget=60))
+        >>> fetch_run(list_runs()[-1]["id"])["status"]
+        'finished'
     """
-    run = _find(name)
-    unended = [record for record in run.jobs() if record.open]
-    if not unended and not run.finished:
-        run.finished = ledger.now()
-        run.save()
-    for record in unended:
-        try:
-            job = tracking.locate(_service(run, service), run, record)
-        except BackendError as error:
-            if "RuntimeJobNotFound" not in str(error):
-                raise
-            job = None
-        if job:
-            tracking.update(job, run, record)
-        if record.open:
-            if job:
-                client.guarded(f"cancel job {record.job_id}", job.cancel)
-            record.status = ledger.CANCELLED
-            run.save(record)
+    run = ledger.read_run(_find(name))
+    tracker = _tracker(run, run.jobs(), service)
+    for record in tracker.records:
+        tracker.retry(record)
+        tracker.update(record)
+    tracker.settle()
     return show_run(run.id)
 
 
-def _service(run: RunRecord, given: Any) -> Any:
-    return None if run.local else client.known(given or client.default_service())
+def cancel_run(name: str, service: Any = None, *, forget: bool = False) -> dict[str, Any]:
+    """Cancel a run's jobs that have not ended. Counts that are ready are kept.
+
+    A run with no such job is given up, so that making its call again starts afresh. So is a run
+    with a damaged file, which is renamed and kept.
+
+    Args:
+        name: A run's id, the start of one, or a job's id.
+        service: A QiskitRuntimeService, in place of the saved account or the environment's.
+        forget: Record a job that cannot be reached as lost. It may still run and be billed.
+
+    Returns:
+        What `show_run` returns.
+
+    Example:
+        >>> import qfr
+        >>> _ = qfr.encode([3, 4], backend=qfr.Device("ibm:fake_manila", budget=60))
+        >>> cancel_run(list_runs()[-1]["id"])["status"]
+        'finished'
+    """
+    run_id, damaged, records = _find(name), [], []
+    try:
+        run = ledger.read_run(run_id)
+    except DamagedError:
+        run = _blank(run_id)
+        damaged.append(run.folder / "run.json")
+    for path in ledger.job_files(run_id):
+        try:
+            records.append(ledger.read_job(path))
+        except DamagedError:
+            damaged.append(path)
+    unended = [record for record in records if record.open]
+    try:
+        if unended or any(record.doubted for record in records):
+            tracker = _tracker(run, records, service)
+            tracker.sweep_doubted()
+            unended = [record for record in records if record.open]
+            for record in unended:
+                tracker.cancel(record)
+            tracker.settle()
+    except (BackendError, InputError) as error:
+        if not forget:
+            raise
+        for record in records:
+            record.doubted = None
+            if record.open:
+                record.status, record.message = ledger.LOST, str(error).partition(";")[0]
+            run.save(record)
+    for path in filter(lambda path: path.exists(), damaged):
+        client.log.warning("%s is damaged; if it was a job's, look for that job at IBM", path)
+        path.replace(path.with_suffix(".damaged"))
+    if damaged or not unended:
+        run.finished = run.finished or ledger.now()
+        run.save()
+    return show_run(run.id)
 
 
-def _summary(run: RunRecord) -> dict[str, Any]:
-    jobs = run.jobs()
+def _tracker(run: RunRecord, records: list[JobRecord], service: Any) -> Tracker:
+    unsettled = any(
+        one.open or one.doubted or one.status == ledger.EMPTY or None in one.bills
+        for one in records
+    )
+    remote = unsettled and not run.local
+    return Tracker(
+        client.known(service or client.default_service()) if remote else None, run, records
+    )
+
+
+def _blank(run_id: str) -> RunRecord:
+    return RunRecord(run_id, "?", "?", False, 0, created="")
+
+
+def _summary(run: RunRecord, jobs: list[JobRecord]) -> dict[str, Any]:
     status = "finished" if run.finished else "ready to resume"
     if any(job.open for job in jobs):
         status = ledger.WAITING
     elif jobs and not run.finished and jobs[-1].status != ledger.DONE:
         status = jobs[-1].status
+    sent = [job for job in jobs if job.status not in (ledger.NEVER_SENT, ledger.REJECTED)]
+    bills = [bill for job in jobs for bill in job.bills]
     return {
         "id": run.id,
         "call": run.call,
@@ -73,16 +170,28 @@ def _summary(run: RunRecord) -> dict[str, Any]:
         "created": run.created,
         "status": status,
         "jobs": len(jobs),
-        "seconds": sum(job.seconds for job in jobs if job.paid),
+        "seconds": sum(job.seconds for job in sent),
+        "cap": sum(job.cap or 0 for job in sent) or None,
+        "billed": None if None in bills else sum(bill or 0 for bill in bills),
+        "duplicates": sum(len(job.duplicates) for job in jobs),
     }
 
 
-def _find(name: str) -> RunRecord:
-    runs = ledger.runs()
-    found = [run for run in runs if run.id == name] or [
-        run for run in runs if run.id.startswith(name) or name in [job.job_id for job in run.jobs()]
+def _find(name: str) -> str:
+    ids = ledger.run_ids()
+    found = [one for one in ids if one == name] or [
+        one for one in ids if one.startswith(name) or name in _job_ids(one)
     ]
     if len(found) != 1:
         problem = f"{len(found)} runs have ids that start with" if found else "no run or job is"
         raise InputError(f"{problem} {name!r} in {ledger.ledger_folder()}")
     return found[0]
+
+
+def _job_ids(run_id: str) -> list[str | None]:
+    ids: list[str | None] = []
+    for path in ledger.job_files(run_id):
+        with suppress(InputError):
+            record = ledger.read_job(path)
+            ids += [record.job_id, *record.duplicates]
+    return ids

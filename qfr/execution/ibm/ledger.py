@@ -1,26 +1,36 @@
 """The record on disk of every job that was, or was about to be, sent to IBM.
 
-A run is a folder, named by a hash of the call and a serial number. It holds `run.json` and one
-file for each job. Files are replaced atomically, and hold no token.
+A run is a folder, named by a hash of the call and a serial number. It holds `run.json` and two
+files for each job: its record and its compiled circuits. Files are replaced atomically, and hold
+no token. Format 2 only added fields, so a record of format 1 is read with their defaults.
 """
 
 import json
+import math
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+from qiskit import QuantumCircuit, qpy
 
 from qfr.errors import BackendError, InputError, from_extra
-from qfr.io.files import reading, require_version, write_text
+from qfr.io.files import reading, replacing, require_version, write_text
 
 FORMAT = "qfr-ledger"
-VERSION = 1
+VERSION = 2
 SUBMITTING, WAITING, DONE = "submitting", "waiting", "done"
-FAILED, TIMED_OUT, CANCELLED, NEVER_SENT = "failed", "timed out", "cancelled", "never sent"
+FAILED, TIMED_OUT, CANCELLED, EMPTY = "failed", "timed out", "cancelled", "empty"
+NEVER_SENT, REJECTED, LOST = "never sent", "rejected", "lost"
+
+
+class DamagedError(InputError):
+    """A file of the ledger does not hold a record."""
 
 
 def now() -> str:
@@ -42,6 +52,7 @@ class JobRecord:
     number: int
     round: int
     shots: int
+    #: Device time: qfr's estimate. `cap` is the most that IBM may bill, and `billed` what it did.
     seconds: float
     instance: str | None
     keys: list[str]
@@ -54,6 +65,12 @@ class JobRecord:
     job_id: str | None = None
     message: str | None = None
     counts: list[dict[int, int]] | None = None
+    cap: int | None = None
+    billed: float | None = None
+    #: The Unix time from which it was unclear how many jobs carry this tag, if it ever was.
+    doubted: float | None = None
+    #: Other jobs with this tag, by id: each one's "status" and "billed".
+    duplicates: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def open(self) -> bool:
@@ -64,12 +81,27 @@ class JobRecord:
         """Whether the job has counts or may yet have them, so that it must not be sent again."""
         return self.open or self.status == DONE
 
+    @property
+    def bills(self) -> list[float | None]:
+        """What was billed for the job and each duplicate; None where that is not known yet."""
+        own = [] if self.status in (NEVER_SENT, REJECTED) else [self.billed]
+        return own + [copy["billed"] for copy in self.duplicates.values()]
+
+    @property
+    def charge(self) -> tuple[float, float]:
+        """The caps and the bills that count against a budget. A job that never ran has none."""
+        bills = [self.seconds if bill is None else bill for bill in self.bills]
+        cap = self.cap or math.ceil(self.seconds)
+        caps = sum(max(cap, bill) for bill in bills if bill)
+        return max(caps, cap * self.paid), sum(bills)
+
 
 @dataclass
 class RunRecord:
     """One call. Every seed that the call does not fix itself follows from `seed`.
 
-    `local` marks a rehearsal in the client's local mode.
+    `local` marks a rehearsal. `key` is the call's hash; format 1 hashed calls otherwise, so its
+    runs have none until a call recognises its own circuits in one.
     """
 
     id: str
@@ -80,16 +112,14 @@ class RunRecord:
     created: str = field(default_factory=now)
     finished: str | None = None
     result: dict[str, Any] | None = None
+    key: str | None = None
 
     @property
     def folder(self) -> Path:
         return ledger_folder() / self.id
 
     def jobs(self) -> list[JobRecord]:
-        jobs = [_read(path, JobRecord) for path in self.folder.glob("job-*.json")]
-        for job in jobs:
-            job.counts = job.counts and [{int(k): n for k, n in one.items()} for one in job.counts]
-        return sorted(jobs, key=lambda job: job.number)
+        return sorted(map(read_job, job_files(self.id)), key=lambda job: job.number)
 
     def save(self, job: JobRecord | None = None) -> None:
         """Store one of the run's jobs, or the run itself."""
@@ -98,11 +128,52 @@ class RunRecord:
         header = {"format": FORMAT, "version": VERSION}
         write_text(self.folder / name, json.dumps(header | asdict(job or self)))
 
+    def save_circuits(self, job: JobRecord, circuits: list[QuantumCircuit]) -> None:
+        with replacing(self.folder / f"job-{job.number}.qpy") as file:
+            qpy.dump(circuits, file)
 
-def runs(key: str = "*") -> list[RunRecord]:
-    """The runs of one call, or all runs, from the oldest on."""
-    found = [_read(path, RunRecord) for path in ledger_folder().glob(f"{key}-*/run.json")]
-    return sorted(found, key=lambda run: (run.created, len(run.id), run.id))
+    def circuits(self, job: JobRecord) -> list[Any]:
+        """The job's compiled circuits, or Nones. No result depends on them."""
+        with suppress(Exception), (self.folder / f"job-{job.number}.qpy").open("rb") as file:
+            return qpy.load(file)
+        return [None] * len(job.keys)
+
+
+def run_ids() -> list[str]:
+    """Every run's id, whether or not its records can be read."""
+    paths = [*ledger_folder().glob("*-*/run.json"), *ledger_folder().glob("*-*/job-*.json")]
+    return sorted({path.parent.name for path in paths}, key=lambda name: (len(name), name))
+
+
+def job_files(run_id: str) -> list[Path]:
+    return sorted((ledger_folder() / run_id).glob("job-*.json"))
+
+
+def read_run(run_id: str) -> RunRecord:
+    run = _read(ledger_folder() / run_id / "run.json", RunRecord)
+    run.id = run_id
+    return run
+
+
+def read_job(path: Path) -> JobRecord:
+    return _read(path, JobRecord)
+
+
+def unfinished_runs(key: str) -> list[RunRecord]:
+    """Those of one call, and those with no key. Another call's damaged run is passed over."""
+    found = []
+    for run_id in run_ids():
+        try:
+            found.append(read_run(run_id))
+        except InputError:
+            if run_id.startswith(f"{key}-"):
+                raise
+    return [run for run in found if not run.finished and run.key in (key, None)]
+
+
+def next_id(key: str) -> str:
+    serials = (name.rpartition("-")[2] for name in run_ids() if name.startswith(f"{key}-"))
+    return f"{key}-{max((int(one) for one in serials if one.isdecimal()), default=0) + 1}"
 
 
 @contextmanager
@@ -119,12 +190,27 @@ def locked(key: str) -> Iterator[None]:
 
 
 def _read(path: Path, kind: type) -> Any:
+    advice = f"restore it, or give the run up with `qfr jobs cancel {path.parent.name}`"
+    if not path.exists():
+        raise DamagedError(f"{path}: is missing from the job ledger; {advice}")
     with reading(path) as file:
         try:
             stored = json.load(file)
             require_version(stored, FORMAT, VERSION)
-            return kind(**{k: v for k, v in stored.items() if k not in ("format", "version")})
+            record = kind(**{k: v for k, v in stored.items() if k not in ("format", "version")})
+            if not all(_is_a(getattr(record, one.name), one.type) for one in fields(record)):
+                raise TypeError
+            if kind is JobRecord and (record.counts or record.status == DONE):
+                pairs = zip(record.counts, record.measured, strict=True)
+                record.counts = [{int(k): int(n) for k, n in one.items()} for one, _ in pairs]
+            return record
         except InputError:
             raise
-        except (ValueError, LookupError, TypeError) as error:
-            raise InputError("is a damaged record of the job ledger") from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise DamagedError(f"is a damaged record of the job ledger; {advice}") from error
+
+
+def _is_a(value: Any, kind: Any) -> bool:
+    if isinstance(kind, UnionType):
+        return any(_is_a(value, option) for option in get_args(kind))
+    return isinstance(value, int | float if kind is float else get_origin(kind) or kind)

@@ -1,21 +1,27 @@
 """Running rounds on IBM's service through the ledger, so that no job is lost or sent twice."""
 
+import math
 import time
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from qfr.errors import BackendError, PendingError
-from qfr.execution.backends import is_remote
+from qfr.errors import BackendError, PendingError, RefusedError
+from qfr.execution.aer.local import run_batch
 from qfr.execution.batches import Batch, pack
+from qfr.execution.cost.estimates import CAP_FACTOR, Estimate
 from qfr.execution.device import Device
 from qfr.execution.fingerprints import circuit_key
-from qfr.execution.ibm import client, ledger, tracking
+from qfr.execution.ibm import client, ledger, posting
 from qfr.execution.ibm.ledger import JobRecord, RunRecord
+from qfr.execution.ibm.tracking import Tracker
 from qfr.execution.mitigation import samples
 from qfr.execution.rounds import Request, Sample
 
 _LONGEST_PAUSE = 30.0
+_MOST_ATTEMPTS = 3
+_LONGEST_JOB = 3 * 3600
 
 
 class RemoteRun:
@@ -25,90 +31,150 @@ class RemoteRun:
         self.device = device
         self.run = run
         self.timeout = timeout
-        self.service = device.keeper
         self.records = run.jobs()
+        self.tracker = Tracker(device.keeper, run, self.records)
         self.round = 0
+        #: A job's cap over its estimate.
+        self.headroom: float = CAP_FACTOR
+        self._compiled: dict[int, list[Any]] = {}
+        self._compiler = None if device.keeper else device.compiler()
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
         self.round += 1
-        keys = _keys(requests)
-        jobs = {
-            record.number: tracking.locate(self.service, self.run, record)
-            for record in self._holding(keys)
-            if record.open
-        }
-        held = {key for record in self._holding(keys) for key in record.keys}
-        if missing := [place for place, key in enumerate(keys) if key not in held]:
-            jobs |= self._submit([requests[at] for at in missing], [keys[at] for at in missing])
-        records = self._holding(keys)
-        self._wait(records, jobs)
+        keys = request_keys(requests)
+        try:
+            self.tracker.sweep_doubted()
+            for record in self._this_round():
+                self.tracker.retry(record)
+                if record.status == ledger.SUBMITTING:
+                    self.tracker.search(record)
+            held = {key for record in self._this_round() if record.paid for key in record.keys}
+            if missing := [place for place, key in enumerate(keys) if key not in held]:
+                if not held <= set(keys):
+                    raise other_circuits(self.run)
+                self._submit([requests[at] for at in missing], [keys[at] for at in missing])
+            records = [r for r in self._this_round() if r.paid and set(r.keys) & set(keys)]
+            self._wait(records)
+        finally:
+            self._count()
         found: dict[str, Sample] = {}
         for record in records:
             assert record.counts is not None
             read = samples(record.counts, record.measured, record.shares)
-            found |= zip(record.keys, read, strict=True)
+            sent = self._compiled.get(record.number) or self.run.circuits(record)
+            for key, sample, circuit in zip(record.keys, read, sent, strict=False):
+                found[key] = sample._replace(compiled=circuit)
         return [found[key] for key in keys]
 
-    def _holding(self, keys: list[str]) -> list[JobRecord]:
-        """This round's jobs that have, or may yet have, counts for any of the keys."""
-        return [
-            record
-            for record in self.records
-            if record.round == self.round and record.paid and not set(record.keys).isdisjoint(keys)
-        ]
+    def approve(self, cost: Estimate, job_seconds: list[float]) -> None:
+        """Check that the budget and the account cover these jobs, and share out what is spare."""
+        least = sum(map(math.ceil, job_seconds))
+        self._allow(replace(cost, seconds=sum(job_seconds), cap=CAP_FACTOR * least), least)
+        self.headroom = min(self.device.left / max(least, 1), CAP_FACTOR)
 
-    def _submit(self, requests: list[Request], keys: list[str]) -> dict[int, Any]:
+    def close(self) -> None:
+        self.tracker.settle()
+        self._count()
+
+    def _this_round(self) -> list[JobRecord]:
+        return [record for record in self.records if record.round == self.round]
+
+    def _count(self) -> None:
+        """The run's jobs count against the budget, even those that an earlier process sent."""
+        self.device.charges |= {record.tag: record.charge for record in self.records}
+
+    def _allow(self, cost: Estimate, least: int) -> None:
+        device = self.device
+        if device.keeper and not device.force:
+            left = client.seconds_left(device.keeper, device.qiskit)
+            if (cost.seconds or 0) > left:
+                raise RefusedError(
+                    f"this needs about {cost.seconds:.0f} s on {cost.backend}, and the account "
+                    f"has {left:.0f} s left; to queue it until there is more, insist with --force "
+                    "or qfr.Device(name, force=True)"
+                )
+        self._count()
+        device.allow(cost, least)
+
+    def _submit(self, requests: list[Request], keys: list[str]) -> None:
         device, backend = self.device, self.device.qiskit
-        if is_remote(backend):
+        if device.keeper:
             # Hours may have passed in the queue, and a recalibration can retire gates.
             client.guarded(f"fetch the calibration of {backend.name}", backend.refresh)
-        jobs = {}
-        for batch in list(pack(device.compiler(), requests, device)):
-            cost = batch.estimate(backend.name)
-            device.allow(cost)
-            device.spent += cost.seconds or 0
-            record = JobRecord(
-                number=max((record.number for record in self.records), default=0) + 1,
+        batches = list(pack(self._compiler or device.compiler(), requests, device))
+        seconds = [batch.estimate(backend.name).seconds or 0.0 for batch in batches]
+        least = [
+            self._least_cap(estimate, {keys[place] for place in batch.places})
+            for batch, estimate in zip(batches, seconds, strict=True)
+        ]
+        cost = Estimate.of(backend.name, [r for one in batches for r in one.runs()], len(least), 1)
+        self._allow(replace(cost, cap=CAP_FACTOR * sum(least)), sum(least))
+        for at, batch in enumerate(batches):
+            room = min(least[at] * self.headroom, device.left - sum(least[at + 1 :]), _LONGEST_JOB)
+            asked = [requests[place] for place in batch.places]
+            blank = partial(
+                JobRecord,
                 round=self.round,
                 shots=batch.shots,
-                seconds=cost.seconds or 0,
-                instance=getattr(backend, "_instance", None),
+                seconds=seconds[at],
+                cap=max(math.floor(room), least[at]),
+                instance=client.instance_of(backend),
                 keys=[keys[place] for place in batch.places],
-                names=[requests[place].circuit.name for place in batch.places],
-                shares=[requests[place].shares for place in batch.places],
+                names=[request.circuit.name for request in asked],
+                shares=[request.shares for request in asked],
                 measured=[compiled.measured for compiled in batch.circuits],
             )
-            jobs[record.number] = self._send(batch, record)
-        return jobs
+            for attempt in range(1, _MOST_ATTEMPTS + 1):
+                record = blank(max((record.number for record in self.records), default=0) + 1)
+                self._send(batch, asked, record)
+                if record.paid:
+                    break
+                if record.status == ledger.REJECTED or attempt == _MOST_ATTEMPTS:
+                    raise BackendError(f"{record.message}; no job was made, so run it again")
+            self._count()
 
-    def _send(self, batch: Batch, record: JobRecord) -> Any:
-        self.run.save()
-        self.run.save(record)
+    def _least_cap(self, seconds: float, keys: set[str]) -> int:
+        """Circuits that ran out of time before get more, or they would only run out again."""
+        cut = [r for r in self._this_round() if r.status == ledger.TIMED_OUT and keys & {*r.keys}]
+        return min(max([math.ceil(seconds), 1, *(2 * (r.cap or 0) for r in cut)]), _LONGEST_JOB)
+
+    def _send(self, batch: Batch, asked: list[Request], record: JobRecord) -> None:
+        device, run = self.device, self.run
+        self._compiled[record.number] = [one.circuit for one in batch.circuits[: len(asked)]]
+        run.save()
+        run.save_circuits(record, self._compiled[record.number])
+        run.save(record)
         self.records.append(record)
-        # IBM's client can neither twirl nor decouple a circuit with control flow.
-        start = partial(
-            client.start,
-            self.device.qiskit,
-            [compiled.circuit for compiled in batch.circuits],
-            batch.shots,
-            record.tag,
-            twirl=self.device.twirl and not batch.dynamic,
-            decouple=self.device.decouple and not batch.dynamic,
-        )
-        job = client.guarded("submit a job", start, "; running it again will not send it twice")
-        if self.service is None:
-            tracking.LOCAL_JOBS[record.tag] = job
+        if not device.keeper:
+            record.counts, record.status = run_batch(device, batch, asked), ledger.DONE
+            record.job_id, record.billed = f"rehearsal-{record.tag[-8:]}", record.seconds
+            run.save(record)
+            return
+        post = posting.Post()
+        sending = device.qiskit, device.sampler, batch, record.tag, record.cap or 0, post
+        try:
+            job = client.guarded("submit a job", lambda: posting.submit(*sending))
+        except BackendError as error:
+            record.message = str(error)
+            if post.rejected:
+                record.status = ledger.REJECTED
+                run.save(record)
+            else:
+                client.log.warning("%s; searching for it before anything is sent again", error)
+                self.tracker.search(record)
+            return
         record.status, record.job_id = ledger.WAITING, job.job_id()
-        self.run.save(record)
-        client.log.info("run %s, round %d: sent job %s", self.run.id, self.round, record.job_id)
-        return job
+        record.doubted = None if post.begun else time.time()
+        self.tracker.jobs[job.job_id()] = job
+        run.save(record)
+        client.log.info("run %s, round %d: sent job %s", run.id, self.round, record.job_id)
 
-    def _wait(self, records: list[JobRecord], jobs: dict[int, Any]) -> None:
+    def _wait(self, records: list[JobRecord]) -> None:
         start = time.monotonic()
         while True:
+            self.tracker.sweep_doubted()
             for record in records:
-                if record.open:
-                    tracking.update(jobs[record.number], self.run, record)
+                self.tracker.update(record)
             waiting = [str(record.job_id) for record in records if record.open]
             if ended := [record for record in records if not record.paid]:
                 raise BackendError(_no_counts(ended[0]))
@@ -124,24 +190,34 @@ class RemoteRun:
             time.sleep(pause if self.timeout is None else min(pause, self.timeout - waited))
 
 
-def _keys(requests: list[Request]) -> list[str]:
+def request_keys(requests: list[Request]) -> list[str]:
     """A key for each logical circuit. Equal circuits are numbered, and each gets its own counts."""
     seen: Counter[str] = Counter()
     keys = []
     for request in requests:
-        key = circuit_key(request.circuit, list(request.qubits), request.shots)
+        scale = [request.noise_scale] * (request.noise_scale != 1)
+        key = circuit_key(request.circuit, list(request.qubits), request.shots, *scale)
         seen[key] += 1
         keys.append(f"{key}-{seen[key]}")
     return keys
 
 
+def other_circuits(run: RunRecord) -> RefusedError:
+    return RefusedError(
+        f"the unfinished run {run.id} of {run.call} has paid for other circuits than this call "
+        "builds, so going on might pay twice. Finish it with the inputs and the version of qfr "
+        f"that started it, or give it up with `qfr jobs cancel {run.id}`"
+    )
+
+
 def _no_counts(record: JobRecord) -> str:
     how = {
         ledger.CANCELLED: "was cancelled",
-        ledger.TIMED_OUT: f"ran past its limit of device time ({record.message})",
-        ledger.FAILED: f"failed ({record.message})",
+        ledger.TIMED_OUT: f"ran past its limit of device time, {record.cap} s",
+        ledger.EMPTY: "came back without its counts, which the next run asks for once more",
+        ledger.LOST: "is no longer on the service",
     }
     return (
-        f"job {record.job_id} {how[record.status]}. The run's other jobs are kept, and running "
-        "it again sends only this one anew"
+        f"job {record.job_id} {how.get(record.status, f'failed ({record.message})')}. The run's "
+        "other jobs are kept, and running it again sends only this one anew"
     )

@@ -1,0 +1,175 @@
+"""A fake device's noisy events, merged into one quantum channel for each two-qubit block.
+
+Aer then passes over the state once for each block, where a noise model takes a pass for each gate
+and each error. A measured bit stays on a wire and controls the gates that depend on it, so a
+dynamic circuit need not be simulated shot by shot.
+
+Channels are superoperators, indexed by each wire's row bit and then its column bit, from wire 0 up.
+"""
+
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qfr.errors import BackendError
+from qfr.execution.compile.calibration import Calibration, Qubits
+from qfr.execution.compile.timeline import CONDITION, IDLE, Event
+
+_SAME = np.eye(4)
+_HOLDS = np.diag([1.0, 0, 0, 0]), np.diag([0, 0, 0, 1.0])
+_TRACE = np.array([1.0, 0, 0, 1])
+_RESET = np.outer([1, 0, 0, 0], _TRACE)
+# Measures wire 0 and writes the bit on wire 1, which starts at 0.
+_COPY = np.kron(_SAME, _HOLDS[0]) + np.kron(_SAME[::-1], _HOLDS[1])
+
+
+class Block(NamedTuple):
+    wires: tuple[Hashable, ...]
+    channel: np.ndarray
+
+
+class Noise:
+    """Aer's model of each gate (depolarising noise, then decay), and decay in each wait."""
+
+    def __init__(self, backend: Any) -> None:
+        self.calibration = Calibration(backend.target)
+        self._properties = backend.properties()
+        self._gates: dict[tuple, np.ndarray] = {}
+
+    def blocks(self, events: list[Event], twirled: bool) -> tuple[list[Block], dict[int, Hashable]]:
+        """The channels, and the wire that ends up holding each measured bit."""
+        merged, holders = _Merger(), dict[int, Hashable]()
+        last = {q: at for at, e in enumerate(events) if e.name != CONDITION for q in e.qubits}
+        for at, event in enumerate(events):
+            name, qubits, _, bit, when, seconds = event
+            if name == IDLE:
+                merged.add(qubits, self._decay(qubits[0], seconds, twirled))
+            elif name == "measure" and bit is not None:
+                holders[bit] = qubits[0] if last[qubits[0]] == at else ("bit", bit)
+                if holders[bit] != qubits[0]:
+                    merged.add((qubits[0], holders[bit]), _COPY)
+                merged.add((holders[bit],), self._readout(qubits[0], twirled))
+            elif when is not None and bit is not None:
+                if len(qubits) > 1:
+                    raise BackendError("a fake device cannot put a condition on a two-qubit gate")
+                taken = _both(_HOLDS[when], self._gate(event, twirled))
+                merged.add((holders[bit], qubits[0]), taken + _both(_HOLDS[1 - when], _SAME))
+            elif name != CONDITION:
+                merged.add(qubits, self._gate(event, twirled))
+        return merged.finish(), holders
+
+    def _gate(self, event: Event, twirled: bool) -> np.ndarray:
+        name, qubits, gate = event[:3]
+        if gate is not None and gate.name == "rz":
+            phase = np.exp(1j * gate.params[0])
+            return np.diag([1, phase, phase.conjugate(), 1])
+        key = name, qubits, None if gate is None else gate.name, twirled
+        if key in self._gates:
+            return self._gates[key]
+        channel = self._error(name, qubits, twirled)
+        if gate is not None:
+            channel = channel @ (_RESET if name == "reset" else _unitary(gate.operation))
+        if gate is None or not gate.params:
+            self._gates[key] = channel
+        return channel
+
+    def _error(self, name: str, qubits: Qubits, twirled: bool) -> np.ndarray:
+        error, seconds = self.calibration.of(name, qubits)
+        decays = [self._decay(qubit, seconds, twirled) for qubit in qubits]
+        decay = decays[0] if len(qubits) == 1 else _both(*decays)
+        # Depolarising noise makes up whatever part of the error the decay does not explain.
+        size, decayed = 2 ** len(qubits), self.calibration.decay(qubits, seconds)
+        excess = max(min(error, size / (size + 1)) - decayed, 0)
+        share = min(size * excess / (size * (1 - decayed) - 1), size**2 / (size**2 - 1))
+        trace = _TRACE if len(qubits) == 1 else np.kron(_TRACE, _TRACE)
+        return decay @ ((1 - share) * np.eye(size**2) + share * np.outer(trace, trace) / size)
+
+    def _decay(self, qubit: int, seconds: float, twirled: bool) -> np.ndarray:
+        excitation, coherence = self.calibration.survival(qubit, seconds)
+        return _flips(0.0, 1 - excitation, twirled, coherence)
+
+    def _readout(self, qubit: int, twirled: bool) -> np.ndarray:
+        # A target has one readout error for each qubit, where the properties have one each way.
+        known = self._properties.qubit_property(qubit)
+        either = (self.calibration.of("measure", (qubit,))[0],)
+        up, down = (known.get(key, either)[0] for key in ("prob_meas1_prep0", "prob_meas0_prep1"))
+        return _flips(up, down, twirled, 0.0)
+
+
+@lru_cache(maxsize=8)
+def noise_of(backend: Any) -> Noise:
+    return Noise(backend)
+
+
+def superoperator(channel: np.ndarray) -> np.ndarray:
+    """The channel in Qiskit's order, which has all the row bits below the column bits."""
+    if len(channel) == 4:
+        return channel
+    return channel.reshape([2] * 8).transpose(0, 2, 1, 3, 4, 6, 5, 7).reshape(16, 16)
+
+
+def kraus_operators(channel: np.ndarray) -> list[np.ndarray]:
+    """The channel's Kraus operators, the likeliest first, as Aer tries them in turn."""
+    size = round(len(channel) ** 0.5)
+    choi = superoperator(channel).reshape([size] * 4).transpose(1, 3, 0, 2).reshape(channel.shape)
+    weights, vectors = np.linalg.eigh(choi.astype(complex))
+    kept = np.flatnonzero(weights > 1e-12)[::-1]
+    return [np.sqrt(weights[k]) * vectors[:, k].reshape(size, size) for k in kept]
+
+
+class _Merger:
+    """Multiplies each channel into the block that last touched its wires."""
+
+    def __init__(self) -> None:
+        self._blocks: list[Block] = []
+        self._latest: dict[Hashable, int] = {}
+        self._pending: dict[Hashable, np.ndarray] = {}
+
+    def add(self, wires: tuple[Hashable, ...], channel: np.ndarray) -> None:
+        if len(wires) == 1:
+            self._pending[wires[0]] = channel @ self._pending.get(wires[0], _SAME)
+            return
+        channel = channel @ _both(*[self._pending.pop(wire, _SAME) for wire in wires])
+        place = self._latest.get(wires[0])
+        if place is not None and place == self._latest.get(wires[1]):
+            if self._blocks[place].wires != wires:
+                channel = channel.reshape([4] * 4).transpose(1, 0, 3, 2).reshape(16, 16)
+            self._extend(place, channel)
+        else:
+            self._latest |= dict.fromkeys(wires, len(self._blocks))
+            self._blocks.append(Block(wires, channel))
+
+    def finish(self) -> list[Block]:
+        for wire, channel in self._pending.items():
+            if (place := self._latest.get(wire)) is None:
+                self._blocks.append(Block((wire,), channel))
+            else:
+                pair = [channel if one == wire else _SAME for one in self._blocks[place].wires]
+                self._extend(place, _both(*pair))
+        return self._blocks
+
+    def _extend(self, place: int, channel: np.ndarray) -> None:
+        wires, before = self._blocks[place]
+        self._blocks[place] = Block(wires, channel @ before)
+
+
+def _flips(up: float, down: float, twirled: bool, coherence: float) -> np.ndarray:
+    """0 turns to 1 with chance `up`, and back with `down`. Twirling evens the two out."""
+    if twirled:
+        up = down = (up + down) / 2
+    channel = np.diag([1 - up, coherence, coherence, 1 - down])
+    channel[3, 0], channel[0, 3] = up, down
+    return channel
+
+
+def _unitary(gate: Any) -> np.ndarray:
+    matrix = gate.to_matrix()
+    # Swapping the two middle bits is its own inverse.
+    return superoperator(np.kron(matrix.conj(), matrix))
+
+
+def _both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Two one-wire channels side by side. This is np.kron, at a tenth of its overhead."""
+    return (second[:, None, :, None] * first[None, :, None, :]).reshape(16, 16)

@@ -1,0 +1,41 @@
+"""Amplifying a compiled circuit's noise, without changing what it computes."""
+
+from collections import Counter
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
+from qiskit.circuit.library import RZGate, XGate
+
+_FREE = ("rz", "barrier", "measure", "reset")
+_OWN_INVERSE = ("x", "cx", "cz", "ecr", "id", "delay")
+
+
+def folded(circuit: QuantumCircuit, scale: int) -> QuantumCircuit:
+    """`circuit` with gates G replaced by G G^-1 G, so that it has `scale` times as many.
+
+    Scale 3 folds every gate, and scale 2 every other one of each kind on each set of qubits.
+    """
+    longer = circuit.copy_empty_like()
+    seen: Counter[tuple] = Counter()
+    for item in circuit.data:
+        longer._append(item)
+        if item.name in _FREE:
+            continue
+        kind = item.name, frozenset(item.qubits)
+        # Kinds start out of step, so that those with a single gate are not all left out.
+        seen[kind] = seen.get(kind, len(seen)) + 1
+        if scale == 3 or (scale == 2 and seen[kind] % 2):
+            for part in (*_inverse(item), item):
+                longer._append(part)
+    return longer
+
+
+def _inverse(item: CircuitInstruction) -> list[CircuitInstruction]:
+    """The inverse in the device's own gates, which lack sx^-1 and negative rzz angles."""
+    if item.name in _OWN_INVERSE:
+        return [item]
+    if item.name in ("sx", "rzz"):
+        flip = CircuitInstruction(RZGate(np.pi) if item.name == "sx" else XGate(), item.qubits[:1])
+        return [flip, item, flip]
+    return [item.replace(operation=item.operation.inverse())]

@@ -1,0 +1,134 @@
+"""What a device does with a compiled circuit: every pulse that is sent, and every wait.
+
+Both the estimate and the simulation of a fake device read this one account.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Clbit
+from qiskit.utils import apply_prefix
+
+from qfr.errors import BackendError
+from qfr.execution.compile.calibration import Calibration, Qubits
+
+#: From the end of a measurement until a gate can depend on it. No calibration gives this figure.
+FEED_FORWARD_SECONDS = 600e-9
+IDLE, CONDITION = "idle", "if_else"
+_PAUSES = ("barrier", "delay", CONDITION)
+_XY4 = 4
+
+
+class Event(NamedTuple):
+    """One instruction, or a wait of `seconds`.
+
+    `name` sets the error and duration, and `gate` the action: a pulse that the next ones undo has
+    none. `bit` is written by a measurement, or read by a condition. An event inside a condition
+    happens only `when` that bit has that value.
+    """
+
+    name: str
+    qubits: Qubits
+    gate: CircuitInstruction | None = None
+    bit: int | None = None
+    when: int | None = None
+    seconds: float = 0.0
+
+
+class Timeline(NamedTuple):
+    """The events in an order in which they can be applied, and how long one shot takes."""
+
+    events: list[Event]
+    seconds: float
+
+
+def timeline(
+    circuit: QuantumCircuit, calibration: Calibration, twirl: bool = False, decouple: bool = False
+) -> Timeline:
+    """Schedule each instruction as late as it can go, as IBM does.
+
+    A qubit does not decay before its first gate, nor does it matter after its last.
+    """
+    events = list(_flatten(circuit, range(circuit.num_qubits), calibration.target.dt or 0))
+    backward: list[Event] = []
+    # Times count back from the end. A bit is a wire too, with a negative number.
+    free: dict[int, float] = defaultdict(float)
+    needed: dict[int, float] = {}
+    for event in reversed(_twirled(events) if twirl else events):
+        wires = event.qubits if event.bit is None else (*event.qubits, ~event.bit)
+        start = end = max([free[wire] for wire in wires])
+        if event.name in _PAUSES:
+            start += event.seconds
+            backward += [event] * (event.name == CONDITION)
+        else:
+            start += calibration.of(event.name, event.qubits)[1]
+            for qubit in event.qubits:
+                if (wait := end - needed.get(qubit, end)) > 1e-12:
+                    backward += _waiting(qubit, wait, calibration, decouple)
+                needed[qubit] = start
+            backward.append(event)
+        for wire in wires:
+            free[wire] = start
+    return Timeline(backward[::-1], max(free.values(), default=0.0))
+
+
+def _waiting(qubit: int, seconds: float, calibration: Calibration, decouple: bool) -> list[Event]:
+    """A wait, with the four pulses of XY4 decoupling if they fit."""
+    left = seconds - _XY4 * calibration.of("x", (qubit,))[1] if decouple else 0
+    if left > 0:
+        return [Event(IDLE, (qubit,), seconds=left), *[Event("x", (qubit,))] * _XY4]
+    return [Event(IDLE, (qubit,), seconds=seconds)]
+
+
+def _twirled(events: list[Event]) -> list[Event]:
+    """The shape that IBM's client gives a twirled circuit.
+
+    Two-qubit gates go in layers, and the measurements in a last one. Before each layer, every
+    qubit used so far gets two sx pulses, which take in its single-qubit gates.
+    """
+    layers: dict[int, list[Event]] = defaultdict(list)
+    depth: dict[int, int] = defaultdict(int)
+    for event in events:
+        if event.name != "measure":
+            level = max(depth[qubit] for qubit in event.qubits)
+            if event.name not in _PAUSES:
+                layers[level].append(event)
+            layered = len(event.qubits) > 1 and event.name != "barrier"
+            depth |= dict.fromkeys(event.qubits, level + layered)
+    layers[max(depth.values(), default=0)] += [e for e in events if e.name == "measure"]
+    twirled: list[Event] = []
+    used: set[int] = set()
+    for level in sorted(layers):
+        boxed = [e for e in layers[level] if len(e.qubits) > 1 or e.name == "measure"]
+        used.update(qubit for event in boxed for qubit in event.qubits)
+        barrier = Event("barrier", tuple(sorted(used)))
+        twirled += [
+            event if event.name == "reset" else event._replace(name="rz")
+            for event in layers[level]
+            if len(event.qubits) == 1 and event.name != "measure"
+        ]
+        twirled += [barrier, *[Event("sx", (q,)) for q in barrier.qubits] * 2, barrier, *boxed]
+    return twirled
+
+
+def _flatten(circuit: QuantumCircuit, wires: Sequence[int], dt: float) -> Iterator[Event]:
+    index = dict(zip(circuit.qubits, wires, strict=True))
+    for item in circuit.data:
+        name, qubits = item.name, tuple([index[qubit] for qubit in item.qubits])
+        if name == "delay":
+            length, unit = item.params[0], item.operation.unit
+            seconds = length * dt if unit == "dt" else apply_prefix(length, unit)
+            yield Event(name, qubits, seconds=seconds)
+        elif item.is_control_flow():
+            condition = getattr(item.operation, "condition", None)
+            if name != CONDITION or not (type(condition) is tuple and type(condition[0]) is Clbit):
+                raise BackendError("the only control flow that can be sent is a test of one bit")
+            bit, value = circuit.find_bit(condition[0]).index, int(condition[1])
+            yield Event(name, qubits, bit=bit, seconds=FEED_FORWARD_SECONDS)
+            for block, when in zip(item.operation.blocks, (value, 1 - value), strict=False):
+                yield from (e._replace(bit=bit, when=when) for e in _flatten(block, qubits, dt))
+        else:
+            written = circuit.find_bit(item.clbits[0]).index if item.clbits else None
+            yield Event(name, qubits, item, written)
