@@ -1,6 +1,7 @@
 """Circuit builders, and the operators, states and oracles that they are built from."""
 
 from qfr.circuits.arithmetic import qft_adder, qft_multiplier, register_adder
+from qfr.circuits.block_encodings import BlockEncoding, block_encode, gram_encoding, kronecker_sum
 from qfr.circuits.blocks import Fourier
 from qfr.circuits.bounds import Bounds
 from qfr.circuits.clock import Clock
@@ -12,6 +13,7 @@ from qfr.circuits.hhl import hhl
 from qfr.circuits.inversion import CircuitInversion, Inversion
 from qfr.circuits.operators import Operator
 from qfr.circuits.oracles import (
+    BlockOracle,
     DenseOracle,
     DensityOracle,
     Oracle,
@@ -22,10 +24,14 @@ from qfr.circuits.oracles import (
 )
 from qfr.circuits.phase_estimation import phase_estimation, spectrum_estimation
 from qfr.circuits.qaoa import constrained_qaoa, qaoa
+from qfr.circuits.qsvt import Polynomial, Transform, approximate
 from qfr.circuits.states import State
 from qfr.circuits.tables import Table, inverse_table, log_table
+from qfr.circuits.tally import Tally, tally
 
 __all__ = [
+    "BlockEncoding",
+    "BlockOracle",
     "Bounds",
     "CircuitInversion",
     "Clock",
@@ -37,18 +43,25 @@ __all__ = [
     "Operator",
     "Oracle",
     "OracleChoice",
+    "Polynomial",
     "Reference",
     "State",
     "Table",
+    "Tally",
+    "Transform",
     "Trotter",
     "TrotterOracle",
     "UnitaryOracle",
     "amplitude_encoding",
+    "approximate",
+    "block_encode",
     "compact_table",
     "constrained_qaoa",
     "controlled",
+    "gram_encoding",
     "hhl",
     "inverse_table",
+    "kronecker_sum",
     "log_table",
     "phase_estimation",
     "qaoa",
@@ -56,4 +69,5 @@ __all__ = [
     "qft_multiplier",
     "register_adder",
     "spectrum_estimation",
+    "tally",
 ]

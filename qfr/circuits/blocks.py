@@ -68,7 +68,7 @@ class PhaseTable(Gate):
         return PhaseTable(np.pad(self.angles, (len(self.angles), 0)))
 
     def cx_count(self) -> int:
-        return len(self.angles) - 2
+        return sum(map(multiplexer_cost, self.levels()))
 
 
 class PhasePowers(Gate):

@@ -27,9 +27,15 @@ class Encoding(Gate):
     for as long as the states move by no more than that distance.
     """
 
-    def __init__(self, rows: list[np.ndarray], width: int, truncation: float = 0.0) -> None:
+    def __init__(
+        self, rows: list[np.ndarray] | np.ndarray, width: int, truncation: float = 0.0
+    ) -> None:
         self.truncation = truncation
-        self.rows = np.array([np.pad(row, (0, 2**width - len(row))) for row in rows])
+        self.rows = np.zeros(
+            (len(rows), 2**width), complex if any(map(np.iscomplexobj, rows)) else float
+        )
+        for padded, row in zip(self.rows, rows, strict=True):
+            padded[: len(row)] = row
         super().__init__("encode", self.rows.size.bit_length() - 1, [])
 
     def tables(self) -> list[tuple[Gate, list[int]]]:

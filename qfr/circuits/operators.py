@@ -115,7 +115,7 @@ class DenseOperator(Operator):
         self.rounding = _rounding(np.asarray(matrix).dtype)
 
     def apply(self, vector: np.ndarray, adjoint: bool = False) -> np.ndarray:
-        return (vector.conj() @ self.matrix).conj() if adjoint else self.matrix @ vector
+        return (self.matrix.T @ vector.conj()).conj() if adjoint else self.matrix @ vector
 
     def dense(self) -> np.ndarray:
         return self.matrix

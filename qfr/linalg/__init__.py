@@ -5,7 +5,7 @@ from qfr.linalg.divergences import divergence
 from qfr.linalg.eigen import eigh
 from qfr.linalg.encoding import encode
 from qfr.linalg.observables import expectation, overlap
-from qfr.linalg.solvers import Goal, Hhl, LinearSolver
+from qfr.linalg.solvers import Goal, Hhl, LinearSolver, Qsvt
 from qfr.linalg.systems import inv, solution, solve
 from qfr.linalg.traces import trace
 
@@ -13,6 +13,7 @@ __all__ = [
     "Goal",
     "Hhl",
     "LinearSolver",
+    "Qsvt",
     "det",
     "divergence",
     "eigh",

@@ -9,6 +9,7 @@ import numpy as np
 
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.oracles.base import Oracle
+from qfr.circuits.oracles.block import BlockOracle
 from qfr.circuits.oracles.dense import DenseOracle
 from qfr.circuits.oracles.density import DensityOracle
 from qfr.circuits.oracles.trotter import Trotter
@@ -35,7 +36,12 @@ class OracleChoice(Protocol):
         """An oracle for `hamiltonian` that moves no eigenvalue by more than `accuracy`."""
 
 
-ORACLES: dict[str, Any] = {"dense": DenseOracle, "trotter": Trotter(), "density": DensityOracle}
+ORACLES: dict[str, Any] = {
+    "dense": DenseOracle,
+    "block": BlockOracle,
+    "trotter": Trotter(),
+    "density": DensityOracle,
+}
 
 
 def as_oracle_choice(

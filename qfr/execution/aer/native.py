@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Instruction, Parameter
-from qiskit.circuit.library import HGate
+from qiskit.circuit.library import HGate, XGate
 
+from qfr.circuits.block_encodings.gates import Composite, Flip
 from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
 from qfr.circuits.encoding import Encoding
 from qfr.circuits.oracles.density import PartialSwaps
@@ -19,6 +20,7 @@ from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
 _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
 _FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}
 _STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
+_WIDE_STATE = 15
 STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
 
 
@@ -40,6 +42,8 @@ class NativeProgram:
     #: Parameters that the lowering made up: each is a factor times a sum of the circuit's own.
     derived: dict[tuple[tuple[Parameter, ...], float], Parameter] = field(default_factory=dict)
     _owed: dict[int, list[Parameter]] = field(default_factory=dict)
+    _whole: bool = True
+    _lowered: dict[tuple[int, ...], tuple[Composite, "NativeProgram"]] = field(default_factory=dict)
 
     def add_circuit(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> None:
         self.phase += float(circuit.global_phase)
@@ -48,6 +52,10 @@ class NativeProgram:
             self.add(item.operation, [index[qubit] for qubit in item.qubits])
 
     def add(self, gate: Instruction, qubits: Sequence[int]) -> None:
+        if isinstance(gate, Encoding) and self._starts_afresh(gate, qubits):
+            (row,) = gate.rows / np.abs(gate.rows).max()
+            self.steps.append(initialize(row / np.linalg.norm(row), qubits))
+            return
         parts = self._parts(gate)
         if parts is not None:
             for part, local in parts:
@@ -57,8 +65,27 @@ class NativeProgram:
         elif (native := self._native(gate)) is not None:
             self.settle(qubits)
             self.steps.append(Step(native, qubits))
+        elif isinstance(gate, Composite):
+            self._add_composite(gate, qubits)
         elif gate.name != "barrier":
             self.add_circuit(gate.definition, qubits)
+
+    def _starts_afresh(self, gate: Encoding, qubits: Sequence[int]) -> bool:
+        """Whether Aer can be handed the state itself, which beats a million rotations."""
+        alone = self._whole and not self.steps and len(qubits) == self.num_qubits >= _WIDE_STATE
+        return alone and len(gate.rows) == 1 and not gate.truncation and self.method == STATEVECTOR
+
+    def _add_composite(self, gate: Composite, qubits: Sequence[int]) -> None:
+        """A query comes thousands of times, so it is lowered once."""
+        self.settle(qubits)
+        if (key := (id(gate.known), *qubits)) not in self._lowered:
+            alone = NativeProgram(
+                self.method, self.num_qubits, _whole=False, _lowered=self._lowered
+            )
+            alone.add_circuit(gate.definition, qubits)
+            self._lowered[key] = gate, alone
+        self.steps += self._lowered[key][1].steps
+        self.phase += self._lowered[key][1].phase
 
     def _native(self, gate: Instruction) -> Instruction | None:
         if gate.name in _ROTATIONS:
@@ -86,6 +113,10 @@ class NativeProgram:
         table_qubits = min(12, max(6, self.num_qubits - 6))
         if isinstance(gate, Encoding):
             return gate.tables()
+        if isinstance(gate, Flip) and len(gate.bits) > 2 and self.method == STATEVECTOR:
+            controls = range(1 + gate.spare, gate.num_qubits)
+            turns = [(XGate(), [q]) for q, bit in zip(controls, gate.bits, strict=True) if not bit]
+            return [*turns, (_Raw("mcx", len(controls) + 1, []), [*controls, 0]), *turns]
         if isinstance(gate, PhasePowers):
             return gate.tables(max(1, table_qubits - (gate.num_qubits - gate.bits)))
         if isinstance(gate, QuadraticPhase):
@@ -156,6 +187,11 @@ def assemble(steps: Sequence[Step], qubits: Sequence[int]) -> QuantumCircuit:
 def initialize(state: np.ndarray, qubits: Sequence[int]) -> Step:
     """The step that continues a simulation from a state that Aer returned earlier."""
     return Step(_Raw("initialize", len(qubits), state.astype(complex).tolist()), qubits)
+
+
+def set_state(state: np.ndarray) -> Instruction:
+    """The same for all of a circuit's qubits, in their order, which is much faster."""
+    return _Raw("set_statevector", len(state).bit_length() - 1, [state.astype(complex)])
 
 
 @cache

@@ -1,7 +1,7 @@
 """Running logical circuits on ideal Aer."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from qfr.execution.aer.native import (
     initialize,
     lower_for_aer,
 )
+from qfr.execution.aer.shortcuts import Reading, shortened
 
 OUTCOME = "outcome"
 # From this width up, a dense unitary costs more than the rest of a circuit put together.
@@ -32,7 +33,15 @@ _ADVICE = "use a smaller input or fewer clock qubits"
 def amplitudes(
     backend: BackendV2, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
 ) -> np.ndarray:
-    """The amplitudes over `keep` where every other qubit has its `given` value.
+    """The amplitudes over `keep` where every other qubit has its `given` value."""
+    circuit, keep, given, factor = _shortened(backend, circuit, keep, given)
+    return factor * _amplitudes(backend, circuit, keep, given)
+
+
+def _amplitudes(
+    backend: BackendV2, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
+) -> np.ndarray:
+    """Gate by gate.
 
     Wide unitaries at either end of the circuit run as Aer jobs of their own, on only the qubits
     that are in use by then or still to be read. The result is the same, at a fraction of the work.
@@ -56,11 +65,21 @@ def amplitudes(
     return state * np.exp(1j * program.phase)
 
 
-def probabilities(backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int]) -> np.ndarray:
-    """The exact distribution over `qubits`."""
+def probabilities(
+    backend: BackendV2,
+    circuit: QuantumCircuit,
+    keep: Sequence[int],
+    given: Mapping[int, int] | None = None,
+) -> np.ndarray:
+    """The exact probability of each value of `keep` together with the `given` values of others."""
+    circuit, keep, given, factor = _shortened(backend, circuit, keep, given or {})
+    qubits = [*keep, *given] or [0]
     native, method = _compact(circuit, qubits)
     native.append(SaveProbabilities(len(qubits)), range(len(qubits)))
-    return np.asarray(_run(backend, native, method, shots=1).data(0)["probabilities"])
+    found = np.asarray(_run(backend, native, method, shots=1).data(0)["probabilities"])
+    if not (keep or given):
+        return abs(factor) ** 2 * found.sum(keepdims=True)
+    return abs(factor) ** 2 * found.reshape(-1, 2 ** len(keep))[_index(given)]
 
 
 def counts(
@@ -73,6 +92,8 @@ def counts(
 ) -> dict[int, int]:
     """Sampled outcomes of `qubits`."""
     require_shots(shots)
+    if method is None:
+        circuit, qubits, _, _ = _shortened(backend, circuit, qubits, {})
     native, method = _compact(circuit, qubits, method)
     _measure(native, range(len(qubits)))
     return outcomes(_run(backend, native, method, shots=shots, seed_simulator=seed), 0)
@@ -132,6 +153,20 @@ def _lowered_template(template: Template) -> tuple[NativeProgram, QuantumCircuit
     return program, _measure(native, template.output_qubits)
 
 
+def _shortened(
+    backend: BackendV2, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
+) -> Reading:
+    return shortened(partial(_whole_state, backend), circuit, keep, given)
+
+
+def _whole_state(backend: BackendV2, circuit: QuantumCircuit) -> np.ndarray:
+    return _amplitudes(backend, circuit, range(circuit.num_qubits), {})
+
+
+def _index(given: Mapping[int, int]) -> int:
+    return sum(bit << place for place, bit in enumerate(given.values()))
+
+
 def _compact(
     circuit: QuantumCircuit, first: Sequence[int], method: str | None = None
 ) -> tuple[QuantumCircuit, str]:
@@ -149,7 +184,7 @@ def _state(
 ) -> np.ndarray:
     native = assemble(steps, [*keep, *given])
     if given:
-        start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
+        start = _index(given) << len(keep)
         wanted = list(range(start, start + 2 ** len(keep)))
         native.append(SaveAmplitudes(native.num_qubits, wanted, label="state"), native.qubits)
     else:

@@ -1,0 +1,241 @@
+"""A matrix together with a circuit that holds it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit, QuantumRegister
+
+from qfr._util.validation import as_array, as_count, as_number, qubits_for
+from qfr.circuits.block_encodings import designs
+from qfr.circuits.block_encodings.designs import Design
+from qfr.circuits.block_encodings.matrices import (
+    Formula,
+    circuit_block,
+    dilation,
+    is_self_inverse,
+    kronecker_terms,
+    product_of,
+    sum_of,
+)
+from qfr.circuits.bounds import Bounds
+from qfr.circuits.control import as_unitary
+from qfr.circuits.costs import circuit_cx
+from qfr.circuits.operators import Operator, as_operator
+from qfr.circuits.states import add_register
+from qfr.errors import InputError
+
+
+class BlockEncoding(Operator):
+    """A matrix A, held as the top left block of a unitary U: <0|U|0> = (A - shift) / scale.
+
+    Use this class for a circuit of your own, and `block_encode` to make one from a matrix. Either
+    goes wherever a matrix does. `+`, `-`, `@`, `*` by a number and `adjoint()` combine them inside
+    the circuit, so no entry of the result is ever worked out.
+
+    Args:
+        circuit: U, on the system's qubits and then the ancillas.
+        ancillas: How many of the last qubits are ancillas, which start and are read in |0>.
+        scale: A is `scale` times the block.
+        matrix: What A is meant to be. Checks then compare with this, and fail if the circuit holds
+            something else. Without it they compare with the circuit's own block.
+
+    Attributes:
+        shift: A multiple of the identity that is left out of the circuit; 0 unless asked for.
+        kind: The construction, such as "constant diagonals" or "Pauli sum".
+
+    Example:
+        >>> import qfr
+        >>> from qiskit import QuantumCircuit
+        >>> circuit = QuantumCircuit(2)  # the block is diag(1, cos(pi / 3))
+        >>> _ = circuit.cry(2.0944, 0, 1)
+        >>> A = qfr.circuits.BlockEncoding(circuit, 1, 4)
+        >>> qfr.solve(A, [1, 1], solver="qsvt").value.round(3)
+        array([0.25, 0.5 ])
+    """
+
+    # NumPy's numbers then leave `*` to this class.
+    __array_ufunc__ = None
+
+    def __init__(
+        self, circuit: QuantumCircuit, ancillas: int, scale: float = 1.0, *, matrix: Any = None
+    ) -> None:
+        if not isinstance(circuit, QuantumCircuit):
+            raise InputError(
+                f"a BlockEncoding takes a QuantumCircuit, not {type(circuit).__name__}; "
+                "qfr.circuits.block_encode makes one from a matrix"
+            )
+        unitary = as_unitary(circuit, "a block encoding's circuit")
+        ancillas = as_count(ancillas, "ancillas", 0, circuit.num_qubits - 1)
+        system, scale = circuit.num_qubits - ancillas, as_number(scale, "scale", above=True)
+        stated = None if matrix is None else as_operator(matrix)
+        if stated and qubits_for(stated.size) != system:
+            raise InputError(
+                f"the circuit has {system} system qubits beside its {ancillas} ancillas, so it is "
+                f"no block encoding of a {stated.size}x{stated.size} matrix"
+            )
+        block = circuit_block(unitary, system, scale, stated.size if stated else 2**system)
+        design = Design("circuit", system, ancillas, scale, unitary.copy, circuit_cx(unitary))
+        self._hold(replace(design, self_inverse=is_self_inverse(unitary)), block, stated)
+        self._key: Any = circuit, ancillas, scale, stated
+
+    @classmethod
+    def of(cls, design: Design, held: Operator, key: Any, stated: Any = None) -> Any:
+        """For qfr's own constructions: `design` holds `held`, and `key` tells it from others."""
+        encoding = cls.__new__(cls)
+        if not design.scale:
+            # The block is zero, so any scale is right, and a small one needs the fewest queries.
+            design = replace(design, scale=abs(design.shift) / 64 or 1.0)
+        encoding._hold(design, held, stated)
+        encoding._key = key
+        return encoding
+
+    def _hold(self, design: Design, held: Operator, stated: Operator | None) -> None:
+        super().__init__(held.size, real=held.real, asymmetry=held.asymmetry, name=held.name)
+        self.design, self.held, self._stated = design, held, stated or held
+        self.kind, self.ancillas = design.kind, design.ancillas
+        self.scale, self.shift = float(design.scale), float(design.shift)
+        #: The basis states of the system that are not padding.
+        self.support: slice | np.ndarray = slice(held.size)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """shift - scale and shift + scale. A Hermitian A has all its eigenvalues between them."""
+        return self.shift - self.scale, self.shift + self.scale
+
+    @property
+    def circuit(self) -> QuantumCircuit:
+        """U. Its registers are `system` and `work`, which holds the ancillas."""
+        circuit = QuantumCircuit(QuantumRegister(self.design.system, "system"), name="encoding")
+        add_register(circuit, self.ancillas, "work")
+        circuit.append(self.design.gate, circuit.qubits)
+        return circuit
+
+    def cx_count(self) -> int:
+        """The CX gates of one query, which is one use of U."""
+        return self.design.gate.cx_count()
+
+    def apply(self, vector: np.ndarray, adjoint: bool = False) -> np.ndarray:
+        """A, or with `adjoint` A^H, times a vector. This is classical, for bounds and checks."""
+        return self._stated.apply(vector, adjoint)
+
+    def bounds(self) -> Bounds:
+        """Coarse bounds on the singular values, from products with vectors."""
+        return self._stated.bounds()
+
+    def solve(self, rhs: np.ndarray) -> np.ndarray:
+        """The classical A^-1 rhs, for checks only."""
+        return self._stated.solve(rhs)
+
+    def run_key(self) -> Any:
+        """What tells this encoding from others in the ledger."""
+        return self._key
+
+    def adjoint(self) -> BlockEncoding:
+        """The encoding of A^H: the circuit run backwards."""
+        return self._combined("adjoint", designs.adjoint(self.design), partial(product_of, 1, True))
+
+    def __matmul__(self, other: BlockEncoding) -> BlockEncoding:
+        design = designs.multiplied(self.design, self._like(other).design)
+        return self._combined("product", design, partial(product_of, 1, False), other)
+
+    def __add__(self, other: BlockEncoding) -> BlockEncoding:
+        design = designs.added(self.design, self._like(other).design)
+        return self._combined("sum", design, sum_of, other)
+
+    def __mul__(self, factor: complex) -> BlockEncoding:
+        if not isinstance(factor, Number):
+            raise InputError("* multiplies a block encoding by a number; @ multiplies two of them")
+        factor = as_array(factor, "the factor").item()
+        if not factor:
+            raise InputError("a block encoding cannot be multiplied by 0, which leaves no scale")
+        design = designs.scaled(self.design, factor)
+        return self._combined(factor, design, partial(product_of, factor, False))
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> BlockEncoding:
+        return self * -1
+
+    def __sub__(self, other: BlockEncoding) -> BlockEncoding:
+        return self + -self._like(other)
+
+    def __repr__(self) -> str:
+        return (
+            f"<BlockEncoding of {self.size}x{self.size}: {self.kind}, {self.ancillas} ancillas, "
+            f"scale {self.scale:.4g}{f', shift {self.shift:.4g}' * bool(self.shift)}>"
+        )
+
+    def redesigned(self, change: Callable[[Design], Design]) -> BlockEncoding:
+        """For qfr's own use: the same matrix, in a changed circuit."""
+        twin = copy.copy(self)
+        twin._hold(change(self.design), self.held, self._stated)
+        twin.support = self.support
+        return twin
+
+    def series(self, coefficients: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """For simulating: a Chebyshev series of the block, times columns, by products alone."""
+        held, later, last = self.held, np.zeros_like(vectors), np.zeros_like(vectors)
+        for order in range(len(coefficients) - 1, -1, -1):
+            doubled = (held.apply(last) - self.shift * last) * ((2 if order else 1) / self.scale)
+            later, last = last, doubled - later + coefficients[order] * vectors
+        return last
+
+    @cached_property
+    def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """For simulating a walk: A's eigenvalues and eigenvectors. No circuit depends on them."""
+        return np.linalg.eigh(self.held.dense())
+
+    def _like(self, other: Any) -> BlockEncoding:
+        if not isinstance(other, BlockEncoding):
+            raise InputError("a block encoding combines only with another; call block_encode first")
+        if other.size != self.size:
+            raise InputError(f"the block encodings have {self.size} and {other.size} rows")
+        return other
+
+    def _combined(
+        self, how: Any, design: Design, formula: Callable[..., Formula], *others: BlockEncoding
+    ) -> BlockEncoding:
+        parts = self, *others
+        held = formula(*(part.held for part in parts))
+        honest = all(part.held is part._stated for part in parts)
+        stated = None if honest else formula(*(part._stated for part in parts))
+        return BlockEncoding.of(design, held, (how, parts), stated)
+
+
+def kronecker_sum(first: BlockEncoding, second: BlockEncoding) -> BlockEncoding:
+    """The encoding of kron(A, I) + kron(I, B), as for a grid with one operator along each axis.
+
+    Args:
+        first: The encoding of A.
+        second: The encoding of B, whose size must be a power of two.
+
+    Returns:
+        An encoding whose query costs about as much as one of each.
+
+    Example:
+        >>> from qfr.circuits import block_encode, kronecker_sum
+        >>> line = block_encode([[2, -1], [-1, 2]])
+        >>> kronecker_sum(line, line).dense()[0]
+        array([ 4., -1., -1.,  0.])
+    """
+    if not isinstance(first, BlockEncoding) or not isinstance(second, BlockEncoding):
+        raise InputError("kronecker_sum takes two block encodings; call block_encode first")
+    if second.size != 2**second.design.system:
+        raise InputError(f"the second matrix's size must be a power of two, not {second.size}")
+    design = designs.kronecker(first.design, second.design)
+    return first._combined("Kronecker sum", design, kronecker_terms, second)
+
+
+def dilated(encoding: BlockEncoding) -> BlockEncoding:
+    """The encoding of [[0, A], [A^H, 0]], on one more system qubit."""
+    design, rows = designs.dilated(encoding.design), np.arange(encoding.size)
+    whole = BlockEncoding.of(design, dilation(encoding.held), ("dilation", encoding))
+    whole.support = np.concatenate([rows, rows + 2**encoding.design.system])
+    return whole

@@ -1,0 +1,103 @@
+"""The Gram matrix of a table of data, from the circuits that prepare its rows."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebval
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
+
+from qfr._util import validation
+from qfr._util.validation import as_array, as_number, qubits_for
+from qfr.circuits.block_encodings.base import BlockEncoding
+from qfr.circuits.block_encodings.designs import Design, conjugation
+from qfr.circuits.block_encodings.gates import circuit_of, reflection
+from qfr.circuits.block_encodings.matrices import Formula
+from qfr.circuits.encoding import Encoding
+from qfr.errors import InputError
+
+
+def gram_encoding(data: ArrayLike, *, norm: float | None = None) -> BlockEncoding:
+    """The encoding of Z^H Z for a table Z of any shape, with no product ever formed.
+
+    A row register is prepared with the rows' lengths, and the system is reflected about that
+    row's state. The block is 2 Z^H Z / norm^2 - 1, so the `interval` is (0, norm^2).
+
+    Qubits: log2(columns) for the system, log2(rows) ancillas, and one more if `norm` is above Z's
+    own. Cost: two CX for each entry of Z, with both sides rounded up to powers of two.
+
+    Args:
+        data: Z, with one sample in each row.
+        norm: At least the root of the sum of all squared entries, which is the default. A common
+            norm lets several tables share one polynomial.
+
+    Returns:
+        The encoding. Its eigenvalues are the squares of Z's singular values.
+
+    Example:
+        >>> from qfr.circuits import gram_encoding
+        >>> gram_encoding([[1, 2], [0, 2]])
+        <BlockEncoding of 2x2: data, 1 ancillas, scale 4.5, shift 4.5>
+    """
+    rows = as_array(data, "the data")
+    if rows.ndim != 2:
+        raise InputError(f"the data must be a table of rows, not of shape {rows.shape}")
+    own = float(validation.norm(rows))
+    if not 1e-150 < own < 1e150:
+        raise InputError("the data are all zeros, or of a size outside 1e-150 to 1e150")
+    norm = own if norm is None else as_number(norm, "norm", own * (1 - 1e-12))
+    share = own / norm if own < norm * (1 - 1e-12) else None
+    choosers, width = map(qubits_for, rows.shape)
+    design = Design(
+        "data",
+        width,
+        choosers + (share is not None),
+        norm**2 / 2,
+        partial(_reflect_about_rows, rows, share),
+        2 ** (choosers + width + 1),
+        norm**2 / 2,
+    )
+    encoding = _Gram.of(design, Formula(rows.shape[1], partial(_gram, rows)), (rows, norm))
+    encoding.rows = rows
+    return encoding
+
+
+class _Gram(BlockEncoding):
+    """A table often has few rows, and then its own factors simulate a series fastest."""
+
+    rows: np.ndarray
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, np.ndarray]:
+        _, sizes, directions = np.linalg.svd(self.rows, full_matrices=False)
+        return np.append(sizes**2, 0), directions
+
+    def series(self, coefficients: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        values, directions = self._factors
+        points = np.clip((values - self.shift) / self.scale, -1, 1)
+        key = "series", coefficients.tobytes()
+        if key not in (known := self.design.gate.known):
+            known[key] = chebval(points, coefficients)
+        *gains, elsewhere = known[key]
+        inside = (np.array(gains) - elsewhere)[:, None] * (directions @ vectors)
+        return elsewhere * vectors + directions.conj().T @ inside
+
+
+def _gram(rows: np.ndarray, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+    return rows.conj().T @ (rows @ columns)
+
+
+def _reflect_about_rows(rows: np.ndarray, share: float | None) -> QuantumCircuit:
+    count, width = map(qubits_for, rows.shape)
+    system, choosers = list(range(width)), list(range(width, width + count))
+    slack = [width + count] * (share is not None)
+    outer = QuantumCircuit(width + count + len(slack))
+    outer.append(Encoding([validation.norm(rows, 1)], count), choosers)
+    if share is not None:
+        outer.ry(2 * np.arccos(share), slack)
+    padded = np.pad(rows.conj(), [(0, 2**count - len(rows)), (0, 0)])
+    outer.append(Encoding(padded, width).inverse(), system + choosers)
+    mirror = reflection(width + len(slack)), [*system, *slack, choosers[0]]
+    return conjugation(outer, circuit_of(outer.num_qubits, mirror))

@@ -1,0 +1,202 @@
+"""The circuit side of a block encoding, and the ways to make one from others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import HGate
+
+from qfr.circuits.block_encodings.gates import Composite, Conjugated, Flip, circuit_of
+from qfr.circuits.blocks import RotationTable
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A unitary on `system` qubits and then `ancillas`, with A = shift + scale <0|U|0>.
+
+    Nothing is built until `gate` is looked into, so designs are cheap to compare by `most_cx`,
+    which is about what one query costs. `dilation` is a ready-made design for [[0, A], [A^H, 0]].
+    """
+
+    kind: str
+    system: int
+    ancillas: int
+    scale: float
+    build: Callable[[], QuantumCircuit]
+    most_cx: int
+    shift: float = 0.0
+    self_inverse: bool = True
+    dilation: Design | None = None
+
+    @property
+    def width(self) -> int:
+        return self.system + self.ancillas
+
+    @cached_property
+    def gate(self) -> Composite:
+        return Composite("query", self.width, self.build)
+
+    @property
+    def price(self) -> float:
+        """Proportional to a solve's gates: the degree grows with the scale."""
+        return (self.most_cx + 24 * self.ancillas) * self.scale
+
+
+def conjugation(outer: QuantumCircuit, inner: QuantumCircuit) -> QuantumCircuit:
+    """`outer`, `inner` and `outer` undone, as a circuit that is cheap to control."""
+    return circuit_of(
+        inner.num_qubits, (Conjugated("select", outer, inner), range(inner.num_qubits))
+    )
+
+
+def constant(system: int, value: float) -> Design:
+    """A multiple of the identity, which is all in the shift: the block is zero."""
+    build = partial(circuit_of, system + 1, (Flip(), [system]))
+    return Design("constant", system, 1, 0.0, build, 0, value)
+
+
+def scaled(design: Design, factor: complex) -> Design:
+    """factor A."""
+    real = not np.imag(factor)
+    design = design if real else unshifted(design)
+    build = partial(circuit_of, design.width, _whole(design), phase=float(np.angle(factor)))
+    return replace(
+        design,
+        build=build,
+        scale=design.scale * abs(factor),
+        shift=design.shift * float(np.real(factor)),
+        self_inverse=design.self_inverse and real,
+        dilation=scaled(design.dilation, factor) if design.dilation and real else None,
+    )
+
+
+def adjoint(design: Design) -> Design:
+    """A^H."""
+    if design.self_inverse:
+        return design
+    build = partial(circuit_of, design.width, (design.gate.inverse(), range(design.width)))
+    return replace(design, build=build, dilation=None)
+
+
+def kronecker(high: Design, low: Design) -> Design:
+    """kron(A, I) + kron(I, B)."""
+    system = high.system + low.system
+    return added(_placed(high, system, low.system), _placed(low, system, 0), "Kronecker sum")
+
+
+def added(first: Design, second: Design, kind: str = "sum") -> Design:
+    """A + B. One more ancilla chooses between the two, which share all the others."""
+    shift = first.shift + second.shift
+    if not (first.scale and second.scale):
+        return replace(first if first.scale else second, shift=shift, dilation=None)
+    return Design(
+        kind,
+        first.system,
+        max(first.ancillas, second.ancillas) + 1,
+        first.scale + second.scale,
+        partial(_either, first, second),
+        first.most_cx + second.most_cx,
+        shift,
+        first.self_inverse and second.self_inverse,
+    )
+
+
+def multiplied(first: Design, second: Design) -> Design:
+    """A B. Each keeps its own ancillas."""
+    first, second = unshifted(first), unshifted(second)
+    width = first.width + second.ancillas
+    earlier = second.gate, [*range(first.system), *range(first.width, width)]
+    return Design(
+        "product",
+        first.system,
+        width - first.system,
+        first.scale * second.scale,
+        partial(circuit_of, width, earlier, _whole(first)),
+        first.most_cx + second.most_cx,
+        self_inverse=False,
+    )
+
+
+def unshifted(design: Design) -> Design:
+    """The same A with no shift, as a sum with the identity."""
+    if not design.shift:
+        return design
+    identity = Design(design.kind, design.system, 0, 1, partial(circuit_of, design.system), 0)
+    return added(replace(design, shift=0.0), scaled(identity, design.shift), design.kind)
+
+
+def dilated(design: Design) -> Design:
+    """[[0, A], [A^H, 0]], on one more system qubit. It is its own inverse."""
+    if design.dilation:
+        return design.dilation
+    design = unshifted(design)
+    build = partial(_forward_or_back, design)
+    return Design(
+        design.kind, design.system + 1, design.ancillas, design.scale, build, 2 * design.most_cx
+    )
+
+
+def corner(dilation: Design) -> Design:
+    """A from its dilation, whose top system qubit becomes an ancilla."""
+    top = dilation.system - 1
+    build = partial(circuit_of, dilation.width, (Flip(), [top]), _whole(dilation))
+    ancillas = dilation.ancillas + 1
+    return replace(
+        dilation, system=top, ancillas=ancillas, build=build, self_inverse=False, dilation=dilation
+    )
+
+
+def hermitian_part(dilation: Design) -> Design:
+    """(A + A^H) / 2 from the dilation of A, whose top system qubit becomes an ancilla in |+>."""
+    top = dilation.system - 1
+    outer = circuit_of(dilation.width, (HGate(), [top]))
+    build = partial(conjugation, outer, circuit_of(dilation.width, _whole(dilation)))
+    return replace(dilation, system=top, ancillas=dilation.ancillas + 1, build=build)
+
+
+def involution(design: Design) -> Design:
+    """A design for the same Hermitian A that is its own inverse, as a walk needs."""
+    if design.self_inverse:
+        return design
+    return replace(hermitian_part(dilated(replace(design, shift=0.0))), shift=design.shift)
+
+
+def loosened(design: Design) -> Design:
+    """The same A at sqrt(2) times the scale: a Hadamard gate acts on one more ancilla."""
+    build = partial(circuit_of, design.width + 1, _whole(design), (HGate(), [design.width]))
+    scale = design.scale * 2**0.5
+    return replace(design, ancillas=design.ancillas + 1, scale=scale, build=build, dilation=None)
+
+
+def _whole(design: Design) -> tuple[Composite, Sequence[int]]:
+    return design.gate, range(design.width)
+
+
+def _placed(design: Design, system: int, first: int) -> Design:
+    """A on the qubits from `first` up of a wider system, and the identity on the others."""
+    on = [*range(first, first + design.system), *range(system, system + design.ancillas)]
+    build = partial(circuit_of, system + design.ancillas, (design.gate, on))
+    return replace(design, system=system, build=build, dilation=None)
+
+
+def _either(first: Design, second: Design) -> QuantumCircuit:
+    chooser = max(first.width, second.width)
+    angle = 2 * np.arctan2(np.sqrt(second.scale), np.sqrt(first.scale))
+    inner = QuantumCircuit(chooser + 1)
+    for design in (first, second):
+        inner.append(Flip(), [chooser])
+        inner.append(design.gate.controlled(), [*range(design.width), chooser])
+    return conjugation(
+        circuit_of(chooser + 1, (RotationTable(np.array([angle])), [chooser])), inner
+    )
+
+
+def _forward_or_back(design: Design) -> QuantumCircuit:
+    top = design.system
+    on = [*range(top), *range(top + 1, design.width + 1), top]
+    forward = design.gate.controlled()
+    return circuit_of(design.width + 1, (forward, on), (Flip(), [top]), (forward.inverse(), on))

@@ -1,0 +1,94 @@
+"""Matrices whose diagonals are constant, as weighted sums of shifts. A query takes O(log^2 N) CX."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from qiskit import QuantumCircuit
+from scipy import sparse
+
+from qfr._util.validation import qubits_for
+from qfr.circuits.block_encodings.designs import Design, conjugation, constant, hermitian_part
+from qfr.circuits.block_encodings.gates import Flip, shift, shift_cx
+from qfr.circuits.blocks import PhaseTable
+from qfr.circuits.encoding import Encoding
+
+#: For each offset, row minus column, the value along that diagonal.
+Diagonals = dict[int, complex]
+
+
+def constant_diagonals(entries: sparse.coo_array) -> tuple[Diagonals, bool] | None:
+    """The diagonals, and whether they wrap round, if every one of them is constant."""
+    size = entries.shape[0]
+    for cyclic in (True, False) if size.bit_count() == 1 else (False,):
+        offsets = entries.row - entries.col
+        places = (offsets % size if cyclic else offsets) + size
+        counts = np.bincount(places, minlength=2 * size)
+        used = np.flatnonzero(counts)
+        if np.all(counts[used] == (size if cyclic else size - np.abs(used - size))):
+            values = np.zeros(2 * size, entries.dtype)
+            values[places] = entries.data
+            if np.array_equal(values[places], entries.data):
+                return dict(zip((used - size).tolist(), values[used], strict=True)), cyclic
+    return None
+
+
+def hermitian_toeplitz(size: int, diagonals: Diagonals, cyclic: bool, shifted: bool) -> Design:
+    """A Hermitian matrix, as the Hermitian part of twice its lower triangle."""
+    main = diagonals.get(0, 0).real if shifted else 0.0
+    lower = {
+        offset: value * (1 if offset == 0 or (cyclic and 2 * offset == size) else 2)
+        for offset, value in diagonals.items()
+        if shifted <= offset <= (size // 2 if cyclic else size)
+    }
+    if not lower:
+        return constant(qubits_for(size), main)
+    return replace(hermitian_part(dilated_toeplitz(size, lower, cyclic)), shift=main)
+
+
+def dilated_toeplitz(size: int, diagonals: Diagonals, cyclic: bool) -> Design:
+    """[[0, A], [A^H, 0]]. The scale is the sum of the diagonals' sizes.
+
+    Qubits: the index, the dilation's top qubit, one that catches a shift past either end (unless
+    the diagonals wrap round), then those that choose a diagonal.
+    """
+    width, choosers = qubits_for(size), (len(diagonals) - 1).bit_length()
+    spare = 2**choosers - len(diagonals)
+    offsets, values = (np.pad(list(part), (0, spare)) for part in (diagonals, diagonals.values()))
+    ends = not cyclic and bool(offsets.any())
+    adders = bool(offsets.any()) * (1 if size == 2**width else 3)
+    return Design(
+        "constant diagonals",
+        width + 1,
+        ends + choosers,
+        float(np.abs(values).sum()),
+        partial(_shifts, size, offsets, values, ends),
+        adders * shift_cx(width + ends, 2 * len(offsets)) + 4 * len(offsets),
+    )
+
+
+def _shifts(size: int, offsets: np.ndarray, values: np.ndarray, ends: bool) -> QuantumCircuit:
+    width = qubits_for(size)
+    index, top, overflow = list(range(width)), width, [width + 1] * ends
+    first = width + 1 + ends
+    choosers = list(range(first, first + len(offsets).bit_length() - 1))
+    outer, inner = (QuantumCircuit(first + len(choosers)) for _ in range(2))
+    if choosers:
+        outer.append(Encoding([np.sqrt(np.abs(values))], len(choosers)), choosers)
+    # A acts where the top qubit is 1, and its adjoint where that is 0.
+    selectors, moves = [*choosers, top], np.concatenate([-offsets, offsets])
+    inner.append(PhaseTable(np.angle(np.concatenate([values.conj(), values]) + 0.0)), selectors)
+    # Moving the last row to the top of the register makes a step past it overflow.
+    padding = 2**width - size
+    adders = [
+        (index, padding * (moves < 0)),
+        (index + overflow, moves + padding * np.sign(moves)),
+        (index, -padding * (moves > 0)),
+    ]
+    for qubits, amounts in adders:
+        if amounts.any():
+            inner.append(shift(len(qubits), amounts), qubits + selectors)
+    inner.append(Flip(), [top])
+    return conjugation(outer, inner)

@@ -1,0 +1,77 @@
+"""Powers of a block encoding's walk operator (Low and Chuang).
+
+W = (2 |0><0| - 1) U, for a U that is its own inverse. For each eigenvector of the block, with
+eigenvalue x, it turns one plane by the angle arccos(x). Its eigenphases are plus and minus that.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr.circuits.block_encodings import BlockEncoding
+from qfr.circuits.block_encodings.designs import Design
+from qfr.circuits.block_encodings.gates import Composite, circuit_of, reflection
+from qfr.circuits.blocks import Repeat
+
+
+class WalkPowers(Composite):
+    """|t> -> |t> W^(zoom t). Qubits: the system, the ancillas, then the `bits` that hold t.
+
+    U cancels in pairs, so an even power needs controls on its reflections alone.
+    Cost: zoom (2^bits - 1) queries. `centred` gives W^(zoom (t + 1 - 2^(bits - 1))) for half of
+    that: a reflection at each end reverses a power, so a tick only chooses its direction.
+    """
+
+    def __init__(
+        self, encoding: BlockEncoding, bits: int, zoom: int, centred: bool, sign: int = 1
+    ) -> None:
+        self.encoding, self.bits, self.zoom, self.centred = encoding, bits, zoom, centred
+        self.sign = sign
+        self.queries = zoom * (2 ** (bits - 1) if centred else 2**bits - 1)
+        build = partial(_powers, encoding.design, bits, zoom, centred, sign)
+        super().__init__("walk_powers", encoding.design.width + bits, build)
+
+    def inverse(self, annotated: bool = False) -> WalkPowers:
+        return WalkPowers(self.encoding, self.bits, self.zoom, self.centred, -self.sign)
+
+    def turns(self) -> np.ndarray:
+        """For simulating: how far one tick turns each eigenvector's plane."""
+        return self.sign * (walk_angles(self.encoding) / (2 * np.pi) * self.zoom % 1)
+
+    def ticks(self) -> np.ndarray:
+        """The power that each value of t stands for."""
+        return np.arange(2**self.bits) + self.centred * (1 - 2 ** (self.bits - 1))
+
+
+def walk_angles(encoding: BlockEncoding) -> np.ndarray:
+    """For simulating: arccos of each eigenvalue of the block."""
+    return np.arccos(np.clip((encoding.eigenpairs[0] - encoding.shift) / encoding.scale, -1, 1))
+
+
+def _powers(design: Design, bits: int, zoom: int, centred: bool, sign: int) -> QuantumCircuit:
+    width, acted = design.width, list(range(design.width))
+    mirror, mirrored = reflection(design.ancillas), [*range(design.system, width), 0]
+    step = _walk(width, (design.gate, acted), (mirror, mirrored))
+    half = _walk(width + 1, (design.gate, acted), (mirror.controlled(), [*mirrored, width]))
+    circuit = QuantumCircuit(width + bits)
+    for bit, tick in enumerate(range(width, width + bits)):
+        count = zoom << bit
+        if centred and bit:
+            circuit.x(tick)
+            circuit.append(mirror.controlled(), [*mirrored, tick])
+            circuit.append(Repeat(step, count // 2), acted)
+            circuit.append(mirror.controlled(), [*mirrored, tick])
+            circuit.x(tick)
+            continue
+        if count % 2:
+            circuit.append(step.controlled(), [*acted, tick])
+        if count > 1:
+            circuit.append(Repeat(half, count - count % 2), [*acted, tick])
+    return circuit if sign > 0 else circuit.inverse()
+
+
+def _walk(width: int, *steps: tuple[Composite, list[int]]) -> Composite:
+    return Composite("walk", width, partial(circuit_of, width, *steps))

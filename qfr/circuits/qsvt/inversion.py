@@ -1,0 +1,95 @@
+"""A^-1 by QSVT, and X A^-1 by one more query."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from qiskit import QuantumCircuit, QuantumRegister
+
+from qfr.circuits.block_encodings import BlockEncoding
+from qfr.circuits.bounds import Bounds
+from qfr.circuits.costs import gate_cx
+from qfr.circuits.inversion import Inversion
+from qfr.circuits.qsvt.polynomials import inverse_degree, inverse_polynomial, require_degree
+from qfr.circuits.qsvt.transform import Multiplication, Sequencer, Transform
+from qfr.circuits.states import add_register
+
+
+class QsvtInversion(Inversion):
+    """A Transform by the polynomial for 1/x. Its cost is known without finding that polynomial.
+
+    Registers: `system`, `work` (the encoding's ancillas), `signal` (with the parity qubit).
+    """
+
+    name = "qsvt"
+    oracle = "block"
+
+    def __init__(self, encoding: BlockEncoding, bounds: Bounds, tol: float, peak: float) -> None:
+        self._encoding, self._peak = encoding, peak
+        # The error reaches its bound at many points, so rounding needs some room.
+        self.error = tol * (0.99 if tol > 1e-7 else 0.5)
+        self._goal = encoding.interval, bounds.lower, bounds.sign, self.error
+        self._degree = inverse_degree(*self._goal)
+        self.system_qubits, self.upper = encoding.design.system, bounds.upper
+        self.success = self._layout(False).success
+        self.details = {"degree": self._degree, "encoding": encoding.kind}
+
+    @property
+    def scale(self) -> float:  # type: ignore[override]
+        return self._gate.gain
+
+    def circuit(self) -> QuantumCircuit:
+        return self._around(self._gate)
+
+    def bypassed(self) -> QuantumCircuit:
+        return self._around(self._bypassed)
+
+    def cx_count(self, pointer: bool = False) -> int:
+        return sum(gate_cx(gate) * count for gate, count in self._layout(pointer).parts())
+
+    def _layout(self, pointer: bool) -> Sequencer:
+        low, high = self._encoding.interval
+        return Sequencer(self._encoding, self._degree, low != -high, False, pointer)
+
+    @cached_property
+    def _gate(self) -> Transform:
+        require_degree(self._degree, self._encoding.scale / self._goal[1])
+        return Transform(self._encoding, inverse_polynomial(*self._goal), peak=self._peak)
+
+    @cached_property
+    def _bypassed(self) -> Transform:
+        return self._gate.controlled()  # type: ignore[return-value]
+
+    def _around(self, gate: Transform) -> QuantumCircuit:
+        circuit = QuantumCircuit(QuantumRegister(self.system_qubits, "system"), name=self.name)
+        add_register(circuit, self._encoding.ancillas, "work")
+        add_register(circuit, gate.work - self._encoding.ancillas, "signal")
+        add_register(circuit, gate.pointer, "pointer")
+        circuit.append(gate, circuit.qubits, copy=False)
+        return circuit
+
+
+class Quotient(Inversion):
+    """X A^-1: any inversion of a Hermitian A, then one query of X, whose ancillas are `factor`."""
+
+    def __init__(self, inversion: Inversion, encoding: BlockEncoding) -> None:
+        self._inversion, self._gate = inversion, Multiplication(encoding)
+        for name in ("name", "system_qubits", "error", "oracle", "classical_steps", "details"):
+            setattr(self, name, getattr(inversion, name))
+        self.success = inversion.success + self._gate.success
+        self.scale = inversion.scale / encoding.scale
+
+    def circuit(self) -> QuantumCircuit:
+        return self._extended(self._inversion.circuit(), False)
+
+    def bypassed(self) -> QuantumCircuit:
+        return self._extended(self._inversion.bypassed(), True)
+
+    def _extended(self, first: QuantumCircuit, pointer: bool) -> QuantumCircuit:
+        circuit = QuantumCircuit(*self._inversion.circuit().qregs, name=self.name)
+        own, factor = list(circuit.qubits), add_register(circuit, self._gate.work, "factor")
+        control = add_register(circuit, pointer, "pointer")
+        circuit.compose(first, own + control, inplace=True, copy=False)
+        gate = self._gate.controlled() if pointer else self._gate
+        circuit.append(gate, own[: self.system_qubits] + factor + control)
+        return circuit

@@ -1,0 +1,220 @@
+"""The quantum singular value transformation (QSVT): a polynomial of a block-encoded matrix."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import HGate
+
+from qfr._util.validation import as_number
+from qfr.circuits.block_encodings import BlockEncoding
+from qfr.circuits.block_encodings.gates import Composite, Flip, turn_table
+from qfr.circuits.blocks import RotationTable
+from qfr.circuits.qsvt.phases import Part, split
+from qfr.circuits.qsvt.polynomials import Polynomial
+from qfr.errors import InputError
+
+Step = tuple[Any, list[int]]
+
+
+class Filter(Composite):
+    """A gate that applies a Chebyshev series of an encoding's block if its work qubits succeed.
+
+    Qubits: the system, the work qubits, which start in |0>, and a `pointer` if there is one. Where
+    the pointer is 0, the gate succeeds and leaves the system alone.
+    """
+
+    encoding: BlockEncoding
+    #: For each work qubit, the bit that signals success.
+    success: tuple[int, ...]
+    #: How often the encoding is used.
+    queries: int
+    pointer = False
+    #: Whether the last work qubit alone tells success.
+    flag = False
+    #: Whether it is made of powers of a walk.
+    walks = False
+
+    @property
+    def work(self) -> int:
+        """The number of work qubits."""
+        return len(self.success)
+
+    def on_success(self, vectors: np.ndarray) -> np.ndarray:
+        """For simulating: what becomes of these columns."""
+        raise NotImplementedError
+
+
+class Multiplication(Filter):
+    """One query of an encoding that has no shift: on success, A / scale."""
+
+    def __init__(self, encoding: BlockEncoding) -> None:
+        self.encoding, self.success, self.queries = encoding, (0,) * encoding.ancillas, 1
+        super().__init__("multiply", encoding.design.width, encoding.design.build)
+
+    def on_success(self, vectors: np.ndarray) -> np.ndarray:
+        return self.encoding.held.apply(vectors) / self.encoding.scale
+
+
+class Transform(Filter):
+    """|x>|0> -> gain p(A) |x>|success> + (other values of the work qubits), for a Hermitian A.
+
+    Queries alternate with phases on the encoding's ancillas. A signal qubit in |+> averages the
+    phases with their negatives, which keeps the real part. If p has both even and odd terms, a
+    parity qubit chooses between two lists of phases, and the two share all queries but the last.
+
+    Qubits: the system, then `work` others: the ancillas, the signal, any parity, any flag.
+    Cost for degree d and a ancillas: d queries, and about 24 a - 32 CX between each two.
+
+    Args:
+        encoding: The encoding of A.
+        polynomial: p, on the encoding's `interval`.
+        peak: The largest size that the scaled polynomial may reach. Nearer to 1, success is
+            likelier and the phase factors take longer to find.
+        flag: Add a last qubit that is 1 on success. Without it, success is all work qubits at 0.
+        pointer: Add a control as the very last qubit. It cannot be had together with a flag.
+
+    Attributes:
+        gain: The factor in front of p(A).
+        work: The number of qubits after the system's.
+        success: For each of those, the bit that signals success.
+        queries: The polynomial's degree.
+
+    Example:
+        >>> import numpy as np
+        >>> from qiskit.quantum_info import Operator
+        >>> from qfr.circuits import Transform, approximate, block_encode
+        >>> encoding = block_encode(np.diag([0.0, 1.0]), shift=True)
+        >>> gate = Transform(encoding, approximate(np.exp, encoding.interval, 1e-6))
+        >>> (Operator(gate).data.diagonal()[:2].real / gate.gain).round(4)
+        array([1.    , 2.7183])
+    """
+
+    def __init__(
+        self,
+        encoding: BlockEncoding,
+        polynomial: Polynomial,
+        *,
+        peak: float = 0.9,
+        flag: bool = False,
+        pointer: bool = False,
+    ) -> None:
+        if encoding.asymmetry > 1e-10:
+            raise InputError(
+                "a Transform needs a Hermitian matrix; for a function of any other's singular "
+                "values, transform encoding.adjoint() @ encoding"
+            )
+        if not np.allclose(polynomial.interval, encoding.interval, 0, 1e-10 * encoding.scale):
+            raise InputError(
+                f"the polynomial is for the interval {polynomial.interval}, and the encoding's is "
+                f"{encoding.interval}"
+            )
+        if not polynomial.coefficients.any() or (flag and pointer):
+            raise InputError("the polynomial must not be zero, and a flag rules out a pointer")
+        self.encoding, self.polynomial, self.flag, self.pointer = (
+            encoding,
+            polynomial,
+            flag,
+            pointer,
+        )
+        self._peak = as_number(peak, "peak", 0.01, 0.995)
+        self._parts, self.gain = split(polynomial, self._peak)
+        self.queries = len(self._parts[0].coefficients) - 1
+        self._layout = Sequencer(encoding, self.queries, len(self._parts) == 2, flag, pointer)
+        self.success = self._layout.success
+        super().__init__("qsvt", self._layout.width, partial(self._layout.circuit, self._parts))
+
+    def parts(self) -> list[tuple[Any, int]]:
+        """Gates that together cost what this one does. They need no phase factors."""
+        return self._layout.parts()
+
+    def controlled(self) -> Composite:
+        """The same under one more, last qubit, at the cost of a few more gates for each query."""
+        if self.flag or self.pointer:
+            return super().controlled()
+        return Transform(self.encoding, self.polynomial, peak=self._peak, pointer=True)
+
+    def on_success(self, vectors: np.ndarray) -> np.ndarray:
+        """For simulating: the polynomial that the phase factors give, times these columns."""
+        series = np.zeros(self.queries + 1)
+        for part in self._parts:
+            series[: len(part.realised)] += part.weight * part.realised
+        return self.encoding.series(series, vectors)
+
+
+class Sequencer:
+    """The gates of a Transform, which but for their angles follow from its degree."""
+
+    def __init__(
+        self, encoding: BlockEncoding, degree: int, mixed: bool, flag: bool, pointer: bool
+    ) -> None:
+        self.design, self.degree = encoding.design, degree
+        self.signal = self.design.width
+        self.success = (0,) * (encoding.ancillas + 1 + mixed) + (1,) * flag
+        self.width = self.design.system + len(self.success) + pointer
+        self.parity, self.pointer = [self.signal + 1] * mixed, [self.width - 1] * pointer
+        self.flag = flag
+
+    def circuit(self, parts: list[Part]) -> QuantumCircuit:
+        # The longer part has the parity qubit at 1. Where the pointer is 0, all phases are 0.
+        phases = np.zeros((self.degree + 1, 1 + len(self.pointer), len(parts)))
+        for column, part in enumerate(parts[::-1]):
+            phases[: len(part.phases), -1, column] = part.phases[::-1]
+        phases = phases.reshape(self.degree + 1, -1)
+        opening = self._opening(parts[0].weight)
+        steps = [*opening, self._turn(-phases[0])]
+        for count in range(1, self.degree + 1):
+            steps.append(self._query(count))
+            # Only ancillas at 0 count in the end, so the last phase needs no test of them.
+            last = count == self.degree
+            steps += [self._turn(-phases[-1])] if last else self._phase(phases[count])
+        steps += [(gate.inverse(), on) for gate, on in opening] + self._closing()
+        circuit = QuantumCircuit(self.width)
+        for gate, on in steps:
+            circuit.append(gate, on, copy=False)
+        return circuit
+
+    def parts(self) -> list[tuple[Any, int]]:
+        angles = np.sqrt(np.arange(2, 2 + 2 ** len(self.parity + self.pointer)))
+        counted = [
+            (self._opening(0.3), 2),
+            ([self._turn(angles)], 2),
+            ([self._query(1), *self._phase(angles)], max(self.degree - 1, 0)),
+            ([self._query(self.degree)], min(self.degree, 1)),
+            (self._closing(), 1),
+        ]
+        return [(gate, count) for steps, count in counted for gate, _ in steps]
+
+    def _opening(self, weight: float) -> list[Step]:
+        steps: list[Step] = [(HGate(), [self.signal])]
+        if self.parity:
+            # With no phases an even number of queries cancels, so a pointer at 0 takes that part.
+            idle = [0 if self.degree % 2 else np.pi] * len(self.pointer)
+            angles = np.array([*idle, 2 * np.arcsin(np.sqrt(weight))])
+            steps.append((RotationTable(angles), self.parity + self.pointer))
+        return steps
+
+    def _query(self, count: int) -> Step:
+        gate, on = self.design.gate, list(range(self.signal))
+        if count % 2 == 0 and not self.design.self_inverse:
+            gate = gate.inverse()
+        control = self.parity or self.pointer * (self.degree % 2)
+        return (gate.controlled(), on + control) if count == self.degree and control else (gate, on)
+
+    def _turn(self, phases: np.ndarray) -> Step:
+        return turn_table(2 * phases), [self.signal, *self.parity, *self.pointer]
+
+    def _phase(self, phases: np.ndarray) -> list[Step]:
+        return [self._test, self._turn(phases), self._test]
+
+    @cached_property
+    def _test(self) -> Step:
+        ancillas = range(self.design.system, self.signal)
+        return Flip([0] * len(ancillas), spare=True), [self.signal, 0, *ancillas]
+
+    def _closing(self) -> list[Step]:
+        others = range(self.design.system, self.width - 1)
+        return [(Flip([0] * len(others), spare=True), [self.width - 1, 0, *others])] * self.flag

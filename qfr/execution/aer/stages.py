@@ -1,0 +1,82 @@
+"""A state that Aer and an exact shortcut work on in turn."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr._util.limits import require_qubits
+from qfr.execution.aer.native import set_state
+
+#: A gate, and the indices of its qubits.
+Item = tuple[Any, list[int]]
+#: Runs a circuit on Aer, and gives its whole state.
+Simulate = Callable[[QuantumCircuit], np.ndarray]
+# The last preparation and its state are kept, up to this many qubits.
+_REMEMBERED = 20
+_last: dict[str, Any] = {}
+
+
+class Stages:
+    """Amplitudes, not normalised, over only the qubits that have been used so far."""
+
+    def __init__(self, simulate: Simulate) -> None:
+        self._simulate = simulate
+        self.wires: list[int] = []
+        self.state = np.ones(1, complex)
+
+    def arranged(self, *groups: Sequence[int]) -> np.ndarray:
+        """The state with an axis for the other qubits, then one for each group.
+
+        A group's first qubit is the lowest bit of its index. Qubits that are new are in |0>.
+        """
+        named = [qubit for group in groups[::-1] for qubit in group]
+        wires = named + [qubit for qubit in self.wires if qubit not in named]
+        require_qubits(len(wires), "use a smaller input, or relax tol", 3)
+        held = self.wires + [qubit for qubit in named if qubit not in self.wires]
+        state = np.pad(self.state, (0, 2 ** len(held) - len(self.state)))
+        axes = [len(held) - 1 - held.index(qubit) for qubit in wires[::-1]]
+        self.wires, self.state = wires, state.reshape([2] * len(held)).transpose(axes).flatten()
+        return self.state.reshape(-1, *(2 ** len(group) for group in groups))
+
+    def select(self, qubit: int) -> None:
+        """Keep only the part in which a qubit is 0, and let go of that qubit."""
+        self.state = self.arranged([qubit])[:, 0]
+        self.wires.remove(qubit)
+
+    def run(self, items: Sequence[Item]) -> None:
+        """Have Aer apply these gates."""
+        if not items:
+            return
+        fresh = not self.wires
+        if fresh and _same(items, _last.get("items", [])):
+            self.wires, self.state = list(_last["wires"]), _last["state"]
+            return
+        circuit, size = self.resumed(items, self.wires)
+        self.state = self._simulate(circuit) * size
+        if fresh and len(self.wires) <= _REMEMBERED:
+            # Many circuits in a row often start from one state, such as a probe for each person.
+            _last.update(items=list(items), wires=list(self.wires), state=self.state)
+
+    def resumed(self, items: Sequence[Item], first: Sequence[int]) -> tuple[QuantumCircuit, float]:
+        """A circuit that goes on from here, with `first` on its lowest wires, and the norm."""
+        started, used = bool(self.wires), {qubit for _, on in items for qubit in on}
+        self.arranged([*first, *sorted(used.difference(first))])
+        circuit, size = QuantumCircuit(len(self.wires)), float(np.linalg.norm(self.state))
+        if started and size:
+            circuit.append(set_state(self.state / size), circuit.qubits, copy=False)
+        for gate, on in items:
+            circuit.append(gate, [self.wires.index(qubit) for qubit in on], copy=False)
+        return circuit, size
+
+
+def _same(items: Sequence[Item], others: Sequence[Item]) -> bool:
+    def same(gate: Any, other: Any) -> bool:
+        # Comparing two blocks would build their definitions.
+        return gate is other or (gate.num_qubits == 1 and gate == other)
+
+    return len(items) == len(others) and all(
+        on == at and same(gate, other)
+        for (gate, on), (other, at) in zip(items, others, strict=True)
+    )

@@ -1,0 +1,138 @@
+"""What circuits would cost on an error-corrected machine, by Microsoft's resource estimator."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from types import ModuleType
+
+from qfr._util.validation import as_number
+from qfr.circuits.tally import Tally
+from qfr.errors import InputError, from_extra
+
+# Superconducting qubits, as in Beverland and others (2022). In nanoseconds.
+_GATE_TIME, _MEASUREMENT_TIME = 50, 100
+_DISTANCES = range(3, 52, 2)
+_T_PER_ROTATION = range(5, 50)
+# Counts past this overflow the estimator's integers.
+_MOST_GATES = 10**13
+# Circuits of one width are costed by the largest of those within this factor of each other.
+_KINDS_PER_OCTAVE = 8
+
+
+@dataclass(frozen=True)
+class FaultTolerant:
+    """The cost on a surface-code machine that runs the circuits one after another.
+
+    Attributes:
+        t_count: The T gates of all circuits and shots, with those that approximate rotations.
+        logical_qubits: The error-corrected qubits of the widest circuit, without routing space.
+        physical_qubits: The machine's size, with routing space and the factories of T states.
+        seconds: The time for all circuits and shots.
+        shots: The runs of circuits that this covers. A circuit read by amplitudes counts once.
+        error_rate: The physical error rate that was assumed.
+
+    Example:
+        >>> import qfr
+        >>> cost = qfr.solve([[3, 1], [1, 2]], [1, 0], tol=0.01).resources.fault_tolerant()
+        >>> cost.physical_qubits > 100 * cost.logical_qubits
+        True
+    """
+
+    t_count: int
+    logical_qubits: int
+    physical_qubits: int
+    seconds: float
+    shots: int
+    error_rate: float
+
+
+def fault_tolerant(
+    circuits: Iterable[tuple[Tally, int]], *, error_rate: float = 1e-3, failure: float = 0.01
+) -> FaultTolerant:
+    """The physical cost of some circuits. Nothing is sent anywhere.
+
+    Of the machines that the estimator finds, it takes the one with the least qubits times time.
+    Rotations are taken to run one at a time, which overstates the time where they need not.
+
+    Args:
+        circuits: Each circuit's `tally`, and how often it runs.
+        error_rate: The error of each physical gate and measurement, below the code's threshold.
+        failure: The chance allowed that one run of one circuit goes wrong.
+
+    Returns:
+        The cost.
+
+    Example:
+        >>> from qfr.circuits import Tally
+        >>> from qfr.execution import fault_tolerant
+        >>> fault_tolerant([(Tally(qubits=10, cx=1000, rotations=1000), 100)]).logical_qubits
+        10
+    """
+    error_rate = as_number(error_rate, "error_rate", 1e-9, 5e-3)
+    failure = as_number(failure, "failure", 1e-12, 0.5)
+    kinds: dict[tuple[int, int], Counter[Tally]] = {}
+    for counts, shots in circuits:
+        size = ((counts.rotations + counts.t // 16 + 1) ** _KINDS_PER_OCTAVE).bit_length()
+        kinds.setdefault((counts.qubits, size), Counter())[counts] += shots
+    t_count, physical, seconds, runs = 0, 0, 0.0, 0
+    for (qubits, _), kind in kinds.items():
+        most = max(counts.rotations for counts in kind), max(counts.t for counts in kind)
+        per_rotation, machine, time = _estimate(qubits, *most, error_rate, failure)
+        t_count += sum(n * (c.t + per_rotation * c.rotations) for c, n in kind.items())
+        physical, runs = max(physical, machine), runs + kind.total()
+        seconds += time * kind.total()
+    widest = max((qubits for qubits, _ in kinds), default=0)
+    return FaultTolerant(t_count, widest, physical, seconds, runs, error_rate)
+
+
+@lru_cache(maxsize=256)
+def _estimate(
+    qubits: int, rotations: int, t: int, error_rate: float, failure: float
+) -> tuple[int, int, float]:
+    """The T gates for each rotation, the physical qubits, and the seconds of one run."""
+    qre = _silent_estimator()
+    from qdk.estimator import LogicalCounts
+    from qdk.qre.application import QSharpApplication
+    from qdk.qre.models import GateBased, RoundBasedFactory, SurfaceCode
+    from qdk.qre.property_keys import NUM_TS_PER_ROTATION
+
+    counts = {"rotationCount": rotations, "rotationDepth": rotations, "tCount": t}
+    counts |= {"numQubits": qubits, "measurementCount": qubits}
+    machine = GateBased(
+        error_rate=error_rate, gate_time=_GATE_TIME, measurement_time=_MEASUREMENT_TIME
+    )
+    code = SurfaceCode.q(distance=list(_DISTANCES))
+    options = []
+    # It prints advice about its own API when it finds nothing.
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        if rotations + t <= _MOST_GATES:
+            options = qre.estimate(
+                QSharpApplication(LogicalCounts(counts)),
+                machine,
+                code * RoundBasedFactory.q(code_query=code, use_cache=False),
+                qre.PSSPC.q(num_ts_per_rotation=list(_T_PER_ROTATION)) * qre.LatticeSurgery.q(),
+                max_error=failure,
+            )
+    if not options:
+        raise InputError(
+            f"the estimator finds no machine for {rotations + t:.1e} rotations and T gates at an "
+            f"error rate of {error_rate:g}; lower error_rate, or use a smaller problem"
+        )
+    best = min(options, key=lambda option: option.qubits * option.runtime)
+    return int(best.properties.get(NUM_TS_PER_ROTATION, 0)), best.qubits, best.runtime / 1e9
+
+
+def _silent_estimator() -> ModuleType:
+    """The estimator, with its telemetry off. It reads these variables when it is imported."""
+    os.environ.update(QDK_PYTHON_TELEMETRY="none", QSHARP_PYTHON_TELEMETRY="none")
+    if telemetry := sys.modules.get("qdk.telemetry"):
+        # The user's program imported it first, and it looks at this before it logs anything.
+        telemetry.TELEMETRY_ENABLED = False  # type: ignore[attr-defined]
+    return from_extra("qdk.qre", "fault-tolerant")

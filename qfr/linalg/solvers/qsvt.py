@@ -1,0 +1,53 @@
+"""QSVT as a linear solver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_number
+from qfr.circuits import BlockOracle, Hamiltonian, Inversion
+from qfr.circuits.block_encodings import hamiltonian_encoding
+from qfr.circuits.qsvt.inversion import QsvtInversion
+from qfr.linalg.estimation import BOUNDS_STEP
+from qfr.linalg.solvers.base import Goal, LinearSolver
+
+
+@dataclass(frozen=True, kw_only=True)
+class Qsvt(LinearSolver):
+    """Inversion by a polynomial of a block encoding. `solver="qsvt"` is short for `Qsvt()`.
+
+    It needs no clock and no eigenvector, and keeps a sparse matrix sparse.
+
+    Args:
+        shift: Leave a multiple of the identity out of the encoding. For a definite matrix that is
+            diagonally dominant, the degree then grows as the root of the condition number.
+        peak: The largest size of the scaled polynomial. The chance of success grows as its
+            square, and past 0.99 the phase factors take long to find.
+
+    Example:
+        >>> import qfr
+        >>> from qfr.linalg import Qsvt
+        >>> qfr.solve([[2.5, -1], [-1, 2.5]], [1, 1], solver=Qsvt(), tol=1e-3).details["degree"]
+        4
+    """
+
+    shift: bool = True
+    peak: float = 0.9
+
+    def __post_init__(self) -> None:
+        as_number(self.peak, "peak", 0.01, 0.995)
+
+    def plan(self, hamiltonian: Hamiltonian, goal: Goal) -> Inversion:
+        """The polynomial of least degree that reaches the goal, on the cheapest encoding."""
+        encoding = hamiltonian_encoding(hamiltonian, self.shift)
+        inversion = QsvtInversion(encoding, goal.bounds or encoding.bounds(), goal.tol, self.peak)
+        inversion.classical_steps = [
+            *[BOUNDS_STEP] * (goal.bounds is None),
+            *BlockOracle.classical_steps,
+            "make the polynomial from the bounds, and find its phase factors",
+        ]
+        return inversion
+
+
+Qsvt.__init__ = explicit(Qsvt.__init__)  # type: ignore[method-assign]
