@@ -12,7 +12,14 @@ from qiskit.quantum_info import SparsePauliOp
 from scipy import sparse
 
 from qfr._util.limits import require_memory
-from qfr._util.validation import as_array, as_count, as_square, require_dense, square_side
+from qfr._util.validation import (
+    as_array,
+    as_choice,
+    as_count,
+    as_square,
+    require_dense,
+    square_side,
+)
 from qfr.circuits.bounds import Bounds, bounds_from_products, norm_from_products, singular
 from qfr.errors import InputError
 
@@ -226,8 +233,12 @@ class PauliOperator(Operator):
 class SizeOnly(Operator):
     """A real symmetric matrix with no entries, for planning and counting what is never run."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(
+        self, size: int, condition: float = 1, structure: str = "dense", per_row: int = 3
+    ) -> None:
         super().__init__(size, real=True)
+        self.condition, self.per_row = condition, as_count(per_row, "per_row", 3, 1025)
+        self.structure = as_choice(structure, "structure", ("dense", "banded", "sparse"))
 
     def apply(self, vector: np.ndarray, adjoint: bool = False) -> np.ndarray:
         raise InputError("this choice needs the matrix's entries, and only its size was given")

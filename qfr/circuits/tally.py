@@ -9,7 +9,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.synthesis import OneQubitEulerDecomposer
 
-from qfr.circuits.block_encodings.gates import Composite
+from qfr.circuits.block_encodings.gates import Composite, Counted
 from qfr.circuits.blocks import PhasePowers, PhaseTable, Repeat, RotationTable
 from qfr.circuits.costs import gate_cx
 from qfr.circuits.encoding import Encoding
@@ -72,6 +72,8 @@ def _counts(gate: Any) -> np.ndarray:
         return gate.known["tally"]
     if isinstance(gate, Repeat):
         return _counts(gate.step) * gate.count
+    if isinstance(gate, Counted):
+        return _row(gate.cx, gate.rotations, 0, gate.rotations)
     if isinstance(gate, Encoding):
         return _total([(table, 1) for table, _ in gate.tables()])
     if isinstance(gate, RotationTable | PhaseTable):

@@ -50,7 +50,7 @@ def det(
         tol: The relative error wanted: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
@@ -112,7 +112,7 @@ def logdet(
         tol: The error wanted: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found

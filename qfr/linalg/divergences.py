@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qfr._util.validation import require_dense
 from qfr.checks import Objection
-from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
-from qfr.circuits.operators import Matrix
+from qfr.circuits import BlockOracle, Bounds, Hamiltonian, Oracle, OracleChoice
+from qfr.circuits.operators import MAX_SIZE, Matrix
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.defaults import ON_DEVICE
@@ -26,7 +27,8 @@ from qfr.linalg.spectrum import log_determinants
 from qfr.linalg.traces import TRACE_STEP
 from qfr.result import Result, worst_error
 
-PRODUCT_STEP = "multiply X by Y^-1, and combine the trace and the determinants"
+_COMBINING_STEP = "combine the trace and the determinants"
+PRODUCT_STEP = f"multiply X by Y^-1, and {_COMBINING_STEP}"
 
 
 @resumable
@@ -51,18 +53,19 @@ def divergence(
     """D = Tr(X Y^-1) - log det(X Y^-1) - N, which is zero only if X and Y are equal.
 
     Y^-1 comes from the solver, the trace from the adder, and det X / det Y from eigenvalues.
+    With `solver="qsvt"` or `oracle="block"`, X multiplies Y^-1 inside the circuit.
 
     Args:
         X: A positive definite matrix, in any form that `solve` takes.
         Y: Another, of the same size.
         method: "product" sends the eigenvalues through the multiplier circuit. "histogram" takes
             the mean of log|x| over the clock's histogram, which is far quicker.
-        solver: "hhl", or a LinearSolver. An object keeps its own settings, and the clock's and
+        solver: "hhl", "qsvt" or a LinearSolver. An object keeps its own settings, and the clock's and
             oracle's keywords then serve only the determinants.
         tol: The error wanted: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest eigenvalue of both matrices, or a Bounds.
@@ -82,20 +85,26 @@ def divergence(
     """
     options = Options(tol, clock_bits, clock, oracle, order, steps, bounds, solver)
     runner = Runner(backend, shots, seed)
-    first, second = _positive_definite(X, "X"), _positive_definite(Y, "Y")
+    first, second = _positive_definite(X, "X", options), _positive_definite(Y, "Y", options)
     size = first.size
+    require_dense(size, "X Y^-1", MAX_SIZE)
     if second.size != size:
         raise InputError(
             f"X is {size}x{size} and Y is {second.size}x{second.size}; they must match"
         )
     tols, identity = stage_tols(runner, options, size, method), np.eye(size)
     inverter = Inverter(runner, second, replace(options, tol=tols.inverse))
+    in_circuit = inverter.inversion.oracle == BlockOracle.name
+    if in_circuit:
+        inverter.multiply_by(first, (options.bounds or first.operator.bounds()).lower)
     stages: list[Callable] = [
         partial(log_determinants, runner, [first, second], options, tols.logdet, method),
         partial(inverter.solve, identity),
     ]
     (logs, log_errors, spectra), (inverse, spread) = runner.each(call, stages)
-    diagonal = product_diagonals(first.matrix, inverse)
+    # What the circuits gave still has to be multiplied by this.
+    factor = identity if in_circuit else first.matrix
+    diagonal = inverse.diagonal().real if in_circuit else product_diagonals(factor, inverse)
     if not np.abs(diagonal).max() < 1e300:
         raise InputError("the divergence is too large for floating point; rescale X or Y")
     (trace,), (rounding,) = add(runner, diagonal[None], tols.trace(size, inverter.least_amplitude))
@@ -103,7 +112,7 @@ def divergence(
     logdets_noise = sum(spectrum.noise_bound for spectrum in spectra)
     noise = error_budget(size, inverse=inverter.allowance(identity).noise, logdets=logdets_noise)
     allowance = Allowance(runner, tols.whole, noise, options.tol)
-    errors = [trace_errors(first.matrix[None], spread[None], second.real)[0, 0], rounding]
+    errors = [trace_errors(factor[None], spread[None], np.isrealobj(inverse))[0, 0], rounding]
     result = allowance.result(
         "divergence",
         float(combine(trace, logs[0], logs[1], size)),
@@ -113,7 +122,7 @@ def divergence(
             *inverter.inversion.classical_steps,
             *spectra[0].classical_steps,
             TRACE_STEP,
-            PRODUCT_STEP,
+            _COMBINING_STEP if in_circuit else PRODUCT_STEP,
         ],
         success_probability=float(np.mean(inverter.successes)),
         **inverter.inversion.details,
@@ -192,10 +201,16 @@ def classical_divergences(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray
     return combine(traces, *logs, firsts.shape[1])
 
 
-def _positive_definite(matrix: Matrix, name: str) -> Hamiltonian:
+def _positive_definite(matrix: Matrix, name: str, options: Options) -> Hamiltonian:
     hamiltonian = hermitian(matrix, name, "the divergence needs positive definite matrices")
+    refusal = InputError(f"{name} is not positive definite, as the divergence needs")
+    if options.estimation.choice(hamiltonian).name == BlockOracle.name:
+        # This route factorises nothing.
+        if hamiltonian.operator.bounds().sign <= 0:
+            raise refusal
+        return hamiltonian
     try:
         np.linalg.cholesky(hamiltonian.matrix)
     except np.linalg.LinAlgError as error:
-        raise InputError(f"{name} is not positive definite, as the divergence needs") from error
+        raise refusal from error
     return hamiltonian

@@ -48,7 +48,7 @@ def eigh(
         tol: The error wanted: 1e-6 by default on amplitudes, and 1e-3 from counts.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: A pair or a Bounds, of which only the upper bound matters here.
@@ -87,7 +87,9 @@ def largest_eigenpairs(
 ) -> tuple[Result, Allowance]:
     """An unchecked Result of the `wanted` largest eigenpairs, rising."""
     oracle, hamiltonian = plan.oracle, plan.oracle.hamiltonian
-    others = hamiltonian.num_qubits + oracle.ancillas * oracle.unitary + (not plan.amplitudes)
+    others = hamiltonian.num_qubits + (not plan.amplitudes)
+    # One qubit stands for all of a walk's ancillas while it is simulated.
+    others += 1 if oracle.mirrored else oracle.ancillas * oracle.unitary
     require_clock(plan.clock.bits, others, "use fewer clock_bits")
     noise = 4 * noise_bound(2 * hamiltonian.size, runner.shots)
     allowance = Allowance(runner, plan.tol, noise, options.tol)

@@ -7,7 +7,6 @@ orthogonal to the vectors found so far, so repeated and missed eigenvalues show 
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +30,7 @@ class Search(ABC):
         self.wanted = wanted
         self.size = self.oracle.hamiltonian.size
         self.real = self.oracle.hamiltonian.real
-        self.last_zoom = magnification(plan.clock) ** plan.zooms
+        self.last_zoom = magnification(plan.clock, plan.oracle) ** plan.zooms
         self.values: list[float] = []
         self.value_errors: list[float] = []
         self.vector_errors: list[np.ndarray] = []
@@ -72,9 +71,6 @@ class Search(ABC):
         self.values.append(value)
         self.vectors = np.vstack([self.vectors, vector])
 
-    def zoomed(self, clock: Clock) -> Clock:
-        return replace(clock, zoom=clock.zoom * magnification(clock))
-
     def settled(self, circuit: QuantumCircuit) -> dict[int, int]:
         """The oracle's ancillas, which an eigenvector is read beside only if they are 0 again."""
         return dict.fromkeys(register(circuit, "work") * self.oracle.unitary, 0)
@@ -98,7 +94,7 @@ class AmplitudeSearch(Search):
         stray += _side_lobe(clock)
         strongest = _weights(rows).max()
         found = len(self.values)
-        untried = np.ones(clock.bins, bool)
+        untried = np.ones(len(positions), bool)
         used = self.runner.runs[-1].raw = {}
         while len(self.values) < self.size:
             rows_left = self.deflate(rows)
@@ -123,7 +119,7 @@ class AmplitudeSearch(Search):
                 self.accept(value, vector)
             else:
                 nearby = positions[peak] * clock.bin_width
-                self.explore(vector, self.zoomed(clock), nearby, stray / weights[peak])
+                self.explore(vector, self.plan.zoomed(clock, nearby), nearby, stray / weights[peak])
 
     def _scan(
         self, state: np.ndarray, clock: Clock, centre: float
@@ -132,9 +128,8 @@ class AmplitudeSearch(Search):
         circuit = phase_estimation(self.oracle, state, clock)
         keep = register(circuit, "system") + register(circuit, "clock")
         amplitudes = self.runner.amplitudes(circuit, keep, self.settled(circuit))
-        positions = clock.positions(centre / clock.bin_width)
-        order = np.argsort(positions)
-        return positions[order], amplitudes.reshape(clock.bins, -1)[order, : self.size]
+        order, positions = self.plan.window(clock, centre)
+        return positions, amplitudes.reshape(clock.bins, -1)[order, : self.size]
 
     def _pure(
         self, rows: np.ndarray, peak: int, vector: np.ndarray, value: float, clock: Clock
@@ -166,9 +161,8 @@ class CountSearch(Search):
         system, ticks = register(circuit, "system"), register(circuit, "clock")
         settled = self.settled(circuit)
         joint = self.runner.distribution(circuit, system + ticks, settled)
-        positions = clock.positions(centre / clock.bin_width)
-        order = np.argsort(positions)
-        positions, joint = positions[order], joint.reshape(clock.bins, -1)[order, : self.size]
+        order, positions = self.plan.window(clock, centre)
+        joint = joint.reshape(clock.bins, -1)[order, : self.size]
         histogram = joint.sum(axis=1)
         if not histogram.any():
             return
@@ -242,7 +236,7 @@ class CountSearch(Search):
             stray = float(variances.sum() + 5 * variances.max())
             # A bin turns each eigenvector by its own phase, so a real part could lose the top one.
             state = self.deflate(reading.direction) if self._seeks_top else vector
-            self.explore(state, self.zoomed(clock), nearby, stray)
+            self.explore(state, self.plan.zoomed(clock, nearby), nearby, stray)
             return
         if lobe.mixed:
             self.unresolved.add(len(self.values))

@@ -7,9 +7,17 @@ from typing import NamedTuple
 
 from qfr._util.limits import describe_state, require_qubits
 from qfr._util.validation import as_choice, as_count
-from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, Table
+from qfr.circuits import (
+    BlockEncoding,
+    BlockOracle,
+    Bounds,
+    Hamiltonian,
+    Oracle,
+    OracleChoice,
+    Table,
+)
 from qfr.circuits.clock import MAX_CLOCK_BITS
-from qfr.circuits.operators import SizeOnly
+from qfr.circuits.operators import MAX_SIZE, DenseOperator, SizeOnly
 from qfr.circuits.oracles import as_oracle_choice
 from qfr.circuits.tables import clock_bits_needed
 from qfr.errors import InputError
@@ -49,8 +57,13 @@ class Estimation:
         return self.clock == "flat"
 
     def choice(self, hamiltonian: Hamiltonian) -> OracleChoice:
-        """What makes the oracle for this matrix."""
-        return as_oracle_choice(self.oracle)
+        """What makes the oracle. By default, "block" for what cannot or need not be made dense."""
+        given = hamiltonian.operator
+        large = given.size > MAX_SIZE >> hamiltonian.dilated
+        block = isinstance(given, BlockEncoding) or (
+            large and not isinstance(given, DenseOperator | SizeOnly)
+        )
+        return as_oracle_choice("block" if block and self.oracle is None else self.oracle)
 
     def norm_bound(self, hamiltonian: Hamiltonian) -> float:
         """A coarse bound on the norm. Only an oracle that diagonalises anyway does so for this."""
@@ -71,8 +84,14 @@ class Estimation:
         width = hamiltonian.num_qubits
         others = width + (1 if inverse else 0 if choice.diagonal else width)
 
+        # A walk's table refuses a degree that is too high, and the simulator a state too wide.
+        walks = choice.name == BlockOracle.name
+        simulated = not isinstance(hamiltonian.operator, SizeOnly)
+        if walks and simulated:
+            require_qubits(others, f"{hamiltonian.name} has {hamiltonian.size:,} rows; use fewer")
+
         def require(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
-            if not isinstance(hamiltonian.operator, SizeOnly):
+            if simulated and not walks:
                 require_clock(
                     bits or clock_bits_needed(bounds, share, inverse=inverse, flat=self.flat),
                     others + ancillas,

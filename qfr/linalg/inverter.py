@@ -10,7 +10,9 @@ from qiskit import QuantumCircuit
 
 from qfr._util.validation import as_count, norm, qubits_for
 from qfr.circuits import Hamiltonian, Reference, State
+from qfr.circuits.block_encodings import hamiltonian_encoding
 from qfr.circuits.inversion import applied
+from qfr.circuits.qsvt.inversion import Quotient
 from qfr.errors import InputError
 from qfr.execution.runner import Runner, register
 from qfr.execution.tomography import noise_bound, read_state
@@ -49,10 +51,17 @@ class Inverter:
         self.successes: list[float] = []
         self.rounds: list[int] = []
         self._condition: dict[int, int] = {}
+        self._real = hamiltonian.real
+
+    def multiply_by(self, factor: Hamiltonian, lower: float) -> None:
+        """Have the circuits apply X A^-1 from now on. X's eigenvalues are at least `lower`."""
+        self.inversion = Quotient(self.inversion, hamiltonian_encoding(factor, False), lower)
+        self.least_amplitude = self.inversion.least_amplitude(self.hamiltonian)
+        self._real = self._real and factor.real
 
     def is_real(self, b: np.ndarray | State) -> bool:
         """Whether the solution is known to be real."""
-        return self.hamiltonian.real and (b.real if isinstance(b, State) else np.isrealobj(b))
+        return self._real and (b.real if isinstance(b, State) else np.isrealobj(b))
 
     def allowance(
         self, b: np.ndarray | State, entries: int | None = None, growth: float = 1

@@ -52,11 +52,11 @@ def expectation(
         b: A vector, or a circuit or State that prepares one.
         observable: The Hermitian M. A matrix is measured in its eigenbasis, in one circuit. A
             SparsePauliOp takes one circuit for each group of strings that share a basis.
-        solver: "hhl", or a LinearSolver. The five keywords below `tol` are short for HHL's own.
+        solver: "hhl", "qsvt" or a LinearSolver. The five keywords below `tol` are for HHL.
         tol: The relative error wanted in x: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
@@ -139,11 +139,11 @@ def overlap(
         A: A non-singular square matrix, in any form that `solve` takes.
         b: A vector, or a circuit or State that prepares one.
         vector: A vector, or a circuit that prepares one.
-        solver: "hhl", or a LinearSolver. The five keywords below `tol` are short for HHL's own.
+        solver: "hhl", "qsvt" or a LinearSolver. The five keywords below `tol` are for HHL.
         tol: The relative error wanted in x: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found

@@ -14,7 +14,7 @@ from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout
 from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL, MAX_TOL, as_tol  # noqa: F401
 from qfr.linalg.estimation import Estimation
-from qfr.linalg.solvers import SOLVERS, Goal, Hhl, LinearSolver
+from qfr.linalg.solvers import SOLVERS, Goal, Hhl, LinearSolver, Qsvt
 
 # Matrices that are symmetric in theory are often not quite so after rounding.
 HERMITIAN_SLACK = 1e-10
@@ -43,11 +43,15 @@ class Options:
     @property
     def estimation(self) -> Hhl:
         """How phases are estimated, for HHL or for anything else."""
-        oracle = self.oracle
+        oracle = "block" if self.oracle is None and self._is_qsvt else self.oracle
         if self.order is not None or self.steps is not None:
             oracle = as_oracle_choice(oracle, self.order, self.steps)
         clock = Estimation.clock if self.clock is None else self.clock
         return Hhl(oracle=oracle, clock=clock, clock_bits=self.clock_bits)
+
+    @property
+    def _is_qsvt(self) -> bool:
+        return self.solver == "qsvt" or isinstance(self.solver, Qsvt)
 
     @property
     def linear_solver(self) -> LinearSolver:
@@ -61,6 +65,8 @@ class Options:
     def only_solving(self) -> Options:
         """Itself, for a routine in which only the solver could use the clock's keywords."""
         given = [name for name in _PHASE_KEYWORDS if getattr(self, name) is not None]
+        if self._is_qsvt and self.oracle == "block":
+            given.remove("oracle")
         if given and self.solver != "hhl":
             raise InputError(
                 f"{' and '.join(given)} would have no effect on this solver: they are short for "

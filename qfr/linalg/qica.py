@@ -36,7 +36,7 @@ class QICA(LinearTransformer):
 
     Args:
         n_components: How many sources to find. By default, one for each direction with variance.
-        solver: "hhl", or a LinearSolver, for `transform`.
+        solver: "hhl", "qsvt" or a LinearSolver, for `transform`.
         tol: The error wanted, of QPCA and of the solver.
         clock_bits: The clock's size, in place of what `tol` needs.
         backend: Where the circuits run. The default is ideal Aer.

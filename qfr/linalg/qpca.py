@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_count, norm, require_unmasked
 from qfr.checks import MAX_ERROR, Checks, Objection
-from qfr.circuits import DensityOracle, Oracle, OracleChoice
+from qfr.circuits import BlockOracle, DensityOracle, Oracle, OracleChoice, gram_encoding
 from qfr.circuits.operators import MAX_SIZE
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
@@ -75,7 +75,7 @@ class QPCA(LinearTransformer):
         tol: The error wanted, relative to the first variance: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", an Oracle or its class, or "density" for
+        oracle: "dense" (the default), "block", "trotter", an Oracle or its class, or "density" for
             exponentiation from copies of the state, with `steps` copies to an evolution.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
@@ -153,9 +153,11 @@ class QPCA(LinearTransformer):
             raise InputError("X has no variance that floating point can hold; rescale it")
         use_gram = len(data) < data.shape[1]
         runner = Runner(self.backend, self.shots, self.seed)
-        options, plan = self._plan(runner, data.T if use_gram else data)
+        options, plan = self._plan(runner, data, use_gram)
         result, allowance = largest_eigenpairs(runner, options, plan, wanted)
-        step = "form the covariance or Gram matrix, and map Gram eigenvectors to components"
+        step = "map Gram eigenvectors to components"
+        if not isinstance(plan.oracle, BlockOracle):
+            step = f"form the covariance or Gram matrix, and {step}"
         result = replace(result.after(step), name="qpca")
 
         values, vectors = result.value[0][::-1], result.value[1][:, ::-1]
@@ -206,9 +208,10 @@ class QPCA(LinearTransformer):
         """The mean of `score_samples`."""
         return float(self.score_samples(X).mean())
 
-    def _plan(self, runner: Runner, factor: np.ndarray) -> tuple[Options, SearchPlan]:
-        """The search for the eigenpairs of factor^T factor."""
+    def _plan(self, runner: Runner, data: np.ndarray, use_gram: bool) -> tuple[Options, SearchPlan]:
+        """The search for the eigenpairs of the covariance, or of the Gram matrix."""
         oracle: Oracle
+        factor = data.T if use_gram else data
         if self.oracle in ("density", DensityOracle):
             options = Options(self.tol, self.clock_bits, self.clock, order=self.order)
             accuracy = search_tol(runner, options, unitary=False) / 4
@@ -218,7 +221,9 @@ class QPCA(LinearTransformer):
             options = Options(
                 self.tol, self.clock_bits, self.clock, self.oracle, self.order, self.steps
             )
-            covariance = nearly_hermitian(factor.T @ factor, "the covariance")
+            loaded = self.oracle in ("block", BlockOracle)
+            matrix = gram_encoding(data, of_rows=use_gram) if loaded else factor.T @ factor
+            covariance = nearly_hermitian(matrix, "the covariance")
             oracle, upper = oracle_for_search(runner, options, covariance)
         return options, plan_search(runner, options, oracle, (0, upper), self.zooms, own_size=True)
 

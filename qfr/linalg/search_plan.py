@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qfr._util.validation import as_count
-from qfr.circuits import Clock, Hamiltonian, Oracle
+from qfr.circuits import BlockOracle, Clock, Hamiltonian, Oracle
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout
 from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL
@@ -19,6 +19,8 @@ COUNTS_TOL = 1e-3
 _OWN_RESOLUTION = 0.01
 # The share of the norm below which rounding hides eigenvalues.
 _FINEST = 1e-12
+# Where each peak has a mirror image, the spectrum gets only a quarter of the clock.
+_MIRROR_BITS = 2
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,23 @@ class SearchPlan:
         """The passes in a row that must show nothing larger. Counts can miss a faint peak."""
         return 3 if self.adaptive else 1
 
+    def zoomed(self, clock: Clock, phase: float) -> Clock:
+        """The next clock, for the peak at `phase`."""
+        zoom = clock.zoom * magnification(clock, self.oracle)
+        # A peak must stay an eighth of a turn from 0 and 1/2, where it would meet its mirror image.
+        # One of any three zooms in a row does that.
+        clear = (z for z in (zoom, zoom + 1) if abs(2 * z * phase % 1 - 0.5) <= 0.25)
+        return replace(clock, zoom=next(clear, zoom + 2) if self.oracle.mirrored else zoom)
+
+    def window(self, clock: Clock, centre: float) -> tuple[np.ndarray, np.ndarray]:
+        """The bins to look at for phases round `centre`, and their positions, which rise."""
+        middle = centre / clock.bin_width
+        positions = clock.positions(middle)
+        bins = np.argsort(positions)
+        if self.oracle.mirrored:
+            bins = bins[2 * positions[bins] // clock.bins == 2 * middle // clock.bins]
+        return bins, positions[bins]
+
     def resolves(self, phase: float, clock: Clock) -> bool:
         """Whether the bins of `clock` are narrow enough for the eigenvalue at `phase`."""
         value, beside = self.oracle.eigenvalues(np.array([phase, phase + clock.bin_width]))
@@ -79,7 +98,8 @@ def oracle_for_search(
     estimation = options.estimation
     upper = options.bounds.upper if options.bounds else estimation.norm_bound(hamiltonian)
     accuracy = search_tol(readout, options) * upper / 8
-    return estimation.choice(hamiltonian).of(hamiltonian, accuracy), upper
+    oracle = estimation.choice(hamiltonian).of(hamiltonian, accuracy)
+    return oracle.loosened() if isinstance(oracle, BlockOracle) else oracle, upper
 
 
 def plan_search(
@@ -97,14 +117,16 @@ def plan_search(
     amplitudes, adaptive = clean and not readout.shots, clean and bool(readout.shots)
     coarse = not readout.ideal and tol >= ON_DEVICE.tol / 2
     bits = 8 if amplitudes else 6 if oracle.unitary and readout.ideal else 4 if coarse else 5
-    bits = estimation.clock_bits or bits
-    taper = 0.0 if estimation.flat else min(20.0 if amplitudes else 8.0, 2**bits / 4)
+    bits = estimation.clock_bits or bits + _MIRROR_BITS * oracle.mirrored
+    own_bins = 2 ** (bits - _MIRROR_BITS * oracle.mirrored)
+    taper = 0.0 if estimation.flat else min(20.0 if amplitudes else 8.0, own_bins / 4)
     low, high = oracle.phases(np.array(interval, float))
     clock = _holding(Clock(bits, 1.0, taper), oracle, float(high - low))
 
     def levels(share: float) -> int:
         finest = share * (high - low) * (interval[1] / (interval[1] - interval[0]))
-        return max(0, math.ceil(math.log(clock.bin_width / finest, max(magnification(clock), 2))))
+        each = max(magnification(clock, oracle), 2)
+        return max(0, math.ceil(math.log(clock.bin_width / finest, each)))
 
     resolution = 0.0
     if zooms is not None:
@@ -115,7 +137,7 @@ def plan_search(
         most = usual = levels(tol)
         resolution = tol * interval[1]
         # Further levels cost nothing until a peak needs them, and a diagonal oracle's add no gates.
-        if oracle.diagonal and clean:
+        if (oracle.diagonal or oracle.mirrored) and clean:
             most = levels(_FINEST if own_size else max(tol**2, _FINEST))
     centre = float(low + high) / 2
     return SearchPlan(
@@ -123,9 +145,10 @@ def plan_search(
     )
 
 
-def magnification(clock: Clock) -> int:
+def magnification(clock: Clock, oracle: Oracle) -> int:
     """The zoom that spreads one main lobe over the clock, with room for the new lobes."""
-    return max(1, int(clock.bins / (2 * clock.reach + 1)) - 1)
+    bins = clock.bins >> _MIRROR_BITS * oracle.mirrored
+    return max(1, int(bins / (2 * clock.reach + 1)) - 1)
 
 
 def _holding(clock: Clock, oracle: Oracle, width: float) -> Clock:

@@ -47,11 +47,11 @@ def solve(
     Args:
         A: A non-singular square matrix: an array, a sparse matrix, a SparsePauliOp or an Operator.
         b: A vector, a matrix of columns, or a circuit or State that prepares a vector.
-        solver: "hhl", or a LinearSolver. The five keywords below `tol` are short for HHL's own.
+        solver: "hhl", "qsvt" or a LinearSolver. The five keywords below `tol` are for HHL.
         tol: The relative error wanted in each column: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
@@ -98,11 +98,11 @@ def inv(
 
     Args:
         A: A non-singular square matrix of at most 4,096 rows, in any form that `solve` takes.
-        solver: "hhl", or a LinearSolver. The five keywords below `tol` are short for HHL's own.
+        solver: "hhl", "qsvt" or a LinearSolver. The five keywords below `tol` are for HHL.
         tol: The relative error wanted in each column: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "trotter", or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
@@ -142,7 +142,7 @@ def solution(
     Args:
         A: A non-singular square matrix, in any form that `solve` takes.
         b: A vector, or a circuit or State that prepares one.
-        solver: "hhl", or a LinearSolver such as `Hhl(oracle="trotter")`.
+        solver: "hhl", "qsvt" or a LinearSolver such as `Hhl(oracle="trotter")`.
         tol: The relative error allowed in the state: 1e-6 by default.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
             classically.

@@ -122,6 +122,7 @@ def test_data_give_their_gram_matrix(norm):
     data = np.vstack([DENSE[:2], np.zeros(3)])
     encoding = gram_encoding(data, norm=norm)
     assert_holds(encoding, data.conj().T @ data)
+    assert_holds(gram_encoding(data[:2], norm=norm, of_rows=True), data[:2] @ data[:2].conj().T)
     assert encoding.interval == pytest.approx((0, (norm or np.linalg.norm(data)) ** 2))
 
 

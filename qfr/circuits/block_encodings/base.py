@@ -125,6 +125,10 @@ class BlockEncoding(Operator):
         """A, or with `adjoint` A^H, times a vector. This is classical, for bounds and checks."""
         return self._stated.apply(vector, adjoint)
 
+    def dense(self) -> np.ndarray:
+        """Every entry of A, worked out classically. Refused past 4,096 rows."""
+        return self._stated.dense()
+
     def bounds(self) -> Bounds:
         """Coarse bounds on the singular values, from products with vectors."""
         return self._stated.bounds()

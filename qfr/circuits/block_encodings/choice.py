@@ -14,13 +14,14 @@ from qfr.circuits.block_encodings.base import BlockEncoding, dilated
 from qfr.circuits.block_encodings.designs import Design
 from qfr.circuits.block_encodings.paulis import pauli_design
 from qfr.circuits.block_encodings.rows import off_diagonal, row_designs
+from qfr.circuits.block_encodings.sized import sized_design
 from qfr.circuits.block_encodings.toeplitz import (
     constant_diagonals,
     dilated_toeplitz,
     hermitian_toeplitz,
 )
 from qfr.circuits.hamiltonian import Hamiltonian
-from qfr.circuits.operators import DenseOperator, Operator, PauliOperator, SparseOperator
+from qfr.circuits.operators import DenseOperator, Operator, PauliOperator, SizeOnly, SparseOperator
 from qfr.errors import InputError
 
 
@@ -60,7 +61,9 @@ def _encoded(hamiltonian: Hamiltonian, shifted: bool) -> BlockEncoding:
         return given if shifted or not given.shift else given.redesigned(designs.unshifted)
     hermitian = not hamiltonian.dilated
     held: Operator
-    if isinstance(given, PauliOperator):
+    if isinstance(given, SizeOnly):
+        design, held = sized_design(given, shifted), given
+    elif isinstance(given, PauliOperator):
         design = pauli_design(*hamiltonian.paulis(), shifted)
         design, held = design if hermitian else designs.corner(design), given
     else:

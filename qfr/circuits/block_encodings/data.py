@@ -19,7 +19,9 @@ from qfr.circuits.encoding import Encoding
 from qfr.errors import InputError
 
 
-def gram_encoding(data: ArrayLike, *, norm: float | None = None) -> BlockEncoding:
+def gram_encoding(
+    data: ArrayLike, *, norm: float | None = None, of_rows: bool = False
+) -> BlockEncoding:
     """The encoding of Z^H Z for a table Z of any shape, with no product ever formed.
 
     A row register is prepared with the rows' lengths, and the system is reflected about that
@@ -32,6 +34,7 @@ def gram_encoding(data: ArrayLike, *, norm: float | None = None) -> BlockEncodin
         data: Z, with one sample in each row.
         norm: At least the root of the sum of all squared entries, which is the default. A common
             norm lets several tables share one polynomial.
+        of_rows: Encode Z Z^H from the same circuits. The two registers then trade roles.
 
     Returns:
         The encoding. Its eigenvalues are the squares of Z's singular values.
@@ -49,18 +52,21 @@ def gram_encoding(data: ArrayLike, *, norm: float | None = None) -> BlockEncodin
         raise InputError("the data are all zeros, or of a size outside 1e-150 to 1e150")
     norm = own if norm is None else as_number(norm, "norm", own * (1 - 1e-12))
     share = own / norm if own < norm * (1 - 1e-12) else None
-    choosers, width = map(qubits_for, rows.shape)
+    table = rows.conj().T if of_rows else rows
+    choosers, width = map(qubits_for, table.shape)
     design = Design(
         "data",
         width,
         choosers + (share is not None),
         norm**2 / 2,
-        partial(_reflect_about_rows, rows, share),
+        partial(_reflect_about_rows, rows, share, of_rows),
         2 ** (choosers + width + 1),
         norm**2 / 2,
     )
-    encoding = _Gram.of(design, Formula(rows.shape[1], partial(_gram, rows)), (rows, norm))
-    encoding.rows = rows
+    encoding = _Gram.of(
+        design, Formula(table.shape[1], partial(_gram, table)), (rows, norm, of_rows)
+    )
+    encoding.rows = table
     return encoding
 
 
@@ -89,15 +95,18 @@ def _gram(rows: np.ndarray, columns: np.ndarray, adjoint: bool) -> np.ndarray:
     return rows.conj().T @ (rows @ columns)
 
 
-def _reflect_about_rows(rows: np.ndarray, share: float | None) -> QuantumCircuit:
+def _reflect_about_rows(rows: np.ndarray, share: float | None, of_rows: bool) -> QuantumCircuit:
     count, width = map(qubits_for, rows.shape)
-    system, choosers = list(range(width)), list(range(width, width + count))
-    slack = [width + count] * (share is not None)
-    outer = QuantumCircuit(width + count + len(slack))
-    outer.append(Encoding([validation.norm(rows, 1)], count), choosers)
+    low = count if of_rows else width
+    system, ancillas = list(range(low)), list(range(low, count + width))
+    choosers, entries = (system, ancillas) if of_rows else (ancillas, system)
+    padded = np.pad(rows.conj(), [(0, 2**count - len(rows)), (0, 0)])
+    lengths = Encoding([validation.norm(rows, 1)], count), choosers
+    states = Encoding(padded, width), entries + choosers
+    done, undone = (states, lengths) if of_rows else (lengths, states)
+    slack = [count + width] * (share is not None)
+    outer = circuit_of(count + width + len(slack), done, (undone[0].inverse(), undone[1]))
     if share is not None:
         outer.ry(2 * np.arccos(share), slack)
-    padded = np.pad(rows.conj(), [(0, 2**count - len(rows)), (0, 0)])
-    outer.append(Encoding(padded, width).inverse(), system + choosers)
-    mirror = reflection(width + len(slack)), [*system, *slack, choosers[0]]
+    mirror = reflection(low + len(slack)), [*system, *slack, ancillas[0]]
     return conjugation(outer, circuit_of(outer.num_qubits, mirror))

@@ -89,8 +89,8 @@ class Flip(Composite):
 class Counted(Gate):
     """A stand-in that has a cost and no definition, for what is planned from a size alone."""
 
-    def __init__(self, num_qubits: int, cx: int) -> None:
-        self.cx = cx
+    def __init__(self, num_qubits: int, cx: int, rotations: int | None = None) -> None:
+        self.cx, self.rotations = cx, cx if rotations is None else rotations
         super().__init__("counted", num_qubits, [])
 
     def cx_count(self) -> int:
@@ -100,7 +100,7 @@ class Counted(Gate):
         return self
 
     def controlled(self) -> Counted:
-        return Counted(self.num_qubits + 1, 2 * self.cx)
+        return Counted(self.num_qubits + 1, 2 * self.cx, 2 * self.rotations)
 
 
 def circuit_of(width: int, *steps: tuple[Any, Sequence[int]], phase: float = 0) -> QuantumCircuit:

@@ -43,6 +43,7 @@ class Oracle(ABC):
         ancillas: The qubits that it needs beside the system's. They start in |0>, and a unitary
             oracle's outputs are read where they are 0 again.
         diagonal: True if it diagonalises A, so that its powers act on eigenvector indices.
+        mirrored: True if each eigenvalue shows as two peaks, at a phase and at its negative.
         unit_time: If it has only whole powers of one U, the `time` of that U.
 
     Example:
@@ -64,6 +65,7 @@ class Oracle(ABC):
     unitary = True
     ancillas = 0
     diagonal = False
+    mirrored = False
     unit_time: float | None = None
 
     def __init__(self, hamiltonian: Hamiltonian | ArrayLike) -> None:

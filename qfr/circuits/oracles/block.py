@@ -45,6 +45,7 @@ class BlockOracle(Oracle):
 
     name = "block"
     classical_steps = ("choose a block encoding from the matrix's entries",)
+    mirrored = True
     #: Whether powers run from -2^(m-1) up. HHL allows it, as it undoes them.
     centred = False
 
@@ -74,6 +75,10 @@ class BlockOracle(Oracle):
     ) -> Table:
         """The table for 1/x if there is an `efficiency`, and otherwise for log|x|."""
         return walk_table(self.encoding.interval, bounds, tol, efficiency is not None, bits, flat)
+
+    def usable_time(self, wanted: float, width: float) -> float:
+        """Always 1: one step of the walk."""
+        return 1.0
 
     def phases(self, eigenvalues: np.ndarray) -> np.ndarray:
         """The turns, from -1/2 to 0, of the lower of each eigenvalue's two peaks."""

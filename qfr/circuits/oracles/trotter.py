@@ -15,8 +15,11 @@ from qiskit.quantum_info import SparsePauliOp
 from qiskit.synthesis import LieTrotter, SuzukiTrotter
 
 from qfr._util.validation import as_choice, as_count
+from qfr.circuits.block_encodings.gates import Counted
+from qfr.circuits.blocks import Repeat
 from qfr.circuits.clock import Clock
 from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.operators import SizeOnly
 from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.oracles.powers import Step, append_powers
 from qfr.errors import InputError
@@ -52,8 +55,16 @@ class Trotter:
         if self.steps is not None:
             object.__setattr__(self, "steps", as_count(self.steps, "steps"))
 
-    def of(self, hamiltonian: Hamiltonian, accuracy: float) -> TrotterOracle:
+    def steps_for(self, time: float, weight: float, accuracy: float) -> int:
+        """The steps in one U, for Pauli strings whose weights' sizes add up to `weight`."""
+        # A step of length d perturbs the Hamiltonian by under d^order * weight^(order + 1).
+        per_radian = (weight / accuracy) ** (1 / self.order)
+        return self.steps or max(1, math.ceil(2 * np.pi * abs(time) * weight * per_radian))
+
+    def of(self, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
         """The oracle for one matrix, which moves no eigenvalue by more than `accuracy`."""
+        if isinstance(hamiltonian.operator, SizeOnly):
+            return _SizedTrotter(hamiltonian, self, accuracy)
         return TrotterOracle(hamiltonian, order=self.order, steps=self.steps, accuracy=accuracy)
 
 
@@ -90,7 +101,7 @@ class TrotterOracle(Oracle):
         if self.hamiltonian.num_qubits > MAX_TROTTER_QUBITS:
             raise InputError(
                 f"the Trotter oracle takes at most {MAX_TROTTER_QUBITS} system qubits, and "
-                f"{self.hamiltonian.name} needs {self.hamiltonian.num_qubits}; use oracle='dense'"
+                f"{self.hamiltonian.name} needs {self.hamiltonian.num_qubits}; use oracle='block'"
             )
         self._choice = Trotter(order, steps)
         self.order = order
@@ -111,12 +122,8 @@ class TrotterOracle(Oracle):
 
     def steps(self, time: float) -> int:
         """The number of steps in one U."""
-        if self._choice.steps is not None:
-            return self._choice.steps
-        # A step of length d perturbs the Hamiltonian by under d^order * weight^(order + 1).
         weight = float(np.abs(self._paulis.coeffs).sum()) * self._scale
-        per_radian = (weight / self._accuracy) ** (1 / self.order)
-        return max(1, math.ceil(2 * np.pi * abs(time) * weight * per_radian))
+        return self._choice.steps_for(time, weight, self._accuracy)
 
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
         """Append a controlled power of one step for each clock qubit."""
@@ -137,6 +144,31 @@ class TrotterOracle(Oracle):
         for pauli, angle in zip(paulis, sequence.coeffs.real, strict=True):
             matrix = np.cos(angle) * matrix - 1j * np.sin(angle) * (pauli @ matrix)
         return Step(partial(_controlled_step, sequence), matrix)
+
+
+class _SizedTrotter(Oracle):
+    """An upper bound on the cost for a matrix of which only the size and structure are known."""
+
+    name = "trotter"
+    exact = False
+
+    def __init__(self, hamiltonian: Hamiltonian, choice: Trotter, accuracy: float) -> None:
+        super().__init__(hamiltonian)
+        self._choice, self._accuracy = choice, accuracy
+
+    def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
+        matrix: Any = self.hamiltonian.operator
+        width, radius = self.hamiltonian.num_qubits, (matrix.condition - 1) / 2
+        if matrix.structure == "banded":
+            strings, spread = 2**width * (matrix.per_row // 2), width / 2
+        else:
+            # Scattered entries need nearly every string, as dense ones do.
+            strings = 2**width * (2**width + 1) // 2
+            spread = strings**0.5
+        steps = self._choice.steps_for(clock.time, 1 + radius * (1 + spread), self._accuracy)
+        rotations = strings * {1: 1, 2: 2, 4: 10}[self._choice.order]
+        step = Counted(len(system + ticks), rotations * (4 * width - 2), 2 * rotations)
+        circuit.append(Repeat(step, steps * clock.zoom * (clock.bins - 1)), system + ticks)
 
 
 def _controlled_step(sequence: SparsePauliOp) -> QuantumCircuit:

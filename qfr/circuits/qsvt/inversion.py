@@ -72,7 +72,9 @@ class QsvtInversion(Inversion):
 class Quotient(Inversion):
     """X A^-1: any inversion of a Hermitian A, then one query of X, whose ancillas are `factor`."""
 
-    def __init__(self, inversion: Inversion, encoding: BlockEncoding) -> None:
+    def __init__(self, inversion: Inversion, encoding: BlockEncoding, lower: float = 1) -> None:
+        """`lower` bounds the eigenvalues of X from below, which sets the least success."""
+        self.upper = inversion.upper and inversion.upper / lower
         self._inversion, self._gate = inversion, Multiplication(encoding)
         for name in ("name", "system_qubits", "error", "oracle", "classical_steps", "details"):
             setattr(self, name, getattr(inversion, name))
@@ -84,6 +86,10 @@ class Quotient(Inversion):
 
     def bypassed(self) -> QuantumCircuit:
         return self._extended(self._inversion.bypassed(), True)
+
+    def cx_count(self, pointer: bool = False) -> int:
+        query = self._gate.controlled() if pointer else self._gate
+        return self._inversion.cx_count(pointer) + query.cx_count()
 
     def _extended(self, first: QuantumCircuit, pointer: bool) -> QuantumCircuit:
         circuit = QuantumCircuit(*self._inversion.circuit().qregs, name=self.name)
