@@ -41,6 +41,10 @@ class Tally:
     t: int = 0
     singles: int = 0
 
+    def gate_counts(self) -> dict[str, int]:
+        """Upper bounds on the CX and U gates. Each run of one-qubit gates merges into one U."""
+        return {"cx": self.cx, "u": min(self.singles, 2 * self.cx + self.qubits)}
+
 
 def tally(circuit: QuantumCircuit) -> Tally:
     """Count a circuit's gates with nothing synthesised: a repeated block is looked into once.
@@ -84,8 +88,8 @@ def _counts(gate: Any) -> np.ndarray:
         return _row(gate.name == "cx")
     if gate.num_qubits == 1 and hasattr(gate, "__array__"):
         tilt, after, before = _EULER.angles(np.asarray(gate))
-        angles = [tilt, after + before] if abs(tilt) < 1e-12 else [tilt, after, before]
-        return _row(0, *_sorted(np.array(angles)), 1)
+        turns = [tilt, after + before] if abs(tilt) < 1e-12 else [tilt, after, before]
+        return _row(0, *_sorted(np.array(turns)), 1)
     if gate.name in ("unitary", "basis_change"):
         # The quantum Shannon decomposition has 21/16 rotations for each of the unitary's 4^n reals.
         return _row(gate_cx(gate), 21 * 4**gate.num_qubits // 16, 0, 2 * gate_cx(gate))

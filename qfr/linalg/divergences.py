@@ -60,8 +60,8 @@ def divergence(
         Y: Another, of the same size.
         method: "product" sends the eigenvalues through the multiplier circuit. "histogram" takes
             the mean of log|x| over the clock's histogram, which is far quicker.
-        solver: "hhl", "qsvt" or a LinearSolver. An object keeps its own settings, and the clock's and
-            oracle's keywords then serve only the determinants.
+        solver: "hhl", "qsvt" or a LinearSolver. An object keeps its own settings, and the clock's
+            and oracle's keywords then serve only the determinants.
         tol: The error wanted: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.

@@ -1,4 +1,4 @@
-"""Matrices whose diagonals are constant, as weighted sums of shifts. A query takes O(log^2 N) CX."""
+"""Matrices with constant diagonals, as weighted sums of shifts. A query takes O(log^2 N) CX."""
 
 from __future__ import annotations
 

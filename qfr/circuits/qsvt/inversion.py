@@ -58,7 +58,7 @@ class QsvtInversion(Inversion):
 
     @cached_property
     def _bypassed(self) -> Transform:
-        return self._gate.controlled()  # type: ignore[return-value]
+        return self._gate.controlled()
 
     def _around(self, gate: Transform) -> QuantumCircuit:
         circuit = QuantumCircuit(QuantumRegister(self.system_qubits, "system"), name=self.name)

@@ -189,7 +189,7 @@ class _Residual:
 
     def at(self, angles: np.ndarray, degree: int) -> np.ndarray:
         if self.inside:
-            lobes = sum(self._lobe(angles + side * self.zero, degree) for side in (1, -1))
+            lobes = self._lobe(angles + self.zero, degree) + self._lobe(angles - self.zero, degree)
         else:
             size = np.abs(_points(self.interval, angles))
             lobes = _chebyshev((self.gap - size) / (self.far - self.gap), degree)

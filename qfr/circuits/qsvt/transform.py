@@ -160,10 +160,10 @@ class Sequencer:
 
     def circuit(self, parts: list[Part]) -> QuantumCircuit:
         # The longer part has the parity qubit at 1. Where the pointer is 0, all phases are 0.
-        phases = np.zeros((self.degree + 1, 1 + len(self.pointer), len(parts)))
+        table = np.zeros((self.degree + 1, 1 + len(self.pointer), len(parts)))
         for column, part in enumerate(parts[::-1]):
-            phases[: len(part.phases), -1, column] = part.phases[::-1]
-        phases = phases.reshape(self.degree + 1, -1)
+            table[: len(part.phases), -1, column] = part.phases[::-1]
+        phases = table.reshape(self.degree + 1, -1)
         opening = self._opening(parts[0].weight)
         steps = [*opening, self._turn(-phases[0])]
         for count in range(1, self.degree + 1):

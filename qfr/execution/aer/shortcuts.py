@@ -89,6 +89,11 @@ def find(circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int])
     return None
 
 
+def shortcut_name(circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]) -> str:
+    """For the provenance; empty if there is none."""
+    return getattr(find(circuit, keep, given), "name", "")
+
+
 def shortened(
     simulate: Simulate, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
 ) -> Reading:

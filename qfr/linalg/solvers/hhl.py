@@ -17,7 +17,8 @@ class Hhl(Estimation, LinearSolver):
     """The algorithm of Harrow, Hassidim and Lloyd. `solver="hhl"` is short for `Hhl()`.
 
     Args:
-        oracle: "dense" (the default), "block", "trotter", `Trotter(...)`, or an Oracle or its class.
+        oracle: "dense" (the default), "block", "trotter", `Trotter(...)`, or an Oracle or
+            its class.
         clock: "kaiser" for a tapered clock and a fitted table, or "flat" for the textbook's.
         clock_bits: The clock's size, in place of what the tolerance needs.
 
