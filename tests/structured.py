@@ -44,3 +44,37 @@ def entries(matrix):
     if isinstance(matrix, SparsePauliOp):
         return matrix.to_matrix()
     return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def seeded_system(seed, most=100):
+    """(A, b, tol) of every kind in turn, with a condition number of up to `most`."""
+    rng = np.random.default_rng(seed)
+    kind, dtype = seed % 6, complex if seed % 5 < 2 else float
+    size, condition = int(rng.integers(2, 17)), most ** rng.uniform(0.2, 1)
+
+    def normal(*shape):
+        return rng.normal(size=shape) + (1j * rng.normal(size=shape) if dtype is complex else 0)
+
+    if kind < 3:  # dense: definite, indefinite, not Hermitian
+        left, right = (np.linalg.qr(normal(size, size))[0] for _ in range(2))
+        signs = rng.choice([-1, 1], size) if kind else (-1) ** (seed // 6)
+        A = (
+            left
+            * (signs * np.geomspace(1, condition, size))
+            @ (right if kind == 2 else left).conj().T
+        )
+        A = A if kind == 2 else (A + A.conj().T) / 2
+    else:  # banded, scattered or a Pauli sum, moved along the diagonal until the condition fits
+        width = int(rng.integers(2, 6))
+        size = 2**width if kind == 5 else int(rng.integers(5, 70))
+        labels = ["".join(rng.choice(list("IXYZ"), width)) for _ in range(6)]
+        bands = toeplitz(size, dict(zip([-2, -1, 1, 3], normal(4), strict=True)))
+        base, identity = [
+            (bands + bands.conj().T if seed % 4 < 2 else bands, sparse.eye_array(size)),
+            (scattered(size, 2, seed, seed % 4 < 2, dtype), sparse.eye_array(size)),
+            (SparsePauliOp(labels, normal(6)), SparsePauliOp("I" * width)),
+        ][kind - 3]
+        moves = np.linalg.norm(entries(base), 2) * np.append(rng.uniform(-1.2, 1.2, 12), 3)
+        tries = (base + identity * float(move) for move in moves)
+        A = next(A for A in tries if np.linalg.cond(entries(A)) <= max(condition, 2))
+    return A * 10.0 ** rng.integers(-3, 4), normal(size), 10.0 ** -rng.integers(2, 9)

@@ -15,6 +15,11 @@ def unitary_cx(qubits: int) -> int:
     return (22 * 4**qubits - 72 * 2**qubits + 80) // 48 if qubits > 1 else 0
 
 
+def unitary_rotations(qubits: int) -> int:
+    """The same has about 21/16 rotations for each of the unitary's 4^n real numbers."""
+    return 21 * 4**qubits // 16
+
+
 def circuit_cx(circuit: QuantumCircuit) -> int:
     """The sum over a logical circuit's blocks."""
     return sum(gate_cx(item.operation) for item in circuit.data)

@@ -11,7 +11,7 @@ from qiskit.synthesis import OneQubitEulerDecomposer
 
 from qfr.circuits.block_encodings.gates import Composite, Counted
 from qfr.circuits.blocks import PhasePowers, PhaseTable, Repeat, RotationTable
-from qfr.circuits.costs import gate_cx
+from qfr.circuits.costs import gate_cx, unitary_rotations
 from qfr.circuits.encoding import Encoding
 from qfr.circuits.multiplexers import terms
 
@@ -91,8 +91,7 @@ def _counts(gate: Any) -> np.ndarray:
         turns = [tilt, after + before] if abs(tilt) < 1e-12 else [tilt, after, before]
         return _row(0, *_sorted(np.array(turns)), 1)
     if gate.name in ("unitary", "basis_change"):
-        # The quantum Shannon decomposition has 21/16 rotations for each of the unitary's 4^n reals.
-        return _row(gate_cx(gate), 21 * 4**gate.num_qubits // 16, 0, 2 * gate_cx(gate))
+        return _row(gate_cx(gate), unitary_rotations(gate.num_qubits), 0, 2 * gate_cx(gate))
     if isinstance(gate, PhasePowers) or getattr(gate, "definition", None) is None:
         return _row(gate_cx(gate), gate_cx(gate), 0, gate_cx(gate))
     return _total([(item.operation, 1) for item in gate.definition.data])

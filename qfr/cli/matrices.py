@@ -1,6 +1,5 @@
 """Commands for matrix files."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,8 +14,15 @@ from qfr.errors import about
 if TYPE_CHECKING:
     from qfr.result import Result
 
+# A longer answer is cut short on the screen. --json gives all of it.
+_MOST_SHOWN = 4096
 Matrix = Annotated[Path, Argument(help="A table, or a .mtx, .npy, .npz, .mat or HDF5 file.")]
 ClockBits = Annotated[int | None, Option(help="Clock qubits, instead of what --tol needs.")]
+Oracle = Annotated[
+    str | None,
+    Option(help="dense, block or trotter. By default dense, or block past 4,096 sparse rows."),
+]
+Solver = Annotated[str, Option(help="hhl or qsvt.")]
 Method = Annotated[str, Option(help="product or histogram.")]
 
 
@@ -25,19 +31,20 @@ Method = Annotated[str, Option(help="product or histogram.")]
 def solve(
     a: Matrix,
     b: Matrix,
+    solver: Solver = "hhl",
     tol: Tol = None,
     clock_bits: ClockBits = None,
-    clock: Annotated[str, Option(help="kaiser, or flat for the textbook clock.")] = "kaiser",
-    oracle: Annotated[str, Option(help="dense or trotter.")] = "dense",
+    clock: Annotated[str | None, Option(help="kaiser, or flat for the textbook clock.")] = None,
+    oracle: Oracle = None,
     amplify: Annotated[bool, Option("--amplify", help="Use amplitude amplification.")] = False,
     export: Export = None,
     *,
     reading: Reading,
     how: Execution,
 ) -> None:
-    """Solve A x = b by HHL."""
+    """Solve A x = b by HHL or QSVT."""
     choices = {"clock_bits": clock_bits, "clock": clock, "oracle": oracle, "amplify": amplify}
-    _compute(how, reading, "solve", [a, b], tol=tol, export=export, **choices)
+    _compute(how, reading, "solve", [a, b], solver=solver, tol=tol, export=export, **choices)
 
 
 @runs_circuits
@@ -58,13 +65,14 @@ def det(
     method: Method = "product",
     tol: Tol = None,
     clock_bits: ClockBits = None,
+    oracle: Oracle = None,
     export: Export = None,
     *,
     reading: Reading,
     how: Execution,
 ) -> None:
     """The determinant, as a product of eigenvalues."""
-    choices = {"absolute": absolute, "method": method, "clock_bits": clock_bits}
+    choices = {"absolute": absolute, "method": method, "clock_bits": clock_bits, "oracle": oracle}
     _compute(how, reading, "logdet" if log else "det", [a], tol=tol, export=export, **choices)
 
 
@@ -74,24 +82,18 @@ def divergence(
     x: Matrix,
     y: Matrix,
     method: Method = "product",
+    solver: Solver = "hhl",
     tol: Tol = None,
     clock_bits: ClockBits = None,
+    oracle: Oracle = None,
     export: Export = None,
     *,
     reading: Reading,
     how: Execution,
 ) -> None:
     """The log-determinant divergence of positive definite X and Y."""
-    _compute(
-        how,
-        reading,
-        "divergence",
-        [x, y],
-        method=method,
-        tol=tol,
-        clock_bits=clock_bits,
-        export=export,
-    )
+    choices = {"method": method, "solver": solver, "clock_bits": clock_bits, "oracle": oracle}
+    _compute(how, reading, "divergence", [x, y], tol=tol, export=export, **choices)
 
 
 def _compute(
@@ -100,7 +102,8 @@ def _compute(
     from qfr import linalg
     from qfr.circuits.hamiltonian import MAX_SIZE
 
-    matrices = read_matrices(paths, reading, system=routine == "solve", largest=MAX_SIZE)
+    system, sparse = routine == "solve", routine != "trace"
+    matrices = read_matrices(paths, reading, system=system, largest=MAX_SIZE, sparse=sparse)
     keywords = choices | how.keywords
     with about(", ".join(map(str, paths))):
         result = how.call(getattr(linalg, routine), *matrices, **keywords)
@@ -113,7 +116,7 @@ def _text(result: "Result") -> str:
     rows = {"value": result.value, "stderr": result.stderr, "reference": result.reference}
     numbers = [
         f"{name:11}"
-        + np.array2string(np.asarray(row), 100, 8, prefix=" " * 11, threshold=sys.maxsize)
+        + np.array2string(np.asarray(row), 100, 8, prefix=" " * 11, threshold=_MOST_SHOWN)
         for name, row in rows.items()
         if row is not None
     ]
@@ -127,6 +130,7 @@ def _text(result: "Result") -> str:
             *[" " * 11 + result.reason] * bool(result.reason),
             f"circuits   {cost.runs}, of up to {cost.qubits} qubits "
             f"({source.backend}, {source.readout})",
+            *(f"shortcut   {shortcut}" for shortcut in source.shortcuts),
         ]
     )
 

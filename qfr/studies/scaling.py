@@ -5,14 +5,28 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+from qiskit import QuantumCircuit
+
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count, as_number, qubits_for
-from qfr.circuits import Bounds, Fourier, Hamiltonian
+from qfr.circuits import (
+    BlockOracle,
+    Bounds,
+    Clock,
+    Fourier,
+    Hamiltonian,
+    OracleChoice,
+    Tally,
+    tally,
+)
 from qfr.circuits.arithmetic import Multiplier
+from qfr.circuits.block_encodings import hamiltonian_encoding
+from qfr.circuits.costs import unitary_cx, unitary_rotations
 from qfr.circuits.encoding import Encoding
 from qfr.circuits.inversion import applied_cx
 from qfr.circuits.operators import SizeOnly
 from qfr.circuits.phase_estimation import estimation_cx, spectrum_cx
+from qfr.circuits.qsvt.inversion import Quotient
 from qfr.errors import InputError
 from qfr.execution import Estimate
 from qfr.execution.cost.prediction import Shape, predict
@@ -21,12 +35,25 @@ from qfr.linalg.arithmetic import addend_bits, adder_tree, mantissa_bits
 from qfr.linalg.divergences import stage_tols
 from qfr.linalg.options import Options
 from qfr.linalg.search_plan import oracle_for_search, plan_search
+from qfr.linalg.solvers import LinearSolver
 from qfr.linalg.spectrum import PRODUCT_SHARE, plan_spectrum
 from qfr.linalg.traces import trace_tol
 from qfr.optimize import Qaoa
 from qfr.optimize.solvers import DEFAULT_SHOTS
 
-ALGORITHMS = ("encode", "solve", "inv", "eigh", "trace", "det", "divergence", "qaoa")
+_MATRIX = ("tol", "oracle", "structure", "per_row")
+#: Each algorithm, and the keywords that it has a use for.
+_KEYWORDS = {
+    "encode": ("tol",),
+    "solve": (*_MATRIX, "solver"),
+    "inv": (*_MATRIX, "solver"),
+    "eigh": _MATRIX,
+    "trace": ("tol",),
+    "det": _MATRIX,
+    "divergence": (*_MATRIX, "solver"),
+    "qaoa": ("edges", "depth"),
+}
+ALGORITHMS = tuple(_KEYWORDS)
 MAX_SIZE = 2**40
 Plan = tuple[list[Shape], int]
 
@@ -38,18 +65,27 @@ def resources(
     *,
     condition: float = 10,
     tol: float | None = None,
+    solver: str | LinearSolver | None = None,
+    oracle: str | OracleChoice | None = None,
+    structure: str | None = None,
+    per_row: int | None = None,
     edges: int | None = None,
     depth: int | None = None,
     backend: Any = None,
     shots: int | None = None,
 ) -> Estimate:
-    """What an algorithm costs on a dense input, from its size alone. No circuit is built.
+    """What an algorithm costs, from the size of its input alone. No circuit is built.
 
     Args:
         algorithm: "encode", "solve", "inv", "eigh", "trace", "det", "divergence" or "qaoa".
         size: The number of entries, rows or variables.
         condition: Bounds the condition number of the matrices, which are real and definite.
         tol: As for the algorithm itself. QAOA has none.
+        solver: As for `solve`, `inv` and `divergence`.
+        oracle: "dense" (the default), "block" or "trotter". Trotter's cost is an upper bound.
+        structure: The matrices are "dense" (the default), "banded" with constant diagonals, or
+            "sparse" with scattered entries. The last two are taken to be diagonally dominant.
+        per_row: The entries in each row of a banded or sparse matrix: 3 by default.
         edges: QAOA's couplings. By default, all pairs.
         depth: QAOA's layers, with the standard mixer.
         backend: The device whose routing and errors are allowed for.
@@ -57,21 +93,35 @@ def resources(
 
     Returns:
         An Estimate of the qubits, gates and circuits, and on a device of the time and fidelity.
+        Its `fault_tolerant()` gives the cost on an error-corrected machine.
 
     Example:
         >>> import qfr
         >>> qfr.resources("solve", 1024, tol=0.01).qubits
         16
+        >>> qfr.resources("solve", 2**30, solver="qsvt", structure="banded", tol=0.01).qubits
+        34
     """
     as_choice(algorithm, "algorithm", ALGORITHMS)
-    unused = {"tol": tol} if algorithm == "qaoa" else {"edges": edges, "depth": depth}
-    if given := [name for name, value in unused.items() if value is not None]:
+    used = _KEYWORDS[algorithm]
+    keywords = {"tol": tol, "solver": solver, "oracle": oracle, "structure": structure}
+    keywords |= {"per_row": per_row, "edges": edges, "depth": depth}
+    if given := [name for name in keywords if keywords[name] is not None and name not in used]:
         raise InputError(f"{' and '.join(given)} would have no effect on {algorithm}")
-    options = Options(tol, bounds=Bounds(1, as_number(condition, "condition", 1), 1))
-    matrix = Hamiltonian(SizeOnly(as_count(size, "size", 2, MAX_SIZE)))
-    shapes = _Shapes(matrix, options, Readout(backend, shots))
-    plan = shapes.qaoa(edges, depth) if algorithm == "qaoa" else getattr(shapes, algorithm)()
-    return predict(backend, *plan)
+    if per_row is not None and structure in (None, "dense"):
+        raise InputError("per_row would have no effect on a dense matrix; give a structure")
+    bounds = Bounds(1, as_number(condition, "condition", 1), 1)
+    options = Options(tol, oracle=oracle, bounds=bounds, solver=solver or "hhl")
+    if algorithm in ("solve", "inv"):
+        options.only_solving()
+    size, entries = as_count(size, "size", 2, MAX_SIZE), 3 if per_row is None else per_row
+    matrix = Hamiltonian(SizeOnly(size, bounds.upper, structure or "dense", entries))
+    planner = _Shapes(matrix, options, Readout(backend, shots))
+    shapes, rounds = (
+        planner.qaoa(edges, depth) if algorithm == "qaoa" else getattr(planner, algorithm)()
+    )
+    tallies = tuple((planner.tally(shape), shape.copies * (shape.shots or 1)) for shape in shapes)
+    return replace(predict(backend, shapes, rounds), tallies=tallies)
 
 
 @dataclass(frozen=True)
@@ -94,12 +144,33 @@ class _Shapes:
     def shots(self) -> int:
         return self.readout.shots or 0
 
+    def tally(self, shape: Shape) -> Tally:
+        """A shape's rotations and T gates, from the share of them in the blocks that it is of."""
+        if shape.name.startswith("qft"):
+            # A controlled phase has three rotations to its two CX.
+            return Tally(shape.qubits, shape.cx, 3 * shape.cx // 2)
+        if shape.name == "qaoa":
+            return Tally(shape.qubits, shape.cx, shape.cx // 2 + shape.qubits)
+        choice = self.options.estimation.choice(self.matrix)
+        if choice.diagonal or shape.name == "amplitude_encoding":
+            changes = 2 * (shape.name in ("hhl", "phase_estimation"))
+            more = changes * (unitary_rotations(self.system) - unitary_cx(self.system))
+            return Tally(shape.qubits, shape.cx, shape.cx + more)
+        oracle = choice.of(self.matrix, 1)
+        powers = QuantumCircuit(self.system + oracle.ancillas + 4)
+        oracle.evolve(powers, Clock(4, 1.0), powers.qubits[:-4], powers.qubits[-4:])
+        mix = tally(powers)
+        rotations, t = (shape.cx * count // mix.cx for count in (mix.rotations, mix.t))
+        return Tally(shape.qubits, shape.cx, rotations, t)
+
     def encode(self) -> Plan:
         cx = Encoding.most_cx(self.system)
         return [Shape("amplitude_encoding", self.system, cx, self.system, self.shots)], 1
 
-    def solve(self, copies: int = 1) -> Plan:
+    def solve(self, copies: int = 1, quotient: bool = False) -> Plan:
         inversion, shapes = self.options.inversion(self.matrix, self.readout), []
+        if quotient and inversion.oracle == BlockOracle.name:
+            inversion = Quotient(inversion, hamiltonian_encoding(self.matrix, False))
         for pointer in (False, True) if self.shots else (False,):
             qubits = inversion.system_qubits + len(inversion.success) + pointer
             cx = applied_cx(inversion, pointer)
@@ -144,7 +215,9 @@ class _Shapes:
     def divergence(self) -> Plan:
         tols = stage_tols(self.readout, self.options, self.size, "product")
         shapes, rounds = self.det(tols.logdet, 2)
-        inverse = replace(self, options=replace(self.options, tol=tols.inverse)).inv()[0]
+        inverse = replace(self, options=replace(self.options, tol=tols.inverse)).solve(
+            self.size, True
+        )[0]
         bits = addend_bits(self.size, tols.trace(self.size, 1 / self.options.bounds.condition))
         return [*shapes, *inverse, *self._sum(self.size, bits)], rounds + 1
 

@@ -79,7 +79,10 @@ class Quotient(Inversion):
         for name in ("name", "system_qubits", "error", "oracle", "classical_steps", "details"):
             setattr(self, name, getattr(inversion, name))
         self.success = inversion.success + self._gate.success
-        self.scale = inversion.scale / encoding.scale
+
+    @property
+    def scale(self) -> float:  # type: ignore[override]
+        return self._inversion.scale / self._gate.encoding.scale
 
     def circuit(self) -> QuantumCircuit:
         return self._extended(self._inversion.circuit(), False)
