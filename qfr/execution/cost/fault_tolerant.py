@@ -53,6 +53,16 @@ class FaultTolerant:
     shots: int
     error_rate: float
 
+    def __str__(self) -> str:
+        rows = {
+            "fault tolerant": f"surface code, physical error rate {self.error_rate:g}",
+            "T gates": f"{self.t_count:,}",
+            "logical qubits": f"{self.logical_qubits:,}",
+            "physical qubits": f"{self.physical_qubits:,}",
+            "time": f"{self.seconds:,.3g} s, for {self.shots:,} run{'s' * (self.shots != 1)}",
+        }
+        return "\n".join(f"{name:19}{text}" for name, text in rows.items())
+
 
 def fault_tolerant(
     circuits: Iterable[tuple[Tally, int]], *, error_rate: float = 1e-3, failure: float = 0.01
