@@ -6,23 +6,25 @@ Bounds are rounded outward to powers of 2^(1/4), so that no eigenvalue reaches a
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from qfr._util.validation import as_choice, as_number
+from qfr.circuits.lanczos import EVERYWHERE, Interval, brackets, random_unit, settled
 from qfr.errors import InputError
 
 #: A vector, and whether to use the adjoint, to the product.
 Product = Callable[[np.ndarray, bool], np.ndarray]
 _GRID_STEPS_PER_OCTAVE = 4
-# Lanczos stops once an end of the spectrum is known to this share of its size.
-_SETTLED = 0.02
-_FIRST_STEPS, _MOST_STEPS = 32, 2**14
-# Up to this size every Lanczos vector is kept, which makes the last step exact.
-_KEPT = 512
+_GRID = 2.0 ** (
+    np.arange(-60 * _GRID_STEPS_PER_OCTAVE, 30 * _GRID_STEPS_PER_OCTAVE) / _GRID_STEPS_PER_OCTAVE
+)
+# The Lanczos steps that are spent on looking for a flaw in the user's bounds.
+_LOOKS = 32
 
 
 @dataclass(frozen=True)
@@ -86,63 +88,65 @@ def norm_from_products(apply: Product, size: int) -> float:
     """The spectral norm, rounded up; 1 for the zero matrix."""
     if not (scale := _scale(apply, size)):
         return 1.0
-    for _, (top, doubt) in _ends(_gram(apply, scale), size):
-        if doubt <= _SETTLED * top:
+    for steps, seen, possible in brackets(_gram(apply, scale), size, _GRID**2):
+        if settled(seen[1], possible[1], steps, size):
             break
-    return round_up(scale * math.sqrt(top + doubt))
+    return round_up(scale * _GRID[possible[1]])
 
 
-def bounds_from_products(apply: Product, size: int, hermitian: bool, name: str) -> Bounds:
-    """Bounds from the Lanczos iteration on A if it is definite, and otherwise on A^H A."""
+def bounds_from_products(
+    apply: Product, size: int, hermitian: bool, name: str, enclosure: Interval = EVERYWHERE
+) -> Bounds:
+    """Bounds from products with A if it is definite, and otherwise with A^H A.
+
+    `enclosure` is known to hold a Hermitian A's eigenvalues. A tight one saves most products.
+    """
     if not (scale := _scale(apply, size)):
         raise singular(name)
-    if hermitian and (ends := _definite_ends(lambda v: apply(v, False) / scale, size, name)):
-        smallest, largest = sorted(scale * abs(end) for end in ends)
-        return rounded_outward(smallest, largest, 1 if ends[0] > 0 else -1)
-    if not (ends := _definite_ends(_gram(apply, scale), size, name)):
-        raise singular(name)
-    return rounded_outward(scale * math.sqrt(ends[0]), scale * math.sqrt(ends[1]), 0)
-
-
-def _definite_ends(multiply: Callable, size: int, name: str) -> tuple[float, float] | None:
-    """An interval to one side of zero that holds the spectrum, if there is one."""
-    for (low, below), (high, above) in _ends(multiply, size):
-        zero = 1e-14 * max(abs(low), abs(high))
-        if low < zero and high > -zero:
-            return None
-        if below <= _SETTLED * abs(low) and above <= _SETTLED * abs(high):
-            return low - below, high + above
-    raise InputError(
-        f"{_MOST_STEPS:,} products did not find the smallest singular value of {name}, which is "
-        "singular or badly conditioned; give bounds"
-    )
-
-
-def _ends(multiply: Callable, size: int) -> Iterator[tuple[tuple[float, float], ...]]:
-    """Ever better estimates of the lowest and highest eigenvalue, each with its residual."""
-    from scipy.linalg import eigh_tridiagonal
-
-    vector = _probe(size)
-    basis, diagonal, beside = [0 * vector, vector], [], [0.0]
-    for steps in range(1, _MOST_STEPS + 1):
-        product = multiply(basis[-1]) - beside[-1] * basis[-2]
-        diagonal.append(float(np.vdot(basis[-1], product).real))
-        product = product - diagonal[-1] * basis[-1]
-        if size <= _KEPT:
-            kept = np.array(basis)
-            product = product - (kept.conj() @ product) @ kept
-        beside.append(float(np.linalg.norm(product)))
-        whole = beside[-1] < 1e-13 * max(map(abs, diagonal[:1] + beside)) or steps == size <= _KEPT
-        if whole or (size > _KEPT and steps >= _FIRST_STEPS and steps.bit_count() == 1):
-            pairs = (
-                eigh_tridiagonal(diagonal, beside[1:-1], select="i", select_range=(end, end))
-                for end in (0, steps - 1)
+    known = enclosure[0] / scale, enclosure[1] / scale
+    signed = np.concatenate([-_GRID[::-1], _GRID])
+    searches = [(lambda v: apply(v, False) / scale, signed, signed, known)] * hermitian
+    for multiply, grid, sizes, known in [
+        *searches,
+        (_gram(apply, scale), _GRID**2, _GRID, EVERYWHERE),
+    ]:
+        for steps, seen, possible in brackets(multiply, size, grid, known):
+            # Any nearer to zero than this, an eigenvalue is rounding error.
+            zero = 1e-14 * np.abs(grid[seen]).max()
+            if (crosses := grid[seen[0]] < zero and grid[seen[1]] > -zero) or settled(
+                seen, possible, steps, size
+            ):
+                break
+        if crosses:
+            continue
+        if possible[0] == 0 or grid[possible[0]] * grid[possible[1]] < 0:
+            raise InputError(
+                f"{name} is singular or badly conditioned: its condition number is over "
+                f"{np.abs(sizes[seen]).max() / np.abs(sizes[seen]).min():.0e}, and a few products "
+                "did not bound it; give bounds, or use a better conditioned matrix"
             )
-            doubt = 0.0 if whole else beside[-1]
-            yield tuple((float(value[0]), doubt * abs(ritz[-1, 0])) for value, ritz in pairs)
-        if whole:
+        smallest, largest = np.sort(scale * np.abs(sizes[possible])).tolist()
+        return rounded_outward(
+            smallest, largest, 0 if sizes is _GRID else int(np.sign(grid[seen[0]]))
+        )
+    raise singular(name)
+
+
+def require_within(bounds: Bounds, apply: Product, size: int, hermitian: bool, name: str) -> None:
+    """Refuse a matrix that a few products prove to lie outside the user's bounds."""
+    if not (scale := _scale(apply, size)):
+        raise singular(name)
+    limits = np.array([0.99 * bounds.lower, 1.01 * bounds.upper]) / scale
+    multiply, grid = _gram(apply, scale), np.clip(limits, 0, 1e150) ** 2 - [1e-12, 0]
+    if bounds.sign and hermitian:
+        multiply, grid = (lambda v: apply(v, False) * (bounds.sign / scale)), limits
+    points = np.concatenate([[-np.inf], grid, [np.inf]])
+    for _, seen, possible in islice(brackets(multiply, size, points), _LOOKS):
+        if seen[0] == 0 or seen[1] == 3:
+            side = "above" if seen[1] == 3 else "below"
+            raise InputError(f"{name}'s spectrum reaches {side} {bounds}; widen or drop the bounds")
+        if possible.tolist() == [1, 2]:
             return
-        basis = [*(basis if size <= _KEPT else basis[-1:]), product / beside[-1]]
 
 
 def _gram(apply: Product, scale: float) -> Callable:
@@ -150,10 +154,7 @@ def _gram(apply: Product, scale: float) -> Callable:
 
 
 def _scale(apply: Product, size: int) -> float:
-    """About the size of the entries, which keeps squares from overflowing."""
-    return float(np.abs(apply(_probe(size), False)).max())
-
-
-def _probe(size: int) -> np.ndarray:
-    vector = np.random.default_rng(0).normal(size=size)
-    return vector / np.linalg.norm(vector)
+    """A power of two of about the size of the entries, which keeps squares from overflowing."""
+    probe = random_unit(size)
+    ratio = float(np.abs(apply(probe, False)).max() / np.abs(probe).max())
+    return ratio and 2.0 ** math.floor(math.log2(round_up(ratio)))

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.validation import qubits_for, require_dense
-from qfr.circuits.bounds import Bounds, round_up, rounded_outward, singular
-from qfr.circuits.operators import MAX_SIZE, Operator, as_operator
+from qfr.circuits.bounds import Bounds, require_within, round_up, rounded_outward, singular
+from qfr.circuits.operators import MAX_SIZE, Operator, SizeOnly, as_operator
 
 
 class Hamiltonian:
@@ -126,6 +126,14 @@ class Hamiltonian:
             raise singular(self.name)
         sign = 1 if values.min() > 0 else -1 if values.max() < 0 else 0
         return rounded_outward(smallest, largest, sign)
+
+    def bounds_by_products(self, given: Bounds | None) -> Bounds:
+        """The `given` bounds, unless a few products disprove them; without any, the operator's."""
+        if given is None:
+            return self.operator.bounds()
+        if not isinstance(self.operator, SizeOnly):
+            require_within(given, self.operator.apply, self.size, not self.dilated, self.name)
+        return given
 
     def least_condition(self) -> float:
         """A close lower bound on the condition number, at a tenth of the cost of diagonalising."""

@@ -21,6 +21,7 @@ from qfr._util.validation import (
     square_side,
 )
 from qfr.circuits.bounds import Bounds, bounds_from_products, norm_from_products, singular
+from qfr.circuits.lanczos import EVERYWHERE
 from qfr.errors import InputError
 
 #: The most rows of a matrix that is held dense.
@@ -75,7 +76,13 @@ class Operator(ABC):
 
     def bounds(self) -> Bounds:
         """Coarse bounds on the singular values, from products alone. Refuses a singular matrix."""
-        return bounds_from_products(self.apply, self.size, self.asymmetry < 1e-5, self.name)
+        hermitian = self.asymmetry < 1e-5
+        enclosure = EVERYWHERE if self.asymmetry else self.enclosure()
+        return bounds_from_products(self.apply, self.size, hermitian, self.name, enclosure)
+
+    def enclosure(self) -> tuple[float, float]:
+        """An interval that is known, with no products, to hold a Hermitian A's eigenvalues."""
+        return EVERYWHERE
 
     def norm_bound(self) -> float:
         """A coarse upper bound on the spectral norm, from products alone."""
@@ -156,6 +163,12 @@ class SparseOperator(Operator):
     def dense(self) -> np.ndarray:
         require_dense(self.size, self.name, MAX_SIZE)
         return self.matrix.toarray()
+
+    def enclosure(self) -> tuple[float, float]:
+        # Gershgorin's theorem.
+        diagonal = self.matrix.diagonal().real
+        radii = abs(self.matrix).sum(axis=1) - np.abs(diagonal)
+        return float((diagonal - radii).min()), float((diagonal + radii).max())
 
     def diagonal(self) -> np.ndarray:
         return self.matrix.diagonal()

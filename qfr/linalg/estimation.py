@@ -100,7 +100,9 @@ class Estimation:
                 )
 
         steps = [BOUNDS_STEP] * (bounds is None)
-        if bounds is None:
+        if walks:
+            bounds = hamiltonian.bounds_by_products(bounds)
+        elif bounds is None:
             if choice.diagonal and hamiltonian.size > _QUICK_TO_DIAGONALISE:
                 require(Bounds(1, hamiltonian.least_condition(), 1), self.clock_bits)
             bounds = (hamiltonian if choice.diagonal else hamiltonian.operator).bounds()

@@ -36,7 +36,7 @@ def barred(owners, names):
 
 def no_factorising():
     names = "eig eigh eigvals eigvalsh eigs eigsh svd svds svdvals solve spsolve splu inv lstsq"
-    names += " lu_factor cholesky qr lsmr cg"
+    names += " eigh_tridiagonal lu_factor cholesky qr lsmr cg"
     return barred([np.linalg, scipy.linalg, scipy.sparse.linalg], names.split())
 
 
@@ -198,10 +198,13 @@ def test_a_users_own_circuit_and_a_product_of_encodings(route):
 
 
 @ROUTES
-@pytest.mark.parametrize("bounds", [(0.5, 4), Bounds(0.001, 4, -1)])
-def test_a_matrix_outside_its_bounds_fails(route, bounds):
+def test_a_matrix_outside_its_bounds_is_refused_or_fails(route):
+    for bounds in [(1, 5), (0.5, 4), Bounds(0.5, 5, -1)]:
+        with pytest.raises(InputError, match="widen or drop the bounds"):
+            qfr.solve(line(16), np.ones(16), bounds=bounds, **route)
+    # A few products cannot show that this lower bound is wrong.
     with pytest.warns(CheckWarning):
-        result = qfr.solve(line(16, 1.98), np.ones(16), bounds=bounds, tol=0.1, **route)
+        result = qfr.solve(line(512, 2), np.ones(512), bounds=Bounds(1e-3, 4, 1), tol=0.1, **route)
     assert result.status == "failed"
 
 
@@ -210,6 +213,6 @@ def test_what_cannot_run_is_refused_with_what_to_relax(route):
     with pytest.raises(InputError, match=r"degree .* relax tol"):
         qfr.solve(np.diag([1, -1, 1e-6]), [1, 1, 1], **route)
     with pytest.raises(InputError, match="relax tol"):
-        qfr.solve(line(2**14, 2), np.ones(2**14), bounds=(1e-7, 4), shots=100, tol=0.3, **route)
+        qfr.solve(line(2**16, 2), np.ones(2**16), bounds=(1e-7, 4), shots=100, tol=0.3, **route)
     with pytest.raises(InputError, match="singular"):
         qfr.solve(np.ones((2, 2)), [1, 1], **route)

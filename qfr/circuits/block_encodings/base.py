@@ -24,7 +24,6 @@ from qfr.circuits.block_encodings.matrices import (
     product_of,
     sum_of,
 )
-from qfr.circuits.bounds import Bounds
 from qfr.circuits.control import as_unitary
 from qfr.circuits.costs import circuit_cx
 from qfr.circuits.operators import Operator, as_operator
@@ -129,9 +128,9 @@ class BlockEncoding(Operator):
         """Every entry of A, worked out classically. Refused past 4,096 rows."""
         return self._stated.dense()
 
-    def bounds(self) -> Bounds:
-        """Coarse bounds on the singular values, from products with vectors."""
-        return self._stated.bounds()
+    def enclosure(self) -> tuple[float, float]:
+        """The `interval`, unless a matrix was stated that the circuit may not hold."""
+        return self.interval if self._stated is self.held else self._stated.enclosure()
 
     def solve(self, rhs: np.ndarray) -> np.ndarray:
         """The classical A^-1 rhs, for checks only."""

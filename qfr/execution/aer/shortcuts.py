@@ -31,7 +31,7 @@ from qfr.execution.aer.stages import Item, Simulate, Stages
 SERIES = "the polynomial that the circuit's angles give was applied to the state in one step"
 PLANES = "the walk's powers were applied as rotations in the matrix's eigenbasis"
 # Each limit is about twenty minutes on one core.
-_MOST_PRODUCTS, _MOST_PASSES = 1e11, 5e11
+_MOST_PRODUCTS, _MOST_PASSES = 1e11, 2e11
 _ALLOWED = ContextVar("shortcuts", default=True)
 
 

@@ -41,7 +41,8 @@ class Qsvt(LinearSolver):
     def plan(self, hamiltonian: Hamiltonian, goal: Goal) -> Inversion:
         """The polynomial of least degree that reaches the goal, on the cheapest encoding."""
         encoding = hamiltonian_encoding(hamiltonian, self.shift)
-        inversion = QsvtInversion(encoding, goal.bounds or encoding.bounds(), goal.tol, self.peak)
+        bounds = hamiltonian.bounds_by_products(goal.bounds)
+        inversion = QsvtInversion(encoding, bounds, goal.tol, self.peak)
         inversion.classical_steps = [
             *[BOUNDS_STEP] * (goal.bounds is None),
             *BlockOracle.classical_steps,
