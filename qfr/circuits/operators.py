@@ -148,7 +148,8 @@ class SparseOperator(Operator):
     """A matrix that came in one of SciPy's sparse formats."""
 
     def __init__(self, matrix: Any, name: str = "the matrix") -> None:
-        size = square_side(matrix.shape, name)
+        if not (size := square_side(matrix.shape, name)):
+            raise InputError(f"{name} is empty")
         require_memory(_BYTES_PER_SPARSE_ENTRY * (size + matrix.nnz), name)
         given = sparse.csr_array(matrix, copy=True)
         entries = as_array(given.data, name) if given.nnz else given.data.astype(float)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from qfr.circuits import Bounds, Hamiltonian, Inversion
@@ -40,7 +41,7 @@ class Options:
         object.__setattr__(self, "bounds", as_bounds(self.bounds))
         _ = self.estimation, self.linear_solver
 
-    @property
+    @cached_property
     def estimation(self) -> Hhl:
         """How phases are estimated, for HHL or for anything else."""
         oracle = "block" if self.oracle is None and self._is_qsvt else self.oracle
@@ -53,7 +54,7 @@ class Options:
     def _is_qsvt(self) -> bool:
         return self.solver == "qsvt" or isinstance(self.solver, Qsvt)
 
-    @property
+    @cached_property
     def linear_solver(self) -> LinearSolver:
         if isinstance(self.solver, LinearSolver):
             return self.solver

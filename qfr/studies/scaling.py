@@ -120,8 +120,7 @@ def resources(
     shapes, rounds = (
         planner.qaoa(edges, depth) if algorithm == "qaoa" else getattr(planner, algorithm)()
     )
-    tallies = tuple((planner.tally(shape), shape.copies * (shape.shots or 1)) for shape in shapes)
-    return replace(predict(backend, shapes, rounds), tallies=tallies)
+    return predict(backend, shapes, rounds)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from qfr.circuits.oracles.trotter import Trotter
 from qfr.errors import InputError
 
 
-@runtime_checkable
 class OracleChoice(Protocol):
     """Makes an Oracle for any matrix. Every subclass of Oracle is one, and so is `Trotter()`."""
 
@@ -59,7 +58,7 @@ def as_oracle_choice(
         choice = ORACLES.get("dense" if oracle is None else oracle)
     else:
         choice = _Made(oracle) if isinstance(oracle, Oracle) else oracle
-    if not isinstance(choice, OracleChoice):
+    if not all(hasattr(choice, part) for part in ("of", "name", "exact", "diagonal")):
         names = ", ".join(map(repr, ORACLES))
         raise InputError(f"oracle must be one of {names}, or an Oracle, not {oracle!r}")
     return choice

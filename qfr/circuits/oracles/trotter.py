@@ -14,6 +14,7 @@ from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.synthesis import LieTrotter, SuzukiTrotter
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count
 from qfr.circuits.block_encodings.gates import Counted
 from qfr.circuits.blocks import Repeat
@@ -66,6 +67,9 @@ class Trotter:
         if isinstance(hamiltonian.operator, SizeOnly):
             return _SizedTrotter(hamiltonian, self, accuracy)
         return TrotterOracle(hamiltonian, order=self.order, steps=self.steps, accuracy=accuracy)
+
+
+Trotter.__init__ = explicit(Trotter.__init__)  # type: ignore[method-assign]
 
 
 class TrotterOracle(Oracle):
