@@ -47,6 +47,7 @@ _PACKAGES = [
     "matching",
     "optimize",
     "studies",
+    "testing",
 ]
 
 __all__ = [

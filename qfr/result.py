@@ -14,6 +14,10 @@ from qfr.checks import Check, Objection, Status, passing
 from qfr.errors import CheckWarning
 
 
+def _nothing() -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Provenance:
     """Where a value came from.
@@ -54,7 +58,7 @@ class Resources:
     shots: int | None
     success_probability: float | None
     gate_counts: Callable[[], dict[str, int]] = field(repr=False, compare=False)
-    fault_tolerant: Callable[..., Any] = field(default=lambda: None, repr=False, compare=False)
+    fault_tolerant: Callable[..., Any] = field(default=_nothing, repr=False, compare=False)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,7 +83,7 @@ class Result:
     status: Status | None = None
     reason: str = ""
     #: Looks at the raw counts, and says why they do not support a pass.
-    evidence: Callable[[], Objection | None] = lambda: None
+    evidence: Callable[[], Objection | None] = _nothing
 
     @property
     def passed(self) -> bool | None:

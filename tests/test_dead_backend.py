@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 
 import qfr
 from tests.dead import KINDS, dead_backend
@@ -13,6 +14,8 @@ B = np.array([[1.0, -0.3], [-0.3, 2.5]])
 ROWS = np.random.default_rng(0).normal(size=(40, 2)) @ B
 RING = np.roll(np.eye(7), 1, axis=0)
 FLOWS, DISTANCES = np.random.default_rng(1).integers(1, 9, (2, 3, 3))
+TURNED = QuantumCircuit(1)
+TURNED.ry(1.0, 0)
 
 ROUTINES = {
     "encode": lambda **run: qfr.encode([3, 1, -2, 5], **run),
@@ -27,6 +30,10 @@ ROUTINES = {
     "expectation": lambda **run: qfr.linalg.expectation(A, [1, 2], B, **run),
     "overlap": lambda **run: qfr.linalg.overlap(A, [1, 2], [1, 1], **run),
     "QPCA": lambda **run: qfr.QPCA(1, **run).fit(ROWS).checks_,
+    "QICA": lambda **run: (ica := qfr.QICA(2, **run).fit(ROWS), ica.transform(ROWS[:2]))[0].checks_,
+    "b as a circuit": lambda **run: qfr.solve(A, TURNED, **run),
+    "amplified": lambda **run: qfr.solve(A, [1, 2], amplify=True, **run),
+    "KBGMw": lambda **run: qfr.KBGMw(weights="equal", solver="qaoa", **run).match(A, A[::-1]),
     "solve_qubo": lambda **run: qfr.solve_qubo([[-1, 3], [0, -2]], **run),
     "adiabatic": lambda **run: qfr.solve_qubo([[-1, 3], [0, -2]], "adiabatic", **run),
     "independent_set": lambda **run: qfr.independent_set(RING, **run),
