@@ -6,6 +6,7 @@ import pytest
 
 import qfr
 from qfr.execution import list_runs
+from tests.stand_in.ordeal import Killed, mortal
 from tests.test_docs import EXAMPLES
 
 CALLS = {
@@ -22,15 +23,8 @@ def test_an_interrupted_run_is_paid_for_once(addition, ibm):
     page = re.sub(r"^(print|testing\.).*", "", "\n".join(EXAMPLES["extending.md"]), flags=re.M)
     scope = {"__name__": __name__}
     exec(page, scope)
-    scope["device"] = qfr.Device("ibm:ibm_torino", budget=1e4, twirl=False, decouple=False)
-
-    def interrupt(step):
-        if step == "before fetch":
-            raise KeyboardInterrupt
-
-    ibm.step = interrupt
-    with pytest.raises(KeyboardInterrupt):
+    scope["device"] = qfr.Device("ibm:ibm_manila", budget=1e4, twirl=False, decouple=False)
+    with mortal(lambda step: step == "after POST jobs"), pytest.raises(Killed):
         eval(CALLS[addition], scope)
-    ibm.step = lambda step: None
     eval(CALLS[addition], scope)
-    assert len(ibm.jobs()) == len(list_runs()) == 1
+    assert len(ibm.jobs) == len(list_runs()) == 1
