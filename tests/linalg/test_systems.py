@@ -145,7 +145,7 @@ def test_observables_need_no_tomography(kind, rng):
         (np.eye(2), [1, 1], {"clock_bits": 40}, "42 qubits and .* GiB.*clock_bits"),
         (np.diag([1, 1e-12]), [1, 1], {}, "qubits and .* GiB.*condition number"),
         (np.diag([1, 1e-6]), [1, 1], {}, "clock qubits"),
-        (sparse.eye(10**6), np.ones(10**6), {}, "20 system qubits.*GiB"),
+        (sparse.eye(10**6), np.ones(10**6), {"oracle": "dense"}, "20 system qubits.*GiB"),
     ],
 )
 def test_refusals(matrix, b, options, message):
