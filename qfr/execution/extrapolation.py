@@ -10,17 +10,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from qiskit.result import QuasiDistribution
 
 from qfr.execution.rounds import Request, Sample
 
 NOISE_SCALES = (1, 2, 3)
 #: Extrapolation multiplies variances by about this, so each run gets that many times the shots.
-SHOT_FACTOR = 8
+SHOT_FACTOR = 16
 # The rates to allow for, as multiples of the typical one.
 _RATES = np.linspace(0.3, 2, 20)
 # The share of a histogram's counts that is taken to tell of its decaying part.
-_SIGNAL = 0.3
+_SIGNAL = 0.1
 
 
 class Extrapolated(NamedTuple):
@@ -55,9 +54,9 @@ def extrapolate(samples: Sequence[Sample], width: int) -> Extrapolated:
     # No such rule is exact. Its distance from the cruder one of two runs stands for its bias.
     doubt = found - table[0] - (table[0] - table[1]) * np.exp(rate)
     variances = weights**2 @ (table * (1 - table)) / shots + doubt**2
-    nearest = QuasiDistribution(dict(zip(outcomes, found, strict=True)))
+    # Projecting onto a distribution would take from every outcome alike, and wipe out rare ones.
     return Extrapolated(
-        dict(nearest.nearest_probability_distribution()),
+        dict(zip(outcomes, np.maximum(found, 0), strict=True)),
         dict(zip(outcomes, variances, strict=True)),
     )
 

@@ -67,7 +67,8 @@ class Runner(Readout):
             raise InputError("only qfr's public functions and estimators can run on IBM's service")
         elif not self.ideal:
             self._execute = partial(run_locally, device, device.compiler())
-        self._backend, self._name, self._zne = device.qiskit, device.name, device.zne
+        self._backend, self._name = device.qiskit, device.name
+        self.zne = device.zne
         self._mitigated = not self.ideal and device.mitigated
         self.seed = as_seed(seed)
         self.rng = np.random.default_rng(self.seed)
@@ -110,12 +111,14 @@ class Runner(Readout):
             self._record(Run(circuit, exact))
             return exact
         request = Request(circuit, qubits, self.shots, self.next_seed(), shares=True)
-        if self._zne:
+        if self.zne:
             return self._extrapolated(request, start, size)
         return _window(self._sample([request])[0].frequencies, start, size)
 
     def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
         """Sampled outcomes of `qubits`, with no mitigation."""
+        if self.zne:
+            raise InputError("zne cannot be used here: it corrects histograms, not single samples")
         return self._sample([Request(circuit, qubits, shots, self.next_seed())])[0].counts
 
     def integers(self, template: Template, operands: np.ndarray) -> list[int]:
@@ -211,6 +214,7 @@ class Runner(Readout):
         assert self._execute is not None
         width, samples = len(request.qubits), ask(self._execute, amplified(request))
         found, variances = (_window(part, start, size) for part in extrapolate(samples, width))
+        found /= max(found.sum(), 1)
         run = self._run_of(request, samples[0])
         for scale, sample in zip(NOISE_SCALES[1:], samples[1:], strict=True):
             run.amplified[scale] = _bitstrings(sample.counts, width)
