@@ -76,7 +76,7 @@ def test_the_users_pass_manager_is_used_and_its_output_checked():
 
 def _as_it_is(circuit, shots=50_000):
     device = qfr.Device(MANILA, pass_manager=PassManager(), force=True)
-    return local._simulate(MANILA, device.compiler().assess(circuit), shots, 0, False)
+    return local.simulate(MANILA, device.compiler().assess(circuit), shots, 0, False)
 
 
 def test_the_merged_channels_equal_aers_model_of_a_scheduled_circuit():

@@ -53,7 +53,7 @@ def run_batch(device: Device, batch: Batch, asked: Sequence[Request]) -> list[di
         (one, batch.sent_shots, *plan) for one, plan in zip(batch.circuits, plans, strict=False)
     ]
     if is_fake(device.qiskit):
-        return [_simulate(device.qiskit, *run) for run in runs]
+        return [simulate(device.qiskit, *run) for run in runs]
     jobs = [_start(device.qiskit, *run) for run in runs]
     return [outcomes(succeeded(job.result()), 0) for job in jobs]
 
@@ -71,9 +71,7 @@ def _start(backend: Any, compiled: Compiled, shots: int, seed: int, product: boo
     return backend.run(compiled.circuit, **options)
 
 
-def _simulate(
-    fake: Any, compiled: Compiled, shots: int, seed: int, product: bool
-) -> dict[int, int]:
+def simulate(fake: Any, compiled: Compiled, shots: int, seed: int, product: bool) -> dict[int, int]:
     """A fake device's counts. Groups of qubits that no gate joins are simulated apart."""
     require_shots(shots)
     blocks, holders = noise_of(fake).blocks(compiled.timeline.events, compiled.twirled)
