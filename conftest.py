@@ -2,6 +2,10 @@ import os
 
 import pytest
 
+from tests.offline import stay_offline
+
+stay_offline()
+
 # Workers already fill the cores, and threads on top of them only contend.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")

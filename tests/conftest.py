@@ -7,9 +7,7 @@ import pytest
 from hypothesis import settings
 
 from qfr.errors import SkippedFileWarning
-from tests.offline import stay_offline
 
-stay_offline()
 settings.register_profile("qfr", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("qfr")
 

@@ -22,10 +22,20 @@ def resources(
     size: Annotated[int, Option(help="Entries, rows or variables.")],
     condition: Annotated[float, Option(help="A bound on the condition number.")] = 10,
     tol: Tol = None,
+    solver: Annotated[str | None, Option(help="hhl (the default) or qsvt.")] = None,
+    oracle: Annotated[str | None, Option(help="dense (the default), block or trotter.")] = None,
+    structure: Annotated[str | None, Option(help="dense (the default), banded or sparse.")] = None,
+    per_row: Annotated[int | None, Option(help="Entries in a banded or sparse row: 3.")] = None,
     edges: Annotated[int | None, Option(help="QAOA's couplings; by default, all pairs.")] = None,
     depth: Annotated[int | None, Option(help="QAOA layers.")] = None,
     backend: Backend = "aer",
     shots: Shots = None,
+    fault_tolerant: Annotated[
+        bool, Option("--fault-tolerant", help="Add the cost on an error-corrected machine.")
+    ] = False,
+    error_rate: Annotated[
+        float | None, Option(help="That machine's physical error rate: 0.001. Implies it.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Count an algorithm's resources at any size.
@@ -35,8 +45,13 @@ def resources(
     from qfr.studies import scaling
 
     shape: dict[str, Any] = {"condition": condition, "tol": tol, "edges": edges, "depth": depth}
+    shape |= {"solver": solver, "oracle": oracle, "structure": structure, "per_row": per_row}
     cost = scaling.resources(algorithm, size, backend=backend, shots=shots, **shape)
-    finish(cost.to_dict(), as_json, cost.__str__)
+    report, text = cost.to_dict(), str(cost)
+    if fault_tolerant or error_rate is not None:
+        corrected = cost.fault_tolerant(1e-3 if error_rate is None else error_rate)
+        report["fault_tolerant"], text = vars(corrected), f"{text}\n\n{corrected}"
+    finish(report, as_json, lambda: text)
 
 
 def circuits(

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from qfr._util.keywords import explicit, require_known
@@ -45,6 +45,12 @@ class Call:
     """A function with its arguments. A device on IBM's service is one of them, or a setting."""
 
     def __init__(self, function: Callable, args: tuple, keywords: dict[str, Any]) -> None:
+        if not callable(function):
+            kind = type(function).__name__
+            raise InputError(f"give the function itself, then its arguments; this is a {kind}")
+        if isinstance(function, partial):
+            args, keywords = (*function.args, *args), function.keywords | keywords
+            function = function.func
         if inspect.ismethod(function):
             args, function = (function.__self__, *args), function.__func__
         self.function = function

@@ -14,9 +14,11 @@ from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.local import run_locally
 from qfr.execution.aer.native import is_unitary
+from qfr.execution.aer.shortcuts import shortcut_name
 from qfr.execution.calls import DRIVER
 from qfr.execution.compile.synthesis import count_gates
 from qfr.execution.cost.dry_run import DryRun
+from qfr.execution.cost.fault_tolerant import cost_of_runs
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import as_device, is_noisy
 from qfr.execution.evidence import objection_to
@@ -95,21 +97,20 @@ class Runner(Readout):
     ) -> np.ndarray:
         """The amplitudes over `keep` where every other qubit has its `given` value."""
         state = simulator.amplitudes(self._backend, circuit, keep, given)
-        self._record(Run(circuit, state))
+        self._record(Run(circuit, state, shortcut=shortcut_name(circuit, keep, given)))
         return state
 
     def distribution(
         self, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
     ) -> np.ndarray:
         """The probability, or observed frequency, of each value of `keep` together with `given`."""
+        if self.shots is None:
+            exact = np.maximum(simulator.probabilities(self._backend, circuit, keep, given), 0)
+            self._record(Run(circuit, exact, shortcut=shortcut_name(circuit, keep, given)))
+            return exact
         qubits = [*keep, *given]
         size = 2 ** len(keep)
         start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
-        if self.shots is None:
-            exact = simulator.probabilities(self._backend, circuit, qubits)
-            exact = np.maximum(exact[start : start + size], 0)
-            self._record(Run(circuit, exact))
-            return exact
         request = Request(circuit, qubits, self.shots, self.next_seed(), shares=True)
         if self.zne:
             return self._extrapolated(request, start, size)
@@ -185,6 +186,7 @@ class Runner(Readout):
                 oracle=oracle,
                 seed=self.seed,
                 classical_steps=tuple(dict.fromkeys([*classical_steps, *mitigation])),
+                shortcuts=tuple(dict.fromkeys(run.shortcut for run in runs if run.shortcut)),
             ),
             resources=Resources(
                 qubits=max((run.num_qubits for run in runs), default=0),
@@ -192,6 +194,7 @@ class Runner(Readout):
                 shots=shots,
                 success_probability=success_probability,
                 gate_counts=partial(count_gates, circuits),
+                fault_tolerant=partial(cost_of_runs, runs),
             ),
             details=details,
             evidence=partial(objection_to, runs * self._real, self.ideal),
@@ -234,6 +237,7 @@ class Runner(Readout):
             mitigated=request.shares and self._mitigated,
             arithmetic=request.arithmetic,
             compiled=sample.compiled,
+            shortcut="" if self._execute else shortcut_name(request.circuit, request.qubits, {}),
         )
 
     def _record(self, run: Run) -> None:

@@ -94,6 +94,7 @@ def test_a_calls_key_depends_on_no_parameters_name():
 
     first = key(1, 2, REHEARSAL)
     assert first == key(1, 2, qfr.Device(REHEARSAL, budget=5), print, depth=2)
+    assert first == Call(partial(routine, 1, where=REHEARSAL), (2,), {}).key()
     assert first not in (key(0, 2, REHEARSAL), key(1, 0, REHEARSAL), key(1, 2, "ibm:fake_lima"))
 
 

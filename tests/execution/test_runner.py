@@ -67,5 +67,7 @@ def test_bad_execution_keywords(bad):
 
 def test_gate_counts_on_request():
     assert qfr.encode(np.arange(1, 9)).resources.gate_counts()["cx"] == 6
+    huge = qfr.solve(A, B, oracle="trotter", order=1)
+    assert huge.resources.gate_counts()["cx"] > 2_500_000
     with pytest.raises(qfr.InputError, match="basis gates"):
-        qfr.solve(A, B, oracle="trotter", order=1).resources.gate_counts()
+        qfr.execution.synthesise(huge.circuits[0])

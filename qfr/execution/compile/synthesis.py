@@ -8,6 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit.transpiler import PassManager, generate_preset_pass_manager
 
 from qfr.circuits.costs import circuit_cx
+from qfr.circuits.tally import tally
 from qfr.errors import InputError
 
 MAX_CX = 2_500_000
@@ -36,10 +37,14 @@ def synthesise(circuit: QuantumCircuit) -> QuantumCircuit:
 
 
 def count_gates(circuits: Iterable[QuantumCircuit]) -> dict[str, int]:
-    """CX and U gates in all, at optimisation level 1, with no routing."""
+    """CX and U gates in all, at optimisation level 1, with no routing.
+
+    A circuit that is too large to build is counted by formula, which gives upper bounds.
+    """
     total: Counter[str] = Counter()
     for circuit in circuits:
-        total.update(synthesise(circuit).count_ops())
+        large = circuit_cx(circuit) > MAX_CX
+        total.update(tally(circuit).gate_counts() if large else synthesise(circuit).count_ops())
     del total["barrier"]
     return dict(total)
 

@@ -1,6 +1,8 @@
 """Driving an algorithm with ideal samples, to count what it would send to a backend."""
 
+import math
 from collections import Counter
+from dataclasses import replace
 
 from qiskit import QuantumCircuit
 
@@ -13,7 +15,7 @@ from qfr.execution.backends import ideal_aer
 from qfr.execution.batches import pack
 from qfr.execution.compile.compiler import MOST_BUILT, RoughCompiler, unbuilt
 from qfr.execution.compile.synthesis import synthesise
-from qfr.execution.cost.estimates import Cost, Estimate, require_signal
+from qfr.execution.cost.estimates import CAP_FACTOR, Cost, Estimate, require_signal
 from qfr.execution.device import Device
 from qfr.execution.log import Run
 from qfr.execution.rounds import Request, Sample
@@ -65,7 +67,8 @@ class DryRun:
 
     def estimate(self) -> Estimate:
         runs = [(cost, shots, copies) for (cost, shots), copies in self.runs.items()]
-        return Estimate.of(self.device.name, runs, len(self.job_seconds), self.rounds)
+        cost = Estimate.of(self.device.name, runs, len(self.job_seconds), self.rounds)
+        return replace(cost, cap=cost.cap and CAP_FACTOR * sum(map(math.ceil, self.job_seconds)))
 
 
 def _ideal_counts(request: Request) -> dict[int, int]:

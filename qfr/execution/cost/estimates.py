@@ -3,10 +3,12 @@
 import html
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
+from qfr.circuits.tally import Tally
 from qfr.errors import NoSignalError
+from qfr.execution.cost.fault_tolerant import FaultTolerant, fault_tolerant
 
 #: Below this chance that a shot meets no error, a circuit's counts are taken to be noise.
 LEAST_FIDELITY = 0.1
@@ -60,6 +62,7 @@ class Estimate:
             a wait or a measurement.
         worst_circuit: That circuit's name.
         built: False if formulas stood in for a circuit.
+        tallies: Each kind of circuit's gates, and how often it runs.
 
     Example:
         >>> import qfr
@@ -82,6 +85,7 @@ class Estimate:
     fidelity: float | None
     worst_circuit: str | None
     built: bool
+    tallies: tuple[tuple[Tally, int], ...] = field(default=(), repr=False, compare=False)
 
     @classmethod
     def of(
@@ -108,7 +112,16 @@ class Estimate:
             fidelity=worst and worst.fidelity,
             worst_circuit=worst and worst.name,
             built=all(cost.built for cost in costs),
+            # Where nothing better is known, each two-qubit gate comes with one rotation.
+            tallies=tuple(
+                (Tally(cost.qubits, cost.two_qubit_gates, cost.two_qubit_gates), (shots or 1) * n)
+                for cost, shots, n in runs
+            ),
         )
+
+    def fault_tolerant(self, error_rate: float = 1e-3, *, failure: float = 0.01) -> FaultTolerant:
+        """The cost on an error-corrected machine. See `qfr.execution.fault_tolerant`."""
+        return fault_tolerant(self.tallies, error_rate=error_rate, failure=failure)
 
     @property
     def only_noise(self) -> bool:
@@ -117,7 +130,8 @@ class Estimate:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields and `only_noise`, in types that JSON can hold."""
-        return asdict(self) | {"only_noise": self.only_noise}
+        shown = {part.name: getattr(self, part.name) for part in fields(self) if part.repr}
+        return shown | {"only_noise": self.only_noise}
 
     def __str__(self) -> str:
         rows = {
