@@ -1,8 +1,14 @@
-"""Image matching beside OpenCV's SIFT with RANSAC."""
+"""Image matching, beside other filters on the same candidates and beside OpenCV's whole pipeline.
+
+Solved means at least 10 matches, 80% of them right.
+"""
 
 import io
+import time
+import warnings
+from collections import defaultdict
 from functools import cache
-from itertools import combinations
+from itertools import combinations, cycle, islice
 
 import cv2
 import numpy as np
@@ -13,7 +19,7 @@ from skimage import data as bundled
 import qfr
 from benchmarks.common import benchmark, data, timed
 from qfr.imaging.pictures import as_grey
-from tests.photographs import bend, correct, projective, turn, warped
+from tests.photographs import bend, correct, projective, steep_view, turn, warped
 
 
 def scenes():
@@ -25,11 +31,23 @@ def photograph(scene, index):
     return qfr.read_image(data("oxford") / scene / f"img{index}.png")
 
 
-def oxford_pairs():
+@cache
+def sample(name):
+    return as_grey(getattr(bundled, name)(), name) / 255
+
+
+def oxford_pairs(indices=range(2, 7)):
     for scene in scenes():
-        for index in range(2, 7):
+        for index in indices:
             truth = projective(np.loadtxt(data("oxford") / scene / f"H1to{index}p"))
             yield f"{scene} 1-{index}", photograph(scene, 1), photograph(scene, index), truth
+
+
+def extreme_pairs():
+    for path in sorted(data("extreme_views").glob("*_H.txt")):
+        name = path.name.removesuffix("_H.txt")
+        first, second = (qfr.read_image(path.with_name(f"{name}{side}.png")) for side in "AB")
+        yield name, first, second, projective(np.loadtxt(path))
 
 
 def ransac(first, second):
@@ -41,45 +59,103 @@ def ransac(first, second):
     nearest = cv2.BFMatcher().knnMatch(found[1], found[3], k=2)
     good = [best for best, rival in nearest if best.distance < 0.8 * rival.distance]
     rows = np.array([[*found[0][m.queryIdx], *found[2][m.trainIdx]] for m in good]).reshape(-1, 4)
+    return inliers(rows, cv2.RANSAC, 5.0)
+
+
+def inliers(rows, method=cv2.USAC_MAGSAC, pixels=3.0, **limits):
     if len(rows) < 4:
         return rows[:0]
-    return rows[cv2.findHomography(rows[:, :2], rows[:, 2:], cv2.RANSAC, 5.0)[1].ravel() > 0]
+    mask = cv2.findHomography(rows[:, :2], rows[:, 2:], method, pixels, **limits)[1]
+    return rows[:0] if mask is None else rows[mask.ravel() > 0]
 
 
-METHODS = {
-    "gabor": lambda a, b: qfr.match_images(a, b, descriptor="gabor", seed=0).value,
-    "sift": lambda a, b: qfr.match_images(a, b, descriptor="sift", seed=0).value,
-    "RANSAC": ransac,
-}
+def matched(first, second, **options):
+    """A match and its seconds. The tables count the checks that did not pass."""
+    with warnings.catch_warnings(action="ignore", category=qfr.CheckWarning):
+        return timed(qfr.match_images, first, second, seed=0, **options)
 
 
-def compare(pairs, direction):
-    totals = {method: [] for method in METHODS}
+def compare(pairs, direction="forward", within=5, **options):
+    """qfr on circuits, and the other filters on the candidates that its solver was given."""
+    scores, facts = defaultdict(list), []
     for title, first, second, truth in pairs:
-        cells = []
-        for method, match in METHODS.items():
-            rows, seconds = timed(match, first, second)
-            right = correct(rows, **{direction: truth})
-            totals[method].append([len(rows) >= 10 and right.mean() >= 0.8, right.sum(), seconds])
-            cells.append(f"{method} {right.sum()}/{len(rows)} in {seconds:.1f} s")
-        print(f"{title}:", ", ".join(cells))
-    for method, rows in totals.items():
-        solved, right, seconds = np.array(rows).T
-        ratios = right / np.maximum(np.array(totals["RANSAC"])[:, 1], 1)
+        match, seconds = matched(first, second, **options)
+        rows = match.graph.candidates.coordinates
+        # The conflict graph finds the guides, so this is what MAGSAC++ would have without it.
+        plain = match
+        if match.details["guided"]:
+            plain, _ = matched(first, second, guided=False, **options)
+        answers = {
+            "qfr": match.value,
+            "MAGSAC++": inliers(rows, maxIters=100_000),
+            "MAGSAC++ unguided": inliers(plain.graph.candidates.coordinates, maxIters=100_000),
+            "greedy": rows[match.graph.problem().greedy()],
+            "no filter": rows,
+            "OpenCV alone": ransac(first, second),
+        }
+        for method, answer in answers.items():
+            right = correct(answer, **{direction: truth}, within=within)
+            scores[method].append([right.sum(), len(answer)])
+        details, (right, size) = match.details, scores["qfr"][-1]
+        same, share = details["same_object"], details["circuit_share"]
+        facts.append([same, same and 2 * right < size, match.passed, share * size, seconds])
+        cells = ", ".join("{} {}/{}".format(name, *found[-1]) for name, found in scores.items())
         print(
-            f"{method}: solves {solved.sum():.0f} of {len(rows)}, {right.sum():.0f} correct, at "
-            f"least {ratios.min():.1f}x RANSAC's; median {np.median(seconds):.1f} s, most "
-            f"{seconds.max():.1f} s"
+            f"{title}: {cells}; level {details['level']}{', guided' * details['guided']}, "
+            f"1e{details['log10_false_alarms']:.0f} false alarms, circuits {share:.0%}, "
+            f"{match.status}, {seconds:.1f} s"
         )
+    for method, found in scores.items():
+        right, size = np.array(found).T
+        solved = np.sum((size >= 10) & (right >= 0.8 * size))
+        print(f"{method}: solves {solved} of {len(found)}; {right.sum()} right of {size.sum()}")
+    same, misled, passed, sampled, seconds = np.array(facts).T
+    print(
+        f"qfr: {same.sum():.0f} called the same, {misled.sum():.0f} on mostly wrong matches; "
+        f"{passed.sum():.0f} checks passed; circuits found "
+        f"{sampled.sum() / np.sum(scores['qfr'], axis=0)[1]:.0%} of the matches; "
+        f"median {np.median(seconds):.2f} s, most {seconds.max():.1f} s"
+    )
 
 
-@benchmark
+@benchmark(one_thread=True)
 def oxford():
-    """the Oxford pairs, with both descriptors"""
-    compare(oxford_pairs(), "forward")
+    """the Oxford pairs"""
+    compare(oxford_pairs())
 
 
-@benchmark
+@benchmark(one_thread=True)
+def oxford_variants():
+    """the Oxford pairs with Gabor descriptors, and with the paper's candidates and consistency"""
+    compare(oxford_pairs(), descriptor="gabor")
+    compare(oxford_pairs(), ranking="paper", consistency="paper", tilts=0, guided=False)
+
+
+@benchmark(one_thread=True)
+def extreme_views():
+    """the Extreme View pairs; right is within 10 pixels"""
+    compare(extreme_pairs(), within=10)
+
+
+@benchmark(one_thread=True)
+def steep_posters():
+    """scikit-image's pictures as posters, seen steeply from two sides; right is within 10 pixels"""
+    names = "camera", "immunohistochemistry", "coins", "cat", "astronaut", "coffee", "rocket"
+    tilts = (1, 8), (2, 8), (4, 5), (6, 6), (7, 8), (1, 11), (5, 9)
+    walls = cycle(cv2.resize(photograph(scene, 1), (800, 600)) for scene in scenes())
+    rng = np.random.default_rng(1)
+
+    def pairs():
+        for name, (one, other) in zip(names, tilts, strict=True):
+            direction = rng.uniform(0, 180)
+            first, into = steep_view(sample(name), next(walls), one, direction, rng)
+            second, onto = steep_view(sample(name), next(walls), other, direction + 90, rng, 0.9)
+            yield f"{name} {one} by {other}", first, second, projective(onto @ np.linalg.inv(into))
+
+    compare(pairs(), within=10)
+
+
+@benchmark(one_thread=True)
 def bent():
     """smoothly bent copies of the Oxford photographs"""
     pictures = {scene: photograph(scene, 1) for scene in scenes()}
@@ -90,13 +166,13 @@ def bent():
     compare(pairs, "backward")
 
 
-@benchmark
+@benchmark(one_thread=True)
 def other_scenes():
     """scikit-image's pictures: turned and zoomed, slanted, or blurred and compressed"""
 
     def pairs():
         for name in ("grass", "brick", "coffee", "rocket"):
-            picture = as_grey(getattr(bundled, name)(), name) / 255
+            picture = sample(name)
             maps = {
                 "turned": turn(picture.shape, 140, 2.5),
                 "slanted": turn(picture.shape, 20, 1, 2.5),
@@ -112,14 +188,61 @@ def other_scenes():
     compare(pairs(), "backward")
 
 
-@benchmark
+@benchmark(one_thread=True)
 def strangers():
-    """pictures of different Oxford scenes"""
-    results = [
-        qfr.match_images(photograph(one, i), photograph(other, j), seed=0)
-        for one, other in combinations(scenes(), 2)
-        for i, j in ((1, 1), (3, 6), (6, 2))
+    """pictures of different scenes, some with lettering, windows or a regular pattern"""
+    pairs = [
+        (photograph(one, i), photograph(other, 7 - i))
+        for (one, other), i in zip(combinations(scenes(), 2), cycle((1, 3, 6)))
     ]
-    most = max(len(result.value) for result in results)
-    wrong = sum(result.details["same_object"] for result in results)
-    print(f"{wrong} of {len(results)} called the same; most matches {most}")
+    _, firsts, seconds, _ = zip(*extreme_pairs(), strict=True)
+    pairs += zip(firsts, seconds[2:] + seconds[:2], strict=True)
+    alike = ("page", "text"), ("brick", "checkerboard"), ("grass", "gravel")
+    pairs += [(sample(one), sample(other)) for one, other in alike]
+    # Two halves of one page share their letters, and two of one wall their bricks.
+    pairs += [np.array_split(sample(name), 2) for name in ("page", "brick")]
+    matches, seconds = zip(*(matched(*pair) for pair in pairs), strict=True)
+    print(
+        f"{sum(match.details['same_object'] for match in matches)} of {len(matches)} called the "
+        f"same; {sum(match.passed for match in matches)} checks passed; matches "
+        f"{[len(match.value) for match in matches]}; log10 false alarms "
+        f"{[round(match.details['log10_false_alarms']) for match in matches]}; median "
+        f"{np.median(seconds):.1f} s, most {max(seconds):.1f} s"
+    )
+
+
+@benchmark(one_thread=True)
+def match_speed():
+    """Oxford's pairs 1-2 to 1-4, beside OpenCV's SIFT with RANSAC, in processor time"""
+
+    def least(match, *pictures, **options):
+        times = []
+        for _ in range(2):
+            start = time.process_time()
+            match(*pictures, **options)
+            times.append(time.process_time() - start)
+        return min(times)
+
+    ours, theirs = np.median(
+        [
+            [least(qfr.match_images, first, second, seed=0), least(ransac, first, second)]
+            for _, first, second, _ in oxford_pairs(range(2, 5))
+        ],
+        axis=0,
+    )
+    print(f"median {ours:.3f} s, OpenCV {theirs:.3f} s: {ours / theirs:.2f} times as long")
+
+
+@benchmark(one_thread=True)
+def picture_search():
+    """Oxford's graffiti among 100 pictures: the rest of Oxford, the extreme views, and Willow"""
+    query = data("oxford") / "graf" / "img1.png"
+    paths = [*data("oxford").glob("*/*.png"), *data("extreme_views").glob("*.png")]
+    paths = [path for path in sorted(paths) if path != query]
+    others = sorted(data("willow").glob("*/*.png"))
+    paths += islice(cycle(others[:: len(others) // 63 or 1]), 100 - len(paths))
+    start = time.process_time()
+    hits = qfr.matching.search(query, paths, seed=0)
+    seconds = (time.process_time() - start) / len(paths)
+    found = [f"{hit.picture.parent.name}/{hit.picture.stem}" for hit in hits]
+    print(f"{seconds:.2f} s for each of {len(paths)} pictures; found {found}; {hits.status}")

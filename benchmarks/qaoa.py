@@ -1,40 +1,40 @@
 """QAOA beside its controls, its trainer beside the peers, and annealing on DIMACS."""
 
 import csv
-from itertools import cycle, islice
+import warnings
+from functools import cache
 
 import numpy as np
 
 import qfr
 from benchmarks.common import benchmark, data, run_peer, timed
-from benchmarks.images import oxford_pairs
+from benchmarks.images import extreme_pairs
 from qfr.circuits import qaoa
 from qfr.execution.runner import Runner
-from qfr.matching import candidates, conflict_graph, labelled_graph
-from qfr.optimize import Exact, Problem, read_graph
+from qfr.optimize import Problem, read_graph
 from qfr.optimize.objectives import independent_sets
-from tests.photographs import correct
 
 
-def hard_pairs(limit, **options):
-    """Conflict graphs of the Oxford pairs in which at least a tenth of candidates are false."""
-    for title, first, second, truth in oxford_pairs():
-        graphs = (labelled_graph(picture, points=600, tilts=2) for picture in (first, second))
-        found = candidates(*graphs, limit=limit, **options)
-        true = correct(found.coordinates, truth)
-        if 0.1 <= true.mean() <= 0.9:
-            yield title, conflict_graph(found).adjacency, true
+@cache
+def conflict_graphs():
+    """Of each Extreme View pair, as `match_images` builds them."""
+    return {
+        name: qfr.match_images(first, second, "anneal", reads=1, check=False).graph.adjacency
+        for name, first, second, _ in extreme_pairs()
+    }
 
 
-def mixed_graphs(sources):
-    """Endless subgraphs of 12 to 20 vertices, from 3 true candidates up to half."""
-    rng = np.random.default_rng(0)
-    for _, adjacency, true in cycle(sources):
-        size = rng.integers(12, 21)
-        right = rng.integers(3, size // 2 + 1)
-        pools = (np.flatnonzero(true), right), (np.flatnonzero(~true), size - right)
-        chosen = rng.permutation(np.concatenate([rng.choice(*pool, False) for pool in pools]))
-        yield adjacency[np.ix_(chosen, chosen)]
+def neighbourhoods(size=18):
+    """For each candidate, the graph of the best-ranked ones that agree with it, in random order."""
+    found = {}
+    for adjacency in conflict_graphs().values():
+        for vertex, conflicts in enumerate(adjacency):
+            others = np.setdiff1d(np.flatnonzero(~conflicts), vertex)[:size]
+            graph = adjacency[np.ix_(others, others)]
+            if len(others) >= 12 and graph.any():
+                found[graph.tobytes()] = graph
+    graphs = list(found.values())
+    return [graphs[index] for index in np.random.default_rng(0).permutation(len(graphs))]
 
 
 def greedy_fails(graph):
@@ -44,41 +44,43 @@ def greedy_fails(graph):
 
 @benchmark(one_thread=True)
 def small_graphs():
-    """conflict graphs of 12 to 20 true and false candidates, before repair"""
-    graphs = mixed_graphs(list(hard_pairs(800, ranking="similarity")))
-    summarise("100 graphs", list(islice(graphs, 100)))
-    summarise("those of 20,000 where greedy fails", [*filter(greedy_fails, islice(graphs, 20_000))])
+    """real conflict graphs of 12 to 18 vertices, and those on which greedy search fails"""
+    graphs = neighbourhoods()
+    summarise(f"20 of {len(graphs)} graphs", graphs[:20])
+    summarise("those where greedy fails", [*filter(greedy_fails, graphs)])
 
 
 def summarise(title, graphs):
     rows = []
     for seed, graph in enumerate(graphs):
-        ours = qfr.independent_set(graph, seed=seed).details
-        paper = qfr.independent_set(graph, mixer="standard", penalty="paper", seed=seed).details
-        solved = ours["proven_optimal"], ours["controls"]["uniform"] == ours["reference_energy"]
+        with warnings.catch_warnings(action="ignore", category=qfr.CheckWarning):
+            ours = qfr.independent_set(graph, seed=seed).details
+        paper = qfr.independent_set(graph, penalty="paper", seed=seed, check=False).details
+        best = ours["reference_energy"]
+        solved = ours["energy"], ours["energy_before_repair"], ours["controls"]["uniform"]
         chances = ours["optimum_probability"], paper["optimum_probability"]
-        rows.append([*solved, *chances, ours["uniform_probability"]])
-    optimal, control, ours, paper, uniform = np.array(rows).T
+        rows.append([*np.equal(solved, best), *chances, ours["uniform_probability"]])
+    optimal, raw, control, ours, paper, uniform = np.array(rows).T
     print(
-        f"{title}: optimal on {optimal.sum():.0f} of {len(rows)} (uniform control "
-        f"{control.sum():.0f}); probability {ours.mean():.3f}, {ours.mean() / paper.mean():.0f}x "
-        f"the paper's QUBO ({paper.mean():.4f}), {ours.mean() / uniform.mean():.1f}x uniform"
+        f"{title}: optimal on {optimal.sum():.0f} of {len(rows)} ({raw.sum():.0f} before repair; "
+        f"uniform control {control.sum():.0f}); probability {ours.mean():.3f}, "
+        f"{ours.mean() / paper.mean():.0f}x the paper's QUBO ({paper.mean():.4f}), "
+        f"{ours.mean() / uniform.mean():.1f}x uniform"
     )
 
 
 @benchmark(one_thread=True)
 def large_graphs():
-    """400-vertex conflict graphs, beside annealing and the exact solver"""
-    for title, adjacency, _ in hard_pairs(400, ranking="similarity"):
-        ours, seconds = timed(qfr.independent_set, adjacency, seed=0)
-        others = [
-            qfr.independent_set(adjacency, s, seed=0) for s in ("anneal", Exact(time_limit=20))
-        ]
-        best = max(len(result.value) for result in (ours, *others))
-        controls = {name: -energy for name, energy in ours.details["controls"].items()}
+    """the whole conflict graphs of the Extreme View pairs, beside the controls"""
+    for name, adjacency in conflict_graphs().items():
+        with warnings.catch_warnings(action="ignore", category=qfr.CheckWarning):
+            ours, seconds = timed(qfr.independent_set, adjacency, seed=0)
+        facts = ours.details
+        controls = {method: -energy for method, energy in facts["controls"].items()}
         print(
-            f"{title}: {len(ours.value)} of {best} in {seconds:.1f} s, "
-            f"{ours.resources.runs} circuits; {controls}"
+            f"{name}, {len(adjacency)} vertices: {len(ours.value)} in {seconds:.1f} s, "
+            f"{-facts['sampled_energy']:.0f} of them from {ours.resources.runs} circuits; "
+            f"{facts['reference_method']} {len(ours.reference)}; {controls}"
         )
 
 

@@ -32,8 +32,34 @@ def projective(homography):
     return apply
 
 
-def correct(rows, forward=None, backward=None):
-    """Which rows x1, y1, x2, y2 lie within 5 pixels of the truth, given as a map either way."""
+def steep_view(picture, backdrop, tilt, direction, rng, zoom=1.0):
+    """The picture as a poster before a backdrop, foreshortened `tilt` times along a direction.
+
+    It has perspective, its own blur, gamma and noise. Returns it with the homography into it.
+    """
+    (height, width), size = picture.shape, np.array(backdrop.shape[::-1])
+
+    def turned(degrees):
+        return np.vstack([cv2.getRotationMatrix2D((0, 0), degrees, 1), [0, 0, 1]])
+
+    scale, depth = zoom * size.min() / max(height, width), 0.5 * np.sqrt(1 - 1 / tilt**2)
+    slant = np.array([[scale / tilt, 0, 0], [0, scale, 0], [depth / max(height, width), 0, 1]])
+    centred, placed = np.eye(3), np.eye(3)
+    centred[:2, 2], placed[:2, 2] = (-width / 2, -height / 2), size / 2
+    homography = placed @ turned(rng.uniform(-30, 30) - direction) @ slant @ turned(direction)
+    homography = homography @ centred
+    # Drawing it four times too large keeps the squeezed direction from aliasing.
+    fine = np.array([[4, 0, 1.5], [0, 4, 1.5], [0, 0, 1]]) @ homography
+    scene = cv2.resize(backdrop.astype(np.float32), 4 * size)
+    poster = picture.astype(np.float32)
+    cv2.warpPerspective(poster, fine, 4 * size, scene, borderMode=cv2.BORDER_TRANSPARENT)
+    scene = cv2.GaussianBlur(cv2.resize(scene, size, interpolation=cv2.INTER_AREA), (0, 0), 0.8)
+    noise = rng.normal(0, 0.015, scene.shape)
+    return np.clip(scene ** rng.uniform(0.7, 1.4) + noise, 0, 1), homography
+
+
+def correct(rows, forward=None, backward=None, within=5):
+    """Which rows x1, y1, x2, y2 lie `within` pixels of the truth, given as a map either way."""
     first, second = rows[:, :2], rows[:, 2:]
     miss = forward(first) - second if forward else backward(second) - first
-    return np.linalg.norm(miss, axis=1) < 5
+    return np.linalg.norm(miss, axis=1) < within

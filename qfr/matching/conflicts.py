@@ -1,160 +1,158 @@
-"""Candidate matches, and the graph of conflicts between them (Neven, Rose and Macready)."""
+"""The graph of conflicts between candidate matches (Neven, Rose and Macready)."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from qfr._util.validation import as_choice, as_count, as_number
-from qfr.circuits.qaoa import MAX_VARIABLES
-from qfr.matching.descriptors import LabelledGraph
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_choice, as_number
+from qfr.errors import InputError
+from qfr.matching.labelled import edge_labels
+from qfr.matching.pairing import Candidates
+from qfr.matching.views import inverses
 from qfr.optimize import Problem
-from qfr.optimize.problem import DEFAULT_PENALTY
 
-T_FEAT = 0.8
 T_GEOM = 0.0
-LIMIT = 800
-# Views and orientations find one blob many times. Points this near, in working pixels, are one.
-_SAME = 3.0
-_RIVAL_DISTANCE = 10.0
-_MAX_RATIO = 0.85
-# Residuals at which the geometric consistency falls to zero.
+CONSISTENCIES = ("affine", "paper")
+# Consistency falls to zero where an edge label is missed by this share of its length, plus a jitter
+# in scales; or where two local maps differ by 60 degrees, or by a factor of 2.6 in scale.
 _DISPLACEMENT = 0.5
-_JITTER = 3.0
-_SHAPE = 1.0
+_JITTER = 0.7
+_TURN, _ZOOM = np.pi / 3, 2.6
 
 
-@dataclass(frozen=True, eq=False)
-class Candidates:
-    """Row k of `pairs` joins a vertex of `first` to a vertex of `second`. The best come first."""
+class Poses(NamedTuple):
+    """Where some candidates lie, and their frames, in the first picture and in the second."""
 
-    first: LabelledGraph
-    second: LabelledGraph
-    pairs: np.ndarray
-    similarities: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    start_frames: np.ndarray
+    end_frames: np.ndarray
 
-    def __len__(self) -> int:
-        return len(self.pairs)
+    @classmethod
+    def of(cls, found: Candidates) -> Poses:
+        rows = found.coordinates
+        return cls(rows[:, :2], rows[:, 2:], *found.frames)
 
     @property
-    def coordinates(self) -> np.ndarray:
-        """Rows x1, y1, x2, y2."""
-        left, right = self.pairs.T
-        return np.hstack([self.first.points.positions[left], self.second.points.positions[right]])
+    def maps(self) -> np.ndarray:
+        """The linear map from the first picture to the second that each candidate implies."""
+        return self.end_frames @ inverses(self.start_frames)
 
-    def subset(self, chosen: np.ndarray) -> "Candidates":
-        return Candidates(self.first, self.second, self.pairs[chosen], self.similarities[chosen])
-
-    def coincide(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each picture, which two candidates use the same point of it."""
-        sides = zip((self.first, self.second), np.hsplit(self.coordinates, 2), strict=True)
-        left, right = (cdist(at, at) < _SAME * graph.points.pixel for graph, at in sides)
-        return left, right
+    def take(self, chosen: np.ndarray) -> Poses:
+        return Poses(*(column[chosen] for column in self))
 
 
 @dataclass(frozen=True, eq=False)
 class ConflictGraph:
-    """A vertex for each candidate, and an edge between two that cannot both be right."""
+    """A vertex for each candidate, and an edge between two that cannot both be right.
+
+    Attributes:
+        candidates: The vertices.
+        consistency: For each two, from 1 if they agree exactly down to -1.
+        adjacency: True for two that conflict.
+        t_geom: The consistency below which two conflict.
+        measure: How consistency was measured: "affine" or "paper".
+    """
 
     candidates: Candidates
     consistency: np.ndarray
     adjacency: np.ndarray
+    t_geom: float = T_GEOM
+    measure: str = "affine"
 
-    def problem(self, penalty: float | str = DEFAULT_PENALTY, weighted: bool = False) -> Problem:
-        """The independent-set problem; with `weighted`, each vertex counts by its similarity."""
+    def problem(self, penalty: float | str | None = None, weighted: bool = False) -> Problem:
+        """The independent-set problem. The arguments are those of `qubo`."""
+        as_choice(weighted, "weighted", (False, True))
         weights = self.candidates.similarities if weighted else None
         return Problem.from_graph(self.adjacency, weights, penalty)
 
-    def qubo(self, penalty: float | str = DEFAULT_PENALTY, weighted: bool = False) -> np.ndarray:
-        """Minus the weights on the diagonal, and above it the penalty for each edge."""
+    def qubo(self, penalty: float | str | None = None, weighted: bool = False) -> np.ndarray:
+        """The matrix Q for which the least x^T Q x marks the largest set with no conflict.
+
+        Args:
+            penalty: The cost of a conflict, in units of the largest weight: 1.5, or for "paper" the
+                number of vertices.
+            weighted: Whether a vertex counts by its similarity, and not as 1.
+
+        Returns:
+            Minus the weights on the diagonal, and above it the penalty for each edge.
+
+        Example:
+            >>> from qfr.matching import LabelledGraph, candidates, conflict_graph
+            >>> one = LabelledGraph.from_keypoints([[0, 0, 2, 0]], [[1, 1]])
+            >>> two = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 1], [1, 2]])
+            >>> conflict_graph(candidates(one, two, ranking="paper")).qubo()
+            array([[-1. ,  1.5],
+                   [ 0. , -1. ]])
+        """
         return self.problem(penalty, weighted).qubo()
 
 
-def candidates(
-    first: LabelledGraph,
-    second: LabelledGraph,
-    t_feat: float = T_FEAT,
-    limit: int = LIMIT,
-    ranking: str = "ratio",
-) -> Candidates:
-    """Up to `limit` pairs of points whose features' scalar product is above `t_feat`.
+@explicit
+def conflict_graph(
+    found: Candidates, t_geom: float = T_GEOM, *, consistency: str = "affine"
+) -> ConflictGraph:
+    """Join candidates that share a point, or that disagree about the geometry.
 
-    Each point of `first` offers its most similar point. "similarity" ranks the offers as the paper
-    does, and has it offer its runner-up too. "ratio" ranks by how far the offer stands out from
-    that runner-up (Lowe), which passes over repeated texture.
+    Args:
+        found: From `candidates`.
+        t_geom: Two candidates conflict if their consistency, from -1 to 1, is below this.
+        consistency: "paper" compares the edge labels of the two pictures: where one point lies in
+            the other's frame, and their relative scale and orientation. "affine" also allows for
+            how the local map changes between the two, so that it follows perspective and bending.
+
+    Returns:
+        The graph, whose largest independent set is the match.
+
+    Example:
+        >>> import numpy as np
+        >>> from qfr.matching import LabelledGraph, candidates, conflict_graph
+        >>> rows = np.array([[0, 0, 2, 0], [50, 0, 2, 0], [0, 50, 2, 0]])
+        >>> moved = rows + [[5, 5, 0, 0], [5, 5, 0, 0], [90, -90, 0, 0]]
+        >>> first, second = (LabelledGraph.from_keypoints(r, np.eye(3)) for r in (rows, moved))
+        >>> conflict_graph(candidates(first, second)).adjacency.sum(axis=1)
+        array([1, 1, 2])
     """
-    as_number(t_feat, "t_feat", 0, 1)
-    limit = as_count(limit, "limit", 1, MAX_VARIABLES)
-    as_choice(ranking, "ranking", ("ratio", "similarity"))
-    if not (len(first.points) and len(second.points)):
-        return Candidates(first, second, np.zeros((0, 2), int), np.zeros(0))
-    partners, similarities = _two_nearest(first, second)
-    offers = np.column_stack([np.tile(np.arange(len(first.points)), 2), partners.ravel()])
-    every = Candidates(first, second, offers, similarities.ravel())
-    scores = -every.similarities
-    eligible = every.similarities > t_feat
-    if ranking == "ratio":
-        nearest, runner_up = np.sqrt(np.maximum(1 - similarities, 1e-9))
-        scores = np.concatenate([nearest / runner_up, np.ones(len(nearest))])
-        eligible &= scores < _MAX_RATIO
-    order = np.flatnonzero(eligible)[np.argsort(scores[eligible], kind="stable")]
-    best = every.subset(order[: min(5 * limit, MAX_VARIABLES)])
-    repeats = np.triu(np.logical_and(*best.coincide()), 1).any(axis=0)
-    return best.subset(np.flatnonzero(~repeats)[:limit])
-
-
-def conflict_graph(found: Candidates, t_geom: float = T_GEOM) -> ConflictGraph:
-    """Join candidates that share a point, or whose geometric consistency is below `t_geom`."""
-    as_number(t_geom, "t_geom", -1, 1)
-    consistency = geometric_consistency(found)
-    adjacency = (consistency < t_geom) | np.logical_or(*found.coincide())
+    require_geometry(t_geom, consistency)
+    if not isinstance(found, Candidates):
+        raise InputError(f"conflict_graph takes Candidates, not {type(found).__name__}")
+    poses = Poses.of(found)
+    one_way = consistency_from(poses, poses, consistency)
+    both_ways = np.minimum(one_way, one_way.T)
+    adjacency = (both_ways < t_geom) | np.logical_or(*found.coincide())
     np.fill_diagonal(adjacency, False)
-    return ConflictGraph(found, consistency, adjacency)
+    return ConflictGraph(found, both_ways, adjacency, t_geom, consistency)
 
 
-def geometric_consistency(found: Candidates) -> np.ndarray:
-    """From 1, for two candidates that one smooth map explains exactly, down to -1.
+def require_geometry(t_geom: float, consistency: str) -> None:
+    as_number(t_geom, "t_geom", -1, 1)
+    as_choice(consistency, "consistency", CONSISTENCIES)
 
-    Each candidate's two frames give a local affine map. The step between two points, carried by
-    the mean of their maps, must be the step between their partners; this holds to second order
-    for any smooth deformation. The maps themselves must agree in scale, rotation and slant.
+
+def consistency_from(anchors: Poses, others: Poses, measure: str) -> np.ndarray:
+    """Entry [i, j]: how well candidate j fits, seen in the frames of anchor i; from 1 down to -1.
+
+    The edge labels g1 and g2 say where j lies in i's frame in each picture, and E is j's local map
+    in those frames. The paper asks for g2 = g1, and for E to have no rotation or scale. "affine"
+    asks for g2 = (g1 + E g1) / 2, which any smooth deformation meets to second order, and for E to
+    be near the identity.
     """
-    left, right = found.pairs.T
-    maps = found.second.points.frames[right] @ np.linalg.inv(found.first.points.frames[left])
-    starts, ends = np.hsplit(found.coordinates, 2)
-    residuals = []
-    for source, target, local, pixel in (
-        (starts, ends, maps, found.second.points.pixel),
-        (ends, starts, np.linalg.inv(maps), found.first.points.pixel),
-    ):
-        squares = 0
-        for axis in range(2):
-            carried = local[:, axis] @ source.T
-            carried -= carried.diagonal().copy()[:, None]
-            squares += ((carried - carried.T) / 2 - (target[:, axis] - target[:, axis, None])) ** 2
-        residuals.append(
-            np.sqrt(squares) / (_DISPLACEMENT * cdist(target, target) + _JITTER * pixel)
-        )
-        flat = local.reshape(-1, 4)
-        sizes = np.linalg.norm(flat, axis=1)
-        residuals.append(cdist(flat, flat) / np.sqrt(np.outer(sizes, sizes)) / _SHAPE)
-    return np.maximum(1 - reduce(np.maximum, residuals), -1)
-
-
-def _two_nearest(first: LabelledGraph, second: LabelledGraph) -> tuple[np.ndarray, np.ndarray]:
-    """For each point of `first`, its best partner and the best one elsewhere, with similarities."""
-    x, y = second.points.positions.astype(np.float32).T
-    reach = _RIVAL_DISTANCE * second.points.pixel
-    partners, similarities = np.zeros((2, len(first.points)), int), np.zeros((2, len(first.points)))
-    for start in range(0, len(first.points), 256):
-        part = slice(start, start + 256)
-        products = first.features[part] @ second.features.T
-        for rank in range(2):
-            best = partners[rank, part] = products.argmax(axis=1)
-            similarities[rank, part] = products[np.arange(len(best)), best]
-            if not rank:
-                products[
-                    (np.abs(x - x[best, None]) < reach) & (np.abs(y - y[best, None]) < reach)
-                ] = 0
-    return partners, similarities
+    x, y = edge_labels(anchors.starts, anchors.start_frames, others.starts)
+    u, v = edge_labels(anchors.ends, anchors.end_frames, others.ends)
+    sides = np.einsum("iap,iqb->abipq", inverses(anchors.end_frames), anchors.start_frames)
+    maps = others.maps.reshape(-1, 4).T.astype(np.float32)
+    a, b, c, d = sides.reshape(4, -1, 4).astype(np.float32) @ maps
+    allowed = _DISPLACEMENT * np.sqrt(np.minimum(x * x + y * y, u * u + v * v)) + _JITTER
+    zoom = np.sqrt(np.maximum(a * d - b * c, 1e-12))
+    if measure == "paper":
+        turn = np.abs(np.arctan2(c - b, a + d)) / np.float32(_TURN)
+        shape = np.maximum(turn, np.abs(np.log(zoom)) / np.float32(np.log(_ZOOM)))
+    else:
+        shape = np.sqrt(((a - 1) ** 2 + b * b + c * c + (d - 1) ** 2) / (2 * zoom))
+        x, y = ((a + 1) * x + b * y) / 2, (c * x + (d + 1) * y) / 2
+    miss = np.sqrt((u - x) ** 2 + (v - y) ** 2) / allowed
+    return np.maximum(1 - np.maximum(miss, shape), -1)

@@ -1,53 +1,51 @@
-"""Feature vectors for interest points, and the labelled graph that they make."""
+"""Feature vectors for interest points."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
 from functools import cache
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice
-from qfr.matching.points import PATCH, TILTS, InterestPoints, interest_points
+from qfr.errors import InputError
+from qfr.matching.patches import PATCH, PATCH_REACH, gradients
+from qfr.matching.points import InterestPoints
 
 _ORIENTATIONS = 4
-_WAVELENGTHS = (6.0, 12.0)
+_WAVELENGTHS = (4.5, 9.0)
 #: The log-polar grid: each ring's radius and the width of its cells, in patch pixels.
-_RINGS = ((0.0, 2.2), (5.5, 2.4), (11.0, 3.6))
+_RINGS = ((0.0, 1.6), (4.1, 1.8), (8.2, 2.7))
 _SECTORS = 8
-_BATCH = 128
+# This many patches stay in the processor's cache.
+_BATCH = 96
+_HALF_ROOT = 0.5**0.5
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledGraph:
-    """A picture as the paper sees it: unit `features` label vertices, and geometry edges."""
-
-    points: InterestPoints
-    features: np.ndarray
-
-    def geometry(self, chosen: np.ndarray) -> np.ndarray:
-        """g[i, j] among the `chosen` vertices: where j lies, in the frame of i.
-
-        That is the same after any translation, rotation or scaling of the picture.
-        """
-        positions, frames = self.points.positions[chosen], self.points.frames[chosen]
-        return (positions - positions[:, None]) @ np.linalg.inv(frames).transpose(0, 2, 1)
-
-
-def labelled_graph(
-    image: ArrayLike, descriptor: str = "sift", points: int = 2000, tilts: int = TILTS
-) -> LabelledGraph:
-    """A picture's interest points with their feature vectors."""
-    as_choice(descriptor, "descriptor", DESCRIPTORS)
-    found = interest_points(image, points, tilts)
-    return LabelledGraph(found, describe(found, descriptor))
-
-
+@explicit
 def describe(points: InterestPoints, descriptor: str = "sift") -> np.ndarray:
-    """A unit vector for each point, whose scalar products measure similarity."""
+    """A unit vector for each point, whose scalar products measure similarity.
+
+    Args:
+        points: From `interest_points`.
+        descriptor: "sift", histograms of the gradient; or "gabor", Gabor responses pooled on a
+            log-polar grid, which stands in for the paper's unpublished CONGAS.
+
+    Returns:
+        One row for each point.
+
+    Example:
+        >>> from skimage.data import coins
+        >>> from qfr.matching import describe, interest_points
+        >>> describe(interest_points(coins()[:80, :80], 20, tilts=0)).shape[1]
+        128
+    """
     compute = DESCRIPTORS[as_choice(descriptor, "descriptor", DESCRIPTORS)]
+    if points.patches is None:
+        raise InputError("these points have no patches to describe; use interest_points")
     if not len(points):
-        return np.zeros((0, 1), np.float32)
+        return compute(np.zeros((1, PATCH, PATCH), np.float32))[:0]
     starts = range(0, len(points), _BATCH)
     energies = np.vstack([compute(points.patches[start : start + _BATCH]) for start in starts])
     # The root keeps a few strong edges from outweighing everything else (as in RootSIFT).
@@ -57,25 +55,37 @@ def describe(points: InterestPoints, descriptor: str = "sift") -> np.ndarray:
 def _gabor(patches: np.ndarray) -> np.ndarray:
     """Odd Gabor responses, split by sign and summed over the cells of a log-polar grid."""
     # The patches are stacked, with margins, so that one call filters them all.
-    sheet = np.pad(patches, [(0, 0), (4, 4), (0, 0)], mode="edge").reshape(-1, PATCH)
+    sheet = np.pad(patches, [(0, 0), (3, 3), (0, 0)], mode="edge").reshape(-1, PATCH)
     cells = _cells()
     parts = []
     for kernel in _wavelets():
         response = cv2.filter2D(sheet, -1, kernel, borderType=cv2.BORDER_REPLICATE)
-        response = response.reshape(len(patches), -1, PATCH)[:, 4:-4].reshape(len(patches), -1)
+        response = response.reshape(len(patches), -1, PATCH)[:, 3:-3].reshape(len(patches), -1)
         signed, size = response @ cells, np.abs(response) @ cells
         parts += [size + signed, size - signed]
     return np.maximum(np.hstack(parts), 0)
 
 
 def _sift(patches: np.ndarray) -> np.ndarray:
-    """OpenCV's SIFT descriptor of each upright patch."""
-    low, span = patches.min(axis=(1, 2), keepdims=True), np.ptp(patches, axis=(1, 2), keepdims=True)
-    sheet = ((patches - low) / np.maximum(span, 1e-12) * 255).astype(np.uint8).reshape(-1, PATCH)
-    middle = (PATCH - 1) / 2
-    # A keypoint's size is two scales, and its descriptor's five cells of three scales fill a patch.
-    keypoints = [cv2.KeyPoint(middle, middle + PATCH * i, 4.0, 0) for i in range(len(patches))]
-    return cv2.SIFT.create(nOctaveLayers=1, sigma=0.7).compute(sheet, keypoints)[1]
+    """Lowe's histograms of the gradient: eight directions in each of 4 x 4 cells."""
+    across, down = gradients(patches)
+    # A gradient counts for the directions within 45 degrees of it, and most for the nearest.
+    floor = cv2.magnitude(across, down) * _HALF_ROOT
+    cells, parts = _square_cells(), []
+    for along in (across, (across + down) * _HALF_ROOT, down, (down - across) * _HALF_ROOT):
+        parts += [np.maximum(along - floor, 0) @ cells, np.maximum(-floor - along, 0) @ cells]
+    histograms = np.hstack(parts)
+    return np.minimum(histograms, 0.2 * np.linalg.norm(histograms, axis=1, keepdims=True))
+
+
+@cache
+def _square_cells() -> np.ndarray:
+    """Column c: the weight of each patch pixel in cell c. A cell is three scales wide."""
+    line = np.linspace(-PATCH_REACH, PATCH_REACH, PATCH)[:, None]
+    tents = np.maximum(1 - np.abs(line / 3 - np.arange(-1.5, 2)), 0) * np.exp(
+        -0.5 * (line / 6) ** 2
+    )
+    return np.kron(tents, tents).astype(np.float32)
 
 
 @cache
@@ -83,7 +93,7 @@ def _wavelets() -> list[np.ndarray]:
     angles = np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS
     kernels = [
         cv2.getGaborKernel(
-            (9, 9) if length > 8 else (5, 5), length / 6, angle, length, 1, np.pi / 2
+            (7, 7) if length > 8 else (5, 5), length / 6, angle, length, 1, np.pi / 2
         )
         for length in _WAVELENGTHS
         for angle in angles

@@ -1,199 +1,157 @@
-"""Laplacian-of-Gaussian interest points, with scale and orientation.
+"""Interest points: blobs with a position, a scale and an orientation, from any views."""
 
-A blob seen at a steep angle is an ellipse that no round detector finds again. So the picture is
-also searched as it would look when tilted (Morel and Yu's ASIFT), and every point carries the
-affine frame that maps its patch into the picture.
-"""
+from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import as_count
-from qfr.imaging.pictures import as_picture
+from qfr.imaging.pictures import as_grey
+from qfr.matching.blobs import Blobs, Layer, find_blobs
+from qfr.matching.patches import PATCH, gradients, grid, sample
+from qfr.matching.views import Rendered, View, render, ring, rotations, working_pixel
 
-PATCH = 32
-#: A patch reaches this many scales from its point.
-PATCH_REACH = 7.5
+POINTS = 2000
 MAX_POINTS = 10_000
 TILT = 2.2
 TILTS = 6
-_WORKING_PIXELS = 900_000
-_LEVELS = 3
-_BASE_SCALE = 1.6
-_FAINTEST = 0.02
-_MOST_ELONGATED = 10
+_REGIONS = 6
 _BINS = 36
+_COMPASS, _COMPASS_REACH = 14, 4.5
 
 
 @dataclass(frozen=True, eq=False)
 class InterestPoints:
-    """`positions` are (x, y) pixels. `frames` map a patch's axes, in scales, to pixel offsets."""
+    """Places in a picture that can be found again in another.
+
+    Attributes:
+        positions: Rows x, y, in the picture's pixels.
+        frames: For each point, the 2 x 2 map from its patch's axes, in scales, to pixel offsets.
+        patches: The picture around each point, seen in its frame. None for keypoints of your own.
+        pixel: The side of one pixel of the working copy in which the points were located.
+        oriented: False for bare positions, whose frames are only placeholders.
+    """
 
     positions: np.ndarray
     frames: np.ndarray
-    patches: np.ndarray
-    #: The side of one pixel of the working copy in which points were located.
+    patches: np.ndarray | None
     pixel: float
+    oriented: bool = True
 
     def __len__(self) -> int:
         return len(self.positions)
 
     @property
     def scales(self) -> np.ndarray:
+        """Each blob's size, as the standard deviation of a Gaussian, in pixels."""
         return np.sqrt(np.linalg.det(self.frames))
 
     @property
     def orientations(self) -> np.ndarray:
+        """The direction of each frame's first axis, in radians from x towards y."""
         return np.arctan2(self.frames[:, 1, 0], self.frames[:, 0, 0])
 
 
-def interest_points(image: ArrayLike, count: int = 2000, tilts: int = TILTS) -> InterestPoints:
-    """The `count` strongest blobs of a picture, and half as many from each of `tilts` slants."""
-    picture = as_picture(image, "the picture").astype(np.float32)
+@explicit
+def interest_points(image: ArrayLike, count: int = POINTS, tilts: int = TILTS) -> InterestPoints:
+    """The strongest Laplacian-of-Gaussian blobs of a picture, spread over all of it.
+
+    Args:
+        image: A grey or colour picture.
+        count: The most blobs to take from the picture itself. A blob with two clear orientations
+            gives two points.
+        tilts: How many views squeezed 2.2 times to search too, for half as many blobs each.
+
+    Returns:
+        The points of all views, in the picture's own pixels.
+
+    Example:
+        >>> import numpy as np
+        >>> from qfr.matching import interest_points
+        >>> y, x = np.indices((60, 80))
+        >>> spot = np.exp(-((x - 50) ** 2 + (y - 20) ** 2) / (2 * 4**2))
+        >>> points = interest_points(spot, 1, tilts=0)
+        >>> points.positions[0].round(), round(points.scales[0])
+        (array([50., 20.]), 4)
+    """
+    return points_in(as_grey(image, "the picture"), plain_views(count, tilts))
+
+
+def plain_views(count: int, tilts: int) -> list[View]:
+    """The picture itself, and one ring of tilted views."""
     count, tilts = as_count(count, "points", 1, MAX_POINTS), as_count(tilts, "tilts", 0, 12)
-    height, width = picture.shape
-    zoom = min(2.0, np.sqrt(_WORKING_PIXELS / picture.size))
-    size = max(1, round(width * zoom)), max(1, round(height * zoom))
-    working = cv2.resize(
-        picture, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    return [View(count), *ring(count // 2, TILT, tilts)]
+
+
+def points_in(picture: np.ndarray, views: Sequence[View]) -> InterestPoints:
+    """The interest points of some views of a grey picture."""
+    pixel = working_pixel(picture.shape, max(view.pixels for view in views))
+    return joined([_points(one, picture.shape, pixel) for one in render(picture, views)])
+
+
+def joined(parts: Sequence[InterestPoints]) -> InterestPoints:
+    """One set of points from several of the same picture."""
+    if len(parts) == 1:
+        return parts[0]
+    positions, frames, patches = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("positions", "frames", "patches")
     )
-    working = (working - working.mean()) / max(
-        float(working.std()), 1e-4 * float(picture.max()), 1e-30
-    )
-    stretch = np.array([width, height]) / size
-    found = [(np.zeros((0, 2)), np.zeros((0, 2, 2)), np.zeros((0, PATCH, PATCH), np.float32))]
-    for index, (view, linear, offset) in enumerate(_views(working, tilts)):
-        back = np.linalg.inv(linear)
-        pyramid = list(_pyramid(view))
-        blobs = np.vstack(
-            [np.zeros((0, 6)), *(_blobs(stack, octave) for octave, stack in enumerate(pyramid))]
-        )
-        places = (blobs[:, :2] - offset) @ back.T
-        inside = ((places > 2) & (places < np.subtract(size, 3))).all(axis=1)
-        kept = np.flatnonzero(inside)[
-            np.argsort(-blobs[inside, 3])[: count // 2 if index else count]
-        ]
-        for octave, level in np.unique(blobs[kept, 4:].astype(int), axis=0):
-            chosen = kept[(blobs[kept, 4] == octave) & (blobs[kept, 5] == level)]
-            # One level finer than the blob keeps the detail that a descriptor needs.
-            source, local = pyramid[octave][level - 1], blobs[chosen, :3] / 2**octave
-            owners, frames = _oriented_frames(source, local[:, :2], local[:, 2])
-            patches = _patches(source, local[owners, :2], frames)
-            positions = (places[chosen][owners] + 0.5) * stretch - 0.5
-            found.append((positions, stretch[:, None] * (back @ frames) * 2**octave, patches))
-    positions, frames, patches = map(np.concatenate, zip(*found, strict=True))
-    return InterestPoints(positions, frames, patches, float(1 / zoom))
+    return InterestPoints(positions, frames, patches, parts[0].pixel)
 
 
-def _views(picture: np.ndarray, tilts: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The picture, then squeezed along evenly spread directions, each with its map from pixels."""
-    yield picture, np.eye(2), np.zeros(2)
-    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * (np.array(picture.shape[::-1]) - 1)
-    for angle in np.arange(tilts) * np.pi / max(tilts, 1):
-        turn = _rotations(np.array([angle]))[0]
-        turned = corners @ turn.T
-        offset, size = -turned.min(axis=0), np.ceil(np.ptp(turned, axis=0)).astype(int) + 1
-        view = cv2.warpAffine(
-            picture, np.column_stack([turn, offset]), size, borderMode=cv2.BORDER_REPLICATE
-        )
-        view = cv2.GaussianBlur(view, (0, 1), 0.6 * np.sqrt(TILT**2 - 1))
-        squeeze = np.diag([1 / TILT, 1])
-        narrow = max(1, int(size[0] / TILT)), int(size[1])
-        yield (
-            cv2.warpAffine(view, np.column_stack([squeeze, [0, 0]]), narrow),
-            squeeze @ turn,
-            squeeze @ offset,
-        )
+def _points(rendered: Rendered, shape: tuple[int, ...], pixel: float) -> InterestPoints:
+    blobs, layers = find_blobs(rendered.canvas)
+    linear, offset = rendered.back[:, :2], rendered.back[:, 2]
+    shares = (blobs.positions @ linear.T + offset + 0.5) / shape[::-1]
+    inside = (np.abs(shares - 0.5) < 0.5 - 2 * pixel / np.array(shape[::-1])).all(axis=1)
+    blobs = blobs.take(inside)
+    blobs = blobs.take(_spread(shares[inside], blobs.strengths)[: rendered.view.points])
+    if not len(blobs.scales):
+        empty = np.zeros((0, PATCH, PATCH), np.float32)
+        return InterestPoints(np.zeros((0, 2)), np.zeros((0, 2, 2)), empty, pixel)
+    upright = blobs.scales[:, None, None] * np.eye(2)
+    owners, angles = _orientations(_cut(layers, blobs, upright, grid(_COMPASS, _COMPASS_REACH)))
+    blobs = blobs.take(owners)
+    frames = blobs.scales[:, None, None] * rotations(angles)
+    patches = _cut(layers, blobs, frames, grid())
+    return InterestPoints(blobs.positions @ linear.T + offset, linear @ frames, patches, pixel)
 
 
-def _pyramid(view: np.ndarray) -> Iterator[np.ndarray]:
-    """For each octave, the picture blurred to each of its scales."""
-    scales = _BASE_SCALE * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
-    level = cv2.GaussianBlur(view, (0, 0), np.sqrt(_BASE_SCALE**2 - 0.5**2))
-    while min(level.shape) >= 16:
-        stack = [level]
-        for extra in np.sqrt(np.diff(scales**2)):
-            stack.append(cv2.GaussianBlur(stack[-1], (0, 0), extra))
-        yield np.array(stack)
-        level = stack[_LEVELS][::2, ::2]
+def _spread(shares: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """Strongest first, but so that one busy region cannot crowd out a faint object elsewhere."""
+    regions = (shares * _REGIONS).astype(int) @ (1, _REGIONS)
+    order = np.lexsort((-strengths, regions))
+    ranks = np.arange(len(order)) - np.searchsorted(regions[order], regions[order])
+    return order[np.argsort(-strengths[order] / np.sqrt(1 + ranks), kind="stable")]
 
 
-def _blobs(stack: np.ndarray, octave: int) -> np.ndarray:
-    """Rows of x, y, scale, strength, octave and level for the peaks of |scale^2 Laplacian|."""
-    scales = _BASE_SCALE * 2 ** (np.arange(len(stack)) / _LEVELS)
-    response = np.empty_like(stack)
-    for level, scale in enumerate(scales):
-        response[level] = np.abs(cv2.Laplacian(stack[level], -1, scale=scale**2))
-    peaks = []
-    for level in range(1, len(stack) - 1):
-        around = cv2.dilate(response[level - 1 : level + 2].max(axis=0), np.ones((3, 3), np.uint8))
-        y, x = np.nonzero(((response[level] >= around) & (around > _FAINTEST))[2:-2, 2:-2])
-        peaks.append(np.column_stack([x + 2, y + 2, np.full(len(x), level)]))
-    at = np.vstack(peaks)
-
-    def near(step: np.ndarray) -> np.ndarray:
-        x, y, level = (at + step).T
-        return response[level, y, x].astype(float)
-
-    axes = np.eye(3, dtype=int)
-    strength = near(0 * axes[0])
-    slope = np.column_stack([near(axis) - near(-axis) for axis in axes]) / 2
-    curvature = np.array(
-        [
-            [
-                (near(a + b) - near(a - b) - near(b - a) + near(-a - b)) / 4
-                if (a != b).any()
-                else near(a) + near(-a) - 2 * strength
-                for a in axes
-            ]
-            for b in axes
-        ]
-    ).transpose(2, 0, 1)
-    # Along an edge the response is a ridge, whose peak has no definite place.
-    flat = curvature[:, :2, :2]
-    limit = (_MOST_ELONGATED + 1) ** 2 / _MOST_ELONGATED
-    round_ = np.trace(flat, axis1=1, axis2=2) ** 2 < limit * np.linalg.det(flat)
-    round_ &= np.abs(np.linalg.det(curvature)) > 1e-15
-    shift = np.linalg.solve(curvature[round_], -slope[round_, :, None])[..., 0]
-    x, y, level = (at[round_] + np.clip(shift, -0.6, 0.6)).T
-    places = np.column_stack([x, y, _BASE_SCALE * 2 ** (level / _LEVELS)]) * 2**octave
-    return np.column_stack([places, strength[round_], np.full(len(x), octave), at[round_, 2]])
+def _cut(layers: list[Layer], blobs: Blobs, frames: np.ndarray, at: np.ndarray) -> np.ndarray:
+    side, maps = round(at.shape[1] ** 0.5), np.dstack([frames, blobs.positions])
+    patches = np.empty((len(maps), side * side), np.float32)
+    for index in np.unique(blobs.layers):
+        chosen, (pixels, step) = blobs.layers == index, layers[index]
+        patches[chosen] = sample(pixels, maps[chosen] / step, at)
+    return patches.reshape(-1, side, side)
 
 
-def _oriented_frames(
-    source: np.ndarray, positions: np.ndarray, scales: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A frame for each dominant gradient direction, and the index of the point that it is for."""
-    upright = _patches(source, positions, 0.6 * scales[:, None, None] * np.eye(2))[:, ::2, ::2]
-    down, across = np.gradient(upright, axis=(1, 2))
-    line = np.exp(-0.5 * (0.6 * np.linspace(-PATCH_REACH, PATCH_REACH, PATCH)[::2] / 1.7) ** 2)
-    weights = np.hypot(across, down) * np.outer(line, line)
-    bins = np.round(np.arctan2(down, across) * _BINS / (2 * np.pi)).astype(int) % _BINS
-    slots = bins + _BINS * np.arange(len(scales))[:, None, None]
-    histogram = np.bincount(slots.ravel(), weights.ravel(), len(scales) * _BINS).reshape(-1, _BINS)
-    for _ in range(4):
-        histogram = np.roll(histogram, 1, 1) + 2 * histogram + np.roll(histogram, -1, 1)
+def _orientations(upright: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each dominant direction of the gradient, after the index of the patch that it is in."""
+    x, y, _ = grid(_COMPASS, _COMPASS_REACH)
+    window = np.exp(-0.5 * (x**2 + y**2) / 1.7**2) * (np.hypot(x, y) < _COMPASS_REACH)
+    sizes, angles = cv2.cartToPolar(*gradients(upright))
+    bins = (angles * (_BINS / (2 * np.pi)) + 0.5).astype(np.uint8) % _BINS
+    slots = bins + _BINS * np.arange(len(upright))[:, None]
+    votes = np.bincount(slots.ravel(), (sizes * window).ravel(), len(upright) * _BINS)
+    gaps = (np.arange(_BINS)[:, None] - np.arange(_BINS) + _BINS // 2) % _BINS - _BINS // 2
+    histogram = votes.reshape(-1, _BINS) @ np.exp(-0.5 * (gaps / 1.5) ** 2)
     before, after = np.roll(histogram, 1, 1), np.roll(histogram, -1, 1)
     strong = histogram >= 0.85 * histogram.max(axis=1, keepdims=True)
     peak = np.nonzero((histogram > before) & (histogram >= after) & strong)
     shift = 0.5 * (before - after)[peak] / (before + after - 2 * histogram)[peak]
-    return peak[0], scales[peak[0], None, None] * _rotations((peak[1] + shift) * 2 * np.pi / _BINS)
-
-
-def _patches(source: np.ndarray, positions: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    if not len(positions):
-        return np.zeros((0, PATCH, PATCH), np.float32)
-    line = np.linspace(-PATCH_REACH, PATCH_REACH, PATCH)
-    grid = np.array([*np.meshgrid(line, line), np.ones((PATCH, PATCH))], np.float32).reshape(3, -1)
-    x, y = np.dstack([frames, positions]).astype(np.float32).transpose(1, 0, 2) @ grid
-    sampled = cv2.remap(source, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return sampled.reshape(-1, PATCH, PATCH)
-
-
-def _rotations(angles: np.ndarray) -> np.ndarray:
-    cos, sin = np.cos(angles), np.sin(angles)
-    return np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
+    return peak[0], (peak[1] + shift) * 2 * np.pi / _BINS

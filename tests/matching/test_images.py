@@ -1,76 +1,160 @@
+import warnings
+
 import numpy as np
 import pytest
 from skimage import data as bundled
 
 import qfr
-from qfr.matching import candidates, conflict_graph, interest_points, labelled_graph
-from tests.photographs import bend, correct, projective, turn, warped
+from qfr.matching import front_end, labelled_graph, search
+from qfr.optimize import Qaoa
+from tests.dead import KINDS, dead_backend
+from tests.photographs import bend, correct, projective, steep_view, turn, warped
 
-QUICK = {"points": 400, "limit": 150, "tilts": 0, "seed": 0}
+QUICK = {"points": 300, "limit": 100, "tilts": 0, "seed": 0}
 PICTURE = bundled.camera()[::2, ::2] / 255
+COINS = bundled.coins()[::2, ::2] / 255
 
 
-def test_blobs_have_their_place_and_scale():
-    y, x = np.indices((120, 160))
-    points = interest_points(np.exp(-((x - 100.3) ** 2 + (y - 40.6) ** 2) / (2 * 5**2)), 1, tilts=0)
-    np.testing.assert_allclose(points.positions[0], [100.3, 40.6], atol=0.3)
-    assert points.scales[0] == pytest.approx(5, rel=0.1)
+@pytest.fixture(scope="module")
+def graphs():
+    return [labelled_graph(p, points=200, tilts=0) for p in (PICTURE, np.rot90(PICTURE))]
 
 
 @pytest.mark.parametrize("descriptor", ["sift", "gabor"])
 @pytest.mark.parametrize("source_of", [turn(PICTURE.shape, 130, 1.4), bend(PICTURE.shape)])
-def test_turned_and_bent_copies(descriptor, source_of):
+def test_turned_and_bent_copies_settle_at_the_first_level(descriptor, source_of):
     copy = 0.5 * warped(PICTURE, source_of) + 0.2
-    result = qfr.match_images(PICTURE, copy, descriptor=descriptor, **QUICK)
+    result = qfr.match_images(PICTURE, copy, descriptor=descriptor, limit=100, seed=0)
+    facts = result.details
     assert len(result.value) > 60
-    assert correct(result.value, backward=source_of).mean() > 0.95
-    assert result.details["same_object"]
-    assert len(result.circuits)
+    assert correct(result.value, backward=source_of, within=2).mean() > 0.95
+    assert (facts["same_object"], facts["level"], facts["guided"]) == (True, 1, False)
+    assert result.status == "passed"
     assert not result.graph.adjacency[np.ix_(result.chosen, result.chosen)].any()
+    np.testing.assert_array_equal(result.value, result.graph.candidates.coordinates[result.chosen])
+    assert facts["circuit_share"] == facts["sampled_energy"] / -len(result.value) > 0
 
 
-def test_a_steep_view_brings_in_the_tilts():
-    source_of = turn(PICTURE.shape, 30, squeeze=2.8)
-    options = QUICK | {"tilts": None, "weighted": True}
-    rows = qfr.match_images(PICTURE, warped(PICTURE, source_of), "exact", **options).value
-    assert correct(rows, backward=source_of).sum() > max(30, 0.8 * len(rows))
+def test_two_steep_views_need_the_last_level():
+    rng, wall = np.random.default_rng(0), np.full((240, 240), 0.5)
+    first, into = steep_view(PICTURE, wall, 5, 20, rng)
+    second, onto = steep_view(PICTURE, wall, 5, 110, rng)
+    result = qfr.match_images(first, second, points=500, limit=200, weighted=True, seed=0)
+    assert (result.details["same_object"], result.details["level"]) == (True, 4)
+    assert correct(result.value, projective(onto @ np.linalg.inv(into))).mean() > 0.9
+    assert not qfr.match_images(first, second, "exact", levels=1).details["same_object"]
+
+
+def test_a_guided_round_adds_right_matches():
+    source_of = turn(PICTURE.shape, 30, squeeze=1.8)
+    options = QUICK | {"points": 150, "limit": 200}
+    plain, guided = (
+        qfr.match_images(PICTURE, warped(PICTURE, source_of), guided=choice, **options)
+        for choice in (False, True)
+    )
+    assert (plain.details["guided"], guided.details["guided"]) == (False, True)
+    assert len(guided.value) > 2 * len(plain.value)
+    assert correct(guided.value, backward=source_of).mean() > 0.95
 
 
 def test_coordinates_are_the_original_pictures():
-    large = np.dstack([np.kron(PICTURE, np.ones((6, 6)))] * 3)
-    rows = qfr.match_images(PICTURE, large, "anneal", **QUICK).value
-    assert np.median(np.abs((rows[:, :2] + 0.5) * 6 - 0.5 - rows[:, 2:])) < 1
+    large = np.dstack([np.kron(PICTURE, np.ones((4, 4)))] * 3)
+    rows = qfr.match_images(PICTURE, large, "exact", limit=60, seed=0).value
+    assert np.median(np.abs((rows[:, :2] + 0.5) * 4 - 0.5 - rows[:, 2:])) < 0.3
 
 
 def test_different_scenes_do_not_match():
-    result = qfr.match_images(PICTURE, bundled.coins(), **QUICK)
+    result = qfr.match_images(PICTURE, COINS, **QUICK)
     assert not result.details["same_object"]
     assert len(result.value) < 10
 
 
-@pytest.mark.parametrize("blank", [np.zeros((50, 60)), np.full((50, 60), 0.7), np.ones((1, 1))])
+@pytest.mark.parametrize("blank", [np.zeros((50, 60)), np.full((5, 60_000), 0.7), np.ones((1, 1))])
 def test_a_blank_picture_gives_no_matches(blank):
-    result = qfr.match_images(blank, PICTURE, points=50)
-    assert (result.value.shape, result.passed, result.details["score"]) == ((0, 4), True, 0)
+    result = qfr.match_images(blank, COINS[:40, :40], levels=3)
+    assert (result.value.shape, result.details["same_object"]) == ((0, 4), False)
+    assert result.details["summary"].startswith("No circuit ran")
 
 
-def test_stages_follow_the_paper():
-    first, second = (labelled_graph(p, points=100, tilts=0) for p in (PICTURE, np.rot90(PICTURE)))
-    found = candidates(first, second, t_feat=0.7, limit=150, ranking="similarity")
-    assert np.all(np.diff(found.similarities) <= 0)
-    assert found.similarities.min() > 0.7
-    graph = conflict_graph(found)
-    shared = (found.pairs[:, None] == found.pairs).any(axis=2) & ~np.eye(len(found), dtype=bool)
-    assert shared.any()
-    assert graph.adjacency[shared].all()
-    expected = len(found) * np.triu(graph.adjacency) - np.eye(len(found))
-    np.testing.assert_array_equal(graph.qubo("paper"), expected)
-    assert conflict_graph(found, t_geom=0.9).adjacency.sum() > graph.adjacency.sum()
-    one, other = first.geometry(found.pairs[:5, 0]), second.geometry(found.pairs[:5, 1])
-    assert np.linalg.norm(one - other) < 0.05 * np.linalg.norm(one)
+@pytest.mark.parametrize("factor", [1e-200, 1e200])
+def test_the_scale_of_the_grey_values_does_not_matter(factor):
+    one, other = (labelled_graph(f * COINS[:60], points=30, tilts=0) for f in (1, factor))
+    np.testing.assert_allclose(one.features, other.features, atol=1e-2)
 
 
-def test_a_strong_oxford_viewpoint(data):
-    folder = data("oxford") / "graf"
-    rows = qfr.match_images(folder / "img1.png", folder / "img5.png", rounds=5, seed=0).value
-    assert correct(rows, projective(np.loadtxt(folder / "H1to5p"))).sum() > max(10, 0.8 * len(rows))
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("limit", [8, 100])
+def test_no_match_passes_on_dead_counts(graphs, kind, limit):
+    with dead_backend(kind), warnings.catch_warnings(action="ignore", category=qfr.CheckWarning):
+        assert qfr.match_images(*graphs, limit=limit, seed=0).status in ("failed", "inconclusive")
+
+
+def test_a_search_on_dead_counts_does_not_pass(graphs):
+    with dead_backend("zeros"), pytest.warns(qfr.CheckWarning):
+        assert search(graphs[0], graphs[1:], limit=60, seed=0).passed is False
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"shotz": 5}, "match_images takes .*shots"),
+        ({"solver": "anneal", "depth": 2}, "no use for depth"),
+        ({"solver": "exact", "shots": 10}, "no use for shots"),
+        ({"solver": Qaoa(mixer="constrained"), "penalty": 2}, "no use for penalty"),
+        ({"tilts": 2, "levels": 2}, "give only one"),
+        ({"levels": 5}, "levels"),
+        ({"false_alarms": 0}, "false_alarms"),
+        ({"consistency": "rigid"}, "'affine', 'paper'"),
+        ({"guided": "yes"}, "guided"),
+    ],
+)
+def test_a_bad_keyword_is_refused_before_any_picture_is_read(options, message):
+    with pytest.raises(qfr.InputError, match=message):
+        qfr.match_images("none.png", "none.png", **options)
+
+
+@pytest.mark.parametrize("option", [{"descriptor": "gabor"}, {"points": 9}, {"levels": 1}])
+def test_keywords_for_finding_points_are_refused_where_they_are_given(graphs, option):
+    for call, second in ((qfr.match_images, graphs[1]), (search, graphs[1:])):
+        with pytest.raises(qfr.InputError, match="has no use here"):
+            call(graphs[0], second, **option)
+
+
+def test_search_ranks_the_pictures_and_finds_no_features_twice(monkeypatch):
+    searched, real = [], front_end.graph_of
+
+    def graph_of(picture, views, descriptor):
+        searched.append((picture.tobytes(), views))
+        return real(picture, views, descriptor)
+
+    monkeypatch.setattr(front_end, "graph_of", graph_of)
+    query = PICTURE[20:180, 60:200]
+    steep = warped(query, turn(query.shape, 40, squeeze=2.6))
+    pictures = [steep, COINS, np.rot90(query), np.zeros((9, 9))]
+    hits = search(query, iter(pictures), points=400, limit=150, seed=0)
+    assert ([hit.index for hit in hits], hits.searched, hits.status) == ([2, 0], 4, "passed")
+    assert len(searched) == len(set(searched))
+    assert "circuit share" in hits._repr_html_()
+
+
+@pytest.mark.parametrize("pictures", [PICTURE, 3])
+def test_search_wants_a_collection(pictures):
+    with pytest.raises(qfr.InputError, match="a folder, or a list"):
+        search(PICTURE, pictures)
+
+
+def test_repeated_windows_are_not_called_the_same(data):
+    first, second = (data("extreme_views") / f"cafe{side}.png" for side in "AB")
+    result = qfr.match_images(
+        first, second, tilts=0, guided=False, limit=150, rounds=5, check=False
+    )
+    assert len(result.value) >= 12
+    assert not result.details["same_object"]
+
+
+def test_an_extreme_view(data):
+    folder = data("extreme_views")
+    result = qfr.match_images(folder / "shopA.png", folder / "shopB.png", levels=3, seed=0)
+    right = correct(result.value, projective(np.loadtxt(folder / "shop_H.txt")), within=10)
+    assert right.sum() >= max(10, 0.8 * len(right))
+    assert result.details["same_object"]

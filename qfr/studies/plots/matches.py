@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from qfr.studies.plots.figures import axes_or_new, short
 
 if TYPE_CHECKING:
-    from qfr.matching import ImageMatch
+    from qfr.matching import ImageMatch, LabelledGraph
     from qfr.matching.graphs import KBGMw
 
 _MOST_LINES = 60
@@ -31,13 +31,19 @@ def plot_matches(match: "ImageMatch", axes: Axes | None = None) -> Axes:
     """Draw the pictures side by side at one height, with every candidate and some of the lines."""
     axes = axes_or_new(axes, (10, 5))
     rows, left, drawn = match.graph.candidates.coordinates, 0.0, []
-    for picture, points in zip(match.pictures, np.hsplit(rows, 2), strict=True):
-        height, width = picture.shape
-        step = max(1, max(height, width) // 1000)
+    sides = match.graph.candidates.first, match.graph.candidates.second
+    for side, points in zip(sides, np.hsplit(rows, 2), strict=True):
+        corner, (width, height) = _extent(side)
+        # Keypoints that came without their picture are drawn on grey.
+        picture = np.full((1, 1), 0.3) if side.picture is None else side.picture
+        step = max(1, max(picture.shape) // 1000)
         axes.imshow(
-            picture[::step, ::step], cmap="gray", extent=(left, left + width / height, 1, 0)
+            picture[::step, ::step],
+            cmap="gray",
+            clim=(0, 1) if side.picture is None else None,
+            extent=(left, left + width / height, 1, 0),
         )
-        drawn.append((points + 0.5) / height + [left, 0])
+        drawn.append((points - corner) / height + [left, 0])
         left += width / height + 0.03
     ends = np.stack(drawn, axis=1)
     kept, rejected = ends[match.chosen], np.delete(ends, match.chosen, axis=0)
@@ -60,6 +66,15 @@ def plot_matches(match: "ImageMatch", axes: Axes | None = None) -> Axes:
     )
     axes.set_axis_off()
     return axes
+
+
+def _extent(graph: "LabelledGraph") -> tuple[np.ndarray, np.ndarray]:
+    """The corner, and the width and height, of a graph's picture or else of its points."""
+    if graph.picture is not None:
+        return np.full(2, -0.5), np.array(graph.picture.shape[::-1])
+    places = graph.points.positions if len(graph.points) else np.zeros((1, 2))
+    margin = 0.03 * np.ptp(places, axis=0).max() or 1
+    return places.min(axis=0) - margin, np.ptp(places, axis=0) + 2 * margin
 
 
 def plot_conflicts(match: "ImageMatch", axes: Axes | None = None) -> Axes:
@@ -85,7 +100,9 @@ def plot_keypoints(
 ) -> Axes:
     """Draw two point sets side by side at one size. Equal numbers mark partners."""
     axes, nodes = axes_or_new(axes, (9, 4.5)), np.flatnonzero(matching >= 0)
-    sides = (first, nodes, "first graph"), (second, matching[nodes], "second graph")
+    depth = ", seen along z" * (np.shape(first)[1] > 2)
+    first, second = np.asarray(first)[:, :2], np.asarray(second)[:, :2]
+    sides = (first, nodes, f"first graph{depth}"), (second, matching[nodes], f"second graph{depth}")
     for side, (given, matched, title) in enumerate(sides):
         middle = (given.min(axis=0) + given.max(axis=0)) / 2
         points = (given - middle) / (np.ptp(given, axis=0).max() or 1) + [1.3 * side, 0]

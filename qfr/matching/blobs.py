@@ -1,0 +1,97 @@
+"""Peaks of the Laplacian of Gaussian, in position and scale."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+_LEVELS = 3
+_BASE_SCALE = 1.1
+_SCALES = _BASE_SCALE * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
+# The first step starts from the half pixel of blur that any picture has.
+_BLURS = np.sqrt(np.diff(_SCALES**2, prepend=0.5**2))
+_FAINTEST = 0.03
+_MOST_ELONGATED = 10
+_SQUARE = np.ones((3, 3), np.uint8)
+_CUBE = np.indices((3, 3, 3)).reshape(3, -1).T - 1
+
+
+class Blobs(NamedTuple):
+    """`layers` says which blurred copy shows each blob's detail: the one a level finer than it."""
+
+    positions: np.ndarray
+    scales: np.ndarray
+    strengths: np.ndarray
+    layers: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> Blobs:
+        return Blobs(*(column[chosen] for column in self))
+
+
+class Layer(NamedTuple):
+    """A blurred copy that keeps one pixel in `step` each way."""
+
+    pixels: np.ndarray
+    step: int
+
+
+def find_blobs(canvas: np.ndarray) -> tuple[Blobs, list[Layer]]:
+    """Every blob of a float32 picture of unit contrast, and the blurred copies that they name."""
+    layers: list[Layer] = []
+    places, cubes = [np.zeros((0, 3), int)], [np.zeros((0, 27), np.float32)]
+    level, step = _blurred(canvas, _BLURS[0]), 1
+    while min(level.shape) >= 12:
+        stack = [level]
+        for blur in _BLURS[1:]:
+            stack.append(_blurred(stack[-1], blur))
+        at, around = _peaks(stack)
+        places.append(at + np.array([len(layers) - 1, 0, 0]))
+        cubes.append(around)
+        layers += [Layer(pixels, step) for pixels in stack[:_LEVELS]]
+        level, step = np.ascontiguousarray(stack[_LEVELS][::2, ::2]), 2 * step
+    at, around = np.vstack(places), np.vstack(cubes).reshape(-1, 3, 3, 3).astype(float)
+    definite, shifts = _summits(around)
+    index, (layer, y, x) = at[definite, 0], (at[definite] + shifts).T
+    positions = np.column_stack([x, y]) * 2.0 ** (index // _LEVELS)[:, None]
+    scales = _BASE_SCALE * 2 ** ((layer + 1) / _LEVELS)
+    return Blobs(positions, scales, around[definite, 1, 1, 1], index), layers
+
+
+def _blurred(picture: np.ndarray, blur: float) -> np.ndarray:
+    side = 2 * int(3 * blur + 0.5) + 1
+    return cv2.GaussianBlur(picture, (side, side), blur)
+
+
+def _peaks(stack: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Level, y and x of each peak of |scale^2 Laplacian|, and the 27 responses around it."""
+    height, width = stack[0].shape
+    response = np.empty((len(stack), height, width), np.float32)
+    for pixels, scale, out in zip(stack, _SCALES, response, strict=True):
+        np.abs(cv2.Laplacian(pixels, -1, out, scale=scale**2), out=out)
+    flat, found = response.ravel(), []
+    for level in range(1, len(stack) - 1):
+        highest = cv2.dilate(response[level], _SQUARE)
+        np.maximum(highest, _FAINTEST, out=highest)
+        found.append(np.flatnonzero(response[level] >= highest) + level * height * width)
+    peaks = np.concatenate(found)
+    peaks = peaks[flat[peaks] > np.maximum(*(flat[peaks + s * height * width] for s in (-1, 1)))]
+    at = np.column_stack(np.unravel_index(peaks, response.shape))
+    inside = ((at[:, 1:] >= 2) & (at[:, 1:] < (height - 2, width - 2))).all(axis=1)
+    around = flat[peaks[inside, None] + _CUBE @ (height * width, width, 1)]
+    highest = around.argmax(axis=1) == len(_CUBE) // 2
+    return at[inside][highest], around[highest]
+
+
+def _summits(cubes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which peaks have a definite place, and for those its offset in level, y and x."""
+    lines = np.array([cubes[:, :, 1, 1], cubes[:, 1, :, 1], cubes[:, 1, 1]])
+    ds, dy, dx = (lines[..., 2] - lines[..., 0]) / 2
+    ss, yy, xx = lines[..., 2] + lines[..., 0] - 2 * lines[..., 1]
+    xy = (cubes[:, 1, 2, 2] - cubes[:, 1, 2, 0] - cubes[:, 1, 0, 2] + cubes[:, 1, 0, 0]) / 4
+    det = xx * yy - xy**2
+    # Along an edge the response is a ridge, whose peak could be anywhere.
+    definite = (xx + yy) ** 2 < (_MOST_ELONGATED + 1) ** 2 / _MOST_ELONGATED * det
+    steps = np.column_stack([-ds, xy * dx - xx * dy, xy * dy - yy * dx])[definite]
+    return definite, np.clip(steps / np.column_stack([ss, det, det])[definite], -0.6, 0.6)

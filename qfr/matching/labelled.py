@@ -1,0 +1,137 @@
+"""A picture as the paper sees it: a graph whose vertices carry features, and edges geometry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_choice
+from qfr.imaging.pictures import as_grey
+from qfr.matching.descriptors import DESCRIPTORS, describe
+from qfr.matching.own_features import as_features, as_points
+from qfr.matching.points import POINTS, TILTS, InterestPoints, joined, plain_views, points_in
+from qfr.matching.views import View, inverses
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledGraph:
+    """A picture's interest points, with what matching needs to know of each.
+
+    Attributes:
+        points: The vertices.
+        features: A unit vector for each vertex.
+        picture: The grey picture, if it is known. Only figures use it.
+    """
+
+    points: InterestPoints
+    features: np.ndarray
+    picture: np.ndarray | None = None
+
+    @classmethod
+    @explicit
+    def from_keypoints(
+        cls,
+        keypoints: Any,
+        descriptors: ArrayLike | None,
+        *,
+        picture: ArrayLike | None = None,
+        binary: bool | None = None,
+    ) -> LabelledGraph:
+        """The graph of keypoints and descriptors that another library found.
+
+        Args:
+            keypoints: OpenCV's `KeyPoint`s; or an array of rows x, y; of rows x, y, size, angle
+                (a diameter, and degrees from x towards y, as in OpenCV); or of 2 x 3 affine frames.
+            descriptors: A row for each keypoint.
+            picture: The picture, to draw the matches on.
+            binary: Whether the descriptors are bits. By default booleans are, and so are bytes,
+                unless there are 128 to a row, as in SIFT.
+
+        Returns:
+            A graph for `match_images`, `search` or `candidates`.
+
+        Example:
+            >>> import cv2
+            >>> from skimage.data import coins
+            >>> from qfr.matching import LabelledGraph
+            >>> found = cv2.ORB.create(50).detectAndCompute(coins(), None)
+            >>> LabelledGraph.from_keypoints(*found).features.shape[1]
+            256
+        """
+        points = as_points(keypoints)
+        grey = None if picture is None else as_grey(picture, "the picture")
+        return cls(points, as_features(descriptors, len(points), binary), grey)
+
+    def geometry(self, chosen: np.ndarray) -> np.ndarray:
+        """The paper's edge labels, which no translation, rotation or scaling changes.
+
+        Args:
+            chosen: Indices of vertices.
+
+        Returns:
+            g[i, j]: the x and y at which the j-th chosen vertex lies, in the frame of the i-th.
+
+        Example:
+            >>> from qfr.matching import LabelledGraph
+            >>> graph = LabelledGraph.from_keypoints([[0, 0, 4, 0], [6, 0, 2, 0]], [[1, 0], [0, 1]])
+            >>> graph.geometry([0, 1])[0, 1]
+            array([3., 0.], dtype=float32)
+        """
+        positions = self.points.positions[chosen]
+        return np.moveaxis(edge_labels(positions, self.points.frames[chosen], positions), 0, -1)
+
+
+@explicit
+def labelled_graph(
+    image: ArrayLike, descriptor: str = "sift", points: int = POINTS, tilts: int = TILTS
+) -> LabelledGraph:
+    """A picture's interest points with their feature vectors.
+
+    Args:
+        image: A grey or colour picture.
+        descriptor: As for `describe`.
+        points: The `count` of `interest_points`.
+        tilts: As for `interest_points`.
+
+    Returns:
+        A graph for `candidates`. `match_images` and `search` take it in place of the picture, and
+        then do not look for its points again.
+
+    Example:
+        >>> from skimage.data import coins
+        >>> from qfr.matching import labelled_graph
+        >>> graph = labelled_graph(coins()[:80, :80], points=20, tilts=0)
+        >>> len(graph.features) == len(graph.points) >= 20
+        True
+    """
+    as_choice(descriptor, "descriptor", DESCRIPTORS)
+    return graph_of(as_grey(image, "the picture"), plain_views(points, tilts), descriptor)
+
+
+def graph_of(picture: np.ndarray, views: Sequence[View], descriptor: str) -> LabelledGraph:
+    """The labelled graph of some views of a grey picture."""
+    found = points_in(picture, views)
+    return LabelledGraph(found, describe(found, descriptor), picture)
+
+
+def merged(graphs: Sequence[LabelledGraph]) -> LabelledGraph:
+    """One graph with the vertices of several of the same picture, in order."""
+    if len(graphs) == 1:
+        return graphs[0]
+    features = np.vstack([graph.features for graph in graphs])
+    return LabelledGraph(joined([graph.points for graph in graphs]), features, graphs[0].picture)
+
+
+def edge_labels(origins: np.ndarray, frames: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Entry [axis, i, j]: where target j lies, in the frame at origin i."""
+    # Single precision halves the time, and is ample once the points are centred.
+    middle = origins[:1].sum(axis=0)
+    inverse = inverses(frames).transpose(1, 0, 2)
+    maps = np.dstack([inverse, -np.sum(inverse * (origins - middle), axis=2)])
+    places = np.vstack([(targets - middle).T, np.ones(len(targets))])
+    return maps.astype(np.float32) @ places.astype(np.float32)

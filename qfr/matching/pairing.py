@@ -1,0 +1,253 @@
+"""Candidate matches: the vertices of the conflict graph."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_choice, as_count, as_number
+from qfr.circuits.qaoa import MAX_VARIABLES
+from qfr.errors import InputError
+from qfr.matching.labelled import LabelledGraph, merged
+from qfr.matching.neighbours import shortened, similarities, two_nearest
+from qfr.matching.own_features import turns_from_neighbours
+from qfr.matching.patches import align
+
+T_FEAT = 0.8
+LIMIT = 800
+RANKINGS = ("ratio", "similarity", "paper")
+# Points this near, in working pixels, are one.
+_SAME = 2.5
+_MAX_RATIO = 0.9
+# Offers looked at for each candidate wanted, since many repeat one another.
+_SHORTLIST = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Pairs of points that may show the same thing, the best first.
+
+    Attributes:
+        first: The first picture's graph.
+        second: The second picture's.
+        pairs: Rows of a vertex of `first` and a vertex of `second`.
+        similarities: The scalar product of each pair's features.
+        corrections: For each pair, a 2 x 3 map within the second point's frame that makes it fit
+            the first better. None if there are none.
+        choices: For each pair, the range of vertices of `second` from which its partner was picked.
+            None if from all.
+    """
+
+    first: LabelledGraph
+    second: LabelledGraph
+    pairs: np.ndarray
+    similarities: np.ndarray
+    corrections: np.ndarray | None = None
+    choices: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    @property
+    def coordinates(self) -> np.ndarray:
+        """Rows x1, y1, x2, y2."""
+        left, right = self.pairs.T
+        ends = self.second.points.positions[right]
+        if self.corrections is not None:
+            ends = ends + (self.second.points.frames[right] @ self.corrections)[..., 2]
+        return np.hstack([self.first.points.positions[left], ends])
+
+    @property
+    def frames(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair's 2 x 2 frame in the first picture, and in the second."""
+        left, right = self.pairs.T
+        ends = self.second.points.frames[right]
+        if self.corrections is not None:
+            ends = ends @ self.corrections[..., :2]
+        return self.first.points.frames[left], ends
+
+    def subset(self, chosen: np.ndarray) -> Candidates:
+        """The candidates that some indices, or a mask, pick."""
+        extras = (
+            None if rows is None else rows[chosen] for rows in (self.corrections, self.choices)
+        )
+        picked = self.pairs[chosen], self.similarities[chosen]
+        return Candidates(self.first, self.second, *picked, *extras)
+
+    def coincide(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each picture, a matrix that says which two candidates use the same point of it."""
+        left, right = np.eye(len(self), dtype=bool), np.eye(len(self), dtype=bool)
+        for same, places in zip((left, right), np.hsplit(_in_working_pixels(self), 2), strict=True):
+            i, j = KDTree(places).query_pairs(_SAME, output_type="ndarray").T
+            same[i, j] = same[j, i] = True
+        # A correction can move one use of a point away from another.
+        return left, right | (self.pairs[:, 1] == self.pairs[:, 1, None])
+
+
+@explicit
+def candidates(
+    first: LabelledGraph,
+    second: LabelledGraph,
+    t_feat: float | None = None,
+    limit: int = LIMIT,
+    ranking: str = "ratio",
+    *,
+    guide: np.ndarray | None = None,
+) -> Candidates:
+    """The most promising pairs of a point in one picture and a point in the other.
+
+    Args:
+        first: From `labelled_graph` or `LabelledGraph.from_keypoints`.
+        second: The same for the other picture.
+        t_feat: A pair's similarity must be above this: 0.8, or 0 for descriptors of your own.
+        limit: The most pairs to return.
+        ranking: "ratio" pairs each point with its most similar one, and ranks by how far that
+            stands out from the best at any other place, which passes over repeated texture.
+            "similarity" takes that runner-up too, and ranks by similarity. Both drop copies of a
+            pair, and align the two patches. "paper" takes every pair above `t_feat` as it is, the
+            most similar first.
+        guide: A 2 x 2 linear map from the first picture to the second. Only points whose frames
+            roughly follow it are paired.
+
+    Returns:
+        The pairs, the best first.
+
+    Example:
+        >>> import numpy as np
+        >>> from skimage.data import coins
+        >>> from qfr.matching import candidates, labelled_graph
+        >>> a = coins()[:100, :100]
+        >>> first, second = (labelled_graph(p, points=50, tilts=0) for p in (a, np.rot90(a)))
+        >>> candidates(first, second, limit=12).coordinates.shape
+        (12, 4)
+    """
+    limit = checked_limit(t_feat, limit, ranking)
+    if not (isinstance(first, LabelledGraph) and isinstance(second, LabelledGraph)):
+        raise InputError("candidates takes two labelled graphs; see labelled_graph")
+    if not (len(first.points) and len(second.points)):
+        return Candidates(first, second, np.zeros((0, 2), int), np.zeros(0))
+    ours = first.points.patches is not None
+    if ours != (second.points.patches is not None):
+        raise InputError("descriptors of your own cannot be compared with qfr's; give both sides'")
+    if len(sizes := {graph.features.shape[1] for graph in (first, second)}) > 1:
+        raise InputError(f"the descriptors differ in length: {min(sizes)} and {max(sizes)}")
+    if guide is not None and (np.shape(guide) != (2, 2) or not np.linalg.det(guide) > 0):
+        raise InputError("guide must be a 2 x 2 matrix with a positive determinant")
+    threshold = T_FEAT * ours if t_feat is None else t_feat
+    if ranking == "paper":
+        found = _every_pair(first, second, threshold, limit, guide)
+    else:
+        offers = _by_ratio if ranking == "ratio" else _by_similarity
+        found = _distinct(offers(first, second, threshold, _SHORTLIST * limit, guide), limit)
+    return _corrected(found, aligned=ours and ranking != "paper")
+
+
+def checked_limit(t_feat: float | None, limit: int, ranking: str) -> int:
+    """The limit as an integer, once all three settings are known to be valid."""
+    if t_feat is not None:
+        as_number(t_feat, "t_feat", 0, 1)
+    as_choice(ranking, "ranking", RANKINGS)
+    return as_count(limit, "limit", 1, MAX_VARIABLES)
+
+
+def pooled(parts: Sequence[Candidates], limit: int) -> Candidates:
+    """The first `limit` different candidates of several lists for the same two pictures."""
+    sizes = [len(part) for part in parts]
+    first, lefts = _stacked([part.first for part in parts])
+    second, rights = _stacked([part.second for part in parts])
+    pairs = np.vstack([part.pairs for part in parts])
+    pairs += np.repeat(np.column_stack([lefts[:, 0], rights[:, 0]]), sizes, axis=0)
+    corrections = [
+        np.tile(np.eye(2, 3), (len(part), 1, 1)) if part.corrections is None else part.corrections
+        for part in parts
+    ]
+    alike, choices = np.hstack([p.similarities for p in parts]), np.repeat(rights, sizes, axis=0)
+    return _distinct(
+        Candidates(first, second, pairs, alike, np.vstack(corrections), choices), limit
+    )
+
+
+def _stacked(graphs: list[LabelledGraph]) -> tuple[LabelledGraph, np.ndarray]:
+    """One graph that holds each of these once, and the range of vertices that each has in it."""
+    distinct = list(dict.fromkeys(graphs))
+    bounds = np.cumsum([0, *(len(graph.points) for graph in distinct)])
+    places = np.array([distinct.index(graph) for graph in graphs])
+    return merged(distinct), np.column_stack([bounds[places], bounds[places + 1]])
+
+
+def _by_ratio(
+    first: LabelledGraph, second: LabelledGraph, t_feat: float, most: int, guide: np.ndarray | None
+) -> Candidates:
+    """Lowe's ratio of distances, taken both ways: a pair must stand out in both pictures."""
+    back = None if guide is None else np.linalg.inv(guide)
+    if len(first.points) > len(second.points):
+        # The second search is quicker when it is among the fewer points.
+        swapped = _by_ratio(second, first, t_feat, most, back)
+        return Candidates(first, second, swapped.pairs[:, ::-1], swapped.similarities)
+    few, many = shortened(first, second)
+    (partners, _), (best, rival) = two_nearest(few, many, np.arange(len(first.points)), guide)
+    forward = _ratio(best, rival)
+    alike = np.einsum("ij,ij->i", first.features, second.features[partners]).astype(float)
+    rows = np.flatnonzero((alike > t_feat) & (forward < _MAX_RATIO))
+    rows = rows[np.argsort(forward[rows], kind="stable")[:most]]
+    rival = two_nearest(many, few, partners[rows], back, partners=rows)[1][1]
+    ratios = (forward[rows] + _ratio(best[rows], rival)) / 2
+    rows = rows[np.argsort(ratios, kind="stable")[: np.sum(ratios < _MAX_RATIO)]]
+    return Candidates(first, second, np.column_stack([rows, partners[rows]]), alike[rows])
+
+
+def _ratio(best: np.ndarray, rival: np.ndarray) -> np.ndarray:
+    # The floor is above rounding, so that two exact copies tie.
+    return np.sqrt(np.maximum(1 - best, 1e-5) / np.maximum(1 - rival, 1e-5))
+
+
+def _by_similarity(
+    first: LabelledGraph, second: LabelledGraph, t_feat: float, most: int, guide: np.ndarray | None
+) -> Candidates:
+    rows = np.arange(len(first.points))
+    partners, values = two_nearest(first, second, rows, guide)
+    pairs = np.column_stack([np.tile(rows, 2), partners.ravel()])
+    return _most_similar(Candidates(first, second, pairs, values.ravel()), t_feat, most)
+
+
+def _every_pair(
+    first: LabelledGraph, second: LabelledGraph, t_feat: float, most: int, guide: np.ndarray | None
+) -> Candidates:
+    found = Candidates(first, second, np.zeros((0, 2), int), np.zeros(0))
+    for part, products in similarities(first, second, np.arange(len(first.points)), guide):
+        above = products > (found.similarities[-1] if len(found) == most else t_feat)
+        pairs = np.vstack([found.pairs, np.argwhere(above) + np.array([part.start, 0])])
+        values = np.concatenate([found.similarities, products[above]])
+        found = _most_similar(Candidates(first, second, pairs, values), t_feat, most)
+    return found
+
+
+def _most_similar(found: Candidates, t_feat: float, most: int) -> Candidates:
+    order = np.argsort(-found.similarities, kind="stable")[:most]
+    return found.subset(order[found.similarities[order] > t_feat])
+
+
+def _distinct(found: Candidates, limit: int) -> Candidates:
+    """The first `limit` candidates that do not join the same two places as an earlier one."""
+    copies = KDTree(_in_working_pixels(found)).query_pairs(_SAME, p=np.inf, output_type="ndarray")
+    return found.subset(np.delete(np.arange(len(found)), copies[:, 1])[:limit])
+
+
+def _in_working_pixels(found: Candidates) -> np.ndarray:
+    return found.coordinates / np.repeat([found.first.points.pixel, found.second.points.pixel], 2)
+
+
+def _corrected(found: Candidates, aligned: bool) -> Candidates:
+    first, second = found.first.points, found.second.points
+    if aligned and first.patches is not None and second.patches is not None:
+        left, right = found.pairs.T
+        return replace(found, corrections=align(first.patches[left], second.patches[right]))
+    if first.oriented and second.oriented:
+        return found
+    starts, ends = found.frames
+    linear = np.linalg.solve(ends, turns_from_neighbours(found.coordinates) @ starts)
+    return replace(found, corrections=np.dstack([linear, np.zeros((len(found), 2))]))

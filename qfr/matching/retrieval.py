@@ -1,0 +1,156 @@
+"""Looking for one picture's object among many pictures."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qfr._util.progress import Progress, batches, silent
+from qfr.checks import Checks
+from qfr.errors import InputError
+from qfr.execution.calls import resumable
+from qfr.imaging.folders import pictures_in
+from qfr.io.tidy import TidyTable
+from qfr.matching.chance import FALSE_ALARMS
+from qfr.matching.conflicts import T_GEOM
+from qfr.matching.front_end import FrontEnd, Subject
+from qfr.matching.images import BackEnd, ImageMatch
+from qfr.matching.pairing import LIMIT
+
+_SCREENING = "pass over pictures in which a greedy search sees no more than chance"
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Hit(ImageMatch):
+    """The match of the query with one of the pictures that were searched.
+
+    Attributes:
+        index: The picture's place among them, from 0.
+        picture: Its path, or its key in a dictionary; otherwise the same as `index`.
+    """
+
+    index: int
+    picture: Any
+
+
+class Hits(Checks):
+    """A list of Hits, the best first. `status` is that of all the solver's runs together."""
+
+    #: How many pictures were searched.
+    searched = 0
+
+    def table(self) -> TidyTable:
+        """A row for each hit."""
+        facts = "matches", "log10_false_alarms", "circuit_share"
+        return TidyTable(
+            {"picture": str(hit.picture)}
+            | {name: hit.details[name] for name in facts}
+            | {"status": hit.status}
+            for hit in self
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The hits and the verdict, in types that JSON can hold."""
+        hits = [{"picture": str(hit.picture), "index": hit.index} | hit.to_dict() for hit in self]
+        return {
+            "searched": self.searched,
+            "hits": hits,
+            "status": self.status,
+            "passed": self.passed,
+        }
+
+
+@resumable
+def search(
+    query: Any,
+    pictures: Any,
+    solver: Any = "qaoa",
+    *,
+    descriptor: str | None = None,
+    points: int | None = None,
+    levels: int | None = None,
+    guided: bool | None = None,
+    t_feat: float | None = None,
+    t_geom: float = T_GEOM,
+    limit: int = LIMIT,
+    ranking: str = "ratio",
+    consistency: str = "affine",
+    false_alarms: float = FALSE_ALARMS,
+    penalty: float | str | None = None,
+    weighted: bool = False,
+    backend: Any = None,
+    shots: int | None = None,
+    seed: int | None = None,
+    check: bool = True,
+    progress: Progress = silent,
+) -> Hits:
+    """The pictures that show the query's object, the best first.
+
+    Pictures are taken one at a time, and no view of any is searched twice. Only the query
+    is tilted, so it should face its object. Pictures in which a greedy search sees no more than
+    chance are passed over, and the solver runs on the rest. The keywords are those of
+    `match_images`; for a solver's own settings, give a solver object such as `Qaoa(depth=2)`.
+
+    Args:
+        query: A picture, in any form that `match_images` takes.
+        pictures: A folder, with its sub-folders; or a list or a dictionary of such pictures. To
+            search one collection for many queries, give each picture's `labelled_graph`.
+
+    Returns:
+        A list of Hits: ImageMatches that also have the picture's `index`, and its path or key as
+        `picture`. The one that chance is least able to explain comes first.
+
+    Example:
+        >>> from skimage.data import camera, coins
+        >>> from qfr.matching import search
+        >>> album = {"camera": camera()[::3, ::3], "coins": coins()[::2, ::2]}
+        >>> hits = search(coins()[50:250, 100:300], album, levels=1, limit=60, seed=0)
+        >>> [hit.picture for hit in hits], hits.status
+        (['coins'], 'passed')
+    """
+    run = {"backend": backend, "shots": shots, "seed": seed, "check": check, "name": "search"}
+    back = BackEnd(solver, {}, penalty, weighted, run)
+    views = descriptor, points, None, levels, guided
+    front = FrontEnd(*views, t_feat, t_geom, limit, ranking, consistency, false_alarms)
+    named, wanted = _named(pictures), Subject(query, "the query", descriptor)
+    ladder = front.ladder()
+    upright = [level for level in ladder if len(level.groups) == 1]
+    steps = [(level, level) for level in upright]
+    steps += [(ladder[-1], upright[-1])] * (len(ladder) > len(upright) and not wanted.ready)
+    hits, all_ready = [], True
+    for part in batches(len(named), 1, "pictures", progress):
+        name, given = named[part.start]
+        subject = Subject(given, f"picture {name!r}", descriptor)
+        all_ready &= subject.ready
+        if part.stop == len(named) and all_ready:
+            front.require_used(wanted)
+        found = front.run(wanted, subject, steps)
+        if found.odds.beat(false_alarms):
+            match = back.match(found, false_alarms).after(_SCREENING)
+            hits.append(Hit(**vars(match), index=part.start, picture=name))
+    # A solver that failed its check may have missed the object, which the user must see.
+    kept = [hit for hit in hits if hit.details["same_object"] or hit.passed is False]
+    ranked = Hits(sorted(kept, key=lambda hit: hit.details["log10_false_alarms"]))
+    ranked.searched = len(named)
+    return ranked
+
+
+def _named(pictures: Any) -> list[tuple[Any, Any]]:
+    """Each picture, after the name by which the user knows it."""
+    if isinstance(pictures, str | os.PathLike):
+        pictures = pictures_in(pictures) if Path(pictures).is_dir() else [pictures]
+    if isinstance(pictures, Mapping):
+        return list(pictures.items())
+    if not isinstance(pictures, Iterable) or (
+        isinstance(pictures, np.ndarray) and pictures.ndim < 3
+    ):
+        raise InputError("pictures must be a folder, or a list or a dictionary of pictures")
+    return [
+        (given if isinstance(given, str | os.PathLike) else index, given)
+        for index, given in enumerate(pictures)
+    ]

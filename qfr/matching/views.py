@@ -1,0 +1,99 @@
+"""Simulated views of a picture: smaller, or squeezed as a steep viewpoint would squeeze it.
+
+A blob seen at a steep angle is an ellipse that no round detector finds again. Squeezing one
+picture or both, in the right directions, makes the two look alike (Morel and Yu's ASIFT).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+FULL_PIXELS = 800_000
+_MOST_ZOOM, _MOST_ASPECT = 2.0, 12
+
+
+class View(NamedTuple):
+    """A copy of about `pixels` pixels, squeezed `tilt` times along `degrees` from the x axis."""
+
+    points: int
+    tilt: float = 1.0
+    degrees: float = 0.0
+    pixels: float = FULL_PIXELS
+
+
+class Rendered(NamedTuple):
+    """A view's pixels, and the 2 x 3 affine map that takes them back into the picture."""
+
+    view: View
+    canvas: np.ndarray
+    back: np.ndarray
+
+
+def ring(points: int, tilt: float, directions: int) -> list[View]:
+    """Views of one tilt, in evenly spread directions. Those at right angles come together."""
+    steps = sorted(range(directions), key=lambda step: 2 * step % directions)
+    return [View(points, tilt, 180 * step / directions) for step in steps]
+
+
+def working_pixel(shape: tuple[int, ...], pixels: float = FULL_PIXELS) -> float:
+    """The side of one pixel of a copy with about `pixels`, in the picture's own pixels."""
+    # A long strip, once turned, fills a square, so it counts as no thinner than this.
+    area = max(shape[0] * shape[1], max(shape) ** 2 / _MOST_ASPECT)
+    return float(max(1 / _MOST_ZOOM, np.sqrt(area / pixels)))
+
+
+def render(picture: np.ndarray, views: Iterable[View]) -> Iterator[Rendered]:
+    """Each view of a grey picture, in float32, with brightness and contrast taken out."""
+    picture = np.divide(picture, picture.max() or 1, out=np.empty(picture.shape, np.float32))
+    for pixels, same_size in groupby(views, lambda view: view.pixels):
+        zoom = 1 / working_pixel(picture.shape, pixels)
+        copy, unzoom = _resized(picture, zoom, zoom)
+        mean, spread = (float(figure[0, 0]) for figure in cv2.meanStdDev(copy))
+        copy = (copy - mean) / max(spread, 1e-4)
+        # Turning is the slow part, and one turn serves two directions.
+        for degrees, same_turn in groupby(same_size, lambda view: round(view.degrees % 90, 6)):
+            turned, unturn = _turned(copy, degrees)
+            for view in same_turn:
+                squeeze = (1 / view.tilt, 1) if view.degrees % 180 < 90 else (1, 1 / view.tilt)
+                canvas, unsqueeze = _resized(turned, *squeeze)
+                yield Rendered(view, canvas, (unzoom @ unturn @ unsqueeze)[:2])
+
+
+def rotations(angles: np.ndarray) -> np.ndarray:
+    """A 2 x 2 matrix for each angle."""
+    cos, sin = np.cos(angles), np.sin(angles)
+    return np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
+
+
+def inverses(matrices: np.ndarray) -> np.ndarray:
+    """The inverse of each 2 x 2 matrix, some ten times faster than by LAPACK."""
+    a, b, c, d = matrices.reshape(-1, 4).T
+    return (np.array([d, -b, -c, a]) / (a * d - b * c)).T.reshape(-1, 2, 2)
+
+
+def _resized(picture: np.ndarray, across: float, down: float) -> tuple[np.ndarray, np.ndarray]:
+    height, width = picture.shape
+    size = max(1, round(width * across)), max(1, round(height * down))
+    method = cv2.INTER_AREA if min(across, down) < 1 else cv2.INTER_CUBIC
+    x, y = width / size[0], height / size[1]
+    back = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+    return cv2.resize(picture, size, interpolation=method), back
+
+
+def _turned(picture: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
+    """The whole picture, turned so that the direction `degrees` lies along x."""
+    forward = np.eye(3)
+    if not degrees:
+        return picture, forward
+    forward[:2, :2] = rotations(np.radians([-degrees]))[0]
+    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * (np.array(picture.shape[::-1]) - 1)
+    corners = corners @ forward[:2, :2].T
+    forward[:2, 2] = -corners.min(axis=0)
+    width, height = np.round(np.ptp(corners, axis=0)).astype(int) + 1
+    turned = cv2.warpAffine(picture, forward[:2], (width, height), borderMode=cv2.BORDER_REPLICATE)
+    return turned, np.linalg.inv(forward)
