@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from qfr._util.progress import Progress, silent
 from qfr.execution.calls import resumable
 from qfr.optimize.problem import Problem
-from qfr.optimize.solvers import as_solver
-from qfr.optimize.solvers.solving import solve_problem
+from qfr.optimize.solvers import as_solver, solve_problem
 from qfr.result import Result
 
 

@@ -23,21 +23,3 @@ __all__ = [
     "classical_result",
     "solve_problem",
 ]
-
-
-# Until images.py and assignment/solvers.py use as_solver.
-_solve = solve_problem
-
-
-def solve_problem(problem, solver="qaoa", **more):  # type: ignore
-    run = {k: more.pop(k) for k in ("backend", "shots", "seed", "check", "progress") if k in more}
-    return _solve(problem, as_solver(solver, defaults=more), **run)
-
-
-def solver_name(solver, others=()):  # type: ignore
-    return solver if solver in others else as_solver(solver, others=others).name
-
-
-def gap_accounts(gap, resolution, proven):  # type: ignore
-    gap = gap if abs(gap) > resolution else 0.0
-    return {"gap": gap, "reference_proven": proven, "proven_optimal": proven and gap <= 0}
