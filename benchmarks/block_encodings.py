@@ -1,0 +1,191 @@
+"""Block encodings, QSVT and fault-tolerant costs."""
+
+import time
+import warnings
+from contextlib import nullcontext
+from importlib import import_module
+
+import numpy as np
+from qiskit import QuantumCircuit
+from scipy import sparse
+
+import qfr
+from benchmarks.common import benchmark, peak_memory, run_peer, timed
+from qfr.circuits import BlockEncoding, Bounds, tally
+from qfr.circuits.qsvt.polynomials import inverse_polynomial
+from qfr.execution import gate_by_gate
+from tests.replays import no_factorising, nothing_dense, replayed
+from tests.structured import entries, grid, ising, line, scattered, seeded_system, toeplitz
+
+ROUTES = {"QSVT": {"solver": "qsvt"}, "HHL": {"oracle": "block"}}
+
+
+@benchmark(one_thread=True)
+def banded():
+    """CX gates and success for banded systems with a uniform b"""
+    varying = line(4096) + sparse.diags_array(np.random.default_rng(0).random(4096))
+    cases = {
+        **{f"(-1, 2.5, -1), N={size}": (line(size), 1e-3) for size in (16, 256, 4096, 4000)},
+        "(-1, -1, 5, -1, -1), N=4096": (toeplitz(4096, {-2: -1, -1: -1, 0: 5, 1: -1, 2: -1}), 1e-3),
+        "(1, 4, 1), N=4096": (toeplitz(4096, {-1: 1, 0: 4, 1: 1}), 1e-3),
+        "(-1.5, 3, -0.5), N=4096": (toeplitz(4096, {-1: -1.5, 0: 3, 1: -0.5}), 1e-3),
+        "varying diagonal, N=4096": (varying, 1e-3),
+        "Poisson, N=32, tol 0.01": (line(32, 2), 1e-2),
+    }
+    for name, (A, tol) in cases.items():
+        for route, choice in ROUTES.items():
+            result = qfr.solve(A, np.ones(A.shape[0]), tol=tol, **choice)
+            cost = result.resources
+            print(
+                f"{name:29}{route:5}{cost.gate_counts()['cx']:9,} CX, {cost.qubits} qubits, "
+                f"success {cost.success_probability:.2f}, {result.verdict}"
+            )
+
+
+@benchmark(one_thread=True)
+def qsvt_peer():
+    """tridiagonal N = 256 against unitaria, which needs Python 3.12 (QFR_PEER_PYTHON)"""
+    A, b = line(256), np.ones(256)
+    peer = run_peer("unitaria_qsvt", bits=8, tol=1e-3)
+    x = np.linalg.solve(A.toarray(), b)
+    error = np.linalg.norm(peer["solution"] - x) / np.linalg.norm(x)
+    print(f"unitaria: {peer['seconds']:.1f} CPU s, {peer['qubits']} qubits, error {error:.1e}")
+    import_module("nlft_qsp")
+    solve = qfr.solve
+    for name, how in [("first call", nullcontext), ("later", nullcontext), ("gate by gate", gate_by_gate)]:
+        inverse_polynomial.cache_clear()
+        start = time.process_time()
+        with how():
+            result = solve(A, b, solver="qsvt", tol=1e-3)
+        seconds = time.process_time() - start
+        ratio = peer["seconds"] / seconds
+        print(f"qfr, {name}: {seconds:.3f} CPU s, error {result.error:.1e}, {ratio:,.0f}x")
+
+
+@benchmark(one_thread=True)
+def large_systems():
+    """2^20 unknowns, a 128x128 grid and a 14-qubit Pauli sum, with random b and nothing dense"""
+    cases = {
+        "128x128 Laplacian + 0.1": (grid(128, 128, 0.1), 2**14),
+        "14-qubit Ising chain + 18": (ising(14, 18), 2**14),
+        "(-1, 2.5, -1), N=2^20": (line(2**20), 2**20),
+    }
+    for name, (A, size) in cases.items():
+        b = np.random.default_rng(0).normal(size=size)
+        for route, choice in ROUTES.items():
+            with nothing_dense():
+                result, seconds = timed(qfr.solve, A, b, tol=1e-3, **choice)
+            print(
+                f"{name:26}{route:5}{seconds:5.1f} s, {peak_memory():.2f} GB, "
+                f"{result.resources.qubits} qubits, {result.verdict}"
+            )
+
+
+@benchmark(one_thread=True)
+def large_by_gates():
+    """2^20 unknowns by QSVT with no shortcut"""
+    with gate_by_gate():
+        result, seconds = timed(qfr.solve, line(2**20), np.ones(2**20), solver="qsvt", tol=1e-3)
+    print(f"{seconds:.0f} s, {result.resources.qubits} qubits, {result.verdict}")
+
+
+@benchmark(one_thread=True)
+def block_replays():
+    """circuits built with every factorisation barred, replayed as CX and U gates in plain Qiskit"""
+    square = np.random.default_rng(0).normal(size=(3, 3)) + 3 * np.eye(3)
+    cases = {
+        "tridiagonal, N=13": line(13),
+        "4x4 grid": grid(4, 4, 2),
+        "scattered, complex": scattered(6, 1, 0, dtype=complex),
+        "dense, not Hermitian": square,
+        "Pauli sum": ising(3, 6),
+    }
+    for name, A in cases.items():
+        b = np.arange(1.0, len(entries(A)) + 1)
+        x = np.linalg.solve(entries(A), b)
+        for route, choice in ROUTES.items():
+            with no_factorising():
+                result = qfr.solve(A, b, tol=1e-2, check=False, **choice)
+                found, gates = replayed(result, b)
+            error, gap = (np.linalg.norm(found - y) / np.linalg.norm(x) for y in (x, result.value))
+            print(
+                f"{name:22}{route:5}{gates.count_ops()['cx']:7,} CX, error {error:.1e}, "
+                f"{gap:.0e} from the shortcut"
+            )
+
+
+@benchmark(one_thread=True)
+def block_systems():
+    """200 seeded systems of every kind by both routes, and stated against built costs"""
+    for route, choice in ROUTES.items():
+        shares, excess, start = [], [], time.process_time()
+        for seed in range(200):
+            A, b, tol = seeded_system(seed)
+            result = qfr.solve(A, b, tol=tol, check=False, **choice)
+            x = np.linalg.solve(entries(A), b)
+            shares.append(np.linalg.norm(result.value - x) / np.linalg.norm(x) / tol)
+            if (stated := tally(result.circuits[0]).cx) < 30_000:
+                excess.append(stated / result.resources.gate_counts()["cx"] - 1)
+        print(
+            f"{route}: {sum(share > 1 for share in shares)} of 200 miss, worst {max(shares):.2f} of "
+            f"tol, {time.process_time() - start:.0f} s. Of {len(excess)} circuits built, the stated "
+            f"CX are {min(excess):.1%} to {max(excess):.1%} above, median {np.median(excess):.1%}"
+        )
+
+
+@benchmark(one_thread=True)
+def block_refusals():
+    """wrong bounds, wrong circuits, and degrees and widths that cannot run"""
+    warnings.simplefilter("ignore", qfr.CheckWarning)
+    other = QuantumCircuit(3)
+    other.ry(1, range(3))
+    poisson, ones = line(2**20, 2), np.ones(2**20)
+    calls = {
+        "above the bounds": (line(64), ones[:64], {"bounds": (0.5, 3)}),
+        "below the bounds": (line(512, 2), ones[:512], {"bounds": Bounds(1e-3, 4, 1)}),
+        "another matrix's circuit": (BlockEncoding(other, 1, 4, matrix=line(4)), ones[:4], {}),
+        "condition 1e6, indefinite": (np.diag([1, -1, 1e-6]), ones[:3], {}),
+        "Poisson, N=2^20": (poisson, ones, {}),
+        "the same with its bounds": (poisson, ones, {"bounds": (8e-12, 4)}),
+        "counts, 2^20, degree 2,000": (poisson, ones, {"bounds": (1e-5, 4), "shots": 100}),
+    }
+
+    def outcome(A, b, keywords):
+        try:
+            return qfr.solve(A, b, solver="qsvt", **keywords).verdict
+        except qfr.InputError as error:
+            return f"refused: {error}"
+
+    for name, call in calls.items():
+        start = time.process_time()
+        print(f"{name}: {outcome(*call)} ({time.process_time() - start:.1f} s)")
+
+
+@benchmark
+def block_scaling():
+    """one solve's CX gates against N, condition number and error, from formulas"""
+    base = {"size": 4096, "condition": 10, "tol": 1e-3}
+    sweeps = {"size": (2**4, 2**8, 2**12, 2**20), "condition": (10, 100, 1000), "tol": (0.1, 1e-3, 1e-6)}
+    kinds = [("dense", {"oracle": "dense"}), ("banded", {"oracle": "trotter"})]
+    kinds += [(s, choice) for s in ("dense", "sparse", "banded") for choice in ROUTES.values()]
+    for key, values in sweeps.items():
+        print(f"{key:32}", *(f"{value:>9,}" for value in values))
+        for structure, choice in kinds:
+            costs = [
+                qfr.resources("solve", structure=structure, **choice, **base | {key: value})
+                for value in values
+            ]
+            print(f"{structure:7}{choice!s:25}", *(f"{cost.two_qubit_gates:9.2g}" for cost in costs))
+
+
+@benchmark
+def fault_tolerant():
+    """one solve on a surface code, at condition number 10, tol 0.001 and error rate 0.001"""
+    kinds = [("dense", {"oracle": "dense"}), ("dense", ROUTES["QSVT"]), ("sparse", ROUTES["QSVT"])]
+    for structure, choice in [*kinds, *(("banded", choice) for choice in ROUTES.values())]:
+        for size in (2**8, 2**12, 2**20) if structure != "dense" else (2**8, 2**12):
+            cost = qfr.resources("solve", size, structure=structure, tol=1e-3, **choice).fault_tolerant()
+            print(
+                f"{structure:7}{choice!s:22}N={size:<10,}{cost.t_count:8.2g} T, {cost.logical_qubits} "
+                f"logical and {cost.physical_qubits:,} physical qubits, {cost.seconds:.3g} s"
+            )
