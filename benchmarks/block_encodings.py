@@ -52,7 +52,11 @@ def qsvt_peer():
     print(f"unitaria: {peer['seconds']:.1f} CPU s, {peer['qubits']} qubits, error {error:.1e}")
     import_module("nlft_qsp")
     solve = qfr.solve
-    for name, how in [("first call", nullcontext), ("later", nullcontext), ("gate by gate", gate_by_gate)]:
+    for name, how in [
+        ("first call", nullcontext),
+        ("later", nullcontext),
+        ("gate by gate", gate_by_gate),
+    ]:
         inverse_polynomial.cache_clear()
         start = time.process_time()
         with how():
@@ -165,7 +169,11 @@ def block_refusals():
 def block_scaling():
     """one solve's CX gates against N, condition number and error, from formulas"""
     base = {"size": 4096, "condition": 10, "tol": 1e-3}
-    sweeps = {"size": (2**4, 2**8, 2**12, 2**20), "condition": (10, 100, 1000), "tol": (0.1, 1e-3, 1e-6)}
+    sweeps = {
+        "size": (2**4, 2**8, 2**12, 2**20),
+        "condition": (10, 100, 1000),
+        "tol": (0.1, 1e-3, 1e-6),
+    }
     kinds = [("dense", {"oracle": "dense"}), ("banded", {"oracle": "trotter"})]
     kinds += [(s, choice) for s in ("dense", "sparse", "banded") for choice in ROUTES.values()]
     for key, values in sweeps.items():
@@ -175,7 +183,9 @@ def block_scaling():
                 qfr.resources("solve", structure=structure, **choice, **base | {key: value})
                 for value in values
             ]
-            print(f"{structure:7}{choice!s:25}", *(f"{cost.two_qubit_gates:9.2g}" for cost in costs))
+            print(
+                f"{structure:7}{choice!s:25}", *(f"{cost.two_qubit_gates:9.2g}" for cost in costs)
+            )
 
 
 @benchmark
@@ -184,7 +194,9 @@ def fault_tolerant():
     kinds = [("dense", {"oracle": "dense"}), ("dense", ROUTES["QSVT"]), ("sparse", ROUTES["QSVT"])]
     for structure, choice in [*kinds, *(("banded", choice) for choice in ROUTES.values())]:
         for size in (2**8, 2**12, 2**20) if structure != "dense" else (2**8, 2**12):
-            cost = qfr.resources("solve", size, structure=structure, tol=1e-3, **choice).fault_tolerant()
+            cost = qfr.resources(
+                "solve", size, structure=structure, tol=1e-3, **choice
+            ).fault_tolerant()
             print(
                 f"{structure:7}{choice!s:22}N={size:<10,}{cost.t_count:8.2g} T, {cost.logical_qubits} "
                 f"logical and {cost.physical_qubits:,} physical qubits, {cost.seconds:.3g} s"

@@ -34,7 +34,10 @@ def nothing_dense():
 def replayed(result, b):
     """The solution from the Result's circuit in CX and U gates, and that circuit."""
     gates = transpile(
-        result.circuits[0], basis_gates=["cx", "u"], optimization_level=1, qubits_initially_zero=False
+        result.circuits[0],
+        basis_gates=["cx", "u"],
+        optimization_level=1,
+        qubits_initially_zero=False,
     )
     success = result.details["success"]
     start = sum(bit << qubit for qubit, bit in success.items())

@@ -32,7 +32,13 @@ for gate in theirs._tq_circuit.gates:
     for qubits in [targets] if name == "swap" else zip(targets):
         circuit.append(ours, [*controls, *qubits])
 circuit.save_statevector()
-state = simulator.run(transpile(circuit, simulator, optimization_level=0)).result().get_statevector()
+state = (
+    simulator.run(transpile(circuit, simulator, optimization_level=0)).result().get_statevector()
+)
 solution = node.normalization * node.subspace_out.project(np.asarray(state))
 seconds = time.process_time() - start
-print(json.dumps({"seconds": seconds, "qubits": circuit.num_qubits, "solution": solution.real.tolist()}))
+print(
+    json.dumps(
+        {"seconds": seconds, "qubits": circuit.num_qubits, "solution": solution.real.tolist()}
+    )
+)

@@ -60,8 +60,12 @@ def tally(circuit: QuantumCircuit) -> Tally:
         >>> tally(amplitude_encoding([1, 2, 3, 5]))
         Tally(qubits=2, cx=2, rotations=3, t=0, singles=3)
     """
-    gates = [(item.operation, 1) for item in circuit.data]
-    return Tally(circuit.num_qubits, *_total(gates))
+    return tally_of([(item.operation, 1) for item in circuit.data], circuit.num_qubits)
+
+
+def tally_of(parts: list[tuple[Any, int]], qubits: int) -> Tally:
+    """The same for some gates, each with its count."""
+    return Tally(qubits, *_total(parts))
 
 
 def _total(parts: list[tuple[Any, int]]) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr._util.keywords import explicit
@@ -16,7 +17,9 @@ from qfr.circuits import (
     Fourier,
     Hamiltonian,
     OracleChoice,
+    Polynomial,
     Tally,
+    Transform,
     tally,
 )
 from qfr.circuits.arithmetic import Multiplier
@@ -27,6 +30,7 @@ from qfr.circuits.inversion import applied_cx
 from qfr.circuits.operators import SizeOnly
 from qfr.circuits.phase_estimation import estimation_cx, spectrum_cx
 from qfr.circuits.qsvt.inversion import Quotient
+from qfr.circuits.tally import tally_of
 from qfr.errors import InputError
 from qfr.execution import Estimate
 from qfr.execution.cost.prediction import Shape, predict
@@ -35,7 +39,7 @@ from qfr.linalg.arithmetic import addend_bits, adder_tree, mantissa_bits
 from qfr.linalg.divergences import stage_tols
 from qfr.linalg.options import Options
 from qfr.linalg.search_plan import oracle_for_search, plan_search
-from qfr.linalg.solvers import LinearSolver
+from qfr.linalg.solvers import LinearSolver, Qsvt
 from qfr.linalg.spectrum import PRODUCT_SHARE, plan_spectrum
 from qfr.linalg.traces import trace_tol
 from qfr.optimize import Qaoa
@@ -45,7 +49,7 @@ _MATRIX = ("tol", "oracle", "structure", "per_row")
 #: Each algorithm, and the keywords that it has a use for.
 _KEYWORDS = {
     "encode": ("tol",),
-    "solve": (*_MATRIX, "solver"),
+    "solve": (*_MATRIX, "solver", "uniform"),
     "inv": (*_MATRIX, "solver"),
     "eigh": _MATRIX,
     "trace": ("tol",),
@@ -69,6 +73,7 @@ def resources(
     oracle: str | OracleChoice | None = None,
     structure: str | None = None,
     per_row: int | None = None,
+    uniform: bool = False,
     edges: int | None = None,
     depth: int | None = None,
     backend: Any = None,
@@ -86,6 +91,7 @@ def resources(
         structure: The matrices are "dense" (the default), "banded" with constant diagonals, or
             "sparse" with scattered entries. The last two are taken to be diagonally dominant.
         per_row: The entries in each row of a banded or sparse matrix: 3 by default.
+        uniform: For "solve": b is uniform, so loading it takes no CX. Any other b takes `size`.
         edges: QAOA's couplings. By default, all pairs.
         depth: QAOA's layers, with the standard mixer.
         backend: The device whose routing and errors are allowed for.
@@ -105,7 +111,7 @@ def resources(
     as_choice(algorithm, "algorithm", ALGORITHMS)
     used = _KEYWORDS[algorithm]
     keywords = {"tol": tol, "solver": solver, "oracle": oracle, "structure": structure}
-    keywords |= {"per_row": per_row, "edges": edges, "depth": depth}
+    keywords |= {"per_row": per_row, "uniform": uniform or None, "edges": edges, "depth": depth}
     if given := [name for name in keywords if keywords[name] is not None and name not in used]:
         raise InputError(f"{' and '.join(given)} would have no effect on {algorithm}")
     if per_row is not None and structure in (None, "dense"):
@@ -116,11 +122,12 @@ def resources(
         options.only_solving()
     size, entries = as_count(size, "size", 2, MAX_SIZE), 3 if per_row is None else per_row
     matrix = Hamiltonian(SizeOnly(size, bounds.upper, structure or "dense", entries))
-    planner = _Shapes(matrix, options, Readout(backend, shots))
+    planner = _Shapes(matrix, options, Readout(backend, shots), uniform)
     shapes, rounds = (
         planner.qaoa(edges, depth) if algorithm == "qaoa" else getattr(planner, algorithm)()
     )
-    return predict(backend, shapes, rounds)
+    tallies = tuple((planner.tally(shape), shape.copies * (shape.shots or 1)) for shape in shapes)
+    return replace(predict(backend, shapes, rounds), tallies=tallies)
 
 
 @dataclass(frozen=True)
@@ -130,6 +137,7 @@ class _Shapes:
     matrix: Hamiltonian
     options: Options
     readout: Readout
+    uniform: bool
 
     @property
     def size(self) -> int:
@@ -150,17 +158,25 @@ class _Shapes:
             return Tally(shape.qubits, shape.cx, 3 * shape.cx // 2)
         if shape.name == "qaoa":
             return Tally(shape.qubits, shape.cx, shape.cx // 2 + shape.qubits)
-        choice = self.options.estimation.choice(self.matrix)
-        if choice.diagonal or shape.name == "amplitude_encoding":
+        solver, choice = self.options.linear_solver, self.options.estimation.choice(self.matrix)
+        if shape.name == "qsvt" and isinstance(solver, Qsvt):
+            encoding = hamiltonian_encoding(self.matrix, solver.shift, solver.adder)
+            sample = Transform(encoding, Polynomial(np.cos(range(17)), encoding.interval))
+            mix = tally_of(sample.parts(), 0)
+        elif choice.diagonal or shape.name == "amplitude_encoding":
             changes = 2 * (shape.name in ("hhl", "phase_estimation"))
             more = changes * (unitary_rotations(self.system) - unitary_cx(self.system))
             return Tally(shape.qubits, shape.cx, shape.cx + more)
-        oracle = choice.of(self.matrix, 1)
-        powers = QuantumCircuit(self.system + oracle.ancillas + 4)
-        oracle.evolve(powers, Clock(4, 1.0), powers.qubits[:-4], powers.qubits[-4:])
-        mix = tally(powers)
-        rotations, t = (shape.cx * count // mix.cx for count in (mix.rotations, mix.t))
-        return Tally(shape.qubits, shape.cx, rotations, t)
+        else:
+            oracle = choice.of(self.matrix, 1)
+            powers = QuantumCircuit(self.system + oracle.ancillas + 4)
+            oracle.evolve(powers, Clock(4, 1.0), powers.qubits[:-4], powers.qubits[-4:])
+            mix = tally(powers)
+        # Loading a state takes one rotation for each CX.
+        loads = shape.name != "spectrum_estimation" and not self.uniform
+        loading = loads * Encoding.most_cx(self.system)
+        rotations, t = ((shape.cx - loading) * n // mix.cx for n in (mix.rotations, mix.t))
+        return Tally(shape.qubits, shape.cx, rotations + loading, t)
 
     def encode(self) -> Plan:
         cx = Encoding.most_cx(self.system)
@@ -172,7 +188,7 @@ class _Shapes:
             inversion = Quotient(inversion, hamiltonian_encoding(self.matrix, False))
         for pointer in (False, True) if self.shots else (False,):
             qubits = inversion.system_qubits + len(inversion.success) + pointer
-            cx = applied_cx(inversion, pointer)
+            cx = inversion.cx_count(pointer) if self.uniform else applied_cx(inversion, pointer)
             shapes.append(Shape(inversion.name, qubits, cx, qubits, self.shots, copies))
         return shapes, 1
 

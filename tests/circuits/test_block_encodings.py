@@ -131,6 +131,23 @@ def test_a_query_grows_with_the_square_of_the_qubits():
     assert costs == [2 * (n + 1) ** 2 for n in (4, 8, 16)]
 
 
+@pytest.mark.parametrize(
+    "matrix", [line(4), line(3), toeplitz(4, {-2: 1j, 0: 3, 1: 2})], ids=range(3)
+)
+def test_ripple_adders_hold_the_same_matrix(matrix):
+    encoding = block_encode(matrix, shift=True, adder="ripple")
+    assert_holds(encoding, entries(matrix))
+    assert_holds(encoding + encoding, 2 * entries(matrix))
+
+
+def test_ripple_adders_grow_with_the_qubits_and_need_no_rotations():
+    counts = [
+        tally(block_encode(line(2**n), shift=True, adder="ripple").circuit) for n in (4, 8, 12)
+    ]
+    assert counts[2].cx - counts[1].cx == counts[1].cx - counts[0].cx
+    assert counts[2].rotations == 0
+
+
 def test_what_is_no_block_encoding_is_refused():
     circuit = QuantumCircuit(3)
     circuit.h(range(3))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from qfr._util.validation import qubits_for
+from qfr._util.validation import as_choice, qubits_for
 from qfr.circuits.block_encodings import designs
 from qfr.circuits.block_encodings.base import BlockEncoding, dilated
 from qfr.circuits.block_encodings.designs import Design
@@ -25,7 +25,7 @@ from qfr.circuits.operators import DenseOperator, Operator, PauliOperator, SizeO
 from qfr.errors import InputError
 
 
-def block_encode(matrix: Any, *, shift: bool = False) -> BlockEncoding:
+def block_encode(matrix: Any, *, shift: bool = False, adder: str = "fourier") -> BlockEncoding:
     """A block encoding made from a square matrix's entries alone: the cheapest that fits.
 
     It looks for constant diagonals (Toeplitz), a Kronecker sum, a few varying diagonals and
@@ -35,6 +35,8 @@ def block_encode(matrix: Any, *, shift: bool = False) -> BlockEncoding:
         matrix: An array-like, a SciPy sparse matrix or a SparsePauliOp.
         shift: Leave a multiple of the identity out of a Hermitian matrix's circuit. That lowers
             the scale, and for a definite matrix it can save most of a solver's queries.
+        adder: How constant diagonals shift the index. "fourier" needs no qubits of its own.
+            "ripple" takes as many again as the system has, and far fewer T gates.
 
     Returns:
         The encoding. Its `circuit` is built only when it is asked for.
@@ -46,32 +48,38 @@ def block_encode(matrix: Any, *, shift: bool = False) -> BlockEncoding:
         >>> block_encode(A, shift=True)
         <BlockEncoding of 4096x4096: constant diagonals, 2 ancillas, scale 2, shift 2.5>
     """
-    return _encoded(Hamiltonian(matrix), shift)
+    return _encoded(Hamiltonian(matrix), shift, is_ripple(adder))
 
 
-def hamiltonian_encoding(hamiltonian: Hamiltonian, shift: bool = True) -> BlockEncoding:
+def hamiltonian_encoding(
+    hamiltonian: Hamiltonian, shift: bool = True, adder: str = "fourier"
+) -> BlockEncoding:
     """The encoding of the Hermitian matrix that stands for A on qubits: A, or its dilation."""
-    encoding = _encoded(hamiltonian, shift)
+    encoding = _encoded(hamiltonian, shift, is_ripple(adder))
     return dilated(encoding) if hamiltonian.dilated else encoding
 
 
-def _encoded(hamiltonian: Hamiltonian, shifted: bool) -> BlockEncoding:
+def is_ripple(adder: str) -> bool:
+    return bool(as_choice(adder, "adder", ("fourier", "ripple")) == "ripple")
+
+
+def _encoded(hamiltonian: Hamiltonian, shifted: bool, ripple: bool) -> BlockEncoding:
     given = hamiltonian.operator
     if isinstance(given, BlockEncoding):
         return given if shifted or not given.shift else given.redesigned(designs.unshifted)
     hermitian = not hamiltonian.dilated
     held: Operator
     if isinstance(given, SizeOnly):
-        design, held = sized_design(given, shifted), given
+        design, held = sized_design(given, shifted, ripple), given
     elif isinstance(given, PauliOperator):
         design = pauli_design(*hamiltonian.paulis(), shifted)
         design, held = design if hermitian else designs.corner(design), given
     else:
         held = _with_entries(given, hermitian)
-        design = _cheapest(sparse.csr_array(held.matrix), hermitian, shifted)
+        design = _cheapest(sparse.csr_array(held.matrix), hermitian, shifted, ripple)
     if not np.isfinite(design.scale + abs(design.shift)):
         raise InputError(f"{hamiltonian.name} is too large for floating point; rescale it")
-    return BlockEncoding.of(design, held, (given, shifted))
+    return BlockEncoding.of(design, held, (given, shifted, ripple))
 
 
 def _with_entries(given: Operator, hermitian: bool) -> DenseOperator | SparseOperator:
@@ -83,7 +91,7 @@ def _with_entries(given: Operator, hermitian: bool) -> DenseOperator | SparseOpe
     return held
 
 
-def _cheapest(matrix: sparse.csr_array, hermitian: bool, shifted: bool) -> Design:
+def _cheapest(matrix: sparse.csr_array, hermitian: bool, shifted: bool, ripple: bool) -> Design:
     matrix = matrix.copy()
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
@@ -94,28 +102,32 @@ def _cheapest(matrix: sparse.csr_array, hermitian: bool, shifted: bool) -> Desig
         return (design if hermitian else designs.dilated(design)).price
 
     with np.errstate(over="ignore"):
-        return min(_candidates(matrix, hermitian, shifted), key=price)
+        return min(_candidates(matrix, hermitian, shifted, ripple), key=price)
 
 
-def _candidates(matrix: sparse.csr_array, hermitian: bool, shifted: bool) -> Iterator[Design]:
+def _candidates(
+    matrix: sparse.csr_array, hermitian: bool, shifted: bool, ripple: bool
+) -> Iterator[Design]:
     size, entries = matrix.shape[0], matrix.tocoo()
     if found := constant_diagonals(entries):
         if hermitian:
-            yield (toeplitz := hermitian_toeplitz(size, *found, shifted))
+            yield (toeplitz := hermitian_toeplitz(size, *found, shifted, ripple))
         else:
-            yield (toeplitz := designs.corner(dilated_toeplitz(size, *found)))
+            yield (toeplitz := designs.corner(dilated_toeplitz(size, *found, ripple)))
         # Any other design has a table with an entry for each row.
-        if toeplitz.most_cx <= size:
+        if ripple or toeplitz.most_cx <= size:
             return
     elif factors := _kronecker_factors(matrix):
-        yield designs.kronecker(*(_cheapest(part, hermitian, shifted) for part in factors))
+        yield designs.kronecker(*(_cheapest(part, hermitian, shifted, ripple) for part in factors))
     if not hermitian:
         yield from map(designs.corner, row_designs(_dilation(entries), False))
         return
     yield from row_designs(entries, shifted)
     if not found and (beside := constant_diagonals(off_diagonal(entries))):
         diagonal = row_designs(sparse.diags_array(entries.diagonal().real).tocoo(), shifted)[0]
-        yield designs.added(hermitian_toeplitz(size, *beside, shifted), diagonal, "diagonals")
+        yield designs.added(
+            hermitian_toeplitz(size, *beside, shifted, ripple), diagonal, "diagonals"
+        )
 
 
 def _kronecker_factors(

@@ -13,7 +13,7 @@ from qiskit.circuit import Gate
 from qiskit.synthesis import synth_mcx_1_dirty_kg24
 from scipy import sparse
 
-from qfr.circuits.blocks import Fourier, PhaseTable, RotationTable
+from qfr.circuits.blocks import PhaseTable, RotationTable
 from qfr.circuits.control import controlled
 from qfr.circuits.costs import gate_cx
 
@@ -125,24 +125,6 @@ def reflection(count: int) -> Composite:
     outer.h(0)
     flip = Flip([0] * (count - 1), spare=True), [0, count, *range(1, count)]
     return Conjugated("reflection", outer, circuit_of(count + 1, flip, phase=np.pi))
-
-
-def shift(width: int, offsets: np.ndarray) -> Composite:
-    """|j>|k> -> |j + offsets[k] mod 2^width>|k>, by adding in the Fourier basis (Draper).
-
-    Cost for w qubits and K offsets: 2 w (w - 1) + (w + 1) K CX at most.
-    """
-    selectors = range(width, width + len(offsets).bit_length() - 1)
-    periods = 2.0 ** np.arange(1, width + 1)[:, None]
-    angles = 2 * np.pi * np.fmod(offsets, periods) / periods
-    turns = [(turn_table(row), [qubit, *selectors]) for qubit, row in enumerate(angles)]
-    # An RZ is a controlled phase but for a phase on the selectors, which all qubits can share.
-    inner = circuit_of(selectors.stop, *turns, (PhaseTable(angles.sum(axis=0) / 2), selectors))
-    return Conjugated("shift", circuit_of(width, (Fourier(width), range(width))), inner)
-
-
-def shift_cx(width: int, offsets: int) -> int:
-    return 2 * width * (width - 1) + (width + 1) * offsets
 
 
 def permutation(targets: np.ndarray) -> QuantumCircuit:

@@ -23,9 +23,8 @@ from qfr.circuits.block_encodings.gates import (
     circuit_of,
     permutation,
     permutation_cx,
-    shift,
-    shift_cx,
 )
+from qfr.circuits.block_encodings.shifts import shift, shift_cx
 from qfr.circuits.encoding import Encoding
 
 #: Off-diagonal entries, the system's width and the slots' width, to each entry's slot and the swap.

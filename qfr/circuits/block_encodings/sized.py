@@ -12,7 +12,7 @@ from qfr.circuits.block_encodings.toeplitz import hermitian_toeplitz
 from qfr.circuits.operators import SizeOnly
 
 
-def sized_design(matrix: SizeOnly, shifted: bool) -> Design:
+def sized_design(matrix: SizeOnly, shifted: bool, ripple: bool) -> Design:
     """For eigenvalues from 1 to the condition number.
 
     A banded or sparse matrix is taken to be diagonally dominant, so that its encoding's interval
@@ -22,7 +22,7 @@ def sized_design(matrix: SizeOnly, shifted: bool) -> Design:
     width, beside = qubits_for(matrix.size), matrix.per_row - 1
     if matrix.structure == "banded":
         diagonals = dict.fromkeys(range(1, beside // 2 + 1), -radius / (beside // 2 * 2) + 0j)
-        return hermitian_toeplitz(matrix.size, {0: middle, **diagonals}, False, shifted)
+        return hermitian_toeplitz(matrix.size, {0: middle, **diagonals}, False, shifted, ripple)
     scattered = matrix.structure == "sparse"
     slots = qubits_for(beside + 2) if scattered else width + 1
     scale = radius * (1 if scattered else matrix.size**0.5) + middle * (not shifted)

@@ -1,4 +1,7 @@
-"""Matrices with constant diagonals, as weighted sums of shifts. A query takes O(log^2 N) CX."""
+"""Matrices with constant diagonals, as weighted sums of shifts.
+
+A query takes O(log^2 N) gates with Fourier adders, and O(log N) with ripple adders.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,8 @@ from scipy import sparse
 
 from qfr._util.validation import qubits_for
 from qfr.circuits.block_encodings.designs import Design, conjugation, constant, hermitian_part
-from qfr.circuits.block_encodings.gates import Flip, shift, shift_cx
+from qfr.circuits.block_encodings.gates import Flip
+from qfr.circuits.block_encodings.shifts import RippleShift, shift, shift_cx
 from qfr.circuits.blocks import PhaseTable
 from qfr.circuits.encoding import Encoding
 
@@ -35,7 +39,9 @@ def constant_diagonals(entries: sparse.coo_array) -> tuple[Diagonals, bool] | No
     return None
 
 
-def hermitian_toeplitz(size: int, diagonals: Diagonals, cyclic: bool, shifted: bool) -> Design:
+def hermitian_toeplitz(
+    size: int, diagonals: Diagonals, cyclic: bool, shifted: bool, ripple: bool
+) -> Design:
     """A Hermitian matrix, as the Hermitian part of twice its lower triangle."""
     main = diagonals.get(0, 0).real if shifted else 0.0
     lower = {
@@ -45,36 +51,40 @@ def hermitian_toeplitz(size: int, diagonals: Diagonals, cyclic: bool, shifted: b
     }
     if not lower:
         return constant(qubits_for(size), main)
-    return replace(hermitian_part(dilated_toeplitz(size, lower, cyclic)), shift=main)
+    return replace(hermitian_part(dilated_toeplitz(size, lower, cyclic, ripple)), shift=main)
 
 
-def dilated_toeplitz(size: int, diagonals: Diagonals, cyclic: bool) -> Design:
+def dilated_toeplitz(size: int, diagonals: Diagonals, cyclic: bool, ripple: bool) -> Design:
     """[[0, A], [A^H, 0]]. The scale is the sum of the diagonals' sizes.
 
     Qubits: the index, the dilation's top qubit, one that catches a shift past either end (unless
-    the diagonals wrap round), then those that choose a diagonal.
+    the diagonals wrap round), those that choose a diagonal, then any that a ripple adder needs.
     """
     width, choosers = qubits_for(size), (len(diagonals) - 1).bit_length()
     spare = 2**choosers - len(diagonals)
     offsets, values = (np.pad(list(part), (0, spare)) for part in (diagonals, diagonals.values()))
     ends = not cyclic and bool(offsets.any())
     adders = bool(offsets.any()) * (1 if size == 2**width else 3)
+    scratch = (width + ends) * (ripple and adders > 0)
     return Design(
         "constant diagonals",
         width + 1,
-        ends + choosers,
+        ends + choosers + scratch,
         float(np.abs(values).sum()),
-        partial(_shifts, size, offsets, values, ends),
-        adders * shift_cx(width + ends, 2 * len(offsets)) + 4 * len(offsets),
+        partial(_shifts, size, offsets, values, ends, scratch),
+        adders * shift_cx(width + ends, 2 * len(offsets), ripple) + 4 * len(offsets),
     )
 
 
-def _shifts(size: int, offsets: np.ndarray, values: np.ndarray, ends: bool) -> QuantumCircuit:
+def _shifts(
+    size: int, offsets: np.ndarray, values: np.ndarray, ends: bool, scratch: int
+) -> QuantumCircuit:
     width = qubits_for(size)
     index, top, overflow = list(range(width)), width, [width + 1] * ends
     first = width + 1 + ends
     choosers = list(range(first, first + len(offsets).bit_length() - 1))
-    outer, inner = (QuantumCircuit(first + len(choosers)) for _ in range(2))
+    held = first + len(choosers)
+    outer, inner = (QuantumCircuit(held + scratch) for _ in range(2))
     if choosers:
         outer.append(Encoding([np.sqrt(np.abs(values))], len(choosers)), choosers)
     # A acts where the top qubit is 1, and its adjoint where that is 0.
@@ -88,7 +98,10 @@ def _shifts(size: int, offsets: np.ndarray, values: np.ndarray, ends: bool) -> Q
         (index, -padding * (moves > 0)),
     ]
     for qubits, amounts in adders:
-        if amounts.any():
+        if amounts.any() and scratch:
+            spare = range(held, held + len(qubits))
+            inner.append(RippleShift(len(qubits), amounts), [*qubits, *spare, *selectors])
+        elif amounts.any():
             inner.append(shift(len(qubits), amounts), qubits + selectors)
     inner.append(Flip(), [top])
     return conjugation(outer, inner)

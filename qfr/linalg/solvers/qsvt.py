@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_number
 from qfr.circuits import BlockOracle, Hamiltonian, Inversion
-from qfr.circuits.block_encodings import hamiltonian_encoding
+from qfr.circuits.block_encodings.choice import hamiltonian_encoding, is_ripple
 from qfr.circuits.qsvt.inversion import QsvtInversion
 from qfr.linalg.estimation import BOUNDS_STEP
 from qfr.linalg.solvers.base import Goal, LinearSolver
@@ -22,6 +22,7 @@ class Qsvt(LinearSolver):
     Args:
         shift: Leave a multiple of the identity out of the encoding. For a definite matrix that is
             diagonally dominant, the degree then grows as the root of the condition number.
+        adder: "fourier" or "ripple", as for `block_encode`.
         peak: The largest size of the scaled polynomial. The chance of success grows as its
             square, and past 0.99 the phase factors take long to find.
 
@@ -33,14 +34,16 @@ class Qsvt(LinearSolver):
     """
 
     shift: bool = True
+    adder: str = "fourier"
     peak: float = 0.9
 
     def __post_init__(self) -> None:
+        is_ripple(self.adder)
         as_number(self.peak, "peak", 0.01, 0.995)
 
     def plan(self, hamiltonian: Hamiltonian, goal: Goal) -> Inversion:
         """The polynomial of least degree that reaches the goal, on the cheapest encoding."""
-        encoding = hamiltonian_encoding(hamiltonian, self.shift)
+        encoding = hamiltonian_encoding(hamiltonian, self.shift, self.adder)
         bounds = hamiltonian.bounds_by_products(goal.bounds)
         inversion = QsvtInversion(encoding, bounds, goal.tol, self.peak)
         inversion.classical_steps = [
