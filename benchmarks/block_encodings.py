@@ -14,6 +14,7 @@ from benchmarks.common import benchmark, peak_memory, run_peer, timed
 from qfr.circuits import BlockEncoding, Bounds, tally
 from qfr.circuits.qsvt.polynomials import inverse_polynomial
 from qfr.execution import gate_by_gate
+from qfr.linalg import Hhl, Qsvt
 from tests.replays import no_factorising, nothing_dense, replayed
 from tests.structured import entries, grid, ising, line, scattered, seeded_system, toeplitz
 
@@ -131,8 +132,8 @@ def block_systems():
             if (stated := tally(result.circuits[0]).cx) < 30_000:
                 excess.append(stated / result.resources.gate_counts()["cx"] - 1)
         print(
-            f"{route}: {sum(share > 1 for share in shares)} of 200 miss, worst {max(shares):.2f} of "
-            f"tol, {time.process_time() - start:.0f} s. Of {len(excess)} circuits built, the stated "
+            f"{route}: {sum(share > 1 for share in shares)} of 200 miss, worst {max(shares):.2f} "
+            f"of tol, {time.process_time() - start:.0f} s. Of {len(excess)} built, the stated "
             f"CX are {min(excess):.1%} to {max(excess):.1%} above, median {np.median(excess):.1%}"
         )
 
@@ -165,39 +166,46 @@ def block_refusals():
         print(f"{name}: {outcome(*call)} ({time.process_time() - start:.1f} s)")
 
 
+KINDS = {
+    "dense, HHL from eigenvectors": ("dense", Hhl()),
+    "dense, HHL on the walk": ("dense", Hhl(oracle="block")),
+    "dense, QSVT": ("dense", Qsvt()),
+    "scattered, HHL on the walk": ("sparse", Hhl(oracle="block")),
+    "scattered, QSVT": ("sparse", Qsvt()),
+    "tridiagonal, HHL by Trotter": ("banded", Hhl(oracle="trotter")),
+    "tridiagonal, HHL on the walk": ("banded", Hhl(oracle="block")),
+    "tridiagonal, QSVT": ("banded", Qsvt()),
+    "tridiagonal, QSVT, ripple": ("banded", Qsvt(adder="ripple")),
+}
+
+
+def planned(kind, size=4096, condition=10, tol=1e-3):
+    structure, solver = KINDS[kind]
+    keywords = {"structure": structure, "solver": solver, "condition": condition, "tol": tol}
+    return qfr.resources("solve", size, uniform=True, **keywords)
+
+
 @benchmark
 def block_scaling():
     """one solve's CX gates against N, condition number and error, from formulas"""
-    base = {"size": 4096, "condition": 10, "tol": 1e-3}
-    sweeps = {
-        "size": (2**4, 2**8, 2**12, 2**20),
-        "condition": (10, 100, 1000),
-        "tol": (0.1, 1e-3, 1e-6),
-    }
-    kinds = [("dense", {"oracle": "dense"}), ("banded", {"oracle": "trotter"})]
-    kinds += [(s, choice) for s in ("dense", "sparse", "banded") for choice in ROUTES.values()]
-    for key, values in sweeps.items():
-        print(f"{key:32}", *(f"{value:>9,}" for value in values))
-        for structure, choice in kinds:
-            costs = [
-                qfr.resources("solve", structure=structure, **choice, **base | {key: value})
-                for value in values
-            ]
-            print(
-                f"{structure:7}{choice!s:25}", *(f"{cost.two_qubit_gates:9.2g}" for cost in costs)
-            )
+    sweeps = {"size": 2 ** np.array([4, 8, 12, 20]), "condition": (100, 1000), "tol": (0.1, 1e-6)}
+    points = [{key: value} for key, values in sweeps.items() for value in values]
+    print("from N=4096, condition 10 and tol 0.001:", *points)
+    for kind in KINDS:
+        try:
+            costs = [f"{planned(kind, **point).two_qubit_gates:9.2g}" for point in points]
+        except qfr.InputError as error:
+            costs = [str(error)]
+        print(f"{kind:30}", *costs)
 
 
 @benchmark
 def fault_tolerant():
-    """one solve on a surface code, at condition number 10, tol 0.001 and error rate 0.001"""
-    kinds = [("dense", {"oracle": "dense"}), ("dense", ROUTES["QSVT"]), ("sparse", ROUTES["QSVT"])]
-    for structure, choice in [*kinds, *(("banded", choice) for choice in ROUTES.values())]:
-        for size in (2**8, 2**12, 2**20) if structure != "dense" else (2**8, 2**12):
-            cost = qfr.resources(
-                "solve", size, structure=structure, tol=1e-3, **choice
-            ).fault_tolerant()
+    """one shot of a solve on a surface code: condition 10, tol 0.001, error rate 0.001"""
+    for kind in (kind for kind in KINDS if "Trotter" not in kind):
+        for size in (2**12, 2**20)[: 1 + ("dense" not in kind)]:
+            cost = planned(kind, size).fault_tolerant()
             print(
-                f"{structure:7}{choice!s:22}N={size:<10,}{cost.t_count:8.2g} T, {cost.logical_qubits} "
-                f"logical and {cost.physical_qubits:,} physical qubits, {cost.seconds:.3g} s"
+                f"{kind:30}N={size:<10,}{cost.t_count:8.2g} T, {cost.logical_qubits} logical and "
+                f"{cost.physical_qubits:,} physical qubits, {cost.seconds:.3g} s"
             )

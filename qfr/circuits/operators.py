@@ -99,7 +99,7 @@ class Operator(ABC):
 
     def solve(self, rhs: np.ndarray) -> np.ndarray:
         """The classical A^-1 rhs, for checks only. `rhs` is a vector or has columns."""
-        from scipy.sparse.linalg import LinearOperator, lsmr
+        from scipy.sparse.linalg import LinearOperator, cg, lsmr
 
         if rhs.ndim == 2:
             return np.column_stack([self.solve(column) for column in rhs.T])
@@ -111,6 +111,13 @@ class Operator(ABC):
             lambda vector: self.apply(vector, True) / scale,
             dtype=float if self.real else complex,
         )
+        if not self.asymmetry:
+            # For a definite matrix this takes the root of the steps. The residual tells if it was.
+            with np.errstate(all="ignore"):
+                found = cg(scaled, rhs / length, rtol=1e-15, maxiter=min(self.size + 20, 20_000))[0]
+                miss = np.linalg.norm(scaled @ found - rhs / length) / np.linalg.norm(found)
+            if miss < 1e-14:
+                return found * (length / scale)
         return lsmr(scaled, rhs / length, 0, 1e-15, 1e-15, 0, 100_000)[0] * (length / scale)
 
 
@@ -190,6 +197,11 @@ class SparseOperator(Operator):
     def _factors(self, dtype: np.dtype) -> Any:
         from scipy.sparse.linalg import splu
 
+        entries = self.matrix.tocoo()
+        band = float(np.abs(entries.row - entries.col).max(initial=0))
+        # The factors fill in the whole band, which for scattered entries is the whole matrix.
+        if self.size * band**2 > 2**30:
+            return super().solve(rhs)
         try:
             return splu(self.matrix.astype(dtype).tocsc())
         except RuntimeError as error:
@@ -237,8 +249,7 @@ class PauliOperator(Operator):
         return self._entries.slogdet()
 
     def solve(self, rhs: np.ndarray) -> np.ndarray:
-        # The factors of a large Pauli sum fill in until they are dense.
-        return self._entries.solve(rhs) if self.size <= 1024 else super().solve(rhs)
+        return self._entries.solve(rhs)
 
     def run_key(self) -> Any:
         return self.terms

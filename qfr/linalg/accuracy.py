@@ -17,6 +17,7 @@ DEFAULT_TOL = 1e-6
 COARSE_TOL = 1e-2
 MIN_TOL, MAX_TOL = 1e-12, 0.5
 _DEVICE_NOTE = "these are shot noise only: the backend's noise adds a bias that they cannot cover"
+_EXTRAPOLATED_NOTE = "these are widened for the extrapolation and its likely bias: no bound"
 _UNCOVERED_NOTE = "these do not cover the reference: the value has a bias that counts do not show"
 # No honest standard error is exceeded this many times over.
 _FAR = 6
@@ -53,7 +54,7 @@ class Allowance:
     def result(self, name: str, value: Any, **fields: Any) -> Result:
         """The runner's unchecked Result, held to this tolerance."""
         if not self.runner.ideal:
-            fields["stderr_note"] = _DEVICE_NOTE
+            fields["stderr_note"] = _EXTRAPOLATED_NOTE if self.runner.zne else _DEVICE_NOTE
         return self.runner.result(name, value, tolerance=self.tolerance, **fields)
 
     def check(

@@ -11,7 +11,7 @@ import qfr
 from qfr.circuits import Tally, tally
 from qfr.errors import InputError
 from qfr.execution import fault_tolerant
-from tests.structured import line
+from tests.structured import line, scattered
 
 pytest.importorskip("qdk")
 
@@ -95,6 +95,6 @@ def test_any_result_has_a_cost():
 
 
 def test_a_circuit_too_large_to_build_is_counted_by_formula():
-    result = qfr.eigh(np.diag([1, 1 + 1e-7, 2]), oracle="block", seed=0)
+    result = qfr.solve(scattered(2048, 2, 0), np.ones(2048), solver="qsvt", check=False)
     counts = result.resources.gate_counts()
     assert counts["cx"] > 2_500_000 and counts["u"] > counts["cx"] / 2

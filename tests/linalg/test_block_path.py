@@ -106,8 +106,8 @@ def test_the_divergence_multiplies_inside_the_circuit(route):
 
 def test_a_fake_device_and_an_estimate():
     A, b = [[3, 1], [1, 3]], [1, 0]
-    result = qfr.solve(A, b, solver="qsvt", backend="fake_manila", seed=0)
-    assert result.error < 0.25 and not result.provenance.shortcuts
+    result = qfr.solve(A, b, solver="qsvt", tol=0.2, backend="fake_manila", seed=0)
+    assert result.passed and not result.provenance.shortcuts
     for route in ({"solver": "qsvt"}, {"oracle": "block"}):
         assert qfr.estimate(
             qfr.solve, line(64), np.ones(64), backend="fake_torino", **route

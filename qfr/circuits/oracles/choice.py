@@ -54,6 +54,7 @@ def as_oracle_choice(
         )
     if given or oracle is Trotter:
         return Trotter(**given)
+    choice: Any
     if oracle is None or isinstance(oracle, str):
         choice = ORACLES.get("dense" if oracle is None else oracle)
     else:

@@ -19,7 +19,8 @@ from qfr.execution.log import Run
 
 # Superconducting qubits, as in Beverland and others (2022). In nanoseconds.
 _GATE_TIME, _MEASUREMENT_TIME = 50, 100
-_DISTANCES = range(3, 52, 2)
+# The wider search of code distances takes ten times as long, so it is the second try.
+_LARGEST_DISTANCES = (25, 51)
 _T_PER_ROTATION = range(5, 50)
 # Counts past this overflow the estimator's integers.
 _MOST_GATES = 10**13
@@ -131,18 +132,15 @@ def _estimate(
     machine = GateBased(
         error_rate=error_rate, gate_time=_GATE_TIME, measurement_time=_MEASUREMENT_TIME
     )
-    code = SurfaceCode.q(distance=list(_DISTANCES))
-    options = []
-    # It prints advice about its own API when it finds nothing.
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        if rotations + t <= _MOST_GATES:
-            options = qre.estimate(
-                QSharpApplication(LogicalCounts(counts)),
-                machine,
-                code * RoundBasedFactory.q(code_query=code, use_cache=False),
-                qre.PSSPC.q(num_ts_per_rotation=list(_T_PER_ROTATION)) * qre.LatticeSurgery.q(),
-                max_error=failure,
-            )
+    synthesis = qre.PSSPC.q(num_ts_per_rotation=list(_T_PER_ROTATION)) * qre.LatticeSurgery.q()
+    application, options = QSharpApplication(LogicalCounts(counts)), []
+    for distance in _LARGEST_DISTANCES * (rotations + t <= _MOST_GATES):
+        code = SurfaceCode.q(distance=list(range(3, distance + 1, 2)))
+        parts = code * RoundBasedFactory.q(code_query=code, use_cache=False)
+        # It prints advice about its own API when it finds nothing.
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            if options := qre.estimate(application, machine, parts, synthesis, max_error=failure):
+                break
     if not options:
         raise InputError(
             f"the estimator finds no machine for {rotations + t:.1e} rotations and T gates at an "
