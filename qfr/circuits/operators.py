@@ -192,16 +192,16 @@ class SparseOperator(Operator):
         return complex(parity * np.sign(pivots).prod()), float(np.log(np.abs(pivots)).sum())
 
     def solve(self, rhs: np.ndarray) -> np.ndarray:
-        return self._factors(np.result_type(self.matrix.dtype, rhs)).solve(rhs)
-
-    def _factors(self, dtype: np.dtype) -> Any:
-        from scipy.sparse.linalg import splu
-
         entries = self.matrix.tocoo()
         band = float(np.abs(entries.row - entries.col).max(initial=0))
         # The factors fill in the whole band, which for scattered entries is the whole matrix.
         if self.size * band**2 > 2**30:
             return super().solve(rhs)
+        return self._factors(np.result_type(self.matrix.dtype, rhs)).solve(rhs)
+
+    def _factors(self, dtype: np.dtype) -> Any:
+        from scipy.sparse.linalg import splu
+
         try:
             return splu(self.matrix.astype(dtype).tocsc())
         except RuntimeError as error:
