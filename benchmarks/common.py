@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import sys
 import time
-import venv
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -48,12 +47,14 @@ def run_peer(script, name=None, **inputs):
     """Run peers/SCRIPT.py in its own environment, built on first use. JSON goes in and out.
 
     Each line of peers/NAME.txt holds the arguments of one `pip install`. NAME defaults to SCRIPT.
+    QFR_PEER_PYTHON names the Python to build it from, for a peer that needs a later one.
     """
     name = name or script
     home = HERE / ".peers" / name
     python = home / "bin" / "python"
     if not (home / "ready").exists():
-        venv.create(home, with_pip=True, clear=True)
+        base = os.environ.get("QFR_PEER_PYTHON", sys.executable)
+        subprocess.run([base, "-m", "venv", "--clear", home], check=True)
         for line in (HERE / "peers" / f"{name}.txt").read_text().splitlines():
             subprocess.run([python, "-m", "pip", "install", "--quiet", *line.split()], check=True)
         (home / "ready").touch()
