@@ -1,93 +1,210 @@
-"""Face recognition and QPCA on ORL."""
+"""Face recognition by the classical twin: accuracy, doses, strangers and photographs."""
 
-import time
+import math
 import warnings
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
-from sklearn.decomposition import PCA
+from scipy.io import loadmat
+from skimage import data as bundled
+from skimage.transform import resize
 
 import qfr
-from benchmarks.common import benchmark, data, timed
+from benchmarks.common import benchmark, data
 from qfr.errors import SkippedFileWarning
 from qfr.faces import evaluate, read_faces
-from qfr.imaging.pictures import resize
+from qfr.faces.amplitudes import roots, to_intensities, unit_rows
+from qfr.faces.state import twin
+from qfr.faces.state.rows import lenses
+from qfr.imaging.pictures import as_grey
+
+#: Each set, and how many pictures of each person are enrolled.
+SETS = {"orl": 5, "georgia_tech": 8, "yale_b": 10}
+SCENES = (
+    "coffee",
+    "chelsea",
+    "rocket",
+    "brick",
+    "grass",
+    "moon",
+    "page",
+    "clock",
+    "cell",
+    "retina",
+)
 
 
 @cache
-def orl():
-    warnings.simplefilter("ignore", SkippedFileWarning)
-    return read_faces(data("orl"))
+def face_set(name):
+    """A set's pictures and labels."""
+    if name == "orl":
+        with warnings.catch_warnings(action="ignore", category=SkippedFileWarning):
+            found = read_faces(data(name))
+        return np.array(found.images), np.array(found.labels)
+    if name == "georgia_tech":
+        stored = loadmat(data(name) / "GT_40x30.mat")
+        rows, labels, shape = stored["inputData"].T, stored["inputLabel"], (40, 30)
+    else:
+        stored = loadmat(data(name) / "YaleB_32x32.mat")
+        rows, labels, shape = stored["fea"], stored["gnd"], (32, 32)
+    return rows.reshape(-1, *shape, order="F").astype(float), labels.ravel().astype(int)
 
 
-def report(title, images=None, splits=40, train=5, photons=None, **options):
-    recognizer = qfr.FaceRecognizer(classical=True, **options)
-    plan = {"train": train, "splits": splits, "photons": photons, "seed": 0}
-    summary = evaluate(images or orl().images, orl().labels, recognizer, **plan).summary()
-    print(f"{title}:", ", ".join(f"{name} {m:.2%} ({s:.2%})" for name, (m, s) in summary.items()))
+def sets_at_hand():
+    for name in SETS:
+        if any(path.name != "SOURCE.txt" for path in data(name).glob("*")):
+            yield name
+        else:
+            print(f"{name}: not under QFR_DATA; see docs/data.md")
+
+
+def split_of(name, seed):
+    """The indices of the pictures to enrol, and of the others."""
+    labels, rng = face_set(name)[1], np.random.default_rng(seed)
+    orders = [rng.permutation(np.flatnonzero(labels == one)) for one in np.unique(labels)]
+    parts = [np.split(order, [SETS[name]]) for order in orders]
+    return [np.concatenate(part) for part in zip(*parts, strict=True)]
+
+
+def report(title, name="orl", options=None, **plan):
+    recognizer = qfr.FaceRecognizer(classical=True, **options or {})
+    plan = {"train": SETS[name], "splits": 20, "seed": 0} | plan
+    found = evaluate(*face_set(name), recognizer, **plan)
+    figures = (f"{method} {m:.2%} ({s:.2%})" for method, (m, s) in found.summary().items())
+    print(f"{title}: {', '.join(figures)}\n    {' '.join(found.remarks())}")
 
 
 @benchmark
 def accuracy():
-    """the classical twin on ORL, 40 splits, at each dose"""
-    for photons in (None, 10_000, 3000):
-        report(f"photons {photons}", photons=photons)
+    """the twin on three face sets, 20 splits, beside eigenfaces and Fisherfaces"""
+    for name in sets_at_hand():
+        report(name, name)
+
+
+@benchmark
+def doses():
+    """the twin on ORL ghost images through a camera, 20 splits"""
+    for photons in (300, 1000, 3000, 10_000):
+        report(f"{photons:,} photons", photons=photons)
+
+
+@benchmark
+def no_camera():
+    """the twin on ORL with sampled flags, 10 splits"""
+    images, labels = face_set("orl")
+    right = {photons: [] for photons in (10_000, 30_000, 100_000, 300_000, 1_000_000)}
+    for seed in range(10):
+        known, asked = split_of("orl", seed)
+        model = qfr.FaceRecognizer(classical=True, threshold=math.inf, seed=seed)
+        model.fit(images[known], labels[known])
+        for photons, shares in right.items():
+            names = model.identify(images[asked], photons=photons, camera=False).names
+            shares.append(np.mean(names == labels[asked]))
+    for photons, shares in right.items():
+        print(
+            f"{photons:,} photons: {np.mean(shares):.2%} ({np.std(shares, ddof=1) / 10**0.5:.2%})"
+        )
 
 
 @benchmark
 def variants():
-    """the recognizer's options, and ORL with other lighting and framing"""
+    """the other descriptors, and one picture of each person, 5 splits"""
+    few = {"splits": 5, "baselines": False}
+    for name in sets_at_hand():
+        report(f"{name}, weights", name, {"descriptor": "weights"}, **few)
     for options in ({"descriptor": "image"}, {"features": "qica"}, {"sparsity": 0.5}):
-        report(options, **options)
-    report("one picture each", train=1)
-    rng = np.random.default_rng(0)
-    y, x = np.mgrid[-1:1:112j, -1:1:92j]
-
-    def relit(face):
-        across, down = rng.uniform(-0.8, 0.8, 2)
-        return (face * np.exp(across * x + down * y / 2)) ** rng.uniform(0.7, 1.4)
-
-    def moved(face):
-        turned = ndimage.rotate(face, rng.normal(0, 4), reshape=False, order=1, mode="nearest")
-        return ndimage.shift(turned, rng.normal(0, 3, 2), order=1, mode="nearest")
-
-    changes = {"relit": relit, "moved": moved, "cropped": lambda face: face[25:100, 12:80]}
-    for title, change in changes.items():
-        report(title, [change(face) for face in orl().images])
+        report(options, options=options, **few)
+    report("one picture each", train=1, splits=5)
 
 
 @benchmark
-def split():
-    """one full ORL split on circuits"""
-    faces, start = orl(), time.process_time()
-    result, seconds = timed(evaluate, faces.images, faces.labels, seed=0)
-    busy = (time.process_time() - start) / seconds
-    runs = sum(check["runs"] for check in result.checks if check["name"] != "divergence")
-    print(
-        f"{result.agreement[0]} of {result.probes} as the twin decides, all checks passed: "
-        f"{result.passed}, {runs} circuits, {seconds:.0f} s, {busy:.1f} cores busy"
-    )
+def stages():
+    """the twin's accuracy with each stage of the state protocol taken out, 5 splits"""
+    for name in sets_at_hand():
+        images, labels = face_set(name)
+        right = {}
+        for seed in range(5):
+            known, asked = split_of(name, seed)
+            recognizer = qfr.FaceRecognizer(classical=True).fit(images[known], labels[known])
+            states = roots(to_intensities(images[asked], 32), 0)[:, None]
+            for title, table in _ablations(recognizer.gallery_.model, states):
+                names = recognizer.classes_[table[:, 1:].argmin(axis=1)]
+                right.setdefault(title, []).append(np.mean(names == labels[asked]))
+        print(f"{name}:", ", ".join(f"{title} {np.mean(v):.2%}" for title, v in right.items()))
+
+
+def _ablations(model, states):
+    chosen, ridge = model.settings, model.settings.ridge
+    views = lenses(model.size, chosen, chosen.views)
+
+    def divergences(people=model.everyone, shared=model.shared):
+        flags, sums = twin.flags(people, shared, ridge, states, views)
+        return flags / ridge + sums.offsets(ridge, ridge), sums
+
+    whole, sums = divergences()
+    yield "whole", whole.min(axis=0)
+    yield "no determinant and trace", whole.min(axis=0) - sums.offsets(ridge, ridge)
+    yield "one view", whole[0]
+    yield "no QPCA", divergences(shared=0 * model.shared)[0].min(axis=0)
+    noise = unit_rows(np.random.default_rng(0).normal(size=model.shared.shape))
+    noise *= np.linalg.norm(model.shared, axis=1)[:, None]
+    yield "random directions", divergences(shared=noise)[0].min(axis=0)
+    # A huge ridge leaves 1 - <v|Z^T Z|v> / r: the plain overlap, as a swap test would give it.
+    flat = twin.flags(model.everyone, 0 * model.shared, 1e3, states, views)[0]
+    yield "overlap in place of the inverse", flat.min(axis=0)
+    plain = replace(model, settings=replace(chosen, poses=0))
+    yield "no poses", divergences(people=plain.everyone)[0].min(axis=0)
 
 
 @benchmark
-def eigenfaces():
-    """QPCA beside exact PCA: ten splits at 32x32, and all 400 pictures at 64x64"""
+def open_set():
+    """the twin with half of the people left out, and on 1,000 pictures of no face"""
+    for photons in (None, 3000):
+        report(f"orl, photons {photons}", strangers=20, photons=photons, baselines=False)
+    for name in list(sets_at_hand())[1:]:
+        half = len(set(face_set(name)[1])) // 2
+        report(name, name, strangers=half, splits=5, baselines=False)
+    (images, labels), known = face_set("orl"), split_of("orl", 0)[0][:100]
+    recognizer = qfr.FaceRecognizer(classical=True, seed=0).fit(images[known], labels[known])
+    pictures = no_faces(np.random.default_rng(1))
+    for photons in (None, 30, 300, 3000, 30_000):
+        named = recognizer.identify(pictures, photons=photons).known.sum()
+        print(f"no face, photons {photons}: {named} of {len(pictures)} named")
 
-    def compare(pictures, side, seed):
-        samples = np.array([resize(picture, side, side).ravel() for picture in pictures])
-        ours, seconds = timed(qfr.QPCA(64, seed=seed).fit, samples)
-        exact = PCA(64, svd_solver="full").fit(samples)
-        values = np.abs(ours.explained_variance_ / exact.explained_variance_ - 1).max()
-        infidelity = 1 - np.min(np.sum(ours.components_ * exact.components_, axis=1) ** 2)
-        captured = ours.transform(samples).var(axis=0).sum() / exact.transform(samples).var(0).sum()
-        print(
-            f"{len(samples)} at {side}x{side}: eigenvalues {values:.0e}, infidelity "
-            f"{infidelity:.0e}, variance {captured:.6%}, {seconds:.1f} s"
-        )
 
-    for seed in range(10):
-        rng = np.random.default_rng(seed)
-        chosen = np.ravel([10 * person + rng.permutation(10)[:5] for person in range(40)])
-        compare([orl().images[index] for index in chosen], 32, seed)
-    compare(orl().images, 64, 0)
+def scenes():
+    return [as_grey(getattr(bundled, name)(), name) / 255 for name in SCENES]
+
+
+def no_faces(rng):
+    """Noise, blanks, empty frames, scikit-image's non-faces, and crops of its scenes."""
+    pictures = [*rng.random((100, 56, 46)), *rng.normal(5, 1, (100, 56, 46)).clip(0)]
+    pictures += [np.full((56, 46), level) for level in rng.uniform(0.1, 1, 50)]
+    pictures += [rng.poisson(level, (56, 46)) for level in 10 ** rng.uniform(-1.5, 2, 150)]
+    pictures += [picture + 1e-6 for picture in bundled.lfw_subset()[100:]]
+    for scene in scenes() * 50:
+        height = rng.integers(40, min(scene.shape))
+        top, left = rng.integers(np.subtract(scene.shape, height) + 1)
+        pictures.append(resize(scene[top : top + height, left : left + height], (56, 46)) + 1e-6)
+    return pictures
+
+
+@benchmark
+def photographs():
+    """the twin on ORL faces pasted at random places and sizes on photographs"""
+    (images, labels), (known, asked) = face_set("orl"), split_of("orl", 0)
+    rng, grounds, pasted = np.random.default_rng(0), scenes()[:6], []
+    for face in images[asked]:
+        ground = grounds[rng.integers(len(grounds))].copy()
+        height = int(rng.uniform(56, 240))
+        patch = resize(face, (height, round(height * 92 / 112)))
+        top, left = rng.integers(np.subtract(ground.shape, patch.shape))
+        ground[top : top + height, left : left + patch.shape[1]] = patch
+        pasted.append(ground)
+    recognizer = qfr.FaceRecognizer(classical=True).fit(images[known], labels[known])
+    for title, probes in {"as they are": images[asked], "pasted": pasted}.items():
+        for detect in (True, False):
+            found = recognizer.set_params(detect=detect).identify(probes)
+            shares = (np.mean(names == labels[asked]) for names in (found.names, found.nearest))
+            print(f"{title}, detect={detect}:", "{:.1%} named, {:.1%} nearest".format(*shares))

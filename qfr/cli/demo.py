@@ -1,44 +1,54 @@
-"""The whole protocol on the real faces that scikit-image bundles, as in the paper's figure 3."""
+"""The whole protocol on real faces, as in the paper's figure 3."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from skimage.data import lfw_subset
-from sklearn.base import clone
 
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count, as_seed
+from qfr.cli.output import CHECK_COLUMNS, table, verdict
 from qfr.execution.calls import resumable
+from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import is_noisy
 from qfr.faces import FaceRecognizer, Identification
-from qfr.imaging import GhostSetup
+from qfr.faces.holdout import altered
+from qfr.imaging import GhostSetup, resize
 from qfr.result import Result, jsonable
-from qfr.studies.plots import plot_divergences
+from qfr.studies import datasets
+from qfr.studies.plots import plot_divergences, plot_photons
 
 MAX_PEOPLE = 12
+#: The photons of the one probe that is named without a camera.
+ROUTE_PHOTONS = 500_000
+_ENROLLED_EACH = 3
 # What each stage is, and the one number from it that stands for the rest.
 _STAGES = {
-    "encode": ("amplitude encoding", "first amplitude"),
+    "encode": ("amplitude encoding", "an amplitude"),
     "qpca": ("QPCA", "largest eigenvalue"),
-    "inv": ("HHL", "first entry of Y^-1"),
-    "logdet": ("eigenvalue product", "log det Y"),
-    "trace": ("QFT adder", "Tr(X Y^-1)"),
+    "inv": ("HHL", "an entry of Y^-1"),
+    "logdet": ("eigenvalue product", "a log determinant"),
+    "trace": ("QFT adder", "a trace"),
     "divergence": ("divergence", "D(X, Y)"),
+    "recognition": ("all, against the twin", "D(X, Y)"),
 }
 
 
 @dataclass(frozen=True)
 class Demo:
-    """One run of the protocol: a ghost image of each enrolled face, and who it was taken for."""
+    """One run: a ghost image of each person, who it was taken for, and one probe with no camera."""
 
-    faces: np.ndarray
-    ghosts: np.ndarray
+    faces: list[np.ndarray]
+    objects: list[np.ndarray]
+    ghosts: list[np.ndarray]
+    new: bool
     setup: GhostSetup
     recognizer: FaceRecognizer
     identification: Identification
     twin: Identification
+    route: Identification | None
     seed: int
 
     @property
@@ -47,14 +57,17 @@ class Demo:
 
     @property
     def snr(self) -> list[float]:
-        return [
-            self.setup.measured_snr(*pair) for pair in zip(self.faces, self.ghosts, strict=True)
-        ]
+        pairs = zip(self.objects, self.ghosts, strict=True)
+        return [self.setup.measured_snr(*pair) for pair in pairs]
+
+    @property
+    def probes(self) -> str:
+        return "pictures that were not enrolled" if self.new else "moved and relit copies"
 
     def stages(self) -> list[dict[str, Any]]:
         """For each stage, a sample value beside its classical reference, and the worst error."""
         checks = self.recognizer.checks_
-        rows = checks.summary()
+        rows = [row for row in checks.summary() if row["name"] in _STAGES]
         for row in rows:
             first = next(check for check in checks if check.name == row["name"])
             row["stage"], row["sample"] = _STAGES[row["name"]]
@@ -63,41 +76,81 @@ class Demo:
 
     def to_dict(self) -> dict[str, Any]:
         extras = {
-            "status": self.recognizer.checks_.status,
+            "status": self.recognizer.status,
             "passed": self.passed,
             "reference": self.twin.names,
+            "probes": self.probes,
             "photons": self.setup.photons,
             "snr": self.snr,
             "seed": self.seed,
             "checks": self.stages(),
+            "no_camera": self.route and self.route.to_dict() | {"photons": ROUTE_PHOTONS},
         }
         return self.identification.to_dict() | jsonable(extras)
 
+    def __str__(self) -> str:
+        stages = (
+            [s["stage"], s["sample"], f"{s['quantum']:.6g}", f"{s['classical']:.6g}", *verdict(s)]
+            for s in self.stages()
+        )
+        found = self.identification
+        snr = [f"{ratio:.1f}" for ratio in self.snr]
+        best = [f"{row.min():.3f}" for row in found.divergences]
+        faces = zip(found.classes, snr, found.names, self.twin.names, best, strict=True)
+        lines = [
+            f"{sum(found.names == found.classes)} of {len(snr)} named rightly, from {self.probes}."
+        ]
+        if self.route:
+            lines.append(
+                f"With no camera, {ROUTE_PHOTONS:,} photons from {found.classes[0]} went straight "
+                f"into the circuits, one to a shot, and named {self.route.names[0]} "
+                f"(check {self.route.status})."
+            )
+        return "\n\n".join(
+            [
+                table(["stage", "for example", "quantum", "classical", *CHECK_COLUMNS], stages),
+                table(["ghost image of", "SNR", "quantum", "classical", "divergence"], faces),
+                "\n".join(lines),
+            ]
+        )
+
     def figure(self) -> Figure:
-        """Faces, ghost images and eigenfaces, beside the divergence matrix."""
-        count = len(self.faces)
-        people = self.identification.classes
-        figure = Figure(figsize=(1.25 * count + 6, 5.6), layout="constrained")
-        halves = figure.add_gridspec(1, 2, width_ratios=[1.25 * count, 6])
+        """Faces, ghost images and QPCA's directions, beside the divergences and the photons."""
+        count, found = len(self.faces), self.identification
+        width = max(1.25 * count, 5)
+        figure = Figure(figsize=(width + 5.5, 6), layout="constrained")
+        halves = figure.add_gridspec(1, 2, width_ratios=[width, 5.5])
         left, right = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-        rows: dict[str, tuple[np.ndarray, Any]] = {
-            "Enrolled faces": (self.faces, people),
-            f"Ghost images, {self.setup.photons:,.0f} photons (SNR {np.mean(self.snr):.1f})": (
+        state = self.recognizer.descriptor_ == "state"
+        rows: dict[str, tuple[Any, Any]] = {
+            "Enrolled faces": (self.faces, found.classes),
+            f"Ghost images of {self.probes}, {self.setup.photons:,.0f} photons": (
                 self.ghosts,
-                [f"named {name}" for name in self.identification.names],
+                [f"named {name}" for name in found.names],
             ),
-            "Leading eigenfaces, from QPCA": (self.recognizer.eigenfaces_, range(1, count + 1)),
+            f"{'How a face varies' if state else 'Leading eigenfaces'}, from QPCA": (
+                self.recognizer.eigenfaces_,
+                range(1, count + 1),
+            ),
         }
-        grid = left.add_gridspec(3, 1)
+        strips = left.add_gridspec(3, 1)
         for index, (title, row) in enumerate(rows.items()):
-            panel = left.add_subfigure(grid[index])
+            panel = left.add_subfigure(strips[index])
             panel.suptitle(title)
-            for axes, picture, caption in zip(panel.subplots(1, count), *row, strict=False):
+            grid = panel.add_gridspec(1, count)
+            for place, picture, caption in zip(range(count), *row, strict=False):
+                axes = panel.add_subplot(grid[place])
                 axes.imshow(picture, cmap="gray")
                 axes.set(xticks=[], yticks=[], xlabel=str(caption))
-        right.suptitle("Log-determinant divergence, from the circuits")
-        axes = plot_divergences(self.identification, right.subplots())
-        axes.set(yticks=range(count), yticklabels=people, ylabel="ghost image of", aspect="equal")
+        panels = right.subplots(
+            1 + bool(self.route), squeeze=False, height_ratios=[2, 1][: 1 + bool(self.route)]
+        )
+        axes = plot_divergences(found, panels[0, 0])
+        axes.set(yticks=range(count), yticklabels=found.classes, ylabel="ghost image of")
+        axes.set_title("Log-determinant divergence, from the circuits")
+        if self.route:
+            title = f"No camera: where the photons from {found.classes[0]} went"
+            plot_photons(self.route, axes=panels[1, 0]).set_title(title)
         return figure
 
 
@@ -107,27 +160,43 @@ def run_demo(
     photons: float = 20_000,
     *,
     progress: Progress = silent,
-    **execution: Any,
+    backend: Any = None,
+    shots: int | None = None,
+    seed: int | None = None,
 ) -> Demo:
-    """Enrol faces from Labeled Faces in the Wild, ghost-image each, and identify the results.
+    """Enrol some people, ghost-image another picture of each, and identify the results.
 
-    `execution` takes the recognizer's `backend`, `shots` and `seed`. There are six `people` by
-    default; on a noisy backend, two, at 4x4 pixels.
+    The faces are ORL's if QFR_DATA has them. Otherwise they are scikit-image's, which has one
+    picture of each person, so the probes are altered copies.
     """
-    count, size = (2, 4) if is_noisy(execution.get("backend")) else (6, 25)
-    faces = lfw_subset()[: as_count(count if people is None else people, "people", 2, MAX_PEOPLE)]
-    names = [chr(ord("A") + index) for index in range(len(faces))]
-    seed = as_seed(execution.pop("seed", None))
-    setup = GhostSetup(photons, background=0.05 * photons, blur=0.4)
-    seeds = np.random.default_rng(seed).integers(2**31, size=len(faces))
-    ghosts = np.array([setup.acquire(*pair) for pair in zip(faces, seeds, strict=True)])
-    recognizer = FaceRecognizer(size, photons, seed=seed, **execution)
-    identification = recognizer.fit(faces, names, progress).identify(ghosts, progress)
-    twin = clone(recognizer).set_params(classical=True).fit(faces, names).identify(ghosts)
-    return Demo(faces, ghosts, setup, recognizer, identification, twin, seed)
+    noisy, seed = is_noisy(backend), as_seed(seed)
+    count, size = (ON_DEVICE.demo_people, ON_DEVICE.demo_size) if noisy else (6, 32)
+    count = as_count(count if people is None else people, "people", 2, MAX_PEOPLE)
+    rng, name = np.random.default_rng(seed), datasets.BUNDLED if noisy else datasets.best("orl")
+    found, new = datasets.faces(name, count), name != datasets.BUNDLED
+    step, each = len(found.images) // count, _ENROLLED_EACH if new else 1
+    enrolled = [found.images[step * one + index] for one in range(count) for index in range(each)]
+    if new:
+        objects = [resize(picture, 56, 46) for picture in found.images[step - 1 :: step]]
+    else:
+        objects = [altered(face.ravel(), rng, 0.4).reshape(face.shape) for face in enrolled]
+    setup = GhostSetup(photons, background=0.01 * photons, blur=0.4)
+    ghosts = [setup.acquire(picture, int(rng.integers(2**31))) for picture in objects]
+    recognizer = FaceRecognizer(size, photons, backend=backend, shots=shots, seed=seed)
+    recognizer.fit(
+        enrolled, np.repeat([chr(ord("A") + one) for one in range(count)], each), progress
+    )
+    route = None
+    if not noisy:
+        light: dict[str, Any] = {"photons": ROUTE_PHOTONS, "camera": False, "threshold": math.inf}
+        route = recognizer.identify(objects[:1], progress, **light)
+    identification = recognizer.identify(ghosts, progress, threshold=math.inf)
+    twin = recognizer.twin().identify(ghosts, threshold=math.inf)
+    pictures = enrolled[::each], objects, ghosts
+    return Demo(*pictures, new, setup, recognizer, identification, twin, route, seed)
 
 
 def _samples(result: Result) -> tuple[float, float]:
     if result.name == "qpca":
         return result.value[0][-1], result.reference[0][-1]
-    return result.value.flat[0], result.reference.flat[0]
+    return result.value.flat[-1], result.reference.flat[-1]

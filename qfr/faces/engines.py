@@ -6,10 +6,12 @@ from operator import call
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
 from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
 from qfr.execution.runner import Runner
+from qfr.faces.amplitudes import unit_rows
 from qfr.linalg.determinants import logdet_each
 from qfr.linalg.encoding import encode_each
 from qfr.linalg.inverter import Inverter
@@ -34,8 +36,9 @@ class Estimate(NamedTuple):
 class ClassicalEngine:
     """Each stage in NumPy."""
 
-    def __init__(self) -> None:
+    def __init__(self, seed: int = 0) -> None:
         self.checks = Checks()
+        self.seed, self.rng = seed, np.random.default_rng(seed)
 
     def together(self, stages: Sequence[Callable]) -> list:
         """The outputs of stages that do not depend on each other."""
@@ -44,13 +47,17 @@ class ClassicalEngine:
     def encode(self, amplitudes: np.ndarray) -> np.ndarray:
         return amplitudes
 
-    def principal(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def principal(
+        self, rows: np.ndarray, count: int, center: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The leading variances and components."""
-        data = (rows - rows.mean(axis=0)) / np.sqrt(len(rows) - 1)
-        _, singular, components = np.linalg.svd(data, full_matrices=False)
-        components = components[:count]
+        data = (rows - center * rows.mean(axis=0)) / np.sqrt(len(rows) - center)
+        wide = len(data) < data.shape[1]
+        gram = data @ data.T if wide else data.T @ data
+        values, vectors = eigh(gram, subset_by_index=[len(gram) - count, len(gram) - 1])
+        components = (unit_rows(vectors.T @ data) if wide else vectors.T)[::-1]
         signs = np.sign(components[np.arange(count), np.abs(components).argmax(axis=1)])
-        return singular[:count] ** 2, components * signs[:, None]
+        return np.maximum(values[::-1], 0), components * signs[:, None]
 
     def unmixing(self, mixing: np.ndarray) -> np.ndarray:
         return np.linalg.inv(mixing)
@@ -73,7 +80,9 @@ class QuantumEngine:
         self.check = check
         self.checks = Checks()
         self._backend = backend
-        self._chosen = options
+        self.seed = runner.seed
+        #: What the user asked for, and the `tol` among it.
+        self.chosen, self.asked = options, options.tol
         self.tol = options.tol or max(FACE_TOL, options.tol_for(runner))
         self.options = replace(options, tol=self.tol, oracle=options.oracle or "dense")
 
@@ -85,11 +94,14 @@ class QuantumEngine:
         tol = 0.0 if self.runner.ideal else self.tol
         return self._keep(encode_each(self.runner.fork(), amplitudes, self.check, tol)).value
 
-    def principal(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def principal(
+        self, rows: np.ndarray, count: int, center: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
         pca = QPCA(
             count,
-            tol=self._chosen.tol,
-            clock_bits=self._chosen.clock_bits,
+            center=center,
+            tol=self.chosen.tol,
+            clock_bits=self.chosen.clock_bits,
             backend=self._backend,
             shots=self.runner.shots,
             seed=self.runner.seed,
@@ -111,7 +123,7 @@ class QuantumEngine:
     def logdets(self, matrices: np.ndarray) -> Estimate:
         hamiltonians = [Hamiltonian(matrix, "a face matrix") for matrix in matrices]
         runner = self.runner.fork()
-        options = self.options if runner.ideal else self._chosen
+        options = self.options if runner.ideal else self.chosen
         return self._keep(logdet_each(runner, hamiltonians, options, "product", self.check))
 
     def traces(self, diagonals: np.ndarray) -> Estimate:

@@ -1,39 +1,53 @@
 """Accuracy on seeded splits, beside eigenfaces and Fisherfaces."""
 
+from __future__ import annotations
+
 import hashlib
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 from sklearn.base import clone
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from qfr._util.progress import Progress, batches, silent
 from qfr._util.validation import as_count, as_seed
-from qfr.checks import Checks
+from qfr.checks import Checks, Status
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
-from qfr.faces.amplitudes import as_pictures, to_amplitudes
-from qfr.faces.recognizer import FaceRecognizer, Images, as_labels
+from qfr.faces.amplitudes import as_pictures, to_intensities
+from qfr.faces.baselines import baseline_answers
+from qfr.faces.curves import Trials
+from qfr.faces.framing import crop_for_enrolment
+from qfr.faces.labels import as_labels
+from qfr.faces.recognizer import FaceRecognizer, Images
 from qfr.imaging.ghost import ghost_images
 from qfr.io.tidy import TidyTable
 from qfr.result import jsonable
 
-BASELINE_COMPONENTS = 50
-
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Each method's accuracy on each split. Fisherfaces need two pictures of somebody.
+    """How well faces were named, over some random splits.
 
-    `people` has the recognizer's accuracy on each person who had probes, over `trials` of them.
-    `agreement` counts, for each split, the probes on which circuits and the twin decide alike.
-    `duplicates` lists groups of identical pictures by index; they inflate every accuracy.
+    Attributes:
+        accuracies: For each method and split, the share of enrolled people's probes whose nearest
+            person is the right one. Plain Fisherfaces need two pictures of somebody.
+        people: The recognizer's accuracy on each person who had probes.
+        trials: How many probes each of them had.
+        agreement: For each split, the probes on which circuits and the twin decide alike.
+        enrolled: The pictures enrolled in a split.
+        probes: The enrolled people's probes in a split.
+        unprobed: The people who had no picture left to be a probe.
+        duplicates: Groups of identical pictures, by index. They inflate every accuracy.
+        checks: The checks of all the splits.
+        seed: The seed that repeats the splits.
+        settings: What the gallery of each split chose.
+        curves: Every probe's outcome, with `roc()`, `equal_error_rate`, `rank_curve()`,
+            `confusion()`, and with strangers `named_rightly` and `strangers_accepted`.
     """
 
     accuracies: dict[str, list[float]]
@@ -46,6 +60,8 @@ class Evaluation:
     duplicates: list[list[int]]
     checks: Checks
     seed: int
+    settings: list[dict[str, Any]]
+    curves: Trials
 
     @property
     def accuracy(self) -> float:
@@ -53,7 +69,13 @@ class Evaluation:
         return self.summary()["qfr"][0]
 
     @property
+    def status(self) -> Status | None:
+        """The worst verdict of any check. None for the twin."""
+        return self.checks.status
+
+    @property
     def passed(self) -> bool | None:
+        """True only if `status` is "passed"."""
         return self.checks.passed
 
     def summary(self) -> dict[str, tuple[float, float | None]]:
@@ -73,22 +95,43 @@ class Evaluation:
             for name, (mean, stderr) in self.summary().items()
         )
 
+    def remarks(self) -> list[str]:
+        """Sentences on the splits, the agreement with the twin, the curves and any strangers."""
+        splits, curves, ranks = len(self.settings), self.curves, self.curves.rank_curve()
+        lines = [f"{self.enrolled} enrolled, {self.probes} probes, splits: {splits}"]
+        if chosen := Counter(one["name"] for one in self.settings if "name" in one):
+            lines[0] += f"; settings chosen: {', '.join(f'{k} in {n}' for k, n in chosen.items())}"
+        if self.agreement:
+            total = sum(self.trials.values())
+            lines.append(f"Circuits and twin agree on {sum(self.agreement)} of {total} probes.")
+        nearest = min(len(ranks), 5)
+        lines.append(
+            f"The right person is among the nearest {nearest} for {ranks[nearest - 1]:.1%}."
+        )
+        lines.append(f"Against strangers, the equal error rate is {curves.equal_error_rate:.1%}.")
+        if curves.strangers_accepted is not None:
+            lines.append(
+                f"The gallery's own rule names {curves.named_rightly:.1%} of enrolled people's "
+                f"probes rightly, and accepts {curves.strangers_accepted:.1%} of strangers'."
+            )
+        return lines
+
     def __repr__(self) -> str:
-        return f"<Evaluation accuracy {self.accuracy:.1%}, passed={self.passed}>"
+        return f"<Evaluation accuracy {self.accuracy:.1%}, status={self.status}>"
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_() + self.checks._repr_html_()
 
     def to_dict(self) -> dict[str, Any]:
+        """Everything, in types that JSON can hold."""
         methods = {
             name: {"accuracy": mean, "stderr": stderr, "splits": self.accuracies[name]}
             for name, (mean, stderr) in self.summary().items()
         }
-        fields = {name: value for name, value in vars(self).items() if name != "accuracies"}
-        fields |= {"status": self.checks.status, "checks": self.checks.summary()}
-        return jsonable(
-            {"value": self.accuracy, "passed": self.passed, "methods": methods} | fields
-        )
+        fields = {k: v for k, v in vars(self).items() if k not in ("accuracies", "curves")}
+        fields |= {"checks": self.checks.summary()} | self.curves.to_dict()
+        verdict = {"value": self.accuracy, "status": self.status, "passed": self.passed}
+        return jsonable(verdict | {"methods": methods} | fields)
 
 
 @resumable
@@ -99,54 +142,103 @@ def evaluate(
     *,
     train: int = 5,
     splits: int = 1,
+    strangers: int = 0,
     photons: float | None = None,
+    camera: bool = True,
+    baselines: bool = True,
     seed: int | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Enrol `train` random pictures of each person and identify the rest, `splits` times.
+    """Enrol some pictures of each person, identify the rest, and count the errors.
 
-    With `photons`, probes are ghost images at that dose, and the recognizer is told to expect it.
+    Args:
+        images: The pictures.
+        labels: Whose each is.
+        recognizer: The parameters to try. By default, `FaceRecognizer()`.
+        train: How many random pictures of each person to enrol.
+        splits: How often to repeat that, with another choice.
+        strangers: How many random people to leave out of each gallery. Their probes should be
+            called "unknown".
+        photons: The probes are ghost images at this dose, which the recognizer is told to expect.
+        camera: If false, the photons go straight into the circuits. The baselines, which need a
+            picture, still get a camera's.
+        baselines: Also run eigenfaces and Fisherfaces on the same pictures.
+        seed: Fixes the splits and the photon noise.
+        progress: Called with a stage's name, the items done and the items in all.
+
+    Returns:
+        The accuracies, the curves and the checks.
+
+    Example:
+        >>> import numpy as np
+        >>> from skimage.data import lfw_subset
+        >>> import qfr
+        >>> faces, names = np.repeat(lfw_subset()[:4], 2, axis=0), list("AABBCCDD")
+        >>> twin = qfr.FaceRecognizer(16, classical=True)
+        >>> qfr.faces.evaluate(faces, names, twin, train=1, photons=10_000, seed=0).accuracy
+        1.0
     """
     pictures = list(as_pictures(images))
     names = as_labels(labels, len(pictures))
     train, splits, seed = as_count(train, "train"), as_count(splits, "splits"), as_seed(seed)
-    people, counts = np.unique(names, return_counts=True)
-    if not (counts > train).any():
-        raise InputError(f"nobody has more than the {train} pictures to enrol; lower train")
+    people, owners, counts = np.unique(names, return_inverse=True, return_counts=True)
+    strangers = as_count(strangers, "strangers", 0, max(len(people) - 2, 0))
+    if np.sum(counts > train) <= strangers:
+        raise InputError(
+            f"too few people have more than the {train} pictures to enrol; lower train"
+        )
     model = clone(FaceRecognizer() if recognizer is None else recognizer)
-    model.set_params(photons=model.photons or photons, threshold=None)
+    duplicates = find_duplicates(pictures)
+    if model.detect:
+        pictures = crop_for_enrolment(pictures, [f"picture {i}" for i in range(len(pictures))])
+    model.set_params(photons=model.photons or (photons if camera else None), detect=False)
     accuracies: dict[str, list[float]] = defaultdict(list)
-    hits: dict[Any, list[bool]] = defaultdict(list)
-    agreement, checks = [], Checks()
+    agreement, checks, settings, outcomes = [], Checks(), [], []
     for split in batches(splits, 1, "splits", progress):
         rng = np.random.default_rng([seed, split.start])
-        orders = [rng.permutation(np.flatnonzero(names == person)) for person in people]
+        orders = [rng.permutation(np.flatnonzero(owners == one)) for one in range(len(people))]
         enrolled = np.concatenate([order[:train] for order in orders])
         held_out = np.concatenate([order[train:] for order in orders])
-        gallery, probes = [pictures[i] for i in enrolled], [pictures[i] for i in held_out]
         model.set_params(seed=int(rng.integers(2**31)))
+        probes = seen = [pictures[i] for i in held_out]
         if photons is not None:
-            probes = ghost_images(probes, photons, int(rng.integers(2**31)))
+            seen = ghost_images(probes, photons, int(rng.integers(2**31)))
+        left_out = rng.permutation(len(people))[:strangers]
+        enrolled = enrolled[~np.isin(owners[enrolled], left_out)]
+        gallery, genuine = [pictures[i] for i in enrolled], ~np.isin(owners[held_out], left_out)
         stages = silent if model.classical else progress
-        answers = {
-            "qfr": model.fit(gallery, names[enrolled], stages).identify(probes, stages).names
-        }
+        model.fit(gallery, owners[enrolled], stages)
+        how: dict[str, Any] = {"threshold": None if strangers else math.inf}
+        how |= {} if camera else {"photons": photons, "camera": False}
+        found = model.identify(seen if camera else probes, stages, **how)
+        answers = {"qfr": found.nearest}
         if not model.classical:
-            twin = clone(model).set_params(classical=True)
-            answers["classical twin"] = twin.fit(gallery, names[enrolled]).predict(probes)
-            agreement.append(int(np.sum(answers["qfr"] == answers["classical twin"])))
+            twin = model.twin().identify(
+                seen if camera else probes, **how | {"threshold": math.inf}
+            )
+            answers["classical twin"] = twin.nearest
+            agreement.append(int(np.sum((found.nearest == twin.nearest)[genuine])))
             checks += model.checks_.merged()
-        answers |= _baselines(gallery, names[enrolled], probes, model.size)
+        if baselines:
+            known, asked = (to_intensities(part, int(model.size)) for part in (gallery, seen))
+            answers |= baseline_answers(known, owners[enrolled], asked, photons is not None)
         for method, answer in answers.items():
-            accuracies[method].append(float(np.mean(answer == names[held_out])))
-        for person, answer in zip(names[held_out].tolist(), answers["qfr"], strict=True):
-            hits[person].append(person == answer)
-    shares = {person: float(np.mean(right)) for person, right in hits.items()}
-    trials = {person: len(right) for person, right in hits.items()}
-    unprobed, duplicates = people[counts <= train].tolist(), find_duplicates(pictures)
-    sizes = len(enrolled), len(held_out)
+            accuracies[method].append(float(np.mean((answer == owners[held_out])[genuine])))
+        settings.append(model.settings_)
+        outcomes.append((found, owners[held_out]))
+    curves = Trials.of(people, outcomes)
     return Evaluation(
-        dict(accuracies), shares, trials, agreement, *sizes, unprobed, duplicates, checks, seed
+        dict(accuracies),
+        *curves.by_person(),
+        agreement,
+        len(enrolled),
+        int(genuine.sum()),
+        people[counts <= train].tolist(),
+        duplicates,
+        checks,
+        seed,
+        settings,
+        curves,
     )
 
 
@@ -156,21 +248,3 @@ def find_duplicates(pictures: Sequence[np.ndarray]) -> list[list[int]]:
     for index, picture in enumerate(pictures):
         groups[picture.shape, hashlib.sha256(picture.tobytes()).digest()].append(index)
     return [group for group in groups.values() if len(group) > 1]
-
-
-def _baselines(
-    gallery: list[np.ndarray], labels: np.ndarray, probes: list[np.ndarray], size: int
-) -> dict[str, np.ndarray]:
-    """Nearest neighbours in the eigenface and Fisherface spaces, on the recognizer's own input."""
-    known, asked = to_amplitudes(gallery, size), to_amplitudes(probes, size)
-    count = min(BASELINE_COMPONENTS, len(known) - 1, known.shape[1])
-    pca = PCA(count, svd_solver="full").fit(known)
-    known, asked = pca.transform(known), pca.transform(asked)
-    answers = {"eigenfaces": labels[cdist(asked, known).argmin(axis=1)]}
-    # Shrinkage keeps the within-person scatter invertible when people have few pictures.
-    if len(known) > len(set(labels.tolist())):
-        lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.1).fit(known, labels)
-        answers["Fisherfaces"] = labels[
-            cdist(lda.transform(asked), lda.transform(known)).argmin(axis=1)
-        ]
-    return answers

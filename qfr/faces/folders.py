@@ -1,42 +1,84 @@
 """Reading a folder of faces."""
 
+from __future__ import annotations
+
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from qfr._util.keywords import explicit
 from qfr.errors import InputError, about
+from qfr.faces.exposure import counted_photons
 from qfr.imaging import read_image
-from qfr.imaging.decoding import NotAPictureError
+from qfr.imaging.folders import files_under, is_picture
 from qfr.imaging.pictures import as_picture, resize
-from qfr.io.files import PathLike, folder_entries, skip
+from qfr.io.files import PathLike, folder_entries, shown_name, skip
+from qfr.io.text_tables import named_columns, read_rows
 
 # Larger photographs are shrunk as they are read, so that a folder of them fits in memory.
-MAX_KEPT_SIDE = 512
-_PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g|jp2|tiff?|p[bgpn]m|bmp|gif|webp|hei[cf]|npy)", re.I)
+MAX_KEPT_SIDE = 640
+_NUMBERED = re.compile(r"(.*?[^\W\d_].*?)[ _.-]*\(?\d+\)?")
+# With these, the number is who it is.
+_NOT_NAMES = re.compile(r".|id|person|subject|user|face|im(g|age)?|pic(ture)?|photo|dscn?", re.I)
+_COLUMNS = (
+    "(file|picture|image|photo|path)[ _]?(name|path)?",
+    "label|name|person|subject|identity|id|class",
+)
 
 
 @dataclass(frozen=True)
 class FaceSet:
-    """Pictures, whose each is, and the files they came from."""
+    """Labelled pictures, as `read_faces` gives them.
+
+    Attributes:
+        images: The pictures, as 2-D arrays.
+        labels: Whose each is.
+        paths: The file that each came from.
+    """
 
     images: list[np.ndarray]
     labels: list[str]
     paths: list[Path]
 
 
-def read_faces(folder: PathLike) -> FaceSet:
-    """The faces in a folder with one sub-folder per person, or one file per person.
+@explicit
+def read_faces(folder: PathLike, *, labels: PathLike | None = None) -> FaceSet:
+    """The faces in a folder.
 
-    Files that are not pictures are skipped with a SkippedFileWarning. A file that is named as
-    a picture and cannot be read is an error.
+    Each sub-folder is a person. If there are none, each file is, and numbered files such as
+    alice_1.jpg and alice_2.jpg are one person. Files that are not pictures are skipped with a
+    SkippedFileWarning. A file that is named as a picture and cannot be read is an error.
+
+    Args:
+        folder: Where the pictures are.
+        labels: A table that says whose each is instead: a column of file names, relative to
+            `folder`, and a column of people.
+
+    Returns:
+        The pictures, their labels and their files.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import numpy as np
+        >>> from qfr.faces import read_faces
+        >>> Path("faces").mkdir()
+        >>> for name in ("alice_1", "alice_2", "bob"):
+        ...     np.save(f"faces/{name}", np.eye(4))
+        >>> read_faces("faces").labels
+        ['alice', 'alice', 'bob']
     """
     faces = FaceSet([], [], [])
+    if labels is not None:
+        for path, label in _listed(Path(folder), labels).items():
+            _add(faces, path, label)
+        return faces
     entries = folder_entries(folder)
     for person in filter(Path.is_dir, entries):
         before = len(faces.images)
-        for path in _files(person):
+        for path in filter(is_picture, files_under(person)):
             _add(faces, path, person.name)
         if len(faces.images) == before:
             skip(person, "it holds no pictures")
@@ -46,37 +88,65 @@ def read_faces(folder: PathLike) -> FaceSet:
             continue
         if by_folder:
             skip(path, "it is in no person's folder")
-        else:
+        elif is_picture(path):
             _add(faces, path, path.stem)
     if not faces.images:
         raise InputError(f"{folder}: the folder holds no pictures")
-    return faces
+    return faces if by_folder else FaceSet(faces.images, _unnumbered(faces.labels), faces.paths)
 
 
 def read_face(path: PathLike) -> np.ndarray:
     """One face, refused if it is all black."""
-    picture = read_image(path)
+    return kept_face(read_image(path), path)
+
+
+def kept_face(picture: np.ndarray, path: PathLike) -> np.ndarray:
+    """A file's picture at a size that is cheap to keep. Photon counts stay as they are."""
     with about(path):
         as_picture(picture, "the picture", lit=True)
-    return (
-        resize(picture, *np.minimum(picture.shape, MAX_KEPT_SIDE))
-        if max(picture.shape) > MAX_KEPT_SIDE
-        else picture
-    )
+    shrink = MAX_KEPT_SIDE / max(picture.shape)
+    if shrink >= 1 or counted_photons(picture, None):
+        return picture
+    return resize(picture, *(max(round(side * shrink), 1) for side in picture.shape))
 
 
 def _add(faces: FaceSet, path: Path, label: str) -> None:
-    try:
-        faces.images.append(read_face(path))
-    except NotAPictureError:
-        if _PICTURE_SUFFIX.fullmatch(path.suffix):
-            raise
-        skip(path, "it is not a picture")
-    else:
-        faces.labels.append(label)
-        faces.paths.append(path)
+    faces.labels.append(shown_name(label))
+    faces.images.append(read_face(path))
+    faces.paths.append(path)
 
 
-def _files(folder: Path) -> list[Path]:
-    entries = folder_entries(folder)
-    return [file for entry in entries for file in (_files(entry) if entry.is_dir() else [entry])]
+def _unnumbered(stems: list[str]) -> list[str]:
+    """Each file's person: its name less a trailing number, if that gives anybody several files."""
+    bare = [found[1] if (found := _NUMBERED.fullmatch(stem)) else stem for stem in stems]
+    if len(set(bare)) == 1 and not any(re.search(r"[ _.(-]\d+\)?$", stem) for stem in stems):
+        return stems
+    names = {name: count for name, count in Counter(bare).items() if not _NOT_NAMES.fullmatch(name)}
+    if max(names.values(), default=0) < 2:
+        return stems
+    return [name if name in names else stem for name, stem in zip(bare, stems, strict=True)]
+
+
+def _listed(folder: Path, table: PathLike) -> dict[Path, str]:
+    """The files that a table lists, each with its person."""
+    files = set(files_under(folder)) - {Path(table)}
+    headed, rows = named_columns(read_rows(table), _COLUMNS)
+    listed: dict[Path, str] = {}
+    for row in rows:
+        with about(f"{table}, line {row.line}"):
+            cells = [cell.strip() for cell in row.cells]
+            if len(cells) != 2 or not all(cells):
+                raise InputError("needs a file and a person; name those columns file and label")
+            paths = [folder / cell.replace("\\", "/") for cell in cells]
+            column = int(not headed and not paths[0].is_file() and paths[1].is_file())
+            if not (path := paths[column]).is_file():
+                if row is rows[0] and not headed and not any(one.suffix for one in paths):
+                    continue  # a header of other names
+                raise InputError(f"there is no file {path}")
+            if listed.setdefault(path, cells[1 - column]) != cells[1 - column]:
+                raise InputError(f"{cells[column]} is listed for two people")
+    if not listed:
+        raise InputError(f"{table}: lists no pictures")
+    for path in sorted(files - set(listed)):
+        skip(path, f"it is not in {table}")
+    return listed

@@ -1,108 +1,142 @@
-"""What enrolment leaves behind, and its file format."""
+"""What enrolment leaves behind, and how it changes as people come and go."""
 
-import io
-import json
-import zipfile
-import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from qfr._util.progress import Progress
+from qfr.checks import Checks
 from qfr.errors import InputError
-from qfr.faces.descriptors import RIDGES, Descriptor
-from qfr.io.files import PathLike, reading, replacing, require_version
-from qfr.result import jsonable
+from qfr.faces import holdout, strangers
+from qfr.faces.engines import ClassicalEngine, Engine
+from qfr.faces.exposure import Exposure
+from qfr.faces.framing import Framing
+from qfr.faces.matrices import MatrixModel, MatrixSettings
+from qfr.faces.probes import Comparison
+from qfr.faces.state.model import StateModel
+from qfr.faces.state.rows import Settings
+from qfr.faces.strangers import Rule
 
-FORMAT = "qfr-gallery"
-VERSION = 1
-MAX_BYTES = 2**31
-_DESCRIPTOR_ARRAYS = ("origin", "projection", "faces")
-_ARRAYS = ("templates", "owners", "inverses", "inverse_errors", "logdets", "logdet_errors")
+Model = StateModel | MatrixModel
+_NO_PICTURES = (
+    "this gallery is of format 1, which kept no pictures, only eigenfaces that mix everyone's; "
+    "enrol again from the pictures"
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Gallery:
-    """The enrolled matrices Y, each with its owner's index in `classes`, Y^-1 and log det Y.
+    """The enrolled people.
 
-    `tolerance` is what enrolment adds to a divergence's tolerance. `classical` says that NumPy
-    made the inverses and determinants.
+    Attributes:
+        people: Their labels, in the order of enrolment, which every index here follows.
+        model: Their matrices.
+        intensities: Their pictures at the gallery's size. A gallery of format 1 has none.
+        owners: Whose each picture is.
+        founders: How many of the first pictures the shared directions or eigenfaces come from.
+        aspect: The usual height of a face's picture over its width.
+        classical: Whether NumPy stood in for the circuits.
+        checks: The verdicts of enrolment.
+        calibration: A rule for strangers that `calibrate` set, with the exposure that it is for.
+        rules: The rules derived so far, for each exposure.
     """
 
-    classes: np.ndarray
-    descriptor: Descriptor
-    templates: np.ndarray
+    people: np.ndarray
+    model: Model
+    intensities: np.ndarray
     owners: np.ndarray
-    inverses: np.ndarray
-    inverse_errors: np.ndarray
-    logdets: np.ndarray
-    logdet_errors: np.ndarray
-    tolerance: float
+    founders: int
+    aspect: float
     classical: bool
+    checks: Checks
+    calibration: tuple[Exposure, Rule] | None = None
+    rules: dict[Exposure, Rule] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def enrol(
+        cls,
+        engine: Engine,
+        settings: Settings | MatrixSettings,
+        intensities: np.ndarray,
+        labels: np.ndarray,
+        aspect: float,
+        progress: Progress,
+    ) -> "Gallery":
+        people, owners = np.unique(labels, return_inverse=True)
+        model = _enrol(engine, settings, intensities, owners, progress)
+        classical = isinstance(engine, ClassicalEngine)
+        checks = Checks(engine.checks)
+        return cls(people, model, intensities, owners, len(owners), aspect, classical, checks)
+
+    def added(
+        self, engine: Engine, intensities: np.ndarray, labels: np.ndarray, progress: Progress
+    ) -> "Gallery":
+        """A gallery with these pictures too, whose shared directions stay as they are."""
+        self.require_pictures()
+        known = self.people.tolist()
+        people = known + [one for one in dict.fromkeys(labels.tolist()) if one not in known]
+        owners = np.concatenate([self.owners, [people.index(one) for one in labels.tolist()]])
+        intensities = np.vstack([self.intensities, intensities])
+        model = self.model.extended(engine, intensities, owners, progress)
+        changes: dict[str, Any] = {"intensities": intensities, "owners": owners, "rules": {}}
+        checks = Checks(self.checks + engine.checks)
+        return replace(self, people=np.array(people), model=model, checks=checks, **changes)
+
+    def require_pictures(self) -> None:
+        if not self.founders:
+            raise InputError(_NO_PICTURES)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.people[self.owners]
+
+    @cached_property
+    def twin(self) -> Model:
+        """The model that NumPy makes from the same pictures, with the same settings."""
+        if self.classical:
+            return self.model
+        if not self.founders:
+            assert isinstance(self.model, MatrixModel)
+            return self.model.exact()
+        engine, first = ClassicalEngine(), slice(self.founders)
+        model = _enrol(engine, self.model.settings, self.intensities[first], self.owners[first])
+        grown = self.founders < len(self.owners)
+        return model.extended(engine, self.intensities, self.owners) if grown else model
+
+    @cached_property
+    def framing(self) -> Framing:
+        if self.founders:
+            return Framing(self.intensities, self.aspect)
+        assert isinstance(self.model, MatrixModel)
+        return Framing(self.model.descriptor.origin[None] ** 2, self.aspect)
+
+    def rule(self, exposure: Exposure) -> Rule:
+        """The rule for strangers at an exposure: as calibrated, or from held-out pictures."""
+        if self.calibration and self.calibration[0] == exposure:
+            return self.calibration[1]
+        return self.derived_rule(exposure)
+
+    def derived_rule(self, exposure: Exposure) -> Rule:
+        if not self.founders:
+            return strangers.UNTRAINED
+        if exposure not in self.rules:
+            engine, found, truths = ClassicalEngine(), [], []
+            budget = None if exposure.camera else max(round(exposure.photons), len(self.people) + 1)
+            for fold in holdout.folds(self.intensities, self.owners, exposure):
+                model = _enrol(engine, self.model.settings, fold.intensities, fold.owners)
+                found.append(model.compare(engine, fold.probes, budget=budget))
+                truths.append(fold.truths)
+            whole = Comparison(*map(np.concatenate, zip(*found, strict=True)))
+            altered = not holdout.has_spares(self.owners)
+            self.rules[exposure] = strangers.derive(
+                whole, np.concatenate(truths), exposure, altered
+            )
+        return self.rules[exposure]
 
 
-def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> None:
-    """Write an .npz archive of plain arrays and a JSON header, atomically."""
-    descriptor = gallery.descriptor
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "settings": settings,
-        "classes": gallery.classes,
-        "descriptor": {name: getattr(descriptor, name) for name in ("kind", "ridge", "sparsity")},
-        "tolerance": gallery.tolerance,
-        "classical": gallery.classical,
-    }
-    arrays = {name: getattr(descriptor, name) for name in _DESCRIPTOR_ARRAYS}
-    arrays |= {name: getattr(gallery, name) for name in _ARRAYS}
-    archive = io.BytesIO()
-    np.savez_compressed(archive, header=json.dumps(jsonable(header)), **arrays)
-    with replacing(path) as file:
-        file.write(archive.getbuffer())
-
-
-def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
-    """A gallery and the recognizer's settings. Nothing is unpickled."""
-    with reading(path) as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                return _parse(archive)
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-            raise InputError("is not a qfr gallery, or is damaged") from error
-        except (LookupError, ValueError, TypeError) as error:
-            raise InputError("is not a qfr gallery, or has missing or damaged parts") from error
-
-
-def _parse(archive: Any) -> tuple[Gallery, dict[str, Any]]:
-    if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
-        raise InputError(f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
-    header = json.loads(str(archive["header"]))
-    require_version(header, FORMAT, VERSION)
-    arrays = {name: archive[name] for name in _DESCRIPTOR_ARRAYS + _ARRAYS}
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("not finite")
-    parts = {name: arrays.pop(name) for name in _DESCRIPTOR_ARRAYS}
-    gallery = Gallery(
-        classes=np.array(header["classes"]),
-        descriptor=Descriptor(**header["descriptor"], **parts),
-        tolerance=float(header["tolerance"]),
-        classical=bool(header["classical"]),
-        **arrays,
-    )
-    _require_consistent(gallery)
-    return gallery, dict(header["settings"])
-
-
-def _require_consistent(gallery: Gallery) -> None:
-    descriptor, count = gallery.descriptor, len(gallery.owners)
-    shape = (count, *descriptor.matrices(descriptor.origin[None]).shape[1:])
-    matrices = (gallery.templates, gallery.inverses, gallery.inverse_errors)
-    if not (
-        descriptor.kind in RIDGES
-        and all(array.shape == shape for array in matrices)
-        and gallery.logdets.shape == gallery.logdet_errors.shape == (count,)
-        and np.array_equal(np.unique(gallery.owners), np.arange(len(gallery.classes)))
-    ):
-        raise ValueError("inconsistent shapes")
+def _enrol(engine: Engine, settings: Settings | MatrixSettings, *pictures: Any) -> Model:
+    if isinstance(settings, Settings):
+        return StateModel.enrol(engine, settings, *pictures)
+    return MatrixModel.enrol(engine, settings, *pictures)

@@ -1,65 +1,99 @@
-"""Comparing probes with a gallery, and deciding who they show."""
+"""Comparing probes with a gallery, checking that from end to end, and deciding who they show."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from qfr._util.progress import Progress, batches
-from qfr.checks import Checks
+from qfr._util.progress import Progress
+from qfr.checks import Check, Checks, Objection, Status
 from qfr.errors import InputError
-from qfr.faces.engines import Engine, QuantumEngine
-from qfr.faces.enrolment import BATCH
-from qfr.faces.gallery import Gallery
+from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
+from qfr.faces.gallery import Gallery, Model
+from qfr.faces.probes import Comparison, Probe
+from qfr.faces.state.flags import nearest_error
 from qfr.io.tidy import TidyTable
-from qfr.linalg.divergences import (
-    PRODUCT_STEP,
-    classical_divergences,
-    error_growth,
-    product_diagonals,
-)
-from qfr.linalg.options import MAX_TOL, tolerance
+from qfr.linalg.accuracy import Allowance
 from qfr.result import jsonable, worst_error
 
 UNKNOWN = "unknown"
-_DESCRIPTOR_STEP = "turn each face into a matrix with the descriptor"
+#: How far amplitudes may put a divergence from the twin's, over all the stages together.
+WHOLE_TOL = 0.03
+# Two people whose divergences differ by less than this share are a tie.
+_TIE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
 class Identification:
-    """The divergence of each probe (rows) from each person in `classes`, and what follows."""
+    """Whom some probes show.
+
+    Attributes:
+        classes: The people enrolled.
+        divergences: Of each probe (rows) from each person. Smaller is more alike.
+        threshold: The recognizer's fixed threshold, if it has one.
+        checks: Each stage's check, and last the whole recognition's against the classical twin.
+        seed: The seed that repeats this run.
+        limits: For each probe, the largest divergence at which it is named.
+        notes: For each probe, why it is unknown and how its face was found. Often empty.
+        photons: With no camera, how many of each probe's photons went to each person.
+
+    Example:
+        >>> from skimage.data import lfw_subset
+        >>> from qfr import FaceRecognizer
+        >>> faces = lfw_subset()
+        >>> recognizer = FaceRecognizer(16, classical=True).fit(faces[:4], list("ABCD"))
+        >>> found = recognizer.identify([faces[1], faces[150]])
+        >>> found.names.tolist(), found.known.tolist(), found.ranking(1)[0][0][0]
+        (['B', 'unknown'], [True, False], 'B')
+    """
 
     classes: np.ndarray
     divergences: np.ndarray
     threshold: float | None
     checks: Checks
     seed: int
+    limits: np.ndarray
+    notes: list[str]
+    photons: np.ndarray | None = None
 
     @property
     def known(self) -> np.ndarray:
-        """Whether each probe's best divergence is within the threshold."""
-        return self.divergences.min(axis=1) <= (
-            np.inf if self.threshold is None else self.threshold
-        )
+        """Whether each probe's smallest divergence is within its limit."""
+        return self.divergences.min(axis=1) <= self.limits
+
+    @property
+    def nearest(self) -> np.ndarray:
+        """The nearest person for each probe, however far."""
+        return self.classes[self.divergences.argmin(axis=1)]
 
     @property
     def names(self) -> np.ndarray:
-        """The nearest person for each probe, or "unknown" past the threshold."""
-        nearest = self.classes[self.divergences.argmin(axis=1)]
-        if self.threshold is None:
-            return nearest
+        """The nearest person for each probe, or "unknown" past its limit."""
+        if self.known.all():
+            return self.nearest
         if UNKNOWN in self.classes.tolist():
-            raise InputError(f"a person called {UNKNOWN!r} cannot be told from a stranger")
-        return np.where(self.known, nearest.astype(object), UNKNOWN)
+            raise InputError(
+                f"a person called {UNKNOWN!r} cannot be told from a stranger; rename them, or "
+                "set threshold=inf"
+            )
+        return np.where(self.known, self.nearest.astype(object), UNKNOWN)
+
+    @property
+    def status(self) -> Status | None:
+        """The worst verdict, enrolment's included. None for the twin, or with `check=False`."""
+        return self.checks.status
 
     @property
     def passed(self) -> bool | None:
+        """True only if `status` is "passed"."""
         return self.checks.passed
 
     def ranking(self, top: int | None = None) -> list[list[tuple[Any, float]]]:
-        """For each probe, (person, divergence) from the nearest on."""
+        """For each probe, the `top` pairs (person, divergence) from the nearest on."""
         people = self.classes.tolist()
         return [
             [(people[i], float(row[i])) for i in np.argsort(row, kind="stable")[:top]]
@@ -67,88 +101,111 @@ class Identification:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        fields = ("passed", "known", "threshold", "classes", "divergences", "seed")
+        """Everything, in types that JSON can hold. An infinite limit is None."""
+        fields = ("status", "passed", "known", "threshold", "limits", "notes", "classes")
         return jsonable(
             {"value": self.names}
-            | {name: getattr(self, name) for name in fields}
+            | {name: getattr(self, name) for name in (*fields, "divergences", "seed")}
             | {"checks": self.checks.summary()}
         )
 
     def table(self, probes: Sequence[Any] | None = None) -> TidyTable:
         """One row for each probe, called as in `probes`: its name and its two nearest people."""
         probes = range(len(self.divergences)) if probes is None else probes
+        rows = zip(probes, self.names.tolist(), self.ranking(2), self.notes, strict=True)
         return TidyTable(
             {"probe": probe, "name": name, "nearest": first[0], "divergence": first[1]}
             | {"runner_up": second[0], "its_divergence": second[1]}
-            for probe, name, (first, second) in zip(
-                probes, self.names.tolist(), self.ranking(2), strict=True
-            )
+            | ({"note": note} if any(self.notes) else {})
+            for probe, name, (first, second), note in rows
         )
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_() + self.checks._repr_html_()
 
     def __repr__(self) -> str:
-        return f"<Identification {np.array2string(self.names, threshold=8)}, passed={self.passed}>"
+        return f"<Identification {np.array2string(self.names, threshold=8)}, status={self.status}>"
 
 
 def compare(
-    engine: Engine, gallery: Gallery, amplitudes: np.ndarray, progress: Progress
-) -> np.ndarray:
-    """Every probe against every enrolled matrix. A person's divergence is their smallest."""
-    parts = batches(len(amplitudes), BATCH, "identifying", progress)
-    table = np.vstack([_divergences(engine, gallery, amplitudes[part]) for part in parts])
-    people = range(len(gallery.classes))
-    return np.column_stack([table[:, gallery.owners == person].min(axis=1) for person in people])
-
-
-def _divergences(engine: Engine, gallery: Gallery, amplitudes: np.ndarray) -> np.ndarray:
-    matrices = gallery.descriptor.matrices(engine.encode(amplitudes))
-    size = matrices.shape[1]
-    diagonals = product_diagonals(matrices[:, None], gallery.inverses[None])
-    logdets, traces = engine.together(
-        [partial(engine.logdets, matrices), partial(engine.traces, diagonals)]
-    )
-    values = traces.value - logdets.value[:, None] + gallery.logdets - size
+    engine: Engine,
+    gallery: Gallery,
+    probes: Sequence[Probe],
+    progress: Progress,
+    budget: int | None = None,
+) -> Comparison:
+    """Every probe against everyone, in the order of `gallery.people`. Checks go to the engine."""
     if not isinstance(engine, QuantumEngine):
-        return values
-
-    variance = np.tensordot(matrices**2, gallery.inverse_errors**2, ([1, 2], [2, 1]))
-    variance += traces.stderr**2 + logdets.stderr[:, None] ** 2 + gallery.logdet_errors**2
-    allowed = gallery.tolerance + logdets.tolerance + traces.tolerance * error_growth(size)
-    stages = engine.checks[-2:]
-    result = engine.runner.fork(stages).result(
-        "divergence",
-        values,
-        stderr=np.sqrt(variance),
-        tolerance=tolerance(0 if engine.runner.ideal else MAX_TOL, allowed),
-        oracle=engine.options.oracle,
-        classical_steps=[
-            _DESCRIPTOR_STEP,
-            *(step for stage in stages for step in stage.provenance.classical_steps),
-            PRODUCT_STEP,
-        ],
-    )
+        return _by_exposure(engine, gallery.twin, probes, progress, budget)
+    if gallery.classical:
+        raise InputError("this gallery was enrolled classically; enrol again to use circuits")
+    if gallery.checks.passed is False:
+        worst = next(one for one in gallery.checks.merged() if one.status == gallery.checks.status)
+        engine.checks.append(
+            Check("enrolment", worst.status, reason=f"{worst.name}: {worst.reason}")
+        )
+    found = _by_exposure(engine, gallery.model, probes, progress, budget)
     if engine.check:
-        reference = classical_divergences(matrices, gallery.templates)
-        result = result.checked(reference, worst_error(values, reference, 1))
-    engine.checks.append(result)
-    return values
+        twin = _by_exposure(ClassicalEngine(), gallery.twin, probes, lambda *_: None, None)
+        _check_whole(engine, found.values, twin.values, budget)
+    return found
 
 
-def choose_threshold(best: np.ndarray, enrolled: np.ndarray, false_rejects: float) -> float:
-    """A threshold from held-out probes' best divergences, and whether each is of someone enrolled.
+def decide(
+    gallery: Gallery, probes: Sequence[Probe], found: Comparison, threshold: float | None
+) -> tuple[np.ndarray, list[str]]:
+    """Each probe's limit, by a fixed `threshold` or else the gallery's rules, and its note."""
+    limits, notes = [], []
+    for index, probe in enumerate(probes):
+        one, why = Comparison(*(part[index : index + 1] for part in found)), probe.doubt
+        if threshold == math.inf:
+            limit = math.inf
+        elif why:
+            limit = -math.inf
+        elif threshold is not None:
+            limit = threshold
+        else:
+            rule = gallery.rule(probe.exposure)
+            limit = float(rule.limits(one)[0])
+            if one.values.min() > rule.face_limits(one)[0]:
+                why = "it does not look like a face"
+        limits.append(limit)
+        notes.append("; ".join(filter(None, [probe.note, why])))
+    return np.array(limits), notes
 
-    With strangers among them, it minimises the sum of the two error rates. Without, it rejects
-    at most the share `false_rejects` of these probes.
-    """
-    genuine, strangers = best[enrolled], best[~enrolled]
-    if not len(genuine):
-        raise InputError("calibration needs pictures of enrolled people; no label matches one")
-    if not len(strangers):
-        # A hair above, so that a repeat run's rounding cannot reject the probe that set it.
-        return float(np.quantile(genuine, 1 - false_rejects, method="higher")) * 1.001
-    levels = np.sort(best)
-    cuts = np.append((levels[1:] + levels[:-1]) / 2, levels[-1] * 1.001)
-    errors = (genuine > cuts[:, None]).mean(axis=1) + (strangers <= cuts[:, None]).mean(axis=1)
-    return float(cuts[errors.argmin()])
+
+def _by_exposure(
+    engine: Engine, model: Model, probes: Sequence[Probe], progress: Progress, budget: int | None
+) -> Comparison:
+    groups: dict[Any, list[int]] = {}
+    for index, probe in enumerate(probes):
+        groups.setdefault(probe.exposure, []).append(index)
+    parts = [
+        model.compare(engine, [probes[i] for i in group], progress, budget)
+        for group in groups.values()
+    ]
+    order = np.argsort(np.concatenate(list(groups.values())))
+    return Comparison(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))
+
+
+def _check_whole(
+    engine: QuantumEngine, values: np.ndarray, twin: np.ndarray, budget: int | None
+) -> None:
+    """Small errors in each stage can add up to a wrong name, which no stage's own check sees."""
+    counted = bool(engine.runner.shots or budget)
+    # No formula carries the shot noise of eigenfaces through to a divergence.
+    tol, noise = max(WHOLE_TOL, engine.asked or 0), math.inf if counted else 0
+    allowance = Allowance(engine.runner.fork(), tol, noise, engine.asked)
+    result = allowance.result("recognition", values, classical_steps=[])
+    error = nearest_error(values, twin) if budget else worst_error(values, twin, 1)
+    chosen = twin[np.arange(len(twin)), values.argmin(axis=1)]
+    advice = "allow more photons" if budget else allowance.advice(max(error, 0.05), allowance.cap)
+    objection = None
+    if wrong := int(np.sum(chosen > twin.min(axis=1) + _TIE * np.maximum(chosen, 1))):
+        reason = f"{wrong} of the probes got another name than the twin gives; {advice}"
+        objection = Objection("inconclusive", reason)
+    elif engine.checks.passed is False:
+        objection = Objection("inconclusive", "an earlier stage did not pass")
+    engine.checks.append(
+        result.checked(twin, error, noise=noise, advice=advice, objection=objection)
+    )

@@ -1,6 +1,7 @@
 """What the reports of an evaluation, an identification and a match hold."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,21 +22,29 @@ __all__ = ["evaluation_report", "identification_report", "match_report"]
 
 
 def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accuracy") -> Report:
-    """Accuracy beside the baselines, the checks, and each person's accuracy."""
+    """Accuracy beside the baselines, the checks, the curves, and each person's accuracy."""
     people = TidyTable(
         {"person": name, "accuracy": share} for name, share in evaluation.people.items()
     )
     report, splits = Report(title, people), len(evaluation.accuracies["qfr"])
-    report.text(
-        f"{evaluation.enrolled} pictures were enrolled and {evaluation.probes} identified. Random "
-        f"splits: {splits}, from seed {evaluation.seed}."
-    )
+    first, *others = evaluation.remarks()
+    report.text(" ".join([f"{first}. Seed: {evaluation.seed}.", *others]))
     bars = "standard errors over splits" if splits > 1 else "binomial standard errors"
     report.figure(
         lambda axes: plots.plot_accuracy(evaluation, axes), f"Accuracy, with {bars}.", (8, 2.8)
     )
     report.table(evaluation.table())
     report.checks(evaluation.checks)
+    report.heading("Strangers and near misses")
+    real = evaluation.curves.strangers_accepted is not None
+    who = "were left out of the gallery" if real else "are the same probes, less their own person"
+    figures = [
+        (plots.plot_roc, f"The ROC curve. The strangers {who}.", (6, 3.6)),
+        (plots.plot_ranks, "The rank curve.", (6, 3)),
+        (plots.plot_confusion, "The confusion matrix.", (7.5, 6.5)),
+    ]
+    for plot, caption, size in figures:
+        report.figure(partial(plot, evaluation), caption, size)
     report.heading("People")
     caption = "The people who were missed most, with binomial standard errors."
     report.figure(lambda axes: plots.plot_people(evaluation, axes), caption)
@@ -48,7 +57,7 @@ def identification_report(
 ) -> Report:
     """Names, pictures, divergences and checks. `probes` says what to call each picture."""
     report = Report("Identification", found.table(probes))
-    threshold = "none" if found.threshold is None else shown(found.threshold)
+    threshold = "the gallery's own rule" if found.threshold is None else shown(found.threshold)
     report.text(
         f"Probes: {len(probes)}. People enrolled: {len(found.classes)}. "
         f"Threshold: {threshold}. Seed: {found.seed}."
@@ -76,6 +85,8 @@ def match_report(match: "ImageMatch") -> Report:
     rows = (dict(zip(("x1", "y1", "x2", "y2"), row, strict=True)) for row in match.value.tolist())
     report, facts = Report("Image matching", TidyTable(rows)), match.details
     report.text(f"{match.headline}. Seed: {match.provenance.seed}.")
+    report.text(match.odds)
+    report.text(facts["summary"])
     report.figure(
         lambda axes: plots.plot_matches(match, axes), "The candidates and the matches.", (10, 5)
     )

@@ -21,13 +21,14 @@ def faces(qfr, lfw):
     save("stranger.png", lfw[30])
 
 
-def test_demo(qfr):
-    demo = qfr("demo --people 3 --json").json
-    assert demo["value"] == demo["reference"] == ["A", "B", "C"]
-    assert demo["passed"] is True
-    assert [stage["name"] for stage in demo["checks"]] == (
-        ["encode", "qpca", "inv", "logdet", "trace", "divergence"]
-    )
+def test_demo(qfr, monkeypatch):
+    monkeypatch.delenv("QFR_DATA", raising=False)
+    demo = qfr("demo --people 2 --json").json
+    assert demo["value"] == demo["reference"] == ["A", "B"]
+    assert (demo["status"], demo["probes"]) == ("passed", "moved and relit copies")
+    assert (demo["no_camera"]["value"], demo["no_camera"]["status"]) == (["A"], "passed")
+    stages = [stage["name"] for stage in demo["checks"]]
+    assert stages == ["qpca", "logdet", "trace", "divergence", "recognition"]
     assert Image.open("qfr-demo.png").width > 1000
 
 
@@ -35,13 +36,32 @@ def test_from_pictures_to_names(qfr, faces):
     Path("faces/README").write_text("faces")
     Path("faces/ann/.DS_Store").write_bytes(b"\0\0")
     Path("faces/ann/notes.txt").write_text("hello")
-    enrolled = qfr("enroll faces --out g --size 12 --json")
+    enrolled = qfr("enroll faces --out g --size 8 --json")
     assert (enrolled.json["value"], enrolled.json["pictures"]) == (["ann", "bö"], 6)
     assert enrolled.err.count("notice: skipped") == 3
     assert qfr("ghost faces/bö/0.PNG --photons 9000 --out ghost.npy --json").json["snr"] > 3
-    found = qfr("identify g ghost.npy stranger.png --threshold 20 --json").json
-    assert (found["value"], found["passed"]) == (["bö", "unknown"], True)
-    assert "ann" in qfr("identify g faces/ann/1.PNG --photons 9000 --top 1").out.splitlines()[-1]
+    found = qfr("identify g ghost.npy stranger.png --json").json
+    assert (found["value"], found["status"]) == (["bö", "unknown"], "passed")
+
+
+def test_keeping_a_gallery(qfr, faces, lfw):
+    assert "rule for strangers rejects" in qfr("enroll faces --out g --classical --size 16").out
+    for index in (1, 2):
+        save(f"new/cy_{index}.png", np.roll(lfw[2], index, 0))
+    assert "pass --add" in qfr("enroll new --out g --classical", 2).err
+    assert "another --size" in qfr("enroll new --out g --add --size 8", 2).err
+    assert qfr("enroll new --out g --add --json").json["value"] == ["ann", "bö", "cy"]
+    assert qfr("identify g new faces/ann/0.PNG --json").json["value"] == ["cy", "cy", "ann"]
+    line = "identify g faces/ann/1.PNG --photons 3e5 --no-camera --top 1 --seed 0"
+    assert "ann" in qfr(line).out.splitlines()[-1]
+    assert qfr("verify g new cy --json").json["value"] == [True, True]
+    assert " no " in qfr("verify g stranger.png faces/ann/0.PNG").out
+    assert "nobody called 'di'" in qfr("enroll --out g --remove di", 2).err
+    assert qfr("enroll --out g --remove ann --json").json["value"] == ["bö", "cy"]
+    Path("labels.csv").write_text("file,label\ncy_1.png,x\ncy_2.png,y")
+    line = "enroll new --out g --classical --replace --labels labels.csv --json"
+    assert qfr(line).json["value"] == ["x", "y"]
+    assert qfr("enroll faces/ann --out g --add --person z --json").json["value"] == [*"xyz"]
 
 
 def test_one_file_per_person_and_calibration(qfr, faces, lfw):
@@ -49,18 +69,22 @@ def test_one_file_per_person_and_calibration(qfr, faces, lfw):
     save("flat/bö.png", lfw[1])
     save("faces/nobody/1.png", lfw[9])
     enrolled = qfr("enroll flat --out g --classical --calibrate faces --json").json
+    assert (enrolled["rule"]["false_rejects"], enrolled["rule"]["false_accepts"]) == (0, 0)
     assert enrolled["threshold"] > 0
     assert qfr("identify g faces/ann/0.PNG stranger.png --json").json["value"] == ["ann", "unknown"]
 
 
 def test_evaluate(qfr, faces):
-    report = qfr("evaluate faces --train 2 --size 6 --seed 0 --json").json
-    assert set(report["methods"]) == {"qfr", "classical twin", "eigenfaces", "Fisherfaces"}
-    assert (report["value"], report["agreement"], report["passed"]) == (1, [2], True)
+    report = qfr("evaluate faces --train 2 --size 4 --seed 0 --json").json
+    assert set(report["methods"]) > {"qfr", "classical twin", "eigenfaces", "Fisherfaces"}
+    assert (report["value"], report["agreement"], report["status"]) == (1, [2], "passed")
+    assert report["confusion"]["counts"] == [[1, 0], [0, 1]]
     shutil.copy("faces/ann/0.PNG", "faces/ann/copy.png")
-    run = qfr("evaluate faces --train 1 --splits 2 --classical")
+    run = qfr("evaluate faces --train 1 --splits 2 --classical --size 8 --report r.html")
     assert "duplicate pictures" in run.err
     assert "eigenfaces" in run.out
+    for caption in ("ROC curve", "rank curve", "confusion matrix", "equal error rate"):
+        assert caption in Path("r.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -73,16 +97,18 @@ def test_evaluate(qfr, faces):
     ],
 )
 def test_a_failed_enrolment_keeps_the_gallery(spoil, message, qfr, faces):
-    qfr("enroll faces --out g --classical")
+    qfr("enroll faces --out g --classical --size 4")
     before = Path("g").read_bytes()
     spoil(Path("faces/ann/0.PNG"))
-    assert message in qfr("enroll faces --out g --classical", 2).err
+    assert message in qfr("enroll faces --out g --classical --replace", 2).err
     assert Path("g").read_bytes() == before
 
 
 def test_a_failed_check_keeps_the_gallery(qfr, faces):
     Path("g").write_text("earlier")
-    assert "not written" in qfr("enroll faces --out g --size 2 --shots 30 --seed 0", 3).out
+    assert (
+        "not written" in qfr("enroll faces --out g --size 2 --shots 30 --seed 0 --replace", 3).out
+    )
     assert Path("g").read_text() == "earlier"
 
 
@@ -93,6 +119,10 @@ def test_a_failed_check_keeps_the_gallery(qfr, faces):
         ("enroll missing --out g", "missing: no such folder"),
         ("enroll faces --out nowhere/g", "does not exist"),
         ("enroll faces", "--out"),
+        ("enroll --out g", "give a folder"),
+        ("enroll faces --out g --add", "g: cannot be read"),
+        ("enroll faces --out g --classical --shots 5", "no --shots"),
+        ("evaluate faces --no-camera", "needs --photons"),
         ("identify stranger.png stranger.png", "stranger.png: is not a qfr gallery"),
         ("ghost nan.npy --photons 5 --out o.png", "nan.npy: the picture contains NaN"),
         ("ghost stranger.png --photons 5 --out o.jpg", "saved as"),

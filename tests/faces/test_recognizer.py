@@ -1,4 +1,3 @@
-import json
 from collections import Counter
 
 import numpy as np
@@ -9,7 +8,6 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 import qfr
-from qfr.faces import evaluate
 from qfr.faces.descriptors import sparsify
 from qfr.imaging.ghost import ghost_images
 
@@ -26,16 +24,16 @@ def twin(lfw):
     "options",
     [
         {},
-        {"descriptor": "image", "size": 4, "ridge": 0.01},
+        {"descriptor": "image", "size": 4, "ridge": 0.01, "matrix_size": None},
         {"features": "qica"},
         {"sparsity": 0.3},
     ],
 )
 def test_circuits_agree_with_the_twin(options, lfw):
     ours = qfr.FaceRecognizer(**SMALL | options).fit(lfw[:3], NAMES)
-    classical = clone(ours).set_params(classical=True).fit(lfw[:3], NAMES)
+    classical = clone(ours).twin().fit(lfw[:3], NAMES)
     probes = ghost_images(lfw[:3], 1e6, 0)
-    found = ours.identify(probes)
+    found = ours.identify(probes, threshold=np.inf)
     assert list(found.names) == NAMES
     np.testing.assert_allclose(found.divergences, classical.divergences(probes), 2e-3, 2e-3)
     assert all(check.passed for check in ours.checks_)
@@ -45,11 +43,12 @@ def test_circuits_agree_with_the_twin(options, lfw):
 def test_every_probe_meets_every_person_on_circuits(lfw):
     recognizer = qfr.FaceRecognizer(**SMALL).fit(lfw[:3], NAMES)
     assert Counter(check.name for check in recognizer.checks_)["inv"] == 3
-    encoded, logdets, traces, divergences = recognizer.identify(lfw[:2]).checks
+    encoded, logdets, traces, divergences, whole = recognizer.identify(lfw[:2]).checks
     assert len(encoded.circuits) == 2
     assert Counter(c.name for c in logdets.circuits)["spectrum_estimation"] == 2
     assert len(traces.circuits) == 2 * 3
     assert len(divergences.circuits) == len(logdets.circuits) + 6
+    assert whole.name == "recognition"
 
 
 @pytest.mark.filterwarnings("ignore::qfr.errors.CheckWarning")
@@ -59,27 +58,29 @@ def test_a_coarse_clock_reaches_the_divergences(lfw):
     assert found.checks[-1].error > 0.1
 
 
+@pytest.mark.filterwarnings("ignore::qfr.errors.CheckWarning")
 def test_two_people_from_counts_alone(lfw):
     recognizer = qfr.FaceRecognizer(4, n_components=2, matrix_size=2, shots=20_000, seed=0)
     found = recognizer.fit(lfw[[0, 4]], [7, 3]).identify(lfw[[0, 4]])
-    assert list(found.names) == [7, 3]
-    assert {check.provenance.readout for check in recognizer.checks_} == {"counts"}
-    result = found.checks[-1]
+    assert list(found.nearest) == [7, 3]
+    assert {check.provenance.readout for check in recognizer.gallery_.checks} == {"counts"}
+    result = found.checks[-2]
     assert np.all(np.abs(result.value - result.reference) < 5 * result.stderr)
 
 
-def test_two_people_with_one_picture_each_and_a_stranger(lfw):
-    recognizer = qfr.FaceRecognizer(classical=True).fit(lfw[:2], ["a", "b"])
-    recognizer.calibrate([*ghost_images(lfw[:2], 2e4, 0), *lfw[10:14]], [*"ab????"])
-    probes = [*ghost_images(lfw[:2], 2e4, 1), lfw[20]]
-    assert list(recognizer.predict(probes)) == ["a", "b", "unknown"]
-    assert recognizer.score(probes, ["a", "b", "unknown"]) == 1
-
-
-def test_calibration_without_strangers(twin, lfw):
-    probes, labels = ghost_images([*lfw[:3]] * 10, 3000, 0), NAMES * 10
-    recognizer = clone(twin).fit(lfw[:3], NAMES).calibrate(probes, labels, false_rejects=0.1)
-    assert 0.9 <= recognizer.identify(probes).known.mean() < 1
+@pytest.mark.filterwarnings("ignore::qfr.errors.CheckWarning")
+@pytest.mark.parametrize("seed", range(2))
+def test_noise_that_adds_up_over_the_stages_does_not_pass(seed, lfw, tmp_path):
+    recognizer = qfr.FaceRecognizer(8, n_components=4, matrix_size=4, shots=1000, seed=seed)
+    found = recognizer.fit(lfw[:2], ["a", "b"]).identify(lfw[:2])
+    twin = clone(recognizer).set_params(classical=True).fit(lfw[:2], ["a", "b"])
+    np.testing.assert_allclose(found.checks[-1].reference, twin.divergences(lfw[:2]))
+    assert found.checks[-1].error > 0.1
+    assert found.status == found.checks[-1].status == "inconclusive"
+    recognizer.save(tmp_path / "g")
+    exact = qfr.FaceRecognizer.load(tmp_path / "g").identify(lfw[:1])
+    assert (exact.checks[0].name, exact.checks[0].passed) == ("enrolment", False)
+    assert exact.to_dict()["status"] != "passed"
 
 
 def test_ranking_and_any_size_or_scale(twin, lfw):
@@ -92,7 +93,12 @@ def test_ranking_and_any_size_or_scale(twin, lfw):
 
 def test_cross_validation(lfw):
     images = np.array(ghost_images([*lfw[:3]] * 4, 2e4, 0))
-    assert cross_val_score(qfr.FaceRecognizer(classical=True), images, NAMES * 4, cv=2).min() == 1
+    twin = qfr.FaceRecognizer(8, classical=True)
+    assert cross_val_score(twin, images, NAMES * 4, cv=2).min() == 1
+    pair = images[np.arange(12) % 3 < 2]
+    assert cross_val_score(twin, pair, NAMES[:2] * 4, cv=2, scoring="roc_auc").min() == 1
+    scores = twin.fit(lfw[:3], NAMES).decision_function(images[:3])
+    assert scores.argmax(axis=1).tolist() == [0, 1, 2]
 
 
 @given(st.integers(2, 9), st.floats(0.01, 1))
@@ -122,42 +128,29 @@ def test_bad_enrolments(change, labels, message, lfw):
         qfr.FaceRecognizer(classical=True).fit(change(lfw[:2]), labels)
 
 
-@pytest.mark.parametrize("labels", [["Zoë", "=1+1", "<b>"], [3, 1, 2]])
-@pytest.mark.parametrize("descriptor", ["weights", "image"])
-def test_gallery_round_trip(labels, descriptor, lfw, tmp_path):
-    saved = qfr.FaceRecognizer(classical=True, descriptor=descriptor, threshold=9.0)
-    saved.fit(lfw[:3], labels).save(tmp_path / "gallery")
-    loaded = qfr.FaceRecognizer.load(tmp_path / "gallery")
-    assert loaded.get_params() == saved.get_params()
-    assert list(loaded.predict(lfw[:3])) == labels
-    np.testing.assert_allclose(loaded.divergences(lfw[:5]), saved.divergences(lfw[:5]))
-    with pytest.raises(qfr.InputError, match="enrolled classically"):
-        loaded.set_params(classical=False).predict(lfw[:1])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"descriptor": "state", "matrix_size": 4}, 'matrix_size is for descriptor="weights"'),
+        ({"descriptor": "image", "matrix_size": 4}, "matrix_size is for"),
+        ({"descriptor": "state", "features": "qica"}, "features is for"),
+        ({"descriptor": "state", "sparsity": 0.5}, "sparsity is for"),
+        ({"descriptor": "weights", "poses": 1}, "poses is for"),
+        ({"tol": 0.01}, "tol is for circuits"),
+        ({"clock_bits": 5}, "clock_bits is for circuits"),
+        ({"threshold": -1}, "threshold must be"),
+        ({"shotz": 5}, "did you mean 'shots'.*takes size, photons"),
+    ],
+)
+def test_every_parameter_is_used_or_refused(options, message, lfw):
+    with pytest.raises(qfr.InputError, match=message):
+        qfr.FaceRecognizer(classical=True, **options).fit(lfw[:2], ["a", "b"])
 
 
-def test_damaged_galleries(twin, tmp_path):
-    path = tmp_path / "g.npz"
-    twin.save(path)
-    whole, parts = path.read_bytes(), dict(np.load(path, allow_pickle=False))
-    flipped = [whole[:i] + b"\xff\0\xff" + whole[i + 3 :] for i in (100, 5000, len(whole) - 20)]
-    for content in [b"", b"text", whole[: len(whole) // 2], *flipped]:
-        path.write_bytes(content)
-        with pytest.raises(qfr.InputError, match=r"g\.npz: .*damaged"):
-            qfr.FaceRecognizer.load(path)
-    newer = json.dumps(json.loads(str(parts["header"])) | {"version": 99})
-    for change, message in [
-        ({"header": newer}, "upgrade"),
-        ({"logdets": np.zeros(1)}, "damaged"),
-        ({"logdets": np.array([{}] * 3)}, "damaged"),
-    ]:
-        np.savez(path, **parts | change)
-        with pytest.raises(qfr.InputError, match=message):
-            qfr.FaceRecognizer.load(path)
-
-
-@pytest.mark.parametrize(("photons", "least"), [(None, 0.98), (10_000, 0.97), (3000, 0.95)])
-def test_orl_accuracy(photons, least, orl):
-    recognizer = qfr.FaceRecognizer(classical=True)
-    report = evaluate(orl.images, orl.labels, recognizer, splits=10, photons=photons, seed=0)
-    assert report.accuracy >= least
-    assert report.accuracy > report.summary()["Fisherfaces"][0] > 0.9
+@pytest.mark.parametrize(
+    ("options", "descriptor"),
+    [({}, "state"), ({"matrix_size": 4}, "weights"), ({"backend": "fake_torino"}, "weights")],
+)
+def test_the_default_descriptor(options, descriptor, lfw):
+    twin = qfr.FaceRecognizer(8, classical=True, **options).fit(lfw[:2], ["a", "b"])
+    assert twin.descriptor_ == descriptor

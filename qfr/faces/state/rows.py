@@ -41,7 +41,8 @@ class Settings:
         components: How many shared directions QPCA finds.
         shared: The weight of their variance.
         symmetric: Whether their mirror images are shared too.
-        ridge: The r of Y = Z^T Z + r I.
+        ridge: The r of Y = Z^T Z + r I, before anything is added for photon noise.
+        photons: The dose that probes are expected to have, if any.
     """
 
     name: str
@@ -52,15 +53,16 @@ class Settings:
     shared: float
     symmetric: bool
     ridge: float
+    photons: float | None = None
 
 
 def seen(intensities: np.ndarray, settings: Settings) -> np.ndarray:
     """Enrolled pictures as amplitudes, through the lens."""
-    return smooth(roots(intensities, 0), settings.blur)
+    return unit_rows(smooth(roots(intensities, 0), settings.blur))
 
 
 def own_rows(intensities: np.ndarray, settings: Settings) -> np.ndarray:
-    """One person's pictures and their poses, together of at most unit norm."""
+    """One person's pictures and their poses, together of unit norm."""
     faces = roots(intensities, 0)
     rows = faces
     if settings.poses:
@@ -71,7 +73,7 @@ def own_rows(intensities: np.ndarray, settings: Settings) -> np.ndarray:
         step = -(-len(posed) * len(faces) // _MOST_POSED_ROWS)
         kept = np.add.outer(range(len(posed)), range(len(faces))) % step == 0
         rows = np.vstack([faces, np.sqrt(settings.poses) * posed[kept]])
-    return smooth(rows / np.linalg.norm(rows), settings.blur)
+    return _through_lens(rows, settings)
 
 
 def deviations(intensities: np.ndarray, owners: np.ndarray, settings: Settings) -> np.ndarray:
@@ -102,15 +104,20 @@ def plain_rows(size: int, settings: Settings) -> np.ndarray:
     rows = unit_rows(np.array([np.outer(waves[i], waves[j]).ravel() for i, j in pairs]))
     spread = np.array([1 / np.hypot(i, j) for i, j in pairs[1:]])
     rows[1:] *= (np.sqrt(_PLAIN_VARIANCE) * unit_rows(spread))[:, None]
-    return smooth(rows / np.linalg.norm(rows), settings.blur)
+    return _through_lens(rows, settings)
 
 
-def lenses(size: int, settings: Settings) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each view, the matrices that act down and across the probe. The first is straight."""
+def lenses(size: int, settings: Settings, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For `count` views, the matrices that act down and across the probe. The first is straight."""
     blur, axis = blur_matrix(size, settings.blur), np.arange(size) - (size - 1) / 2
     shifted = [blur @ interpolation(axis + way * _VIEW_SHIFT * size, size) for way in (1, -1)]
     views = [(blur, blur), *((lens, blur) for lens in shifted), *((blur, lens) for lens in shifted)]
-    return views[: settings.views]
+    return views[:count]
+
+
+def _through_lens(rows: np.ndarray, settings: Settings) -> np.ndarray:
+    blurred = smooth(rows, settings.blur)
+    return blurred / np.linalg.norm(blurred)
 
 
 def _contrasts(faces: np.ndarray) -> np.ndarray:

@@ -1,6 +1,14 @@
 """Plots. Each takes the matplotlib axes to draw on, or makes its own, and returns them."""
 
-from qfr.studies.plots.faces import plot_accuracy, plot_divergences, plot_people
+from qfr.studies.plots.faces import (
+    plot_accuracy,
+    plot_confusion,
+    plot_divergences,
+    plot_people,
+    plot_photons,
+    plot_ranks,
+    plot_roc,
+)
 from qfr.studies.plots.figures import save_figure
 from qfr.studies.plots.matches import plot_conflicts, plot_keypoints, plot_matches, plot_weights
 from qfr.studies.plots.pictures import plot_pictures
@@ -11,13 +19,17 @@ __all__ = [
     "plot_accuracy",
     "plot_check",
     "plot_conflicts",
+    "plot_confusion",
     "plot_counts",
     "plot_divergences",
     "plot_filter",
     "plot_keypoints",
     "plot_matches",
     "plot_people",
+    "plot_photons",
     "plot_pictures",
+    "plot_ranks",
+    "plot_roc",
     "plot_sweep",
     "plot_weights",
     "save_figure",

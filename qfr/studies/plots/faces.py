@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 
+from qfr.errors import InputError
 from qfr.studies.plots.figures import axes_or_new, short
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ def plot_divergences(identification: "Identification", axes: Axes | None = None)
         axes.text(
             column,
             row,
-            f"{value:.1f}",
+            f"{value:.1f}" if value < 100 else f"{value:.0f}",
             ha="center",
             va="center",
             size=10 if len(people) <= 8 else 8 if len(people) <= _MOST_PEOPLE else 6,
@@ -55,6 +57,63 @@ def plot_people(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
     people = sorted(evaluation.people.items(), key=lambda pair: pair[1])[:_MOST_PEOPLE]
     rows = [(name, share, _binomial(share, evaluation.trials[name])) for name, share in people]
     return _accuracies(rows, axes_or_new(axes), "person")
+
+
+def plot_roc(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
+    """Draw the shares of enrolled people and of strangers that each threshold accepts."""
+    axes, curves = axes_or_new(axes), evaluation.curves
+    false, true = (100 * part for part in curves.roc())
+    equal = 100 * curves.equal_error_rate
+    axes.plot(false, true, "k")
+    axes.plot(equal, 100 - equal, "o", color="#d55e00", label=f"equal error rate, {equal:.1f}%")
+    axes.set_xscale("symlog", linthresh=1)
+    axes.set_xticks([0, 1, 3, 10, 30, 100], ["0", "1", "3", "10", "30", "100"])
+    axes.set(xlabel="strangers accepted (%)", ylabel="enrolled people accepted (%)", xlim=(0, 100))
+    axes.set_ylim(min(np.interp(0.1, false, true), 100 - 2 * equal, 95) - 2, 100.5)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    return axes
+
+
+def plot_ranks(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
+    """Draw how often the right person is among the nearest few."""
+    axes, shares = axes_or_new(axes), 100 * evaluation.curves.rank_curve()[:10]
+    axes.plot(ranks := range(1, len(shares) + 1), shares, "ko-")
+    axes.set(xlabel="nearest people", ylabel="right person among them (%)", xticks=ranks)
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.grid(alpha=0.3)
+    return axes
+
+
+def plot_confusion(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
+    """Draw whom each person's probes were taken for, as shares of those probes."""
+    axes = axes_or_new(axes, (7, 6))
+    shown, named, counts = evaluation.curves.confusion()
+    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    image = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.4, 0, 100))
+    ticks = np.arange(len(shown))[:: -1 - len(shown) // 50]
+    style: dict[str, Any] = {"parse_math": False, "size": 9 if len(ticks) <= 20 else 6}
+    axes.set_xticks(ticks, [short(named[at]) for at in ticks], rotation=90, **style)
+    axes.set_yticks(ticks, [short(shown[at]) for at in ticks], **style)
+    axes.set(xlabel="taken for", ylabel="shown")
+    axes.figure.colorbar(image, ax=axes, label="share of probes (%)", ticks=[0, 2, 10, 30, 60, 100])
+    return axes
+
+
+def plot_photons(
+    identification: "Identification", probe: int = 0, axes: Axes | None = None
+) -> Axes:
+    """Draw how one probe's photons were shared among the people, when there was no camera."""
+    if identification.photons is None:
+        raise InputError("photons are shared out only with camera=False")
+    axes, spent = axes_or_new(axes, (6.4, 2.8)), identification.photons[probe]
+    people = np.sort(np.argsort(-spent, kind="stable")[:_MOST_PEOPLE])
+    nearest = people == identification.divergences[probe].argmin()
+    axes.bar(range(len(people)), spent[people], color=np.where(nearest, "#d55e00", "#999999"))
+    names = map(short, identification.classes[people])
+    axes.set_xticks(range(len(people)), names, parse_math=False)
+    axes.set(xlabel="enrolled person", ylabel="photons")
+    return axes
 
 
 def _accuracies(rows: list[tuple[Any, float, float]], axes: Axes, kind: str) -> Axes:

@@ -1,0 +1,150 @@
+"""The command that makes and changes galleries."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from qfr._util.progress import Progress
+from qfr.cli.execution import Execution, runs_circuits
+from qfr.cli.faces_input import Design, Labels, Threshold, load, mention_duplicates, read_people
+from qfr.cli.output import checks_table, finish, progress_bars
+from qfr.cli.reading import takes
+from qfr.errors import InputError, about
+
+
+@runs_circuits
+@takes(design=Design)
+def enroll(
+    out: Annotated[Path, Option(help="The gallery file to write or change.")],
+    folder: Annotated[
+        Path | None, Argument(help="One sub-folder per person, or files named after them.")
+    ] = None,
+    add: Annotated[bool, Option("--add", help="Add the folder's people to the gallery.")] = False,
+    remove: Annotated[
+        list[str] | None, Option(help="Remove this person from the gallery. Repeat it for more.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--replace", help="Replace an existing gallery.")] = False,
+    labels: Labels = None,
+    person: Annotated[
+        str | None, Option(help="All the folder's pictures show this person.")
+    ] = None,
+    threshold: Threshold = None,
+    calibrate: Annotated[
+        Path | None, Option(help="Fit the rule for strangers to this folder of other pictures.")
+    ] = None,
+    *,
+    design: Design,
+    how: Execution,
+) -> None:
+    """Enrol a folder of faces into a gallery file, or add and remove people."""
+    from qfr.faces import read_faces
+    from qfr.faces.evaluation import find_duplicates
+    from qfr.io.files import require_writable, shown_name
+
+    require_writable(out)
+    changing, before = add or bool(remove), _stamp(out)
+    refusals = {
+        "--replace goes with neither --add nor --remove": changing and overwrite,
+        "give a folder of faces to enrol": not folder and (add or not remove or labels or person),
+        "a folder beside --remove needs --add": folder and remove and not add,
+        "give either --labels or --person": labels and person,
+        "give either --threshold or --calibrate": calibrate and threshold is not None,
+        f"{out} exists; pass --add to keep its people, or --replace to lose them": before
+        and not (changing or overwrite),
+    }
+    for message in filter(refusals.get, refusals):
+        raise InputError(message)
+    recognizer = _opened(out, design, how) if changing else design.recognizer(how)
+    held_out, faces = calibrate and read_faces(calibrate), folder and read_people(folder, labels)
+    if faces:
+        faces = replace(faces, labels=[shown_name(person)] * len(faces.labels)) if person else faces
+        mention_duplicates(faces.paths, find_duplicates(faces.images))
+    with progress_bars() as progress, about(folder or out):
+        how.call(change, recognizer, faces, changing, remove or [], held_out, progress)
+    if threshold is not None:
+        recognizer.set_params(threshold=threshold)
+    document = _describe(recognizer)
+    outcome = f"A check did not pass, so {out} was not written."
+    if document["passed"] is not False:
+        if _stamp(out) != before:
+            raise InputError(f"{out} was changed by something else meanwhile, and is left as it is")
+        recognizer.save(out)
+        outcome = f"{out}: {_summary(document)}"
+        if calibrate or recognizer.threshold is None:
+            source = "calibration's" if calibrate else "gallery's own held-out"
+            outcome += f"\nOn the {source} pictures, the rule for strangers {recognizer.rule()}."
+    elif how.keywords["backend"].remote:
+        # Device time was paid for, but such a gallery must not replace a good one.
+        recognizer.save(spare := out.with_stem(f"{out.stem}-failed"))
+        outcome += f" The gallery is in {spare}."
+    document["gallery"] = None if document["passed"] is False else str(out)
+    finish(document, how.as_json, lambda: f"{checks_table(document['checks'])}\n\n{outcome}")
+
+
+def change(
+    recognizer: Any, faces: Any, adding: bool, removed: list[str], held_out: Any, progress: Progress
+) -> None:
+    """All that runs circuits, as one run."""
+    from qfr.faces.framing import crop_for_enrolment
+
+    if removed:
+        recognizer.remove(removed, progress)
+    if faces:
+        # Cropping here lets its messages name the files.
+        detect, images = recognizer.detect, faces.images
+        if detect:
+            crop = recognizer.gallery_.framing.crop_each if adding else crop_for_enrolment
+            images = crop(images, faces.paths)
+        enrol = recognizer.add if adding else recognizer.fit
+        recognizer.detect = False
+        enrol(images, faces.labels, progress)
+        recognizer.detect = detect
+    if held_out:
+        recognizer.calibrate(held_out.images, held_out.labels, progress=progress)
+
+
+def _opened(path: Path, design: Design, how: Execution) -> Any:
+    """A gallery to change. It keeps the way that it was made."""
+    recognizer = load(path, how, design.detect)
+    own = recognizer.get_params() | {"descriptor": recognizer.descriptor_}
+    for name, value in design.given.items():
+        if value != own[name]:
+            raise InputError(
+                f"{path} was made with another --{name}; to change that, use --replace"
+            )
+    return recognizer
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    """What changes when a file is replaced; None if there is none."""
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _describe(recognizer: Any) -> dict[str, Any]:
+    from qfr.faces.parameters import as_threshold
+    from qfr.result import jsonable
+
+    return jsonable(
+        {
+            "value": recognizer.classes_,
+            "status": recognizer.status,
+            "passed": recognizer.checks_.passed,
+            "pictures": len(recognizer.gallery_.owners),
+            "descriptor": recognizer.descriptor_,
+            "settings": recognizer.settings_,
+            "threshold": as_threshold(recognizer.threshold),
+            "rule": asdict(recognizer.rule()),
+            "checks": recognizer.checks_.summary(),
+        }
+    )
+
+
+def _summary(document: dict[str, Any]) -> str:
+    chosen, threshold = document["settings"], document["threshold"]
+    parts = [f"{len(document['value'])} people from {document['pictures']} pictures"]
+    if document["descriptor"] == "state":
+        figures = (f"{name} {chosen[name]:g}" for name in ("poses", "views", "components", "ridge"))
+        parts.append(f"{chosen['name']} settings ({', '.join(figures)})")
+    return ", ".join(parts + ([] if threshold is None else [f"threshold {threshold:.3f}"]))

@@ -1,0 +1,97 @@
+"""The options and the reading that the face commands share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from qfr.cli.execution import Execution
+from qfr.cli.output import say
+from qfr.cli.reading import Camera, announce
+from qfr.errors import InputError
+from qfr.io.notes import counted
+
+if TYPE_CHECKING:
+    from qfr.faces import FaceRecognizer, FaceSet
+
+Threshold = Annotated[
+    float | None, Option(help='Answer "unknown" past this divergence; inf names everyone.')
+]
+Labels = Annotated[Path | None, Option(help="A table of file names, each with its person.")]
+Detect = Annotated[
+    bool | None, Option("--detect/--no-detect", help="Find and crop faces in photographs.")
+]
+
+
+@dataclass
+class Design:
+    """How a gallery is made. Each field is a FaceRecognizer parameter, or None for its default."""
+
+    photons: Annotated[float | None, Option(help="The dose that probes will have.")] = None
+    size: Annotated[int | None, Option(help="Resample to this many pixels a side: 32.")] = None
+    descriptor: Annotated[
+        str | None, Option(help="state, weights (the default under noise) or image.")
+    ] = None
+    features: Annotated[str | None, Option(help="qpca or qica, for weights and image.")] = None
+    sparsity: Annotated[float | None, Option(help="Share of each face matrix to set to zero.")] = (
+        None
+    )
+    classical: Annotated[
+        bool | None, Option("--classical", help="Use NumPy in place of each circuit.")
+    ] = None
+    detect: Detect = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def recognizer(self, how: Execution) -> "FaceRecognizer":
+        from qfr.faces import FaceRecognizer
+
+        return _running(FaceRecognizer(**self.given), how)
+
+
+def load(gallery: Path, how: Execution, detect: bool | None = None) -> "FaceRecognizer":
+    """A gallery's recognizer, to be run as the command says."""
+    from qfr.faces import FaceRecognizer
+
+    recognizer = _running(FaceRecognizer.load(gallery), how)
+    return recognizer if detect is None else recognizer.set_params(detect=detect)
+
+
+def read_people(folder: Path, labels: Path | None) -> "FaceSet":
+    from qfr.faces import read_faces
+
+    faces = read_faces(folder, labels=labels)
+    people = counted(len(set(faces.labels)), "person", "people")
+    announce(f"{folder}: {people}, {counted(len(faces.images), 'picture')}")
+    return faces
+
+
+def read_probes(given: Sequence[Path], reader: Camera) -> tuple[list[str], list[Any]]:
+    """The names and the pictures of some files, and of those in some folders."""
+    from qfr.faces.folders import kept_face
+    from qfr.imaging.folders import pictures_in
+    from qfr.io.files import shown_name
+
+    paths = [path for one in given for path in (pictures_in(one) if one.is_dir() else [one])]
+    names = [shown_name(str(path)) for path in paths]
+    pictures = [kept_face(reader.read(path), path) for path in paths]
+    if len(paths) > 3:
+        announce(counted(len(paths), "probe"))
+    return names, pictures
+
+
+def mention_duplicates(paths: list[Path], groups: list[list[int]]) -> list[list[str]]:
+    named = [[str(paths[index]) for index in group] for group in groups]
+    for group in named:
+        say(f"notice: duplicate pictures, which distort accuracy: {', '.join(group)}")
+    return named
+
+
+def _running(recognizer: "FaceRecognizer", how: Execution) -> "FaceRecognizer":
+    if recognizer.classical and (how.shots or how.backend != "aer"):
+        raise InputError("the classical twin runs no circuits, so it takes no --shots or --backend")
+    return recognizer.set_params(**how.keywords)

@@ -1,0 +1,74 @@
+"""How much light a probe had, and how to tell from its picture."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from qfr.faces.amplitudes import smooth, unit_rows
+
+# Past this many photons, their noise is less than one person's pictures differ by.
+_BRIGHT = 1e6
+# A picture is taken for counts only up to here: the texture of a small photograph mimics more.
+_MOST_COUNTED = 4e4
+_POISSON = 0.7, 1.4
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The photons of one probe, and whether a camera made a picture of them."""
+
+    photons: float = math.inf
+    camera: bool = True
+
+    @classmethod
+    def of(cls, photons: float | None, camera: bool = True) -> "Exposure":
+        """The nearest of eight doses to a decade, so that like probes share a threshold."""
+        if photons is None or (camera and photons > _BRIGHT):
+            return cls()
+        return cls(rounded(photons, 8), camera)
+
+    @property
+    def noisy(self) -> bool:
+        return self.photons < math.inf
+
+
+def rounded(photons: float, steps: int) -> float:
+    """The nearest dose on a ladder with this many steps to a factor of ten."""
+    return float(10 ** (round(steps * math.log10(photons)) / steps))
+
+
+def counted_photons(picture: np.ndarray, expected: float | None) -> float | None:
+    """The photons in a picture that shows their noise, and None for a clean one.
+
+    Counts are whole multiples of one step, and vary from pixel to pixel as Poisson's law says.
+    Other pictures are taken to have the `expected` dose, if they are about as rough as that.
+    """
+    counts = picture / picture[picture > 0].min()
+    whole = counts.max() < 1e9 and np.allclose(counts, np.rint(counts), 0, 1e-3)
+    if not whole and picture.max() < 1e9 and np.array_equal(picture, np.rint(picture)):
+        counts, whole = picture / np.gcd.reduce(picture.astype(np.int64), axis=None), True
+    total, dispersion = float(counts.sum()), _dispersion(counts)
+    if whole and total <= _MOST_COUNTED and _POISSON[0] < dispersion < _POISSON[1]:
+        return total
+    return expected if expected and total < 3 * expected * dispersion else None
+
+
+def amplitudes_from_counts(intensities: np.ndarray, photons: float) -> np.ndarray:
+    """Unit amplitude vectors whose photon noise is white, and does not bias them.
+
+    The root of a small count is biased, so this takes one Newton step towards it from the
+    picture averaged over patches of about 25 photons.
+    """
+    level = smooth(intensities, min(1.4 / math.sqrt(photons), 0.15))
+    level = np.maximum(level, 0.02 * level.mean(axis=1, keepdims=True))
+    return unit_rows(np.sqrt(level) + intensities / np.sqrt(level))
+
+
+def _dispersion(counts: np.ndarray) -> float:
+    """The variance within blocks of four pixels over their mean, which is 1 for photon counts."""
+    even = counts[: len(counts) // 2 * 2, : counts.shape[1] // 2 * 2]
+    a, b, c, d = (even[row::2, column::2] for row in (0, 1) for column in (0, 1))
+    total = a + b + c + d
+    lit = total > 0
+    return float(np.mean((a - b - c + d)[lit] ** 2 / total[lit])) if lit.any() else 1.0

@@ -1,0 +1,186 @@
+"""The gallery's file: an .npz archive of plain arrays and a JSON header. Nothing is unpickled."""
+
+import io
+import json
+import math
+import zipfile
+import zlib
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from qfr.checks import MAX_ERROR, Check, Checks
+from qfr.errors import InputError
+from qfr.faces.descriptors import RIDGES, Descriptor
+from qfr.faces.exposure import Exposure
+from qfr.faces.framing import USUAL_ASPECT
+from qfr.faces.gallery import Gallery, Model
+from qfr.faces.matrices import PER_MATRIX, MatrixModel, MatrixSettings
+from qfr.faces.state.model import StateModel
+from qfr.faces.state.rows import Settings
+from qfr.faces.state.twin import Spectral
+from qfr.faces.strangers import Rule
+from qfr.io.files import PathLike, reading, replacing, require_version
+from qfr.result import jsonable, relative_error, worst_error
+
+FORMAT = "qfr-gallery"
+VERSION = 2
+MAX_BYTES = 2**31
+_DESCRIPTOR_ARRAYS = ("origin", "projection", "faces")
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+
+def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> None:
+    """Write a gallery and the recognizer's settings, atomically."""
+    model = gallery.model
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        # JSON has no infinity.
+        "settings": {
+            name: "inf" if value == math.inf else value for name, value in settings.items()
+        },
+        "classes": gallery.people,
+        "descriptor": model.kind,
+        "chosen": asdict(model.settings),
+        "checks": gallery.checks.summary(),
+        "calibration": gallery.calibration and _plain(*gallery.calibration),
+        "rules": [_plain(*pair) for pair in gallery.rules.items()],
+    }
+    header |= {name: getattr(gallery, name) for name in ("founders", "aspect", "classical")}
+    arrays: dict[str, Any] = {"pictures": gallery.intensities, "picture_owners": gallery.owners}
+    if isinstance(model, MatrixModel):
+        header["tolerance"] = model.tolerance
+        arrays |= {name: getattr(model.descriptor, name) for name in _DESCRIPTOR_ARRAYS}
+        arrays |= {name: getattr(model, name) for name in PER_MATRIX}
+    else:
+        arrays["shared"] = model.shared
+        if model.spectral is not None:
+            arrays |= {"spectra": model.spectra} | model.spectral._asdict()
+    archive = io.BytesIO()
+    np.savez(archive, header=json.dumps(jsonable(header)), **arrays)
+    with replacing(path) as file:
+        file.write(archive.getbuffer())
+
+
+def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
+    """A gallery of any released format, and the recognizer's settings."""
+    with reading(path) as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                return _parse(archive)
+        except InputError:
+            raise
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+            raise InputError("is not a qfr gallery, or is damaged") from error
+        except (LookupError, ValueError, TypeError) as error:
+            raise InputError("is not a qfr gallery, or has missing or damaged parts") from error
+
+
+def _parse(archive: Any) -> tuple[Gallery, dict[str, Any]]:
+    if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+        raise InputError(f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+    header = json.loads(str(archive["header"]))
+    require_version(header, FORMAT, VERSION)
+    arrays = {name: archive[name] for name in archive.files if name != "header"}
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("not finite")
+    if header["version"] == 1:
+        _upgrade(header, arrays)
+    gallery = Gallery(
+        people=np.array(header["classes"]),
+        model=_model(header, arrays),
+        intensities=arrays["pictures"],
+        owners=arrays["picture_owners"],
+        founders=int(header["founders"]),
+        aspect=float(header["aspect"]),
+        classical=bool(header["classical"]),
+        checks=Checks.from_summary(header["checks"]),
+        calibration=header["calibration"] and _rule(*header["calibration"]),
+        rules=dict(_rule(*pair) for pair in header["rules"]),
+    )
+    _require_consistent(gallery)
+    settings = dict(header["settings"])
+    return gallery, {
+        name: math.inf if value == "inf" else value for name, value in settings.items()
+    }
+
+
+def _model(header: Header, arrays: Arrays) -> Model:
+    pictures, owners = arrays["pictures"], arrays["picture_owners"]
+    if header["descriptor"] == "state":
+        found = Settings(**header["chosen"]), pictures, owners, arrays["shared"]
+        if header["classical"]:
+            return StateModel(*found)
+        return StateModel(*found, arrays["spectra"], Spectral(arrays["logdets"], arrays["traces"]))
+    chosen = MatrixSettings(**header["chosen"])
+    maps = [arrays[name] for name in _DESCRIPTOR_ARRAYS]
+    descriptor = Descriptor(
+        chosen.descriptor, maps[0], maps[1], maps[2], chosen.ridge, chosen.sparsity
+    )
+    parts = {name: arrays[name] for name in PER_MATRIX}
+    tolerance = float(header["tolerance"])
+    return MatrixModel(chosen, descriptor, **parts, tolerance=tolerance, pictures=len(owners))
+
+
+def _plain(exposure: Exposure, rule: Rule) -> list[Header]:
+    return [asdict(exposure), asdict(rule)]
+
+
+def _rule(exposure: Header, rule: Header) -> tuple[Exposure, Rule]:
+    # JSON has no infinity, and holds null for it.
+    photons, ceiling = exposure["photons"] or math.inf, rule["ceiling"] or math.inf
+    return Exposure(photons, exposure["camera"]), Rule(**rule | {"ceiling": ceiling})
+
+
+def _upgrade(header: Header, arrays: Arrays) -> None:
+    """Format 1 kept no pictures and no verdict. Its inverses and determinants are checked anew."""
+    descriptor, settings, templates = header["descriptor"], header["settings"], arrays["templates"]
+    errors = {
+        "inv": relative_error(arrays["inverses"], np.linalg.inv(templates), axis=1),
+        "logdet": worst_error(arrays["logdets"], np.linalg.slogdet(templates)[1], 1),
+    }
+    checks = Checks(
+        Check(name, "passed", error, MAX_ERROR)
+        if error <= MAX_ERROR
+        else Check(name, "failed", error, MAX_ERROR, reason="the stored values are wrong")
+        for name, error in errors.items()
+        if not header["classical"]
+    )
+    sizes = len(arrays["faces"]), templates.shape[1], descriptor["ridge"], descriptor["sparsity"]
+    chosen = MatrixSettings(
+        descriptor["kind"], settings["features"], *sizes, settings["photons"], 0
+    )
+    if chosen.descriptor == "image":
+        settings["matrix_size"] = None  # it was accepted there, and had no effect
+    if header["classical"]:
+        settings |= {"tol": None, "clock_bits": None}
+    header |= {
+        "descriptor": chosen.descriptor,
+        "chosen": asdict(chosen),
+        "checks": checks.summary(),
+    }
+    header |= {"founders": 0, "aspect": USUAL_ASPECT, "calibration": None, "rules": []}
+    arrays |= {"pictures": np.zeros((0, len(arrays["origin"]))), "picture_owners": np.zeros(0, int)}
+
+
+def _require_consistent(gallery: Gallery) -> None:
+    model, everyone = gallery.model, np.arange(len(gallery.people))
+    fits = gallery.intensities.shape == (len(gallery.owners), model.size**2)
+    fits &= 0 <= gallery.founders <= len(gallery.owners) and gallery.aspect > 0
+    fits &= np.array_equal(np.unique(model.owners), everyone) and len(everyone) > 1
+    fits &= not gallery.founders or np.array_equal(np.unique(gallery.owners), everyone)
+    if isinstance(model, MatrixModel):
+        descriptor, count = model.descriptor, len(model.owners)
+        shape = (count, *descriptor.matrices(descriptor.origin[None]).shape[1:])
+        matrices = (model.templates, model.inverses, model.inverse_errors)
+        fits &= descriptor.kind in RIDGES and all(array.shape == shape for array in matrices)
+        fits &= model.logdets.shape == model.logdet_errors.shape == (count,)
+    else:
+        fits &= gallery.founders > 0 and model.settings.ridge > 0
+        if model.spectra is not None and model.spectral is not None:
+            fits &= np.shape(model.spectral) == (2, len(model.spectra)) == (2, len(everyone) + 1)
+    if not fits:
+        raise ValueError("inconsistent shapes")

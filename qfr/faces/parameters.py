@@ -1,0 +1,91 @@
+"""Checking the recognizer's parameters, and filling in those that were left open."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from qfr._util.validation import as_choice, as_count, as_number
+from qfr.errors import InputError
+from qfr.execution.defaults import ON_DEVICE
+from qfr.execution.device import is_noisy
+from qfr.faces.descriptors import RIDGES
+from qfr.faces.exposure import Exposure
+from qfr.faces.matrices import MatrixSettings
+from qfr.faces.state.choosing import CANDIDATES, choose
+from qfr.faces.state.model import counting_ridge
+from qfr.faces.state.rows import Settings
+
+MAX_SIDE = 256
+Parameters = dict[str, Any]
+# Each parameter that only some descriptors use: its default, and those descriptors.
+_PARTICULAR = {
+    "features": ("qpca", ("weights", "image")),
+    "matrix_size": (None, ("weights",)),
+    "sparsity": (0, ("weights", "image")),
+    "poses": (None, ("state",)),
+}
+# From counts, each further direction takes tomography of its own, and is the less accurate.
+_COUNTED_COMPONENTS = 2
+
+
+def validate(given: Parameters) -> None:
+    """Refuse a parameter that is out of range, or that would have no effect."""
+    as_count(given["size"], "size", 2, MAX_SIDE)
+    for name, least in (("n_components", 1), ("matrix_size", 2), ("shots", 1)):
+        if given[name] is not None:
+            as_count(given[name], name, least)
+    as_choice(given["descriptor"], "descriptor", (None, "state", *RIDGES))
+    as_choice(given["features"], "features", ("qpca", "qica"))
+    as_number(given["sparsity"], "sparsity", 0, 1)
+    for name in ("photons", "ridge", "poses"):
+        if given[name] is not None:
+            as_number(given[name], name, above=name != "poses")
+    as_threshold(given["threshold"])
+    descriptor = descriptor_for(given)
+    for name, (default, takers) in _PARTICULAR.items():
+        if given[name] != default and descriptor not in takers:
+            wanted = " or ".join(f'"{one}"' for one in takers)
+            raise InputError(f'{name} is for descriptor={wanted}, and this is "{descriptor}"')
+    for name in ("tol", "clock_bits"):
+        if given["classical"] and given[name] is not None:
+            raise InputError(f"{name} is for circuits, and classical=True runs none; leave it None")
+
+
+def as_threshold(threshold: Any) -> float | None:
+    return threshold if threshold in (None, math.inf) else as_number(threshold, "threshold")
+
+
+def descriptor_for(given: Parameters) -> str:
+    """The descriptor asked for. By default "state", unless only "weights" suits the rest."""
+    if given["descriptor"]:
+        return str(given["descriptor"])
+    changed = [takers for name, (default, takers) in _PARTICULAR.items() if given[name] != default]
+    unsuited = is_noisy(given["backend"]) or any("state" not in takers for takers in changed)
+    return "weights" if unsuited else "state"
+
+
+def settings_for(
+    given: Parameters, intensities: np.ndarray, labels: np.ndarray, seed: int
+) -> Settings | MatrixSettings:
+    """What a gallery of these pictures is made with."""
+    descriptor, photons = descriptor_for(given), given["photons"]
+    components = given["n_components"] and int(given["n_components"])
+    if descriptor != "state":
+        count, side, ridge = 64, 32, RIDGES[descriptor]
+        if is_noisy(given["backend"]):
+            count, side = ON_DEVICE.face_components, ON_DEVICE.face_matrix_size
+            ridge = ON_DEVICE.face_ridge
+        sizes = components or count, int(given["matrix_size"] or side), given["ridge"] or ridge
+        return MatrixSettings(
+            descriptor, given["features"], *sizes, given["sparsity"], photons, seed
+        )
+    fixed: dict[str, Any] = {"photons": photons}
+    if given["shots"]:
+        ridge = CANDIDATES[0].ridge + counting_ridge(given["shots"])
+        fixed |= {"components": _COUNTED_COMPONENTS, "views": 1, "ridge": ridge}
+    asked = {"components": components, "ridge": given["ridge"], "poses": given["poses"]}
+    fixed |= {name: value for name, value in asked.items() if value is not None}
+    return choose(
+        intensities, np.unique(labels, return_inverse=True)[1], Exposure.of(photons), fixed
+    )

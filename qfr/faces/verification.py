@@ -1,0 +1,154 @@
+"""Whether a picture shows a claimed person, or two pictures show one person."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr._util.progress import Progress, silent
+from qfr.checks import Checks, Status
+from qfr.errors import InputError
+from qfr.faces import holdout
+from qfr.faces.engines import ClassicalEngine, Engine
+from qfr.faces.exposure import Exposure
+from qfr.faces.gallery import Gallery
+from qfr.faces.identification import compare
+from qfr.faces.probes import Probe
+from qfr.faces.strangers import FALSE_ACCEPTS, UNTRAINED, cohort, without_owners
+from qfr.result import jsonable
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    """Whether each claim holds. It is true, as a whole, if all of them do.
+
+    Attributes:
+        same: For each claim, whether the picture shows that person.
+        divergences: Of each picture from the person claimed.
+        limits: The largest divergence at which each claim holds.
+        checks: The checks of the circuits behind it.
+
+    Example:
+        >>> from skimage.data import lfw_subset
+        >>> from qfr import FaceRecognizer
+        >>> faces = lfw_subset()
+        >>> recognizer = FaceRecognizer(16, classical=True).fit(faces[:4], list("ABCD"))
+        >>> recognizer.verify([faces[0], faces[1]], ["A", "C"]).same.tolist()
+        [True, False]
+    """
+
+    divergences: np.ndarray
+    limits: np.ndarray
+    checks: Checks
+
+    @property
+    def same(self) -> np.ndarray:
+        """For each claim, whether it holds."""
+        return self.divergences <= self.limits
+
+    @property
+    def status(self) -> Status | None:
+        """The worst verdict of the checks. It is about the circuits, and not about the claims."""
+        return self.checks.status
+
+    @property
+    def passed(self) -> bool | None:
+        """True only if `status` is "passed"."""
+        return self.checks.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, in types that JSON can hold."""
+        fields = {
+            name: getattr(self, name) for name in ("status", "passed", "divergences", "limits")
+        }
+        return jsonable({"value": self.same} | fields | {"checks": self.checks.summary()})
+
+    def __bool__(self) -> bool:
+        return bool(self.same.all())
+
+    def __len__(self) -> int:
+        return len(self.divergences)
+
+    def __getitem__(self, index: int) -> bool:
+        return self.same.tolist()[index]
+
+    def __iter__(self) -> Iterator[bool]:
+        return iter(self.same.tolist())
+
+    def __repr__(self) -> str:
+        return f"<Verification {self.same.tolist()}, status={self.status}>"
+
+
+def paired(images: Any, claims: Any) -> tuple[list[Any], list[Any], bool]:
+    """Probes and claims as lists of one length, and whether the claims are pictures."""
+
+    def listed(given: Any) -> list[Any]:
+        if isinstance(given, str | QuantumCircuit) or not np.iterable(given):
+            return [given]
+        items = list(given)
+        rows = bool(items) and not isinstance(items[0], QuantumCircuit) and np.ndim(items[0]) == 1
+        return [given] if rows else items
+
+    probes, claimed = listed(images), listed(claims)
+    if any(isinstance(claim, QuantumCircuit) for claim in claimed):
+        raise InputError("a claim must be a person's label or a picture, not a circuit")
+    claimed = claimed * len(probes) if len(claimed) == 1 else claimed
+    if not probes or len(claimed) != len(probes):
+        raise InputError(f"there are {len(probes)} pictures and {len(claimed)} claims")
+    return probes, claimed, np.ndim(claimed[0]) > 0
+
+
+def verify_pairs(
+    engine: Engine,
+    gallery: Gallery,
+    probes: Sequence[Probe],
+    others: np.ndarray,
+    threshold: float | None,
+    progress: Progress,
+) -> Verification:
+    """Enrol each of the `others` alone for a moment, and compare it with its own probe.
+
+    The enrolled people serve as the cohort, which says how near a stranger would come.
+    """
+    count = len(gallery.people)
+    found = compare(engine, _with_singles(engine, gallery, others, progress), probes, progress)
+    own = found.values[:, count:].diagonal()
+    if threshold is not None:
+        return Verification(own, np.full(len(own), threshold), engine.checks)
+    exposures = {probe.exposure for probe in probes}
+    factors = {exposure: _pair_factor(gallery, exposure) for exposure in exposures}
+    limits = cohort(found.values[:, :count]) * [factors[probe.exposure] for probe in probes]
+    # Two pictures of the same wall are not of one person.
+
+    for index, probe in enumerate(probes):
+        plain = gallery.derived_rule(probe.exposure).face_limits(found)[index]
+        if probe.doubt or min(own[index], found.values[index, :count].min()) > 1.5 * plain:
+            limits[index] = -math.inf
+    return Verification(own, limits, engine.checks)
+
+
+def _with_singles(
+    engine: Engine, gallery: Gallery, intensities: np.ndarray, progress: Progress
+) -> Gallery:
+    count = len(gallery.people)
+    numbered = replace(gallery, people=np.arange(count))
+    return numbered.added(engine, intensities, count + np.arange(len(intensities)), progress)
+
+
+def _pair_factor(gallery: Gallery, exposure: Exposure) -> float:
+    """The share of its cohort within which few of the gallery's own unlike pairs come."""
+    fold = next(holdout.folds(gallery.intensities, gallery.owners, exposure))
+    engine, count = ClassicalEngine(), len(gallery.people)
+    kept = Gallery.enrol(engine, gallery.model.settings, fold.intensities, fold.owners, 1, silent)
+    singles = fold.intensities[np.unique(fold.owners, return_index=True)[1]]
+    table = compare(
+        engine, _with_singles(engine, kept, singles, silent), fold.probes, silent
+    ).values
+    ratios = table[:, count:] / cohort(table[:, :count])[:, None]
+    unlike = float(np.quantile(without_owners(ratios, fold.truths), FALSE_ACCEPTS))
+    return unlike if count > 3 else UNTRAINED.factor * unlike
