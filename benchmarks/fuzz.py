@@ -145,6 +145,7 @@ def faults_in(parser, seconds, most=sys.maxsize, seed=0):
         path = Path(folder) / "file"
         while tried < most and time.process_time() < end:
             content, keywords = mutated(rng.choice(samples), samples, rng), rng.choice(options)
+            path.unlink(missing_ok=True)  # writing over a file would wait for the disk
             path.write_bytes(content)
             tried += 1
             signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
