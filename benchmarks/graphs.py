@@ -2,6 +2,9 @@
 
 import time
 import warnings
+from copy import copy
+from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy.optimize import quadratic_assignment
@@ -9,11 +12,21 @@ from scipy.optimize import quadratic_assignment
 import qfr
 from benchmarks.common import benchmark, data, run_peer, timed
 from qfr.errors import SkippedFileWarning
-from qfr.matching.graphs import read_keypoint_folder, shuffled_pairs
+from qfr.matching.graphs import CHANNELS, read_keypoint_folder, shuffled_pairs
+from qfr.matching.graphs.inputs import graph_in_frame
+from qfr.optimize import QuboSolver, Samples
 from qfr.optimize.assignment import assignment_qubo, read_qaplib, solve_assignment
+from qfr.optimize.assignment.problem import nearest_permutation
 from qfr.optimize.assignment.relaxations import RELAXATIONS
 from qfr.optimize.objectives import independent_sets
-from tests.point_sets import noisy_pairs, noisy_stacks, with_missing
+from tests.point_sets import (
+    noisy_pairs,
+    noisy_stacks,
+    region_pairs,
+    turned_pairs,
+    turning_views,
+    with_missing,
+)
 
 CLASSES = ("Car", "Duck", "Face", "Motorbike", "Winebottle")
 
@@ -40,17 +53,130 @@ def house_pairs(frames, gap):
     )
 
 
+class RandomBits(QuboSolver):
+    """The QUBO route with its circuits taken out: as many uniform samples, repaired as usual."""
+
+    uses_circuits = False
+
+    def sample(self, problem, runner):
+        return Samples(runner.rng.integers(2, size=(1024, problem.size)))
+
+
+def report(title, scores):
+    print(f"{title}:", ", ".join(f"{name} {score:.2%}" for name, score in scores.items()))
+
+
+def mean_of(rows):
+    return {name: np.mean([row[name] for row in rows]) for name in rows[0]}
+
+
+@cache
+def willow_class(name):
+    """A model of the class's first 20 graphs, those training pairs, and the other graphs."""
+    graphs = keypoints(f"willow/{name}")
+    train = shuffled_pairs(graphs[:20], seed=0)
+    return model().fit(*train), train, graphs[20:]
+
+
+def by_cues_alone(learned, pairs, truth):
+    """The accuracy with no quadratic problem at all. A pair with silent cues is guessed."""
+    graphs = ([graph_in_frame(side, {"": CHANNELS["orders"]}) for side in pair] for pair in pairs)
+    found = [nearest_permutation(-learned.cues_(*pair).costs) for pair in graphs]
+    return np.mean(np.equal(found, truth))
+
+
 @benchmark(one_thread=True)
 def willow():
-    """Willow: train on each class's first 20 graphs, test on pairs of the rest"""
-    scores = []
+    """Willow by tabu search: train on each class's first 20 graphs, test on pairs of the rest"""
+    rows = []
     for name in CLASSES:
-        graphs = keypoints(f"willow/{name}")
-        train, test = shuffled_pairs(graphs[:20], seed=0), shuffled_pairs(graphs[20:], seed=1)
-        learned, seconds = timed(model().fit, *train)
-        scores.append([learned.score(*test), model(weights="equal").fit(*train).score(*test)])
-        print(f"{name}: {scores[-1][0]:.2%} (equal weights {scores[-1][1]:.2%}), {seconds:.1f} s")
-    print("mean: {:.2%} (equal weights {:.2%})".format(*np.mean(scores, axis=0)))
+        (learned, train, rest), seconds = timed(willow_class, name)
+        test = shuffled_pairs(rest, seed=1)
+        rows.append(
+            {
+                "default": learned.score(*test),
+                "cues alone": by_cues_alone(learned, *test),
+                "no cues": copy(learned).set_params(cues=False).score(*test),
+                "equal weights": model(weights="equal").fit(*train).score(*test),
+            }
+        )
+        report(f"{name}, {len(test[0])} pairs, C {learned.C_:g}, {seconds:.1f} s", rows[-1])
+    report("mean", mean_of(rows))
+
+
+@benchmark(one_thread=True)
+def willow_solvers():
+    """8 Willow pairs a class, and the same problems for tabu search, QAOA, no circuits and RRWM"""
+    rows, pruned = [], {"candidates": 1.6}
+    solvers = {"tabu": ("tabu", {}), "RRWM": ("rrwm", {}), "QAOA": ("qaoa", pruned)}
+    solvers |= {
+        "random bits": (RandomBits(), pruned),
+        "pruning alone": ("anneal", {"candidates": 1}),
+    }
+    for name in CLASSES:
+        learned, _, rest = willow_class(name)
+        test, row = shuffled_pairs(rest, most=8, seed=1), {}
+        for title, (solver, options) in solvers.items():
+            matcher = copy(learned).set_params(solver=solver, solver_options=options)
+            row[title] = matcher.score(*test)
+            if title == "QAOA":
+                facts = [result.details for result in matcher.checks_]
+                row["its optimal samples"] = np.mean([f["optimum_frequency"] for f in facts])
+                row["its repaired answers"] = np.mean([f["repair_gain"] > 0 for f in facts])
+        rows.append(row)
+    report("mean", mean_of(rows))
+
+
+@benchmark(one_thread=True)
+def turns():
+    """30 random points in a cube of 300 pixels, turned up to 60 degrees, after 15 training pairs"""
+    rng, rows = np.random.default_rng(0), []
+    for distance in (None,) * 6 + (4,) * 2:
+        axis = rng.normal(size=3) * [1, 1, 0.3]
+        views = turning_views(rng, np.linspace(0, 60, 31), axis=axis, distance=distance)
+        learned = model().fit(*shuffled_pairs(views[::6], seed=0))
+        unseen = [view for i, view in enumerate(views) if i % 6]
+        test, wide = shuffled_pairs(unseen, most=40, seed=1), [(i, i + 20) for i in range(5)]
+        rows.append(
+            {
+                "new views": learned.score(*test),
+                "48 degrees apart": learned.score(*shuffled_pairs(unseen, wide, seed=1)),
+                "without cues": learned.set_params(cues=False).score(*test),
+            }
+        )
+        report(f"camera distance {distance}", rows[-1])
+    report("one point set, mean", mean_of(rows))
+    for pixels in (300, 1000):
+        train, test = (turned_pairs(rng, count, pixels=pixels) for count in (15, 100))
+        learned = model().fit(*train)
+        scores = {"default": learned.score(*test), "true geometry": _told_the_geometry(*test)}
+        scores["without cues"] = learned.set_params(cues=False).score(*test)
+        report(f"new points in every pair, {pixels} pixels", scores)
+
+
+def _told_the_geometry(pairs, truth):
+    """What two views allow: the likeliest matching under the true matching's own Gaussian."""
+    found = []
+    for (first, second), matching in zip(pairs, truth, strict=True):
+        first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+        precision = np.linalg.inv(np.cov(np.hstack([first, second[matching]]).T))
+        found.append(nearest_permutation(-first @ precision[:2, 2:] @ second.T))
+    return np.mean(np.equal(found, truth))
+
+
+@benchmark(one_thread=True)
+def parts():
+    """a region of a graph found in the whole, with equal weights and no training"""
+    rng = np.random.default_rng(0)
+    forms = {"keypoints": {}, "moved keypoints": {"moved": True}, "distances": {"matrices": True}}
+    for (part, whole), dimensions in product([(10, 40), (15, 30)], (2, 3)):
+        scores = {
+            name: model(weights="equal").score(
+                *region_pairs(rng, 50, part, whole, dimensions, **form)
+            )
+            for name, form in forms.items()
+        }
+        report(f"{part} in {whole}, {dimensions}-D", scores)
 
 
 @benchmark(one_thread=True)
@@ -74,7 +200,7 @@ def synthetic():
         learned = model().fit(*train)
         scores = {"equal weights": model(weights="equal").fit(*train).score(*test)}
         scores |= {s: learned.set_params(solver=s).score(*test) for s in ("tabu", *RELAXATIONS)}
-        print(f"{setting}:", ", ".join(f"{name} {score:.1%}" for name, score in scores.items()))
+        report(setting, scores)
     train, test = noisy_stacks(rng, 60), noisy_stacks(rng, 200)
     learned = model().fit(*train)
     equal, *single = (model(weights=w).fit(*train).score(*test) for w in ("equal", *np.eye(8)))
@@ -88,6 +214,7 @@ def synthetic():
 def qaplib():
     """QAPLIB beside SciPy's FAQ, restarted for the same time"""
     rng, rows = np.random.default_rng(0), []
+    warnings.simplefilter("ignore", qfr.CheckWarning)
     qfr.solve_qap(np.eye(12), np.eye(12), swaps=1)
     for path in sorted(data("qaplib").glob("*.dat")):
         first, second = read_qaplib(path)
@@ -98,10 +225,12 @@ def qaplib():
             options = {"P0": "randomized", "rng": rng}
             peer = min(peer, quadratic_assignment(first, second, options=options).fun)
         rows.append([result.details["objective"] / known - 1, peer / known - 1, seconds])
-    ours, peer, seconds = np.array(rows).T
+        rows[-1] += [result.details["reference_objective"] / known - 1, result.passed]
+    ours, peer, seconds, reference, passed = np.array(rows).T
     print(
         f"mean gap {ours.mean():.3%} (FAQ {peer.mean():.3%}), best known on {np.sum(ours <= 0)} of "
-        f"{len(ours)}; {seconds.mean():.2f} s each, at most {seconds.max():.2f} s"
+        f"{len(ours)}; {seconds.mean():.2f} s each, at most {seconds.max():.2f} s; the check's "
+        f"reference has {reference.mean():.2%}, and {passed.sum():.0f} passed"
     )
 
 
@@ -140,9 +269,8 @@ def bridge():
     groups = {"4 nodes": ([small.problem(*p) for p in noisy_pairs(rng, 20, 4, noise=0.1)[0]], None)}
     pruned = []
     for name in CLASSES:
-        graphs = keypoints(f"willow/{name}")
-        learned = model().fit(*shuffled_pairs(graphs[:20], most=60, seed=0))
-        pruned += [learned.problem(*p) for p in shuffled_pairs(graphs[20:], most=4, seed=1)[0]]
+        learned, _, rest = willow_class(name)
+        pruned += [learned.problem(*p) for p in shuffled_pairs(rest, most=4, seed=1)[0]]
     for title, (problems, candidates) in (groups | {"Willow, 20 candidates": (pruned, 2)}).items():
         rows = []
         for problem in problems:

@@ -94,9 +94,10 @@ def _shape_costs(one: Shape, other: Shape, first: Graph, second: Graph) -> tuple
     """How likely both graphs are the shape, and that times the chance that two points differ."""
     a = one.label(first.points)
     b = a and other.label(second.points)
-    if not a or not b:
+    # The two show one kind of thing, so a clear specimen vouches for an odd one.
+    if not a or not b or a.evidence + b.evidence < 0:
         return 0.0, np.zeros((first.size, second.size))
-    trust = expit(a.evidence) * expit(b.evidence)
+    trust = expit(a.evidence + b.evidence)
     return trust, trust * np.maximum(1 - a.chances.T @ b.chances, 0)
 
 

@@ -21,8 +21,8 @@ _SLANT = 0.15
 _TAILS = 8
 _TURNS = np.exp(2j * np.pi * np.arange(18) / 18)
 _STARTS, _MOST_CONCENTRATION = 6, 10
-# Log odds against a graph being this shape at all.
-_DOUBT = 2
+# Log odds against a graph being this shape at all, and those below which labels mean nothing.
+_DOUBT, _HOPELESS = 2, -6
 
 
 class Labelling(NamedTuple):
@@ -64,7 +64,7 @@ class Shape:
         orders = [self._settled(places, np.array(order)) for order in sorted(starts)]
         orders.sort(key=lambda order: -self._fit(places[order])[0])
         best = max((self._swapped(places, order) for order in orders[:2]), key=lambda x: x.evidence)
-        return best if best.evidence > 0 else None
+        return best if best.evidence > _HOPELESS else None
 
     @cached_property
     def _statistics(self) -> _Statistics:

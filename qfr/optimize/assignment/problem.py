@@ -97,7 +97,7 @@ class Assignment:
             ~(stack.any(axis=(0, 1)) | stack.any(axis=(0, 2)) | linear.any(axis=1))
             for stack, linear in ((self.first, self.linear), (self.second, self.linear.T))
         )
-        return nodes, places
+        return np.asarray(nodes), np.asarray(places)
 
     @cached_property
     def couplings(self) -> np.ndarray:
