@@ -128,6 +128,7 @@ def test_a_turn_in_depth(rng, tmp_path):
     test = [(first[::-1], second) for first, second in pairs], [m[::-1] for m in truth]
     assert loaded.score(*test) > 0.98
     assert "learned shape" in loaded.checks_[0].provenance.classical_steps[0]
+    assert loaded.score(*with_missing(rng, *test, 3)) > 0.97
     others = turned_pairs(rng, 8, size=20)
     assert loaded.score(*others) > 0.93
     assert "two views" in loaded.checks_[0].provenance.classical_steps[0]

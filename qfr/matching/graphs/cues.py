@@ -53,7 +53,7 @@ class Cues:
             trust, apart = _shape_costs(self.shape, self.shape, first, second)
             costs, used = self.weights[SHAPE] * apart, [SHAPE] * bool(trust)
         # Many views of a shape say more than two, so the depth cue has the trust that is left.
-        if trust < 0.99 and self.weights.get(DEPTH):
+        if trust < 0.99 and first.size == second.size and self.weights.get(DEPTH):
             apart = depth_costs(first.points, second.points)
             costs = costs + (1 - trust) * self.weights[DEPTH] * apart
             used += [DEPTH] * bool(apart.any())
@@ -67,7 +67,7 @@ def learn_cues(
 
     A training graph is labelled by a shape that was learned without it.
     """
-    examples = [e for e in examples if _applies(e.first, e.second) and e.matching.min() >= 0]
+    examples = [e for e in examples if _applies(*e[:2]) and e.first.size == e.second.size]
     tried = spread_out(examples, _MOST_PAIRS)
     depth = [depth_costs(e.first.points, e.second.points) for e in tried]
     weights = {DEPTH: _best_weight(tried, depth, [0 * costs for costs in depth], solve), SHAPE: 0.0}
@@ -86,8 +86,10 @@ def learn_cues(
 
 
 def _applies(first: Graph, second: Graph) -> bool:
-    flat = all(g.points is not None and g.points.shape[1] == 2 for g in (first, second))
-    return flat and _FEWEST_POINTS <= first.size == second.size <= _MOST_POINTS
+    return all(
+        g.points is not None and g.points.shape[1] == 2 and _FEWEST_POINTS <= g.size <= _MOST_POINTS
+        for g in (first, second)
+    )
 
 
 def _shape_costs(one: Shape, other: Shape, first: Graph, second: Graph) -> tuple[float, np.ndarray]:

@@ -17,12 +17,16 @@ from qfr.optimize.assignment.classical import quick_search
 
 
 class View(NamedTuple):
-    """Two graphs that stand for the nodes `kept` of the two given, and the work that made them."""
+    """Two graphs that stand for the nodes `kept` of the two given, and the work that made them.
+
+    `costs` are the cues', for pairing two nodes.
+    """
 
     first: Graph
     second: Graph
     kept: tuple[np.ndarray, np.ndarray]
     steps: list[str]
+    costs: np.ndarray | float = 0.0
 
     def lifted(self, matching: np.ndarray, size: int) -> np.ndarray:
         """A matching of these graphs as one of the given graphs, of which the first has `size`."""
@@ -47,9 +51,7 @@ class Poser:
     def pose(self, first: Graph, second: Graph) -> tuple[Assignment, View]:
         """The problem, and the graphs that it is about."""
         view = self._view(first, second)
-        costs, used = self.cues(view.first, view.second)
-        view.steps.extend(STEPS[name] for name in used)
-        return self.problem(view.first, view.second, costs), view
+        return self.problem(view.first, view.second, view.costs), view
 
     def problem(self, first: Graph, second: Graph, costs: np.ndarray | float = 0.0) -> Assignment:
         """The objective on the graphs as they are, with these costs for pairing two nodes."""
@@ -68,12 +70,12 @@ class Poser:
         whole = first.size == second.size and self.outlier_cost is None
         # Pictures have an up, which the channels can use. Points in space mostly have none.
         if whole and first.points.shape[1] == 2:
-            return plain
+            return self._cued(plain)
         found = region_view(first, second, self.bank)
         if found and (whole or found[1].exact):
             return found[0]
-        if whole:
-            return plain
+        if (cued := self._cued(plain)).steps or whole:
+            return cued
         matching = self.solve(first, second)
         if np.sum(matching >= 0) < 3:
             return plain
@@ -90,6 +92,10 @@ class Poser:
             for view, answer in ((near, placed), (other, matching))
         )
         return near if ours < theirs else framed
+
+    def _cued(self, view: View) -> View:
+        costs, used = self.cues(view.first, view.second)
+        return view._replace(costs=costs, steps=[STEPS[name] for name in used])
 
 
 def framed_view(first: Graph, second: Graph, matching: np.ndarray, bank: Bank) -> View:
