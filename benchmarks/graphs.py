@@ -105,8 +105,8 @@ def willow():
 
 
 @benchmark(one_thread=True)
-def willow_solvers():
-    """8 Willow pairs a class, and the same problems for tabu search, QAOA, no circuits and RRWM"""
+def willow_solvers(cues=False):
+    """8 Willow pairs a class without the cues, for tabu search, QAOA, no circuits and RRWM"""
     rows, pruned = [], {"candidates": 1.6}
     solvers = {"tabu": ("tabu", {}), "RRWM": ("rrwm", {}), "QAOA": ("qaoa", pruned)}
     solvers |= {
@@ -117,7 +117,7 @@ def willow_solvers():
         learned, _, rest = willow_class(name)
         test, row = shuffled_pairs(rest, most=8, seed=1), {}
         for title, (solver, options) in solvers.items():
-            matcher = copy(learned).set_params(solver=solver, solver_options=options)
+            matcher = copy(learned).set_params(solver=solver, solver_options=options, cues=cues)
             row[title] = matcher.score(*test)
             if title == "QAOA":
                 facts = [result.details for result in matcher.checks_]
@@ -125,6 +125,12 @@ def willow_solvers():
                 row["its repaired answers"] = np.mean([f["repair_gain"] > 0 for f in facts])
         rows.append(row)
     report("mean", mean_of(rows))
+
+
+@benchmark(one_thread=True)
+def willow_solvers_cued():
+    """the same with the cues, as by default"""
+    willow_solvers(cues=True)
 
 
 @benchmark(one_thread=True)
@@ -270,6 +276,7 @@ def bridge():
     pruned = []
     for name in CLASSES:
         learned, _, rest = willow_class(name)
+        learned = copy(learned).set_params(cues=False)
         pruned += [learned.problem(*p) for p in shuffled_pairs(rest, most=4, seed=1)[0]]
     for title, (problems, candidates) in (groups | {"Willow, 20 candidates": (pruned, 2)}).items():
         rows = []

@@ -1,10 +1,13 @@
 """An assignment problem as a QUBO, with one variable for each candidate assignment."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.keywords import explicit
 from qfr._util.validation import as_number, as_real_square
 from qfr.circuits.qaoa import MAX_VARIABLES
 from qfr.errors import InputError
@@ -15,28 +18,55 @@ from qfr.optimize.problem import Problem
 
 @dataclass(frozen=True, eq=False)
 class AssignmentQubo:
-    """Variable k of `problem` says whether node pairs[k, 0] goes to node pairs[k, 1]."""
+    """An assignment problem written as a QUBO. `assignment_qubo` makes one, and has an example.
+
+    Attributes:
+        assignment: The problem that it stands for.
+        pairs: Variable k says whether node pairs[k, 0] goes to place pairs[k, 1].
+        problem: The QUBO, in which two variables that share a node or a place conflict.
+    """
 
     assignment: Assignment
     pairs: np.ndarray
     problem: Problem
 
     def decode(self, state: np.ndarray) -> np.ndarray:
-        """The permutation of a feasible state. A node left out gets a cheap free place."""
+        """Read a solution of the QUBO as a permutation.
+
+        Args:
+            state: A 0 or 1 for each variable, with no conflict.
+
+        Returns:
+            Each node's place. A node that the state leaves out gets a cheap free one.
+        """
         chosen = np.zeros_like(self.assignment.linear)
         chosen[tuple(self.pairs[np.asarray(state, bool)].T)] = 1
         costs = self.assignment.gradient(chosen)
         return nearest_permutation(chosen * (np.ptp(costs) or 1) * 2 * len(chosen) - costs)
 
 
+@explicit
 def assignment_qubo(
     assignment: Assignment, candidates: float | ArrayLike | None = None
 ) -> AssignmentQubo:
-    """The QUBO whose minimum is the cheapest permutation among the candidates.
+    """Write the QUBO whose minimum is the cheapest permutation among the candidates.
 
-    `candidates` is None for all n^2 assignments, a Boolean n x n mask, or how many to keep per
-    node on average, by the scores of a warm relaxation.
+    Args:
+        assignment: The problem, for example from `KBGMw.problem`.
+        candidates: None for all n^2 assignments, a Boolean n x n mask, or how many to keep per
+            node on average, by the scores of a classical relaxation.
+
+    Returns:
+        The QUBO, with what is needed to read its solutions.
+
+    Example:
+        >>> import numpy as np, qfr
+        >>> nothing = np.zeros((1, 2, 2))
+        >>> qubo = assignment_qubo(Assignment(nothing, nothing, np.array([[3.0, 1], [1, 3]])))
+        >>> qubo.decode(qfr.solve_qubo(qubo.problem.qubo(), "exact").value)
+        array([1, 0])
     """
+    assignment = assignment.balanced()
     size = assignment.size
     scores = graduated_assignment(assignment, steps=8, coldest=2.5, inertia=0)
     if candidates is None:

@@ -67,26 +67,28 @@ def quick_search(problem: Assignment, seed: int) -> np.ndarray:
     return tabu_search(problem, _relaxed(problem), max(_SHORT, 10_000 // problem.size**2), seed)
 
 
-def reference_for(problem: Assignment, solver: str, seed: int) -> Solution:
-    """The best answer of the methods that `solver` has no part in."""
-    size, scaled, found = problem.size, problem.balanced(), []
+def reference_for(problem: Assignment, solver: str, swaps: int | None) -> Solution:
+    """The best answer of the methods that `solver`, which made `swaps` swaps, has no part in."""
+    size, scaled, found, seed = problem.size, problem.balanced(), [], 0
     relaxed = nearest_permutation(frank_wolfe(scaled, 30 if _plain(problem) else 5))
     if size <= _PROVABLE and solver != "exact":
         permutation, proven = exact(problem, relaxed)
         return Solution(permutation, "branch and bound", proven)
-    # A matching has a deep minimum, where a plain problem has many shallow ones.
-    work = (
-        thorough_swaps(size) * (size**2 + 100) / 6 if _plain(problem) else min(2e3 * size**2, 4e6)
-    )
+    # A matching has one deep minimum, where a plain problem has many shallow ones. There the
+    # reference takes a sixth of a thorough search's time, and any that the solver left unused.
+    thorough = thorough_swaps(size) if _plain(problem) else None
+    work = min(2e3 * size**2, 4e6)
+    if thorough:
+        unused = 0 if swaps is None else max(thorough - swaps, 0)
+        work = (thorough / 6 + unused) * (size**2 + 100)
     shuffled = np.random.default_rng(seed).permutation(size)
     for method, start, heat, share in (
-        ("annealing", shuffled, 0.4, 1),
+        ("annealing", shuffled, 0.8, 1),
         ("Frank-Wolfe descent, then annealing", relaxed, 0.05, 0.25),
     ):
         found.append(Solution(annealing(scaled, start, work * share, heat, seed), method))
     if solver != "tabu":
-        swaps = thorough_swaps(size) if _plain(problem) else None
-        found.append(Solution(search(scaled, seed, swaps), "tabu search"))
+        found.append(Solution(search(scaled, seed, thorough), "tabu search"))
     return min(found, key=lambda solution: scaled.cost(solution.permutation))
 
 

@@ -151,7 +151,6 @@ def solve_assignment(
     tuning = {name: given[name] for name in SOLVER_KEYWORDS if given[name] is not None}
     if not isinstance(problem, Assignment):
         raise InputError("problem must be an Assignment; for two matrices, use solve_qap")
-    scaled = problem.balanced()
     if isinstance(solver, str) and solver in CLASSICAL:
         result = _classically(problem, solver, tuning, Runner(backend, shots, seed))
     else:
@@ -159,10 +158,10 @@ def solve_assignment(
         tuning.pop("candidates", None)
         sampler = as_solver(solver, tuning, defaults=defaults, others=CLASSICAL)
         execution = {"backend": backend, "shots": shots, "seed": seed, "progress": progress}
-        result = _as_qubo(scaled, sampler, candidates, execution)
+        result = _as_qubo(problem, sampler, candidates, execution)
     details = {**result.details, "objective": problem.cost(result.value)}
     result = replace(result, name="solve_qap", details=details)
-    return _checked(result, problem) if check else result
+    return _checked(result, problem, swaps) if check else result
 
 
 def _classically(problem: Assignment, name: str, tuning: dict[str, Any], runner: Runner) -> Result:
@@ -198,11 +197,11 @@ def _as_qubo(
     return replace(result.after(*steps), value=qubo.decode(result.value), details=details)
 
 
-def _checked(result: Result, problem: Assignment) -> Result:
+def _checked(result: Result, problem: Assignment, swaps: int | None) -> Result:
     value, facts = result.value, result.details
     reference, method, proven = value, "branch and bound", facts["proven_optimal"]
     if not proven:
-        reference, method, proven = reference_for(problem, facts["solver"], 0)
+        reference, method, proven = reference_for(problem, facts["solver"], swaps)
     best, cost = problem.cost(reference), facts["objective"]
     gap = problem.excess(value, reference) if proven else cost - best
     details = {**facts, "reference_objective": best}
