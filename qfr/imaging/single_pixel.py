@@ -207,9 +207,10 @@ def _correlated(rows: np.ndarray, signals: np.ndarray, method: str) -> np.ndarra
 def _non_negative(picture: np.ndarray) -> np.ndarray:
     """Broad negative parts mean that the scan lost the mean level. Clipping would erase them."""
     if picture.min() < -1e-9 * picture.max():
-        from scipy.ndimage import gaussian_filter
-
-        blurred = gaussian_filter(picture, 1)
+        # Four passes each way blur by one pixel, and spare the command SciPy's start-up.
+        blurred = np.pad(picture, 2, "symmetric")
+        for _ in range(8):
+            blurred = (blurred[1:] + blurred[:-1]).T / 2
         if -blurred[blurred < 0].sum() > _MOST_NEGATIVE * blurred[blurred > 0].sum():
             picture = picture - blurred.min()
     return np.maximum(picture, 0)

@@ -37,7 +37,15 @@ class Graph(NamedTuple):
     weights: np.ndarray | None = None
 
     def complement(self) -> "Graph":
-        """The graph whose independent sets are this one's cliques. It has no self-loops."""
+        """The graph whose independent sets are this one's cliques. It has no self-loops.
+
+        Returns:
+            A graph with the same names and weights.
+
+        Example:
+            >>> Graph(np.zeros((2, 2), bool), ["a", "b"]).complement().adjacency.tolist()
+            [[False, True], [True, False]]
+        """
         return self._replace(adjacency=~self.adjacency & ~np.eye(len(self.names), dtype=bool))
 
 
