@@ -8,7 +8,7 @@ import time
 import warnings
 from collections import defaultdict
 from functools import cache
-from itertools import combinations, cycle, islice
+from itertools import combinations, cycle
 
 import cv2
 import numpy as np
@@ -19,6 +19,7 @@ from skimage import data as bundled
 import qfr
 from benchmarks.common import benchmark, data, timed
 from qfr.imaging.pictures import as_grey
+from qfr.matching.quick_search import consistent_sets
 from tests.photographs import bend, correct, projective, steep_view, turn, warped
 
 
@@ -76,7 +77,10 @@ def matched(first, second, **options):
 
 
 def compare(pairs, direction="forward", within=5, **options):
-    """qfr on circuits, and the other filters on the candidates that its solver was given."""
+    """qfr on circuits, and the other filters on the candidates that its solver was given.
+
+    "quick search" is qfr with the circuits taken out: the front end's greedy search from 30 starts.
+    """
     scores, facts = defaultdict(list), []
     for title, first, second, truth in pairs:
         match, seconds = matched(first, second, **options)
@@ -90,6 +94,7 @@ def compare(pairs, direction="forward", within=5, **options):
             "MAGSAC++": inliers(rows, maxIters=100_000),
             "MAGSAC++ unguided": inliers(plain.graph.candidates.coordinates, maxIters=100_000),
             "greedy": rows[match.graph.problem().greedy()],
+            "quick search": rows[next(iter(consistent_sets(match.graph.adjacency, 1)), [])],
             "no filter": rows,
             "OpenCV alone": ransac(first, second),
         }
@@ -235,14 +240,16 @@ def match_speed():
 
 @benchmark(one_thread=True)
 def picture_search():
-    """Oxford's graffiti among 100 pictures: the rest of Oxford, the extreme views, and Willow"""
+    """Oxford's graffiti among 100 pictures: 50 from the data sets, and their mirror images"""
     query = data("oxford") / "graf" / "img1.png"
-    paths = [*data("oxford").glob("*/*.png"), *data("extreme_views").glob("*.png")]
-    paths = [path for path in sorted(paths) if path != query]
-    others = sorted(data("willow").glob("*/*.png"))
-    paths += islice(cycle(others[:: len(others) // 63 or 1]), 100 - len(paths))
+    folders = "oxford", "extreme_views", "willow", "cmu_house"
+    paths = [
+        path for name in folders for path in sorted(data(name).rglob("*.png")) if path != query
+    ]
+    pictures = {f"{path.parent.name}/{path.stem}": path for path in paths[:50]}
+    pictures |= {f"mirrored {name}": qfr.read_image(p)[:, ::-1] for name, p in pictures.items()}
     start = time.process_time()
-    hits = qfr.matching.search(query, paths, seed=0)
-    seconds = (time.process_time() - start) / len(paths)
-    found = [f"{hit.picture.parent.name}/{hit.picture.stem}" for hit in hits]
-    print(f"{seconds:.2f} s for each of {len(paths)} pictures; found {found}; {hits.status}")
+    hits = qfr.matching.search(query, pictures, seed=0)
+    seconds = (time.process_time() - start) / len(pictures)
+    found = [hit.picture for hit in hits]
+    print(f"{seconds:.2f} s for each of {len(pictures)} pictures; found {found}; {hits.status}")

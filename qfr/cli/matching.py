@@ -8,8 +8,8 @@ from typer import Argument, Option
 from qfr.cli.accounts import accounts
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import Depth, FigurePath, Qubits, Report, Solver, TimeLimit
-from qfr.cli.output import finish, progress_bars, reports_for, table
-from qfr.cli.reading import Picture, announce, takes
+from qfr.cli.output import finish, progress_bars, reports_for, say, table
+from qfr.cli.reading import Picture, takes
 from qfr.io.notes import counted, take_notes
 
 Descriptor = Annotated[str, Option(help="sift or gabor.")]
@@ -109,24 +109,31 @@ def search(
     from qfr.imaging import read_image
     from qfr.imaging.folders import pictures_in
 
-    wanted, notes = read_image(query, variable=picture.variable), take_notes()
     paths = [path for one in pictures for path in (pictures_in(one) if one.is_dir() else [one])]
-    try:
-        with progress_bars() as progress:
-            hits = how.call(
-                matching.search,
-                wanted,
-                paths,
-                solver,
-                descriptor=descriptor,
-                limit=limit,
-                levels=levels,
-                false_alarms=false_alarms,
-                progress=progress,
-                **how.keywords,
-            )
-    finally:
-        announce(f"{notes}; {counted(len(paths), 'picture')} to search")
+    take_notes()
+    wanted = read_image(query, variable=picture.variable)
+    summary = f"read {take_notes()}; {counted(len(paths), 'picture')} to search"
+    with progress_bars() as bars:
+
+        def progress(stage: str, done: int, total: int) -> None:
+            # The summary stands for the notes on each picture.
+            take_notes()
+            if done == 1:
+                say(summary)
+            bars(stage, done, total)
+
+        hits = how.call(
+            matching.search,
+            wanted,
+            paths,
+            solver,
+            descriptor=descriptor,
+            limit=limit,
+            levels=levels,
+            false_alarms=false_alarms,
+            progress=progress,
+            **how.keywords,
+        )
     finish(hits.to_dict(), how.as_json, lambda: _listing(hits))
 
 

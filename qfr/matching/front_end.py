@@ -31,6 +31,8 @@ from qfr.matching.quick_search import consistent_sets
 from qfr.matching.views import View, ring
 
 LEVELS = 4
+# With this share of `limit` in one set, no later level has room to add much.
+_FULL = 0.75
 _QUICK_POINTS, _QUICK_PIXELS = 700, 130_000
 # Of the largest sets, a few guide: those of which chance is expected to make at most ten.
 _SETS, _GUIDES, _PROMISING = 8, 3, 10
@@ -139,22 +141,22 @@ class FrontEnd:
         levels: Sequence[tuple[Level, Level]],
         progress: Progress = silent,
     ) -> Round:
-        """The first round that settles the match; or else the best, with a guided round after."""
-        rounds: list[Round] = []
+        """The first round that settles the match; or else the last, with a guided round after.
+
+        An earlier round with better odds is not taken: it may just not have seen the rivals yet.
+        """
         given = first.ready and second.ready
-        for mine, theirs in levels:
-            progress("levels of views", len(rounds), len(levels))
+        for done, (mine, theirs) in enumerate(levels):
+            progress("levels of views", done, len(levels))
             with ThreadPoolExecutor(min(2, cv2.getNumThreads())) as pool:
                 one, other = pool.map(Subject.graph, (first, second), (mine.groups, theirs.groups))
             found = self._pair(one, other, limit=self.limit)
-            rounds.append(self._round(found, None if given else mine.number))
-            settled = self._settles(rounds[-1], mine.enough)
-            if settled or given:
+            last = self._round(found, None if given else mine.number)
+            if (settled := self._settles(last, mine.enough)) or given:
                 break
-        progress("levels of views", len(rounds), len(rounds))
-        best = rounds[-1] if settled else min(rounds[::-1], key=self._doubt)
+        progress("levels of views", done + 1, done + 1)
         wanted = not settled if self.guided is None else self.guided
-        return self._guided(first, second, best) if wanted else best
+        return self._guided(first, second, last) if wanted else last
 
     def _pair(self, first: LabelledGraph, second: LabelledGraph, **more: Any) -> Candidates:
         return candidates(first, second, self.t_feat, ranking=self.ranking, **more)
@@ -165,12 +167,11 @@ class FrontEnd:
         return Round(graph, sets, odds(graph, sets[0]), level, guided)
 
     def _settles(self, found: Round, enough: int) -> bool:
-        plenty = len(found.sets[0]) >= min(enough, self.limit / 2)
+        matches = len(found.sets[0])
+        if matches >= _FULL * self.limit:
+            return True
+        plenty = matches >= min(enough, self.limit / 2)
         return plenty and found.odds.beat(self.false_alarms, times=2)
-
-    def _doubt(self, found: Round) -> float:
-        """Rounds that chance explains all tie, and then the last has seen the most."""
-        return found.odds.log_false_alarms if found.odds.beat(self.false_alarms) else np.inf
 
     def _guided(self, first: Subject, second: Subject, earlier: Round) -> Round:
         # A small set of rare frames promises more than a large one in a repeated pattern.
@@ -182,7 +183,8 @@ class FrontEnd:
         looks = first.look, second.look
         found = guided_candidates(earlier.graph.candidates, guides, looks, self._pair, self.limit)
         later = self._round(found, earlier.level, guided=True)
-        return earlier if self._doubt(earlier) < self._doubt(later) == np.inf else later
+        lost = earlier.odds.beat(self.false_alarms) and not later.odds.beat(self.false_alarms)
+        return earlier if lost else later
 
 
 def _as_source(given: Any, name: str) -> np.ndarray | LabelledGraph:

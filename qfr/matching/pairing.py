@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count, as_number
-from qfr.circuits.qaoa import MAX_VARIABLES
+from qfr.circuits.qubo import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.matching.labelled import LabelledGraph, merged
 from qfr.matching.neighbours import shortened, similarities, two_nearest

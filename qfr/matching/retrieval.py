@@ -103,7 +103,8 @@ def search(
 
     Returns:
         A list of Hits: ImageMatches that also have the picture's `index`, and its path or key as
-        `picture`. The one that chance is least able to explain comes first.
+        `picture`. Those found at an earlier level come first, and among them those that chance is
+        least able to explain.
 
     Example:
         >>> from skimage.data import camera, coins
@@ -135,9 +136,15 @@ def search(
             hits.append(Hit(**vars(match), index=part.start, picture=name))
     # A solver that failed its check may have missed the object, which the user must see.
     kept = [hit for hit in hits if hit.details["same_object"] or hit.passed is False]
-    ranked = Hits(sorted(kept, key=lambda hit: hit.details["log10_false_alarms"]))
+    ranked = Hits(sorted(kept, key=_rank))
     ranked.searched = len(named)
     return ranked
+
+
+def _rank(hit: Hit) -> tuple[bool, int, float]:
+    # Later levels have more points, so their odds compare only with each other's.
+    facts = hit.details
+    return not facts["same_object"], facts["level"] or 0, facts["log10_false_alarms"]
 
 
 def _named(pictures: Any) -> list[tuple[Any, Any]]:

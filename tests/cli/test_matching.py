@@ -30,6 +30,8 @@ def test_search(qfr):
     run = qfr("search query.png album --levels 1 --limit 60 --seed 0")
     assert run.out.startswith("The object is in 1 of 2 pictures.")
     assert "turned.png" in run.out
+    assert run.err.count("read query.png: 171x171 picture; 2 pictures to search") == 1
+    assert "coins" not in run.err
     assert "skipped album/notes.txt" in run.err
     found = qfr("search query.png album/coins.png --levels 1 --json").json
     assert (found["searched"], found["hits"]) == (1, [])

@@ -57,6 +57,11 @@ def test_a_guided_round_adds_right_matches():
     assert correct(guided.value, backward=source_of).mean() > 0.95
 
 
+def test_a_problem_that_fits_one_circuit_is_all_the_circuits_work():
+    facts = qfr.match_images(PICTURE, np.rot90(PICTURE), limit=10, seed=0).details
+    assert (facts["level"], facts["subproblems"], facts["circuit_share"]) == (1, 1, 1)
+
+
 def test_coordinates_are_the_original_pictures():
     large = np.dstack([np.kron(PICTURE, np.ones((4, 4)))] * 3)
     rows = qfr.match_images(PICTURE, large, "exact", limit=60, seed=0).value
