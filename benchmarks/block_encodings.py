@@ -188,15 +188,18 @@ def planned(kind, size=4096, condition=10, tol=1e-3):
 @benchmark
 def block_scaling():
     """one solve's CX gates against N, condition number and error, from formulas"""
-    sweeps = {"size": 2 ** np.array([4, 8, 12, 20]), "condition": (100, 1000), "tol": (0.1, 1e-6)}
+    sweeps = {"size": (2**4, 2**8, 2**12, 2**20), "condition": (100, 1000), "tol": (0.1, 1e-6)}
     points = [{key: value} for key, values in sweeps.items() for value in values]
     print("from N=4096, condition 10 and tol 0.001:", *points)
-    for kind in KINDS:
+
+    def gates(kind, point):
         try:
-            costs = [f"{planned(kind, **point).two_qubit_gates:9.2g}" for point in points]
-        except qfr.InputError as error:
-            costs = [str(error)]
-        print(f"{kind:30}", *costs)
+            return f"{planned(kind, **point).two_qubit_gates:9.2g}"
+        except qfr.InputError:
+            return "  refused"
+
+    for kind in KINDS:
+        print(f"{kind:30}", *(gates(kind, point) for point in points))
 
 
 @benchmark

@@ -29,6 +29,7 @@ def brackets(
 
     The first pair are the nearest points round what has been seen of a Hermitian matrix's spectrum.
     The second are the nearest that all of it lies between. `enclosure` is known to hold it.
+    `multiply` must return a new array.
     """
     # The second row is the mirror image of the first, so that both look for a lower end.
     sides = np.array([[1], [-1]])
@@ -39,9 +40,10 @@ def brackets(
     pivots, growth = np.ones(points.shape), np.zeros(points.shape)
     last, vector, beside = np.zeros(size), random_unit(size), 0.0
     for steps in range(1, min(_MOST_STEPS, max(_MOST_WORK // size, 32)) + 1):
-        product = multiply(vector) - beside * last
+        product = multiply(vector)
+        product -= beside * last
         diagonal = float(np.vdot(vector, product).real)
-        product = product - diagonal * vector
+        product -= diagonal * vector
         pivots = sides * diagonal - points - beside**2 / pivots
         outside &= pivots > 0
         pivots[~outside] = 1
@@ -49,7 +51,8 @@ def brackets(
         growth += np.log(pivots) - np.log(beside)
         cleared = outside & (cleared | (2 * growth > np.log(size / _LEAST_SHARE)))
         yield steps, _pair(outside), _pair(cleared)
-        last, vector = vector, product / beside
+        product /= beside
+        last, vector = vector, product
 
 
 def settled(seen: np.ndarray, possible: np.ndarray, steps: int, size: int) -> bool:

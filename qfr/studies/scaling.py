@@ -39,7 +39,7 @@ from qfr.linalg.arithmetic import addend_bits, adder_tree, mantissa_bits
 from qfr.linalg.divergences import stage_tols
 from qfr.linalg.options import Options
 from qfr.linalg.search_plan import oracle_for_search, plan_search
-from qfr.linalg.solvers import LinearSolver, Qsvt
+from qfr.linalg.solvers import Hhl, LinearSolver, Qsvt
 from qfr.linalg.spectrum import PRODUCT_SHARE, plan_spectrum
 from qfr.linalg.traces import trace_tol
 from qfr.optimize import Qaoa
@@ -158,7 +158,9 @@ class _Shapes:
             return Tally(shape.qubits, shape.cx, 3 * shape.cx // 2)
         if shape.name == "qaoa":
             return Tally(shape.qubits, shape.cx, shape.cx // 2 + shape.qubits)
-        solver, choice = self.options.linear_solver, self.options.estimation.choice(self.matrix)
+        solver = self.options.linear_solver
+        own = solver if isinstance(solver, Hhl) and shape.name == "hhl" else self.options.estimation
+        choice = own.choice(self.matrix)
         if shape.name == "qsvt" and isinstance(solver, Qsvt):
             encoding = hamiltonian_encoding(self.matrix, solver.shift, solver.adder)
             sample = Transform(encoding, Polynomial(np.cos(range(17)), encoding.interval))

@@ -12,6 +12,7 @@ from qfr.circuits.block_encodings import designs
 from qfr.circuits.block_encodings.base import dilated
 from qfr.circuits.block_encodings.gates import permutation
 from qfr.circuits.block_encodings.rows import row_designs
+from qfr.circuits.block_encodings.toeplitz import hermitian_toeplitz
 from qfr.errors import InputError
 from qfr.execution import synthesise
 from tests.structured import entries, grid, ising, line, scattered, toeplitz
@@ -107,6 +108,16 @@ def test_encodings_combine_inside_the_circuit():
     zero = np.zeros((3, 3))
     for encoding, matrix in [(second, B), (first + second, A + B)]:
         assert_holds(dilated(encoding), np.block([[zero, matrix], [matrix.conj().T, zero]]))
+
+
+@pytest.mark.parametrize("adder", ["fourier", "ripple"])
+def test_shifts_on_an_odd_size_are_their_own_inverse(adder):
+    design = hermitian_toeplitz(3, {0: 2, 1: 1j, 2: -1}, False, False, adder == "ripple")
+    state = Statevector(np.random.default_rng(0).normal(size=2**7)).expand(
+        Statevector.from_int(0, 2 ** (design.width - 7))
+    )
+    gates = synthesise(design.build())
+    np.testing.assert_allclose(state.evolve(gates).evolve(gates).data, state.data, atol=1e-10)
 
 
 def test_a_walk_gets_a_design_that_is_its_own_inverse():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from qiskit.quantum_info import Operator
+from qiskit.quantum_info import Statevector
 
 from qfr.circuits import Bounds, Polynomial, Transform, approximate, block_encode
 from qfr.circuits.oracles.walk_tables import walk_table
@@ -10,9 +10,17 @@ from qfr.circuits.qsvt.polynomials import inverse_degree, inverse_polynomial, lo
 from qfr.errors import InputError
 
 A = np.array([[1, 2j], [-2j, -0.5]])
+VECTOR = np.array([0.6, 0.8j])
 INTERVALS = st.sampled_from(
     [(0.5, 4.5), (0, 4), (-1e-17, 4), (-0.3, 4), (-4, 4), (-4, 1), (-4, -1)]
 )
+
+
+def block(gate, start=0):
+    """What a gate makes of VECTOR, among the two basis states from `start`."""
+    state = np.zeros(2**gate.num_qubits, complex)
+    state[start : start + 2] = VECTOR
+    return Statevector(state).evolve(gate).data[start : start + 2]
 
 
 def spectrum(interval, gap, sign):
@@ -64,11 +72,11 @@ def test_a_transform_applies_its_polynomial_and_its_pointer_bypasses_it(terms, s
     values, vectors = np.linalg.eigh(A)
     gate = Transform(encoding, polynomial)
     wanted = gate.gain * (vectors * polynomial(values)) @ vectors.conj().T
-    np.testing.assert_allclose(Operator(gate).data[:2, :2], wanted, atol=1e-10)
+    np.testing.assert_allclose(block(gate), wanted @ VECTOR, atol=1e-10)
     np.testing.assert_allclose(gate.on_success(np.eye(2)), wanted, atol=1e-10)
-    both, half = Operator(gate.controlled()).data, 2**gate.num_qubits
-    np.testing.assert_allclose(both[:2, :2], np.eye(2), atol=1e-10)
-    np.testing.assert_allclose(both[half : half + 2, half : half + 2], wanted, atol=1e-10)
+    np.testing.assert_allclose(block(gate.controlled()), VECTOR, atol=1e-10)
+    raised = block(gate.controlled(), 2**gate.num_qubits)
+    np.testing.assert_allclose(raised, wanted @ VECTOR, atol=1e-10)
 
 
 def test_any_smooth_function_is_approximated_and_an_even_one_stays_even():

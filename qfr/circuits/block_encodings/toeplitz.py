@@ -57,51 +57,48 @@ def hermitian_toeplitz(
 def dilated_toeplitz(size: int, diagonals: Diagonals, cyclic: bool, ripple: bool) -> Design:
     """[[0, A], [A^H, 0]]. The scale is the sum of the diagonals' sizes.
 
-    Qubits: the index, the dilation's top qubit, one that catches a shift past either end (unless
-    the diagonals wrap round), those that choose a diagonal, then any that a ripple adder needs.
+    Qubits: the index, the dilation's top qubit, those that catch a shift past an end, those that
+    choose a diagonal, then any that a ripple adder needs.
     """
     width, choosers = qubits_for(size), (len(diagonals) - 1).bit_length()
     spare = 2**choosers - len(diagonals)
     offsets, values = (np.pad(list(part), (0, spare)) for part in (diagonals, diagonals.values()))
-    ends = not cyclic and bool(offsets.any())
-    adders = bool(offsets.any()) * (1 if size == 2**width else 3)
-    scratch = (width + ends) * (ripple and adders > 0)
+    adders = bool(offsets.any()) * (1 if size == 2**width else 2)
+    ends = 0 if cyclic else adders
+    scratch = (width + bool(ends)) * (ripple and adders > 0)
     return Design(
         "constant diagonals",
         width + 1,
         ends + choosers + scratch,
         float(np.abs(values).sum()),
         partial(_shifts, size, offsets, values, ends, scratch),
-        adders * shift_cx(width + ends, 2 * len(offsets), ripple) + 4 * len(offsets),
+        adders * shift_cx(width + bool(ends), 2 * len(offsets), ripple) + 4 * len(offsets),
     )
 
 
 def _shifts(
-    size: int, offsets: np.ndarray, values: np.ndarray, ends: bool, scratch: int
+    size: int, offsets: np.ndarray, values: np.ndarray, ends: int, scratch: int
 ) -> QuantumCircuit:
-    width = qubits_for(size)
-    index, top, overflow = list(range(width)), width, [width + 1] * ends
-    first = width + 1 + ends
+    top = qubits_for(size)
+    overflows = list(range(top + 1, top + 1 + ends))
+    first = top + 1 + ends
     choosers = list(range(first, first + len(offsets).bit_length() - 1))
-    held = first + len(choosers)
-    outer, inner = (QuantumCircuit(held + scratch) for _ in range(2))
+    outer, inner = (QuantumCircuit(first + len(choosers) + scratch) for _ in range(2))
     if choosers:
         outer.append(Encoding([np.sqrt(np.abs(values))], len(choosers)), choosers)
     # A acts where the top qubit is 1, and its adjoint where that is 0.
     selectors, moves = [*choosers, top], np.concatenate([-offsets, offsets])
     inner.append(PhaseTable(np.angle(np.concatenate([values.conj(), values]) + 0.0)), selectors)
-    # Moving the last row to the top of the register makes a step past it overflow.
-    padding = 2**width - size
-    adders = [
-        (index, padding * (moves < 0)),
-        (index + overflow, moves + padding * np.sign(moves)),
-        (index, -padding * (moves > 0)),
-    ]
-    for qubits, amounts in adders:
-        if amounts.any() and scratch:
-            spare = range(held, held + len(qubits))
-            inner.append(RippleShift(len(qubits), amounts), [*qubits, *spare, *selectors])
-        elif amounts.any():
-            inner.append(shift(len(qubits), amounts), qubits + selectors)
+    steps = [moves] * bool(moves.any())
+    if ends == 2:
+        # Moving the last row to the top of the register, and back, makes a step past it overflow.
+        steps = [np.maximum(moves, 0) + 2**top - size, np.minimum(moves, 0) - 2**top + size]
+    for adder, amounts in enumerate(steps):
+        qubits = [*range(top), *overflows[adder : adder + 1]]
+        held = range(first + len(choosers), inner.num_qubits)
+        inner.append((RippleShift if scratch else shift)(len(qubits), amounts), [*qubits, *held, *selectors])
+    # With these, a second query undoes the first.
+    if ends == 2:
+        inner.swap(*overflows)
     inner.append(Flip(), [top])
     return conjugation(outer, inner)
