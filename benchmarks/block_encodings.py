@@ -204,7 +204,11 @@ def block_scaling():
 
 @benchmark
 def fault_tolerant():
-    """one shot of a solve on a surface code: condition 10, tol 0.001, error rate 0.001"""
+    """one recognition, and one shot of a solve at condition 10 and tol 0.001, on a surface code"""
+    recognition = qfr.resources("recognition", 32 * 32)
+    print(f"recognition: {recognition.two_qubit_gates:.2g} CX for each photon")
+    for error_rate in (1e-3, 1e-4):
+        print(recognition.fault_tolerant(error_rate))
     for kind in (kind for kind in KINDS if "Trotter" not in kind):
         for size in (2**12, 2**20)[: 1 + ("dense" not in kind)]:
             cost = planned(kind, size).fault_tolerant()

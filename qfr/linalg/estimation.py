@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from qfr._util.limits import describe_state, require_qubits
-from qfr._util.validation import as_choice, as_count
+from qfr._util.validation import as_choice, as_count, qubits_for
 from qfr.circuits import (
     BlockEncoding,
     BlockOracle,
@@ -87,8 +87,11 @@ class Estimation:
         # A walk's table refuses a degree that is too high, and the simulator a state too wide.
         walks = choice.name == BlockOracle.name
         simulated = not isinstance(hamiltonian.operator, SizeOnly)
-        if walks and simulated:
-            require_qubits(others, f"{hamiltonian.name} has {hamiltonian.size:,} rows; use fewer")
+        if walks and simulated and not inverse and 2**width > MAX_SIZE:
+            raise InputError(
+                f"{hamiltonian.name} takes {width} qubits, and a whole spectrum is simulated only "
+                f"up to {qubits_for(MAX_SIZE)}; use a smaller matrix, or qfr.resources for the cost"
+            )
 
         def require(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
             if simulated and not walks:

@@ -13,7 +13,7 @@ from qfr.circuits.oracles import as_oracle_choice
 from qfr.errors import InputError
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout
-from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL, MAX_TOL, as_tol  # noqa: F401
+from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL, as_tol
 from qfr.linalg.estimation import Estimation
 from qfr.linalg.solvers import SOLVERS, Goal, Hhl, LinearSolver, Qsvt
 
@@ -100,10 +100,6 @@ class Options:
                 f"where {hamiltonian.name} takes {width}"
             )
         return inversion
-
-
-def tolerance(tol: float, shot_noise: float) -> float:
-    return tol + min(shot_noise, 0.25)
 
 
 def nearly_hermitian(matrix: Any, name: str) -> Hamiltonian:

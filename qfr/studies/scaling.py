@@ -56,6 +56,7 @@ _KEYWORDS = {
     "det": _MATRIX,
     "divergence": (*_MATRIX, "solver"),
     "qaoa": ("edges", "depth"),
+    "recognition": (),
 }
 ALGORITHMS = tuple(_KEYWORDS)
 MAX_SIZE = 2**40
@@ -82,8 +83,9 @@ def resources(
     """What an algorithm costs, from the size of its input alone. No circuit is built.
 
     Args:
-        algorithm: "encode", "solve", "inv", "eigh", "trace", "det", "divergence" or "qaoa".
-        size: The number of entries, rows or variables.
+        algorithm: "encode", "solve", "inv", "eigh", "trace", "det", "divergence", "qaoa", or
+            "recognition": one identification with no camera, at one photon to a shot.
+        size: The number of entries, rows, variables or pixels.
         condition: Bounds the condition number of the matrices, which are real and definite.
         tol: As for the algorithm itself. QAOA has none.
         solver: As for `solve`, `inv` and `divergence`.
@@ -95,7 +97,7 @@ def resources(
         edges: QAOA's couplings. By default, all pairs.
         depth: QAOA's layers, with the standard mixer.
         backend: The device whose routing and errors are allowed for.
-        shots: For each circuit.
+        shots: For each circuit. A recognition takes 100,000 by default.
 
     Returns:
         An Estimate of the qubits, gates and circuits, and on a device of the time and fidelity.
@@ -116,6 +118,8 @@ def resources(
         raise InputError(f"{' and '.join(given)} would have no effect on {algorithm}")
     if per_row is not None and structure in (None, "dense"):
         raise InputError("per_row would have no effect on a dense matrix; give a structure")
+    if algorithm == "recognition":
+        return _recognition(size, backend, shots)
     bounds = Bounds(1, as_number(condition, "condition", 1), 1)
     options = Options(tol, oracle=oracle, bounds=bounds, solver=solver or "hhl")
     if algorithm in ("solve", "inv"):
@@ -128,6 +132,14 @@ def resources(
     )
     tallies = tuple((planner.tally(shape), shape.copies * (shape.shots or 1)) for shape in shapes)
     return replace(predict(backend, shapes, rounds), tallies=tallies)
+
+
+def _recognition(pixels: int, backend: Any, photons: int | None) -> Estimate:
+    from qfr.faces.state.cost import recognition_circuits  # imports scikit-learn
+
+    tallies = recognition_circuits(pixels, **({} if photons is None else {"photons": photons}))
+    shapes = [Shape("recognition", gates.qubits, gates.cx, 1, shots) for gates, shots in tallies]
+    return replace(predict(backend, shapes, 1), tallies=tuple(tallies))
 
 
 @dataclass(frozen=True)

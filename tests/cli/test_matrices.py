@@ -2,6 +2,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import mmwrite
+
+from tests.structured import line
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +23,9 @@ def files(qfr):
         ("solve A.csv b.txt", [1, -1]),
         ("solve A.csv row.txt --oracle trotter --amplify", [1, -1]),
         ("solve A.csv I.npy", [[0.6, -0.2], [-0.2, 0.4]]),
+        ("solve A.csv b.txt --solver qsvt", [1, -1]),
+        ("det A.csv --oracle block --method histogram", 5),
+        ("divergence A.csv I.npy --solver qsvt --method histogram", 3 - np.log(5)),
         ("trace A.csv", 5),
         ("det A.csv", 5),
         ("det upper.txt --absolute --log --method histogram", np.log(2)),
@@ -30,6 +36,22 @@ def test_values(line, expected, qfr):
     document = qfr(f"{line} --json").json
     np.testing.assert_allclose(document["value"], expected, atol=1e-5)
     assert document["passed"] is True
+
+
+def test_a_sparse_file_past_the_dense_limit_stays_sparse(qfr):
+    mmwrite("large.mtx", line(8192))
+    np.save("ones.npy", np.ones(8192))
+    printed = qfr("solve large.mtx ones.npy --tol 1e-3").out
+    assert "passed" in printed and "shortcut" in printed
+    assert len(printed.splitlines()) < 20
+
+
+def test_fault_tolerant_costs_from_a_size(qfr):
+    pytest.importorskip("qdk")
+    words = "resources solve --size 4096 --solver qsvt --structure banded --fault-tolerant"
+    document = qfr(f"{words} --json").json
+    assert document["fault_tolerant"]["logical_qubits"] == document["qubits"] == 16
+    assert "physical qubits" in qfr(words).out
 
 
 def test_shots_are_repeatable(qfr):

@@ -76,7 +76,9 @@ def test_costs_follow_the_gates_the_shots_and_the_error_rate():
         fault_tolerant([(Tally(10, 1, 10**20), 1)])
 
 
-@pytest.mark.parametrize("choice", [{"solver": "qsvt"}, {"solver": Hhl(oracle="block")}], ids=["qsvt", "hhl"])
+@pytest.mark.parametrize(
+    "choice", [{"solver": "qsvt"}, {"solver": Hhl(oracle="block")}], ids=["qsvt", "hhl"]
+)
 def test_a_size_alone_gives_what_a_result_does(choice):
     A = line(256, 5.5) * 2.25 - 6.875 * np.eye(256)  # its eigenvalues fill 1 to 10
     result = qfr.solve(A, np.random.default_rng(0).normal(size=256), tol=1e-3, **choice)

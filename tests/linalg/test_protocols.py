@@ -178,14 +178,29 @@ def test_a_wrong_unitary_fails_the_check_and_the_contract():
         testing.check_oracle(oracle)
 
 
-@pytest.mark.parametrize("oracle", ["dense", qc.Trotter(order=4), qc.DensityOracle([[1, 0.5]])])
+@pytest.mark.parametrize(
+    "oracle", ["dense", "block", qc.Trotter(order=4), qc.DensityOracle([[1, 0.5]])]
+)
 def test_our_oracles_keep_their_contract(oracle):
     testing.check_oracle(oracle)
 
 
+def test_block_encodings_keep_the_operators_contract():
+    encoding = qc.block_encode(A, shift=True)
+    testing.check_operator(encoding)
+    testing.check_operator(encoding @ qc.block_encode([[2, 1j], [0, 2]]))
+
+
 @pytest.mark.parametrize(
     ("solver", "matrix"),
-    [("hhl", WIDE[:3, :3]), ("hhl", [[2, 1j], [0, 2]]), (Hhl(oracle="trotter"), A)],
+    [
+        ("hhl", WIDE[:3, :3]),
+        ("hhl", [[2, 1j], [0, 2]]),
+        (Hhl(oracle="trotter"), A),
+        (Hhl(oracle="block"), A),
+        ("qsvt", A),
+        ("qsvt", [[2, 1j], [0, 2]]),
+    ],
 )
 def test_our_linear_solvers_keep_their_contract(solver, matrix):
     testing.check_linear_solver(solver, matrix, tol=0.1)

@@ -96,7 +96,9 @@ def _shifts(
     for adder, amounts in enumerate(steps):
         qubits = [*range(top), *overflows[adder : adder + 1]]
         held = range(first + len(choosers), inner.num_qubits)
-        inner.append((RippleShift if scratch else shift)(len(qubits), amounts), [*qubits, *held, *selectors])
+        inner.append(
+            (RippleShift if scratch else shift)(len(qubits), amounts), [*qubits, *held, *selectors]
+        )
     # With these, a second query undoes the first.
     if ends == 2:
         inner.swap(*overflows)
