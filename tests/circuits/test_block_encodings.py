@@ -159,11 +159,21 @@ def test_ripple_adders_grow_with_the_qubits_and_need_no_rotations():
     assert counts[2].rotations == 0
 
 
+def test_a_users_ancillas_can_be_anywhere():
+    circuit = QuantumCircuit(3)
+    circuit.cry(2, 1, 0)
+    circuit.x(2)
+    wanted = np.kron([[0, 1], [1, 0]], np.diag([1, np.cos(1)]))
+    for ancillas in ([0], circuit.qubits[:1]):
+        assert_holds(BlockEncoding(circuit, ancillas, 2), 2 * wanted)
+
+
 def test_what_is_no_block_encoding_is_refused():
     circuit = QuantumCircuit(3)
     circuit.h(range(3))
     for arguments, options, cause in [
         ((circuit, 3, 1), {}, "ancillas"),
+        ((circuit, [0, 7], 1), {}, "ancillas"),
         ((circuit, 1, 0), {}, "scale"),
         ((np.eye(2), 1, 1), {}, "block_encode"),
         ((circuit.measure_all(inplace=False), 1, 1), {}, "unitary"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Number
@@ -40,7 +40,8 @@ class BlockEncoding(Operator):
 
     Args:
         circuit: U, on the system's qubits and then the ancillas.
-        ancillas: How many of the last qubits are ancillas, which start and are read in |0>.
+        ancillas: How many of the last qubits are ancillas, which start and are read in |0>. Or a
+            list of those qubits, or of their indices, wherever they are.
         scale: A is `scale` times the block.
         matrix: What A is meant to be. Checks then compare with this, and fail if the circuit holds
             something else. Without it they compare with the circuit's own block.
@@ -63,7 +64,12 @@ class BlockEncoding(Operator):
     __array_ufunc__ = None
 
     def __init__(
-        self, circuit: QuantumCircuit, ancillas: int, scale: float = 1.0, *, matrix: Any = None
+        self,
+        circuit: QuantumCircuit,
+        ancillas: int | Sequence[Any],
+        scale: float = 1.0,
+        *,
+        matrix: Any = None,
     ) -> None:
         if not isinstance(circuit, QuantumCircuit):
             raise InputError(
@@ -71,6 +77,8 @@ class BlockEncoding(Operator):
                 "qfr.circuits.block_encode makes one from a matrix"
             )
         unitary = as_unitary(circuit, "a block encoding's circuit")
+        if not isinstance(ancillas, Number | str):
+            unitary, ancillas = _moved_last(unitary, circuit.qubits, ancillas), len(ancillas)
         ancillas = as_count(ancillas, "ancillas", 0, circuit.num_qubits - 1)
         system, scale = circuit.num_qubits - ancillas, as_number(scale, "scale", above=True)
         stated = None if matrix is None else as_operator(matrix)
@@ -82,7 +90,7 @@ class BlockEncoding(Operator):
         block = circuit_block(unitary, system, scale, stated.size if stated else 2**system)
         design = Design("circuit", system, ancillas, scale, unitary.copy, circuit_cx(unitary))
         self._hold(replace(design, self_inverse=is_self_inverse(unitary)), block, stated)
-        self._key: Any = circuit, ancillas, scale, stated
+        self._key: Any = unitary, ancillas, scale, stated
 
     @classmethod
     def of(cls, design: Design, held: Operator, key: Any, stated: Any = None) -> Any:
@@ -242,3 +250,14 @@ def dilated(encoding: BlockEncoding) -> BlockEncoding:
     whole = BlockEncoding.of(design, dilation(encoding.held), ("dilation", encoding))
     whole.support = np.concatenate([rows, rows + 2**encoding.design.system])
     return whole
+
+
+def _moved_last(circuit: QuantumCircuit, qubits: list, ancillas: Any) -> QuantumCircuit:
+    """`circuit` with the listed ones of `qubits` after all the others."""
+    places = list(range(len(qubits)))
+    listed = ancillas if np.iterable(ancillas) else [None]
+    last = [qubits.index(one) if one in qubits else one for one in listed]
+    if not all(place in places for place in last) or len(set(last)) < len(last):
+        raise InputError(f"ancillas must be a count, or qubits of the circuit, not {ancillas!r}")
+    order = [place for place in places if place not in last] + last
+    return QuantumCircuit(len(qubits)).compose(circuit, np.argsort(order).tolist())
