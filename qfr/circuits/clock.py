@@ -1,6 +1,7 @@
 """The clock register of phase estimation."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -51,12 +52,12 @@ class Clock:
 
     def window(self) -> np.ndarray:
         """The clock's starting amplitudes."""
-        window = np.kaiser(self.bins + 2, self.taper)[1:-1]
-        return window / np.linalg.norm(window)
+        return _kaiser(self.bins, self.taper).copy()
 
     def response(self, oversampling: int) -> np.ndarray:
         """Entry i: the probability of a bin that lies i / oversampling bins from the eigenvalue."""
-        return np.abs(np.fft.fft(self.window(), self.bins * oversampling)) ** 2 / self.bins
+        half = np.abs(np.fft.rfft(self.window(), self.bins * oversampling)) ** 2 / self.bins
+        return np.concatenate([half, half[-2:0:-1]])
 
     def distributions(self, eigenvalues: np.ndarray) -> np.ndarray:
         """Row j: the probability of each bin for eigenvalue j."""
@@ -67,3 +68,9 @@ class Clock:
         """Each bin's index, moved by whole turns to lie as near as it can to `centre` (in bins)."""
         first = np.ceil(centre - self.bins / 2)
         return (np.arange(self.bins) - first) % self.bins + first
+
+
+@lru_cache(maxsize=4)
+def _kaiser(bins: int, taper: float) -> np.ndarray:
+    window = np.kaiser(bins + 2, taper)[1:-1]
+    return window / np.linalg.norm(window)

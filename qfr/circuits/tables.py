@@ -18,6 +18,7 @@ from qfr.errors import InputError
 _OVERSAMPLING = 8
 _FREE_BINS = 12
 _SMOOTH_TERMS = 6
+_LARGE_CLOCK, _NEAR = 2048, 64
 _RIDGES = 10.0 ** -np.arange(0, 13, 0.5)
 
 
@@ -218,12 +219,15 @@ def _fit(goal: _Goal, bits: int, taper: float) -> Table:
     aim = min(lowest, np.abs(grid).min() / _OVERSAMPLING)
     wanted = goal.function(grid / _OVERSAMPLING, aim)
     weights = 1 / np.abs(wanted) if goal.inverse else np.ones(len(grid))
-    spectrum = np.fft.rfft(response)
+    # One row for each fraction of a bin, as several short transforms beat one long one.
+    spectra = np.fft.rfft(response.reshape(-1, _OVERSAMPLING).T)
 
     def averaged(table: np.ndarray) -> np.ndarray:
-        comb = np.zeros(len(response))
-        comb[::_OVERSAMPLING] = table
-        return weights * np.fft.irfft(np.fft.rfft(comb) * spectrum)[grid % len(response)]
+        between = np.fft.irfft(np.fft.rfft(table) * spectra, clock.bins)
+        return weights * between[grid % _OVERSAMPLING, grid // _OVERSAMPLING % clock.bins]
+
+    def seen_at(bins: np.ndarray) -> np.ndarray:
+        return weights[:, None] * response[(grid[:, None] - bins * _OVERSAMPLING) % len(response)]
 
     values = goal.function(positions, aim)
     miss = weights * wanted - averaged(values)
@@ -233,9 +237,14 @@ def _fit(goal: _Goal, bits: int, taper: float) -> Table:
         free = (size < lowest + _FREE_BINS) | (size > top - _FREE_BINS)
         ratio = np.where(free, 0, (lowest + _FREE_BINS) / np.where(free, 1, positions))
         smooth = np.array([ratio ** (2 * term + 2 + goal.inverse) for term in range(_SMOOTH_TERMS)])
-        distances = grid[:, None] - np.flatnonzero(free) * _OVERSAMPLING
-        design = weights[:, None] * response[distances % len(response)]
-        design = np.column_stack([design, *map(averaged, smooth)])
+        if clock.bins <= _LARGE_CLOCK:
+            terms = np.column_stack([*map(averaged, smooth)])
+        else:
+            # Far bins hardly matter to a small correction, and the error below counts them all.
+            near = (grid[:, None] // _OVERSAMPLING + np.arange(-_NEAR, _NEAR)) % clock.bins
+            terms = np.einsum("gb,tgb->gt", seen_at(near), smooth[:, near])
+            free &= (size > lowest - _NEAR) & (size < top + _NEAR)
+        design = np.hstack([seen_at(np.flatnonzero(free)), terms])
         correction = _gentlest_correction(design, miss, goal.target)
         values[free] += correction[:-_SMOOTH_TERMS]
         values += correction[-_SMOOTH_TERMS:] @ smooth
