@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from qfr.execution.aer import simulator
+from qfr.execution.aer import sampling, simulator
 
 KINDS = ["uniform", "zeros", "constant", "random"]
 
@@ -25,14 +25,18 @@ def garbage(kind, width, shots, rng):
 
 @contextmanager
 def dead_backend(kind, seed=0):
-    """Replace Aer's counts, ideal or noisy."""
+    """Replace Aer's counts, ideal or noisy, and those that are drawn from its probabilities."""
     rng, real = np.random.default_rng(seed), simulator.outcomes
 
     def outcomes(result, index):
         counts, header = real(result, index), result.results[index].header
         return garbage(kind, header["memory_slots"], sum(counts.values()), rng)
 
+    def drawn(exact, shots, seed):
+        return garbage(kind, len(exact).bit_length() - 1, shots, rng)
+
     with (
+        patch.object(sampling, "drawn", drawn),
         patch.object(simulator, "outcomes", outcomes),
         patch("qfr.execution.aer.local.outcomes", outcomes),
     ):

@@ -25,8 +25,8 @@ class Run:
     operands: np.ndarray | None = None
     mitigated: bool = False
     arithmetic: bool = False
-    #: The exact shortcut that ideal Aer took, if any.
-    shortcut: str = ""
+    #: The exact shortcuts that ideal Aer took, if any.
+    shortcuts: tuple[str, ...] = ()
     #: What `evidence` made of the counts, once it has looked.
     finding: Any = None
     #: What the backend was sent, unless that was ideal Aer.

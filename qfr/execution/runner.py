@@ -11,10 +11,10 @@ from qiskit import QuantumCircuit
 from qfr._util.validation import as_count, as_seed
 from qfr.circuits.arithmetic import Template
 from qfr.errors import InputError
-from qfr.execution.aer import simulator
+from qfr.execution.aer import sampling, simulator
 from qfr.execution.aer.local import run_locally
 from qfr.execution.aer.native import is_unitary
-from qfr.execution.aer.shortcuts import shortcut_name
+from qfr.execution.aer.shortcuts import shortcut_names
 from qfr.execution.calls import DRIVER
 from qfr.execution.compile.synthesis import count_gates
 from qfr.execution.cost.dry_run import DryRun
@@ -97,7 +97,7 @@ class Runner(Readout):
     ) -> np.ndarray:
         """The amplitudes over `keep` where every other qubit has its `given` value."""
         state = simulator.amplitudes(self._backend, circuit, keep, given)
-        self._record(Run(circuit, state, shortcut=shortcut_name(circuit, keep, given)))
+        self._record(Run(circuit, state, shortcuts=shortcut_names(circuit, keep, given)))
         return state
 
     def distribution(
@@ -106,7 +106,7 @@ class Runner(Readout):
         """The probability, or observed frequency, of each value of `keep` together with `given`."""
         if self.shots is None:
             exact = np.maximum(simulator.probabilities(self._backend, circuit, keep, given), 0)
-            self._record(Run(circuit, exact, shortcut=shortcut_name(circuit, keep, given)))
+            self._record(Run(circuit, exact, shortcuts=shortcut_names(circuit, keep, given)))
             return exact
         qubits = [*keep, *given]
         size = 2 ** len(keep)
@@ -186,7 +186,7 @@ class Runner(Readout):
                 oracle=oracle,
                 seed=self.seed,
                 classical_steps=tuple(dict.fromkeys([*classical_steps, *mitigation])),
-                shortcuts=tuple(dict.fromkeys(run.shortcut for run in runs if run.shortcut)),
+                shortcuts=tuple(dict.fromkeys(name for run in runs for name in run.shortcuts)),
             ),
             resources=Resources(
                 qubits=max((run.num_qubits for run in runs), default=0),
@@ -208,7 +208,7 @@ class Runner(Readout):
         if self._execute:
             samples = ask(self._execute, requests)
         else:
-            samples = [Sample.plain(simulator.counts(self._backend, *r[:4])) for r in requests]
+            samples = [Sample.plain(sampling.counts(self._backend, *r[:4])) for r in requests]
         for request, sample in zip(requests, samples, strict=True):
             self._record(self._run_of(request, sample))
         return samples
@@ -237,7 +237,7 @@ class Runner(Readout):
             mitigated=request.shares and self._mitigated,
             arithmetic=request.arithmetic,
             compiled=sample.compiled,
-            shortcut="" if self._execute else shortcut_name(request.circuit, request.qubits, {}),
+            shortcuts=() if self._execute else sampling.shortcuts(self._backend, *request[:3]),
         )
 
     def _record(self, run: Run) -> None:

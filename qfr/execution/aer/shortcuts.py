@@ -1,11 +1,12 @@
-"""Exact shortcuts for the blocks that make thousands of queries. Aer runs every other gate.
+"""Exact shortcuts for the blocks that are slow gate by gate. Aer runs every other gate.
 
 - A Filter (QSVT, or HHL on a walk) that is read only on success applies a polynomial of the matrix.
   That polynomial comes from the circuit's own angles, and is applied by products with vectors.
 - Powers of a walk turn one plane for each eigenvector. One qubit then stands for all the ancillas.
   If they are measured after all, one true query restores their state.
+- A wide clock on the dense oracle is one Fourier transform for each eigenvector: see `clocks`.
 
-No circuit's definition depends on either, and tests hold both equal to the synthesised gates.
+No circuit's definition depends on these, and tests hold each equal to the synthesised gates.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,11 +26,16 @@ from qfr.circuits.operators import MAX_SIZE
 from qfr.circuits.oracles.walk import WalkPowers, walk_angles
 from qfr.circuits.qsvt.transform import Filter
 from qfr.errors import InputError
+from qfr.execution.aer.clocks import ClockPass
 from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.stages import Item, Simulate, Stages
 
 SERIES = "the polynomial that the circuit's angles give was applied to the state in one step"
 PLANES = "the walk's powers were applied as rotations in the matrix's eigenbasis"
+TRANSFORMS = "the clock beside each eigenvector was found by a fast Fourier transform"
+GAINS = "HHL's success amplitude for each eigenvector was summed over its clock's transform"
+# A narrower circuit is quick on Aer. A wider one leaves no room for the copies of its state.
+_WIDE_CLOCK, _WIDEST_CLOCK = 15, 24
 # Each limit is about twenty minutes on one core.
 _MOST_PRODUCTS, _MOST_PASSES = 1e11, 2e11
 _ALLOWED = ContextVar("shortcuts", default=True)
@@ -53,7 +59,7 @@ class Reading(NamedTuple):
 
 @contextmanager
 def gate_by_gate() -> Iterator[None]:
-    """Inside this block, ideal Aer runs every query of a block encoding, with no shortcut.
+    """Inside this block, ideal Aer runs every gate and takes every shot, with no shortcut.
 
     Example:
         >>> import qfr
@@ -69,10 +75,17 @@ def gate_by_gate() -> Iterator[None]:
         _ALLOWED.reset(token)
 
 
+def allowed() -> bool:
+    """False inside `gate_by_gate`."""
+    return _ALLOWED.get()
+
+
 def find(circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]) -> Shortcut | None:
     """The shortcut, if any, for reading `keep` where other qubits have their `given` values."""
-    if not (_ALLOWED.get() and _querying(circuit) and is_unitary(circuit)):
+    if not (allowed() and is_unitary(circuit)):
         return None
+    if not _querying(circuit):
+        return _through_clock(circuit, given)
     items, read = _items(circuit, range(circuit.num_qubits)), {*keep, *given}
     fresh = [i for i, item in enumerate(items) if _has_own_work(item, items)]
     if chosen := [i for i in fresh if _outcome(items[i]).items() <= given.items()]:
@@ -89,9 +102,11 @@ def find(circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int])
     return None
 
 
-def shortcut_name(circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]) -> str:
+def shortcut_names(
+    circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
+) -> tuple[str, ...]:
     """For the provenance; empty if there is none."""
-    return getattr(find(circuit, keep, given), "name", "")
+    return (found.name,) if (found := find(circuit, keep, given)) else ()
 
 
 def shortened(
@@ -107,6 +122,19 @@ def shortened(
     _require_time(rest)
     factor = size * np.exp(1j * float(circuit.global_phase))
     return Reading(rest, range(len(keep)), dict(enumerate(given.values(), len(keep))), factor)
+
+
+def _through_clock(circuit: QuantumCircuit, given: Mapping[int, int]) -> Shortcut | None:
+    if circuit.num_qubits < _WIDE_CLOCK or "phase_powers" not in circuit.count_ops():
+        return None
+    if (found := ClockPass.within(_items(circuit, range(circuit.num_qubits)))) is None:
+        return None
+    if found.succeeds(given):
+        return Shortcut(GAINS, partial(found.run_to_success, given))
+    # With HHL's second pass still to run, little would be gained.
+    alone = not any(isinstance(gate, PhasePowers) for gate, _ in found.after)
+    fits = circuit.num_qubits <= _WIDEST_CLOCK
+    return Shortcut(TRANSFORMS, partial(found.run, given)) if alone and fits else None
 
 
 def _through_filters(

@@ -1,0 +1,147 @@
+"""Exact shortcuts for phase estimation on a diagonal unitary, which the dense oracle has.
+
+The window, the powers and the inverse QFT act on each eigenvector alone, and leave its clock in one
+Fourier transform. If HHL then undoes them and is read on success, each eigenvector is only scaled.
+Every number comes from the circuit's own gates, and Aer runs the gates before and after.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.fft import fft
+
+from qfr._util.products import times
+from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, RotationTable
+from qfr.circuits.encoding import Encoding
+from qfr.execution.aer.stages import Item, Stages
+
+# The clocks of this many amplitudes are worked on together, which keeps them in the cache.
+_BATCH = 2**16
+
+
+@dataclass(frozen=True)
+class ClockPass:
+    """One pass of the clock, and the gates on either side of it."""
+
+    before: list[Item]
+    window: Encoding
+    powers: PhasePowers
+    after: list[Item]
+    system: list[int]
+    #: The clock's qubits, from the lowest bit of its reading.
+    clock: list[int]
+    #: The qubits that choose a row of the window.
+    pointer: list[int]
+
+    @classmethod
+    def within(cls, items: list[Item]) -> "ClockPass | None":
+        """The first one among these gates, if its clock is tapered and starts in |0>."""
+        at = next((i for i, (gate, _) in enumerate(items) if isinstance(gate, PhasePowers)), 0)
+        if not 0 < at < len(items) - 1:
+            return None
+        (window, loaded), (powers, on), transform = items[at - 1 : at + 2]
+        system, ticks, pointer = on[: -powers.bits], on[-powers.bits :], loaded[powers.bits :]
+        if (
+            isinstance(window, Encoding)
+            and not window.truncation
+            and window.rows.shape[1] == 2**powers.bits
+            and loaded[: powers.bits] == ticks
+            and set(pointer).isdisjoint(system)
+            and _is_fourier(transform, -1, ticks[::-1])
+            and all(set(ticks).isdisjoint(used) for _, used in items[: at - 1])
+        ):
+            before, after = items[: at - 1], items[at + 2 :]
+            return cls(before, window, powers, after, system, ticks[::-1], pointer)
+        return None
+
+    def succeeds(self, given: Mapping[int, int]) -> bool:
+        """Whether a flag is turned, the pass is undone, and `given` selects HHL's success."""
+        if len(self.after) < 4 or self.pointer:
+            return False
+        (table, on), transform, (powers, powered), (window, loaded), *later = self.after
+        flag, ticks, controls = on[0], self.clock[::-1], on[1 + len(self.clock) :]
+        return (
+            isinstance(table, RotationTable)
+            and on[1 : 1 + len(ticks)] == self.clock
+            and {flag, *controls}.isdisjoint(self.system)
+            and _is_fourier(transform, 1, self.clock)
+            and isinstance(powers, PhasePowers)
+            and powered == self.system + ticks
+            and np.array_equal(powers.turns, -self.powers.turns)
+            and loaded == ticks
+            and _undoes(window, self.window)
+            and ({flag: 1} | dict.fromkeys(ticks, 0)).items() <= given.items()
+            and all({flag, *ticks}.isdisjoint(used) for _, used in self.before + later)
+        )
+
+    def run(self, given: Mapping[int, int], stages: Stages) -> tuple[list[Item], Mapping[int, int]]:
+        """Leave `stages` with the whole state after the pass. Returns what is left to do."""
+        state = self._entered(stages, self.pointer)
+        clocks = np.stack([self._clocks(row, slice(None)).T for row in self._windows()])
+        # Axes: others, pointer, clock, system.
+        state, later = self._left(state[:, :, None] * clocks, self.after)
+        stages.wires[len(self.system) : len(self.system)] = self.clock
+        stages.state = state.ravel()
+        return later, given
+
+    def run_to_success(
+        self, given: Mapping[int, int], stages: Stages
+    ) -> tuple[list[Item], Mapping[int, int]]:
+        """The same through all of HHL, keeping only the part that `succeeds` describes."""
+        (table, on), (window,) = self.after[0], self._windows()
+        own, controls = on[: 1 + len(self.clock)], on[1 + len(self.clock) :]
+        raised = np.sin(table.angles / 2).reshape(-1, len(window))
+        step = max(1, _BATCH // len(window))
+        batches = (slice(first, first + step) for first in range(0, len(self.powers.turns), step))
+        gains = np.hstack([raised @ np.abs(self._clocks(window, at).T) ** 2 for at in batches])
+        state, later = self._left(self._entered(stages, controls) * gains, self.after[4:])
+        stages.state = state.ravel()
+        return later, {qubit: bit for qubit, bit in given.items() if qubit not in own}
+
+    def _windows(self) -> np.ndarray:
+        rows = self.window.rows
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def _clocks(self, window: np.ndarray, chosen: slice) -> np.ndarray:
+        """Row j: the clock's amplitudes beside the j-th of the `chosen` eigenvectors."""
+        # Two short tables of phases, multiplied, are quicker and more exact than one long one.
+        turns, low = self.powers.turns[chosen], 2 ** (self.powers.bits // 2)
+        coarse, fine = (
+            np.exp(2j * np.pi * (np.outer(turns * stride % 1, np.arange(count)) % 1))
+            for stride, count in [(low, len(window) // low), (1, low)]
+        )
+        ticked = (coarse[:, :, None] * fine[:, None]).reshape(len(turns), -1)
+        ticked *= window
+        return fft(ticked, norm="ortho", overwrite_x=True)
+
+    def _entered(self, stages: Stages, controls: Sequence[int]) -> np.ndarray:
+        """The state that meets the clock. Axes: others, `controls`, system."""
+        changed = self._changes_basis(self.before[-1:])
+        stages.run(self.before[: len(self.before) - changed])
+        state = stages.arranged(controls, self.system)
+        return state @ self.before[-1][0].matrix.T if changed else state
+
+    def _left(self, state: np.ndarray, later: list[Item]) -> tuple[np.ndarray, list[Item]]:
+        if self._changes_basis(later[:1]):
+            return times(state, later[0][0].matrix.T), later[1:]
+        return state, later
+
+    def _changes_basis(self, items: list[Item]) -> bool:
+        return any(isinstance(gate, BasisChange) and on == self.system for gate, on in items)
+
+
+def _is_fourier(item: Item, sign: int, qubits: list[int]) -> bool:
+    gate, on = item
+    return isinstance(gate, Fourier) and (gate.sign, on) == (sign, qubits) and gate.reach >= len(on)
+
+
+def _undoes(gate: Any, window: Encoding) -> bool:
+    if gate.name != f"{window.name}_dg":
+        return False
+    forward, backward = window.definition.data, gate.definition.data[::-1]
+    return len(forward) == len(backward) and all(
+        one.name == other.name and np.array_equal(one.operation.angles, -other.operation.angles)
+        for one, other in zip(forward, backward, strict=True)
+    )

@@ -1,0 +1,46 @@
+"""Counts from ideal Aer, whose own sampler takes about two microseconds for each shot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.providers import BackendV2
+
+from qfr.execution.aer import simulator
+from qfr.execution.aer.shortcuts import allowed, shortcut_names
+from qfr.execution.backends import ideal_aer
+
+DRAWN = "shots were drawn from the probabilities that Aer returned"
+# Up to this many shots, Aer's sampler costs no more than the rest of a run.
+_FEW_SHOTS = 4096
+# It spends as long on one shot as a multinomial draw does on this many outcomes.
+_OUTCOMES_PER_SHOT = 32
+
+
+def counts(
+    backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int, seed: int
+) -> dict[int, int]:
+    """Sampled outcomes of `qubits`. A simulator that the user passed always takes its own shots."""
+    if _draws(backend, qubits, shots):
+        return drawn(simulator.probabilities(backend, circuit, qubits), shots, seed)
+    return simulator.counts(backend, circuit, qubits, shots, seed)
+
+
+def shortcuts(
+    backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int
+) -> tuple[str, ...]:
+    """The names of the shortcuts that `counts` takes."""
+    return shortcut_names(circuit, qubits, {}) + (DRAWN,) * _draws(backend, qubits, shots)
+
+
+def drawn(probabilities: np.ndarray, shots: int, seed: int) -> dict[int, int]:
+    """The counts of `shots` independent outcomes, in one draw."""
+    weights = np.maximum(probabilities, 0)
+    found = np.random.default_rng(seed).multinomial(shots, weights / weights.sum())
+    seen = np.flatnonzero(found)
+    return dict(zip(seen.tolist(), found[seen].tolist(), strict=True))
+
+
+def _draws(backend: BackendV2, qubits: Sequence[int], shots: int) -> bool:
+    quicker = shots > _FEW_SHOTS and 2 ** len(qubits) <= _OUTCOMES_PER_SHOT * shots
+    return quicker and allowed() and backend is ideal_aer()
