@@ -65,10 +65,12 @@ def read_state(
     *,
     real: bool,
     frequencies: np.ndarray | None = None,
+    alike: np.ndarray | None = None,
 ) -> Reading:
     """The amplitudes at the `support` indices of `keep`, with the other qubits as `given`.
 
-    Pass the `frequencies` at those indices if the plain circuit has been measured already.
+    Pass the `frequencies` at those indices if the plain circuit has been measured already, and as
+    `alike` their sum over all of its outcomes that leave the same state, if there are others.
     """
     unit = _unit(runner)
     state = np.zeros(2 ** len(keep))
@@ -97,6 +99,9 @@ def read_state(
     # Where the phase is clear, the plain circuit's counts measure the magnitude a second time.
     # They also decide where that is, since letting the noisier estimate decide would bias it.
     size = np.abs(estimate)
+    if alike is not None and probability:
+        share = probability / alike.sum()
+        frequencies, unit = share * alike, share * unit
     clear = (frequencies > _CLEAR**2 * across) & (across > 0)
     gain = np.divide(across, across + unit / 4, out=np.zeros(len(size)), where=clear)
     estimate = estimate + gain * (np.sqrt(frequencies + unit / 4) - size) * np.sign(estimate)

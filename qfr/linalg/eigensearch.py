@@ -12,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qfr._util.products import times
 from qfr.circuits import Clock, phase_estimation
 from qfr.errors import BackendError
 from qfr.execution.runner import Runner, register
 from qfr.execution.tomography import Reading, read_state
+from qfr.linalg.readings import Estimate, balanced
 from qfr.linalg.search_plan import SearchPlan, magnification
 
 
@@ -58,14 +60,16 @@ class Search(ABC):
 
     def deflate(self, states: np.ndarray) -> np.ndarray:
         """The states (rows) without their parts along the vectors found."""
-        return states - (states @ self.vectors.conj().T) @ self.vectors
+        return states - times(times(states, self.vectors.conj().T), self.vectors)
 
     def unit(self, state: np.ndarray) -> np.ndarray:
         """A state as a unit vector orthogonal to those found, and real if the matrix is."""
-        if self.real:
-            state = (state * np.exp(-0.5j * np.angle(state @ state))).real
-        state = self.deflate(self.deflate(state))
+        state = self.deflate(self.deflate(self.unphased(state)))
         return state / np.linalg.norm(state)
+
+    def unphased(self, state: np.ndarray) -> np.ndarray:
+        """For a real matrix, the real vector that the state is nearest to a multiple of."""
+        return (state * np.exp(-0.5j * np.angle(state @ state))).real if self.real else state
 
     def accept(self, value: float, vector: np.ndarray) -> None:
         self.values.append(value)
@@ -85,6 +89,8 @@ class AmplitudeSearch(Search):
 
     # Until enough is found, peaks this far below the strongest wait for a later pass.
     _FAINT = 1e-4
+    # A bin with less weight than this is never a peak.
+    _DARK = 1e-10
     # A state is an eigenvector once its residual is this small beside its eigenvalue.
     _PURE = 1e-10
 
@@ -92,15 +98,17 @@ class AmplitudeSearch(Search):
         """`stray` is the weight in `state` of distant eigenvectors, which make false peaks."""
         positions, rows = self._scan(state, clock, centre)
         stray += _side_lobe(clock)
-        strongest = _weights(rows).max()
-        found = len(self.values)
+        left = _weights(rows)
+        strongest, lit = left.max(), left >= self._DARK
+        found, deflated = len(self.values), 0
         untried = np.ones(len(positions), bool)
         used = self.runner.runs[-1].raw = {}
         while len(self.values) < self.size:
-            rows_left = self.deflate(rows)
+            left[lit] -= _weights(times(rows[lit], self.vectors[deflated:].conj().T))
+            deflated = len(self.values)
             untried &= (positions + 0.5) * clock.bin_width >= self.floor()
-            weights = _weights(rows_left) * untried
-            least = max(1e-10, 30 * stray)
+            weights = left * untried
+            least = max(self._DARK, 30 * stray)
             if len(self.values) < self.wanted:
                 least = max(least, self._FAINT * strongest)
                 if len(self.values) == found:
@@ -111,11 +119,13 @@ class AmplitudeSearch(Search):
             peak = peaks[0]
             untried[max(peak - 1, 0) : peak + 2] = False
             used[int(positions[peak] % clock.bins)] = rows[peak].copy()
-            vector = self.unit(rows_left[peak])
+            first = max(peak - 1, 0)
+            near = self.deflate(rows[first : peak + 2])
+            vector = self.unit(near[peak - first])
             lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
-            profile = np.abs(rows_left[lobe] @ vector.conj()) ** 2
+            profile = np.abs(rows[lobe] @ vector.conj()) ** 2
             value = profile @ positions[lobe] / profile.sum() * clock.bin_width
-            if clock.zoom >= self.last_zoom or self._pure(rows_left, peak, vector, value, clock):
+            if clock.zoom >= self.last_zoom or self._pure(near, vector, value, clock):
                 self.accept(value, vector)
             else:
                 nearby = positions[peak] * clock.bin_width
@@ -131,11 +141,8 @@ class AmplitudeSearch(Search):
         order, positions = self.plan.window(clock, centre)
         return positions, amplitudes.reshape(clock.bins, -1)[order, : self.size]
 
-    def _pure(
-        self, rows: np.ndarray, peak: int, vector: np.ndarray, value: float, clock: Clock
-    ) -> bool:
+    def _pure(self, near: np.ndarray, vector: np.ndarray, value: float, clock: Clock) -> bool:
         """An eigenvector is the same state in the bins on either side. A mixture is not."""
-        near = rows[max(peak - 1, 0) : peak + 2]
         turn = np.linalg.norm(near - np.outer(near @ vector.conj(), vector)) / np.linalg.norm(near)
         rounding = 1e-15 / clock.time
         return bool(turn * clock.bin_width <= max(self._PURE * abs(value), rounding))
@@ -152,11 +159,33 @@ class _Lobe(NamedTuple):
     faint: bool
 
 
+class _Source(NamedTuple):
+    """The reading that a zoom starts from: its entries' variances, and itself unless mixed."""
+
+    noise: np.ndarray
+    estimate: Estimate | None
+
+
+_FRESH = _Source(np.zeros(1), None)
+
+
 class CountSearch(Search):
     """Follows one peak per pass, and reads the state at it by tomography."""
 
-    def explore(self, state: np.ndarray, clock: Clock, centre: float, stray: float = 0.0) -> None:
-        """`stray` bounds the false peak that tomography's noise in `state` can make."""
+    def __init__(self, runner: Runner, plan: SearchPlan, wanted: int) -> None:
+        super().__init__(runner, plan, wanted)
+        self._readings: list[Estimate] = []
+
+    def run(self) -> None:
+        super().run()
+        variances = np.array([reading.variances for reading in self._readings])
+        if self.plan.adaptive:
+            self.vectors, variances = balanced(self.vectors, self._readings)
+        self.vector_errors = list(np.sqrt(variances))
+
+    def explore(
+        self, state: np.ndarray, clock: Clock, centre: float, source: _Source = _FRESH
+    ) -> None:
         circuit = phase_estimation(self.oracle, state, clock)
         system, ticks = register(circuit, "system"), register(circuit, "clock")
         settled = self.settled(circuit)
@@ -167,7 +196,8 @@ class CountSearch(Search):
         if not histogram.any():
             return
 
-        least = self._least(histogram, stray)
+        # All of the noise can land in one bin, as the eigenvalues of a cluster fold together.
+        least = self._least(histogram, float(source.noise.sum() + 5 * source.noise.max()))
         for peak in self._candidates(histogram, clock, least):
             lobe = self._lobe(clock, positions, histogram, peak)
             read = self._upper_edge(histogram, peak, least) if lobe.mixed else peak
@@ -175,6 +205,8 @@ class CountSearch(Search):
             if (positions[read] + 1) * clock.bin_width < self.floor():
                 return
             bin_ = int(order[read])
+            # Once a zoom has left one eigenvalue, the bins beside its peak hold the same state.
+            alone = self.plan.adaptive and clock.zoom > 1 and not (lobe.mixed or lobe.faint)
             reading = read_state(
                 self.runner,
                 lambda reference, at=bin_: phase_estimation(  # type: ignore[misc]
@@ -185,12 +217,13 @@ class CountSearch(Search):
                 np.arange(self.size),
                 real=False,
                 frequencies=joint[read],
+                alike=joint[max(read - 1, 0) : read + 2].sum(axis=0) if alone else None,
             )
             # What a noisy earlier vector missed of its eigenvector makes a small peak again.
             if _weights(self.deflate(reading.direction)) > 0.5:
                 break
         if self.deflate(reading.direction).any():
-            self._follow(reading, clock, lobe, positions[read] * clock.bin_width)
+            self._follow(reading, clock, lobe, positions[read] * clock.bin_width, source)
 
     @property
     def _seeks_top(self) -> bool:
@@ -226,23 +259,30 @@ class CountSearch(Search):
         faint = clock.zoom > 1 and histogram[near].sum() < histogram.sum() / 2
         return _Lobe(mean, np.sqrt(variance / counts + mixed * (variance - width)), mixed, faint)
 
-    def _follow(self, reading: Reading, clock: Clock, lobe: _Lobe, nearby: float) -> None:
+    def _follow(
+        self, reading: Reading, clock: Clock, lobe: _Lobe, nearby: float, source: _Source
+    ) -> None:
         """Accept the state that was read, or magnify the spectrum round `nearby`."""
         vector, variances = self.unit(reading.direction), reading.along + reading.across
+        own = reading.along if self.real else variances
+        estimate = Estimate(self.unphased(reading.direction), own)
+        if self.plan.adaptive:
+            # The zoom folds the source's noise over all bins, and so into this one.
+            folded = source.noise / (clock.bins * reading.probability)
+            estimate = estimate._replace(variances=own + folded).merged(source.estimate)
         value = lobe.mean * clock.bin_width
         fine = self.plan.resolves(value, clock) and not (lobe.mixed or lobe.faint)
         if clock.zoom < self.last_zoom and not fine:
-            # All of the noise can land in one bin, as the eigenvalues of a cluster fold together.
-            stray = float(variances.sum() + 5 * variances.max())
             # A bin turns each eigenvector by its own phase, so a real part could lose the top one.
             state = self.deflate(reading.direction) if self._seeks_top else vector
-            self.explore(state, self.plan.zoomed(clock, nearby), nearby, stray)
+            source = _Source(variances, None if lobe.mixed else estimate)
+            self.explore(state, self.plan.zoomed(clock, nearby), nearby, source)
             return
         if lobe.mixed:
             self.unresolved.add(len(self.values))
-        self.accept(value, vector)
+        self.accept(value, self.unit(estimate.direction))
         self.value_errors.append(lobe.stderr * clock.bin_width)
-        self.vector_errors.append(np.sqrt(reading.along if self.real else variances))
+        self._readings.append(estimate)
 
 
 def _moments(positions: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
