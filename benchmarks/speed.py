@@ -28,17 +28,26 @@ def hhl_peer():
 
 @benchmark(one_thread=True)
 def qpca_peer():
-    """QPCA beside qiskit-algorithms' PhaseEstimation"""
-    rng, estimator = np.random.default_rng(0), qfr.QPCA(seed=0)
-    for size in (8, 4):
-        samples = rng.normal(size=(100, size)) @ random_matrix(rng, size, 3)
-        _, first = timed(estimator.fit, samples)
-        _, warm = timed(estimator.fit, samples, repeats=9)
-        peer = run_peer("phase_estimation", covariance=np.cov(samples.T).tolist())
-        values = estimator.explained_variance_
-        print(
-            f"N={size}: qfr {warm * 1e3:.1f} ms (first call {first * 1e3:.1f} ms), error "
-            f"{estimator.checks_[0].error:.1e}; peer {peer['seconds']:.2f} s, error "
-            f"{np.abs(values - peer['eigenvalue']).min() / values[0]:.1e}; "
-            f"{peer['seconds'] / warm:.0f}x (first call {peer['seconds'] / first:.0f}x)"
-        )
+    """QPCA beside qiskit-algorithms' PhaseEstimation, both from 100,000 shots a circuit"""
+    shots, rows = 100_000, []
+    qfr.QPCA(shots=shots).fit(np.eye(2))  # the peer's imports are not timed either
+    for seed in range(7):
+        rng = np.random.default_rng(seed)
+        samples = rng.normal(size=(100, 8)) @ random_matrix(rng, 8, 3)
+        covariance = np.cov(samples.T)
+        fitted, seconds = timed(qfr.QPCA(shots=shots, seed=seed).fit, samples)
+        peer = run_peer("phase_estimation", covariance=covariance.tolist(), shots=shots, seed=seed)
+        result, truth = fitted.checks_[0], np.linalg.eigvalsh(covariance)
+        values = np.abs(result.value[0] - truth).max() / truth[-1]
+        miss = np.abs(truth - peer["eigenvalue"]).min() / truth[-1]
+        rows.append([seconds, result.resources.runs, values, result.error, peer["seconds"], miss])
+        print(f"seed {seed}: {_qpca_line(*rows[-1])}")
+    print(f"median: {_qpca_line(*np.median(rows, axis=0))}")
+
+
+def _qpca_line(seconds, circuits, values, with_vectors, peer_seconds, peer_error):
+    return (
+        f"qfr {seconds:.2f} s for {circuits:.0f} circuits, worst of 8 eigenvalues {values:.1e}, "
+        f"with their vectors {with_vectors:.1e}; peer {peer_seconds:.2f} s for 1 circuit, its one "
+        f"eigenvalue {peer_error:.1e}; {peer_seconds / seconds:.1f}x"
+    )

@@ -1,0 +1,102 @@
+"""Speed beside the last release, which is checked out of git into a temporary folder."""
+
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import HERE, benchmark
+from tests.matrices import random_matrix
+
+RELEASE = "a880a4f"
+# It runs in the folder of the code under test, and so imports that qfr.
+TIMER = """
+import json, statistics, sys, time, warnings
+import numpy as np, qfr
+warnings.simplefilter("ignore")
+names, times = dict(np.load(sys.argv[2]), qfr=qfr), []
+qfr.QPCA(shots=100, check=False).fit(np.eye(2)), qfr.det([[2]], tol=0.1)  # pays for imports
+while sum(times) < 1:
+    start = time.process_time()
+    result = eval(sys.argv[1], names)
+    times.append(time.process_time() - start)
+print(json.dumps([statistics.median(times), float(result.error), result.status]))
+"""
+
+
+@contextmanager
+def released_code():
+    """The folder that holds the release's `qfr`."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "release.tar")
+        subprocess.run(
+            ["git", "archive", "-o", archive, RELEASE, "qfr"], cwd=HERE.parent, check=True
+        )
+        with tarfile.open(archive) as files:
+            files.extractall(folder, filter="data")
+        yield Path(folder)
+
+
+def compare(cases):
+    """Time each (call, size, condition) on both, in CPU seconds. QFR_ONLY picks by text."""
+    print("| Call | N | Condition | Release, s | Its error | Now, s | Error | Check | Faster by |")
+    print("|---" * 9 + "|")
+    with released_code() as release:
+        for call, size, condition in cases:
+            if not any(text in call for text in os.getenv("QFR_ONLY", "").split(",")):
+                continue
+            rng, inputs = np.random.default_rng(size), release / "inputs.npz"
+            matrix = random_matrix(rng, size, condition)
+            samples = rng.normal(size=(100, size)) @ matrix
+            np.savez(inputs, A=matrix, b=rng.normal(size=size), X=samples)
+            (before, old_error, _), (now, error, status) = (
+                _time(folder, call, inputs) for folder in (release, HERE.parent)
+            )
+            print(
+                f"| `{call}` | {size} | {condition:g} | {before:.3g} | {old_error:.1e} | "
+                f"{now:.3g} | {error:.1e} | {status} | {before / now:.2f}x |"
+            )
+
+
+def _time(folder, call, inputs):
+    expression = f"qfr.{call}" + ".checks_[0]" * call.startswith("QPCA")
+    command = [sys.executable, "-c", TIMER, expression, inputs]
+    return json.loads(subprocess.check_output(command, cwd=folder))
+
+
+@benchmark(one_thread=True)
+def release_large():
+    """large eigh, an ill-conditioned solve and many shots, beside the release"""
+    compare(
+        [
+            ("eigh(A, seed=0)", 240, 15),
+            ("eigh(A, seed=0)", 512, 15),
+            ("solve(A, b)", 4, 1e5),
+            ("QPCA(shots=100_000, seed=0).fit(X)", 8, 3),
+            ("solve(A, b, shots=100_000, seed=0)", 8, 10),
+        ]
+    )
+
+
+@benchmark(one_thread=True)
+def release_linalg():
+    """the other linear algebra, small and large, beside the release"""
+    sizes = {
+        "solve(A, b)": (2, 30, 1000),
+        "inv(A)": (12, 120),
+        "eigh(A, seed=0)": (24,),
+        "trace(A)": (30, 1000),
+        "det(A)": (12, 120),
+        "logdet(A, method='histogram')": (30, 1000),
+        "divergence(A @ A, A)": (6, 60),
+        "solve(A, b, shots=1000, seed=0)": (2, 30),
+        "QPCA(2, shots=4000, seed=0).fit(X)": (8,),
+        "QPCA(2, shots=10_000, seed=0).fit(X)": (8,),
+    }
+    compare([(call, size, 15) for call in sizes for size in sizes[call]])
