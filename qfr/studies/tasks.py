@@ -37,7 +37,7 @@ def faces(
     train: int | None = None,
     photons: float | None = None,
     size: int = 32,
-    descriptor: str = "weights",
+    descriptor: str | None = None,
     features: str = "qpca",
     classical: bool = False,
     clock_bits: int | None = None,
@@ -50,7 +50,8 @@ def faces(
     if train is None:
         train = max(1, int(np.unique(found.labels, return_counts=True)[1].min()) // 2)
     recognizer = qfr.FaceRecognizer(size, None, classical, descriptor=descriptor, features=features)
-    recognizer.set_params(clock_bits=clock_bits, shots=shots, backend=_backend(noise))
+    if not classical:
+        recognizer.set_params(clock_bits=clock_bits, shots=shots, backend=_backend(noise))
     report = qfr.faces.evaluate(
         found.images, found.labels, recognizer, train=train, photons=photons, seed=seed
     )
@@ -95,6 +96,8 @@ def linalg(
     shots: int | None = None,
     noise: Noise = None,
     seed: int = 0,
+    *,
+    solver: str = "hhl",
 ) -> Measured:
     """One routine on a random positive definite matrix, or `encode` on a random vector."""
     as_choice(routine, "routine", ROUTINES)
@@ -103,7 +106,9 @@ def linalg(
     special = {"solve": (matrix, vector), "encode": (vector,)}
     special["divergence"] = datasets.matrix(size, condition, seed + 2**32), matrix
     options = {"tol": tol, "backend": _backend(noise), "shots": shots, "seed": seed}
-    if routine not in ("trace", "encode"):
+    if solver != "hhl" and routine in ("solve", "inv", "divergence"):
+        options["solver"] = solver
+    elif routine not in ("trace", "encode"):
         options |= {"clock": clock, "oracle": oracle, "clock_bits": clock_bits}
     result = getattr(qfr, routine)(*special.get(routine, (matrix,)), **options)
     success = {"success_probability": result.resources.success_probability}

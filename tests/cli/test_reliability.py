@@ -19,7 +19,7 @@ from qfr.studies import datasets
 
 EARLIER = b"an earlier output"
 WRITERS = {
-    "g.npz": "enroll faces --out g.npz --classical",
+    "g.npz": "enroll faces --out g.npz --replace --classical",
     "a.png": "ghost a.pgm --photons 1e6 --out a.png",
     "a.npy": "ghost a.pgm --photons 1e6 --out a.npy",
     "a.html": "evaluate faces --train 1 --classical --report a.html",
@@ -30,7 +30,7 @@ WRITERS = {
 SEEDED = [
     "ghost a.pgm --photons 1e4 --out a.npy",
     "demo --people 2",
-    "enroll faces --out g.npz --size 16",
+    "enroll faces --out g.npz --replace --size 16",
     "identify g.npz faces/0/0.npy --photons 1e4",
     "evaluate faces --train 1 --size 16 --photons 1e4",
     "solve big.txt big.txt",
@@ -86,7 +86,7 @@ def test_a_full_disk_leaves_the_earlier_output_whole(name):
 
 def test_ctrl_c_leaves_the_earlier_output_whole():
     Path("g.npz").write_bytes(EARLIER)
-    line = "enroll faces --out g.npz"
+    line = "enroll faces --out g.npz --replace"
     terminal = os.environ | {"FORCE_COLOR": "1"}  # so that progress shows at once
 
     def listen():  # a shell's background job inherits SIGINT as ignored
