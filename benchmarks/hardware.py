@@ -13,7 +13,8 @@ from qfr.imaging.ghost import ghost_images
 from tests.device_cases import conflict_graph, hard_system, sparse_picture
 from tests.matrices import random_matrix
 
-HERON = "fake_torino"
+# Twirled and decoupled, as a real run would be.
+HERON = qfr.Device("fake_torino", twirl=True, decouple=True)
 
 
 @benchmark
@@ -63,16 +64,23 @@ def heron():
         result = qfr.solve(matrix, b, **run)
         picture = sparse_picture(rng)
         wanted = dict(enumerate(picture.ravel() ** 2))
-        raw = {int(bits, 2): count for bits, count in qfr.encode(picture, **run).raw[0].items()}
+        encoded = qfr.encode(picture, **run)
+        raw = {int(bits, 2): count for bits, count in encoded.raw[0].items()}
         graph = conflict_graph(rng)
-        facts = qfr.independent_set(graph, **run).details
+        chosen = qfr.independent_set(graph, **run)
+        facts = chosen.details
         sets = qfr.optimize.ConstrainedObjective(-np.eye(8), graph, 1).energies
         diagonal = rng.integers(1, 8, 4)
         found = {
             "solution fidelity": _fidelity(result.value, result.reference),
             "  that of b": _fidelity(b, result.reference),
+            "  its error": result.error,
+            "  passed": result.passed,
             "picture's Hellinger fidelity, raw counts": hellinger_fidelity(raw, wanted),
             "  that of uniform counts": hellinger_fidelity(dict.fromkeys(range(16), 1), wanted),
+            "  the picture's error": encoded.error,
+            "  the picture passed": encoded.passed,
+            "QAOA passed": chosen.passed,
             "QAOA over uniform strings": facts["optimum_frequency"]
             * 256
             / np.sum(sets == sets.min()),
@@ -98,7 +106,7 @@ def heron_faces():
         probes = [*ghost_images(pair, 10_000, seed), *others]
         model = qfr.FaceRecognizer(size=4, backend=HERON, seed=seed)
         right = model.fit(pair, list("AB")).predict(probes) == list("ABAB")
-        passed = all(check.passed for check in model.checks_)
+        passed = bool(model.checks_.passed)
         twin = model.set_params(classical=True).fit(pair, list("AB")).predict(probes)
         tally += right[:2].all(), right[2:].all(), (twin[2:] == list("AB")).all(), passed
     print(

@@ -136,8 +136,10 @@ def _matrix(item: Any) -> Any:
 
 
 def _model(item: Any) -> Any:
-    """Graphs, dimod's models and scikit-learn's estimators."""
-    networkx, dimod = sys.modules.get("networkx"), sys.modules.get("dimod")
+    """Graphs, dimod's models, OpenCV's keypoints and scikit-learn's estimators."""
+    networkx, dimod, cv2 = map(sys.modules.get, ("networkx", "dimod", "cv2"))
+    if cv2 and isinstance(item, cv2.KeyPoint):
+        return "keypoint", item.pt, item.size, item.angle
     if networkx and isinstance(item, networkx.Graph):
         return "graph", item.is_directed(), list(item.nodes.data()), dict(item.adjacency())
     if dimod and isinstance(item, dimod.BinaryQuadraticModel):

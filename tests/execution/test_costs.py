@@ -97,6 +97,15 @@ def test_a_run_that_a_later_round_would_drown_is_refused_before_any_job(ibm, rng
     assert not ibm.jobs
 
 
+def test_circuits_never_go_to_another_device_than_their_own(ibm):
+    def script(first, second):
+        return [count_up(0, 1, backend=one) for one in (first, second)]
+
+    with pytest.raises(qfr.InputError, match="several noisy backends"):
+        qfr.submit(script, quick(), "ibm:ibm_fractional")
+    assert not ibm.jobs
+
+
 def test_the_estimate_is_what_gets_submitted(ibm):
     circuit = qc.amplitude_encoding(np.arange(1, 9))
     cost = qfr.estimate(sample, circuit, backend=device(), shots=200)

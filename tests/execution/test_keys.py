@@ -115,3 +115,25 @@ def test_an_estimate_finds_the_backend_wherever_it_is_given():
 
     assert qfr.estimate(script).backend == "fake_manila"
     assert seen == [True]
+
+
+def test_qfrs_own_objects_all_have_keys(lfw):
+    def objects():
+        matrix = np.diag([1.0, 2])
+        return [
+            qfr.optimize.Qaoa(depth=2, optimizer=minimize, callback=[].append),
+            qfr.linalg.Hhl(),
+            qfr.circuits.DenseOracle(matrix),
+            qfr.circuits.Bounds(1, 2, 1),
+            qfr.KBGMw(),
+            *(
+                qfr.FaceRecognizer(4, classical=True, descriptor=kind, seed=0).fit(
+                    lfw[:4], [*"AABB"]
+                )
+                for kind in ("weights", "image", "state")
+            ),
+        ]
+
+    keys = [*map(fingerprint, objects())]
+    assert keys == [*map(fingerprint, objects())]
+    assert len(set(keys)) == len(keys)

@@ -17,8 +17,9 @@ HERON = {"backend": "fake_torino", "seed": 0}
 
 
 def test_a_system_is_solved_on_a_heron(rng):
-    result = qfr.solve(*hard_system(rng), **HERON)
-    x, true = result.value, result.reference
+    system = hard_system(rng)
+    result = qfr.solve(*system, check=False, **HERON)
+    x, true = result.value, np.linalg.solve(*system)
     assert (x @ true) ** 2 / (x @ x) / (true @ true) > 0.95
     assert result.provenance.readout == "counts"
 
@@ -46,7 +47,7 @@ def test_a_trace_is_exact_under_noise(backend):
 @pytest.mark.filterwarnings("ignore:.*inconclusive:qfr.CheckWarning")
 def test_two_people_are_recognised_on_a_heron(lfw):
     model = qfr.FaceRecognizer(size=4, shots=1024, **HERON).fit(lfw[:2], ["A", "B"])
-    assert model.gallery_.templates.shape == (2, 2, 2)
+    assert model.gallery_.model.templates.shape == (2, 2, 2)
     assert model.predict(lfw[:2]).tolist() == ["A", "B"]
 
 

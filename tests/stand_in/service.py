@@ -16,7 +16,6 @@ INSTANCES = [f"crn:v1:bluemix:public:quantum-computing:us-east:a/stand-in:{n}::"
 DEVICES = {
     "ibm_manila": fake_provider.FakeManilaV2,
     "ibm_fractional": fake_provider.FakeFractionalBackend,
-    "ibm_torino": fake_provider.FakeTorino,
 }
 _MOST_REQUESTS = 5000
 _ENDED = ("Completed", "Failed", "Cancelled")

@@ -37,8 +37,10 @@ class DryRun:
         """Estimate for the first noisy backend that the call turns out to use."""
         if self.device.ideal:
             self.device, self._compiler = device, RoughCompiler(device.qiskit, device.style)
-        elif not device.remote and device.name != self.device.name:
-            raise InputError("an estimate is for one backend, and this call uses several")
+        elif device.backend != self.device.backend and (
+            (device.remote, device.name) != (self.device.remote, self.device.name)
+        ):
+            raise InputError("this call uses several noisy backends; make one call for each")
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
         compiler, name, small, large = self._compiler, self.device.name, [], []

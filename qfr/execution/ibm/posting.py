@@ -65,7 +65,7 @@ def session_of(backend: Any) -> Any:
     return getattr(api, "_session", None)
 
 
-def submit(backend: BackendV2, own: Any, batch: Batch, tag: str, cap: int, post: Post) -> Any:
+def submit(backend: BackendV2, own: Any, batch: Batch, tag: str, cap: int) -> Any:
     """Submit one job, with the options and session of the user's `own` sampler if there is one."""
     if own:
         sampler = type(own)(mode=own.mode or backend, options=copy.deepcopy(own.options))
@@ -80,5 +80,4 @@ def submit(backend: BackendV2, own: Any, batch: Batch, tag: str, cap: int, post:
     options = sampler.options
     options.environment.job_tags = [*(options.environment.job_tags or ()), "qfr", tag]
     options.max_execution_time = min(options.max_execution_time or cap, cap)
-    with post.watching(backend):
-        return sampler.run([compiled.circuit for compiled in batch.circuits], shots=batch.shots)
+    return sampler.run([compiled.circuit for compiled in batch.circuits], shots=batch.shots)

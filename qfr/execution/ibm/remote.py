@@ -151,9 +151,10 @@ class RemoteRun:
             run.save(record)
             return
         post = posting.Post()
-        sending = device.qiskit, device.sampler, batch, record.tag, record.cap or 0, post
+        sending = device.qiskit, device.sampler, batch, record.tag, record.cap or 0
         try:
-            job = client.guarded("submit a job", lambda: posting.submit(*sending))
+            with post.watching(device.qiskit):
+                job = client.guarded("submit a job", lambda: posting.submit(*sending))
         except BackendError as error:
             record.message = str(error)
             if post.rejected:
