@@ -78,7 +78,8 @@ class BlockEncoding(Operator):
             )
         unitary = as_unitary(circuit, "a block encoding's circuit")
         if not isinstance(ancillas, Number | str):
-            unitary, ancillas = _moved_last(unitary, circuit.qubits, ancillas), len(ancillas)
+            last = _places(circuit.qubits, ancillas)
+            unitary, ancillas = _moved_last(unitary, last), len(last)
         ancillas = as_count(ancillas, "ancillas", 0, circuit.num_qubits - 1)
         system, scale = circuit.num_qubits - ancillas, as_number(scale, "scale", above=True)
         stated = None if matrix is None else as_operator(matrix)
@@ -252,12 +253,16 @@ def dilated(encoding: BlockEncoding) -> BlockEncoding:
     return whole
 
 
-def _moved_last(circuit: QuantumCircuit, qubits: list, ancillas: Any) -> QuantumCircuit:
-    """`circuit` with the listed ones of `qubits` after all the others."""
-    places = list(range(len(qubits)))
-    listed = ancillas if np.iterable(ancillas) else [None]
-    last = [qubits.index(one) if one in qubits else one for one in listed]
-    if not all(place in places for place in last) or len(set(last)) < len(last):
+def _places(qubits: list, ancillas: Any) -> list[int]:
+    """The index of each ancilla, which may be given as one of `qubits` or as its index."""
+    listed: Any = ancillas if np.iterable(ancillas) else [None]
+    places = [qubits.index(one) if one in qubits else one for one in listed]
+    if not all(place in range(len(qubits)) for place in places) or len(set(places)) < len(places):
         raise InputError(f"ancillas must be a count, or qubits of the circuit, not {ancillas!r}")
-    order = [place for place in places if place not in last] + last
-    return QuantumCircuit(len(qubits)).compose(circuit, np.argsort(order).tolist())
+    return places
+
+
+def _moved_last(circuit: QuantumCircuit, last: list[int]) -> QuantumCircuit:
+    """`circuit` with these qubits after all the others."""
+    order = [place for place in range(circuit.num_qubits) if place not in last] + last
+    return QuantumCircuit(circuit.num_qubits).compose(circuit, np.argsort(order).tolist())
