@@ -51,7 +51,14 @@ def test_phase_estimation(narrow, matrix, reference):
 
 def test_the_whole_spectrum(narrow):
     circuit = spectrum_estimation(DenseOracle(REAL), Clock(4, 0.1, taper=3))
-    assert_exact(circuit, [(register(circuit, "clock"), {}, TRANSFORMS)])
+    assert_exact(
+        circuit,
+        [
+            (register(circuit, "clock"), {}, TRANSFORMS),
+            ([5, 3], {2: 1}, TRANSFORMS),
+            ([0, 3], {2: 1}, TRANSFORMS),
+        ],
+    )
 
 
 @pytest.mark.parametrize(

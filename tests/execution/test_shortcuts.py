@@ -5,6 +5,7 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 
+import qfr
 from qfr.circuits import (
     BlockOracle,
     Bounds,
@@ -23,7 +24,7 @@ from qfr.circuits.inversion import applied
 from qfr.circuits.qsvt.inversion import Quotient
 from qfr.execution import synthesise
 from qfr.execution.aer import shortcuts, simulator
-from qfr.execution.aer.shortcuts import PLANES, SERIES, gate_by_gate
+from qfr.execution.aer.shortcuts import LOADED, PLANES, SERIES, gate_by_gate
 from qfr.execution.backends import ideal_aer
 from qfr.execution.runner import register
 from qfr.linalg import Goal, Hhl, Qsvt
@@ -119,3 +120,24 @@ def test_a_flag_for_a_batch_of_states():
     assert counts[1] / 20_000 == pytest.approx(exact[1], abs=0.015)
     with gate_by_gate():
         assert shortcuts.find(circuit, [flag], {}) is None
+
+
+def test_a_loaded_state(monkeypatch):
+    monkeypatch.setattr(shortcuts, "_WIDE_STATE", 2)
+    circuit = QuantumCircuit(4, global_phase=0.3)
+    circuit.append(Encoding([np.array([1, -2, 0, 3j, 1e-3, 0, 0, 0, 2])], 4), [3, 0, 2, 1])
+    circuit.cry(1, 0, 1)
+    solver, success = solving(Qsvt().plan(Hamiltonian(line(4, 4)), Goal(0.2)), [1, -2, 0, 3])
+    assert shortcuts.shortcut_names(circuit, range(4), {}) == (LOADED,)
+    assert shortcuts.shortcut_names(solver, *success[:2]) == (LOADED, SERIES)
+    assert_exact(circuit, [([2, 0, 3], {1: 1}, None), ([1], {}, None)])
+    assert_exact(solver, [success])
+
+
+def test_only_a_wide_state_is_loaded_and_the_provenance_says_so():
+    wide = np.arange(2.0**15)
+    assert qfr.encode(wide).provenance.shortcuts == (LOADED,)
+    assert not qfr.encode(wide[:100]).provenance.shortcuts
+    with gate_by_gate():
+        result = qfr.encode(wide)
+    assert result.passed and not result.provenance.shortcuts

@@ -5,7 +5,7 @@ Fourier transform. If HHL then undoes them and is read on success, each eigenvec
 Every number comes from the circuit's own gates, and Aer runs the gates before and after.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,6 +76,19 @@ class ClockPass:
             and all({flag, *ticks}.isdisjoint(used) for _, used in self.before + later)
         )
 
+    def ends_alone(self, read: set[int]) -> bool:
+        """Whether nothing follows the pass, and only its clock is `read`."""
+        return not (self.after or self.pointer) and read <= set(self.clock)
+
+    def run_to_clock(
+        self, given: Mapping[int, int], stages: Stages
+    ) -> tuple[list[Item], Mapping[int, int]]:
+        """Leave `stages` with a state of the clock alone, which gives the same outcomes."""
+        weights = np.sum(np.abs(self._entered(stages, [])) ** 2, axis=(0, 1))
+        histogram = sum(weights[at] @ chances for at, chances in self._distributions())
+        stages.wires, stages.state = list(self.clock), np.sqrt(histogram).astype(complex)
+        return [], given
+
     def run(self, given: Mapping[int, int], stages: Stages) -> tuple[list[Item], Mapping[int, int]]:
         """Leave `stages` with the whole state after the pass. Returns what is left to do."""
         state = self._entered(stages, self.pointer)
@@ -90,12 +103,10 @@ class ClockPass:
         self, given: Mapping[int, int], stages: Stages
     ) -> tuple[list[Item], Mapping[int, int]]:
         """The same through all of HHL, keeping only the part that `succeeds` describes."""
-        (table, on), (window,) = self.after[0], self._windows()
+        table, on = self.after[0]
         own, controls = on[: 1 + len(self.clock)], on[1 + len(self.clock) :]
-        raised = np.sin(table.angles / 2).reshape(-1, len(window))
-        step = max(1, _BATCH // len(window))
-        batches = (slice(first, first + step) for first in range(0, len(self.powers.turns), step))
-        gains = np.hstack([raised @ np.abs(self._clocks(window, at).T) ** 2 for at in batches])
+        raised = np.sin(table.angles / 2).reshape(-1, 2 ** len(self.clock))
+        gains = np.hstack([raised @ chances.T for _, chances in self._distributions()])
         state, later = self._left(self._entered(stages, controls) * gains, self.after[4:])
         stages.state = state.ravel()
         return later, {qubit: bit for qubit, bit in given.items() if qubit not in own}
@@ -103,6 +114,14 @@ class ClockPass:
     def _windows(self) -> np.ndarray:
         rows = self.window.rows
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def _distributions(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """A few eigenvectors at a time, and a row of the clock's probabilities for each."""
+        (window,) = self._windows()
+        step = max(1, _BATCH // len(window))
+        for first in range(0, len(self.powers.turns), step):
+            chosen = slice(first, first + step)
+            yield chosen, np.abs(self._clocks(window, chosen)) ** 2
 
     def _clocks(self, window: np.ndarray, chosen: slice) -> np.ndarray:
         """Row j: the clock's amplitudes beside the j-th of the `chosen` eigenvectors."""

@@ -20,7 +20,6 @@ from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
 _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
 _FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}
 _STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
-_WIDE_STATE = 15
 STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
 
 
@@ -42,7 +41,6 @@ class NativeProgram:
     #: Parameters that the lowering made up: each is a factor times a sum of the circuit's own.
     derived: dict[tuple[tuple[Parameter, ...], float], Parameter] = field(default_factory=dict)
     _owed: dict[int, list[Parameter]] = field(default_factory=dict)
-    _whole: bool = True
     _lowered: dict[tuple[int, ...], tuple[Composite, "NativeProgram"]] = field(default_factory=dict)
 
     def add_circuit(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> None:
@@ -52,10 +50,6 @@ class NativeProgram:
             self.add(item.operation, [index[qubit] for qubit in item.qubits])
 
     def add(self, gate: Instruction, qubits: Sequence[int]) -> None:
-        if isinstance(gate, Encoding) and self._starts_afresh(gate, qubits):
-            (row,) = gate.rows / np.abs(gate.rows).max()
-            self.steps.append(initialize(row / np.linalg.norm(row), qubits))
-            return
         parts = self._parts(gate)
         if parts is not None:
             for part, local in parts:
@@ -70,18 +64,11 @@ class NativeProgram:
         elif gate.name != "barrier":
             self.add_circuit(gate.definition, qubits)
 
-    def _starts_afresh(self, gate: Encoding, qubits: Sequence[int]) -> bool:
-        """Whether Aer can be handed the state itself, which beats a million rotations."""
-        alone = self._whole and not self.steps and len(qubits) == self.num_qubits >= _WIDE_STATE
-        return alone and len(gate.rows) == 1 and not gate.truncation and self.method == STATEVECTOR
-
     def _add_composite(self, gate: Composite, qubits: Sequence[int]) -> None:
         """A query comes thousands of times, so it is lowered once."""
         self.settle(qubits)
         if (key := (id(gate.known), *qubits)) not in self._lowered:
-            alone = NativeProgram(
-                self.method, self.num_qubits, _whole=False, _lowered=self._lowered
-            )
+            alone = NativeProgram(self.method, self.num_qubits, _lowered=self._lowered)
             alone.add_circuit(gate.definition, qubits)
             self._lowered[key] = gate, alone
         self.steps += self._lowered[key][1].steps

@@ -5,6 +5,7 @@
 - Powers of a walk turn one plane for each eigenvector. One qubit then stands for all the ancillas.
   If they are measured after all, one true query restores their state.
 - A wide clock on the dense oracle is one Fourier transform for each eigenvector: see `clocks`.
+- A wide amplitude encoding at the start leaves a known state, which beats a million rotations.
 
 No circuit's definition depends on these, and tests hold each equal to the synthesised gates.
 """
@@ -19,6 +20,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr._util.limits import require_memory
+from qfr._util.products import times
 from qfr.circuits.block_encodings import BlockEncoding
 from qfr.circuits.blocks import PhasePowers
 from qfr.circuits.encoding import Encoding
@@ -31,9 +33,11 @@ from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.stages import Item, Simulate, Stages
 
 SERIES = "the polynomial that the circuit's angles give was applied to the state in one step"
-PLANES = "the walk's powers were applied as rotations in the matrix's eigenbasis"
+PLANES = "phase estimation on the walk was worked out in the matrix's eigenbasis"
 TRANSFORMS = "the clock beside each eigenvector was found by a fast Fourier transform"
 GAINS = "HHL's success amplitude for each eigenvector was summed over its clock's transform"
+LOADED = "Aer was handed the state that the first amplitude encoding prepares"
+_WIDE_STATE = 15
 # A narrower circuit is quick on Aer. A wider one leaves no room for the copies of its state.
 _WIDE_CLOCK, _WIDEST_CLOCK = 15, 24
 # Each limit is about twenty minutes on one core.
@@ -85,7 +89,7 @@ def find(circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int])
     if not (allowed() and is_unitary(circuit)):
         return None
     if not _querying(circuit):
-        return _through_clock(circuit, given)
+        return _through_clock(circuit, {*keep, *given}, given)
     items, read = _items(circuit, range(circuit.num_qubits)), {*keep, *given}
     fresh = [i for i, item in enumerate(items) if _has_own_work(item, items)]
     if chosen := [i for i in fresh if _outcome(items[i]).items() <= given.items()]:
@@ -106,31 +110,52 @@ def shortcut_names(
     circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
 ) -> tuple[str, ...]:
     """For the provenance; empty if there is none."""
-    return (found.name,) if (found := find(circuit, keep, given)) else ()
+    found = find(circuit, keep, given)
+    return (LOADED,) * bool(_loaded(circuit, found)) + ((found.name,) if found else ())
 
 
 def shortened(
     simulate: Simulate, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
 ) -> Reading:
     """What is left for Aer to run and read, once any shortcut has been taken."""
-    if (shortcut := find(circuit, keep, given)) is None:
+    shortcut = find(circuit, keep, given)
+    stages = Stages(simulate, loaded := _loaded(circuit, shortcut))
+    if shortcut:
+        items, given = shortcut.apply(stages)
+    elif loaded:
+        first, *items = _items(circuit, range(circuit.num_qubits))
+        stages.run([first])
+    else:
         _require_time(circuit)
         return Reading(circuit, keep, given)
-    stages = Stages(simulate)
-    items, given = shortcut.apply(stages)
     rest, size = stages.resumed(items, [*keep, *given])
     _require_time(rest)
     factor = size * np.exp(1j * float(circuit.global_phase))
     return Reading(rest, range(len(keep)), dict(enumerate(given.values(), len(keep))), factor)
 
 
-def _through_clock(circuit: QuantumCircuit, given: Mapping[int, int]) -> Shortcut | None:
+def _loaded(circuit: QuantumCircuit, shortcut: Shortcut | None) -> Encoding | None:
+    """The circuit's first gate, if it is the exact encoding of one wide state."""
+    if circuit.num_qubits < _WIDE_STATE or not (circuit.data and allowed() and is_unitary(circuit)):
+        return None
+    gate = circuit.data[0].operation
+    exact = isinstance(gate, Encoding) and len(gate.rows) == 1 and not gate.truncation
+    # With no other shortcut, a copy of a wider circuit's state would cost more than is saved.
+    least = _WIDE_STATE if shortcut else circuit.num_qubits
+    return gate if exact and gate.num_qubits >= least else None
+
+
+def _through_clock(
+    circuit: QuantumCircuit, read: set[int], given: Mapping[int, int]
+) -> Shortcut | None:
     if circuit.num_qubits < _WIDE_CLOCK or "phase_powers" not in circuit.count_ops():
         return None
     if (found := ClockPass.within(_items(circuit, range(circuit.num_qubits)))) is None:
         return None
     if found.succeeds(given):
         return Shortcut(GAINS, partial(found.run_to_success, given))
+    if found.ends_alone(read):
+        return Shortcut(TRANSFORMS, partial(found.run_to_clock, given))
     # With HHL's second pass still to run, little would be gained.
     alone = not any(isinstance(gate, PhasePowers) for gate, _ in found.after)
     fits = circuit.num_qubits <= _WIDEST_CLOCK
@@ -154,13 +179,14 @@ def _through_filters(
 def _to_flag(
     before: list[Item], item: Item, given: Mapping[int, int], stages: Stages
 ) -> tuple[list[Item], Mapping[int, int]]:
-    """Nothing reads the failed part, so any state of the right weight can stand for it."""
+    """Nothing reads the system or the work qubits, so only the flag's two weights are kept."""
     gate, on = item
     stages.run(before)
-    state = stages.arranged(on[-1:], _system(item))
-    state[:, 1, gate.encoding.support] = _on_success(gate, state[:, 0])
-    whole, passed = np.linalg.norm(state, axis=2).T
-    state[:, 0] *= np.sqrt(1 - np.minimum(passed / np.where(whole, whole, 1), 1) ** 2)[:, None]
+    state = stages.arranged(on[-1:], _system(item))[:, 0]
+    whole, passed = (np.linalg.norm(rows, axis=1) for rows in (state, _on_success(gate, state)))
+    failed = np.sqrt(np.maximum(whole**2 - passed**2, 0))
+    stages.wires = stages.wires[len(_system(item)) :]
+    stages.state = np.column_stack([failed, passed]).ravel().astype(complex)
     return [], given
 
 
@@ -179,6 +205,9 @@ def _through_walks(
     ancillas, basis = on[len(system) : encoding.design.width], encoding.eigenpairs[1]
     seen = read | _touched(later)
     if len(walks) == 1 and (rest := _clock_alone(items[: walks[0]], items[walks[0]], seen, stages)):
+        found = ClockPass.within(rest + later)
+        if found and found.ends_alone(read):
+            return found.run_to_clock(given, stages)
         return rest + later, given
     done = 0
     for index in walks:
@@ -186,11 +215,11 @@ def _through_walks(
         (gate, on), done = items[index], index + 1
         # Axes: others, ticks, the plane's two directions, system.
         state = stages.arranged(on[encoding.design.width :], ancillas[:1], system)
-        along, across = np.moveaxis(_times(_inside(encoding, state), basis.conj()), 2, 0)
+        along, across = np.moveaxis(times(_inside(encoding, state), basis.conj()), 2, 0)
         angles = 2 * np.pi * (np.outer(gate.ticks(), gate.turns()) % 1)
         cos, sin = np.cos(angles), np.sin(angles)
         turned = np.stack([cos * along - sin * across, sin * along + cos * across], axis=2)
-        state[..., encoding.support] = _times(turned, basis.T)
+        state[..., encoding.support] = times(turned, basis.T)
     if all(given.get(qubit) == 0 for qubit in ancillas) and _touched(later).isdisjoint(ancillas):
         stages.select(ancillas[0])
         return later, {qubit: bit for qubit, bit in given.items() if qubit not in ancillas}
@@ -208,7 +237,7 @@ def _clock_alone(before: list[Item], walk: Item, seen: set[int], stages: Stages)
         return []
     stages.run(others)
     state = _inside(gate.encoding, stages.arranged(system))
-    sizes = np.linalg.norm(_times(state, gate.encoding.eigenpairs[1].conj()), axis=0)
+    sizes = np.linalg.norm(times(state, gate.encoding.eigenpairs[1].conj()), axis=0)
     stages.wires, stages.state = [], np.ones(1, complex)
     # Each plane holds two eigenvectors of the walk, with opposite phases and equal weights.
     index, spare = on[: len(system) + 1], (0, 2 * (2 ** len(system) - len(sizes)))
@@ -230,10 +259,6 @@ def _restore_ancillas(
     stages.select(ancillas[0])
     stages.run([(encoding.design.gate, system + ancillas)])
     stages.arranged(rest, ancillas, system)[0, :, 0] = kept
-
-
-def _times(state: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    return (state.reshape(-1, len(matrix)) @ matrix).reshape(state.shape)
 
 
 def _inside(encoding: BlockEncoding, state: np.ndarray) -> np.ndarray:

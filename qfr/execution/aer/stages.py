@@ -1,5 +1,6 @@
 """A state that Aer and an exact shortcut work on in turn."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr._util.limits import require_qubits
+from qfr.circuits.encoding import Encoding
 from qfr.execution.aer.native import set_state
 
 #: A gate, and the indices of its qubits.
@@ -15,14 +17,17 @@ Item = tuple[Any, list[int]]
 Simulate = Callable[[QuantumCircuit], np.ndarray]
 # The last preparation and its state are kept, up to this many qubits.
 _REMEMBERED = 20
-_last: dict[str, Any] = {}
+_last: deque[tuple[list[Item], list[int], np.ndarray]] = deque(maxlen=1)
 
 
 class Stages:
-    """Amplitudes, not normalised, over only the qubits that have been used so far."""
+    """Amplitudes, not normalised, over only the qubits that have been used so far.
 
-    def __init__(self, simulate: Simulate) -> None:
-        self._simulate = simulate
+    `loaded` is the circuit's first gate, if its state is to be written down with no rotations.
+    """
+
+    def __init__(self, simulate: Simulate, loaded: Encoding | None = None) -> None:
+        self._simulate, self._loaded = simulate, loaded
         self.wires: list[int] = []
         self.state = np.ones(1, complex)
 
@@ -47,17 +52,22 @@ class Stages:
 
     def run(self, items: Sequence[Item]) -> None:
         """Have Aer apply these gates."""
+        if items and not self.wires and items[0][0] is self._loaded:
+            (gate, on), *items = items
+            (row,) = gate.rows / np.abs(gate.rows).max()
+            self.wires, self.state = list(on), (row / np.linalg.norm(row)).astype(complex)
         if not items:
             return
         fresh = not self.wires
-        if fresh and _same(items, _last.get("items", [])):
-            self.wires, self.state = list(_last["wires"]), _last["state"]
-            return
+        for earlier, wires, state in tuple(_last) * fresh:
+            if _same(items, earlier):
+                self.wires, self.state = list(wires), state
+                return
         circuit, size = self.resumed(items, self.wires)
         self.state = self._simulate(circuit) * size
         if fresh and len(self.wires) <= _REMEMBERED:
             # Many circuits in a row often start from one state, such as a probe for each person.
-            _last.update(items=list(items), wires=list(self.wires), state=self.state)
+            _last.append((list(items), list(self.wires), self.state))
 
     def resumed(self, items: Sequence[Item], first: Sequence[int]) -> tuple[QuantumCircuit, float]:
         """A circuit that goes on from here, with `first` on its lowest wires, and the norm."""
