@@ -21,9 +21,10 @@ from qfr.execution.calls import resumable
 from qfr.faces.amplitudes import as_pictures, to_intensities
 from qfr.faces.baselines import baseline_answers
 from qfr.faces.curves import Trials
+from qfr.faces.enrolment import Images
 from qfr.faces.framing import crop_for_enrolment
 from qfr.faces.labels import as_labels
-from qfr.faces.recognizer import FaceRecognizer, Images
+from qfr.faces.recognizer import FaceRecognizer
 from qfr.imaging.ghost import ghost_images
 from qfr.io.tidy import TidyTable
 from qfr.result import jsonable
