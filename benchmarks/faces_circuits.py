@@ -24,7 +24,7 @@ def enrolled(people=40, each=5, **options):
 
 
 def verdicts(checks):
-    return ", ".join(f"{one.name} {one.status} ({one.error:.1g})" for one in checks.merged())
+    return ", ".join(f"{one.name} {one.status} ({one.error or 0:.1g})" for one in checks.merged())
 
 
 @benchmark

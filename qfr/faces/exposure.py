@@ -11,7 +11,7 @@ from qfr.faces.amplitudes import smooth, unit_rows
 _BRIGHT = 1e6
 # A picture is taken for counts only up to here: the texture of a small photograph mimics more.
 _MOST_COUNTED = 4e4
-_POISSON = 0.7, 1.4
+_POISSON, _WHITE = (0.7, 1.4), 1.5
 
 
 @dataclass(frozen=True)
@@ -42,16 +42,25 @@ def counted_photons(picture: np.ndarray, expected: float | None) -> float | None
     """The photons in a picture that shows their noise, and None for a clean one.
 
     Counts are whole multiples of one step, and vary from pixel to pixel as Poisson's law says.
-    Other pictures are taken to have the `expected` dose, if they are about as rough as that.
+    After a camera's gain only the noise is left to go by, which unlike a face's own detail is no
+    stronger between blocks than between pixels. The `expected` dose settles a doubt.
     """
-    counts = picture / picture[picture > 0].min()
-    whole = counts.max() < 1e9 and np.allclose(counts, np.rint(counts), 0, 1e-3)
-    if not whole and picture.max() < 1e9 and np.array_equal(picture, np.rint(picture)):
-        counts, whole = picture / np.gcd.reduce(picture.astype(np.int64), axis=None), True
-    total, dispersion = float(counts.sum()), _dispersion(counts)
-    if whole and total <= _MOST_COUNTED and _POISSON[0] < dispersion < _POISSON[1]:
+    counts = picture / max(picture[picture > 0].min(), 1e-12 * picture.max())
+    total, (spreads, blocks) = float(counts.sum()), _dispersions(counts)
+    fine = float(spreads.mean())
+    # In a bright picture, the face's own detail adds to the dispersion. In a dark photograph a few
+    # edges can make up the same mean, which is why the least is asked of capped values.
+    if (
+        total <= _MOST_COUNTED
+        and np.allclose(counts, np.rint(counts), 0, 1e-3)
+        and np.minimum(spreads, 4).mean() > _POISSON[0]
+        and fine < _POISSON[1] + total / 6e4
+    ):
         return total
-    return expected if expected and total < 3 * expected * dispersion else None
+    white = len(blocks) > 8 and _dispersions(blocks)[0].mean() < _WHITE * fine
+    if white and total < _MOST_COUNTED * fine:
+        return total / fine
+    return expected if expected and total < 3 * expected * fine else None
 
 
 def amplitudes_from_counts(intensities: np.ndarray, photons: float) -> np.ndarray:
@@ -65,10 +74,10 @@ def amplitudes_from_counts(intensities: np.ndarray, photons: float) -> np.ndarra
     return unit_rows(np.sqrt(level) + intensities / np.sqrt(level))
 
 
-def _dispersion(counts: np.ndarray) -> float:
-    """The variance within blocks of four pixels over their mean, which is 1 for photon counts."""
+def _dispersions(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In each lit block of four, the variance over the mean, about 1 for counts; and the sums."""
     even = counts[: len(counts) // 2 * 2, : counts.shape[1] // 2 * 2]
     a, b, c, d = (even[row::2, column::2] for row in (0, 1) for column in (0, 1))
     total = a + b + c + d
     lit = total > 0
-    return float(np.mean((a - b - c + d)[lit] ** 2 / total[lit])) if lit.any() else 1.0
+    return (a - b - c + d)[lit] ** 2 / total[lit] if lit.any() else np.ones(1), total

@@ -15,8 +15,13 @@ from qfr.faces.exposure import Exposure
 from qfr.faces.probes import Comparison
 
 COHORT = 3
-#: The share of strangers that a derived rule aims to accept.
-FALSE_ACCEPTS = 0.03
+#: A derived rule accepts at most this share of the strangers that it was made from.
+FALSE_ACCEPTS = 0.05
+# It also stays this share of the way from a usual stranger's score to a usual enrolled person's.
+_ROOM = 0.27
+# How fast the limit may rise with the cohort. Photon noise favours a low power, and hard light,
+# which raises a person's own divergence most, a high one. Few people can tell only two apart.
+_POWERS, _MANY = (1.0, 0.7, 1.1, 1.2), 8
 # Under photon noise a divergence is twice a log-likelihood, so these are odds of 20,000 to 1.
 _ODDS = 20.0
 _TINY = 1e-9
@@ -106,14 +111,16 @@ def derive(found: Comparison, owners: np.ndarray, exposure: Exposure, altered: b
         return float((other.mean() - own.mean()) / (own.std() + other.std() + _TINY))
 
     # With two people a stranger has no cohort, so only the divergence itself is left.
-    power = max((1.0, 0.7), key=separation) if people > 2 else 0.0
+    powers = _POWERS if people >= _MANY and not altered else _POWERS[:2]
+    power = max(powers, key=separation) if people > 2 else 0.0
     own, other = scores(found.values, power), scores(strangers.values, power)
     # Few people show little of how near a stranger can come, so they get more room.
-    cautious = other.mean() - (other.mean() - own.mean()) / (2 * math.sqrt(people))
+    room = max(_ROOM * (not altered), 1 / (2 * math.sqrt(people)))
+    cautious = (1 - room) * np.median(other) + room * np.median(own)
     cut = min(float(hdquantiles(other, FALSE_ACCEPTS)[0]), cautious)
     best = found.values.min(axis=1)
-    ceiling = max(1.1 * best.max(), np.median(strangers.values.min(axis=1)))
-    plain = max(1.05 * np.quantile(best / found.plain, 0.99), 0.9 if altered else 0.8)
+    ceiling = max(1.4 * best.max(), np.median(strangers.values.min(axis=1)))
+    plain = max(1.05 * np.quantile(best / found.plain, 0.99), 0.9)
     margin = _ODDS if exposure.noisy and exposure.camera else 0.0
     if margin:
         plain = min(plain + margin / np.median(found.plain), 1)
