@@ -18,6 +18,7 @@ from qfr.faces.amplitudes import roots, to_intensities, unit_rows
 from qfr.faces.state import photons, twin
 from qfr.faces.state.circuits import heralded_rows
 from qfr.faces.state.cost import recognition_circuits
+from qfr.faces.state.spectra import trimmed_slices
 
 TINY = {"size": 4, "poses": 0, "ridge": 3e-3, "threshold": np.inf, "seed": 0}
 
@@ -48,6 +49,12 @@ def test_circuits_agree_with_the_twin_at_any_size_and_dose(people):
         np.testing.assert_allclose(found.divergences, exact.divergences, 0.02)
     stages = [check.name for check in recognizer.checks_.merged()]
     assert stages == ["qpca", "logdet", "trace", "divergence", "recognition"]
+
+
+def test_counts_from_a_large_singular_value_do_not_leak_into_a_small_one():
+    values, uneven = np.array([1.0, 1e-4]), np.array([0.508, 0.492])
+    np.testing.assert_allclose(trimmed_slices(uneven, values, 2, 10_000), [1e-4, 1])
+    np.testing.assert_allclose(trimmed_slices(np.array([0.75, 0.25]), values, 1, np.inf), 0.750025)
 
 
 def test_the_probe_is_never_read_out(tiny, lfw):

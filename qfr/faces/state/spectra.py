@@ -15,7 +15,6 @@ from qfr.faces.state.circuits import spectrum_oracle
 from qfr.faces.state.twin import Spectral
 from qfr.linalg.accuracy import Allowance
 from qfr.linalg.arithmetic import add, log_products
-from qfr.linalg.spectrum import slice_means
 from qfr.result import worst_error
 
 #: Determinants and traces are small beside the gaps between people, so this much is plenty.
@@ -24,7 +23,7 @@ _TAPER = 5.0
 _BATCH = 8
 _STEPS = (
     "load each person's pictures, their poses and the shared directions as the rows of Z",
-    "cut the clock's histogram into slices of equal probability",
+    "cut the clock's histogram into slices of equal probability, and average each",
     "round factors and addends to fixed point",
 )
 
@@ -98,4 +97,21 @@ def _read_spectrum(
     cosines = np.cos(2 * np.pi * np.arange(clock.bins) / clock.bins)
     # The clock's own spread shrinks the mean cosine by a factor that is known beforehand.
     squares = norm**2 * (1 + cosines / (clock.response(1) @ cosines)) / 2
-    return np.maximum(slice_means(histogram, squares, squares, min(rows.shape)), 0)[::-1]
+    means = trimmed_slices(histogram, squares, min(rows.shape), runner.shots or math.inf)
+    return np.maximum(means, 0)[::-1]
+
+
+def trimmed_slices(
+    histogram: np.ndarray, values: np.ndarray, count: int, shots: float
+) -> np.ndarray:
+    """The mean of `values` in each of `count` slices of equal probability, rising.
+
+    Counts blur where one slice ends, and a few shots from a large singular value would swamp a
+    small one. So each slice leaves out as much of its ends as that blur can reach.
+    """
+    order, edges = np.argsort(values, kind="stable"), np.linspace(0, 1, count + 1)
+    shares = histogram[order] / max(histogram.sum(), np.finfo(float).tiny)
+    below, totals = (np.append(0, np.cumsum(part)) for part in (shares, shares * values[order]))
+    blur = np.minimum(4 * np.sqrt(edges * (1 - edges) / shots), 0.4 / count)
+    starts, ends = (edges + blur)[:-1], (edges - blur)[1:]
+    return (np.interp(ends, below, totals) - np.interp(starts, below, totals)) / (ends - starts)
