@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from qfr._util.versions import __version__ as __version__
 from qfr.errors import BackendError, CheckWarning, InputError, PendingError, RefusedError
 
 if TYPE_CHECKING:
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from qfr.result import Result
     from qfr.studies.scaling import resources
     from qfr.studies.sweep import study
-
-__version__ = "0.2.0"
 
 # Qiskit and scikit-learn take a second each to import, so names load on first use.
 _HOMES = {

@@ -5,13 +5,21 @@ import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from qfr._util.validation import norm
+from qfr._util.versions import versions
 from qfr.checks import Check, Objection, Status, passing
+from qfr.circuits.fault_tolerant import cost_of
+from qfr.circuits.storage import StoredCircuits, stored
 from qfr.errors import CheckWarning
+from qfr.io.archive import read_archive, write_archive
+from qfr.io.files import PathLike, require_writable
+
+_FORMAT, _FORMAT_VERSION = "qfr-result", 1
 
 
 def _nothing() -> None:
@@ -29,6 +37,7 @@ class Provenance:
         seed: The seed that repeats the run.
         classical_steps: The classical work around the circuits.
         shortcuts: The exact shortcuts by which ideal Aer ran blocks without their gates.
+        versions: Of qfr, Python and the packages that matter to the value.
     """
 
     backend: str
@@ -37,6 +46,7 @@ class Provenance:
     seed: int
     classical_steps: tuple[str, ...]
     shortcuts: tuple[str, ...] = ()
+    versions: Mapping[str, str] = field(default_factory=versions, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -65,8 +75,26 @@ class Resources:
 class Result:
     """A value decoded from a backend's output, beside the classical answer that checks it.
 
-    `raw[i]` is what was read from `circuits[i]`. `status` is None when the check was skipped.
-    `details` holds what is particular to one routine, such as the clock's size.
+    Attributes:
+        name: The routine that made it.
+        value: The answer.
+        tolerance: The largest error that can pass, fixed before the run.
+        stderr: Standard errors shaped like `value`, if it came from counts.
+        raw: What was read from each of `circuits`: counts, amplitudes or probabilities.
+        circuits: Plain Qiskit circuits, each built when it is indexed.
+        provenance: The backend, the seed and the classical work.
+        resources: What the value cost.
+        details: What is particular to the routine, such as the clock's size.
+        reference: The classical answer.
+        error: How far the value is from it.
+        status: "passed", "failed" or "inconclusive"; None if the check was skipped.
+        reason: Why it did not pass, and what would help.
+
+    Example:
+        >>> import qfr
+        >>> result = qfr.solve([[2, 1], [1, -3]], [1, 4])
+        >>> result.value.round(4), result.status
+        (array([ 1., -1.]), 'passed')
     """
 
     name: str
@@ -136,24 +164,52 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but `raw` and `circuits`, in types that JSON can hold."""
-        names = [
-            "name",
-            "value",
-            "reference",
-            "error",
-            "tolerance",
-            "status",
-            "passed",
-            "reason",
-            "stderr",
-            "details",
-        ]
-        costs = ("qubits", "runs", "shots", "success_probability")
-        return jsonable(
-            {name: getattr(self, name) for name in names}
-            | {"provenance": asdict(self.provenance)}
-            | {"resources": {name: getattr(self.resources, name) for name in costs}}
-        )
+        return jsonable(self._record() | {"passed": self.passed})
+
+    def save(self, path: PathLike, *, circuits: bool = True) -> None:
+        """Write everything to one file, with the packages' versions and no pickle.
+
+        Args:
+            path: The file, which is a NumPy .npz archive whatever its name.
+            circuits: False leaves the circuits out, which is quicker for a large run.
+
+        Example:
+            >>> import qfr
+            >>> qfr.trace([[3, 1], [1, -5]], shots=10).save("trace.qfr")
+            >>> qfr.Result.load("trace.qfr")
+            <Result trace -2., passed: error 0, tolerance ...>
+        """
+        require_writable(path)
+        content = self._record() | {"raw": self.raw, "circuits": stored(self.circuits, circuits)}
+        write_archive(path, _FORMAT, _FORMAT_VERSION, content)
+
+    @staticmethod
+    def load(path: PathLike) -> "Result":
+        """Read a file that `save` wrote. No code in it is run.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The Result with the verdict that it had. Its circuits are in standard gates.
+        """
+        with read_archive(path, _FORMAT, _FORMAT_VERSION) as content:
+            circuits = StoredCircuits(**content.pop("circuits"))
+            provenance = Provenance(**content.pop("provenance"))
+            resources = Resources(
+                **content.pop("resources"),
+                gate_counts=circuits.gate_counts,
+                fault_tolerant=partial(cost_of, circuits),
+            )
+            return Result(**content, circuits=circuits, provenance=provenance, resources=resources)
+
+    def _record(self) -> dict[str, Any]:
+        names = "name", "value", "reference", "error", "tolerance", "status", "reason", "stderr"
+        costs = "qubits", "runs", "shots", "success_probability"
+        return {name: getattr(self, name) for name in (*names, "details")} | {
+            "provenance": asdict(self.provenance),
+            "resources": {name: getattr(self.resources, name) for name in costs},
+        }
 
     @property
     def verdict(self) -> str:

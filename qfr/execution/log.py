@@ -8,6 +8,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
+from qfr.circuits.tally import Tally, tally
 from qfr.execution.aer.simulator import measured
 
 
@@ -79,6 +80,14 @@ class Circuits(Sequence[QuantumCircuit]):
     def amplified(self) -> list[dict[int, dict[str, int]]]:
         """With `Device(zne=True)`, each circuit's raw counts at two and three times the noise."""
         return [run.amplified for run in self.runs]
+
+    def tallies(self) -> list[tuple[Tally, int]]:
+        """Each circuit's gates, and how often it ran. One sum stands for all of its adder."""
+        known: dict[int, Tally] = {}
+        for run in self.runs:
+            if id(run.source) not in known:
+                known[id(run.source)] = tally(run.circuit())
+        return [(known[id(run.source)], run.shots or 1) for run in self.runs]
 
     def __len__(self) -> int:
         return len(self.runs)

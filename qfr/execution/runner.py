@@ -10,15 +10,15 @@ from qiskit import QuantumCircuit
 
 from qfr._util.validation import as_count, as_seed
 from qfr.circuits.arithmetic import Template
+from qfr.circuits.fault_tolerant import cost_of
+from qfr.circuits.synthesis import count_gates
 from qfr.errors import InputError
 from qfr.execution.aer import sampling, simulator
 from qfr.execution.aer.local import run_locally
 from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.shortcuts import shortcut_names
 from qfr.execution.calls import DRIVER
-from qfr.execution.compile.synthesis import count_gates
 from qfr.execution.cost.dry_run import DryRun
-from qfr.execution.cost.fault_tolerant import cost_of_runs
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import as_device, is_noisy
 from qfr.execution.evidence import objection_to
@@ -194,7 +194,7 @@ class Runner(Readout):
                 shots=shots,
                 success_probability=success_probability,
                 gate_counts=partial(count_gates, circuits),
-                fault_tolerant=partial(cost_of_runs, runs),
+                fault_tolerant=partial(cost_of, circuits),
             ),
             details=details,
             evidence=partial(objection_to, runs * self._real, self.ideal),

@@ -1,15 +1,12 @@
 """Running one cell of a study, and keeping its outcome on disk."""
 
 import json
-import platform
 import warnings
 from collections.abc import Mapping
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import qfr
+from qfr._util.versions import versions
 from qfr.errors import CheckWarning, InputError
 from qfr.io.files import reading, require_version, write_text
 from qfr.result import jsonable
@@ -18,7 +15,6 @@ from qfr.studies.tasks import is_built_in
 
 FORMAT = "qfr-study-cell"
 VERSION = 1
-_PACKAGES = ("qiskit", "qiskit-aer", "numpy", "scipy", "scikit-learn")
 Outcome = dict[str, Any]
 
 
@@ -55,12 +51,6 @@ def _as_measurements(returned: Any, cell: Cell) -> dict[str, Any]:
 
 def failure(message: str) -> Outcome:
     return {"measured": {}, "failure": message, "versions": versions()}
-
-
-@cache
-def versions() -> dict[str, str]:
-    own = {"qfr": qfr.__version__, "python": platform.python_version()}
-    return own | {name.replace("-", "_"): version(name) for name in _PACKAGES}
 
 
 def save_outcome(folder: Path, cell: Cell, outcome: Outcome) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 
+from qfr._util.versions import versions
 from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.io.files import PathLike, require_writable, write_text
 from qfr.io.tidy import TidyTable
-from qfr.studies.cells import versions
 from qfr.studies.plots.figures import any_script, new_axes
 
 _MOST_ROWS = 500

@@ -19,12 +19,12 @@ from qiskit.transpiler import (
 )
 
 from qfr.circuits.costs import circuit_cx
+from qfr.circuits.synthesis import synthesise
 from qfr.errors import BackendError, InputError, from_extra
 from qfr.execution.backends import is_fake, is_remote
 from qfr.execution.compile.calibration import Calibration
 from qfr.execution.compile.final_fourier import measured_forms
 from qfr.execution.compile.folding import folded
-from qfr.execution.compile.synthesis import synthesise
 from qfr.execution.compile.timeline import CONDITION, IDLE, Timeline, timeline
 from qfr.execution.cost.estimates import Cost
 

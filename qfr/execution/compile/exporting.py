@@ -8,8 +8,8 @@ from typing import Any
 
 from qiskit import QuantumCircuit, qasm3, qpy
 
+from qfr.circuits.synthesis import synthesise
 from qfr.errors import InputError
-from qfr.execution.compile.synthesis import synthesise
 from qfr.io.files import PathLike, replacing, require_writable, write_text
 
 

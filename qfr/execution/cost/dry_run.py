@@ -8,13 +8,13 @@ from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
 from qfr.circuits.costs import circuit_cx
+from qfr.circuits.synthesis import synthesise
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.native import MPS
 from qfr.execution.backends import ideal_aer
 from qfr.execution.batches import pack
 from qfr.execution.compile.compiler import MOST_BUILT, RoughCompiler, unbuilt
-from qfr.execution.compile.synthesis import synthesise
 from qfr.execution.cost.estimates import CAP_FACTOR, Cost, Estimate, require_signal
 from qfr.execution.device import Device
 from qfr.execution.log import Run

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
+from qfr.circuits.fault_tolerant import FaultTolerant, fault_tolerant
 from qfr.circuits.tally import Tally
 from qfr.errors import NoSignalError
-from qfr.execution.cost.fault_tolerant import FaultTolerant, fault_tolerant
 
 #: Below this chance that a shot meets no error, a circuit's counts are taken to be noise.
 LEAST_FIDELITY = 0.1

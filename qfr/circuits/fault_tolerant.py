@@ -7,15 +7,15 @@ import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
+from typing import Protocol
 
 from qfr._util.validation import as_number
-from qfr.circuits.tally import Tally, tally
+from qfr.circuits.tally import Tally
 from qfr.errors import InputError, from_extra
-from qfr.execution.log import Run
 
 # Superconducting qubits, as in Beverland and others (2022). In nanoseconds.
 _GATE_TIME, _MEASUREMENT_TIME = 50, 100
@@ -65,6 +65,10 @@ class FaultTolerant:
         return "\n".join(f"{name:19}{text}" for name, text in rows.items())
 
 
+class Tallied(Protocol):
+    def tallies(self) -> list[tuple[Tally, int]]: ...
+
+
 def fault_tolerant(
     circuits: Iterable[tuple[Tally, int]], *, error_rate: float = 1e-3, failure: float = 0.01
 ) -> FaultTolerant:
@@ -104,16 +108,9 @@ def fault_tolerant(
     return FaultTolerant(t_count, widest, physical, seconds, runs, error_rate)
 
 
-def cost_of_runs(
-    runs: Sequence[Run], error_rate: float = 1e-3, *, failure: float = 0.01
-) -> FaultTolerant:
-    """The cost of what ran. There can be thousands of sums, so one stands for all of its adder."""
-    tallies: dict[int, Tally] = {}
-    for run in runs:
-        if id(run.source) not in tallies:
-            tallies[id(run.source)] = tally(run.circuit())
-    circuits = ((tallies[id(run.source)], run.shots or 1) for run in runs)
-    return fault_tolerant(circuits, error_rate=error_rate, failure=failure)
+def cost_of(circuits: Tallied, error_rate: float = 1e-3, *, failure: float = 0.01) -> FaultTolerant:
+    """The cost of a Result's circuits."""
+    return fault_tolerant(circuits.tallies(), error_rate=error_rate, failure=failure)
 
 
 @lru_cache(maxsize=256)
