@@ -14,6 +14,8 @@ B = np.array([[1.0, -0.3], [-0.3, 2.5]])
 ROWS = np.random.default_rng(0).normal(size=(40, 2)) @ B
 RING = np.roll(np.eye(7), 1, axis=0)
 FLOWS, DISTANCES = np.random.default_rng(1).integers(1, 9, (2, 3, 3))
+SPOTS = np.random.default_rng(2).uniform(0, 500, (12, 2))
+KEYPOINTS = np.c_[SPOTS, np.full(12, 4), np.zeros(12)], np.eye(12)
 TURNED = QuantumCircuit(1)
 TURNED.ry(1.0, 0)
 
@@ -41,6 +43,9 @@ ROUTINES = {
     "trained on samples": lambda **run: qfr.solve_qubo(
         [[-1, 3], [0, -2]], qfr.optimize.Qaoa(depth=1, train="samples"), **run
     ),
+    "qsvt": lambda **run: qfr.solve(A, [1, 2], solver="qsvt", **run),
+    "block oracle": lambda **run: qfr.solve(A, [1, 2], oracle="block", tol=0.03, **run),
+    "match_images": lambda **run: qfr.match_images(KEYPOINTS, KEYPOINTS, **run),
     "solve_qap": lambda **run: qfr.solve_qap(FLOWS, DISTANCES, solver="qaoa", **run),
 }
 

@@ -134,3 +134,20 @@ def test_an_archive_keeps_any_nested_value(tmp_path_factory, value):
     write_archive(path, "test", 1, {"value": value})
     with read_archive(path, "test", 1) as content:
         assert repr(content["value"]) == repr(value)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda small: qfr.trace(np.diag([1, 0.3, small * 1e-8 - 1.3])),
+        lambda small: qfr.linalg.overlap(np.eye(2), [3, 4], [4, small - 3], shots=5000, seed=1),
+        lambda small: qfr.linalg.expectation(
+            np.eye(2), [3, 4], np.diag([16, small - 9]), shots=5000, seed=1
+        ),
+    ],
+    ids=["trace", "overlap", "expectation"],
+)
+def test_a_sum_that_nearly_cancels_is_held_to_its_own_size(call):
+    with pytest.warns(qfr.CheckWarning, match="nearly cancel"):
+        assert call(1e-3).status == "inconclusive"
+    assert call(0).passed

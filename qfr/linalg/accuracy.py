@@ -11,7 +11,7 @@ import numpy as np
 from qfr._util.validation import as_number
 from qfr.checks import MAX_ERROR, Objection
 from qfr.execution.runner import Runner
-from qfr.result import Result
+from qfr.result import Result, worst_error
 
 DEFAULT_TOL = 1e-6
 COARSE_TOL = 1e-2
@@ -65,6 +65,20 @@ class Allowance:
             result = replace(result, details={"stderr_note": _UNCOVERED_NOTE, **result.details})
         noise, advice = self.tol + self.noise, self.advice(error, self.cap)
         return result.checked(reference, error, noise=noise, advice=advice, objection=objection)
+
+    def check_sum(self, result: Result, reference: Any, terms: Any) -> Result:
+        """The same for a sum, whose error is measured against the size of its `terms`.
+
+        Where they nearly cancel, such an error can still be a large share of the sum itself.
+        """
+        has_size = np.abs(reference) > MIN_TOL * terms
+        own = worst_error(result.value, reference, np.where(has_size, 0, np.inf))
+        objection = None
+        if own > self.cap:
+            reason = f"its terms nearly cancel, and the value is off by {own:.3g} of its own size"
+            advice = self.advice(own, self.cap) if self.noise else "ask for a smaller tol"
+            objection = Objection("inconclusive", f"{reason}; {advice}")
+        return self.check(result, reference, worst_error(result.value, reference, terms), objection)
 
     def advice(self, error: float, allowed: float) -> str:
         """What would bring an error of this size within what is `allowed`."""

@@ -23,7 +23,7 @@ from qfr.linalg.inverter import Inverter, representable
 from qfr.linalg.options import Options, hermitian
 from qfr.linalg.solvers import LinearSolver
 from qfr.linalg.systems import classical_entries
-from qfr.result import Result, worst_error
+from qfr.result import Result
 
 
 @resumable
@@ -109,7 +109,7 @@ def expectation(
     x = hamiltonian.operator.solve(entries)
     reference = float(np.vdot(x, measured.operator.apply(x)).real)
     floor = largest * norm(x) * norm(x)
-    return allowance.check(result, reference, worst_error(value, reference, floor))
+    return allowance.check_sum(result, reference, floor)
 
 
 @resumable
@@ -188,7 +188,7 @@ def overlap(
         return result
     x = hamiltonian.operator.solve(entries[0])
     reference, floor = np.vdot(entries[1], x).item(), norm(entries[1]) * norm(x)
-    return allowance.check(result, reference, worst_error(value, reference, floor))
+    return allowance.check_sum(result, reference, floor)
 
 
 def _spread(inverter: Inverter, variance: float, size: float) -> float:

@@ -13,7 +13,7 @@ from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout, Runner
 from qfr.linalg.accuracy import Allowance, as_tol
 from qfr.linalg.arithmetic import add
-from qfr.result import Result, worst_error
+from qfr.result import Result
 
 TRACE_TOL = 1e-9
 TRACE_STEP = "round the diagonal to fixed point"
@@ -72,7 +72,4 @@ def sum_each(runner: Runner, diagonals: np.ndarray, tol: float, check: bool) -> 
     result = allowance.result("trace", value, stderr=stderr, classical_steps=[TRACE_STEP])
     if not check:
         return result
-    reference = diagonals.sum(axis=-1)
-    return allowance.check(
-        result, reference, worst_error(value, reference, np.abs(diagonals).max(axis=-1))
-    )
+    return allowance.check_sum(result, diagonals.sum(axis=-1), np.abs(diagonals).max(axis=-1))
