@@ -33,12 +33,12 @@ _HELD: ContextVar[list[RunRecord] | None] = ContextVar("held", default=None)
 
 
 class _Asked(BaseException):
-    """Ends a rehearsal, with the keys of the circuits that it asked for."""
+    """Ends a rehearsal, with the circuits that it asked for."""
 
 
 class _FirstRound(DryRun):
     def __call__(self, requests: list[Request]) -> NoReturn:
-        raise _Asked(*request_keys(requests))
+        raise _Asked(*requests)
 
 
 class Call:
@@ -113,33 +113,38 @@ class Call:
         return fingerprint([self.name, self.device.qiskit.name, given])
 
     def _find(self, key: str, done: list[str]) -> RunRecord:
-        """This call's unfinished run, or a new one. One of format 1 is known by its circuits."""
+        """This call's unfinished run, or a new one.
+
+        A run of format 1 is known by its first circuits. If they differ, it may still be this call
+        as an earlier qfr built it, and under another name, so a like function or circuit stops it.
+        """
         backend = self.device.qiskit.name
         runs = [run for run in ledger.unfinished_runs(key) if run.id not in done]
         if own := [run for run in runs if run.key]:
             return own[0]
         strangers = []
         for run in (run for run in runs if run.backend == backend):
-            jobs = run.jobs()
+            jobs, asked = run.jobs(), self._first_round(run.seed)
             first = {one for job in jobs if job.round == 1 for one in job.keys}
-            if first and first <= self._first_round(run.seed):
+            if first and first <= set(request_keys(asked)):
                 with ledger.locked(run.id.rpartition("-")[0]):
                     run.key = key
                     run.save()
                 return run
-            if run.call == self.name and any(job.paid for job in jobs):
+            paid = {name for job in jobs if job.paid for name in job.names}
+            if paid and (run.call == self.name or paid & {one.circuit.name for one in asked}):
                 strangers.append(run)
         if strangers and self.device.keeper:
             raise other_circuits(strangers[0])
         named = self.name, backend, not self.device.keeper
         return RunRecord(ledger.next_id(key), *named, as_seed(None), key=key)
 
-    def _first_round(self, seed: int) -> set[str]:
+    def _first_round(self, seed: int) -> list[Request]:
         try:
             self.rehearse(_FirstRound(self.device), seed)
         except _Asked as asked:
-            return set(asked.args)
-        return set()
+            return list(asked.args)
+        return []
 
     def _approve(self, remote: RemoteRun) -> float:
         """Check the signal and the cost of the whole run before any of it is paid for."""

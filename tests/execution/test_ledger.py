@@ -271,6 +271,13 @@ def test_format_1_opens_and_its_unfinished_runs_go_on_unpaid(ibm, format_1):
 def test_a_format_1_run_that_might_be_this_call_must_be_settled_first(ibm, format_1):
     with pytest.raises(qfr.RefusedError, match=f"qfr jobs cancel {format_1['solve']['id']}"):
         qfr.solve(A, -B, backend=quick())
+
+    def renamed(backend):
+        return qfr.solve(A, -B, backend=backend)
+
+    with pytest.raises(qfr.RefusedError, match=format_1["solve"]["id"]):
+        qfr.submit(renamed, quick())
+    assert len(ibm.jobs) == 1
     assert count_up(0, 1, backend=quick()) == 1
 
 
