@@ -134,9 +134,17 @@ def _tiff(file: BinaryIO, series: bool) -> Iterator[Frame]:
     with _logged_damage():
         tiff = TiffFile(file)
         first = tiff.pages.first
+        if first.is_reduced:  # a preview
+            first = next((page for page in tiff.pages if not page.is_reduced), first)
         require_pixels(first.imagewidth * first.imagelength)
         # ImageJ may describe only the first frame, and lay the others out behind it.
         truncated = len(tiff.pages) == 1 and tiff.series[0].size > first.size
+    imagej = (tiff.imagej_metadata or {}) if series else {}
+    # ImageJ's colour tables only say how counts are shown.
+    if imagej and first.samplesperpixel == 1:
+        first.photometric = PHOTOMETRIC.MINISBLACK
+    # It has no signed type, and stores such counts with an offset.
+    signed = [imagej.get(name) for name in ("cf", "c0", "c1")] == [0, -(2**15), 1]
     rare = first.bitspersample < 8 or first.photometric > PHOTOMETRIC.RGB
     if rare and first.bitspersample <= 8 and not truncated:
         yield from _with_pillow(file, series)
@@ -154,10 +162,13 @@ def _tiff(file: BinaryIO, series: bool) -> Iterator[Frame]:
     planes = series and tiff.is_shaped and first.axes == "SYX"
     for part in [tiff.series[0]] if truncated else tiff.pages:
         if not truncated and part.shape != first.shape:
+            if series and part.size > first.size:
+                raise InputError(f"has a page of shape {part.shape}, and the first {first.shape}")
             continue
         require_pixels(part.size // first.samplesperpixel)
         with _logged_damage():
             stack = part.asarray().reshape(-1, *first.shaped)
+        stack = stack - 2.0**15 if signed else stack
         for values in np.moveaxis(stack, 1, -1).reshape(
             -1, *first.shaped[2:4], first.samplesperpixel
         ):

@@ -9,8 +9,14 @@ import numpy as np
 from qfr.errors import InputError
 from qfr.io.layout import two_ways
 
-SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]{3,12}[!?])"
-_MISSING = re.compile(rf"{SPREADSHEET_ERROR}|#{{4,}}|<?n/?a>?|null|none|missing|[-?]|\.+", re.I)
+_CAPITAL = r"[^\W\d_a-z]"
+#: In any language: #DIV/0!, #¡VALOR!, #N/A, #NV.
+SPREADSHEET_ERROR = (
+    rf"(?-i:#[¡¿]?{_CAPITAL}[^\s,;|a-z]{{1,15}}[!?]|#(?:{_CAPITAL}/{_CAPITAL}|NV|GETTING_DATA)\b)"
+)
+_MISSING = re.compile(
+    rf"{SPREADSHEET_ERROR}|#{{4,}}|err:\d{{3}}|<?n/?a>?|null|none|missing|[-?]|\.+", re.I
+)
 _FORTRAN = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)[dD][-+]?\d+")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")

@@ -45,6 +45,10 @@ def load_array(
         in_hdf5 = kind == "hdf5" or file.read(520)[512:] == HDF5
         file.seek(0)
         found = _hdf5(file) if in_hdf5 else _npz(file) if kind == "npz" else _mat(file)
+        if not found and kind == "mat":
+            raise InputError(
+                "holds no array of numbers; if it is in a struct or a cell, save it on its own"
+            )
         shapes = {name: one.shape for name, one in found.items()}
         arrays = [name for name, shape in shapes.items() if math.prod(shape) > 1] or list(shapes)
         fitting = [name for name in arrays if len(arrays) == 1 or not fits or fits(shapes[name])]

@@ -169,6 +169,9 @@ def _delimiter(lines: list[Line], column: bool, decimal: str | None) -> str:
     pairs = all(_ONE_OR_TWO.fullmatch(line.strip()) for line in sample if "," in line)
     headed = any("," in line for line in bare if line not in sample)
     if column and pairs and not headed:
+        # Two columns would have a comma on every line.
+        if not all("," in line for line in sample):
+            return SPACES
         if decimal == ".":
             return mark
         number, line = next(entry for entry in ends if "," in entry[1])

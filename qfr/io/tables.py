@@ -5,7 +5,8 @@ the table several readings. It is read only if just one of them has a shape that
 """
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,15 @@ from qfr.io.sheets import MARKERS, Sheet
 
 #: Patterns for the headers of coordinates, such as "x", "pos_x" and "x (px)".
 AXES = tuple(rf"(\w+[ _.])?{axis}([ _(\[\uff08].*)?" for axis in "xyz")
-_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|mean|average|all", re.I)
-_OLD_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum|summe|somme|gesamt|\u03a3|mean|average|avg|median|mittelwert"
+    r"|moyenne|std\.? ?(dev)?|all)( ?\(.*\))?[:.]?",
+    re.I,
+)
+# MATLAB prints a common factor above an array.
+_SCALE = re.compile(r"(^|[ =])1(\.0+)?e[-+]?\d+ ?[*x\xd7]$|^[*x\xd7] ?1(0\^|(\.0+)?e)[-+]?\d+$")
+#: The headers of pandas's index columns, and of those that it has read back and saved again.
+UNNAMED = re.compile(r"(Unnamed: 0(\.\d+)?)?")
 _INDEX_NAME = re.compile(r"id|index|idx|row|no\.?|#", re.I)
 _INDEX_DOUBT = "the first column could number the rows, or be data"
 _HEAD = 20
@@ -38,6 +46,7 @@ def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
     """The numbers in `sheet`. With no `fits`, any shape will do."""
     if not sheet.rows:
         raise InputError("holds no numbers")
+    _require_no_scale(sheet.rows[:_HEAD])
     width = len(sheet.rows[-1].cells)
     above, body = split_heading(sheet, layout.header)
     if not body:
@@ -57,11 +66,12 @@ def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
     marked = cornered or sheet.quoted_index or all(map(is_word, first))
     start = int(width > 1 and marked if layout.index is None else layout.index)
     while layout.index is None and header and start < min(width, len(header)) - 1:
-        if not _OLD_INDEX.fullmatch(header[start]):
+        if not UNNAMED.fullmatch(header[start]):
             break
         start += 1
     if start:
         require_no_summary(body, header)
+        _require_no_summary_label(body, range(start), header or [])
         _require_no_hidden_row(sheet, body, above)
     top = 0
     may_head = layout.header is None and not header and counts_from(body[0].cells[start:], 0)
@@ -70,6 +80,8 @@ def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
         # Only pandas leaves an index with no header, and it counts from 0.
         if start and not above and first[0] != "0":
             raise two_ways(body[0].line, _INDEX_DOUBT, "index")
+    elif layout.index is None and not start and header and _may_be_keys(body, fits):
+        raise two_ways(body[0].line, _INDEX_DOUBT, "index")
     elif may_head and len(body) > 1:
         top, start = _only_reading(body, [(0, start), (1, start)], fits)
     if top:
@@ -96,6 +108,9 @@ def split_heading(sheet: Sheet, header: bool | None = None) -> tuple[list[Row], 
         judged = cells[labelled and full :]
         words, figures = sum(map(is_word, judged[:50])), sum(map(is_figure, judged[:50]))
         clear = words > figures or (not figures and any(cells))
+        # A title may start with a number, as "3x3 matrix" does.
+        if len(cells) == 1 < len(last) and sheet.delimiter != SPACES:
+            clear |= bool(re.search(r"\s[^\W\d_]{3}", cells[0]))
         if words and not clear and at + 1 < len(rows):
             below = rows[at + 1]
             apart = below.line > line + 1 or not any(map(is_figure, below.cells))
@@ -148,6 +163,8 @@ def named_columns(
         if below and 0 not in places:
             require_no_summary(below, None)
             _require_no_hidden_row(sheet, below, [Row(line, cells)])
+        if names[0] == AXES[0]:
+            _require_no_summary_label(below, set(range(len(cells) + shift)) - set(places), [])
         skipped = skipped_parts(len(sheet.rows) - len(below), not remark, False)
         if others := len(cells) + shift - len(places):
             skipped.append(f"{counted(others, 'other column')} ignored")
@@ -166,13 +183,36 @@ def require_no_summary(body: list[Row], header: list[str] | None) -> None:
     """Refuse a last row or column that may be computed from the others."""
     line, cells = body[-1]
     unlabelled = not cells[0] and body[0].cells[0]
-    if len(body) > 2 and (unlabelled or _SUMMARY.fullmatch(cells[0].rstrip(":"))):
-        raise InputError(
-            f"line {line}: {cells[0]!r} could label data, or a summary of the rows above; "
-            "delete the line, or give it another label"
-        )
+    if len(body) > 2 and (unlabelled or _SUMMARY.fullmatch(cells[0])):
+        raise _data_or_summary(line, cells[0])
     if header and len(header) > 3 and _SUMMARY.fullmatch(header[-1]):
         raise InputError(f"the column {header[-1]!r} could be a summary; delete or rename it")
+
+
+def _require_no_summary_label(body: list[Row], places: Iterable[int], header: list[str]) -> None:
+    """Summaries can also come first, or several together, as ImageJ's Mean, SD, Min and Max do."""
+    for at in places if len(body) > 2 else ():
+        labels = Counter(cells[at] for _, cells in body if at < len(cells))
+        for label, count in labels.items():
+            if count == 1 and _SUMMARY.fullmatch(label) and label not in header:
+                line = next(line for line, cells in body if cells[at : at + 1] == [label])
+                raise _data_or_summary(line, label)
+
+
+def _data_or_summary(line: int, label: str) -> InputError:
+    return InputError(
+        f"line {line}: {label!r} could label data, or a summary of other rows; "
+        "delete the line, or give it another label"
+    )
+
+
+def _require_no_scale(rows: list[Row]) -> None:
+    for line, cells in rows:
+        if len(cells) < 6 and _SCALE.search(text := " ".join(cells)[-60:]):
+            raise InputError(
+                f"line {line}: {text!r} scales numbers that were rounded for display; "
+                "save the array itself, in MATLAB with save or writematrix"
+            )
 
 
 def _could_be_labels(sheet: Sheet, rows: list[Row]) -> bool:
@@ -230,6 +270,17 @@ def _may_index(first: list[str], above: list[Row], header: list[str] | None) -> 
         return True
     starts = (0, 1) if above or len(first) > 2 else (0,)
     return len(first) > 1 and counts_from(first, *starts)
+
+
+def _may_be_keys(body: list[Row], fits: Fits | None) -> bool:
+    """Whether a first column of distinct integers, unlike the rest, could be a named index."""
+    first, width = [cells[0] for _, cells in body], len(body[0].cells)
+    if width < 2 or len(body) < 2 or not (fits and fits((len(body), width - 1))):
+        return False
+    if len(set(first)) < len(first) or not all(c.isdecimal() and len(c) < 20 for c in first):
+        return False
+    unlike = any(not cell.lstrip("-").isdecimal() for _, cells in body for cell in cells[1:])
+    return unlike or counts_from(first, int(first[0]))
 
 
 def _only_reading(

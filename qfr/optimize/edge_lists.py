@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 
 from qfr.circuits.qubo import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.io.cells import Row, counts_from, is_figure, is_missing, is_number, is_word, whole_in
 from qfr.io.layout import SPACES, Layout, two_ways
 from qfr.io.sheets import MARKERS, Sheet, numbered_lines, tokens
-from qfr.io.tables import comment_or_row, named_columns, require_no_summary, skipped_parts
+from qfr.io.tables import UNNAMED, comment_or_row, named_columns, require_no_summary, skipped_parts
 
 _NOUN = "(node|vertex|name|person|id)[ _]?"
 HEADER = (
@@ -112,7 +113,11 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
     width = max(len(cells) for _, cells in body)
     header = above[-1].cells if above and 1 < len(above[-1].cells) >= width - 1 else None
     index = _has_index(sheet, layout, body, header, width)
-    body = [Row(line, cells[1:] or [""]) for line, cells in body] if index else body
+    if index:
+        start = 1
+        while header and len(header) == width > start + 2 and UNNAMED.fullmatch(header[start]):
+            start += 1
+        body = [Row(line, cells[start:] or [""]) for line, cells in body]
     for line, cells in body:
         if len(cells) > 3 or (len(cells) == 3 and not is_number(cells[2])):
             raise InputError(
@@ -120,6 +125,9 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
             )
     weighted = [row for row in body if len(row.cells) == 3]
     if layout.format != "edges":
+        if _has_connective(weighted):
+            line, cells = weighted[0]
+            raise two_ways(line, f"{cells[1][:30]!r} could be a vertex, or join two", "edges")
         lists = (
             weighted and len(weighted) < len(body) and whole_in(weighted[0].cells[2]) is not None
         )
@@ -131,6 +139,16 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
         _require_no_preamble(body, sheet.delimiter)
     skipped = skipped_parts(len(above), bool(header), index)
     return rows, skipped + ["edge weights ignored"] * bool(weighted)
+
+
+def _has_connective(rows: list[Row]) -> bool:
+    """Whether numbers stand on both sides of one same mark, as in "1 -> 2"."""
+    middles = {cells[1] for _, cells in rows}
+    return (
+        len(middles) == 1
+        and not is_number(*middles)
+        and all(whole_in(end) is not None for _, cells in rows for end in cells[::2])
+    )
 
 
 def _is_mutual(rows: list[Row]) -> bool:
@@ -173,7 +191,7 @@ def _has_index(
 ) -> bool:
     if layout.index is not None or width < 3:
         return bool(layout.index)
-    if sheet.quoted_index or (header and header[0] in ("", "Unnamed: 0")):
+    if sheet.quoted_index or (header and UNNAMED.fullmatch(header[0])):
         return True
     counts = counts_from([cells[0] for _, cells in body], 0, 1)
     if counts and not is_number(body[-1].cells[-1]) and len(body) > 1:
@@ -182,12 +200,21 @@ def _has_index(
     if header:
         doubtful = not _WEIGHT.fullmatch(header[-1])
     else:
-        doubtful = counts and sheet.delimiter != SPACES and body[0].cells[0] == "0"
+        by_pandas = sheet.delimiter != SPACES and body[0].cells[0] == "0"
+        doubtful = counts and (by_pandas or _is_unlike_a_path(body))
     if vertices and doubtful and (counts or width == 3):
         raise two_ways(
             body[0].line, "the first column could number the rows, or be vertices", "index"
         )
     return False
+
+
+def _is_unlike_a_path(rows: list[Row]) -> bool:
+    """Edges whose first ends count up are mostly those of a path or a ring, with weights."""
+    if len(rows) < 4 or not all(len(cells) == 3 and cells[2].isdecimal() for _, cells in rows):
+        return False
+    steps = sum(cells[1] == after[0] for (_, cells), (_, after) in pairwise(rows))
+    return 2 * steps < len(rows) and not _is_mutual(rows)
 
 
 def _require_no_preamble(rows: list[Row], delimiter: str) -> None:
@@ -199,7 +226,8 @@ def _require_no_preamble(rows: list[Row], delimiter: str) -> None:
     if _is_numbered(rows):
         sizes = [whole_in(cell) or 0 for cell in first]
         largest = max((whole_in(name) or 0 for name in named), default=0)
-        counts = len(first) > 1 and sizes[-1] == len(others) > 1 and sizes[0] >= largest
+        covers = sizes[0] >= largest or (apart and sizes[0] == len(named))
+        counts = len(first) > 1 and sizes[-1] == len(others) > 1 and covers
         if counts or (apart and len(first) == 1):
             raise two_ways(
                 line, f"{shown} could be part of the graph, or a title or count", "header"

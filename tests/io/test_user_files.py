@@ -45,6 +45,7 @@ def written(tmp_path, text):
         '"V1" "V2"\n"1" "a" "b"\n"2" "b" "c"\n"3" "c" "d"',
         "gene1,gene2,score\nA,B,0.5\nB,C,1\nC,D,2",
         "0,a,b\n1,b,c\n2,c,d",
+        ",Unnamed: 0,u,v\n0,0,5,6\n1,1,6,7\n2,2,7,8",
         "007 07\n07 7\n7 8",
         ",d,c,b,a\na,0,0,1,0\nb,0,1,0,1\nc,1,0,1,0\nd,0,1,0,0",
         "A title\rP EDGE 4 3\rE 1 2\re 2 3\r\re 3 4",
@@ -93,6 +94,9 @@ def test_an_edge_list_whose_weights_are_all_one_is_no_matrix(tmp_path):
         ("a,b # close\nb,a", "line 1: .*end in a comment"),
         ("source,target\nSmith, J,b\nb,c", "line 2 has 3 entries"),
         ("source,target,w\na,b,1\nb,c,2\nTotal,,3", "line 4: .*summary"),
+        ("4 3\n11 12\n12 13\n13 14", "title or count"),
+        ("1 -> 2\n2 -> 3\n3 -> 4", "line 1: '->' could be a vertex"),
+        ("1 10 11\n2 11 12\n3 12 13\n4 13 14\n5 14 10", "--index"),
         ("a->b\nb->c", "split wrongly"),
         ("1: 2 3\n2: 1 4", "could be"),
         ("1 2 4\n2 1 3\n3 2 4\n4 1 3", "weight or a neighbour"),
@@ -124,11 +128,25 @@ def test_keypoint_variants(tmp_path, text):
     assert read_keypoints(written(tmp_path, text)).tolist() == POINTS
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (" ,Label,X,Y\n1,,1,2\n2,,3,4\n3,Mean,2,3\n4,Min,1,2\n5,Max,3,4", "line 4: .*summary"),
+        ("x,y,part\n1,2,a\n5,1,b\n6,3,Total (2)", "line 4: .*summary"),
+        ("landmark,col,row\n17,1.5,20\n4,3,40.25\n9,5,60", "--index"),
+    ],
+)
+def test_rows_and_columns_that_may_not_be_coordinates_are_refused(tmp_path, text, cause):
+    with pytest.raises(qfr.InputError, match=cause):
+        read_keypoints(written(tmp_path, text))
+
+
 def test_points_in_space_are_told_from_numbered_points(tmp_path):
     assert read_keypoints(written(tmp_path, "z,x,y\n3,1,2\n6,4,5")).tolist() == [
         [1, 2, 3],
         [4, 5, 6],
     ]
+    assert read_keypoints(tmp_path / "file", format="xy").tolist() == [[1, 2], [4, 5]]
     numbered = written(tmp_path, "1 1.5 20\n2 3 40.25\n3 5 60")
     with pytest.raises(qfr.InputError, match="--index"):
         read_keypoints(numbered)

@@ -55,7 +55,8 @@ def read_keypoints(
 
     Args:
         path: The file. What could be read in two ways is refused, with the keyword to give.
-        format: "pts", or a format of `qfr.io.arrays.read_matrix`. By default the content tells.
+        format: "pts", "xy" to leave out a column headed z, or a format of
+            `qfr.io.arrays.read_matrix`. By default the content tells.
         delimiter: What parts a table's cells, such as "," or "space".
         decimal: The decimal mark, "." or ",".
         header: Whether the first row names the columns.
@@ -166,7 +167,9 @@ def _could_be_points(shape: tuple[int, ...]) -> bool:
 
 
 def _table(file: BinaryIO, layout: Layout) -> Table:
-    kind = format_of(file, layout.format, ["pts"])
+    kind = format_of(file, layout.format, ["pts", "xy"])
+    if kind == "xy":
+        return read_numbers(file, format_of(file), layout, _could_be_points, names=AXES[:2])
     if kind == "pts" or (
         kind == "table" and not layout.format and b"n_points" in file.read(200).lower()
     ):
