@@ -134,8 +134,11 @@ def _decimal_mark(rows: Sequence[Row]) -> str:
     ]
     if not with_comma:
         return "."
+    grouped = all(_THOUSANDS.fullmatch(cell) for _, cell in with_comma)
+    if grouped and any("." in cell for _, cell in with_comma):
+        return "."
     points = any("." in cell for _, cells in rows for cell in cells)
-    if points or all(_THOUSANDS.fullmatch(cell) for _, cell in with_comma):
+    if points or grouped:
         line, cell = with_comma[0]
         doubt = f"the comma in {cell[:30]!r} could mark decimals or thousands"
         raise two_ways(line, doubt, "decimal")

@@ -54,12 +54,15 @@ def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
     headers = [cells for _, cells in above if len(cells) == width]
     header = headers[-1] if headers else None
     if layout.header is not False and len(body) > 1:
-        if _is_corner_row(body, width, sheet.delimiter):
+        # Below a header with no corner, a row that starts with a gap has lost a number.
+        if not (header and header[0]) and _is_corner_row(body, width, sheet.delimiter):
             header = ["", *body[0].cells[1 - width :]]
             headers, above, body = [header], [*above, body[0]], body[1:]
         elif layout.header and not headers:
             header, above, body = body[0].cells, [*above, body[0]], body[1:]
     first = [cells[0] for _, cells in body]
+    if width == 1 and above and not above[-1].cells[0] and counts_from(first, 0, 1):
+        raise InputError(f"line {body[-1].line}: has a row's number and no value")
     cornered = bool(headers) and not any(cells[0] for cells in headers)
     if not (cornered or layout.index):
         _require_sound_start(body, width)
@@ -228,7 +231,10 @@ def _is_corner_row(body: list[Row], width: int, delimiter: str) -> bool:
     if width < 2 or len(cells) not in (width, width - 1):
         return False
     names = cells[1 - width :]
-    mirrors = counts_from(names, 0) or (names == index and width > 2)
+    # A symmetric matrix mirrors its first row too, so only distinct integers pass for labels.
+    labels = len(set(names)) == len(names) and all(n.isdecimal() or is_word(n) for n in names)
+    labels &= not (len(cells) == width and re.search(r"\s[-+]?\d", cells[0]))
+    mirrors = counts_from(names, 0) or (names == index and width > 2 and labels)
     if len(cells) < width:
         return mirrors and (width > 2 or delimiter == SPACES)
     numbered = len(index) > 1 and counts_from(index, 0, 1)
@@ -241,6 +247,8 @@ def _is_corner_row(body: list[Row], width: int, delimiter: str) -> bool:
 
 def _require_sound_start(body: list[Row], width: int) -> None:
     line, cells = body[0]
+    if not cells[0] and len(cells) == width and cells[1:] == [row.cells[0] for row in body[1:]]:
+        raise two_ways(line, "an empty cell could be a missing number, or a corner", "header")
     odd = len(cells) != width or (cells[0] and not is_word(body[-1].cells[0]) and is_word(cells[0]))
     if odd and any(map(is_word, cells[:50])) and all(map(is_number, body[-1].cells[1:50])):
         shown = next(filter(is_word, cells))[:30]

@@ -52,6 +52,8 @@ def test_tables_as_people_save_them(text, tmp_path):
         ("0,5\n1,7", {"index": False}, [[0, 5], [1, 7]]),
         ("1,5\n2,5", {"column": True, "decimal": ","}, [1.5, 2.5]),
         ("1,5\n2,5", {"column": True, "delimiter": "comma", "index": False}, [[1, 5], [2, 5]]),
+        (",0.5,1.5\n0.5,4,5\n1.5,6,7", {"header": True}, [[4, 5], [6, 7]]),
+        ('"1,234.5",6', {}, [[1234.5, 6]]),
         ("5\n7,5\n-2", {"column": True}, [5, 7.5, -2]),
         ("u,v\n7,0.5\n2,3", {"fits": is_square}, [[7, 0.5], [2, 3]]),
         ("1,234;5", {"decimal": "."}, [[1234, 5]]),
@@ -106,6 +108,10 @@ def test_other_formats(tmp_path):
             (f"5\n{error}\n7".encode(), "line 2: .* is not a number")
             for error in ("#NV", "#N/D", "#¡VALOR!", "#ЗНАЧ!", "#ÜBERLAUF!")
         ),
+        (b",1.5,0\n1.5,3,1\n0,1,2", "line 1: an empty cell.*--header"),
+        (b"a,b,c\n,1,0\n1,3,1\n0,1,2", "line 2: an empty cell"),
+        (b"about 4,1,0\n1,3,1\n0,1,2", "line 1: 'about 4'"),
+        (b",b\n0,\n1,\n2,", "line 4: .*no value"),
         (b"Err:502\n5\n7", "line 1"),
         (b"ans =   1.0e+03 *\n\n 4 1\n 1 3", "line 1: .*scales"),
         (b"b =\n\n   1.0e-03 *\n\n 4\n 1", "line 3: .*scales"),
