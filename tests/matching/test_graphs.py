@@ -207,6 +207,39 @@ def test_networkx_nodes_keep_their_names(graph, rng):
     assert all(other.has_edge(partners[a], partners[b]) for a, b in graph.edges)
 
 
+def shuffled_copy(graph, rng):
+    matrix, order = nx.to_numpy_array(graph), rng.permutation(len(graph))
+    return matrix, matrix[order][:, order]
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        *(nx.random_regular_graph(4, 40, seed) for seed in range(3)),
+        nx.paley_graph(29).to_undirected(),
+        nx.disjoint_union_all(map(nx.cycle_graph, range(5, 10))),
+        nx.gnp_random_graph(30, 0.1, 0, directed=True),
+    ],
+)
+def test_a_shuffled_copy_is_matched_however_regular(graph, rng):
+    first, second = shuffled_copy(graph, rng)
+    result = untrained().match(first, second)
+    np.testing.assert_array_equal(second[result.value][:, result.value], first)
+    assert (result.status, result.details["proven_optimal"]) == ("passed", True)
+
+
+def test_a_missed_copy_fails(rng):
+    pair = shuffled_copy(nx.random_regular_graph(4, 40, 0), rng)
+    with pytest.warns(qfr.CheckWarning):
+        result = untrained(solver="ga").match(*pair)
+    assert (result.status, result.details["reference_method"]) == ("failed", "colour refinement")
+
+
+def test_regular_graphs_that_differ_are_not_proven_copies():
+    pair = (nx.random_regular_graph(4, 16, seed) for seed in (0, 1))
+    assert not untrained().match(*pair).details["proven_optimal"]
+
+
 @pytest.mark.parametrize("scale", [1, 1e200, 1e-200])
 def test_points_in_space_at_any_turn_and_scale(scale, rng):
     points, order = rng.random((20, 3)), rng.permutation(20)

@@ -119,10 +119,10 @@ def test_proven_is_true_at_any_range(seed, large, unit, solver):
     assert result.details["reference_proven"] or large != 1
 
 
-def test_ties_that_rounding_could_hide_are_not_proven():
-    flat = np.ones((7, 7))
-    assert qfr.solve_qap(flat, flat, "exact").details["proven_optimal"]
-    assert not qfr.solve_qap(flat / 10, flat / 3, "exact").details["proven_optimal"]
+def test_ties_that_rounding_could_hide_are_not_proven_by_branch_and_bound():
+    flat, exact = np.ones((7, 7)), {"solver": "exact", "check": False}
+    assert qfr.solve_qap(flat, flat, **exact).details["proven_optimal"]
+    assert not qfr.solve_qap(flat / 10, flat / 3, **exact).details["proven_optimal"]
 
 
 @pytest.mark.parametrize("solver", ["tabu", "exact", "anneal"])

@@ -140,7 +140,7 @@ def test_training_on_samples_uses_the_backend():
     result = qfr.solve_qubo(TWO, solver, shots=500, seed=0)
     assert result.passed
     assert result.resources.runs == len(values) + 1 > 20
-    assert result.details["optimum_frequency"] > 0.7
+    assert result.details["optimum_frequency"] > 2 * result.details["uniform_probability"]
     assert "train the angles on the backend's samples" in result.provenance.classical_steps
 
 

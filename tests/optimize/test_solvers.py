@@ -39,8 +39,8 @@ def test_contract_on_a_qubo(solver, scale, rng):
     matrix = rng.normal(size=(8, 8)) * scale
     given = matrix.copy().view(np.matrix)
     result = qfr.solve_qubo(given, solver=solver, seed=0)
-    assert result.value @ matrix @ result.value == pytest.approx(least(matrix), abs=0)
-    assert result.details["energy"] == pytest.approx(least(matrix), abs=0)
+    assert result.value @ matrix @ result.value == pytest.approx(least(matrix), rel=1e-12, abs=0)
+    assert result.details["energy"] == pytest.approx(least(matrix), rel=1e-12, abs=0)
     assert (result.passed, result.details["gap"], result.details["proven_optimal"]) == (
         True,
         0,

@@ -31,9 +31,16 @@ class Walk(NamedTuple):
     idle_places: np.ndarray
 
 
-def tabu_search(problem: Assignment, start: np.ndarray, swaps: int, seed: int) -> np.ndarray:
-    """The best permutation met in `swaps` swaps from `start`. Each costs O(terms n^2) at most."""
-    return start if problem.size < 2 else _tabu(_walk_from(problem, start), swaps, seed)
+def tabu_search(
+    problem: Assignment, start: np.ndarray, swaps: int, seed: int, patience: int | None = None
+) -> np.ndarray:
+    """The best permutation met in `swaps` swaps from `start`. Each costs O(terms n^2) at most.
+
+    It stops sooner if `patience` swaps in a row bring no better one.
+    """
+    if problem.size < 2:
+        return start
+    return _tabu(_walk_from(problem, start), swaps, seed, patience or swaps)
 
 
 def annealing(
@@ -50,13 +57,14 @@ def _walk_from(problem: Assignment, start: np.ndarray) -> Walk:
     nodes, couplings = np.arange(problem.size), problem.couplings
     if couplings.size:
         left = right = np.empty((0,) * 3)
-        gradient = couplings[:, nodes, :, start].sum(axis=0, dtype=float) + problem.linear
+        gradient = couplings[:, nodes, :, start].sum(axis=0, dtype=float)[:, start]
     else:
-        gradient = problem.gradient(np.eye(problem.size)[start])
-        # Row j of each factor holds its column j, which is what a swap reads.
         left, right = problem.factors
-        left, right = left.transpose(1, 2, 0), right[start][:, :, start].transpose(1, 2, 0)
-    tables = gradient[:, start], np.zeros_like(gradient), left, right
+        right = right[start].take(start, axis=2)
+        gradient = left.reshape(problem.size, -1) @ right.reshape(problem.size, -1).T
+        # Row j of each factor holds its column j, which is what a swap reads.
+        left, right = left.transpose(1, 2, 0), right.transpose(1, 2, 0)
+    tables = gradient + problem.linear[:, start], np.zeros_like(gradient), left, right
     plain = [np.ascontiguousarray(table, float) for table in tables]
     return Walk._make([start.astype(np.int64), *plain, couplings, *problem.idle])
 
@@ -120,7 +128,7 @@ def _advance(random: np.uint64) -> tuple[np.uint64, float]:
 
 
 @compiled
-def _tabu(walk: Walk, swaps: int, seed: int) -> np.ndarray:
+def _tabu(walk: Walk, swaps: int, seed: int, patience: int) -> np.ndarray:
     now, gradient, pair = walk.now, walk.gradient, walk.pair
     size = len(now)
     random = np.uint64(2 * seed + 1)
@@ -130,7 +138,10 @@ def _tabu(walk: Walk, swaps: int, seed: int) -> np.ndarray:
     banned = -np.arange(size * size).reshape(size, size)
     step, diagonal = np.empty(size), np.empty(size)
     best, cost, least, oldest = now.copy(), 0.0, 0.0, banned.min()
+    last = patience
     for turn in range(1, swaps + 1):
+        if turn > last:
+            break
         # A move is made at once if it gives a record, or an assignment that is long untried.
         stale, record = turn - 3 * size * size, least - cost - 1e-9 * abs(least)
         lowest, urgent, r, s = _POINTLESS / 2, False, -1, -1
@@ -161,7 +172,7 @@ def _tabu(walk: Walk, swaps: int, seed: int) -> np.ndarray:
             banned[i, r], banned[i, s] = banned[i, s], banned[i, r]
         cost += lowest
         if cost < least:
-            least, best = cost, now.copy()
+            least, best, last = cost, now.copy(), turn + patience
     return best
 
 

@@ -1,0 +1,85 @@
+"""Finding the permutation where one graph is a shuffled copy of the other.
+
+In a regular graph every node looks the same from nearby, so swaps have no slope to follow. Colour
+refinement tells such nodes apart as soon as one of them is placed.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qfr.optimize.assignment.problem import MANY_TERMS, Assignment
+
+# Entries to read before giving up: about a second's worth.
+_WORK, _LEAST_WORK_PER_ROUND = 2e8, 2e4
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def as_copy(problem: Assignment) -> np.ndarray | None:
+    """A permutation that lays each first matrix's larger entries on the second's smaller ones.
+
+    By the rearrangement inequality, no permutation has a lower quadratic cost. None if there is no
+    such permutation, if the search runs out of work, or if many terms make it needless.
+    """
+    if len(problem.first) >= MANY_TERMS or (labels := _labels(problem)) is None:
+        return None
+    ties = _mixed(_mixed(labels) + labels.mT)
+    rounds = int(_WORK / (labels.size + _LEAST_WORK_PER_ROUND))
+    branches = [iter([ties.diagonal(axis1=1, axis2=2)])]
+    while branches and rounds > 0:
+        if (colours := next(branches[-1], None)) is None:
+            branches.pop()
+            continue
+        colours, used = _refined(ties, colours)
+        rounds -= used
+        if colours is not None:
+            nodes, places = colours.argsort(kind="stable")
+            found = places[nodes.argsort()]
+            if np.array_equal(labels[0], labels[1][found][:, found]):
+                return found
+            branches.append(_placings(colours))
+    return None
+
+
+def _labels(problem: Assignment) -> np.ndarray | None:
+    """For each side, a number for each entry: equal where two entries must lie on each other."""
+    labels = np.zeros((2, problem.size, problem.size), np.int64)
+    for first, second in zip(problem.first, problem.second, strict=True):
+        if first.min() < first.max() and second.min() < second.max():
+            ranks = np.array([_ranks(first), _ranks(-second)])
+            labels = _ranks(labels * (ranks.max() + 1) + ranks)
+            if not np.array_equal(*np.sort(labels.reshape(2, -1))):
+                return None
+    return labels.astype(np.uint64)
+
+
+def _refined(ties: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray | None, int]:
+    """The colours once ties split them no more, or None if the sides differ; and the rounds."""
+    rounds, count = 0, 0
+    while np.array_equal(*np.sort(colours)):
+        if count == (count := len(np.unique(colours[0]))):
+            return colours, rounds
+        colours = _mixed(colours) + _mixed(ties + colours[:, None]).sum(axis=2)
+        rounds += 1
+    return None, rounds
+
+
+def _placings(colours: np.ndarray) -> Iterator[np.ndarray]:
+    """The colours with one node of the rarest shared colour marked, in each place it can take."""
+    values, counts = np.unique(colours[0], return_counts=True)
+    if (shared := counts > 1).any():
+        nodes, places = colours == values[shared][counts[shared].argmin()]
+        for place in np.flatnonzero(places):
+            marked = colours.copy()
+            marked[[0, 1], [nodes.argmax(), place]] += np.uint64(1)
+            yield marked
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1].reshape(values.shape)
+
+
+def _mixed(numbers: np.ndarray) -> np.ndarray:
+    """A hash, so that a sum stands for the set of its terms."""
+    numbers = (numbers + np.uint64(1)) * _MIXER
+    return (numbers ^ numbers >> np.uint64(29)) * _MIXER
