@@ -192,7 +192,7 @@ def _as_source(given: Any, name: str) -> np.ndarray | LabelledGraph:
         return given
     if isinstance(given, str | os.PathLike):
         return read_image(given)
-    if isinstance(given, tuple) and len(given) == 2 and np.ndim(given[1]) != 1:
+    if isinstance(given, tuple | list) and len(given) == 2 and np.ndim(given[1]) != 1:
         with about(name):
             return LabelledGraph.from_keypoints(*given)
     return as_grey(given, name)

@@ -214,7 +214,7 @@ def _circuit_share(result: Result) -> float:
     energy = result.details["energy"]
     if not (result.resources.runs and -np.inf < energy < 0):
         return 0.0
-    return float(np.clip(result.details["sampled_energy"] / energy, 0, 1))
+    return float(abs(np.clip(result.details["sampled_energy"] / energy, 0, 1)))
 
 
 def _classical_steps(found: Round, pruned: bool) -> list[str]:

@@ -62,6 +62,20 @@ def test_a_problem_that_fits_one_circuit_is_all_the_circuits_work():
     assert (facts["level"], facts["subproblems"], facts["circuit_share"]) == (1, 1, 1)
 
 
+def test_one_picture_twice_passes_on_a_circuit(graphs):
+    result = qfr.match_images(graphs[0], graphs[0], seed=0)
+    assert (result.status, result.details["same_object"]) == ("passed", True)
+    assert (result.details["conflicts"], result.resources.runs) == (0, 1)
+    with dead_backend("zeros"), pytest.warns(qfr.CheckWarning):
+        dead = qfr.match_images(graphs[0], graphs[0], seed=0)
+    assert (dead.status, f"{dead.details['circuit_share']:.0%}") == ("failed", "0%")
+
+
+def test_keypoints_and_descriptors_may_come_as_a_list():
+    rows = np.array([[0, 0, 2, 0], [50, 0, 2, 0], [0, 50, 2, 0]])
+    assert len(qfr.match_images([rows, np.eye(3)], (rows, np.eye(3)), "exact").value) == 3
+
+
 def test_coordinates_are_the_original_pictures():
     large = np.dstack([np.kron(PICTURE, np.ones((4, 4)))] * 3)
     rows = qfr.match_images(PICTURE, large, "exact", limit=60, seed=0).value
@@ -70,7 +84,7 @@ def test_coordinates_are_the_original_pictures():
 
 def test_different_scenes_do_not_match():
     result = qfr.match_images(PICTURE, COINS, **QUICK)
-    assert not result.details["same_object"]
+    assert (result.details["same_object"], result.status) == (False, "passed")
     assert len(result.value) < 10
 
 
