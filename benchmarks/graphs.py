@@ -1,6 +1,5 @@
 """Learned graph matching: the paper's experiments, QAPLIB, and the bridge to QAOA."""
 
-import time
 import warnings
 from copy import copy
 from functools import cache
@@ -11,6 +10,7 @@ from scipy.optimize import quadratic_assignment
 
 import qfr
 from benchmarks.common import benchmark, data, run_peer, timed
+from benchmarks.images import cpu_timed
 from qfr.errors import SkippedFileWarning
 from qfr.matching.graphs import CHANNELS, read_keypoint_folder, shuffled_pairs
 from qfr.matching.graphs.inputs import graph_in_frame
@@ -225,11 +225,11 @@ def qaplib():
     for path in sorted(data("qaplib").glob("*.dat")):
         first, second = read_qaplib(path)
         known = float(path.with_suffix(".sln").read_text().split()[1])
-        result, seconds = timed(qfr.solve_qap, first, second, seed=0)
-        deadline, peer = time.perf_counter() + seconds, np.inf
-        while time.perf_counter() < deadline:
-            options = {"P0": "randomized", "rng": rng}
-            peer = min(peer, quadratic_assignment(first, second, options=options).fun)
+        result, seconds = cpu_timed(qfr.solve_qap, first, second, seed=0)
+        spent, peer, options = 0.0, np.inf, {"P0": "randomized", "rng": rng}
+        while spent < seconds:
+            found, more = cpu_timed(quadratic_assignment, first, second, options=options)
+            spent, peer = spent + more, min(peer, found.fun)
         rows.append([result.details["objective"] / known - 1, peer / known - 1, seconds])
         rows[-1] += [result.details["reference_objective"] / known - 1, result.passed]
     ours, peer, seconds, reference, passed = np.array(rows).T

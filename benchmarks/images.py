@@ -1,6 +1,6 @@
 """Image matching, beside other filters on the same candidates and beside OpenCV's whole pipeline.
 
-Solved means at least 10 matches, 80% of them right.
+Solved means at least 10 matches, 80% of them right. Seconds are the processor's, on one thread.
 """
 
 import io
@@ -17,10 +17,17 @@ from scipy.ndimage import gaussian_filter
 from skimage import data as bundled
 
 import qfr
-from benchmarks.common import benchmark, data, timed
+from benchmarks.common import benchmark, data
 from qfr.imaging.pictures import as_grey
 from qfr.matching.quick_search import consistent_sets
 from tests.photographs import bend, correct, projective, steep_view, turn, warped
+
+
+def cpu_timed(function, *arguments, **keywords):
+    """The return value, and the processor's seconds, which other programs hardly disturb."""
+    start = time.process_time()
+    value = function(*arguments, **keywords)
+    return value, time.process_time() - start
 
 
 def scenes():
@@ -73,31 +80,36 @@ def inliers(rows, method=cv2.USAC_MAGSAC, pixels=3.0, **limits):
 def matched(first, second, **options):
     """A match and its seconds. The tables count the checks that did not pass."""
     with warnings.catch_warnings(action="ignore", category=qfr.CheckWarning):
-        return timed(qfr.match_images, first, second, seed=0, **options)
+        return cpu_timed(qfr.match_images, first, second, seed=0, **options)
 
 
-def compare(pairs, direction="forward", within=5, **options):
-    """qfr on circuits, and the other filters on the candidates that its solver was given.
+def filters(match):
+    """Each filter's answer, on the candidates that qfr's solver was given.
 
     "quick search" is qfr with the circuits taken out: the front end's greedy search from 30 starts.
     """
-    scores, facts = defaultdict(list), []
+    rows = match.graph.candidates.coordinates
+    return {
+        "qfr": match.value,
+        "MAGSAC++": inliers(rows, maxIters=100_000),
+        "greedy": rows[match.graph.problem().greedy()],
+        "quick search": rows[next(iter(consistent_sets(match.graph.adjacency, 1)), [])],
+        "no filter": rows,
+    }
+
+
+def compare(pairs, direction="forward", within=5, **options):
+    """Score qfr on circuits beside the other filters, and return its matches by their titles."""
+    scores, facts, matches = defaultdict(list), [], {}
     for title, first, second, truth in pairs:
         match, seconds = matched(first, second, **options)
-        rows = match.graph.candidates.coordinates
-        # The conflict graph finds the guides, so this is what MAGSAC++ would have without it.
-        plain = match
+        matches[title], answers = match.value, filters(match)
+        # The conflict graph finds the guides, so MAGSAC++ alone would have no guided round.
+        plain = answers
         if match.details["guided"]:
-            plain, _ = matched(first, second, guided=False, **options)
-        answers = {
-            "qfr": match.value,
-            "MAGSAC++": inliers(rows, maxIters=100_000),
-            "MAGSAC++ unguided": inliers(plain.graph.candidates.coordinates, maxIters=100_000),
-            "greedy": rows[match.graph.problem().greedy()],
-            "quick search": rows[next(iter(consistent_sets(match.graph.adjacency, 1)), [])],
-            "no filter": rows,
-            "OpenCV alone": ransac(first, second),
-        }
+            plain = filters(matched(first, second, guided=False, **options)[0])
+        answers |= {f"{name} unguided": plain[name] for name in ("qfr", "MAGSAC++")}
+        answers["OpenCV alone"] = ransac(first, second)
         for method, answer in answers.items():
             right = correct(answer, **{direction: truth}, within=within)
             scores[method].append([right.sum(), len(answer)])
@@ -121,6 +133,7 @@ def compare(pairs, direction="forward", within=5, **options):
         f"{sampled.sum() / np.sum(scores['qfr'], axis=0)[1]:.0%} of the matches; "
         f"median {np.median(seconds):.2f} s, most {seconds.max():.1f} s"
     )
+    return matches
 
 
 @benchmark(one_thread=True)
@@ -139,7 +152,16 @@ def oxford_variants():
 @benchmark(one_thread=True)
 def extreme_views():
     """the Extreme View pairs; right is within 10 pixels"""
-    compare(extreme_pairs(), within=10)
+    for name, rows in compare(extreme_pairs(), within=10).items():
+        # The truth is fitted to the published matches, and may not hold far from them.
+        published = np.loadtxt(data("extreme_views") / f"{name}_pts.txt", usecols=(0, 1, 2, 3, -1))
+        published = published[published[:, 4] == 1, :4]
+        own = projective(cv2.findHomography(rows[:, :2], rows[:, 2:], cv2.USAC_MAGSAC, 10.0)[0])
+        ours, theirs = (correct(these, own, within=10) for these in (rows, published))
+        print(
+            f"{name}: a homography of qfr's matches fits {ours.sum()} of those {len(ours)}, and "
+            f"{theirs.sum()} of the {len(theirs)} published"
+        )
 
 
 @benchmark(one_thread=True)
@@ -214,6 +236,12 @@ def strangers():
         f"{[round(match.details['log10_false_alarms']) for match in matches]}; median "
         f"{np.median(seconds):.1f} s, most {max(seconds):.1f} s"
     )
+    answers = [filters(match) for match in matches]
+    for name in answers[0]:
+        sizes = [len(answer[name]) for answer in answers]
+        print(f"{name}: median {np.median(sizes):.0f} matches, most {max(sizes)}")
+    shares = [match.details["circuit_share"] for match in matches]
+    print(f"circuits found {np.average(shares, weights=[len(m.value) for m in matches]):.0%}")
 
 
 @benchmark(one_thread=True)
@@ -221,12 +249,7 @@ def match_speed():
     """Oxford's pairs 1-2 to 1-4, beside OpenCV's SIFT with RANSAC, in processor time"""
 
     def least(match, *pictures, **options):
-        times = []
-        for _ in range(2):
-            start = time.process_time()
-            match(*pictures, **options)
-            times.append(time.process_time() - start)
-        return min(times)
+        return min(cpu_timed(match, *pictures, **options)[1] for _ in range(2))
 
     ours, theirs = np.median(
         [
@@ -248,8 +271,8 @@ def picture_search():
     ]
     pictures = {f"{path.parent.name}/{path.stem}": path for path in paths[:50]}
     pictures |= {f"mirrored {name}": qfr.read_image(p)[:, ::-1] for name, p in pictures.items()}
-    start = time.process_time()
-    hits = qfr.matching.search(query, pictures, seed=0)
-    seconds = (time.process_time() - start) / len(pictures)
-    found = [hit.picture for hit in hits]
-    print(f"{seconds:.2f} s for each of {len(pictures)} pictures; found {found}; {hits.status}")
+    hits, seconds = cpu_timed(qfr.matching.search, query, pictures, seed=0)
+    print(f"{seconds / len(pictures):.2f} s for each of {len(pictures)} pictures; {hits.status}")
+    for hit in hits:
+        sizes = {name: len(rows) for name, rows in filters(hit).items()}
+        print(f"{hit.picture}: {sizes}; circuits {hit.details['circuit_share']:.0%}")

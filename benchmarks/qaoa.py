@@ -8,7 +8,7 @@ import numpy as np
 
 import qfr
 from benchmarks.common import benchmark, data, run_peer, timed
-from benchmarks.images import extreme_pairs
+from benchmarks.images import cpu_timed, extreme_pairs
 from qfr.circuits import qaoa
 from qfr.execution.runner import Runner
 from qfr.optimize import Problem, read_graph
@@ -47,7 +47,8 @@ def small_graphs():
     """real conflict graphs of 12 to 18 vertices, and those on which greedy search fails"""
     graphs = neighbourhoods()
     summarise(f"20 of {len(graphs)} graphs", graphs[:20])
-    summarise("those where greedy fails", [*filter(greedy_fails, graphs)])
+    hard = [*filter(greedy_fails, graphs)]
+    summarise(f"up to 40 of the {len(hard)} where greedy fails", hard[:40])
 
 
 def summarise(title, graphs):
@@ -74,7 +75,7 @@ def large_graphs():
     """the whole conflict graphs of the Extreme View pairs, beside the controls"""
     for name, adjacency in conflict_graphs().items():
         with warnings.catch_warnings(action="ignore", category=qfr.CheckWarning):
-            ours, seconds = timed(qfr.independent_set, adjacency, seed=0)
+            ours, seconds = cpu_timed(qfr.independent_set, adjacency, seed=0)
         facts = ours.details
         controls = {method: -energy for method, energy in facts["controls"].items()}
         print(
@@ -90,7 +91,7 @@ def dimacs():
     with (data("dimacs") / "best_known.tsv").open() as file:
         for row in csv.DictReader(file, delimiter="\t"):
             graph = read_graph(data("dimacs") / f"{row['name']}.clq").complement()
-            result, seconds = timed(qfr.independent_set, graph.adjacency, "anneal", seed=0)
+            result, seconds = cpu_timed(qfr.independent_set, graph.adjacency, "anneal", seed=0)
             print(f"{row['name']}: {len(result.value)} of {row['best_known']}, {seconds:.1f} s")
 
 
