@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import HERE, benchmark
+from benchmarks.faces import face_set, split_of
 from tests.matrices import random_matrix
 
 RELEASE = "a880a4f"
@@ -20,13 +21,15 @@ TIMER = """
 import json, statistics, sys, time, warnings
 import numpy as np, qfr
 warnings.simplefilter("ignore")
-names, times = dict(np.load(sys.argv[2]), qfr=qfr), []
 qfr.QPCA(shots=100, check=False).fit(np.eye(2)), qfr.det([[2]], tol=0.1)  # pays for imports
-while sum(times) < 1:
-    start = time.process_time()
-    result = eval(sys.argv[1], names)
-    times.append(time.process_time() - start)
-print(json.dumps([statistics.median(times), float(result.error), result.status]))
+qfr.FaceRecognizer
+for call, inputs, figures in map(json.loads, sys.stdin):
+    names, times = dict(np.load(inputs), qfr=qfr), []
+    while sum(times) < 1:
+        start = time.process_time()
+        names["result"] = eval(call, names)
+        times.append(time.process_time() - start)
+    print(json.dumps([statistics.median(times), *eval(figures, names)]), flush=True)
 """
 
 
@@ -43,31 +46,39 @@ def released_code():
         yield Path(folder)
 
 
+@contextmanager
+def timer(folder):
+    """Gives a call's median CPU seconds on the code in `folder`, then `figures` of its `result`."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", TIMER], cwd=folder, **pipes) as worker:
+
+        def time(call, inputs, figures):
+            print(json.dumps([f"qfr.{call}", str(inputs), figures]), file=worker.stdin, flush=True)
+            return json.loads(worker.stdout.readline())
+
+        yield time
+
+
 def compare(cases):
     """Time each (call, size, condition) on both, in CPU seconds. QFR_ONLY picks by text."""
-    print("| Call | N | Condition | Release, s | Its error | Now, s | Error | Check | Faster by |")
+    print("| Call | N | Condition | Release, s | Its error | Now, s | Error | Passed | Faster by |")
     print("|---" * 9 + "|")
-    with released_code() as release:
+    with released_code() as release, timer(release) as old, timer(HERE.parent) as new:
         for call, size, condition in cases:
-            if not any(text in call for text in os.getenv("QFR_ONLY", "").split(",")):
+            if not any(text in f"{call} {size}" for text in os.getenv("QFR_ONLY", "").split(",")):
                 continue
             rng, inputs = np.random.default_rng(size), release / "inputs.npz"
             matrix = random_matrix(rng, size, condition)
             samples = rng.normal(size=(100, size)) @ matrix
             np.savez(inputs, A=matrix, b=rng.normal(size=size), X=samples)
-            (before, old_error, _), (now, error, status) = (
-                _time(folder, call, inputs) for folder in (release, HERE.parent)
+            checked = call + ".checks_[0]" * call.startswith("QPCA")
+            (before, old_error, _), (now, error, passed) = (
+                time(checked, inputs, "float(result.error), result.passed") for time in (old, new)
             )
             print(
                 f"| `{call}` | {size} | {condition:g} | {before:.3g} | {old_error:.1e} | "
-                f"{now:.3g} | {error:.1e} | {status} | {before / now:.2f}x |"
+                f"{now:.3g} | {error:.1e} | {passed} | {before / now:.2f}x |"
             )
-
-
-def _time(folder, call, inputs):
-    expression = f"qfr.{call}" + ".checks_[0]" * call.startswith("QPCA")
-    command = [sys.executable, "-c", TIMER, expression, inputs]
-    return json.loads(subprocess.check_output(command, cwd=folder))
 
 
 @benchmark(one_thread=True)
@@ -82,6 +93,30 @@ def release_large():
             ("solve(A, b, shots=100_000, seed=0)", 8, 10),
         ]
     )
+
+
+@benchmark(one_thread=True)
+def release_faces():
+    """five ORL people at 16x16 from 10,000 shots, five pictures and one probe each"""
+    (images, labels), (known, asked) = face_set("orl"), split_of("orl", 0)
+    known, asked = known[:25], asked[:25:5]
+    figures = "[int(sum(result.names == truth))]"
+    with released_code() as release, timer(release) as old, timer(HERE.parent) as new:
+        inputs, seconds = release / "inputs.npz", []
+        np.savez(inputs, X=images[known], y=labels[known], P=images[asked], truth=labels[asked])
+        for time, title, descriptor in [
+            (old, "the release", "weights"),
+            (new, "now", "weights"),
+            (new, "now, by default", "state"),
+        ]:
+            settings = f"16, descriptor={descriptor!r}, shots=10_000, seed=0, threshold=1e300"
+            call = f"FaceRecognizer({settings}).fit(X, y).identify(P)"
+            took, right = time(call, inputs, figures)
+            seconds.append(took)
+            print(
+                f"{title}, descriptor {descriptor}: {took:.2f} CPU s, {right} of 5 named rightly, "
+                f"{seconds[0] / took:.1f}x"
+            )
 
 
 @benchmark(one_thread=True)

@@ -6,6 +6,7 @@ Each also states its cost: `cx_count()` is an upper bound on its CX gates, befor
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -119,6 +120,11 @@ class BasisChange(Gate):
     def __init__(self, matrix: np.ndarray, label: str | None = None) -> None:
         self.matrix = np.ascontiguousarray(matrix, dtype=complex)
         super().__init__("basis_change", len(matrix).bit_length() - 1, [], label)
+
+    @cached_property
+    def real(self) -> np.ndarray | None:
+        """The matrix as real numbers, if it is real."""
+        return None if self.matrix.imag.any() else self.matrix.real.copy()
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits)

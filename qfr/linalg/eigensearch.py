@@ -100,11 +100,11 @@ class AmplitudeSearch(Search):
         stray += _side_lobe(clock)
         left = _weights(rows)
         strongest, lit = left.max(), left >= self._DARK
-        found, deflated = len(self.values), 0
+        found, deflated, bright = len(self.values), 0, rows[lit]
         untried = np.ones(len(positions), bool)
         used = self.runner.runs[-1].raw = {}
         while len(self.values) < self.size:
-            left[lit] -= _weights(times(rows[lit], self.vectors[deflated:].conj().T))
+            left[lit] -= _weights(times(bright, self.vectors[deflated:].conj().T))
             deflated = len(self.values)
             untried &= (positions + 0.5) * clock.bin_width >= self.floor()
             weights = left * untried

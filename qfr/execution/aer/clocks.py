@@ -92,10 +92,12 @@ class ClockPass:
     def run(self, given: Mapping[int, int], stages: Stages) -> tuple[list[Item], Mapping[int, int]]:
         """Leave `stages` with the whole state after the pass. Returns what is left to do."""
         state = self._entered(stages, self.pointer)
-        clocks = np.stack([self._clocks(row, slice(None)).T for row in self._windows()])
-        # Axes: others, pointer, clock, system.
-        state, later = self._left(state[:, :, None] * clocks, self.after)
-        stages.wires[len(self.system) : len(self.system)] = self.clock
+        clocks = np.stack([self._clocks(row, slice(None)) for row in self._windows()])
+        # Axes: others, pointer, system, clock.
+        state, later = state[..., None] * clocks, self.after
+        if self._changes_basis(later[:1]):
+            state, later = _turned(later[0][0], state), later[1:]
+        stages.wires[:0] = self.clock
         stages.state = state.ravel()
         return later, given
 
@@ -107,7 +109,9 @@ class ClockPass:
         own, controls = on[: 1 + len(self.clock)], on[1 + len(self.clock) :]
         raised = np.sin(table.angles / 2).reshape(-1, 2 ** len(self.clock))
         gains = np.hstack([raised @ chances.T for _, chances in self._distributions()])
-        state, later = self._left(self._entered(stages, controls) * gains, self.after[4:])
+        state, later = self._entered(stages, controls) * gains, self.after[4:]
+        if self._changes_basis(later[:1]):
+            state, later = times(state, later[0][0].matrix.T), later[1:]
         stages.state = state.ravel()
         return later, {qubit: bit for qubit, bit in given.items() if qubit not in own}
 
@@ -142,13 +146,15 @@ class ClockPass:
         state = stages.arranged(controls, self.system)
         return state @ self.before[-1][0].matrix.T if changed else state
 
-    def _left(self, state: np.ndarray, later: list[Item]) -> tuple[np.ndarray, list[Item]]:
-        if self._changes_basis(later[:1]):
-            return times(state, later[0][0].matrix.T), later[1:]
-        return state, later
-
     def _changes_basis(self, items: list[Item]) -> bool:
         return any(isinstance(gate, BasisChange) and on == self.system for gate, on in items)
+
+
+def _turned(change: BasisChange, columns: np.ndarray) -> np.ndarray:
+    """A real change takes real and imaginary parts as they lie in memory, at half the work."""
+    if change.real is None:
+        return change.matrix @ columns
+    return (change.real @ np.ascontiguousarray(columns).view(float)).view(complex)
 
 
 def _is_fourier(item: Item, sign: int, qubits: list[int]) -> bool:

@@ -178,7 +178,7 @@ def initialize(state: np.ndarray, qubits: Sequence[int]) -> Step:
 
 def set_state(state: np.ndarray) -> Instruction:
     """The same for all of a circuit's qubits, in their order, which is much faster."""
-    return _Raw("set_statevector", len(state).bit_length() - 1, [state.astype(complex)])
+    return _Raw("set_statevector", len(state).bit_length() - 1, [np.asarray(state, complex)])
 
 
 @cache

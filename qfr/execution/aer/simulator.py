@@ -35,11 +35,15 @@ def amplitudes(
 ) -> np.ndarray:
     """The amplitudes over `keep` where every other qubit has its `given` value."""
     circuit, keep, given, factor = _shortened(backend, circuit, keep, given)
-    return factor * _amplitudes(backend, circuit, keep, given)
+    return _amplitudes(backend, circuit, keep, given, factor)
 
 
 def _amplitudes(
-    backend: BackendV2, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
+    backend: BackendV2,
+    circuit: QuantumCircuit,
+    keep: Sequence[int],
+    given: Mapping[int, int],
+    factor: complex = 1,
 ) -> np.ndarray:
     """Gate by gate.
 
@@ -59,10 +63,9 @@ def _amplitudes(
         if len(used) < circuit.num_qubits:
             steps = [initialize(_state(backend, head, used, {}), used), *steps[len(head) :]]
     state = _state(backend, steps, keep, given)
-    size = np.linalg.norm(state)
-    if tail and size:
+    if tail and (size := np.linalg.norm(state)):
         state = size * _state(backend, [initialize(state / size, keep), *tail], keep, {})
-    return state * np.exp(1j * program.phase)
+    return state * (factor * np.exp(1j * program.phase))
 
 
 def probabilities(
@@ -190,7 +193,7 @@ def _state(
     else:
         native.append(SaveStatevector(native.num_qubits, label="state"), native.qubits)
     state = np.asarray(_run(backend, native, STATEVECTOR, shots=1).data(0)["state"])
-    if not np.isfinite(state).all():
+    if not np.isfinite(np.vdot(state, state)):
         raise BackendError("the simulator returned amplitudes that are not finite")
     return state
 

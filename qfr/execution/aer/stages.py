@@ -39,10 +39,11 @@ class Stages:
         named = [qubit for group in groups[::-1] for qubit in group]
         wires = named + [qubit for qubit in self.wires if qubit not in named]
         require_qubits(len(wires), "use a smaller input, or relax tol", 3)
-        held = self.wires + [qubit for qubit in named if qubit not in self.wires]
-        state = np.pad(self.state, (0, 2 ** len(held) - len(self.state)))
+        held, state = self.wires + [qubit for qubit in named if qubit not in self.wires], self.state
+        if len(state) < 2 ** len(held):
+            state = np.concatenate([state, np.zeros(2 ** len(held) - len(state), complex)])
         axes = [len(held) - 1 - held.index(qubit) for qubit in wires[::-1]]
-        self.wires, self.state = wires, state.reshape([2] * len(held)).transpose(axes).flatten()
+        self.wires, self.state = wires, state.reshape([2] * len(held)).transpose(axes).ravel()
         return self.state.reshape(-1, *(2 ** len(group) for group in groups))
 
     def select(self, qubit: int) -> None:
@@ -61,21 +62,21 @@ class Stages:
         fresh = not self.wires
         for earlier, wires, state in tuple(_last) * fresh:
             if _same(items, earlier):
-                self.wires, self.state = list(wires), state
+                self.wires, self.state = list(wires), state.copy()
                 return
         circuit, size = self.resumed(items, self.wires)
         self.state = self._simulate(circuit) * size
         if fresh and len(self.wires) <= _REMEMBERED:
             # Many circuits in a row often start from one state, such as a probe for each person.
-            _last.append((list(items), list(self.wires), self.state))
+            _last.append((list(items), list(self.wires), self.state.copy()))
 
     def resumed(self, items: Sequence[Item], first: Sequence[int]) -> tuple[QuantumCircuit, float]:
         """A circuit that goes on from here, with `first` on its lowest wires, and the norm."""
         started, used = bool(self.wires), {qubit for _, on in items for qubit in on}
         self.arranged([*first, *sorted(used.difference(first))])
-        circuit, size = QuantumCircuit(len(self.wires)), float(np.linalg.norm(self.state))
+        circuit, size = QuantumCircuit(len(self.wires)), np.vdot(self.state, self.state).real ** 0.5
         if started and size:
-            circuit.append(set_state(self.state / size), circuit.qubits, copy=False)
+            circuit.append(set_state(self.state * (1 / size)), circuit.qubits, copy=False)
         for gate, on in items:
             circuit.append(gate, [self.wires.index(qubit) for qubit in on], copy=False)
         return circuit, size
