@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -17,3 +18,6 @@ def own_folders(request, tmp_path, monkeypatch):
     monkeypatch.setenv("QFR_JOBS", str(tmp_path / "ledger"))
     if isinstance(request.node, pytest.DoctestItem):
         monkeypatch.chdir(tmp_path)
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from qfr.io.tidy import TidyTable
 
+__all__ = ["Check", "Checks"]
+
 Status = Literal["passed", "failed", "inconclusive"]
 #: Nothing further off than this passes, unless the user asked for a looser `tol`.
 MAX_ERROR = 0.1
@@ -32,6 +34,11 @@ class Check:
         qubits: The width of the widest of them.
         readout: "amplitudes" or "counts".
         reason: Why it did not pass, and what would help.
+
+    Example:
+        >>> import qfr
+        >>> qfr.trace([[3, 1], [1, -5]]).as_check().status
+        'passed'
     """
 
     name: str

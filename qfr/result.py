@@ -89,6 +89,7 @@ class Result:
         error: How far the value is from it.
         status: "passed", "failed" or "inconclusive"; None if the check was skipped.
         reason: Why it did not pass, and what would help.
+        evidence: Call it to learn why the raw counts do not support a pass, if they do not.
 
     Example:
         >>> import qfr
@@ -110,7 +111,6 @@ class Result:
     error: float | None = None
     status: Status | None = None
     reason: str = ""
-    #: Looks at the raw counts, and says why they do not support a pass.
     evidence: Callable[[], Objection | None] = _nothing
 
     @property

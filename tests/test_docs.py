@@ -1,7 +1,9 @@
 """The Python examples of each page run in order, as a reader would type them."""
 
+import inspect
 import re
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -26,3 +28,13 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("notebooks/*.ipynb")]:
         for target in re.findall(r"\]\(((?:\.\./)?[\w./-]+\.\w+|\.\./\w+)[#)]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/api/*.md")), ids=lambda page: page.stem)
+def test_every_public_name_has_an_example_and_a_readable_signature(page):
+    things = [resolve_name(name) for name in re.findall(r"::: (.*)", page.read_text())]
+    things += [getattr(one, name) for one in things for name in getattr(one, "__all__", ())]
+    for thing in things:
+        if callable(thing) and not (inspect.isclass(thing) and issubclass(thing, Exception)):
+            assert ">>>" in inspect.getdoc(thing), thing
+            assert not re.search(r"\b_[A-Za-z]{3}", str(inspect.signature(thing))), thing

@@ -47,12 +47,35 @@ def find(name: PathLike, beside: PathLike = ".") -> Path | None:
 
 
 def best(name: str) -> str:
-    """`name` if that data set is at hand, and otherwise "bundled"."""
+    """Choose a data set if it is at hand, and otherwise the bundled stand-in.
+
+    Args:
+        name: A path, or a name under QFR_DATA.
+
+    Returns:
+        That name, or "bundled".
+
+    Example:
+        >>> best("no-such-set")
+        'bundled'
+    """
     return name if find(name) else BUNDLED
 
 
 def sized(full: T, small: T) -> T:
-    """`small` if the variable QFR_SMALL asks the notebooks to hurry, and otherwise `full`."""
+    """Let a notebook hurry when the variable QFR_SMALL is 1.
+
+    Args:
+        full: The usual setting.
+        small: A quicker one.
+
+    Returns:
+        One of the two.
+
+    Example:
+        >>> sized(1000, 10) in (1000, 10)
+        True
+    """
     return small if os.environ.get("QFR_SMALL", "0") not in ("", "0") else full
 
 
@@ -75,10 +98,21 @@ def located(name: PathLike) -> Path:
 
 
 def faces(name: PathLike = BUNDLED, people: int | None = None) -> "FaceSet":
-    """The faces of the first `people` in a folder.
+    """The faces in a folder.
 
     The bundled faces are one picture each of 100 people, listed twice. A probe is then a ghost
     image of the enrolled picture itself, as in the paper, which is far easier than a new picture.
+
+    Args:
+        name: A path, a name under QFR_DATA, or "bundled".
+        people: Keep only the first so many.
+
+    Returns:
+        The pictures, with their labels and paths.
+
+    Example:
+        >>> faces(people=2).labels
+        ['p1', 'p1', 'p2', 'p2']
     """
     from qfr.faces import FaceSet, read_faces
 
@@ -98,7 +132,19 @@ def faces(name: PathLike = BUNDLED, people: int | None = None) -> "FaceSet":
 
 
 def picture(name: PathLike = BUNDLED, size: int | None = None) -> np.ndarray:
-    """A picture file, or a bundled portrait, with its longer side resampled to `size`."""
+    """A picture file, or a bundled portrait.
+
+    Args:
+        name: A path, a name under QFR_DATA, or "bundled".
+        size: Resample its longer side to this many pixels.
+
+    Returns:
+        Grey levels from 0 to 1.
+
+    Example:
+        >>> picture(size=32).shape
+        (32, 32)
+    """
     image = _portrait().copy() if name == BUNDLED else read_image(located(name))
     if size is None:
         return image
@@ -107,9 +153,19 @@ def picture(name: PathLike = BUNDLED, size: int | None = None) -> np.ndarray:
 
 
 def photographs(name: PathLike = BUNDLED, pair: int = 2) -> tuple[np.ndarray, np.ndarray, Truth]:
-    """Two views of a scene, and the map from rows of (x, y) in the first to the second.
+    """Two views of a scene, with the truth about which points correspond.
 
-    A folder is laid out as Oxford's scenes are. `pair` is the second view, from 2 (near) to 6.
+    Args:
+        name: A folder laid out as Oxford's scenes are, or "bundled".
+        pair: The second view, from 2 (near) to 6.
+
+    Returns:
+        The two pictures, and a function from rows of (x, y) in the first to those in the second.
+
+    Example:
+        >>> first, second, truth = photographs(pair=3)
+        >>> truth([[256, 256]]).round()
+        array([[256., 256.]])
     """
     from skimage.transform import ProjectiveTransform, warp
 
@@ -129,8 +185,17 @@ def photographs(name: PathLike = BUNDLED, pair: int = 2) -> tuple[np.ndarray, np
 def keypoints(name: PathLike = BUNDLED, size: int = 10, jitter: float = 0.08) -> list[np.ndarray]:
     """Point sets in which row i is always the same part.
 
-    The bundled ones are 30 stretched copies of `size` random points, which move by `jitter`, and
-    three times as far across as up and down.
+    Args:
+        name: A folder of keypoint files, or "bundled" for 30 stretched copies of random points.
+        size: How many points a bundled set has.
+        jitter: How far they move, which is three times as far across as up and down.
+
+    Returns:
+        An array for each set, with a row for each point.
+
+    Example:
+        >>> keypoints(size=6)[0].shape
+        (6, 2)
     """
     from qfr.matching.graphs import read_keypoint_folder
 
@@ -144,7 +209,19 @@ def keypoints(name: PathLike = BUNDLED, size: int = 10, jitter: float = 0.08) ->
 
 
 def hadamard_scan(name: PathLike = BUNDLED) -> tuple[np.ndarray, np.ndarray]:
-    """Patterns and bucket signals: Scheidt's scan of a car in the set "ghost", or a simulation."""
+    """A complete single-pixel scan of 32x32 pixels.
+
+    Args:
+        name: "ghost" for Scheidt's scan of a car under QFR_DATA, or "bundled" for a simulation.
+
+    Returns:
+        The patterns, and the bucket signal of each.
+
+    Example:
+        >>> patterns, buckets = hadamard_scan()
+        >>> len(patterns), len(buckets)
+        (1024, 1024)
+    """
     if name == BUNDLED:
         patterns = hadamard_patterns(32)
         return patterns, bucket_signals(picture(size=32), patterns, 1e10, seed=0)
@@ -153,7 +230,20 @@ def hadamard_scan(name: PathLike = BUNDLED) -> tuple[np.ndarray, np.ndarray]:
 
 
 def matrix(size: int, condition: float = 4, seed: int = 0) -> np.ndarray:
-    """A random positive definite matrix with exactly that condition number."""
+    """A random positive definite matrix.
+
+    Args:
+        size: Its rows.
+        condition: Its largest eigenvalue over its smallest.
+        seed: Picks the matrix.
+
+    Returns:
+        A real symmetric array.
+
+    Example:
+        >>> print(np.linalg.cond(matrix(5, condition=10)).round(6))
+        10.0
+    """
     rng, size = np.random.default_rng(seed), as_count(size, "size", 2, MAX_SIZE)
     exponents = np.concatenate([[0, 1], rng.random(size - 2)])
     basis = np.linalg.qr(rng.normal(size=(size, size)))[0]
@@ -164,7 +254,19 @@ def matrix(size: int, condition: float = 4, seed: int = 0) -> np.ndarray:
 
 
 def conflicts(size: int, seed: int = 0) -> np.ndarray:
-    """A graph like a conflict graph: a third are true matches, and others clash with 60% of all."""
+    """A graph like a conflict graph: a third are true matches, and others clash with 60% of all.
+
+    Args:
+        size: Its vertices.
+        seed: Picks the graph.
+
+    Returns:
+        Its adjacency matrix.
+
+    Example:
+        >>> conflicts(12).shape
+        (12, 12)
+    """
     rng, size = np.random.default_rng(seed), as_count(size, "size", 2, 5000)
     edges, true = np.triu(rng.random((size, size)) < 0.6, 1), rng.permutation(size) < size / 3
     return (edges | edges.T) & ~np.outer(true, true)

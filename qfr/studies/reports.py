@@ -22,7 +22,22 @@ __all__ = ["evaluation_report", "identification_report", "match_report"]
 
 
 def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accuracy") -> Report:
-    """Accuracy beside the baselines, the checks, the curves, and each person's accuracy."""
+    """Accuracy beside the baselines, the checks, the curves, and each person's accuracy.
+
+    Args:
+        evaluation: What `qfr.faces.evaluate` returned.
+        title: The page's heading.
+
+    Returns:
+        A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
+
+    Example:
+        >>> import qfr
+        >>> found = qfr.studies.datasets.faces(people=3)
+        >>> twin = qfr.FaceRecognizer(8, classical=True)
+        >>> measured = qfr.faces.evaluate(found.images, found.labels, twin, train=1, photons=1e4)
+        >>> evaluation_report(measured).save("accuracy.html")
+    """
     people = TidyTable(
         {"person": name, "accuracy": share} for name, share in evaluation.people.items()
     )
@@ -55,7 +70,22 @@ def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accura
 def identification_report(
     found: "Identification", pictures: Sequence[np.ndarray], probes: Sequence[str]
 ) -> Report:
-    """Names, pictures, divergences and checks. `probes` says what to call each picture."""
+    """Names, pictures, divergences and checks.
+
+    Args:
+        found: What `FaceRecognizer.identify` returned.
+        pictures: The probes that it was given.
+        probes: What to call each.
+
+    Returns:
+        A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
+
+    Example:
+        >>> import qfr
+        >>> faces = qfr.studies.datasets.faces(people=2).images[::2]
+        >>> found = qfr.FaceRecognizer(8, classical=True).fit(faces, ["Ann", "Bo"]).identify(faces)
+        >>> identification_report(found, faces, ["first", "second"]).save("names.html")
+    """
     report = Report("Identification", found.table(probes))
     threshold = "the gallery's own rule" if found.threshold is None else shown(found.threshold)
     report.text(
@@ -81,7 +111,19 @@ def identification_report(
 
 
 def match_report(match: "ImageMatch") -> Report:
-    """The matches, the conflict graph, and the solver beside its controls."""
+    """The matches, the conflict graph, and the solver beside its controls.
+
+    Args:
+        match: What `qfr.match_images` returned.
+
+    Returns:
+        A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
+
+    Example:
+        >>> import qfr
+        >>> first, second, _ = qfr.studies.datasets.photographs()
+        >>> match_report(qfr.match_images(first, second, seed=0)).save("match.html")
+    """
     rows = (dict(zip(("x1", "y1", "x2", "y2"), row, strict=True)) for row in match.value.tolist())
     report, facts = Report("Image matching", TidyTable(rows)), match.details
     report.text(f"{match.headline}. Seed: {match.provenance.seed}.")

@@ -46,7 +46,16 @@ def new_axes(width: float, height: float) -> Axes:
 
 
 def save_figure(drawn: Figure | Axes, path: PathLike) -> None:
-    """Write a figure, or the one that some axes are on, atomically."""
+    """Write a figure, or the one that some axes are on, atomically.
+
+    Args:
+        drawn: A figure, or what a plot returned.
+        path: A name that ends in .png, .pdf, .svg or the like.
+
+    Example:
+        >>> from qfr.studies.plots import plot_pictures
+        >>> save_figure(plot_pictures([[[0, 1], [1, 0]]]), "squares.pdf")
+    """
     figure: Any = drawn.figure
     suffix = figure_format(path)
     with replacing(path) as file:

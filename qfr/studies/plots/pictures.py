@@ -15,7 +15,20 @@ _PITCH = 1.08, 1.3
 def plot_pictures(
     pictures: Sequence[np.ndarray], captions: Sequence[Any] = (), axes: Axes | None = None
 ) -> Axes:
-    """Draw pictures six to a row, each from its own darkest to its own brightest."""
+    """Draw pictures six to a row, each from its own darkest to its own brightest.
+
+    Args:
+        pictures: Grey pictures of any sizes.
+        captions: A text for each.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> len(plot_pictures([[[0, 1], [1, 0]]] * 2, ["before", "after"]).images)
+        2
+    """
     columns, rows = min(len(pictures), PICTURES_ACROSS), -(-len(pictures) // PICTURES_ACROSS)
     side = min(2.4, 9 / columns)
     axes = axes_or_new(axes, (side * columns, 1.2 * side * rows))

@@ -18,6 +18,18 @@ def plot_check(result: Result, axes: Axes | None = None) -> Axes:
     """Draw each entry of the value, with two standard errors, beside the classical reference.
 
     Of eigenpairs, the eigenvalues are drawn, and of complex entries, the real parts.
+
+    Args:
+        result: A Result whose value is numbers.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import qfr
+        >>> plot_check(qfr.eigh([[2, 1], [1, 3]])).get_xlabel()
+        'eigenvalue number'
     """
     value, reference, stderr = (
         None if part is None else np.ravel(part[0] if isinstance(part, tuple) else part).real
@@ -39,7 +51,21 @@ def plot_check(result: Result, axes: Axes | None = None) -> Axes:
 
 
 def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -> Axes:
-    """Draw the commonest outcomes of one circuit, with binomial standard errors."""
+    """Draw the commonest outcomes of one circuit, with binomial standard errors.
+
+    Args:
+        result: A Result from a run with shots.
+        axes: Where to draw. By default, a new figure.
+        circuit: Which of its circuits.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import qfr
+        >>> plot_counts(qfr.encode([3, 4], shots=5000, seed=0)).get_ylabel()
+        'share of 5,000 shots'
+    """
     counts = result.raw[circuit]
     if not isinstance(counts, Mapping) or result.provenance.readout != "counts":
         raise InputError("this result has no counts; run it with shots")
@@ -57,7 +83,20 @@ def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -
 
 
 def plot_filter(condition: float = 10, bits: int = 6, axes: Axes | None = None) -> Axes:
-    """Draw how far HHL's filter is from 1/x over the spectrum, with either clock."""
+    """Draw how far HHL's filter is from 1/x over the spectrum, with either clock.
+
+    Args:
+        condition: The largest eigenvalue over the smallest.
+        bits: The clock's qubits.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> plot_filter(condition=4, bits=4).get_title()
+        '4 clock qubits'
+    """
     axes, points = axes_or_new(axes), np.geomspace(1 / condition, 1, 1500)[1:-1]
     for flat, (color, _, line) in zip((True, False), STYLES, strict=False):
         table = inverse_table(Bounds(1 / condition, 1, 1), bits=bits, flat=flat)

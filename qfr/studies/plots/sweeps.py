@@ -25,6 +25,22 @@ def plot_sweep(
 
     A point is the mean of its rows, usually over seeds, with its standard error. An axis is
     logarithmic if its values span a wide range.
+
+    Args:
+        study: What `qfr.study` returned, or its table.
+        x: A setting.
+        y: One measurement, or several.
+        by: The settings that tell the lines apart.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import qfr
+        >>> done = qfr.study({"task": "resources", "size": [4, 16]}, "results", workers=1)
+        >>> plot_sweep(done, "size", "qubits").get_ylabel()
+        'qubits'
     """
     table: TidyTable = getattr(study, "table", study)
     ys, keys = ([names] if isinstance(names, str) else list(names) for names in (y, by))
