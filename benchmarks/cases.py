@@ -13,6 +13,8 @@ from dwave.samplers import SimulatedAnnealingSampler
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import quadratic_assignment
+from scipy.sparse import diags_array
+from scipy.sparse.linalg import spsolve
 from skimage import data as bundled
 from sklearn.decomposition import PCA, FastICA
 
@@ -52,6 +54,20 @@ matrix_case("trace", qfr.trace, np.trace, 30, 1000)
 matrix_case("det", qfr.det, np.linalg.det, 12, 120)
 matrix_case("logdet", lambda a: qfr.logdet(a, method="histogram"), np.linalg.slogdet, 30, 1000)
 matrix_case("divergence", lambda a: qfr.divergence(a @ a, a), lambda a: divergence(a @ a, a), 6, 60)
+
+
+def sparse_case(name, *sizes, **keywords):
+    @case(name, "SciPy's spsolve", *sizes)
+    def make(size):
+        matrix = diags_array(
+            [0.4, -1, 4, -1, 0.4], offsets=range(-2, 3), shape=(size, size)
+        ).tocsc()
+        b = RNG.normal(size=size)
+        return lambda: qfr.solve(matrix, b, tol=1e-3, **keywords), lambda: spsolve(matrix, b)
+
+
+sparse_case("solve by QSVT, banded", 100, 100_000, solver="qsvt")
+sparse_case("solve by HHL on the walk, banded", 100, 100_000, oracle="block")
 
 
 def people(count, each=3):
@@ -190,6 +206,13 @@ def export(size):
     return lambda: qfr.export(result, "a.qasm"), lambda: qfr.solve(matrix, matrix[0])
 
 
+@case("Result.save", "solve", 4, 128)
+def save(size):
+    matrix = random_matrix(RNG, size, 4)
+    result = qfr.solve(matrix, matrix[0])
+    return lambda: result.save("a.qfr"), lambda: qfr.solve(matrix, matrix[0])
+
+
 def shell(*words):
     """A call that runs Python with these arguments, and returns its peak memory."""
     # A child of this large process would inherit its high-water mark, so a small one starts it.
@@ -257,6 +280,11 @@ def bucket_file(side):
     return "buckets.txt"
 
 
+def stack_file(frames):
+    np.save("stack.npy", RNG.poisson(people(1, 1)[0][0] / 20, (frames, 48, 40)).astype("u2"))
+    return "stack.npy"
+
+
 def study_file(cells):
     Path("a.toml").write_text(f"task = 'linalg'\nshots = 1000\nseed = {[*range(cells)]}")
     return "a.toml"
@@ -272,11 +300,14 @@ command_case("trace {}", 10, 1000, prepare=matrix_file)
 command_case("det {}", 10, 100, prepare=matrix_file)
 command_case("divergence {0} {0}", 4, 40, prepare=matrix_file)
 command_case("ghost {} --photons 1e7 --out a.png", 1.2, 12, prepare=photo_files)
+command_case("frames {} --out a.png", 100, 10_000, prepare=stack_file)
 command_case("reconstruct {} --out a.png", 32, 512, prepare=bucket_file)
 command_case("enroll {} --out gallery.npz --replace", 3, 30, prepare=face_folder)
 command_case("identify {} faces/0/0.npy", 3, 30, prepare=gallery_file)
+command_case("verify {} faces/0/0.npy 0", 3, prepare=gallery_file)
 command_case("evaluate {} --train 2", 3, 30, prepare=face_folder)
 command_case("match {} b.jpg", 0.3, 12, prepare=photo_files)
+command_case("search {} .", 0.3, 12, prepare=photo_files)
 command_case("mis {}", 14, 140, prepare=graph_file)
 command_case("qap {}", 15, 150, prepare=qap_file)
 command_case("graphs train {} --out model.json", 8, 40, prepare=keypoint_files)

@@ -174,6 +174,8 @@ def graphs(
     shots: int | None = None,
     noise: Noise = None,
     seed: int = 0,
+    *,
+    cues: bool = True,
 ) -> Measured:
     """KBGMw, trained on `pairs` from the first half of the point sets and tested on the rest."""
     from qfr.matching.graphs import shuffled_pairs
@@ -183,10 +185,8 @@ def graphs(
     train, test = (shuffled_pairs(half, most=pairs, seed=seed) for half in halves)
     fixed = None if as_choice(weights, "weights", ("learned", "equal")) == "learned" else weights
     model = qfr.KBGMw(solver=solver, weights=fixed, solver_options={"candidates": candidates})
-    model.set_params(**_settings(solver, noise, shots, seed)).fit(*train)
-    return {
-        "accuracy": model.score(*test),
-    } | _verdict(model.checks_)
+    model.set_params(cues=cues, **_settings(solver, noise, shots, seed)).fit(*train)
+    return {"accuracy": model.score(*test)} | _verdict(model.checks_)
 
 
 def resources(
