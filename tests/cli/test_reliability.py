@@ -104,12 +104,11 @@ def test_ctrl_c_leaves_the_earlier_output_whole():
     ("line", "cause"),
     [
         ("trace huge.npy", "past the limit"),
-        ("solve a.txt a.txt --shots 100000000", "shots needs .* of memory"),
+        ("solve a.txt a.txt --shots 100000000 --backend fake_manila", "shots needs .* of memory"),
         ("solve big.txt big.txt --clock-bits 20", "27 qubits"),
     ],
 )
 def test_what_would_not_fit_in_four_gigabytes_is_refused(line, cause):
-
     np.lib.format.open_memmap("huge.npy", "w+", float, (30_000, 30_000))
 
     def cap():

@@ -22,7 +22,8 @@ def built(algorithm, size, **run):
 
 
 @pytest.mark.parametrize("size", [4, 8])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+# A recognition's formula is tested with the recognizer.
+@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name != "recognition"])
 def test_formulas_match_built_circuits(algorithm, size):
     run = {"shots": 10_000} | ({} if algorithm in ("encode", "qaoa") else {"tol": 0.02})
     real, formula = (
