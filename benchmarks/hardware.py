@@ -57,9 +57,15 @@ def _fewest(matrix, b):
 def heron():
     """solve, encode, QAOA and trace under a fake Heron's noise, 20 inputs and seeds each"""
     warnings.simplefilter("ignore", qfr.CheckWarning)
+    for name, backend in (("As it comes", "fake_torino"), ("Twirled and decoupled", HERON)):
+        print(name)
+        _small_tasks(backend)
+
+
+def _small_tasks(backend):
     rows = {}
     for seed in range(20):
-        rng, run = np.random.default_rng(seed), {"backend": HERON, "seed": seed}
+        rng, run = np.random.default_rng(seed), {"backend": backend, "seed": seed}
         matrix, b = hard_system(rng)
         result = qfr.solve(matrix, b, **run)
         picture = sparse_picture(rng)

@@ -133,9 +133,10 @@ def _tiff(file: BinaryIO, series: bool) -> Iterator[Frame]:
 
     with _logged_damage():
         tiff = TiffFile(file)
-        first = tiff.pages.first
+        first: Any = tiff.pages.first
         if first.is_reduced:  # a preview
-            first = next((page for page in tiff.pages if not page.is_reduced), first)
+            pages = (page.aspage() for page in tiff.pages)
+            first = next((page for page in pages if not page.is_reduced), first)
         require_pixels(first.imagewidth * first.imagelength)
         # ImageJ may describe only the first frame, and lay the others out behind it.
         truncated = len(tiff.pages) == 1 and tiff.series[0].size > first.size
