@@ -28,6 +28,18 @@ def wide(seed, size):
     return rng.integers(-3, 4, (size, size)) * rng.choice([1, 1, 1, *scales], (size, size))
 
 
+def test_the_search_leaves_a_rival_set_that_no_neighbourhood_can():
+    # Four rings of five look more promising and hold 8. All of them conflict with 11 others.
+    edges = np.ones((31, 31))
+    edges[:20, :20], edges[20:, 20:] = np.kron(np.eye(4), np.roll(np.eye(5), 1, axis=0)), 0
+    stuck, free = (qfr.independent_set(edges, qubits=8, rounds=n, seed=0) for n in (0, 4))
+    assert (len(stuck.value), stuck.status) == (8, "failed")
+    assert (len(free.value), free.status, free.details["sampled_energy"]) == (11, "passed", -11)
+    with dead_backend("zeros"):
+        dead = qfr.independent_set(edges, qubits=8, rounds=4, seed=0)
+    assert (dead.status, dead.details["sampled_energy"]) == ("failed", 0)
+
+
 @given(st.integers(0, 9999), st.integers(1, 6))
 def test_enumeration_is_exact_at_any_range(seed, size):
     matrix, every = wide(seed, size), states(size)[:, ::-1]

@@ -15,13 +15,14 @@ from qfr.optimize.solvers.protocol import QuboSolver, Samples
 # Many small neighbourhoods search better in the same time than a few large ones.
 NEIGHBOURHOOD = 14
 _MOST_REPAIRED = 1024
+_RIVALS, _ROUNDS_PER_RIVAL = 3, 5
 
 
 @dataclass
 class Pipeline:
     """Samples a problem whole if it fits the solver's qubits; else reduces it, and samples parts.
 
-    `repair_gain` adds up how much repair lowered the energy beyond the best raw sample.
+    `repair_gain` adds up how much repair lowered the answer's energy beyond the best raw samples.
     """
 
     sample: Callable[[Problem], Samples]
@@ -80,22 +81,42 @@ class Pipeline:
         return best
 
     def _search(self, problem: Problem, size: int) -> np.ndarray:
-        """Build a solution from nothing, a part at a time, then revisit neighbourhoods of it."""
-        state, unseen = np.zeros(problem.size, bool), np.ones(problem.size, bool)
-        while (open_ := np.flatnonzero(unseen & ~problem.conflicts[state].any(axis=0))).size:
-            rivals = problem.conflicts[np.ix_(open_, open_)].sum(axis=1)
-            promise = problem.matrix.diagonal()[open_] / (1 + rivals)
-            free = np.sort(open_[np.argsort(promise, kind="stable")[:size]])
-            state, unseen[free] = self._improve(problem, state, free), False
+        """Build a solution from nothing, a part at a time, then revisit neighbourhoods of it.
+
+        No neighbourhood gains by a variable that conflicts with more chosen ones than half its
+        size. So in the later rounds, rival solutions are built around a few such variables.
+        """
         rounds = 40 + problem.size // 3 if self.solver.rounds is None else self.solver.rounds
         choose = _swaps if problem.constrained else _coupled
-        for _ in batches(rounds, 1, "neighbourhoods", self.progress):
+        restarts = range(rounds // 2, rounds, max(-(-rounds // (2 * _RIVALS)), _ROUNDS_PER_RIVAL))
+        far = np.ones(problem.size, bool)
+        state, earlier = self._built(problem, far, size), []
+        for part in batches(rounds, 1, "neighbourhoods", self.progress):
+            if part.start in restarts:
+                far &= problem.conflicts[state].sum(axis=0) > max(size // 2, 2)
+                if far.any():
+                    centre = np.flatnonzero(far)[problem.conflicts[far][:, far].sum(1).argmin()]
+                    earlier.append((state, self.repair_gain))
+                    far[centre], self.repair_gain = False, 0.0
+                    state = self._built(problem, ~problem.conflicts[centre], size)
             state = self._improve(problem, state, choose(problem, state, size, self.rng))
+        found = [*earlier, (state, self.repair_gain)]
+        state, self.repair_gain = found[problem.best(np.array([one for one, _ in found]))[0]]
         if not self.solver.repair:
             return state
         final = problem.repair(state[None])[0]
         self._note_repair(problem, problem.energies(state), problem.energies(final))
         return final
+
+    def _built(self, problem: Problem, among: np.ndarray, size: int) -> np.ndarray:
+        """A solution of the variables `among`, which are offered the most promising first."""
+        state, unseen = np.zeros(problem.size, bool), among.copy()
+        while (open_ := np.flatnonzero(unseen & ~problem.conflicts[state].any(axis=0))).size:
+            rivals = problem.conflicts[np.ix_(open_, open_)].sum(axis=1)
+            promise = problem.matrix.diagonal()[open_] / (1 + rivals)
+            free = np.sort(open_[np.argsort(promise, kind="stable")[:size]])
+            state, unseen[free] = self._improve(problem, state, free), False
+        return state
 
     def _improve(self, problem: Problem, state: np.ndarray, free: np.ndarray) -> np.ndarray:
         """The state with its `free` variables replaced by the best sample, unless that is worse."""
