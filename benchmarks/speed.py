@@ -1,10 +1,23 @@
-"""Speed beside the peers, and on large inputs."""
+"""Linear algebra beside the peers, in CPU seconds."""
+
+import statistics
+import time
 
 import numpy as np
 
 import qfr
-from benchmarks.common import benchmark, run_peer, timed
+from benchmarks.common import benchmark, run_peer
 from tests.matrices import random_matrix
+
+
+def cpu_timed(function, *arguments, repeats=1):
+    """The last return value, and the median CPU seconds, which other work disturbs less."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        value = function(*arguments)
+        times.append(time.process_time() - start)
+    return value, statistics.median(times)
 
 
 @benchmark(one_thread=True)
@@ -13,8 +26,8 @@ def hhl_peer():
     rng, solve = np.random.default_rng(0), qfr.solve
     for size in (16, 8, 4, 2):
         matrix, b = random_matrix(rng, size, 10), rng.normal(size=size)
-        _, first = timed(solve, matrix, b)
-        result, warm = timed(solve, matrix, b, repeats=9)
+        _, first = cpu_timed(solve, matrix, b)
+        result, warm = cpu_timed(solve, matrix, b, repeats=9)
         peer = run_peer("hhl", matrix=matrix.tolist(), b=b.tolist())
         miss = np.linalg.norm(
             peer["direction"] - result.reference / np.linalg.norm(result.reference)
@@ -35,7 +48,7 @@ def qpca_peer():
         rng = np.random.default_rng(seed)
         samples = rng.normal(size=(100, 8)) @ random_matrix(rng, 8, 3)
         covariance = np.cov(samples.T)
-        fitted, seconds = timed(qfr.QPCA(shots=shots, seed=seed).fit, samples)
+        fitted, seconds = cpu_timed(qfr.QPCA(shots=shots, seed=seed).fit, samples)
         peer = run_peer("phase_estimation", covariance=covariance.tolist(), shots=shots, seed=seed)
         result, truth = fitted.checks_[0], np.linalg.eigvalsh(covariance)
         values = np.abs(result.value[0] - truth).max() / truth[-1]

@@ -12,11 +12,11 @@ from qiskit_aer import AerSimulator
 inputs = json.load(sys.stdin)
 matrix, b = np.array(inputs["matrix"]), np.array(inputs["b"])
 simulator = AerSimulator(method="statevector")
-start = time.perf_counter()
+start = time.process_time()
 circuit = HHL().construct_circuit(matrix, b / np.linalg.norm(b))
 circuit.save_statevector()
 job = simulator.run(transpile(circuit, simulator, optimization_level=0))
 state = np.asarray(job.result().get_statevector())
-seconds = time.perf_counter() - start
+seconds = time.process_time() - start
 solution = state[2 ** (circuit.num_qubits - 1) :][: len(b)].real
 print(json.dumps({"seconds": seconds, "direction": (solution / np.linalg.norm(solution)).tolist()}))

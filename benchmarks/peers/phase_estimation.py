@@ -15,7 +15,7 @@ from scipy.linalg import expm
 inputs = json.load(sys.stdin)
 covariance = np.array(inputs["covariance"])
 compiler = generate_preset_pass_manager(0, backend=AerSimulator())
-start = time.perf_counter()
+start = time.process_time()
 width = len(covariance).bit_length() - 1
 unitary, state = QuantumCircuit(width), QuantumCircuit(width)
 unitary.unitary(expm(2j * np.pi * covariance / np.trace(covariance)), range(width))
@@ -23,5 +23,5 @@ state.h(range(width))
 sampler = SamplerV2(default_shots=inputs["shots"], seed=inputs["seed"])
 estimator = PhaseEstimation(8, sampler, transpiler=compiler)
 phase = estimator.estimate(unitary, state).phase
-seconds = time.perf_counter() - start
+seconds = time.process_time() - start
 print(json.dumps({"seconds": seconds, "eigenvalue": phase * np.trace(covariance)}))
