@@ -16,7 +16,16 @@ from qfr.circuits.qsvt.polynomials import inverse_polynomial
 from qfr.execution import gate_by_gate
 from qfr.linalg import Hhl, Qsvt
 from tests.replays import no_factorising, nothing_dense, replayed
-from tests.structured import entries, grid, ising, line, scattered, seeded_system, toeplitz
+from tests.structured import (
+    entries,
+    free_ends,
+    grid,
+    ising,
+    line,
+    scattered,
+    seeded_system,
+    toeplitz,
+)
 
 ROUTES = {"QSVT": {"solver": "qsvt"}, "HHL": {"oracle": "block"}}
 
@@ -30,6 +39,11 @@ def banded():
         "(-1, -1, 5, -1, -1), N=4096": (toeplitz(4096, {-2: -1, -1: -1, 0: 5, 1: -1, 2: -1}), 1e-3),
         "(1, 4, 1), N=4096": (toeplitz(4096, {-1: 1, 0: 4, 1: 1}), 1e-3),
         "(-1.5, 3, -0.5), N=4096": (toeplitz(4096, {-1: -1.5, 0: 3, 1: -0.5}), 1e-3),
+        "(1, -4, 7, -4, 1), N=4096": (toeplitz(4096, {-2: 1, -1: -4, 0: 7, 1: -4, 2: 1}), 1e-3),
+        "periodic, N=4096": (line(4096) + toeplitz(4096, {-4095: -1, 4095: -1}), 1e-3),
+        "periodic, N=1000": (line(1000) + toeplitz(1000, {-999: -1, 999: -1}), 1e-3),
+        "free ends, N=4096": (free_ends(4096), 1e-3),
+        "(-1, +-3, -1), N=4096": (line(4096, 0) + sparse.diags_array([3.0, -3] * 2048), 1e-3),
         "varying diagonal, N=4096": (varying, 1e-3),
         "Poisson, N=32, tol 0.01": (line(32, 2), 1e-2),
     }

@@ -78,3 +78,8 @@ def seeded_system(seed, most=100):
         tries = (base + identity * float(move) for move in moves)
         A = next(A for A in tries if np.linalg.cond(entries(A)) <= max(condition, 2))
     return A * 10.0 ** rng.integers(-3, 4), normal(size), 10.0 ** -rng.integers(2, 9)
+
+
+def free_ends(size):
+    """`line` with Neumann boundary conditions: each row has the same sum."""
+    return line(size) - sparse.diags_array(1.0 * np.isin(np.arange(size), [0, size - 1]))

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit
-from qiskit.quantum_info import Operator, SparsePauliOp, Statevector
+from qiskit.quantum_info import Operator, SparsePauliOp, Statevector, random_statevector
 from scipy import sparse
 from scipy.linalg import circulant
 
@@ -15,7 +15,7 @@ from qfr.circuits.block_encodings.rows import row_designs
 from qfr.circuits.block_encodings.toeplitz import hermitian_toeplitz
 from qfr.errors import InputError
 from qfr.execution import synthesise
-from tests.structured import entries, grid, ising, line, scattered, toeplitz
+from tests.structured import entries, free_ends, grid, ising, line, scattered, toeplitz
 
 RNG = np.random.default_rng(0)
 DENSE = RNG.normal(size=(3, 3)) + 1j * RNG.normal(size=(3, 3))
@@ -26,6 +26,11 @@ MATRICES = {
     "complex bands": (toeplitz(32, {-3: 1j, -1: 2, 0: -1, 1: 2, 3: -1j}), "constant diagonals"),
     "not Hermitian": (toeplitz(16, {-1: -1.5, 0: 3, 2: 0.5j}), "constant diagonals"),
     "periodic": (circulant([3, -1, 0, 0, 0.5, 0, 0, -1]), "constant diagonals"),
+    "free ends": (free_ends(500), "nearly constant diagonals"),
+    "periodic, odd size": (
+        line(250) + toeplitz(250, {-249: -1, 249: -1}),
+        "nearly constant diagonals",
+    ),
     "grid": (grid(16, 8), "Kronecker sum"),
     "potential": (line(32) + sparse.diags_array(RNG.random(32)), "diagonals"),
     "springs": (
@@ -79,7 +84,7 @@ def test_there_is_no_shift_unless_it_is_asked_for(name):
 
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(st.integers(2, 7), st.integers(0, 99), st.sampled_from([float, complex]))
-def test_both_row_designs_are_their_own_inverses(size, seed, dtype):
+def test_the_row_designs_are_their_own_inverses(size, seed, dtype):
     matrix = scattered(size, 1, seed, dtype=dtype)
     for design in row_designs(matrix.tocoo(), True):
         unitary = Operator(design.gate).data
@@ -93,6 +98,21 @@ def test_both_row_designs_are_their_own_inverses(size, seed, dtype):
 def test_any_permutation_is_routed(targets):
     found = Operator(permutation(np.array(targets))).data
     np.testing.assert_allclose(found, np.eye(len(targets))[:, targets], atol=1e-12)
+
+
+def test_a_few_unusual_columns_need_only_a_few_states():
+    ring = toeplitz(13, {-12: 2, -1: 1j, 0: 3, 1: -1j, 12: 2}).tolil()
+    ring[6, 6] = -1
+    for matrix, shifted in [(ring.tocoo(), True), (free_ends(8).tocoo(), False)]:
+        design = row_designs(matrix, shifted)[2]
+        encoding = BlockEncoding.of(design, block_encode(matrix).held, None)
+        assert_holds(encoding, matrix.toarray())
+        assert encoding.cx_count() <= design.most_cx
+        state = random_statevector(2**design.width, seed=0)
+        twice = state.evolve(design.gate).evolve(design.gate)
+        np.testing.assert_allclose(twice.data, state.data, atol=1e-10)
+    large = block_encode(free_ends(2**16), shift=True)
+    assert large.interval == (0.5, 4.5) and large.cx_count() < 2500
 
 
 def test_encodings_combine_inside_the_circuit():

@@ -28,8 +28,9 @@ from qfr.errors import InputError
 def block_encode(matrix: Any, *, shift: bool = False, adder: str = "fourier") -> BlockEncoding:
     """A block encoding made from a square matrix's entries alone: the cheapest that fits.
 
-    It looks for constant diagonals (Toeplitz), a Kronecker sum, a few varying diagonals and
-    scattered entries. A Pauli sum is encoded string by string. Nothing sparse is made dense.
+    It looks for constant diagonals (Toeplitz), the same but for a few columns, a Kronecker sum,
+    a few varying diagonals and scattered entries. A Pauli sum is encoded string by string. Nothing
+    sparse is made dense.
 
     Args:
         matrix: An array-like, a SciPy sparse matrix or a SparsePauliOp.
@@ -114,8 +115,9 @@ def _candidates(
             yield (toeplitz := hermitian_toeplitz(size, *found, shifted, ripple))
         else:
             yield (toeplitz := designs.corner(dilated_toeplitz(size, *found, ripple)))
-        # Any other design has a table with an entry for each row.
-        if ripple or toeplitz.most_cx <= size:
+        # No other design then has both a cheaper query and a smaller scale.
+        tight = toeplitz.scale + abs(toeplitz.shift) <= 1.001 * abs(matrix).sum(axis=0).max()
+        if ripple or (toeplitz.most_cx <= size and tight):
             return
     elif factors := _kronecker_factors(matrix):
         yield designs.kronecker(*(_cheapest(part, hermitian, shifted, ripple) for part in factors))

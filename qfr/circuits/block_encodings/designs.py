@@ -42,8 +42,12 @@ class Design:
 
     @property
     def price(self) -> float:
-        """Proportional to a solve's gates: the degree grows with the scale."""
-        return (self.most_cx + 24 * self.ancillas) * self.scale
+        """Proportional to a solve's gates: the degree grows with the scale.
+
+        Zero inside the interval at least doubles it for a definite matrix.
+        """
+        straddles = abs(self.shift) < self.scale * (1 - 1e-9)
+        return (self.most_cx + 24 * self.ancillas) * self.scale * (1 + straddles)
 
 
 def conjugation(outer: QuantumCircuit, inner: QuantumCircuit) -> QuantumCircuit:

@@ -4,6 +4,8 @@ Column j's state has the amplitude sqrt|A_kj / scale| in a slot that belongs to 
 exchanges (j, k's slot) with (k, j's slot), and undoing the states leaves A_kj / scale. Two more
 slots, which only trade places, hold the diagonal entry and whatever weight is left over. The
 interval shift +- scale is that of Gershgorin's theorem.
+
+If all but a few columns are alike, as with boundary conditions, only those few states are kept.
 """
 
 from __future__ import annotations
@@ -30,10 +32,14 @@ from qfr.circuits.encoding import Encoding
 #: Off-diagonal entries, the system's width and the slots' width, to each entry's slot and the swap.
 Layout = Callable[[sparse.coo_array, int, int], tuple[np.ndarray, QuantumCircuit]]
 _BYTES_PER_AMPLITUDE = 200
+_MOST_UNUSUAL = 31
 
 
 def row_designs(entries: sparse.coo_array, shifted: bool) -> list[Design]:
-    """The designs with one slot for each diagonal, and with one for each entry of a column."""
+    """The designs with one slot for each diagonal, and with one for each entry of a column.
+
+    A third is like the first, for a matrix that has few unusual columns.
+    """
     size, width = entries.shape[0], qubits_for(entries.shape[0])
     diagonal, beside = entries.diagonal().real, off_diagonal(entries)
     radii = np.bincount(beside.col, np.abs(beside.data), size)
@@ -49,6 +55,15 @@ def row_designs(entries: sparse.coo_array, shifted: bool) -> list[Design]:
         build = partial(_circuit, beside, (diagonal - middle) / scale, scale, slots, layout)
         cx = rows_cx(width, slots, kind == "sparse") * (1 + np.iscomplexobj(beside.data))
         designs.append(Design(kind, width, slots, scale, build, cx, middle))
+    columns = _distinct_columns(beside, diagonal, diagonal + np.pi * radii)
+    if 1 < len(columns) <= min(1 + _MOST_UNUSUAL, size // 2):
+        slots, labels = designs[0].ancillas, qubits_for(len(columns))
+        build = partial(_labelled, beside, (diagonal - middle) / scale, scale, slots, columns)
+        tests = 4 * sum(label.bit_count() for label in range(len(columns)))
+        states = 2 ** (labels + slots + 1 + np.iscomplexobj(beside.data))
+        cx = tests * 12 * width + states + shift_cx(width, 2**slots) * (slots > 1)
+        kind = "nearly constant diagonals"
+        designs.append(Design(kind, width, slots + labels, scale, build, cx, middle))
     return designs
 
 
@@ -71,6 +86,53 @@ def _circuit(
     width = qubits_for(len(diagonal))
     require_memory(_BYTES_PER_AMPLITUDE * 2 ** (width + slots), "building this block encoding")
     places, swap = layout(beside, width, slots)
+    states = Encoding(_states(beside, diagonal, scale, slots, places), slots)
+    on = [*range(width, width + slots), *range(width)]
+    return conjugation(circuit_of(width + slots, (states, on)), swap)
+
+
+def _labelled(
+    beside: sparse.coo_array, diagonal: np.ndarray, scale: float, slots: int, columns: np.ndarray
+) -> QuantumCircuit:
+    """The k-th of `columns` gets the label k on the last qubits, and the label picks its state.
+
+    Padding gets the usual state, which is harmless, as no true column has a slot for it.
+    """
+    width, labels = qubits_for(len(diagonal)), qubits_for(len(columns))
+    first = width + slots
+    require_memory(32 * 2**first, "building this block encoding")
+    places, swap = _bands(beside, width, slots)
+    states = _states(beside, diagonal, scale, slots, places)[np.resize(columns, 2**labels)]
+    tests = [
+        (Flip(column >> np.arange(width) & 1, spare=True), [first + bit, width, *range(width)])
+        for label, column in enumerate(columns)
+        for bit in range(labels)
+        if label >> bit & 1
+    ]
+    prepare = Encoding(states, slots), range(width, first + labels)
+    outer = circuit_of(first + labels, *tests, prepare, *tests)
+    return conjugation(outer, QuantumCircuit(first + labels).compose(swap, range(first)))
+
+
+def _distinct_columns(
+    beside: sparse.coo_array, diagonal: np.ndarray, summary: np.ndarray
+) -> np.ndarray:
+    """A usual column, which has the median `summary`, then all that are no shifted copy of it."""
+    size = len(diagonal)
+    usual = np.argpartition(summary, size // 2)[size // 2]
+    offsets, own = beside.row - beside.col + size, beside.col == usual
+    pattern = np.zeros(2 * size, beside.dtype)
+    pattern[offsets[own]] = beside.data[own]
+    unusual = (diagonal != diagonal[usual]) | (np.bincount(beside.col, minlength=size) != own.sum())
+    unusual[beside.col[pattern[offsets] != beside.data]] = True
+    return np.concatenate([[usual], np.flatnonzero(unusual)])
+
+
+def _states(
+    beside: sparse.coo_array, diagonal: np.ndarray, scale: float, slots: int, places: np.ndarray
+) -> np.ndarray:
+    """Each column's amplitudes, in a row."""
+    width = qubits_for(len(diagonal))
     sizes = np.abs(beside.data) / scale
     amplitudes = np.zeros((2**width, 2**slots), beside.dtype)
     phases = np.where(beside.row > beside.col, np.sign(beside.data), 1)
@@ -80,8 +142,7 @@ def _circuit(
     entry = np.pad(diagonal, (0, 2**width - len(diagonal)))
     more, less = np.sqrt(np.maximum([left + entry, left - entry], 0)) / 2
     amplitudes[:, 0], amplitudes[:, 1] = more + less, more - less
-    on = [*range(width, width + slots), *range(width)]
-    return conjugation(circuit_of(width + slots, (Encoding(amplitudes, slots), on)), swap)
+    return amplitudes
 
 
 def _distances(beside: sparse.coo_array, width: int) -> np.ndarray:
