@@ -25,7 +25,7 @@ qfr.QPCA(shots=100, check=False).fit(np.eye(2)), qfr.det([[2]], tol=0.1)  # pays
 qfr.FaceRecognizer
 for call, inputs, figures in map(json.loads, sys.stdin):
     names, times = dict(np.load(inputs), qfr=qfr), []
-    while sum(times) < 1:
+    while sum(times) < 0.5:
         start = time.process_time()
         names["result"] = eval(call, names)
         times.append(time.process_time() - start)
@@ -72,9 +72,12 @@ def compare(cases):
             samples = rng.normal(size=(100, size)) @ matrix
             np.savez(inputs, A=matrix, b=rng.normal(size=size), X=samples)
             checked = call + ".checks_[0]" * call.startswith("QPCA")
-            (before, old_error, _), (now, error, passed) = (
-                time(checked, inputs, "float(result.error), result.passed") for time in (old, new)
-            )
+            rounds = []
+            # The machine's speed drifts, so quick calls take turns, and each side's best counts.
+            while len(rounds) < 4 and sum(pair[0][0] for pair in rounds) < 8:
+                figures = "float(result.error), result.passed"
+                rounds.append([time(checked, inputs, figures) for time in (old, new)])
+            (before, old_error, _), (now, error, passed) = map(min, zip(*rounds, strict=True))
             print(
                 f"| `{call}` | {size} | {condition:g} | {before:.3g} | {old_error:.1e} | "
                 f"{now:.3g} | {error:.1e} | {passed} | {before / now:.2f}x |"
