@@ -84,9 +84,9 @@ def accuracy():
 
 @benchmark
 def doses():
-    """the twin on ORL ghost images through a camera, 20 splits"""
-    for photons in (300, 1000, 3000, 10_000):
-        report(f"{photons:,} photons", photons=photons)
+    """the twin on ORL ghost images through a camera, 20 splits, or 5 where it fails"""
+    for photons in (300, 1000, 3000, 10_000, 30, 100):
+        report(f"{photons:,} photons", photons=photons, splits=20 if photons > 100 else 5)
 
 
 @benchmark
@@ -159,18 +159,24 @@ def _ablations(model, states):
 
 @benchmark
 def open_set():
-    """the twin with half of the people left out, and on 1,000 pictures of no face"""
+    """the twin with half of the people left out as strangers"""
     for photons in (None, 3000):
         report(f"orl, photons {photons}", strangers=20, photons=photons, baselines=False)
     for name in list(sets_at_hand())[1:]:
         half = len(set(face_set(name)[1])) // 2
         report(name, name, strangers=half, splits=5, baselines=False)
-    (images, labels), known = face_set("orl"), split_of("orl", 0)[0][:100]
-    recognizer = qfr.FaceRecognizer(classical=True, seed=0).fit(images[known], labels[known])
+
+
+@benchmark
+def no_face():
+    """the twin with 20 people of each set, on 1,000 pictures of no face"""
     pictures = no_faces(np.random.default_rng(1))
-    for photons in (None, 30, 300, 3000, 30_000):
-        named = recognizer.identify(pictures, photons=photons).known.sum()
-        print(f"no face, photons {photons}: {named} of {len(pictures)} named")
+    for name in sets_at_hand():
+        (images, labels), known = face_set(name), split_of(name, 0)[0][: 20 * SETS[name]]
+        recognizer = qfr.FaceRecognizer(classical=True, seed=0).fit(images[known], labels[known])
+        for photons in (None, 30, 300, 3000, 30_000) if name == "orl" else (None, 3000):
+            named = recognizer.identify(pictures, photons=photons).known.sum()
+            print(f"no face, {name}, photons {photons}: {named} of {len(pictures)} named")
 
 
 def scenes():

@@ -23,6 +23,11 @@ def enrolled(people=40, each=5, **options):
     return recognizer, images[asked], labels[asked]
 
 
+def cpu_timed(function, *arguments, **keywords):
+    start = time.process_time()
+    return function(*arguments, **keywords), time.process_time() - start
+
+
 def verdicts(checks):
     return ", ".join(f"{one.name} {one.status} ({one.error or 0:.1g})" for one in checks.merged())
 
@@ -42,11 +47,12 @@ def split():
 @benchmark
 def photon_route():
     """40 ORL probes with no camera on Aer, the time to add a person, and a recognition's gates"""
-    (recognizer, probes, labels), whole = timed(enrolled, threshold=math.inf)
-    found, seconds = timed(recognizer.identify, probes[::5], photons=100_000, camera=False)
+    (recognizer, probes, labels), whole = cpu_timed(enrolled, threshold=math.inf)
+    found, seconds = cpu_timed(recognizer.identify, probes[::5], photons=100_000, camera=False)
     right = np.sum(found.names == labels[::5])
     print(
-        f"100,000 photons: {right} of 40 named rightly in {seconds:.0f} s; {verdicts(found.checks)}"
+        f"100,000 photons: {right} of 40 named rightly in {seconds:.0f} CPU s; "
+        f"{verdicts(found.checks)}"
     )
     circuits = {
         "one photon": found.checks[-2].circuits[1],
@@ -55,8 +61,11 @@ def photon_route():
     for title, circuit in circuits.items():
         print(f"{title}: {tally(circuit)}")
     print(f"queries for one photon: {found.checks[-2].details['queries']}")
-    seconds = timed(recognizer.add, [probe[::-1] for probe in probes[:5]], ["new"] * 5)[1]
-    print(f"adding one person to 40: {seconds:.2f} s, beside {whole:.1f} s for enrolling them")
+    seconds = cpu_timed(recognizer.add, [probe[::-1] for probe in probes[:5]], ["new"] * 5)[1]
+    print(f"adding one person to 40: {seconds:.2f} CPU s, beside {whole:.1f} for enrolling them")
+    twin, whole = cpu_timed(lambda: enrolled(classical=True)[0])
+    seconds = cpu_timed(twin.add, [probe[::-1] for probe in probes[:5]], ["new"] * 5)[1]
+    print(f"the same for the twin: {seconds:.3f} CPU s, beside {whole:.2f}")
 
 
 @benchmark
@@ -82,11 +91,11 @@ def every_query():
     recognizer, probes, _ = enrolled(2, 2, size=16, poses=0, ridge=3e-4, threshold=math.inf)
     quick = recognizer.identify(probes[:1])
     with gate_by_gate():
-        slow, seconds = timed(recognizer.identify, probes[:1])
+        slow, seconds = cpu_timed(recognizer.identify, probes[:1])
     result = slow.checks[-2]
     print(
         f"{result.resources.runs} circuits of {result.resources.qubits} qubits and "
-        f"{result.details['queries']} queries in {seconds:.0f} s, shortcuts "
+        f"{result.details['queries']} queries in {seconds:.0f} CPU s, shortcuts "
         f"{result.provenance.shortcuts}, {slow.status}; off the shortcut's divergences by "
         f"{np.abs(slow.divergences / quick.divergences - 1).max():.0e}"
     )

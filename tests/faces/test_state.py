@@ -57,6 +57,12 @@ def test_counts_from_a_large_singular_value_do_not_leak_into_a_small_one():
     np.testing.assert_allclose(trimmed_slices(np.array([0.75, 0.25]), values, 1, np.inf), 0.750025)
 
 
+@pytest.mark.parametrize(("size", "poses", "ridge", "each"), [(4, 0, 1e-3, 1), (8, None, 1e-2, 3)])
+def test_singular_values_below_the_ridge_keep_the_trace_right(size, poses, ridge, each, lfw):
+    recognizer = qfr.FaceRecognizer(size, poses=poses, ridge=ridge)
+    assert recognizer.fit(lfw[: 4 * each], np.repeat(range(4), each)).status == "passed"
+
+
 def test_the_probe_is_never_read_out(tiny, lfw):
     flags = tiny.identify(lfw[:1]).checks[0]
     assert [len(raw) for raw in flags.raw] == [2] * 5 * 3

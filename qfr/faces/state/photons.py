@@ -69,7 +69,8 @@ def _promise(arrived: np.ndarray, flags: np.ndarray, offsets: np.ndarray) -> np.
     chances = ndtr((lead - values) / np.hypot((errors + level) / 2, doubt)) + 1e-12
     np.put_along_axis(chances, leader, 0, 1)
     # The leader is in every comparison, and this share makes the sum of their variances least.
-    np.put_along_axis(chances, leader, np.linalg.norm(chances, axis=1, keepdims=True), 1)
+    # Once no rival is left, the photons go to measuring the leader's own divergence.
+    np.put_along_axis(chances, leader, np.linalg.norm(chances, axis=1, keepdims=True) + 1e-10, 1)
     return chances
 
 

@@ -21,6 +21,7 @@ from qfr.result import worst_error
 SPECTRUM_TOL = 0.02
 _TAPER = 5.0
 _BATCH = 8
+_MANY_VALUES = 64
 _STEPS = (
     "load each person's pictures, their poses and the shared directions as the rows of Z",
     "cut the clock's histogram into slices of equal probability, and average each",
@@ -80,9 +81,9 @@ def sum_spectra(
     return found
 
 
-def spectrum_clock(norm: float, ridge: float, tol: float | None, bits: int | None = None) -> Clock:
+def spectrum_clock(norm: float, ridge: float, tol: float, bits: int | None = None) -> Clock:
     """A clock whose bins are a fraction of sqrt(ridge) wide, in singular values up to `norm`."""
-    needed = math.pi * norm / math.sqrt(ridge * 4 * (tol or SPECTRUM_TOL))
+    needed = math.pi * norm / math.sqrt(ridge * 4 * tol)
     return Clock(bits or max(math.ceil(math.log2(needed)), 5), 1.0, _TAPER)
 
 
@@ -91,14 +92,18 @@ def _read_spectrum(
 ) -> np.ndarray:
     """The squares of the singular values, falling."""
     oracle, norm = spectrum_oracle(rows), float(np.linalg.norm(rows))
-    clock = spectrum_clock(norm, ridge, tol, bits)
+    # A few singular values make a small trace, in which each one's error shows. Counts hide it.
+    share = 1 if runner.shots else min(min(rows.shape) / _MANY_VALUES, 1)
+    clock = spectrum_clock(norm, ridge, share * (tol or SPECTRUM_TOL), bits)
     circuit = spectrum_estimation(oracle, clock)
     histogram = runner.distribution(circuit, register(circuit, "clock"), {})
     cosines = np.cos(2 * np.pi * np.arange(clock.bins) / clock.bins)
     # The clock's own spread shrinks the mean cosine by a factor that is known beforehand.
     squares = norm**2 * (1 + cosines / (clock.response(1) @ cosines)) / 2
     means = trimmed_slices(histogram, squares, min(rows.shape), runner.shots or math.inf)
-    return np.maximum(means, 0)[::-1]
+    # The clock's spread scatters values near zero to both sides. Dropping the negative ones would
+    # raise the sum, so they cancel the smallest positive ones.
+    return np.diff(np.maximum(np.cumsum(means), 0), prepend=0)[::-1]
 
 
 def trimmed_slices(
