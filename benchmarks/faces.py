@@ -189,10 +189,11 @@ def no_faces(rng):
     pictures += [np.full((56, 46), level) for level in rng.uniform(0.1, 1, 50)]
     pictures += [rng.poisson(level, (56, 46)) for level in 10 ** rng.uniform(-1.5, 2, 150)]
     pictures += [picture + 1e-6 for picture in bundled.lfw_subset()[100:]]
-    for scene in scenes() * 50:
-        height = rng.integers(40, min(scene.shape))
+    for index, scene in enumerate(scenes() * 50):
+        # One in five is large enough for faces to be looked for in it.
+        height, shape = rng.integers(40, min(scene.shape)), (56, 46) if index < 400 else (120, 150)
         top, left = rng.integers(np.subtract(scene.shape, height) + 1)
-        pictures.append(resize(scene[top : top + height, left : left + height], (56, 46)) + 1e-6)
+        pictures.append(resize(scene[top : top + height, left : left + height], shape) + 1e-6)
     return pictures
 
 

@@ -1,14 +1,15 @@
 """Finding the face in a photograph, and framing it as the enrolled faces are. All classical.
 
 scikit-image's cascade proposes places. Each is then moved and resized until it is most like the
-enrolled faces as a group. Nobody's own matrix takes part, so the crop favours no name.
+enrolled faces as a group, and last until it lines up best with any one enrolled picture. That
+sets only the crop: the name comes from the divergences.
 """
 
 from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from itertools import product
 from math import isqrt
@@ -32,11 +33,22 @@ _SEARCH_SIDE, _GRID = 640, 16
 _HEAD = 1.3
 # A face that fills this share of a picture's area is already cropped.
 _FILLED = 0.45
-_MOST_EXAMPLES = 400
+_MOST_EXAMPLES = 1000
 _NO_FACE = "no face was found in it"
 _SHRINKAGE = 0.1
 # The misfit up to which a place surely shows a face, and that up to which it may.
 _SURELY, _PERHAPS = 0.7, 0.9
+# The cascade's growth, stride and least votes. The close search is slow and often wrong, so it
+# runs only if no place has a mismatch under _CLEARLY, and its best must be under _BARELY.
+_QUICK, _CLOSE = (1.15, 1.5, 2), (1.1, 1.0, 1)
+_CLEARLY, _BARELY = 0.75, 0.85
+# A head's centre and height, in units of the cascade's box.
+_START = np.array([0.5, 0.5, 1.15])
+# Each search's steps, as shares of the height, and how many it takes each way.
+_ROUGH = (0.08, 3), (0.04, 2), (0.02, 2), (0.01, 1)
+_FINE = (0.04, 3), (0.02, 2), (0.01, 1)
+#: How badly a place fits, and its centre and height.
+Scored = tuple[float, tuple[float, ...]]
 
 
 class FramingWarning(UserWarning):
@@ -72,7 +84,7 @@ class Framing:
         shaped = abs(np.log(len(picture) / picture.shape[1] / self.aspect)) < 0.1
         if whole < (_PERHAPS if shaped else _SURELY):
             return picture, ""
-        boxes = self.find(picture, min(_PERHAPS, 0.85 * whole))
+        boxes = self.find(picture, min(_PERHAPS, 0.85 * whole), line_up=True)
         if not boxes:
             return picture, _NO_FACE * bool(whole > 1 and not shaped)
         if shaped and boxes[0].height * boxes[0].width > _FILLED * picture.size:
@@ -91,32 +103,53 @@ class Framing:
                 warnings.warn(f"{name}: {note}, and was enrolled", FramingWarning, stacklevel=2)
         return [face for face, _ in cropped]
 
-    def find(self, picture: np.ndarray, most: float = _PERHAPS) -> list[Box]:
-        """The faces whose misfit is at most `most`, from the largest down."""
+    def find(self, picture: np.ndarray, most: float = _PERHAPS, line_up: bool = False) -> list[Box]:
+        """The faces whose misfit is at most `most`, from the largest down.
+
+        `line_up` is for probes, whose own person may be among the examples.
+        """
         shrink = max(1.0, max(picture.shape) / _SEARCH_SIDE)
         small = resize(picture / picture.max(), *(round(side / shrink) for side in picture.shape))
         sums = np.pad(small.cumsum(axis=0).cumsum(axis=1), [(1, 0), (1, 0)])
-        places = _cascade().detect_multi_scale(small, 1.15, 1.5, (28, 28), small.shape, 2)
-        kept: list[np.ndarray] = []
-        for misfit, (row, column, height) in sorted(self._refined(sums, at) for at in places):
-            apart = (np.hypot(row - r, column - c) > max(height, h) / 2 for r, c, h in kept)
-            if misfit <= most and all(apart):
-                most = min(most, max(_SURELY, 1.25 * misfit))
-                kept.append(np.array([row, column, height]))
-        sides = [(shrink * place, shrink * place[2] / self.aspect) for place in kept]
+        found = self._places(small, sums, most, _QUICK)
+        if line_up:
+            found = self._lined_up(sums, found)
+            if not found or found[0][0] > _CLEARLY:
+                more = self._lined_up(sums, self._places(small, sums, most, _CLOSE))
+                found = sorted(found + [one for one in more[:1] if one[0] < _BARELY])
+            found = _apart(found[:1] + [one for one in found[1:] if one[0] < _CLEARLY])
+        sides = [(shrink * np.array(at), shrink * at[2] / self.aspect) for _, at in found]
         boxes = [Box(r - h / 2, c - w / 2, h, w) for (r, c, h), w in sides]
         return sorted(boxes, key=lambda box: -box.height)
 
-    def _refined(self, sums: np.ndarray, place: dict[str, int]) -> tuple[float, tuple[float, ...]]:
-        """The least misfit near a proposal, and the centre and height at which it is."""
-        size = place["height"]
-        best = np.array([place["r"] + size / 2, place["c"] + size / 2, 1.15 * size])
-        for step, reach in ((0.08, 3), (0.04, 2), (0.02, 2), (0.01, 1)):
+    def _places(
+        self, small: np.ndarray, sums: np.ndarray, most: float, search: tuple[float, float, int]
+    ) -> list[Scored]:
+        """The cascade's proposals that fit the group nearly as well as the best, best first."""
+        growth, stride, votes = search
+        places = _cascade().detect_multi_scale(small, growth, stride, (28, 28), small.shape, votes)
+        starts = [np.array([at["r"], at["c"], 0]) + at["height"] * _START for at in places]
+        refined = sorted(self._refined(sums, start, self._misfits, _ROUGH) for start in starts)
+        most = min(most, max(_SURELY, 1.25 * refined[0][0])) if refined else most
+        return _apart([one for one in refined if one[0] <= most])
+
+    def _lined_up(self, sums: np.ndarray, found: list[Scored]) -> list[Scored]:
+        return sorted(self._refined(sums, np.array(at), self._mismatches, _FINE) for _, at in found)
+
+    def _refined(
+        self,
+        sums: np.ndarray,
+        best: np.ndarray,
+        misfit: Callable[[np.ndarray], np.ndarray],
+        steps: Sequence[tuple[float, int]],
+    ) -> Scored:
+        """The least `misfit` near a centre and height, and the centre and height at which it is."""
+        for step, reach in steps:
             moves = step * np.array(list(product(range(-reach, reach + 1), repeat=3)))
             tried = np.column_stack(
                 [best[:2] + moves[:, :2] * best[2], best[2] * np.exp(1.5 * moves[:, 2])]
             )
-            misfits = self._misfits(_shading(self._crops(sums, tried)))
+            misfits = misfit(_shading(self._crops(sums, tried)))
             best = tried[misfits.argmin()]
         return float(misfits.min()), tuple(best)
 
@@ -143,15 +176,25 @@ class Framing:
         unusual = np.sum(((evened - mean) @ whitening) ** 2, axis=1)
         return unusual / np.maximum(np.sum(evened**2, axis=1), 1e-12)
 
+    def _mismatches(self, shadings: np.ndarray) -> np.ndarray:
+        """How unlike each picture is to its nearest example, and partly to them all."""
+        cosines = unit_rows(shadings @ _scene_whitening()) @ unit_rows(self._examples).T
+        return 1 - cosines.max(axis=1) + 0.5 * self._misfits(shadings)
+
     @cached_property
-    def _model(self) -> tuple[np.ndarray, np.ndarray]:
-        """The faces' mean and a whitening of determinant 1, after that of scenes."""
+    def _examples(self) -> np.ndarray:
+        """The faces and their mirror images on the grid, after the whitening of scenes."""
         size = isqrt(self.intensities.shape[1])
         examples = self.intensities[:: -(-len(self.intensities) // _MOST_EXAMPLES)]
         faces = np.array(
             [resize(row.reshape(size, size), _GRID, _GRID).ravel() for row in examples]
         )
-        rows = _shading(np.vstack([faces, mirrored(faces)])) @ _scene_whitening()
+        return _shading(np.vstack([faces, mirrored(faces)])) @ _scene_whitening()
+
+    @cached_property
+    def _model(self) -> tuple[np.ndarray, np.ndarray]:
+        """The examples' mean, and a whitening of determinant 1."""
+        rows = self._examples
         values, axes = np.linalg.eigh(np.cov(rows.T, bias=True))
         # Few faces show little of how faces vary, so they lean more on how scenes do.
         values = np.maximum(values, 0) + (_SHRINKAGE + 20 / len(rows)) * np.mean(rows**2) + 1e-12
@@ -210,6 +253,15 @@ def crop_for_enrolment(pictures: list[np.ndarray], names: Sequence[Any]) -> list
             warnings.warn(message, FramingWarning, stacklevel=2)
         cropped[index] = found[0].cut(picture)
     return cropped
+
+
+def _apart(places: list[Scored]) -> list[Scored]:
+    """The places, less those that overlap an earlier one."""
+    kept: list[Scored] = []
+    for misfit, (row, column, height) in places:
+        if all(np.hypot(row - r, column - c) > max(height, h) / 2 for _, (r, c, h) in kept):
+            kept.append((misfit, (row, column, height)))
+    return kept
 
 
 def _shading(rows: np.ndarray) -> np.ndarray:
