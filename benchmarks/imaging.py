@@ -48,24 +48,24 @@ def reconstruction():
 
 @benchmark(one_thread=True)
 def single_pixel_faces():
-    """20 ORL people named by the classical twin, from random 0/1 patterns for 32x32 pixels."""
+    """20 ORL people named by the twin from random 0/1 patterns for 32x32 pixels, 10 splits."""
     faces = datasets.faces(data("orl"), 20)
-    images, labels = faces.images, np.array(faces.labels)
-    enrolled = np.arange(200) % 10 < 5
-    gallery = qfr.FaceRecognizer(classical=True, seed=0)
-    gallery.fit([images[at] for at in np.flatnonzero(enrolled)], labels[enrolled])
-    probes = [resize(images[at], 32, 32) for at in np.flatnonzero(~enrolled)]
-    patterns = np.random.default_rng(0).integers(0, 2, (1024, 32, 32))
+    images, labels, rng = np.array(faces.images), np.array(faces.labels), np.random.default_rng(0)
+    splits = [rng.permuted(np.tile(range(10), (20, 1)), axis=1).ravel() < 5 for _ in range(10)]
+    galleries = [qfr.FaceRecognizer(classical=True).fit(images[at], labels[at]) for at in splits]
+    probes = [resize(image, 32, 32) for image in images]
+    patterns = rng.integers(0, 2, (512, 32, 32))
 
     def report(name, found):
-        closest = np.mean(gallery.predict(found) == labels[~enrolled])
-        named = np.mean(gallery.identify(found).names == labels[~enrolled])
-        quality = np.mean(list(map(decibels, found, probes)))
-        print(f"{name:28} {quality:5.1f} dB  closest {closest:.0%}  named {named:.0%}", flush=True)
+        shares = []
+        for gallery, enrolled in zip(galleries, splits, strict=True):
+            answer = gallery.identify(np.array(found)[~enrolled])
+            shares.append(np.mean([answer.nearest, answer.names] == labels[~enrolled], axis=1))
+        print(f"{name:36}", "nearest {:.1%}  named {:.1%}".format(*np.mean(shares, axis=0)))
 
-    report("the pictures themselves", [probe + 1e-9 * patterns[0] for probe in probes])
-    cases = [(256, method) for method in METHODS[1:3]] + [(2**n, None) for n in range(7, 10)]
-    for count, method in cases:
+    report("the pictures themselves", probes)
+    for count, method in ((256, "differential"), (128, None), (256, None), (512, None)):
         shown = patterns[:count]
         found = [reconstruct(shown, bucket_signals(probe, shown), method) for probe in probes]
-        report(f"{count} patterns, {method or 'default'}", found)
+        quality = np.mean(list(map(decibels, found, probes)))
+        report(f"{count} patterns, {method or 'default'}, {quality:.1f} dB", found)

@@ -168,7 +168,7 @@ def decide(
             rule = gallery.rule(probe.exposure)
             limit = float(rule.limits(one)[0])
             if one.values.min() > rule.face_limits(one)[0]:
-                why = "it does not look like a face"
+                why = "it is as like a blank as like anybody enrolled, and may show no face"
         limits.append(limit)
         notes.append("; ".join(filter(None, [probe.note, why])))
     return np.array(limits), notes

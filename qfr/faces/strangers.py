@@ -24,6 +24,7 @@ _ROOM = 0.27
 _POWERS, _MANY = (1.0, 0.7, 1.1, 1.2), 8
 # Under photon noise a divergence is twice a log-likelihood, so these are odds of 20,000 to 1.
 _ODDS = 20.0
+_LOOSE_PLAIN, _LEAST_JOINT = 1.15, 0.65
 _TINY = 1e-9
 
 
@@ -32,7 +33,9 @@ class Rule:
     """When a probe's smallest divergence is small enough for it to be named.
 
     It must be within three limits: `factor` times its cohort's mean to the `power`; `ceiling`;
-    and `plain` times its divergence from a picture of nobody, less `margin`.
+    and `plain` times its divergence from a picture of nobody, less `margin`. With `joint`, it
+    may not come near both the first and the last: its square is at most `joint` times the first
+    limit times the divergence from nobody.
 
     Attributes:
         false_rejects: The share of enrolled people's pictures that it called unknown, among
@@ -45,17 +48,31 @@ class Rule:
     ceiling: float = math.inf
     plain: float = 1.0
     margin: float = 0.0
+    joint: float | None = None
     false_rejects: float | None = None
     false_accepts: float | None = None
 
     def limits(self, found: Comparison) -> np.ndarray:
         """The largest divergence at which each probe is named."""
         relative = self.factor * cohort(found.values) ** self.power
+        if self.joint:
+            both = np.sqrt(self.joint * relative * np.maximum(found.plain, 0))
+            relative = np.minimum(relative, both)
         return np.minimum(np.minimum(relative, self.ceiling), self.face_limits(found))
 
     def face_limits(self, found: Comparison) -> np.ndarray:
         """The divergence past which a probe shows no face at all."""
         return self.plain * found.plain - self.margin
+
+    def joined(self, genuine: Comparison, share: float, least: float) -> "Rule":
+        """A copy whose `joint`, at least `least`, keeps this share of those it names without."""
+        best, relative = (
+            genuine.values.min(axis=1),
+            self.factor * cohort(genuine.values) ** self.power,
+        )
+        products = (best**2 / relative / np.maximum(genuine.plain, _TINY))[best <= relative]
+        needed = 1.05 * float(np.quantile(products, share)) if len(products) else least
+        return replace(self, joint=max(needed, least))
 
     def measured(self, genuine: Comparison, strangers: Comparison) -> "Rule":
         """A copy with its error rates on these probes."""
@@ -125,6 +142,10 @@ def derive(found: Comparison, owners: np.ndarray, exposure: Exposure, altered: b
     if margin:
         plain = min(plain + margin / np.median(found.plain), 1)
     rule = Rule(math.exp(cut), power, float(ceiling), float(plain), margin)
+    if not (altered or exposure.noisy):
+        # A smooth face can be as near to nobody as to its own person, but it then leads its cohort
+        # by far. A scene that just passes one of the two tests only just passes the other.
+        rule = replace(rule, plain=max(rule.plain, _LOOSE_PLAIN)).joined(found, 0.98, _LEAST_JOINT)
     return rule.measured(found, strangers)
 
 
@@ -156,4 +177,6 @@ def calibrated(
     ceiling = max(1.1 * best.max(), rule.ceiling if rule.ceiling < math.inf else 0)
     plain = max(rule.plain, 1.001 * np.max((best + rule.margin) / genuine.plain))
     refitted = replace(rule, factor=math.exp(cut), ceiling=float(ceiling), plain=float(plain))
+    if rule.joint:
+        refitted = refitted.joined(genuine, 1, rule.joint)
     return refitted.measured(genuine, strangers)

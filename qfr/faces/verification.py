@@ -124,10 +124,9 @@ def verify_pairs(
     factors = {exposure: _pair_factor(gallery, exposure) for exposure in exposures}
     limits = cohort(found.values[:, :count]) * [factors[probe.exposure] for probe in probes]
     # Two pictures of the same wall are not of one person.
-
     for index, probe in enumerate(probes):
         plain = gallery.derived_rule(probe.exposure).face_limits(found)[index]
-        if probe.doubt or min(own[index], found.values[index, :count].min()) > 1.5 * plain:
+        if probe.doubt or min(own[index], found.values[index, :count].min()) > 1.3 * plain:
             limits[index] = -math.inf
     return Verification(own, limits, engine.checks)
 

@@ -7,6 +7,8 @@ from skimage.data import lfw_subset
 import qfr
 from qfr.faces import evaluate
 from qfr.faces.exposure import counted_photons
+from qfr.faces.probes import Comparison
+from qfr.faces.strangers import Rule
 from qfr.imaging.ghost import ghost_images
 
 
@@ -25,6 +27,14 @@ def test_what_is_no_face_gets_no_name(photons, enrol, rng):
     pictures = [*lfw_subset()[100:140] + 1e-6, *rng.random((10, 30, 30)), np.ones((30, 30))]
     pictures += [rng.poisson(level, (30, 30)) for level in (0.05, 1, 3, 100)]
     assert not enrol().identify(pictures, photons=photons).known.any()
+
+
+def test_a_clear_lead_makes_up_for_being_near_a_blank():
+    # A smooth face that leads by far; a scene that barely passes both tests; and a blank.
+    table = np.array([[100, 400, 400], [75, 100, 100], [100, 400, 400]])
+    found = Comparison(table, np.array([95, 100, 20]), 0 * table)
+    named = table[:, 0] <= Rule(0.78, plain=1.15, joint=0.65).limits(found)
+    assert named.tolist() == [True, False, False]
 
 
 def test_raw_data_is_questioned(enrol, people, rng):
