@@ -22,8 +22,9 @@ _ROOM = 0.27
 # How fast the limit may rise with the cohort. Photon noise favours a low power, and hard light,
 # which raises a person's own divergence most, a high one. Few people can tell only two apart.
 _POWERS, _MANY = (1.0, 0.7, 1.1, 1.2), 8
-# Under photon noise a divergence is twice a log-likelihood, so these are odds of 20,000 to 1.
-_ODDS = 20.0
+# Under photon noise a divergence is twice a log-likelihood, so these are odds of 3 million
+# to 1. They must be long, as a bright blob is much like a dim face and unlike "nobody".
+_ODDS = 30.0
 _LOOSE_PLAIN, _LEAST_JOINT = 1.15, 0.65
 _TINY = 1e-9
 
