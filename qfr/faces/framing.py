@@ -41,7 +41,7 @@ _SURELY, _PERHAPS = 0.7, 0.9
 # The cascade's growth, stride and least votes. The close search is slow and often wrong, so it
 # runs only if no place has a mismatch under _CLEARLY, and its best must be under _BARELY.
 _QUICK, _CLOSE = (1.15, 1.5, 2), (1.1, 1.0, 1)
-_CLEARLY, _BARELY = 0.75, 0.85
+_CLEARLY, _BARELY = 0.75, 0.8
 # A head's centre and height, in units of the cascade's box.
 _START = np.array([0.5, 0.5, 1.15])
 # Each search's steps, as shares of the height, and how many it takes each way.

@@ -122,10 +122,10 @@ def test_the_budget_is_met_exactly(count, budget):
 
 
 def test_no_camera_on_circuits(tiny, lfw):
-    found = tiny.identify([lfw[0]], photons=50_000, camera=False)
+    found = tiny.identify([lfw[0]], photons=1_000_000, camera=False)
     assert (found.status, list(found.names)) == ("passed", ["a"])
     flags = found.checks[-2]
-    assert (flags.resources.shots, flags.provenance.readout) == (50_000, "counts")
+    assert (flags.resources.shots, flags.provenance.readout) == (1_000_000, "counts")
     assert np.all(np.abs(flags.value - flags.reference) < 5 * flags.stderr)
     [(stated, shots)] = recognition_circuits(16, 2, 2000)  # a ridge of about the same size
     assert (shots, stated.cx) == (2000, pytest.approx(tally(flags.circuits[1]).cx, 0.7))
