@@ -14,6 +14,7 @@ import qfr
 from qfr.circuits.qubo import energy_table
 from qfr.execution.aer import simulator
 from qfr.optimize import Anneal, Problem, Qaoa, proof
+from qfr.optimize.solvers import verdict
 from tests.dead import KINDS, dead_backend
 from tests.optimize.problems import RING, TWO, exact_energy, graph, states
 
@@ -38,6 +39,15 @@ def test_the_search_leaves_a_rival_set_that_no_neighbourhood_can():
     with dead_backend("zeros"):
         dead = qfr.independent_set(edges, qubits=8, rounds=4, seed=0)
     assert (dead.status, dead.details["sampled_energy"]) == ("failed", 0)
+
+
+def test_the_reference_looks_beyond_the_set_that_annealing_stays_in():
+    edges = np.ones((121, 121))
+    edges[:85, :85], edges[85:, 85:] = np.kron(np.eye(17), np.roll(np.eye(5), 1, axis=0)), 0
+    with patch.object(verdict, "anneal", lambda problem, *_: np.zeros((1, problem.size), bool)):
+        result = qfr.independent_set(edges, qubits=8, rounds=0, seed=0)
+    assert (len(result.value), len(result.reference), result.status) == (34, 36, "failed")
+    assert result.details["reference_method"] == "greedy restarts"
 
 
 @given(st.integers(0, 9999), st.integers(1, 6))

@@ -24,7 +24,7 @@ from qfr.result import Result
 TOLERANCE = 0.01
 # The reference proves optimality only where that is quick, and by a limit that is repeatable.
 _PROVABLE, _NODES = 80, 200
-_READS, _SWEEPS = 30, 1000
+_READS, _SWEEPS, _RIVALS = 30, 1000, 8
 # Above this share of one outcome, counts look like those of a backend that is stuck.
 _NEARLY_CONSTANT = 0.95
 _WITNESS_QUBITS, _WITNESS_SHOTS = 8, 64
@@ -90,8 +90,22 @@ def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> tuple[np.n
     else:
         method, states = "anneal", anneal(kernel, seed, _READS, _SWEEPS)
     states = np.vstack([repair_best(kernel, states), *found])
-    state[left] = states[kernel.best(states)[0]]
-    return state, False, method
+    tried = len(states)
+    states = np.vstack([states, *_rivals(kernel, states[kernel.best(states)[0]])])
+    best = kernel.best(states)[0]
+    state[left] = states[best]
+    return state, False, method if best < tried else "greedy restarts"
+
+
+def _rivals(problem: Problem, state: np.ndarray) -> np.ndarray:
+    """Greedy solutions from variables that conflict with most of `state`.
+
+    Where large sets exclude each other, annealing stays in whichever it meets first.
+    """
+    far = np.flatnonzero(2 * problem.conflicts[state].sum(axis=0) > state.sum())
+    centres = far[np.argsort(problem.conflicts[far][:, far].sum(axis=1), kind="stable")[:_RIVALS]]
+    starts = centres[:, None] == np.arange(problem.size)
+    return problem.repair(starts) if len(starts) else starts
 
 
 def evidence_of(result: Result, runner: Runner) -> Evidence:
