@@ -24,7 +24,9 @@ def say(message: str) -> None:
 def finish(document: dict[str, Any], as_json: bool, text: Callable[[], str]) -> None:
     """Print the answer, and exit with the status that its check calls for."""
     DISPLAY.hide()
-    typer.echo(json.dumps(document) if as_json else text())
+    # A file's name need not be valid text, and the answer may repeat it.
+    answer = json.dumps(document) if as_json else text()
+    typer.echo(answer.encode(errors="backslashreplace").decode())
     if document.get("passed") is False:
         raise typer.Exit(CHECK_FAILED)
 

@@ -27,3 +27,8 @@ def test_an_option_is_for_every_file_that_can_take_it_or_is_given_for_each(line,
     Path("A.txt").write_text("2 1\n1 3\n")
     Path("b.txt").write_text("0\n1\n-2\n")
     assert qfr(f"solve {line} --json").json["value"] == pytest.approx([1, -1], abs=1e-5)
+
+
+def test_an_answer_can_name_a_file_whose_name_is_not_utf8(qfr):
+    np.save("a.npy", np.ones((4, 4)))
+    assert "M\\udcfc.npy" in qfr("ghost a.npy --photons 100 --out M\udcfc.npy").out
