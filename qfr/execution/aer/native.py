@@ -1,8 +1,8 @@
 """The lowering for ideal Aer: each block becomes a native instruction, with nothing synthesised."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
 _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
 _FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}
 _STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
+_SMALL_TABLE = 2**10
 STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
 
 
@@ -81,16 +82,13 @@ class NativeProgram:
         if gate.name in _FIXED or type(gate) is _Raw:
             return gate
         if isinstance(gate, PhaseTable):
-            return _Raw("diagonal", gate.num_qubits, np.exp(1j * gate.angles).tolist())
+            return _table(_phases, gate.angles)
         if gate.name in _STATEVECTOR_ONLY and self.method == STATEVECTOR:
             return gate
         if isinstance(gate, BasisChange):
             return _Raw("unitary", gate.num_qubits, [gate.matrix])
         if isinstance(gate, RotationTable) and self.method == STATEVECTOR:
-            cos, sin = np.cos(gate.angles / 2), np.sin(gate.angles / 2)
-            rotations = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2).astype(complex)
-            name = "multiplexer" if gate.num_qubits > 1 else "unitary"
-            return _Raw(name, gate.num_qubits, list(rotations))
+            return _table(_rotations, gate.angles)
         return None
 
     def _parts(self, gate: Instruction) -> Sequence[tuple[Instruction, Sequence[int]]] | None:
@@ -146,6 +144,27 @@ class _Raw(Instruction):
     def __init__(self, name: str, num_qubits: int, params: list) -> None:
         super().__init__(name, num_qubits, 0, [])
         self._params = params
+
+
+def _table(lower: Callable[[np.ndarray], Instruction], angles: np.ndarray) -> Instruction:
+    """The circuits of one reading share most of their tables, so small ones are remembered."""
+    return _remembered(lower, angles.tobytes()) if len(angles) <= _SMALL_TABLE else lower(angles)
+
+
+@lru_cache(maxsize=128)
+def _remembered(lower: Callable[[np.ndarray], Instruction], angles: bytes) -> Instruction:
+    return lower(np.frombuffer(angles))
+
+
+def _phases(angles: np.ndarray) -> Instruction:
+    return _Raw("diagonal", len(angles).bit_length() - 1, np.exp(1j * angles).tolist())
+
+
+def _rotations(angles: np.ndarray) -> Instruction:
+    cos, sin = np.cos(angles / 2), np.sin(angles / 2)
+    matrices = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2).astype(complex)
+    name = "multiplexer" if len(angles) > 1 else "unitary"
+    return _Raw(name, len(angles).bit_length(), list(matrices))
 
 
 def lower_for_aer(circuit: QuantumCircuit, method: str | None = None) -> NativeProgram:
