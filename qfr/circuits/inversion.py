@@ -48,6 +48,13 @@ class Inversion(ABC):
         oracle: The name of the oracle that it is built on, for the provenance.
         classical_steps: The classical work that went into it.
         details: Anything else that a Result should carry.
+
+    Example:
+        >>> from qfr.circuits import Hamiltonian, Inversion
+        >>> from qfr.linalg import Goal, Qsvt
+        >>> inversion = Qsvt().plan(Hamiltonian([[2, 1], [1, 3]]), Goal(0.01))
+        >>> isinstance(inversion, Inversion), inversion.system_qubits, any(inversion.success)
+        (True, 1, False)
     """
 
     name: str = "inversion"

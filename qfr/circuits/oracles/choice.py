@@ -17,7 +17,15 @@ from qfr.errors import InputError
 
 
 class OracleChoice(Protocol):
-    """Makes an Oracle for any matrix. Every subclass of Oracle is one, and so is `Trotter()`."""
+    """Makes an Oracle for any matrix. Every subclass of Oracle is one, and so is `Trotter()`.
+
+    Example:
+        >>> import qfr
+        >>> from qfr.circuits import DenseOracle, Trotter
+        >>> choices = DenseOracle, Trotter(order=4)
+        >>> [qfr.solve([[2, 1], [1, 3]], [1, 0], oracle=one).provenance.oracle for one in choices]
+        ['dense', 'trotter']
+    """
 
     @property
     def name(self) -> str:
