@@ -120,11 +120,11 @@ def variants():
 
 @benchmark
 def stages():
-    """the twin's accuracy with each stage of the state protocol taken out, 5 splits"""
+    """the twin's accuracy with each stage of the state protocol taken out, 3 splits"""
     for name in sets_at_hand():
         images, labels = face_set(name)
         right = {}
-        for seed in range(5):
+        for seed in range(3):
             known, asked = split_of(name, seed)
             recognizer = qfr.FaceRecognizer(classical=True).fit(images[known], labels[known])
             states = roots(to_intensities(images[asked], 32), 0)[:, None]

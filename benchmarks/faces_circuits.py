@@ -61,10 +61,10 @@ def photon_route():
     for title, circuit in circuits.items():
         print(f"{title}: {tally(circuit)}")
     print(f"queries for one photon: {found.checks[-2].details['queries']}")
-    seconds = cpu_timed(recognizer.add, [probe[::-1] for probe in probes[:5]], ["new"] * 5)[1]
+    seconds = cpu_timed(recognizer.add, [probe[:, ::-1] for probe in probes[:5]], ["new"] * 5)[1]
     print(f"adding one person to 40: {seconds:.2f} CPU s, beside {whole:.1f} for enrolling them")
     twin, whole = cpu_timed(lambda: enrolled(classical=True)[0])
-    seconds = cpu_timed(twin.add, [probe[::-1] for probe in probes[:5]], ["new"] * 5)[1]
+    seconds = cpu_timed(twin.add, [probe[:, ::-1] for probe in probes[:5]], ["new"] * 5)[1]
     print(f"the same for the twin: {seconds:.3f} CPU s, beside {whole:.2f}")
 
 
