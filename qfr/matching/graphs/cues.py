@@ -27,6 +27,8 @@ STEPS = {
 }
 _FEWEST_POINTS, _MOST_POINTS = 6, 100
 _MOST_PAIRS, _MOST_SHAPES, _MOST_GUESSES = 40, 40, 20
+# A few large pairs test as many nodes, and each costs far more.
+_LARGE, _MOST_LARGE_PAIRS = 36, 12
 # The weights that are tried, against the channels' total of 1. Ties go to the earlier.
 _WEIGHTS = (30.0, 3.0, 0.3, 0.0)
 
@@ -68,7 +70,8 @@ def learn_cues(
     A training graph is labelled by a shape that was learned without it.
     """
     examples = [e for e in examples if _applies(*e[:2]) and e.first.size == e.second.size]
-    tried = spread_out(examples, _MOST_PAIRS)
+    large = any(example.first.size > _LARGE for example in examples)
+    tried = spread_out(examples, _MOST_LARGE_PAIRS if large else _MOST_PAIRS)
     depth = [depth_costs(e.first.points, e.second.points) for e in tried]
     weights = {DEPTH: _best_weight(tried, depth, [0 * costs for costs in depth], solve), SHAPE: 0.0}
     views = spread_out(_labelled_views(examples, upright), _MOST_SHAPES)

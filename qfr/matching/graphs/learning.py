@@ -18,6 +18,7 @@ _SMOOTHING = 0.004
 # A truth that loses by this many times the margin asked for is taken to be mislabelled.
 _RAMP = 1.5
 _USUAL_C, _FOLDS, _HELD_OUT_PAIRS, _TRIAL_ROUNDS = 10.0, 3, 8, 3
+_HELD_OUT_EDGES = 7200
 
 
 class Example(NamedTuple):
@@ -116,11 +117,13 @@ class Svm:
     def _held_out_error(self, C: float) -> float:
         """The share of wrong nodes in pairs that hold a graph that the weights have not seen."""
         folds, errors = np.array([example.groups for example in self.examples]) % _FOLDS, []
+        # A large pair tests more nodes, and costs far more.
+        most = int(np.clip(_HELD_OUT_EDGES // self.examples[0].first.size ** 2, 3, _HELD_OUT_PAIRS))
         for fold in range(_FOLDS):
             held = (folds == fold).any(axis=1)
             if (self.trusted & ~held).any() and (self.trusted & held).any():
                 vector = self._solved(self.trusted & ~held, C)
-                for i in spread_out(np.flatnonzero(self.trusted & held).tolist(), _HELD_OUT_PAIRS):
+                for i in spread_out(np.flatnonzero(self.trusted & held).tolist(), most):
                     example = self.examples[i]
                     errors.append(np.mean(self._found(example, vector, 0) != example.matching))
         return float(np.mean(errors)) if errors else 0.0
