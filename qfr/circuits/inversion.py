@@ -50,11 +50,11 @@ class Inversion(ABC):
         details: Anything else that a Result should carry.
 
     Example:
-        >>> from qfr.circuits import Hamiltonian, Inversion
+        >>> from qfr.circuits import Hamiltonian
         >>> from qfr.linalg import Goal, Qsvt
         >>> inversion = Qsvt().plan(Hamiltonian([[2, 1], [1, 3]]), Goal(0.01))
-        >>> isinstance(inversion, Inversion), inversion.system_qubits, any(inversion.success)
-        (True, 1, False)
+        >>> inversion.name, inversion.system_qubits, any(inversion.success)
+        ('qsvt', 1, False)
     """
 
     name: str = "inversion"
