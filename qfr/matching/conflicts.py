@@ -56,6 +56,12 @@ class ConflictGraph:
         adjacency: True for two that conflict.
         t_geom: The consistency below which two conflict.
         measure: How consistency was measured: "affine" or "paper".
+
+    Example:
+        >>> from qfr.matching import LabelledGraph, candidates, conflict_graph
+        >>> graph = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 0], [0, 1]])
+        >>> conflict_graph(candidates(graph, graph)).adjacency.any()
+        np.False_
     """
 
     candidates: Candidates

@@ -34,6 +34,14 @@ class ImageMatch(Result):
         pictures: The two grey pictures. None stands for one that was given only as keypoints.
         graph: The conflict graph, with its candidates.
         chosen: The vertices of that graph that are the matches.
+
+    Example:
+        >>> import qfr
+        >>> from skimage.data import coins
+        >>> a, b = coins()[:150, :200], coins()[20:170, :200]
+        >>> match = qfr.match_images(a, b, limit=40, seed=0)
+        >>> match.headline
+        'The same object: ...'
     """
 
     pictures: tuple[np.ndarray | None, np.ndarray | None]

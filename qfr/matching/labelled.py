@@ -26,6 +26,12 @@ class LabelledGraph:
         points: The vertices.
         features: A unit vector for each vertex.
         picture: The grey picture, if it is known. Only figures use it.
+
+    Example:
+        >>> from qfr.matching import LabelledGraph
+        >>> graph = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 0], [0, 1]])
+        >>> len(graph.points), graph.features.shape
+        (2, (2, 2))
     """
 
     points: InterestPoints

@@ -40,6 +40,12 @@ class Candidates:
             the first better. None if there are none.
         choices: For each pair, the range of vertices of `second` from which its partner was picked.
             None if from all.
+
+    Example:
+        >>> from qfr.matching import LabelledGraph, candidates
+        >>> graph = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 0], [0, 1]])
+        >>> candidates(graph, graph).pairs.tolist()
+        [[0, 0], [1, 1]]
     """
 
     first: LabelledGraph

@@ -35,6 +35,12 @@ class InterestPoints:
         patches: The picture around each point, seen in its frame. None for keypoints of your own.
         pixel: The side of one pixel of the working copy in which the points were located.
         oriented: False for bare positions, whose frames are only placeholders.
+
+    Example:
+        >>> from qfr.matching import LabelledGraph
+        >>> graph = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 0], [0, 1]])
+        >>> graph.points.positions.tolist()
+        [[0.0, 0.0], [9.0, 9.0]]
     """
 
     positions: np.ndarray

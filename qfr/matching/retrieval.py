@@ -32,6 +32,13 @@ class Hit(ImageMatch):
     Attributes:
         index: The picture's place among them, from 0.
         picture: Its path, or its key in a dictionary; otherwise the same as `index`.
+
+    Example:
+        >>> import qfr
+        >>> from skimage.data import coins
+        >>> a, b = coins()[:150, :200], coins()[20:170, :200]
+        >>> qfr.matching.search(a, {"lower": b}, limit=40, seed=0)[0].picture
+        'lower'
     """
 
     index: int
@@ -39,7 +46,16 @@ class Hit(ImageMatch):
 
 
 class Hits(Checks):
-    """A list of Hits, the best first. `status` is that of all the solver's runs together."""
+    """A list of Hits, the best first. `status` is that of all the solver's runs together.
+
+    Example:
+        >>> import qfr
+        >>> from skimage.data import coins
+        >>> a, b = coins()[:150, :200], coins()[20:170, :200]
+        >>> hits = qfr.matching.search(a, [b], limit=40, seed=0)
+        >>> len(hits), hits.searched, hits.status
+        (1, 1, 'passed')
+    """
 
     #: How many pictures were searched.
     searched = 0

@@ -33,7 +33,8 @@ def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accura
 
     Example:
         >>> import qfr
-        >>> found = qfr.studies.datasets.faces(people=3)
+        >>> from qfr.studies import datasets
+        >>> found = datasets.faces(people=3)
         >>> twin = qfr.FaceRecognizer(8, classical=True)
         >>> measured = qfr.faces.evaluate(found.images, found.labels, twin, train=1, photons=1e4)
         >>> evaluation_report(measured).save("accuracy.html")
@@ -82,7 +83,8 @@ def identification_report(
 
     Example:
         >>> import qfr
-        >>> faces = qfr.studies.datasets.faces(people=2).images[::2]
+        >>> from qfr.studies import datasets
+        >>> faces = datasets.faces(people=2).images[::2]
         >>> found = qfr.FaceRecognizer(8, classical=True).fit(faces, ["Ann", "Bo"]).identify(faces)
         >>> identification_report(found, faces, ["first", "second"]).save("names.html")
     """
@@ -121,7 +123,8 @@ def match_report(match: "ImageMatch") -> Report:
 
     Example:
         >>> import qfr
-        >>> first, second, _ = qfr.studies.datasets.photographs()
+        >>> from qfr.studies import datasets
+        >>> first, second, _ = datasets.photographs()
         >>> match_report(qfr.match_images(first, second, seed=0)).save("match.html")
     """
     rows = (dict(zip(("x1", "y1", "x2", "y2"), row, strict=True)) for row in match.value.tolist())

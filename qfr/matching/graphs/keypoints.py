@@ -150,8 +150,22 @@ def shuffled_pairs(
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[np.ndarray]]:
     """Pairs and their matchings, from point sets in which row i is always the same part.
 
-    The second of each pair is shuffled, so that a matcher cannot gain from the order. `indices`
-    are the pairs to make, all by default, of which `most` are drawn at random.
+    The second of each pair is shuffled, so that a matcher cannot gain from the order.
+
+    Args:
+        graphs: The point sets.
+        indices: The pairs to make. By default, all.
+        most: Draw at most this many of them at random.
+        seed: Makes the draw and the shuffles repeatable.
+
+    Returns:
+        The pairs, and the true matching of each, as `KBGMw.fit` takes them.
+
+    Example:
+        >>> sets = np.random.default_rng(0).random((3, 5, 2))
+        >>> pairs, matchings = shuffled_pairs(sets, seed=0)
+        >>> len(pairs), np.array_equal(pairs[0][1][matchings[0]], sets[1])
+        (3, True)
     """
     rng = np.random.default_rng(as_seed(seed))
     chosen = list(combinations(range(len(graphs)), 2) if indices is None else indices)

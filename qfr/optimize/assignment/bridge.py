@@ -18,12 +18,19 @@ from qfr.optimize.problem import Problem
 
 @dataclass(frozen=True, eq=False)
 class AssignmentQubo:
-    """An assignment problem written as a QUBO. `assignment_qubo` makes one, and has an example.
+    """An assignment problem written as a QUBO. `assignment_qubo` makes one.
 
     Attributes:
         assignment: The problem that it stands for.
         pairs: Variable k says whether node pairs[k, 0] goes to place pairs[k, 1].
         problem: The QUBO, in which two variables that share a node or a place conflict.
+
+    Example:
+        >>> import numpy as np
+        >>> from qfr.optimize.assignment import Assignment, assignment_qubo
+        >>> qubo = assignment_qubo(Assignment(np.ones((1, 2, 2)), np.ones((1, 2, 2)), np.eye(2)))
+        >>> qubo.decode([0, 1, 1, 0]).tolist()
+        [1, 0]
     """
 
     assignment: Assignment

@@ -28,7 +28,23 @@ def match_figure(match: "ImageMatch") -> Figure:
 
 
 def plot_matches(match: "ImageMatch", axes: Axes | None = None) -> Axes:
-    """Draw the pictures side by side at one height, with every candidate and some of the lines."""
+    """Draw the pictures side by side at one height, with every candidate and some of the lines.
+
+    Args:
+        match: What `qfr.match_images` returned.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import qfr
+        >>> from skimage.data import coins
+        >>> a, b = coins()[:150, :200], coins()[20:170, :200]
+        >>> match = qfr.match_images(a, b, limit=40, seed=0)
+        >>> plot_matches(match).get_title()
+        'The same object: score ...'
+    """
     axes = axes_or_new(axes, (10, 5))
     rows, left, drawn = match.graph.candidates.coordinates, 0.0, []
     sides = match.graph.candidates.first, match.graph.candidates.second
@@ -78,7 +94,23 @@ def _extent(graph: "LabelledGraph") -> tuple[np.ndarray, np.ndarray]:
 
 
 def plot_conflicts(match: "ImageMatch", axes: Axes | None = None) -> Axes:
-    """Draw the adjacency matrix with the matches first, so that they make an empty square."""
+    """Draw the adjacency matrix with the matches first, so that they make an empty square.
+
+    Args:
+        match: What `qfr.match_images` returned.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import qfr
+        >>> from skimage.data import coins
+        >>> a, b = coins()[:150, :200], coins()[20:170, :200]
+        >>> match = qfr.match_images(a, b, limit=40, seed=0)
+        >>> plot_conflicts(match).get_title()
+        'Conflict graph: ... edges (dark)'
+    """
     axes = axes_or_new(axes, (5, 5))
     adjacency, count = match.graph.adjacency, len(match.chosen)
     axes.set_title(f"Conflict graph: {match.details['conflicts']:,} edges (dark)")
@@ -98,7 +130,22 @@ def plot_conflicts(match: "ImageMatch", axes: Axes | None = None) -> Axes:
 def plot_keypoints(
     first: np.ndarray, second: np.ndarray, matching: np.ndarray, axes: Axes | None = None
 ) -> Axes:
-    """Draw two point sets side by side at one size. Equal numbers mark partners."""
+    """Draw two point sets side by side at one size. Equal numbers mark partners.
+
+    Args:
+        first: A row for each point.
+        second: The other set.
+        matching: For each point of the first set, its partner's row in the second, or -1.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> points = np.array([[0, 0], [1, 0], [0, 2]])
+        >>> plot_keypoints(points, points[::-1], np.array([2, 1, 0])).get_title()
+        '3 matches: equal numbers mark partners'
+    """
     axes, nodes = axes_or_new(axes, (9, 4.5)), np.flatnonzero(matching >= 0)
     depth = ", seen along z" * (np.shape(first)[1] > 2)
     first, second = np.asarray(first)[:, :2], np.asarray(second)[:, :2]
@@ -121,7 +168,24 @@ def plot_keypoints(
 
 
 def plot_weights(model: "KBGMw", axes: Axes | None = None, *, most: int = 12) -> Axes:
-    """Draw a graph matcher's heaviest channels."""
+    """Draw a graph matcher's heaviest channels.
+
+    Args:
+        model: A fitted KBGMw.
+        axes: Where to draw. By default, a new figure.
+        most: How many channels to show.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import qfr
+        >>> from qfr.matching.graphs import shuffled_pairs
+        >>> from qfr.studies import datasets
+        >>> pairs = shuffled_pairs(datasets.keypoints()[:2])
+        >>> len(plot_weights(qfr.KBGMw(weights="equal").fit(*pairs), most=3).patches)
+        3
+    """
     axes, order = axes_or_new(axes), np.argsort(-model.weights_, kind="stable")[:most]
     axes.barh(range(len(order)), model.weights_[order], color="0.6")
     names = [short(model.channel_names_[index], 32) for index in order]
