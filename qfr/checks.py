@@ -35,7 +35,7 @@ class Check:
         readout: "amplitudes" or "counts".
         reason: Why it did not pass, and what would help.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> qfr.trace([[3, 1], [1, -5]]).as_check().status
         'passed'
@@ -63,7 +63,7 @@ class Check:
 class Checks(list):
     """A list of Results and stored Checks, with one verdict for them all.
 
-    Example:
+    Examples:
         >>> from qfr.checks import Check, Checks
         >>> checks = Checks([Check("solve", "passed"), Check("det", "inconclusive")])
         >>> checks.status, checks.passed

@@ -91,7 +91,7 @@ class Result:
         reason: Why it did not pass, and what would help.
         evidence: Call it to learn why the raw counts do not support a pass, if they do not.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> result = qfr.solve([[2, 1], [1, -3]], [1, 4])
         >>> result.value.round(4), result.status
@@ -173,7 +173,7 @@ class Result:
             path: The file, which is a NumPy .npz archive whatever its name.
             circuits: False leaves the circuits out, which is quicker for a large run.
 
-        Example:
+        Examples:
             >>> import qfr
             >>> qfr.trace([[3, 1], [1, -5]], shots=10).save("trace.qfr")
             >>> qfr.Result.load("trace.qfr")

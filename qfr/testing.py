@@ -52,7 +52,7 @@ def check_operator(operator: Operator) -> None:
     Args:
         operator: The operator, which is made dense for the comparison.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Hamiltonian
         >>> from qfr.testing import check_operator
         >>> check_operator(Hamiltonian([[2, 1j], [0, 1]]).operator)
@@ -76,7 +76,7 @@ def check_state(state: State | QuantumCircuit, vector: ArrayLike | None = None) 
         state: A State, or a circuit.
         vector: What it should prepare. By default, what it says that it does.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import amplitude_encoding
         >>> from qfr.testing import check_state
         >>> check_state(amplitude_encoding([3, -4]), [0.6, -0.8])
@@ -108,7 +108,7 @@ def check_oracle(
         matrix: A small Hermitian matrix. By default an instance's own, or else a 2x2 one.
         tol: How far a peak may lie from its eigenvalue, relative to the matrix's norm.
 
-    Example:
+    Examples:
         >>> from qfr.testing import check_oracle
         >>> check_oracle("dense")
     """
@@ -156,7 +156,7 @@ def check_linear_solver(
         matrix: A small non-singular matrix. By default a positive definite 2x2 one.
         tol: The relative error that the solver is asked for, and held to.
 
-    Example:
+    Examples:
         >>> from qfr.testing import check_linear_solver
         >>> check_linear_solver("hhl", [[2, 1j], [0, 1]])
     """
@@ -190,7 +190,7 @@ def check_qubo_solver(solver: QuboSolver, *, size: int = 4) -> None:
         solver: The solver.
         size: The number of variables to try it on.
 
-    Example:
+    Examples:
         >>> from qfr.optimize import Anneal
         >>> from qfr.testing import check_qubo_solver
         >>> check_qubo_solver(Anneal())

@@ -37,4 +37,4 @@ def test_every_public_name_has_an_example_and_a_readable_signature(page):
     for thing in things:
         if callable(thing) and not (inspect.isclass(thing) and issubclass(thing, Exception)):
             assert ">>>" in inspect.getdoc(thing), thing
-            assert not re.search(r"\b_[A-Za-z]{3}", str(inspect.signature(thing))), thing
+            assert not re.search(r"\b_[A-Z]|\._", str(inspect.signature(thing))), thing

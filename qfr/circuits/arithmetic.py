@@ -104,7 +104,7 @@ def qft_adder(addends: Sequence[int]) -> QuantumCircuit:
     Returns:
         The circuit, with no measurements.
 
-    Example:
+    Examples:
         >>> from qiskit.quantum_info import Statevector
         >>> from qfr.circuits import qft_adder
         >>> int(Statevector(qft_adder([3, -1, 2])).probabilities().argmax())
@@ -127,7 +127,7 @@ def register_adder(bits: int, count: int = 1) -> QuantumCircuit:
     Returns:
         The circuit, which prepares no operand.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import register_adder
         >>> [register.name for register in register_adder(3, 2).qregs]
         ['addend0', 'addend1', 'sum']
@@ -158,7 +158,7 @@ def qft_multiplier(a: int, b: int) -> QuantumCircuit:
     Returns:
         The circuit, with no measurements.
 
-    Example:
+    Examples:
         >>> from qiskit.quantum_info import Statevector
         >>> from qfr.circuits import qft_multiplier
         >>> int(Statevector(qft_multiplier(3, 2)).probabilities([2, 3, 4, 5]).argmax())

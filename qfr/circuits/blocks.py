@@ -156,7 +156,7 @@ class Fourier(Gate):
         reach: Keep only the phases between qubits that are at most this far apart, which is
             Coppersmith's approximate transform.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Fourier
         >>> Fourier(5).cx_count(), Fourier(5, reach=1).cx_count()
         (20, 8)

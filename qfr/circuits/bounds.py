@@ -37,7 +37,7 @@ class Bounds:
         sign: 1 if the matrix is positive definite, -1 if negative definite, and 0 if it is
             neither or that is not known. A sign saves a clock qubit.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Bounds
         >>> Bounds(0.5, 4, sign=1).condition
         8.0

@@ -19,7 +19,7 @@ class Clock:
     Kaiser window of shape `taper`, whose side lobes fall exponentially with `taper`; 0 gives the
     textbook flat clock. `zoom` applies U that many times per tick, which magnifies the spectrum.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Clock
         >>> int(Clock(bits=3, time=1 / 8).distributions([5]).argmax())
         5

@@ -42,7 +42,7 @@ def compact_table(
     Returns:
         The table, with its clock.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Bounds, compact_table
         >>> compact_table(Bounds(1, 2, sign=1), 0.1).clock.bits
         2

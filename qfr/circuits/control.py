@@ -48,7 +48,7 @@ def controlled(circuit: QuantumCircuit) -> QuantumCircuit:
     Returns:
         A circuit with one more qubit.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import amplitude_encoding, controlled
         >>> controlled(amplitude_encoding([1, 2, 3, 4])).num_qubits
         3

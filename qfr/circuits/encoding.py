@@ -100,7 +100,7 @@ class Reference:
     `weight`, the circuit does its usual work. Where it is 0, the output is `state`: a unit
     vector or, for `hhl` and `phase_estimation`, a circuit that prepares one.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qfr.circuits import Reference, amplitude_encoding
         >>> amplitude_encoding([3, -4], reference=Reference(np.array([1, 0]), 0.5)).qregs[-1].name
@@ -161,7 +161,7 @@ def amplitude_encoding(
     Returns:
         The circuit, with no measurements.
 
-    Example:
+    Examples:
         >>> from qiskit.quantum_info import Statevector
         >>> from qfr.circuits import amplitude_encoding
         >>> Statevector(amplitude_encoding([3, -4])).data.real

@@ -40,7 +40,7 @@ class FaultTolerant:
         shots: The runs of circuits that this covers. A circuit read by amplitudes counts once.
         error_rate: The physical error rate that was assumed.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> cost = qfr.solve([[3, 1], [1, 2]], [1, 0], tol=0.01).resources.fault_tolerant()
         >>> cost.physical_qubits > 100 * cost.logical_qubits
@@ -85,7 +85,7 @@ def fault_tolerant(
     Returns:
         The cost.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Tally
         >>> from qfr.execution import fault_tolerant
         >>> fault_tolerant([(Tally(qubits=10, cx=1000, rotations=1000), 100)]).logical_qubits

@@ -33,7 +33,7 @@ class Hamiltonian:
         num_qubits: The width of the system register.
         dilated: Whether it took the extra qubit.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Hamiltonian
         >>> hamiltonian = Hamiltonian([[1, 2], [0, 1]])
         >>> hamiltonian.dilated, hamiltonian.num_qubits

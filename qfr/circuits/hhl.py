@@ -104,7 +104,7 @@ def hhl(
     Returns:
         The circuit, with no measurements.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Bounds, DenseOracle, hhl, inverse_table
         >>> circuit = hhl(DenseOracle([[2, 1], [1, 3]]), [1, 0], inverse_table(Bounds(1, 4, 1)))
         >>> [register.name for register in circuit.qregs]

@@ -49,7 +49,7 @@ class Inversion(ABC):
         classical_steps: The classical work that went into it.
         details: Anything else that a Result should carry.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Hamiltonian
         >>> from qfr.linalg import Goal, Qsvt
         >>> inversion = Qsvt().plan(Hamiltonian([[2, 1], [1, 3]]), Goal(0.01))
@@ -101,7 +101,7 @@ class CircuitInversion(Inversion):
         error: A bound on the relative error of that.
         classical_steps: The classical work that went into the circuit.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qiskit import QuantumCircuit
         >>> from qfr.circuits import CircuitInversion

@@ -41,7 +41,7 @@ class Operator(ABC):
         asymmetry: The largest entry of A - A^H over the largest of A; 0 if A is Hermitian.
         name: What messages call the matrix.
 
-    Example:
+    Examples:
         >>> import numpy as np, qfr
         >>> class Ramp(qfr.circuits.Operator):
         ...     def apply(self, vector, adjoint=False):

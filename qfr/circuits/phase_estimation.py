@@ -39,7 +39,7 @@ def phase_estimation(
     Returns:
         The circuit, with no measurements.
 
-    Example:
+    Examples:
         >>> from qiskit.quantum_info import Statevector
         >>> from qfr.circuits import Clock, DenseOracle, phase_estimation
         >>> circuit = phase_estimation(DenseOracle([[2, 1], [1, 2]]), [1, 1], Clock(3, 1 / 8))
@@ -79,7 +79,7 @@ def spectrum_estimation(oracle: Oracle, clock: Clock) -> QuantumCircuit:
     Returns:
         The circuit, with no measurements.
 
-    Example:
+    Examples:
         >>> from qiskit.quantum_info import Statevector
         >>> from qfr.circuits import Clock, DenseOracle, spectrum_estimation
         >>> circuit = spectrum_estimation(DenseOracle([[2, 1], [1, 2]]), Clock(2, 1 / 4))

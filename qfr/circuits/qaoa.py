@@ -88,7 +88,7 @@ def qaoa(
     Returns:
         The circuit, without measurements.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import qaoa
         >>> circuit = qaoa([[-1, 3], [0, -2]], depth=2)
         >>> circuit.num_parameters, circuit.assign_parameters([0.3, 0.6, -0.5, -0.2]).num_parameters
@@ -136,7 +136,7 @@ def constrained_qaoa(
     Returns:
         The circuit, without measurements.
 
-    Example:
+    Examples:
         >>> from qiskit.quantum_info import Statevector
         >>> from qfr.circuits import constrained_qaoa
         >>> circuit = constrained_qaoa([[-1, 0], [0, -1]], [[0, 1], [0, 0]], [0, 0.7])

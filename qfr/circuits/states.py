@@ -36,7 +36,7 @@ class State:
         num_qubits: The qubits that hold the vector.
         real: True if the vector is known to be real, which saves a circuit when it is read.
 
-    Example:
+    Examples:
         >>> from qiskit import QuantumCircuit
         >>> from qfr.circuits import State
         >>> pair = QuantumCircuit(2)

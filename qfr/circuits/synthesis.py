@@ -23,7 +23,7 @@ def synthesise(circuit: QuantumCircuit) -> QuantumCircuit:
     Returns:
         The same operation, global phase and qubit order included.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> synthesise(qfr.encode([1, 2, 3, 4]).circuits[0]).count_ops()["cx"]
         2

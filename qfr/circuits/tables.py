@@ -29,7 +29,7 @@ class Table:
     An inverse table averages to scale / x, within the relative `error`, and lies in [-1, 1].
     A log table averages to log|x / scale|, within the absolute `error`.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Bounds, inverse_table
         >>> table = inverse_table(Bounds(1, 4, sign=1))
         >>> (table.clock.distributions([2]) @ table.values / table.scale).round(5)
@@ -117,7 +117,7 @@ def inverse_table(
     Returns:
         The table, with its clock.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Bounds, inverse_table
         >>> inverse_table(Bounds(1, 4, sign=1), 1e-3).error < 1e-3
         True
@@ -145,7 +145,7 @@ def log_table(
     Returns:
         The table, with its clock.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Bounds, log_table
         >>> log_table(Bounds(1, 4, sign=1), 1e-3).error < 1e-3
         True

@@ -29,7 +29,7 @@ class Tally:
         t: Its T gates, apart from those that would approximate the rotations.
         singles: All its one-qubit gates, before any merge.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Tally
         >>> Tally(qubits=5, cx=100, rotations=100).t
         0
@@ -55,7 +55,7 @@ def tally(circuit: QuantumCircuit) -> Tally:
     Returns:
         The counts. Those of a dense unitary are the usual ones for its width.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import amplitude_encoding, tally
         >>> tally(amplitude_encoding([1, 2, 3, 5]))
         Tally(qubits=2, cx=2, rotations=3, t=0, singles=3)

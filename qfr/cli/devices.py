@@ -17,7 +17,7 @@ _TIMES = {"estimate": "seconds", "cap": "cap", "billed": "billed"}
 
 def resources(
     algorithm: Annotated[
-        str, Argument(help="encode, solve, inv, eigh, trace, det, divergence or qaoa.")
+        str, Argument(help="encode, solve, inv, eigh, trace, det, divergence, qaoa or recognition.")
     ],
     size: Annotated[int, Option(help="Entries, rows or variables.")],
     condition: Annotated[float, Option(help="A bound on the condition number.")] = 10,
@@ -26,6 +26,7 @@ def resources(
     oracle: Annotated[str | None, Option(help="dense (the default), block or trotter.")] = None,
     structure: Annotated[str | None, Option(help="dense (the default), banded or sparse.")] = None,
     per_row: Annotated[int | None, Option(help="Entries in a banded or sparse row: 3.")] = None,
+    uniform: Annotated[bool, Option("--uniform", help="Take b to be all ones.")] = False,
     edges: Annotated[int | None, Option(help="QAOA's couplings; by default, all pairs.")] = None,
     depth: Annotated[int | None, Option(help="QAOA layers.")] = None,
     backend: Backend = "aer",
@@ -46,7 +47,9 @@ def resources(
 
     shape: dict[str, Any] = {"condition": condition, "tol": tol, "edges": edges, "depth": depth}
     shape |= {"solver": solver, "oracle": oracle, "structure": structure, "per_row": per_row}
-    cost = scaling.resources(algorithm, size, backend=backend, shots=shots, **shape)
+    cost = scaling.resources(
+        algorithm, size, backend=backend, shots=shots, uniform=uniform, **shape
+    )
     report, text = cost.to_dict(), str(cost)
     if fault_tolerant or error_rate is not None:
         corrected = cost.fault_tolerant(1e-3 if error_rate is None else error_rate)

@@ -44,7 +44,7 @@ def depolarizing(error: float) -> AerSimulator:
     Returns:
         A simulator to pass as `backend`.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> qfr.encode([3, 4], backend=depolarizing(1e-3), seed=0).value.round(1)
         array([0.6, 0.8])

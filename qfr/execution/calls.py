@@ -195,7 +195,7 @@ def estimate(function: Callable, *args: Any, **keywords: Any) -> Estimate:
     Returns:
         The qubits, gates, shots, jobs, device time and expected fidelity.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> qfr.estimate(qfr.solve, [[2, 1], [1, 3]], [1, -2], backend="fake_manila").rounds
         1
@@ -213,7 +213,7 @@ def is_dry_run() -> bool:
     Returns:
         True inside `estimate`, `--dry-run` and the estimate before a paid run.
 
-    Example:
+    Examples:
         >>> is_dry_run()
         False
     """
@@ -229,7 +229,7 @@ def one_run() -> Iterator[None]:
     Returns:
         A context manager.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> device = qfr.Device("ibm:fake_manila", budget=60)
         >>> with qfr.one_run():

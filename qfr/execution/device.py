@@ -45,7 +45,7 @@ class Device:
         service: A QiskitRuntimeService, in place of the saved account or the environment's.
         confirm: Is shown an Estimate that the budget does not cover, and says whether to go on.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> device = qfr.Device("ibm:fake_manila", budget=60)
         >>> float(qfr.trace([[2, 1], [1, 3]], backend=device, seed=0).value)

@@ -15,7 +15,7 @@ class Submission:
 
     `qfr.submit` returns one.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> pending = qfr.submit(qfr.encode, [3, 4])
         >>> pending.done(), pending.result().value.round(1)
@@ -75,7 +75,7 @@ def submit(function: Callable, *args: Any, **keywords: Any) -> Submission:
     Returns:
         A handle whose `result()` is the call's return value.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> device = qfr.Device("ibm:fake_manila", budget=60)
         >>> qfr.submit(qfr.trace, [[2, 1], [1, 3]], backend=device, seed=0).result().passed

@@ -78,7 +78,7 @@ class Enroller(BaseEstimator):
         Returns:
             The recognizer itself.
 
-        Example:
+        Examples:
             >>> from skimage.data import lfw_subset
             >>> from qfr import FaceRecognizer
             >>> faces = lfw_subset()

@@ -49,6 +49,14 @@ class Evaluation:
         settings: What the gallery of each split chose.
         curves: Every probe's outcome, with `roc()`, `equal_error_rate`, `rank_curve()`,
             `confusion()`, and with strangers `named_rightly` and `strangers_accepted`.
+
+    Examples:
+        >>> import qfr
+        >>> from qfr.studies import datasets
+        >>> people, twin = datasets.faces(people=3), qfr.FaceRecognizer(8, classical=True)
+        >>> measured = qfr.faces.evaluate(people.images, people.labels, twin, train=1, photons=1e5)
+        >>> measured.accuracy, measured.probes
+        (1.0, 3)
     """
 
     accuracies: dict[str, list[float]]
@@ -170,7 +178,7 @@ def evaluate(
     Returns:
         The accuracies, the curves and the checks.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from skimage.data import lfw_subset
         >>> import qfr

@@ -37,6 +37,12 @@ class FaceSet:
         images: The pictures, as 2-D arrays.
         labels: Whose each is.
         paths: The file that each came from.
+
+    Examples:
+        >>> from qfr.studies import datasets
+        >>> people = datasets.faces(people=2)
+        >>> people.labels[0], people.images[0].shape
+        ('p1', (25, 25))
     """
 
     images: list[np.ndarray]
@@ -60,7 +66,7 @@ def read_faces(folder: PathLike, *, labels: PathLike | None = None) -> FaceSet:
     Returns:
         The pictures, their labels and their files.
 
-    Example:
+    Examples:
         >>> from pathlib import Path
         >>> import numpy as np
         >>> from qfr.faces import read_faces

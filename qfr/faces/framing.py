@@ -212,7 +212,7 @@ def find_faces(picture: ArrayLike) -> list[Box]:
         A box (top, left, height, width) round each head, from the largest down. `box.cut(grey)`
         gives its pixels.
 
-    Example:
+    Examples:
         >>> from skimage.data import astronaut
         >>> from qfr.faces import find_faces
         >>> [box] = find_faces(astronaut()[:256, 100:356])

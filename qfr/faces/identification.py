@@ -41,7 +41,7 @@ class Identification:
         notes: For each probe, why it is unknown and how its face was found. Often empty.
         photons: With no camera, how many of each probe's photons went to each person.
 
-    Example:
+    Examples:
         >>> from skimage.data import lfw_subset
         >>> from qfr import FaceRecognizer
         >>> faces = lfw_subset()

@@ -73,7 +73,7 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         eigenfaces_: The directions that QPCA found, as pictures.
         checks_: The checks of enrolment, then those of the latest identification.
 
-    Example:
+    Examples:
         >>> from skimage.data import lfw_subset
         >>> import qfr
         >>> faces = lfw_subset()

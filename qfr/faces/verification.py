@@ -33,7 +33,7 @@ class Verification:
         limits: The largest divergence at which each claim holds.
         checks: The checks of the circuits behind it.
 
-    Example:
+    Examples:
         >>> from skimage.data import lfw_subset
         >>> from qfr import FaceRecognizer
         >>> faces = lfw_subset()

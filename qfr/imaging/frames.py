@@ -1,5 +1,7 @@
 """From a camera's frames or a list of photons to one picture, and whether it looks like one."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -31,7 +33,7 @@ def sum_frames(
     Returns:
         A non-negative picture.
 
-    Example:
+    Examples:
         >>> frames = [[[100, 700]], [[103, 350]]]
         >>> sum_frames(frames, dark=100, threshold=20).tolist()
         [[0, 2]]
@@ -65,7 +67,7 @@ def bin_events(
     Returns:
         A picture of counts.
 
-    Example:
+    Examples:
         >>> bin_events([(0, 0), (2, 1), (2.5, 1.5)]).tolist()
         [[1.0, 0.0, 0.0], [0.0, 0.0, 2.0]]
     """
@@ -106,7 +108,7 @@ def require_plausible(
         InputError: It is as long and thin as a table of events, or all its contrast sits on a
             high, even level.
 
-    Example:
+    Examples:
         >>> require_plausible(np.ones((3000, 2)))
         Traceback (most recent call last):
         qfr.errors.InputError: the picture has shape (3000, 2), like a table of events...

@@ -5,6 +5,8 @@ landed. A triggering photon's amplitude at a pixel is the root of the transmissi
 coincidence counts are Poisson draws around the picture itself.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -37,7 +39,7 @@ class GhostSetup:
             is ghost imaging with the object in one arm of a balanced interferometer, and needs
             `dose`.
 
-    Example:
+    Examples:
         >>> setup = GhostSetup(dose=400, efficiency=0.5)
         >>> setup.signal([[0, 1], [0.5, 1]]).tolist()
         [[0.0, 50.0], [25.0, 50.0]]
@@ -74,7 +76,7 @@ class GhostSetup:
         Returns:
             The mean count at each pixel.
 
-        Example:
+        Examples:
             >>> GhostSetup(100).signal([[1, 3]]).round().tolist()
             [[25.0, 75.0]]
         """
@@ -98,7 +100,7 @@ class GhostSetup:
         Returns:
             Counts at each pixel. Interaction-free, they are the bright port's and the dark's.
 
-        Example:
+        Examples:
             >>> GhostSetup(4000).acquire([[1, 3]], seed=0).round(-3).tolist()
             [[1000, 3000]]
         """
@@ -115,7 +117,7 @@ class GhostSetup:
         Returns:
             Counts, with frames along the first axis.
 
-        Example:
+        Examples:
             >>> GhostSetup(100).frames([[1, 3]], 50).shape
             (50, 1, 2)
         """
@@ -132,7 +134,7 @@ class GhostSetup:
         Returns:
             A picture, which can dip below zero.
 
-        Example:
+        Examples:
             >>> GhostSetup(10, background=4).estimate([[1, 9]]).tolist()
             [[-1.0, 7.0]]
         """
@@ -154,7 +156,7 @@ class GhostSetup:
         Returns:
             Whole, non-negative counts.
 
-        Example:
+        Examples:
             >>> GhostSetup(10).picture(np.array([[1, 9]])).tolist()
             [[1, 9]]
         """
@@ -171,7 +173,7 @@ class GhostSetup:
         Returns:
             Root-mean-square signal over root-mean-square noise.
 
-        Example:
+        Examples:
             >>> round(GhostSetup(200).predicted_snr([[1, 1]]), 6)
             10.0
         """
@@ -191,7 +193,7 @@ class GhostSetup:
         Returns:
             Root-mean-square signal over root-mean-square error.
 
-        Example:
+        Examples:
             >>> round(GhostSetup(200).measured_snr([[1, 1]], [[90, 110]]), 6)
             10.0
         """
@@ -262,7 +264,7 @@ def ghost_image(
     Returns:
         Whole counts, in the picture's shape.
 
-    Example:
+    Examples:
         >>> counts = ghost_image([[0, 1], [1, 3]], photons=5000, seed=0)
         >>> counts.round(-3).tolist()
         [[0, 1000], [1000, 3000]]

@@ -1,5 +1,7 @@
 """Reading pictures and frame stacks, and writing pictures."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,7 +44,7 @@ def read_image(path: PathLike, *, variable: str | None = None) -> np.ndarray:
     Returns:
         A 2-D array of floats.
 
-    Example:
+    Examples:
         >>> np.save("a.npy", [[0, 1], [2, 4]])
         >>> read_image("a.npy").tolist()
         [[0.0, 0.25], [0.5, 1.0]]
@@ -73,7 +75,7 @@ def read_frames(
     Returns:
         An array of shape (frames, height, width).
 
-    Example:
+    Examples:
         >>> np.save("stack.npy", np.ones((8, 6, 50)))
         >>> read_frames("stack.npy", frame_axis=-1).shape
         (50, 8, 6)
@@ -112,7 +114,7 @@ def read_picture(
     Returns:
         A 2-D array of non-negative floats.
 
-    Example:
+    Examples:
         >>> np.save("stack.npy", 100 + np.ones((50, 1, 1)) * np.eye(5))
         >>> read_picture("stack.npy", dark=100)[0].tolist()
         [50.0, 0.0, 0.0, 0.0, 0.0]
@@ -157,7 +159,7 @@ def write_image(path: PathLike, picture: np.ndarray) -> None:
         path: The file, which is replaced only once the new one is whole.
         picture: A 2-D array.
 
-    Example:
+    Examples:
         >>> write_image("a.png", np.array([[0, 1], [2, 5]]))
         >>> read_frames("a.png")[0].tolist()
         [[0.0, 51.0], [102.0, 255.0]]

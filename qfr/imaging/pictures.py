@@ -63,7 +63,7 @@ def resize(picture: np.ndarray, height: int, width: int) -> np.ndarray:
     Returns:
         A picture with the same mean.
 
-    Example:
+    Examples:
         >>> resize(np.array([[1, 3, 5, 7]]), 1, 2).tolist()
         [[2.0, 6.0]]
     """

@@ -1,5 +1,7 @@
 """Single-pixel imaging: a picture from known patterns and the bucket signal behind each."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
@@ -48,7 +50,7 @@ def reconstruct(
     Returns:
         The picture, in units of bucket over pattern. The last two methods give it up to scale.
 
-    Example:
+    Examples:
         >>> slit = np.pad(np.ones((10, 4)), ((3, 3), (6, 6)))
         >>> patterns = np.random.default_rng(0).integers(0, 2, (100, 16, 16))
         >>> found = reconstruct(patterns, bucket_signals(slit, patterns))
@@ -88,7 +90,7 @@ def reconstruct_haar(coefficients: ArrayLike, levels: int, *, signed: bool = Fal
     Returns:
         A picture of the same size.
 
-    Example:
+    Examples:
         >>> reconstruct_haar([[4, 2], [0, 0]], 1).tolist()
         [[1.0, 3.0], [1.0, 3.0]]
     """
@@ -119,7 +121,7 @@ def hadamard_patterns(side: int, *, coarse_first: bool = False) -> np.ndarray:
     Returns:
         side^2 patterns.
 
-    Example:
+    Examples:
         >>> hadamard_patterns(2)[1].tolist()
         [[1, 0], [1, 0]]
     """
@@ -149,7 +151,7 @@ def bucket_signals(
     Returns:
         One signal for each pattern.
 
-    Example:
+    Examples:
         >>> bucket_signals([[1, 2], [3, 4]], hadamard_patterns(2)).tolist()
         [10.0, 4.0, 3.0, 5.0]
     """

@@ -67,7 +67,7 @@ def read_matrix(
     Returns:
         A finite array of floats or complex numbers.
 
-    Example:
+    Examples:
         >>> _ = Path("a.csv").write_text(",u,v\\n0,2,1\\n1,1,3\\n")
         >>> read_matrix("a.csv").tolist()
         [[2.0, 1.0], [1.0, 3.0]]

@@ -31,7 +31,7 @@ class TidyTable:
     Args:
         rows: Dictionaries. A key that some row lacks is None there.
 
-    Example:
+    Examples:
         >>> from qfr.studies import TidyTable
         >>> table = TidyTable([{"n": 2, "error": 0.1}, {"n": 2, "error": 0.3}])
         >>> table.means(["n"], ["error"])

@@ -63,7 +63,7 @@ def det(
     Returns:
         A Result whose value is a real number. `details["factors"]` are the factors that were read.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> round(qfr.det([[2, 1], [1, 3]], tol=1e-3).value, 1)
         5.0
@@ -125,7 +125,7 @@ def logdet(
     Returns:
         A Result whose error is relative to the value or to 1, whichever is larger.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> round(qfr.logdet([[2e200, 0], [0, 3e200]], method="histogram").value, 3)
         922.826

@@ -78,7 +78,7 @@ def divergence(
         A Result whose error is relative to the value or to 1, whichever is larger. Its `details`
         hold `trace`, `logdet_x` and `logdet_y`.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> round(qfr.divergence([[2, 1], [1, 3]], [[1, 0], [0, 1]], tol=1e-3).value, 2)
         1.39

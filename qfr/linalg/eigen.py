@@ -63,7 +63,7 @@ def eigh(
         A Result whose value is the eigenvalues, rising, and the eigenvectors, in columns. Its error
         is the largest of the eigenvalues' errors and the residuals |A v - x v|, relative to |A|.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> values, vectors = qfr.eigh([[2, 1], [1, 2]], seed=0).value
         >>> values.round(4)

@@ -46,7 +46,7 @@ def encode(
     Returns:
         A Result whose value is the unit vector that was read, flattened.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> qfr.encode([3, -4]).value
         array([ 0.6, -0.8])

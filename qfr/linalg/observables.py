@@ -69,7 +69,7 @@ def expectation(
     Returns:
         A Result whose value is a real number. Its error is relative to |M| |x|^2.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qiskit.quantum_info import SparsePauliOp
         >>> round(qfr.linalg.expectation([[2, 1], [1, 3]], [1, -2], SparsePauliOp("X")).value, 4)
@@ -156,7 +156,7 @@ def overlap(
     Returns:
         A Result whose value is a number. Its error is relative to |vector| |x|.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> round(qfr.linalg.overlap([[2, 1], [1, 3]], [1, -2], [0, 1]).value, 4)
         -1.0

@@ -50,7 +50,7 @@ class QICA(LinearTransformer):
         n_components_: The number of sources.
         checks_: The Result of QPCA, then that of the latest `transform`.
 
-    Example:
+    Examples:
         >>> import numpy as np, qfr
         >>> sources = np.random.default_rng(0).laplace(size=(500, 2))
         >>> found = qfr.QICA(2, seed=0).fit_transform(sources @ [[1, 0.5], [0.3, 1]])

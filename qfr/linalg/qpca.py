@@ -97,7 +97,7 @@ class QPCA(LinearTransformer):
         scores_: Each fitted sample's projection on each component.
         checks_: The Result of the eigenvalue search.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> pca = qfr.QPCA(1, seed=0).fit([[0, 0], [3, 4], [6, 8]])
         >>> pca.components_.round(4), pca.explained_variance_.round(4), pca.checks_.status

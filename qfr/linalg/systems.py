@@ -65,7 +65,7 @@ def solve(
     Returns:
         A Result whose value is x, shaped like b. It is complex if A or b may be.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> qfr.solve([[2, 1], [1, 3]], [1, -2]).value.round(4)
         array([ 1., -1.])
@@ -116,7 +116,7 @@ def inv(
     Returns:
         A Result whose value is A^-1.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> qfr.inv([[2, 1], [1, 1]]).value.round(4)
         array([[ 1., -1.],
@@ -150,7 +150,7 @@ def solution(
     Returns:
         A State. Where its ancillas hold `success`, its `circuit` leaves `scale` A^-1 b.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> A = [[2, 1], [1, 1]]
         >>> x = qfr.linalg.solution(A, [1, 0], tol=1e-4)

@@ -43,7 +43,7 @@ def trace(
         A Result whose error is relative to the trace or to the largest diagonal entry, whichever
         is larger.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> float(qfr.trace([[3, 1], [1, -5]]).value)
         -2.0

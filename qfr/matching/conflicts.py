@@ -57,7 +57,7 @@ class ConflictGraph:
         t_geom: The consistency below which two conflict.
         measure: How consistency was measured: "affine" or "paper".
 
-    Example:
+    Examples:
         >>> from qfr.matching import LabelledGraph, candidates, conflict_graph
         >>> graph = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 0], [0, 1]])
         >>> conflict_graph(candidates(graph, graph)).adjacency.any()
@@ -87,7 +87,7 @@ class ConflictGraph:
         Returns:
             Minus the weights on the diagonal, and above it the penalty for each edge.
 
-        Example:
+        Examples:
             >>> from qfr.matching import LabelledGraph, candidates, conflict_graph
             >>> one = LabelledGraph.from_keypoints([[0, 0, 2, 0]], [[1, 1]])
             >>> two = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 1], [1, 2]])
@@ -114,7 +114,7 @@ def conflict_graph(
     Returns:
         The graph, whose largest independent set is the match.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qfr.matching import LabelledGraph, candidates, conflict_graph
         >>> rows = np.array([[0, 0, 2, 0], [50, 0, 2, 0], [0, 50, 2, 0]])

@@ -35,7 +35,7 @@ def describe(points: InterestPoints, descriptor: str = "sift") -> np.ndarray:
     Returns:
         One row for each point.
 
-    Example:
+    Examples:
         >>> from skimage.data import coins
         >>> from qfr.matching import describe, interest_points
         >>> describe(interest_points(coins()[:80, :80], 20, tilts=0)).shape[1]

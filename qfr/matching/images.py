@@ -35,7 +35,7 @@ class ImageMatch(Result):
         graph: The conflict graph, with its candidates.
         chosen: The vertices of that graph that are the matches.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from skimage.data import coins
         >>> a, b = coins()[:150, :200], coins()[20:170, :200]
@@ -134,7 +134,7 @@ def match_images(
         An ImageMatch. Look at `details["same_object"]` first: between different scenes, chance
         leaves a few rows in the value. `status` says only whether the solver did its job.
 
-    Example:
+    Examples:
         >>> import numpy as np, qfr
         >>> from skimage.data import coins
         >>> a = coins()[:150, :200]

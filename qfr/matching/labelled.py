@@ -27,7 +27,7 @@ class LabelledGraph:
         features: A unit vector for each vertex.
         picture: The grey picture, if it is known. Only figures use it.
 
-    Example:
+    Examples:
         >>> from qfr.matching import LabelledGraph
         >>> graph = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 0], [0, 1]])
         >>> len(graph.points), graph.features.shape
@@ -61,7 +61,7 @@ class LabelledGraph:
         Returns:
             A graph for `match_images`, `search` or `candidates`.
 
-        Example:
+        Examples:
             >>> import cv2
             >>> from skimage.data import coins
             >>> from qfr.matching import LabelledGraph
@@ -82,7 +82,7 @@ class LabelledGraph:
         Returns:
             g[i, j]: the x and y at which the j-th chosen vertex lies, in the frame of the i-th.
 
-        Example:
+        Examples:
             >>> from qfr.matching import LabelledGraph
             >>> graph = LabelledGraph.from_keypoints([[0, 0, 4, 0], [6, 0, 2, 0]], [[1, 0], [0, 1]])
             >>> graph.geometry([0, 1])[0, 1]
@@ -108,7 +108,7 @@ def labelled_graph(
         A graph for `candidates`. `match_images` and `search` take it in place of the picture, and
         then do not look for its points again.
 
-    Example:
+    Examples:
         >>> from skimage.data import coins
         >>> from qfr.matching import labelled_graph
         >>> graph = labelled_graph(coins()[:80, :80], points=20, tilts=0)

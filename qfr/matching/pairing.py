@@ -41,7 +41,7 @@ class Candidates:
         choices: For each pair, the range of vertices of `second` from which its partner was picked.
             None if from all.
 
-    Example:
+    Examples:
         >>> from qfr.matching import LabelledGraph, candidates
         >>> graph = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 0], [0, 1]])
         >>> candidates(graph, graph).pairs.tolist()
@@ -122,7 +122,7 @@ def candidates(
     Returns:
         The pairs, the best first.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from skimage.data import coins
         >>> from qfr.matching import candidates, labelled_graph

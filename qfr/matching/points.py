@@ -36,7 +36,7 @@ class InterestPoints:
         pixel: The side of one pixel of the working copy in which the points were located.
         oriented: False for bare positions, whose frames are only placeholders.
 
-    Example:
+    Examples:
         >>> from qfr.matching import LabelledGraph
         >>> graph = LabelledGraph.from_keypoints([[0, 0, 2, 0], [9, 9, 2, 0]], [[1, 0], [0, 1]])
         >>> graph.points.positions.tolist()
@@ -76,7 +76,7 @@ def interest_points(image: ArrayLike, count: int = POINTS, tilts: int = TILTS) -
     Returns:
         The points of all views, in the picture's own pixels.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qfr.matching import interest_points
         >>> y, x = np.indices((60, 80))

@@ -33,7 +33,7 @@ class Hit(ImageMatch):
         index: The picture's place among them, from 0.
         picture: Its path, or its key in a dictionary; otherwise the same as `index`.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from skimage.data import coins
         >>> a, b = coins()[:150, :200], coins()[20:170, :200]
@@ -48,7 +48,7 @@ class Hit(ImageMatch):
 class Hits(Checks):
     """A list of Hits, the best first. `status` is that of all the solver's runs together.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from skimage.data import coins
         >>> a, b = coins()[:150, :200], coins()[20:170, :200]
@@ -122,7 +122,7 @@ def search(
         `picture`. Those found at an earlier level come first, and among them those that chance is
         least able to explain.
 
-    Example:
+    Examples:
         >>> from skimage.data import camera, coins
         >>> from qfr.matching import search
         >>> album = {"camera": camera()[::3, ::3], "coins": coins()[::2, ::2]}

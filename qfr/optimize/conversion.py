@@ -21,7 +21,7 @@ def to_dimod(Q: Any) -> dimod.BinaryQuadraticModel:
     Returns:
         The model, on the variables 0 to n - 1.
 
-    Example:
+    Examples:
         >>> from qfr.optimize import to_dimod
         >>> float(to_dimod([[-1, 3], [0, -2]]).energy({0: 0, 1: 1}))
         -2.0
@@ -41,7 +41,7 @@ def from_dimod(model: dimod.BinaryQuadraticModel) -> tuple[np.ndarray, float, li
     Returns:
         Q, offset and labels. The energy is x^T Q x + offset, where x[j] belongs to labels[j].
 
-    Example:
+    Examples:
         >>> import dimod
         >>> from qfr.optimize import from_dimod
         >>> Q, offset, labels = from_dimod(dimod.BQM({"a": 1}, {}, 0, "SPIN"))
@@ -63,7 +63,7 @@ def to_operator(Q: Any) -> SparsePauliOp:
     Returns:
         A sum of I, Z and ZZ terms, with variable j on qubit j.
 
-    Example:
+    Examples:
         >>> from qfr.optimize import to_operator
         >>> to_operator([[-1, 3], [0, -2]]).to_matrix().diagonal().real.tolist()
         [0.0, -1.0, -2.0, 0.0]

@@ -69,7 +69,7 @@ def read_graph(
     Returns:
         The `adjacency` matrix, each vertex's name in `names`, and vertex `weights` or None.
 
-    Example:
+    Examples:
         >>> _ = Path("friends.csv").write_text("source,target\\nAnn,Bo\\nBo,Cy\\n")
         >>> graph = read_graph("friends.csv")
         >>> graph.names, int(graph.adjacency.sum()) // 2

@@ -42,7 +42,7 @@ class Graph(NamedTuple):
         Returns:
             A graph with the same names and weights.
 
-        Example:
+        Examples:
             >>> Graph(np.zeros((2, 2), bool), ["a", "b"]).complement().adjacency.tolist()
             [[False, True], [True, False]]
         """

@@ -59,7 +59,7 @@ class Objective(ABC):
         Returns:
             The mean energy, or the mean of its lowest share `cvar`.
 
-        Example:
+        Examples:
             >>> import qfr
             >>> round(qfr.QaoaObjective([[-2]], depth=1).energy([0, 0]), 6)
             -1.0
@@ -76,7 +76,7 @@ class Objective(ABC):
         Returns:
             The probability of each state that `energies` lists.
 
-        Example:
+        Examples:
             >>> import qfr
             >>> qfr.QaoaObjective([[-2]], depth=1).probabilities([0, 0]).round(6).tolist()
             [0.5, 0.5]
@@ -143,7 +143,7 @@ class QaoaObjective(Objective):
         cvar: The value is the mean energy of this lowest share of the probability.
         initial_state: In place of the uniform state, in any form that `qfr.circuits.qaoa` takes.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from scipy.optimize import minimize
         >>> objective = qfr.QaoaObjective([[-2]], depth=1)
@@ -191,7 +191,7 @@ class ConstrainedObjective(Objective):
         cvar: The value is the mean energy of this lowest share of the probability.
         initial_state: In place of the empty set. It must hold only independent sets.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qfr.optimize import ConstrainedObjective
         >>> objective = ConstrainedObjective(-np.eye(3), np.eye(3, k=1), depth=1)

@@ -41,7 +41,7 @@ class Problem:
         given: The user's own coefficients, where writing them as `matrix` may have rounded.
         labels: The variables' names, unless they are 0 to n - 1.
 
-    Example:
+    Examples:
         >>> from qfr.optimize import Problem
         >>> path = Problem.from_graph([[0, 1, 0], [0, 0, 1], [0, 0, 0]])
         >>> path.greedy().tolist(), path.energy([1, 0, 1]), path.energy([1, 1, 0])
@@ -66,7 +66,7 @@ class Problem:
         Returns:
             The problem.
 
-        Example:
+        Examples:
             >>> from qfr.optimize import Problem
             >>> Problem.from_qubo([[-1, 3], [0, -2]]).matrix.tolist()
             [[-1.0, 1.5], [1.5, -2.0]]
@@ -97,7 +97,7 @@ class Problem:
         Returns:
             The problem.
 
-        Example:
+        Examples:
             >>> from qfr.optimize import Problem
             >>> Problem.from_graph([[0, 1], [0, 0]], weights=[1, 2]).energy([0, 1])
             -2.0
@@ -161,7 +161,7 @@ class Problem:
         Returns:
             An upper-triangular Q.
 
-        Example:
+        Examples:
             >>> from qfr.optimize import Problem
             >>> Problem.from_graph([[0, 1], [0, 0]]).qubo().tolist()
             [[-1.0, 1.5], [0.0, -1.0]]
@@ -180,7 +180,7 @@ class Problem:
         Returns:
             The energy; infinite if a conflict is chosen.
 
-        Example:
+        Examples:
             >>> from qfr.optimize import Problem
             >>> Problem.from_qubo([[1e20, 1], [0, -1e20]]).energy([1, 1])
             1.0
@@ -199,7 +199,7 @@ class Problem:
         Returns:
             The energies; infinite where a conflict is chosen.
 
-        Example:
+        Examples:
             >>> import numpy as np
             >>> from qfr.optimize import Problem
             >>> Problem.from_qubo([[-1, 3], [0, -2]]).energies(np.eye(2)).tolist()
@@ -217,7 +217,7 @@ class Problem:
         Returns:
             Their row numbers; none if no row is feasible.
 
-        Example:
+        Examples:
             >>> import numpy as np
             >>> from qfr.optimize import Problem
             >>> Problem.from_qubo(np.diag([-1e20, -1])).best(np.array([[1, 0], [1, 1]])).tolist()
@@ -241,7 +241,7 @@ class Problem:
         Returns:
             The repaired rows, as Booleans.
 
-        Example:
+        Examples:
             >>> import numpy as np
             >>> from qfr.optimize import Problem
             >>> Problem.from_graph(np.eye(3, k=1)).repair(np.ones((1, 3))).tolist()
@@ -265,7 +265,7 @@ class Problem:
         Returns:
             A Boolean for each variable.
 
-        Example:
+        Examples:
             >>> from qfr.optimize import Problem
             >>> Problem.from_qubo([[-1, 3], [0, -2]]).greedy().tolist()
             [False, True]
@@ -288,7 +288,7 @@ class Problem:
         Returns:
             The smaller problem.
 
-        Example:
+        Examples:
             >>> import numpy as np
             >>> from qfr.optimize import Problem
             >>> Problem.from_qubo([[-1, 3], [0, -2]]).restrict([0], np.array([0, 1])).matrix

@@ -71,7 +71,7 @@ def solve_qubo(
         `details["sample"]` also has it by label, as spins if the model's variables are. It passes
         if x is feasible, within 1% of the reference, and the counts show the circuits working.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> result = qfr.solve_qubo([[-1, 3], [0, -2]], seed=0)
         >>> result.value.tolist(), result.details["energy"], result.status
@@ -132,7 +132,7 @@ def independent_set(
     Returns:
         A Result whose value is the vertices, in order. Those of a networkx graph are its nodes.
 
-    Example:
+    Examples:
         >>> import networkx, qfr
         >>> qfr.independent_set(networkx.path_graph("abc"), seed=0).value
         ['a', 'c']

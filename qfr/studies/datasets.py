@@ -55,7 +55,7 @@ def best(name: str) -> str:
     Returns:
         That name, or "bundled".
 
-    Example:
+    Examples:
         >>> best("no-such-set")
         'bundled'
     """
@@ -72,7 +72,7 @@ def sized(full: T, small: T) -> T:
     Returns:
         One of the two.
 
-    Example:
+    Examples:
         >>> sized(1000, 10) in (1000, 10)
         True
     """
@@ -110,7 +110,7 @@ def faces(name: PathLike = BUNDLED, people: int | None = None) -> "FaceSet":
     Returns:
         The pictures, with their labels and paths.
 
-    Example:
+    Examples:
         >>> faces(people=2).labels
         ['p1', 'p1', 'p2', 'p2']
     """
@@ -141,7 +141,7 @@ def picture(name: PathLike = BUNDLED, size: int | None = None) -> np.ndarray:
     Returns:
         Grey levels from 0 to 1.
 
-    Example:
+    Examples:
         >>> picture(size=32).shape
         (32, 32)
     """
@@ -162,7 +162,7 @@ def photographs(name: PathLike = BUNDLED, pair: int = 2) -> tuple[np.ndarray, np
     Returns:
         The two pictures, and a function from rows of (x, y) in the first to those in the second.
 
-    Example:
+    Examples:
         >>> first, second, truth = photographs(pair=3)
         >>> truth([[256, 256]]).round()
         array([[256., 256.]])
@@ -193,7 +193,7 @@ def keypoints(name: PathLike = BUNDLED, size: int = 10, jitter: float = 0.08) ->
     Returns:
         An array for each set, with a row for each point.
 
-    Example:
+    Examples:
         >>> keypoints(size=6)[0].shape
         (6, 2)
     """
@@ -217,7 +217,7 @@ def hadamard_scan(name: PathLike = BUNDLED) -> tuple[np.ndarray, np.ndarray]:
     Returns:
         The patterns, and the bucket signal of each.
 
-    Example:
+    Examples:
         >>> patterns, buckets = hadamard_scan()
         >>> len(patterns), len(buckets)
         (1024, 1024)
@@ -240,7 +240,7 @@ def matrix(size: int, condition: float = 4, seed: int = 0) -> np.ndarray:
     Returns:
         A real symmetric array.
 
-    Example:
+    Examples:
         >>> print(np.linalg.cond(matrix(5, condition=10)).round(6))
         10.0
     """
@@ -263,7 +263,7 @@ def conflicts(size: int, seed: int = 0) -> np.ndarray:
     Returns:
         Its adjacency matrix.
 
-    Example:
+    Examples:
         >>> conflicts(12).shape
         (12, 12)
     """

@@ -31,7 +31,7 @@ def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accura
     Returns:
         A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.studies import datasets
         >>> found = datasets.faces(people=3)
@@ -81,7 +81,7 @@ def identification_report(
     Returns:
         A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.studies import datasets
         >>> faces = datasets.faces(people=2).images[::2]
@@ -121,7 +121,7 @@ def match_report(match: "ImageMatch") -> Report:
     Returns:
         A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.studies import datasets
         >>> first, second, _ = datasets.photographs()

@@ -103,7 +103,7 @@ def resources(
         An Estimate of the qubits, gates and circuits, and on a device of the time and fidelity.
         Its `fault_tolerant()` gives the cost on an error-corrected machine.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> qfr.resources("solve", 1024, tol=0.01).qubits
         16

@@ -114,7 +114,7 @@ def study(
     Returns:
         The Study, with its `table`, `summary()` and `report(path)`.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> done = qfr.study({"task": lambda n: {"square": n * n}, "n": [2, 3]}, workers=1)
         >>> done.table["square"]

@@ -46,6 +46,8 @@ def faces(
     seed: int = 0,
 ) -> Measured:
     """Recognition on one split. By default, half of the fewest pictures anyone has are enrolled."""
+    from qfr.faces.parameters import descriptor_for
+
     found = datasets.faces(dataset, people)
     if train is None:
         train = max(1, int(np.unique(found.labels, return_counts=True)[1].min()) // 2)
@@ -56,11 +58,13 @@ def faces(
         found.images, found.labels, recognizer, train=train, photons=photons, seed=seed
     )
     means = {name.lower().replace(" ", "_"): mean for name, (mean, _) in report.summary().items()}
+    # With a matrix descriptor, the divergence's check counts its stages' circuits again.
+    repeated = () if descriptor_for(recognizer.get_params()) == "state" else ("divergence",)
     return (
         {"accuracy": means.pop("qfr"), **means}
         | {
             "hardest_person": min(report.people, key=report.people.__getitem__),
-            "circuits": sum(check.runs for check in report.checks if check.name != "divergence"),
+            "circuits": sum(check.runs for check in report.checks if check.name not in repeated),
         }
         | _verdict(report.checks)
     )

@@ -50,7 +50,7 @@ class BlockEncoding(Operator):
         shift: A multiple of the identity that is left out of the circuit; 0 unless asked for.
         kind: The construction, such as "constant diagonals" or "Pauli sum".
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qiskit import QuantumCircuit
         >>> circuit = QuantumCircuit(2)  # the block is diag(1, cos(pi / 3))
@@ -231,7 +231,7 @@ def kronecker_sum(first: BlockEncoding, second: BlockEncoding) -> BlockEncoding:
     Returns:
         An encoding whose query costs about as much as one of each.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import block_encode, kronecker_sum
         >>> line = block_encode([[2, -1], [-1, 2]])
         >>> kronecker_sum(line, line).dense()[0]

@@ -42,7 +42,7 @@ def block_encode(matrix: Any, *, shift: bool = False, adder: str = "fourier") ->
     Returns:
         The encoding. Its `circuit` is built only when it is asked for.
 
-    Example:
+    Examples:
         >>> from scipy.sparse import diags_array
         >>> from qfr.circuits import block_encode
         >>> A = diags_array([-1.0, 2.5, -1.0], offsets=[-1, 0, 1], shape=(4096, 4096))

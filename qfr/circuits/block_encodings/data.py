@@ -39,7 +39,7 @@ def gram_encoding(
     Returns:
         The encoding. Its eigenvalues are the squares of Z's singular values.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import gram_encoding
         >>> gram_encoding([[1, 2], [0, 2]])
         <BlockEncoding of 2x2: data, 1 ancillas, scale 4.5, shift 4.5>

@@ -46,7 +46,7 @@ class Oracle(ABC):
         mirrored: True if each eigenvalue shows as two peaks, at a phase and at its negative.
         unit_time: If it has only whole powers of one U, the `time` of that U.
 
-    Example:
+    Examples:
         >>> import numpy as np, qfr
         >>> class Diagonal(qfr.circuits.Oracle):  # for diagonal 2x2 matrices
         ...     def evolve(self, circuit, clock, system, ticks):

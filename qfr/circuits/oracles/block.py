@@ -33,7 +33,7 @@ class BlockOracle(Oracle):
     Attributes:
         encoding: The block encoding that it walks on.
 
-    Example:
+    Examples:
         >>> from qiskit.quantum_info import Statevector
         >>> from qfr.circuits import BlockOracle, Clock, phase_estimation
         >>> oracle = BlockOracle([[1, 2], [2, 1]])

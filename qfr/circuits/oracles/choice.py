@@ -19,7 +19,7 @@ from qfr.errors import InputError
 class OracleChoice(Protocol):
     """Makes an Oracle for any matrix. Every subclass of Oracle is one, and so is `Trotter()`.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.circuits import DenseOracle, Trotter
         >>> choices = DenseOracle, Trotter(order=4)

@@ -22,7 +22,7 @@ class DenseOracle(Oracle):
     Args:
         hamiltonian: The matrix, of at most 4,096 rows.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Clock, DenseOracle
         >>> DenseOracle([[2, 1], [1, 3]]).cx_count(Clock(bits=4, time=0.2))
         8

@@ -67,7 +67,7 @@ class DensityOracle(Oracle):
         steps: The copies in one U. The error falls as 1 / steps.
         accuracy: Without `steps`, the disturbance allowed over a whole pass of the clock.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import DensityOracle
         >>> DensityOracle([[0.6, 0.8]], steps=2).unitary
         False

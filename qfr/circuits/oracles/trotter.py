@@ -38,7 +38,7 @@ class Trotter:
         order: Of the product formula: 1, 2 or 4.
         steps: In one evolution. By default, as many as the tolerance needs.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.circuits import Trotter
         >>> qfr.solve([[2, 1], [1, 3]], [1, -2], oracle=Trotter(order=4)).value.round(4)
@@ -84,7 +84,7 @@ class TrotterOracle(Oracle):
         steps: In one U.
         accuracy: Without `steps`, the most that any eigenvalue may move.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import TrotterOracle
         >>> TrotterOracle([[2, 1], [1, 3]], accuracy=0.01).steps(time=0.1)
         51

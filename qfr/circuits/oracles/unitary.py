@@ -35,7 +35,7 @@ class UnitaryOracle(Oracle):
             circuit, gate or matrix.
         time: The t of a fixed unitary. For exp(-iAs), as Qiskit's gates have it, give -s.
 
-    Example:
+    Examples:
         >>> import numpy as np, qfr
         >>> from qiskit import QuantumCircuit
         >>> A, step = [[2, 1], [1, 2]], QuantumCircuit(1, global_phase=2 * 0.5)

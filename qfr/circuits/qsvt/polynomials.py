@@ -30,7 +30,7 @@ class Polynomial:
         coefficients: The weights of T_0, T_1, ..., with the interval mapped onto [-1, 1].
         interval: The lowest and highest argument.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Polynomial
         >>> float(Polynomial([1, 1], (0, 2))(0.5))
         0.5
@@ -78,7 +78,7 @@ def approximate(
     Returns:
         The polynomial.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qfr.circuits import approximate
         >>> approximate(np.exp, (0, 2), 1e-6).degree

@@ -83,7 +83,7 @@ class Transform(Filter):
         success: For each of those, the bit that signals success.
         queries: The polynomial's degree.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qiskit.quantum_info import Operator
         >>> from qfr.circuits import Transform, approximate, block_encode

@@ -65,7 +65,7 @@ class Reading(NamedTuple):
 def gate_by_gate() -> Iterator[None]:
     """Inside this block, ideal Aer runs every gate and takes every shot, with no shortcut.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> with qfr.execution.gate_by_gate():
         ...     result = qfr.solve([[3, 1], [1, 2]], [1, 0], solver="qsvt")

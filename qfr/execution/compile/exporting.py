@@ -26,7 +26,7 @@ def export(source: Any, path: PathLike) -> list[Path]:
     Returns:
         The files that were written.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> [path.name for path in qfr.export(qfr.encode([3, 4]), "state.qasm")]
         ['state.qasm']

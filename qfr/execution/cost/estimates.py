@@ -64,7 +64,7 @@ class Estimate:
         built: False if formulas stood in for a circuit.
         tallies: Each kind of circuit's gates, and how often it runs.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> cost = qfr.estimate(qfr.encode, [3, 4], backend="fake_manila")
         >>> cost.qubits, cost.jobs, cost.only_noise

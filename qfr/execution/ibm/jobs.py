@@ -21,7 +21,7 @@ def list_runs() -> list[dict[str, Any]]:
         which is None until all of it is known. `duplicates` counts jobs that were made twice. A
         run whose files cannot be read has the status "unreadable", and `problem` says why.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> _ = qfr.encode([3, 4], backend=qfr.Device("ibm:fake_manila", budget=60))
         >>> [(run["call"], run["status"]) for run in list_runs()]
@@ -47,7 +47,7 @@ def show_run(name: str) -> dict[str, Any]:
     Returns:
         The run's row of `list_runs` with its `result`, and as `jobs` each job's record and counts.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> _ = qfr.encode([3, 4], backend=qfr.Device("ibm:fake_manila", budget=60))
         >>> show_run(list_runs()[-1]["id"])["jobs"][0]["status"]
@@ -68,7 +68,7 @@ def fetch_run(name: str, service: Any = None) -> dict[str, Any]:
     Returns:
         What `show_run` returns. Jobs that have not ended are not waited for.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> _ = qfr.encode([3, 4], backend=qfr.Device("ibm:fake_manila", budget=60))
         >>> fetch_run(list_runs()[-1]["id"])["status"]
@@ -97,7 +97,7 @@ def cancel_run(name: str, service: Any = None, *, forget: bool = False) -> dict[
     Returns:
         What `show_run` returns.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> _ = qfr.encode([3, 4], backend=qfr.Device("ibm:fake_manila", budget=60))
         >>> cancel_run(list_runs()[-1]["id"])["status"]

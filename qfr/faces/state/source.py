@@ -40,7 +40,7 @@ def ghost_source(
     Returns:
         A circuit that `FaceRecognizer.identify` takes as a probe.
 
-    Example:
+    Examples:
         >>> from qfr.faces import ghost_source
         >>> [register.name for register in ghost_source([[1, 0], [0, 1]], 2, loss=0.5).qregs]
         ['system', 'idler', 'passed', 'herald']

@@ -19,7 +19,7 @@ class Goal:
         sampled: True if a noiseless backend is read by shots. Failures then waste shots, so a
             likelier success is worth a longer circuit.
 
-    Example:
+    Examples:
         >>> from qfr.circuits import Hamiltonian
         >>> from qfr.linalg import Goal, Hhl
         >>> Hhl().plan(Hamiltonian([[2, 1], [1, 3]]), Goal(tol=1e-3)).error < 1e-3
@@ -40,7 +40,7 @@ class LinearSolver(ABC):
     Attributes:
         usual_tol: No default `tol` is finer than this.
 
-    Example:
+    Examples:
         >>> import numpy as np, qfr
         >>> from qiskit import QuantumCircuit
         >>> class Halve(qfr.linalg.LinearSolver):  # only for diag(1, 2)

@@ -22,7 +22,7 @@ class Hhl(Estimation, LinearSolver):
         clock: "kaiser" for a tapered clock and a fitted table, or "flat" for the textbook's.
         clock_bits: The clock's size, in place of what the tolerance needs.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.circuits import Trotter
         >>> from qfr.linalg import Hhl

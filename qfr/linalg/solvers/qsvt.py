@@ -26,7 +26,7 @@ class Qsvt(LinearSolver):
         peak: The largest size of the scaled polynomial. The chance of success grows as its
             square, and past 0.99 the phase factors take long to find.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.linalg import Qsvt
         >>> qfr.solve([[2.5, -1], [-1, 2.5]], [1, 1], solver=Qsvt(), tol=1e-3).details["degree"]

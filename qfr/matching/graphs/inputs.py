@@ -29,7 +29,7 @@ class Graph:
         names: What each channel is called.
         points: Kept where KBGMw built the graph from keypoints, so that it can centre it anew.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> Graph(np.ones((2, 5, 5)), features=np.eye(5), names=("roads", "railways")).size
         5
@@ -65,7 +65,7 @@ def keypoint_graph(points: ArrayLike, channels: Bank = CHANNELS, features: Any =
     Returns:
         A Graph with every family's channels.
 
-    Example:
+    Examples:
         >>> keypoint_graph([[0, 0], [4, 0], [0, 3]]).channels.shape
         (59, 3, 3)
     """

@@ -66,7 +66,7 @@ def read_keypoints(
     Returns:
         An array with a row for each point, and two or three columns.
 
-    Example:
+    Examples:
         >>> from qfr.io.files import write_text
         >>> write_text("car.csv", "part,y,x\\nwheel,40,12\\ndoor,8,30\\n")
         >>> read_keypoints("car.csv").tolist()
@@ -116,7 +116,7 @@ def read_keypoint_folder(
     Returns:
         Each file's points.
 
-    Example:
+    Examples:
         >>> import os
         >>> os.mkdir("cars")
         >>> for name in "ab":
@@ -161,7 +161,7 @@ def shuffled_pairs(
     Returns:
         The pairs, and the true matching of each, as `KBGMw.fit` takes them.
 
-    Example:
+    Examples:
         >>> sets = np.random.default_rng(0).random((3, 5, 2))
         >>> pairs, matchings = shuffled_pairs(sets, seed=0)
         >>> len(pairs), np.array_equal(pairs[0][1][matchings[0]], sets[1])

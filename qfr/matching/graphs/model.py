@@ -79,7 +79,7 @@ class KBGMw(BaseEstimator):
         history_: The SVM's rounds at that C.
         checks_: The Results of the latest `predict`.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> points = np.random.default_rng(0).random((12, 2))
         >>> KBGMw(weights="equal").match(3 * points[[7, 2, 9, 4, 0]], points).value
@@ -135,7 +135,7 @@ class KBGMw(BaseEstimator):
         Returns:
             This model.
 
-        Example:
+        Examples:
             >>> import numpy as np
             >>> from qfr.matching.graphs import shuffled_pairs
             >>> rng = np.random.default_rng(0)
@@ -183,7 +183,7 @@ class KBGMw(BaseEstimator):
             cost, and cannot know the true partners. For networkx graphs, `details["partners"]` maps
             the nodes by name.
 
-        Example:
+        Examples:
             >>> import networkx as nx
             >>> trip = nx.DiGraph([("home", "shop"), ("shop", "park")])
             >>> KBGMw(weights="equal").match(trip, nx.DiGraph([(2, 3), (1, 2)])).details["partners"]
@@ -220,7 +220,7 @@ class KBGMw(BaseEstimator):
         Returns:
             The matching of each pair.
 
-        Example:
+        Examples:
             >>> corner = [[0, 0], [4, 0], [0, 3]]
             >>> KBGMw(weights="equal").predict([(corner, corner[::-1])])
             [array([2, 1, 0])]
@@ -239,7 +239,7 @@ class KBGMw(BaseEstimator):
         Returns:
             The share of the nodes with a partner that are given it.
 
-        Example:
+        Examples:
             >>> corner = [[0, 0], [4, 0], [0, 3]]
             >>> KBGMw(weights="equal").score([(corner, corner[::-1])], [[2, 1, 0]])
             1.0
@@ -261,7 +261,7 @@ class KBGMw(BaseEstimator):
         Returns:
             The Assignment. Nodes and places past the graphs' sizes are dummies.
 
-        Example:
+        Examples:
             >>> corner = [[0, 0], [4, 0], [0, 3]]
             >>> KBGMw(weights="equal").problem(corner, corner).size
             3
@@ -276,7 +276,7 @@ class KBGMw(BaseEstimator):
         Args:
             path: The file to write.
 
-        Example:
+        Examples:
             >>> corner = [[0, 0], [4, 0], [0, 3]]
             >>> KBGMw(seed=0).fit([(corner, corner)], [[0, 1, 2]]).save("model.json")
             >>> KBGMw.load("model.json").match(corner, corner[::-1]).value

@@ -45,7 +45,7 @@ def term_costs(first: Graph, second: Graph, matching: np.ndarray) -> np.ndarray:
         |A_l - X B_l X^T|_F^2 over the matched nodes for each channel l. If there are node features,
         their squared distance follows. Like an edge, it counts once per node of the smaller graph.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> arrow = Graph(np.array([[[0.0, 1], [0, 0]]]))
         >>> term_costs(arrow, arrow, np.array([0, 1])), term_costs(arrow, arrow, np.array([1, 0]))
@@ -99,7 +99,7 @@ def matching_problem(
     Returns:
         An Assignment. Places past the size of `second` mean "unmatched".
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> arrow = Graph(np.array([[[0.0, 1], [0, 0]]]))
         >>> matching_problem(arrow, arrow, np.ones(1)).cost(np.array([1, 0]))

@@ -25,7 +25,7 @@ class AssignmentQubo:
         pairs: Variable k says whether node pairs[k, 0] goes to place pairs[k, 1].
         problem: The QUBO, in which two variables that share a node or a place conflict.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from qfr.optimize.assignment import Assignment, assignment_qubo
         >>> qubo = assignment_qubo(Assignment(np.ones((1, 2, 2)), np.ones((1, 2, 2)), np.eye(2)))
@@ -66,7 +66,7 @@ def assignment_qubo(
     Returns:
         The QUBO, with what is needed to read its solutions.
 
-    Example:
+    Examples:
         >>> import numpy as np, qfr
         >>> nothing = np.zeros((1, 2, 2))
         >>> qubo = assignment_qubo(Assignment(nothing, nothing, np.array([[3.0, 1], [1, 3]])))

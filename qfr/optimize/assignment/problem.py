@@ -27,7 +27,7 @@ class Assignment:
         linear: The (n, n) cost of each node in each place.
         resolution: Costs this close count as equal, where the matrices were themselves rounded.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> flows, distances = np.array([[[0.0, 5], [1, 0]]]), np.array([[[0.0, 3], [2, 0]]])
         >>> problem = Assignment(flows, distances, np.zeros((2, 2)))

@@ -23,7 +23,7 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
     Returns:
         The matrices A and B.
 
-    Example:
+    Examples:
         >>> from qfr.io.files import write_text
         >>> write_text("tiny.dat", "2\\n0 3\\n3 0\\n0 5\\n5 0\\n")
         >>> read_qaplib("tiny.dat")[1].tolist()

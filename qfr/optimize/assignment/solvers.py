@@ -86,7 +86,7 @@ def solve_qap(
         reference and `proven_optimal`. It passes only within 1% of the reference and, on circuits,
         only if the raw samples show them working.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> flows, distances = [[0, 5, 2], [5, 0, 3], [2, 3, 0]], [[0, 8, 1], [8, 0, 4], [1, 4, 0]]
         >>> result = qfr.solve_qap(flows, distances)
@@ -141,7 +141,7 @@ def solve_assignment(
     Returns:
         A Result like that of `solve_qap`.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> nothing = np.zeros((1, 2, 2))
         >>> solve_assignment(Assignment(nothing, nothing, np.array([[3.0, 1], [1, 3]]))).value

@@ -26,7 +26,7 @@ class Adiabatic(QuboSolver):
         rounds: As for `Qaoa`.
         repair: As for `Qaoa`.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.optimize import Adiabatic
         >>> qfr.solve_qubo([[-1, 3], [0, -2]], Adiabatic(steps=10), seed=0).value.tolist()

@@ -35,7 +35,7 @@ class Anneal(QuboSolver):
         sweeps: The passes over all variables in each; by default 1,000.
         repair: Whether samples are rid of conflicts and improved by single flips.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.optimize import Anneal
         >>> qfr.solve_qubo([[-1, 3], [0, -2]], Anneal(reads=5), seed=0).value.tolist()
@@ -67,7 +67,7 @@ class Exact(QuboSolver):
     Attributes:
         time_limit: Seconds for HiGHS; by default 60.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.optimize import Exact
         >>> qfr.solve_qubo([[1e13, 0], [0, -2]], Exact()).details["proven_optimal"]
@@ -100,7 +100,7 @@ class Dimod(QuboSolver):
         sampler_options: Keywords for its `sample`. If it takes a seed, it gets one from the run's.
         repair: Whether samples are rid of conflicts and improved by single flips.
 
-    Example:
+    Examples:
         >>> import dimod, qfr
         >>> from qfr.optimize import Dimod
         >>> solver = Dimod(sampler=dimod.ExactSolver(), repair=False)

@@ -33,7 +33,7 @@ class Samples:
         details: Facts for the Result's `details`, such as angles.
         proven: Whether the best of the states is proven optimal.
 
-    Example:
+    Examples:
         >>> from qfr.optimize import Samples
         >>> Samples([[0, 1], [1, 1]]).counts.tolist()
         [1.0, 1.0]
@@ -74,7 +74,7 @@ class Samples:
         Returns:
             The distinct outcomes and their counts.
 
-        Example:
+        Examples:
             >>> from qiskit import QuantumCircuit
             >>> from qfr.execution.runner import Runner
             >>> from qfr.optimize import Samples
@@ -112,7 +112,7 @@ class QuboSolver(ABC):
         uses_circuits: Make it False in a classical solver. That is then refused `shots` and noisy
             backends, and `qfr.estimate` never calls it.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.optimize import QuboSolver, Samples
         >>> class Guess(QuboSolver):
@@ -150,7 +150,7 @@ class QuboSolver(ABC):
         Returns:
             The states found. They need not be feasible.
 
-        Example:
+        Examples:
             >>> from qfr.execution.runner import Runner
             >>> from qfr.optimize import Exact, Problem
             >>> Exact().sample(Problem.from_qubo([[-1, 3], [0, -2]]), Runner()).states.tolist()
@@ -167,7 +167,7 @@ class QuboSolver(ABC):
         Returns:
             The solver for this run, which may keep what it learns between parts; by default, self.
 
-        Example:
+        Examples:
             >>> from qfr.execution.runner import Runner
             >>> from qfr.optimize import Problem, Qaoa
             >>> Qaoa().prepare(Problem.from_qubo([[-1]]), Runner()).qubits

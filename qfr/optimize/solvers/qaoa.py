@@ -55,7 +55,7 @@ class Qaoa(QuboSolver):
         qubits: The widest circuit: 20, or 8 under noise. A larger problem is solved in parts.
         rounds: How many neighbourhoods of a larger problem to solve again; by default 40 + n / 3.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.optimize import Qaoa
         >>> solver = Qaoa(depth=2, optimizer="COBYLA", repair=False)
@@ -99,7 +99,7 @@ class Qaoa(QuboSolver):
         Returns:
             The number of layers.
 
-        Example:
+        Examples:
             >>> from qfr.optimize import Qaoa
             >>> Qaoa().layers(), Qaoa(angles=[0.4, -0.3], train=False).layers()
             (3, 1)

@@ -16,7 +16,23 @@ _MOST_PEOPLE, _MOST_PROBES = 12, 24
 
 
 def plot_divergences(identification: "Identification", axes: Axes | None = None) -> Axes:
-    """Draw the first probes against the people nearest to them, each one's smallest in bold."""
+    """Draw the first probes against the people nearest to them, each one's smallest in bold.
+
+    Args:
+        identification: What `FaceRecognizer.identify` returned.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import qfr
+        >>> from skimage.data import lfw_subset
+        >>> twin = qfr.FaceRecognizer(8, classical=True).fit(lfw_subset()[:2], ["Ann", "Bo"])
+        >>> found = twin.identify(lfw_subset()[:1])
+        >>> plot_divergences(found).get_xlabel()
+        'enrolled person'
+    """
     axes, table = axes_or_new(axes), identification.divergences[:_MOST_PROBES]
     ranks = table.argsort(axis=1).argsort(axis=1).min(axis=0)
     count = max(_MOST_PEOPLE, int(np.sum(ranks == 0)))
@@ -44,7 +60,23 @@ def plot_divergences(identification: "Identification", axes: Axes | None = None)
 
 
 def plot_accuracy(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
-    """Draw each method's accuracy. With one split, the standard error is the binomial one."""
+    """Draw each method's accuracy. With one split, the standard error is the binomial one.
+
+    Args:
+        evaluation: What `qfr.faces.evaluate` returned.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import qfr
+        >>> from qfr.studies import datasets
+        >>> people, twin = datasets.faces(people=3), qfr.FaceRecognizer(8, classical=True)
+        >>> measured = qfr.faces.evaluate(people.images, people.labels, twin, train=1, photons=1e5)
+        >>> plot_accuracy(measured).get_xlabel()
+        'accuracy (%)'
+    """
     rows = [
         (name, mean, _binomial(mean, evaluation.probes) if stderr is None else stderr)
         for name, (mean, stderr) in evaluation.summary().items()
@@ -53,14 +85,46 @@ def plot_accuracy(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
 
 
 def plot_people(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
-    """Draw the recognizer's accuracy on the people whom it missed most."""
+    """Draw the recognizer's accuracy on the people whom it missed most.
+
+    Args:
+        evaluation: What `qfr.faces.evaluate` returned.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import qfr
+        >>> from qfr.studies import datasets
+        >>> people, twin = datasets.faces(people=3), qfr.FaceRecognizer(8, classical=True)
+        >>> measured = qfr.faces.evaluate(people.images, people.labels, twin, train=1, photons=1e5)
+        >>> plot_people(measured).get_xlabel()
+        'accuracy (%)'
+    """
     people = sorted(evaluation.people.items(), key=lambda pair: pair[1])[:_MOST_PEOPLE]
     rows = [(name, share, _binomial(share, evaluation.trials[name])) for name, share in people]
     return _accuracies(rows, axes_or_new(axes), "person")
 
 
 def plot_roc(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
-    """Draw the shares of enrolled people and of strangers that each threshold accepts."""
+    """Draw the shares of enrolled people and of strangers that each threshold accepts.
+
+    Args:
+        evaluation: What `qfr.faces.evaluate` returned.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import qfr
+        >>> from qfr.studies import datasets
+        >>> people, twin = datasets.faces(people=3), qfr.FaceRecognizer(8, classical=True)
+        >>> measured = qfr.faces.evaluate(people.images, people.labels, twin, train=1, photons=1e5)
+        >>> plot_roc(measured).get_xlabel()
+        'strangers accepted (%)'
+    """
     axes, curves = axes_or_new(axes), evaluation.curves
     false, true = (100 * part for part in curves.roc())
     equal = 100 * curves.equal_error_rate
@@ -76,7 +140,23 @@ def plot_roc(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
 
 
 def plot_ranks(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
-    """Draw how often the right person is among the nearest few."""
+    """Draw how often the right person is among the nearest few.
+
+    Args:
+        evaluation: What `qfr.faces.evaluate` returned.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import qfr
+        >>> from qfr.studies import datasets
+        >>> people, twin = datasets.faces(people=3), qfr.FaceRecognizer(8, classical=True)
+        >>> measured = qfr.faces.evaluate(people.images, people.labels, twin, train=1, photons=1e5)
+        >>> plot_ranks(measured).get_xlabel()
+        'nearest people'
+    """
     axes, shares = axes_or_new(axes), 100 * evaluation.curves.rank_curve()[:10]
     axes.plot(ranks := range(1, len(shares) + 1), shares, "ko-")
     axes.set(xlabel="nearest people", ylabel="right person among them (%)", xticks=ranks)
@@ -86,7 +166,23 @@ def plot_ranks(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
 
 
 def plot_confusion(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
-    """Draw whom each person's probes were taken for, as shares of those probes."""
+    """Draw whom each person's probes were taken for, as shares of those probes.
+
+    Args:
+        evaluation: What `qfr.faces.evaluate` returned.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import qfr
+        >>> from qfr.studies import datasets
+        >>> people, twin = datasets.faces(people=3), qfr.FaceRecognizer(8, classical=True)
+        >>> measured = qfr.faces.evaluate(people.images, people.labels, twin, train=1, photons=1e5)
+        >>> plot_confusion(measured).get_xlabel()
+        'taken for'
+    """
     axes = axes_or_new(axes, (7, 6))
     shown, named, counts = evaluation.curves.confusion()
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -103,7 +199,24 @@ def plot_confusion(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
 def plot_photons(
     identification: "Identification", probe: int = 0, axes: Axes | None = None
 ) -> Axes:
-    """Draw how one probe's photons were shared among the people, when there was no camera."""
+    """Draw how one probe's photons were shared among the people, when there was no camera.
+
+    Args:
+        identification: What `FaceRecognizer.identify` returned.
+        probe: Which of its probes.
+        axes: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import qfr
+        >>> from skimage.data import lfw_subset
+        >>> twin = qfr.FaceRecognizer(8, classical=True).fit(lfw_subset()[:2], ["Ann", "Bo"])
+        >>> found = twin.identify(lfw_subset()[:1], photons=10_000, camera=False)
+        >>> plot_photons(found).get_ylabel()
+        'photons'
+    """
     if identification.photons is None:
         raise InputError("photons are shared out only with camera=False")
     axes, spent = axes_or_new(axes, (6.4, 2.8)), identification.photons[probe]

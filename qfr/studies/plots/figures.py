@@ -52,7 +52,7 @@ def save_figure(drawn: Figure | Axes, path: PathLike) -> None:
         drawn: A figure, or what a plot returned.
         path: A name that ends in .png, .pdf, .svg or the like.
 
-    Example:
+    Examples:
         >>> from qfr.studies.plots import plot_pictures
         >>> save_figure(plot_pictures([[[0, 1], [1, 0]]]), "squares.pdf")
     """

@@ -37,7 +37,7 @@ def plot_matches(match: "ImageMatch", axes: Axes | None = None) -> Axes:
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from skimage.data import coins
         >>> a, b = coins()[:150, :200], coins()[20:170, :200]
@@ -103,7 +103,7 @@ def plot_conflicts(match: "ImageMatch", axes: Axes | None = None) -> Axes:
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from skimage.data import coins
         >>> a, b = coins()[:150, :200], coins()[20:170, :200]
@@ -141,7 +141,7 @@ def plot_keypoints(
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> points = np.array([[0, 0], [1, 0], [0, 2]])
         >>> plot_keypoints(points, points[::-1], np.array([2, 1, 0])).get_title()
         '3 matches: equal numbers mark partners'
@@ -178,7 +178,7 @@ def plot_weights(model: "KBGMw", axes: Axes | None = None, *, most: int = 12) ->
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> from qfr.matching.graphs import shuffled_pairs
         >>> from qfr.studies import datasets

@@ -25,7 +25,7 @@ def plot_pictures(
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> len(plot_pictures([[[0, 1], [1, 0]]] * 2, ["before", "after"]).images)
         2
     """

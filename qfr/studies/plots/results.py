@@ -26,7 +26,7 @@ def plot_check(result: Result, axes: Axes | None = None) -> Axes:
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> plot_check(qfr.eigh([[2, 1], [1, 3]])).get_xlabel()
         'eigenvalue number'
@@ -61,7 +61,7 @@ def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> plot_counts(qfr.encode([3, 4], shots=5000, seed=0)).get_ylabel()
         'share of 5,000 shots'
@@ -93,7 +93,7 @@ def plot_filter(condition: float = 10, bits: int = 6, axes: Axes | None = None) 
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> plot_filter(condition=4, bits=4).get_title()
         '4 clock qubits'
     """

@@ -36,7 +36,7 @@ def plot_sweep(
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import qfr
         >>> done = qfr.study({"task": "resources", "size": [4, 16]}, "results", workers=1)
         >>> plot_sweep(done, "size", "qubits").get_ylabel()
