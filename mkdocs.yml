@@ -30,7 +30,7 @@ plugins:
             show_signature_annotations: true
             line_length: 88
             merge_init_into_class: true
-            filters: ["!^_"]
+            filters: public
 
 nav:
   - Start here: index.md

@@ -1,5 +1,7 @@
 """Figures of recognition."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 _MOST_PEOPLE, _MOST_PROBES = 12, 24
 
 
-def plot_divergences(identification: "Identification", axes: Axes | None = None) -> Axes:
+def plot_divergences(identification: Identification, axes: Axes | None = None) -> Axes:
     """Draw the first probes against the people nearest to them, each one's smallest in bold.
 
     Args:
@@ -59,7 +61,7 @@ def plot_divergences(identification: "Identification", axes: Axes | None = None)
     return axes
 
 
-def plot_accuracy(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
+def plot_accuracy(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """Draw each method's accuracy. With one split, the standard error is the binomial one.
 
     Args:
@@ -84,7 +86,7 @@ def plot_accuracy(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
     return _accuracies(rows, axes_or_new(axes, (6.4, 2.6)), "method")
 
 
-def plot_people(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
+def plot_people(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """Draw the recognizer's accuracy on the people whom it missed most.
 
     Args:
@@ -107,7 +109,7 @@ def plot_people(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
     return _accuracies(rows, axes_or_new(axes), "person")
 
 
-def plot_roc(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
+def plot_roc(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """Draw the shares of enrolled people and of strangers that each threshold accepts.
 
     Args:
@@ -139,7 +141,7 @@ def plot_roc(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
     return axes
 
 
-def plot_ranks(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
+def plot_ranks(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """Draw how often the right person is among the nearest few.
 
     Args:
@@ -165,7 +167,7 @@ def plot_ranks(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
     return axes
 
 
-def plot_confusion(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
+def plot_confusion(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """Draw whom each person's probes were taken for, as shares of those probes.
 
     Args:
@@ -196,9 +198,7 @@ def plot_confusion(evaluation: "Evaluation", axes: Axes | None = None) -> Axes:
     return axes
 
 
-def plot_photons(
-    identification: "Identification", probe: int = 0, axes: Axes | None = None
-) -> Axes:
+def plot_photons(identification: Identification, probe: int = 0, axes: Axes | None = None) -> Axes:
     """Draw how one probe's photons were shared among the people, when there was no camera.
 
     Args:

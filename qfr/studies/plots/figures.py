@@ -1,5 +1,7 @@
 """What all figures share."""
 
+from __future__ import annotations
+
 import warnings
 from pathlib import Path
 from typing import Any

@@ -1,5 +1,7 @@
 """Figures of matches."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +20,7 @@ _MOST_LINES = 60
 _KEPT, _REJECTED = "#00e5ff", "#ff6d00"
 
 
-def match_figure(match: "ImageMatch") -> Figure:
+def match_figure(match: ImageMatch) -> Figure:
     """The two pictures with their matches, beside the conflict graph."""
     figure = Figure(figsize=(15, 5), layout="constrained")
     pictures, conflicts = figure.subplots(1, 2, width_ratios=[2.6, 1])
@@ -27,7 +29,7 @@ def match_figure(match: "ImageMatch") -> Figure:
     return figure
 
 
-def plot_matches(match: "ImageMatch", axes: Axes | None = None) -> Axes:
+def plot_matches(match: ImageMatch, axes: Axes | None = None) -> Axes:
     """Draw the pictures side by side at one height, with every candidate and some of the lines.
 
     Args:
@@ -84,7 +86,7 @@ def plot_matches(match: "ImageMatch", axes: Axes | None = None) -> Axes:
     return axes
 
 
-def _extent(graph: "LabelledGraph") -> tuple[np.ndarray, np.ndarray]:
+def _extent(graph: LabelledGraph) -> tuple[np.ndarray, np.ndarray]:
     """The corner, and the width and height, of a graph's picture or else of its points."""
     if graph.picture is not None:
         return np.full(2, -0.5), np.array(graph.picture.shape[::-1])
@@ -93,7 +95,7 @@ def _extent(graph: "LabelledGraph") -> tuple[np.ndarray, np.ndarray]:
     return places.min(axis=0) - margin, np.ptp(places, axis=0) + 2 * margin
 
 
-def plot_conflicts(match: "ImageMatch", axes: Axes | None = None) -> Axes:
+def plot_conflicts(match: ImageMatch, axes: Axes | None = None) -> Axes:
     """Draw the adjacency matrix with the matches first, so that they make an empty square.
 
     Args:
@@ -167,7 +169,7 @@ def plot_keypoints(
     return axes
 
 
-def plot_weights(model: "KBGMw", axes: Axes | None = None, *, most: int = 12) -> Axes:
+def plot_weights(model: KBGMw, axes: Axes | None = None, *, most: int = 12) -> Axes:
     """Draw a graph matcher's heaviest channels.
 
     Args:

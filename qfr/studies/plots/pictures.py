@@ -1,5 +1,7 @@
 """Pictures in a row."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Figures of a Result: its check, its counts, and what HHL applies."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Figures of studies."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
