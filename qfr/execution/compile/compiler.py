@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.providers import BackendV2
 from qiskit.transpiler import (
     InstructionProperties,
@@ -82,7 +82,7 @@ class Compiler:
             dynamic, managers = known[0], [known[1]]
         error, tries = self.calibration.gate_error, []
         for form, kept in measured_forms(circuit, qubits, dynamic=dynamic, gate_error=error):
-            lowered = synthesise(form)
+            lowered = _on_one_register(synthesise(form))
             try:
                 tries += [(self.assess(self._run(pm, lowered), kept), pm) for pm in managers]
             except (TranspilerError, BackendError) as cause:
@@ -208,6 +208,13 @@ class _Tools:
 @lru_cache(maxsize=8)
 def _snapshot_tools(backend: BackendV2) -> _Tools:
     return _Tools(backend.target)
+
+
+def _on_one_register(circuit: QuantumCircuit) -> QuantumCircuit:
+    """A register called "ancilla" can clash with the transpiler's, and QPY then cannot be read."""
+    qubits = QuantumRegister(circuit.num_qubits, "q")
+    plain = QuantumCircuit(qubits, circuit.clbits, *circuit.cregs, name=circuit.name)
+    return plain.compose(circuit, copy=False)
 
 
 def _shape(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple:
