@@ -187,8 +187,12 @@ def plot_confusion(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """
     axes = axes_or_new(axes, (7, 6))
     shown, named, counts = evaluation.curves.confusion()
+    # People who were always left out as strangers have an empty row and column.
+    used = np.flatnonzero(counts.any(axis=0) | counts.any(axis=1))
+    shown, named = [shown[at] for at in used], [named[at] for at in used]
+    counts = counts[np.ix_(used, used)]
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    image = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.4, 0, 100))
+    image = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.4, 0, 100), aspect="auto")
     ticks = np.arange(len(shown))[:: -1 - len(shown) // 50]
     style: dict[str, Any] = {"parse_math": False, "size": 9 if len(ticks) <= 20 else 6}
     axes.set_xticks(ticks, [short(named[at]) for at in ticks], rotation=90, **style)
