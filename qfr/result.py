@@ -13,8 +13,6 @@ import numpy as np
 from qfr._util.validation import norm
 from qfr._util.versions import versions
 from qfr.checks import Check, Objection, Status, passing
-from qfr.circuits.fault_tolerant import cost_of
-from qfr.circuits.storage import StoredCircuits, stored
 from qfr.errors import CheckWarning
 from qfr.io.archive import read_archive, write_archive
 from qfr.io.files import PathLike, require_writable
@@ -179,6 +177,8 @@ class Result:
             >>> qfr.Result.load("trace.qfr")
             <Result trace -2., passed: error 0, tolerance ...>
         """
+        from qfr.circuits.storage import stored  # commands with no circuit need no Qiskit
+
         require_writable(path)
         content = self._record() | {"raw": self.raw, "circuits": stored(self.circuits, circuits)}
         write_archive(path, _FORMAT, _FORMAT_VERSION, content)
@@ -193,6 +193,9 @@ class Result:
         Returns:
             The Result with the verdict that it had. Its circuits are in standard gates.
         """
+        from qfr.circuits.fault_tolerant import cost_of
+        from qfr.circuits.storage import StoredCircuits
+
         with read_archive(path, _FORMAT, _FORMAT_VERSION) as content:
             circuits = StoredCircuits(**content.pop("circuits"))
             provenance = Provenance(**content.pop("provenance"))

@@ -35,6 +35,11 @@ def test_importing_the_command_line_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_a_command_with_no_circuit_needs_no_qiskit():
+    code = "import sys, qfr.result, qfr.imaging; print('qiskit' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
 def test_every_public_name_resolves():
     assert all(getattr(qfr, name) for name in qfr.__all__)
 

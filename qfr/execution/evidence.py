@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 
 import numpy as np
-from scipy.special import bdtrc, chdtri, rel_entr
+import scipy  # its parts load on first use, which keeps start-up short
 
 from qfr.checks import Objection
 from qfr.errors import InputError
@@ -114,7 +114,7 @@ def _judge_arithmetic(run: Run, ideal: bool) -> Finding:
     """An adder or multiplier has one right outcome, and the value's own check says which."""
     winner = max(run.raw, key=run.raw.get)
     votes, outcomes = run.raw[winner], 2.0 ** len(winner)
-    by_chance = outcomes * bdtrc(votes - 1, run.shots, 1 / outcomes)
+    by_chance = outcomes * scipy.special.bdtrc(votes - 1, run.shots, 1 / outcomes)
     if not (votes == run.shots if ideal else by_chance < 1e-3):
         return Finding.BROKEN
     return Finding.WORKING if int(winner, 2) else Finding.MUTE
@@ -134,9 +134,9 @@ def _fits(counts: np.ndarray, exact: np.ndarray) -> Finding:
         return np.append(sums, max(shots - sums.sum(), 0)) + 1
 
     expected = pooled(shots * exact[order])
-    limit = chdtri(len(expected) - 1, _FALSE_ALARM)
+    limit = scipy.special.chdtri(len(expected) - 1, _FALSE_ALARM)
     misfit, uniform_misfit = (
-        2 * rel_entr(pooled(observed), expected).sum()
+        2 * scipy.special.rel_entr(pooled(observed), expected).sum()
         for observed in (counts[order], np.full(len(order), shots / len(exact)))
     )
     if misfit > limit:

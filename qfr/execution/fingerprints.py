@@ -21,7 +21,6 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, Instruction, ParameterExpression
 from qiskit.quantum_info import SparsePauliOp
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator
 
 from qfr.checks import Checks
 from qfr.errors import InputError
@@ -125,7 +124,7 @@ def _matrix(item: Any) -> Any:
         entries.sum_duplicates()
         entries.eliminate_zeros()
         return "sparse", item.shape, np.array([entries.row, entries.col], np.int64), entries.data
-    if isinstance(item, LinearOperator):
+    if isinstance(item, sparse.linalg.LinearOperator):
         # Two operators that agree on a random vector are equal. Single precision hides rounding.
         image = item @ np.random.RandomState(0).normal(size=item.shape[1])
         size = np.abs(image).max() or 1.0

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import scipy  # its parts load on first use, which keeps start-up short
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
-from scipy.fft import dct
 
 from qfr._util.validation import as_array, as_number
 from qfr.errors import InputError
@@ -57,7 +57,8 @@ class Polynomial:
         """Arguments from the top of the interval down, too close to miss a peak, and the values."""
         count = max(_OVERSAMPLING << self.degree.bit_length(), 1024)
         halves = np.concatenate([self.coefficients[:1], self.coefficients[1:] / 2])
-        return _points(self.interval, np.linspace(0, np.pi, count + 1)), dct(halves, 1, count + 1)
+        values = scipy.fft.dct(halves, 1, count + 1)
+        return _points(self.interval, np.linspace(0, np.pi, count + 1)), values
 
 
 def approximate(
@@ -225,6 +226,6 @@ def _points(interval: Interval, angles: np.ndarray) -> np.ndarray:
 
 def _interpolated(values: np.ndarray) -> np.ndarray:
     """The Chebyshev series through the values at `_nodes`."""
-    series = dct(values) / len(values)
+    series = scipy.fft.dct(values) / len(values)
     series[0] /= 2
     return series

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.fft import fft
+import scipy  # its parts load on first use, which keeps start-up short
 
 from qfr._util.products import times
 from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, RotationTable
@@ -137,7 +137,7 @@ class ClockPass:
         )
         ticked = (coarse[:, :, None] * fine[:, None]).reshape(len(turns), -1)
         ticked *= window
-        return fft(ticked, norm="ortho", overwrite_x=True)
+        return scipy.fft.fft(ticked, norm="ortho", overwrite_x=True)
 
     def _entered(self, stages: Stages, controls: Sequence[int]) -> np.ndarray:
         """The state that meets the clock. Axes: others, `controls`, system."""

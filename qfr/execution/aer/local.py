@@ -8,7 +8,6 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Instruction
 from qiskit_aer import AerSimulator
-from scipy.cluster.hierarchy import DisjointSet
 
 from qfr._util.limits import require_qubits, require_shots
 from qfr.execution.aer.channels import Block, kraus_operators, noise_of, superoperator
@@ -75,6 +74,8 @@ def simulate(fake: Any, compiled: Compiled, shots: int, seed: int, product: bool
     """A fake device's counts. Groups of qubits that no gate joins are simulated apart."""
     require_shots(shots)
     blocks, holders = noise_of(fake).blocks(compiled.timeline.events, compiled.twirled)
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
     groups = DisjointSet(wire for block in blocks for wire in block.wires)
     # A narrow circuit is quickest as one job.
     whole = len(groups) <= _ALWAYS_DENSITY
