@@ -286,7 +286,7 @@ def stack_file(frames):
 
 
 def study_file(cells):
-    Path("a.toml").write_text(f"task = 'linalg'\nshots = 1000\nseed = {[*range(cells)]}")
+    Path("a.toml").write_text(f"task = 'linalg'\nshots = 20000\nseed = {[*range(cells)]}")
     return "a.toml"
 
 

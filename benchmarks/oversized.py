@@ -31,7 +31,6 @@ COMMANDS = [
     "solve singular.npy long.npy",
     "solve a.npy b.npy --clock-bits 28",
     "solve a.npy b.npy --shots 1000000000000",
-    "solve a.npy b.npy --shots 100000000 --backend fake_torino --force",
     "solve big.npy long.npy --clock-bits 19",
     "mis huge.clq",
     "mis huge.edges",
