@@ -19,7 +19,7 @@ from qfr.circuits import BlockOracle, DensityOracle, Oracle, OracleChoice, gram_
 from qfr.circuits.operators import MAX_SIZE
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
-from qfr.execution.runner import Runner
+from qfr.execution.runner import Readout, Runner
 from qfr.linalg.accuracy import Allowance
 from qfr.linalg.eigen import compare_eigenpairs, largest_eigenpairs
 from qfr.linalg.options import Options, nearly_hermitian
@@ -152,7 +152,9 @@ class QPCA(LinearTransformer):
         if not 1e-150 < norm(data) < 1e150:
             raise InputError("X has no variance that floating point can hold; rescale it")
         use_gram = len(data) < data.shape[1]
-        runner = Runner(self.backend, self.shots, self.seed)
+        # The starting states move the last digits, and scikit-learn expects equal fits to agree.
+        steady = self.seed is None and not Readout(self.backend, self.shots).shots
+        runner = Runner(self.backend, self.shots, 0 if steady else self.seed)
         options, plan = self._plan(runner, data, use_gram)
         result, allowance = largest_eigenpairs(runner, options, plan, wanted)
         step = "map Gram eigenvectors to components"

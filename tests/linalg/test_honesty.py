@@ -159,3 +159,8 @@ def test_an_estimate_leaves_qicas_checks_alone():
     ica = qfr.QICA(2, seed=0).fit(ROWS)
     qfr.estimate(ica.transform, ROWS)
     assert len(ica.checks_) == 1
+
+
+def test_equal_fits_on_amplitudes_agree_to_the_last_digit(rng):
+    samples = rng.normal(size=(30, 3))
+    np.testing.assert_array_equal(*(qfr.QPCA().fit(samples).components_ for _ in range(2)))
