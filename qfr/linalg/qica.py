@@ -17,10 +17,10 @@ from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
-from qfr.execution.runner import Readout, Runner
+from qfr.execution.runner import Runner
 from qfr.linalg.inverter import Inverter
 from qfr.linalg.options import Options
-from qfr.linalg.qpca import NULL_VARIANCE, QPCA, LinearTransformer
+from qfr.linalg.qpca import NULL_VARIANCE, QPCA, LinearTransformer, steady_seed
 from qfr.linalg.solvers import LinearSolver
 from qfr.linalg.systems import solve_with
 from qfr.result import Result
@@ -85,9 +85,7 @@ class QICA(LinearTransformer):
         """Estimate how the sources of X, which has one sample to a row, are mixed."""
         Options(solver=self.solver)
         samples = self._samples(X, fitting=True)
-        # Amplitudes have nothing random in them, so two fits should not differ by FastICA's start.
-        steady = self.seed is None and not Readout(self.backend, self.shots).shots
-        seed = 0 if steady else as_seed(self.seed)
+        seed = as_seed(steady_seed(self.seed, self.backend, self.shots))
         settings = self.get_params(deep=False) | {"seed": seed}
         del settings["solver"]
         pca = QPCA(**settings).fit(samples)

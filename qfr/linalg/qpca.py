@@ -152,9 +152,7 @@ class QPCA(LinearTransformer):
         if not 1e-150 < norm(data) < 1e150:
             raise InputError("X has no variance that floating point can hold; rescale it")
         use_gram = len(data) < data.shape[1]
-        # The starting states move the last digits, and scikit-learn expects equal fits to agree.
-        steady = self.seed is None and not Readout(self.backend, self.shots).shots
-        runner = Runner(self.backend, self.shots, 0 if steady else self.seed)
+        runner = Runner(self.backend, self.shots, steady_seed(self.seed, self.backend, self.shots))
         options, plan = self._plan(runner, data, use_gram)
         result, allowance = largest_eigenpairs(runner, options, plan, wanted)
         step = "map Gram eigenvectors to components"
@@ -268,3 +266,8 @@ def _own_errors(
     gaps = np.abs(np.append(variances, 0) - truth[:, None]) / sizes[:, None]
     leaning = np.sqrt(np.sum(weights * np.minimum(gaps / MAX_ERROR, 1) ** 2, axis=1))
     return np.maximum(np.abs(found - truth) / sizes, leaning * (truth >= sizes))
+
+
+def steady_seed(seed: int | None, backend: Any, shots: int | None) -> int | None:
+    """0 for an unseeded fit on amplitudes, so that equal fits do not differ by their starts."""
+    return 0 if seed is None and not Readout(backend, shots).shots else seed
