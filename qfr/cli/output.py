@@ -39,9 +39,9 @@ def reports_for(path: Path | None) -> Any:
     """The slow-loading module of reports, if one is to be written. Refuses a bad destination."""
     if path is None:
         return None
-    from qfr.studies import report_page, reports
+    from qfr.studies import reports
 
-    report_page.require_report_path(path)
+    reports.require_report_path(path)
     return reports
 
 

@@ -3,90 +3,23 @@
 import logging
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, get_args
+from typing import Any
 
 from qfr._util.keywords import explicit
 from qfr._util.parallel import cores
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count
-from qfr.checks import Check, Checks, Status
 from qfr.errors import InputError
 from qfr.io.files import PathLike, require_writable
 from qfr.io.tidy import TidyTable, shown
 from qfr.studies.cells import Outcome, load_outcome, save_outcome
 from qfr.studies.grid import Cell, Grid
+from qfr.studies.study import Study
 from qfr.studies.workers import on_cluster, on_processes
 
 log = logging.getLogger("qfr")
-
-
-@dataclass(frozen=True)
-class Study:
-    """What `qfr.study` returns.
-
-    Attributes:
-        table: A row for each cell: its inputs, measurements, `failure` and package versions.
-        measures: The names of the measurements' columns.
-        reused: How many cells an earlier run had saved.
-    """
-
-    grid: Grid
-    table: TidyTable
-    measures: list[str]
-    reused: int
-
-    @property
-    def failures(self) -> list[dict[str, Any]]:
-        """The rows of the cells that ended in an error."""
-        return [row for row in self.table if row["failure"]]
-
-    @property
-    def checks(self) -> Checks:
-        """The verdict of each cell that measured a `status` or `passed`."""
-        verdicts = (_status(row) for row in self.table)
-        return Checks(Check(self.grid.task, status) for status in verdicts if status)
-
-    @property
-    def status(self) -> Status | None:
-        """The worst status of any cell's check; None if the task makes none."""
-        return self.checks.status
-
-    @property
-    def passed(self) -> bool | None:
-        """Whether every classical check passed; None if the task makes none."""
-        return self.checks.passed
-
-    def to_pandas(self) -> Any:
-        """The table as a pandas frame."""
-        return self.table.to_pandas()
-
-    def to_latex(self) -> str:
-        """The summary as a LaTeX table."""
-        return self.summary().to_latex()
-
-    def summary(self) -> TidyTable:
-        """Each measurement's mean over the seeds. For `passed` that is the share that passed."""
-        return self.table.means(self.grid.varied, self.measures)
-
-    def report(self, path: PathLike) -> None:
-        """Write one self-contained HTML page, or with a .csv or .tex name the table."""
-        from qfr.studies.study_report import study_report
-
-        study_report(self).save(path)
-
-    def to_dict(self) -> dict[str, Any]:
-        counts = {"cells": len(self.table), "failed": len(self.failures)}
-        verdict = {"status": self.status, "passed": self.passed}
-        return {"value": self.table.rows, "title": self.grid.title} | verdict | counts
-
-    def __repr__(self) -> str:
-        return f"<Study {self.grid.title!r}: {len(self.table)} cells, {len(self.failures)} failed>"
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 @explicit
@@ -151,12 +84,6 @@ def study(
 
 def results_folder(path: PathLike) -> Path:
     return Path(path).with_name(f"{Path(path).stem}-results")
-
-
-def _status(row: dict[str, Any]) -> Any:
-    if row.get("status") in get_args(Status):
-        return row["status"]
-    return None if row.get("passed") is None else "passed" if row["passed"] else "failed"
 
 
 def _store(out: Path) -> Path:
