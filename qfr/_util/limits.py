@@ -5,6 +5,10 @@ import psutil
 from qfr.errors import InputError
 
 MAX_QUBITS = 30
+#: Of a QUBO or a graph, which are held as dense matrices.
+MAX_VARIABLES = 5000
+#: Of a quadratic assignment problem.
+MAX_NODES = 1000
 # The state itself, and as much again for what is read out of it.
 _BYTES_PER_AMPLITUDE = 32
 _BYTES_PER_SHOT = 100

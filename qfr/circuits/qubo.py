@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit.quantum_info import Pauli, SparsePauliOp
 
+from qfr._util.limits import MAX_VARIABLES
 from qfr._util.validation import as_array, as_real_square
 from qfr.errors import InputError
 
-MAX_VARIABLES = 5000
 # Energies, penalties and the angles that undo their scale must all stay finite.
 _LARGEST = 1e290
 

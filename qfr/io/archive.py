@@ -1,12 +1,13 @@
-"""Nested values with arrays in them, as one .npz file that needs no pickle."""
+"""What qfr stores with arrays in it: one .npz file with a JSON header, which needs no pickle."""
 
+import io
 import json
 import math
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
-from zipfile import BadZipFile
+from typing import Any, BinaryIO
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -14,33 +15,69 @@ from qfr._util.limits import require_memory
 from qfr.errors import InputError
 from qfr.io.files import PathLike, reading, replacing, require_version
 
-_DAMAGE = (ValueError, LookupError, TypeError, OSError, EOFError, RecursionError, AttributeError)
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+# Deflate can do no better, so a larger stated size is damage.
+_MAX_COMPRESSION = 1032
+_UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+_INCONSISTENT = (ValueError, LookupError, TypeError, AttributeError)
+
+
+def write_arrays(
+    path: PathLike, name: str, version: int, header: Header, arrays: Arrays, *, compress: bool
+) -> None:
+    """Write named arrays and a header of plain JSON values atomically, in the format `name`."""
+    members: dict[str, Any] = {"header": json.dumps({"format": name, "version": version} | header)}
+    save = np.savez_compressed if compress else np.savez
+    with replacing(path) as file:
+        save(file, **members, **arrays)
+
+
+@contextmanager
+def read_arrays(path: PathLike, name: str, newest: int) -> Iterator[tuple[Header, Arrays]]:
+    """What `write_arrays` was given. If the block cannot make sense of it, it is damaged."""
+    with reading(path) as file:
+        try:
+            arrays = _verified_members(file)
+            # UTF-8 bytes or NumPy's UTF-32 text: `json` tells them apart.
+            header = json.loads(arrays.pop("header").tobytes())
+            require_version(header, name, newest)
+            yield header, arrays
+        except InputError:
+            raise
+        except (*_UNREADABLE, *_INCONSISTENT) as error:
+            raise InputError(f"is no {name} file, or is damaged") from error
 
 
 def write_archive(path: PathLike, name: str, version: int, content: Mapping[str, Any]) -> None:
-    """Write atomically. An object of any other type, such as a vertex's label, becomes text."""
-    arrays: list[np.ndarray] = []
-    header = {"format": name, "version": version, "content": _encoded(content, arrays)}
-    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with replacing(path) as file:
-        np.savez_compressed(file, *arrays, header=text)
+    """Write nested values. An object of any other type, such as a vertex's label, becomes text."""
+    found: list[np.ndarray] = []
+    header = {"content": _encoded(content, found)}
+    arrays = {f"arr_{index}": array for index, array in enumerate(found)}
+    write_arrays(path, name, version, header, arrays, compress=True)
 
 
 @contextmanager
 def read_archive(path: PathLike, name: str, newest: int) -> Iterator[dict[str, Any]]:
-    """What `write_archive` was given. If the block cannot make sense of it, it is damaged."""
-    with reading(path) as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                assert arrays.zip is not None
-                require_memory(sum(part.file_size for part in arrays.zip.infolist()), "this file")
-                header = json.loads(arrays["header"].tobytes())
-                require_version(header, name, newest)
-                yield _decoded(header["content"], arrays)
-        except InputError:
-            raise
-        except (*_DAMAGE, BadZipFile, zlib.error) as error:
-            raise InputError(f"is no {name} file, or is damaged") from error
+    """What `write_archive` was given, read as by `read_arrays`."""
+    with read_arrays(path, name, newest) as (header, arrays):
+        yield _decoded(header["content"], arrays)
+
+
+def _verified_members(file: BinaryIO) -> Arrays:
+    """Every array. Each is read whole first, so that its checksum is tested before it is parsed."""
+    with ZipFile(file) as archive:
+        members = archive.infolist()
+        if any(member.file_size > _MAX_COMPRESSION * member.compress_size for member in members):
+            raise BadZipFile("impossible size")
+        require_memory(2 * sum(member.file_size for member in members), "this file")
+        return {
+            member.filename.removesuffix(".npy"): np.lib.format.read_array(
+                io.BytesIO(archive.read(member)), allow_pickle=False
+            )
+            for member in members
+        }
 
 
 def _encoded(item: Any, arrays: list[np.ndarray]) -> Any:

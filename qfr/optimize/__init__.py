@@ -1,7 +1,7 @@
 """QUBO and independent-set solvers."""
 
+from qfr.io.graphs.reader import read_graph
 from qfr.optimize.conversion import from_dimod, to_dimod, to_operator
-from qfr.optimize.graph_files import read_graph
 from qfr.optimize.objectives import ConstrainedObjective, QaoaObjective
 from qfr.optimize.problem import Problem
 from qfr.optimize.routines import independent_set, solve_qubo

@@ -11,7 +11,6 @@ from scipy.optimize import linear_sum_assignment
 
 from qfr.errors import InputError
 
-MAX_NODES = 1000
 MAX_LAWLER_NODES = 70
 # With many terms and few nodes, searches run faster on the n^4 couplings than on the terms.
 MANY_TERMS, _TABULATED_NODES = 6, 36

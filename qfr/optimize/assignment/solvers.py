@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qfr._util.limits import MAX_NODES
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count, as_real_square
 from qfr.errors import InputError, KeywordError
@@ -16,7 +17,7 @@ from qfr.execution.device import is_noisy
 from qfr.execution.runner import Runner
 from qfr.optimize.assignment.bridge import assignment_qubo
 from qfr.optimize.assignment.classical import CLASSICAL, reference_for, solve_by, thorough_swaps
-from qfr.optimize.assignment.problem import MAX_NODES, Assignment
+from qfr.optimize.assignment.problem import Assignment
 from qfr.optimize.solvers import as_solver, checked_optimum, classical_result, solve_problem
 from qfr.optimize.solvers.accounts import summary
 from qfr.result import Result

@@ -8,17 +8,13 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from qfr._util.keywords import explicit
+from qfr._util.limits import MAX_VARIABLES
 from qfr._util.validation import as_array
-from qfr.circuits.qubo import MAX_VARIABLES, as_edges
 from qfr.errors import InputError
 from qfr.io.arrays import FORMATS, format_of, is_square, read_numbers, read_sheet, read_text
 from qfr.io.cells import Row, is_number, number_in
 from qfr.io.files import PathLike, reading
-from qfr.io.layout import TABLE_CHOICES, Layout, two_ways
-from qfr.io.notes import counted, note
-from qfr.io.sheets import Sheet, numbered_lines, split_text
-from qfr.io.tables import Table, named_columns, split_heading, table_in
-from qfr.optimize.edge_lists import (
+from qfr.io.graphs.edge_lists import (
     HEADER,
     edges_in,
     networkx_edges,
@@ -26,7 +22,7 @@ from qfr.optimize.edge_lists import (
     vertex_names,
     without_attributes,
 )
-from qfr.optimize.graph_formats import (
+from qfr.io.graphs.formats import (
     SIGNS,
     Graph,
     joined,
@@ -35,6 +31,10 @@ from qfr.optimize.graph_formats import (
     parse_with_networkx,
     require_vertices,
 )
+from qfr.io.layout import TABLE_CHOICES, Layout, two_ways
+from qfr.io.notes import counted, note
+from qfr.io.sheets import Sheet, numbered_lines, split_text
+from qfr.io.tables import Table, named_columns, split_heading, table_in
 
 _TEXT_FORMATS = ("edges", "matrix", "metis", *SIGNS)
 Found = tuple[Graph, list[str]]
@@ -228,7 +228,8 @@ def _from_array(table: Table, layout: Layout) -> Found:
     if labels and columns and sorted(labels) == sorted(columns) and len(set(labels)) == len(labels):
         place = {name: at for at, name in enumerate(columns)}
         values = values[:, [place[name] for name in labels]]
-    adjacency, given = as_edges(values, "the adjacency matrix"), labels or columns or []
+    arcs = as_array(values, "the adjacency matrix", real=True) != 0
+    adjacency, given = arcs | arcs.T, labels or columns or []
     names: list = list(map(vertex_names(given).get, given))
     if len(set(names)) != len(adjacency):
         names = list(range(len(adjacency)))

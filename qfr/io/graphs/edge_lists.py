@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
-from qfr.circuits.qubo import MAX_VARIABLES
+from qfr._util.limits import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.io.cells import Row, counts_from, is_figure, is_missing, is_number, is_word, whole_in
 from qfr.io.layout import SPACES, Layout, two_ways

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qfr.circuits.qubo import MAX_VARIABLES
+from qfr._util.limits import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.io.cells import Row, is_word, number_in, whole_in
 from qfr.io.sheets import numbered_lines, tokens

@@ -4,13 +4,13 @@ from itertools import dropwhile
 
 import numpy as np
 
+from qfr._util.limits import MAX_NODES
 from qfr.errors import InputError
 from qfr.io.arrays import read_text
 from qfr.io.cells import Row, as_numbers, is_word, whole_in
 from qfr.io.files import PathLike, reading
 from qfr.io.notes import note
 from qfr.io.sheets import numbered_lines, tokens
-from qfr.optimize.assignment.problem import MAX_NODES
 
 
 def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
