@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 import qfr
 from benchmarks.common import benchmark, timed
 from benchmarks.faces import face_set, split_of
-from qfr.circuits.tally import tally
+from qfr.circuits.costs import tally
 from qfr.execution import gate_by_gate
 from qfr.faces import evaluate
 from qfr.imaging.pictures import resize

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from qfr.optimize import QaoaObjective, independent_set, solve_qubo
     from qfr.optimize.assignment import solve_qap
     from qfr.result import Result
-    from qfr.studies.scaling import resources
+    from qfr.studies.resources import resources
     from qfr.studies.sweep import study
 
 # Qiskit and scikit-learn take a second each to import, so names load on first use.
@@ -34,7 +34,7 @@ _HOMES = {
     "qfr.optimize.assignment": ["solve_qap"],
     "qfr.matching.graphs": ["KBGMw"],
     "qfr.studies.sweep": ["study"],
-    "qfr.studies.scaling": ["resources"],
+    "qfr.studies.resources": ["resources"],
     "qfr.faces.recognizer": ["FaceRecognizer"],
 }
 _PACKAGES = [

@@ -7,6 +7,7 @@ from qfr.circuits.bounds import Bounds
 from qfr.circuits.clock import Clock
 from qfr.circuits.compact_tables import compact_table
 from qfr.circuits.control import controlled
+from qfr.circuits.costs import Tally, tally
 from qfr.circuits.encoding import Reference, amplitude_encoding
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.hhl import hhl
@@ -27,7 +28,6 @@ from qfr.circuits.qaoa import constrained_qaoa, qaoa
 from qfr.circuits.qsvt import Polynomial, Transform, approximate
 from qfr.circuits.states import State
 from qfr.circuits.tables import Table, inverse_table, log_table
-from qfr.circuits.tally import Tally, tally
 
 __all__ = [
     "BlockEncoding",

@@ -1,6 +1,6 @@
 """Block-level gates. Each has a true definition, and Aer can run each without decomposing it.
 
-Each also states its cost: `cx_count()` is an upper bound on its CX gates, before routing.
+Each also states its cost, as `costs.py` describes.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ from qiskit.circuit import Gate, Instruction
 from qiskit.circuit.library import UnitaryGate
 from qiskit.synthesis import synth_qft_full
 
-from qfr.circuits.costs import gate_cx, unitary_cx
-from qfr.circuits.multiplexers import multiplexed, multiplexer_cost
+from qfr.circuits.costs import Tally, gate_cx, gate_tally, table_tally, unitary_cx
+from qfr.circuits.multiplexers import multiplexed, multiplexer_cost, terms
 
 
 class RotationTable(Gate):
@@ -39,6 +39,9 @@ class RotationTable(Gate):
 
     def cx_count(self) -> int:
         return multiplexer_cost(self.angles)
+
+    def tally(self) -> Tally:
+        return table_tally(self.num_qubits, gate_cx(self), terms(self.angles)[1])
 
 
 class PhaseTable(Gate):
@@ -70,6 +73,10 @@ class PhaseTable(Gate):
 
     def cx_count(self) -> int:
         return sum(map(multiplexer_cost, self.levels()))
+
+    def tally(self) -> Tally:
+        angles = np.concatenate([[], *(terms(level)[1] for level in self.levels())])
+        return table_tally(self.num_qubits, gate_cx(self), angles)
 
 
 class PhasePowers(Gate):
@@ -109,6 +116,9 @@ class PhasePowers(Gate):
     def cx_count(self) -> int:
         return self.most_cx(self.num_qubits - self.bits, self.bits)
 
+    def tally(self) -> Tally:
+        return table_tally(self.num_qubits, gate_cx(self))
+
     @staticmethod
     def most_cx(width: int, bits: int) -> int:
         return (bits + 1) * 2**width - 2
@@ -142,6 +152,9 @@ class BasisChange(Gate):
 
     def cx_count(self) -> int:
         return unitary_cx(self.num_qubits)
+
+    def tally(self) -> Tally:
+        return gate_tally(UnitaryGate(self.matrix, check_input=False))
 
 
 class Fourier(Gate):
@@ -205,6 +218,9 @@ class Repeat(Instruction):
 
     def cx_count(self) -> int:
         return self.count * gate_cx(self.step)
+
+    def tally(self) -> Tally:
+        return gate_tally(self.step) * self.count
 
 
 class Deferred(Instruction):

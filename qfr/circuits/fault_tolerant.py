@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Protocol
 
 from qfr._util.validation import as_number
-from qfr.circuits.tally import Tally
+from qfr.circuits.costs import Tally
 from qfr.errors import InputError, from_extra
 
 # Superconducting qubits, as in Beverland and others (2022). In nanoseconds.

@@ -12,8 +12,8 @@ from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler.passes import HighLevelSynthesis
 
+from qfr.circuits.costs import Tally
 from qfr.circuits.synthesis import count_gates
-from qfr.circuits.tally import Tally
 from qfr.errors import InputError
 
 MAX_STORED_CX = 5_000_000

@@ -7,8 +7,7 @@ from functools import cache
 from qiskit import QuantumCircuit
 from qiskit.transpiler import PassManager, generate_preset_pass_manager
 
-from qfr.circuits.costs import circuit_cx
-from qfr.circuits.tally import tally
+from qfr.circuits.costs import circuit_cx, tally
 from qfr.errors import InputError
 
 MAX_CX = 2_500_000

@@ -43,13 +43,11 @@ def resources(
 
     For an input of your own, add --dry-run to its command.
     """
-    from qfr.studies import scaling
+    import qfr
 
     shape: dict[str, Any] = {"condition": condition, "tol": tol, "edges": edges, "depth": depth}
     shape |= {"solver": solver, "oracle": oracle, "structure": structure, "per_row": per_row}
-    cost = scaling.resources(
-        algorithm, size, backend=backend, shots=shots, uniform=uniform, **shape
-    )
+    cost = qfr.resources(algorithm, size, backend=backend, shots=shots, uniform=uniform, **shape)
     report, text = cost.to_dict(), str(cost)
     if fault_tolerant or error_rate is not None:
         corrected = cost.fault_tolerant(1e-3 if error_rate is None else error_rate)

@@ -8,7 +8,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
-from qfr.circuits.tally import Tally, tally
+from qfr.circuits.costs import Tally, tally
 from qfr.execution.aer.simulator import measured
 
 

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from qfr.circuits.blocks import PhaseTable, RotationTable
 from qfr.circuits.control import controlled
-from qfr.circuits.costs import gate_cx
+from qfr.circuits.costs import Tally, gate_cx, parts_tally
 
 
 class Composite(Gate):
@@ -45,6 +45,9 @@ class Composite(Gate):
 
     def cx_count(self) -> int:
         return int(self._once("cx", lambda: sum(gate_cx(g) * n for g, n in self.parts())))
+
+    def tally(self) -> Tally:
+        return self._once("tally", lambda: parts_tally(self.parts(), self.num_qubits))
 
     def inverse(self, annotated: bool = False) -> Composite:
         return self._once("inverse", partial(self._derived, "dg", 0, QuantumCircuit.inverse))
@@ -95,6 +98,9 @@ class Counted(Gate):
 
     def cx_count(self) -> int:
         return self.cx
+
+    def tally(self) -> Tally:
+        return Tally(self.num_qubits, self.cx, self.rotations, singles=self.rotations)
 
     def inverse(self, annotated: bool = False) -> Counted:
         return self

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
+from qfr.circuits.costs import Tally
 from qfr.circuits.fault_tolerant import FaultTolerant, fault_tolerant
-from qfr.circuits.tally import Tally
 from qfr.errors import NoSignalError
 
 #: Below this chance that a shot meets no error, a circuit's counts are taken to be noise.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import qfr
-from qfr.studies.scaling import ALGORITHMS
+from qfr.studies.resources import ALGORITHMS
 from tests.matrices import with_spectrum
 
 
