@@ -63,3 +63,62 @@ def correct(rows, forward=None, backward=None, within=5):
     first, second = rows[:, :2], rows[:, 2:]
     miss = forward(first) - second if forward else backward(second) - first
     return np.linalg.norm(miss, axis=1) < within
+
+
+def epipolar_error(rows, points):
+    """The mean distance of true `points` from the epipolar lines of a geometry fitted to `rows`."""
+    if len(rows) < 8:
+        return np.inf
+    matrix = cv2.findFundamentalMat(rows[:, :2], rows[:, 2:], cv2.USAC_MAGSAC, 1.5)[0]
+    return np.inf if matrix is None else epipolar_distances(points, matrix[:3]).mean()
+
+
+def epipolar_distances(rows, matrix):
+    """Each row's distance from its epipolar lines, averaged over the two pictures."""
+    first, second = (np.column_stack([side, np.ones(len(rows))]) for side in np.hsplit(rows, 2))
+    forward, backward = first @ matrix.T, second @ matrix
+    residuals = np.abs(np.sum(forward * second, axis=1))
+    return residuals * (1 / np.hypot(*forward.T[:2]) + 1 / np.hypot(*backward.T[:2])) / 2
+
+
+def posters_in_depth(pictures, rng, degrees=20, advance=0.0, size=(640, 480)):
+    """Two views of the first picture as a far wall, and the others as posters at several depths.
+
+    The second camera has circled the scene by `degrees`, and come nearer by the share `advance`.
+    Returns both views, and a function from places in the first to the second (NaN if hidden).
+    """
+    width, height = size
+    lens = np.array([[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]])
+    circled = cv2.Rodrigues(np.radians([rng.uniform(-0.2, 0.2) * degrees, degrees, 0]))[0]
+    middle = np.array([0, 0, 6.0])
+    cameras = (np.eye(3), np.zeros(3)), (circled, (1 - advance) * middle - circled @ middle)
+    depths = [10.0, *np.sort(rng.uniform(4, 8, len(pictures) - 1))[::-1]]
+    views = np.full((2, 2 * height, 2 * width), 0.5, np.float32)
+    owners, maps = np.full(views.shape, -1, np.float32), []
+    for index, (picture, depth) in enumerate(zip(pictures, depths, strict=True)):
+        side = depth * (rng.uniform(0.2, 0.45) if index else 1.6)
+        centre = depth * np.array([*rng.uniform(-0.27, 0.27, 2) * (index > 0), 1])
+        slant = rng.uniform(-30, 30, 3) if index else np.zeros(3)
+        axes = cv2.Rodrigues(np.radians(slant))[0][:, :2] * side / picture.shape[1]
+        plane = np.column_stack([axes, centre - axes @ picture.shape[::-1] / 2])
+        maps.append([lens @ (turn @ plane + np.outer(shift, [0, 0, 1])) for turn, shift in cameras])
+        for view, owner, homography in zip(views, owners, maps[-1], strict=True):
+            fine = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]) @ homography
+            for canvas, source in ((view, picture), (owner, np.full(picture.shape, index))):
+                source, over = source.astype(np.float32), cv2.BORDER_TRANSPARENT
+                cv2.warpPerspective(source, fine, canvas.shape[::-1], canvas, borderMode=over)
+
+    def owner_at(view, at):
+        pixels = np.rint(2 * at + 0.5).astype(np.float32)[None]
+        return np.rint(cv2.remap(owners[view], pixels, None, cv2.INTER_NEAREST, borderValue=-1)[0])
+
+    def truth(at):
+        found, before = np.full(at.shape, np.nan), owner_at(0, at)
+        for index, (into, onto) in enumerate(maps):
+            moved = projective(onto @ np.linalg.inv(into))(at)
+            seen = (before == index) & (owner_at(1, moved) == index)
+            found[seen] = moved[seen]
+        return found
+
+    views = [cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in views]
+    return *(np.clip(view + rng.normal(0, 0.01, view.shape), 0, 1) for view in views), truth
