@@ -19,7 +19,7 @@ from skimage import data as bundled
 import qfr
 from benchmarks.common import benchmark, data
 from qfr.imaging.pictures import as_grey
-from qfr.matching.quick_search import consistent_sets
+from qfr.matching.images.quick_search import consistent_sets
 from tests.photographs import bend, correct, projective, steep_view, turn, warped
 
 

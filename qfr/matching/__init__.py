@@ -1,12 +1,12 @@
 """Matching photographs through a conflict graph, and matching graphs with learned weights."""
 
-from qfr.matching.conflicts import ConflictGraph, conflict_graph
-from qfr.matching.descriptors import describe
-from qfr.matching.images import ImageMatch, match_images
-from qfr.matching.labelled import LabelledGraph, labelled_graph
-from qfr.matching.pairing import Candidates, candidates
-from qfr.matching.points import InterestPoints, interest_points
-from qfr.matching.retrieval import Hit, Hits, search
+from qfr.matching.images.conflicts import ConflictGraph, conflict_graph
+from qfr.matching.images.descriptors import describe
+from qfr.matching.images.labelled import LabelledGraph, labelled_graph
+from qfr.matching.images.match import ImageMatch, match_images
+from qfr.matching.images.pairing import Candidates, candidates
+from qfr.matching.images.points import InterestPoints, interest_points
+from qfr.matching.images.retrieval import Hit, Hits, search
 
 __all__ = [
     "Candidates",

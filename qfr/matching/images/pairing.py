@@ -12,10 +12,10 @@ from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count, as_number
 from qfr.circuits.qubo import MAX_VARIABLES
 from qfr.errors import InputError
-from qfr.matching.labelled import LabelledGraph, merged
-from qfr.matching.neighbours import shortened, similarities, two_nearest
-from qfr.matching.own_features import turns_from_neighbours
-from qfr.matching.patches import align
+from qfr.matching.images.keypoints import turns_from_neighbours
+from qfr.matching.images.labelled import LabelledGraph, merged
+from qfr.matching.images.neighbours import shortened, similarities, two_nearest
+from qfr.matching.images.patches import align
 
 T_FEAT = 0.8
 LIMIT = 800

@@ -9,10 +9,10 @@ from skimage import data as bundled
 
 import qfr
 from qfr.matching import LabelledGraph, candidates, conflict_graph, interest_points, labelled_graph
-from qfr.matching.chance import odds
-from qfr.matching.patches import PATCH, align, grid
-from qfr.matching.quick_search import consistent_sets, contenders
-from qfr.matching.views import rotations
+from qfr.matching.images.patches import PATCH, align, grid
+from qfr.matching.images.quick_search import consistent_sets, contenders
+from qfr.matching.images.significance import odds
+from qfr.matching.images.views import rotations
 from tests.photographs import correct, turn, warped
 
 PICTURE = bundled.camera()[::2, ::2]

@@ -16,11 +16,11 @@ from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.imaging.folders import pictures_in
 from qfr.io.tidy import TidyTable
-from qfr.matching.chance import FALSE_ALARMS
-from qfr.matching.conflicts import T_GEOM
-from qfr.matching.front_end import FrontEnd, Subject
-from qfr.matching.images import BackEnd, ImageMatch
-from qfr.matching.pairing import LIMIT
+from qfr.matching.images.conflicts import T_GEOM
+from qfr.matching.images.levels import FrontEnd, Subject
+from qfr.matching.images.match import BackEnd, ImageMatch
+from qfr.matching.images.pairing import LIMIT
+from qfr.matching.images.significance import FALSE_ALARMS
 
 _SCREENING = "pass over pictures in which a greedy search sees no more than chance"
 

@@ -10,9 +10,9 @@ import numpy as np
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_number
 from qfr.errors import InputError
-from qfr.matching.labelled import edge_labels
-from qfr.matching.pairing import Candidates
-from qfr.matching.views import inverses
+from qfr.matching.images.labelled import edge_labels
+from qfr.matching.images.pairing import Candidates
+from qfr.matching.images.views import inverses
 from qfr.optimize import Problem
 
 T_GEOM = 0.0

@@ -10,8 +10,8 @@ import numpy as np
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice
 from qfr.errors import InputError
-from qfr.matching.patches import PATCH, PATCH_REACH, gradients
-from qfr.matching.points import InterestPoints
+from qfr.matching.images.patches import PATCH, PATCH_REACH, gradients
+from qfr.matching.images.points import InterestPoints
 
 _ORIENTATIONS = 4
 _WAVELENGTHS = (4.5, 9.0)

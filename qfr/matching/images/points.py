@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_count
 from qfr.imaging.pictures import as_grey
-from qfr.matching.blobs import Blobs, Layer, find_blobs
-from qfr.matching.patches import PATCH, gradients, grid, sample
-from qfr.matching.views import Rendered, View, render, ring, rotations, working_pixel
+from qfr.matching.images.blobs import Blobs, Layer, find_blobs
+from qfr.matching.images.patches import PATCH, gradients, grid, sample
+from qfr.matching.images.views import Rendered, View, render, ring, rotations, working_pixel
 
 POINTS = 2000
 MAX_POINTS = 10_000

@@ -20,15 +20,15 @@ from qfr._util.validation import as_choice, as_count, as_number
 from qfr.errors import InputError, about
 from qfr.imaging import read_image
 from qfr.imaging.pictures import as_grey
-from qfr.matching.chance import Odds, odds
-from qfr.matching.conflicts import ConflictGraph, conflict_graph, require_geometry
-from qfr.matching.descriptors import DESCRIPTORS
-from qfr.matching.guidance import close_up, guided_candidates
-from qfr.matching.labelled import LabelledGraph, graph_of, merged
-from qfr.matching.pairing import Candidates, candidates, checked_limit
-from qfr.matching.points import POINTS, TILTS, plain_views
-from qfr.matching.quick_search import consistent_sets
-from qfr.matching.views import View, ring
+from qfr.matching.images.conflicts import ConflictGraph, conflict_graph, require_geometry
+from qfr.matching.images.descriptors import DESCRIPTORS
+from qfr.matching.images.guidance import close_up, guided_candidates
+from qfr.matching.images.labelled import LabelledGraph, graph_of, merged
+from qfr.matching.images.pairing import Candidates, candidates, checked_limit
+from qfr.matching.images.points import POINTS, TILTS, plain_views
+from qfr.matching.images.quick_search import consistent_sets
+from qfr.matching.images.significance import Odds, odds
+from qfr.matching.images.views import View, ring
 
 LEVELS = 4
 # With this share of `limit` in one set, no later level has room to add much.

@@ -5,7 +5,8 @@ import pytest
 from skimage import data as bundled
 
 import qfr
-from qfr.matching import front_end, labelled_graph, search
+from qfr.matching import labelled_graph, search
+from qfr.matching.images import levels
 from qfr.optimize import Qaoa
 from tests.dead import KINDS, dead_backend
 from tests.photographs import bend, correct, projective, steep_view, turn, warped
@@ -140,13 +141,13 @@ def test_keywords_for_finding_points_are_refused_where_they_are_given(graphs, op
 
 
 def test_search_ranks_the_pictures_and_finds_no_features_twice(monkeypatch):
-    searched, real = [], front_end.graph_of
+    searched, real = [], levels.graph_of
 
     def graph_of(picture, views, descriptor):
         searched.append((picture.tobytes(), views))
         return real(picture, views, descriptor)
 
-    monkeypatch.setattr(front_end, "graph_of", graph_of)
+    monkeypatch.setattr(levels, "graph_of", graph_of)
     query = PICTURE[20:180, 60:200]
     steep = warped(query, turn(query.shape, 40, squeeze=2.6))
     pictures = [steep, COINS, np.rot90(query), np.zeros((9, 9))]

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice
 from qfr.imaging.pictures import as_grey
-from qfr.matching.descriptors import DESCRIPTORS, describe
-from qfr.matching.own_features import as_features, as_points
-from qfr.matching.points import POINTS, TILTS, InterestPoints, joined, plain_views, points_in
-from qfr.matching.views import View, inverses
+from qfr.matching.images.descriptors import DESCRIPTORS, describe
+from qfr.matching.images.keypoints import as_features, as_points
+from qfr.matching.images.points import POINTS, TILTS, InterestPoints, joined, plain_views, points_in
+from qfr.matching.images.views import View, inverses
 
 
 @dataclass(frozen=True, eq=False)

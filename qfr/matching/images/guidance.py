@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from qfr.matching.conflicts import Poses
-from qfr.matching.labelled import LabelledGraph, graph_of
-from qfr.matching.pairing import Candidates, pooled
-from qfr.matching.views import View
+from qfr.matching.images.conflicts import Poses
+from qfr.matching.images.labelled import LabelledGraph, graph_of
+from qfr.matching.images.pairing import Candidates, pooled
+from qfr.matching.images.views import View
 
 _POINTS, _ZOOM = 6000, 2.0
 _MOST_PIXELS, _MOST_TURNED_PIXELS = 1.2e6, 3e6

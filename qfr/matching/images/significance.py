@@ -14,9 +14,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import betaln, xlog1py
 
-from qfr.matching.conflicts import ConflictGraph, Poses, consistency_from
-from qfr.matching.labelled import edge_labels
-from qfr.matching.quick_search import consistent_sets
+from qfr.matching.images.conflicts import ConflictGraph, Poses, consistency_from
+from qfr.matching.images.labelled import edge_labels
+from qfr.matching.images.quick_search import consistent_sets
 
 FALSE_ALARMS = 1e-4
 # Patches nearer than this many scales show mostly the same pixels. Other libraries' sizes can be a

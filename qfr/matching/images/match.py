@@ -11,11 +11,11 @@ import numpy as np
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_choice
 from qfr.execution.calls import resumable
-from qfr.matching.chance import FALSE_ALARMS, odds
-from qfr.matching.conflicts import T_GEOM, ConflictGraph
-from qfr.matching.front_end import FrontEnd, Round, Subject
-from qfr.matching.pairing import LIMIT
-from qfr.matching.quick_search import contenders
+from qfr.matching.images.conflicts import T_GEOM, ConflictGraph
+from qfr.matching.images.levels import FrontEnd, Round, Subject
+from qfr.matching.images.pairing import LIMIT
+from qfr.matching.images.quick_search import contenders
+from qfr.matching.images.significance import FALSE_ALARMS, odds
 from qfr.optimize import Problem
 from qfr.optimize.solvers import as_solver
 from qfr.optimize.solvers.accounts import summary

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from qfr.matching.labelled import LabelledGraph
-from qfr.matching.points import InterestPoints
-from qfr.matching.views import inverses
+from qfr.matching.images.labelled import LabelledGraph
+from qfr.matching.images.points import InterestPoints
+from qfr.matching.images.views import inverses
 
 # Views and orientations find one blob many times. A rival lies further off than these, in working
 # pixels and in scales.

@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 
 from qfr._util.validation import as_array, as_choice, norm
 from qfr.errors import InputError
-from qfr.matching.points import InterestPoints
-from qfr.matching.views import rotations
+from qfr.matching.images.points import InterestPoints
+from qfr.matching.images.views import rotations
 
 MAX_KEYPOINTS = 100_000
 _SIFT_BYTES = 128

@@ -1,0 +1,1 @@
+"""Matching photographs through a conflict graph (Neven, Rose and Macready)."""
