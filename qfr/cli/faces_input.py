@@ -73,8 +73,8 @@ def read_people(folder: Path, labels: Path | None) -> "FaceSet":
 def read_probes(given: Sequence[Path], reader: Camera) -> tuple[list[str], list[Any]]:
     """The names and the pictures of some files, and of those in some folders."""
     from qfr.faces.folders import kept_face
-    from qfr.imaging.folders import pictures_in
     from qfr.io.files import shown_name
+    from qfr.io.pictures.folders import pictures_in
 
     paths = [path for one in given for path in (pictures_in(one) if one.is_dir() else [one])]
     names = [shown_name(str(path)) for path in paths]

@@ -58,7 +58,7 @@ def frames(
     camera: Camera,
 ) -> None:
     """Add up a camera's frames or events into one picture."""
-    from qfr.imaging.picture_files import picture_format
+    from qfr.io.pictures.reader import picture_format
 
     picture_format(out)
     _save(camera.read(source), out, as_json)
@@ -85,9 +85,9 @@ def reconstruct(
 ) -> None:
     """Rebuild a picture from single-pixel measurements."""
     from qfr import imaging
-    from qfr.imaging.picture_files import picture_format
-    from qfr.imaging.scan_files import read_scan
     from qfr.io.arrays import is_square, read_matrix
+    from qfr.io.pictures.reader import picture_format
+    from qfr.io.scans import read_scan
 
     picture_format(out)
     if method != "haar" and levels is None:

@@ -107,7 +107,7 @@ def search(
     """List the pictures that show the query's object, the best first."""
     from qfr import matching
     from qfr.imaging import read_image
-    from qfr.imaging.folders import pictures_in
+    from qfr.io.pictures.folders import pictures_in
 
     paths = [path for one in pictures for path in (pictures_in(one) if one.is_dir() else [one])]
     take_notes()

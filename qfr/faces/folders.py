@@ -13,9 +13,9 @@ from qfr._util.keywords import explicit
 from qfr.errors import InputError, about
 from qfr.faces.exposure import counted_photons
 from qfr.imaging import read_image
-from qfr.imaging.folders import files_under, is_picture
 from qfr.imaging.pictures import as_picture, resize
 from qfr.io.files import PathLike, folder_entries, shown_name, skip
+from qfr.io.pictures.folders import files_under, is_picture
 from qfr.io.text_tables import named_columns, read_rows
 
 # Larger photographs are shrunk as they are read, so that a folder of them fits in memory.

@@ -1,8 +1,7 @@
 """Pictures, and the ways that a laboratory acquires them."""
 
-from qfr.imaging.frames import bin_events, require_plausible, sum_frames
+from qfr.imaging.frames import bin_events, read_picture, require_plausible, sum_frames
 from qfr.imaging.ghost import GhostSetup, ghost_image
-from qfr.imaging.picture_files import read_frames, read_image, read_picture, write_image
 from qfr.imaging.pictures import resize
 from qfr.imaging.single_pixel import (
     bucket_signals,
@@ -10,6 +9,7 @@ from qfr.imaging.single_pixel import (
     reconstruct,
     reconstruct_haar,
 )
+from qfr.io.pictures.reader import read_frames, read_image, write_image
 
 __all__ = [
     "GhostSetup",

@@ -2,19 +2,87 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_count, as_number
-from qfr.errors import InputError
-from qfr.imaging.pictures import require_pixels
+from qfr.errors import InputError, about
+from qfr.imaging.pictures import as_picture
+from qfr.io.files import PathLike
+from qfr.io.notes import counted, note, sized
+from qfr.io.pictures.pixels import require_pixels
+from qfr.io.pictures.reader import read_events, read_stack
 
 _MOST_OBLONG = 8
 # The darkest hundredth of a scene, as a share of its mean, is rarely above these. Frames are
 # held to the lower one, as adding them up adds up the camera's bias.
 _HIGHEST_FLOOR, _HIGHEST_FLOOR_OF_FRAMES = 0.85, 0.7
-_BLOCKS = 5
+
+
+@explicit
+def read_picture(
+    path: PathLike,
+    *,
+    dark: ArrayLike | PathLike | None = None,
+    threshold: float | None = None,
+    frame_axis: int | None = None,
+    events: bool = False,
+    shape: tuple[int, int] | None = None,
+    variable: str | None = None,
+) -> np.ndarray:
+    """Read a laboratory's measurement as one picture, in the file's own units.
+
+    Frames are added up. What does not look like a picture is refused with the keyword that would
+    make it one: a table of events, frames on the last axis, or a camera's bias.
+
+    Args:
+        path: Anything that `read_frames` reads, or a table.
+        dark: What the camera reads in one frame with no light: a number, a frame, or a file of
+            dark frames, which are averaged. 0 says that there is no bias.
+        threshold: Count one photon wherever a frame is more than this above `dark`.
+        frame_axis: The axis of the file's array that runs over frames.
+        events: The file lists photons: the columns x and y, and perhaps count, among others.
+        shape: With `events`, the camera's height and width. By default, just enough for them all.
+        variable: The array to take from a file that has several.
+
+    Returns:
+        A 2-D array of non-negative floats.
+
+    Examples:
+        >>> np.save("stack.npy", 100 + np.ones((50, 1, 1)) * np.eye(5))
+        >>> read_picture("stack.npy", dark=100)[0].tolist()
+        [50.0, 0.0, 0.0, 0.0, 0.0]
+    """
+    if events:
+        if any(choice is not None for choice in (dark, threshold, frame_axis)):
+            raise InputError("dark, threshold and frame_axis are for frames, and not for events")
+        listed, skipped = read_events(path, variable)
+        with about(path):
+            counts = listed[:, 2] if listed.shape[1] > 2 else None
+            picture = bin_events(listed[:, :2], shape, counts=counts)
+        note(path, f"{counted(len(listed), 'event')} on {sized(picture.shape)} pixels", *skipped)
+        return picture
+    if shape is not None:
+        raise InputError("shape is for a list of events (events=True, --events)")
+    level: Any = (
+        read_stack(dark, frame_axis, None).mean(0) if isinstance(dark, str | Path) else dark
+    )
+    stack = read_stack(path, frame_axis, variable)
+    with about(path):
+        if dark is None and threshold is None:
+            picture = as_picture(
+                stack.sum(axis=0), "the picture (give dark=0 or --dark 0 to clip it)"
+            )
+        else:
+            picture = sum_frames(stack, dark=0 if level is None else level, threshold=threshold)
+        require_plausible(picture, "the picture", frames=len(stack), biased=dark is None)
+    summed = [f"the sum of {len(stack)} frames"] * (len(stack) > 1)
+    note(path, f"{sized(picture.shape)} picture", *summed)
+    return picture.astype(float)
 
 
 @explicit
@@ -130,25 +198,4 @@ def require_plausible(
             f"{name} has almost no contrast: its darkest pixels are at {floor / frames:.4g}"
             f"{' a frame' * (frames > 1)}, {floor / mean:.0%} of its mean, as with a camera's "
             "bias. Give the dark level (dark, --dark), or 0 if there is none"
-        )
-
-
-def require_frames_first(stack: np.ndarray) -> None:
-    """Refuse a stack whose frames seem to lie along the last axis.
-
-    Frames repeat one scene, so the stack changes least along their axis. Coarse blocks show
-    that even when photons are few.
-    """
-    if min(stack.shape) < 2:
-        return
-    blocks = stack
-    for axis, side in enumerate(stack.shape):
-        parts = np.array_split(blocks, min(side, _BLOCKS), axis)
-        blocks = np.stack([part.mean(axis) for part in parts], axis)
-    first, middle, last = (blocks.var(axis, ddof=1).mean() for axis in range(3))
-    square_first = stack.shape[0] == stack.shape[1] and stack.shape[2] > 2 * stack.shape[0]
-    if min(middle, first / 2) > last or (square_first and first > last / 2):
-        raise InputError(
-            f"has shape {stack.shape}, and its frames seem to lie along the last axis; give "
-            "frame_axis=2 (--frame-axis 2), or 0 if they lie along the first"
         )

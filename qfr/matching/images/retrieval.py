@@ -14,7 +14,7 @@ from qfr._util.progress import Progress, batches, silent
 from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
-from qfr.imaging.folders import pictures_in
+from qfr.io.pictures.folders import pictures_in
 from qfr.io.tidy import TidyTable
 from qfr.matching.images.conflicts import T_GEOM
 from qfr.matching.images.levels import FrontEnd, Subject

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from qfr.errors import InputError
-from qfr.imaging.pictures import MAX_PIXELS, luma, require_pixels
+from qfr.io.pictures.pixels import MAX_PIXELS, luma, require_pixels
 
 # Only plain raster formats: some of Pillow's others run external programs.
 _FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP", "JPEG2000")

@@ -8,24 +8,24 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_count
 from qfr.errors import InputError, about
-from qfr.imaging.decoding import Frame, NotAPictureError, decode
-from qfr.imaging.frames import bin_events, require_frames_first, require_plausible, sum_frames
-from qfr.imaging.pictures import as_picture, is_colour, luma, require_pixels
 from qfr.io.arrays import format_of, read_numbers
 from qfr.io.containers import CONTAINERS, load_array
 from qfr.io.files import PathLike, folder_entries, reading, replacing, require_writable
 from qfr.io.layout import Layout
 from qfr.io.notes import counted, note, sized
+from qfr.io.pictures.decoding import Frame, NotAPictureError, decode
+from qfr.io.pictures.pixels import is_colour, luma, require_pixels
 from qfr.io.tables import AXES
 
 _LOSSLESS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pgm": "PPM"}
 PICTURE_SUFFIXES = (*_LOSSLESS, ".bmp", ".gif")
+# Enough blocks along an axis to show a scene, and few enough to average out shot noise.
+_BLOCKS = 5
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
 
 
@@ -54,7 +54,11 @@ def read_image(path: PathLike, *, variable: str | None = None) -> np.ndarray:
         total, white = next(frames)
         for frame in frames:
             total, white, count = total + frame.values, white + frame.white, count + 1
-        picture = as_picture(total, "the picture")
+        picture = as_array(total, "the picture", real=True)
+        if picture.min() < 0:
+            raise InputError(
+                "the picture has negative values, which are neither intensities nor counts"
+            )
         picture /= max(picture.max(), white)
     note(path, f"{sized(picture.shape)} picture", *[f"the mean of {count} frames"] * (count > 1))
     return picture
@@ -80,64 +84,9 @@ def read_frames(
         >>> read_frames("stack.npy", frame_axis=-1).shape
         (50, 8, 6)
     """
-    stack = _stack(path, frame_axis, variable)
+    stack = read_stack(path, frame_axis, variable)
     note(path, f"{counted(len(stack), 'frame')} of {sized(stack.shape[1:])}")
     return stack
-
-
-@explicit
-def read_picture(
-    path: PathLike,
-    *,
-    dark: ArrayLike | PathLike | None = None,
-    threshold: float | None = None,
-    frame_axis: int | None = None,
-    events: bool = False,
-    shape: tuple[int, int] | None = None,
-    variable: str | None = None,
-) -> np.ndarray:
-    """Read a laboratory's measurement as one picture, in the file's own units.
-
-    Frames are added up. What does not look like a picture is refused with the keyword that would
-    make it one: a table of events, frames on the last axis, or a camera's bias.
-
-    Args:
-        path: Anything that `read_frames` reads, or a table.
-        dark: What the camera reads in one frame with no light: a number, a frame, or a file of
-            dark frames, which are averaged. 0 says that there is no bias.
-        threshold: Count one photon wherever a frame is more than this above `dark`.
-        frame_axis: The axis of the file's array that runs over frames.
-        events: The file lists photons: the columns x and y, and perhaps count, among others.
-        shape: With `events`, the camera's height and width. By default, just enough for them all.
-        variable: The array to take from a file that has several.
-
-    Returns:
-        A 2-D array of non-negative floats.
-
-    Examples:
-        >>> np.save("stack.npy", 100 + np.ones((50, 1, 1)) * np.eye(5))
-        >>> read_picture("stack.npy", dark=100)[0].tolist()
-        [50.0, 0.0, 0.0, 0.0, 0.0]
-    """
-    if events:
-        if any(choice is not None for choice in (dark, threshold, frame_axis)):
-            raise InputError("dark, threshold and frame_axis are for frames, and not for events")
-        return _from_events(path, shape, variable)
-    if shape is not None:
-        raise InputError("shape is for a list of events (events=True, --events)")
-    level: Any = _stack(dark, frame_axis, None).mean(0) if isinstance(dark, str | Path) else dark
-    stack = _stack(path, frame_axis, variable)
-    with about(path):
-        if dark is None and threshold is None:
-            picture = as_picture(
-                stack.sum(axis=0), "the picture (give dark=0 or --dark 0 to clip it)"
-            )
-        else:
-            picture = sum_frames(stack, dark=0 if level is None else level, threshold=threshold)
-        require_plausible(picture, "the picture", frames=len(stack), biased=dark is None)
-    summed = [f"the sum of {len(stack)} frames"] * (len(stack) > 1)
-    note(path, f"{sized(picture.shape)} picture", *summed)
-    return picture.astype(float)
 
 
 def picture_format(path: PathLike) -> str | None:
@@ -180,7 +129,7 @@ def write_image(path: PathLike, picture: np.ndarray) -> None:
         Image.fromarray((picture * stretch).astype(depth)).save(file, name)
 
 
-def _stack(path: PathLike, frame_axis: int | None, variable: str | None) -> np.ndarray:
+def read_stack(path: PathLike, frame_axis: int | None, variable: str | None) -> np.ndarray:
     axis = None if frame_axis is None else as_count(frame_axis, "frame_axis", -3, 2)
     folder = Path(path).is_dir()
     frames: list[np.ndarray] = []
@@ -244,7 +193,7 @@ def _could_be_picture(shape: tuple[int, ...]) -> bool:
     return len(shape) == 3 or (len(shape) == 2 and min(shape) > 3)
 
 
-def _from_events(path: PathLike, shape: tuple[int, int] | None, variable: str | None) -> np.ndarray:
+def read_events(path: PathLike, variable: str | None) -> tuple[np.ndarray, list[str]]:
     def paired(sides: tuple[int, ...]) -> bool:
         return len(sides) == 2 and 2 in sides
 
@@ -259,9 +208,25 @@ def _from_events(path: PathLike, shape: tuple[int, int] | None, variable: str | 
             raise InputError(
                 f"has shape {listed.shape}; events need two columns, or columns headed x and y"
             )
-        listed = listed if named or listed.shape[1] == 2 else listed.T
-        picture = bin_events(
-            listed[:, :2], shape, counts=listed[:, 2] if listed.shape[1] > 2 else None
+    return listed if named or listed.shape[1] == 2 else listed.T, table.skipped
+
+
+def require_frames_first(stack: np.ndarray) -> None:
+    """Refuse a stack whose frames seem to lie along the last axis.
+
+    Frames repeat one scene, so the stack changes least along their axis. Coarse blocks show
+    that even when photons are few.
+    """
+    if min(stack.shape) < 2:
+        return
+    blocks = stack
+    for axis, side in enumerate(stack.shape):
+        parts = np.array_split(blocks, min(side, _BLOCKS), axis)
+        blocks = np.stack([part.mean(axis) for part in parts], axis)
+    first, middle, last = (blocks.var(axis, ddof=1).mean() for axis in range(3))
+    square_first = stack.shape[0] == stack.shape[1] and stack.shape[2] > 2 * stack.shape[0]
+    if min(middle, first / 2) > last or (square_first and first > last / 2):
+        raise InputError(
+            f"has shape {stack.shape}, and its frames seem to lie along the last axis; give "
+            "frame_axis=2 (--frame-axis 2), or 0 if they lie along the first"
         )
-    note(path, f"{counted(len(listed), 'event')} on {sized(picture.shape)} pixels", *table.skipped)
-    return picture

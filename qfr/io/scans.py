@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from qfr.errors import InputError
-from qfr.imaging.picture_files import PICTURE_SUFFIXES, read_frames
 from qfr.io.arrays import format_of, read_matrix, read_numbers
 from qfr.io.files import PathLike, reading
 from qfr.io.layout import Layout
 from qfr.io.notes import note, sized
+from qfr.io.pictures.reader import PICTURE_SUFFIXES, read_frames
 
 
 def read_scan(

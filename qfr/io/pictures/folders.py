@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from qfr.errors import InputError
-from qfr.imaging.decoding import NotAPictureError
-from qfr.imaging.picture_files import read_image
 from qfr.io.files import PathLike, folder_entries, skip
+from qfr.io.pictures.decoding import NotAPictureError
+from qfr.io.pictures.reader import read_image
 
 _PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g|jp2|tiff?|p[bgpn]m|bmp|gif|webp|hei[cf]|npy)", re.I)
 

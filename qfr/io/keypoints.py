@@ -1,0 +1,160 @@
+"""Reading keypoints: a table, an array or a .pts file, or a folder of them."""
+
+import re
+from collections import Counter
+from dataclasses import asdict
+from typing import BinaryIO
+
+import numpy as np
+
+from qfr._util.keywords import explicit
+from qfr._util.validation import as_array
+from qfr.errors import InputError
+from qfr.io.arrays import format_of, read_numbers, read_text
+from qfr.io.cells import Row, as_numbers
+from qfr.io.files import PathLike, folder_entries, reading, skip
+from qfr.io.layout import Layout
+from qfr.io.notes import counted, note
+from qfr.io.sheets import numbered_lines, tokens
+from qfr.io.tables import AXES, Table
+
+_SUFFIX = re.compile(r"(\.(mat|np[yz]|h5|hdf5|[ct]sv|txt|dat|pts|xlsx))?", re.I)
+_COUNT = re.compile(r"n_points\s{0,9}:\s{0,9}(\d{1,9})\b", re.I)
+
+
+@explicit
+def read_keypoints(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    index: bool | None = None,
+    variable: str | None = None,
+) -> np.ndarray:
+    """Read points in a plane or in space from a table, an array or a .pts file of landmarks.
+
+    The coordinates are two or three columns, or else two or three rows. If a header names the
+    columns x, y and perhaps z, they may stand in any order among others.
+
+    Args:
+        path: The file. What could be read in two ways is refused, with the keyword to give.
+        format: "pts", "xy" to leave out a column headed z, or a format of
+            `qfr.io.arrays.read_matrix`. By default the content tells.
+        delimiter: What parts a table's cells, such as "," or "space".
+        decimal: The decimal mark, "." or ",".
+        header: Whether the first row names the columns.
+        index: Whether the first column names or numbers the rows.
+        variable: The array or sheet to take from a file that has several.
+
+    Returns:
+        An array with a row for each point, and two or three columns.
+
+    Examples:
+        >>> from qfr.io.files import write_text
+        >>> write_text("car.csv", "part,y,x\\nwheel,40,12\\ndoor,8,30\\n")
+        >>> read_keypoints("car.csv").tolist()
+        [[12.0, 40.0], [30.0, 8.0]]
+    """
+    layout = Layout(format, delimiter, decimal, header, index, variable)
+    with reading(path) as file:
+        values, columns, labels, skipped = _table(file, layout)
+        points = as_array(values, "the keypoints", real=True)
+        if points.ndim != 2 or not {2, 3} & set(points.shape):
+            raise InputError(
+                f"keypoints need two columns, x and y, or three, not shape {points.shape}"
+            )
+    axes = [label.lower() for label in labels or []]
+    if sorted(axes) in (["x", "y"], ["x", "y", "z"]) and columns != list(AXES[: points.shape[1]]):
+        points = points[np.argsort(axes)].T
+    elif points.shape[1] not in (2, 3) or (points.shape == (2, 3) and columns != list(AXES)):
+        points = points.T
+    note(path, f"{counted(len(points), 'point')} in {points.shape[1]}-D", *skipped)
+    return points
+
+
+@explicit
+def read_keypoint_folder(
+    folder: PathLike,
+    *,
+    format: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    index: bool | None = None,
+    variable: str | None = None,
+) -> list[np.ndarray]:
+    """Read the keypoint files of a folder, in natural order: 2 before 10.
+
+    Other files, and those with an unusual number of points, are skipped with a warning.
+
+    Args:
+        folder: At least two files that list the same parts in the same order.
+        format: As for `read_keypoints`, for every file. So are the other keywords.
+        delimiter: What parts a table's cells.
+        decimal: The decimal mark.
+        header: Whether the first row names the columns.
+        index: Whether the first column names or numbers the rows.
+        variable: The array or sheet to take.
+
+    Returns:
+        Each file's points.
+
+    Examples:
+        >>> import os
+        >>> os.mkdir("cars")
+        >>> for name in "ab":
+        ...     np.save(f"cars/{name}.npy", np.ones((5, 2)))
+        >>> [points.shape for points in read_keypoint_folder("cars")]
+        [(5, 2), (5, 2)]
+    """
+    choices = asdict(Layout(format, delimiter, decimal, header, index, variable))
+    found = {}
+    for path in folder_entries(folder):
+        notes = path.stem.lower() in ("readme", "license", "source")
+        if path.is_file() and _SUFFIX.fullmatch(path.suffix) and not notes:
+            found[path] = read_keypoints(path, **choices)
+        else:
+            skip(path, "it is not a keypoint file")
+    if len(found) < 2:
+        raise InputError(f"{folder}: the folder holds fewer than two keypoint files")
+    usual = Counter(map(len, found.values())).most_common(1)[0][0]
+    for path, points in found.items():
+        if len(points) != usual:
+            skip(path, f"it has {len(points)} keypoints, and most have {usual}")
+    return [points for points in found.values() if len(points) == usual]
+
+
+def _could_be_points(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and min(shape) in (2, 3)
+
+
+def _table(file: BinaryIO, layout: Layout) -> Table:
+    kind = format_of(file, layout.format, ["pts", "xy"])
+    if kind == "xy":
+        return read_numbers(file, format_of(file), layout, _could_be_points, names=AXES[:2])
+    if kind == "pts" or (
+        kind == "table" and not layout.format and b"n_points" in file.read(200).lower()
+    ):
+        file.seek(0)
+        layout.allow_only((), "pts")
+        return _landmarks(read_text(file))
+    file.seek(0)
+    return read_numbers(file, kind, layout, _could_be_points, names=AXES[:2], optional=AXES[2:])
+
+
+def _landmarks(text: str) -> Table:
+    """The .pts layout: "n_points: N", then N lines of coordinates between braces."""
+    rows = [Row(number, words) for number, line in numbered_lines(text) if (words := tokens(line))]
+    opening = next((at for at, row in enumerate(rows) if row.cells[-1] == "{"), None)
+    count = _COUNT.search(text)
+    if not count or opening is None or rows[-1].cells != ["}"]:
+        raise InputError("is not a whole .pts file: 'n_points: N', then the points between braces")
+    body = rows[opening + 1 : -1]
+    if len(body) != int(count[1]) or not body:
+        raise InputError(f"promises {count[1]} points, and has {len(body)}")
+    values = as_numbers(body)
+    if values.shape[1] not in (2, 3):
+        raise InputError(f"line {body[0].line}: expected two or three coordinates")
+    return Table(values, list(AXES[: values.shape[1]]), None, [])
