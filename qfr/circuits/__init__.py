@@ -12,6 +12,7 @@ from qfr.circuits.encoding import Reference, amplitude_encoding
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.hhl import hhl
 from qfr.circuits.inversion import CircuitInversion, Inversion
+from qfr.circuits.line_fit import LineFit, fit_line
 from qfr.circuits.operators import Operator
 from qfr.circuits.oracles import (
     BlockOracle,
@@ -40,6 +41,7 @@ __all__ = [
     "Fourier",
     "Hamiltonian",
     "Inversion",
+    "LineFit",
     "Operator",
     "Oracle",
     "OracleChoice",
@@ -58,6 +60,7 @@ __all__ = [
     "compact_table",
     "constrained_qaoa",
     "controlled",
+    "fit_line",
     "gram_encoding",
     "hhl",
     "inverse_table",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from qiskit.circuit import Gate
 
 from qfr._util.validation import as_array, as_number, norm, qubits_for
 from qfr._util.walsh import walsh
+from qfr.circuits import line_fit
 from qfr.circuits.blocks import PhaseTable, RotationTable
 from qfr.errors import InputError
 
@@ -119,20 +121,33 @@ class Reference:
 
 
 def load(
-    circuit: QuantumCircuit,
-    vector: np.ndarray,
-    qubits: list,
-    reference: Reference | None,
-    truncation: float = 0.0,
+    circuit: QuantumCircuit, vector: np.ndarray, qubits: list, reference: Reference | None
 ) -> list:
     """Append the encoding of `vector`, beside `reference` if given. Returns the pointer, if any."""
-    if reference is None:
-        circuit.append(Encoding([vector], len(qubits), truncation), qubits)
-        return []
-    pointer = reference.add_pointer(circuit)
-    rows = [np.asarray(reference.state), vector / np.abs(vector).max()]
-    circuit.append(Encoding(rows, len(qubits), truncation), [*qubits, *pointer])
+    pointer = [] if reference is None else reference.add_pointer(circuit)
+    circuit.append(Encoding(_rows(vector, reference), len(qubits)), [*qubits, *pointer])
     return pointer
+
+
+def cheaper_line(tree: Encoding, shares: Sequence[float], distance: float) -> QuantumCircuit | None:
+    """A line of gates from |0> to the state in which each row of `tree` has its share.
+
+    Every row is within `distance`. None if that takes as many CX as the tree does.
+    """
+    most_cx = tree.cx_count() - 1
+    if most_cx < 0 or tree.num_qubits > line_fit.MAX_QUBITS or not min(shares):
+        return None
+    rows = tree.rows / np.abs(tree.rows).max(axis=1, keepdims=True)
+    state = rows * (np.sqrt(shares) / norm(rows, 1))[:, None]
+    allowed = distance * np.sqrt(min(shares))
+    fit = line_fit.fit_line(state.ravel(), allowed, most_cx=most_cx)
+    return fit.circuit() if fit.distance <= allowed else None
+
+
+def _rows(vector: np.ndarray, reference: Reference | None) -> list[np.ndarray]:
+    if reference is None:
+        return [vector]
+    return [np.asarray(reference.state), vector / np.abs(vector).max()]
 
 
 def as_state(vector: ArrayLike, name: str, limit: int | None = None) -> np.ndarray:
@@ -151,7 +166,8 @@ def amplitude_encoding(
     """|0> -> sum_j x_j |j> / |x|, for any non-zero real or complex x, padded with zeros.
 
     Registers: `system`, n = ceil(log2 len(x)) qubits, least significant first.
-    Cost: 2^n - 2 CX for real x, twice that for complex x.
+    Cost: 2^n - 2 CX for real x, twice that for complex x. With `truncation`, the cheaper of a
+    fitted line of gates (`fit_line`) and the tree of rotations without its smallest terms.
 
     Args:
         vector: x, flattened if it has several axes.
@@ -170,5 +186,12 @@ def amplitude_encoding(
     flat = as_state(vector, "the vector")
     system = QuantumRegister(qubits_for(len(flat)), "system")
     circuit = QuantumCircuit(system, name="amplitude_encoding")
-    load(circuit, flat, list(system), reference, as_number(truncation, "truncation", 0, 1))
+    tree = Encoding(_rows(flat, reference), system.size, as_number(truncation, "truncation", 0, 1))
+    shares = [1.0]
+    if reference is not None:
+        reference.add_pointer(circuit)
+        shares = [1 - reference.weight, reference.weight]
+    if truncation and (line := cheaper_line(tree, shares, truncation)) is not None:
+        return circuit.copy_empty_like().compose(line)
+    circuit.append(tree, circuit.qubits)
     return circuit

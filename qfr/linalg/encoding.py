@@ -20,6 +20,8 @@ from qfr.result import Result, relative_error
 
 MAX_LENGTH = 2**20
 _ROUNDING = 1e-10
+_PARTIAL_NORMS = "compute the rotation angles from partial norms"
+_FITTING = "fit the circuit's gates to the vector"
 
 
 @resumable
@@ -36,7 +38,7 @@ def encode(
 
     Args:
         x: Any array that is not all zeros, of at most 2^20 entries.
-        tol: The distance allowed from x / |x|. Half of it goes on truncating the circuit. By
+        tol: The distance allowed from x / |x|. Half of it goes on saving gates. By
             default the encoding is exact, and on a noisy backend `tol` is 0.1.
         backend: Where the circuits run. The default is ideal Aer.
         shots: For each circuit. None reads amplitudes, on ideal Aer.
@@ -70,7 +72,7 @@ def encode_each(
         "encode",
         value,
         stderr=stderr,
-        classical_steps=["compute the rotation angles from partial norms"],
+        classical_steps=[_FITTING if truncation else _PARTIAL_NORMS],
     )
     if not check:
         return result

@@ -25,6 +25,7 @@ def hhl(oracle, b, **options):
 BUILDERS = {
     "encoding": lambda: qc.amplitude_encoding([1, -2j, 3, 0, 5]),
     "encoding with reference": lambda: qc.amplitude_encoding([1, -2, 3], reference=REFERENCE),
+    "fitted line": lambda: qc.fit_line([1, -2j, 3, 0, 5], 0.01).circuit(),
     "estimation": lambda: qc.phase_estimation(qc.DenseOracle(REAL), [1, 2, 3], CLOCK),
     "wide clock": lambda: qc.phase_estimation(qc.DenseOracle([[2]]), [1], qc.Clock(7, 0.1, 5)),
     "flat clock": lambda: qc.phase_estimation(qc.DenseOracle(REAL), [1, 0], qc.Clock(3, 0.1)),

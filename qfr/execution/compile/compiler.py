@@ -25,6 +25,7 @@ from qfr.execution.backends import is_fake, is_remote
 from qfr.execution.compile.calibration import Calibration
 from qfr.execution.compile.final_fourier import measured_forms
 from qfr.execution.compile.folding import folded
+from qfr.execution.compile.loading import loaded_on_lines
 from qfr.execution.compile.timeline import CONDITION, IDLE, Timeline, timeline
 from qfr.execution.cost.estimates import Cost
 
@@ -81,6 +82,9 @@ class Compiler:
         if known := self._luckiest.get(shape):
             dynamic, managers = known[0], [known[1]]
         error, tries = self.calibration.gate_error, []
+        if self.calibrated:
+            # The fit then loses the square of what one gate does.
+            circuit = loaded_on_lines(circuit, error)
         for form, kept in measured_forms(circuit, qubits, dynamic=dynamic, gate_error=error):
             lowered = _on_one_register(synthesise(form))
             try:
