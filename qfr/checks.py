@@ -34,6 +34,7 @@ class Check:
         qubits: The width of the widest of them.
         readout: "amplitudes" or "counts".
         reason: Why it did not pass, and what would help.
+        shortcuts: What NumPy did in place of gates, on an ideal simulator.
 
     Examples:
         >>> import qfr
@@ -49,6 +50,7 @@ class Check:
     qubits: int = 0
     readout: str = ""
     reason: str = ""
+    shortcuts: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool | None:
@@ -80,6 +82,11 @@ class Checks(list):
         """True only if every check that was made passed; None if none was made."""
         return passing(self.status)
 
+    @property
+    def shortcuts(self) -> tuple[str, ...]:
+        """Every shortcut that any of the checks rests on."""
+        return tuple(dict.fromkeys(name for check in self for name in check.as_check().shortcuts))
+
     def merged(self) -> "Checks":
         """One Check for each name: the worst of that name, with all their circuits counted."""
         kinds: dict[str, list[Check]] = {}
@@ -90,23 +97,32 @@ class Checks(list):
                 min(kind, key=_rank),
                 runs=sum(check.runs for check in kind),
                 qubits=max(check.qubits for check in kind),
+                shortcuts=Checks(kind).shortcuts,
             )
             for kind in kinds.values()
         )
 
     def summary(self) -> list[dict[str, Any]]:
         """The merged checks as plain rows, which `from_summary` reads back."""
-        return [asdict(check) | {"passed": check.passed} for check in self.merged()]
+        return [
+            asdict(check) | {"shortcuts": list(check.shortcuts), "passed": check.passed}
+            for check in self.merged()
+        ]
 
     @classmethod
     def from_summary(cls, rows: Iterable[Mapping[str, Any]]) -> "Checks":
         """The checks that `summary` described."""
-        return cls(Check(*(row[field.name] for field in fields(Check))) for row in rows)
+        # Galleries of format 2 and before did not store the shortcuts.
+        names = [field.name for field in fields(Check) if field.name != "shortcuts"]
+        return cls(
+            Check(**{name: row[name] for name in names}, shortcuts=tuple(row.get("shortcuts", ())))
+            for row in rows
+        )
 
     def table(self) -> TidyTable:
         """The merged checks, for people to read."""
-        rows = [asdict(check) for check in self.merged()]
-        hidden = set() if any(row["reason"] for row in rows) else {"reason"}
+        rows = [asdict(one) | {"shortcuts": "; ".join(one.shortcuts)} for one in self.merged()]
+        hidden = {key for key in ("reason", "shortcuts") if not any(row[key] for row in rows)}
         return TidyTable({k: v for k, v in row.items() if k not in hidden} for row in rows)
 
     def _repr_html_(self) -> str:

@@ -34,7 +34,7 @@ class Provenance:
         oracle: How the matrix entered the circuits, if there was one.
         seed: The seed that repeats the run.
         classical_steps: The classical work around the circuits.
-        shortcuts: The exact shortcuts by which ideal Aer ran blocks without their gates.
+        shortcuts: What NumPy did in place of gates, on an ideal simulator.
         versions: Of qfr, Python and the packages that matter to the value.
     """
 
@@ -87,7 +87,7 @@ class Result:
         error: How far the value is from it.
         status: "passed", "failed" or "inconclusive"; None if the check was skipped.
         reason: Why it did not pass, and what would help.
-        evidence: Call it to learn why the raw counts do not support a pass, if they do not.
+        evidence: Call it to learn why the backend's output does not support a pass, if it does not.
 
     Examples:
         >>> import qfr
@@ -151,9 +151,11 @@ class Result:
 
     def as_check(self) -> Check:
         """The verdict alone, without the value and circuits."""
-        cost = self.resources
+        cost, source = self.resources, self.provenance
         figures = self.error, self.tolerance, cost.runs, cost.qubits
-        return Check(self.name, self.status, *figures, self.provenance.readout, self.reason)
+        return Check(
+            self.name, self.status, *figures, source.readout, self.reason, source.shortcuts
+        )
 
     def after(self, *steps: str) -> "Result":
         """A copy that lists these classical steps as having come first."""
@@ -223,7 +225,9 @@ class Result:
         return f"{outcome}: error {self.error:.2g}, tolerance {self.tolerance:.2g}"
 
     def __repr__(self) -> str:
-        return f"<Result {self.name} {' '.join(_brief(self.value).split())}, {self.verdict}>"
+        value = " ".join(_brief(self.value).split())
+        shortcuts = "".join(f"; shortcut: {name}" for name in self.provenance.shortcuts)
+        return f"<Result {self.name} {value}, {self.verdict}{shortcuts}>"
 
     def _repr_html_(self) -> str:
         caveat = self.details.get("stderr_note", "")

@@ -1,11 +1,17 @@
-"""Dead backends: circuits are built and sent as usual, and garbage comes back."""
+"""Dead backends: circuits are built and sent as usual, and garbage comes back.
+
+`dead_backend` replaces counts, `no_gates` also covers amplitudes and shortcuts, and `heavy_noise`
+is a backend to pass.
+"""
 
 from collections import Counter
 from contextlib import contextmanager
 from unittest.mock import patch
 
 import numpy as np
+from qiskit_aer import AerSimulator
 
+from qfr.execution import depolarizing
 from qfr.execution.aer import sampling, simulator
 
 KINDS = ["uniform", "zeros", "constant", "random"]
@@ -41,3 +47,28 @@ def dead_backend(kind, seed=0):
         patch("qfr.execution.aer.local.outcomes", outcomes),
     ):
         yield
+
+
+@contextmanager
+def no_gates():
+    """Every AerSimulator drops every gate. It still loads, measures and returns states."""
+    run = AerSimulator.run
+
+    def stripped(circuit):
+        empty = circuit.copy_empty_like()
+        for item in circuit.data:
+            if item.name.startswith(("save_", "set_", "initialize", "measure")):
+                empty._append(item)
+        return empty
+
+    def run_stripped(self, circuit, parameter_binds=None, **options):
+        copies = len(next(iter(parameter_binds[0].values()))) if parameter_binds else 1
+        return run(self, [stripped(circuit)] * copies, **options)
+
+    with patch.object(AerSimulator, "run", run_stripped):
+        yield
+
+
+def heavy_noise():
+    """A simulator on which nothing survives a few two-qubit gates."""
+    return depolarizing(0.9)

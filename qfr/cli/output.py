@@ -60,7 +60,16 @@ def checks_table(checks: list[dict[str, Any]]) -> str:
         return "No circuits ran: this is the classical twin."
     rows = ([check["name"], *verdict(check)] for check in checks)
     reasons = [f"{check['name']}: {check['reason']}" for check in checks if check["reason"]]
-    return "\n".join([table(["stage", *CHECK_COLUMNS], rows), *reasons])
+    return "\n".join([table(["stage", *CHECK_COLUMNS], rows), *reasons, *shortcut_lines(checks)])
+
+
+def shortcut_lines(checks: list[dict[str, Any]]) -> list[str]:
+    """A line for each shortcut in a summary of checks, with the stages that rest on it."""
+    stages: dict[str, list[str]] = {}
+    for check in checks:
+        for shortcut in check["shortcuts"]:
+            stages.setdefault(shortcut, []).append(check["name"])
+    return [f"Shortcut in {', '.join(names)}: {shortcut}." for shortcut, names in stages.items()]
 
 
 @contextmanager

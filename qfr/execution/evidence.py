@@ -1,19 +1,23 @@
-"""Whether raw counts show that the circuits worked.
+"""Whether the backend's output shows that the circuits worked.
 
 A value can be near its reference by luck: a flat clock histogram gives a plausible determinant,
-and repair turns any bits into a good independent set. So a check also compares counts with the
-distribution that the circuit should give. That only ever withholds a pass; no value depends on it.
+repair turns any bits into a good independent set, and a shortcut needs no backend at all. So a
+check also compares counts with the distribution that the circuit should give, and has the backend
+run a true piece of each shortcut. That only ever withholds a pass; no value depends on it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 
 import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
+from qiskit.providers import BackendV2
 
 from qfr.checks import Objection
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
+from qfr.execution.aer.shortcuts import Piece
+from qfr.execution.aer.shortcuts.base import DRAWN, generic_state
 from qfr.execution.backends import ideal_aer
 from qfr.execution.log import Run
 
@@ -28,23 +32,100 @@ _LEAST_CORRELATION = 0.7
 _MOST_LOOKS = 6
 # The circuits that it takes to read one complex state.
 _ONE_READING = 3
+# The same for the blocks that one kind of shortcut stood in for, such as one for each person.
+_MOST_PIECES = 3
+# How far rounding can move a piece's amplitudes, in each of Aer's precisions.
+_ROUNDING = {"double": 1e-8, "single": 1e-4}
+# Aer's own shots, which test those that were drawn. It takes this many in a few milliseconds.
+_OWN_SHOTS = 1024
+# Readout errors alone move this much of a circuit with no gates away from all zeros.
+_READOUT_ERROR = 0.05
+# An average keeps the noise that is mixed into it, so it needs twice as much signal as noise.
+_LEAST_SIGNAL = 2 / 3
 
 
 class Finding(Enum):
     """What one circuit's counts show."""
 
     WORKING = "only a working backend gives such counts"
-    MUTE = "a dead backend could give the same"
+    UNINFORMATIVE = "a dead backend could give the same"
     BROKEN = "they are not what this circuit gives"
 
 
-def objection_to(runs: Sequence[Run], ideal: bool) -> Objection | None:
-    """Why the counts of these runs do not support a pass, if they do not."""
+def objection_to(runs: Sequence[Run], ideal_backend: BackendV2 | None) -> Objection | None:
+    """Why these runs do not support a pass, if they do not. The backend is None if it is noisy."""
+    if ideal_backend is None:
+        return _objection_to_counts(runs, ideal=False)
+    return _objection_to_pieces(runs, ideal_backend) or _objection_to_counts(runs, ideal=True)
+
+
+def mostly_noise(runs: Sequence[Run]) -> Objection | None:
+    """The objection to a value that is an average over these runs' counts, on a noisy backend."""
+    for name, kind in _kinds(runs).items():
+        _kind_finding(kind, ideal=False)
+        signals = [run.signal for run in kind if run.finding is Finding.WORKING]
+        if signals and (signal := np.median(signals)) < _LEAST_SIGNAL:
+            return Objection(
+                "inconclusive",
+                f"{1 - signal:.0%} of the counts of {name} are noise, so noise alone may have "
+                "given this value; use a smaller problem or a quieter backend",
+            )
+    return None
+
+
+def _objection_to_pieces(runs: Sequence[Run], backend: BackendV2) -> Objection | None:
+    """Have the backend run some true gates of what each shortcut stood in for."""
+    kinds: dict[str, dict[int, Callable[[], Piece]]] = {}
+    for run in runs:
+        for name, block, piece in run.shortcuts:
+            if piece:
+                kinds.setdefault(name, {})[id(block)] = piece
+    for name, blocks in kinds.items():
+        pieces = list(blocks.values())
+        for place in np.unique(np.linspace(0, len(pieces) - 1, _MOST_PIECES).astype(int)):
+            if objection := _objection_to_piece(pieces[place], backend):
+                return objection._replace(reason=f"{name}, but {objection.reason}")
+    exact = [run for run in runs if not run.shots]
+    if exact and not kinds and all(map(_looks_idle, exact)):
+        # A backend that applies no gates would have given the same, so it has to show that it does.
+        return _objection_to_piece(_witness, backend)
+    return None
+
+
+def _objection_to_piece(build: Callable[[], Piece], backend: BackendV2) -> Objection | None:
+    try:
+        error = simulator.piece_error(backend, piece := build())
+    except InputError as refusal:
+        return Objection("inconclusive", f"no piece of its gates can be run: {refusal}")
+    if error <= _ROUNDING[backend.options.precision]:
+        return None
+    return Objection("failed", f"the backend ran {piece.name}, and was off by {error:.2g}")
+
+
+def _witness() -> Piece:
+    circuit, state = generic_state(2, 2)
+    circuit.cx(0, 1)
+    return Piece("a test of three gates", circuit, np.arange(4), state[[0, 3, 2, 1]])
+
+
+def _looks_idle(run: Run) -> bool:
+    """Whether all that was read from a run without shots could be that of |0...0>."""
+    if run.arithmetic:
+        return not any(int(outcome, 2) for outcome in run.raw)
+    return not (isinstance(run.raw, np.ndarray) and np.abs(run.raw[1:]).max(initial=0) > 1e-6)
+
+
+def _kinds(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """The runs that took shots, by their circuits' name."""
     kinds: dict[str, list[Run]] = {}
     for run in runs:
         if run.shots:
             kinds.setdefault(run.name, []).append(run)
-    findings = {name: _kind_finding(kind, ideal) for name, kind in kinds.items()}
+    return kinds
+
+
+def _objection_to_counts(runs: Sequence[Run], ideal: bool) -> Objection | None:
+    findings = {name: _kind_finding(kind, ideal) for name, kind in _kinds(runs).items()}
     for name, finding in findings.items():
         if finding is Finding.BROKEN and ideal:
             return Objection("failed", f"the counts of {name} are not what that circuit gives")
@@ -72,15 +153,15 @@ def judge(counts: np.ndarray, exact: np.ndarray, ideal: bool) -> Finding:
     if counts.max() == shots and exact[counts.argmax()] ** shots < _FALSE_ALARM:
         return Finding.BROKEN
     finding = _fits(counts, exact) if ideal else _follows(counts, exact)
-    all_zero_would_pass = exact[0] ** shots >= _FALSE_ALARM
-    return Finding.MUTE if finding is Finding.WORKING and all_zero_would_pass else finding
+    all_zero_would_pass = exact[0] ** shots >= _FALSE_ALARM if ideal else _near_zeros(counts, exact)
+    return Finding.UNINFORMATIVE if finding is Finding.WORKING and all_zero_would_pass else finding
 
 
 def _kind_finding(runs: list[Run], ideal: bool) -> Finding:
     if runs[0].arithmetic:
         return _overall(_judge_arithmetic(run, ideal) for run in runs)
     for run in runs[:_MOST_LOOKS]:
-        if _judge_run(run, ideal) is not Finding.MUTE:
+        if _judge_run(run, ideal) is not Finding.UNINFORMATIVE:
             break
     if len(runs) > _ONE_READING:
         # A backend can also die part of the way through a long run.
@@ -93,7 +174,7 @@ def _kind_finding(runs: list[Run], ideal: bool) -> Finding:
 
 def _overall(findings: Iterable[Finding]) -> Finding:
     found = set(findings)
-    return next((f for f in (Finding.BROKEN, Finding.WORKING) if f in found), Finding.MUTE)
+    return next((f for f in (Finding.BROKEN, Finding.WORKING) if f in found), Finding.UNINFORMATIVE)
 
 
 def _judge_run(run: Run, ideal: bool) -> Finding:
@@ -103,11 +184,25 @@ def _judge_run(run: Run, ideal: bool) -> Finding:
         try:
             exact = simulator.probabilities(ideal_aer(), run.source, run.measured_qubits)
         except InputError:  # too wide to simulate
-            return Finding.MUTE
+            return Finding.UNINFORMATIVE
         counts = np.zeros(len(exact))
         counts[[int(outcome, 2) for outcome in run.raw]] = list(run.raw.values())
         run.finding = judge(counts, np.maximum(exact, 0), ideal)
+        if any(one.name == DRAWN for one in run.shortcuts) and not _samples_truly(exact):
+            run.finding = Finding.BROKEN
+        if run.finding is Finding.WORKING:
+            # The linear cross-entropy fidelity, which takes noise to be uniform.
+            contrast = exact - exact.mean()
+            run.signal = float(counts @ contrast / counts.sum() / (exact @ contrast))
     return run.finding
+
+
+def _samples_truly(exact: np.ndarray) -> bool:
+    """The piece of drawn shots: Aer's own measurement of a state with the same probabilities."""
+    exact = np.maximum(exact, 0)
+    own = simulator.counts_of_state(ideal_aer(), np.sqrt(exact / exact.sum()), _OWN_SHOTS)
+    counts = np.bincount(list(own), list(own.values()), len(exact))
+    return judge(counts, exact, ideal=True) is not Finding.BROKEN
 
 
 def _judge_arithmetic(run: Run, ideal: bool) -> Finding:
@@ -117,7 +212,7 @@ def _judge_arithmetic(run: Run, ideal: bool) -> Finding:
     by_chance = outcomes * scipy.special.bdtrc(votes - 1, run.shots, 1 / outcomes)
     if not (votes == run.shots if ideal else by_chance < 1e-3):
         return Finding.BROKEN
-    return Finding.WORKING if int(winner, 2) else Finding.MUTE
+    return Finding.WORKING if int(winner, 2) else Finding.UNINFORMATIVE
 
 
 def _fits(counts: np.ndarray, exact: np.ndarray) -> Finding:
@@ -141,7 +236,14 @@ def _fits(counts: np.ndarray, exact: np.ndarray) -> Finding:
     )
     if misfit > limit:
         return Finding.BROKEN
-    return Finding.WORKING if uniform_misfit > 2 * limit else Finding.MUTE
+    return Finding.WORKING if uniform_misfit > 2 * limit else Finding.UNINFORMATIVE
+
+
+def _near_zeros(counts: np.ndarray, exact: np.ndarray) -> bool:
+    """Whether a noisy backend that applies no gates explains the counts as well as the circuit."""
+    shares = counts / counts.sum()
+    from_zeros, from_exact = 1 - shares[0], np.abs(shares - exact).sum() / 2
+    return bool(from_zeros < from_exact or exact[0] > 1 - _READOUT_ERROR)
 
 
 def _follows(counts: np.ndarray, exact: np.ndarray) -> Finding:
@@ -149,7 +251,7 @@ def _follows(counts: np.ndarray, exact: np.ndarray) -> Finding:
     shots, contrast = counts.sum(), exact - exact.mean()
     unit = np.sqrt(np.mean(contrast**2) / shots)
     if exact @ contrast <= 2 * _CLEAR * unit or unit < 1e-12 / len(exact):
-        return Finding.MUTE
+        return Finding.UNINFORMATIVE
     if counts @ contrast / shots < _CLEAR * unit:
         return Finding.BROKEN
     needed = min(_LEAST_CORRELATION, _CLEAR / np.sqrt(len(exact)))

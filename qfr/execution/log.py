@@ -9,6 +9,7 @@ from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
 from qfr.circuits.costs import Tally, tally
+from qfr.execution.aer.shortcuts import Shortcut
 from qfr.execution.aer.simulator import measured
 
 
@@ -27,9 +28,10 @@ class Run:
     mitigated: bool = False
     arithmetic: bool = False
     #: The exact shortcuts that ideal Aer took, if any.
-    shortcuts: tuple[str, ...] = ()
-    #: What `evidence` made of the counts, once it has looked.
+    shortcuts: tuple[Shortcut, ...] = ()
+    #: What `evidence` made of the counts, once it has looked, and the share that is not noise.
     finding: Any = None
+    signal: float = 1.0
     #: What the backend was sent, unless that was ideal Aer.
     compiled: QuantumCircuit | None = None
     #: For extrapolation: the counts at each larger scale of the noise, and how many times wider

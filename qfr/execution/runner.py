@@ -16,7 +16,7 @@ from qfr.errors import InputError
 from qfr.execution.aer import sampling, simulator
 from qfr.execution.aer.local import run_locally
 from qfr.execution.aer.native import is_unitary
-from qfr.execution.aer.shortcuts import shortcut_names
+from qfr.execution.aer.shortcuts import taken
 from qfr.execution.calls import DRIVER
 from qfr.execution.cost.dry_run import DryRun
 from qfr.execution.defaults import ON_DEVICE
@@ -97,7 +97,7 @@ class Runner(Readout):
     ) -> np.ndarray:
         """The amplitudes over `keep` where every other qubit has its `given` value."""
         state = simulator.amplitudes(self._backend, circuit, keep, given)
-        self._record(Run(circuit, state, shortcuts=shortcut_names(circuit, keep, given)))
+        self._record(Run(circuit, state, shortcuts=taken(circuit, keep, given)))
         return state
 
     def distribution(
@@ -106,7 +106,7 @@ class Runner(Readout):
         """The probability, or observed frequency, of each value of `keep` together with `given`."""
         if self.shots is None:
             exact = np.maximum(simulator.probabilities(self._backend, circuit, keep, given), 0)
-            self._record(Run(circuit, exact, shortcuts=shortcut_names(circuit, keep, given)))
+            self._record(Run(circuit, exact, shortcuts=taken(circuit, keep, given)))
             return exact
         qubits = [*keep, *given]
         size = 2 ** len(keep)
@@ -173,6 +173,7 @@ class Runner(Readout):
         mitigation = ["correct readout errors with mthree"] * any(run.mitigated for run in runs)
         mitigation += ["extrapolate to zero noise"] * any(run.amplified for run in runs)
         widening = max((run.widening for run in runs), default=1.0)
+        ideal_backend = self._backend if self.ideal else None
         return Result(
             name=name,
             value=value,
@@ -186,7 +187,7 @@ class Runner(Readout):
                 oracle=oracle,
                 seed=self.seed,
                 classical_steps=tuple(dict.fromkeys([*classical_steps, *mitigation])),
-                shortcuts=tuple(dict.fromkeys(name for run in runs for name in run.shortcuts)),
+                shortcuts=tuple(dict.fromkeys(one.name for run in runs for one in run.shortcuts)),
             ),
             resources=Resources(
                 qubits=max((run.num_qubits for run in runs), default=0),
@@ -197,7 +198,7 @@ class Runner(Readout):
                 fault_tolerant=partial(cost_of, circuits),
             ),
             details=details,
-            evidence=partial(objection_to, runs * self._real, self.ideal),
+            evidence=partial(objection_to, runs if self._real else (), ideal_backend),
         )
 
     def next_seed(self) -> int:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from qfr._util.validation import as_number
 from qfr.checks import MAX_ERROR, Objection
+from qfr.execution import is_dry_run
+from qfr.execution.evidence import mostly_noise
+from qfr.execution.log import Circuits
 from qfr.execution.runner import Runner
 from qfr.result import Result, worst_error
 
@@ -36,12 +39,14 @@ class Allowance:
         tol: The error that the circuits are built for.
         noise: A bound on the error from shot noise, for the least favourable input.
         asked: The user's own `tol`, which alone can lift the cap of 10%.
+        averages: False if the value is read from peaks, which an even floor of noise leaves alone.
     """
 
     runner: Runner
     tol: float
     noise: float = 0.0
     asked: float | None = None
+    averages: bool = True
 
     @property
     def cap(self) -> float:
@@ -63,6 +68,8 @@ class Allowance:
         """`result` with its verdict. A miss that noise could explain is inconclusive."""
         if result.stderr is not None and not _covers(result, reference):
             result = replace(result, details={"stderr_note": _UNCOVERED_NOTE, **result.details})
+        if self.averages and not (self.runner.ideal or is_dry_run()):
+            objection = objection or mostly_noise(cast(Circuits, result.circuits).runs)
         noise, advice = self.tol + self.noise, self.advice(error, self.cap)
         return result.checked(reference, error, noise=noise, advice=advice, objection=objection)
 

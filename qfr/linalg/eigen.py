@@ -92,7 +92,7 @@ def largest_eigenpairs(
     others += 1 if oracle.mirrored else oracle.ancillas * oracle.unitary
     require_clock(plan.clock.bits, others, "use fewer clock_bits")
     noise = 4 * noise_bound(2 * hamiltonian.size, runner.shots)
-    allowance = Allowance(runner, plan.tol, noise, options.tol)
+    allowance = Allowance(runner, plan.tol, noise, options.tol, averages=False)
 
     search = (AmplitudeSearch if plan.amplitudes else CountSearch)(runner, plan, wanted)
     search.run()

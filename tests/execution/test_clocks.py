@@ -16,8 +16,8 @@ from qfr.circuits import (
 )
 from qfr.circuits.blocks import Fourier, PhasePowers
 from qfr.circuits.encoding import Encoding
-from qfr.execution.aer import clocks, shortcuts
-from qfr.execution.aer.shortcuts import GAINS, TRANSFORMS, gate_by_gate
+from qfr.execution.aer.shortcuts import choice, clocks, gate_by_gate
+from qfr.execution.aer.shortcuts.base import GAINS, TRANSFORMS
 from qfr.execution.runner import register
 from tests.execution.test_shortcuts import HERMITIAN, SKEWED, assert_exact
 from tests.matrices import random_matrix
@@ -28,7 +28,7 @@ BOUNDS = Bounds(1.5, 4.5, 0)
 
 @pytest.fixture
 def narrow(monkeypatch):
-    monkeypatch.setattr(shortcuts, "_WIDE_CLOCK", 0)
+    monkeypatch.setattr(choice, "_WIDE", 3)
     monkeypatch.setattr(clocks, "_BATCH", 16)
 
 

@@ -41,4 +41,6 @@ def test_noise_is_allowed_only_on_a_noisy_backend(rng):
 @pytest.mark.parametrize("exact", [[0.25] * 4, [1, 0, 0, 0]])
 @pytest.mark.parametrize("ideal", [True, False])
 def test_a_circuit_that_looks_like_a_dead_one_shows_nothing(rng, exact, ideal):
-    assert judge(rng.multinomial(4096, exact), np.array(exact, float), ideal) is Finding.MUTE
+    assert (
+        judge(rng.multinomial(4096, exact), np.array(exact, float), ideal) is Finding.UNINFORMATIVE
+    )

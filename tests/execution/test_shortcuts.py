@@ -24,7 +24,8 @@ from qfr.circuits.inversion import applied
 from qfr.circuits.qsvt.inversion import Quotient
 from qfr.execution import synthesise
 from qfr.execution.aer import shortcuts, simulator
-from qfr.execution.aer.shortcuts import LOADED, PLANES, SERIES, gate_by_gate
+from qfr.execution.aer.shortcuts import choice, gate_by_gate
+from qfr.execution.aer.shortcuts.base import FACTORISED_SERIES, LOADED, PLANES, SERIES
 from qfr.execution.backends import ideal_aer
 from qfr.execution.runner import register
 from qfr.linalg import Goal, Hhl, Qsvt
@@ -34,11 +35,17 @@ HERMITIAN = np.array([[3, 1j, 0], [-1j, -2.5, 0.3], [0, 0.3, 3]])
 SKEWED = np.array([[2, 0.5j], [0.2, -2]])
 
 
+def names(circuit, keep, given):
+    return tuple(shortcut.name for shortcut in shortcuts.taken(circuit, keep, given))
+
+
 def assert_exact(circuit, readings):
     """Each reading is (keep, given, the shortcut that it should take)."""
     state = Statevector(synthesise(circuit))
     for keep, given, name in readings:
-        assert getattr(shortcuts.find(circuit, keep, given), "name", None) == name
+        assert set(names(circuit, keep, given)) - {LOADED} == {name} - {None}
+        for shortcut in shortcuts.taken(circuit, keep, given):
+            assert simulator.piece_error(ideal_aer(), shortcut.piece()) < 1e-12
         start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
         wanted = state.probabilities([*keep, *given])[start : start + 2 ** len(keep)]
         found = simulator.probabilities(ideal_aer(), circuit, keep, given)
@@ -113,23 +120,23 @@ def test_a_flag_for_a_batch_of_states():
     circuit.append(Encoding(rng.normal(size=(2, 4)), 2), [0, 1, index])
     circuit.append(gate, range(index))
     circuit.h(index)
-    readings = [([index], {flag: 1}, SERIES), ([flag, index], {}, SERIES), ([0, flag], {}, None)]
-    assert_exact(circuit, readings)
+    readings = [([index], {flag: 1}, FACTORISED_SERIES), ([flag, index], {}, FACTORISED_SERIES)]
+    assert_exact(circuit, [*readings, ([0, flag], {}, None)])
     counts = simulator.counts(ideal_aer(), circuit, [flag], 20_000, 0)
     exact = simulator.probabilities(ideal_aer(), circuit, [flag])
     assert counts[1] / 20_000 == pytest.approx(exact[1], abs=0.015)
     with gate_by_gate():
-        assert shortcuts.find(circuit, [flag], {}) is None
+        assert not names(circuit, [flag], {})
 
 
 def test_a_loaded_state(monkeypatch):
-    monkeypatch.setattr(shortcuts, "_WIDE_STATE", 2)
+    monkeypatch.setattr(choice, "_WIDE", 2)
     circuit = QuantumCircuit(4, global_phase=0.3)
     circuit.append(Encoding([np.array([1, -2, 0, 3j, 1e-3, 0, 0, 0, 2])], 4), [3, 0, 2, 1])
     circuit.cry(1, 0, 1)
     solver, success = solving(Qsvt().plan(Hamiltonian(line(4, 4)), Goal(0.2)), [1, -2, 0, 3])
-    assert shortcuts.shortcut_names(circuit, range(4), {}) == (LOADED,)
-    assert shortcuts.shortcut_names(solver, *success[:2]) == (LOADED, SERIES)
+    assert names(circuit, range(4), {}) == (LOADED,)
+    assert names(solver, *success[:2]) == (LOADED, SERIES)
     assert_exact(circuit, [([2, 0, 3], {1: 1}, None), ([1], {}, None)])
     assert_exact(solver, [success])
 

@@ -11,7 +11,7 @@ import qfr
 from qfr.circuits import BlockEncoding, Bounds, block_encode, tally
 from qfr.errors import CheckWarning, InputError
 from qfr.execution import gate_by_gate
-from qfr.execution.aer.shortcuts import PLANES, SERIES
+from qfr.execution.aer.shortcuts.base import PLANES, SERIES
 from tests.dead import dead_backend
 from tests.replays import no_factorising, nothing_dense, replayed
 from tests.structured import entries, grid, ising, line, scattered, seeded_system

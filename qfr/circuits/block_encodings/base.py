@@ -62,6 +62,8 @@ class BlockEncoding(Operator):
 
     # NumPy's numbers then leave `*` to this class.
     __array_ufunc__ = None
+    #: Whether `series` factorises the matrix, which the shortcut's name then says.
+    series_factorises = False
 
     def __init__(
         self,

@@ -74,6 +74,7 @@ class _Gram(BlockEncoding):
     """A table often has few rows, and then its own factors simulate a series fastest."""
 
     rows: np.ndarray
+    series_factorises = True
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Instruction, Parameter
 from qiskit.circuit.library import HGate, XGate
 
-from qfr.circuits.block_encodings.gates import Composite, Flip
+from qfr.circuits.block_encodings.gates import Composite, Flip, turn_table
 from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
 from qfr.circuits.encoding import Encoding
 from qfr.circuits.oracles.density import PartialSwaps
@@ -21,6 +21,8 @@ _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
 _FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}
 _STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
 _SMALL_TABLE = 2**10
+# Conjugating an RZ by this makes it an RY.
+_Z_TO_Y = np.array([[1, 1], [1j, -1j]]) / np.sqrt(2)
 STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
 
 
@@ -98,6 +100,10 @@ class NativeProgram:
         table_qubits = min(12, max(6, self.num_qubits - 6))
         if isinstance(gate, Encoding):
             return gate.tables()
+        if isinstance(gate, RotationTable) and len(gate.angles) > 2**table_qubits:
+            # Aer takes in a diagonal far faster than as many 2x2 matrices.
+            turns = turn_table(gate.angles), range(gate.num_qubits)
+            return [(BasisChange(_Z_TO_Y.conj().T), [0]), turns, (BasisChange(_Z_TO_Y), [0])]
         if isinstance(gate, Flip) and len(gate.bits) > 2 and self.method == STATEVECTOR:
             controls = range(1 + gate.spare, gate.num_qubits)
             turns = [(XGate(), [q]) for q, bit in zip(controls, gate.bits, strict=True) if not bit]

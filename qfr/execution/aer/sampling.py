@@ -7,10 +7,10 @@ from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 
 from qfr.execution.aer import simulator
-from qfr.execution.aer.shortcuts import allowed, shortcut_names
+from qfr.execution.aer.shortcuts import Shortcut, allowed, taken
+from qfr.execution.aer.shortcuts.base import DRAWN
 from qfr.execution.backends import ideal_aer
 
-DRAWN = "shots were drawn from the probabilities that Aer returned"
 # Up to this many shots, Aer's sampler costs no more than the rest of a run.
 _FEW_SHOTS = 4096
 # It spends as long on one shot as a multinomial draw does on this many outcomes.
@@ -28,9 +28,11 @@ def counts(
 
 def shortcuts(
     backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int
-) -> tuple[str, ...]:
-    """The names of the shortcuts that `counts` takes."""
-    return shortcut_names(circuit, qubits, {}) + (DRAWN,) * _draws(backend, qubits, shots)
+) -> tuple[Shortcut, ...]:
+    """The shortcuts that `counts` takes."""
+    if _draws(backend, qubits, shots):
+        return *taken(circuit, qubits, {}), Shortcut(DRAWN, circuit, None)
+    return taken(circuit, qubits, {})
 
 
 def drawn(probabilities: np.ndarray, shots: int, seed: int) -> dict[int, int]:

@@ -21,8 +21,10 @@ from qfr.execution.aer.native import (
     assemble,
     initialize,
     lower_for_aer,
+    set_state,
 )
-from qfr.execution.aer.shortcuts import Reading, shortened
+from qfr.execution.aer.shortcuts import Piece, shortened
+from qfr.execution.aer.shortcuts.choice import Remainder
 
 OUTCOME = "outcome"
 # From this width up, a dense unitary costs more than the rest of a circuit put together.
@@ -68,6 +70,19 @@ def _amplitudes(
     return state * (factor * np.exp(1j * program.phase))
 
 
+def piece_error(backend: BackendV2, piece: Piece) -> float:
+    """How far the amplitudes that a piece's own gates leave are from those that it expects."""
+    circuit, rows, method = piece.circuit, piece.rows, MPS if piece.product else STATEVECTOR
+    if not piece.product:
+        require_qubits(circuit.num_qubits, _ADVICE)
+    program = lower_for_aer(circuit, method)
+    native = assemble(program.steps, range(circuit.num_qubits))
+    native.append(SaveAmplitudes(native.num_qubits, rows.tolist(), label="state"), native.qubits)
+    result = _run(backend, native, method, shots=1, matrix_product_state_truncation_threshold=1e-20)
+    found = np.asarray(result.data(0)["state"]) * np.exp(1j * program.phase)
+    return float(np.linalg.norm(found - piece.expected))
+
+
 def probabilities(
     backend: BackendV2,
     circuit: QuantumCircuit,
@@ -100,6 +115,13 @@ def counts(
     native, method = _compact(circuit, qubits, method)
     _measure(native, range(len(qubits)))
     return outcomes(_run(backend, native, method, shots=shots, seed_simulator=seed), 0)
+
+
+def counts_of_state(backend: BackendV2, state: np.ndarray, shots: int) -> dict[int, int]:
+    """Sampled outcomes of all the qubits of a given state."""
+    qubits = range(len(state).bit_length() - 1)
+    native = _measure(assemble([Step(set_state(state), qubits)], qubits), qubits)
+    return outcomes(_run(backend, native, STATEVECTOR, shots=shots, seed_simulator=0), 0)
 
 
 def arithmetic_counts(
@@ -158,7 +180,7 @@ def _lowered_template(template: Template) -> tuple[NativeProgram, QuantumCircuit
 
 def _shortened(
     backend: BackendV2, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
-) -> Reading:
+) -> Remainder:
     return shortened(partial(_whole_state, backend), circuit, keep, given)
 
 

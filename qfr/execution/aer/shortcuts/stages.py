@@ -82,6 +82,17 @@ class Stages:
         return circuit, size
 
 
+def items_of(circuit: QuantumCircuit, wires: Sequence[int]) -> list[Item]:
+    """A circuit's gates, with its qubits placed on `wires`."""
+    index = dict(zip(circuit.qubits, wires, strict=True))
+    kept = (item for item in circuit.data if item.name != "barrier")
+    return [(item.operation, [index[qubit] for qubit in item.qubits]) for item in kept]
+
+
+def touched(items: Sequence[Item]) -> set[int]:
+    return {qubit for _, on in items for qubit in on}
+
+
 def _same(items: Sequence[Item], others: Sequence[Item]) -> bool:
     def same(gate: Any, other: Any) -> bool:
         # Comparing two blocks would build their definitions.

@@ -7,6 +7,7 @@ Every number comes from the circuit's own gates, and Aer runs the gates before a
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,40 @@ import scipy  # its parts load on first use, which keeps start-up short
 from qfr._util.products import times
 from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, RotationTable
 from qfr.circuits.encoding import Encoding
-from qfr.execution.aer.stages import Item, Stages
+from qfr.execution.aer.shortcuts.base import (
+    GAINS,
+    PIECE_QUBITS,
+    TRANSFORMS,
+    Apply,
+    Piece,
+    Shortcut,
+    generic_state,
+)
+from qfr.execution.aer.shortcuts.stages import Item, Stages
 
 # The clocks of this many amplitudes are worked on together, which keeps them in the cache.
 _BATCH = 2**16
+# A wider circuit leaves no room for the copies of its whole state.
+_WIDEST = 24
+
+
+def find(
+    items: list[Item], width: int, read: set[int], given: Mapping[int, int]
+) -> tuple[list[Shortcut], Apply] | None:
+    """The shortcut for the first pass of a clock among the gates of a circuit of this `width`."""
+    if (found := ClockPass.within(items)) is None:
+        return None
+    # With HHL's second pass still to run, little would be gained by `run`.
+    last = not any(isinstance(gate, PhasePowers) for gate, _ in found.after)
+    if found.succeeds(given):
+        name, run = GAINS, found.run_to_success
+    elif found.ends_alone(read):
+        name, run = TRANSFORMS, found.run_to_clock
+    elif last and width <= _WIDEST:
+        name, run = TRANSFORMS, found.run
+    else:
+        return None
+    return [Shortcut(name, found.powers, found.piece)], partial(run, given)
 
 
 @dataclass(frozen=True)
@@ -92,7 +123,7 @@ class ClockPass:
     def run(self, given: Mapping[int, int], stages: Stages) -> tuple[list[Item], Mapping[int, int]]:
         """Leave `stages` with the whole state after the pass. Returns what is left to do."""
         state = self._entered(stages, self.pointer)
-        clocks = np.stack([self._clocks(row, slice(None)) for row in self._windows()])
+        clocks = np.stack([_clocks(row, self.powers.turns) for row in self._windows()])
         # Axes: others, pointer, system, clock.
         state, later = state[..., None] * clocks, self.after
         if self._changes_basis(later[:1]):
@@ -115,6 +146,21 @@ class ClockPass:
         stages.state = state.ravel()
         return later, {qubit: bit for qubit, bit in given.items() if qubit not in own}
 
+    def piece(self) -> Piece:
+        """The pass on its highest ticks alone, beside every eigenvector at once."""
+        width = len(self.system)
+        bits = min(max(PIECE_QUBITS - width, 1), self.powers.bits)
+        system, ticks = list(range(width)), list(range(width, width + bits))
+        # The first levels of the window's tree leave the norms of its parts.
+        window = np.linalg.norm(self._windows()[-1].reshape(2**bits, -1), axis=1)
+        powers = PhasePowers(self.powers.turns * 2 ** (self.powers.bits - bits) % 1, bits)
+        circuit, state = generic_state(width + bits, width)
+        circuit.append(Encoding([window], bits), ticks[::-1])
+        circuit.append(powers, system + ticks[::-1])
+        circuit.append(Fourier(bits, -1), ticks)
+        expected = (state[:, None] * _clocks(window, powers.turns)).T.ravel()
+        return Piece("the clock's highest powers", circuit, np.arange(len(expected)), expected)
+
     def _windows(self) -> np.ndarray:
         rows = self.window.rows
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
@@ -125,19 +171,7 @@ class ClockPass:
         step = max(1, _BATCH // len(window))
         for first in range(0, len(self.powers.turns), step):
             chosen = slice(first, first + step)
-            yield chosen, np.abs(self._clocks(window, chosen)) ** 2
-
-    def _clocks(self, window: np.ndarray, chosen: slice) -> np.ndarray:
-        """Row j: the clock's amplitudes beside the j-th of the `chosen` eigenvectors."""
-        # Two short tables of phases, multiplied, are quicker and more exact than one long one.
-        turns, low = self.powers.turns[chosen], 2 ** (self.powers.bits // 2)
-        coarse, fine = (
-            np.exp(2j * np.pi * (np.outer(turns * stride % 1, np.arange(count)) % 1))
-            for stride, count in [(low, len(window) // low), (1, low)]
-        )
-        ticked = (coarse[:, :, None] * fine[:, None]).reshape(len(turns), -1)
-        ticked *= window
-        return scipy.fft.fft(ticked, norm="ortho", overwrite_x=True)
+            yield chosen, np.abs(_clocks(window, self.powers.turns[chosen])) ** 2
 
     def _entered(self, stages: Stages, controls: Sequence[int]) -> np.ndarray:
         """The state that meets the clock. Axes: others, `controls`, system."""
@@ -148,6 +182,19 @@ class ClockPass:
 
     def _changes_basis(self, items: list[Item]) -> bool:
         return any(isinstance(gate, BasisChange) and on == self.system for gate, on in items)
+
+
+def _clocks(window: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """Row j: the clock's amplitudes beside an eigenvector that one tick turns by turns[j]."""
+    # Two short tables of phases, multiplied, are quicker and more exact than one long one.
+    low = 2 ** ((len(window).bit_length() - 1) // 2)
+    coarse, fine = (
+        np.exp(2j * np.pi * (np.outer(turns * stride % 1, np.arange(count)) % 1))
+        for stride, count in [(low, len(window) // low), (1, low)]
+    )
+    ticked = (coarse[:, :, None] * fine[:, None]).reshape(len(turns), -1)
+    ticked *= window
+    return scipy.fft.fft(ticked, norm="ortho", overwrite_x=True)
 
 
 def _turned(change: BasisChange, columns: np.ndarray) -> np.ndarray:

@@ -1,0 +1,64 @@
+"""What a shortcut is, and what each is called."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr.execution.aer.shortcuts.stages import Item, Stages
+
+SERIES = "NumPy applied the polynomial that the circuit's angles give, by products with vectors"
+FACTORISED_SERIES = "NumPy factorised the matrix, and applied the circuit's polynomial to it"
+PLANES = "NumPy factorised the matrix, and ran phase estimation on the walk in its eigenbasis"
+TRANSFORMS = "NumPy ran phase estimation on the factorised matrix, by an FFT for each eigenvector"
+GAINS = "NumPy ran HHL on the factorised matrix, by summing over each eigenvector's clock"
+LOADED = "NumPy wrote down the state that the first amplitude encoding prepares"
+DRAWN = "NumPy drew the shots from the probabilities that Aer returned"
+#: A piece that can have any width takes this one, at which Aer needs about a millisecond.
+PIECE_QUBITS = 8
+
+#: Runs a circuit's first part, and returns the gates and the conditions that are left over.
+Apply = Callable[[Stages], tuple[list[Item], Mapping[int, int]]]
+
+
+class Piece(NamedTuple):
+    """Some of a block's true gates, and the amplitudes that its shortcut says they leave.
+
+    Attributes:
+        name: What messages call these gates.
+        circuit: The gates, after any that prepare their input.
+        rows: The basis states to look at.
+        expected: Their amplitudes.
+        product: Whether the state stays near a product, so that Aer can hold any width of it.
+    """
+
+    name: str
+    circuit: QuantumCircuit
+    rows: np.ndarray
+    expected: np.ndarray
+    product: bool = False
+
+
+class Shortcut(NamedTuple):
+    """One use of a shortcut.
+
+    Attributes:
+        name: What NumPy did, and whether it factorised the matrix.
+        block: What it stood in for. Uses that share this object share one piece.
+        piece: Builds the piece that tests it. None for drawn shots, which Aer's own shots test.
+    """
+
+    name: str
+    block: object
+    piece: Callable[[], Piece] | None
+
+
+def generic_state(width: int, turned: int) -> tuple[QuantumCircuit, np.ndarray]:
+    """A circuit that leaves its first `turned` qubits in an irregular state, and that state."""
+    circuit, factors = QuantumCircuit(width), []
+    for qubit, angle in enumerate(np.random.default_rng(0).uniform(1, 2, turned)):
+        circuit.ry(angle, qubit)
+        factors.append([np.cos(angle / 2), np.sin(angle / 2)])
+    return circuit, reduce(np.kron, factors[::-1], np.ones(1))

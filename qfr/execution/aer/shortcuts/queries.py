@@ -1,0 +1,90 @@
+"""What the shortcuts for block encodings share: the query that tests them, and limits on time."""
+
+from collections.abc import Callable
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr._util.limits import require_memory
+from qfr.circuits.block_encodings import BlockEncoding
+from qfr.circuits.block_encodings.gates import reflection
+from qfr.circuits.oracles.walk import WalkPowers
+from qfr.circuits.qsvt.transform import Filter
+from qfr.errors import InputError
+from qfr.execution.aer.shortcuts.base import Piece, generic_state
+from qfr.execution.aer.shortcuts.stages import Item
+
+# Gates times amplitudes. This many take about twenty minutes on one core.
+_MOST_PASSES = 2e11
+# A query of this many CX takes Aer a few seconds, and half a gigabyte for its tables.
+_LARGEST_PIECE = 2**22
+# A wider query is quicker as a matrix product state, if it has this many amplitudes for each CX.
+_WIDEST_STATE, _AMPLITUDES_PER_CX = 16, 64
+# Each amplitude of a matrix product state has its own cost, so only a column's largest are read.
+_ROWS_OF_COLUMN = 64
+
+
+def query_piece(encoding: BlockEncoding, block: Callable[[np.ndarray], np.ndarray]) -> Piece:
+    """One query, where `block` gives the shortcut's own account of what it does to columns."""
+    design = encoding.design
+    if design.most_cx > _LARGEST_PIECE:
+        return _reflection_piece(encoding.ancillas)
+    rows = np.arange(2**design.system)[encoding.support]
+    product = design.width > _WIDEST_STATE and design.most_cx * _AMPLITUDES_PER_CX < 2**design.width
+    if product:
+        # From a basis state, such a query reaches only the few rows of one sparse column.
+        column, circuit = int(np.random.default_rng(0).choice(rows)), QuantumCircuit(design.width)
+        for qubit in range(design.system):
+            circuit.ry(np.pi * (column >> qubit & 1), qubit)
+        expected = block((rows == column).astype(float)[:, None])[:, 0]
+        # Row 0 is where a backend that applies no gates leaves everything.
+        read = np.union1d(np.argsort(np.abs(expected))[-_ROWS_OF_COLUMN:], [0])
+        rows, expected = rows[read], expected[read]
+    else:
+        circuit, state = generic_state(design.width, design.system)
+        expected = block(state[rows, None])[:, 0]
+    circuit.append(design.gate, circuit.qubits, copy=False)
+    return Piece("one query", circuit, rows, expected, product)
+
+
+def _reflection_piece(ancillas: int) -> Piece:
+    circuit, state = generic_state(ancillas + 1, ancillas)
+    circuit.append(reflection(ancillas), circuit.qubits)
+    state[1:] *= -1
+    return Piece("the reflection between two queries", circuit, np.arange(len(state)), state)
+
+
+def on_support(encoding: BlockEncoding, state: np.ndarray) -> np.ndarray:
+    """The amplitudes on the matrix's own rows. The last axis is the system's."""
+    inside = state[..., encoding.support]
+    if inside.size < state.size and np.linalg.norm(inside) < np.linalg.norm(state) * (1 - 1e-12):
+        raise InputError(f"the state has weight outside the matrix's {encoding.size} rows")
+    return inside
+
+
+def system_of(item: Item) -> list[int]:
+    """The system's qubits, of a gate that queries an encoding."""
+    return item[1][: item[0].encoding.design.system]
+
+
+def querying_gates(circuit: QuantumCircuit) -> list[Filter | WalkPowers]:
+    gates = (item.operation for item in circuit.data if not item.is_standard_gate())
+    return [gate for gate in gates if isinstance(gate, Filter | WalkPowers)]
+
+
+def require_time(circuit: QuantumCircuit) -> None:
+    """Refuse queries that would take Aer hours, or fill its memory with their angles."""
+    gates = querying_gates(circuit)
+    steps = sum(gate.queries * 4 * gate.encoding.design.width for gate in gates)
+    queries = sum(gate.queries for gate in gates)
+    if steps * max(2**circuit.num_qubits, 2**16) > _MOST_PASSES:
+        raise too_long(queries, f"{circuit.num_qubits} qubits")
+    angles = sum(gate.queries * gate.encoding.design.most_cx for gate in gates)
+    require_memory(1000 * steps + 100 * angles, f"simulating {queries:,} queries one by one")
+
+
+def too_long(queries: int, where: str) -> InputError:
+    return InputError(
+        f"simulating {queries:,} queries on {where} would take hours; relax tol, give tighter "
+        "bounds, or read amplitudes (shots=None) with no amplification"
+    )
