@@ -1,0 +1,220 @@
+"""Sampling shallow circuits that are too wide to simulate exactly.
+
+Aer runs them as matrix product states. Such a state is a line of tensors, and truncating them is
+harmless only while few couplings cross any point of the line. So the qubits are put in a good
+order, and each goes back to its place after a gate: Aer's own swaps would scramble the order.
+
+One simulation for each noisy shot would take hours. So a fake device's errors are drawn a few dozen
+times, as Pauli gates, and each such *trajectory* gives its share of the shots.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
+from qiskit.circuit.library import IGate, SwapGate, UnitaryGate, XGate, YGate, ZGate
+
+from qfr._util.limits import require_shots
+from qfr.circuits.light_cones import elementary
+from qfr.errors import InputError
+from qfr.execution.aer import simulator
+from qfr.execution.aer.channels import kraus_operators, noise_of
+from qfr.execution.aer.native import MPS, STATEVECTOR
+from qfr.execution.backends import ideal_aer
+from qfr.execution.compile.compiler import Compiled
+
+#: A state vector takes 2 GiB at this width. The trajectories of a noisy run need many of them.
+MOST_IDEAL, MOST_NOISY = 26, 18
+#: The most singular values kept between two tensors. Time grows as its cube.
+BOND = 32
+TRUNCATED = f"the state was a matrix product state, truncated to bond dimension {BOND}"
+TRAJECTORIES = "gate errors were drawn as Pauli errors, and each draw served many shots"
+# Singular values of this total weight are dropped too, which is 4 times quicker on sparse graphs.
+_NEGLIGIBLE = 1e-4
+# Two-qubit gates and swaps in all trajectories together. At full bond dimension each takes 1 ms.
+_MOST_STEPS = 150_000
+_FEWEST_TRAJECTORIES, _MOST_TRAJECTORIES = 8, 64
+_PAULIS = IGate(), XGate(), YGate(), ZGate()
+_SWAP = SwapGate().to_matrix()
+
+
+class _Gate(NamedTuple):
+    """A unitary, if any, and then each Pauli error's chance. The first wire is the lowest bit."""
+
+    wires: tuple[Hashable, ...]
+    matrix: np.ndarray | None
+    errors: np.ndarray | None = None
+
+
+def ideal_counts(
+    backend: Any, circuit: QuantumCircuit, qubits: Sequence[int], shots: int, seed: int
+) -> dict[int, int]:
+    """Sampled outcomes of `qubits`, from a matrix product state."""
+    require_shots(shots)
+    line = _Line(_gates_of(circuit), qubits, MPS)
+    return simulator.outcomes(line.run(backend, line.circuit(), shots, seed), 0)
+
+
+def reference_bits(
+    circuit: QuantumCircuit, qubits: Sequence[int], shots: int, bond: int
+) -> np.ndarray:
+    """A row of bits for each shot, from qfr's own Aer. They serve checks, and never a value."""
+    line = _Line(_gates_of(circuit), qubits, MPS)
+    counts = line.run(ideal_aer(), line.circuit(), shots, 0, bond).get_counts()
+    return np.repeat([[bit == "1" for bit in key[::-1]] for key in counts], [*counts.values()], 0)
+
+
+def noisy_counts(fake: Any, compiled: Compiled, shots: int, seed: int) -> dict[int, int]:
+    """A fake device's counts. Readout errors are drawn for every shot."""
+    noise, events = noise_of(fake), compiled.timeline.events
+    blocks, _ = noise.blocks([e for e in events if e.name != "measure"], compiled.twirled)
+    gates, holders = _unrouted([_as_gate(*block) for block in blocks])
+    read = [holders.get(qubit, qubit) for qubit in compiled.measured]
+    line = _Line(gates, read, None, _FEWEST_TRAJECTORIES)
+    count = min(_MOST_STEPS // max(line.steps, 1), _MOST_TRAJECTORIES, shots)
+    rng = np.random.default_rng(seed)
+    readouts = np.array([noise.readout(qubit, compiled.twirled) for qubit in compiled.measured])
+    up, down = readouts[:, 3, 0], readouts[:, 0, 3]
+    counts: Counter[int] = Counter()
+    for share in map(len, np.array_split(range(shots), count)):
+        result = line.run(ideal_aer(), line.circuit(rng), share, int(rng.integers(2**31)))
+        for outcome in Counter(simulator.outcomes(result, 0)).elements():
+            chances = np.where([outcome >> bit & 1 for bit in range(len(read))], down, up)
+            flipped = np.flatnonzero(rng.random(len(read)) < chances).tolist()
+            counts[outcome ^ sum(1 << bit for bit in flipped)] += 1
+    return dict(counts)
+
+
+class _Line:
+    """Gates laid out for Aer on a line of qubits, with the places where errors can strike."""
+
+    def __init__(
+        self, gates: list[_Gate], read: Sequence[Hashable], method: str | None, runs: int = 1
+    ) -> None:
+        pairs = [gate.wires for gate in gates if np.size(gate.matrix) == 16]
+        wires = list(dict.fromkeys([*read, *(wire for pair in pairs for wire in pair)]))
+        self.method = method or (MPS if len(wires) > MOST_NOISY else STATEVECTOR)
+        self.place = {wire: at for at, wire in enumerate(wires)}
+        self.steps = len(pairs)
+        if self.method == MPS:
+            self._arrange(pairs)
+        if self.steps * runs > _MOST_STEPS:
+            raise InputError(
+                f"{len(wires)} qubits with {len(pairs):,} two-qubit gates are too entangled to "
+                "simulate; lower qubits or depth. The circuit can still be estimated, or sent to a "
+                "device"
+            )
+        self._empty = QuantumCircuit(len(wires))
+        self._read = [self.place[wire] for wire in read]
+        self._gates = [(gate, self._instructions(gate)) for gate in gates]
+
+    def circuit(self, rng: np.random.Generator | None = None) -> QuantumCircuit:
+        """The measured circuit; with `rng`, one trajectory of it."""
+        circuit = self._empty.copy()
+        for gate, instructions in self._gates:
+            for instruction in instructions:
+                circuit._append(instruction)
+            if rng and gate.errors is not None:
+                error = int(np.searchsorted(gate.errors.cumsum()[:-1], rng.random()))
+                for wire, pauli in zip(gate.wires, (error % 4, error // 4), strict=False):
+                    if pauli and wire in self.place:
+                        circuit.append(_PAULIS[pauli], [self.place[wire]])
+        return simulator.measured(circuit, self._read)
+
+    def run(
+        self, backend: Any, circuit: QuantumCircuit, shots: int, seed: int, bond: int = BOND
+    ) -> Any:
+        # Aer's `mps_lapack` is a little quicker, but crashes the process on some of these circuits.
+        job = backend.run(
+            circuit,
+            shots=shots,
+            seed_simulator=seed,
+            method=self.method,
+            device="CPU",
+            fusion_enable=self.method != MPS,
+            matrix_product_state_max_bond_dimension=bond,
+            matrix_product_state_truncation_threshold=_NEGLIGIBLE,
+        )
+        return simulator.succeeded(job.result())
+
+    def _arrange(self, pairs: list[tuple[Hashable, ...]]) -> None:
+        from qfr.execution.aer.line_order import line_order  # loads Numba
+
+        ends = np.array([[self.place[wire] for wire in pair] for pair in pairs], int).reshape(-1, 2)
+        coupled = np.zeros((len(self.place),) * 2, bool)
+        coupled[tuple(ends.T)] = True
+        places = line_order(coupled | coupled.T)
+        self.place = dict(zip(self.place, places.tolist(), strict=True))
+        self.steps = int(np.sum(2 * np.abs(np.diff(places[ends])) - 1))
+
+    def _instructions(self, gate: _Gate) -> list[CircuitInstruction]:
+        # A spare qubit that was only swapped through has no place.
+        if gate.matrix is None or gate.wires[0] not in self.place:
+            return []
+        sites, qubits = [self.place[wire] for wire in gate.wires], self._empty.qubits
+        swaps = []
+        if len(sites) == 2 and self.method == MPS:
+            low, high = sorted(sites)
+            swaps = [CircuitInstruction(SwapGate(), qubits[s : s + 2]) for s in range(low, high - 1)]
+            sites[sites.index(low)] = high - 1
+        unitary = UnitaryGate(gate.matrix, check_input=False)
+        return [*swaps, CircuitInstruction(unitary, [qubits[s] for s in sites]), *swaps[::-1]]
+
+
+def _gates_of(circuit: QuantumCircuit) -> list[_Gate]:
+    gates = []
+    for qubits, action in elementary(circuit, range(circuit.num_qubits)):
+        if len(qubits) == 2:
+            action = np.diag(np.exp(-1j * action * np.array([1, -1, -1, 1])))
+        gates.append(_Gate(tuple(qubits), action))
+    return gates
+
+
+def _as_gate(wires: tuple[Hashable, ...], channel: np.ndarray) -> _Gate:
+    """The unitary nearest to a channel, and the Pauli errors that twirling makes of the rest."""
+    operators = np.array(kraus_operators(channel))
+    unitary = _nearest_unitary(operators[0])
+    paulis = [gate.to_matrix() for gate in _PAULIS]
+    if len(wires) == 2:
+        paulis = [np.kron(high, low) for high, low in product(paulis, paulis)]
+    overlaps = np.einsum("pij,kji->pk", paulis, operators @ unitary.conj().T) / len(unitary)
+    return _Gate(wires, unitary, np.sum(np.abs(overlaps) ** 2, axis=1))
+
+
+def _unrouted(gates: list[_Gate]) -> tuple[list[_Gate], dict[Hashable, Hashable]]:
+    """The same gates with each swap turned into a renaming, and the name that each qubit ends with.
+
+    The errors of the swaps stay, and only the circuit's own couplings are left to entangle.
+    """
+    names: dict[Hashable, Hashable] = {}
+    unrouted = []
+    for physical, matrix, errors in gates:
+        wires = tuple(names.setdefault(qubit, qubit) for qubit in physical)
+        if matrix is None or errors is None or len(wires) == 1:
+            unrouted.append(_Gate(wires, matrix, errors))
+            continue
+        if _factors(_SWAP @ matrix)[0] > _factors(matrix)[0]:
+            matrix, errors = _SWAP @ matrix, errors.reshape(4, 4).T.ravel()
+            names.update(zip(physical, wires[::-1], strict=True))
+        weight, low, high = _factors(matrix)
+        if weight < 1 - _NEGLIGIBLE:
+            unrouted.append(_Gate(wires, matrix, errors))
+        else:
+            unrouted += [_Gate(wires[:1], low), _Gate(wires[1:], high), _Gate(wires, None, errors)]
+    return unrouted, names
+
+
+def _factors(matrix: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The share of a two-qubit gate that the nearest product holds, and its two factors."""
+    highs, values, lows = np.linalg.svd(matrix.reshape([2] * 4).swapaxes(1, 2).reshape(4, 4))
+    low, high = (_nearest_unitary(part.reshape(2, 2)) for part in (lows[0], highs[:, 0]))
+    return float(values[0] ** 2 / 4), low, high
+
+
+def _nearest_unitary(matrix: np.ndarray) -> np.ndarray:
+    left, _, right = np.linalg.svd(matrix)
+    return left @ right
