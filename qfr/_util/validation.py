@@ -16,6 +16,8 @@ MAX_ENTRIES = 2**27
 # The copy, and one more for working on it.
 _BYTES_PER_ENTRY = 16
 _SEEDS: ContextVar[np.random.Generator | None] = ContextVar("seeds", default=None)
+#: Beside the largest entry, this much of a part that should be absent is taken for rounding.
+NEGLIGIBLE = 1e-11
 
 
 def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
@@ -38,7 +40,10 @@ def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
     if np.iscomplexobj(array) and not array.imag.any():
         return array.real.copy()
     if real and np.iscomplexobj(array):
-        raise InputError(f"{name} must be real, not complex")
+        # Products of Pauli operators or of complex matrices leave rounding in the imaginary part.
+        if np.abs(array.imag).max() > NEGLIGIBLE * np.abs(array.real).max():
+            raise InputError(f"{name} must be real, not complex")
+        return array.real.copy()
     return array
 
 

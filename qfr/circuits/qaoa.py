@@ -244,7 +244,8 @@ def _guarded_gates(angle: Any, controls: int) -> QuantumCircuit:
 
 def _mixer_circuit(mixer: SparsePauliOp | QuantumCircuit, size: int) -> QuantumCircuit:
     if isinstance(mixer, SparsePauliOp):
-        as_array(mixer.coeffs, "the mixer's coefficients", real=True)
+        weights = as_array(mixer.coeffs, "the mixer's coefficients", real=True)
+        mixer = SparsePauliOp(mixer.paulis, weights)
         mixer = PauliEvolutionGate(mixer, ParameterVector("beta", 1)[0]).definition
     if not isinstance(mixer, QuantumCircuit):
         raise InputError(f"mixer must be a SparsePauliOp or a circuit, not {mixer!r}")

@@ -12,7 +12,7 @@ import numpy as np
 from qiskit.quantum_info import Pauli, SparsePauliOp
 
 from qfr._util.limits import MAX_VARIABLES
-from qfr._util.validation import as_array, as_real_square
+from qfr._util.validation import NEGLIGIBLE, as_array, as_real_square
 from qfr.errors import InputError
 
 # Energies, penalties and the angles that undo their scale must all stay finite.
@@ -175,12 +175,16 @@ def _from_operator(operator: SparsePauliOp, limit: int) -> Qubo:
         raise InputError("the operator has unbound parameters")
     operator = operator.simplify(atol=0, rtol=0)
     weights, acts = as_array(operator.coeffs, "the operator", real=True), operator.paulis.z
-    order = acts.sum(axis=1)
-    if (unfit := operator.paulis.x.any(axis=1) | (order > 2)).any():
+    unfit = operator.paulis.x.any(axis=1) | (acts.sum(axis=1) > 2)
+    # Terms that should have cancelled can be left with a weight of 1e-17.
+    kept = ~unfit | (np.abs(weights) > NEGLIGIBLE * np.abs(weights).max())
+    if (unfit := unfit & kept).any():
         raise InputError(
             "an Ising operator has only Z terms, each on one or two qubits, not "
             f"{operator.paulis[int(unfit.argmax())].to_label()}"
         )
+    weights, acts = weights[kept], acts[kept]
+    order = acts.sum(axis=1)
     pairs = np.nonzero(acts[order == 2])[1].reshape(-1, 2)
     couplings = Terms(pairs[:, 0], pairs[:, 1], weights[order == 2])
     return _from_spins(weights[order == 1] @ acts[order == 1], couplings, weights[order == 0].sum())

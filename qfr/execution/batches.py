@@ -10,6 +10,7 @@ import numpy as np
 from qfr.errors import InputError
 from qfr.execution.compile.compiler import Compiled, Compiler
 from qfr.execution.cost.estimates import Cost, Estimate, require_signal
+from qfr.execution.cost.wide import local_share, unless_small
 from qfr.execution.device import Device
 from qfr.execution.mitigation import calibration_circuits
 from qfr.execution.rounds import Request
@@ -112,9 +113,10 @@ def _compile_all(compiler: Compiler, requests: Sequence[Request], refuse: bool) 
     for request in requests:
         circuit, qubits = request.circuit, request.qubits
         if (same := (id(circuit), *qubits)) not in plain:
-            if refuse and (large := compiler.unless_small(circuit, len(qubits))):
+            if refuse and (large := unless_small(compiler, request)):
                 require_signal(large, compiler.backend.name)
-            plain[same] = compiler.compile(circuit, qubits)
+            made = compiler.compile(circuit, qubits)
+            plain[same] = made._replace(cost=made.cost._replace(local_share=local_share(request)))
             if refuse:
                 require_signal(plain[same].cost, compiler.backend.name)
         scale = request.noise_scale

@@ -13,6 +13,8 @@ from greenlet import getcurrent, greenlet
 from qiskit import QuantumCircuit
 
 T = TypeVar("T")
+#: Up to this many qubits, a noisy state is simulated exactly, and judged by its whole fidelity.
+MOST_NARROW = 12
 
 
 class Request(NamedTuple):
@@ -30,6 +32,11 @@ class Request(NamedTuple):
     shares: bool = False
     arithmetic: bool = False
     noise_scale: int = 1
+
+    @property
+    def wide(self) -> bool:
+        """Whether it asks for single samples of many qubits, as an optimiser does."""
+        return len(self.qubits) > MOST_NARROW and not (self.shares or self.arithmetic)
 
 
 class Sample(NamedTuple):

@@ -50,7 +50,7 @@ class Noise:
                 holders[bit] = qubits[0] if last[qubits[0]] == at else ("bit", bit)
                 if holders[bit] != qubits[0]:
                     merged.add((qubits[0], holders[bit]), _COPY)
-                merged.add((holders[bit],), self._readout(qubits[0], twirled))
+                merged.add((holders[bit],), self.readout(qubits[0], twirled))
             elif when is not None and bit is not None:
                 if len(qubits) > 1:
                     raise BackendError("a fake device cannot put a condition on a two-qubit gate")
@@ -90,7 +90,8 @@ class Noise:
         excitation, coherence = self.calibration.survival(qubit, seconds)
         return _flips(0.0, 1 - excitation, twirled, coherence)
 
-    def _readout(self, qubit: int, twirled: bool) -> np.ndarray:
+    def readout(self, qubit: int, twirled: bool) -> np.ndarray:
+        """The channel that turns a qubit into its measured bit."""
         # A target has one readout error for each qubit, where the properties have one each way.
         known = self._properties.qubit_property(qubit)
         either = (self.calibration.of("measure", (qubit,))[0],)

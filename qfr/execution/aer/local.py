@@ -13,6 +13,7 @@ from qfr._util.limits import require_qubits, require_shots
 from qfr.execution.aer.channels import Block, kraus_operators, noise_of, superoperator
 from qfr.execution.aer.native import DENSITY, MPS, STATEVECTOR
 from qfr.execution.aer.simulator import measured, outcomes, succeeded
+from qfr.execution.aer.wide import noisy_counts
 from qfr.execution.backends import ideal_aer, is_fake, sampled_counts
 from qfr.execution.batches import Batch, pack
 from qfr.execution.compile.compiler import Compiled, Compiler
@@ -52,7 +53,11 @@ def run_batch(device: Device, batch: Batch, asked: Sequence[Request]) -> list[di
         (one, batch.sent_shots, *plan) for one, plan in zip(batch.circuits, plans, strict=False)
     ]
     if is_fake(device.qiskit):
-        return [simulate(device.qiskit, *run) for run in runs]
+        wide = {place for place, request in enumerate(asked) if request.wide}
+        return [
+            noisy_counts(device.qiskit, *run[:3]) if at in wide else simulate(device.qiskit, *run)
+            for at, run in enumerate(runs)
+        ]
     jobs = [_start(device.qiskit, *run) for run in runs]
     return [outcomes(succeeded(job.result()), 0) for job in jobs]
 

@@ -159,7 +159,9 @@ class _Line:
         swaps = []
         if len(sites) == 2 and self.method == MPS:
             low, high = sorted(sites)
-            swaps = [CircuitInstruction(SwapGate(), qubits[s : s + 2]) for s in range(low, high - 1)]
+            swaps = [
+                CircuitInstruction(SwapGate(), qubits[s : s + 2]) for s in range(low, high - 1)
+            ]
             sites[sites.index(low)] = high - 1
         unitary = UnitaryGate(gate.matrix, check_input=False)
         return [*swaps, CircuitInstruction(unitary, [qubits[s] for s in sites]), *swaps[::-1]]

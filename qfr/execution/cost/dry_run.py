@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.circuits.arithmetic import Template
@@ -16,9 +17,12 @@ from qfr.execution.backends import ideal_aer
 from qfr.execution.batches import pack
 from qfr.execution.compile.compiler import MOST_BUILT, RoughCompiler, unbuilt
 from qfr.execution.cost.estimates import CAP_FACTOR, Cost, Estimate, require_signal
+from qfr.execution.cost.wide import unless_small
 from qfr.execution.device import Device
 from qfr.execution.log import Run
 from qfr.execution.rounds import Request, Sample
+
+_MOST_SIMULATED = 22
 
 
 class DryRun:
@@ -45,7 +49,7 @@ class DryRun:
     def __call__(self, requests: list[Request]) -> list[Sample]:
         compiler, name, small, large = self._compiler, self.device.name, [], []
         for request in requests:
-            if cost := compiler.unless_small(request.circuit, len(request.qubits)):
+            if cost := unless_small(compiler, request):
                 if self.refuse:
                     require_signal(cost, name)
                 large.append((cost.amplified(request.noise_scale), request.shots, 1))
@@ -57,7 +61,7 @@ class DryRun:
             self.runs.update((cost, shots) for cost, shots, _ in job)
             self.job_seconds.append(Estimate.of(name, job, 1, 1).seconds or 0.0)
         self.rounds += 1
-        return [Sample.plain(_ideal_counts(request)) for request in requests]
+        return [Sample.plain(stand_in_counts(request)) for request in requests]
 
     def note(self, run: Run) -> None:
         """Count a circuit that ran on an ideal simulator."""
@@ -73,8 +77,12 @@ class DryRun:
         return replace(cost, cap=cost.cap and CAP_FACTOR * sum(map(math.ceil, self.job_seconds)))
 
 
-def _ideal_counts(request: Request) -> dict[int, int]:
+def stand_in_counts(request: Request) -> dict[int, int]:
+    """Ideal samples or, where those would take seconds or be out of reach, one random outcome."""
     circuit, qubits, shots, seed = request[:4]
+    if request.wide and len(qubits) > _MOST_SIMULATED:
+        bits = np.random.default_rng(seed).integers(2, size=len(qubits))
+        return {sum(1 << bit for bit in np.flatnonzero(bits).tolist()): shots}
     method = MPS if request.arithmetic else None
     return simulator.counts(ideal_aer(), circuit, qubits, 1 if method else shots, seed, method)
 

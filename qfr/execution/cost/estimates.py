@@ -22,6 +22,7 @@ class Cost(NamedTuple):
     """One circuit. `seconds` is for one shot, and `built` is false where formulas stood in.
 
     `conditions` and `instructions`, those of its busiest qubit, count towards a job's limits.
+    `local_share` of its errors reach any one of the quantities that are read from it.
     """
 
     name: str
@@ -33,6 +34,12 @@ class Cost(NamedTuple):
     built: bool = True
     conditions: int = 0
     instructions: int = 0
+    local_share: float = 1.0
+
+    @property
+    def local_fidelity(self) -> float | None:
+        """The chance that no error reaches one such quantity."""
+        return self.fidelity and self.fidelity**self.local_share
 
     def amplified(self, scale: int) -> "Cost":
         """A bound on the cost at `scale` times the noise, for a circuit that was not built."""
@@ -60,7 +67,9 @@ class Estimate:
         cap: The most that IBM is allowed to bill for these jobs.
         fidelity: The chance that a shot of the worst circuit meets no error, whether in a gate,
             a wait or a measurement.
-        worst_circuit: That circuit's name.
+        local_fidelity: For an optimiser's wide circuit, the chance that no error meets a coupled
+            pair of qubits or their neighbours. For any other it is `fidelity`.
+        worst_circuit: The worst circuit's name.
         built: False if formulas stood in for a circuit.
         tallies: Each kind of circuit's gates, and how often it runs.
 
@@ -83,6 +92,7 @@ class Estimate:
     seconds: float | None
     cap: int | None
     fidelity: float | None
+    local_fidelity: float | None
     worst_circuit: str | None
     built: bool
     tallies: tuple[tuple[Tally, int], ...] = field(default=(), repr=False, compare=False)
@@ -94,7 +104,7 @@ class Estimate:
         """From each kind of circuit, with its shots and its number of copies."""
         costs = [cost for cost, _, _ in runs]
         times = [cost.seconds * shots * copies for cost, shots, copies in runs if cost.seconds]
-        worst = min(costs, key=lambda c: (c.fidelity or 0, -c.two_qubit_gates), default=None)
+        worst = min(costs, key=lambda c: (c.local_fidelity or 0, -c.two_qubit_gates), default=None)
         seconds = sum(times) + jobs * JOB_SECONDS if times else None
         return cls(
             backend=backend,
@@ -110,6 +120,7 @@ class Estimate:
             # Each job's cap is in whole seconds.
             cap=CAP_FACTOR * (math.ceil(seconds) + max(jobs - 1, 0)) if seconds else None,
             fidelity=worst and worst.fidelity,
+            local_fidelity=worst and worst.local_fidelity,
             worst_circuit=worst and worst.name,
             built=all(cost.built for cost in costs),
             # Where nothing better is known, each two-qubit gate comes with one rotation.
@@ -126,7 +137,7 @@ class Estimate:
     @property
     def only_noise(self) -> bool:
         """Whether the fidelity is so low that the run would be refused."""
-        return self.fidelity is not None and self.fidelity < LEAST_FIDELITY
+        return self.local_fidelity is not None and self.local_fidelity < LEAST_FIDELITY
 
     def to_dict(self) -> dict[str, Any]:
         """The fields and `only_noise`, in types that JSON can hold."""
@@ -149,6 +160,8 @@ class Estimate:
             rows["billed at most"] = f"{self.cap:,} s"
         if self.fidelity is not None:
             verdict = ": only noise would come back" * self.only_noise
+            if self.local_fidelity != self.fidelity:
+                verdict = f", and {self.local_fidelity:.2g} around a coupled pair{verdict}"
             rows["expected fidelity"] = f"{self.fidelity:.2g} for {self.worst_circuit}{verdict}"
         return "\n".join(f"{name:19}{text}" for name, text in rows.items())
 
@@ -158,9 +171,13 @@ class Estimate:
 
 def require_signal(cost: Cost, backend: str) -> None:
     """Refuse a circuit that noise would drown."""
-    if cost.fidelity is not None and cost.fidelity < LEAST_FIDELITY:
-        raise NoSignalError(
-            f"{cost.name} takes about {cost.two_qubit_gates:,} two-qubit gates on {backend}, for "
-            f"an expected fidelity of {cost.fidelity:.1g}, so it would return only noise; use a "
-            "smaller input or a larger tol, or insist with --force or qfr.Device(name, force=True)"
-        )
+    if cost.local_fidelity is None or cost.local_fidelity >= LEAST_FIDELITY:
+        return
+    where, advice = "", "use a smaller input or a larger tol"
+    if cost.local_share < 1:
+        where, advice = " even around one coupled pair", "lower depth or qubits"
+    raise NoSignalError(
+        f"{cost.name} takes about {cost.two_qubit_gates:,} two-qubit gates on {backend}, for an "
+        f"expected fidelity of {cost.local_fidelity:.1g}{where}, so it would return only noise; "
+        f"{advice}, or insist with --force or qfr.Device(name, force=True)"
+    )

@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 from qfr.execution.batches import share_of_job
 from qfr.execution.cost.estimates import Estimate
+from qfr.execution.cost.wide import predict_layers
 from qfr.execution.device import as_device
 from qfr.execution.extrapolation import NOISE_SCALES, SHOT_FACTOR
 
 
 class Shape(NamedTuple):
-    """`copies` of one kind of circuit. `final_fourier` of its `cx` are in a measured QFT."""
+    """`copies` of one kind of circuit. `final_fourier` of its `cx` are in a measured QFT.
+
+    If it has `edges`, its `cx` are layers of ZZ terms on that many pairs.
+    """
 
     name: str
     qubits: int
@@ -20,6 +24,7 @@ class Shape(NamedTuple):
     shots: int
     copies: int = 1
     final_fourier: int = 0
+    edges: int = 0
 
 
 def predict(backend: Any, shapes: Sequence[Shape], rounds: int) -> Estimate:
@@ -27,8 +32,12 @@ def predict(backend: Any, shapes: Sequence[Shape], rounds: int) -> Estimate:
     device = as_device(backend)
     compiler, runs, share = device.compiler(), [], 0.0
     for shape in shapes:
-        cx = shape.cx - shape.final_fourier * bool(compiler.dynamic)
-        cost = compiler.predict(shape.name, shape.qubits, cx, shape.measured)
+        if shape.edges:
+            depth = shape.cx // (2 * shape.edges)
+            cost = predict_layers(compiler, shape.name, shape.qubits, shape.edges, depth)
+        else:
+            cx = shape.cx - shape.final_fourier * bool(compiler.dynamic)
+            cost = compiler.predict(shape.name, shape.qubits, cx, shape.measured)
         shots = shape.shots * (SHOT_FACTOR if device.zne else 1)
         for scale in NOISE_SCALES if device.zne else (1,):
             runs.append((cost.amplified(scale), shots, shape.copies))
