@@ -23,6 +23,7 @@ from qfr.circuits.synthesis import synthesise
 from qfr.errors import BackendError, InputError, from_extra
 from qfr.execution.backends import is_fake, is_remote
 from qfr.execution.compile.calibration import Calibration
+from qfr.execution.compile.commuting import CommutingRouter, as_layers
 from qfr.execution.compile.final_fourier import measured_forms
 from qfr.execution.compile.folding import folded
 from qfr.execution.compile.loading import loaded_on_lines
@@ -78,6 +79,10 @@ class Compiler:
         """The likeliest to succeed of a few compilations of `circuit`, with `qubits` measured."""
         shape, own = _shape(circuit, qubits), self.style.pass_manager
         dynamic, managers = self.dynamic, self._tools.pass_managers if own is None else [own]
+        layered = as_layers(circuit) if own is None else None
+        commuting = self._tools.commuting if layered and layered.pairs else None
+        if layered and commuting:
+            shape, managers = (*shape, layered.pairs), [*managers, commuting]
         # Circuits of one shape route alike, so the first one's luckiest choices serve the rest.
         if known := self._luckiest.get(shape):
             dynamic, managers = known[0], [known[1]]
@@ -88,10 +93,13 @@ class Compiler:
         for form, kept in measured_forms(circuit, qubits, dynamic=dynamic, gate_error=error):
             lowered = _on_one_register(synthesise(form))
             try:
-                tries += [(self.assess(self._run(pm, lowered), kept), pm) for pm in managers]
+                for manager in managers:
+                    # In CX and U gates, it would no longer show that the terms commute.
+                    given = _on_one_register(form) if manager is commuting else lowered
+                    tries.append((self.assess(self._run(manager, given), kept), manager))
             except (TranspilerError, BackendError) as cause:
                 raise InputError(f"{self.backend.name} cannot run {form.name}: {cause}") from cause
-        best, manager = max(tries, key=lambda pair: pair[0].cost.fidelity or 0)
+        best, manager = max(tries, key=lambda pair: _merit(pair[0].cost))
         self._luckiest[shape] = bool(best.cost.conditions), manager
         return best
 
@@ -208,10 +216,24 @@ class _Tools:
             for seed in range(_TRIES)
         ]
 
+    @cached_property
+    def commuting(self) -> StagedPassManager | None:
+        """Qiskit's stages around the router for commuting terms, unless nothing needs routing."""
+        target = self.calibration.target
+        if target.build_coupling_map() is None:
+            return None
+        manager = generate_preset_pass_manager(2, target=target, seed_transpiler=0)
+        manager.init, manager.layout = None, PassManager([CommutingRouter(target)])
+        return manager
+
 
 @lru_cache(maxsize=8)
 def _snapshot_tools(backend: BackendV2) -> _Tools:
     return _Tools(backend.target)
+
+
+def _merit(cost: Cost) -> tuple[float, int]:
+    return cost.fidelity or 0, -cost.two_qubit_gates
 
 
 def _on_one_register(circuit: QuantumCircuit) -> QuantumCircuit:

@@ -1,0 +1,262 @@
+"""A Qiskit pass that lays out and routes circuits made of commuting ZZ terms, such as QAOA's."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Clbit, Gate, Operation
+from qiskit.circuit.library import CXGate, RZGate, RZZGate, SwapGate
+from qiskit.converters import dag_to_circuit
+from qiskit.dagcircuit import DAGCircuit
+from qiskit.transpiler import Layout, Target, TransformationPass, TranspilerError
+from qiskit.transpiler.passes import ApplyLayout, EnlargeWithAncilla, FullAncillaAllocation
+from scipy.sparse.csgraph import connected_components
+
+Pair = tuple[int, int]
+_DIAGONAL = frozenset(("rz", "p", "u1", "z", "s", "sdg", "t", "tdg", "id"))
+# IBM gives a coupler that failed its calibration an error of 1.
+_BROKEN = 0.5
+# Errors up to this many times the median count as equal. Finer differences roughen the costs, and
+# the annealing then spends more on swaps than it saves.
+_TOLERATED = 3
+
+
+@dataclass
+class Layer:
+    """One-qubit gates, then ZZ terms by their angles, then phases, which commute with the terms."""
+
+    before: list[tuple[Operation, int]] = field(default_factory=list)
+    terms: dict[Pair, Any] = field(default_factory=dict)
+    phases: dict[int, list[Operation]] = field(default_factory=lambda: defaultdict(list))
+    coupled: set[int] = field(default_factory=set)
+
+
+class Layered(NamedTuple):
+    """A circuit as layers, its final measurements and its global phase."""
+
+    layers: list[Layer]
+    measurements: list[tuple[Operation, int, Clbit]]
+    phase: Any
+
+    @property
+    def pairs(self) -> tuple[Pair, ...]:
+        return tuple(sorted({pair for layer in self.layers for pair in layer.terms}))
+
+
+class CommutingRouter(TransformationPass):
+    """Lay out and route a circuit of RZZ and one-qubit gates, using that the RZZ gates commute.
+
+    The layout and the swaps are annealed together, at costs that follow the errors of couplers and
+    of readout. A swap and a term on one pair take three CX together. Each layer of terms uses the
+    swaps of the one before it, backwards. It suits sparse graphs, and takes seconds on large ones.
+
+    Gates whose definitions hold only such gates are unfolded, angles may be parameters, and
+    measurements must come last. Barriers are dropped. The result has CX and swap gates too, and
+    its `layout` says where each qubit starts and ends.
+
+    Args:
+        target: The device, such as `backend.target`.
+        seed: The seed of the annealing.
+        qubits_initially_zero: As in `transpile`. It saves a CX on the first term of each qubit that
+            starts with H. Pass False for a circuit that is equal as an operator.
+
+    Examples:
+        >>> from qiskit.providers.fake_provider import GenericBackendV2
+        >>> from qiskit.transpiler import PassManager, generate_preset_pass_manager
+        >>> from qfr.circuits import qaoa
+        >>> line = GenericBackendV2(3, coupling_map=[[0, 1], [1, 0], [1, 2], [2, 1]], seed=0)
+        >>> manager = generate_preset_pass_manager(2, line)
+        >>> manager.init, manager.layout = None, PassManager([CommutingRouter(line.target)])
+        >>> triangle = qaoa([[0, 1, 1], [0, 0, 1], [0, 0, 0]], [0.4, 0.3])
+        >>> manager.run(triangle).count_ops()["cx"]
+        5
+    """
+
+    def __init__(self, target: Target, *, seed: int = 0, qubits_initially_zero: bool = True):
+        super().__init__()
+        self.target = target
+        self.seed = seed
+        self.qubits_initially_zero = qubits_initially_zero
+
+    def run(self, dag: DAGCircuit) -> DAGCircuit:
+        """The circuit on the device's qubits, with every two-qubit gate on a coupler."""
+        layered = as_layers(dag_to_circuit(dag, copy_operations=False))
+        if layered is None:
+            raise TranspilerError(
+                "CommutingRouter takes only RZZ and one-qubit gates, then measurements"
+            )
+        if dag.num_qubits() > self.target.num_qubits:
+            raise TranspilerError(
+                f"{dag.num_qubits()} qubits do not fit on a device of {self.target.num_qubits}"
+            )
+        start, steps = _route(layered.pairs, dag.num_qubits(), _Errors.of(self.target), self.seed)
+        self.property_set["layout"] = Layout(dict(zip(dag.qubits, start, strict=True)))
+        routed = dag.copy_empty_like()
+        for embedding in (FullAncillaAllocation(self.target), EnlargeWithAncilla(), ApplyLayout()):
+            embedding.property_set = self.property_set
+            routed = embedding.run(routed)
+        routed.global_phase = layered.phase
+        writer = _Writer(routed, start)
+        for number, layer in enumerate(layered.layers):
+            first = number == 0 and self.qubits_initially_zero
+            writer.write(layer, layered.pairs, steps if layer.terms else (), first)
+            steps = steps[::-1] if layer.terms else steps
+        for measure, qubit, bit in layered.measurements:
+            routed.apply_operation_back(measure, [routed.qubits[writer.site_of(qubit)]], [bit])
+        ends = {routed.qubits[origin]: site for site, origin in enumerate(writer.origins)}
+        self.property_set["final_layout"] = Layout(ends)
+        return routed
+
+
+def as_layers(circuit: QuantumCircuit) -> Layered | None:
+    """The circuit as layers of commuting terms, or None if it holds any other kind of gate."""
+    layers: dict[int, Layer] = defaultdict(Layer)
+    level = [0] * circuit.num_qubits
+    measurements, measured, phases = [], set(), []
+    for operation, qubits, bits in _unfolded(circuit, range(circuit.num_qubits), phases):
+        if measured.intersection(qubits):
+            return None
+        if operation.name == "measure":
+            measurements.append((operation, qubits[0], bits[0]))
+            measured.add(qubits[0])
+        elif operation.name == "rzz":
+            a, b = sorted(qubits)
+            level[a] = level[b] = max(level[a], level[b])
+            layer = layers[level[a]]
+            layer.terms[a, b] = layer.terms.get((a, b), 0) + operation.params[0]
+            layer.coupled.update(qubits)
+        elif len(qubits) != 1 or not isinstance(operation, Gate):
+            return None
+        elif operation.name in _DIAGONAL:
+            layers[level[qubits[0]]].phases[qubits[0]].append(operation)
+        else:
+            (qubit,) = qubits
+            level[qubit] += qubit in layers[level[qubit]].coupled
+            layer = layers[level[qubit]]
+            layer.before += [(gate, qubit) for gate in (*layer.phases.pop(qubit, ()), operation)]
+    return Layered([layers[number] for number in sorted(layers)], measurements, sum(phases))
+
+
+def _unfolded(
+    circuit: QuantumCircuit, wires: Sequence[int], phases: list[Any]
+) -> Iterator[tuple[Operation, list[int], Sequence[Clbit]]]:
+    """The instructions, with wide custom gates opened. Global phases are added to `phases`."""
+    phases.append(circuit.global_phase)
+    wire = dict(zip(circuit.qubits, wires, strict=True))
+    for item in circuit.data:
+        qubits = [wire[qubit] for qubit in item.qubits]
+        custom = len(qubits) > 1 and not (item.is_standard_gate() or item.clbits)
+        # A matrix's definition is slow to make, and never holds an RZZ.
+        opened = custom and item.name != "unitary"
+        if opened and (inner := getattr(item.operation, "definition", None)) is not None:
+            yield from _unfolded(inner, qubits, phases)
+        elif item.name != "barrier":
+            yield item.operation, qubits, item.clbits
+
+
+class _Errors(NamedTuple):
+    """A target's errors, in a form that can key a cache. An unknown one counts as zero."""
+
+    couplers: tuple[tuple[Pair, float], ...]
+    readout: tuple[float, ...]
+
+    @classmethod
+    def of(cls, target: Target) -> _Errors:
+        def least(qubits: tuple[int, ...], names: Any) -> float:
+            known = (target[name].get(qubits) for name in names if name in target)
+            return min((one.error for one in known if one and one.error is not None), default=0.0)
+
+        if (coupling := target.build_coupling_map()) is None:
+            raise TranspilerError("the target couples all its qubits, so nothing needs routing")
+        couplers = [(pair, least(pair, target.operation_names)) for pair in coupling.get_edges()]
+        readout = [least((qubit,), ["measure"]) for qubit in range(target.num_qubits)]
+        return cls(tuple(sorted(couplers)), tuple(readout))
+
+
+@lru_cache(maxsize=256)
+def _route(
+    pairs: tuple[Pair, ...], size: int, errors: _Errors, seed: int
+) -> tuple[list[int], list[Any]]:
+    """Where each qubit starts, and the steps on the device's qubits."""
+    # Numba takes half a second to import, which only those who route should pay.
+    from qfr.execution.compile.swap_network import Lattice, swap_network
+
+    if not pairs:
+        return np.argsort(errors.readout)[:size].tolist(), []
+    error = np.full((len(errors.readout),) * 2, np.inf)
+    for (a, b), value in errors.couplers:
+        error[a, b] = error[b, a] = min(value, error[a, b])
+    for usable in (error < _BROKEN, np.isfinite(error)):
+        _, patches = connected_components(usable)
+        sites = np.flatnonzero(patches == np.bincount(patches).argmax())
+        if len(sites) >= size:
+            break
+    else:
+        raise TranspilerError(f"the device has no {size} qubits that are connected")
+    tolerated = _TOLERATED * np.median(error[usable]) or 1.0
+    gate = np.where(usable, np.maximum(error / tolerated, 1), 0)[np.ix_(sites, sites)]
+    readout = np.maximum(errors.readout - _TOLERATED * np.median(errors.readout), 0)[sites]
+    lattice = Lattice.of(gate, readout / tolerated)
+    start, steps = swap_network(np.array(pairs), size, lattice, np.random.default_rng(seed))
+    return sites[start].tolist(), [
+        step._replace(first=int(sites[step.first]), second=int(sites[step.second]))
+        for step in steps
+    ]
+
+
+class _Writer:
+    """Adds layers to a circuit on the device's qubits, and follows each qubit through the swaps."""
+
+    def __init__(self, dag: DAGCircuit, start: list[int]) -> None:
+        self.dag = dag
+        self.start = start
+        #: For each site, the site on which its present qubit started.
+        self.origins = list(range(dag.num_qubits()))
+
+    def site_of(self, qubit: int) -> int:
+        return self.origins.index(self.start[qubit])
+
+    def write(self, layer: Layer, pairs: Sequence[Pair], steps: Sequence[Any], first: bool) -> None:
+        names = defaultdict(list)
+        for gate, qubit in layer.before:
+            self._add(gate, self.site_of(qubit))
+            names[self.start[qubit]].append(gate.name)
+        # A CX does nothing to a target in |+>. Such qubits are named by their origins.
+        plus = {origin for origin, applied in names.items() if first and applied == ["h"]}
+        for a, b, term, swap in steps:
+            if self.origins[a] in plus:
+                a, b = b, a
+            angle = None if term is None else layer.terms.get(pairs[term])
+            self._block(a, b, angle, swap, self.origins[b] in plus)
+            if angle is not None:
+                plus -= {self.origins[a], self.origins[b]}
+            if swap:
+                self.origins[a], self.origins[b] = self.origins[b], self.origins[a]
+        for qubit, gates in layer.phases.items():
+            for gate in gates:
+                self._add(gate, self.site_of(qubit))
+
+    def _block(self, a: int, b: int, angle: Any, swap: bool, plus: bool) -> None:
+        """RZZ is CX RZ CX, and a swap is three CX, so between the two a pair of CX cancels."""
+        if not plus and angle is None:
+            if swap:
+                self._add(SwapGate(), a, b)
+        elif not plus and not swap:
+            self._add(RZZGate(angle), a, b)
+        elif swap or angle is not None:
+            if not plus:
+                self._add(CXGate(), a, b)
+            if angle is not None:
+                self._add(RZGate(angle), b)
+            if swap:
+                self._add(CXGate(), b, a)
+            self._add(CXGate(), a, b)
+
+    def _add(self, operation: Operation, *sites: int) -> None:
+        self.dag.apply_operation_back(operation, [self.dag.qubits[site] for site in sites])
