@@ -1,13 +1,14 @@
 """The lowering for ideal Aer: each block becomes a native instruction, with nothing synthesised."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Instruction, Parameter
+from qiskit.circuit import CircuitInstruction, Instruction
+from qiskit.circuit.classical import expr
 from qiskit.circuit.library import HGate, XGate
 
 from qfr.circuits.block_encodings.gates import Composite, Flip, turn_table
@@ -41,9 +42,6 @@ class NativeProgram:
     num_qubits: int
     steps: list[Step] = field(default_factory=list)
     phase: float = 0.0
-    #: Parameters that the lowering made up: each is a factor times a sum of the circuit's own.
-    derived: dict[tuple[tuple[Parameter, ...], float], Parameter] = field(default_factory=dict)
-    _owed: dict[int, list[Parameter]] = field(default_factory=dict)
     _lowered: dict[tuple[int, ...], tuple[Composite, "NativeProgram"]] = field(default_factory=dict)
 
     def add_circuit(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> None:
@@ -57,10 +55,7 @@ class NativeProgram:
         if parts is not None:
             for part, local in parts:
                 self.add(part, [qubits[i] for i in local])
-        elif gate.name == "cp" and isinstance(gate.params[0], Parameter):
-            self._split_phase(gate.params[0], qubits)
         elif (native := self._native(gate)) is not None:
-            self.settle(qubits)
             self.steps.append(Step(native, qubits))
         elif isinstance(gate, Composite):
             self._add_composite(gate, qubits)
@@ -69,7 +64,6 @@ class NativeProgram:
 
     def _add_composite(self, gate: Composite, qubits: Sequence[int]) -> None:
         """A query comes thousands of times, so it is lowered once."""
-        self.settle(qubits)
         if (key := (id(gate.known), *qubits)) not in self._lowered:
             alone = NativeProgram(self.method, self.num_qubits, _lowered=self._lowered)
             alone.add_circuit(gate.definition, qubits)
@@ -124,25 +118,6 @@ class NativeProgram:
             return [(channel, range(gate.width + 1))]
         return None
 
-    def _split_phase(self, angle: Parameter, qubits: Sequence[int]) -> None:
-        """cp as rzz and two phases, since Aer binds the parameters of controlled gates wrongly."""
-        self.steps.append(Step(_Raw("rzz", 2, [self._combination((angle,), -0.5)]), qubits))
-        for qubit in qubits:
-            self._owed.setdefault(qubit, []).append(angle)
-
-    def settle(self, qubits: Iterable[int]) -> None:
-        """Apply the phases that `_split_phase` put off, as one gate for each qubit."""
-        for qubit in qubits:
-            if angles := self._owed.pop(qubit, None):
-                phase = _Raw("p", 1, [self._combination(tuple(angles), 0.5)])
-                self.steps.append(Step(phase, [qubit]))
-
-    def _combination(self, angles: tuple[Parameter, ...], factor: float) -> Parameter:
-        # A fresh parameter, because Aer evaluates expressions one value at a time in Python.
-        if (angles, factor) not in self.derived:
-            self.derived[angles, factor] = Parameter(f"derived{len(self.derived)}")
-        return self.derived[angles, factor]
-
 
 class _Raw(Instruction):
     """An Aer instruction by name, without the checks that Qiskit's own classes repeat per entry."""
@@ -178,7 +153,6 @@ def lower_for_aer(circuit: QuantumCircuit, method: str | None = None) -> NativeP
     method = method or (STATEVECTOR if is_unitary(circuit) else DENSITY)
     program = NativeProgram(method, circuit.num_qubits)
     program.add_circuit(circuit, range(circuit.num_qubits))
-    program.settle(range(circuit.num_qubits))
     return program
 
 
@@ -194,6 +168,33 @@ def assemble(steps: Sequence[Step], qubits: Sequence[int]) -> QuantumCircuit:
     for operation, on in steps:
         circuit._append(CircuitInstruction(operation, [wire[qubit] for qubit in on]))
     return circuit
+
+
+def semiclassical(circuit: QuantumCircuit, output: Sequence[int]) -> QuantumCircuit:
+    """A native circuit that measures each qubit as soon as it is only a control, `output` lowest.
+
+    A controlled phase is then a phase on the condition of that outcome (Griffiths and Niu), which
+    gives the same counts. Each must have such a control, as in Fourier arithmetic, where no
+    two-qubit gate is then left.
+    """
+    steps = lower_for_aer(circuit, MPS).steps
+    last_turn = {q: at for at, (gate, on) in enumerate(steps) if gate.name != "cp" for q in on}
+    order = [*output, *(qubit for qubit in range(circuit.num_qubits) if qubit not in output)]
+    native = QuantumCircuit(len(order), len(order))
+    wire, bit = (dict(zip(order, bits, strict=True)) for bits in (native.qubits, native.clbits))
+    for at, (gate, on) in enumerate(steps):
+        if gate.name == "cp":
+            control, target = sorted(on, key=last_turn.__getitem__)
+            gate, on = _Raw("p", 1, gate.params), [target]
+            # Aer's own form of a condition. An `if_test` for each gate is far slower to hand over.
+            gate.condition_expr = expr.lift(bit[control])
+        native._append(CircuitInstruction(gate, [wire[qubit] for qubit in on]))
+        for qubit in on:
+            if last_turn[qubit] == at:
+                native.measure(wire[qubit], bit[qubit])
+    # Without a last reset Aer would overlook the conditions, and move each measurement to the end.
+    native.reset(0)
+    return native
 
 
 def initialize(state: np.ndarray, qubits: Sequence[int]) -> Step:

@@ -1,5 +1,6 @@
 """Running logical circuits on ideal Aer."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -16,11 +17,11 @@ from qfr.execution.aer.native import (
     DENSITY,
     MPS,
     STATEVECTOR,
-    NativeProgram,
     Step,
     assemble,
     initialize,
     lower_for_aer,
+    semiclassical,
     set_state,
 )
 from qfr.execution.aer.shortcuts import Piece, shortened
@@ -128,11 +129,9 @@ def arithmetic_counts(
     backend: BackendV2, template: Template, operands: np.ndarray, shots: int, seed: int
 ) -> list[dict[int, int]]:
     """The outcomes for each row of operands. The state stays a product, so MPS is exact."""
-    program, native = _lowered_template(template)
-    columns = dict(zip(template.circuit.parameters, template.angles(operands).T, strict=True))
-    for (sources, factor), parameter in program.derived.items():
-        columns[parameter] = factor * np.sum([columns[source] for source in sources], axis=0)
-    binds = {parameter: columns[parameter].tolist() for parameter in native.parameters}
+    native = _lowered_template(template)
+    columns = template.angles(operands).T.tolist()
+    binds = dict(zip(template.circuit.parameters, columns, strict=True))
     result = _run(
         backend,
         native,
@@ -141,11 +140,14 @@ def arithmetic_counts(
         shots=shots,
         seed_simulator=seed,
         max_parallel_experiments=0,
-        # Each control then walks along its targets, at one swap for each gate.
-        mps_swap_direction="mps_swap_right",
-        mps_sample_measure_algorithm="mps_apply_measure",
     )
-    return [outcomes(result, index) for index in range(len(operands))]
+    # The other qubits' outcomes are in the higher bits.
+    size = 2**template.output.size
+    found = [Counter[int]() for _ in operands]
+    for index, tally in enumerate(found):
+        for outcome, count in outcomes(result, index).items():
+            tally[outcome % size] += count
+    return [dict(tally) for tally in found]
 
 
 def measured(circuit: QuantumCircuit, qubits: Sequence[int]) -> QuantumCircuit:
@@ -172,10 +174,8 @@ def succeeded(result: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _lowered_template(template: Template) -> tuple[NativeProgram, QuantumCircuit]:
-    program = lower_for_aer(template.circuit, MPS)
-    native = assemble(program.steps, range(program.num_qubits))
-    return program, _measure(native, template.output_qubits)
+def _lowered_template(template: Template) -> QuantumCircuit:
+    return semiclassical(template.circuit, template.output_qubits)
 
 
 def _shortened(
