@@ -7,7 +7,6 @@ run a true piece of each shortcut. That only ever withholds a pass; no value dep
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from enum import Enum
 
 import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
@@ -18,8 +17,11 @@ from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.shortcuts import Piece
 from qfr.execution.aer.shortcuts.base import DRAWN, generic_state
+from qfr.execution.aer.wide import TRUNCATED
 from qfr.execution.backends import ideal_aer
-from qfr.execution.log import Run
+from qfr.execution.local_evidence import judge_locally, truncation_loss
+from qfr.execution.log import Finding, Run
+from qfr.execution.rounds import MOST_LISTED
 
 # The chance that a working ideal simulator is accused.
 _FALSE_ALARM = 1e-9
@@ -44,16 +46,10 @@ _READOUT_ERROR = 0.05
 _LEAST_SIGNAL = 2 / 3
 
 
-class Finding(Enum):
-    """What one circuit's counts show."""
-
-    WORKING = "only a working backend gives such counts"
-    UNINFORMATIVE = "a dead backend could give the same"
-    BROKEN = "they are not what this circuit gives"
-
-
 def objection_to(runs: Sequence[Run], ideal_backend: BackendV2 | None) -> Objection | None:
     """Why these runs do not support a pass, if they do not. The backend is None if it is noisy."""
+    if objection := _objection_to_truncation(runs):
+        return objection
     if ideal_backend is None:
         return _objection_to_counts(runs, ideal=False)
     return _objection_to_pieces(runs, ideal_backend) or _objection_to_counts(runs, ideal=True)
@@ -70,6 +66,17 @@ def mostly_noise(runs: Sequence[Run]) -> Objection | None:
                 f"{1 - signal:.0%} of the counts of {name} are noise, so noise alone may have "
                 "given this value; use a smaller problem or a quieter backend",
             )
+    return None
+
+
+def _objection_to_truncation(runs: Sequence[Run]) -> Objection | None:
+    truncated = [run for run in runs if any(one.name == TRUNCATED for one in run.shortcuts)]
+    if truncated and (loss := truncation_loss(truncated[-1])):
+        return Objection(
+            "inconclusive",
+            f"truncation has spoiled the simulation of {truncated[-1].name}, and moved its local "
+            f"means by {loss:.0%}; lower depth or qubits. A real device has no such limit",
+        )
     return None
 
 
@@ -179,8 +186,10 @@ def _overall(findings: Iterable[Finding]) -> Finding:
 
 def _judge_run(run: Run, ideal: bool) -> Finding:
     # Later stages' Results share these runs, and should not simulate them again.
+    assert run.measured_qubits is not None
+    if run.finding is None and len(run.measured_qubits) > MOST_LISTED:
+        run.finding = judge_locally(run, ideal)
     if run.finding is None:
-        assert run.measured_qubits is not None
         try:
             exact = simulator.probabilities(ideal_aer(), run.source, run.measured_qubits)
         except InputError:  # too wide to simulate

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,14 @@ from qfr.circuits.arithmetic import Template
 from qfr.circuits.costs import Tally, tally
 from qfr.execution.aer.shortcuts import Shortcut
 from qfr.execution.aer.simulator import measured
+
+
+class Finding(Enum):
+    """What one circuit's counts show."""
+
+    WORKING = "only a working backend gives such counts"
+    UNINFORMATIVE = "a dead backend could give the same"
+    BROKEN = "they are not what this circuit gives"
 
 
 @dataclass
@@ -30,7 +39,7 @@ class Run:
     #: The exact shortcuts that ideal Aer took, if any.
     shortcuts: tuple[Shortcut, ...] = ()
     #: What `evidence` made of the counts, once it has looked, and the share that is not noise.
-    finding: Any = None
+    finding: Finding | None = None
     signal: float = 1.0
     #: What the backend was sent, unless that was ideal Aer.
     compiled: QuantumCircuit | None = None

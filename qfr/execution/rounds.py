@@ -15,6 +15,8 @@ from qiskit import QuantumCircuit
 T = TypeVar("T")
 #: Up to this many qubits, a noisy state is simulated exactly, and judged by its whole fidelity.
 MOST_NARROW = 12
+#: Past this many qubits it takes seconds to list every outcome, and local quantities stand in.
+MOST_LISTED = 22
 
 
 class Request(NamedTuple):

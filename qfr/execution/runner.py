@@ -13,12 +13,13 @@ from qfr.circuits.arithmetic import Template
 from qfr.circuits.fault_tolerant import cost_of
 from qfr.circuits.synthesis import count_gates
 from qfr.errors import InputError
-from qfr.execution.aer import sampling, simulator
+from qfr.execution.aer import sampling, simulator, wide
 from qfr.execution.aer.local import run_locally
 from qfr.execution.aer.native import is_unitary
-from qfr.execution.aer.shortcuts import taken
+from qfr.execution.aer.shortcuts import Shortcut, taken
+from qfr.execution.backends import is_fake
 from qfr.execution.calls import DRIVER
-from qfr.execution.cost.dry_run import DryRun
+from qfr.execution.cost.dry_run import DryRun, stand_in_counts
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import as_device, is_noisy
 from qfr.execution.evidence import objection_to
@@ -72,6 +73,11 @@ class Runner(Readout):
         self._backend, self._name = device.qiskit, device.name
         self.zne = device.zne
         self._mitigated = not self.ideal and device.mitigated
+        self._rehearsed = is_fake(device.qiskit) and not (device.keeper or device.sampler)
+        #: The qubits of a device or of its fake; None for a simulator, which has no set number.
+        self.device_qubits: int | None = None
+        if device.remote or is_fake(device.qiskit):
+            self.device_qubits = device.qiskit.num_qubits
         self.seed = as_seed(seed)
         self.rng = np.random.default_rng(self.seed)
         self.runs: list[Run] = []
@@ -208,6 +214,8 @@ class Runner(Readout):
     def _sample(self, requests: list[Request]) -> list[Sample]:
         if self._execute:
             samples = ask(self._execute, requests)
+        elif self._dry and requests[0].wide:
+            samples = [Sample.plain(stand_in_counts(request)) for request in requests]
         else:
             samples = [Sample.plain(sampling.counts(self._backend, *r[:4])) for r in requests]
         for request, sample in zip(requests, samples, strict=True):
@@ -238,8 +246,15 @@ class Runner(Readout):
             mitigated=request.shares and self._mitigated,
             arithmetic=request.arithmetic,
             compiled=sample.compiled,
-            shortcuts=() if self._execute else sampling.shortcuts(self._backend, *request[:3]),
+            shortcuts=self._shortcuts(request),
         )
+
+    def _shortcuts(self, request: Request) -> tuple[Shortcut, ...]:
+        if not self._execute:
+            return sampling.shortcuts(self._backend, *request[:3])
+        if request.wide and self._rehearsed:
+            return wide.noisy_shortcuts(request.circuit, request.qubits)
+        return ()
 
     def _record(self, run: Run) -> None:
         self.runs.append(run)

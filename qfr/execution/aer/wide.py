@@ -18,12 +18,13 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import IGate, SwapGate, UnitaryGate, XGate, YGate, ZGate
 
-from qfr._util.limits import require_shots
+from qfr._util.limits import require_qubits, require_shots
 from qfr.circuits.light_cones import elementary
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.channels import kraus_operators, noise_of
 from qfr.execution.aer.native import MPS, STATEVECTOR
+from qfr.execution.aer.shortcuts import Shortcut
 from qfr.execution.backends import ideal_aer
 from qfr.execution.compile.compiler import Compiled
 
@@ -31,8 +32,8 @@ from qfr.execution.compile.compiler import Compiled
 MOST_IDEAL, MOST_NOISY = 26, 18
 #: The most singular values kept between two tensors. Time grows as its cube.
 BOND = 32
-TRUNCATED = f"the state was a matrix product state, truncated to bond dimension {BOND}"
-TRAJECTORIES = "gate errors were drawn as Pauli errors, and each draw served many shots"
+TRUNCATED = f"Aer held a matrix product state, truncated to bond dimension {BOND}"
+TRAJECTORIES = "NumPy drew the gates' errors as Pauli gates, and each draw served many shots"
 # Singular values of this total weight are dropped too, which is 4 times quicker on sparse graphs.
 _NEGLIGIBLE = 1e-4
 # Two-qubit gates and swaps in all trajectories together. At full bond dimension each takes 1 ms.
@@ -74,7 +75,7 @@ def noisy_counts(fake: Any, compiled: Compiled, shots: int, seed: int) -> dict[i
     blocks, _ = noise.blocks([e for e in events if e.name != "measure"], compiled.twirled)
     gates, holders = _unrouted([_as_gate(*block) for block in blocks])
     read = [holders.get(qubit, qubit) for qubit in compiled.measured]
-    line = _Line(gates, read, None, _FEWEST_TRAJECTORIES)
+    line = _Line(gates, read, MPS if len(read) > MOST_NOISY else STATEVECTOR, _FEWEST_TRAJECTORIES)
     count = min(_MOST_STEPS // max(line.steps, 1), _MOST_TRAJECTORIES, shots)
     rng = np.random.default_rng(seed)
     readouts = np.array([noise.readout(qubit, compiled.twirled) for qubit in compiled.measured])
@@ -89,19 +90,29 @@ def noisy_counts(fake: Any, compiled: Compiled, shots: int, seed: int) -> dict[i
     return dict(counts)
 
 
+def noisy_shortcuts(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple[Shortcut, ...]:
+    """The approximations that `noisy_counts` makes."""
+    names = [TRAJECTORIES]
+    if len(qubits) > MOST_NOISY:
+        names.append(TRUNCATED)
+    return tuple(Shortcut(name, circuit, None) for name in names)
+
+
 class _Line:
     """Gates laid out for Aer on a line of qubits, with the places where errors can strike."""
 
     def __init__(
-        self, gates: list[_Gate], read: Sequence[Hashable], method: str | None, runs: int = 1
+        self, gates: list[_Gate], read: Sequence[Hashable], method: str, runs: int = 1
     ) -> None:
         pairs = [gate.wires for gate in gates if np.size(gate.matrix) == 16]
         wires = list(dict.fromkeys([*read, *(wire for pair in pairs for wire in pair)]))
-        self.method = method or (MPS if len(wires) > MOST_NOISY else STATEVECTOR)
+        self.method = method
         self.place = {wire: at for at, wire in enumerate(wires)}
         self.steps = len(pairs)
         if self.method == MPS:
             self._arrange(pairs)
+        else:
+            require_qubits(len(wires), "measure fewer qubits")
         if self.steps * runs > _MOST_STEPS:
             raise InputError(
                 f"{len(wires)} qubits with {len(pairs):,} two-qubit gates are too entangled to "

@@ -20,9 +20,7 @@ from qfr.execution.cost.estimates import CAP_FACTOR, Cost, Estimate, require_sig
 from qfr.execution.cost.wide import unless_small
 from qfr.execution.device import Device
 from qfr.execution.log import Run
-from qfr.execution.rounds import Request, Sample
-
-_MOST_SIMULATED = 22
+from qfr.execution.rounds import MOST_LISTED, Request, Sample
 
 
 class DryRun:
@@ -80,7 +78,7 @@ class DryRun:
 def stand_in_counts(request: Request) -> dict[int, int]:
     """Ideal samples or, where those would take seconds or be out of reach, one random outcome."""
     circuit, qubits, shots, seed = request[:4]
-    if request.wide and len(qubits) > _MOST_SIMULATED:
+    if request.wide and len(qubits) > MOST_LISTED:
         bits = np.random.default_rng(seed).integers(2, size=len(qubits))
         return {sum(1 << bit for bit in np.flatnonzero(bits).tolist()): shots}
     method = MPS if request.arithmetic else None
