@@ -6,7 +6,7 @@ import copy
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial, wraps
 from typing import Any, NoReturn, ParamSpec, TypeVar
@@ -14,12 +14,14 @@ from typing import Any, NoReturn, ParamSpec, TypeVar
 from qfr._util.keywords import explicit, require_known
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_seed, seeds_from
+from qfr._util.versions import __version__
 from qfr.errors import CheckWarning, InputError
 from qfr.execution.backends import is_remote
+from qfr.execution.content_hash import content_hash
 from qfr.execution.cost.dry_run import DryRun
 from qfr.execution.cost.estimates import Estimate
 from qfr.execution.device import Device, as_device
-from qfr.execution.fingerprints import fingerprint
+from qfr.execution.fingerprints import fingerprint, functions_in
 from qfr.execution.ibm import ledger
 from qfr.execution.ibm.ledger import RunRecord
 from qfr.execution.ibm.remote import RemoteRun, other_circuits, request_keys
@@ -92,6 +94,16 @@ class Call:
 
     def key(self) -> str:
         """A hash of the function, the device's name, and the arguments that are not defaults."""
+        return fingerprint([self.name, self.device.qiskit.name, self._given()])
+
+    def _code(self) -> str | None:
+        """A hash of the functions among the arguments, with all that they use, if there is one."""
+        try:
+            return content_hash(functions_in(self._given()))
+        except InputError:
+            return None
+
+    def _given(self) -> dict[str, Any]:
         # In scikit-learn's contract, fitting forgets whatever was learned before.
         fitting = self.name.rpartition(".")[2] in ("fit", "fit_transform", "fit_predict")
 
@@ -110,34 +122,44 @@ class Call:
             plain = isinstance(value, str | int | float) and type(value) is type(default)
             if not (value is default or (plain and value == default)):
                 given[name] = value
-        return fingerprint([self.name, self.device.qiskit.name, given])
+        return given
 
     def _find(self, key: str, done: list[str]) -> RunRecord:
         """This call's unfinished run, or a new one.
 
-        A run of format 1 is known by its first circuits. If they differ, it may still be this call
-        as an earlier qfr built it, and under another name, so a like function or circuit stops it.
+        A run that was given other code, or that another version of qfr keyed, is known by its
+        first circuits. If it shares none, other code makes it another call. But another version
+        may have built this very call otherwise, so a like function or circuit there stops it.
         """
-        backend = self.device.qiskit.name
+        backend, code = self.device.qiskit.name, self._code()
         runs = [run for run in ledger.unfinished_runs(key) if run.id not in done]
-        if own := [run for run in runs if run.key]:
-            return own[0]
-        strangers = []
+        for run in runs:
+            if run.key == key and (run.code == code or None in (run.code, code)):
+                return run
+        doubtful = []
         for run in (run for run in runs if run.backend == backend):
             jobs, asked = run.jobs(), self._first_round(run.seed)
             first = {one for job in jobs if job.round == 1 for one in job.keys}
-            if first and first <= set(request_keys(asked)):
-                with ledger.locked(run.id.rpartition("-")[0]):
-                    run.key = key
+            shared = first & set(request_keys(asked))
+            if first and shared == first:
+                former = run.key or run.id.rpartition("-")[0]
+                # The lock on this call's own key is held already.
+                with nullcontext() if former == key else ledger.locked(former):
+                    run.key, run.code, run.qfr = key, code, __version__
                     run.save()
                 return run
             paid = {name for job in jobs if job.paid for name in job.names}
-            if paid and (run.call == self.name or paid & {one.circuit.name for one in asked}):
-                strangers.append(run)
-        if strangers and self.device.keeper:
-            raise other_circuits(strangers[0])
+            # A method may have moved to another class.
+            same_name = run.call.rpartition(".")[2] == self.name.rpartition(".")[2]
+            alike = same_name or paid & {one.circuit.name for one in asked}
+            if paid and alike and (shared or run.qfr != __version__):
+                doubtful.append(run)
+        if doubtful and self.device.keeper:
+            raise other_circuits(doubtful[0])
         named = self.name, backend, not self.device.keeper
-        return RunRecord(ledger.next_id(key), *named, as_seed(None), key=key)
+        return RunRecord(
+            ledger.next_id(key), *named, as_seed(None), key=key, code=code, qfr=__version__
+        )
 
     def _first_round(self, seed: int) -> list[Request]:
         try:

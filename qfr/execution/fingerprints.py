@@ -3,6 +3,9 @@
 An object says what identifies it. A dataclass does so by its fields, leaving out those with
 `compare=False` or `init=False`. Any other class has a `run_key`: an attribute, property or method
 that gives the values which define it. Nothing is guessed, so an unknown type is an error.
+
+Code counts by its name alone. No hash can tell an edit that changes the circuits from one that does
+not, so `calls.py` settles that by the circuits themselves.
 """
 
 import hashlib
@@ -13,7 +16,7 @@ from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import partial
 from numbers import Number
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -32,11 +35,17 @@ _DECIMALS = 6
 
 
 def fingerprint(item: Any) -> str:
-    """A hash of data, circuits, operators, functions, and objects that declare their key."""
+    """A hash of data, circuits, operators, and objects that declare their key."""
     digest = hashlib.sha256()
     for part in _parts(item):
-        digest.update(part + b"\0")
+        if isinstance(part, bytes):
+            digest.update(part + b"\0")
     return digest.hexdigest()[:12]
+
+
+def functions_in(item: Any) -> list[FunctionType]:
+    """The functions that `fingerprint(item)` knows only by their names."""
+    return [part for part in _parts(item) if not isinstance(part, bytes)]
 
 
 def circuit_key(circuit: QuantumCircuit, *extras: Any) -> str:
@@ -44,7 +53,7 @@ def circuit_key(circuit: QuantumCircuit, *extras: Any) -> str:
     return fingerprint([list(_gates(circuit, range(circuit.num_qubits))), extras])
 
 
-def _parts(item: Any) -> Iterator[bytes]:
+def _parts(item: Any) -> Iterator[bytes | FunctionType]:
     if isinstance(item, np.generic | np.ndarray) and (item.dtype.kind in "OU" or not item.ndim):
         item = item.tolist()
     if isinstance(item, np.ndarray):
@@ -58,6 +67,8 @@ def _parts(item: Any) -> Iterator[bytes]:
         for entry in item:
             yield from _parts(entry)
     else:
+        if isinstance(item, FunctionType):
+            yield item
         yield from _parts(_declared(item))
 
 
@@ -91,15 +102,12 @@ def _declared(item: Any) -> Any:
 
 
 def _code(item: Any) -> Any:
-    """A function counts by its code. The variables that it reads may be its own running state."""
     if isinstance(item, partial):
         return "partial", item.func, item.args, item.keywords
     if isinstance(item, MethodType):
         return "method", item.__self__, item.__name__
     if isinstance(item, FunctionType):
-        return "function", item.__qualname__, item.__code__
-    if isinstance(item, CodeType):
-        return item.co_code, item.co_consts, item.co_names
+        return "function", item.__qualname__
     return None
 
 

@@ -63,7 +63,7 @@ MAKERS = {
     "dataclass": lambda n: Solver(n, callback=object()),
     "declared": Oracle,
     "optimiser": lambda n: partial(minimize, options={"maxiter": n}),
-    "function": lambda n: (lambda x: x + 1) if n == 1 else (lambda x: x + 2),
+    "function": lambda n: circuit if n == 1 else unitary,
     "mask": lambda n: np.ma.masked_equal([1, 2, 3], n),
 }
 

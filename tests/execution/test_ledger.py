@@ -217,6 +217,35 @@ def test_a_run_that_would_now_send_other_circuits_is_not_paid_for_again(ibm):
     assert len(ibm.jobs) == 1
 
 
+def count_from(start, backend):
+    return count_up(start(), 1, backend=backend)
+
+
+def test_functions_of_one_name_that_make_other_circuits_are_other_calls(ibm):
+    pending = [qfr.submit(count_from, lambda k=k: k, quick()) for k in (0, 4)]
+    assert [one.result() for one in pending] == [1, 5]
+    assert len(ibm.jobs) == 2
+
+
+def test_a_function_that_was_edited_or_keeps_a_log_resumes_its_run(ibm):
+    log = []
+    qfr.submit(count_from, lambda: log.append(1) or 4, quick())
+    assert qfr.submit(count_from, lambda: len("four"), quick()).result() == 5
+    assert len(ibm.jobs) == 1
+
+
+def test_a_run_of_format_2_is_not_paid_for_again_though_its_key_has_changed(ibm):
+    qfr.submit(count_up, 4, 1, backend=quick())
+    (path,) = ledger.ledger_folder().glob("*/run.json")
+    stored = {k: v for k, v in json.loads(path.read_text()).items() if k not in ("code", "qfr")}
+    path.write_text(json.dumps(stored | {"version": 2, "key": "0" * 12}))
+    path.parent.rename(path.parent.with_name("0" * 12 + "-1"))
+    with pytest.raises(qfr.RefusedError, match="other circuits"):
+        count_up(2, 1, backend=quick())
+    assert count_up(4, 1, backend=quick()) == 5
+    assert len(ibm.jobs) == 1
+
+
 @pytest.mark.parametrize("name", ["run.json", "job-1.json"])
 @pytest.mark.parametrize("damage", ["{", "[]", {"created": None}, {"extra": 1}])
 def test_a_damaged_record_stops_only_its_own_run(name, damage):

@@ -2,7 +2,7 @@
 
 A run is a folder, named by a hash of the call and a serial number. It holds `run.json` and two
 files for each job: its record and its compiled circuits. Files are replaced atomically, and hold
-no token. Format 2 only added fields, so a record of format 1 is read with their defaults.
+no token. Each format only added fields, so an earlier record is read with their defaults.
 """
 
 import json
@@ -19,11 +19,12 @@ from typing import Any, get_args, get_origin
 
 from qiskit import QuantumCircuit, qpy
 
+from qfr._util.versions import __version__
 from qfr.errors import BackendError, InputError, from_extra
 from qfr.io.files import reading, replacing, require_version, write_text
 
 FORMAT = "qfr-ledger"
-VERSION = 2
+VERSION = 3
 SUBMITTING, WAITING, DONE = "submitting", "waiting", "done"
 FAILED, TIMED_OUT, CANCELLED, EMPTY = "failed", "timed out", "cancelled", "empty"
 NEVER_SENT, REJECTED, LOST = "never sent", "rejected", "lost"
@@ -100,8 +101,8 @@ class JobRecord:
 class RunRecord:
     """One call. Every seed that the call does not fix itself follows from `seed`.
 
-    `local` marks a rehearsal. `key` is the call's hash; format 1 hashed calls otherwise, so its
-    runs have none until a call recognises its own circuits in one.
+    `local` marks a rehearsal. `key` is a hash of the call's arguments, `code` one of the functions
+    among them, and `qfr` the version that made both. Format 1 has none, and format 2 only a key.
     """
 
     id: str
@@ -113,6 +114,8 @@ class RunRecord:
     finished: str | None = None
     result: dict[str, Any] | None = None
     key: str | None = None
+    code: str | None = None
+    qfr: str | None = None
 
     @property
     def folder(self) -> Path:
@@ -160,7 +163,10 @@ def read_job(path: Path) -> JobRecord:
 
 
 def unfinished_runs(key: str) -> list[RunRecord]:
-    """Those of one call, and those with no key. Another call's damaged run is passed over."""
+    """Those with this key, and those that another version of qfr may have keyed otherwise.
+
+    Another call's damaged run is passed over.
+    """
     found = []
     for run_id in run_ids():
         try:
@@ -168,7 +174,7 @@ def unfinished_runs(key: str) -> list[RunRecord]:
         except InputError:
             if run_id.startswith(f"{key}-"):
                 raise
-    return [run for run in found if not run.finished and run.key in (key, None)]
+    return [run for run in found if not run.finished and (run.key == key or run.qfr != __version__)]
 
 
 def next_id(key: str) -> str:
