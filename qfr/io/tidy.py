@@ -19,7 +19,7 @@ _FORMULA = ("=", "+", "-", "@")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
     # After a row's end, LaTeX would read these as the row's own options.
     | {"[": "{[}", "*": "{*}", "\n": " ", "\r": " "}
 )
@@ -30,6 +30,7 @@ class TidyTable:
 
     Args:
         rows: Dictionaries. A key that some row lacks is None there.
+        settings: The columns that were chosen and not measured, which a plot must not average over.
 
     Examples:
         >>> from qfr.studies import TidyTable
@@ -37,12 +38,11 @@ class TidyTable:
         >>> table.means(["n"], ["error"])
         n  error
         2  0.2
-        >>> table.to_pandas().shape
-        (2, 2)
     """
 
-    def __init__(self, rows: Iterable[Mapping[str, Any]]) -> None:
+    def __init__(self, rows: Iterable[Mapping[str, Any]], settings: Sequence[str] = ()) -> None:
         given = list(rows)
+        self.settings = list(settings)
         self.columns = list(dict.fromkeys(name for row in given for name in row))
         self.rows = [{name: row.get(name) for name in self.columns} for row in given]
 
@@ -63,7 +63,8 @@ class TidyTable:
     def select(self, *columns: str) -> "TidyTable":
         """Only these columns."""
         values = zip(*(self[name] for name in columns), strict=True)
-        return TidyTable(dict(zip(columns, row, strict=True)) for row in values)
+        rows = (dict(zip(columns, row, strict=True)) for row in values)
+        return TidyTable(rows, [name for name in self.settings if name in columns])
 
     def where(self, **values: Any) -> "TidyTable":
         """Only the rows with these values."""
@@ -76,13 +77,19 @@ class TidyTable:
         found = defaultdict(list)
         for row, *values in zip(self.rows, *(self[key] for key in keys), strict=True):
             found[tuple(values)].append(row)
-        return {values: TidyTable(rows) for values, rows in found.items()}
+        return {values: TidyTable(rows, self.settings) for values, rows in found.items()}
+
+    def count(self, column: str) -> int:
+        """How many of a column's values are numbers."""
+        return sum(isinstance(value, int | float) for value in self[column])
 
     def mean(self, column: str) -> tuple[float | None, float | None]:
         """The mean of a column's numbers and its standard error; None where there are too few."""
         numbers = [float(value) for value in self[column] if isinstance(value, int | float)]
         if not (count := len(numbers)):
             return None, None
+        if not all(map(math.isfinite, numbers)):
+            return sum(numbers), math.nan
         mean = (
             math.fsum(number / count for number in numbers) if len({*numbers}) > 1 else numbers[0]
         )
@@ -105,9 +112,11 @@ class TidyTable:
         return out.getvalue()
 
     def to_pandas(self) -> "DataFrame":
-        """The same rows and columns as a pandas frame."""
-        from pandas import DataFrame
-
+        """The same rows and columns as a pandas frame. qfr does not install pandas."""
+        try:
+            from pandas import DataFrame
+        except ModuleNotFoundError as error:
+            raise InputError("this needs the package pandas: pip install pandas") from error
         return DataFrame(self.rows, columns=self.columns)
 
     def to_latex(self) -> str:

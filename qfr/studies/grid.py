@@ -3,11 +3,15 @@
 import hashlib
 import inspect
 import json
+import logging
 import math
+import re
 import tomllib
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, get_args
@@ -15,27 +19,20 @@ from typing import Any, get_args
 import numpy as np
 
 from qfr._util.validation import as_choice
-from qfr.errors import InputError, about
+from qfr.errors import InputError
+from qfr.execution.content_hash import content_hash, is_importable, variables
 from qfr.execution.fingerprints import fingerprint
 from qfr.io.arrays import read_text
 from qfr.io.files import PathLike, reading
 from qfr.studies import datasets
+from qfr.studies.cells import Cell
 from qfr.studies.tasks import TASKS, is_built_in
-from qfr.studies.user_tasks import labelled, name_of, version_of
 
+log = logging.getLogger("qfr")
 MAX_CELLS = 100_000
+_MAX_LABEL_LENGTH = 60
+_WHOLE_TASK = "the task"
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One combination: `run(**arguments)`, whose row in the table starts with `inputs`."""
-
-    task: str
-    run: Callable
-    inputs: dict[str, Any]
-    arguments: dict[str, Any]
-    key: str
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ class Grid:
         if not given:
             raise InputError("holds no study; give a task, or a key with its values")
         task = given.pop("task", "faces")
-        name = name_of(task) if own else as_choice(str(task).lower(), "task", TASKS)
+        name = _name_of(task) if own else as_choice(str(task).lower(), "task", TASKS)
         run = task if own else TASKS[name].run
         parameters = _parameters(run, name, given)
         axes = {}
@@ -78,7 +75,7 @@ class Grid:
             if not len(listed):
                 raise InputError(f"{key} has no values")
             _require_few(len(listed))
-            axes[key] = labelled(listed if own else (_typed(parameters[key], v) for v in listed))
+            axes[key] = _labelled(listed if own else (_typed(parameters[key], v) for v in listed))
         _require_few(math.prod(map(len, axes.values())))
         return cls(title, name, axes, home, run)
 
@@ -95,42 +92,91 @@ class Grid:
     def defaults(self) -> dict[str, Any]:
         """What the table shows for each of the task's keys, where the study gives no value."""
         parameters = inspect.signature(self.run).parameters.values()
-        return {p.name: next(iter(labelled([p.default]))) for p in parameters if _optional(p)}
+        return {p.name: next(iter(_labelled([p.default]))) for p in parameters if _optional(p)}
 
     def cells(self, saved: bool = True) -> list[Cell]:
-        """Cells that are `saved` have keys that cover their defaults, data and code."""
-        task, stand_ins, sources = self.task, {}, {}
-        if self.built_in:
-            names = set(self.axes.get("dataset", ())) - {datasets.BUNDLED}
-            places = {name: path for name in names if (path := datasets.find(name, self.home))}
-            stand_ins["dataset"] = {name: datasets.digest(path) for name, path in places.items()}
-            sources["dataset"] = {name: str(path) for name, path in places.items()}
+        """Cells that are `saved` have keys that cover their defaults, data, code and objects."""
+        axes, defaults, built_in = self.axes, self.defaults, self.built_in
+        task, basis, watched = self.task, {}, False
+        # For each setting whose label does not say everything, a hash of what stands behind it.
+        hashes: dict[str, dict[Any, str]] = {}
+        if built_in:
+            places = self._data_sets()
+            hashes["dataset"] = {name: datasets.digest(path) for name, path in places.items()}
+            if places:
+                axes = axes | {"dataset": axes["dataset"] | {k: str(v) for k, v in places.items()}}
         elif saved:
-            task = version_of(self.run)
-            stand_ins = {key: _keys_of(key, values) for key, values in self.axes.items()}
-        cells, defaults = [], self.defaults
+            hashes = {key: _object_hashes(key, values) for key, values in axes.items()}
+            if hasattr(self.run, "run_key"):
+                task = fingerprint(self.run.run_key)
+                basis = {"the task's run_key": task}
+            else:
+                basis, watched = _task_hashes(self.run), True
+                task = basis[_WHOLE_TASK]
         # A keyword-only key counts only when given, so a task can gain one and keep its cells.
-        late = inspect.getfullargspec(self.run).kwonlyargs if self.built_in else []
-        for labels in product(*self.axes.values()):
-            chosen = dict(zip(self.axes, labels, strict=True))
+        added = inspect.getfullargspec(self.run).kwonlyargs if built_in else []
+        cells = []
+        for labels in product(*axes.values()):
+            chosen = dict(zip(axes, labels, strict=True))
             inputs = defaults | chosen
-            arguments = {key: self.axes[key][label] for key, label in chosen.items()}
-            identity = {k: v for k, v in inputs.items() if k not in late or v != defaults[k]}
-            identity |= _replaced(inputs, stand_ins)
+            identity = {k: v for k, v in inputs.items() if k not in added or v != defaults[k]}
+            identity |= {k: by.get(inputs.get(k), inputs.get(k)) for k, by in hashes.items()}
             text = json.dumps([task, identity], sort_keys=True)
             key = hashlib.sha256(text.encode()).hexdigest()[:20]
-            arguments |= {k: v for k, v in _replaced(chosen, sources).items() if k in chosen}
-            cells.append(Cell(self.task, self.run, inputs, arguments, key))
+            hashed = [name for name in hashes if inputs.get(name) in hashes[name]]
+            rests_on = {f"the setting {name}": identity[name] for name in hashed} | basis
+            arguments = {name: axes[name][label] for name, label in chosen.items()}
+            cells.append(
+                Cell(self.task, self.run, inputs, arguments, key, rests_on, watched, built_in)
+            )
         return cells
 
+    def _data_sets(self) -> dict[str, Path]:
+        """Where each data set that a built-in task is given lies."""
+        names = set(self.axes.get("dataset", ())) - {datasets.BUNDLED}
+        return {name: path for name in names if (path := datasets.find(name, self.home))}
 
-def _replaced(inputs: dict[str, Any], stand_ins: dict[str, dict]) -> dict[str, Any]:
-    return {key: by.get(inputs.get(key), inputs.get(key)) for key, by in stand_ins.items()}
+
+def _task_hashes(run: Callable) -> dict[str, str]:
+    """The last covers everything. The others only serve to name what has changed."""
+    used = variables(run) if inspect.isfunction(run) and not is_importable(run) else {}
+    parts = {f"{name}, which the task uses,": value for name, value in used.items()}
+    return {name: _hash(name, value) for name, value in (parts | {_WHOLE_TASK: run}).items()}
 
 
-def _keys_of(key: str, values: dict[Any, Any]) -> dict[Any, str]:
-    with about(key):
-        return {label: fingerprint(value) for label, value in values.items() if label is not value}
+def _object_hashes(key: str, values: dict[Any, Any]) -> dict[Any, str]:
+    objects = {label: value for label, value in values.items() if label is not value}
+    return {label: _hash(f"the setting {key}", value) for label, value in objects.items()}
+
+
+def _hash(name: str, value: Any) -> str:
+    """In doubt, one that no saved cell has."""
+    try:
+        return content_hash(value)
+    except InputError as error:
+        log.warning("no saved cell is reused, because %s %s", name, error)
+        return uuid.uuid4().hex
+
+
+def _name_of(function: Callable) -> str:
+    inner = function.func if isinstance(function, partial) else function
+    return str(getattr(inner, "__name__", type(inner).__name__))
+
+
+def _labelled(values: Iterable[Any]) -> dict[Any, Any]:
+    """Each value under what a table shows for it: itself if it is plain, or else a short text."""
+    found: dict[Any, Any] = {}
+    for given in values:
+        value = given.item() if isinstance(given, np.generic) else given
+        plain = type(value) in (type(None), *_KINDS)
+        # To a dictionary, 1, 1.0 and True are one key.
+        if plain and type(found.get(value, value)) is type(value):
+            found.setdefault(value, value)
+            continue
+        text = value.__name__ if inspect.isroutine(value) else " ".join(repr(value).split())
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", text)[:_MAX_LABEL_LENGTH]
+        found[f"{text} #{len(found) + 1}" if text in found else text] = value
+    return found
 
 
 def _require_few(count: int) -> None:

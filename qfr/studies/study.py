@@ -1,20 +1,22 @@
 """A finished study: its table, its verdict and its report."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any, get_args
 
-from qfr.checks import Check, Checks, Status
+from qfr.checks import Check, Checks, Status, worst_status
 from qfr.io.files import PathLike
 from qfr.io.tidy import TidyTable, shown
-from qfr.studies import plots
+from qfr.result import jsonable
 from qfr.studies.grid import Grid
-from qfr.studies.plots.figures import label
-from qfr.studies.reports import Report
 from qfr.studies.tasks import TASKS
 
-_MOST_LINES, _MOST_FIGURES, _MOST_VALUES = 6, 12, 12
+# What a reader can take in: lines in a figure, figures in a report, and values in a sentence.
+_MAX_LINES, _MAX_FIGURES, _MAX_VALUES = 6, 12, 12
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,14 @@ class Study:
         table: A row for each cell: its inputs, measurements, `failure` and package versions.
         measures: The names of the measurements' columns.
         reused: How many cells an earlier run had saved.
+        rerun: Each reason why saved cells ran again, with their number.
     """
 
     grid: Grid
     table: TidyTable
     measures: list[str]
     reused: int
+    rerun: dict[str, int] = field(default_factory=dict)
 
     @property
     def failures(self) -> list[dict[str, Any]]:
@@ -39,108 +43,166 @@ class Study:
 
     @property
     def checks(self) -> Checks:
-        """The verdict of each cell that measured a `status` or `passed`."""
-        verdicts = (_status(row) for row in self.table)
-        return Checks(Check(self.grid.task, status) for status in verdicts if status)
+        """The verdict of each cell that measured a `status` or `passed`, or ended in an error."""
+        verdicts = ((self._status(row), row["failure"] or "") for row in self.table)
+        return Checks(Check(self.grid.task, one, reason=why) for one, why in verdicts if one)
 
     @property
     def status(self) -> Status | None:
-        """The worst status of any cell's check; None if the task makes none."""
+        """The worst status of any cell. An error counts as "failed". None if none has a status."""
         return self.checks.status
 
     @property
     def passed(self) -> bool | None:
-        """Whether every classical check passed; None if the task makes none."""
+        """Whether every cell ran and every classical check passed; None if no cell has a status."""
         return self.checks.passed
 
     def to_pandas(self) -> Any:
-        """The table as a pandas frame."""
+        """The table as a pandas frame. This needs pandas."""
         return self.table.to_pandas()
 
-    def to_latex(self) -> str:
-        """The summary as a LaTeX table."""
-        return self.summary().to_latex()
-
     def summary(self) -> TidyTable:
-        """Each measurement's mean over the seeds. For `passed` that is the share that passed."""
-        return self.table.means(self.grid.varied, self.measures)
+        """Each measurement's mean over the seeds, and the worst `status` among them.
+
+        For `passed` the mean is the share of cells that passed. If some cells ended in an error,
+        the column `errors` counts them. If others lack a measurement, `NAME_cells` counts those
+        that have it.
+        """
+        groups = self._groups()
+        partial_measures = [
+            name
+            for name in self._numeric()
+            if any(0 < part.count(name) < part["failure"].count(None) for part in groups.values())
+        ]
+        rows = []
+        for values, part in groups.items():
+            row = dict(zip(self.grid.varied, values, strict=True))
+            row |= {name: part.mean(name)[0] for name in self._numeric()}
+            row |= {f"{name}_cells": part.count(name) for name in partial_measures}
+            statuses = [status for status in map(self._status, part) if status]
+            if "passed" in self.measures and statuses:
+                row["passed"] = statuses.count("passed") / len(statuses)
+            if statuses:
+                row["status"] = worst_status(statuses)
+            if len(part) > part["failure"].count(None):
+                row["errors"] = len(part) - part["failure"].count(None)
+            rows.append(row)
+        return TidyTable(rows, settings=self.grid.varied)
+
+    def to_latex(self) -> str:
+        """The means with their standard errors, and the verdicts, as a LaTeX table."""
+        return self._readable().to_latex()
 
     def report(self, path: PathLike) -> None:
         """Write one self-contained HTML page, or with a .csv or .tex name the table."""
-        _report(self).save(path)
+        from qfr.studies.reports import Report  # loads matplotlib
+
+        grid, page = self.grid, Report(self.grid.title, self.table)
+        errors = len(self.failures)
+        page.text(f"{len(self.table)} cells of the task '{grid.task}': {errors} ended in an error.")
+        if verdicts := _counted([self._status(row) for row in self.table if not row["failure"]]):
+            page.text(f"Classical checks: {verdicts}.")
+        inputs = {name: [value] for name, value in grid.defaults.items()} | grid.axes
+        page.text("; ".join(f"{key}: {_listed([*inputs[key]])}" for key in inputs) + ".")
+        if figures := list(islice(self._figures(), _MAX_FIGURES)):
+            page.heading("Figures")
+        for draw, caption in figures:
+            page.figure(draw, caption)
+        page.heading("Means over seeds, with standard errors")
+        page.table(self._readable())
+        if errors:
+            page.heading("Cells that ended in an error")
+            page.table(TidyTable(self.failures).select(*grid.axes, "failure"))
+        page.heading("Every cell")
+        shown_axes = [key for key, values in grid.axes.items() if len(values) > 1]
+        page.table(self.table.select(*shown_axes, *self.measures))
+        page.save(path)
 
     def to_dict(self) -> dict[str, Any]:
-        counts = {"cells": len(self.table), "failed": len(self.failures)}
+        """The rows, the verdict and the counts, in types that JSON can hold."""
+        counts = {"cells": len(self.table), "failed": len(self.failures), "rerun": self.rerun}
         verdict = {"status": self.status, "passed": self.passed}
-        return {"value": self.table.rows, "title": self.grid.title} | verdict | counts
+        return {"value": jsonable(self.table.rows), "title": self.grid.title} | verdict | counts
 
     def __repr__(self) -> str:
         return f"<Study {self.grid.title!r}: {len(self.table)} cells, {len(self.failures)} failed>"
 
     def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+        return self._readable()._repr_html_()
+
+    def _status(self, row: dict[str, Any]) -> Status | None:
+        if row["failure"]:
+            return "failed"
+        status, passed = (row[k] if k in self.measures else None for k in ("status", "passed"))
+        if status in get_args(Status) and status != "passed":
+            return status
+        if passed is not None:
+            return "passed" if passed == 1 else "failed"
+        return "passed" if status == "passed" else None
+
+    def _groups(self) -> dict[tuple, TidyTable]:
+        return self.table.groups(self.grid.varied)
+
+    def _numeric(self) -> list[str]:
+        return [name for name in self.measures if self.table.count(name)]
+
+    def _readable(self) -> TidyTable:
+        """The summary as text: "0.12 ± 0.03", and "2 passed, 1 failed"."""
+        rows, names = [], [name for name in self._numeric() if name != "passed"]
+        for values, part in self._groups().items():
+            row = dict(zip(self.grid.varied, values, strict=True))
+            row |= {name: _mean_with_error(part, name) for name in names}
+            ends = ["ended in an error" if one["failure"] else self._status(one) for one in part]
+            if verdicts := _counted(ends):
+                row["cells"] = verdicts
+            rows.append(row)
+        return TidyTable(rows)
+
+    def _figures(self) -> Iterator[tuple[Callable, str]]:
+        """One setting goes along x, the next make the lines, and any left make more figures."""
+        from qfr.studies.plots.figures import label
+        from qfr.studies.plots.sweeps import plot_sweep
+
+        axes, varied = self.grid.axes, self.grid.varied
+        if not varied:
+            return
+        numeric = [key for key in varied if not any(isinstance(one, str) for one in axes[key])]
+        x = max(numeric or varied, key=lambda key: len(axes[key]))
+        others = [key for key in varied if key != x]
+        apart = [
+            key
+            for count, key in enumerate(others, 1)
+            if math.prod(len(axes[one]) for one in others[:count]) > _MAX_LINES
+        ]
+        seeds = len(axes.get("seed", [0]))
+        spread = f"Means of {seeds} seeds, with standard errors." if seeds > 1 else "One run each."
+        parts = self.table.groups(apart)
+        for measure in TASKS[self.grid.task].plotted if self.grid.built_in else self._numeric():
+            for values, part in parts.items():
+                if measure in self.measures and part.count(measure):
+                    pairs = zip(apart, values, strict=True)
+                    fixed = "".join(f", {key} {shown(value) or 'none'}" for key, value in pairs)
+                    caption = f"{label(measure).capitalize()} against {label(x)}{fixed}. {spread}"
+                    yield partial(plot_sweep, part, x, measure, ()), caption
 
 
-def _status(row: dict[str, Any]) -> Any:
-    if row.get("status") in get_args(Status):
-        return row["status"]
-    return None if row.get("passed") is None else "passed" if row["passed"] else "failed"
+def _mean_with_error(part: TidyTable, name: str) -> str:
+    mean, stderr = part.mean(name)
+    text = shown(mean)
+    if stderr is not None and math.isfinite(stderr):
+        text += f" ± {shown(float(f'{stderr:.2g}'))}"
+    if 0 < part.count(name) < len(part):
+        text += f" ({part.count(name)} of {len(part)})"
+    return text
 
 
-def _report(study: Study) -> Report:
-    grid, table = study.grid, study.table
-    report = Report(grid.title, table)
-    verdicts = Counter(check.status for check in study.checks)
-    checks = ", ".join(f"{count} {status}" for status, count in verdicts.most_common())
-    report.text(
-        f"{len(table)} cells of the task '{grid.task}', of which {len(study.failures)} ended in an "
-        "error. " + f"Classical checks: {checks}." * bool(checks)
-    )
-    inputs = {name: [value] for name, value in grid.defaults.items()} | grid.axes
-    report.text("; ".join(f"{key}: {_listed([*values])}" for key, values in inputs.items()) + ".")
-    if figures := list(islice(_sweep_figures(study), _MOST_FIGURES)):
-        report.heading("Figures")
-    for draw, caption in figures:
-        report.figure(draw, caption)
-    report.heading("Means over seeds")
-    report.table(study.summary())
-    if study.failures:
-        report.heading("Cells that ended in an error")
-        report.table(TidyTable(study.failures).select(*grid.axes, "failure"))
-    report.heading("Every cell")
-    report.table(table.select(*[k for k, v in grid.axes.items() if len(v) > 1], *study.measures))
-    return report
+def _counted(verdicts: list[Any]) -> str:
+    counts = Counter(filter(None, verdicts))
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
 
 
 def _listed(values: list[Any]) -> str:
-    listing = ", ".join(shown(value) or "none" for value in values[:_MOST_VALUES])
-    return listing + f" and {len(values) - _MOST_VALUES:,} more" * (len(values) > _MOST_VALUES)
-
-
-def _sweep_figures(study: Study) -> Any:
-    """One key goes along x, the next make the lines, and any left over make more figures."""
-    axes, varied = study.grid.axes, study.grid.varied
-    if not varied:
-        return
-    x = max(
-        varied, key=lambda key: (not any(isinstance(v, str) for v in axes[key]), len(axes[key]))
-    )
-    by: list[str] = []
-    apart: list[str] = []
-    lines = 1
-    for key in (key for key in varied if key != x):
-        lines *= len(axes[key])
-        (by if lines <= _MOST_LINES else apart).append(key)
-    seeds = len(axes.get("seed", [0]))
-    spread = f"Means of {seeds} seeds, with standard errors." if seeds > 1 else "One run each."
-    parts = study.table.groups(apart)
-    for measure in TASKS[study.grid.task].plotted if study.grid.built_in else study.measures:
-        for values, part in parts.items():
-            if any(isinstance(row.get(measure), int | float) for row in part):
-                fixed = "".join(
-                    f", {k} {shown(v) or 'none'}" for k, v in zip(apart, values, strict=True)
-                )
-                yield (
-                    lambda axes, part=part, y=measure: plots.plot_sweep(part, x, y, by, axes),
-                    f"{label(measure).capitalize()} against {label(x)}{fixed}. {spread}",
-                )
+    listing = ", ".join(shown(value) or "none" for value in values[:_MAX_VALUES])
+    if len(values) > _MAX_VALUES:
+        return f"{listing} and {len(values) - _MAX_VALUES:,} more"
+    return listing

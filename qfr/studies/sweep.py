@@ -1,6 +1,7 @@
 """Running a study: every cell of a grid, once."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -14,8 +15,8 @@ from qfr._util.validation import as_count
 from qfr.errors import InputError
 from qfr.io.files import PathLike, require_writable
 from qfr.io.tidy import TidyTable, shown
-from qfr.studies.cells import Outcome, load_outcome, save_outcome
-from qfr.studies.grid import Cell, Grid
+from qfr.studies.cells import Cell, CellStore, Outcome
+from qfr.studies.grid import Grid
 from qfr.studies.study import Study
 from qfr.studies.workers import on_cluster, on_processes
 
@@ -37,9 +38,10 @@ def study(
         description: A TOML file, or a dictionary with the same keys. `task` is a built-in task's
             name or your own function, which takes the other keys as keywords and returns a
             dictionary of measurements. Each list is an axis, and any other value is fixed.
-        out: The folder in which cells are saved as they end; those that are there already do not
-            run again. `table.csv` and `report.html` follow at the end. For a file it defaults to
-            a folder beside it. For a dictionary, nothing is saved without it.
+        out: The folder in which cells are saved as they end; one that is there already runs
+            again only if its code or data have changed. `table.csv` and `report.html` follow at
+            the end. For a file it defaults to a folder beside it. For a dictionary, nothing is
+            saved without it.
         workers: The number of processes; by default one for each core.
         scheduler: The address of a Dask cluster to run on instead.
         progress: Is called with "cells", the number done and the number in all.
@@ -61,21 +63,24 @@ def study(
         grid, out = Grid.read(description), out or results_folder(description)
     workers = cores() if workers is None else as_count(workers, "workers", 1, 1024)
     cells, store = grid.cells(saved=bool(out)), _store(Path(out)) if out else None
-    outcomes = {cell.key: found for cell in cells if store and (found := load_outcome(store, cell))}
+    outcomes = {cell.key: found for cell in cells if store and (found := store.load(cell))}
     reused = sum(cell.key in outcomes for cell in cells)
     todo = list({cell.key: cell for cell in cells if cell.key not in outcomes}.values())
+    rerun = Counter(filter(None, map(store.why_again, todo))) if store else Counter()
+    for reason, count in rerun.items():
+        log.warning("running %d of the saved cells again, because %s", count, reason)
     progress("cells", reused, len(cells))
     running = on_cluster(todo, scheduler) if scheduler and todo else on_processes(todo, workers)
     with closing(running):
         for done, (cell, outcome) in enumerate(running, len(cells) - len(todo) + 1):
             outcomes[cell.key] = outcome
             if store:
-                save_outcome(store, cell, outcome)
+                store.save(cell, outcome)
             if outcome["failure"]:
                 where = ", ".join(f"{key} {shown(cell.inputs[key])}" for key in grid.axes)
                 log.warning("the cell with %s failed: %s", where, outcome["failure"])
             progress("cells", done, len(cells))
-    result = _collect(grid, cells, outcomes, reused)
+    result = Study(grid, *_tabulated(cells, outcomes), reused, dict(rerun))
     if out:
         result.table.save(Path(out) / "table.csv")
         result.report(Path(out) / "report.html")
@@ -86,7 +91,7 @@ def results_folder(path: PathLike) -> Path:
     return Path(path).with_name(f"{Path(path).stem}-results")
 
 
-def _store(out: Path) -> Path:
+def _store(out: Path) -> CellStore:
     try:
         (out / "cells").mkdir(parents=True, exist_ok=True)
         for folder in (out, out / "cells"):
@@ -95,14 +100,15 @@ def _store(out: Path) -> Path:
         raise InputError(f"{out}: cannot hold the results ({error.strerror})") from error
     for name in ("table.csv", "report.html"):
         require_writable(out / name)
-    return out / "cells"
+    return CellStore(out / "cells")
 
 
-def _collect(grid: Grid, cells: list[Cell], outcomes: dict[str, Outcome], reused: int) -> Study:
+def _tabulated(cells: list[Cell], outcomes: dict[str, Outcome]) -> tuple[TidyTable, list[str]]:
+    """The table, and the names of its measurements."""
     ordered = [outcomes[cell.key] for cell in cells]
     blank = dict.fromkeys(name for outcome in ordered for name in outcome["measured"])
     rows = (
         cell.inputs | blank | one["measured"] | {"failure": one["failure"]} | one["versions"]
         for cell, one in zip(cells, ordered, strict=True)
     )
-    return Study(grid, TidyTable(rows), list(blank), reused)
+    return TidyTable(rows, settings=list(cells[0].inputs)), list(blank)

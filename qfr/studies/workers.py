@@ -4,10 +4,11 @@ from collections.abc import Generator
 from concurrent.futures import BrokenExecutor, as_completed
 from itertools import islice
 
+import cloudpickle
+
 from qfr._util.parallel import process_pool
-from qfr.errors import BackendError, from_extra
-from qfr.studies.cells import Outcome, failure, run_cell
-from qfr.studies.grid import Cell
+from qfr.errors import BackendError, InputError, from_extra
+from qfr.studies.cells import Cell, Outcome, failure, run_in_worker
 
 _DIED = "its worker died, perhaps for lack of memory"
 
@@ -18,7 +19,7 @@ def on_processes(cells: list[Cell], workers: int) -> Generator[tuple[Cell, Outco
     while left:
         with process_pool(1 if alone else min(workers, len(left))) as pool:
             batch = islice(left.values(), 1 if alone else None)
-            futures = {pool.submit(run_cell, cell): cell for cell in batch}
+            futures = {pool.submit(run_in_worker, *_packed(cell)): cell for cell in batch}
             for future in as_completed(futures):
                 died = isinstance(future.exception(), BrokenExecutor)
                 if alone or not died:
@@ -35,7 +36,7 @@ def on_cluster(cells: list[Cell], scheduler: str) -> Generator[tuple[Cell, Outco
     except (OSError, ValueError) as error:
         raise BackendError(f"no Dask scheduler answers at {scheduler} ({error})") from error
     with client:
-        futures = {client.submit(run_cell, cell, pure=False): cell for cell in cells}
+        futures = {client.submit(run_in_worker, *_packed(cell), pure=False): cell for cell in cells}
         for future in distributed.as_completed(list(futures), loop=client.loop):
             try:
                 outcome = future.result()
@@ -44,3 +45,13 @@ def on_cluster(cells: list[Cell], scheduler: str) -> Generator[tuple[Cell, Outco
             except Exception as error:
                 raise BackendError(f"the cluster could not run a cell ({error!r})") from error
             yield futures[future], outcome
+
+
+def _packed(cell: Cell) -> tuple[bytes, bool]:
+    try:
+        return cloudpickle.dumps(cell), cell.watched
+    except Exception as error:  # an object's own __reduce__ may raise anything
+        raise InputError(
+            f"the task, or a value that it is given or uses, cannot be sent to a worker ({error}); "
+            "create that value inside the function"
+        ) from error

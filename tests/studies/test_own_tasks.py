@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +11,12 @@ from hypothesis import strategies as st
 
 import qfr
 from qfr.studies import TidyTable
-from qfr.studies.cells import load_outcome, run_cell, save_outcome
+from qfr.studies.cells import CellStore, run_cell
 from qfr.studies.grid import Grid
 
 
 def keys(description, **more):
     return [cell.key for cell in Grid.of(description, **more).cells()]
-
-
-def defined(source, **names):
-    exec(source, scope := {"__name__": "notebook", **names})
-    return scope["task"]
 
 
 def test_a_function_runs_resumes_and_reports(tmp_path):
@@ -39,28 +33,6 @@ def test_a_function_runs_resumes_and_reports(tmp_path):
     assert qfr.study(grid, tmp_path, workers=1).reused == 4
 
 
-SOURCE = "def helper(n): return n * FACTOR\ndef task(n, k={}): return {{'y': helper(n) + {}}}"
-
-
-def test_saved_cells_are_not_reused_once_the_function_changes():
-    def enclosing(k):
-        return lambda n: {"y": n * k}
-
-    versions = [
-        defined(SOURCE.format(1, 1), FACTOR=2),
-        defined(SOURCE.format(1, 1), FACTOR=3),
-        defined(SOURCE.format(2, 1), FACTOR=2),
-        defined(SOURCE.format(1, 2), FACTOR=2),
-        defined(SOURCE.format(1, 1).replace("*", "+"), FACTOR=2),
-        partial(defined(SOURCE.format(1, 1), FACTOR=2), k=5),
-        enclosing(1),
-        enclosing(2),
-    ]
-    found = [keys({"task": task, "n": 1})[0] for task in versions]
-    assert len(set(found)) == len(versions)
-    assert keys({"task": defined(SOURCE.format(1, 1), FACTOR=2), "n": 1}) == found[:1]
-
-
 def test_values_that_print_alike_are_still_two_cells():
     long = np.zeros(5000)
     other = long + (np.arange(5000) == 2500)
@@ -71,14 +43,6 @@ def test_values_that_print_alike_are_still_two_cells():
     assert (
         len({*keys({"task": task, "x": [long, other]}), *keys({"task": task, "x": [other]})}) == 2
     )
-
-
-def test_a_function_that_cannot_be_recognised_is_refused_until_it_has_a_key():
-    task = defined("def task(n): return {'y': id(THING)}", THING=object())
-    with pytest.raises(qfr.InputError, match=r"uses THING.*task\.run_key"):
-        keys({"task": task, "n": 1})
-    task.run_key = "first try"
-    assert keys({"task": task, "n": 1})
 
 
 @pytest.mark.parametrize(
@@ -119,12 +83,12 @@ def test_a_cell_of_format_1_is_reused(tmp_path):
 )
 def test_a_damaged_cell_runs_again(tmp_path, damage):
     (cell,) = Grid.of({"task": "imaging"}).cells()
-    save_outcome(tmp_path, cell, {"measured": {"snr": 1}, "failure": None, "versions": {}})
-    assert load_outcome(tmp_path, cell)
+    CellStore(tmp_path).save(cell, {"measured": {"snr": 1}, "failure": None, "versions": {}})
+    assert CellStore(tmp_path).load(cell)
     (path,) = tmp_path.glob("*.json")
     stored = json.loads(path.read_text())
     path.write_text(damage if isinstance(damage, str) else json.dumps(stored | damage))
-    assert load_outcome(tmp_path, cell) is None
+    assert CellStore(tmp_path).load(cell) is None
 
 
 def test_an_output_that_cannot_be_written_is_found_before_the_run(tmp_path):

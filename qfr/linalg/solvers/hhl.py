@@ -42,6 +42,8 @@ class Hhl(Estimation, LinearSolver):
         found = self.fit(hamiltonian, goal.tol, goal.bounds, efficiency)
         inversion = HhlInversion(found.oracle, found.table)
         inversion.error, inversion.upper = found.error, found.bounds.upper
+        spectrum = {"condition": found.bounds.condition, "definite": found.bounds.sign != 0}
+        inversion.details = {**inversion.details, **spectrum}
         table_step = "make the rotation table from the bounds"
         inversion.classical_steps = [*found.classical_steps, table_step]
         return inversion

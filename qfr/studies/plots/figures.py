@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
@@ -48,7 +49,7 @@ def new_axes(width: float, height: float) -> Axes:
 
 
 def save_figure(drawn: Figure | Axes, path: PathLike) -> None:
-    """Write a figure, or the one that some axes are on, atomically.
+    """Write a figure, or the one that some axes are on, atomically and with TrueType fonts.
 
     Args:
         drawn: A figure, or what a plot returned.
@@ -60,7 +61,8 @@ def save_figure(drawn: Figure | Axes, path: PathLike) -> None:
     """
     figure: Any = drawn.figure
     suffix = figure_format(path)
-    with replacing(path) as file:
+    # Journals refuse Type 3 fonts, which are matplotlib's default. 42 embeds TrueType.
+    with replacing(path) as file, rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
         figure.savefig(file, format=suffix, dpi=150)
 
 
@@ -71,6 +73,13 @@ def axes_or_new(axes: Axes | None, size: tuple[float, float] = (6.4, 4)) -> Axes
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=size, layout="constrained").subplots()
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """The look of a figure's line. Past the end of STYLES, the markers shift against the rest."""
+    color, _, dashes = STYLES[number % len(STYLES)]
+    marker = STYLES[(number + number // len(STYLES)) % len(STYLES)][1]
+    return {"color": color, "marker": marker, "ls": dashes}
 
 
 def label(name: str) -> str:

@@ -8,12 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from qfr._util.validation import as_count, as_number
 from qfr.circuits import Bounds, inverse_table
+from qfr.circuits.clock import MAX_CLOCK_BITS
 from qfr.errors import InputError
 from qfr.result import Result
 from qfr.studies.plots.figures import STYLES, axes_or_new
 
-_MOST_BARS = 32
+_MAX_BARS = 32
 
 
 def plot_check(result: Result, axes: Axes | None = None) -> Axes:
@@ -72,23 +74,24 @@ def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -
     if not isinstance(counts, Mapping) or result.provenance.readout != "counts":
         raise InputError("this result has no counts; run it with shots")
     axes, shots = axes_or_new(axes), sum(counts.values())
-    outcomes = sorted(sorted(counts, key=counts.__getitem__)[-_MOST_BARS:])
+    outcomes = sorted(sorted(counts, key=counts.__getitem__)[-_MAX_BARS:])
     shares = np.array([counts[outcome] for outcome in outcomes]) / shots
     axes.bar(outcomes, shares, yerr=np.sqrt(shares * (1 - shares) / shots), color="0.65", capsize=2)
     axes.tick_params("x", labelrotation=90, labelsize=8)
     axes.set(
-        xlabel="outcome" + f" (the {_MOST_BARS} commonest)" * (len(counts) > _MOST_BARS),
+        xlabel=f"outcome (the {_MAX_BARS} commonest)" if len(counts) > _MAX_BARS else "outcome",
         ylabel=f"share of {shots:,} shots",
         title=f"{result.circuits[circuit].name} on {result.provenance.backend}",
     )
     return axes
 
 
-def plot_filter(condition: float = 10, bits: int = 6, axes: Axes | None = None) -> Axes:
+def plot_filter(condition: float | Result = 10, bits: int = 6, axes: Axes | None = None) -> Axes:
     """Draw how far HHL's filter is from 1/x over the spectrum, with either clock.
 
     Args:
-        condition: The largest eigenvalue over the smallest.
+        condition: The largest eigenvalue over the smallest. Or a Result of HHL, to draw the best
+            filters for its condition bound and its number of clock qubits.
         bits: The clock's qubits.
         axes: Where to draw. By default, a new figure.
 
@@ -99,12 +102,26 @@ def plot_filter(condition: float = 10, bits: int = 6, axes: Axes | None = None) 
         >>> plot_filter(condition=4, bits=4).get_title()
         '4 clock qubits'
     """
-    axes, points = axes_or_new(axes), np.geomspace(1 / condition, 1, 1500)[1:-1]
+    if isinstance(bits, Axes):  # plot_filter(result, axes), as the other plots are called
+        bits, axes = 6, bits
+    definite = True
+    if isinstance(condition, Result):
+        details = condition.details
+        if not {"condition", "clock_bits"} <= details.keys():
+            raise InputError(
+                f"this result of {condition.name} records no filter of HHL; give one of solve or "
+                "inv with that solver, or a condition number and the clock's bits"
+            )
+        condition, bits, definite = details["condition"], details["clock_bits"], details["definite"]
+    bounds = Bounds(1 / as_number(condition, "condition", 1), 1, 1 if definite else 0)
+    bits = as_count(bits, "bits", 2, MAX_CLOCK_BITS)
+    axes, points = axes_or_new(axes), np.geomspace(bounds.lower, 1, 1500)[1:-1]
     for flat, (color, _, line) in zip((True, False), STYLES, strict=False):
-        table = inverse_table(Bounds(1 / condition, 1, 1), bits=bits, flat=flat)
+        table = inverse_table(bounds, bits=bits, flat=flat)
         applied = table.clock.distributions(points) @ table.values / table.scale
         name = "flat clock, rotations C/k" if flat else "tapered clock, fitted rotations"
         axes.semilogy(points, np.abs(applied * points - 1), line, color=color, label=name)
-    axes.set(xlabel="eigenvalue x", ylabel="relative error in 1/x", title=f"{bits} clock qubits")
+    axes.set_xlabel("eigenvalue x, as a share of the largest")
+    axes.set(ylabel="relative error in 1/x", title=f"{bits} clock qubits")
     axes.legend()
     return axes

@@ -2,38 +2,41 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
+from qfr.errors import InputError
 from qfr.io.tidy import TidyTable, shown
-from qfr.studies.plots.figures import STYLES, axes_or_new, label, short
+from qfr.studies.plots.figures import axes_or_new, label, line_style, short
 
-_MOST_TICKS, _MOST_NAMES, _MOST_MARKERS = 10, 40, 200
+# Past these, ticks, names along the axis and markers would overlap.
+_MAX_TICKS, _MAX_NAMES, _MAX_MARKERS = 10, 40, 200
+# An axis is logarithmic if its largest value is this many times its smallest.
+_LOG_X_RATIO, _LOG_Y_RATIO = 8, 30
+Names = str | Sequence[str]
 
 
 def plot_sweep(
-    study: Any,
-    x: str,
-    y: str | Sequence[str],
-    by: str | Sequence[str] = (),
-    axes: Axes | None = None,
+    study: Any, x: str, y: Names, by: Names = (), axes: Axes | None = None, *, over: Names = "seed"
 ) -> Axes:
-    """Draw the columns `y` of a Study or its table against `x`, a line for each value of `by`.
+    """Draw the columns `y` of a Study or its table against `x`.
 
-    A point is the mean of its rows, usually over seeds, with its standard error. An axis is
+    Each combination of the other settings gets its own line. A point is the mean over the seeds,
+    with its standard error. A note counts the points that lack a value from some cell. An axis is
     logarithmic if its values span a wide range.
 
     Args:
         study: What `qfr.study` returned, or its table.
         x: A setting.
         y: One measurement, or several.
-        by: The settings that tell the lines apart.
+        by: Columns that tell the lines apart. The study's other varied settings are added.
         axes: Where to draw. By default, a new figure.
+        over: The settings to average over.
 
     Returns:
         The axes.
@@ -45,55 +48,99 @@ def plot_sweep(
         'qubits'
     """
     table: TidyTable = getattr(study, "table", study)
-    ys, keys = ([names] if isinstance(names, str) else list(names) for names in (y, by))
-    axes, values = axes_or_new(axes), list(dict.fromkeys(table[x]))
-    numeric = all(type(value) in (int, float) for value in values)
-    values = sorted(values) if numeric else values
+    measures, keys = _listed(y), _line_keys(table, x, _listed(by), _listed(over))
+    values = list(dict.fromkeys(table[x]))
+    numeric = all(type(value) in (int, float) and math.isfinite(value) for value in values)
+    if numeric:
+        values.sort()
     places = np.array(values if numeric else range(len(values)), float)
-    lines = [(name, *group) for name in ys for group in table.groups(keys).items()]
-    handles: list[Any] = []
-    names, drawn = [], []
-    for (name, group, rows), (color, marker, dashes) in zip(lines, cycle(STYLES), strict=False):
-        points = {at: part.mean(name) for (at,), part in rows.groups([x]).items()}
-        means, errors = np.array([points.get(at, (None, None)) for at in values], float).T
+    lines = [(name, *group) for name in measures for group in table.groups(keys).items()]
+    axes, handles, names, drawn, incomplete = axes_or_new(axes), [], [], [], 0
+    for number, (name, group, rows) in enumerate(lines):
+        points = {at: part for (at,), part in rows.groups([x]).items()}
+        pairs = [points[at].mean(name) if at in points else (None, None) for at in values]
+        means, errors = np.array(pairs, float).T
+        means[~np.isfinite(means)] = np.nan
+        incomplete += sum(_is_incomplete(part, name) for part in points.values())
         if np.isnan(means).all():
             continue
-        look: dict[str, Any] = {"color": color, "marker": marker, "ls": dashes if numeric else ""}
-        aside = 0 if numeric else 0.3 * (len(handles) / len(lines) - 0.5 + 0.5 / len(lines))
-        if len(values) > _MOST_MARKERS:
-            handles += axes.plot(places, means, color=color, ls=dashes, rasterized=True)
-            band = means - errors, means + errors
-            axes.fill_between(places, *band, color=color, alpha=0.2, lw=0, rasterized=True)
+        style = line_style(number)
+        if numeric:
+            handles.append(_draw_line(axes, places, means, errors, style))
         else:
-            handles.append(
-                axes.errorbar(places + aside, means, errors, capsize=3, mfc="none", **look)
-            )
-        parts = [_legend(*pair) for pair in zip(keys, group, strict=True)]
-        names.append(", ".join([label(name)] * (len(ys) > 1) + parts))
+            # Categories have no order to join, and their points stand side by side.
+            aside = 0.3 * ((number + 0.5) / len(lines) - 0.5)
+            handles.append(_draw_line(axes, places + aside, means, errors, style | {"ls": ""}))
+        parts = [f"{label(k)}: {_text(v)}" for k, v in zip(keys, group, strict=True)]
+        names.append(", ".join([label(name), *parts] if len(measures) > 1 else parts))
         drawn += means[~np.isnan(means)].tolist()
-    if _wide(drawn, 30):
+    if _spans(drawn, _LOG_Y_RATIO):
         axes.set_yscale("log")
-    if numeric and _wide(values, 8):
-        axes.set_xscale("log")
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    elif numeric and min(values) == 0 and _wide(values[1:], 8):
-        axes.set_xscale("symlog", linthresh=values[1])
-    if not numeric or len(values) <= _MOST_TICKS:
-        step = -(-len(values) // _MOST_NAMES)
-        ticks = [short(shown(v) or "none") for v in values[::step]]
-        axes.set_xticks(places[::step], ticks, parse_math=False)
+    _mark_x_axis(axes, values, places, numeric)
     axes.set_xlabel(label(x), parse_math=False)
-    axes.set_ylabel(label(ys[0]), parse_math=False)
+    axes.set_ylabel(",\n".join(map(label, measures)), parse_math=False)
     axes.grid(alpha=0.3)
-    if len(lines) > 1:
+    if incomplete:
+        note = f"Points with missing or non-finite values: {incomplete}"
+        axes.set_title(note, loc="right", fontsize=8)
+    if len(lines) > 1 and handles:
         for text in axes.legend(handles, names, fontsize=9, handlelength=3).get_texts():
             text.set_parse_math(False)
     return axes
 
 
-def _legend(key: str, value: Any) -> str:
-    return f"{label(key)}: {short(shown(value) or 'none')}"
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
-def _wide(values: Sequence[float], ratio: float) -> bool:
+def _line_keys(table: TidyTable, x: str, by: list[str], over: list[str]) -> list[str]:
+    """`by`, and each setting that would otherwise be averaged away."""
+    keys = list(by)
+    for name in table.settings:
+        if name not in (x, *by, *over) and len(set(table[name])) > 1:
+            keys.append(name)
+    # A table that was put together by hand names no settings, but a repeated seed betrays one.
+    repeats = [name for name in over if name in table.columns]
+    if not table.settings and repeats and len(table.groups([x, *keys, *repeats])) < len(table):
+        raise InputError(
+            f"some rows have the same {', '.join([x, *keys, *repeats])}, so a point would mix "
+            "different experiments; name what tells them apart in `by`, or in `over` to average"
+        )
+    return keys
+
+
+def _is_incomplete(point: TidyTable, name: str) -> bool:
+    """A measurement that does not apply to a point, and is absent from all its cells, is no gap."""
+    mean = point.mean(name)[0]
+    if mean is None:
+        return any(row.get("failure") for row in point)
+    return point.count(name) < len(point) or not math.isfinite(mean)
+
+
+def _draw_line(
+    axes: Axes, places: np.ndarray, means: np.ndarray, errors: np.ndarray, style: dict[str, Any]
+) -> Any:
+    if len(places) <= _MAX_MARKERS:
+        return axes.errorbar(places, means, errors, capsize=3, mfc="none", **style)
+    color, band = style["color"], (means - errors, means + errors)
+    axes.fill_between(places, *band, color=color, alpha=0.2, lw=0, rasterized=True)
+    return axes.plot(places, means, color=color, ls=style["ls"] or "-", rasterized=True)[0]
+
+
+def _mark_x_axis(axes: Axes, values: list[Any], places: np.ndarray, numeric: bool) -> None:
+    if numeric and _spans(values, _LOG_X_RATIO):
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    elif numeric and values[0] == 0 and _spans(values[1:], _LOG_X_RATIO):
+        axes.set_xscale("symlog", linthresh=values[1])
+    if not numeric or len(values) <= _MAX_TICKS:
+        step = math.ceil(len(values) / _MAX_NAMES)
+        axes.set_xticks(places[::step], list(map(_text, values[::step])), parse_math=False)
+
+
+def _text(value: Any) -> str:
+    return short(shown(value) or "none")
+
+
+def _spans(values: Sequence[float], ratio: float) -> bool:
     return bool(values) and min(values) > 0 and max(values) >= ratio * min(values)

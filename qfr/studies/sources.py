@@ -1,0 +1,139 @@
+"""Which of the user's files a cell's result rests on.
+
+A worker knows only what it was sent, and what it imports or opens. The cell's key covers the first.
+For the rest, the worker lists the user's modules that it imported and the files that it read, and
+the cell is reused only while they hold what they held then. Installed packages do not count.
+"""
+
+import hashlib
+import os
+import site
+import sys
+import sysconfig
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+#: "files" has a hash for each path, or None where there is no telling what was read.
+#: "modules" has the place of each top-level module or package among them.
+Sources = dict[str, dict[str, str | None]]
+_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys")
+
+
+class Watcher:
+    """Notes what a worker reads, and never forgets: a module may keep it for later cells."""
+
+    def __init__(self) -> None:
+        #: Each file's size and time when it was first read.
+        self.read: dict[str, Any] = {}
+        self.written: set[str] = set()
+        self.hashes: dict[str, str | None] = {}
+
+    def __call__(self, event: str, arguments: tuple) -> None:
+        """Python calls this for each audit event."""
+        if event not in ("open", "os.listdir", "os.scandir"):
+            return
+        if not isinstance(arguments[0], str | bytes | os.PathLike):
+            return
+        path = os.fsdecode(arguments[0])
+        if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            self.written.add(path)
+        elif event == "open" or not _is_importing():
+            self._note(path)
+
+    def sources(self) -> Sources:
+        modules = {}
+        for name, module in sys.modules.copy().items():
+            path = getattr(module, "__dict__", {}).get("__file__")
+            if isinstance(path, str) and _is_the_users(path):
+                self._note(path)
+                modules[name.partition(".")[0]] = _place(name.partition(".")[0])
+        # What the task itself writes, such as a log, is no input.
+        written = {os.path.realpath(path) for path in self.written.copy()}
+        paths = [path for path in self.read.copy() if os.path.realpath(path) not in written]
+        return {"files": {path: self._hash(path) for path in paths}, "modules": modules}
+
+    def _note(self, path: str) -> None:
+        if path not in self.read and _is_the_users(path):
+            self.read[path] = _stamp(path)
+
+    def _hash(self, path: str) -> str | None:
+        if path not in self.hashes:
+            self.hashes[path] = _hash(path)
+        return self.hashes[path] if _stamp(path) == self.read[path] else None
+
+
+@cache
+def watcher() -> Watcher:
+    """Start to watch this process, which cannot be undone. It is for workers only."""
+    sys.addaudithook(started := Watcher())
+    return started
+
+
+class Checker:
+    """Compares saved cells' sources with the files as they are now, reading each once."""
+
+    def __init__(self) -> None:
+        self._hash, self._place = cache(_hash), cache(_place)
+
+    def change(self, sources: Sources) -> str | None:
+        """What is no longer as it was, if anything."""
+        for name, place in sources["modules"].items():
+            if self._place(name) not in (place, None):
+                return f"the module {name} now comes from {self._place(name)}"
+        for path, before in sources["files"].items():
+            if self._hash(path) != before:
+                return f"{path} has changed"
+        return None
+
+
+def _hash(path: str) -> str:
+    """Of a file's bytes, or of the names in a folder. A missing file may yet appear."""
+    try:
+        if Path(path).is_dir():
+            names = sorted(entry.name for entry in Path(path).iterdir())
+            return hashlib.sha256(repr(names).encode()).hexdigest()[:16]
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError:
+        return "unreadable"
+    return "missing"
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _place(module: str) -> str | None:
+    """Where this process gets a top-level module from, without importing it."""
+    try:
+        spec = find_spec(module)
+    except ValueError:  # __main__
+        return None
+    if spec is None:
+        return None
+    return spec.origin or next(iter(spec.submodule_search_locations or ()), None)
+
+
+def _is_importing() -> bool:
+    """The import system lists every folder on the path, whose other files are no input."""
+    return "importlib" in sys._getframe(2).f_code.co_filename
+
+
+def _is_the_users(path: str) -> bool:
+    whole = os.path.abspath(path) + os.sep  # noqa: PTH100 (a link in a library is the library's)
+    return not whole.startswith(_installed()) and f"{os.sep}__pycache__{os.sep}" not in whole
+
+
+@cache
+def _installed() -> tuple[str, ...]:
+    """The folders of Python, its packages, qfr and the system."""
+    python = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    folders = [*python, Path(__file__).parents[1], *_SYSTEM_FOLDERS]
+    return tuple(f"{folder}{os.sep}" for folder in folders)
