@@ -26,6 +26,8 @@ def study(
         f"{len(done.table)} cells: {done.reused} reused, {len(done.failures)} ended in an error. "
         f"See {home / 'report.html'} and {home / 'table.csv'}"
     )
+    if shortcuts := done.checks.shortcuts:
+        ending = f"Shortcuts of the ideal simulator: {'; '.join(shortcuts)}.\n{ending}"
     try:
         finish(done.to_dict(), as_json, lambda: f"{done.summary()!r}\n\n{ending}")
     finally:

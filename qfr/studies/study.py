@@ -44,8 +44,11 @@ class Study:
     @property
     def checks(self) -> Checks:
         """The verdict of each cell that measured a `status` or `passed`, or ended in an error."""
-        verdicts = ((self._status(row), row["failure"] or "") for row in self.table)
-        return Checks(Check(self.grid.task, one, reason=why) for one, why in verdicts if one)
+        return Checks(
+            Check(self.grid.task, status, reason=row["failure"] or "", shortcuts=_shortcuts(row))
+            for row in self.table
+            if (status := self._status(row))
+        )
 
     @property
     def status(self) -> Status | None:
@@ -102,6 +105,8 @@ class Study:
         page.text(f"{len(self.table)} cells of the task '{grid.task}': {errors} ended in an error.")
         if verdicts := _counted([self._status(row) for row in self.table if not row["failure"]]):
             page.text(f"Classical checks: {verdicts}.")
+        if shortcuts := self.checks.shortcuts:
+            page.text(f"Shortcuts of the ideal simulator: {'; '.join(shortcuts)}.")
         inputs = {name: [value] for name, value in grid.defaults.items()} | grid.axes
         page.text("; ".join(f"{key}: {_listed([*inputs[key]])}" for key in inputs) + ".")
         if figures := list(islice(self._figures(), _MAX_FIGURES)):
@@ -155,6 +160,8 @@ class Study:
             ends = ["ended in an error" if one["failure"] else self._status(one) for one in part]
             if verdicts := _counted(ends):
                 row["cells"] = verdicts
+            if shortcuts := dict.fromkeys(name for one in part for name in _shortcuts(one)):
+                row["shortcuts"] = "; ".join(shortcuts)
             rows.append(row)
         return TidyTable(rows)
 
@@ -184,6 +191,11 @@ class Study:
                     fixed = "".join(f", {key} {shown(value) or 'none'}" for key, value in pairs)
                     caption = f"{label(measure).capitalize()} against {label(x)}{fixed}. {spread}"
                     yield partial(plot_sweep, part, x, measure, ()), caption
+
+
+def _shortcuts(row: dict[str, Any]) -> tuple[str, ...]:
+    listed = row.get("shortcuts")
+    return tuple(listed.split("; ")) if listed and isinstance(listed, str) else ()
 
 
 def _mean_with_error(part: TidyTable, name: str) -> str:

@@ -237,7 +237,9 @@ def _backend(noise: Noise) -> Any:
 
 
 def _verdict(checked: Result | Checks) -> Measured:
-    return {"passed": checked.passed, "status": checked.status}
+    checks = checked if isinstance(checked, Checks) else Checks([checked])
+    shortcuts = "; ".join(checks.shortcuts) or None
+    return {"passed": checks.passed, "status": checks.status, "shortcuts": shortcuts}
 
 
 def _cost(result: Result) -> Measured:
