@@ -88,7 +88,9 @@ class LineFit:
         return circuit
 
 
-def fit_line(target: ArrayLike, distance: float, *, most_cx: float = math.inf) -> LineFit:
+def fit_line(
+    target: ArrayLike, distance: float, *, most_cx: float = math.inf, reorder: bool = True
+) -> LineFit:
     """Fit gates between neighbours to a state, or to an isometry |i>|0> -> column i.
 
     Layers are added until the fit is within `distance`, and the gates that it can spare are then
@@ -103,6 +105,7 @@ def fit_line(target: ArrayLike, distance: float, *, most_cx: float = math.inf) -
             It is scaled to unit norm as a whole, so a column's length is its weight in the fit.
         distance: The norm of the error that is allowed.
         most_cx: The fit takes no more gates than this.
+        reorder: False keeps a state's qubits in their own order along the line.
 
     Returns:
         The fit. Its own `distance` is past the one asked for if that would take more than
@@ -115,7 +118,7 @@ def fit_line(target: ArrayLike, distance: float, *, most_cx: float = math.inf) -
     """
     columns, goal = _as_columns(target), as_number(distance, "distance")
     width, inputs = qubits_for(len(columns)), (columns.shape[1] - 1).bit_length()
-    order = list(range(width)) if inputs else _least_entangled_order(columns)
+    order = _least_entangled_order(columns) if reorder and not inputs else list(range(width))
     sweeper = _Sweeper(_start(columns, inputs), _reordered(columns, order), goal)
     gates: list[PairGate] = []
     distances = [sweeper.settle(gates)]

@@ -1,0 +1,158 @@
+"""Reading the flags of a "reduced" gallery with circuits that a present-day device can run.
+
+Every circuit has the same gates on the same line of qubits, and only its angles differ. Noise
+therefore takes the same share of each one's contrast, which a few more circuits measure.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit, QuantumRegister
+
+from qfr._util.progress import Progress
+from qfr.circuits import fit_line
+from qfr.circuits.blocks import RotationTable
+from qfr.execution.runner import Runner
+
+#: How many of each probe's nearest people are measured again, with all the shots.
+FINALISTS = 3
+# The first round only has to find those, so it takes this many times fewer shots.
+_SCREENING = 16
+# A round has one circuit that measures its contrast for this many others, and at least two.
+# They are spread out, so that each of IBM's jobs has its own.
+_CALIBRATION_SPACING = 24
+# Below this the counts are noise, and dividing by the contrast would only magnify them.
+MIN_CONTRAST = 0.2
+# A fit magnifies rounding error in its target, and a resumed run must build the same circuits.
+_DECIMALS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    """The gates that test a probe for one person.
+
+    Attributes:
+        circuit: From `person_circuit`.
+        leading: The person's u_1, whose flag is known without any probe.
+        weights: The f_i = s_i^2 / (s_i^2 + r).
+    """
+
+    circuit: QuantumCircuit
+    leading: np.ndarray
+    weights: np.ndarray
+
+    @cached_property
+    def known_probe(self) -> QuantumCircuit:
+        """The circuit that prepares `leading`."""
+        return probe_circuit(self.leading)
+
+
+class Flags(NamedTuple):
+    """r <v|Y^-1|v> for probes (rows) and people, its standard errors, and each round's contrast."""
+
+    chances: np.ndarray
+    stderr: np.ndarray
+    contrasts: list[float]
+
+
+def probe_circuit(state: np.ndarray) -> QuantumCircuit:
+    """|0> -> `state`, on a register `system`. Cost: 18 CX on 5 qubits, and 11 on 4."""
+    # A real state has two parameters for each CX, and whole layers need a few CX to spare.
+    return fit_line(state.round(_DECIMALS), 0, most_cx=len(state) // 2 + 3, reorder=False).circuit()
+
+
+def person_circuit(values: np.ndarray, vectors: np.ndarray, ridge: float) -> Person:
+    """r Y^-1 = I - sum_i f_i |u_i><u_i| for two u_i, as `eigenbasis_filter` on a line of qubits.
+
+    The fitted isometry turns u_1 and u_2 into |0> and |1>. The table of rotations looks only at the
+    first qubit, and the others are read with the flag, which saves 2^n CX. So all of them are 0 and
+    the flag is down with probability sum_i f_i <u_i|v>^2.
+
+    Registers: `system` (n), `flag`. Cost: 2^n CX.
+    """
+    weights = values / (values + ridge)
+    columns = np.linalg.qr(vectors.T.round(_DECIMALS))[0] * np.sqrt(weights).round(_DECIMALS)
+    line = fit_line(columns, 0, most_cx=len(columns) - 2)
+    circuit = line.circuit().inverse()
+    circuit.add_register(flag := QuantumRegister(1, "flag"))
+    table = RotationTable(2 * np.arccos(np.sqrt(weights)))
+    circuit.compose(table.definition, [flag[0], circuit.qubits[0]], inplace=True)
+    return Person(circuit, vectors[0], weights)
+
+
+def flag_circuit(probe: QuantumCircuit, person: Person) -> QuantumCircuit:
+    """A probe meets one person. The barrier keeps a compiler from working out the answer."""
+    circuit = person.circuit.copy_empty_like(name="face_flag")
+    circuit.compose(probe, inplace=True)
+    circuit.barrier(probe.qubits)
+    circuit.compose(person.circuit, inplace=True)
+    return circuit
+
+
+def read_flags(
+    runner: Runner, states: np.ndarray, people: Sequence[Person], progress: Progress
+) -> Flags:
+    """Each of `states` against each person, in at most two rounds."""
+    probes = [probe_circuit(state) for state in states]
+    chances, stderr = np.zeros((2, len(probes), len(people)))
+    rounds = [runner.shots]
+    if runner.shots and len(people) > FINALISTS:
+        rounds = [math.ceil(runner.shots / _SCREENING), runner.shots]
+    pairs, contrasts = list(np.ndindex(chances.shape)), []
+    for done, shots in enumerate(rounds):
+        progress("identifying", done, len(rounds))
+        if done:
+            nearest = np.argsort(chances, axis=1, kind="stable")[:, :FINALISTS]
+            pairs = [(probe, person) for probe, row in enumerate(nearest) for person in row]
+        tests = [(probes[probe], people[person]) for probe, person in pairs]
+        # A finalist's first reading is dropped, as luck helped to select it.
+        at = tuple(np.transpose(pairs))
+        chances[at], stderr[at], contrast = _read_round(runner, tests, shots)
+        contrasts.append(contrast)
+    progress("identifying", len(rounds), len(rounds))
+    return Flags(chances, stderr, contrasts)
+
+
+def _read_round(
+    runner: Runner, tests: list[tuple[QuantumCircuit, Person]], shots: int | None
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The flags' chances, their standard errors, and the contrast that they were corrected for.
+
+    Noise leaves the share `contrast` of a circuit's signal, and makes the rest a random state.
+    """
+    places = np.zeros(0, int)
+    if not runner.ideal:
+        count = max(len(tests) // _CALIBRATION_SPACING, 2)
+        places = np.linspace(0, len(tests) - 1, count).astype(int)
+    sent = list(tests)
+    for place in places[::-1]:
+        person = tests[place][1]
+        sent.insert(place, (person.known_probe, person))
+    known = np.isin(range(len(sent)), places + np.arange(len(places)))
+
+    def inside(test: tuple[QuantumCircuit, Person]) -> float:
+        circuit = flag_circuit(*test)
+        # The first qubit only says which of u_1 and u_2 it was.
+        qubits = range(1, circuit.num_qubits)
+        if shots is None:
+            return float(runner.distribution(circuit, qubits, {})[0])
+        counts = runner.counts(circuit, qubits, shots)
+        return counts.get(0, 0) / sum(counts.values())
+
+    seen = np.array(runner.each(inside, sent))
+    variances = np.zeros(len(seen))
+    if shots:
+        variances = (seen + 1 / shots) * (1 - seen + 1 / shots) / shots
+    by_chance = np.array([person.weights.sum() / len(person.leading) for _, person in sent])
+    signal = seen - by_chance
+    contrast, contrast_variance = 1.0, 0.0
+    if known.any():
+        ideal = np.sum((np.array([person.weights[0] for _, person in sent]) - by_chance)[known])
+        contrast, contrast_variance = signal[known].sum() / ideal, variances[known].sum() / ideal**2
+    signal /= max(contrast, MIN_CONTRAST)
+    stderr = np.sqrt(variances + signal**2 * contrast_variance) / max(contrast, MIN_CONTRAST)
+    return (1 - by_chance - signal)[~known], stderr[~known], float(contrast)
