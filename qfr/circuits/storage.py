@@ -1,4 +1,4 @@
-"""A Result's circuits in a form that any later Qiskit reads without qfr."""
+"""A Result's circuits in a form that any supported or later Qiskit reads without qfr."""
 
 import io
 from collections import Counter
@@ -17,6 +17,8 @@ from qfr.circuits.synthesis import count_gates
 from qfr.errors import InputError
 
 MAX_STORED_CX = 5_000_000
+#: The newest that the oldest supported Qiskit, 2.3, reads.
+QPY_VERSION = 17
 
 
 def stored(circuits: Any, with_gates: bool) -> dict[str, Any]:
@@ -27,9 +29,10 @@ def stored(circuits: Any, with_gates: bool) -> dict[str, Any]:
             f"the circuits have about {count:.1e} CX, past the limit of {MAX_STORED_CX:,} for a "
             "file; pass circuits=False to save everything else"
         )
+    logical, sent = (circuits, circuits.compiled) if with_gates else ([], [])
     return {
-        "logical": [_dumped(_unfolding()(circuit)) for circuit in circuits] if with_gates else [],
-        "sent": [None if one is None else _dumped(one) for one in circuits.compiled * with_gates],
+        "logical": [_dumped(_unfolding()(circuit)) for circuit in logical],
+        "sent": [None if one is None else _dumped(one) for one in sent],
         "amplified": circuits.amplified,
         "counted": [(astuple(counts), shots) for counts, shots in tallies],
     }
@@ -70,7 +73,7 @@ class StoredCircuits(Sequence[QuantumCircuit]):
 
 
 def _dumped(circuit: QuantumCircuit) -> bytes:
-    qpy.dump(circuit, file := io.BytesIO())
+    qpy.dump(circuit, file := io.BytesIO(), version=QPY_VERSION)
     return file.getvalue()
 
 

@@ -9,6 +9,7 @@ from qfr.cli.options import Json, Seed
 from qfr.cli.output import finish
 from qfr.cli.reading import Camera, Picture, Reading, sides, takes
 from qfr.errors import InputError, about
+from qfr.io.notes import note
 
 Out = Annotated[Path, Option(help="The picture to write: .npy, .png, .tif or .pgm.")]
 
@@ -58,7 +59,7 @@ def frames(
     camera: Camera,
 ) -> None:
     """Add up a camera's frames or events into one picture."""
-    from qfr.io.pictures.reader import picture_format
+    from qfr.io.pictures.writer import picture_format
 
     picture_format(out)
     _save(camera.read(source), out, as_json)
@@ -76,6 +77,10 @@ def reconstruct(
         str | None,
         Option(help="hadamard, compressive, least-squares, differential, correlation or haar."),
     ] = None,
+    order: Annotated[
+        str | None,
+        Option(help="Of a scan with no patterns: natural, sequency, dyadic or sequency-1d."),
+    ] = None,
     levels: Annotated[int | None, Option(help="The depth of a Haar scan.")] = None,
     shape: Annotated[str | None, Option(help="HEIGHTxWIDTH, if the picture is not square.")] = None,
     signed: Annotated[bool, Option("--signed", help="Keep negative values.")] = False,
@@ -84,9 +89,9 @@ def reconstruct(
     reading: Reading,
 ) -> None:
     """Rebuild a picture from single-pixel measurements."""
-    from qfr import imaging
+    from qfr.imaging.single_pixel import reconstruct_haar, reconstruct_in_order
     from qfr.io.arrays import is_square, read_matrix
-    from qfr.io.pictures.reader import picture_format
+    from qfr.io.pictures.writer import picture_format
     from qfr.io.scans import read_scan
 
     picture_format(out)
@@ -95,21 +100,27 @@ def reconstruct(
             buckets, patterns, *reading.each([buckets, *filter(None, [patterns])])
         )
         with about(buckets):
-            picture = imaging.reconstruct(shown, signals, method, shape=sides(shape), signed=signed)
-    elif levels is None or patterns or shape or method not in (None, "haar"):
-        raise InputError("a Haar scan takes --levels, and no --patterns, --shape or other --method")
+            picture, order = reconstruct_in_order(
+                shown, signals, method, sides(shape), order, signed
+            )
+        if order:
+            note(f"a Hadamard scan in {order} order")
+    elif levels is None or patterns or shape or order or method not in (None, "haar"):
+        raise InputError(
+            "a Haar scan takes --levels, and no --patterns, --shape, --order or other --method"
+        )
     else:
         coefficients = read_matrix(buckets, fits=is_square, **reading.keywords)
         with about(buckets):
-            picture = imaging.reconstruct_haar(coefficients, levels, signed=signed)
-    _save(picture, out, as_json)
+            picture = reconstruct_haar(coefficients, levels, signed=signed)
+    _save(picture, out, as_json, order=order)
 
 
-def _save(picture: Any, out: Path, as_json: bool) -> None:
+def _save(picture: Any, out: Path, as_json: bool, **details: Any) -> None:
     from qfr.imaging import write_image
 
     write_image(out, picture)
-    document = {"out": str(out), "shape": picture.shape}
+    document = {"out": str(out), "shape": picture.shape} | details
     finish(document, as_json, lambda: "{}: {} by {} pixels".format(out, *picture.shape))
 
 

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 _VARIABLE = "The array to take from a .mat, .npz or HDF5 file"
+_DELIMITER = Option(metavar="MARK", help="A table's: comma, semicolon, tab, space, or a character.")
+_DECIMAL = Option(metavar="MARK", help="A table's decimal mark: . or ,")
+_HEADER = Option("--header/--no-header", help="A table's first row names the columns.")
+_INDEX = Option("--index/--no-index", help="A table's first column names the rows.")
 
 
 @dataclass
@@ -29,19 +33,10 @@ class Reading:
         list[str] | None,
         Option(metavar="NAME", help="The file's format, if its content leaves a doubt."),
     ] = None
-    delimiter: Annotated[
-        list[str] | None,
-        Option(metavar="MARK", help="comma, semicolon, tab, space, or a character."),
-    ] = None
-    decimal: Annotated[
-        list[str] | None, Option(metavar="MARK", help="The decimal mark: . or ,")
-    ] = None
-    header: Annotated[
-        list[bool] | None, Option("--header/--no-header", help="The first row names the columns.")
-    ] = None
-    index: Annotated[
-        list[bool] | None, Option("--index/--no-index", help="The first column names the rows.")
-    ] = None
+    delimiter: Annotated[list[str] | None, _DELIMITER] = None
+    decimal: Annotated[list[str] | None, _DECIMAL] = None
+    header: Annotated[list[bool] | None, _HEADER] = None
+    index: Annotated[list[bool] | None, _INDEX] = None
     variable: Annotated[
         list[str] | None,
         Option(metavar="NAME", help=f"{_VARIABLE}, or a sheet. Repeat it for each file."),
@@ -90,12 +85,17 @@ class Camera:
     ] = None
     events: Annotated[bool, Option("--events", help="The file lists photons' x and y.")] = False
     shape: Annotated[str | None, Option(help="The camera's HEIGHTxWIDTH, for --events.")] = None
+    channel: Annotated[int | None, Option(help="Of an ImageJ or OME stack, from 0.")] = None
     variable: Annotated[str | None, Option(help=f"{_VARIABLE}.")] = None
+    delimiter: Annotated[str | None, _DELIMITER] = None
+    decimal: Annotated[str | None, _DECIMAL] = None
+    header: Annotated[bool | None, _HEADER] = None
+    index: Annotated[bool | None, _INDEX] = None
 
     def read(self, path: Path) -> "np.ndarray":
         """The picture, in the file's own units."""
         from qfr.imaging import read_picture
-        from qfr.io.cells import number_in
+        from qfr.io.tables.cells import number_in
 
         level: Any = number_in(self.dark or "")
         return read_picture(
@@ -105,7 +105,12 @@ class Camera:
             frame_axis=self.frame_axis,
             events=self.events,
             shape=sides(self.shape),
+            channel=self.channel,
             variable=self.variable,
+            delimiter=self.delimiter,
+            decimal=self.decimal,
+            header=self.header,
+            index=self.index,
         )
 
 
@@ -191,7 +196,7 @@ def announce(summary: str) -> None:
 
 
 def _applies(choice: str, path: Path) -> bool:
-    from qfr.io.arrays import choices_for, format_of
+    from qfr.io.arrays import format_of, options_for
     from qfr.io.files import reading
 
     if not path.is_file():
@@ -199,4 +204,4 @@ def _applies(choice: str, path: Path) -> bool:
     if choice == "format":
         return True
     with reading(path) as file:
-        return choice in choices_for(format_of(file))
+        return choice in options_for(format_of(file))

@@ -9,7 +9,8 @@ from qfr.imaging.single_pixel import (
     reconstruct,
     reconstruct_haar,
 )
-from qfr.io.pictures.reader import read_frames, read_image, write_image
+from qfr.io.pictures.reader import read_frames, read_image
+from qfr.io.pictures.writer import write_image
 
 __all__ = [
     "GhostSetup",

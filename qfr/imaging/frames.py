@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from qfr._util.validation import as_array, as_count, as_number
 from qfr.errors import InputError, about
 from qfr.imaging.pictures import as_picture
 from qfr.io.files import PathLike
+from qfr.io.layout import Layout
 from qfr.io.notes import counted, note, sized
 from qfr.io.pictures.pixels import require_pixels
 from qfr.io.pictures.reader import read_events, read_stack
@@ -32,7 +34,12 @@ def read_picture(
     frame_axis: int | None = None,
     events: bool = False,
     shape: tuple[int, int] | None = None,
+    channel: int | None = None,
     variable: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    index: bool | None = None,
 ) -> np.ndarray:
     """Read a laboratory's measurement as one picture, in the file's own units.
 
@@ -47,7 +54,12 @@ def read_picture(
         frame_axis: The axis of the file's array that runs over frames.
         events: The file lists photons: the columns x and y, and perhaps count, among others.
         shape: With `events`, the camera's height and width. By default, just enough for them all.
+        channel: The channel to take from an ImageJ or OME stack that has several, from 0.
         variable: The array to take from a file that has several.
+        delimiter: What parts a table's cells, such as "," or "space".
+        decimal: A table's decimal mark, "." or ",".
+        header: Whether a table's first row names the columns.
+        index: Whether a table's first column numbers the rows.
 
     Returns:
         A 2-D array of non-negative floats.
@@ -57,10 +69,11 @@ def read_picture(
         >>> read_picture("stack.npy", dark=100)[0].tolist()
         [50.0, 0.0, 0.0, 0.0, 0.0]
     """
+    layout = Layout(None, delimiter, decimal, header, index, variable)
     if events:
-        if any(choice is not None for choice in (dark, threshold, frame_axis)):
-            raise InputError("dark, threshold and frame_axis are for frames, and not for events")
-        listed, skipped = read_events(path, variable)
+        if any(choice is not None for choice in (dark, threshold, frame_axis, channel)):
+            raise InputError("dark, threshold, frame_axis and channel are for frames, not events")
+        listed, skipped = read_events(path, layout)
         with about(path):
             counts = listed[:, 2] if listed.shape[1] > 2 else None
             picture = bin_events(listed[:, :2], shape, counts=counts)
@@ -68,10 +81,14 @@ def read_picture(
         return picture
     if shape is not None:
         raise InputError("shape is for a list of events (events=True, --events)")
-    level: Any = (
-        read_stack(dark, frame_axis, None).mean(0) if isinstance(dark, str | Path) else dark
-    )
-    stack = read_stack(path, frame_axis, variable)
+    level: Any = dark
+    if isinstance(dark, str | Path):
+        # Dark frames come from the same program, so a table of them is laid out alike.
+        alike = (
+            replace(layout, variable=None) if Path(dark).suffix == Path(path).suffix else Layout()
+        )
+        level = read_stack(dark, alike, frame_axis, channel).mean(axis=0)
+    stack = read_stack(path, layout, frame_axis, channel)
     with about(path):
         if dark is None and threshold is None:
             picture = as_picture(
@@ -80,7 +97,7 @@ def read_picture(
         else:
             picture = sum_frames(stack, dark=0 if level is None else level, threshold=threshold)
         require_plausible(picture, "the picture", frames=len(stack), biased=dark is None)
-    summed = [f"the sum of {len(stack)} frames"] * (len(stack) > 1)
+    summed = [f"the sum of {len(stack)} frames"] if len(stack) > 1 else []
     note(path, f"{sized(picture.shape)} picture", *summed)
     return picture.astype(float)
 
@@ -194,8 +211,9 @@ def require_plausible(
     floor, mean = np.percentile(sample, 1), sample.mean()
     highest = _HIGHEST_FLOOR if frames == 1 else _HIGHEST_FLOOR_OF_FRAMES
     if biased and np.ptp(sample) and floor > highest * mean > 0:
+        each = " a frame" if frames > 1 else ""
         raise InputError(
             f"{name} has almost no contrast: its darkest pixels are at {floor / frames:.4g}"
-            f"{' a frame' * (frames > 1)}, {floor / mean:.0%} of its mean, as with a camera's "
+            f"{each}, {floor / mean:.0%} of its mean, as with a camera's "
             "bias. Give the dark level (dark, --dark), or 0 if there is none"
         )

@@ -5,22 +5,36 @@ import numpy as np
 from qfr._util.walsh import walsh
 from qfr.errors import InputError
 
+ORDERS = ("natural", "sequency", "dyadic", "sequency-1d")
+# One order shows a smoother picture than another only beyond this many standard errors.
+_SIGNIFICANT = 3.5
+# A wrong order folds a photograph, and seldom makes it smoother at all. A chessboard's can be.
+_CLEARLY_SMOOTHER = 1.5
+# Once the user has said "sequency", only its two forms compete.
+_SMOOTHER = 1.15
 
-def invert_sylvester(signals: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The picture from signals in Sylvester's order. Twice as many as pixels are a split scan."""
-    if len(signals) > shape[0] * shape[1]:
-        # Each pattern and its complement together let the same light through.
-        orders = signals.reshape(-1, 2).T, signals.reshape(2, -1)
-        plus, minus = min(orders, key=lambda pair: pair.sum(axis=0).std())
-        if (plus + minus).std() > (plus - minus).std():
-            raise InputError(
-                f"{len(signals)} signals make no square picture or split scan; give shape"
-            )
-        signals = plus - minus
-    elif signals.min() >= 0 and signals.mean() > 0.4 * signals[0]:
-        # 0/1 patterns pass about half of the light, and +1/-1 patterns about none.
-        signals = 2 * signals - signals[0]
-    return _mended((walsh(signals) / len(signals)).reshape(shape), 0)
+
+def invert_scan(
+    signals: np.ndarray, shape: tuple[int, ...], order: str | None, *, table: bool = False
+) -> tuple[np.ndarray, str]:
+    """The picture from a whole scan that came without its patterns, and the order that was taken.
+
+    Twice as many signals as pixels are a split scan. A `table` has the picture's own two axes.
+    """
+    coefficients = _signed(signals, shape[0] * shape[1])
+
+    def picture(order: str) -> np.ndarray:
+        natural = np.empty(len(coefficients))
+        natural[_natural_places(order, shape)] = coefficients
+        return _mended((walsh(natural) / len(natural)).reshape(shape), 0)
+
+    if order is None:
+        order = _evident_order({name: _roughness(picture(name)) for name in ORDERS}, shape)
+    elif order == "sequency" and not table:
+        by_axis, flat = _roughness(picture(order)), _roughness(picture("sequency-1d"))
+        if by_axis > _SMOOTHER * flat and _is_significant(1 - flat, shape):
+            order = "sequency-1d"
+    return picture(order), order
 
 
 def invert_hadamard(
@@ -64,3 +78,63 @@ def _mended(picture: np.ndarray, pixel: int) -> np.ndarray:
     if spike > 1.5 * span > 1e-9 * spike:
         picture.flat[pixel] = others[min(pixel, len(others) - 1)]
     return picture
+
+
+def _signed(signals: np.ndarray, pixels: int) -> np.ndarray:
+    """The signals that +1/-1 patterns would have given. Every order starts with the flat one."""
+    if len(signals) > pixels:
+        # Each pattern and its complement together let the same light through.
+        pairings = signals.reshape(-1, 2).T, signals.reshape(2, -1)
+        plus, minus = min(pairings, key=lambda pair: pair.sum(axis=0).std())
+        if (plus + minus).std() > (plus - minus).std():
+            raise InputError(
+                f"{len(signals)} signals make no square picture or split scan; give shape"
+            )
+        return plus - minus
+    # 0/1 patterns pass about half of the light, and +1/-1 patterns about none.
+    if signals.min() >= 0 and signals.mean() > 0.4 * signals[0]:
+        return 2 * signals - signals[0]
+    return signals
+
+
+def _natural_places(order: str, shape: tuple[int, ...]) -> np.ndarray:
+    """For each signal, its pattern's row in Sylvester's matrix.
+
+    The dyadic order reverses the bits of each axis's index, and sequency those of its Gray code.
+    """
+    if order == "natural":
+        return np.arange(shape[0] * shape[1])
+    places = np.zeros(1, int)
+    for side in [shape[0] * shape[1]] if order == "sequency-1d" else shape:
+        index = np.arange(side)
+        reversal = index.reshape([2] * (int(side).bit_length() - 1)).T.ravel()
+        along = reversal if order == "dyadic" else reversal[index ^ index >> 1]
+        places = (side * places[:, None] + along).ravel()
+    return places
+
+
+def _roughness(picture: np.ndarray) -> float:
+    """One less the correlation of neighbouring pixels: about 1 for noise, and 0 if smooth."""
+    if not np.ptp(picture):
+        return 0.0
+    scaled = picture / np.ptp(picture)
+    steps = np.concatenate([np.diff(scaled, axis=axis).ravel() for axis in (0, 1)])
+    return float(np.mean(steps**2) / (2 * scaled.var()))
+
+
+def _is_significant(gain: float, shape: tuple[int, ...]) -> bool:
+    """Shuffling n pixels changes the roughness by about 1 / sqrt(n)."""
+    return gain * (shape[0] * shape[1]) ** 0.5 > _SIGNIFICANT
+
+
+def _evident_order(roughness: dict[str, float], shape: tuple[int, ...]) -> str:
+    """The natural order, unless the signals speak against it. A wrong order shuffles the pixels."""
+    best, second = sorted(roughness, key=roughness.__getitem__)[:2]
+    if not _is_significant(roughness["natural"] - roughness[best], shape):
+        return "natural"
+    if roughness[second] > _CLEARLY_SMOOTHER * roughness[best]:
+        return best
+    raise InputError(
+        f"the signals give a much smoother picture in {best} or {second} order than in the natural "
+        f"one, and do not show which is right; give order (--order): {', '.join(ORDERS)}"
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_choice, as_count, as_number, as_seed
 from qfr.errors import InputError
 from qfr.imaging.ghost import MAX_PHOTONS
-from qfr.imaging.hadamard import invert_hadamard, invert_sylvester
+from qfr.imaging.hadamard import ORDERS, invert_hadamard, invert_scan
 from qfr.imaging.pictures import as_picture
 
 METHODS = ("hadamard", "compressive", "least-squares", "differential", "correlation")
@@ -27,16 +28,17 @@ def reconstruct(
     method: str | None = None,
     *,
     shape: tuple[int, int] | None = None,
+    order: str | None = None,
     signed: bool = False,
 ) -> np.ndarray:
     """Rebuild a picture from known patterns and the light that each let through.
 
     Args:
         patterns: A stack of pictures, or one flattened pattern to a row. They may be 0/1, +1/-1,
-            split into complementary pairs, or grey. None stands for a whole scan in the order of
-            Sylvester's Hadamard matrix, in any of the first three forms.
-        buckets: One signal for each pattern. With no `patterns`, a split scan may also be two
-            columns: the signals of H+ and of H-.
+            split into complementary pairs, or grey. None stands for a whole Hadamard scan, in
+            any of the first three forms.
+        buckets: One signal for each pattern. With no `patterns`, they may also be a square table
+            such as `W @ picture @ W.T`, or two columns: the signals of H+ and of H-.
         method: "hadamard" inverts a whole Hadamard set exactly, and is the default for one.
             Otherwise the default is "compressive": of the non-negative pictures that fit the
             signals to within their noise, the one that varies least. "least-squares" is the
@@ -44,6 +46,10 @@ def reconstruct(
             bucket, and "differential" (Ferri and others) first takes from the bucket what follows
             the pattern's total light.
         shape: The picture's height and width, if the patterns are flattened and it is not square.
+        order: With no `patterns`, the scan's order: "natural" (Sylvester's), "sequency" (Walsh's)
+            or "dyadic" (Paley's) along each axis, or "sequency-1d" along the flattened picture.
+            By default it is the natural one. If the signals show that to be wrong, the order that
+            they show is taken with a warning, or they are refused.
         signed: Leave negative values as they come. Otherwise they are set to zero or, if they are
             too many to be noise, the whole picture is raised.
 
@@ -57,23 +63,33 @@ def reconstruct(
         >>> bool(abs(found - slit).max() < 0.01)
         True
     """
+    picture, taken = reconstruct_in_order(patterns, buckets, method, shape, order, signed)
+    if taken and taken != (order or "natural"):
+        warnings.warn(f"took the scan to be in {taken} order, as its signals show", stacklevel=3)
+    return picture
+
+
+def reconstruct_in_order(
+    patterns: ArrayLike | None,
+    buckets: ArrayLike,
+    method: str | None,
+    shape: tuple[int, int] | None,
+    order: str | None,
+    signed: bool,
+) -> tuple[np.ndarray, str | None]:
+    """What `reconstruct` gives, and the order that was taken if there are no patterns."""
     signals = as_array(buckets, "buckets", real=True)
     as_choice(method, "method", (None, *METHODS))
-    paired = patterns is None and signals.ndim == 2 and signals.shape[1] == 2 < len(signals)
-    if signals.size != max(signals.shape, default=0) and not paired:
-        raise InputError(f"buckets must be one signal for each pattern, not shape {signals.shape}")
-    signals = signals[:, 0] - signals[:, 1] if paired else signals.ravel()
-    if patterns is not None:
-        picture = _from_patterns(patterns, signals, method, shape)
-    elif method in (None, "hadamard") and len(signals).bit_count() == 1:
-        # A square picture has a power of four pixels, so twice that many signals are a split scan.
-        split = len(signals) == 2 * (
-            math.prod(shape) if shape else math.isqrt(len(signals) // 2) ** 2
-        )
-        picture = invert_sylvester(signals, _shape(len(signals) // (1 + split), shape))
+    as_choice(order, "order", (None, *ORDERS))
+    if patterns is None:
+        if method not in (None, "hadamard") or signals.size.bit_count() != 1:
+            raise InputError("give the patterns, unless these are a whole Hadamard set's signals")
+        picture, order = _from_whole_scan(signals, shape, order)
+    elif order is not None:
+        raise InputError("order is for a Hadamard scan that comes without its patterns")
     else:
-        raise InputError("give the patterns, unless these are a whole Hadamard set's signals")
-    return picture if signed else _non_negative(picture)
+        picture = _from_patterns(patterns, _as_vector(signals), method, shape)
+    return picture if signed else _non_negative(picture), order
 
 
 @explicit
@@ -165,6 +181,26 @@ def bucket_signals(
         raise InputError("photons need patterns of light, with no negative values")
     scale = as_number(photons, "photons", 0, MAX_PHOTONS, above=True) / signals.sum()
     return np.random.default_rng(as_seed(seed)).poisson(signals * scale)
+
+
+def _as_vector(signals: np.ndarray) -> np.ndarray:
+    if signals.size != max(signals.shape, default=0):
+        raise InputError(f"buckets must be one signal for each pattern, not shape {signals.shape}")
+    return signals.ravel()
+
+
+def _from_whole_scan(
+    signals: np.ndarray, shape: tuple[int, int] | None, order: str | None
+) -> tuple[np.ndarray, str]:
+    if signals.ndim == 2 and signals.shape == tuple(shape or (len(signals),) * 2):
+        return invert_scan(signals.ravel(), signals.shape, order, table=True)
+    if signals.ndim == 2 and signals.shape[1] == 2 < len(signals):
+        signals = signals[:, 0] - signals[:, 1]
+    signals = _as_vector(signals)
+    # A square picture has a power of four pixels, so twice that many signals are a split scan.
+    half = len(signals) // 2
+    split = half > 0 and half == (math.prod(shape) if shape else math.isqrt(half) ** 2)
+    return invert_scan(signals, _shape(half if split else len(signals), shape), order)
 
 
 def _from_patterns(

@@ -1,8 +1,5 @@
 """Reading arrays of numbers from files, as programs, people and spreadsheets save them."""
 
-import codecs
-import os
-import re
 import zipfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -11,25 +8,22 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from qfr._util.keywords import explicit
-from qfr._util.limits import require_memory
 from qfr._util.validation import as_array, as_choice
-from qfr.errors import InputError
-from qfr.io.cells import as_numbers
-from qfr.io.containers import CONTAINERS, HDF5, load_array, load_sheet
-from qfr.io.files import PathLike, reading
-from qfr.io.layout import TABLE_CHOICES, Fits, Layout
+from qfr.errors import InputError, about
+from qfr.io import octave
+from qfr.io.containers import CONTAINERS, HDF5, load_array
+from qfr.io.files import PathLike
+from qfr.io.layout import TABLE_OPTIONS, Fits, Layout, read_file
 from qfr.io.matrix_market import BANNER, parse_matrix_market
 from qfr.io.notes import note, sized
-from qfr.io.sheets import Sheet, split_text
-from qfr.io.tables import Table, named_columns, table_in
+from qfr.io.tables.cells import as_numbers
+from qfr.io.tables.grammar import Table, named_columns, table_in
+from qfr.io.tables.sheets import Sheet, split_text
+from qfr.io.tables.workbooks import load_sheet
+from qfr.io.text import CONTROL, HEAD_BYTES, read_text, unpacked
 
 TABLES = ("table", "csv", "xlsx")
 FORMATS = (*TABLES, "mtx", *CONTAINERS)
-MAX_TEXT_BYTES = 2**29
-# Text, its lines, and its cells as Python objects.
-_MEMORY_PER_BYTE = 12
-_HEAD_BYTES = 2**13
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
 @explicit
@@ -47,12 +41,12 @@ def read_matrix(
     largest: int | None = None,
     sparse: bool = False,
 ) -> Any:
-    """The array in a table, a workbook, or a Matrix Market, NumPy, MATLAB or HDF5 file.
+    """The array in a table, a workbook or a Matrix Market, NumPy, MATLAB or HDF5 file.
 
     Args:
         path: The file. What could be read in two ways is refused, with the keyword to give.
-        format: "table", "csv" (a table with no comments), "xlsx", "mtx", "npy", "npz", "mat" or
-            "hdf5". By default the content tells.
+        format: "table", "csv" (a table with no comments), "xlsx", "mtx", "npy", "npz", "mat",
+            "octave" or "hdf5". By default the content tells.
         delimiter: What parts a table's cells: one character, or "comma", "semicolon", "tab" or
             "space".
         decimal: The decimal mark, "." or ",".
@@ -73,15 +67,12 @@ def read_matrix(
         [[2.0, 1.0], [1.0, 3.0]]
     """
     layout = Layout(format, delimiter, decimal, header, index, variable)
-    with reading(path) as file:
-        kind = format_of(file, format)
-        found, _, _, skipped = read_numbers(
-            file, kind, layout, fits, column=column, widest=largest or 0
-        )
-        if sparse and hasattr(found, "tocsr") and not (column and 1 in found.shape):
-            note(path, f"{sized(found.shape)} sparse matrix", *skipped)
-            return found
-        vector = column and found.ndim == 2 and 1 in found.shape
+    found, _, _, skipped = read_table(path, layout, fits, column=column, widest=largest or 0)
+    vector = column and found.ndim == 2 and 1 in found.shape
+    if sparse and hasattr(found, "tocsr") and not vector:
+        note(path, f"{sized(found.shape)} sparse matrix", *skipped)
+        return found.astype(np.result_type(found.dtype, float), copy=False)
+    with about(path):
         if largest and found.ndim == 2 and found.shape[1] > largest and not vector:
             raise InputError(f"has {found.shape[1]} columns, past the limit of {largest}")
         array = as_array(found, "the table")
@@ -99,7 +90,8 @@ def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = 
     """The `given` format, which is one of FORMATS or `more`, or else the one that `file` shows."""
     if given is not None:
         return as_choice(given, "format", (*FORMATS, *more))
-    head = file.read(_HEAD_BYTES)
+    file.seek(0)
+    head = file.read(HEAD_BYTES)
     file.seek(0)
     if head.startswith(np.lib.format.MAGIC_PREFIX):
         return "npy"
@@ -107,11 +99,24 @@ def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = 
         return _zipped(file)
     # MATLAB's oldest format has no mark.
     named = Path(file.name).suffix.lower() == ".mat"
-    if _CONTROL.search(head) and (head.startswith(b"MATLAB") or (named and head[:8] != HDF5)):
+    if CONTROL.search(head) and (head.startswith(b"MATLAB") or (named and head[:8] != HDF5)):
         return "mat"
     if any(head.startswith(HDF5, at) for at in (0, 512, 1024, 2048, 4096)):
         return "hdf5"
-    return "mtx" if BANNER.search(head.decode("latin-1")) else "table"
+    text = next(unpacked(file, HEAD_BYTES), b"").decode("latin-1")
+    file.seek(0)
+    if octave.SIGN.search(text):
+        return "octave"
+    return "mtx" if BANNER.search(text) else "table"
+
+
+def read_table(path: PathLike, layout: Layout, fits: Fits | None, **keywords: Any) -> Table:
+    """`read_numbers` of the file at `path`."""
+
+    def read(file: BinaryIO, layout: Layout) -> Table:
+        return read_numbers(file, format_of(file, layout.format), layout, fits, **keywords)
+
+    return read_file(path, layout, read)
 
 
 def read_numbers(
@@ -130,61 +135,48 @@ def read_numbers(
     If a table's header matches the patterns `names`, only those columns are taken.
     """
     if kind in TABLES:
-        sheet, notes = read_sheet(file, kind, layout, column=column, widest=widest)
+        sheet, notes = read_sheet(file, kind, layout, numeric=True, column=column, widest=widest)
         named = (
             named_columns(sheet, names, optional) if names and layout.header is not False else None
         )
         if named is None:
             table = table_in(sheet, layout, fits)
-            return table._replace(skipped=notes + table.skipped)
+            return table._replace(skipped=[*notes, *table.skipped])
         if not named[0]:
             raise InputError("holds a header and no numbers")
         values = as_numbers(named[0], layout.decimal)
-        return Table(values, [*names, *optional][: values.shape[1]], None, notes + named[1])
-    layout.allow_only(choices_for(kind), kind)
+        return Table(values, [*names, *optional][: values.shape[1]], [], notes + named[1])
+    layout.allow_only(options_for(kind), kind)
     if kind == "mtx":
-        return Table(parse_matrix_market(read_text(file)), None, None, [])
+        return Table(parse_matrix_market(read_text(file)))
     array, notes = load_array(file, kind, layout.variable, fits)
-    return Table(array, None, None, notes)
+    return Table(array, skipped=notes)
 
 
 def read_sheet(
-    file: BinaryIO, kind: str, layout: Layout, *, column: bool = False, widest: int = 0
+    file: BinaryIO,
+    kind: str,
+    layout: Layout,
+    *,
+    numeric: bool,
+    column: bool = False,
+    widest: int = 0,
 ) -> tuple[Sheet, list[str]]:
     """The cells of a text table or a workbook, and a note of which sheet they are from."""
-    layout.allow_only(choices_for(kind), kind)
+    layout.allow_only(options_for(kind), kind)
     if kind == "xlsx":
-        return load_sheet(file, layout.variable)
+        sheet, name = load_sheet(file, layout.variable, numeric)
+        return sheet, [f"sheet {name}"]
     return split_text(read_text(file), layout, column=column, widest=widest), []
 
 
-def choices_for(kind: str) -> tuple[str, ...]:
+def options_for(kind: str) -> tuple[str, ...]:
     """The fields of Layout that mean something for a format."""
     if kind == "xlsx":
         return "decimal", "header", "index", "variable"
     if kind in CONTAINERS:
         return () if kind == "npy" else ("variable",)
-    return () if kind == "mtx" else TABLE_CHOICES
-
-
-def read_text(file: BinaryIO) -> str:
-    """The content of a UTF-8 text file."""
-    if (size := os.fstat(file.fileno()).st_size) > MAX_TEXT_BYTES:
-        raise InputError(f"is past the limit of {MAX_TEXT_BYTES >> 20} MiB for a text file")
-    require_memory(size * _MEMORY_PER_BYTE, "reading it")
-    content = file.read()
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError("is UTF-16 text; save it as UTF-8")
-    if b"\0" in content or _CONTROL.search(content, 0, _HEAD_BYTES):
-        raise InputError("is a binary file, in no format that qfr reads for this")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = len((error.object[: error.start] + b".").splitlines())
-        raise InputError(
-            f"line {line}: the byte 0x{error.object[error.start]:02x} is not UTF-8; "
-            "save the file as UTF-8"
-        ) from error
+    return () if kind == "mtx" else TABLE_OPTIONS
 
 
 def _zipped(file: BinaryIO) -> str:

@@ -1,11 +1,10 @@
-"""Binary files of named arrays: .npy, .npz, .mat, HDF5, and the sheets of a workbook."""
+"""Files of named arrays: .npy, .npz, .mat, HDF5 and Octave's text."""
 
 import math
 import os
 import warnings
-import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,15 +13,14 @@ import numpy as np
 from qfr._util.limits import require_memory
 from qfr._util.validation import MAX_ENTRIES
 from qfr.errors import InputError
-from qfr.io.cells import Row, is_number
 from qfr.io.layout import Fits
 from qfr.io.notes import sized
-from qfr.io.sheets import Sheet, trimmed
+from qfr.io.octave import octave_array, octave_shape, octave_variables
+from qfr.io.text import read_text
 
-CONTAINERS = ("npy", "npz", "mat", "hdf5")
+CONTAINERS = ("npy", "npz", "mat", "octave", "hdf5")
 HDF5 = b"\x89HDF\r\n\x1a\n"
 _NUMERIC = ("double", "single", "logical", "sparse", "int", "uint")
-_MAX_WORKBOOK_BYTES = 2**29
 _LISTED = 8
 
 
@@ -41,18 +39,20 @@ def load_array(
     """
     if kind == "npy":
         return _npy(file), []
-    with _library_errors(kind):
-        in_hdf5 = kind == "hdf5" or file.read(520)[512:] == HDF5
-        file.seek(0)
-        found = _hdf5(file) if in_hdf5 else _npz(file) if kind == "npz" else _mat(file)
+    with library_errors(kind), ExitStack() as opened:
+        if kind == "hdf5" or (kind == "mat" and file.read(520)[512:] == HDF5):
+            import h5py
+
+            # By name, as a link to another file starts from this one's folder.
+            found = _hdf5(opened.enter_context(h5py.File(file.name, locking=False)), variable)
+        else:
+            found = _rewound({"npz": _npz, "mat": _mat, "octave": _octave}[kind], file)
+            if kind == "mat" and not (variable in found if variable else _usable(found, fits)):
+                found |= _mat_fields(file)
         if not found and kind == "mat":
-            raise InputError(
-                "holds no array of numbers; if it is in a struct or a cell, save it on its own"
-            )
-        shapes = {name: one.shape for name, one in found.items()}
-        arrays = [name for name, shape in shapes.items() if math.prod(shape) > 1] or list(shapes)
-        fitting = [name for name in arrays if len(arrays) == 1 or not fits or fits(shapes[name])]
-        name = _chosen({n: f"{n} ({sized(s)})" for n, s in shapes.items()}, fitting, variable)
+            raise InputError("holds no array of numbers; if it is in a cell, save it on its own")
+        listing = {name: f"{name} ({sized(one.shape)})" for name, one in found.items()}
+        name = chosen_name(listing, _usable(found, fits) or _usable(found, None), variable)
         shape, load, sparse = found[name]
         if (entries := max(shape) if sparse else math.prod(shape)) > MAX_ENTRIES:
             raise InputError(f"{name} is {sized(shape)}, past the limit of {MAX_ENTRIES:,} entries")
@@ -60,38 +60,23 @@ def load_array(
         array = load()
         if hasattr(array, "check_format"):
             array.check_format(full_check=True)
-    return array, [f"variable {name}"] * bool(name)
+    return array, [f"variable {name}"] if name else []
 
 
-def load_sheet(file: BinaryIO, variable: str | None = None) -> tuple[Sheet, list[str]]:
-    """The sheet called `variable` of an Excel workbook, or else the only one with numbers."""
-    from openpyxl import load_workbook
-
-    with _library_errors("xlsx"):
-        size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-        if size > _MAX_WORKBOOK_BYTES:
-            raise InputError(f"unpacks to more than the limit of {_MAX_WORKBOOK_BYTES >> 20} MiB")
-        require_memory(8 * size, "reading it")
-        sheets = {}
-        for page in load_workbook(file, read_only=True, data_only=True).worksheets:
-            page.reset_dimensions()  # some programs state too small a range
-            lines = enumerate(page.iter_rows(values_only=True), 1)
-            rows = (
-                Row(n, trimmed(["" if v is None else str(v).strip() for v in row]))
-                for n, row in lines
-            )
-            sheets[page.title] = [row for row in rows if row.cells]
-    filled = [name for name, rows in sheets.items() if rows]
-    numeric = [name for name in filled if any(map(is_number, sheets[name][-1].cells))]
-    name = _chosen({name: name for name in sheets}, numeric or filled, variable)
-    return Sheet(sheets[name]), [f"sheet {name}"]
+def _usable(found: dict[str, _Variable], fits: Fits | None) -> list[str]:
+    """The arrays that fit. Single numbers count only if there is nothing else."""
+    arrays = [name for name, one in found.items() if math.prod(one.shape) > 1] or list(found)
+    return [name for name in arrays if not fits or fits(found[name].shape)]
 
 
-def _chosen(listing: Mapping[str, str], fitting: list[str], variable: str | None) -> str:
+def chosen_name(listing: Mapping[str, str], fitting: list[str], variable: str | None) -> str:
+    """The name that the user gave, or else the only one that is `fitting`."""
     if variable is None and len(fitting) == 1:
         return fitting[0]
-    if variable is not None and (name := variable.lstrip("/")) in listing:
-        return name
+    # MATLAB writes a struct's field as Problem.A.
+    for name in (variable, variable.lstrip("/"), variable.replace(".", "/")) if variable else ():
+        if name in listing:
+            return name
     if not listing:
         raise InputError("holds no array of numbers")
     held = ", ".join(list(listing.values())[:_LISTED]) + ", ..." * (len(listing) > _LISTED)
@@ -101,7 +86,7 @@ def _chosen(listing: Mapping[str, str], fitting: list[str], variable: str | None
 
 
 @contextmanager
-def _library_errors(kind: str) -> Iterator[None]:
+def library_errors(kind: str) -> Iterator[None]:
     """These libraries raise errors of almost every type for a damaged file."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -109,7 +94,7 @@ def _library_errors(kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        objects = ", or holds Python objects" * kind.startswith("np")
+        objects = ", or holds Python objects" if kind.startswith("np") else ""
         raise InputError(f"is a damaged .{kind} file{objects} ({str(error)[:80]})") from error
 
 
@@ -118,7 +103,7 @@ def _npy(file: BinaryIO) -> np.ndarray:
     if (size := os.fstat(file.fileno()).st_size) > 16 * MAX_ENTRIES + 2**16:
         raise InputError(f"is {size / 2**30:.1f} GiB, past the limit of {MAX_ENTRIES:,} entries")
     require_memory(size, "reading it")
-    with _library_errors("npy"):
+    with library_errors("npy"):
         return np.lib.format.open_memmap(file.name, "r")
 
 
@@ -149,7 +134,20 @@ def _rewound(load: Callable[[BinaryIO], Any], file: BinaryIO) -> Any:
     return load(file)
 
 
+def _octave(file: BinaryIO) -> dict[str, _Variable]:
+    found = {}
+    for fields, rows in octave_variables(read_text(file)):
+        if "string" in fields["type"]:
+            continue
+        if fields["name"] in found:
+            raise InputError(f"holds two variables called {fields['name']}")
+        load = partial(octave_array, fields, rows)
+        found[fields["name"]] = _Variable(octave_shape(fields, rows), load, "nnz" in fields)
+    return found
+
+
 def _mat(file: BinaryIO) -> dict[str, _Variable]:
+    """The arrays that can be listed without loading them."""
     from scipy.io import loadmat, whosmat
 
     def load(name: str) -> Any:
@@ -157,55 +155,97 @@ def _mat(file: BinaryIO) -> dict[str, _Variable]:
 
     try:
         listing = whosmat(file)
-    except TypeError:
-        # SciPy cannot list a file that holds one of MATLAB's objects, though it can load the rest.
-        listing = [
-            (name, value.shape, "double" if isinstance(value, np.ndarray) else "sparse")
-            for name, value in _rewound(loadmat, file).items()
-            if hasattr(value, "dtype") and value.dtype.kind in "biufc"
-        ]
+    except TypeError:  # the file holds one of MATLAB's objects
+        return {}
+    # SciPy lists a logical matrix in the same way whether it is sparse or not.
     return {
-        name: _Variable(shape, partial(load, name), kind == "sparse")
+        name: _Variable(shape, partial(load, name), kind in ("sparse", "logical"))
         for name, shape, kind in listing
         if kind.startswith(_NUMERIC) and not name.startswith("__")
     }
 
 
-def _hdf5(file: BinaryIO) -> dict[str, _Variable]:
-    """MATLAB 7.3 files are HDF5, with the axes reversed and complex numbers as pairs."""
-    import h5py
+def _mat_fields(file: BinaryIO) -> dict[str, _Variable]:
+    """Every array, with those in structs, which takes loading the whole file."""
+    from scipy.io import loadmat
 
     found = {}
 
-    def numbers(data: Any) -> np.ndarray:
-        if data.external or data.is_virtual:
-            raise InputError(f"keeps {data.name} in another file, which qfr does not follow")
-        values = data[()]
-        return values["real"] + 1j * values["imag"] if data.dtype.names else values
+    def visit(name: str, value: Any) -> None:
+        if value.dtype.names and value.size == 1:
+            for field in value.dtype.names:
+                if hasattr(inner := value[field].item(), "dtype"):
+                    visit(f"{name}/{field}", inner)
+        elif value.dtype.kind in "biufc":
+            found[name] = _Variable(value.shape, lambda: value, hasattr(value, "tocsr"))
 
-    def sparse(group: Any, shape: tuple[int, int]) -> Any:
-        from scipy.sparse import csc_array
+    require_memory(8 * os.fstat(file.fileno()).st_size, "reading it")
+    for name, value in _rewound(loadmat, file).items():
+        if not name.startswith("__") and type(value).__name__ != "MatlabOpaque":
+            visit(name, value)
+    return found
 
-        if "data" not in group:
-            return csc_array(shape)
-        require_memory(32 * group["data"].size, "reading it")
-        return csc_array(tuple(numbers(group[part]) for part in ("data", "ir", "jc")), shape=shape)
+
+def _hdf5(root: Any, variable: str | None) -> dict[str, _Variable]:
+    """Each array once, through any links. MATLAB's and Octave's have their axes reversed."""
+    import h5py
+
+    found, seen = {}, set()
 
     def visit(name: str, item: Any) -> None:
-        matlab = np.bytes_(item.attrs.get("MATLAB_class", b"")).decode()
-        if "pandas_type" in item.attrs:
-            raise InputError("is pandas's own store, which splits a table; save it with to_csv")
-        hidden = name.startswith("#") or "MATLAB_sparse" in item.parent.attrs
-        if hidden or "MATLAB_empty" in item.attrs or (matlab and not matlab.startswith(_NUMERIC)):
+        if item is None:
+            raise InputError(f"{name} is a link to something missing; name an array (--variable)")
+        if item in seen or name.startswith("#"):
             return
+        seen.add(item)
+        matlab = np.bytes_(item.attrs.get("MATLAB_class", b"double")).decode()
+        if "pandas_type" in item.attrs or "pandas_type" in item.parent.attrs:
+            raise InputError("is pandas's own store, which splits a table; save it with to_csv")
         if "MATLAB_sparse" in item.attrs:
             shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
-            found[name] = _Variable(shape, partial(sparse, item, shape), True)
-        elif getattr(item, "shape", None) is not None and (
+            found[name] = _Variable(shape, partial(_hdf5_sparse, item, shape), True)
+        elif isinstance(item, h5py.Group):
+            for key in item:
+                visit(f"{name}/{key}".lstrip("/"), item.get(key))
+        elif getattr(item, "shape", None) is None or "MATLAB_empty" in item.attrs:
+            return
+        elif matlab.startswith(_NUMERIC) and (
             item.dtype.kind in "biufc" or item.dtype.names == ("real", "imag")
         ):
-            shape = item.shape[::-1] if matlab else item.shape
-            found[name] = _Variable(shape, lambda: numbers(item).T if matlab else numbers(item))
+            if "MATLAB_class" in item.attrs or "OCTAVE_NEW_FORMAT" in item.parent.attrs:
+                found[name] = _Variable(item.shape[::-1], lambda: _hdf5_values(item).T)
+            else:
+                found[name] = _Variable(item.shape, lambda: _hdf5_values(item))
 
-    h5py.File(file, "r").visititems(visit)
+    if variable and isinstance(named := root.get(variable), h5py.Dataset):
+        visit(variable.lstrip("/"), named)
+    else:
+        visit("", root)
     return found
+
+
+def _hdf5_values(data: Any) -> np.ndarray:
+    """A dataset's numbers, unpacked as netCDF's conventions say."""
+    if data.external or data.is_virtual:
+        raise InputError(f"keeps the values of {data.name} in another file; copy them into it")
+    values, attributes = np.asarray(data[()]), data.attrs
+    if data.dtype.names:
+        return values["real"] + 1j * values["imag"]
+    for mark in ("_FillValue", "missing_value"):
+        if mark in attributes and np.isin(values, attributes[mark]).any():
+            raise InputError(f"{data.name} has missing entries, marked by its {mark}")
+    if values.dtype.kind == "i" and np.bytes_(attributes.get("_Unsigned", "")).lower() == b"true":
+        values = values.astype(f"u{values.dtype.itemsize}")
+    if "scale_factor" in attributes or "add_offset" in attributes:
+        scale, offset = attributes.get("scale_factor", 1), attributes.get("add_offset", 0)
+        return values * np.asarray(scale, float).item() + np.asarray(offset, float).item()
+    return values
+
+
+def _hdf5_sparse(group: Any, shape: tuple[int, int]) -> Any:
+    from scipy.sparse import csc_array
+
+    if "data" not in group:
+        return csc_array(shape)
+    require_memory(32 * group["data"].size, "reading it")
+    return csc_array(tuple(_hdf5_values(group[part]) for part in ("data", "ir", "jc")), shape=shape)

@@ -1,18 +1,24 @@
 """Opening users' files: clear errors on the way in, atomic replacement on the way out."""
 
 import os
+import platform
 import re
 import shutil
 import uuid
 import warnings
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
+
+import psutil
 
 from qfr.errors import InputError, SkippedFileWarning, about
 
 PathLike = str | os.PathLike[str]
+# A folder may be shared with other machines, whose processes cannot be seen from here.
+_HOST = zlib.crc32(platform.node().encode())
 
 
 @contextmanager
@@ -36,27 +42,68 @@ def require_writable(path: PathLike) -> None:
         raise InputError(f"{path}: the folder {target.parent} does not exist")
     if not os.access(target.parent, os.W_OK):
         raise InputError(f"{path}: no permission to write in {target.parent}")
+    # Replacing a file needs no right to write to it, so the system would not object.
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise InputError(f"{path}: is read-only; make it writable, or give another name")
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """Write a file that takes the place of `path` only once it is whole."""
+    """Write a file that takes the place of `path` only once it is whole.
+
+    On Linux it has no name until then, so a killed process leaves nothing. Elsewhere it leaves a
+    hidden file, which goes when any file in that folder is next replaced.
+    """
     require_writable(path)
     target = Path(path).resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = target.with_name(f".{_HOST}-{os.getpid()}-{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("w+b") as file:
+        unnamed = _unnamed_file(target.parent)
+        with unnamed or partial.open("w+b") as file:
             if target.exists():
-                shutil.copymode(target, partial)
+                _remove_abandoned(target.parent)
+                os.chmod(file.fileno() if unnamed else partial, target.stat().st_mode)  # noqa: PTH101
             yield file
             file.flush()
             os.fsync(file.fileno())
+            if unnamed:
+                _give_name(file, partial)
         partial.replace(target)
     except OSError as error:
         cause = f"{path} could not be written ({error.strerror or error}), and is as it was"
         raise OSError(error.errno, cause) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _unnamed_file(folder: Path) -> BinaryIO | None:
+    try:
+        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+    except (AttributeError, OSError):  # not Linux, or a file system that has none
+        return None
+
+
+def _give_name(file: BinaryIO, path: Path) -> None:
+    try:
+        # Only with a folder's descriptor does Python follow the link in /proc. Its value is unused.
+        os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
+    except OSError:  # no /proc, or no hard links
+        file.seek(0)
+        with path.open("wb") as copy:
+            path.chmod(os.fstat(file.fileno()).st_mode)
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Delete the partial files of processes that have ended. They may hold people's pictures."""
+    for entry in folder.glob(".*.partial"):
+        # Version 0.2 did not name the process.
+        ours = re.fullmatch(rf"\.(?:{_HOST}-(\d{{1,9}})-)?[0-9a-f]{{32}}\.partial", entry.name)
+        if ours and not (ours[1] and psutil.pid_exists(int(ours[1]))):
+            with suppress(OSError):
+                entry.unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:

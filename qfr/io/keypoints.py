@@ -9,14 +9,14 @@ import numpy as np
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_array
-from qfr.errors import InputError
-from qfr.io.arrays import format_of, read_numbers, read_text
-from qfr.io.cells import Row, as_numbers
-from qfr.io.files import PathLike, folder_entries, reading, skip
-from qfr.io.layout import Layout
+from qfr.errors import InputError, about
+from qfr.io.arrays import format_of, read_numbers
+from qfr.io.files import PathLike, folder_entries, skip
+from qfr.io.layout import Layout, read_file
 from qfr.io.notes import counted, note
-from qfr.io.sheets import numbered_lines, tokens
-from qfr.io.tables import AXES, Table
+from qfr.io.tables.cells import as_numbers
+from qfr.io.tables.grammar import AXES, Table
+from qfr.io.text import read_text, token_rows
 
 _SUFFIX = re.compile(r"(\.(mat|np[yz]|h5|hdf5|[ct]sv|txt|dat|pts|xlsx))?", re.I)
 _COUNT = re.compile(r"n_points\s{0,9}:\s{0,9}(\d{1,9})\b", re.I)
@@ -58,14 +58,14 @@ def read_keypoints(
         [[12.0, 40.0], [30.0, 8.0]]
     """
     layout = Layout(format, delimiter, decimal, header, index, variable)
-    with reading(path) as file:
-        values, columns, labels, skipped = _table(file, layout)
+    values, columns, labels, skipped = read_file(path, layout, _table)
+    with about(path):
         points = as_array(values, "the keypoints", real=True)
         if points.ndim != 2 or not {2, 3} & set(points.shape):
             raise InputError(
                 f"keypoints need two columns, x and y, or three, not shape {points.shape}"
             )
-    axes = [label.lower() for label in labels or []]
+    axes = [label.lower() for label in labels]
     if sorted(axes) in (["x", "y"], ["x", "y", "z"]) and columns != list(AXES[: points.shape[1]]):
         points = points[np.argsort(axes)].T
     elif points.shape[1] not in (2, 3) or (points.shape == (2, 3) and columns != list(AXES)):
@@ -146,7 +146,7 @@ def _table(file: BinaryIO, layout: Layout) -> Table:
 
 def _landmarks(text: str) -> Table:
     """The .pts layout: "n_points: N", then N lines of coordinates between braces."""
-    rows = [Row(number, words) for number, line in numbered_lines(text) if (words := tokens(line))]
+    rows = list(token_rows(text))
     opening = next((at for at, row in enumerate(rows) if row.cells[-1] == "{"), None)
     count = _COUNT.search(text)
     if not count or opening is None or rows[-1].cells != ["}"]:
@@ -157,4 +157,4 @@ def _landmarks(text: str) -> Table:
     values = as_numbers(body)
     if values.shape[1] not in (2, 3):
         raise InputError(f"line {body[0].line}: expected two or three coordinates")
-    return Table(values, list(AXES[: values.shape[1]]), None, [])
+    return Table(values, list(AXES[: values.shape[1]]))

@@ -1,24 +1,21 @@
-"""The choices that settle how a file is read, and the refusal that asks for one."""
+"""The options that say how a file is laid out, and the refusal that lists those it needs."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO, TypeVar
 
 from qfr._util.validation import as_choice
 from qfr.errors import InputError
+from qfr.io.files import PathLike, reading
 
+T = TypeVar("T")
 #: Whether an array of this shape could be what the caller is reading.
 Fits = Callable[[tuple[int, ...]], bool]
 
-TABLE_CHOICES = ("delimiter", "decimal", "header", "index")
+TABLE_OPTIONS = ("delimiter", "decimal", "header", "index")
+EITHER = (True, False)
 SPACES = " "
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
-_HOW = {
-    "header": "header=True or False (--header, --no-header)",
-    "index": "index=True or False (--index, --no-index)",
-    "decimal": "decimal='.' or ',' (--decimal)",
-    "delimiter": "delimiter (--delimiter)",
-    "variable": "variable (--variable)",
-}
 
 
 @dataclass
@@ -45,14 +42,59 @@ class Layout:
                 f"not {self.delimiter!r}"
             )
 
-    def allow_only(self, choices: Collection[str], kind: str) -> None:
-        """Refuse a choice that means nothing for a file of this `kind`."""
-        for name in (*TABLE_CHOICES, "variable"):
-            if getattr(self, name) is not None and name not in choices:
+    def allow_only(self, options: Collection[str], kind: str) -> None:
+        """Refuse an option that means nothing for a file of this `kind`."""
+        for name in (*TABLE_OPTIONS, "variable"):
+            if getattr(self, name) is not None and name not in options:
                 raise InputError(f"is in the format {kind}, to which {name} does not apply")
 
 
-def two_ways(line: int, doubt: str, *choices: str) -> InputError:
-    """The refusal of a line that has two readings. A choice is a field of Layout, or a format."""
-    ways = [_HOW.get(choice, f"format={choice!r} (--format {choice})") for choice in choices]
-    return InputError(f"line {line}: {doubt}; settle it with {' or '.join(ways)}")
+class AmbiguityError(InputError):
+    """A line has several readings. Each keyword is a field of Layout, with the values to try."""
+
+    def __init__(self, message: str, **options: Collection[Any]) -> None:
+        super().__init__(message)
+        self.choices = [(name, value) for name, values in options.items() for value in values]
+
+
+def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout], T]) -> T:
+    """Call `read`. An ambiguous file is refused with each whole set of options that reads it."""
+    failures: list[InputError] = []
+
+    def ways_out(ambiguity: AmbiguityError, given: dict[str, Any]) -> list[dict[str, Any]]:
+        ways = []
+        for name, value in ambiguity.choices:
+            if name in given or getattr(layout, name) is not None:
+                continue
+            options = given | {name: value}
+            try:
+                file.seek(0)
+                read(file, replace(layout, **options))
+                ways.append(options)
+            except AmbiguityError as further:
+                ways += ways_out(further, options)
+            except InputError as error:
+                failures.append(error)
+        return ways
+
+    with reading(path) as file:
+        try:
+            return read(file, layout)
+        except AmbiguityError as ambiguity:
+            if ways := ways_out(ambiguity, {}):
+                advice = " or ".join(map(_spelt, ways))
+                raise InputError(f"{ambiguity}; settle it with {advice}") from None
+            # If it is refused whichever way it is read, the other fault is the one to mend.
+            if failures and len(ambiguity.choices) > 1:
+                raise failures[-1] from None
+            raise
+
+
+def _spelt(options: dict[str, Any]) -> str:
+    """The options as keywords, and for the command line."""
+    flags = {True: "--{}", False: "--no-{}"}
+    keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
+    line = " ".join(
+        flags.get(value, "--{} {}").format(name, value) for name, value in options.items()
+    )
+    return f"{keywords} ({line})"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from qfr.errors import InputError
-from qfr.io.cells import Row, as_numbers, whole_in
-from qfr.io.sheets import numbered_lines, tokens
+from qfr.io.tables.cells import Row, as_numbers, whole_in
+from qfr.io.text import numbered_lines, tokens
 
 BANNER = re.compile(r"% ?matrixmarket([^\r\n]*)", re.I)
 _VALUES = {"real": 1, "double": 1, "integer": 1, "unsigned-integer": 1, "complex": 2, "pattern": 0}

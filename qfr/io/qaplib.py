@@ -6,11 +6,10 @@ import numpy as np
 
 from qfr._util.limits import MAX_NODES
 from qfr.errors import InputError
-from qfr.io.arrays import read_text
-from qfr.io.cells import Row, as_numbers, is_word, whole_in
 from qfr.io.files import PathLike, reading
 from qfr.io.notes import note
-from qfr.io.sheets import numbered_lines, tokens
+from qfr.io.tables.cells import Row, as_numbers, is_word, whole_in
+from qfr.io.text import read_text, token_rows
 
 
 def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
@@ -30,8 +29,7 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
         [[0.0, 5.0], [5.0, 0.0]]
     """
     with reading(path) as file:
-        split = (Row(number, tokens(line)) for number, line in numbered_lines(read_text(file)))
-        rows = dropwhile(lambda row: any(map(is_word, row.cells)), (r for r in split if r.cells))
+        rows = dropwhile(lambda row: any(map(is_word, row.cells)), token_rows(read_text(file)))
         line, first = next(rows, (0, [""]))
         size = whole_in(first[0])
         if size is None or size < 1:
@@ -47,6 +45,7 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
             raise InputError(
                 f"has {len(numbers) - extra} entries, where size {size} needs {2 * size**2}"
             )
-    note(path, f"two {size}x{size} matrices", *["best known cost skipped"] * bool(extra))
+    skipped = ["best known cost skipped"] if extra else []
+    note(path, f"two {size}x{size} matrices", *skipped)
     first_matrix, second_matrix = numbers[extra:].reshape(2, size, size)
     return first_matrix, second_matrix

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from qfr.errors import InputError
-from qfr.io.arrays import format_of, read_matrix, read_numbers
-from qfr.io.files import PathLike, reading
+from qfr.io.arrays import is_square, read_matrix, read_table
+from qfr.io.files import PathLike
 from qfr.io.layout import Layout
 from qfr.io.notes import note, sized
-from qfr.io.pictures.reader import PICTURE_SUFFIXES, read_frames
+from qfr.io.pictures.reader import PICTURE_SUFFIX, read_frames
 
 
 def read_scan(
@@ -21,15 +21,19 @@ def read_scan(
 ) -> tuple[Any, np.ndarray]:
     """The patterns, if there is a file of them, and the signals. The dictionaries are Layouts."""
     if patterns is None:
-        return None, read_matrix(buckets, column=True, fits=_is_whole_scan, **for_buckets)
+        try:  # A vector comes first, as a file may hold the square of patterns beside it.
+            signals = read_matrix(buckets, column=True, fits=_is_whole_scan, **for_buckets)
+        except InputError:
+            signals = read_matrix(buckets, column=True, fits=_is_scan_or_table, **for_buckets)
+        return None, signals
     try:
         signals = read_matrix(buckets, column=True, fits=_is_vector, **for_buckets)
     except InputError:
         # The number of patterns may tell whether a first signal of 0 is a header.
-        shown = _read_patterns(patterns, None, for_patterns or {})
+        shown = _read_patterns(patterns, None, Layout(**for_patterns or {}))
         sizes = (shown.shape[0], 1), (1, shown.shape[0]), shown.shape[:1]
         return shown, read_matrix(buckets, column=True, fits=sizes.__contains__, **for_buckets)
-    return _read_patterns(patterns, len(signals), for_patterns or {}), signals
+    return _read_patterns(patterns, len(signals), Layout(**for_patterns or {})), signals
 
 
 def _is_vector(shape: tuple[int, ...]) -> bool:
@@ -40,17 +44,19 @@ def _is_whole_scan(shape: tuple[int, ...]) -> bool:
     return _is_vector(shape) and max(shape).bit_count() == 1
 
 
-def _read_patterns(path: PathLike, count: int | None, choices: dict[str, Any]) -> Any:
-    if Path(path).is_dir() or Path(path).suffix.lower() in PICTURE_SUFFIXES:
-        Layout(**choices).allow_only((), "of a picture")
+def _is_scan_or_table(shape: tuple[int, ...]) -> bool:
+    return (_is_vector(shape) or is_square(shape)) and max(shape).bit_count() == 1
+
+
+def _read_patterns(path: PathLike, count: int | None, layout: Layout) -> Any:
+    if Path(path).is_dir() or PICTURE_SUFFIX.fullmatch(Path(path).suffix):
+        layout.allow_only((), "of a picture")
         return read_frames(path, frame_axis=0)
 
     def fits(shape: tuple[int, ...]) -> bool:
         return not _is_vector(shape) and len(shape) > 1 and count in (None, shape[0], shape[-1])
 
     # Left as they are stored, since floats would take eight times the room of 0s and 1s.
-    with reading(path) as file:
-        layout = Layout(**choices)
-        table = read_numbers(file, format_of(file, layout.format), layout, fits)
+    table = read_table(path, layout, fits)
     note(path, f"patterns of {sized(table.values.shape)}", *table.skipped)
     return table.values

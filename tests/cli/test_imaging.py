@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.io import savemat
+from scipy.linalg import hadamard
+from skimage.data import camera
 
-from qfr.imaging import GhostSetup, bucket_signals, hadamard_patterns
+from qfr.imaging import GhostSetup, bucket_signals, hadamard_patterns, resize
 
 SLIT = np.pad(np.ones((6, 2)), ((1, 1), (4, 6)))
 
@@ -54,3 +56,21 @@ def test_frames(qfr):
     Path("events.csv").write_text("x,y\n0,1\n2,0\n2,0\n")
     qfr("frames events.csv --events --shape 2x4 --out a.npy")
     assert np.load("a.npy").tolist() == [[0, 0, 2, 0], [1, 0, 0, 0]]
+
+
+def test_a_frame_as_text_with_its_rows_numbered(qfr):
+    np.savetxt("a.asc", np.c_[1:9, 9 * SLIT], "%d", ",")
+    assert "--index" in qfr("frames a.asc --out a.npy", 2).err
+    assert "index skipped" in qfr("frames a.asc --index --out a.npy").err
+    np.testing.assert_array_equal(np.load("a.npy"), 9 * SLIT)
+
+
+@pytest.mark.parametrize("option", ["", "--order sequency"])
+def test_a_table_in_sequency_order(option, qfr):
+    picture = resize(camera() / 255, 32, 32)
+    walsh = np.array(sorted(hadamard(32), key=lambda row: np.count_nonzero(np.diff(row))))
+    np.savetxt("w.csv", walsh @ picture @ walsh.T, delimiter=",")
+    run = qfr(f"reconstruct w.csv {option} --out a.npy --json")
+    assert run.json["order"] == "sequency"
+    assert "in sequency order" in run.err
+    np.testing.assert_allclose(np.load("a.npy"), picture)

@@ -98,3 +98,15 @@ def test_a_cut_tiff_is_refused(tmp_path):
         (tmp_path / "cut.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:length])
         with pytest.raises(qfr.InputError, match="damaged"):
             qfr.read_image(tmp_path / "cut.tif")
+
+
+def test_avif(tmp_path):
+    Image.fromarray(DIM.astype("u1")).save(tmp_path / "a.avif", quality=100)
+    np.testing.assert_allclose(qfr.read_image(tmp_path / "a.avif") * 255, DIM, atol=1)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.asc", "a.csv.gz", "frame"])
+def test_a_frame_as_text(name, tmp_path):
+    np.savetxt(tmp_path / name, DIM, "%d", "\t")
+    assert_ramp(tmp_path / name)
+    np.testing.assert_array_equal(read_frames(tmp_path / name), [DIM])

@@ -4,6 +4,7 @@ from scipy.linalg import hadamard
 from skimage.data import camera
 
 from benchmarks.imaging import decibels
+from qfr import InputError
 from qfr.imaging import bucket_signals, hadamard_patterns, reconstruct, resize
 
 PICTURE = resize(camera() / 255, 16, 16)
@@ -82,3 +83,47 @@ def test_the_real_car_from_a_quarter_of_its_scan(data):
     kept = (coarse @ patterns.T).argmax(axis=1)
     whole, quarter = reconstruct(None, signals), reconstruct(patterns[kept], signals[kept])
     assert np.corrcoef(whole.ravel(), quarter.ravel())[0, 1] > 0.97
+
+
+def walsh_matrix(side, order):
+    """Sorted by sign changes, or else as products of square waves from the slowest up."""
+    if order == "sequency":
+        return np.array(sorted(hadamard(side), key=lambda row: np.count_nonzero(np.diff(row))))
+    rows = np.ones((1, side))
+    while len(rows) < side:
+        wave = np.tile(np.repeat([1, -1], side // len(rows) // 2), len(rows))
+        rows = np.r_[rows, rows * wave]
+    return rows
+
+
+def ordered(order, height, width):
+    if order == "sequency-1d":
+        return walsh_matrix(height * width, "sequency")
+    return np.kron(walsh_matrix(height, order), walsh_matrix(width, order))
+
+
+@pytest.mark.parametrize("order", ["sequency", "dyadic", "sequency-1d"])
+def test_a_scan_in_another_order(order, rng):
+    noise = rng.random((4, 8))
+    signals = ordered(order, 4, 8) @ noise.ravel()
+    np.testing.assert_allclose(reconstruct(None, signals, order=order, shape=(4, 8)), noise)
+    picture, signs = resize(camera() / 255, 32, 32), ordered(order, 32, 32)
+    for patterns in (signs, signs > 0, np.r_[signs > 0, signs < 0]):
+        with pytest.warns(UserWarning, match=f"in {order} order"):
+            np.testing.assert_allclose(reconstruct(None, patterns @ picture.ravel()), picture)
+
+
+def test_an_order_that_the_signals_leave_open_is_asked_for(rng):
+    picture = resize(camera() / 255, 32, 32) + rng.normal(0, 0.25, (32, 32))
+    signals = ordered("sequency", 32, 32) @ picture.ravel()
+    with pytest.raises(InputError, match="--order"):
+        reconstruct(None, signals)
+    np.testing.assert_allclose(reconstruct(None, signals, order="sequency", signed=True), picture)
+
+
+@pytest.mark.parametrize("side", [1, 4, 16, 64])
+def test_a_picture_that_shows_no_order_is_in_the_natural_one(side, rng):
+    picture = rng.random((side, side))
+    table = hadamard(side) @ picture @ hadamard(side)
+    for signals in (table, table.ravel()):
+        np.testing.assert_allclose(reconstruct(None, signals, shape=(side, side)), picture)

@@ -1,79 +1,28 @@
-"""Graph formats that state their own structure: DIMACS, METIS, and those that networkx reads."""
+"""Graph formats of plain lines: DIMACS, METIS, Gset, and lists of neighbours."""
 
-import io
 import re
-import warnings
-from typing import NamedTuple
 
 import numpy as np
 
-from qfr._util.limits import MAX_VARIABLES
 from qfr.errors import InputError
-from qfr.io.cells import Row, is_word, number_in, whole_in
-from qfr.io.sheets import numbered_lines, tokens
+from qfr.io.graphs.graph import Graph, from_lists, joined, require_vertices, vertex_weight
+from qfr.io.tables.cells import Row, is_number, is_word, whole_in
+from qfr.io.text import numbered_lines, token_rows, tokens
 
-#: How each format starts, or a line that only it has.
-SIGNS = {
-    "dimacs": r'(?i)^[ \t"]*(p[ \t,;"]+[a-z]+|e)([ \t,;"]+\d+){2}[ \t,;"]*$',
-    "graphml": r"<graphml[\s>]",
-    "gexf": r"<gexf[\s>]",
-    "gml": r"^[ \t]*graph\s{0,9}\[",
-    "pajek": r"(?i)^\*vertices[ \t]+\d",
-    "adjlist": r"\A#.*\n# GMT ",
-}
+#: A graph, and what was left unused.
+Parsed = tuple[Graph, list[str]]
 
 
-class Graph(NamedTuple):
-    """A graph as read from a file.
-
-    Attributes:
-        adjacency: A symmetric Boolean matrix. True on the diagonal is a self-loop.
-        names: Each vertex's name in the file.
-        weights: Each vertex's weight, if the file has any.
-    """
-
-    adjacency: np.ndarray
-    names: list[int] | list[str]
-    weights: np.ndarray | None = None
-
-    def complement(self) -> "Graph":
-        """The graph whose independent sets are this one's cliques. It has no self-loops.
-
-        Returns:
-            A graph with the same names and weights.
-
-        Examples:
-            >>> Graph(np.zeros((2, 2), bool), ["a", "b"]).complement().adjacency.tolist()
-            [[False, True], [True, False]]
-        """
-        return self._replace(adjacency=~self.adjacency & ~np.eye(len(self.names), dtype=bool))
-
-
-def joined(size: int, edges: list[tuple[int, int]]) -> np.ndarray:
-    """The adjacency matrix of `size` vertices, which are numbered from 0."""
-    require_vertices(size)
-    adjacency = np.zeros((size, size), bool)
-    first, second = np.array(edges, int).reshape(-1, 2).T
-    adjacency[first, second] = adjacency[second, first] = True
-    return adjacency
-
-
-def require_vertices(size: int) -> None:
-    if size > MAX_VARIABLES:
-        raise InputError(f"has {size} vertices, past the limit of {MAX_VARIABLES}")
-
-
-def parse_dimacs(text: str) -> Graph:
+def parse_dimacs(text: str) -> Parsed:
     """Lines "p edge VERTICES EDGES", "e U V", "n V WEIGHT" and "c COMMENT"."""
-    split = (Row(number, tokens(line.lower())) for number, line in numbered_lines(text))
-    rows = (row for row in split if row.cells and row.cells[0] != "c")
+    rows = (row for row in token_rows(text.lower()) if row.cells[0] != "c")
     first, header = next((row for row in rows if row.cells[0] in ("p", "e", "n")), (1, []))
     sizes = _wholes(header[2:])
     if header[:1] != ["p"] or not sizes or len(sizes) != 2:
         raise InputError(f"line {first}: expected 'p edge VERTICES EDGES' before the edges")
     size, promised = sizes
     require_vertices(size)
-    edges, weights = [], np.ones(size)
+    edges, weights = [], np.full(size, np.nan)
     for line, (kind, *words) in rows:
         if kind not in ("e", "n") or len(words) != 2:
             raise InputError(f"line {line}: expected 'e U V' or 'n V WEIGHT'")
@@ -82,18 +31,18 @@ def parse_dimacs(text: str) -> Graph:
             raise InputError(f"line {line}: vertices are numbered from 1 to {size}")
         if kind == "e":
             edges.append((ends[0] - 1, ends[1] - 1))
-        elif isinstance(weight := number_in(words[1]), float) and 0 < weight < np.inf:
-            weights[ends[0] - 1] = weight
+        elif np.isnan(weights[ends[0] - 1]):
+            weights[ends[0] - 1] = vertex_weight(words[1], f"line {line}")
         else:
-            raise InputError(f"line {line}: a weight must be a positive number")
+            raise InputError(f"line {line}: vertex {ends[0]} already has a weight")
     adjacency = joined(size, edges)
     # Files disagree on whether an edge that is listed in both directions counts twice.
     if promised not in (len(edges), np.triu(adjacency).sum(), adjacency.sum()):
         raise InputError(f"line {first}: promises {promised} edges, and the file has {len(edges)}")
-    return _numbered(adjacency, weights)
+    return _numbered(adjacency, np.nan_to_num(weights, nan=1)), []
 
 
-def parse_metis(text: str) -> Graph:
+def parse_metis(text: str) -> Parsed:
     """A line "VERTICES EDGES [CODE]", then each vertex's neighbours, numbered from 1.
 
     The digits of CODE say whether there are vertex sizes, vertex weights and edge weights.
@@ -126,30 +75,48 @@ def parse_metis(text: str) -> Graph:
         if ends and (min(ends) < 1 or max(ends) > size):
             raise InputError(f"line {line}: vertices are numbered from 1 to {size}")
         if has_weight and vertex < size:
-            if len(numbers) <= has_size or not 0 < numbers[has_size] < 2**53:
-                raise InputError(f"line {line}: a weight must be a positive number")
-            weights[vertex] = numbers[has_size]
+            weights[vertex] = vertex_weight("".join(words[has_size:][:1]), f"line {line}")
         arcs += [(vertex, end - 1) for end in ends]
     adjacency = joined(size, arcs)
     if not len(arcs) == len(set(arcs)) == adjacency.sum() or np.triu(adjacency).sum() != promised:
         raise InputError(f"line {first}: promises {promised} edges, each listed at both its ends")
-    return _numbered(adjacency, weights)
+    unused = {"vertex sizes ignored": has_size, "edge weights ignored": step}
+    return _numbered(adjacency, weights), [part for part, present in unused.items() if present]
 
 
-def parse_with_networkx(text: str, kind: str) -> tuple[list[str], list[tuple[str, str]], list]:
-    """The vertices, edges and vertex weights (None where there is none) in another format."""
-    import networkx as nx
+def parse_gset(text: str) -> Parsed:
+    """A line "VERTICES EDGES", then a line "U V [WEIGHT]" for each edge, numbered from 1."""
+    rows = token_rows(text)
+    first, header = next(rows, (1, []))
+    sizes = _wholes(header)
+    if not sizes or len(sizes) != 2:
+        raise InputError(f"line {first}: expected 'VERTICES EDGES'")
+    edges, weighted = [], False
+    for line, words in rows:
+        ends = _wholes(words[:2])
+        if not ends or len(words) not in (2, 3) or not is_number(words[-1]):
+            raise InputError(f"line {line}: expected 'U V WEIGHT'")
+        if min(ends) < 1 or max(ends) > sizes[0]:
+            raise InputError(f"line {line}: vertices are numbered from 1 to {sizes[0]}")
+        edges.append((ends[0] - 1, ends[1] - 1))
+        weighted |= len(words) == 3
+    if len(edges) != sizes[1]:
+        raise InputError(f"line {first}: promises {sizes[1]} edges, and the file has {len(edges)}")
+    graph = _numbered(joined(sizes[0], edges), np.ones(sizes[0]))
+    return graph, ["edge weights ignored"] if weighted else []
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            if kind == "gml":
-                graph = nx.parse_gml(text, label="label" if re.search(r"\blabel\b", text) else "id")
-            else:
-                graph = getattr(nx, f"read_{kind}")(io.BytesIO(text.encode()))
-    except Exception as error:  # it raises errors of many types for a damaged file
-        raise InputError(f"is a damaged {kind} file ({str(error)[:80]})") from error
-    edges = [(str(first), str(second)) for first, second in graph.edges()]
-    return list(map(str, graph)), edges, [weight for _, weight in graph.nodes(data="weight")]
+
+def parse_adjlist(text: str) -> Parsed:
+    """Lines of a vertex and its neighbours. networkx's own reader cuts a name at a #."""
+    lists = [line.split() for _, line in numbered_lines(text)]
+    if not re.match(r"#.*\s+# GMT ", text):
+        return from_lists([words for words in lists if words and words[0][0] != "#"]), []
+    # networkx writes three comments, and then one line for each vertex.
+    lists = [words for words in lists[3:] if words]
+    heads = {words[0] for words in lists}
+    if len(heads) != len(lists) or any(set(words) - heads for words in lists):
+        raise InputError("is not a list of each vertex's neighbours, or a name in it has a space")
+    return from_lists(lists), []
 
 
 def _wholes(words: list[str]) -> list[int] | None:

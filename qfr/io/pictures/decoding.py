@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,23 +12,14 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
+from qfr._util.validation import as_count
 from qfr.errors import InputError
 from qfr.io.pictures.pixels import MAX_PIXELS, luma, require_pixels
 
 # Only plain raster formats: some of Pillow's others run external programs.
-_FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP", "JPEG2000")
+_FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP", "JPEG2000", "AVIF")
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_DAMAGE = (
-    OSError,
-    ValueError,
-    SyntaxError,
-    EOFError,
-    LookupError,
-    RuntimeError,
-    struct.error,
-    TypeError,
-    ArithmeticError,
-)
+NO_CHANNELS = "is no ImageJ or OME stack, so channel does not apply"
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
 _NETPBM = re.compile(rb"\s*+P([2356])" + (_GAP + rb"(\d{1,9})") * 3 + rb"\s")
 
@@ -45,27 +35,36 @@ class Frame(NamedTuple):
     white: float
 
 
-def decode(file: BinaryIO, *, series: bool = False) -> Iterator[Frame]:
-    """The file's picture, or each frame of a stack.
+class Wanted(NamedTuple):
+    """What the caller expects of a file."""
 
-    With `series`, frames are expected, so an animation's pictures count as frames too.
-    """
+    #: Frames are expected, so an animation's pictures count as frames too.
+    series: bool = False
+    #: The user named the axis of the frames, so a short axis is not one of colours or channels.
+    axis_given: bool = False
+    channel: int | None = None
+
+
+def decode(file: BinaryIO, wanted: Wanted) -> Iterator[Frame]:
+    """The file's picture, or each frame of a stack."""
     head = file.read(4)
     file.seek(0)
     try:
         if head in _TIFF:
-            yield from _tiff(file, series)
+            yield from _tiff(file, wanted)
+        elif wanted.channel is not None:
+            raise InputError(NO_CHANNELS)
         elif re.match(rb"P[2356][\s#]", head):
             yield from _netpbm(file)
         else:
-            yield from _with_pillow(file, series)
+            yield from _with_pillow(file, wanted.series)
     except InputError:
         raise
     except UnidentifiedImageError as error:
         raise NotAPictureError("is not a picture in a format that qfr reads") from error
     except Image.DecompressionBombError as error:
         raise InputError(f"has more than the limit of {MAX_PIXELS:,} pixels") from error
-    except _DAMAGE as error:
+    except Exception as error:  # these libraries raise errors of almost every type
         raise InputError(f"is a truncated or damaged picture ({error})") from error
 
 
@@ -127,10 +126,11 @@ def _netpbm(file: BinaryIO) -> Iterator[Frame]:
         yield _frame(values.reshape(shape), white, None)
 
 
-def _tiff(file: BinaryIO, series: bool) -> Iterator[Frame]:
+def _tiff(file: BinaryIO, wanted: Wanted) -> Iterator[Frame]:
     """Pillow reads the rarer 8-bit colour spaces, and tifffile every kind of number."""
     from tifffile import PHOTOMETRIC, TiffFile
 
+    series = wanted.series
     with _logged_damage():
         tiff = TiffFile(file)
         first: Any = tiff.pages.first
@@ -139,7 +139,9 @@ def _tiff(file: BinaryIO, series: bool) -> Iterator[Frame]:
             first = next((page for page in pages if not page.is_reduced), first)
         require_pixels(first.imagewidth * first.imagelength)
         # ImageJ may describe only the first frame, and lay the others out behind it.
-        truncated = len(tiff.pages) == 1 and tiff.series[0].size > first.size
+        whole_series = len(tiff.pages) == 1 and tiff.series[0].size > first.size
+        channel_axis = _channel_axis(tiff, wanted)
+        whole_series |= channel_axis is not None
     imagej = (tiff.imagej_metadata or {}) if series else {}
     # ImageJ's colour tables only say how counts are shown.
     if imagej and first.samplesperpixel == 1:
@@ -147,7 +149,7 @@ def _tiff(file: BinaryIO, series: bool) -> Iterator[Frame]:
     # It has no signed type, and stores such counts with an offset.
     signed = [imagej.get(name) for name in ("cf", "c0", "c1")] == [0, -(2**15), 1]
     rare = first.bitspersample < 8 or first.photometric > PHOTOMETRIC.RGB
-    if rare and first.bitspersample <= 8 and not truncated:
+    if rare and first.bitspersample <= 8 and not whole_series:
         yield from _with_pillow(file, series)
         return
     indexed = first.photometric == PHOTOMETRIC.PALETTE and first.bitspersample <= 8
@@ -161,21 +163,43 @@ def _tiff(file: BinaryIO, series: bool) -> Iterator[Frame]:
     white = 2**first.bitspersample - 1 if whole else 1
     # Unless told otherwise, tifffile stores a stack of 3 or 4 frames as planes of colour.
     planes = series and tiff.is_shaped and first.axes == "SYX"
-    for part in [tiff.series[0]] if truncated else tiff.pages:
-        if not truncated and part.shape != first.shape:
+    for part in [tiff.series[0]] if whole_series else tiff.pages:
+        if not whole_series and part.shape != first.shape:
             if series and part.size > first.size:
                 raise InputError(f"has a page of shape {part.shape}, and the first {first.shape}")
             continue
         require_pixels(part.size // first.samplesperpixel)
         with _logged_damage():
-            stack = part.asarray().reshape(-1, *first.shaped)
+            stack = part.asarray()
+        if channel_axis is not None:
+            stack = stack.take(wanted.channel, channel_axis)
+        stack = np.moveaxis(stack.reshape(-1, *first.shaped), 1, -1)
         stack = stack - 2.0**15 if signed else stack
-        for values in np.moveaxis(stack, 1, -1).reshape(
-            -1, *first.shaped[2:4], first.samplesperpixel
-        ):
+        for values in stack.reshape(-1, *first.shaped[2:4], first.samplesperpixel):
             samples = np.asarray(first.colormap).T[values[..., 0]] >> 8 if indexed else values
             for plane in np.moveaxis(samples, -1, 0) if planes else _planes(samples, first, white):
                 yield _frame(plane, white, first.tags.valueof("Orientation"))
+
+
+def _channel_axis(tiff: Any, wanted: Wanted) -> int | None:
+    """The axis from which to take the wanted channel. Channels are never added up as frames."""
+    if tiff.is_ome and len(tiff.series) > 1:
+        raise InputError(f"holds {len(tiff.series)} separate images; save one to a file")
+    axes = tiff.series[0].axes if tiff.is_imagej or tiff.is_ome or tiff.is_shaped else ""
+    count = tiff.series[0].shape[axes.index("C")] if "C" in axes else 1
+    if wanted.channel is not None:
+        as_count(wanted.channel, "channel", 0, count - 1)
+        return axes.index("C") if count > 1 else None
+    # Unless told otherwise, tifffile calls the frames of any plain stack channels.
+    coloured = (tiff.imagej_metadata or {}).get("mode") in ("composite", "color")
+    plain = axes == "CYX" and (wanted.axis_given or (count > 4 and not coloured))
+    if count > 1 and not plain:
+        frames = ", or frame_axis=0 (--frame-axis 0) if they are frames" if axes == "CYX" else ""
+        raise InputError(
+            f"has {count} channels; give read_picture or qfr frames the one to take, as channel=0 "
+            f"(--channel 0){frames}"
+        )
+    return None
 
 
 def _planes(values: np.ndarray, page: Any, white: float) -> list[np.ndarray]:

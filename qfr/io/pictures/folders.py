@@ -1,14 +1,14 @@
 """Finding the pictures in a folder."""
 
-import re
+from contextlib import suppress
 from pathlib import Path
 
 from qfr.errors import InputError
-from qfr.io.files import PathLike, folder_entries, skip
-from qfr.io.pictures.decoding import NotAPictureError
-from qfr.io.pictures.reader import read_image
-
-_PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g|jp2|tiff?|p[bgpn]m|bmp|gif|webp|hei[cf]|npy)", re.I)
+from qfr.io.arrays import format_of
+from qfr.io.containers import CONTAINERS, load_array
+from qfr.io.files import PathLike, folder_entries, reading, skip
+from qfr.io.pictures.decoding import NotAPictureError, Wanted, decode
+from qfr.io.pictures.reader import PICTURE_SUFFIX, could_be_picture
 
 
 def pictures_in(folder: PathLike) -> list[Path]:
@@ -25,11 +25,20 @@ def files_under(folder: PathLike) -> list[Path]:
 
 
 def is_picture(path: Path) -> bool:
-    """Whether a file is named as a picture, or reads as one. If neither, it is reported skipped."""
-    try:
-        if not _PICTURE_SUFFIX.fullmatch(path.suffix):
-            read_image(path)
-    except NotAPictureError:
-        skip(path, "it is not a picture")
-        return False
-    return True
+    """Whether a file is named as a picture, or holds one. If neither, it is reported skipped.
+
+    A table is not taken for a picture here, as it is more likely a list that belongs to them.
+    """
+    if PICTURE_SUFFIX.fullmatch(path.suffix) or path.suffix.lower() == ".npy":
+        return True
+    with reading(path) as file:
+        with suppress(NotAPictureError):
+            return bool(next(decode(file, Wanted())))
+        with suppress(InputError):
+            kind = format_of(file)
+            if kind in CONTAINERS and could_be_picture(
+                load_array(file, kind, None, could_be_picture)[0].shape
+            ):
+                return True
+    skip(path, "it is not a picture")
+    return False

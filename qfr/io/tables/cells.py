@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qfr.errors import InputError
-from qfr.io.layout import two_ways
+from qfr.io.layout import AmbiguityError
 
 _CAPITAL = r"[^\W\d_a-z]"
 #: In any language: #DIV/0!, #¡VALOR!, #N/A, #NV.
@@ -22,7 +22,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _WHOLE = re.compile(r"[-+]?\d{1,300}")
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b")
-_STARTS_AS_NUMBER = re.compile(r"[^\w#%{]*\d")
+_STARTS_AS_NUMBER = re.compile(r"[^\w#%{]*\d|[-+\u2212=]\w")
 _LETTER = re.compile(r"[^\W\d_]")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
@@ -44,7 +44,7 @@ def number_in(cell: str) -> float | complex | None:
     except ValueError:
         if _FORTRAN.fullmatch(cell):
             return float(cell.lower().replace("d", "e"))
-        if not re.search(r"[\d.][ij]\)?$", cell):
+        if not re.search(r"[-+\d.][ij]\)?$", cell):
             return _TRUTH.get(cell.lower())
     try:
         return complex(re.sub(r" ?([-+]) ?", r"\1", cell).replace("i", "j").replace("+-", "-"))
@@ -70,7 +70,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_figure(cell: str) -> bool:
-    """Whether `cell` is a number or stands for one, as 5kg, n/a and #DIV/0! do."""
+    """Whether `cell` is a number or stands for one, as 5kg, -pi, n/a and #DIV/0! do."""
     if _DATE.match(cell):
         return False
     return is_number(cell) or is_missing(cell) or bool(_STARTS_AS_NUMBER.match(cell))
@@ -125,13 +125,8 @@ def _numbers(row: Row, decimal: str) -> np.ndarray:
 
 
 def _decimal_mark(rows: Sequence[Row]) -> str:
-    with_comma = [
-        (line, cell)
-        for line, cells in rows
-        if "," in "".join(cells)
-        for cell in cells
-        if "," in cell
-    ]
+    marked = [row for row in rows if "," in "".join(row.cells)]
+    with_comma = [(line, cell) for line, cells in marked for cell in cells if "," in cell]
     if not with_comma:
         return "."
     grouped = all(_THOUSANDS.fullmatch(cell) for _, cell in with_comma)
@@ -140,6 +135,6 @@ def _decimal_mark(rows: Sequence[Row]) -> str:
     points = any("." in cell for _, cells in rows for cell in cells)
     if points or grouped:
         line, cell = with_comma[0]
-        doubt = f"the comma in {cell[:30]!r} could mark decimals or thousands"
-        raise two_ways(line, doubt, "decimal")
+        doubt = f"line {line}: the comma in {cell[:30]!r} could mark decimals or thousands"
+        raise AmbiguityError(doubt, decimal=[",", "."])
     return ","

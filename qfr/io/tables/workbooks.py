@@ -1,0 +1,76 @@
+"""From an Excel workbook to the cells of one sheet."""
+
+import re
+from typing import Any, BinaryIO
+from zipfile import ZipFile
+
+from qfr._util.limits import require_memory
+from qfr.errors import InputError
+from qfr.io.containers import chosen_name, library_errors
+from qfr.io.tables.cells import Row, is_number
+from qfr.io.tables.sheets import Sheet, require_no_gap, trimmed, without_margin
+
+_MAX_BYTES = 2**29
+
+
+def load_sheet(file: BinaryIO, variable: str | None, numeric: bool) -> tuple[Sheet, str]:
+    """The sheet called `variable`, or else the only visible one that is filled, and its name.
+
+    If the table is to be `numeric`, sheets that hold no number do not count.
+    """
+    from openpyxl import load_workbook
+
+    with library_errors("xlsx"):
+        archive = ZipFile(file)
+        size = sum(part.file_size for part in archive.infolist())
+        if size > _MAX_BYTES:
+            raise InputError(f"unpacks to more than the limit of {_MAX_BYTES >> 20} MiB")
+        require_memory(8 * size, "reading it")
+        pages = {page.title: page for page in load_workbook(file, read_only=True).worksheets}
+        visible = [name for name, page in pages.items() if page.sheet_state == "visible"]
+        sheets = {name: _rows(pages[name]) for name in pages if name in (*visible, variable)}
+        filled = [name for name, rows in sheets.items() if rows]
+        with_numbers = [name for name in filled if numeric and _has_number(sheets[name])]
+        listing = {name: name if name in visible else f"{name} (hidden)" for name in pages}
+        name = chosen_name(listing, with_numbers or filled, variable)
+        rows = sheets[name]
+        if any(cell.startswith("=") for _, cells in rows for cell in cells):
+            # A program that cannot calculate stores no value, or a 0 and this request.
+            stale = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
+            stored = _rows(load_workbook(file, read_only=True, data_only=True)[name])
+            _require_stored_values(rows, dict(stored), ("", "0") if stale else ("",))
+            rows = stored
+    rows = without_margin(rows)
+    if rows and numeric:
+        require_no_gap(rows, sorted(set(range(1, rows[-1].line)) - {line for line, _ in rows}))
+    return Sheet(rows, padded=True), name
+
+
+def _rows(page: Any) -> list[Row]:
+    page.reset_dimensions()  # some programs state too small a range
+    lines = enumerate(page.iter_rows(values_only=True), 1)
+    rows = (Row(number, trimmed(list(map(_text, values)))) for number, values in lines)
+    return [row for row in rows if row.cells]
+
+
+def _text(value: Any) -> str:
+    if hasattr(value, "ref"):  # a formula that fills a range
+        return f"={value.ref}"
+    return "" if value is None else str(value).strip()
+
+
+def _has_number(rows: list[Row]) -> bool:
+    return any(is_number(cell) or cell.startswith("=") for _, cells in rows for cell in cells)
+
+
+def _require_stored_values(
+    formulas: list[Row], stored: dict[int, list[str]], unset: tuple[str, ...]
+) -> None:
+    for line, cells in formulas:
+        values = stored.get(line, []) + [""] * len(cells)
+        for cell, value in zip(cells, values, strict=False):
+            if cell.startswith("=") and value in unset:
+                raise InputError(
+                    f"line {line}: the formula {cell[:30]!r} has no stored value; open the "
+                    "workbook in a spreadsheet program and save it, or write the numbers themselves"
+                )
