@@ -12,6 +12,7 @@ from qfr.circuits.encoding import Reference, amplitude_encoding
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.hhl import hhl
 from qfr.circuits.inversion import CircuitInversion, Inversion
+from qfr.circuits.isometry import Isometry
 from qfr.circuits.line_fit import LineFit, fit_line
 from qfr.circuits.operators import Operator
 from qfr.circuits.oracles import (
@@ -41,6 +42,7 @@ __all__ = [
     "Fourier",
     "Hamiltonian",
     "Inversion",
+    "Isometry",
     "LineFit",
     "Operator",
     "Oracle",

@@ -13,7 +13,7 @@ from qfr.circuits.arithmetic import Template
 from qfr.circuits.fault_tolerant import cost_of
 from qfr.circuits.synthesis import count_gates
 from qfr.errors import InputError
-from qfr.execution.aer import sampling, simulator, wide
+from qfr.execution.aer import branches, sampling, simulator, wide
 from qfr.execution.aer.local import run_locally
 from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.shortcuts import Shortcut, taken
@@ -121,6 +121,17 @@ class Runner(Readout):
         if self.zne:
             return self._extrapolated(request, start, size)
         return _window(self._sample([request])[0].frequencies, start, size)
+
+    def distributions(
+        self, circuits: Sequence[QuantumCircuit], keep: Sequence[int], given: Mapping[int, int]
+    ) -> list[np.ndarray]:
+        """`distribution` of each circuit. Ideal Aer runs their common first gates once."""
+        if not all(self.reads_amplitudes(one) and not taken(one, keep, given) for one in circuits):
+            return self.each(lambda circuit: self.distribution(circuit, keep, given), circuits)
+        found = branches.probabilities(self._backend, circuits, keep, given)
+        for circuit, exact in zip(circuits, found, strict=True):
+            self._record(Run(circuit, exact))
+        return found
 
     def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
         """Sampled outcomes of `qubits`, with no mitigation."""

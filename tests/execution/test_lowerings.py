@@ -22,10 +22,17 @@ def hhl(oracle, b, **options):
     return qc.hhl(oracle, b, qc.inverse_table(oracle.hamiltonian.bounds(), bits=3), **options)
 
 
+def isometry():
+    circuit = qc.amplitude_encoding(np.arange(16))
+    circuit.append(qc.Isometry(np.linalg.qr(RNG.normal(size=(13, 3)))[0]), circuit.qubits)
+    return circuit
+
+
 BUILDERS = {
     "encoding": lambda: qc.amplitude_encoding([1, -2j, 3, 0, 5]),
     "encoding with reference": lambda: qc.amplitude_encoding([1, -2, 3], reference=REFERENCE),
     "fitted line": lambda: qc.fit_line([1, -2j, 3, 0, 5], 0.01).circuit(),
+    "isometry": isometry,
     "estimation": lambda: qc.phase_estimation(qc.DenseOracle(REAL), [1, 2, 3], CLOCK),
     "wide clock": lambda: qc.phase_estimation(qc.DenseOracle([[2]]), [1], qc.Clock(7, 0.1, 5)),
     "flat clock": lambda: qc.phase_estimation(qc.DenseOracle(REAL), [1, 0], qc.Clock(3, 0.1)),

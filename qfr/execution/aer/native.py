@@ -14,6 +14,7 @@ from qiskit.circuit.library import HGate, XGate
 from qfr.circuits.block_encodings.gates import Composite, Flip, turn_table
 from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
 from qfr.circuits.encoding import Encoding
+from qfr.circuits.isometry import Isometry, MultiplexedRotation
 from qfr.circuits.oracles.density import PartialSwaps
 from qfr.circuits.oracles.powers import ControlledPower
 from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
@@ -85,6 +86,8 @@ class NativeProgram:
             return _Raw("unitary", gate.num_qubits, [gate.matrix])
         if isinstance(gate, RotationTable) and self.method == STATEVECTOR:
             return _table(_rotations, gate.angles)
+        if isinstance(gate, MultiplexedRotation) and self.method == STATEVECTOR:
+            return _multiplexer(gate.matrices)
         return None
 
     def _parts(self, gate: Instruction) -> Sequence[tuple[Instruction, Sequence[int]]] | None:
@@ -94,6 +97,8 @@ class NativeProgram:
         table_qubits = min(12, max(6, self.num_qubits - 6))
         if isinstance(gate, Encoding):
             return gate.tables()
+        if isinstance(gate, Isometry):
+            return gate.levels()
         if isinstance(gate, RotationTable) and len(gate.angles) > 2**table_qubits:
             # Aer takes in a diagonal far faster than as many 2x2 matrices.
             turns = turn_table(gate.angles), range(gate.num_qubits)
@@ -143,9 +148,14 @@ def _phases(angles: np.ndarray) -> Instruction:
 
 def _rotations(angles: np.ndarray) -> Instruction:
     cos, sin = np.cos(angles / 2), np.sin(angles / 2)
-    matrices = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2).astype(complex)
-    name = "multiplexer" if len(angles) > 1 else "unitary"
-    return _Raw(name, len(angles).bit_length(), list(matrices))
+    return _multiplexer(np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2))
+
+
+def _multiplexer(matrices: np.ndarray) -> Instruction:
+    """One matrix on the first qubits for each value of the others."""
+    count, side, _ = matrices.shape
+    name = "multiplexer" if count > 1 else "unitary"
+    return _Raw(name, (count * side).bit_length() - 1, list(matrices.astype(complex, order="C")))
 
 
 def lower_for_aer(circuit: QuantumCircuit, method: str | None = None) -> NativeProgram:
