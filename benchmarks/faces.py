@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.io import loadmat
@@ -135,11 +135,11 @@ def stages():
 
 
 def _ablations(model, states):
-    chosen, ridge = model.settings, model.settings.ridge
+    chosen, ridge = replace(model.settings, resolution=None), model.settings.ridge
     views = lenses(model.size, chosen, chosen.views)
 
     def divergences(people=model.everyone, shared=model.shared):
-        flags, sums = twin.flags(people, shared, ridge, states, views)
+        flags, sums = twin.flags(partial(twin.measure, people, shared, ridge), states, views)
         return flags / ridge + sums.offsets(ridge, ridge), sums
 
     whole, sums = divergences()
@@ -151,7 +151,9 @@ def _ablations(model, states):
     noise *= np.linalg.norm(model.shared, axis=1)[:, None]
     yield "random directions", divergences(shared=noise)[0].min(axis=0)
     # A huge ridge leaves 1 - <v|Z^T Z|v> / r: the plain overlap, as a swap test would give it.
-    flat = twin.flags(model.everyone, 0 * model.shared, 1e3, states, views)[0]
+    flat = twin.flags(partial(twin.measure, model.everyone, 0 * model.shared, 1e3), states, views)[
+        0
+    ]
     yield "overlap in place of the inverse", flat.min(axis=0)
     plain = replace(model, settings=replace(chosen, poses=0))
     yield "no poses", divergences(people=plain.everyone)[0].min(axis=0)

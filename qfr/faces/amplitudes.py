@@ -68,8 +68,9 @@ def blur_matrix(size: int, width: float) -> np.ndarray:
 
 def separable(down: np.ndarray, across: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Each row as a square picture, with one matrix applied to its columns and one to its rows."""
-    size = len(down)
-    return (down @ (rows.reshape(-1, size) @ across.T).reshape(-1, size, size)).reshape(rows.shape)
+    size = down.shape[1]
+    pictures = down @ (rows.reshape(-1, size) @ across.T).reshape(-1, size, len(across))
+    return pictures.reshape(*rows.shape[:-1], -1)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

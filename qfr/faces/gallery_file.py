@@ -1,17 +1,12 @@
 """The gallery's file: an .npz archive of plain arrays and a JSON header. Nothing is unpickled."""
 
-import io
-import json
 import math
-import zipfile
-import zlib
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from qfr.checks import MAX_ERROR, Check, Checks
-from qfr.errors import InputError
 from qfr.faces.descriptors import RIDGES, Descriptor
 from qfr.faces.exposure import Exposure
 from qfr.faces.framing import USUAL_ASPECT
@@ -21,12 +16,12 @@ from qfr.faces.state.model import StateModel
 from qfr.faces.state.rows import Settings
 from qfr.faces.state.twin import Spectral
 from qfr.faces.strangers import Rule
-from qfr.io.files import PathLike, reading, replacing, require_version
+from qfr.io.archive import read_arrays, write_arrays
+from qfr.io.files import PathLike
 from qfr.result import jsonable, relative_error, worst_error
 
 FORMAT = "qfr-gallery"
-VERSION = 2
-MAX_BYTES = 2**31
+VERSION = 3
 _DESCRIPTOR_ARRAYS = ("origin", "projection", "faces")
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -36,8 +31,6 @@ def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> 
     """Write a gallery and the recognizer's settings, atomically."""
     model = gallery.model
     header = {
-        "format": FORMAT,
-        "version": VERSION,
         # JSON has no infinity.
         "settings": {
             name: "inf" if value == math.inf else value for name, value in settings.items()
@@ -59,36 +52,24 @@ def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> 
         arrays["shared"] = model.shared
         if model.spectral is not None:
             arrays |= {"spectra": model.spectra} | model.spectral._asdict()
-    archive = io.BytesIO()
-    np.savez(archive, header=json.dumps(jsonable(header)), **arrays)
-    with replacing(path) as file:
-        file.write(archive.getbuffer())
+        if model.eigenvectors is not None:
+            arrays["eigenvectors"] = model.eigenvectors
+    write_arrays(path, FORMAT, VERSION, jsonable(header), arrays, compress=False)
 
 
 def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
     """A gallery of any released format, and the recognizer's settings."""
-    with reading(path) as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                return _parse(archive)
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-            raise InputError("is not a qfr gallery, or is damaged") from error
-        except (LookupError, ValueError, TypeError) as error:
-            raise InputError("is not a qfr gallery, or has missing or damaged parts") from error
+    with read_arrays(path, FORMAT, VERSION) as (header, arrays):
+        return _parse(header, arrays)
 
 
-def _parse(archive: Any) -> tuple[Gallery, dict[str, Any]]:
-    if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
-        raise InputError(f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
-    header = json.loads(str(archive["header"]))
-    require_version(header, FORMAT, VERSION)
-    arrays = {name: archive[name] for name in archive.files if name != "header"}
+def _parse(header: Header, arrays: Arrays) -> tuple[Gallery, dict[str, Any]]:
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("not finite")
     if header["version"] == 1:
-        _upgrade(header, arrays)
+        _upgrade_from_1(header, arrays)
+    if header["version"] <= 2:
+        _upgrade_from_2(header)
     gallery = Gallery(
         people=np.array(header["classes"]),
         model=_model(header, arrays),
@@ -114,7 +95,8 @@ def _model(header: Header, arrays: Arrays) -> Model:
         found = Settings(**header["chosen"]), pictures, owners, arrays["shared"]
         if header["classical"]:
             return StateModel(*found)
-        return StateModel(*found, arrays["spectra"], Spectral(arrays["logdets"], arrays["traces"]))
+        spectral = Spectral(arrays["logdets"], arrays["traces"])
+        return StateModel(*found, arrays["spectra"], spectral, arrays.get("eigenvectors"))
     chosen = MatrixSettings(**header["chosen"])
     maps = [arrays[name] for name in _DESCRIPTOR_ARRAYS]
     descriptor = Descriptor(
@@ -135,7 +117,7 @@ def _rule(exposure: Header, rule: Header) -> tuple[Exposure, Rule]:
     return Exposure(photons, exposure["camera"]), Rule(**rule | {"ceiling": ceiling})
 
 
-def _upgrade(header: Header, arrays: Arrays) -> None:
+def _upgrade_from_1(header: Header, arrays: Arrays) -> None:
     """Format 1 kept no pictures and no verdict. Its inverses and determinants are checked anew."""
     descriptor, settings, templates = header["descriptor"], header["settings"], arrays["templates"]
     errors = {
@@ -166,6 +148,14 @@ def _upgrade(header: Header, arrays: Arrays) -> None:
     arrays |= {"pictures": np.zeros((0, len(arrays["origin"]))), "picture_owners": np.zeros(0, int)}
 
 
+def _upgrade_from_2(header: Header) -> None:
+    """Format 2 had no eigenvectors, so QSVT keeps its divergences, and with them its thresholds."""
+    if header["descriptor"] == "state":
+        header["chosen"]["solver"] = header["settings"]["solver"] = "qsvt"
+    # Its rules for no camera were for another way to share the photons, and are derived anew.
+    header["rules"] = [pair for pair in header["rules"] if pair[0]["camera"]]
+
+
 def _require_consistent(gallery: Gallery) -> None:
     model, everyone = gallery.model, np.arange(len(gallery.people))
     fits = gallery.intensities.shape == (len(gallery.owners), model.size**2)
@@ -182,5 +172,8 @@ def _require_consistent(gallery: Gallery) -> None:
         fits &= gallery.founders > 0 and model.settings.ridge > 0
         if model.spectra is not None and model.spectral is not None:
             fits &= np.shape(model.spectral) == (2, len(model.spectra)) == (2, len(everyone) + 1)
+            if model.settings.rank is not None:
+                shape = (*model.spectra.shape, (model.settings.resolution or 0) ** 2)
+                fits &= model.eigenvectors is not None and model.eigenvectors.shape == shape
     if not fits:
         raise ValueError("inconsistent shapes")

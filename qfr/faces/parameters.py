@@ -12,9 +12,9 @@ from qfr.execution.device import is_noisy
 from qfr.faces.descriptors import RIDGES
 from qfr.faces.exposure import Exposure
 from qfr.faces.matrices import MatrixSettings
-from qfr.faces.state.choosing import CANDIDATES, choose
+from qfr.faces.state.choosing import choose
 from qfr.faces.state.model import counting_ridge
-from qfr.faces.state.rows import Settings
+from qfr.faces.state.rows import LOOSE, Settings
 
 MAX_SIDE = 256
 Parameters = dict[str, Any]
@@ -24,18 +24,23 @@ _PARTICULAR = {
     "matrix_size": (None, ("weights",)),
     "sparsity": (0, ("weights", "image")),
     "poses": (None, ("state",)),
+    "solver": ("eigenbasis", ("state",)),
+    "rank": (None, ("state",)),
+    "resolution": (None, ("state",)),
 }
 # From counts, each further direction takes tomography of its own, and is the less accurate.
-_COUNTED_COMPONENTS = 2
+_COUNTED_COMPONENTS, _COUNTED_RANK = 2, 4
 
 
 def validate(given: Parameters) -> None:
     """Refuse a parameter that is out of range, or that would have no effect."""
     as_count(given["size"], "size", 2, MAX_SIDE)
-    for name, least in (("n_components", 1), ("matrix_size", 2), ("shots", 1)):
+    for name, least in (("n_components", 1), ("matrix_size", 2), ("shots", 1), ("rank", 1)):
         if given[name] is not None:
             as_count(given[name], name, least)
     as_choice(given["descriptor"], "descriptor", (None, "state", *RIDGES))
+    as_choice(given["solver"], "solver", ("eigenbasis", "qsvt"))
+    _validate_truncation(given)
     as_choice(given["features"], "features", ("qpca", "qica"))
     as_number(given["sparsity"], "sparsity", 0, 1)
     for name in ("photons", "ridge", "poses"):
@@ -50,6 +55,16 @@ def validate(given: Parameters) -> None:
     for name in ("tol", "clock_bits"):
         if given["classical"] and given[name] is not None:
             raise InputError(f"{name} is for circuits, and classical=True runs none; leave it None")
+
+
+def _validate_truncation(given: Parameters) -> None:
+    for name in ("rank", "resolution"):
+        if given[name] is not None and given["solver"] == "qsvt":
+            raise InputError(f'{name} is for solver="eigenbasis", as "qsvt" cuts nothing off')
+    if given["resolution"] is not None:
+        side = as_count(given["resolution"], "resolution", 2, given["size"])
+        if side != given["size"] and side.bit_count() > 1:
+            raise InputError(f"resolution must be a power of two or the size itself, not {side}")
 
 
 def as_threshold(threshold: Any) -> float | None:
@@ -80,12 +95,13 @@ def settings_for(
         return MatrixSettings(
             descriptor, given["features"], *sizes, given["sparsity"], photons, seed
         )
-    fixed: dict[str, Any] = {"photons": photons}
+    fixed: dict[str, Any] = {"photons": photons, "solver": given["solver"]}
+    max_rank = math.inf
     if given["shots"]:
-        ridge = CANDIDATES[0].ridge + counting_ridge(given["shots"])
+        ridge, max_rank = LOOSE.ridge + counting_ridge(given["shots"]), _COUNTED_RANK
         fixed |= {"components": _COUNTED_COMPONENTS, "views": 1, "ridge": ridge}
     asked = {"components": components, "ridge": given["ridge"], "poses": given["poses"]}
+    asked |= {name: int(given[name]) for name in ("rank", "resolution") if given[name]}
     fixed |= {name: value for name, value in asked.items() if value is not None}
-    return choose(
-        intensities, np.unique(labels, return_inverse=True)[1], Exposure.of(photons), fixed
-    )
+    owners = np.unique(labels, return_inverse=True)[1]
+    return choose(intensities, owners, Exposure.of(photons), fixed, max_rank)

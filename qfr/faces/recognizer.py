@@ -56,6 +56,13 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         sparsity: For "weights" and "image", the share of off-diagonal entries set to zero.
         poses: For "state", the weight of each mirrored or moved copy of a picture, where the
             picture's own is 1. By default the gallery chooses.
+        solver: For "state", how a circuit applies a person's Y^-1. "eigenbasis" compiles it from
+            the eigenpairs that QPCA finds at enrolment. "qsvt" queries the person's rows hundreds
+            of times for each photon, and NumPy then stands in for Aer.
+        rank: For "eigenbasis", how many of each person's eigenvectors are kept. By default, as
+            many as the gallery's spectra need.
+        resolution: For "eigenbasis", how many of the lowest frequencies on each axis the lens
+            passes: a power of two, or `size`. By default, likewise.
         threshold: A probe with no divergence this small is "unknown", and `inf` names everyone.
             By default `identify` uses a rule that the gallery derives from its own pictures.
         detect: Find and crop the face in a photograph. A crop is left alone either way.
@@ -96,6 +103,9 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         ridge: float | None = None,
         sparsity: float = 0.0,
         poses: float | None = None,
+        solver: str = "eigenbasis",
+        rank: int | None = None,
+        resolution: int | None = None,
         threshold: float | None = None,
         detect: bool = True,
         tol: float | None = None,
@@ -115,6 +125,9 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         self.ridge = ridge
         self.sparsity = sparsity
         self.poses = poses
+        self.solver = solver
+        self.rank = rank
+        self.resolution = resolution
         self.threshold = threshold
         self.detect = detect
         self.tol = tol
@@ -142,15 +155,17 @@ class FaceRecognizer(ClassifierMixin, Enroller):
             progress: As for `fit`.
             photons: Take a ghost image of each picture first, from this many photons.
             camera: If false, no picture is formed. Each probe's `photons` go into the circuits,
-                one to a shot, and mostly to the people who are still in the running.
+                one to a shot. Most vote among all the people, and the rest test the leaders.
             threshold: For this call, in place of the recognizer's own. `inf` names everyone.
 
         Returns:
             The names, with the divergences, the ranking and the checks.
         """
         engine = self._engine()
+        budget = None
+        if not camera and photons is not None:
+            budget = as_count(photons, "photons", 1, MAX_SHOTS)
         probes = self._probes(engine, images, photons, camera)
-        budget = None if camera else as_count(photons, "photons", 1, MAX_SHOTS)
         found = compare(engine, self.gallery_, probes, progress, budget)
         self.checks_ = Checks(self.gallery_.checks + engine.checks)
         fixed = self._fixed_threshold(threshold)

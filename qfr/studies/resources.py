@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,7 +95,7 @@ def resources(
 
     Args:
         algorithm: "encode", "solve", "inv", "eigh", "trace", "det", "divergence", "qaoa", or
-            "recognition": one identification with no camera, at one photon to a shot.
+            "recognition": one identification among 40 people with no camera, a photon to a shot.
         size: The number of entries, rows, variables or pixels.
         condition: Bounds the condition number of the matrices, which are real and definite.
         tol: As for the algorithm itself. QAOA has none.
@@ -107,7 +108,7 @@ def resources(
         edges: QAOA's couplings. By default, all pairs.
         depth: QAOA's layers, with the standard mixer.
         backend: The device whose routing and errors are allowed for.
-        shots: For each circuit. A recognition takes 100,000 by default.
+        shots: For each circuit. A recognition takes 10,000 in all by default.
 
     Returns:
         An Estimate of the qubits, gates and circuits, and on a device of the time and fidelity.
@@ -142,10 +143,16 @@ def resources(
 
 
 def _recognition(pixels: int, photons: int | None) -> Plan:
-    from qfr.faces.state.cost import recognition_circuits  # imports scikit-learn
+    """One probe with no camera, among 40 people at the rank and resolution that ORL's take."""
+    from qfr.faces.state.votes import photon_circuits  # imports scikit-learn
 
-    tallies = recognition_circuits(pixels, **({} if photons is None else {"photons": photons}))
-    return Plan([(Shape("recognition", one.qubits, one.cx, 1, n), one) for one, n in tallies], 1)
+    size = isqrt(as_count(pixels, "pixels", 4, 2**14))
+    if size**2 != pixels:
+        raise InputError(f"pixels must be a square number, not {pixels}")
+    budget = 10_000 if photons is None else as_count(photons, "shots")
+    circuits = photon_circuits(size, budget, people=40, rank=32, resolution=16)
+    tallies = [(circuit.name, tally(circuit), shots) for circuit, shots in circuits]
+    return Plan([(Shape(name, one.qubits, one.cx, 1, n), one) for name, one, n in tallies], 2)
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,7 @@ def test_a_failed_check_keeps_the_gallery(qfr, faces):
         ("enroll faces --out g --add", "g: cannot be read"),
         ("enroll faces --out g --classical --shots 5", "no --shots"),
         ("evaluate faces --no-camera", "needs --photons"),
-        ("identify stranger.png stranger.png", "stranger.png: is not a qfr gallery"),
+        ("identify stranger.png stranger.png", "stranger.png: is no qfr-gallery file"),
         ("ghost nan.npy --photons 5 --out o.png", "nan.npy: the picture contains NaN"),
         ("ghost stranger.png --photons 5 --out o.jpg", "saved as"),
         ("ghost stranger.png --photons many --out o.png", "--photons"),

@@ -17,12 +17,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::qfr.errors.CheckWarning")
 FACES = lfw_subset()[[0, 4, 2]]
 SETTINGS = {
     "state": {"size": 4, "poses": 0, "ridge": 0.01, "n_components": 1},
+    "qsvt": {"size": 4, "poses": 0, "ridge": 0.01, "n_components": 1, "solver": "qsvt"},
     "weights": {"size": 2, "n_components": 1, "matrix_size": 2, "ridge": 1.5},
 }
 ENGINE = "qfr.faces.engines.QuantumEngine"
 STAGES = [
     ("state", f"{ENGINE}.principal"),
-    ("state", "qfr.faces.state.spectra._read_spectrum"),
+    ("state", "qfr.faces.state.model.find_eigenbases"),
+    ("qsvt", "qfr.faces.state.spectra._read_spectrum"),
+    ("qsvt", "qfr.faces.state.flags.FlagReader.measure"),
     ("state", "qfr.faces.state.spectra.log_products"),
     ("state", "qfr.faces.state.spectra.add"),
     ("state", "qfr.faces.state.flags.FlagReader.measure"),
@@ -41,13 +44,16 @@ def scrambled_amplitudes():
     def scrambled(real):
         def read(*arguments):
             found = real(*arguments)
-            return (rng.random(found.shape) * np.abs(found).mean() * 2).astype(found.dtype)
+            return (rng.random(np.shape(found)) * np.abs(found).mean() * 2).astype(
+                np.asarray(found).dtype
+            )
 
         return read
 
     with (
         patch.object(Runner, "amplitudes", scrambled(Runner.amplitudes)),
         patch.object(Runner, "distribution", scrambled(Runner.distribution)),
+        patch.object(Runner, "distributions", scrambled(Runner.distributions)),
         dead_backend("random"),
     ):
         yield
@@ -88,5 +94,5 @@ def test_one_dead_stage(descriptor, stage, kind):
 @pytest.mark.parametrize("kind", [None, "uniform", "zeros", "constant", "random"])
 def test_dead_flags_with_no_camera(kind):
     stage = kind and killed("qfr.faces.state.flags.FlagReader.count", kind)
-    status = recognition("state", None, stage, photons=20_000, camera=False)
+    status = recognition("state", None, stage, photons=200_000, camera=False)
     assert (status == "passed") == (kind is None)

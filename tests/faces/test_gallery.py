@@ -64,7 +64,9 @@ def test_adding_and_removing(descriptor, enrol, people, tmp_path):
 def test_adding_on_circuits_measures_only_the_new_person(lfw, tmp_path):
     recognizer = qfr.FaceRecognizer(4, poses=0, ridge=3e-3, seed=0).fit(lfw[[0, 4]], [5, 7])
     recognizer.add(lfw[2:3], [6]).save(tmp_path / "g")
-    assert [check.value.shape for check in recognizer.checks_[1:]] == [(3,), (3,), (1,), (1,)]
+    names = [check.name for check in recognizer.checks_]
+    assert names == [*["qpca"] * 4, "logdet", "trace", "qpca", "logdet", "trace"]
+    assert recognizer.checks_[-1].value.shape == (1,)
     found = qfr.FaceRecognizer.load(tmp_path / "g").identify(lfw[[0, 2, 4]])
     assert (list(found.nearest), found.status) == ([5, 6, 7], "passed")
 

@@ -10,14 +10,13 @@ from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
 
 import qfr
-from qfr.circuits import amplitude_encoding, tally
+from qfr.circuits import amplitude_encoding
 from qfr.execution import gate_by_gate
 from qfr.execution.runner import register
 from qfr.faces import evaluate, ghost_source
 from qfr.faces.amplitudes import roots, to_intensities, unit_rows
-from qfr.faces.state import photons, twin
-from qfr.faces.state.circuits import heralded_rows
-from qfr.faces.state.cost import recognition_circuits
+from qfr.faces.state import twin, votes
+from qfr.faces.state.source import heralded_rows
 from qfr.faces.state.spectra import trimmed_slices
 
 TINY = {"size": 4, "poses": 0, "ridge": 3e-3, "threshold": np.inf, "seed": 0}
@@ -40,8 +39,9 @@ def test_the_low_rank_twin_is_the_dense_divergence(own, shared, log_ridge, compl
     assert flags[0, 0] / ridge + sums.offsets(ridge, ridge)[0] == pytest.approx(exact, 1e-6)
 
 
-def test_circuits_agree_with_the_twin_at_any_size_and_dose(people):
-    recognizer = qfr.FaceRecognizer(6, ridge=1e-4, seed=0).fit(people[:2, 0], ["a", "b"])
+@pytest.mark.parametrize("options", [{}, {"rank": 5, "resolution": 4}, {"solver": "qsvt"}])
+def test_circuits_agree_with_the_twin_at_any_size_and_dose(options, people):
+    recognizer = qfr.FaceRecognizer(6, ridge=1e-4, seed=0, **options).fit(people[:2, 0], ["a", "b"])
     for dose in (None, 5000):
         found = recognizer.identify(people[:2, 1], photons=dose)
         exact = recognizer.twin().identify(people[:2, 1], photons=dose)
@@ -59,14 +59,14 @@ def test_counts_from_a_large_singular_value_do_not_leak_into_a_small_one():
 
 @pytest.mark.parametrize(("size", "poses", "ridge", "each"), [(4, 0, 1e-3, 1), (8, None, 1e-2, 3)])
 def test_singular_values_below_the_ridge_keep_the_trace_right(size, poses, ridge, each, lfw):
-    recognizer = qfr.FaceRecognizer(size, poses=poses, ridge=ridge)
+    recognizer = qfr.FaceRecognizer(size, poses=poses, ridge=ridge, solver="qsvt")
     assert recognizer.fit(lfw[: 4 * each], np.repeat(range(4), each)).status == "passed"
 
 
 def test_the_probe_is_never_read_out(tiny, lfw):
     flags = tiny.identify(lfw[:1]).checks[0]
     assert [len(raw) for raw in flags.raw] == [2] * 5 * 3
-    assert flags.provenance.shortcuts
+    assert not flags.provenance.shortcuts
 
 
 def test_a_picture_a_circuit_and_a_source_are_one_probe(tiny, lfw):
@@ -86,11 +86,14 @@ def test_loss_and_accidentals(lfw):
 
 
 def test_every_query_and_plain_qiskit_give_the_same_flag(lfw):
-    recognizer = qfr.FaceRecognizer(**TINY | {"ridge": 0.5, "n_components": 1, "tol": 0.01})
+    recognizer = qfr.FaceRecognizer(
+        **TINY | {"ridge": 0.5, "n_components": 1, "tol": 0.01}, solver="qsvt"
+    )
     recognizer.fit(lfw[[0, 4]], ["a", "b"])
     quick = recognizer.identify(lfw[4:5])
     with gate_by_gate():
         slow = recognizer.identify(lfw[4:5])
+    assert "NumPy" in " ".join(quick.checks.shortcuts)
     assert not slow.checks[0].provenance.shortcuts
     np.testing.assert_allclose(slow.divergences, quick.divergences, 1e-8, 1e-8)
     result = recognizer.identify([ghost_source(lfw[4], 4)]).checks[0]
@@ -113,12 +116,15 @@ def test_no_camera_spends_its_budget_on_the_likely_people(enrol, people):
     assert found.photons.sum(axis=1).max() <= 200_000
 
 
-@given(st.integers(2, 30), st.integers(30, 10**6))
-def test_the_budget_is_met_exactly(count, budget):
-    rng = np.random.default_rng(count)
-    _, spent = photons.simulate(rng.random((3, count)) / 30, np.zeros(count), budget, rng)
-    assert spent.sum(axis=1).tolist() == [budget] * 3
-    assert spent.min() >= 1
+@given(st.integers(2, 30), st.integers(0, 10**6))
+def test_the_leaders_get_exactly_the_photons_left(count, photons):
+    by_votes = np.random.default_rng(count).random((3, count))
+    ones = np.ones(count + 1)
+    found = votes.flag_leaders(by_votes, lambda sent: (sent, 0 * sent), photons, ones, ones)
+    assert found.arrived.sum(axis=1).tolist() == [photons] * 3
+    behind = by_votes > np.sort(by_votes)[:, :4][:, -1:]
+    assert not found.arrived[:, 1:][behind].any()
+    assert np.isfinite(found.values).all()
 
 
 def test_no_camera_on_circuits(tiny, lfw):
@@ -127,8 +133,7 @@ def test_no_camera_on_circuits(tiny, lfw):
     flags = found.checks[-2]
     assert (flags.resources.shots, flags.provenance.readout) == (1_000_000, "counts")
     assert np.all(np.abs(flags.value - flags.reference) < 5 * flags.stderr)
-    [(stated, shots)] = recognition_circuits(16, 2, 2000)  # a ridge of about the same size
-    assert (shots, stated.cx) == (2000, pytest.approx(tally(flags.circuits[1]).cx, 0.7))
+    assert {circuit.name for circuit in flags.circuits} == {"photon_vote", "photon_flag"}
     with pytest.warns(qfr.CheckWarning, match="more photons"):
         assert tiny.identify([lfw[0]] * 3, photons=30, camera=False).status == "inconclusive"
 
@@ -140,7 +145,7 @@ def test_no_camera_on_circuits(tiny, lfw):
         (QuantumCircuit(6), {}, "beside a register named herald"),
         (QuantumCircuit(4), {"photons": 100}, "pass camera=False"),
         (np.eye(4), {"camera": False}, "needs photons"),
-        (np.eye(4), {"camera": False, "photons": 2}, "at least 3 photons"),
+        (np.eye(4), {"camera": False, "photons": 0}, "photons must be"),
     ],
 )
 def test_bad_probes(probe, keywords, message, tiny):

@@ -1,49 +1,74 @@
 """How a gallery chooses its settings, from its enrolled pictures alone. All classical."""
 
+import math
+from bisect import bisect_left
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
+from qfr._util.validation import qubits_for
 from qfr.faces.engines import ClassicalEngine
 from qfr.faces.exposure import Exposure
 from qfr.faces.holdout import Fold, folds, has_spares
 from qfr.faces.state.model import StateModel
-from qfr.faces.state.rows import Settings
+from qfr.faces.state.rows import ALIGNED, LOOSE, STEADY, Settings, low_frequencies
 from qfr.faces.strangers import without_owners
 
-#: Poses and blur help loose crops, and ruin aligned faces under hard light, where fine detail
-#: is all that the lighting leaves alone. No one setting suits both.
-CANDIDATES = (
-    Settings("loose", 0.2, 0.025, 5, 16, 0.15, False, 1e-5),
-    Settings("steady", 0.03, 0.02, 1, 24, 0.5, True, 1e-5),
-    Settings("aligned", 0.0, 0.0, 1, 48, 1.0, True, 3e-5),
-)
+CANDIDATES = LOOSE, STEADY, ALIGNED
 # A candidate that trails by this many standard errors is not tried on further folds.
 _HOPELESS = 3
 _ENOUGH_PROBES = 80
 # Where every candidate is nearly perfect, their order says nothing about harder probes.
-_NEGLIGIBLE = 0.003
+_NEGLIGIBLE_LOSS = 0.003
 # Below this dose, poses mostly give the noise more shapes to fit.
-_DIM = 600
+_MIN_PHOTONS_FOR_POSES = 600
+# Truncation adds errors in proportion to the variance that it drops, and to the errors that a
+# gallery makes already. Their product is held to this, and the variance to this range.
+_MAX_VARIANCE_TIMES_LOSS = 2e-5
+_DROPPED_VARIANCE = 2e-4, 6e-4
+# Rank times frequencies, which keeps a person's circuit under 100,000 CX.
+_MAX_PARAMETERS = 80 * 1024
+# People's spectra are much alike, so a sample of them is enough.
+_SAMPLED_PEOPLE = 12
 
 
 def choose(
-    intensities: np.ndarray, owners: np.ndarray, exposure: Exposure, fixed: dict[str, Any]
+    intensities: np.ndarray,
+    owners: np.ndarray,
+    exposure: Exposure,
+    fixed: dict[str, Any],
+    max_rank: float = math.inf,
 ) -> Settings:
-    """The candidate that best names held-out pictures. `fixed` overrides fields of them all.
+    """The settings for these pictures, but for the fields that are `fixed`."""
+    sizes = {name: fixed.get(name) for name in ("rank", "resolution")}
+    others = {name: value for name, value in fixed.items() if name not in sizes}
+    settings, loss = _best_candidate(intensities, owners, exposure, others)
+    if settings.solver == "qsvt":
+        return settings
+    model = StateModel.enrol(ClassicalEngine(), settings, intensities, owners)
+    allowed = float(np.clip(_MAX_VARIANCE_TIMES_LOSS / max(loss, 1e-9), *_DROPPED_VARIANCE))
+    rank, resolution = _cheapest_size(model, allowed, max_rank, **sizes)
+    return replace(settings, rank=rank, resolution=resolution)
+
+
+def _best_candidate(
+    intensities: np.ndarray, owners: np.ndarray, exposure: Exposure, fixed: dict[str, Any]
+) -> tuple[Settings, float]:
+    """The candidate that best names held-out pictures, and its mean loss; 1 if that is unknown.
 
     The usual one for the dose stays unless another leads it by a standard error.
     """
     losses: dict[Settings, list[float]] = {replace(one, **fixed): [] for one in CANDIDATES}
-    usual = replace(CANDIDATES[exposure.photons < _DIM], **fixed)
+    usual = replace(STEADY if exposure.photons < _MIN_PHOTONS_FOR_POSES else LOOSE, **fixed)
     if not has_spares(owners) or owners.max() < 2:
-        return usual
+        return usual, 1.0
 
     def trails(settings: Settings, best: Settings, errors: float) -> bool:
         behind = np.subtract(losses[settings], losses[best])
-        return bool(behind.mean() - _NEGLIGIBLE > errors * behind.std() / np.sqrt(len(behind)))
+        stderr = behind.std() / np.sqrt(len(behind))
+        return bool(behind.mean() - _NEGLIGIBLE_LOSS > errors * stderr)
 
     for fold in folds(intensities, owners, exposure):
         for settings, seen in losses.items():
@@ -52,7 +77,44 @@ def choose(
         losses = {one: seen for one, seen in losses.items() if not trails(one, best, _HOPELESS)}
         if len(losses) == 1 or (best == usual and len(losses[best]) >= _ENOUGH_PROBES):
             break
-    return usual if usual in losses and not trails(usual, best, 1) else best
+    chosen = usual if usual in losses and not trails(usual, best, 1) else best
+    return chosen, float(np.mean(losses[chosen]))
+
+
+def _cheapest_size(
+    model: StateModel, allowed: float, max_rank: float, rank: int | None, resolution: int | None
+) -> tuple[int, int]:
+    """The rank and resolution of fewest gates that drop no more than the `allowed` variance.
+
+    If none within the limit of gates does, they are those that drop the least. Either may be given.
+    """
+    entries = np.unique(np.linspace(1, model.owners.max() + 1, _SAMPLED_PEOPLE).round().astype(int))
+    people = model.stacked([model.own(entry) for entry in entries])
+    total = np.mean([np.sum(rows**2) for rows in people])
+    sides = [2**bits for bits in range(1, qubits_for(model.size))] + [model.size]
+    dropped, gates = {}, {}
+    for side in [resolution] if resolution else sides:
+        kept = _kept_variance([low_frequencies(rows, side) for rows in people])
+        for count in [rank] if rank else _ranks(min(len(kept), max_rank)):
+            dropped[count, side] = total - kept[min(count, len(kept)) - 1]
+            gates[count, side] = count * 4 ** qubits_for(side)
+    affordable = [
+        size for size in gates if gates[size] <= max(_MAX_PARAMETERS, min(gates.values()))
+    ]
+    return min(affordable, key=lambda size: (max(dropped[size], allowed), gates[size]))
+
+
+def _kept_variance(people: list[np.ndarray]) -> np.ndarray:
+    """For each rank from 1 up, the mean over the people of the sum of their leading s^2."""
+    spectra = [np.linalg.eigvalsh(rows @ rows.T)[::-1][: rows.shape[1]] for rows in people]
+    longest = max(map(len, spectra))
+    return np.mean([np.pad(one, (0, longest - len(one))) for one in spectra], axis=0).cumsum()
+
+
+def _ranks(most: float) -> list[int]:
+    """The ranks that isometries take with no padding, up to the first that is at least `most`."""
+    ladder = sorted({int(2**bits * step) for bits in range(11) for step in (1, 1.25, 1.5)})
+    return ladder[: bisect_left(ladder, most) + 1]
 
 
 def _losses(settings: Settings, fold: Fold) -> np.ndarray:

@@ -3,21 +3,46 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil, isqrt
+from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr._util.validation import qubits_for
-from qfr.circuits import BlockOracle, Hamiltonian, Polynomial, Transform, approximate, gram_encoding
+from qfr.circuits import Isometry, Polynomial, Transform, approximate, gram_encoding
 from qfr.circuits.blocks import BasisChange, RotationTable
-from qfr.circuits.control import as_unitary
 from qfr.circuits.encoding import Encoding
-from qfr.errors import InputError
-from qfr.execution.aer import simulator
-from qfr.execution.backends import ideal_aer
 from qfr.execution.runner import register
-from qfr.faces.state.photons import PEAK
+from qfr.faces.state.rows import Lens
 from qfr.faces.state.source import HERALD
+
+# QSVT's phases are slow to find for a polynomial that comes nearer to 1.
+_QSVT_PEAK = 0.95
+
+
+class Photon(NamedTuple):
+    """A probe's photon behind the lens.
+
+    Attributes:
+        circuit: Everything that brought it there.
+        qubits: Those that hold its state.
+        arrived: The bits that say that it was heralded and got through.
+    """
+
+    circuit: QuantumCircuit
+    qubits: list[int]
+    arrived: dict[int, int]
+
+
+class PersonFilter(NamedTuple):
+    """A circuit whose flag rises with probability `gain` r <v|Y^-1|v>, for Y = Z^T Z + r I.
+
+    Its registers are `system`, `flag` and, for QSVT, `work`.
+    """
+
+    circuit: QuantumCircuit
+    gain: float = 1.0
+    queries: int = 0
 
 
 def loaded(states: np.ndarray) -> QuantumCircuit:
@@ -26,98 +51,114 @@ def loaded(states: np.ndarray) -> QuantumCircuit:
     Registers: `system`, and `index` if there are several rows. Cost: one CX for each entry.
     """
     rows = on_grid(states)
-    system = QuantumRegister(qubits_for(rows.shape[1]), "system")
-    index = [QuantumRegister(qubits_for(len(rows)), "index")] * (len(rows) > 1)
-    circuit = QuantumCircuit(system, *index)
+    circuit = QuantumCircuit(QuantumRegister(qubits_for(rows.shape[1]), "system"))
+    if len(rows) > 1:
+        circuit.add_register(QuantumRegister(qubits_for(len(rows)), "index"))
     circuit.append(Encoding([rows.ravel()], circuit.num_qubits), circuit.qubits)
     return circuit
 
 
-def through_lens(source: QuantumCircuit, lens: Sequence[np.ndarray]) -> QuantumCircuit:
-    """`source`, then (down x across) / scale on its photon, wherever the qubit `lens` is 0.
+def through_lens(source: QuantumCircuit, lens: Lens) -> Photon:
+    """`source`, then (down x across) / scale on its photon, if that gets through.
 
     Each axis is turned to its matrix's singular vectors, where the photon is dimmed, and turned
-    back. Cost for n pixels: about 3 n CX, and nothing for a lens that changes nothing.
+    back. A matrix of fewer rows than columns leaves the photon on the axis's low qubits.
+    Registers: those of `source`, then `lens` if anything is dimmed. Cost for n pixels and m that
+    are left: about n + 2 m CX, and nothing for a lens that changes nothing.
     """
-    circuit, width = source.copy(), qubits_for(len(lens[0]))
-    if all(np.array_equal(matrix, np.eye(len(matrix))) for matrix in lens):
-        return circuit
-    padded = [np.pad(matrix, (0, 2**width - len(matrix))) for matrix in lens]
-    (lefts, sizes, rights), photon = np.linalg.svd(padded), circuit.qubits[: 2 * width]
+    circuit, (rows, size) = source.copy(), lens[0].shape
+    width, low = qubits_for(size), qubits_for(rows)
+    axes = [list(range(width, 2 * width)), list(range(width))]
+    qubits = axes[1][:low] + axes[0][:low]
+    arrived = dict.fromkeys(register(circuit, HERALD), 1)
+    if all(np.array_equal(matrix, np.eye(size)) for matrix in lens):
+        return Photon(circuit, qubits, arrived)
+    padded = [np.pad(matrix, [(0, 2**low - rows), (0, 2**width - size)]) for matrix in lens]
+    lefts, sizes, rights = np.linalg.svd(padded)
+    for turn, axis in zip(rights, axes, strict=True):
+        circuit.append(BasisChange(turn), axis)
     kept = np.outer(*sizes).ravel()
-    circuit.add_register(lost := QuantumRegister(1, "lens"))
-    for turn, axis in zip(rights, (photon[width:], photon[:width]), strict=True):
-        circuit.append(BasisChange(turn), axis)
-    circuit.append(RotationTable(2 * np.arccos(kept / kept.max())), [*lost, *photon])
-    for turn, axis in zip(lefts, (photon[width:], photon[:width]), strict=True):
-        circuit.append(BasisChange(turn), axis)
+    if not np.allclose(kept, kept.max(), 0, 1e-12):
+        circuit.add_register(QuantumRegister(1, "lens"))
+        angles = 2 * np.arccos(kept / kept.max())
+        circuit.append(RotationTable(angles), register(circuit, "lens") + qubits)
+    for turn, axis in zip(lefts, axes, strict=True):
+        circuit.append(BasisChange(turn), axis[:low])
+    stopped = axes[1][low:] + axes[0][low:] + register(circuit, "lens")
+    return Photon(circuit, qubits, arrived | dict.fromkeys(stopped, 0))
+
+
+def eigenbasis_filter(
+    values: np.ndarray, isometries: Sequence[Isometry], ridge: float
+) -> PersonFilter:
+    """r Y^-1 = I - sum_i s_i^2 / (s_i^2 + r) |u_i><u_i|, as HHL with its clock compiled away.
+
+    An isometry from `to_eigenbasis` turns the u_i into basis states, and a table of rotations
+    raises the flag with probability r / (s_i^2 + r) on each, for the s_i^2 in `values`, and surely
+    on every other state. Only the flag is read, so nothing is turned back.
+    Cost for k eigenvectors of d entries: about (k + 1) d CX.
+    """
+    system, flag = QuantumRegister(isometries[0].num_qubits, "system"), QuantumRegister(1, "flag")
+    circuit, start = QuantumCircuit(system, flag), 0
+    for isometry in isometries:
+        part = values[start : start + isometry.columns.shape[1]]
+        angles = np.zeros(2 ** len(system))
+        angles[: len(part)] = -2 * np.arctan(np.sqrt(part / ridge))
+        if start == 0:
+            angles += np.pi
+        circuit.append(isometry, system, copy=False)
+        circuit.append(RotationTable(angles), [*flag, *system])
+        start += len(part)
+    return PersonFilter(circuit)
+
+
+def to_eigenbasis(vectors: np.ndarray) -> list[Isometry]:
+    """Gates that turn these orthonormal rows into the first basis states, some at a time.
+
+    An isometry pads its columns to a power of two. Where that would waste much, as for 40 or 80,
+    a second and narrower one takes the rows that are left over.
+    """
+    first = 1 << (len(vectors).bit_length() - 1)
+    if len(vectors) == first or len(vectors) > 1.5 * first:
+        return [Isometry(vectors.T).inverse()]
+    leading = Isometry(vectors[:first].T).inverse()
+    return [leading, Isometry(leading.apply(vectors[first:].T)).inverse()]
+
+
+def qsvt_filter(rows: np.ndarray, ridge: float, tol: float) -> PersonFilter:
+    """sqrt(r / (s^2 + r)) on each singular value s of Z, by QSVT. Gates load Z's `rows`.
+
+    Cost: about ln(1 / tol) / (2 sqrt(r)) queries, each of two CX for each entry of Z.
+    """
+    # The bound on the norm is coarse enough for people to share it, and so their polynomial.
+    norm = float(np.sqrt(ceil(8 * np.sum(rows**2) + 1e-6) / 8))
+    encoding = gram_encoding(on_grid(rows), norm=norm)
+    gate = Transform(encoding, _inverse_root(ridge, norm, tol), peak=_QSVT_PEAK, flag=True)
+    system = QuantumRegister(gate.num_qubits - gate.work, "system")
+    flag, work = QuantumRegister(1, "flag"), QuantumRegister(gate.work - 1, "work")
+    circuit = QuantumCircuit(system, flag, work)
+    circuit.append(gate, [*system, *work, *flag], copy=False)
+    return PersonFilter(circuit, gate.gain**2, gate.queries)
+
+
+def flag_circuit(photon: Photon, person: PersonFilter) -> QuantumCircuit:
+    """A photon meets one person. Registers: the photon's, then the filter's `flag` and `work`."""
+    circuit = _continued(photon, "photon_flag")
+    first = circuit.num_qubits
+    circuit.add_register(*person.circuit.qregs[1:])
+    qubits = [*photon.qubits, *range(first, circuit.num_qubits)]
+    circuit.compose(person.circuit, qubits, inplace=True, copy=False)
     return circuit
 
 
-def person_filter(rows: np.ndarray, ridge: float, tol: float) -> Transform:
-    """The gate whose flag rises with probability gain^2 r <v|Y^-1|v>, for Y = Z^T Z + r I.
+def vote_circuit(photon: Photon, ballot: Isometry) -> QuantumCircuit:
+    """A photon meets everyone: `ballot` leaves it in the basis state of the person it votes for.
 
-    QSVT applies sqrt(r / (s^2 + r)) to each singular value s of Z, whose `rows` are loaded by
-    gates. Cost: about ln(1 / tol) / (2 sqrt(r)) queries, each of two CX for each entry of Z.
+    Registers: the photon's. Cost for P people and d frequencies: between P d / 2 and 2 P d CX.
     """
-    encoding = gram_encoding(on_grid(rows), norm=(norm := _common_norm(rows)))
-    return Transform(encoding, _inverse_root(ridge, norm, tol), peak=PEAK, flag=True)
-
-
-def flag_circuit(arriving: QuantumCircuit, gate: Transform) -> QuantumCircuit:
-    """A photon meets one person. Registers: those of `arriving`, then `work` and `flag`."""
-    circuit = arriving.copy(name="photon_flag")
-    circuit.add_register(QuantumRegister(gate.work - 1, "work"), QuantumRegister(1, "flag"))
-    system = circuit.qubits[: gate.num_qubits - gate.work]
-    circuit.append(gate, system + circuit.qubits[-gate.work :], copy=False)
+    circuit = _continued(photon, "photon_vote")
+    circuit.append(ballot, photon.qubits, copy=False)
     return circuit
-
-
-def spectrum_oracle(rows: np.ndarray) -> BlockOracle:
-    """The walk of Z Z^T or Z^T Z, whichever is smaller. Both have the squares of Z's s.
-
-    A singular value s shows at the phases +-2 arccos(s / |Z|), so small ones are resolved as well
-    as large ones, and the clock grows only with 1 / sqrt(r).
-    """
-    return BlockOracle(Hamiltonian(gram_encoding(rows, of_rows=len(rows) < rows.shape[1])))
-
-
-def as_source(circuit: QuantumCircuit, size: int) -> QuantumCircuit:
-    """A user's circuit, checked, with only the registers `system`, `other` and `herald`."""
-    width = 2 * qubits_for(size)
-    if size & (size - 1):
-        raise InputError(f"a circuit can be a probe only if size is a power of two, not {size}")
-    heralds = register(circuit, HERALD)
-    if circuit.num_qubits - len(heralds) < width or min(heralds, default=width) < width:
-        raise InputError(
-            f"a probe's circuit needs {width} first qubits for {size}x{size} pixels, and this has "
-            f"{circuit.num_qubits - len(heralds)}"
-        )
-    others = [qubit for qubit in range(width, circuit.num_qubits) if qubit not in heralds]
-    if others and not heralds:
-        raise InputError(
-            f"a probe's circuit has {circuit.num_qubits} qubits, where {size}x{size} pixels take "
-            f"{width}; more are allowed only beside a register named {HERALD}"
-        )
-    sizes = {"system": width, "other": len(others), HERALD: len(heralds)}
-    source = QuantumCircuit(
-        *(QuantumRegister(count, name) for name, count in sizes.items() if count)
-    )
-    places = np.argsort([*range(width), *others, *heralds]).tolist()
-    return source.compose(as_unitary(circuit, "a probe's circuit", from_zero=True), places)
-
-
-def heralded_rows(circuit: QuantumCircuit, size: int) -> np.ndarray:
-    """For the twin: vectors whose mixture is a circuit's photon, times the herald's chance."""
-    source = as_source(circuit, size)
-    heralds = dict.fromkeys(register(source, HERALD), 1)
-    keep = range(source.num_qubits - len(heralds))
-    rows = simulator.amplitudes(ideal_aer(), source, keep, heralds).reshape(-1, size**2)
-    weights = np.sum(np.abs(rows) ** 2, axis=1)
-    if weights.sum() < 1e-12:
-        raise InputError("a probe's circuit never raises its herald")
-    rows = rows[weights > 1e-14 * weights.max()]
-    return rows if np.abs(rows.imag).max() > 1e-14 else rows.real
 
 
 def on_grid(rows: np.ndarray) -> np.ndarray:
@@ -127,9 +168,13 @@ def on_grid(rows: np.ndarray) -> np.ndarray:
     return np.pad(rows.reshape(-1, size, size), [(0, 0), spare, spare]).reshape(len(rows), -1)
 
 
-def _common_norm(rows: np.ndarray) -> float:
-    """A bound on the norm that is coarse enough for people to share it, and so their polynomial."""
-    return float(np.sqrt(ceil(8 * np.sum(rows**2) + 1e-6) / 8))
+def _continued(photon: Photon, name: str) -> QuantumCircuit:
+    """The photon's own gates, uncopied, and a barrier, so that no compiler works out the answer."""
+    circuit = photon.circuit.copy_empty_like(name)
+    circuit.global_phase = 0
+    circuit.compose(photon.circuit, inplace=True, copy=False)
+    circuit.barrier(photon.qubits)
+    return circuit
 
 
 @lru_cache(maxsize=16)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from math import isqrt
 
 import numpy as np
+from scipy.fft import dct
 from scipy.linalg import helmert
 
 from qfr.faces.amplitudes import (
@@ -14,6 +15,7 @@ from qfr.faces.amplitudes import (
     interpolation,
     mirrored,
     roots,
+    separable,
     smooth,
     unit_rows,
     warped,
@@ -22,10 +24,15 @@ from qfr.faces.amplitudes import (
 
 # A head moves this many times as far as `amplitudes.poses` allows for.
 _REACH = 1.3
-_MOST_POSED_ROWS = 224
+# With the shared rows, a person's Gram matrix then stays near 8 qubits.
+_MAX_POSED_ROWS = 224
+# How far a view shifts the probe, as a share of its side.
 _VIEW_SHIFT = 1 / 16
-# The pictures that show nobody: cosines up to this frequency, with this variance in all.
-_PLAIN_FREQUENCY, _PLAIN_VARIANCE = 5, 0.05
+# The background model: cosines up to this frequency, with this variance in all.
+_BACKGROUND_FREQUENCY, _BACKGROUND_VARIANCE = 5, 0.05
+
+#: The matrices that act down and across a picture.
+Lens = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,10 @@ class Settings:
         symmetric: Whether their mirror images are shared too.
         ridge: The r of Y = Z^T Z + r I, before anything is added for photon noise.
         photons: The dose that probes are expected to have, if any.
+        solver: "eigenbasis" or "qsvt": how a circuit applies Y^-1.
+        rank: How many of each person's leading eigenvectors are kept. None keeps them all.
+        resolution: The lens passes this many of the lowest frequencies on each axis. None passes
+            them all.
     """
 
     name: str
@@ -54,6 +65,16 @@ class Settings:
     symmetric: bool
     ridge: float
     photons: float | None = None
+    solver: str = "eigenbasis"
+    rank: int | None = None
+    resolution: int | None = None
+
+
+# Poses and blur help loose crops, and ruin aligned faces under hard light, where fine detail
+# is all that the lighting leaves alone. No one setting suits both.
+LOOSE = Settings("loose", 0.2, 0.025, 5, 16, 0.15, False, 1e-5)
+STEADY = Settings("steady", 0.03, 0.02, 1, 24, 0.5, True, 1e-5)
+ALIGNED = Settings("aligned", 0.0, 0.0, 1, 48, 1.0, True, 3e-5)
 
 
 def seen(intensities: np.ndarray, settings: Settings) -> np.ndarray:
@@ -70,7 +91,7 @@ def own_rows(intensities: np.ndarray, settings: Settings) -> np.ndarray:
         moved = np.array([warped(warp, faces) for warp in moves])
         posed = np.concatenate([mirrored(faces)[None], moved, mirrored(moved)])
         # With many pictures, each takes a different few of the poses.
-        step = -(-len(posed) * len(faces) // _MOST_POSED_ROWS)
+        step = -(-len(posed) * len(faces) // _MAX_POSED_ROWS)
         kept = np.add.outer(range(len(posed)), range(len(faces))) % step == 0
         rows = np.vstack([faces, np.sqrt(settings.poses) * posed[kept]])
     return _through_lens(rows, settings)
@@ -96,23 +117,39 @@ def shared_rows(variances: np.ndarray, components: np.ndarray, settings: Setting
     return np.vstack([rows, mirrored(rows)]) / np.sqrt(2) if settings.symmetric else rows
 
 
-def plain_rows(size: int, settings: Settings) -> np.ndarray:
-    """The own rows of nobody: flat and gently shaded pictures, which a face must beat."""
-    top = min(_PLAIN_FREQUENCY, size // 4)
+def background_rows(size: int, settings: Settings) -> np.ndarray:
+    """The background model's own rows: flat and gently shaded pictures, which a face must beat."""
+    top = min(_BACKGROUND_FREQUENCY, size // 4)
     waves = np.cos(np.pi * np.outer(range(top + 1), np.arange(size) + 0.5) / size)
     pairs = [(i, j) for i in range(top + 1) for j in range(top + 1 - i)]
     rows = unit_rows(np.array([np.outer(waves[i], waves[j]).ravel() for i, j in pairs]))
     spread = np.array([1 / np.hypot(i, j) for i, j in pairs[1:]])
-    rows[1:] *= (np.sqrt(_PLAIN_VARIANCE) * unit_rows(spread))[:, None]
+    rows[1:] *= (np.sqrt(_BACKGROUND_VARIANCE) * unit_rows(spread))[:, None]
     return _through_lens(rows, settings)
 
 
-def lenses(size: int, settings: Settings, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For `count` views, the matrices that act down and across the probe. The first is straight."""
-    blur, axis = blur_matrix(size, settings.blur), np.arange(size) - (size - 1) / 2
-    shifted = [blur @ interpolation(axis + way * _VIEW_SHIFT * size, size) for way in (1, -1)]
-    views = [(blur, blur), *((lens, blur) for lens in shifted), *((blur, lens) for lens in shifted)]
+def lenses(size: int, settings: Settings, count: int) -> list[Lens]:
+    """The lens for each of `count` views. The first is straight."""
+    lens = aperture(size, settings.resolution) @ blur_matrix(size, settings.blur)
+    axis = np.arange(size) - (size - 1) / 2
+    shifted = [lens @ interpolation(axis + way * _VIEW_SHIFT * size, size) for way in (1, -1)]
+    views = [(lens, lens), *((one, lens) for one in shifted), *((lens, one) for one in shifted)]
     return views[:count]
+
+
+def aperture(size: int, resolution: int | None) -> np.ndarray:
+    """The first rows of the cosine transform on one axis, or the identity if none is cut off."""
+    if resolution is None or resolution >= size:
+        return np.eye(size)
+    return dct(np.eye(size), axis=0, norm="ortho")[:resolution]
+
+
+def low_frequencies(rows: np.ndarray, resolution: int | None) -> np.ndarray:
+    """Rows of pixels, through the aperture."""
+    size = isqrt(rows.shape[-1])
+    if resolution is None or resolution >= size:
+        return rows
+    return separable(aperture(size, resolution), aperture(size, resolution), rows)
 
 
 def _through_lens(rows: np.ndarray, settings: Settings) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The ghost-imaging source as a circuit."""
+"""Circuits as probes: the ghost-imaging source, or a user's own."""
 
 from __future__ import annotations
 
@@ -7,9 +7,13 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr._util.keywords import explicit
-from qfr._util.validation import as_count, as_number
+from qfr._util.validation import as_count, as_number, qubits_for
 from qfr.circuits.blocks import RotationTable
+from qfr.circuits.control import as_unitary
 from qfr.errors import InputError
+from qfr.execution.aer import simulator
+from qfr.execution.backends import ideal_aer
+from qfr.execution.runner import register
 from qfr.faces.amplitudes import to_intensities
 
 HERALD = "herald"
@@ -54,13 +58,13 @@ def ghost_source(
     width = 2 * (size - 1).bit_length()
     system, idler = QuantumRegister(width, "system"), QuantumRegister(width, "idler")
     passed, herald = QuantumRegister(1, "passed"), QuantumRegister(1, HERALD)
-    stray = [QuantumRegister(1, "stray")] * bool(accidentals)
+    stray = [QuantumRegister(1, "stray")] if accidentals else []
     circuit = QuantumCircuit(system, idler, passed, *stray, herald, name="ghost_source")
     circuit.h(idler)
     circuit.cx(idler, system)
     circuit.append(RotationTable(2 * np.arcsin(np.sqrt(transmission))), [*passed, *idler])
     circuit.h(idler)
-    dark = [*idler, *(qubit for register in stray for qubit in register)]
+    dark = [*idler, *(qubit for part in stray for qubit in part)]
     if stray:
         odds = accidentals / (1 - accidentals) * transmission.mean() / size**2
         circuit.ry(2 * np.arctan(np.sqrt(odds)), stray[0])
@@ -69,3 +73,41 @@ def ghost_source(
     circuit.mcx([*passed, *dark], herald)
     circuit.x(dark)
     return circuit
+
+
+def as_source(circuit: QuantumCircuit, size: int) -> QuantumCircuit:
+    """A user's circuit, checked, with only the registers `system`, `other` and `herald`."""
+    width = 2 * qubits_for(size)
+    if size & (size - 1):
+        raise InputError(f"a circuit can be a probe only if size is a power of two, not {size}")
+    heralds = register(circuit, HERALD)
+    if circuit.num_qubits - len(heralds) < width or min(heralds, default=width) < width:
+        raise InputError(
+            f"a probe's circuit needs {width} first qubits for {size}x{size} pixels, and this has "
+            f"{circuit.num_qubits - len(heralds)}"
+        )
+    others = [qubit for qubit in range(width, circuit.num_qubits) if qubit not in heralds]
+    if others and not heralds:
+        raise InputError(
+            f"a probe's circuit has {circuit.num_qubits} qubits, where {size}x{size} pixels take "
+            f"{width}; more are allowed only beside a register named {HERALD}"
+        )
+    sizes = {"system": width, "other": len(others), HERALD: len(heralds)}
+    source = QuantumCircuit(
+        *(QuantumRegister(count, name) for name, count in sizes.items() if count)
+    )
+    places = np.argsort([*range(width), *others, *heralds]).tolist()
+    return source.compose(as_unitary(circuit, "a probe's circuit", from_zero=True), places)
+
+
+def heralded_rows(circuit: QuantumCircuit, size: int) -> np.ndarray:
+    """For the twin: vectors whose mixture is a circuit's photon, times the herald's chance."""
+    source = as_source(circuit, size)
+    heralds = dict.fromkeys(register(source, HERALD), 1)
+    keep = range(source.num_qubits - len(heralds))
+    rows = simulator.amplitudes(ideal_aer(), source, keep, heralds).reshape(-1, size**2)
+    weights = np.sum(np.abs(rows) ** 2, axis=1)
+    if weights.sum() < 1e-12:
+        raise InputError("a probe's circuit never raises its herald")
+    rows = rows[weights > 1e-14 * weights.max()]
+    return rows if np.abs(rows.imag).max() > 1e-14 else rows.real

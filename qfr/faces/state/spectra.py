@@ -1,4 +1,4 @@
-"""Each person's determinant and trace, from the spectrum of their Z on circuits."""
+"""Each person's spectrum on circuits, and from it their determinant and trace."""
 
 import math
 from collections.abc import Sequence
@@ -6,57 +6,78 @@ from functools import partial
 
 import numpy as np
 
-from qfr._util.progress import Progress, batches
-from qfr.circuits import Clock, spectrum_estimation
+from qfr._util.progress import Progress, batches, silent
+from qfr.circuits import BlockOracle, Clock, Hamiltonian, gram_encoding, spectrum_estimation
 from qfr.execution.runner import Runner, register
-from qfr.faces.engines import QuantumEngine
-from qfr.faces.state import twin
-from qfr.faces.state.circuits import spectrum_oracle
-from qfr.faces.state.twin import Spectral
+from qfr.faces.engines import Engine, QuantumEngine
+from qfr.faces.state.twin import Eigenbases, Spectral
 from qfr.linalg.accuracy import Allowance
 from qfr.linalg.arithmetic import add, log_products
+from qfr.linalg.qpca import NULL_VARIANCE
 from qfr.result import worst_error
 
 #: Determinants and traces are small beside the gaps between people, so this much is plenty.
 SPECTRUM_TOL = 0.02
+# The Kaiser window's shape, whose side lobes are then well below that tolerance.
 _TAPER = 5.0
+# The people between two reports of progress.
 _BATCH = 8
+# With this many singular values, their errors average out.
 _MANY_VALUES = 64
-_STEPS = (
-    "load each person's pictures, their poses and the shared directions as the rows of Z",
-    "cut the clock's histogram into slices of equal probability, and average each",
-    "round factors and addends to fixed point",
-)
+_ROWS_STEP = "load each person's pictures, their poses and the shared directions as the rows of Z"
+_SLICING_STEP = "cut the clock's histogram into slices of equal probability, and average each"
+_ROUNDING_STEP = "round factors and addends to fixed point"
 
 
-def measure_people(
+def find_eigenbases(
+    engine: Engine, people: Sequence[np.ndarray], rank: int, progress: Progress = silent
+) -> Eigenbases:
+    """The `rank` leading eigenpairs of Z^T Z, by QPCA of each person's rows."""
+    values = np.zeros((len(people), rank))
+    vectors = np.zeros((len(people), rank, people[0].shape[1]))
+    for part in batches(len(people), 1, "spectra", progress):
+        [rows] = people[part]
+        # QPCA needs two rows, and takes their mean where Z^T Z is their sum.
+        rows = np.pad(rows, [(0, max(2 - len(rows), 0)), (0, 0)])
+        variances, axes = engine.principal(rows, min(rank, *rows.shape), center=False)
+        count = np.count_nonzero(variances > NULL_VARIANCE * variances[0])
+        values[part, :count] = len(rows) * variances[:count]
+        # Vectors that were read from counts are only nearly orthogonal.
+        vectors[part, :count] = np.linalg.qr(axes[:count].T)[0].T
+    return Eigenbases(values, vectors)
+
+
+def estimate_spectra(
     engine: QuantumEngine,
+    runner: Runner,
     people: Sequence[np.ndarray],
-    shared: np.ndarray,
-    finest: float,
     ridge: float,
     progress: Progress,
-) -> tuple[np.ndarray, Spectral]:
-    """The people's spectra, good for any ridge from `finest` up, and their sums at `ridge`."""
-    runner, spectra = engine.runner.fork(), []
+) -> np.ndarray:
+    """Every s^2 of each person's rows, by phase estimation, for any ridge from `ridge` up."""
+    read = partial(_read_spectrum, runner, ridge, engine.asked, engine.chosen.clock_bits)
+    spectra = []
     for part in batches(len(people), _BATCH, "spectra", progress):
-        read = partial(_read_spectrum, runner, finest, engine.asked, engine.chosen.clock_bits)
-        spectra += runner.each(read, [np.vstack([own, shared]) for own in people[part]])
+        spectra += runner.each(read, people[part])
     longest = max(map(len, spectra))
-    table = np.array([np.pad(values, (0, longest - len(values))) for values in spectra])
-    return table, sum_spectra(engine, runner, table, people, shared, ridge, progress)
+    return np.array([np.pad(values, (0, longest - len(values))) for values in spectra])
 
 
 def sum_spectra(
     engine: QuantumEngine,
     runner: Runner,
     spectra: np.ndarray,
-    people: Sequence[np.ndarray],
-    shared: np.ndarray,
     ridge: float,
+    exact: Spectral | None,
     progress: Progress,
+    *,
+    from_histograms: bool,
 ) -> Spectral:
-    """prod (1 + s^2 / r) by the multiplier, and sum s^2 / (s^2 + r) by the adder, both checked."""
+    """prod (1 + s^2 / r) by the multiplier, and sum s^2 / (s^2 + r) by the adder.
+
+    Both are checked against the `exact` sums, if those are given. Spectra that came
+    `from_histograms` have no check of their own, so their noise counts here.
+    """
     tol, adder = engine.asked or SPECTRUM_TOL, engine.runner.fork()
     terms = Spectral(np.log1p(spectra / ridge), spectra / (spectra + ridge))
     parts = batches(len(spectra), _BATCH, "determinants", progress)
@@ -64,19 +85,20 @@ def sum_spectra(
     slip = 0.75 * tol * max(math.log1p(1 / ridge), 1)
     logdets = np.concatenate([log_products(runner, terms.logdets[part], slip) for part in parts])
     found = Spectral(logdets, add(adder, terms.traces, tol / 4)[0])
-    exact = twin.measure(people, shared, ridge, shared[:1])[1] if engine.check else found
-    counts = np.array([min(len(own) + len(shared), shared.shape[1]) for own in people])
-    stages = zip(("logdet", "trace"), (runner, adder), terms, found, exact, strict=True)
-    for name, used, each, value, reference in stages:
-        per_shot = 1 / math.sqrt(used.shots or math.inf)
-        spread = np.sqrt(np.maximum(counts * np.sum(each**2, axis=1) - each.sum(axis=1) ** 2, 0))
+
+    steps, oracle, per_shot, count = [_ROUNDING_STEP], None, 0.0, spectra.shape[1]
+    if from_histograms:
+        steps, oracle = [_ROWS_STEP, _SLICING_STEP, _ROUNDING_STEP], "block"
+        per_shot = 1 / math.sqrt(runner.shots or math.inf)
+    for stage, (name, used) in enumerate([("logdet", runner), ("trace", adder)]):
+        each, value = terms[stage], found[stage]
+        spread = np.sqrt(np.maximum(count * np.sum(each**2, axis=1) - each.sum(axis=1) ** 2, 0))
         # At the worst, one of the singular values makes the whole sum.
-        allowance = Allowance(used, tol, 5 * per_shot * math.sqrt(counts.max()), engine.asked)
-        result = allowance.result(
-            name, value, stderr=per_shot * spread, oracle="block", classical_steps=_STEPS
-        )
-        if engine.check:
-            result = allowance.check(result, reference, worst_error(value, reference, 1))
+        allowance = Allowance(used, tol, 5 * per_shot * math.sqrt(count), engine.asked)
+        stderr = per_shot * spread if from_histograms else None
+        result = allowance.result(name, value, stderr=stderr, oracle=oracle, classical_steps=steps)
+        if exact is not None:
+            result = allowance.check(result, exact[stage], worst_error(value, exact[stage], 1))
         engine.checks.append(result)
     return found
 
@@ -91,7 +113,10 @@ def _read_spectrum(
     runner: Runner, ridge: float, tol: float | None, bits: int | None, rows: np.ndarray
 ) -> np.ndarray:
     """The squares of the singular values, falling."""
-    oracle, norm = spectrum_oracle(rows), float(np.linalg.norm(rows))
+    # The walk of Z Z^T or Z^T Z, whichever is smaller, shows s at the phases +-2 arccos(s / |Z|).
+    # Small ones are resolved as well as large ones, so the clock grows only with 1 / sqrt(r).
+    oracle = BlockOracle(Hamiltonian(gram_encoding(rows, of_rows=len(rows) < rows.shape[1])))
+    norm = float(np.linalg.norm(rows))
     # A few singular values make a small trace, in which each one's error shows. Counts hide it.
     share = 1 if runner.shots else min(min(rows.shape) / _MANY_VALUES, 1)
     clock = spectrum_clock(norm, ridge, share * (tol or SPECTRUM_TOL), bits)

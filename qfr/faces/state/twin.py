@@ -1,12 +1,13 @@
 """The state protocol's numbers in NumPy, in low-rank form."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, eigh, lapack
 
 from qfr.faces.amplitudes import separable
+from qfr.faces.state.rows import Lens
 
 
 class Spectral(NamedTuple):
@@ -23,20 +24,41 @@ class Spectral(NamedTuple):
         return self.logdets - floor / ridge * self.traces - np.log1p(1 / ridge)
 
 
+class Eigenbases(NamedTuple):
+    """Each person's leading s^2, falling and padded with zeros, and a unit row for each."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+
+    def spectral(self, ridge: float) -> Spectral:
+        """The determinants and traces."""
+        logdets = np.log1p(self.values / ridge).sum(axis=1)
+        return Spectral(logdets, np.sum(self.values / (self.values + ridge), axis=1))
+
+    def measure(self, ridge: float, viewed: np.ndarray) -> tuple[np.ndarray, Spectral]:
+        """As `measure`, where r Y^-1 = I - sum_i s_i^2 / (s_i^2 + r) |u_i><u_i|."""
+        flat = viewed.reshape(-1, viewed.shape[-1])
+        explained = [
+            np.abs(flat @ vectors.T) ** 2 @ (values / (values + ridge))
+            for values, vectors in zip(self.values, self.vectors, strict=True)
+        ]
+        table = np.sum(np.abs(flat) ** 2, axis=1)[:, None] - np.transpose(explained)
+        return table.reshape(*viewed.shape[:-1], -1), self.spectral(ridge)
+
+
 def flags(
-    people: Sequence[np.ndarray],
-    shared: np.ndarray,
-    ridge: float,
+    measured: Callable[[np.ndarray], tuple[np.ndarray, Spectral]],
     states: Sequence[np.ndarray],
-    views: Sequence[tuple[np.ndarray, np.ndarray]],
+    views: Sequence[Lens],
 ) -> tuple[np.ndarray, Spectral]:
     """r Tr(X Y^-1) for each view, probe and person, and the people's Spectral.
 
     X is a probe's state once it has passed the view's lens. Each state is a mixture of its rows.
+    `measured` is one of the two `measure`s, with all but the vectors given.
     """
     rows, starts = np.vstack(states), np.cumsum([0, *map(len, states[:-1])])
     viewed = np.array([separable(down, across, rows) for down, across in views])
-    table, spectral = measure(people, shared, ridge, viewed)
+    table, spectral = measured(viewed)
     passed = np.add.reduceat(np.sum(np.abs(viewed) ** 2, axis=-1), starts, axis=1)
     return np.add.reduceat(table, starts, axis=1) / np.maximum(passed, 1e-300)[..., None], spectral
 
