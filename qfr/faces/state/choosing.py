@@ -24,10 +24,9 @@ _ENOUGH_PROBES = 80
 _NEGLIGIBLE_LOSS = 0.003
 # Below this dose, poses mostly give the noise more shapes to fit.
 _MIN_PHOTONS_FOR_POSES = 600
-# Truncation adds errors in proportion to the variance that it drops, and to the errors that a
-# gallery makes already. Their product is held to this, and the variance to this range.
-_MAX_VARIANCE_TIMES_LOSS = 2e-5
-_DROPPED_VARIANCE = 2e-4, 6e-4
+# The share of a person's variance that truncation may drop. At three times this, a hard gallery
+# loses about a point of accuracy.
+_MAX_DROPPED_VARIANCE = 3.5e-4
 # Rank times frequencies, which keeps a person's circuit under 100,000 CX.
 _MAX_PARAMETERS = 80 * 1024
 # People's spectra are much alike, so a sample of them is enough.
@@ -44,26 +43,25 @@ def choose(
     """The settings for these pictures, but for the fields that are `fixed`."""
     sizes = {name: fixed.get(name) for name in ("rank", "resolution")}
     others = {name: value for name, value in fixed.items() if name not in sizes}
-    settings, loss = _best_candidate(intensities, owners, exposure, others)
+    settings = _best_candidate(intensities, owners, exposure, others)
     if settings.solver == "qsvt":
         return settings
     model = StateModel.enrol(ClassicalEngine(), settings, intensities, owners)
-    allowed = float(np.clip(_MAX_VARIANCE_TIMES_LOSS / max(loss, 1e-9), *_DROPPED_VARIANCE))
-    rank, resolution = _cheapest_size(model, allowed, max_rank, **sizes)
+    rank, resolution = _cheapest_size(model, max_rank, **sizes)
     return replace(settings, rank=rank, resolution=resolution)
 
 
 def _best_candidate(
     intensities: np.ndarray, owners: np.ndarray, exposure: Exposure, fixed: dict[str, Any]
-) -> tuple[Settings, float]:
-    """The candidate that best names held-out pictures, and its mean loss; 1 if that is unknown.
+) -> Settings:
+    """The candidate that best names held-out pictures.
 
     The usual one for the dose stays unless another leads it by a standard error.
     """
     losses: dict[Settings, list[float]] = {replace(one, **fixed): [] for one in CANDIDATES}
     usual = replace(STEADY if exposure.photons < _MIN_PHOTONS_FOR_POSES else LOOSE, **fixed)
     if not has_spares(owners) or owners.max() < 2:
-        return usual, 1.0
+        return usual
 
     def trails(settings: Settings, best: Settings, errors: float) -> bool:
         behind = np.subtract(losses[settings], losses[best])
@@ -77,14 +75,13 @@ def _best_candidate(
         losses = {one: seen for one, seen in losses.items() if not trails(one, best, _HOPELESS)}
         if len(losses) == 1 or (best == usual and len(losses[best]) >= _ENOUGH_PROBES):
             break
-    chosen = usual if usual in losses and not trails(usual, best, 1) else best
-    return chosen, float(np.mean(losses[chosen]))
+    return usual if usual in losses and not trails(usual, best, 1) else best
 
 
 def _cheapest_size(
-    model: StateModel, allowed: float, max_rank: float, rank: int | None, resolution: int | None
+    model: StateModel, max_rank: float, rank: int | None, resolution: int | None
 ) -> tuple[int, int]:
-    """The rank and resolution of fewest gates that drop no more than the `allowed` variance.
+    """The rank and resolution of fewest gates that drop little enough of the variance.
 
     If none within the limit of gates does, they are those that drop the least. Either may be given.
     """
@@ -101,7 +98,9 @@ def _cheapest_size(
     affordable = [
         size for size in gates if gates[size] <= max(_MAX_PARAMETERS, min(gates.values()))
     ]
-    return min(affordable, key=lambda size: (max(dropped[size], allowed), gates[size]))
+    return min(
+        affordable, key=lambda size: (max(dropped[size], _MAX_DROPPED_VARIANCE), gates[size])
+    )
 
 
 def _kept_variance(people: list[np.ndarray]) -> np.ndarray:
