@@ -10,6 +10,7 @@ import os
 import site
 import sys
 import sysconfig
+import traceback
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +19,14 @@ from typing import Any
 #: "files" has a hash for each path, or None where there is no telling what was read.
 #: "modules" has the place of each top-level module or package among them.
 Sources = dict[str, dict[str, str | None]]
+#: These list every folder on Python's path and keep caches. Qiskit finds its plugins by stevedore.
+_PACKAGE_LOADERS = (
+    "importlib._bootstrap",
+    "_frozen_importlib",
+    "importlib.metadata",
+    "importlib_metadata",
+    "stevedore",
+)
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys")
 
 
@@ -32,6 +41,8 @@ class Watcher:
 
     def __call__(self, event: str, arguments: tuple) -> None:
         """Python calls this for each audit event."""
+        if event == "exec" and getattr(arguments[0], "co_filename", "").endswith(".py"):
+            self._note(arguments[0].co_filename)
         if event not in ("open", "os.listdir", "os.scandir"):
             return
         if not isinstance(arguments[0], str | bytes | os.PathLike):
@@ -39,7 +50,7 @@ class Watcher:
         path = os.fsdecode(arguments[0])
         if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
             self.written.add(path)
-        elif event == "open" or not _is_importing():
+        elif _is_the_users(path) and not _is_loading_packages():
             self._note(path)
 
     def sources(self) -> Sources:
@@ -121,9 +132,15 @@ def _place(module: str) -> str | None:
     return spec.origin or next(iter(spec.submodule_search_locations or ()), None)
 
 
-def _is_importing() -> bool:
-    """The import system lists every folder on the path, whose other files are no input."""
-    return "importlib" in sys._getframe(2).f_code.co_filename
+def _is_loading_packages() -> bool:
+    """Whether a read is on behalf of an import or a search for plugins, and not of the user."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if str(frame.f_globals.get("__name__")).startswith(_PACKAGE_LOADERS):
+            return True
+        path = frame.f_code.co_filename
+        if not path.startswith("<frozen") and _is_the_users(path):
+            return False
+    return False
 
 
 def _is_the_users(path: str) -> bool:

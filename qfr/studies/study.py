@@ -155,7 +155,9 @@ class Study:
         """The summary as text: "0.12 ± 0.03", and "2 passed, 1 failed"."""
         rows, names = [], [name for name in self._numeric() if name != "passed"]
         for values, part in self._groups().items():
-            row = dict(zip(self.grid.varied, values, strict=True))
+            row = {
+                k: "none" if v is None else v for k, v in zip(self.grid.varied, values, strict=True)
+            }
             row |= {name: _mean_with_error(part, name) for name in names}
             ends = ["ended in an error" if one["failure"] else self._status(one) for one in part]
             if verdicts := _counted(ends):

@@ -1,5 +1,6 @@
 """A saved cell is reused if nothing that it rests on has changed, and only then."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -86,6 +87,15 @@ def test_closures_of_one_function_are_different_cells(tmp_path):
 
     grid = {"task": lambda f, n: {"y": f(n)}, "f": [make(1), make(2), make(3)], "n": 10}
     assert qfr.study(grid, tmp_path, workers=1).table["y"] == [10, 20, 30]
+
+
+def test_what_libraries_read_for_themselves_is_no_source(tmp_path):
+    def task(n):
+        return {"y": qfr.encode([1, n], backend=qfr.execution.depolarizing(1e-3)).error}
+
+    assert not qfr.study({"task": task, "n": 2}, tmp_path, workers=1).failures
+    (path,) = tmp_path.glob("cells/*.json")
+    assert json.loads(path.read_text())["sources"] == {"files": {}, "modules": {}}
 
 
 def test_equal_values_of_different_types_are_different_cells():
