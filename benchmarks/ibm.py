@@ -35,6 +35,20 @@ def ibm_faults():
 
 
 @benchmark(one_thread=True)
+def ibm_options():
+    """300 seeded calls through a Sampler with random options, against the stand-in's bill"""
+    from tests.stand_in.options import bill_with_random_options
+
+    stay_offline()
+    logging.disable(logging.WARNING)
+    ratios = [ratio for ratio in map(bill_with_random_options, range(300)) if ratio]
+    print(
+        f"{300 - len(ratios)} refused with nothing sent; {len(ratios)} within every cap, with an "
+        f"estimate of {min(ratios):.3f} to {max(ratios):.3f} times the bill"
+    )
+
+
+@benchmark(one_thread=True)
 def ibm_fidelity():
     """estimated against simulated fidelity, on three Heron snapshots with idle noise"""
     rng, ratios, overlaps = np.random.default_rng(0), [], []

@@ -111,7 +111,14 @@ def cancel(run: Name, forget: Forget = False, as_json: Json = False) -> None:
 
 
 def _times(row: dict[str, Any]) -> list[str]:
-    return ["?" if row[name] is None else f"{row[name]:.1f} s" for name in _TIMES.values()]
+    """The estimate, the cap and the bill, which IBM gives in seconds, resource units or both."""
+    estimate, cap, billed = (_amount(row[name], ".1f", "s") for name in _TIMES.values())
+    bills = [bill for bill in (billed, _amount(row.get("units"), ".3g", "RU")) if bill]
+    return [estimate or "?", cap or "?", ", ".join(bills) or "?"]
+
+
+def _amount(value: float | None, style: str, unit: str) -> str:
+    return "" if value is None else f"{value:{style}} {unit}"
 
 
 def _print(run: dict[str, Any], as_json: bool) -> None:
@@ -122,7 +129,7 @@ def _print(run: dict[str, Any], as_json: bool) -> None:
         outcome = *_times(job | unsent), job["status"], job["message"] or ""
         rows.append([job["round"], job["job_id"] or "", *sizes, *outcome])
         for job_id, copy in job["duplicates"].items():
-            outcome = *_times(job | copy), copy["status"], "a duplicate"
+            outcome = *_times(job | {"units": None} | copy), copy["status"], "a duplicate"
             rows.append([job["round"], job_id, *sizes, *outcome])
     parts = [
         f"{run['id']}: {run['call']} on {run['backend']}, {run['status']}",

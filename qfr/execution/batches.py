@@ -1,6 +1,5 @@
 """Packing a round's circuits into jobs, each with its own readout calibration."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qfr.errors import InputError
-from qfr.execution.compile.compiler import Compiled, Compiler
+from qfr.execution.compile.compiler import Compiled, Compiler, Style
 from qfr.execution.cost.estimates import Cost, Estimate, require_signal
 from qfr.execution.cost.wide import local_share, unless_small
 from qfr.execution.device import Device
@@ -25,7 +24,7 @@ JOB_LIMITS = {
     "instructions for one qubit": 26_000_000,
 }
 MAX_TWO_QUBIT_GATES = 5_000_000
-_CALIBRATION = Cost("readout_calibration", 1, 0, 2, 1e-3, instructions=100)
+_CALIBRATION = Cost("readout_calibration", 1, 0, 2, instructions=100)
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,8 @@ class Batch:
     places: list[int]
     circuits: list[Compiled]
     shots: int
-
-    @property
-    def sent_shots(self) -> int:
-        return math.prod(_randomised(self.shots, self.circuits[0].twirled))
+    #: Twirling makes these more than the `shots` that are asked for.
+    sent_shots: int
 
     def runs(self) -> list[tuple[Cost, int, int]]:
         """Each circuit's cost, shots and copies."""
@@ -64,33 +61,34 @@ def pack(
     for place, (request, made) in enumerate(zip(requests, compiled, strict=True)):
         groups[request.shots, bool(made.cost.conditions)].append(place)
     for (shots, _), group in groups.items():
-        for places in _split(group, compiled, shots) if device.remote else [group]:
+        for places in _split(group, compiled, shots, compiler.style) if device.remote else [group]:
             circuits = [compiled[place] for place in places]
             read = {q for at in places if requests[at].shares for q in compiled[at].measured}
             if device.mitigated and read:
                 width = compiler.calibration.target.num_qubits
                 for circuit in calibration_circuits(sorted(read), width):
                     circuits.append(compiler.in_place(circuit, circuits[0]))
-            yield Batch(places, circuits, shots)
+            yield Batch(places, circuits, shots, compiler.style.sent_shots(circuits[0].cost, shots))
 
 
-def share_of_job(cost: Cost, shots: int, twirled: bool) -> np.ndarray:
+def share_of_job(cost: Cost, shots: int, style: Style) -> np.ndarray:
     """How much of each of a job's limits one circuit takes, once the calibration has its room."""
+    copies, each = style.copies(cost, shots)
 
     def load(one: Cost) -> np.ndarray:
-        copies, each = _randomised(shots, twirled)
         seconds = (one.seconds or 0) * copies * each
         return np.array([copies * each, seconds, 1, one.conditions, copies * one.instructions])
 
-    return load(cost) / np.maximum([*JOB_LIMITS.values()] - 2 * load(_CALIBRATION), 1e-9)
+    calibration = _CALIBRATION._replace(seconds=cost.seconds)
+    return load(cost) / np.maximum([*JOB_LIMITS.values()] - 2 * load(calibration), 1e-9)
 
 
-def _split(group: list[int], compiled: list[Compiled], shots: int) -> list[list[int]]:
+def _split(group: list[int], compiled: list[Compiled], shots: int, style: Style) -> list[list[int]]:
     jobs: list[list[int]] = []
     taken = np.ones(len(JOB_LIMITS))
     for place in group:
         cost = compiled[place].cost
-        share = share_of_job(cost, shots, compiled[place].twirled)
+        share = share_of_job(cost, shots, style)
         if share.max() > 1 or cost.two_qubit_gates > MAX_TWO_QUBIT_GATES:
             what = [*JOB_LIMITS][np.argmax(share > 1)] if share.max() > 1 else "two-qubit gates"
             raise InputError(
@@ -122,9 +120,3 @@ def _compile_all(compiler: Compiler, requests: Sequence[Request], refuse: bool) 
         scale = request.noise_scale
         compiled.append(plain[same] if scale == 1 else compiler.amplify(plain[same], scale))
     return compiled
-
-
-def _randomised(shots: int, twirled: bool) -> tuple[int, int]:
-    """The random copies that IBM's client makes of a circuit, and the shots of each."""
-    each = max(64, math.ceil(shots / 32)) if twirled else shots
-    return (math.ceil(shots / each), each) if shots else (1, 0)

@@ -18,7 +18,7 @@ from qfr.errors import InputError, RefusedError
 from qfr.execution import backends
 from qfr.execution.compile.compiler import Compiler, Style
 from qfr.execution.cost.estimates import Estimate
-from qfr.execution.ibm import client
+from qfr.execution.ibm import client, options
 
 _SWITCHES = ("force", "mitigate", "zne", "twirl", "decouple", "dynamic")
 _SETTINGS = ("budget", "pass_manager", "timeout", "service", "confirm")
@@ -87,7 +87,7 @@ class Device:
 
     @property
     def spent(self) -> float:
-        """The seconds that IBM has billed, with estimates for the jobs that it has not yet."""
+        """The seconds that IBM has billed, with estimates where it gives no bill in seconds."""
         return float(sum(bill for _, bill in self.charges.values()))
 
     @property
@@ -150,9 +150,9 @@ class Device:
             return None
         return client.known(self.service or client.default_service())
 
-    @cached_property
+    @property
     def style(self) -> Style:
-        """How circuits are sent, with each default settled for this backend."""
+        """How circuits are sent: each default settled, and a sampler's options as they are now."""
         if self.ideal:
             return Style()
         target = self.qiskit.target
@@ -160,13 +160,14 @@ class Device:
             raise InputError(f"dynamic cannot be used here: {self.name} has no control flow")
         if self.twirl and "rzz" in target:
             raise InputError("twirl cannot be used here: fractional gates cannot be twirled")
-        twirl = self.remote and "rzz" not in target if self.twirl is None else self.twirl
-        decouple = self.remote if self.decouple is None else self.decouple
         if self.sampler:
-            twirl, decouple = client.style_of(self.sampler)
+            style = options.style_of(self.sampler, billed=self.remote)
+        else:
+            twirl = self.remote and "rzz" not in target if self.twirl is None else self.twirl
+            style = Style(twirl, self.remote if self.decouple is None else self.decouple)
         # Waits for measurements cannot be amplified, and a sampler may not take control flow.
         dynamic = False if self.dynamic is None and (self.zne or self.sampler) else self.dynamic
-        return Style(twirl, decouple, dynamic, self.pass_manager)
+        return style._replace(dynamic=dynamic, pass_manager=self.pass_manager)
 
     def compiler(self) -> Compiler:
         """A compiler for the backend as it is calibrated now."""

@@ -50,7 +50,7 @@ def test_the_caps_reach_ibm_and_stay_within_the_budget(ibm, budget):
     caps, (run,) = [job.cap for job in ibm.jobs], list_runs()
     assert min(caps) >= 3
     assert sum(caps) == paying.committed == run["cap"] <= min(budget, 18)
-    assert paying.spent == run["billed"] == sum(job.billed for job in ibm.jobs) != run["seconds"]
+    assert paying.spent == run["billed"] == sum(job.billed for job in ibm.jobs)
 
 
 def test_a_confirmation_covers_the_cap_that_it_showed(ibm):

@@ -310,6 +310,26 @@ def test_a_format_1_run_that_might_be_this_call_must_be_settled_first(ibm, forma
     assert count_up(0, 1, backend=quick()) == 1
 
 
+def test_format_2_opens_and_its_unfinished_runs_are_not_paid_for_again(ibm, tmp_path, monkeypatch):
+    """qfr 0.2.0 wrote it: encode has finished, solve has its counts, and the other two wait."""
+    with monkeypatch.context() as patch:
+        patch.setenv("QFR_JOBS", str(tmp_path / "elsewhere"))
+        qfr.submit(qfr.trace, A, backend=quick())
+    shutil.copytree(Path(__file__).with_name("ledger_format_2"), ledger.ledger_folder())
+    runs = {run["call"]: run for run in list_runs()}
+    assert (runs["solve"]["billed"], runs["solve"]["cap"]) == (5.596, 14)
+    assert show_run(runs["encode"]["id"])["result"]["value"] == pytest.approx([0.6, 0.8], 0.03)
+    assert qfr.trace(A, backend=quick()).value == 5
+    solved = qfr.solve(A, B, backend=quick())
+    assert solved.value == pytest.approx([1, -1], abs=0.1)
+    assert "cx" in solved.circuits.compiled[0].count_ops()
+    # Whether or not today's qfr builds the same circuits, it sends none. The job is not there.
+    ring = np.roll(np.eye(5), 1, 0) + np.roll(np.eye(5), -1, 0)
+    with pytest.raises((qfr.RefusedError, qfr.BackendError), match=r"other circuits|no longer"):
+        qfr.independent_set(ring, backend=quick(), shots=64)
+    assert len(ibm.jobs) == 1
+
+
 def test_a_missing_account_or_device_is_named(ibm, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delenv("QISKIT_IBM_TOKEN")

@@ -10,6 +10,8 @@ from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM
 
 #: From IBM's guides "Job limits" and "Execute dynamic circuits".
 LIMITS = {"executions": 10**7, "broadcasts": 2400, "instructions": 26.8e6, "pairs": 5 * 10**6}
+#: The end of the devices' `rep_delay_range`.
+LONGEST_PAUSE = 2e-3
 _INSTRUCTIONS = {"rz": 1, "delay": 1, "sx": 2, "x": 2, "measure": 10, "reset": 17, "barrier": 0}
 
 
@@ -18,12 +20,37 @@ def decode(params):
     return converter.decoder(converter.model.model_validate(params))[0]
 
 
+def seconds(program, options, fake):
+    """The guide "Workload usage": 2 s + (rep_delay + circuit length) x executions, with resets."""
+    target, pause = fake.target, options.get("rep_delay")
+    pause = fake.configuration().default_rep_delay if pause is None else pause
+    if options.get("init_qubits", True) and "reset" in target and target["reset"][0,]:
+        pause += target["reset"][0,].duration or 0
+    return 2 + sum(
+        (pause + _length(item.circuit, target)) * program.shots * math.prod(item.shape)
+        for item in program.items
+    )
+
+
+def _length(circuit, target):
+    """The longest chain of instructions. A condition's own gates are left out."""
+    ends = dict.fromkeys(circuit.qubits, 0.0)
+    for gate in circuit.data:
+        on = tuple(circuit.find_bit(qubit).index for qubit in gate.qubits)
+        known = target[gate.name].get(on) if gate.name in target else None
+        took = gate.params[0] * target.dt if gate.name == "delay" else known and known.duration
+        ends |= dict.fromkeys(gate.qubits, max(ends[q] for q in gate.qubits) + (took or 0))
+    return max(ends.values())
+
+
 def executions(program):
     return program.shots * sum(math.prod(item.shape) for item in program.items)
 
 
-def fault_in(program, limits):
+def fault_in(program, options, limits):
     """Why validation fails the job, if it does."""
+    if not 0 <= (options.get("rep_delay") or 0) <= LONGEST_PAUSE:
+        return "rep_delay is out of range"
     circuits = [item.circuit for item in program.items]
     load = dict.fromkeys(circuits[0].qubits, 50 * len(circuits))
     for gate in (gate for circuit in circuits for gate in circuit.data):

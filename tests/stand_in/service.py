@@ -1,9 +1,14 @@
-"""The stand-in's accounts, devices, queue and bills."""
+"""The stand-in's accounts, devices, queue and bills.
+
+They follow IBM's guides "Workload usage", "Introduction to execution modes" and "Migrate to
+resource units", and the REST reference's limit of five submissions a minute.
+"""
 
 import json
 import math
 import threading
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import jwt
@@ -19,6 +24,9 @@ DEVICES = {
 }
 _MOST_REQUESTS = 5000
 _ENDED = ("Completed", "Failed", "Cancelled")
+# A session that gets no job for this long stops being active.
+_INTERACTIVE_TTL = 60
+_snapshot = cache(lambda name: DEVICES[name]())
 
 
 class Clock:
@@ -42,6 +50,7 @@ class Job:
     request: dict
     program: object
     created: float
+    seconds: float
     started: float | None = None
     state: dict = field(default_factory=lambda: {"status": "Queued"})
     billed: float = 0
@@ -52,11 +61,23 @@ class Job:
         return self.request.get("cost")
 
     @property
+    def tags(self):
+        return self.request.get("tags", [])
+
+    @property
+    def options(self):
+        return self.request["params"]["options"]
+
+    @property
+    def session(self):
+        return self.request.get("session_id")
+
+    @property
     def status(self):
         return self.state["status"]
 
     def public(self):
-        known = {"id": self.id, "backend": self.request["backend"], "tags": self.request["tags"]}
+        known = {"id": self.id, "backend": self.request["backend"], "tags": self.tags}
         return known | {"program": {"id": self.request["program_id"]}, "state": self.state}
 
 
@@ -73,6 +94,12 @@ class Service:
         self.instances = list(INSTANCES)
         self.listing_delay, self.queue_wait, self.slowness = 5.0, 1.0, 1.0
         self.allowance = 1e6
+        #: Usage is given in seconds, in resource units or in both. The rate is not published.
+        self.usage_fields, self.units_per_second = {"seconds", "ru"}, 0.0217
+        #: When jobs were accepted. The reference does not say what answers a sixth in a minute.
+        self.submissions, self.too_soon, self.turned_away = [], 429, 0
+        #: Sessions and batches, by id.
+        self.sessions = {}
         self.limits = dict(programs.LIMITS)
         self.recalibrated = False
         #: The state that jobs end in, in place of completing.
@@ -86,7 +113,7 @@ class Service:
             self._requests += 1
             if self._requests > _MOST_REQUESTS:
                 return 400, {"errors": "the client is in a loop"}
-            if not path.startswith(("/jobs", "/backends", "/instances")):
+            if not path.startswith(("/jobs", "/backends", "/instances", "/sessions")):
                 return 200, self._account(path)
             if instance not in self.instances:
                 return 403, {"errors": "no access to this instance"}
@@ -106,12 +133,12 @@ class Service:
                 job.status == "Queued"
                 and (start := max(job.created + self.queue_wait, free)) <= now
             ):
-                if reason := programs.fault_in(job.program, self.limits):
+                if reason := programs.fault_in(job.program, job.options, self.limits):
                     job.state = {"status": "Failed", "reason": reason}
                 else:
                     job.started, job.state = start, {"status": "Running"}
             if job.status == "Running":
-                needed = self.slowness * (1.5 + 250e-6 * programs.executions(job.program))
+                needed = self.slowness * job.seconds
                 used = min(needed, job.cap or math.inf)
                 job.billed = min(used, now - job.started)
                 if job.started + used <= now:
@@ -120,6 +147,44 @@ class Service:
             if job.status not in _ENDED:
                 break
             free = max(free, (job.started or 0) + job.billed)
+
+    @property
+    def consumed(self):
+        """All seconds billed: each job's own, except that a session bills while it is active."""
+        dedicated = [key for key, one in self.sessions.items() if one["mode"] == "dedicated"]
+        alone = sum(job.billed for job in self.jobs if job.session not in dedicated)
+        return alone + sum(map(self._active_seconds, dedicated))
+
+    def _active_seconds(self, session):
+        end = self.sessions[session].get("closed", self.clock.now)
+        total = active_until = 0.0
+        for job in self.jobs:
+            if job.session == session and job.started:
+                done = job.started + job.billed
+                until = max(done, min(done + _INTERACTIVE_TTL, end))
+                total += until - max(job.started, active_until)
+                active_until = until
+        return total
+
+    def _usage(self, seconds, in_seconds, in_units):
+        fields = {
+            "seconds": {in_seconds: seconds},
+            "ru": {in_units: seconds * self.units_per_second},
+        }
+        return {name: value for kind in self.usage_fields for name, value in fields[kind].items()}
+
+    def _submit(self, request, instance):
+        now = self.clock.now
+        if sum(now - earlier < 60 for earlier in self.submissions) >= 5:
+            self.turned_away += 1
+            return self.too_soon, {"errors": "rate limit exceeded"}
+        if "closed" in self.sessions.get(request.get("session_id"), {}):
+            return 409, {"errors": "the session is closed"}
+        self.submissions.append(now)
+        program, options = programs.decode(request["params"]), request["params"]["options"]
+        seconds = programs.seconds(program, options, _snapshot(request["backend"]))
+        self.jobs.append(Job(f"job{len(self.jobs):03}", instance, request, program, now, seconds))
+        return 200, self.jobs[-1].public()
 
     def _account(self, path):
         if path.endswith("/token"):
@@ -141,20 +206,25 @@ class Service:
             case ["backends", name, what]:
                 return 200, self._device(name, what)
             case ["instances", "usage"]:
-                used = sum(job.billed for job in own)
-                return 200, {"usage_limit_seconds": self.allowance, "usage_consumed_seconds": used}
+                used = self._usage(self.consumed, "usage_consumed_seconds", "usage_consumed_ru")
+                limit = self._usage(self.allowance, "usage_limit_seconds", "usage_limit_ru")
+                return 200, used | limit
+            case ["sessions"]:
+                session = {"id": f"session{len(self.sessions)}"} | json.loads(body)
+                self.sessions[session["id"]] = session
+                return 200, session
+            case ["sessions", session, *_]:
+                if method != "GET":
+                    self.sessions[session].setdefault("closed", self.clock.now)
+                return 200, self.sessions[session]
             case ["jobs"] if method == "POST":
-                request = json.loads(body)
-                program = programs.decode(request["params"])
-                job = Job(f"job{len(self.jobs):03}", instance, request, program, self.clock.now)
-                self.jobs.append(job)
-                return 200, job.public()
+                return self._submit(json.loads(body), instance)
             case ["jobs"]:
                 listed = [
                     job.public()
                     for job in own
                     if job.created + self.listing_delay <= self.clock.now
-                    and set(query.get("tags", ())) <= set(job.request["tags"])
+                    and set(query.get("tags", ())) <= set(job.tags)
                 ]
                 return 200, {"jobs": listed, "count": len(listed)}
             case ["jobs", job_id, *what] if found := [job for job in own if job.id == job_id]:
@@ -169,7 +239,8 @@ class Service:
             return 200, {}
         if what == "metrics":
             status = "complete" if job.status in _ENDED else "pending"
-            return 200, {"usage": {"status": status, "qpu_charge_time_seconds": job.billed}}
+            usage = self._usage(job.billed, "qpu_charge_time_seconds", "value")
+            return 200, {"usage": {"status": status, "unit": "resource_units"} | usage}
         if what == "results":
             if job.result is None and job.status == "Completed":
                 program = programs.decode(job.request["params"])
@@ -183,6 +254,8 @@ class Service:
         fake = DEVICES[name]
         file = fake.conf_filename if what == "configuration" else fake.props_filename
         known = json.loads((Path(fake.dirname) / file).read_text()) | {"backend_name": name}
+        if what == "configuration":
+            known["rep_delay_range"] = [0, programs.LONGEST_PAUSE * 1e6]
         for gate in known["gates"] if self.recalibrated and what == "properties" else ():
             for entry in gate["parameters"]:
                 if len(gate["qubits"]) == 2 and entry["name"] == "gate_error":

@@ -42,12 +42,42 @@ _INSTRUCTIONS = {"rz": 1, IDLE: 1, "sx": 3, "x": 3, "measure": 10, "reset": 17}
 
 
 class Style(NamedTuple):
-    """How circuits are sent. `dynamic=None` leaves the final QFT's form to the estimate."""
+    """How circuits are sent. `dynamic=None` leaves the final QFT's form to the estimate.
+
+    The fields from `twirl_readout` on come from a user's Sampler. None leaves one to IBM.
+    """
 
     twirl: bool = False
     decouple: bool = False
     dynamic: bool | None = None
     pass_manager: Any = None
+    twirl_readout: bool = False
+    randomizations: int | None = None
+    shots_per_randomization: int | None = None
+    #: The seconds between shots.
+    rep_delay: float | None = None
+    #: The user's own cap on each job.
+    most_seconds: int | None = None
+
+    def copies(self, cost: Cost, shots: int) -> tuple[int, int]:
+        """The random copies that IBM's client makes of a circuit, and the shots of each."""
+        if cost.conditions or not shots or not (self.twirl or self.twirl_readout):
+            return 1, shots
+        copies, each = self.randomizations, self.shots_per_randomization
+        if each is None:
+            each = math.ceil(shots / copies) if copies else max(64, math.ceil(shots / 32))
+        copies = copies or math.ceil(shots / each)
+        if copies * each < shots:
+            # Standard errors are worked out from the shots that were asked for.
+            raise InputError(
+                f"the Sampler's twirling takes {copies} x {each} shots, where {cost.name} needs "
+                f'{shots:,}; lower shots, or set num_randomizations to "auto"'
+            )
+        return copies, each
+
+    def sent_shots(self, cost: Cost, shots: int) -> int:
+        """The shots that run when `shots` are asked for."""
+        return math.prod(self.copies(cost, shots))
 
 
 class Compiled(NamedTuple):
@@ -175,9 +205,14 @@ class Compiler:
 
     @cached_property
     def _rest(self) -> float:
-        """The pause between shots."""
-        configuration = getattr(self.backend, "configuration", lambda: None)()
-        return getattr(configuration, "default_rep_delay", None) or _REP_DELAY
+        """The pause between shots, and the reset that follows it."""
+        pause = self.style.rep_delay
+        if pause is None:
+            configuration = getattr(self.backend, "configuration", lambda: None)()
+            pause = getattr(configuration, "default_rep_delay", None) or _REP_DELAY
+        target = self.calibration.target
+        reset = target["reset"].get((0,)) if "reset" in target else None
+        return pause + (getattr(reset, "duration", None) or 0)
 
 
 class RoughCompiler(Compiler):

@@ -1,6 +1,5 @@
 """Driving an algorithm with ideal samples, to count what it would send to a backend."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 
@@ -16,7 +15,7 @@ from qfr.execution.aer.native import MPS
 from qfr.execution.backends import ideal_aer
 from qfr.execution.batches import pack
 from qfr.execution.compile.compiler import MOST_BUILT, RoughCompiler, unbuilt
-from qfr.execution.cost.estimates import CAP_FACTOR, Cost, Estimate, require_signal
+from qfr.execution.cost.estimates import Cost, Estimate, require_signal, total_cap
 from qfr.execution.cost.wide import unless_small
 from qfr.execution.device import Device
 from qfr.execution.log import Run
@@ -50,7 +49,8 @@ class DryRun:
             if cost := unless_small(compiler, request):
                 if self.refuse:
                     require_signal(cost, name)
-                large.append((cost.amplified(request.noise_scale), request.shots, 1))
+                shots = compiler.style.sent_shots(cost, request.shots)
+                large.append((cost.amplified(request.noise_scale), shots, 1))
             else:
                 small.append(request)
         jobs = [batch.runs() for batch in pack(compiler, small, self.device, self.refuse)] or [[]]
@@ -72,7 +72,9 @@ class DryRun:
     def estimate(self) -> Estimate:
         runs = [(cost, shots, copies) for (cost, shots), copies in self.runs.items()]
         cost = Estimate.of(self.device.name, runs, len(self.job_seconds), self.rounds)
-        return replace(cost, cap=cost.cap and CAP_FACTOR * sum(map(math.ceil, self.job_seconds)))
+        if cost.cap is None:
+            return cost
+        return replace(cost, cap=total_cap(self.job_seconds, self._compiler.style.most_seconds))
 
 
 def stand_in_counts(request: Request) -> dict[int, int]:

@@ -169,6 +169,12 @@ class Estimate:
         return f"<pre>{html.escape(str(self))}</pre>"
 
 
+def total_cap(job_seconds: Sequence[float], most: int | None) -> int:
+    """The most that these jobs can be billed. `most` is the user's own cap on each."""
+    caps = [CAP_FACTOR * math.ceil(seconds) for seconds in job_seconds]
+    return sum(min(cap, most or cap) for cap in caps)
+
+
 def require_signal(cost: Cost, backend: str) -> None:
     """Refuse a circuit that noise would drown."""
     if cost.local_fidelity is None or cost.local_fidelity >= LEAST_FIDELITY:

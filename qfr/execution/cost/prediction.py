@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from qfr.execution.batches import share_of_job
@@ -40,8 +41,13 @@ def predict(backend: Any, shapes: Sequence[Shape], rounds: int) -> Estimate:
             cost = compiler.predict(shape.name, shape.qubits, cx, shape.measured)
         shots = shape.shots * (SHOT_FACTOR if device.zne else 1)
         for scale in NOISE_SCALES if device.zne else (1,):
-            runs.append((cost.amplified(scale), shots, shape.copies))
+            runs.append(
+                (cost.amplified(scale), compiler.style.sent_shots(cost, shots), shape.copies)
+            )
             if compiler.calibrated:
-                share += shape.copies * min(share_of_job(cost, shots, device.style.twirl).max(), 1)
+                share += shape.copies * min(share_of_job(cost, shots, compiler.style).max(), 1)
     rounds *= not device.ideal
-    return Estimate.of(device.name, runs, max(math.ceil(share), rounds), rounds)
+    total = Estimate.of(device.name, runs, max(math.ceil(share), rounds), rounds)
+    if total.cap and (most := compiler.style.most_seconds):
+        return replace(total, cap=min(total.cap, total.jobs * most))
+    return total

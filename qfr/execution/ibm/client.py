@@ -1,12 +1,13 @@
 """The calls to IBM's client. Whatever goes wrong in one is said in a line that holds no token."""
 
+from __future__ import annotations
+
 import logging
-import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from qiskit.providers import BackendV2, QiskitBackendNotFoundError
 
@@ -95,30 +96,45 @@ def enter(service: Any, instance: str | None) -> None:
         service.jobs(limit=1, instance=instance, job_tags=["qfr-none"])
 
 
-def seconds_left(service: Any, backend: BackendV2) -> float:
-    """The device time that the backend's instance may still use."""
+class Usage(NamedTuple):
+    """An amount in seconds, in IBM's resource units, or both. IBM fixes no rate between them."""
 
-    def ask() -> dict[str, Any]:
+    seconds: float | None = None
+    units: float | None = None
+
+    @classmethod
+    def of(cls, seconds: float | None, units: float | None) -> Usage:
+        # Nothing is nothing, at any rate.
+        return cls(0 if seconds is None and units == 0 else seconds, units)
+
+    def __str__(self) -> str:
+        if self.seconds is not None:
+            return f"{self.seconds:.1f} s"
+        return "an unknown amount" if self.units is None else f"{self.units:.3g} RU"
+
+
+def allowance(service: Any, backend: BackendV2) -> Usage:
+    """What the backend's instance may still use, as far as IBM says."""
+
+    def ask() -> Usage:
         enter(service, instance_of(backend))
-        return service.usage()
+        usage = service.usage()
+        # The client takes a limit of zero for no limit.
+        limits = usage.get("usage_limit_seconds"), usage.get("usage_limit_ru")
+        if usage.get("usage_limit_reached") or 0 in limits:
+            return Usage(0, 0)
+        return Usage.of(usage.get("usage_remaining_seconds"), usage.get("usage_remaining_ru"))
 
-    usage = guarded("read the account's usage", ask)
-    return 0 if usage.get("usage_limit_reached") else usage.get("usage_remaining_seconds", math.inf)
+    with suppress(BackendError):
+        return guarded("read the account's usage", ask)
+    return Usage()
 
 
-def billed_for(job: Any) -> float | None:
-    """The seconds that an ended job was billed, or None if IBM does not say yet."""
+def bill(job: Any) -> Usage:
+    """What an ended job was billed, as far as IBM says yet."""
     with suppress(BackendError):
         usage = guarded("read a job's usage", job.metrics).get("usage") or {}
         # The client's own `usage()` gives 0 for a bill that is pending.
         if usage.get("status") != "pending":
-            return usage.get("qpu_charge_time_seconds", usage.get("quantum_seconds"))
-    return None
-
-
-def style_of(sampler: Any) -> tuple[bool, bool]:
-    """Whether a sampler of the user's twirls, and whether it decouples."""
-    options: Any = getattr(sampler, "options", None)
-    if not hasattr(options, "twirling"):
-        return False, False
-    return options.twirling.enable_gates is True, options.dynamical_decoupling.enable is True
+            return Usage.of(usage.get("qpu_charge_time_seconds"), usage.get("value"))
+    return Usage()

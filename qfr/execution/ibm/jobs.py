@@ -17,9 +17,10 @@ def list_runs() -> list[dict[str, Any]]:
 
     Returns:
         For each run its `id`, `call`, `backend`, `created`, `status` and number of `jobs`, and
-        its device time: `seconds` as estimated, the sum of the jobs' `cap`, and what was `billed`,
-        which is None until all of it is known. `duplicates` counts jobs that were made twice. A
-        run whose files cannot be read has the status "unreadable", and `problem` says why.
+        its device time: `seconds` as estimated, the sum of the jobs' `cap`, and what was `billed`.
+        `units` is the bill in IBM's resource units. Each is None unless IBM has given all of it.
+        `duplicates` counts jobs that were made twice. A run whose files cannot be read has the
+        status "unreadable", and `problem` says why.
 
     Examples:
         >>> import qfr
@@ -142,7 +143,7 @@ def cancel_run(name: str, service: Any = None, *, forget: bool = False) -> dict[
 
 def _tracker(run: RunRecord, records: list[JobRecord], service: Any) -> Tracker:
     unsettled = any(
-        one.open or one.doubted or one.status == ledger.EMPTY or None in one.bills
+        one.open or one.doubted or one.status == ledger.EMPTY or client.Usage() in one.bills
         for one in records
     )
     remote = unsettled and not run.local
@@ -172,9 +173,14 @@ def _summary(run: RunRecord, jobs: list[JobRecord]) -> dict[str, Any]:
         "jobs": len(jobs),
         "seconds": sum(job.seconds for job in sent),
         "cap": sum(job.cap or 0 for job in sent) or None,
-        "billed": None if None in bills else sum(bill or 0 for bill in bills),
+        "billed": _total([bill.seconds for bill in bills]),
+        "units": _total([bill.units for bill in bills]),
         "duplicates": sum(len(job.duplicates) for job in jobs),
     }
+
+
+def _total(amounts: list[Any]) -> float | None:
+    return None if None in amounts else sum(amounts)
 
 
 def _find(name: str) -> str:

@@ -21,6 +21,7 @@ from qiskit import QuantumCircuit, qpy
 
 from qfr._util.versions import __version__
 from qfr.errors import BackendError, InputError, from_extra
+from qfr.execution.ibm.client import Usage
 from qfr.io.files import reading, replacing, require_version, write_text
 
 FORMAT = "qfr-ledger"
@@ -68,9 +69,11 @@ class JobRecord:
     counts: list[dict[int, int]] | None = None
     cap: int | None = None
     billed: float | None = None
+    #: The bill in IBM's resource units, which may come without one in seconds.
+    units: float | None = None
     #: The Unix time from which it was unclear how many jobs carry this tag, if it ever was.
     doubted: float | None = None
-    #: Other jobs with this tag, by id: each one's "status" and "billed".
+    #: Other jobs with this tag, by id: each one's "status", "billed" and "units".
     duplicates: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
@@ -83,16 +86,17 @@ class JobRecord:
         return self.open or self.status == DONE
 
     @property
-    def bills(self) -> list[float | None]:
-        """What was billed for the job and each duplicate; None where that is not known yet."""
-        own = [] if self.status in (NEVER_SENT, REJECTED) else [self.billed]
-        return own + [copy["billed"] for copy in self.duplicates.values()]
+    def bills(self) -> list[Usage]:
+        """What was billed for the job and for each duplicate."""
+        own = [] if self.status in (NEVER_SENT, REJECTED) else [Usage(self.billed, self.units)]
+        return own + [Usage(one["billed"], one.get("units")) for one in self.duplicates.values()]
 
     @property
     def charge(self) -> tuple[float, float]:
         """The caps and the bills that count against a budget. A job that never ran has none."""
-        bills = [self.seconds if bill is None else bill for bill in self.bills]
         cap = self.cap or math.ceil(self.seconds)
+        expected = cap if self.status == TIMED_OUT else self.seconds
+        bills = [expected if bill.seconds is None else bill.seconds for bill in self.bills]
         caps = sum(max(cap, bill) for bill in bills if bill)
         return max(caps, cap * self.paid), sum(bills)
 
@@ -193,6 +197,21 @@ def locked(key: str) -> Iterator[None]:
         raise BackendError("another process is already making this same run") from error
     with held:
         yield
+
+
+@contextmanager
+def recent_submissions() -> Iterator[list[float]]:
+    """The Unix times of the latest submissions, to read and change while other processes wait."""
+    path = ledger_folder() / ".submissions.json"
+    with from_extra("filelock").FileLock(path.with_suffix(".lock")):
+        times = []
+        # It is only a courtesy to the service, which has its own count.
+        with suppress(OSError, ValueError, TypeError):
+            times = [float(time) for time in json.loads(path.read_text())]
+        try:
+            yield times
+        finally:
+            write_text(path, json.dumps(times))
 
 
 def _read(path: Path, kind: type) -> Any:

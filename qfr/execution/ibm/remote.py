@@ -3,14 +3,16 @@
 import math
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from qfr.errors import BackendError, PendingError, RefusedError
+from qfr.errors import BackendError, InputError, PendingError, RefusedError
 from qfr.execution.aer.local import run_batch
 from qfr.execution.batches import Batch, pack
-from qfr.execution.cost.estimates import CAP_FACTOR, Estimate
+from qfr.execution.cost.estimates import CAP_FACTOR, Estimate, total_cap
 from qfr.execution.device import Device
 from qfr.execution.fingerprints import circuit_key
 from qfr.execution.ibm import client, ledger, posting
@@ -20,8 +22,10 @@ from qfr.execution.mitigation import samples
 from qfr.execution.rounds import Request, Sample
 
 _LONGEST_PAUSE = 30.0
-_MOST_ATTEMPTS = 3
+_MOST_ATTEMPTS = 5
+# IBM's limits: the seconds of one job, and a user's submissions in a minute, with 1 s spare.
 _LONGEST_JOB = 3 * 3600
+_SUBMISSIONS, _MINUTE = 5, 61.0
 
 
 class RemoteRun:
@@ -38,6 +42,7 @@ class RemoteRun:
         self.headroom: float = CAP_FACTOR
         self._compiled: dict[int, list[Any]] = {}
         self._compiler = None if device.keeper else device.compiler()
+        self._said: set[str] = set()
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
         self.round += 1
@@ -68,9 +73,9 @@ class RemoteRun:
 
     def approve(self, cost: Estimate, job_seconds: list[float]) -> None:
         """Check that the budget and the account cover these jobs, and share out what is spare."""
-        least = sum(map(math.ceil, job_seconds))
-        self._allow(replace(cost, seconds=sum(job_seconds), cap=CAP_FACTOR * least), least)
-        self.headroom = min(self.device.left / max(least, 1), CAP_FACTOR)
+        least = [self._least_cap(seconds, set()) for seconds in job_seconds]
+        self._allow(replace(cost, seconds=sum(job_seconds)), least)
+        self.headroom = min(self.device.left / sum(least), CAP_FACTOR)
 
     def close(self) -> None:
         self.tracker.settle()
@@ -83,18 +88,37 @@ class RemoteRun:
         """The run's jobs count against the budget, even those that an earlier process sent."""
         self.device.charges |= {record.tag: record.charge for record in self.records}
 
-    def _allow(self, cost: Estimate, least: int) -> None:
+    def _allow(self, cost: Estimate, least: list[int]) -> None:
+        """Refuse jobs that need at least these caps, unless account and budget have them."""
         device = self.device
-        if device.keeper and not device.force:
-            left = client.seconds_left(device.keeper, device.qiskit)
-            if (cost.seconds or 0) > left:
-                raise RefusedError(
-                    f"this needs about {cost.seconds:.0f} s on {cost.backend}, and the account "
-                    f"has {left:.0f} s left; to queue it until there is more, insist with --force "
-                    "or qfr.Device(name, force=True)"
+        if device.keeper:
+            _require_rep_delay(device)
+            if not device.force:
+                self._require_allowance(cost)
+            if posting.in_session(device.sampler):
+                self._say_once(
+                    "qfr's jobs do not join your session, as a session bills all the time that "
+                    "passes and no budget could bound that; they may join a Batch"
                 )
         self._count()
-        device.allow(cost, least)
+        device.allow(replace(cost, cap=total_cap(least, self._most_cap)), sum(least))
+
+    def _require_allowance(self, cost: Estimate) -> None:
+        left = client.allowance(self.device.keeper, self.device.qiskit)
+        if left.seconds is None:
+            self._say_once(f"it is unknown whether the account covers this run: it has {left} left")
+        elif (cost.seconds or 0) > left.seconds:
+            raise RefusedError(
+                f"this needs about {cost.seconds:.0f} s on {cost.backend}, and the account has "
+                f"{left.seconds:.0f} s left; to queue it until there is more, insist with --force "
+                "or qfr.Device(name, force=True)"
+            )
+
+    def _say_once(self, notice: str) -> None:
+        # The amount changes from round to round, but the news does not.
+        if (subject := notice.partition(":")[0]) not in self._said:
+            self._said.add(subject)
+            client.log.warning(notice)
 
     def _submit(self, requests: list[Request], keys: list[str]) -> None:
         device, backend = self.device, self.device.qiskit
@@ -108,9 +132,10 @@ class RemoteRun:
             for batch, estimate in zip(batches, seconds, strict=True)
         ]
         cost = Estimate.of(backend.name, [r for one in batches for r in one.runs()], len(least), 1)
-        self._allow(replace(cost, cap=CAP_FACTOR * sum(least)), sum(least))
+        self._allow(cost, least)
         for at, batch in enumerate(batches):
-            room = min(least[at] * self.headroom, device.left - sum(least[at + 1 :]), _LONGEST_JOB)
+            unclaimed = device.left - sum(least[at + 1 :])
+            room = min(least[at] * self.headroom, unclaimed, self._most_cap)
             asked = [requests[place] for place in batch.places]
             blank = partial(
                 JobRecord,
@@ -126,49 +151,68 @@ class RemoteRun:
             )
             for attempt in range(1, _MOST_ATTEMPTS + 1):
                 record = blank(max((record.number for record in self.records), default=0) + 1)
-                self._send(batch, asked, record)
+                worth_retrying = self._send(batch, asked, record)
                 if record.paid:
                     break
-                if record.status == ledger.REJECTED or attempt == _MOST_ATTEMPTS:
+                if not worth_retrying or attempt == _MOST_ATTEMPTS:
                     raise BackendError(f"{record.message}; no job was made, so run it again")
             self._count()
 
     def _least_cap(self, seconds: float, keys: set[str]) -> int:
         """Circuits that ran out of time before get more, or they would only run out again."""
         cut = [r for r in self._this_round() if r.status == ledger.TIMED_OUT and keys & {*r.keys}]
-        return min(max([math.ceil(seconds), 1, *(2 * (r.cap or 0) for r in cut)]), _LONGEST_JOB)
+        too_little, most = max((r.cap or 0 for r in cut), default=0), self._most_cap
+        if seconds > most or too_little >= most:
+            need = f"about {seconds:.1f}" if seconds > most else f"more than {too_little}"
+            whose = "IBM" if most == _LONGEST_JOB else "the Sampler's max_execution_time"
+            raise RefusedError(
+                f"a job needs {need} s, and {whose} allows {most} s, so it would be billed and "
+                "give no counts"
+            )
+        return min(max(math.ceil(seconds), 1, 2 * too_little), most)
 
-    def _send(self, batch: Batch, asked: list[Request], record: JobRecord) -> None:
-        device, run = self.device, self.run
-        self._compiled[record.number] = [one.circuit for one in batch.circuits[: len(asked)]]
-        run.save()
-        run.save_circuits(record, self._compiled[record.number])
-        run.save(record)
-        self.records.append(record)
+    @property
+    def _most_cap(self) -> int:
+        return min(self.device.style.most_seconds or _LONGEST_JOB, _LONGEST_JOB)
+
+    def _send(self, batch: Batch, asked: list[Request], record: JobRecord) -> bool:
+        """Make one attempt at a job. If none was made, return whether another attempt might."""
+        device, run, post = self.device, self.run, posting.Post()
         if not device.keeper:
+            self._enter(batch, record)
             record.counts, record.status = run_batch(device, batch, asked), ledger.DONE
             record.job_id, record.billed = f"rehearsal-{record.tag[-8:]}", record.seconds
             run.save(record)
-            return
-        post = posting.Post()
+            return False
         sending = device.qiskit, device.sampler, batch, record.tag, record.cap or 0
         try:
-            with post.watching(device.qiskit):
+            with _paced(post), post.watching(device.qiskit):
+                self._enter(batch, record)
                 job = client.guarded("submit a job", lambda: posting.submit(*sending))
         except BackendError as error:
             record.message = str(error)
             if post.rejected:
                 record.status = ledger.REJECTED
                 run.save(record)
-            else:
-                client.log.warning("%s; searching for it before anything is sent again", error)
-                self.tracker.search(record)
-            return
+                return post.too_soon
+            client.log.warning("%s; searching for it before anything is sent again", error)
+            self.tracker.search(record)
+            return True
         record.status, record.job_id = ledger.WAITING, job.job_id()
         record.doubted = None if post.begun else time.time()
         self.tracker.jobs[job.job_id()] = job
         run.save(record)
         client.log.info("run %s, round %d: sent job %s", run.id, self.round, record.job_id)
+        return False
+
+    def _enter(self, batch: Batch, record: JobRecord) -> None:
+        """Put a job in the ledger, before it is sent."""
+        sent = [compiled.circuit for compiled in batch.circuits[: len(batch.places)]]
+        self._compiled[record.number] = sent
+        self.run.save()
+        self.run.save_circuits(record, sent)
+        self.run.save(record)
+        self.records.append(record)
 
     def _wait(self, records: list[JobRecord]) -> None:
         start = time.monotonic()
@@ -189,6 +233,35 @@ class RemoteRun:
                 )
             pause = min(0.1 + waited / 4, _LONGEST_PAUSE)
             time.sleep(pause if self.timeout is None else min(pause, self.timeout - waited))
+
+
+@contextmanager
+def _paced(post: posting.Post) -> Iterator[None]:
+    """Wait until IBM takes another submission. Processes that share a ledger share the count."""
+    with ledger.recent_submissions() as times:
+        if len(times) >= _SUBMISSIONS:
+            # The clock may have been set back.
+            wait = min(times[-_SUBMISSIONS] + _MINUTE - time.time(), _MINUTE)
+            if wait > 0:
+                client.log.info("waiting %.0f s, as IBM takes five jobs a minute", wait)
+                time.sleep(wait)
+        try:
+            yield
+        finally:
+            # If other programs have used up the minute, it is not known when it began.
+            times += [time.time()] * (_SUBMISSIONS if post.too_soon else 1)
+            del times[:-_SUBMISSIONS]
+
+
+def _require_rep_delay(device: Device) -> None:
+    """IBM would accept a job with a pause that the device cannot make, and then fail it."""
+    pause = device.style.rep_delay
+    if pause is not None:
+        low, high = getattr(device.qiskit.configuration(), "rep_delay_range", (0, math.inf))
+        if not low <= pause <= high:
+            raise InputError(
+                f"rep_delay on {device.name} is from {low:g} to {high:g} s, not {pause}"
+            )
 
 
 def request_keys(requests: list[Request]) -> list[str]:

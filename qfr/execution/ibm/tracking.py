@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from qfr.errors import BackendError
 from qfr.execution.backends import sampled_counts
 from qfr.execution.ibm import client, ledger
+from qfr.execution.ibm.client import Usage
 from qfr.execution.ibm.ledger import JobRecord, RunRecord
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Tracker:
                 if isinstance(error, client.client().exceptions.RuntimeJobMaxTimeoutError):
                     record.status = ledger.TIMED_OUT
         if not record.open:
-            record.billed = job and client.billed_for(job)
+            record.billed, record.units = client.bill(job) if job else Usage()
             self.run.save(record)
 
     def retry(self, record: JobRecord) -> None:
@@ -93,7 +94,7 @@ class Tracker:
             record.status = ledger.WAITING
             record.duplicates.pop(record.job_id, None)
         for job_id in sorted(copies.keys() - {record.job_id}):
-            if record.duplicates.get(job_id, {}).get("billed") is None:
+            if _unbilled(record.duplicates.get(job_id, {})):
                 self._drop(copies[job_id], record)
         self.run.save(record)
 
@@ -109,10 +110,11 @@ class Tracker:
             time.sleep(min(left, LISTING_DELAY))
         self.sweep_doubted()
         for record in self.records:
-            if record.job_id and not record.open and record.billed is None and self.service:
+            if record.job_id and not record.open and _unbilled(vars(record)) and self.service:
                 with suppress(BackendError):  # the bill can be fetched later
-                    record.billed = (job := self._job(record)) and client.billed_for(job)
-                    self.run.save(record)
+                    if job := self._job(record):
+                        record.billed, record.units = client.bill(job)
+                        self.run.save(record)
 
     def cancel(self, record: JobRecord) -> None:
         """Cancel an open job. The record then says what the service says, whatever that is."""
@@ -138,10 +140,11 @@ class Tracker:
     def _drop(self, job: Any, record: JobRecord) -> None:
         self._stop(job)
         status = "done" if self._status(job) == "DONE" else _ENDED[self._status(job)]
-        entry = {"status": status, "billed": client.billed_for(job)}
+        bill = client.bill(job)
+        entry = {"status": status, "billed": bill.seconds, "units": bill.units}
         if entry != record.duplicates.get(job.job_id()):
-            cost = f"at most {record.cap}" if entry["billed"] is None else f"{entry['billed']:g}"
-            said = "job %s of run %s was a duplicate; it is %s, and costs %s s"
+            cost = f"at most {record.cap} s" if _unbilled(entry) else bill
+            said = "job %s of run %s was a duplicate; it is %s, and costs %s"
             client.log.warning(said, job.job_id(), self.run.id, status, cost)
         record.duplicates[job.job_id()] = entry
 
@@ -181,3 +184,7 @@ class Tracker:
     @property
     def _advice(self) -> str:
         return f"{_KEPT}. If it stays out of reach: `qfr jobs cancel {self.run.id} --forget`"
+
+
+def _unbilled(entry: dict[str, Any]) -> bool:
+    return entry.get("billed") is None and entry.get("units") is None
