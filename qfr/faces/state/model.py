@@ -196,7 +196,7 @@ class StateModel:
         sources = sources_of(probes, states, alone=bool(budget or engine.runner.shots))
         exact = self._exact_flags(ridge, states, views)[0] if engine.check else None
         if budget:
-            ballot = self.ballot(ridge)
+            ballot = self.ballot(budget)
             tallies, found = reader.count(sources, views[0], ballot, budget, progress)
             chances = None if exact is None else (ballot.chances(states), exact)
             engine.checks.append(reader.counted_result(tallies, found, budget, chances))
@@ -219,8 +219,10 @@ class StateModel:
             self._filters[ridge, tol] = made
         return self._filters[ridge, tol]
 
-    def ballot(self, ridge: float) -> Ballot:
-        """The measurement in which a photon votes among the people."""
+    def ballot(self, budget: int) -> Ballot:
+        """The measurement in which a photon votes among the people, for this many in all."""
+        # The root of a tally's share has a variance of 1 / 4 over the number of votes.
+        ridge = self.settings.ridge + 1 / (4 * rounded(voting_photons(budget), 2))
         if ridge not in self._ballots:
             [lens] = lenses(self.size, self.settings, 1)
             self._ballots[ridge] = Ballot.fit(self.stacked(self.everyone[1:]), lens, ridge)
@@ -257,7 +259,7 @@ class StateModel:
         def send(photons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return photons, rng.binomial(photons, np.clip(flags, 0, 1))
 
-        ballot, voters = self.ballot(ridge), voting_photons(budget)
+        ballot, voters = self.ballot(budget), voting_photons(budget)
         by_votes = ballot.divergences(rng.multinomial(voters, ballot.chances(states)))
         found = flag_leaders(by_votes, send, budget - voters, np.full(len(offsets), ridge), offsets)
         return found.values, found.arrived

@@ -9,7 +9,7 @@ the part of the divergence that the votes cannot see.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isqrt
+from math import ceil, isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -30,12 +30,12 @@ from qfr.faces.state.circuits import (
 from qfr.faces.state.rows import LOOSE, Lens, aperture, lenses, low_frequencies
 
 # Votes do most of the naming, and flags give the divergence that tells a stranger.
-_VOTE_SHARE = 0.6
+_VOTE_SHARE = 0.4
 # The flags' photons go to the background model and then the four leaders in these proportions.
 # A probe is named by its nearest person beside the next three.
 _FLAG_SHARES = 1, 4, 2, 1, 1
-# People differ by about half in what the votes do not see, so their mean is worth four flags.
-_PRIOR_FLAGS = 4
+# Leaders differ by about a quarter in what the votes do not see, as a count of 16 flags does.
+_PRIOR_FLAGS = 16
 # Fitting the ballot solves a system with a row for each frequency.
 _MAX_RESOLUTION = 32
 
@@ -118,7 +118,7 @@ class Ballot:
 
 def voting_photons(budget: int) -> int:
     """How many of a probe's photons vote."""
-    return round(_VOTE_SHARE * budget)
+    return ceil(_VOTE_SHARE * budget)
 
 
 def photon_circuits(
@@ -158,23 +158,20 @@ def flag_leaders(
     chances = (raised + 1) / (arrived + 2)
     values = chances / units + offsets
     stderr = np.sqrt(chances * (1 - chances) / (arrived + 2)) / units
-    values[:, 1:], doubt = _joined(by_votes, values[:, 1:], arrived[:, 1:], raised[:, 1:])
-    stderr[:, 1:] = np.where(arrived[:, 1:] > 0, np.hypot(stderr[:, 1:], doubt), np.inf)
-    return Count(values, stderr, arrived.astype(int), raised)
+    values[:, 1:] = _joined(by_votes, values[:, 1:], arrived[:, 1:], raised[:, 1:])
+    return Count(values, np.where(arrived > 0, stderr, np.inf), arrived.astype(int), raised)
 
 
 def _joined(
     by_votes: np.ndarray, by_flags: np.ndarray, arrived: np.ndarray, raised: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The votes' divergences plus what they do not see, and how far that was drawn from the flags'.
+) -> np.ndarray:
+    """The votes' divergences, plus the part that they do not see.
 
-    A leader's own measurement of the unseen part is shrunk towards all the leaders' mean, the more
-    the fewer flags it rests on. Everyone else gets the largest of the leaders'.
+    That part is taken from the flags of whoever leads the vote. Another's own flags move theirs
+    away from it, the further the more flags their photons could be expected to raise.
     """
     unseen = by_flags - by_votes
-    weights = (arrived + 1e-12) / np.sum(arrived + 1e-12, axis=1, keepdims=True)
-    mean = np.sum(weights * unseen, axis=1, keepdims=True)
-    expected_flags = weights * raised.sum(axis=1, keepdims=True)
-    shrunk = mean + expected_flags / (expected_flags + _PRIOR_FLAGS) * (unseen - mean)
-    largest = np.max(np.where(arrived > 0, shrunk, mean), axis=1, keepdims=True)
-    return by_votes + np.where(arrived > 0, shrunk, largest), np.abs(shrunk - unseen)
+    first = by_votes.argmin(axis=1)[:, None]
+    common = np.take_along_axis(unseen, first, axis=1)
+    expected = arrived * np.take_along_axis((raised + 1) / (arrived + 2), first, axis=1)
+    return by_votes + common + expected / (expected + _PRIOR_FLAGS) * (unseen - common)
