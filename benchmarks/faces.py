@@ -177,7 +177,7 @@ def no_face():
         (images, labels), known = face_set(name), split_of(name, 0)[0][: 20 * SETS[name]]
         recognizer = qfr.FaceRecognizer(classical=True, seed=0).fit(images[known], labels[known])
         # What `identify` would crop at every dose, cropped once.
-        crops = [recognizer.gallery_.framing.crop(picture)[0] for picture in pictures]
+        crops = [recognizer.gallery_.framing.place(picture).cut(picture) for picture in pictures]
         for photons in (None, 150, 300, 1000, 3000, 30_000) if name == "orl" else (None, 1000):
             named = recognizer.set_params(detect=False).identify(crops, photons=photons).known.sum()
             print(f"no face, {name}, photons {photons}: {named} of {len(pictures)} named")

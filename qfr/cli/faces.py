@@ -1,5 +1,7 @@
 """Commands for face recognition."""
 
+import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +14,7 @@ from qfr.cli.faces_input import (
     Detect,
     Labels,
     Threshold,
+    crop,
     load,
     mention_duplicates,
     read_people,
@@ -67,23 +70,26 @@ def identify(
     """Name the faces in pictures, or call them unknown."""
     reports = reports_for(report)
     recognizer = load(gallery, how, detect)
-    names, images = read_probes(pictures, reader)
+    probes = read_probes(pictures, reader)
     light: dict[str, Any] = {"photons": photons, "camera": camera, "threshold": threshold}
     with progress_bars() as progress:
-        found = how.call(recognizer.identify, images, progress, **light)
+        found = how.call(recognizer.identify, probes.images, progress, **light)
     if report:
-        reports.identification_report(found, images, names).save(report)
+        reports.identification_report(found, probes.images, probes.labels, probes.scales).save(
+            report
+        )
+    found = found.scaled(probes.scales)
     ranking = found.ranking(top)
-    document = found.to_dict() | {"pictures": names, "ranking": ranking}
+    document = found.to_dict() | {"pictures": probes.labels, "ranking": ranking}
 
     def text() -> str:
         candidates = (", ".join(f"{who} {value:.2f}" for who, value in row) for row in ranking)
-        rows = zip(names, found.names, candidates, strict=True)
-        notes = [f"{name}: {note}" for name, note in zip(names, found.notes, strict=True) if note]
-        listing = table(["picture", "name", "nearest, with divergence"], rows)
-        return "\n\n".join(
-            filter(None, [checks_table(document["checks"]), "\n".join(notes), listing])
-        )
+        columns = {
+            "picture": probes.labels,
+            "name": found.names,
+            "nearest, with divergence": candidates,
+        }
+        return f"{checks_table(document['checks'])}\n\n{_listing(columns, found.notes)}"
 
     finish(document, how.as_json, text)
 
@@ -106,22 +112,22 @@ def verify(
     if threshold is not None:
         recognizer.set_params(threshold=threshold)
     by_picture = claim not in map(str, recognizer.classes_) and Path(claim).is_file()
-    names, images = read_probes([picture, *[Path(claim)] * by_picture], reader)
-    claimed = images.pop() if by_picture else claim
+    probes = read_probes([picture], reader)
+    claimed = read_probes([Path(claim)], reader).images[0] if by_picture else claim
     with progress_bars() as progress:
-        found = how.call(recognizer.verify, images, claimed, progress, photons=photons)
-    document = found.to_dict() | {"pictures": names[: len(images)], "claim": claim}
+        found = how.call(recognizer.verify, probes.images, claimed, progress, photons=photons)
+    document = found.to_dict() | {"pictures": probes.labels, "claim": claim}
 
     def text() -> str:
-        rows = (
-            [name, "yes" if same else "no", f"{value:.2f}", f"{max(limit, 0):.2f}"]
-            for name, same, value, limit in zip(
-                names, found, found.divergences, found.limits, strict=False
-            )
-        )
         question = f"same person as {claim}" if by_picture else f"shows {claim}"
-        listing = table(["picture", question, "divergence", "limit"], rows)
-        return f"{checks_table(document['checks'])}\n\n{listing}"
+        columns = {
+            "picture": probes.labels,
+            question: ["yes" if same else "no" for same in found],
+            "divergence": [f"{value:.2f}" for value in found.divergences],
+            "limit": [f"{limit:.2f}" if limit > 0 else "" for limit in found.limits],
+            "margin": [f"{room:+.2f}" if room > -math.inf else "" for room in found.margins],
+        }
+        return f"{checks_table(document['checks'])}\n\n{_listing(columns, found.reasons)}"
 
     finish(document, how.as_json, text)
 
@@ -148,30 +154,38 @@ def evaluate(
     if not camera and design.photons is None:
         raise InputError("--no-camera needs --photons, the number that each probe may use")
     found = read_people(folder, labels)
+    crops = crop(found, recognizer.detect)
     plan: dict[str, Any] = {"train": train, "splits": splits, "strangers": strangers}
     plan |= {"photons": design.photons, "camera": camera, "seed": how.seed}
     with progress_bars() as progress, about(folder):
-        recognizer.set_params(photons=None)
+        recognizer.set_params(photons=None, detect=False)
         outcome = how.call(
-            faces.evaluate, found.images, found.labels, recognizer, progress=progress, **plan
+            faces.evaluate, crops.faces, crops.labels, recognizer, progress=progress, **plan
         )
     if report:
         reports.evaluation_report(outcome).save(report)
-    duplicates = mention_duplicates(found.paths, outcome.duplicates)
+    duplicates = mention_duplicates(found)
     if outcome.unprobed:
         say(f"notice: no pictures are left to test for {', '.join(outcome.unprobed)}")
 
     def text() -> str:
         rows = (
-            [name, f"{mean:.1%}", "" if stderr is None else f"{stderr:.2%}"]
-            for name, (mean, stderr) in outcome.summary().items()
+            [row["method"], f"{row['accuracy']:.1%}", f"{row['stderr']:.2%}"]
+            for row in outcome.table().rows
         )
-        accuracy = table(["method", "accuracy", "standard error" * (splits > 1)], rows)
+        accuracy = table(["method", "accuracy", "standard error"], rows)
         return "\n\n".join(
             [checks_table(outcome.checks.summary()), accuracy, "\n".join(outcome.remarks())]
         )
 
     finish(outcome.to_dict() | {"duplicates": duplicates}, how.as_json, text)
+
+
+def _listing(columns: dict[str, Iterable[Any]], notes: list[str]) -> str:
+    """A table with a row for each probe, and a last column of notes if there are any."""
+    if any(notes):
+        columns = columns | {"note": notes}
+    return table(list(columns), zip(*columns.values(), strict=True))
 
 
 COMMANDS = (demo, enroll, identify, verify, evaluate)

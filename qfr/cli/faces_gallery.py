@@ -8,8 +8,17 @@ from typer import Argument, Option
 
 from qfr._util.progress import Progress
 from qfr.cli.execution import Execution, runs_circuits
-from qfr.cli.faces_input import Design, Labels, Threshold, load, mention_duplicates, read_people
-from qfr.cli.output import checks_table, finish, progress_bars
+from qfr.cli.faces_input import (
+    Design,
+    Labels,
+    Threshold,
+    crop,
+    load,
+    mention_duplicates,
+    read_people,
+)
+from qfr.cli.options import Report
+from qfr.cli.output import checks_table, finish, progress_bars, reports_for
 from qfr.cli.reading import takes
 from qfr.errors import InputError, about
 
@@ -34,16 +43,17 @@ def enroll(
     calibrate: Annotated[
         Path | None, Option(help="Fit the rule for strangers to this folder of other pictures.")
     ] = None,
+    report: Report = None,
     *,
     design: Design,
     how: Execution,
 ) -> None:
     """Enrol a folder of faces into a gallery file, or add and remove people."""
-    from qfr.faces import read_faces
-    from qfr.faces.evaluation import find_duplicates
+    from qfr.faces import FaceSet, read_faces
     from qfr.io.files import require_writable, shown_name
 
     require_writable(out)
+    reports = reports_for(report)
     changing, before = add or bool(remove), _stamp(out)
     refusals = {
         "--replace goes with neither --add nor --remove": changing and overwrite,
@@ -57,15 +67,17 @@ def enroll(
     for message in filter(refusals.get, refusals):
         raise InputError(message)
     recognizer = _opened(out, design, how) if changing else design.recognizer(how)
-    held_out, faces = calibrate and read_faces(calibrate), folder and read_people(folder, labels)
-    if faces:
-        faces = replace(faces, labels=[shown_name(person)] * len(faces.labels)) if person else faces
-        mention_duplicates(faces.paths, find_duplicates(faces.images))
+    held_out = read_faces(calibrate) if calibrate else None
+    faces = read_people(folder, labels) if folder else FaceSet([], [], [])
+    if person:
+        faces = replace(faces, labels=[shown_name(person)] * len(faces.labels))
+    mention_duplicates(faces)
+    crops = crop(faces, recognizer.detect, recognizer.gallery_.framing if changing else None)
     with progress_bars() as progress, about(folder or out):
-        how.call(change, recognizer, faces, changing, remove or [], held_out, progress)
+        how.call(change, recognizer, crops, changing, remove or [], held_out, progress)
     if threshold is not None:
         recognizer.set_params(threshold=threshold)
-    document = _describe(recognizer)
+    document = _describe(recognizer) | _describe_files(faces, crops)
     outcome = f"A check did not pass, so {out} was not written."
     if document["passed"] is not False:
         if _stamp(out) != before:
@@ -73,8 +85,9 @@ def enroll(
         recognizer.save(out)
         outcome = f"{out}: {_summary(document)}"
         if calibrate or recognizer.threshold is None:
-            source = "calibration's" if calibrate else "gallery's own held-out"
-            outcome += f"\nOn the {source} pictures, the rule for strangers {recognizer.rule()}."
+            outcome += f"\n{_rule_summary(recognizer)}"
+        if report:
+            reports.enrolment_report(recognizer, faces, crops.places).save(report)
     elif how.keywords["backend"].remote:
         # Device time was paid for, but such a gallery must not replace a good one.
         recognizer.save(spare := out.with_stem(f"{out.stem}-failed"))
@@ -84,22 +97,15 @@ def enroll(
 
 
 def change(
-    recognizer: Any, faces: Any, adding: bool, removed: list[str], held_out: Any, progress: Progress
+    recognizer: Any, crops: Any, adding: bool, removed: list[str], held_out: Any, progress: Progress
 ) -> None:
     """All that runs circuits, as one run."""
-    from qfr.faces.framing import crop_for_enrolment
-
     if removed:
         recognizer.remove(removed, progress)
-    if faces:
-        # Cropping here lets its messages name the files.
-        detect, images = recognizer.detect, faces.images
-        if detect:
-            crop = recognizer.gallery_.framing.crop_each if adding else crop_for_enrolment
-            images = crop(images, faces.paths)
-        enrol = recognizer.add if adding else recognizer.fit
-        recognizer.detect = False
-        enrol(images, faces.labels, progress)
+    if crops.faces:
+        enrol, detect = recognizer.add if adding else recognizer.fit, recognizer.detect
+        recognizer.detect = False  # these are cropped already
+        enrol(crops.faces, crops.labels, progress)
         recognizer.detect = detect
     if held_out:
         recognizer.calibrate(held_out.images, held_out.labels, progress=progress)
@@ -109,6 +115,7 @@ def _opened(path: Path, design: Design, how: Execution) -> Any:
     """A gallery to change. It keeps the way that it was made."""
     recognizer = load(path, how, design.detect)
     own = recognizer.get_params() | {"descriptor": recognizer.descriptor_}
+    own |= {name: recognizer.settings_.get(name) for name in ("rank", "resolution")}
     for name, value in design.given.items():
         if value != own[name]:
             raise InputError(
@@ -137,14 +144,43 @@ def _describe(recognizer: Any) -> dict[str, Any]:
             "threshold": as_threshold(recognizer.threshold),
             "rule": asdict(recognizer.rule()),
             "checks": recognizer.checks_.summary(),
+            "shortcuts": recognizer.checks_.shortcuts,
         }
     )
+
+
+def _describe_files(faces: Any, crops: Any) -> dict[str, Any]:
+    """Where each file's face was, in the file's own pixels, and which files had none."""
+    from qfr.io.files import shown_name
+
+    places = {
+        shown_name(str(path)): place.scaled(scale).to_dict()
+        for path, scale, place in zip(faces.paths, faces.scales, crops.places, strict=True)
+    }
+    return {"places": places, "left_out": [name for name in places if not places[name]["faces"]]}
+
+
+def _rule_summary(recognizer: Any) -> str:
+    from qfr.faces.holdout import has_spares
+
+    gallery = recognizer.gallery_
+    if gallery.calibration:
+        return f"On the calibration's pictures, the rule for strangers {recognizer.rule()}."
+    if not has_spares(gallery.owners):
+        return (
+            "With one picture each, the rule for strangers is strict and its error rates cannot "
+            "be measured. Enrol more pictures of each person, or use --calibrate."
+        )
+    return f"On the gallery's own held-out pictures, the rule for strangers {recognizer.rule()}."
 
 
 def _summary(document: dict[str, Any]) -> str:
     chosen, threshold = document["settings"], document["threshold"]
     parts = [f"{len(document['value'])} people from {document['pictures']} pictures"]
+    if document["left_out"]:
+        parts.append(f"{len(document['left_out'])} left out with no face")
     if document["descriptor"] == "state":
-        figures = (f"{name} {chosen[name]:g}" for name in ("poses", "views", "components", "ridge"))
+        names = "poses", "views", "components", "ridge", "rank", "resolution"
+        figures = (f"{name} {chosen[name]:g}" for name in names if chosen[name] is not None)
         parts.append(f"{chosen['name']} settings ({', '.join(figures)})")
     return ", ".join(parts + ([] if threshold is None else [f"threshold {threshold:.3f}"]))

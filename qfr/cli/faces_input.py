@@ -15,6 +15,7 @@ from qfr.io.notes import counted
 
 if TYPE_CHECKING:
     from qfr.faces import FaceRecognizer, FaceSet
+    from qfr.faces.framing import Crops, Framing
 
 Threshold = Annotated[
     float | None, Option(help='Answer "unknown" past this divergence; inf names everyone.')
@@ -38,6 +39,9 @@ class Design:
     sparsity: Annotated[float | None, Option(help="Share of each face matrix to set to zero.")] = (
         None
     )
+    solver: Annotated[str | None, Option(help="eigenbasis or qsvt, for state.")] = None
+    rank: Annotated[int | None, Option(help="Eigenvectors to keep of each person.")] = None
+    resolution: Annotated[int | None, Option(help="Frequencies to keep on each axis.")] = None
     classical: Annotated[
         bool | None, Option("--classical", help="Use NumPy in place of each circuit.")
     ] = None
@@ -70,22 +74,35 @@ def read_people(folder: Path, labels: Path | None) -> "FaceSet":
     return faces
 
 
-def read_probes(given: Sequence[Path], reader: Camera) -> tuple[list[str], list[Any]]:
-    """The names and the pictures of some files, and of those in some folders."""
-    from qfr.faces.folders import kept_face
-    from qfr.io.files import shown_name
+def read_probes(given: Sequence[Path], reader: Camera) -> "FaceSet":
+    """The pictures of some files, and of those in some folders, each labelled with its path."""
+    from qfr.faces.folders import FaceSet, add_picture
     from qfr.io.pictures.folders import pictures_in
 
-    paths = [path for one in given for path in (pictures_in(one) if one.is_dir() else [one])]
-    names = [shown_name(str(path)) for path in paths]
-    pictures = [kept_face(reader.read(path), path) for path in paths]
-    if len(paths) > 3:
-        announce(counted(len(paths), "probe"))
-    return names, pictures
+    probes = FaceSet([], [], [])
+    for one in given:
+        for path in pictures_in(one) if one.is_dir() else [one]:
+            add_picture(probes, path, str(path), reader.read(path))
+    if len(probes.paths) > 3:
+        announce(counted(len(probes.paths), "probe"))
+    return probes
 
 
-def mention_duplicates(paths: list[Path], groups: list[list[int]]) -> list[list[str]]:
-    named = [[str(paths[index]) for index in group] for group in groups]
+def crop(faces: "FaceSet", detect: bool, framing: "Framing | None" = None) -> "Crops":
+    """The faces to enrol. The recognizer would crop them too, but its notices name no files."""
+    import numpy as np
+
+    from qfr.faces.framing import WHOLE, Crops, crops_to_enrol
+
+    if not detect:
+        return Crops(faces.images, np.array(faces.labels), [WHOLE] * len(faces.images))
+    return crops_to_enrol(faces.images, np.array(faces.labels), faces.paths, framing)
+
+
+def mention_duplicates(faces: "FaceSet") -> list[list[str]]:
+    from qfr.faces.evaluation import find_duplicates
+
+    named = [[str(faces.paths[i]) for i in group] for group in find_duplicates(faces.images)]
     for group in named:
         say(f"notice: duplicate pictures, which distort accuracy: {', '.join(group)}")
     return named

@@ -10,9 +10,11 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from qfr.faces.identification import UNKNOWN, Identification
+from qfr.faces.rates import Rate
 from qfr.faces.strangers import scores, without_owners
 
 STRANGER = "stranger"
+NEAREST_FEW = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +96,24 @@ class Trials:
         """The share of strangers' probes that got a name. None if there were none."""
         return None if self.ranks.all() else float(np.mean(self.answers[self.ranks == 0] >= 0))
 
+    def rates(self) -> dict[str, Rate]:
+        """The rates above with their intervals, and how often the person is `among_nearest` 5."""
+        enrolled = self.ranks > 0
+        own = self.truths[enrolled]
+        others = self.truths if enrolled.all() else self.truths[~enrolled]
+        equal = self.equal_error_rate
+        cut = np.quantile(self.impostors, equal)
+        errors = np.concatenate([self.genuine > cut, self.impostors <= cut])
+        _, low, high = Rate.of(errors, np.concatenate([own, others]))
+        rates = {
+            "among_nearest": Rate.of(self.ranks[enrolled] <= NEAREST_FEW, own),
+            "equal_error_rate": Rate(equal, min(low, equal), max(high, equal)),
+            "named_rightly": Rate.of(self.answers[enrolled] == own, own),
+        }
+        if not enrolled.all():
+            rates["strangers_accepted"] = Rate.of(self.answers[~enrolled] >= 0, others)
+        return rates
+
     def by_person(self) -> tuple[dict[Any, float], dict[Any, int]]:
         """How often each enrolled person was the nearest, and how many probes they had."""
         probed, first = (np.bincount(self.truths, hit) for hit in (self.ranks > 0, self.ranks == 1))
@@ -105,6 +125,7 @@ class Trials:
         """The curves, tables and rates."""
         rates = ("equal_error_rate", "named_rightly", "strangers_accepted")
         return {name: getattr(self, name) for name in rates} | {
+            "intervals": {name: rate[1:] for name, rate in self.rates().items()},
             "roc": dict(zip(("false_accepts", "true_accepts"), self.roc(), strict=True)),
             "rank_curve": self.rank_curve(),
             "confusion": dict(zip(("shown", "named", "counts"), self.confusion(), strict=True)),

@@ -18,7 +18,7 @@ from qfr.execution.runner import Runner
 from qfr.faces import parameters
 from qfr.faces.amplitudes import as_pictures, to_intensities
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
-from qfr.faces.framing import crop_for_enrolment
+from qfr.faces.framing import crops_to_enrol
 from qfr.faces.gallery import Gallery
 from qfr.faces.gallery_file import load_gallery, save_gallery
 from qfr.faces.labels import as_labels, enrolled_places
@@ -50,7 +50,8 @@ class Enroller(BaseEstimator):
         """Enrol a gallery, in place of any earlier one.
 
         Args:
-            images: 2-D arrays of intensities or counts, of any size.
+            images: 2-D arrays of intensities or counts, of any size. A photograph with no face
+                is left out, with a warning.
             labels: Whose each picture is. At least two people need one picture each.
             progress: Called with a stage's name, the items done and the items in all.
 
@@ -58,10 +59,10 @@ class Enroller(BaseEstimator):
             The recognizer itself.
         """
         engine = self._engine()
-        faces = self._cropped(images)
+        faces, names = self._cropped(images, labels)
         intensities = to_intensities(faces, int(self.size))
         aspect = float(np.median([len(face) / face.shape[1] for face in faces]))
-        return self._enrol(engine, intensities, as_labels(labels, len(faces)), aspect, progress)
+        return self._enrol(engine, intensities, names, aspect, progress)
 
     @resumable
     def add(self, images: Images, labels: ArrayLike, progress: Progress = silent) -> Self:
@@ -87,10 +88,9 @@ class Enroller(BaseEstimator):
             ['Bo', 'Cy']
         """
         engine, gallery = self._engine(), self._changeable()
-        new = to_intensities(self._cropped(images, gallery), gallery.model.size)
-        every = as_labels(
-            [*gallery.labels, *as_labels(labels, len(new))], len(gallery.owners) + len(new)
-        )
+        faces, names = self._cropped(images, labels, gallery)
+        new = to_intensities(faces, gallery.model.size)
+        every = as_labels([*gallery.labels, *names], len(gallery.owners) + len(new))
         if every.dtype.kind != gallery.people.dtype.kind:
             raise InputError("the new labels must be like the gallery's: all names or all numbers")
         if len(every) >= 2 * gallery.founders:
@@ -191,11 +191,17 @@ class Enroller(BaseEstimator):
             raise InputError(f"this gallery was enrolled {made}, and can only be changed that way")
         return self.gallery_
 
-    def _cropped(self, images: Images, gallery: Gallery | None = None) -> list[np.ndarray]:
+    def _cropped(
+        self, images: Images, labels: ArrayLike, gallery: Gallery | None = None
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """The faces to enrol, and their labels."""
         pictures = list(as_pictures(images))
-        names = [f"picture {index}" for index in range(len(pictures))]
-        crop = gallery.framing.crop_each if gallery else crop_for_enrolment
-        return crop(pictures, names) if self.detect else pictures
+        if not pictures:
+            raise InputError("there are no pictures")
+        names = as_labels(labels, len(pictures))
+        if not self.detect:
+            return pictures, names
+        return crops_to_enrol(pictures, names, framing=gallery.framing if gallery else None)[:2]
 
     def _fixed_threshold(self, given: float | None) -> float | None:
         """The threshold on the divergence alone, which a calibration's ceiling is not."""

@@ -20,10 +20,11 @@ from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.faces.amplitudes import as_pictures, to_intensities
 from qfr.faces.baselines import baseline_answers
-from qfr.faces.curves import Trials
+from qfr.faces.curves import NEAREST_FEW, Trials
 from qfr.faces.enrolment import Images
-from qfr.faces.framing import crop_for_enrolment
+from qfr.faces.framing import crops_to_enrol
 from qfr.faces.labels import as_labels
+from qfr.faces.rates import binomial_error
 from qfr.faces.recognizer import FaceRecognizer
 from qfr.imaging.ghost import ghost_images
 from qfr.io.tidy import TidyTable
@@ -97,31 +98,38 @@ class Evaluation:
             for name, values in self.accuracies.items()
         }
 
+    def standard_errors(self) -> dict[str, float]:
+        """Each accuracy's standard error: over the splits, or for one split the binomial one."""
+        return {
+            name: binomial_error(mean, self.probes) if stderr is None else stderr
+            for name, (mean, stderr) in self.summary().items()
+        }
+
     def table(self) -> TidyTable:
         """One row for each method."""
+        errors = self.standard_errors()
         return TidyTable(
-            {"method": name, "accuracy": mean, "stderr": stderr}
-            for name, (mean, stderr) in self.summary().items()
+            {"method": name, "accuracy": mean, "stderr": errors[name]}
+            for name, (mean, _) in self.summary().items()
         )
 
     def remarks(self) -> list[str]:
         """Sentences on the splits, the agreement with the twin, the curves and any strangers."""
-        splits, curves, ranks = len(self.settings), self.curves, self.curves.rank_curve()
+        splits, rates = len(self.settings), self.curves.rates()
         lines = [f"{self.enrolled} enrolled, {self.probes} probes, splits: {splits}"]
         if chosen := Counter(one["name"] for one in self.settings if "name" in one):
             lines[0] += f"; settings chosen: {', '.join(f'{k} in {n}' for k, n in chosen.items())}"
         if self.agreement:
             total = sum(self.trials.values())
             lines.append(f"Circuits and twin agree on {sum(self.agreement)} of {total} probes.")
-        nearest = min(len(ranks), 5)
-        lines.append(
-            f"The right person is among the nearest {nearest} for {ranks[nearest - 1]:.1%}."
-        )
-        lines.append(f"Against strangers, the equal error rate is {curves.equal_error_rate:.1%}.")
-        if curves.strangers_accepted is not None:
+        if len(self.people) > NEAREST_FEW:
+            among = rates["among_nearest"]
+            lines.append(f"The right person is among the nearest {NEAREST_FEW} for {among}.")
+        lines.append(f"Against strangers, the equal error rate is {rates['equal_error_rate']}.")
+        if "strangers_accepted" in rates:
             lines.append(
-                f"The gallery's own rule names {curves.named_rightly:.1%} of enrolled people's "
-                f"probes rightly, and accepts {curves.strangers_accepted:.1%} of strangers'."
+                f"The gallery's own rule names {rates['named_rightly']} of enrolled people's "
+                f"probes rightly, and accepts {rates['strangers_accepted']} of strangers'."
             )
         return lines
 
@@ -138,7 +146,8 @@ class Evaluation:
             for name, (mean, stderr) in self.summary().items()
         }
         fields = {k: v for k, v in vars(self).items() if k not in ("accuracies", "curves")}
-        fields |= {"checks": self.checks.summary()} | self.curves.to_dict()
+        fields |= {"checks": self.checks.summary(), "shortcuts": self.checks.shortcuts}
+        fields |= self.curves.to_dict()
         verdict = {"value": self.accuracy, "status": self.status, "passed": self.passed}
         return jsonable(verdict | {"methods": methods} | fields)
 
@@ -188,7 +197,10 @@ def evaluate(
         1.0
     """
     pictures = list(as_pictures(images))
-    names = as_labels(labels, len(pictures))
+    names, duplicates = as_labels(labels, len(pictures)), find_duplicates(pictures)
+    model = clone(FaceRecognizer() if recognizer is None else recognizer)
+    if model.detect:
+        pictures, names, _ = crops_to_enrol(pictures, names)
     train, splits, seed = as_count(train, "train"), as_count(splits, "splits"), as_seed(seed)
     people, owners, counts = np.unique(names, return_inverse=True, return_counts=True)
     strangers = as_count(strangers, "strangers", 0, max(len(people) - 2, 0))
@@ -196,10 +208,6 @@ def evaluate(
         raise InputError(
             f"too few people have more than the {train} pictures to enrol; lower train"
         )
-    model = clone(FaceRecognizer() if recognizer is None else recognizer)
-    duplicates = find_duplicates(pictures)
-    if model.detect:
-        pictures = crop_for_enrolment(pictures, [f"picture {i}" for i in range(len(pictures))])
     model.set_params(photons=model.photons or (photons if camera else None), detect=False)
     accuracies: dict[str, list[float]] = defaultdict(list)
     agreement, checks, settings, outcomes = [], Checks(), [], []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +37,8 @@ class FaceSet:
         images: The pictures, as 2-D arrays.
         labels: Whose each is.
         paths: The file that each came from.
+        scales: How many of its file's pixels each picture's pixel is across: 1, or more for a
+            photograph that was shrunk to 640 pixels as it was read.
 
     Examples:
         >>> from qfr.studies import datasets
@@ -48,6 +50,7 @@ class FaceSet:
     images: list[np.ndarray]
     labels: list[str]
     paths: list[Path]
+    scales: list[float] = field(default_factory=list)
 
 
 @explicit
@@ -79,13 +82,13 @@ def read_faces(folder: PathLike, *, labels: PathLike | None = None) -> FaceSet:
     faces = FaceSet([], [], [])
     if labels is not None:
         for path, label in _listed(Path(folder), labels).items():
-            _add(faces, path, label)
+            add_picture(faces, path, label, read_image(path))
         return faces
     entries = folder_entries(folder)
     for person in filter(Path.is_dir, entries):
         before = len(faces.images)
         for path in filter(is_picture, files_under(person)):
-            _add(faces, path, person.name)
+            add_picture(faces, path, person.name, read_image(path))
         if len(faces.images) == before:
             skip(person, "it holds no pictures")
     by_folder = bool(faces.images)
@@ -95,31 +98,25 @@ def read_faces(folder: PathLike, *, labels: PathLike | None = None) -> FaceSet:
         if by_folder:
             skip(path, "it is in no person's folder")
         elif is_picture(path):
-            _add(faces, path, path.stem)
+            add_picture(faces, path, path.stem, read_image(path))
     if not faces.images:
         raise InputError(f"{folder}: the folder holds no pictures")
-    return faces if by_folder else FaceSet(faces.images, _unnumbered(faces.labels), faces.paths)
+    return faces if by_folder else replace(faces, labels=_unnumbered(faces.labels))
 
 
-def read_face(path: PathLike) -> np.ndarray:
-    """One face, refused if it is all black."""
-    return kept_face(read_image(path), path)
-
-
-def kept_face(picture: np.ndarray, path: PathLike) -> np.ndarray:
-    """A file's picture at a size that is cheap to keep. Photon counts stay as they are."""
+def add_picture(faces: FaceSet, path: Path, label: str, picture: np.ndarray) -> None:
+    """Add a file's picture, at a size that is cheap to keep. Photon counts stay as they are."""
     with about(path):
         as_picture(picture, "the picture", lit=True)
-    shrink = MAX_KEPT_SIDE / max(picture.shape)
-    if shrink >= 1 or counted_photons(picture, None):
-        return picture
-    return resize(picture, *(max(round(side * shrink), 1) for side in picture.shape))
-
-
-def _add(faces: FaceSet, path: Path, label: str) -> None:
+    scale = max(picture.shape) / MAX_KEPT_SIDE
+    if scale > 1 and not counted_photons(picture, None):
+        picture = resize(picture, *(max(round(side / scale), 1) for side in picture.shape))
+    else:
+        scale = 1.0
+    faces.images.append(picture)
     faces.labels.append(shown_name(label))
-    faces.images.append(read_face(path))
     faces.paths.append(path)
+    faces.scales.append(scale)
 
 
 def _unnumbered(stems: list[str]) -> list[str]:

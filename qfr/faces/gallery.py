@@ -9,7 +9,7 @@ import numpy as np
 from qfr._util.progress import Progress
 from qfr.checks import Checks
 from qfr.errors import InputError
-from qfr.faces import holdout, strangers
+from qfr.faces import holdout, strangers, strangers_format_2
 from qfr.faces.engines import ClassicalEngine, Engine
 from qfr.faces.exposure import Exposure
 from qfr.faces.framing import Framing
@@ -41,6 +41,7 @@ class Gallery:
         checks: The verdicts of enrolment.
         calibration: A rule for strangers that `calibrate` set, with the exposure that it is for.
         rules: The rules derived so far, for each exposure.
+        format_2_rules: Whether it was stored in format 2 and is unchanged, so keeps those rules.
     """
 
     people: np.ndarray
@@ -53,6 +54,7 @@ class Gallery:
     checks: Checks
     calibration: tuple[Exposure, Rule] | None = None
     rules: dict[Exposure, Rule] = field(default_factory=dict, compare=False)
+    format_2_rules: bool = False
 
     @classmethod
     def enrol(
@@ -80,7 +82,8 @@ class Gallery:
         owners = np.concatenate([self.owners, [people.index(one) for one in labels.tolist()]])
         intensities = np.vstack([self.intensities, intensities])
         model = self.model.extended(engine, intensities, owners, progress)
-        changes: dict[str, Any] = {"intensities": intensities, "owners": owners, "rules": {}}
+        changes: dict[str, Any] = {"intensities": intensities, "owners": owners}
+        changes |= {"rules": {}, "format_2_rules": False}
         checks = Checks(self.checks + engine.checks)
         return replace(self, people=np.array(people), model=model, checks=checks, **changes)
 
@@ -130,9 +133,8 @@ class Gallery:
                 truths.append(fold.truths)
             whole = Comparison(*map(np.concatenate, zip(*found, strict=True)))
             altered = not holdout.has_spares(self.owners)
-            self.rules[exposure] = strangers.derive(
-                whole, np.concatenate(truths), exposure, altered
-            )
+            derive = strangers_format_2.derive if self.format_2_rules else strangers.derive
+            self.rules[exposure] = derive(whole, np.concatenate(truths), exposure, altered)
         return self.rules[exposure]
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from qfr.checks import MAX_ERROR, Check, Checks
 from qfr.faces.descriptors import RIDGES, Descriptor
+from qfr.faces.detection import USUAL_ASPECT
 from qfr.faces.exposure import Exposure
-from qfr.faces.framing import USUAL_ASPECT
 from qfr.faces.gallery import Gallery, Model
 from qfr.faces.matrices import PER_MATRIX, MatrixModel, MatrixSettings
 from qfr.faces.state.model import StateModel
@@ -41,6 +41,7 @@ def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> 
         "checks": gallery.checks.summary(),
         "calibration": gallery.calibration and _plain(*gallery.calibration),
         "rules": [_plain(*pair) for pair in gallery.rules.items()],
+        "format_2_rules": gallery.format_2_rules,
     }
     header |= {name: getattr(gallery, name) for name in ("founders", "aspect", "classical")}
     arrays: dict[str, Any] = {"pictures": gallery.intensities, "picture_owners": gallery.owners}
@@ -81,6 +82,7 @@ def _parse(header: Header, arrays: Arrays) -> tuple[Gallery, dict[str, Any]]:
         checks=Checks.from_summary(header["checks"]),
         calibration=header["calibration"] and _rule(*header["calibration"]),
         rules=dict(_rule(*pair) for pair in header["rules"]),
+        format_2_rules=bool(header["format_2_rules"]),
     )
     _require_consistent(gallery)
     settings = dict(header["settings"])
@@ -114,6 +116,7 @@ def _plain(exposure: Exposure, rule: Rule) -> list[Header]:
 def _rule(exposure: Header, rule: Header) -> tuple[Exposure, Rule]:
     # JSON has no infinity, and holds null for it.
     photons, ceiling = exposure["photons"] or math.inf, rule["ceiling"] or math.inf
+    rule = {key: tuple(value) if isinstance(value, list) else value for key, value in rule.items()}
     return Exposure(photons, exposure["camera"]), Rule(**rule | {"ceiling": ceiling})
 
 
@@ -154,6 +157,9 @@ def _upgrade_from_2(header: Header) -> None:
         header["chosen"]["solver"] = header["settings"]["solver"] = "qsvt"
     # Its rules for no camera were for another way to share the photons, and are derived anew.
     header["rules"] = [pair for pair in header["rules"] if pair[0]["camera"]]
+    header["format_2_rules"] = True
+    for _, rule in filter(None, [*header["rules"], header["calibration"]]):
+        rule["background_factor"] = rule.pop("plain")
 
 
 def _require_consistent(gallery: Gallery) -> None:

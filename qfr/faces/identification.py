@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from qfr._util.progress import Progress
 from qfr.checks import Check, Checks, Objection, Status
 from qfr.errors import InputError
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
+from qfr.faces.framing import FacePlace
 from qfr.faces.gallery import Gallery, Model
 from qfr.faces.probes import Comparison, Probe
 from qfr.faces.state.flags import nearest_error
+from qfr.faces.strangers import Rule
 from qfr.io.tidy import TidyTable
 from qfr.linalg.accuracy import Allowance
 from qfr.result import jsonable, worst_error
@@ -38,7 +40,9 @@ class Identification:
         checks: Each stage's check, and last the whole recognition's against the classical twin.
         seed: The seed that repeats this run.
         limits: For each probe, the largest divergence at which it is named.
-        notes: For each probe, why it is unknown and how its face was found. Often empty.
+        reasons: For each probe, why it is unknown; empty if it is named.
+        places: For each probe, the `box` of its face and how many `faces` it shows. A crop has
+            no box.
         photons: With no camera, how many of each probe's photons went to each person.
 
     Examples:
@@ -57,7 +61,8 @@ class Identification:
     checks: Checks
     seed: int
     limits: np.ndarray
-    notes: list[str]
+    reasons: list[str]
+    places: list[FacePlace]
     photons: np.ndarray | None = None
 
     @property
@@ -83,6 +88,12 @@ class Identification:
         return np.where(self.known, self.nearest.astype(object), UNKNOWN)
 
     @property
+    def notes(self) -> list[str]:
+        """For each probe, where its face was found and why it is unknown. Often empty."""
+        pairs = zip(map(str, self.places), self.reasons, strict=True)
+        return ["; ".join(filter(None, pair)) for pair in pairs]
+
+    @property
     def status(self) -> Status | None:
         """The worst verdict, enrolment's included. None for the twin, or with `check=False`."""
         return self.checks.status
@@ -100,23 +111,31 @@ class Identification:
             for row in self.divergences
         ]
 
+    def scaled(self, factors: Sequence[float]) -> Identification:
+        """A copy whose `places` are in pictures that many times as large as the probes."""
+        pairs = zip(self.places, factors, strict=True)
+        return replace(self, places=[place.scaled(factor) for place, factor in pairs])
+
     def to_dict(self) -> dict[str, Any]:
         """Everything, in types that JSON can hold. An infinite limit is None."""
-        fields = ("status", "passed", "known", "threshold", "limits", "notes", "classes")
+        fields = ("status", "passed", "known", "threshold", "limits", "notes", "reasons", "classes")
         return jsonable(
             {"value": self.names}
             | {name: getattr(self, name) for name in (*fields, "divergences", "seed")}
-            | {"checks": self.checks.summary()}
+            | {"places": [place.to_dict() for place in self.places]}
+            | {"checks": self.checks.summary(), "shortcuts": self.checks.shortcuts}
         )
 
     def table(self, probes: Sequence[Any] | None = None) -> TidyTable:
         """One row for each probe, called as in `probes`: its name and its two nearest people."""
         probes = range(len(self.divergences)) if probes is None else probes
-        rows = zip(probes, self.names.tolist(), self.ranking(2), self.notes, strict=True)
+        notes = self.notes
+        rows = zip(probes, self.names.tolist(), self.ranking(2), notes, strict=True)
+        noted = any(notes)
         return TidyTable(
             {"probe": probe, "name": name, "nearest": first[0], "divergence": first[1]}
             | {"runner_up": second[0], "its_divergence": second[1]}
-            | ({"note": note} if any(self.notes) else {})
+            | ({"note": note} if noted else {})
             for probe, name, (first, second), note in rows
         )
 
@@ -154,24 +173,29 @@ def compare(
 def decide(
     gallery: Gallery, probes: Sequence[Probe], found: Comparison, threshold: float | None
 ) -> tuple[np.ndarray, list[str]]:
-    """Each probe's limit, by a fixed `threshold` or else the gallery's rules, and its note."""
-    limits, notes = [], []
+    """Each probe's limit, by a fixed `threshold` or else the gallery's rules; and its reason."""
+    limits, reasons = [], []
     for index, probe in enumerate(probes):
-        one, why = Comparison(*(part[index : index + 1] for part in found)), probe.doubt
+        one = Comparison(*(part[index : index + 1] for part in found))
         if threshold == math.inf:
-            limit = math.inf
-        elif why:
-            limit = -math.inf
+            limit, reason = math.inf, ""
+        elif probe.doubt:
+            limit, reason = -math.inf, probe.doubt
         elif threshold is not None:
-            limit = threshold
+            limit, reason = threshold, f"nobody is within the threshold of {threshold:.4g}"
         else:
-            rule = gallery.rule(probe.exposure)
-            limit = float(rule.limits(one)[0])
-            if one.values.min() > rule.face_limits(one)[0]:
-                why = "it is as like a blank as like anybody enrolled, and may show no face"
+            limit, reason = _judged(gallery.rule(probe.exposure), one)
         limits.append(limit)
-        notes.append("; ".join(filter(None, [probe.note, why])))
-    return np.array(limits), notes
+        reasons.append("" if one.values.min() <= limit else reason)
+    return np.array(limits), reasons
+
+
+def _judged(rule: Rule, one: Comparison) -> tuple[float, str]:
+    """One probe's limit, and what to say if it is past it."""
+    limit = float(rule.limits(one)[0])
+    if one.values.min() > rule.face_limits(one)[0]:
+        return limit, "it is as like a blank as like anybody enrolled"
+    return limit, f"nobody is within its limit of {limit:.4g}"
 
 
 def _by_exposure(

@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qfr.errors import InputError
 from qfr.faces.amplitudes import as_pictures, to_intensities
 from qfr.faces.exposure import Exposure, counted_photons
-from qfr.faces.framing import Framing
+from qfr.faces.framing import NO_FACE, WHOLE, FacePlace, Framing
 from qfr.imaging.frames import require_plausible
 from qfr.imaging.ghost import ghost_images
 from qfr.imaging.pictures import as_picture
@@ -23,21 +23,21 @@ LEAST_PHOTONS = 100
 class Probe:
     """One face to name: its `intensity` at the gallery's size, or else a `circuit`.
 
-    `doubt` says why it should get no name, and `note` what was done to find the face.
+    `doubt` says why it should get no name, and `place` where in the given picture its face was.
     """
 
     intensity: np.ndarray | None = None
     circuit: QuantumCircuit | None = None
     exposure: Exposure = field(default_factory=Exposure)
     doubt: str = ""
-    note: str = ""
+    place: FacePlace = WHOLE
 
 
 class Comparison(NamedTuple):
-    """Divergences of probes (rows) from people and from nobody, and any photons counted."""
+    """Divergences of probes (rows) from people and the background model, and photons counted."""
 
     values: np.ndarray
-    plain: np.ndarray
+    background: np.ndarray
     photons: np.ndarray
 
 
@@ -65,16 +65,17 @@ def prepare(
                 raise InputError("a camera cannot take a circuit's picture; pass camera=False")
             probes.append(Probe(None, item, Exposure.of(photons, camera)))
             continue
-        doubt, note = _doubt(item), ""
+        doubt, place = _doubt(item), WHOLE
         dose = counted_photons(item, expected) if photons is None else photons
         if framing and not doubt and (photons or dose is None):
-            item, note = framing.crop(item)
+            place = framing.place(item)
+            item, doubt = place.cut(item), "" if place.faces else NO_FACE
         if photons is not None and camera:
             [item] = ghost_images([item], photons, int(rng.integers(2**31)))
         if dose is not None and dose < LEAST_PHOTONS:
             doubt = doubt or f"{dose:.0f} photons are too few to show a face"
         [intensity] = to_intensities([item], size)
-        probes.append(Probe(intensity, None, Exposure.of(dose, camera), doubt, note))
+        probes.append(Probe(intensity, None, Exposure.of(dose, camera), doubt, place))
     if not probes:
         raise InputError("there are no pictures")
     return probes

@@ -29,7 +29,7 @@ from qfr.faces.exposure import Exposure, counted_photons
 from qfr.faces.identification import Identification, compare, decide
 from qfr.faces.labels import as_labels, enrolled_places, places
 from qfr.faces.probes import Probe, prepare
-from qfr.faces.verification import Verification, paired, verify_pairs
+from qfr.faces.verification import Verification, paired, verify_claims, verify_pairs
 
 Probes = Iterable[ArrayLike | QuantumCircuit]
 
@@ -169,12 +169,21 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         found = compare(engine, self.gallery_, probes, progress, budget)
         self.checks_ = Checks(self.gallery_.checks + engine.checks)
         fixed = self._fixed_threshold(threshold)
-        limits, notes = decide(self.gallery_, probes, found, fixed)
+        limits, reasons = decide(self.gallery_, probes, found, fixed)
         order = np.argsort(self.gallery_.people)
         table, spent = found.values[:, order], None if camera else found.photons[:, order]
         shown = self.threshold if threshold is None else threshold
+        face_places = [probe.place for probe in probes]
         return Identification(
-            self.classes_, table, shown, engine.checks, engine.seed, limits, notes, spent
+            self.classes_,
+            table,
+            shown,
+            engine.checks,
+            engine.seed,
+            limits,
+            reasons,
+            face_places,
+            spent,
         )
 
     def predict(self, images: Probes) -> np.ndarray:
@@ -224,11 +233,7 @@ class FaceRecognizer(ClassifierMixin, Enroller):
             )
         check_is_fitted(self)
         claimed = enrolled_places(as_labels(claims, len(images)), self.classes_)
-        found = self.identify(images, progress, photons=photons)
-        own = found.divergences[np.arange(len(claimed)), claimed]
-        return Verification(
-            own, np.minimum(found.limits, found.divergences.min(axis=1)), found.checks
-        )
+        return verify_claims(self.identify(images, progress, photons=photons), claimed)
 
     @resumable
     def calibrate(
@@ -260,10 +265,12 @@ class FaceRecognizer(ClassifierMixin, Enroller):
             exposed = self._probes(engine, pictures, self.photons, True)
             clean = [counted_photons(picture, self.photons / 2) is None for picture in pictures]
             probes = [pair[kind] for *pair, kind in zip(probes, exposed, clean, strict=True)]
-        enrolled = places(as_labels(labels, len(probes)), self.classes_) >= 0
+        names = as_labels(labels, len(probes))
+        enrolled = places(names, self.classes_) >= 0
         found, gallery = compare(engine, self.gallery_, probes, progress), self.gallery_
         [(exposure, _)] = Counter(probe.exposure for probe in probes).most_common(1)
-        rule = strangers.calibrated(gallery.derived_rule(exposure), found, enrolled, false_rejects)
+        derived = gallery.derived_rule(exposure)
+        rule = strangers.calibrated(derived, found, names, enrolled, false_rejects)
         self._adopt(replace(gallery, calibration=(exposure, rule)))
         self.checks_ += engine.checks
         self.threshold = rule.ceiling

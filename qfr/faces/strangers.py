@@ -1,31 +1,45 @@
-"""Telling strangers from the people who are enrolled.
+"""Telling strangers from the people who are enrolled. It needs only divergences, of any descriptor.
 
-A probe's smallest divergence alone is a poor test, as a hard picture is far from everybody. It is
-measured against the next few divergences, its cohort, which the same hardship raises too.
+A probe's smallest divergence alone is a poor test, as a hard picture is far from everybody. Its
+score sets that against the next few divergences, its cohort, and against its divergence from the
+background model, which the same hardship raises too.
+
+The limit on the score is a prediction bound for a stranger, who is like an enrolled person but for
+not being enrolled. So each held-out picture plays one, with its own person left out. A few people
+cannot show how near a stranger may come: two are a single pair. A Gaussian model then stands in,
+with a wide spread and the error of its own estimated mean, and gives way as the gallery grows.
 """
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats.mstats import hdquantiles
+from scipy.special import ndtri
 
 from qfr.errors import InputError
 from qfr.faces.exposure import Exposure
 from qfr.faces.probes import Comparison
+from qfr.faces.rates import Rate
 
+#: How many runners-up make a probe's cohort.
 COHORT = 3
-#: A derived rule accepts at most this share of the strangers that it was made from.
-FALSE_ACCEPTS = 0.05
-# It also stays this share of the way from a usual stranger's score to a usual enrolled person's.
-_ROOM = 0.27
-# How fast the limit may rise with the cohort. Photon noise favours a low power, and hard light,
-# which raises a person's own divergence most, a high one. Few people can tell only two apart.
-_POWERS, _MANY = (1.0, 0.7, 1.1, 1.2), 8
+#: The share of strangers that a rule aims to accept. It is under the 5% that is promised, as
+#: held-out pictures meet a smaller gallery than probes do, and real tails are not Gaussian.
+TARGET_FALSE_ACCEPTS = 0.03
+# In a score, the background model weighs as much as this many members of the cohort.
+_BACKGROUND_WEIGHT = 2
+# The part of a divergence that comes from being another person is a sum of squares. Its relative
+# spread from pair to pair is taken as that of only five or six terms, sqrt(2 / 5.5).
+_IDENTITY_SPREAD = 0.6
+# Altered copies of one picture show nothing of how light and pose vary, which can spread the log
+# of a divergence by this share of the gap between people.
+_GAP_SPREAD = 0.27
+# The Gaussian model weighs as much as this many people beyond the first two.
+_MODEL_WEIGHT = 4
+_MODEL_DRAWS = 10_000
 # Under photon noise a divergence is twice a log-likelihood, so these are odds of 3 million
-# to 1. They must be long, as a bright blob is much like a dim face and unlike "nobody".
-_ODDS = 30.0
-_LOOSE_PLAIN, _LEAST_JOINT = 1.15, 0.65
+# to 1. They must be long, as a bright blob is much like a dim face and unlike the background.
+_FACE_MARGIN = 30.0
 _TINY = 1e-9
 
 
@@ -33,66 +47,77 @@ _TINY = 1e-9
 class Rule:
     """When a probe's smallest divergence is small enough for it to be named.
 
-    It must be within three limits: `factor` times its cohort's mean to the `power`; `ceiling`;
-    and `plain` times its divergence from a picture of nobody, less `margin`. With `joint`, it
-    may not come near both the first and the last: its square is at most `joint` times the first
-    limit times the divergence from nobody.
+    With C its cohort's mean and B its divergence from the background model, which holds flat and
+    gently shaded pictures, it must be within three limits:
+
+        factor C^power B^background_power,    ceiling,    background_factor B - margin.
 
     Attributes:
+        joint: Only in rules of gallery format 2: a fourth limit, the root of `joint` times B times
+            the first.
         false_rejects: The share of enrolled people's pictures that it called unknown, among
-            those that it was made from. None if there were none.
+            those that it was made from. None if there were none, or only altered copies.
         false_accepts: The share of strangers' pictures that it named, likewise.
+        false_rejects_interval: The 95% interval of that share, for other people like these.
+        false_accepts_interval: Likewise.
     """
 
     factor: float
     power: float = 1.0
     ceiling: float = math.inf
-    plain: float = 1.0
+    background_factor: float = 1.0
     margin: float = 0.0
     joint: float | None = None
     false_rejects: float | None = None
     false_accepts: float | None = None
+    background_power: float = 0.0
+    false_rejects_interval: tuple[float, float] | None = None
+    false_accepts_interval: tuple[float, float] | None = None
 
-    def limits(self, found: Comparison) -> np.ndarray:
-        """The largest divergence at which each probe is named."""
-        relative = self.factor * cohort(found.values) ** self.power
+    def scores(self, found: Comparison) -> np.ndarray:
+        """The log of each probe's smallest divergence over its first limit, but for `factor`."""
+        return scores(found.values, self.power) - self.background_power * _log(found.background)
+
+    def cohort_limits(self, found: Comparison) -> np.ndarray:
+        """The divergence past which a probe does not lead its cohort by enough."""
+        hardship = np.maximum(found.background, _TINY) ** self.background_power
+        limits = self.factor * cohort(found.values) ** self.power * hardship
         if self.joint:
-            both = np.sqrt(self.joint * relative * np.maximum(found.plain, 0))
-            relative = np.minimum(relative, both)
-        return np.minimum(np.minimum(relative, self.ceiling), self.face_limits(found))
+            both = np.sqrt(self.joint * limits * np.maximum(found.background, 0))
+            return np.minimum(limits, both)
+        return limits
 
     def face_limits(self, found: Comparison) -> np.ndarray:
         """The divergence past which a probe shows no face at all."""
-        return self.plain * found.plain - self.margin
+        return self.background_factor * found.background - self.margin
 
-    def joined(self, genuine: Comparison, share: float, least: float) -> "Rule":
-        """A copy whose `joint`, at least `least`, keeps this share of those it names without."""
-        best, relative = (
-            genuine.values.min(axis=1),
-            self.factor * cohort(genuine.values) ** self.power,
-        )
-        products = (best**2 / relative / np.maximum(genuine.plain, _TINY))[best <= relative]
-        needed = 1.05 * float(np.quantile(products, share)) if len(products) else least
-        return replace(self, joint=max(needed, least))
+    def limits(self, found: Comparison) -> np.ndarray:
+        """The largest divergence at which each probe is named."""
+        limits = np.minimum(self.cohort_limits(found), self.face_limits(found))
+        return np.minimum(limits, self.ceiling)
 
-    def measured(self, genuine: Comparison, strangers: Comparison) -> "Rule":
-        """A copy with its error rates on these probes."""
-        named = [
-            float(np.mean(part.values.min(axis=1) <= self.limits(part)))
-            if part.values.size
-            else None
-            for part in (genuine, strangers)
-        ]
-        rejects = None if named[0] is None else 1 - named[0]
-        return replace(self, false_rejects=rejects, false_accepts=named[1])
+    def accepts(self, found: Comparison) -> np.ndarray:
+        """Whether each probe is named."""
+        return found.values.min(axis=1) <= self.limits(found)
+
+    def with_rates(self, rejects: Rate, accepts: Rate | None) -> "Rule":
+        """A copy with these error rates."""
+        rule = replace(self, false_rejects=rejects.share, false_rejects_interval=rejects[1:])
+        if accepts is None:
+            return replace(rule, false_accepts=None, false_accepts_interval=None)
+        return replace(rule, false_accepts=accepts.share, false_accepts_interval=accepts[1:])
 
     def __str__(self) -> str:
-        rates = {
-            "rejects {:.1%} of enrolled people's pictures": self.false_rejects,
-            "accepts {:.1%} of strangers'": self.false_accepts,
-        }
-        known = [text.format(rate) for text, rate in rates.items() if rate is not None]
-        return " and ".join(known) or "has error rates that were not measured"
+        parts = []
+        if self.false_rejects is not None and self.false_rejects_interval:
+            rate = Rate(self.false_rejects, *self.false_rejects_interval)
+            parts.append(f"rejects {rate} of enrolled people's pictures")
+        if self.false_accepts is not None and self.false_accepts_interval:
+            rate = Rate(self.false_accepts, *self.false_accepts_interval)
+            parts.append(f"accepts {rate} of strangers'")
+        return (
+            " and ".join(parts) or "has error rates that were not measured with their uncertainty"
+        )
 
 
 #: For a gallery that kept no pictures to derive a rule from.
@@ -108,7 +133,7 @@ def cohort(table: np.ndarray) -> np.ndarray:
 
 def scores(table: np.ndarray, power: float = 1.0) -> np.ndarray:
     """The log of each row's smallest divergence over its cohort's. Smaller is more alike."""
-    return np.log(np.maximum(table.min(axis=1), _TINY)) - power * np.log(cohort(table))
+    return _log(table.min(axis=1)) - power * np.log(cohort(table))
 
 
 def without_owners(table: np.ndarray, owners: np.ndarray) -> np.ndarray:
@@ -123,35 +148,53 @@ def derive(found: Comparison, owners: np.ndarray, exposure: Exposure, altered: b
     """
     people = found.values.shape[1]
     strangers = found._replace(values=without_owners(found.values, owners))
+    runners_up = min(COHORT, people - 1)
+    power = runners_up / (runners_up + _BACKGROUND_WEIGHT)
+    slope = _background_slope(strangers)
+    rule = Rule(1.0, power, background_power=(1 - power) * slope)
+    levels = _log(found.values) - slope * _log(found.background)[:, None]
+    cut = _modelled_cut(levels, owners, power)
+    if people > 2:
+        cut = _blended_cut(cut, rule.scores(strangers), people)
+    rule = with_outer_limits(replace(rule, factor=math.exp(cut)), found, strangers, exposure)
+    if altered:
+        return rule  # rates on altered copies would say little of new pictures
+    # With two people, one who plays a stranger has no cohort to be scored against.
+    accepts = Rate.of(rule.accepts(strangers), owners) if people > 2 else None
+    return rule.with_rates(Rate.of(~rule.accepts(found), owners), accepts)
 
-    def separation(power: float) -> float:
-        own, other = scores(found.values, power), scores(strangers.values, power)
-        return float((other.mean() - own.mean()) / (own.std() + other.std() + _TINY))
 
-    # With two people a stranger has no cohort, so only the divergence itself is left.
-    powers = _POWERS if people >= _MANY and not altered else _POWERS[:2]
-    power = max(powers, key=separation) if people > 2 else 0.0
-    own, other = scores(found.values, power), scores(strangers.values, power)
-    # Few people show little of how near a stranger can come, so they get more room.
-    room = max(_ROOM * (not altered), 1 / (2 * math.sqrt(people)))
-    cautious = (1 - room) * np.median(other) + room * np.median(own)
-    cut = min(float(hdquantiles(other, FALSE_ACCEPTS)[0]), cautious)
+def pair_factor(ratios: np.ndarray, owners: np.ndarray) -> float:
+    """The limit for two pictures of one person, as a share of the probe's cohort.
+
+    `ratios` has held-out pictures' divergences from one picture of each person, in those units.
+    """
+    levels, people = _log(ratios), ratios.shape[1]
+    others = without_owners(levels, owners)
+    spread = _assumed_spread(levels, owners) * math.sqrt(1 + 2 / people)
+    modelled = others.mean() + ndtri(TARGET_FALSE_ACCEPTS) * spread
+    return math.exp(_blended_cut(modelled, others, people))
+
+
+def with_outer_limits(
+    rule: Rule, found: Comparison, strangers: Comparison, exposure: Exposure
+) -> Rule:
+    """`rule` with the limits that keep out pictures of no face, just past the held-out ones."""
     best = found.values.min(axis=1)
     ceiling = max(1.4 * best.max(), np.median(strangers.values.min(axis=1)))
-    plain = max(1.05 * np.quantile(best / found.plain, 0.99), 0.9)
-    margin = _ODDS if exposure.noisy and exposure.camera else 0.0
-    if margin:
-        plain = min(plain + margin / np.median(found.plain), 1)
-    rule = Rule(math.exp(cut), power, float(ceiling), float(plain), margin)
-    if not (altered or exposure.noisy):
-        # A smooth face can be as near to nobody as to its own person, but it then leads its cohort
-        # by far. A scene that just passes one of the two tests only just passes the other.
-        rule = replace(rule, plain=max(rule.plain, _LOOSE_PLAIN)).joined(found, 0.98, _LEAST_JOINT)
-    return rule.measured(found, strangers)
+    factor, margin = max(1.05 * np.quantile(best / found.background, 0.99), 0.9), 0.0
+    if exposure.noisy and exposure.camera:
+        margin = _FACE_MARGIN
+        factor = min(factor + margin / np.median(found.background), 1)
+    return replace(rule, ceiling=float(ceiling), background_factor=float(factor), margin=margin)
 
 
 def calibrated(
-    rule: Rule, found: Comparison, enrolled: np.ndarray, false_rejects: float | None
+    rule: Rule,
+    found: Comparison,
+    labels: np.ndarray,
+    enrolled: np.ndarray,
+    false_rejects: float | None,
 ) -> Rule:
     """`rule` refitted to new probes, of which those marked `enrolled` show somebody enrolled.
 
@@ -160,10 +203,7 @@ def calibrated(
     """
     if not enrolled.any():
         raise InputError("calibration needs pictures of enrolled people; no label matches one")
-    genuine, strangers = (
-        Comparison(*(part[kept] for part in found)) for kept in (enrolled, ~enrolled)
-    )
-    every = scores(found.values, rule.power)
+    every = rule.scores(found)
     own, other = every[enrolled], every[~enrolled]
     if false_rejects is None and len(other):
         levels = np.sort(every)
@@ -174,10 +214,54 @@ def calibrated(
         # A hair above, so that a repeat run's rounding cannot reject the probe that set it.
         share = 0.05 if false_rejects is None else false_rejects
         cut = np.quantile(own, 1 - share, method="higher") + 1e-3
-    best = genuine.values.min(axis=1)
+    best, background = found.values[enrolled].min(axis=1), found.background[enrolled]
     ceiling = max(1.1 * best.max(), rule.ceiling if rule.ceiling < math.inf else 0)
-    plain = max(rule.plain, 1.001 * np.max((best + rule.margin) / genuine.plain))
-    refitted = replace(rule, factor=math.exp(cut), ceiling=float(ceiling), plain=float(plain))
-    if rule.joint:
-        refitted = refitted.joined(genuine, 1, rule.joint)
-    return refitted.measured(genuine, strangers)
+    factor = max(rule.background_factor, 1.001 * np.max((best + rule.margin) / background))
+    rule = replace(rule, factor=math.exp(cut), joint=None)
+    rule = replace(rule, ceiling=float(ceiling), background_factor=float(factor))
+    named = rule.accepts(found)
+    accepts = Rate.of(named[~enrolled], labels[~enrolled]) if len(other) else None
+    return rule.with_rates(Rate.of(~named[enrolled], labels[enrolled]), accepts)
+
+
+def _assumed_spread(levels: np.ndarray, owners: np.ndarray) -> float:
+    """The standard deviation to allow a stranger's log-divergence, from held-out pictures' own."""
+    others = without_owners(levels, owners)
+    gap = max(others.mean() - levels[np.arange(len(levels)), owners].mean(), 0)
+    identity_share = 1 - math.exp(-gap)
+    return float(max(_IDENTITY_SPREAD * identity_share, _GAP_SPREAD * gap, others.std(ddof=1)))
+
+
+def _blended_cut(modelled: float, played: np.ndarray, people: int) -> float:
+    """A limit between the Gaussian model's and that of the scores of those who played strangers."""
+    trust = (people - 2) / (people - 2 + _MODEL_WEIGHT)
+    return float((1 - trust) * modelled + trust * np.quantile(played, TARGET_FALSE_ACCEPTS))
+
+
+def _background_slope(strangers: Comparison) -> float:
+    """How far other people's divergences follow the background model's, from 0 to 1, in logs."""
+    background = _log(strangers.background)
+    background -= background.mean()
+    covariance = background @ _log(strangers.values).mean(axis=1)
+    return float(np.clip(covariance / (background @ background + 1e-3), 0, 1))
+
+
+def _modelled_cut(levels: np.ndarray, owners: np.ndarray, power: float) -> float:
+    """The score that few strangers would get, if their log-divergences were Gaussian.
+
+    Half of the variance is common to all of a stranger's divergences, and half is each one's own.
+    """
+    people, rng = levels.shape[1], np.random.default_rng(0)
+    spread = _assumed_spread(levels, owners)
+    # The smallest few of `people` Gaussians, in order, by Renyi's representation.
+    left = people - np.arange(min(COHORT + 1, people))
+    waits = np.cumsum(rng.exponential(size=(_MODEL_DRAWS, len(left))) / left, axis=1)
+    nearest = spread * math.sqrt(1 / 2) * ndtri(-np.expm1(-waits))
+    # The mean is itself estimated, from about people / 2 independent pairs.
+    common = rng.normal(0, spread * math.sqrt(1 / 2 + 2 / people), (_MODEL_DRAWS, 1))
+    drawn = np.exp(without_owners(levels, owners).mean() + common + nearest)
+    return float(np.quantile(scores(drawn, power), TARGET_FALSE_ACCEPTS))
+
+
+def _log(divergences: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(divergences, _TINY))

@@ -16,11 +16,15 @@ from qfr.errors import InputError
 from qfr.faces import holdout
 from qfr.faces.engines import ClassicalEngine, Engine
 from qfr.faces.exposure import Exposure
+from qfr.faces.framing import NO_FACE
 from qfr.faces.gallery import Gallery
-from qfr.faces.identification import compare
+from qfr.faces.identification import Identification, compare
 from qfr.faces.probes import Probe
-from qfr.faces.strangers import FALSE_ACCEPTS, UNTRAINED, cohort, without_owners
+from qfr.faces.strangers import cohort, pair_factor, without_owners
 from qfr.result import jsonable
+
+# A face that is enrolled from one picture, or not at all, leads the background model by less.
+_UNENROLLED_SLACK = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,7 @@ class Verification:
         divergences: Of each picture from the person claimed.
         limits: The largest divergence at which each claim holds.
         checks: The checks of the circuits behind it.
+        reasons: For each claim, why it does not hold; empty if it does.
 
     Examples:
         >>> from skimage.data import lfw_subset
@@ -45,11 +50,17 @@ class Verification:
     divergences: np.ndarray
     limits: np.ndarray
     checks: Checks
+    reasons: list[str]
 
     @property
     def same(self) -> np.ndarray:
         """For each claim, whether it holds."""
         return self.divergences <= self.limits
+
+    @property
+    def margins(self) -> np.ndarray:
+        """How far each divergence is under its limit. It is negative if the claim does not hold."""
+        return self.limits - self.divergences
 
     @property
     def status(self) -> Status | None:
@@ -63,10 +74,10 @@ class Verification:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in types that JSON can hold."""
-        fields = {
-            name: getattr(self, name) for name in ("status", "passed", "divergences", "limits")
-        }
-        return jsonable({"value": self.same} | fields | {"checks": self.checks.summary()})
+        names = ("status", "passed", "divergences", "limits", "margins", "reasons")
+        fields = {name: getattr(self, name) for name in names}
+        checks = {"checks": self.checks.summary(), "shortcuts": self.checks.shortcuts}
+        return jsonable({"value": self.same} | fields | checks)
 
     def __bool__(self) -> bool:
         return bool(self.same.all())
@@ -103,6 +114,19 @@ def paired(images: Any, claims: Any) -> tuple[list[Any], list[Any], bool]:
     return probes, claimed, np.ndim(claimed[0]) > 0
 
 
+def verify_claims(found: Identification, claimed: np.ndarray) -> Verification:
+    """Whether each probe was taken for the person claimed, given as an index of `found.classes`."""
+    own = found.divergences[np.arange(len(claimed)), claimed]
+    rivals = without_owners(found.divergences, claimed).min(axis=1)
+    reasons = [
+        reason or (f"it is taken for {nearest}" if rival < value else "")
+        for reason, nearest, rival, value in zip(
+            found.reasons, found.nearest, rivals, own, strict=True
+        )
+    ]
+    return Verification(own, np.minimum(found.limits, rivals), found.checks, reasons)
+
+
 def verify_pairs(
     engine: Engine,
     gallery: Gallery,
@@ -118,17 +142,24 @@ def verify_pairs(
     count = len(gallery.people)
     found = compare(engine, _with_singles(engine, gallery, others, progress), probes, progress)
     own = found.values[:, count:].diagonal()
+    doubts = [""] * len(own)
     if threshold is not None:
-        return Verification(own, np.full(len(own), threshold), engine.checks)
-    exposures = {probe.exposure for probe in probes}
-    factors = {exposure: _pair_factor(gallery, exposure) for exposure in exposures}
-    limits = cohort(found.values[:, :count]) * [factors[probe.exposure] for probe in probes]
-    # Two pictures of the same wall are not of one person.
-    for index, probe in enumerate(probes):
-        plain = gallery.derived_rule(probe.exposure).face_limits(found)[index]
-        if probe.doubt or min(own[index], found.values[index, :count].min()) > 1.3 * plain:
-            limits[index] = -math.inf
-    return Verification(own, limits, engine.checks)
+        limits = np.full(len(own), threshold)
+    else:
+        exposures = {probe.exposure for probe in probes}
+        factors = {exposure: _pair_factor(gallery, exposure) for exposure in exposures}
+        limits = cohort(found.values[:, :count]) * [factors[probe.exposure] for probe in probes]
+        # Two pictures of the same wall are not of one person.
+        for index, probe in enumerate(probes):
+            blank = gallery.derived_rule(probe.exposure).face_limits(found)[index]
+            nearest = min(own[index], found.values[index, :count].min())
+            if probe.doubt or nearest > _UNENROLLED_SLACK * blank:
+                limits[index], doubts[index] = -math.inf, probe.doubt or NO_FACE
+    reasons = [
+        doubt or ("" if value <= limit else "the two are too unlike")
+        for doubt, value, limit in zip(doubts, own, limits, strict=True)
+    ]
+    return Verification(own, limits, engine.checks, reasons)
 
 
 def _with_singles(
@@ -148,6 +179,4 @@ def _pair_factor(gallery: Gallery, exposure: Exposure) -> float:
     table = compare(
         engine, _with_singles(engine, kept, singles, silent), fold.probes, silent
     ).values
-    ratios = table[:, count:] / cohort(table[:, :count])[:, None]
-    unlike = float(np.quantile(without_owners(ratios, fold.truths), FALSE_ACCEPTS))
-    return unlike if count > 3 else UNTRAINED.factor * unlike
+    return pair_factor(table[:, count:] / cohort(table[:, :count])[:, None], fold.truths)

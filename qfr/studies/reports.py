@@ -1,13 +1,12 @@
 """Reports: one self-contained HTML page of figures and tables, and what each kind holds.
 
-`Report` is the page. A function fills one for an evaluation, an identification or a match, and a
-`Study` fills its own.
+`Report` is the page. A function fills one for an enrolment, an evaluation, an identification or
+a match, and a `Study` fills its own.
 """
 
 import base64
 import html
 import io
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,29 +15,36 @@ from typing import TYPE_CHECKING, Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from PIL import Image, ImageDraw
 
 from qfr._util.versions import versions
 from qfr.checks import Checks
 from qfr.errors import InputError
-from qfr.io.files import PathLike, require_writable, write_text
+from qfr.io.files import PathLike, require_writable, shown_name, write_text
 from qfr.io.tidy import TidyTable, shown
 from qfr.studies import plots
 from qfr.studies.plots.figures import any_script, new_axes
-from qfr.studies.plots.pictures import PICTURES_ACROSS
 
 if TYPE_CHECKING:
-    from qfr.faces import Evaluation, Identification
+    from qfr.faces import Evaluation, FaceRecognizer, FaceSet, Identification
+    from qfr.faces.detection import Box
+    from qfr.faces.framing import FacePlace
     from qfr.matching import ImageMatch
 
-__all__ = ["evaluation_report", "identification_report", "match_report"]
+__all__ = ["enrolment_report", "evaluation_report", "identification_report", "match_report"]
 
 # More would make a page slow to open. Its CSV download has every row.
-_MAX_ROWS, _MAX_PICTURES = 500, 24
+_MAX_ROWS = 500
+# A heat map of more probes is unreadable.
+_MAX_PLOTTED = 24
+_PICTURE_HEIGHT = 120
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #111; background: #fff; max-width: 64em;
   margin: 2em auto; padding: 0 1em }
 h2 { border-bottom: 1px solid #999; margin-top: 1.6em; break-after: avoid }
 figure { margin: 1em 0; break-inside: avoid } img { max-width: 100% }
+.cards { display: flex; flex-wrap: wrap; gap: 0 1.5em }
+.cards figcaption { width: 0; min-width: max(100%, 9em); overflow-wrap: anywhere }
 figcaption, footer { color: #444; font-size: 90% } footer { margin-top: 3em }
 .table { overflow-x: auto } table { border-collapse: collapse; font-size: 90% }
 th, td { padding: .15em .6em; border-bottom: 1px solid #ccc; text-align: left }
@@ -81,6 +87,15 @@ class Report:
             f"<figcaption>{caption}</figcaption></figure>"
         )
 
+    def cards(self, cards: Sequence[tuple[Sequence[Image.Image], str]]) -> None:
+        """Small groups of pictures side by side, each group with its caption."""
+        figures = []
+        for pictures, caption in cards:
+            caption = html.escape(caption)
+            tags = " ".join(f'<img alt="{caption}" src="{_jpeg_url(one)}">' for one in pictures)
+            figures.append(f"<figure>{tags}<figcaption>{caption}</figcaption></figure>")
+        self.parts.append(f'<div class="cards">{"".join(figures)}</div>')
+
     def checks(self, checks: Checks) -> None:
         self.heading("Classical checks")
         if checks:
@@ -122,6 +137,75 @@ def _data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def _jpeg_url(image: Image.Image) -> str:
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=85)
+    return _data_url("image/jpeg", content.getvalue())
+
+
+def _small_image(picture: np.ndarray, box: "Box | None" = None, aspect: float = 0) -> Image.Image:
+    """A grey picture at the page's size, with a `box` drawn on it, or stretched to an `aspect`."""
+    grey = Image.fromarray((255 * picture / picture.max()).astype(np.uint8))
+    scale = _PICTURE_HEIGHT / grey.height
+    width = max(round(_PICTURE_HEIGHT / aspect if aspect else scale * grey.width), 1)
+    image = grey.resize((width, _PICTURE_HEIGHT), Image.Resampling.BOX).convert("RGB")
+    if box:
+        top, left, height, across = box.scaled(scale)
+        corners = left, top, left + across, top + height
+        ImageDraw.Draw(image).rectangle(corners, outline="#ff8c00", width=2)
+    return image
+
+
+def enrolment_report(
+    recognizer: "FaceRecognizer", given: "FaceSet", places: Sequence["FacePlace"]
+) -> Report:
+    """Every picture that a gallery stores, those just `given` beside their photographs.
+
+    Args:
+        recognizer: The gallery, whose last pictures are the faces of `given`.
+        given: The pictures that were offered to it.
+        places: Where the face was in each.
+
+    Returns:
+        A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
+    """
+    gallery = recognizer.gallery_
+    side = gallery.model.size
+    stored = [
+        _small_image(row.reshape(side, side), aspect=gallery.aspect) for row in gallery.intensities
+    ]
+    earlier = len(stored) - sum(place.faces > 0 for place in places)
+    crops, rows, cards, missed = iter(stored[earlier:]), [], [], []
+    for picture, person, path, scale, place in zip(
+        given.images, given.labels, given.paths, given.scales, places, strict=True
+    ):
+        name, photograph = shown_name(str(path)), _small_image(picture, place.box)
+        if place.faces:
+            note = str(place.scaled(scale)) or "used whole"
+            cards.append(([photograph, next(crops)], f"{person}: {name}"))
+        else:
+            note = "no face was found"
+            missed.append(([photograph], f"{person}: {name}"))
+        rows.append({"picture": name, "person": person, "stored": place.faces > 0, "note": note})
+    report = Report("Enrolment", TidyTable(rows))
+    report.text(f"People: {len(gallery.people)}. Pictures stored: {len(stored)}, at {side}x{side}.")
+    if missed:
+        report.heading("Left out, as no face was found")
+        report.cards(missed)
+    if cards:
+        report.heading("Each picture, and what was stored of it")
+        report.cards(cards)
+    if earlier:
+        report.heading("Stored earlier")
+        owners = gallery.labels[:earlier]
+        report.cards([([crop], str(one)) for crop, one in zip(stored, owners, strict=False)])
+    if rows:
+        report.heading("Files")
+        report.table(report.data)
+    report.checks(recognizer.checks_)
+    return report
+
+
 def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accuracy") -> Report:
     """Accuracy beside the baselines, the checks, the curves, and each person's accuracy.
 
@@ -141,7 +225,8 @@ def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accura
         >>> evaluation_report(measured).save("accuracy.html")
     """
     people = TidyTable(
-        {"person": name, "accuracy": share} for name, share in evaluation.people.items()
+        {"person": name, "accuracy": share, "probes": evaluation.trials[name]}
+        for name, share in evaluation.people.items()
     )
     report, splits = Report(title, people), len(evaluation.accuracies["qfr"])
     first, *others = evaluation.remarks()
@@ -170,7 +255,10 @@ def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accura
 
 
 def identification_report(
-    found: "Identification", pictures: Sequence[np.ndarray], probes: Sequence[str]
+    found: "Identification",
+    pictures: Sequence[np.ndarray],
+    probes: Sequence[str],
+    scales: Sequence[float] | None = None,
 ) -> Report:
     """Names, pictures, divergences and checks.
 
@@ -178,6 +266,7 @@ def identification_report(
         found: What `FaceRecognizer.identify` returned.
         pictures: The probes that it was given.
         probes: What to call each.
+        scales: If the pictures were shrunk from files, by how much. Places are then the files'.
 
     Returns:
         A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
@@ -189,25 +278,25 @@ def identification_report(
         >>> found = qfr.FaceRecognizer(8, classical=True).fit(faces, ["Ann", "Bo"]).identify(faces)
         >>> identification_report(found, faces, ["first", "second"]).save("names.html")
     """
-    report = Report("Identification", found.table(probes))
+    report = Report("Identification", (found.scaled(scales) if scales else found).table(probes))
     threshold = "the gallery's own rule" if found.threshold is None else shown(found.threshold)
     report.text(
         f"Probes: {len(probes)}. People enrolled: {len(found.classes)}. "
         f"Threshold: {threshold}. Seed: {found.seed}."
     )
     report.table(report.data)
-    count = min(len(probes), _MAX_PICTURES)
-    names = [f"{index}: {name}" for index, name in enumerate(found.names[:count], 1)]
-    caption = f"The first {count} probes" if count < len(probes) else "The probes"
-    report.figure(
-        lambda axes: plots.plot_pictures(pictures[:count], names, axes),
-        f"{caption} as given, and whom each was taken for.",
-        (8, 1.7 * math.ceil(count / PICTURES_ACROSS)),
+    report.text("The probes as given, with a box round each face that was cut out.")
+    listed = list(zip(pictures, found.places, found.names, strict=True))[:_MAX_ROWS]
+    report.cards(
+        [
+            ([_small_image(np.asarray(picture), place.box)], f"{number}: {name}")
+            for number, (picture, place, name) in enumerate(listed, 1)
+        ]
     )
     report.figure(
         lambda axes: plots.plot_divergences(found, axes),
         "Divergences from the nearest people. Each probe's smallest is in bold.",
-        (8, 2.2 + 0.3 * count),
+        (8, 2.2 + 0.3 * min(len(probes), _MAX_PLOTTED)),
     )
     report.checks(found.checks)
     return report

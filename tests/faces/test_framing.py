@@ -41,7 +41,7 @@ def test_enrolment_from_photographs(people):
     with pytest.warns(FramingWarning, match="picture 2 shows 2 faces"):
         recognizer.fit(walls, [*"ABC"])
     assert list(recognizer.predict([pasted((people[1, 3], 100, 150, 70))])) == ["B"]
-    with pytest.raises(qfr.InputError, match="picture 3: no face was found"):
+    with pytest.warns(FramingWarning, match="picture 3: no face was found"):
         recognizer.fit([*walls[:2], walls[0], pasted()], [*"ABAD"])
-    with pytest.raises(qfr.InputError, match="picture 0: no face was found"):
+    with pytest.raises(qfr.InputError, match="no face was found in picture 0"):
         recognizer.add([pasted()], ["D"])

@@ -33,7 +33,7 @@ def test_a_clear_lead_makes_up_for_being_near_a_blank():
     # A smooth face that leads by far; a scene that barely passes both tests; and a blank.
     table = np.array([[100, 400, 400], [75, 100, 100], [100, 400, 400]])
     found = Comparison(table, np.array([95, 100, 20]), 0 * table)
-    named = table[:, 0] <= Rule(0.78, plain=1.15, joint=0.65).limits(found)
+    named = table[:, 0] <= Rule(0.78, background_factor=1.15, joint=0.65).limits(found)
     assert named.tolist() == [True, False, False]
 
 
@@ -73,7 +73,7 @@ def test_calibration_exposes_clean_pictures_and_says_its_rates(enrol, people, ca
         recognizer = enrol(photons=5000).calibrate(
             np.tile(people[:, 3], (4, 1, 1)), [*"ABCDEFGH"] * 4
         )
-    assert "% of enrolled people's pictures and accepts" in caplog.text
+    assert "%) of enrolled people's pictures and accepts" in caplog.text
     recognizer.save(tmp_path / "g")
     loaded = qfr.FaceRecognizer.load(tmp_path / "g")
     assert loaded.rule() == recognizer.rule()

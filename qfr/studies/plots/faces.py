@@ -79,10 +79,8 @@ def plot_accuracy(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
         >>> plot_accuracy(measured).get_xlabel()
         'accuracy (%)'
     """
-    rows = [
-        (name, mean, _binomial(mean, evaluation.probes) if stderr is None else stderr)
-        for name, (mean, stderr) in evaluation.summary().items()
-    ]
+    errors = evaluation.standard_errors()
+    rows = [(name, mean, errors[name]) for name, (mean, _) in evaluation.summary().items()]
     return _accuracies(rows, axes_or_new(axes, (6.4, 2.6)), "method")
 
 
@@ -104,8 +102,10 @@ def plot_people(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
         >>> plot_people(measured).get_xlabel()
         'accuracy (%)'
     """
+    from qfr.faces.rates import binomial_error
+
     people = sorted(evaluation.people.items(), key=lambda pair: pair[1])[:_MOST_PEOPLE]
-    rows = [(name, share, _binomial(share, evaluation.trials[name])) for name, share in people]
+    rows = [(name, share, binomial_error(share, evaluation.trials[name])) for name, share in people]
     return _accuracies(rows, axes_or_new(axes), "person")
 
 
@@ -131,7 +131,7 @@ def plot_roc(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     false, true = (100 * part for part in curves.roc())
     equal = 100 * curves.equal_error_rate
     axes.plot(false, true, "k")
-    axes.plot(equal, 100 - equal, "o", color="#d55e00", label=f"equal error rate, {equal:.1f}%")
+    axes.plot(equal, 100 - equal, "o", color="#d55e00", label="equal error rate")
     axes.set_xscale("symlog", linthresh=1)
     axes.set_xticks([0, 1, 3, 10, 30, 100], ["0", "1", "3", "10", "30", "100"])
     axes.set(xlabel="strangers accepted (%)", ylabel="enrolled people accepted (%)", xlim=(0, 100))
@@ -241,7 +241,3 @@ def _accuracies(rows: list[tuple[Any, float, float]], axes: Axes, kind: str) -> 
     axes.set(xlabel="accuracy (%)", ylabel=kind, ylim=(len(rows) - 0.5, -0.5))
     axes.grid(alpha=0.3)
     return axes
-
-
-def _binomial(share: float, trials: int) -> float:
-    return float(np.sqrt(share * (1 - share) / trials))

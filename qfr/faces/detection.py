@@ -1,0 +1,159 @@
+"""Finding faces in a photograph, with OpenCV's Haar cascade. All classical.
+
+A quick scan of the whole picture proposes places. Each is then scanned again, closely, at one size
+and contrast. Many of the close scan's windows accept a face, even a dark one, and few a wall.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qfr.errors import InputError
+from qfr.imaging.pictures import as_grey
+
+#: A head's height over its width, in the crops that qfr makes.
+USUAL_ASPECT = 1.2
+# Pictures are scanned with their longer side at most this, for faces of at least the cascade's
+# own window. Each further size of window is this many times the last.
+_SCAN_SIDE, _WINDOW, _SCAN_GROWTH = 480, 20, 1.2
+# The close scan sees a place at this many pixels across, in a patch of this many.
+_CLOSE_FACE, _CLOSE_PATCH = 40, 72
+# The close scan's windows that must accept a place. Faces usually get 30 to 70, and the wheels,
+# labels and shelves that pass the quick scan under 15.
+_MIN_VOTES = 20
+# The cascade knows upright faces, so the close scan also tries each place turned by these degrees.
+_TILTS = (0, -15, 15)
+
+
+class Box(NamedTuple):
+    """A part of a picture, in pixels."""
+
+    top: float
+    left: float
+    height: float
+    width: float
+
+    @classmethod
+    def around(cls, row: float, column: float, height: float, width: float) -> Box:
+        """The box of this size with this centre."""
+        return cls(float(row - height / 2), float(column - width / 2), float(height), float(width))
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.top + self.height / 2, self.left + self.width / 2
+
+    def holds(self, row: float, column: float) -> bool:
+        return 0 <= row - self.top <= self.height and 0 <= column - self.left <= self.width
+
+    def scaled(self, factor: float) -> Box:
+        """The same part, in a copy of the picture that is `factor` times as large."""
+        return Box(*(factor * length for length in self))
+
+    def cut(self, picture: np.ndarray) -> np.ndarray:
+        """That part. Past an edge, the edge is repeated."""
+        axes = zip(self[:2], self[2:], picture.shape, strict=True)
+        places = [np.clip(np.arange(round(at), round(at + n)), 0, end - 1) for at, n, end in axes]
+        return picture[np.ix_(*places)]
+
+    def __str__(self) -> str:
+        top, left, height, width = map(round, self)
+        return f"{height}x{width} at row {top}, column {left}"
+
+
+def find_faces(picture: ArrayLike) -> list[Box]:
+    """Where the upright, roughly frontal faces in a photograph are.
+
+    Args:
+        picture: A grey or colour picture. A face must be 20 pixels across or more, and at least
+            a twentieth of the picture's longer side.
+
+    Returns:
+        A box (top, left, height, width) round each head, from the largest down. `box.cut(grey)`
+        gives its pixels. A box may reach past the picture's edge.
+
+    Examples:
+        >>> from skimage.data import astronaut
+        >>> from qfr.faces import find_faces
+        >>> [box] = find_faces(astronaut())
+        >>> box.holds(115, 225)
+        True
+    """
+    grey = as_grey(picture, "the picture")
+    if min(grey.shape) < _WINDOW or not grey.any():
+        return []
+    shrink = max(1.0, max(grey.shape) / _SCAN_SIDE)
+    # The root lifts a face out of shadow: the cascade passes over windows of low contrast.
+    small = np.sqrt(_shrunk(grey, shrink) / grey.max())
+    # The cascade needs a border round a face, which a tight crop lacks.
+    border = min(min(small.shape) // 8, _WINDOW)
+    padded = np.pad((255 * small / small.max()).astype(np.uint8), border, mode="edge")
+    squares = _cascade().detectMultiScale(padded, _SCAN_GROWTH, minNeighbors=1)
+    heads: list[Box] = []
+    for left, top, side, _ in sorted(squares, key=lambda square: (-square[2], *square)):
+        row, column = top - border + side / 2, left - border + side / 2
+        if any(head.holds(row, column) for head in heads):
+            continue
+        if face := _confirmed(small, row, column, side):
+            heads.append(Box.around(*face[:2], USUAL_ASPECT * face[2], face[2]))
+    return sorted((head.scaled(shrink) for head in heads), key=lambda head: -head.height)
+
+
+def _confirmed(
+    picture: np.ndarray, row: float, column: float, side: float
+) -> tuple[float, float, float] | None:
+    """The centre and side of the face near a proposed one, if the close scan finds it too."""
+    import cv2
+
+    shrink, middle = side / _CLOSE_FACE, _CLOSE_PATCH / 2
+    # Twice the patch, so that its corners are still filled when it is turned.
+    reach = 2 * _CLOSE_PATCH * shrink
+    surround = Box.around(row, column, reach, reach).cut(picture)
+    surround = cv2.resize(surround, (2 * _CLOSE_PATCH,) * 2, interpolation=cv2.INTER_AREA)
+    face = Box.around(_CLOSE_PATCH, _CLOSE_PATCH, _CLOSE_FACE, _CLOSE_FACE).cut(surround)
+    surround = np.clip(128 + 50 * (surround - face.mean()) / (face.std() + 1e-12), 0, 255)
+    for tilt in _TILTS:
+        turn = cv2.getRotationMatrix2D((_CLOSE_PATCH - 0.5,) * 2, tilt, 1)
+        turn[:, 2] -= middle
+        patch = cv2.warpAffine(surround, turn, (_CLOSE_PATCH,) * 2).astype(np.uint8)
+        windows = np.vstack([_windows(patch), _windows(patch[:, ::-1].copy()) * [1, -1, 1]])
+        if len(windows) >= _MIN_VOTES:
+            down, across, size = np.mean(windows, axis=0)
+            across, down = turn[:, :2].T @ [across, down]
+            return row + shrink * down, column + shrink * across, shrink * size
+    return None
+
+
+def _windows(patch: np.ndarray) -> np.ndarray:
+    """Each window that the cascade accepts: its centre, from the patch's middle, and its side."""
+    least = round(0.85 * _CLOSE_FACE)
+    found = _cascade().detectMultiScale(patch, 1.1, minNeighbors=0, minSize=(least, least))
+    left, top, side, _ = np.reshape(found, (-1, 4)).T
+    return np.column_stack([top + (side - len(patch)) / 2, left + (side - len(patch)) / 2, side])
+
+
+def _shrunk(picture: np.ndarray, shrink: float) -> np.ndarray:
+    import cv2
+
+    height, width = (max(round(side / shrink), 1) for side in picture.shape)
+    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+
+
+@cache
+def _cascade() -> Any:
+    import cv2
+
+    # All of OpenCV's wheels install as cv2, so one overwrites or removes another's files.
+    if hasattr(cv2, "CascadeClassifier") and hasattr(cv2, "data"):
+        path = Path(cv2.data.haarcascades, "haarcascade_frontalface_alt.xml")
+        if path.is_file():
+            return cv2.CascadeClassifier(str(path))
+    raise InputError(
+        "this OpenCV has no face detector, as another of its wheels is installed over the one "
+        "that qfr needs. Run: pip uninstall -y opencv-python opencv-python-headless && "
+        "pip install --force-reinstall --no-deps opencv-contrib-python-headless"
+    )
