@@ -7,8 +7,6 @@ from functools import cache, partial
 
 import numpy as np
 from scipy.io import loadmat
-from skimage import data as bundled
-from skimage.transform import resize
 
 import qfr
 from benchmarks.common import benchmark, data
@@ -17,22 +15,9 @@ from qfr.faces import evaluate, read_faces
 from qfr.faces.amplitudes import roots, to_intensities, unit_rows
 from qfr.faces.state import twin
 from qfr.faces.state.rows import lenses
-from qfr.imaging.pictures import as_grey
 
 #: Each set, and how many pictures of each person are enrolled.
 SETS = {"orl": 5, "georgia_tech": 8, "yale_b": 10}
-SCENES = (
-    "coffee",
-    "chelsea",
-    "rocket",
-    "brick",
-    "grass",
-    "moon",
-    "page",
-    "clock",
-    "cell",
-    "retina",
-)
 
 
 @cache
@@ -157,65 +142,3 @@ def _ablations(model, states):
     yield "overlap in place of the inverse", flat.min(axis=0)
     plain = replace(model, settings=replace(chosen, poses=0))
     yield "no poses", divergences(people=plain.everyone)[0].min(axis=0)
-
-
-@benchmark
-def open_set():
-    """the twin with half of the people left out as strangers"""
-    for photons in (None, 3000):
-        report(f"orl, photons {photons}", strangers=20, photons=photons, baselines=False)
-    for name in list(sets_at_hand())[1:]:
-        half = len(set(face_set(name)[1])) // 2
-        report(name, name, strangers=half, splits=5, baselines=False)
-
-
-@benchmark
-def no_face():
-    """the twin with 20 people of each set, on 1,000 pictures of no face"""
-    pictures = no_faces(np.random.default_rng(1))
-    for name in sets_at_hand():
-        (images, labels), known = face_set(name), split_of(name, 0)[0][: 20 * SETS[name]]
-        recognizer = qfr.FaceRecognizer(classical=True, seed=0).fit(images[known], labels[known])
-        # What `identify` would crop at every dose, cropped once.
-        crops = [recognizer.gallery_.framing.place(picture).cut(picture) for picture in pictures]
-        for photons in (None, 150, 300, 1000, 3000, 30_000) if name == "orl" else (None, 1000):
-            named = recognizer.set_params(detect=False).identify(crops, photons=photons).known.sum()
-            print(f"no face, {name}, photons {photons}: {named} of {len(pictures)} named")
-
-
-def scenes():
-    return [as_grey(getattr(bundled, name)(), name) / 255 for name in SCENES]
-
-
-def no_faces(rng):
-    """Noise, blanks, empty frames, scikit-image's non-faces, and crops of its scenes."""
-    pictures = [*rng.random((100, 56, 46)), *rng.normal(5, 1, (100, 56, 46)).clip(0)]
-    pictures += [np.full((56, 46), level) for level in rng.uniform(0.1, 1, 50)]
-    pictures += [rng.poisson(level, (56, 46)) for level in 10 ** rng.uniform(-1.5, 2, 150)]
-    pictures += [picture + 1e-6 for picture in bundled.lfw_subset()[100:]]
-    for index, scene in enumerate(scenes() * 50):
-        # One in five is large enough for faces to be looked for in it.
-        height, shape = rng.integers(40, min(scene.shape)), (56, 46) if index < 400 else (120, 150)
-        top, left = rng.integers(np.subtract(scene.shape, height) + 1)
-        pictures.append(resize(scene[top : top + height, left : left + height], shape) + 1e-6)
-    return pictures
-
-
-@benchmark
-def photographs():
-    """the twin on ORL faces pasted at random places and sizes on photographs"""
-    (images, labels), (known, asked) = face_set("orl"), split_of("orl", 0)
-    rng, grounds, pasted = np.random.default_rng(0), scenes()[:6], []
-    for face in images[asked]:
-        ground = grounds[rng.integers(len(grounds))].copy()
-        height = int(rng.uniform(56, 240))
-        patch = resize(face, (height, round(height * 92 / 112)))
-        top, left = rng.integers(np.subtract(ground.shape, patch.shape))
-        ground[top : top + height, left : left + patch.shape[1]] = patch
-        pasted.append(ground)
-    recognizer = qfr.FaceRecognizer(classical=True).fit(images[known], labels[known])
-    for title, probes in {"as they are": images[asked], "pasted": pasted}.items():
-        for detect in (True, False):
-            found = recognizer.set_params(detect=detect).identify(probes)
-            shares = (np.mean(names == labels[asked]) for names in (found.names, found.nearest))
-            print(f"{title}, detect={detect}:", "{:.1%} named, {:.1%} nearest".format(*shares))

@@ -13,7 +13,15 @@ from qfr.faces.engines import ClassicalEngine
 from qfr.faces.exposure import Exposure
 from qfr.faces.holdout import Fold, folds, has_spares
 from qfr.faces.state.model import StateModel
-from qfr.faces.state.rows import ALIGNED, LOOSE, STEADY, Settings, low_frequencies
+from qfr.faces.state.rows import (
+    ALIGNED,
+    LOOSE,
+    RELIT,
+    STEADY,
+    Settings,
+    lighting_share,
+    low_frequencies,
+)
 from qfr.faces.strangers import without_owners
 
 CANDIDATES = LOOSE, STEADY, ALIGNED
@@ -24,9 +32,11 @@ _ENOUGH_PROBES = 80
 _NEGLIGIBLE_LOSS = 0.003
 # Below this dose, poses mostly give the noise more shapes to fit.
 _MIN_PHOTONS_FOR_POSES = 600
+# Light is hard if it explains this share of how a person's pictures differ.
+_HARD_LIGHT = 0.5
 # The share of a person's variance that truncation may drop. At three times this, a hard gallery
 # loses about a point of accuracy.
-_MAX_DROPPED_VARIANCE = 3.5e-4
+_MAX_DROPPED_VARIANCE = 4.5e-4
 # Rank times frequencies, which keeps a person's circuit under 100,000 CX.
 _MAX_PARAMETERS = 80 * 1024
 # People's spectra are much alike, so a sample of them is enough.
@@ -56,10 +66,18 @@ def _best_candidate(
 ) -> Settings:
     """The candidate that best names held-out pictures.
 
-    The usual one for the dose stays unless another leads it by a standard error.
+    The usual one for the dose and the light stays unless another leads it by a standard error.
     """
-    losses: dict[Settings, list[float]] = {replace(one, **fixed): [] for one in CANDIDATES}
-    usual = replace(STEADY if exposure.photons < _MIN_PHOTONS_FOR_POSES else LOOSE, **fixed)
+    few = len(owners) - len(np.unique(owners)) < ALIGNED.components
+    if exposure.photons < _MIN_PHOTONS_FOR_POSES:
+        usual = STEADY
+    elif few and lighting_share(intensities, owners) > _HARD_LIGHT:
+        usual = RELIT
+    else:
+        usual = LOOSE
+    candidates = [replace(one, **fixed) for one in (*CANDIDATES, usual)]
+    losses: dict[Settings, list[float]] = {one: [] for one in candidates}
+    usual = candidates[-1]
     if not has_spares(owners) or owners.max() < 2:
         return usual
 

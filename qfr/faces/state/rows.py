@@ -3,12 +3,12 @@
 Z holds the person's own pictures in several poses, and directions that everyone shares.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isqrt
 
 import numpy as np
 from scipy.fft import dct
-from scipy.linalg import helmert
+from scipy.linalg import helmert, orth
 
 from qfr.faces.amplitudes import (
     blur_matrix,
@@ -26,6 +26,8 @@ from qfr.faces.amplitudes import (
 _REACH = 1.3
 # With the shared rows, a person's Gram matrix then stays near 8 qubits.
 _MAX_POSED_ROWS = 224
+# A smooth change of light is a sum of cosines up to this frequency.
+_LIGHT_FREQUENCY = 3
 # How far a view shifts the probe, as a share of its side.
 _VIEW_SHIFT = 1 / 16
 # The background model: cosines up to this frequency, with this variance in all.
@@ -54,6 +56,7 @@ class Settings:
         rank: How many of each person's leading eigenvectors are kept. None keeps them all.
         resolution: The lens passes this many of the lowest frequencies on each axis. None passes
             them all.
+        relit: The weight of each copy of a picture under a smooth change of light.
     """
 
     name: str
@@ -68,6 +71,7 @@ class Settings:
     solver: str = "eigenbasis"
     rank: int | None = None
     resolution: int | None = None
+    relit: float = 0.0
 
 
 # Poses and blur help loose crops, and ruin aligned faces under hard light, where fine detail
@@ -75,6 +79,8 @@ class Settings:
 LOOSE = Settings("loose", 0.2, 0.025, 5, 16, 0.15, False, 1e-5)
 STEADY = Settings("steady", 0.03, 0.02, 1, 24, 0.5, True, 1e-5)
 ALIGNED = Settings("aligned", 0.0, 0.0, 1, 48, 1.0, True, 3e-5)
+# A few pictures show too little of how light varies, so each is also relit.
+RELIT = replace(ALIGNED, name="relit", ridge=1e-5, relit=0.16)
 
 
 def seen(intensities: np.ndarray, settings: Settings) -> np.ndarray:
@@ -94,7 +100,23 @@ def own_rows(intensities: np.ndarray, settings: Settings) -> np.ndarray:
         step = -(-len(posed) * len(faces) // _MAX_POSED_ROWS)
         kept = np.add.outer(range(len(posed)), range(len(faces))) % step == 0
         rows = np.vstack([faces, np.sqrt(settings.poses) * posed[kept]])
+    if settings.relit:
+        lights = _cosines(isqrt(faces.shape[1]), _LIGHT_FREQUENCY)[0][1:]
+        rows = np.vstack([rows, *(np.sqrt(settings.relit) * face * lights for face in faces)])
     return _through_lens(rows, settings)
+
+
+def lighting_share(intensities: np.ndarray, owners: np.ndarray) -> float:
+    """The share of the variance within people that smooth changes of light would explain."""
+    faces = roots(intensities, 0)
+    lights = _cosines(isqrt(faces.shape[1]), _LIGHT_FREQUENCY)[0]
+    total = left = 1e-9
+    for person in np.unique(owners):
+        own = faces[owners == person]
+        mean = unit_rows(own.mean(axis=0))
+        total += np.sum(1 - (own @ mean) ** 2)
+        left += np.sum(1 - np.sum((own @ orth((mean * lights).T)) ** 2, axis=1))
+    return float(1 - left / total)
 
 
 def deviations(intensities: np.ndarray, owners: np.ndarray, settings: Settings) -> np.ndarray:
@@ -119,11 +141,8 @@ def shared_rows(variances: np.ndarray, components: np.ndarray, settings: Setting
 
 def background_rows(size: int, settings: Settings) -> np.ndarray:
     """The background model's own rows: flat and gently shaded pictures, which a face must beat."""
-    top = min(_BACKGROUND_FREQUENCY, size // 4)
-    waves = np.cos(np.pi * np.outer(range(top + 1), np.arange(size) + 0.5) / size)
-    pairs = [(i, j) for i in range(top + 1) for j in range(top + 1 - i)]
-    rows = unit_rows(np.array([np.outer(waves[i], waves[j]).ravel() for i, j in pairs]))
-    spread = np.array([1 / np.hypot(i, j) for i, j in pairs[1:]])
+    patterns, frequencies = _cosines(size, _BACKGROUND_FREQUENCY)
+    rows, spread = unit_rows(patterns), 1 / frequencies[1:]
     rows[1:] *= (np.sqrt(_BACKGROUND_VARIANCE) * unit_rows(spread))[:, None]
     return _through_lens(rows, settings)
 
@@ -150,6 +169,15 @@ def low_frequencies(rows: np.ndarray, resolution: int | None) -> np.ndarray:
     if resolution is None or resolution >= size:
         return rows
     return separable(aperture(size, resolution), aperture(size, resolution), rows)
+
+
+def _cosines(size: int, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """The cosine patterns up to a frequency, from the flat one on; and each one's frequency."""
+    top = min(top, size // 4)
+    waves = np.cos(np.pi * np.outer(range(top + 1), np.arange(size) + 0.5) / size)
+    pairs = [(i, j) for i in range(top + 1) for j in range(top + 1 - i)]
+    patterns = np.array([np.outer(waves[i], waves[j]).ravel() for i, j in pairs])
+    return patterns, np.hypot(*np.transpose(pairs))
 
 
 def _through_lens(rows: np.ndarray, settings: Settings) -> np.ndarray:
