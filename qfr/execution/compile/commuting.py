@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -17,6 +17,9 @@ from qiskit.dagcircuit import DAGCircuit
 from qiskit.transpiler import Layout, Target, TransformationPass, TranspilerError
 from qiskit.transpiler.passes import ApplyLayout, EnlargeWithAncilla, FullAncillaAllocation
 from scipy.sparse.csgraph import connected_components
+
+if TYPE_CHECKING:
+    from qfr.execution.compile.swap_network import Step
 
 Pair = tuple[int, int]
 _DIAGONAL = frozenset(("rz", "p", "u1", "z", "s", "sdg", "t", "tdg", "id"))
@@ -63,8 +66,8 @@ class CommutingRouter(TransformationPass):
     Args:
         target: The device, such as `backend.target`.
         seed: The seed of the annealing.
-        qubits_initially_zero: As in `transpile`. It saves a CX on the first term of each qubit that
-            starts with H. Pass False for a circuit that is equal as an operator.
+        qubits_initially_zero: As in `transpile`. It saves a CX on the first term of a qubit that
+            starts with H, and on a swap with an unused qubit. With False, the operators are equal.
 
     Examples:
         >>> from qiskit.providers.fake_provider import GenericBackendV2
@@ -95,18 +98,19 @@ class CommutingRouter(TransformationPass):
             raise TranspilerError(
                 f"{dag.num_qubits()} qubits do not fit on a device of {self.target.num_qubits}"
             )
-        start, steps = _route(layered.pairs, dag.num_qubits(), _Errors.of(self.target), self.seed)
+        pairs = layered.pairs
+        start, steps = _route(pairs, dag.num_qubits(), _Errors.of(self.target), self.seed)
         self.property_set["layout"] = Layout(dict(zip(dag.qubits, start, strict=True)))
         routed = dag.copy_empty_like()
         for embedding in (FullAncillaAllocation(self.target), EnlargeWithAncilla(), ApplyLayout()):
             embedding.property_set = self.property_set
             routed = embedding.run(routed)
         routed.global_phase = layered.phase
-        writer = _Writer(routed, start)
-        for number, layer in enumerate(layered.layers):
-            first = number == 0 and self.qubits_initially_zero
-            writer.write(layer, layered.pairs, steps if layer.terms else (), first)
-            steps = steps[::-1] if layer.terms else steps
+        writer = _Writer(routed, start, self.qubits_initially_zero)
+        for layer in layered.layers:
+            writer.write(layer, pairs, steps if layer.terms else ())
+            if layer.terms:
+                steps = steps[::-1]
         for measure, qubit, bit in layered.measurements:
             routed.apply_operation_back(measure, [routed.qubits[writer.site_of(qubit)]], [bit])
         ends = {routed.qubits[origin]: site for site, origin in enumerate(writer.origins)}
@@ -182,7 +186,7 @@ class _Errors(NamedTuple):
 @lru_cache(maxsize=256)
 def _route(
     pairs: tuple[Pair, ...], size: int, errors: _Errors, seed: int
-) -> tuple[list[int], list[Any]]:
+) -> tuple[list[int], list[Step]]:
     """Where each qubit starts, and the steps on the device's qubits."""
     # Numba takes half a second to import, which only those who route should pay.
     from qfr.execution.compile.swap_network import Lattice, swap_network
@@ -211,52 +215,65 @@ def _route(
 
 
 class _Writer:
-    """Adds layers to a circuit on the device's qubits, and follows each qubit through the swaps."""
+    """Adds layers to a circuit on the device's qubits, and follows each qubit through the swaps.
 
-    def __init__(self, dag: DAGCircuit, start: list[int]) -> None:
+    A qubit is named by its origin, the site on which it started.
+    """
+
+    def __init__(self, dag: DAGCircuit, start: list[int], from_zero: bool) -> None:
         self.dag = dag
         self.start = start
-        #: For each site, the site on which its present qubit started.
         self.origins = list(range(dag.num_qubits()))
+        # The qubits that are known to be in |0>, and in |+>.
+        self.zero = set(self.origins) if from_zero else set()
+        self.plus: set[int] = set()
 
     def site_of(self, qubit: int) -> int:
         return self.origins.index(self.start[qubit])
 
-    def write(self, layer: Layer, pairs: Sequence[Pair], steps: Sequence[Any], first: bool) -> None:
-        names = defaultdict(list)
+    def write(self, layer: Layer, pairs: Sequence[Pair], steps: Sequence[Step]) -> None:
         for gate, qubit in layer.before:
-            self._add(gate, self.site_of(qubit))
-            names[self.start[qubit]].append(gate.name)
-        # A CX does nothing to a target in |+>. Such qubits are named by their origins.
-        plus = {origin for origin, applied in names.items() if first and applied == ["h"]}
+            self._one_qubit(gate, qubit)
         for a, b, term, swap in steps:
-            if self.origins[a] in plus:
-                a, b = b, a
             angle = None if term is None else layer.terms.get(pairs[term])
-            self._block(a, b, angle, swap, self.origins[b] in plus)
-            if angle is not None:
-                plus -= {self.origins[a], self.origins[b]}
-            if swap:
-                self.origins[a], self.origins[b] = self.origins[b], self.origins[a]
+            if swap or angle is not None:
+                self._block(a, b, angle, swap)
         for qubit, gates in layer.phases.items():
             for gate in gates:
-                self._add(gate, self.site_of(qubit))
+                self._one_qubit(gate, qubit)
 
-    def _block(self, a: int, b: int, angle: Any, swap: bool, plus: bool) -> None:
-        """RZZ is CX RZ CX, and a swap is three CX, so between the two a pair of CX cancels."""
-        if not plus and angle is None:
-            if swap:
-                self._add(SwapGate(), a, b)
-        elif not plus and not swap:
+    def _one_qubit(self, gate: Operation, qubit: int) -> None:
+        self._add(gate, self.site_of(qubit))
+        origin = self.start[qubit]
+        self.plus.discard(origin)
+        if gate.name == "h" and origin in self.zero:
+            self.plus.add(origin)
+        self.zero.discard(origin)
+
+    def _block(self, a: int, b: int, angle: Any, swap: bool) -> None:
+        """RZZ is CX RZ CX, and a swap is three CX, so between the two a pair of CX cancels.
+
+        The first CX does nothing if its control is in |0>, or its target in |+>.
+        """
+        if self.origins[a] in self.plus or self.origins[b] in self.zero:
+            a, b = b, a
+        shorter = self.origins[a] in self.zero or self.origins[b] in self.plus
+        if not shorter and angle is None:
+            self._add(SwapGate(), a, b)
+        elif not shorter and not swap:
             self._add(RZZGate(angle), a, b)
-        elif swap or angle is not None:
-            if not plus:
+        else:
+            if not shorter:
                 self._add(CXGate(), a, b)
             if angle is not None:
                 self._add(RZGate(angle), b)
             if swap:
                 self._add(CXGate(), b, a)
             self._add(CXGate(), a, b)
+        if angle is not None:
+            self.plus -= {self.origins[a], self.origins[b]}
+        if swap:
+            self.origins[a], self.origins[b] = self.origins[b], self.origins[a]
 
     def _add(self, operation: Operation, *sites: int) -> None:
         self.dag.apply_operation_back(operation, [self.dag.qubits[site] for site in sites])

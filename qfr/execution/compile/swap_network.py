@@ -28,9 +28,12 @@ _TEMPERATURE = 0.3
 # layout takes shape while it is below 1, and above 3 it is cheaper to swap than to stay apart.
 _PRICES = {0.0: 0.1, 0.75: 1.0, 1.0: 10.0}
 _STAGES = 200
+# The share of a run in which all sites and couplers count alike. Ignoring their errors at first
+# lets a large graph find a better layout, while heeding them leads a small one to a better patch.
+_ERRORS_IGNORED = (0.7, 0.0)
 # Moves are this times terms times qubits squared, up to a limit that takes some seconds.
-_EFFORT = 150
-_MOST_LOOKUPS = 6e9
+_EFFORT = 100
+_MOST_LOOKUPS = 4e9
 
 
 class Step(NamedTuple):
@@ -77,17 +80,23 @@ def swap_network(
     lookups = 4 * len(pairs) / size
     moves = _EFFORT * len(pairs) * size**2
 
-    def anneal(layers: int, share: float) -> np.ndarray:
+    def anneal(layers: int, share: float, ignored: float = 1.0) -> np.ndarray:
         # A move looks at two qubits' terms at each time, and its own work is as 100 lookups.
         affordable = _MOST_LOOKUPS / (100 + lookups * (layers + 1))
-        return _anneal(pairs, size, lattice, layers, share * min(moves, affordable), rng)
+        return _anneal(pairs, size, lattice, layers, share * min(moves, affordable), ignored, rng)
 
     # More layers make a deeper circuit, so take the fewest with which a short run nearly succeeds.
     layers = 1
-    while layers < 2 * size and np.mean(_lacking(anneal(layers, 0.03), pairs, lattice) > 0) > 0.02:
+    while layers < 2 * size and np.mean(_lacking(anneal(layers, 0.05), pairs, lattice) > 0) > 0.02:
         layers = math.ceil(1.4 * layers)
-    places = anneal(layers, 1)
-    return places[:size, 0].astype(int), _steps(places, pairs, lattice, rng)
+    found = []
+    for ignored in _ERRORS_IGNORED:
+        places = anneal(layers, 1, ignored)
+        steps = _steps(places, pairs, lattice, rng)
+        gates = sum((2 + step.swap) * lattice.gate[step.first, step.second] for step in steps)
+        cost = gates + lattice.readout[places[:size, [0, -1]]].sum() / 2
+        found.append((cost, places[:size, 0].astype(int), steps))
+    return min(found, key=lambda one: one[0])[1:]
 
 
 def _anneal(
@@ -96,6 +105,7 @@ def _anneal(
     lattice: Lattice,
     layers: int,
     moves: float,
+    ignored: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
     index = np.zeros((len(lattice.gate),) * 2, int)
@@ -106,13 +116,15 @@ def _anneal(
     lengths = shortest_path(lattice.gate) + lattice.readout
     centre = np.argmin(np.sort(lengths)[:, :size].sum(axis=1))
     places = np.tile(np.argsort(lengths[centre])[:, None], layers + 1).astype(np.uint16)
+    even = Lattice.of(np.sign(lattice.gate), 0 * lattice.readout)
     urgency = np.ones(len(pairs))
     for passed in np.linspace(0, 1, _STAGES):
         price = np.exp(np.interp(passed, [*_PRICES], np.log([*_PRICES.values()])))
-        _sweep(places, size, graph, lattice, price * urgency, math.ceil(moves / _STAGES), rng)
+        seen = even if passed < ignored else lattice
+        _sweep(places, size, graph, seen, price * urgency, math.ceil(moves / _STAGES), rng)
         # A term that stays apart pulls harder and harder, and relaxes once it has met.
         apart = _lacking(places, pairs, lattice) > 0
-        urgency = np.where(apart, urgency + 0.3, 0.1 + 0.9 * urgency)
+        urgency = np.where(apart, urgency + 0.1, 0.1 + 0.9 * urgency)
     return places
 
 
