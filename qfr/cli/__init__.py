@@ -3,6 +3,7 @@
 Commands import the library inside their bodies, so that `qfr --help` answers at once.
 """
 
+import gc
 import logging
 import os
 import sys
@@ -18,6 +19,9 @@ from qfr.cli import devices, faces, graphs, imaging, matching, matrices, optimiz
 from qfr.cli.display import DISPLAY
 from qfr.cli.output import BAD_INPUT, FAILURE, say
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
+
+# Python's own 10 gives a dozen full collections during the imports, and this none.
+_COLLECTIONS_PER_FULL_ONE = 200
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -80,4 +84,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
 def main() -> None:
     # BLAS rounds differently on each number of threads, and Aer, which has the cores, does not.
     os.environ.update(ONE_BLAS_THREAD)
-    sys.exit(run())
+    # Imports make half a million objects that never become garbage. Full collections would spend
+    # a quarter of a short command on them, and as long again at the exit.
+    gc.set_threshold(*gc.get_threshold()[:2], _COLLECTIONS_PER_FULL_ONE)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

@@ -9,7 +9,7 @@ from typing import Any
 from qfr.io.notes import take_notes
 
 # Quicker commands print their answer and nothing else.
-_PATIENCE = 1.0
+_SECONDS_BEFORE_CLOCK = 1.0
 
 
 class Display:
@@ -72,7 +72,7 @@ class Display:
             _say_what_was_read()
 
     def _start_clock_soon(self) -> threading.Timer:
-        timer = threading.Timer(_PATIENCE, self._start_clock)
+        timer = threading.Timer(_SECONDS_BEFORE_CLOCK, self._start_clock)
         timer.daemon = True
         if self._clock_wanted:
             timer.start()
@@ -101,7 +101,7 @@ def _new_bars(counted: bool) -> Any:
     from rich import progress
     from rich.console import Console
 
-    count = [progress.MofNCompleteColumn()] * counted
+    count = [progress.MofNCompleteColumn()] if counted else []
     return progress.Progress(
         progress.SpinnerColumn(),
         "{task.description}",

@@ -18,7 +18,7 @@ class Screen(io.StringIO):
 @pytest.fixture
 def screen(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(display, "_PATIENCE", 0)
+    monkeypatch.setattr(display, "_SECONDS_BEFORE_CLOCK", 0)
     return Screen()
 
 
