@@ -110,7 +110,7 @@ def heron_faces():
         pair = [faces[20 * seed], faces[20 * seed + 10]]
         others = [faces[20 * seed + 1], faces[20 * seed + 11]]
         probes = [*ghost_images(pair, 10_000, seed), *others]
-        model = qfr.FaceRecognizer(size=4, backend=HERON, seed=seed)
+        model = qfr.FaceRecognizer(size=4, descriptor="weights", backend=HERON, seed=seed)
         right = model.fit(pair, list("AB")).predict(probes) == list("ABAB")
         passed = bool(model.checks_.passed)
         twin = model.set_params(classical=True).fit(pair, list("AB")).predict(probes)

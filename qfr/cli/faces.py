@@ -35,7 +35,7 @@ WithCamera = Annotated[
 @runs_circuits
 def demo(
     out: Annotated[Path, Option(help="The figure to write.")] = Path("qfr-demo.png"),
-    people: Annotated[int | None, Option(help="Faces to enrol: 6, or 2 under noise.")] = None,
+    people: Annotated[int | None, Option(help="Faces to enrol: 6 by default.")] = None,
     photons: Annotated[float, Option(help="Photons in each ghost image.")] = 20_000,
     *,
     how: Execution,
@@ -89,6 +89,10 @@ def identify(
             "name": found.names,
             "nearest, with divergence": candidates,
         }
+        if (errors := found.lead_stderr) is not None:
+            pairs = zip(found.leads, errors, strict=True)
+            columns["lead"] = [f"{lead:.2f} +- {error:.2f}" for lead, error in pairs]
+            columns["check"] = [verdict or "" for verdict in found.verdicts]
         return f"{checks_table(document['checks'])}\n\n{_listing(columns, found.notes)}"
 
     finish(document, how.as_json, text)

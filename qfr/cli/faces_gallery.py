@@ -183,4 +183,6 @@ def _summary(document: dict[str, Any]) -> str:
         names = "poses", "views", "components", "ridge", "rank", "resolution"
         figures = (f"{name} {chosen[name]:g}" for name in names if chosen[name] is not None)
         parts.append(f"{chosen['name']} settings ({', '.join(figures)})")
+    if document["descriptor"] == "reduced":
+        parts.append(f"{chosen['name']} settings, reduced to {chosen['qubits']} qubits")
     return ", ".join(parts + ([] if threshold is None else [f"threshold {threshold:.3f}"]))

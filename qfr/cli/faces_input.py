@@ -33,7 +33,7 @@ class Design:
     photons: Annotated[float | None, Option(help="The dose that probes will have.")] = None
     size: Annotated[int | None, Option(help="Resample to this many pixels a side: 32.")] = None
     descriptor: Annotated[
-        str | None, Option(help="state, weights (the default under noise) or image.")
+        str | None, Option(help="state, reduced (the default under noise), weights or image.")
     ] = None
     features: Annotated[str | None, Option(help="qpca or qica, for weights and image.")] = None
     sparsity: Annotated[float | None, Option(help="Share of each face matrix to set to zero.")] = (
@@ -61,7 +61,11 @@ def load(gallery: Path, how: Execution, detect: bool | None = None) -> "FaceReco
     """A gallery's recognizer, to be run as the command says."""
     from qfr.faces import FaceRecognizer
 
-    recognizer = _running(FaceRecognizer.load(gallery), how)
+    recognizer = FaceRecognizer.load(gallery)
+    if recognizer.classical and not how.keywords["backend"].ideal:
+        # A device's circuits are made afresh from the pictures, whoever enrolled them.
+        recognizer.set_params(classical=False)
+    recognizer = _running(recognizer, how)
     return recognizer if detect is None else recognizer.set_params(detect=detect)
 
 

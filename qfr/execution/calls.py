@@ -243,6 +243,16 @@ def is_dry_run() -> bool:
 
 
 @contextmanager
+def off_the_device() -> Iterator[None]:
+    """What runs inside, on ideal Aer, is no part of the call's estimate or of its ledger."""
+    token = DRIVER.set(None)
+    try:
+        yield
+    finally:
+        DRIVER.reset(token)
+
+
+@contextmanager
 def one_run() -> Iterator[None]:
     """Count the calls inside as finished only when the whole block is.
 

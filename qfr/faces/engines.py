@@ -1,6 +1,7 @@
 """The recognizer's numerical stages, on circuits or, for its classical twin, in NumPy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from operator import call
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from scipy.linalg import eigh
 
 from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
+from qfr.execution.calls import off_the_device
 from qfr.execution.runner import Runner
 from qfr.faces.amplitudes import unit_rows
 from qfr.linalg.determinants import logdet_each
@@ -75,8 +77,12 @@ class ClassicalEngine:
 class QuantumEngine:
     """Each stage on circuits. Every stage's Result is added to `checks`."""
 
-    def __init__(self, runner: Runner, options: Options, check: bool, backend: object) -> None:
-        self.runner = runner
+    def __init__(
+        self, backend: object, shots: int | None, seed: int, options: Options, check: bool
+    ) -> None:
+        self.runner = runner = Runner(backend, shots, seed)
+        #: The user's own `shots`. Under noise the runner has a default in their place.
+        self.asked_shots = shots
         self.check = check
         self.checks = Checks()
         self._backend = backend
@@ -85,6 +91,18 @@ class QuantumEngine:
         self.chosen, self.asked = options, options.tol
         self.tol = options.tol or max(FACE_TOL, options.tol_for(runner))
         self.options = replace(options, tol=self.tol, oracle=options.oracle or "dense")
+
+    def ideal(self) -> "QuantumEngine":
+        """A new engine with the same options, which reads ideal Aer's amplitudes."""
+        # What it finds is built into a device's circuits, which no run's seed may change.
+        return QuantumEngine(None, None, 0, self.chosen, self.check)
+
+    @contextmanager
+    def on_ideal_aer(self) -> Iterator["QuantumEngine"]:
+        """Such an engine, whose checks join this one's, and whose circuits no device is billed."""
+        with nullcontext() if self.runner.ideal else off_the_device():
+            yield (ideal := self.ideal())
+        self.checks += ideal.checks
 
     def together(self, stages: Sequence[Callable]) -> list:
         return self.runner.each(call, stages)

@@ -14,7 +14,6 @@ from qfr._util.validation import as_seed
 from qfr.checks import Checks, Status
 from qfr.errors import InputError, NoSignalError, about
 from qfr.execution.calls import resumable
-from qfr.execution.runner import Runner
 from qfr.faces import parameters
 from qfr.faces.amplitudes import as_pictures, to_intensities
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
@@ -25,7 +24,10 @@ from qfr.faces.labels import as_labels, enrolled_places
 from qfr.io.files import PathLike
 from qfr.linalg.options import Options
 
-_DEVICE_ADVICE = "Faces fit a device at size 2, or at size 4 with up to four pictures in all"
+_DEVICE_ADVICE = (
+    'descriptor="weights" fits a device at size 2, or at size 4 with up to four pictures in all, '
+    'and "reduced" at any size'
+)
 Images = Iterable[ArrayLike]
 
 
@@ -215,5 +217,5 @@ class Enroller(BaseEstimator):
         seed = as_seed(self.seed)
         if self.classical:
             return ClassicalEngine(seed)
-        runner = Runner(self.backend, self.shots, seed)
-        return QuantumEngine(runner, Options(self.tol, self.clock_bits), self.check, self.backend)
+        options = Options(self.tol, self.clock_bits)
+        return QuantumEngine(self.backend, self.shots, seed, options, self.check)

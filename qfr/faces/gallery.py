@@ -1,5 +1,7 @@
 """What enrolment leaves behind, and how it changes as people come and go."""
 
+import logging
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,17 +11,23 @@ import numpy as np
 from qfr._util.progress import Progress
 from qfr.checks import Checks
 from qfr.errors import InputError
+from qfr.execution.calls import is_dry_run, off_the_device
 from qfr.faces import holdout, strangers, strangers_format_2
-from qfr.faces.engines import ClassicalEngine, Engine
+from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.exposure import Exposure
 from qfr.faces.framing import Framing
 from qfr.faces.matrices import MatrixModel, MatrixSettings
 from qfr.faces.probes import Comparison
+from qfr.faces.state.choosing import choose_reduced
 from qfr.faces.state.model import StateModel
+from qfr.faces.state.reduced import ReducedModel
 from qfr.faces.state.rows import Settings
+from qfr.faces.state.whitening import ReducedSettings
 from qfr.faces.strangers import Rule
 
-Model = StateModel | MatrixModel
+Model = StateModel | ReducedModel | MatrixModel
+AnySettings = Settings | ReducedSettings | MatrixSettings
+_ON_IDEAL_AER = "Enrolment runs on ideal Aer, and only identification on the noisy backend."
 _NO_PICTURES = (
     "this gallery is of format 1, which kept no pictures, only eigenfaces that mix everyone's; "
     "enrol again from the pictures"
@@ -55,19 +63,21 @@ class Gallery:
     calibration: tuple[Exposure, Rule] | None = None
     rules: dict[Exposure, Rule] = field(default_factory=dict, compare=False)
     format_2_rules: bool = False
+    _reduced: dict[Any, "Gallery"] = field(default_factory=dict, init=False)
 
     @classmethod
     def enrol(
         cls,
         engine: Engine,
-        settings: Settings | MatrixSettings,
+        settings: AnySettings,
         intensities: np.ndarray,
         labels: np.ndarray,
         aspect: float,
         progress: Progress,
     ) -> "Gallery":
         people, owners = np.unique(labels, return_inverse=True)
-        model = _enrol(engine, settings, intensities, owners, progress)
+        with _enrolling(engine, settings) as used:
+            model = _enrol(used, settings, intensities, owners, progress)
         classical = isinstance(engine, ClassicalEngine)
         checks = Checks(engine.checks)
         return cls(people, model, intensities, owners, len(owners), aspect, classical, checks)
@@ -81,11 +91,24 @@ class Gallery:
         people = known + [one for one in dict.fromkeys(labels.tolist()) if one not in known]
         owners = np.concatenate([self.owners, [people.index(one) for one in labels.tolist()]])
         intensities = np.vstack([self.intensities, intensities])
-        model = self.model.extended(engine, intensities, owners, progress)
+        with _enrolling(engine, self.model.settings) as used:
+            model = self.model.extended(used, intensities, owners, progress)
         changes: dict[str, Any] = {"intensities": intensities, "owners": owners}
         changes |= {"rules": {}, "format_2_rules": False}
         checks = Checks(self.checks + engine.checks)
         return replace(self, people=np.array(people), model=model, checks=checks, **changes)
+
+    def reduced(self, engine: Engine, progress: Progress) -> "Gallery":
+        """The same people with descriptor="reduced", enrolled once from the stored pictures."""
+        key = (engine.chosen, engine.check) if isinstance(engine, QuantumEngine) else None
+        if key not in self._reduced:
+            pictures = self.intensities, self.owners
+            settings = choose_reduced(*pictures, {"photons": self.model.settings.photons})
+            with off_the_device():
+                own = engine.ideal() if isinstance(engine, QuantumEngine) else ClassicalEngine()
+                made = self.enrol(own, settings, *pictures, self.aspect, progress)
+            self._reduced[key] = replace(made, people=self.people)
+        return self._reduced[key]
 
     def require_pictures(self) -> None:
         if not self.founders:
@@ -133,12 +156,29 @@ class Gallery:
                 truths.append(fold.truths)
             whole = Comparison(*map(np.concatenate, zip(*found, strict=True)))
             altered = not holdout.has_spares(self.owners)
-            derive = strangers_format_2.derive if self.format_2_rules else strangers.derive
-            self.rules[exposure] = derive(whole, np.concatenate(truths), exposure, altered)
+            owners = np.concatenate(truths)
+            if isinstance(self.model, ReducedModel):
+                self.rules[exposure] = self.model.rule(whole, owners, altered)
+            else:
+                derive = strangers_format_2.derive if self.format_2_rules else strangers.derive
+                self.rules[exposure] = derive(whole, owners, exposure, altered)
         return self.rules[exposure]
 
 
-def _enrol(engine: Engine, settings: Settings | MatrixSettings, *pictures: Any) -> Model:
+def _enrol(engine: Engine, settings: AnySettings, *pictures: Any) -> Model:
     if isinstance(settings, Settings):
         return StateModel.enrol(engine, settings, *pictures)
+    if isinstance(settings, ReducedSettings):
+        return ReducedModel.enrol(engine, settings, *pictures)
     return MatrixModel.enrol(engine, settings, *pictures)
+
+
+def _enrolling(engine: Engine, settings: AnySettings) -> AbstractContextManager[Engine]:
+    """The engine that enrols. Only "weights" and "image" are small enough to do so under noise."""
+    if not isinstance(engine, QuantumEngine) or isinstance(settings, MatrixSettings):
+        return nullcontext(engine)
+    if engine.runner.ideal and isinstance(settings, Settings):
+        return nullcontext(engine)
+    if not (engine.runner.ideal or is_dry_run()):
+        logging.getLogger("qfr").warning(_ON_IDEAL_AER)
+    return engine.on_ideal_aer()

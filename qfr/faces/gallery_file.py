@@ -13,8 +13,10 @@ from qfr.faces.exposure import Exposure
 from qfr.faces.gallery import Gallery, Model
 from qfr.faces.matrices import PER_MATRIX, MatrixModel, MatrixSettings
 from qfr.faces.state.model import StateModel
+from qfr.faces.state.reduced import RANK, ReducedModel
 from qfr.faces.state.rows import Settings
-from qfr.faces.state.twin import Spectral
+from qfr.faces.state.twin import Eigenbases, Spectral
+from qfr.faces.state.whitening import ReducedSettings, Whitening
 from qfr.faces.strangers import Rule
 from qfr.io.archive import read_arrays, write_arrays
 from qfr.io.files import PathLike
@@ -49,6 +51,9 @@ def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> 
         header["tolerance"] = model.tolerance
         arrays |= {name: getattr(model.descriptor, name) for name in _DESCRIPTOR_ARRAYS}
         arrays |= {name: getattr(model, name) for name in PER_MATRIX}
+    elif isinstance(model, ReducedModel):
+        arrays |= model.whitening._asdict() | model.spectral._asdict()
+        arrays["spectra"], arrays["eigenvectors"] = model.eigenbases
     else:
         arrays["shared"] = model.shared
         if model.spectral is not None:
@@ -99,6 +104,14 @@ def _model(header: Header, arrays: Arrays) -> Model:
             return StateModel(*found)
         spectral = Spectral(arrays["logdets"], arrays["traces"])
         return StateModel(*found, arrays["spectra"], spectral, arrays.get("eigenvectors"))
+    if header["descriptor"] == "reduced":
+        return ReducedModel(
+            ReducedSettings(**header["chosen"]),
+            owners,
+            Whitening(*(arrays[name] for name in Whitening._fields)),
+            Eigenbases(arrays["spectra"], arrays["eigenvectors"]),
+            Spectral(arrays["logdets"], arrays["traces"]),
+        )
     chosen = MatrixSettings(**header["chosen"])
     maps = [arrays[name] for name in _DESCRIPTOR_ARRAYS]
     descriptor = Descriptor(
@@ -174,6 +187,12 @@ def _require_consistent(gallery: Gallery) -> None:
         matrices = (model.templates, model.inverses, model.inverse_errors)
         fits &= descriptor.kind in RIDGES and all(array.shape == shape for array in matrices)
         fits &= model.logdets.shape == model.logdet_errors.shape == (count,)
+    elif isinstance(model, ReducedModel):
+        entries = model.whitening.states(model.whitening.origin[None], np.array([np.inf])).size
+        fits &= gallery.founders > 0 and model.settings.ridge > 0 and entries in (16, 32)
+        fits &= model.eigenbases.vectors.shape == (len(everyone), RANK, entries)
+        fits &= model.eigenbases.values.shape == (len(everyone), RANK)
+        fits &= np.shape(model.spectral) == (2, len(everyone))
     else:
         fits &= gallery.founders > 0 and model.settings.ridge > 0
         if model.spectra is not None and model.spectral is not None:

@@ -9,24 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from qfr._util.progress import Progress
-from qfr.checks import Check, Checks, Objection, Status
+from qfr._util.progress import Progress, silent
+from qfr.checks import Check, Checks, Status
 from qfr.errors import InputError
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.framing import FacePlace
 from qfr.faces.gallery import Gallery, Model
 from qfr.faces.probes import Comparison, Probe
-from qfr.faces.state.flags import nearest_error
+from qfr.faces.state.reduced import ReducedModel
 from qfr.faces.strangers import Rule
+from qfr.faces.verdicts import check_recognition, leads
 from qfr.io.tidy import TidyTable
-from qfr.linalg.accuracy import Allowance
-from qfr.result import jsonable, worst_error
+from qfr.result import jsonable
 
 UNKNOWN = "unknown"
-#: How far amplitudes may put a divergence from the twin's, over all the stages together.
-WHOLE_TOL = 0.03
-# Two people whose divergences differ by less than this share are a tie.
-_TIE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +39,9 @@ class Identification:
         reasons: For each probe, why it is unknown; empty if it is named.
         places: For each probe, the `box` of its face and how many `faces` it shows. A crop has
             no box.
+        verdicts: For each probe, the status of its own check against the twin. One near tie
+            makes `status` inconclusive, and this says which probe it was.
+        stderr: The standard errors of `divergences`, where circuits' counts gave them.
         photons: With no camera, how many of each probe's photons went to each person.
 
     Examples:
@@ -63,6 +62,8 @@ class Identification:
     limits: np.ndarray
     reasons: list[str]
     places: list[FacePlace]
+    verdicts: list[Status | None]
+    stderr: np.ndarray | None = None
     photons: np.ndarray | None = None
 
     @property
@@ -86,6 +87,16 @@ class Identification:
                 "set threshold=inf"
             )
         return np.where(self.known, self.nearest.astype(object), UNKNOWN)
+
+    @property
+    def leads(self) -> np.ndarray:
+        """By how much each probe's nearest person leads the runner-up."""
+        return leads(self.divergences, self.divergences)[0]
+
+    @property
+    def lead_stderr(self) -> np.ndarray | None:
+        """The standard error of each of `leads`, where there is a `stderr`."""
+        return None if self.stderr is None else leads(self.divergences, self.stderr)[1]
 
     @property
     def notes(self) -> list[str]:
@@ -122,6 +133,7 @@ class Identification:
         return jsonable(
             {"value": self.names}
             | {name: getattr(self, name) for name in (*fields, "divergences", "seed")}
+            | {name: getattr(self, name) for name in ("verdicts", "leads", "lead_stderr", "stderr")}
             | {"places": [place.to_dict() for place in self.places]}
             | {"checks": self.checks.summary(), "shortcuts": self.checks.shortcuts}
         )
@@ -129,15 +141,17 @@ class Identification:
     def table(self, probes: Sequence[Any] | None = None) -> TidyTable:
         """One row for each probe, called as in `probes`: its name and its two nearest people."""
         probes = range(len(self.divergences)) if probes is None else probes
-        notes = self.notes
-        rows = zip(probes, self.names.tolist(), self.ranking(2), notes, strict=True)
-        noted = any(notes)
-        return TidyTable(
-            {"probe": probe, "name": name, "nearest": first[0], "divergence": first[1]}
-            | {"runner_up": second[0], "its_divergence": second[1]}
-            | ({"note": note} if noted else {})
-            for probe, name, (first, second), note in rows
-        )
+        first, second = zip(*self.ranking(2), strict=True)
+        columns: dict[str, Any] = {"probe": probes, "name": self.names.tolist()}
+        columns["nearest"], columns["divergence"] = zip(*first, strict=True)
+        columns["runner_up"], columns["its_divergence"] = zip(*second, strict=True)
+        if (stderr := self.lead_stderr) is not None:
+            columns |= {"lead": self.leads.tolist(), "lead_stderr": stderr.tolist()}
+            columns["verdict"] = self.verdicts
+        if any(notes := self.notes):
+            columns["note"] = notes
+        rows = zip(*columns.values(), strict=True)
+        return TidyTable(dict(zip(columns, row, strict=True)) for row in rows)
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_() + self.checks._repr_html_()
@@ -147,6 +161,15 @@ class Identification:
 
 
 def compare(
+    engine: Engine, gallery: Gallery, probes: Sequence[Probe], progress: Progress
+) -> Comparison:
+    """`measure`, and then `verdicts` as if every probe were named."""
+    found = measure(engine, gallery, probes, progress)
+    verdicts(engine, gallery, probes, found, np.ones(len(probes), bool))
+    return found
+
+
+def measure(
     engine: Engine,
     gallery: Gallery,
     probes: Sequence[Probe],
@@ -163,11 +186,22 @@ def compare(
         engine.checks.append(
             Check("enrolment", worst.status, reason=f"{worst.name}: {worst.reason}")
         )
-    found = _by_exposure(engine, gallery.model, probes, progress, budget)
-    if engine.check:
-        twin = _by_exposure(ClassicalEngine(), gallery.twin, probes, lambda *_: None, None)
-        _check_whole(engine, found.values, twin.values, budget)
-    return found
+    return _by_exposure(engine, gallery.model, probes, progress, budget)
+
+
+def verdicts(
+    engine: Engine,
+    gallery: Gallery,
+    probes: Sequence[Probe],
+    found: Comparison,
+    named: np.ndarray,
+    budget: int | None = None,
+) -> Sequence[Status | None]:
+    """Each probe's status against the twin; None where nothing is checked."""
+    if not (isinstance(engine, QuantumEngine) and engine.check):
+        return [None] * len(probes)
+    twin = _by_exposure(ClassicalEngine(), gallery.twin, probes, silent, None)
+    return check_recognition(engine, gallery.model, found, twin.values, named, budget)
 
 
 def decide(
@@ -201,6 +235,9 @@ def _judged(rule: Rule, one: Comparison) -> tuple[float, str]:
 def _by_exposure(
     engine: Engine, model: Model, probes: Sequence[Probe], progress: Progress, budget: int | None
 ) -> Comparison:
+    if isinstance(model, ReducedModel):
+        # Its circuits are the same at any dose, so all probes share a device's jobs.
+        return model.compare(engine, probes, progress, budget)
     groups: dict[Any, list[int]] = {}
     for index, probe in enumerate(probes):
         groups.setdefault(probe.exposure, []).append(index)
@@ -210,26 +247,3 @@ def _by_exposure(
     ]
     order = np.argsort(np.concatenate(list(groups.values())))
     return Comparison(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))
-
-
-def _check_whole(
-    engine: QuantumEngine, values: np.ndarray, twin: np.ndarray, budget: int | None
-) -> None:
-    """Small errors in each stage can add up to a wrong name, which no stage's own check sees."""
-    counted = bool(engine.runner.shots or budget)
-    # No formula carries the shot noise of eigenfaces through to a divergence.
-    tol, noise = max(WHOLE_TOL, engine.asked or 0), math.inf if counted else 0
-    allowance = Allowance(engine.runner.fork(), tol, noise, engine.asked)
-    result = allowance.result("recognition", values, classical_steps=[])
-    error = nearest_error(values, twin) if budget else worst_error(values, twin, 1)
-    chosen = twin[np.arange(len(twin)), values.argmin(axis=1)]
-    advice = "allow more photons" if budget else allowance.advice(max(error, 0.05), allowance.cap)
-    objection = None
-    if wrong := int(np.sum(chosen > twin.min(axis=1) + _TIE * np.maximum(chosen, 1))):
-        reason = f"{wrong} of the probes got another name than the twin gives; {advice}"
-        objection = Objection("inconclusive", reason)
-    elif engine.checks.passed is False:
-        objection = Objection("inconclusive", "an earlier stage did not pass")
-    engine.checks.append(
-        result.checked(twin, error, noise=noise, advice=advice, objection=objection)
-    )

@@ -143,9 +143,10 @@ class MatrixModel:
             )
         amplitudes = roots(np.array([probe.intensity for probe in probes]))
         parts = batches(len(amplitudes), BATCH, "identifying", progress)
-        table = np.vstack([self._divergences(engine, amplitudes[part]) for part in parts])
-        people = range(self.owners.max() + 1)
-        values = np.column_stack([table[:, self.owners == one].min(axis=1) for one in people])
+        table, errors = np.hstack([self._divergences(engine, amplitudes[part]) for part in parts])
+        people = [np.flatnonzero(self.owners == one) for one in np.unique(self.owners)]
+        best = np.column_stack([own[table[:, own].argmin(axis=1)] for own in people])
+        values, stderr = (np.take_along_axis(part, best, axis=1) for part in (table, errors))
         shading = [
             rows - rows.mean(axis=-1, keepdims=True)
             for rows in (amplitudes, self.descriptor.origin)
@@ -153,7 +154,7 @@ class MatrixModel:
         likeness = unit_rows(shading[0]) @ unit_rows(shading[1])
         # There is no matrix for nobody, so the picture itself says whether it is of a face.
         plain = np.where((likeness > _FACE_LIKE) | (self.size < 8), 1e12, 1e-12)
-        return Comparison(values, plain, np.zeros(values.shape, int))
+        return Comparison(values, plain, np.zeros(values.shape, int), stderr)
 
     @classmethod
     def _of(
@@ -190,6 +191,7 @@ class MatrixModel:
         )
 
     def _divergences(self, engine: Engine, amplitudes: np.ndarray) -> np.ndarray:
+        """Two tables: each probe's divergence from each matrix, and its standard error."""
         matrices = self.descriptor.matrices(engine.encode(amplitudes))
         size = matrices.shape[1]
         diagonals = product_diagonals(matrices[:, None], self.inverses[None])
@@ -198,7 +200,7 @@ class MatrixModel:
         )
         values = combine(traces.value, logdets.value[:, None], self.logdets, size)
         if not isinstance(engine, QuantumEngine):
-            return values
+            return np.array([values, np.zeros(values.shape)])
 
         variance = trace_errors(matrices, self.inverse_errors) ** 2
         variance += traces.stderr**2 + logdets.stderr[:, None] ** 2 + self.logdet_errors**2
@@ -221,7 +223,7 @@ class MatrixModel:
             reference = classical_divergences(matrices, self.templates)
             result = check_divergences(allowance, result, reference)
         engine.checks.append(result)
-        return values
+        return np.array([values, np.sqrt(variance)])
 
 
 def _encoded(engine: Engine, intensities: np.ndarray, progress: Progress) -> np.ndarray:

@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from qfr._util.validation import as_choice, as_count, as_number
+from qfr._util.validation import as_choice, as_count, as_number, qubits_for
 from qfr.errors import InputError
 from qfr.execution.defaults import ON_DEVICE
-from qfr.execution.device import is_noisy
+from qfr.execution.device import as_device, is_noisy
+from qfr.execution.runner import Readout
 from qfr.faces.descriptors import RIDGES
 from qfr.faces.exposure import Exposure
+from qfr.faces.gallery import Gallery
 from qfr.faces.matrices import MatrixSettings
-from qfr.faces.state.choosing import choose
+from qfr.faces.state.choosing import choose, choose_reduced
 from qfr.faces.state.model import counting_ridge
 from qfr.faces.state.rows import LOOSE, Settings
+from qfr.faces.state.whitening import ReducedSettings
 
 MAX_SIDE = 256
 Parameters = dict[str, Any]
@@ -23,13 +26,15 @@ _PARTICULAR = {
     "features": ("qpca", ("weights", "image")),
     "matrix_size": (None, ("weights",)),
     "sparsity": (0, ("weights", "image")),
-    "poses": (None, ("state",)),
+    "poses": (None, ("state", "reduced")),
     "solver": ("eigenbasis", ("state",)),
     "rank": (None, ("state",)),
     "resolution": (None, ("state",)),
 }
 # From counts, each further direction takes tomography of its own, and is the less accurate.
 _COUNTED_COMPONENTS, _COUNTED_RANK = 2, 4
+# The largest picture whose pixels, loaded exactly, survive on a device.
+_MAX_SIZE_ON_DEVICE = 4
 
 
 def validate(given: Parameters) -> None:
@@ -38,7 +43,7 @@ def validate(given: Parameters) -> None:
     for name, least in (("n_components", 1), ("matrix_size", 2), ("shots", 1), ("rank", 1)):
         if given[name] is not None:
             as_count(given[name], name, least)
-    as_choice(given["descriptor"], "descriptor", (None, "state", *RIDGES))
+    as_choice(given["descriptor"], "descriptor", (None, "state", "reduced", *RIDGES))
     as_choice(given["solver"], "solver", ("eigenbasis", "qsvt"))
     _validate_truncation(given)
     as_choice(given["features"], "features", ("qpca", "qica"))
@@ -52,6 +57,8 @@ def validate(given: Parameters) -> None:
         if given[name] != default and descriptor not in takers:
             wanted = " or ".join(f'"{one}"' for one in takers)
             raise InputError(f'{name} is for descriptor={wanted}, and this is "{descriptor}"')
+    if descriptor == "reduced":
+        as_choice(given["n_components"], 'n_components of descriptor="reduced"', (None, 16, 32))
     for name in ("tol", "clock_bits"):
         if given["classical"] and given[name] is not None:
             raise InputError(f"{name} is for circuits, and classical=True runs none; leave it None")
@@ -72,20 +79,48 @@ def as_threshold(threshold: Any) -> float | None:
 
 
 def descriptor_for(given: Parameters) -> str:
-    """The descriptor asked for. By default "state", unless only "weights" suits the rest."""
+    """The descriptor asked for, or else the first that takes the other parameters."""
     if given["descriptor"]:
         return str(given["descriptor"])
+    if not is_noisy(given["backend"]):
+        choices = ["state", "weights"]
+    elif given["n_components"] is None:
+        choices = ["reduced", "weights", "state"]
+    else:
+        choices = ["weights", "state"]
     changed = [takers for name, (default, takers) in _PARTICULAR.items() if given[name] != default]
-    unsuited = is_noisy(given["backend"]) or any("state" not in takers for takers in changed)
-    return "weights" if unsuited else "state"
+    suited = (one for one in choices if all(one in takers for takers in changed))
+    return next(suited, "weights")
+
+
+def can_run(given: Parameters, gallery: Gallery) -> bool:
+    """Whether the backend runs the gallery as it is, or needs it enrolled anew as "reduced"."""
+    if not is_noisy(given["backend"]):
+        return True
+    if gallery.classical and not given["classical"]:
+        return False
+    model = gallery.model
+    if model.kind == "reduced":
+        return True
+    small = model.size <= _MAX_SIZE_ON_DEVICE
+    if descriptor_for(given) != model.kind:
+        # A small "weights" gallery was made for a device, though it may not name its descriptor.
+        return small and model.kind == "weights"
+    device = as_device(given["backend"])
+    return small or device.force or not (device.remote or device.compiler().calibrated)
 
 
 def settings_for(
     given: Parameters, intensities: np.ndarray, labels: np.ndarray, seed: int
-) -> Settings | MatrixSettings:
+) -> Settings | ReducedSettings | MatrixSettings:
     """What a gallery of these pictures is made with."""
     descriptor, photons = descriptor_for(given), given["photons"]
     components = given["n_components"] and int(given["n_components"])
+    owners = np.unique(labels, return_inverse=True)[1]
+    if descriptor == "reduced":
+        asked = {"ridge": given["ridge"], "poses": given["poses"], "photons": photons}
+        asked["qubits"] = components and qubits_for(components)
+        return choose_reduced(intensities, owners, _without_none(asked))
     if descriptor != "state":
         count, side, ridge = 64, 32, RIDGES[descriptor]
         if is_noisy(given["backend"]):
@@ -97,11 +132,13 @@ def settings_for(
         )
     fixed: dict[str, Any] = {"photons": photons, "solver": given["solver"]}
     max_rank = math.inf
-    if given["shots"]:
-        ridge, max_rank = LOOSE.ridge + counting_ridge(given["shots"]), _COUNTED_RANK
+    if shots := Readout(given["backend"], given["shots"]).shots:
+        ridge, max_rank = LOOSE.ridge + counting_ridge(shots), _COUNTED_RANK
         fixed |= {"components": _COUNTED_COMPONENTS, "views": 1, "ridge": ridge}
     asked = {"components": components, "ridge": given["ridge"], "poses": given["poses"]}
     asked |= {name: int(given[name]) for name in ("rank", "resolution") if given[name]}
-    fixed |= {name: value for name, value in asked.items() if value is not None}
-    owners = np.unique(labels, return_inverse=True)[1]
-    return choose(intensities, owners, Exposure.of(photons), fixed, max_rank)
+    return choose(intensities, owners, Exposure.of(photons), fixed | _without_none(asked), max_rank)
+
+
+def _without_none(values: Parameters) -> Parameters:
+    return {name: value for name, value in values.items() if value is not None}

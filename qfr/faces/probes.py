@@ -34,11 +34,15 @@ class Probe:
 
 
 class Comparison(NamedTuple):
-    """Divergences of probes (rows) from people and the background model, and photons counted."""
+    """Divergences of probes (rows) from people and the background model.
+
+    For each of `values`, `photons` has those that were counted and `stderr` its standard error.
+    """
 
     values: np.ndarray
     background: np.ndarray
     photons: np.ndarray
+    stderr: np.ndarray
 
 
 def prepare(

@@ -19,19 +19,30 @@ from qfr._util.keywords import explicit
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count, as_number
 from qfr.checks import Checks
-from qfr.execution.calls import resumable
+from qfr.errors import InputError
+from qfr.execution.calls import is_dry_run, resumable
 from qfr.execution.runner import MAX_SHOTS
-from qfr.faces import strangers
+from qfr.faces import parameters, strangers
 from qfr.faces.amplitudes import as_pictures
-from qfr.faces.engines import Engine
+from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.enrolment import Enroller, Images
 from qfr.faces.exposure import Exposure, counted_photons
-from qfr.faces.identification import Identification, compare, decide
+from qfr.faces.gallery import Gallery
+from qfr.faces.identification import Identification, compare, decide, measure, verdicts
 from qfr.faces.labels import as_labels, enrolled_places, places
 from qfr.faces.probes import Probe, prepare
 from qfr.faces.verification import Verification, paired, verify_claims, verify_pairs
 
 Probes = Iterable[ArrayLike | QuantumCircuit]
+_LOG = logging.getLogger("qfr")
+_REDUCING = (
+    'For this backend the gallery is enrolled anew from its pictures, with descriptor="reduced". '
+    "That runs on ideal Aer, and only identification on the backend."
+)
+_NO_PAIRS = (
+    'descriptor="reduced", which noisy backends use, keeps only what tells the enrolled people '
+    "apart, so it cannot compare two pictures of anybody; claim a name, or use ideal Aer"
+)
 
 
 class FaceRecognizer(ClassifierMixin, Enroller):
@@ -45,17 +56,18 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         photons: The dose that probes are expected to have. It adds no noise.
         classical: Run the twin: the same pipeline, with NumPy in place of each circuit. It takes
             the sizes and settings that `backend` and `shots` would give.
-        descriptor: "state", where the probe's state is never read out; or "weights" or "image",
-            which read it and make a small matrix. By default "state", but "weights" on a noisy
-            backend or with `features`, `matrix_size` or `sparsity`.
+        descriptor: "state", where the probe's state is never read out; "reduced", the same on
+            five qubits, for a device; or "weights" or "image", which read it and make a small
+            matrix. By default "state", or "reduced" on a noisy backend. It is "weights" with
+            `features`, `matrix_size` or `sparsity`, and under noise with `n_components`.
         features: For "weights" and "image": "qpca" or "qica".
-        n_components: How many directions QPCA finds. By default "state" chooses, and the others
-            take 64 (2 on a noisy backend).
+        n_components: How many directions QPCA finds. By default "state" chooses, and "weights"
+            and "image" take 64 (2 on a noisy backend). For "reduced", the state's 32 or 16 entries.
         matrix_size: The largest side of a "weights" matrix: 32, or 2 on a noisy backend.
         ridge: What is added to each matrix's diagonal.
         sparsity: For "weights" and "image", the share of off-diagonal entries set to zero.
-        poses: For "state", the weight of each mirrored or moved copy of a picture, where the
-            picture's own is 1. By default the gallery chooses.
+        poses: For "state" and "reduced", the weight of each mirrored or moved copy of a picture,
+            where the picture's own is 1. By default the gallery chooses.
         solver: For "state", how a circuit applies a person's Y^-1. "eigenbasis" compiles it from
             the eigenpairs that QPCA finds at enrolment. "qsvt" queries the person's rows hundreds
             of times for each photon, and NumPy then stands in for Aer.
@@ -69,7 +81,8 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         tol: The relative error that each stage is built for.
         clock_bits: The qubits of each phase estimation's clock, in place of what `tol` needs.
         backend: Where circuits run. By default, ideal Aer.
-        shots: Counts for each circuit. By default, amplitudes are read.
+        shots: Counts for each circuit. By default, amplitudes are read. "reduced" gives this many
+            to each probe's three nearest people, 2,048 under noise, and fewer to the others.
         seed: Makes a run repeatable.
         check: Compare each stage with NumPy, and the whole with the twin.
 
@@ -166,24 +179,26 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         if not camera and photons is not None:
             budget = as_count(photons, "photons", 1, MAX_SHOTS)
         probes = self._probes(engine, images, photons, camera)
-        found = compare(engine, self.gallery_, probes, progress, budget)
-        self.checks_ = Checks(self.gallery_.checks + engine.checks)
-        fixed = self._fixed_threshold(threshold)
-        limits, reasons = decide(self.gallery_, probes, found, fixed)
-        order = np.argsort(self.gallery_.people)
-        table, spent = found.values[:, order], None if camera else found.photons[:, order]
-        shown = self.threshold if threshold is None else threshold
-        face_places = [probe.place for probe in probes]
+        gallery = self._gallery_in_use(engine, progress)
+        found = measure(engine, gallery, probes, progress, budget)
+        fixed = self._threshold_in_use(gallery, threshold)
+        limits, reasons = decide(gallery, probes, found, fixed)
+        named = found.values.min(axis=1) <= limits
+        statuses = verdicts(engine, gallery, probes, found, named, budget)
+        self.checks_ = Checks(gallery.checks + engine.checks)
+        order = np.argsort(gallery.people)
         return Identification(
-            self.classes_,
-            table,
-            shown,
-            engine.checks,
-            engine.seed,
-            limits,
-            reasons,
-            face_places,
-            spent,
+            classes=self.classes_,
+            divergences=found.values[:, order],
+            threshold=self.threshold if threshold is None and gallery is self.gallery_ else fixed,
+            checks=engine.checks,
+            seed=engine.seed,
+            limits=limits,
+            reasons=reasons,
+            places=[probe.place for probe in probes],
+            verdicts=list(statuses),
+            stderr=found.stderr[:, order] if found.stderr.any() else None,
+            photons=None if camera else found.photons[:, order],
         )
 
     def predict(self, images: Probes) -> np.ndarray:
@@ -223,7 +238,10 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         """
         images, claims, by_picture = paired(images, claims)
         if by_picture:
-            engine, gallery = self._engine(), self._changeable()
+            engine = self._engine()
+            if self._gallery_in_use(engine, progress).model.kind == "reduced":
+                raise InputError(_NO_PAIRS)
+            gallery = self._changeable()
             others = np.array(
                 [probe.intensity for probe in self._probes(engine, claims, None, True)]
             )
@@ -261,6 +279,8 @@ class FaceRecognizer(ClassifierMixin, Enroller):
             as_number(false_rejects, "false_rejects", 0, 1)
         engine, pictures = self._engine(), list(as_pictures(images))
         probes = self._probes(engine, pictures, None, True)
+        if self._gallery_in_use(engine, progress) is not self.gallery_:
+            raise InputError('to calibrate on a noisy backend, enrol with descriptor="reduced"')
         if self.photons:
             exposed = self._probes(engine, pictures, self.photons, True)
             clean = [counted_photons(picture, self.photons / 2) is None for picture in pictures]
@@ -274,16 +294,33 @@ class FaceRecognizer(ClassifierMixin, Enroller):
         self._adopt(replace(gallery, calibration=(exposure, rule)))
         self.checks_ += engine.checks
         self.threshold = rule.ceiling
-        logging.getLogger("qfr").info("On its %d pictures, the calibration %s.", len(probes), rule)
+        _LOG.info("On its %d pictures, the calibration %s.", len(probes), rule)
         return self
 
     def rule(self, photons: float | None = None) -> strangers.Rule:
         """The rule for strangers at a dose, by default the expected one, with its error rates."""
+        gallery = self._gallery_in_use(ClassicalEngine(), silent)
+        if gallery.calibration and photons is None:
+            return gallery.calibration[1]
+        return gallery.rule(Exposure.of(photons or self.photons))
+
+    def _gallery_in_use(self, engine: Engine, progress: Progress) -> Gallery:
+        """The gallery or, if the backend cannot run its circuits, its pictures as "reduced"."""
         check_is_fitted(self)
-        calibration = self.gallery_.calibration
-        if calibration and photons is None:
-            return calibration[1]
-        return self.gallery_.rule(Exposure.of(photons or self.photons))
+        gallery = self.gallery_
+        if not gallery.founders or parameters.can_run(self.get_params(deep=False), gallery):
+            return gallery
+        if isinstance(engine, QuantumEngine) and not is_dry_run():
+            _LOG.warning(_REDUCING)
+        return gallery.reduced(engine, progress)
+
+    def _threshold_in_use(self, gallery: Gallery, given: float | None) -> float | None:
+        """The recognizer's own threshold is on its own descriptor's divergences, and no other's."""
+        fixed = self._fixed_threshold(given)
+        if gallery is self.gallery_ or given is not None or fixed in (None, math.inf):
+            return fixed
+        _LOG.warning("The threshold of %g is for another descriptor, so it is not used.", fixed)
+        return None
 
     def _probes(self, engine: Engine, images: Probes, photons: Any, camera: bool) -> list[Probe]:
         check_is_fitted(self)

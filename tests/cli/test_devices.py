@@ -65,7 +65,7 @@ def test_enrolment_reaches_the_question(qfr, lfw, monkeypatch, capsys):
     for name, face in zip("AB", lfw, strict=False):
         Image.fromarray((255 * face).astype(np.uint8)).save(f"faces/{name}.png")
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
-    command = "enroll faces --out g.npz --size 2 --backend ibm:fake_torino"
+    command = "enroll faces --out g.npz --size 2 --descriptor weights --backend ibm:fake_torino"
     assert run(command.split()) == 2
     assert "not confirmed" in capsys.readouterr().err
 

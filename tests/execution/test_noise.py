@@ -46,7 +46,9 @@ def test_a_trace_is_exact_under_noise(backend):
 
 @pytest.mark.filterwarnings("ignore:.*inconclusive:qfr.CheckWarning")
 def test_two_people_are_recognised_on_a_heron(lfw):
-    model = qfr.FaceRecognizer(size=4, shots=1024, **HERON).fit(lfw[:2], ["A", "B"])
+    model = qfr.FaceRecognizer(size=4, descriptor="weights", shots=1024, **HERON).fit(
+        lfw[:2], ["A", "B"]
+    )
     assert model.gallery_.model.templates.shape == (2, 2, 2)
     assert model.predict(lfw[:2]).tolist() == ["A", "B"]
 

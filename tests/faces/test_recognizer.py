@@ -149,7 +149,7 @@ def test_every_parameter_is_used_or_refused(options, message, lfw):
 
 @pytest.mark.parametrize(
     ("options", "descriptor"),
-    [({}, "state"), ({"matrix_size": 4}, "weights"), ({"backend": "fake_torino"}, "weights")],
+    [({}, "state"), ({"matrix_size": 4}, "weights"), ({"backend": "fake_torino"}, "reduced")],
 )
 def test_the_default_descriptor(options, descriptor, lfw):
     twin = qfr.FaceRecognizer(8, classical=True, **options).fit(lfw[:2], ["a", "b"])

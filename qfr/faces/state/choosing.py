@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import expit
@@ -12,18 +13,20 @@ from qfr._util.validation import qubits_for
 from qfr.faces.engines import ClassicalEngine
 from qfr.faces.exposure import Exposure
 from qfr.faces.holdout import Fold, folds, has_spares
+from qfr.faces.state import whitening
 from qfr.faces.state.model import StateModel
+from qfr.faces.state.reduced import ReducedModel
 from qfr.faces.state.rows import (
     ALIGNED,
     LOOSE,
-    RELIT,
     STEADY,
     Settings,
-    lighting_share,
     low_frequencies,
 )
+from qfr.faces.state.whitening import ReducedSettings
 from qfr.faces.strangers import without_owners
 
+S = TypeVar("S", Settings, ReducedSettings)
 CANDIDATES = LOOSE, STEADY, ALIGNED
 # A candidate that trails by this many standard errors is not tried on further folds.
 _HOPELESS = 3
@@ -53,7 +56,12 @@ def choose(
     """The settings for these pictures, but for the fields that are `fixed`."""
     sizes = {name: fixed.get(name) for name in ("rank", "resolution")}
     others = {name: value for name, value in fixed.items() if name not in sizes}
-    settings = _best_candidate(intensities, owners, exposure, others)
+    candidates = CANDIDATES
+    if exposure.photons < _MIN_PHOTONS_FOR_POSES:
+        candidates = STEADY, LOOSE, ALIGNED
+    settings = _best_candidate(
+        [replace(one, **others) for one in candidates], intensities, owners, exposure
+    )
     if settings.solver == "qsvt":
         return settings
     model = StateModel.enrol(ClassicalEngine(), settings, intensities, owners)
@@ -61,27 +69,27 @@ def choose(
     return replace(settings, rank=rank, resolution=resolution)
 
 
-def _best_candidate(
-    intensities: np.ndarray, owners: np.ndarray, exposure: Exposure, fixed: dict[str, Any]
-) -> Settings:
-    """The candidate that best names held-out pictures.
+def choose_reduced(
+    intensities: np.ndarray, owners: np.ndarray, fixed: dict[str, Any]
+) -> ReducedSettings:
+    """The same for descriptor="reduced"."""
+    candidates = [replace(one, **fixed) for one in whitening.CANDIDATES]
+    return _best_candidate(candidates, intensities, owners, Exposure.of(fixed.get("photons")))
 
-    The usual one for the dose and the light stays unless another leads it by a standard error.
+
+def _best_candidate(
+    candidates: Sequence[S], intensities: np.ndarray, owners: np.ndarray, exposure: Exposure
+) -> S:
+    """The one that best names held-out pictures.
+
+    The first is the usual one, and stays unless another leads it by a standard error.
     """
-    few = len(owners) - len(np.unique(owners)) < ALIGNED.components
-    if exposure.photons < _MIN_PHOTONS_FOR_POSES:
-        usual = STEADY
-    elif few and lighting_share(intensities, owners) > _HARD_LIGHT:
-        usual = RELIT
-    else:
-        usual = LOOSE
-    candidates = [replace(one, **fixed) for one in (*CANDIDATES, usual)]
-    losses: dict[Settings, list[float]] = {one: [] for one in candidates}
-    usual = candidates[-1]
+    losses: dict[S, list[float]] = {one: [] for one in candidates}
+    usual = candidates[0]
     if not has_spares(owners) or owners.max() < 2:
         return usual
 
-    def trails(settings: Settings, best: Settings, errors: float) -> bool:
+    def trails(settings: S, best: S, errors: float) -> bool:
         behind = np.subtract(losses[settings], losses[best])
         stderr = behind.std() / np.sqrt(len(behind))
         return bool(behind.mean() - _NEGLIGIBLE_LOSS > errors * stderr)
@@ -134,10 +142,11 @@ def _ranks(most: float) -> list[int]:
     return ladder[: bisect_left(ladder, most) + 1]
 
 
-def _losses(settings: Settings, fold: Fold) -> np.ndarray:
+def _losses(settings: Settings | ReducedSettings, fold: Fold) -> np.ndarray:
     """For each probe, near 1 if it is misnamed and near 0 if its person leads by far."""
     engine = ClassicalEngine()
-    model = StateModel.enrol(engine, settings, fold.intensities, fold.owners)
+    kind: Any = StateModel if isinstance(settings, Settings) else ReducedModel
+    model = kind.enrol(engine, settings, fold.intensities, fold.owners)
     table = np.log(np.maximum(model.compare(engine, fold.probes).values, 1e-9))
     others = without_owners(table, fold.truths)
     lead = others.min(axis=1) - table[np.arange(len(table)), fold.truths]

@@ -6,22 +6,23 @@ therefore takes the same share of each one's contrast, which a few more circuits
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr._util.progress import Progress
-from qfr.circuits import fit_line
+from qfr.circuits import LineFit, fit_line
 from qfr.circuits.blocks import RotationTable
 from qfr.execution.runner import Runner
 
 #: How many of each probe's nearest people are measured again, with all the shots.
 FINALISTS = 3
-# The first round only has to find those, so it takes this many times fewer shots.
-_SCREENING = 16
+#: Their shots by default. A probe among 40 people then takes 3.3 s on a Heron.
+SHOTS = 2048
+# The first round only has to find them, so it takes this share of the shots, but not too few.
+_SCREENING_SHARE, _MIN_SCREENING_SHOTS = 1 / 16, 128
 # A round has one circuit that measures its contrast for this many others, and at least two.
 # They are spread out, so that each of IBM's jobs has its own.
 _CALIBRATION_SPACING = 24
@@ -31,8 +32,7 @@ MIN_CONTRAST = 0.2
 _DECIMALS = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Person:
+class Person(NamedTuple):
     """The gates that test a probe for one person.
 
     Attributes:
@@ -45,11 +45,6 @@ class Person:
     leading: np.ndarray
     weights: np.ndarray
 
-    @cached_property
-    def known_probe(self) -> QuantumCircuit:
-        """The circuit that prepares `leading`."""
-        return probe_circuit(self.leading)
-
 
 class Flags(NamedTuple):
     """r <v|Y^-1|v> for probes (rows) and people, its standard errors, and each round's contrast."""
@@ -61,8 +56,14 @@ class Flags(NamedTuple):
 
 def probe_circuit(state: np.ndarray) -> QuantumCircuit:
     """|0> -> `state`, on a register `system`. Cost: 18 CX on 5 qubits, and 11 on 4."""
+    return _fitted(tuple(state.round(_DECIMALS))).circuit()
+
+
+@lru_cache(maxsize=4096)
+def _fitted(state: tuple[float, ...]) -> LineFit:
+    """A run on IBM's service builds each probe twice, first for its estimate."""
     # A real state has two parameters for each CX, and whole layers need a few CX to spare.
-    return fit_line(state.round(_DECIMALS), 0, most_cx=len(state) // 2 + 3, reorder=False).circuit()
+    return fit_line(state, 0, most_cx=len(state) // 2 + 3, reorder=False)
 
 
 def person_circuit(values: np.ndarray, vectors: np.ndarray, ridge: float) -> Person:
@@ -100,8 +101,8 @@ def read_flags(
     probes = [probe_circuit(state) for state in states]
     chances, stderr = np.zeros((2, len(probes), len(people)))
     rounds = [runner.shots]
-    if runner.shots and len(people) > FINALISTS:
-        rounds = [math.ceil(runner.shots / _SCREENING), runner.shots]
+    if runner.shots and runner.shots > _MIN_SCREENING_SHOTS and len(people) > FINALISTS:
+        rounds.insert(0, max(math.ceil(_SCREENING_SHARE * runner.shots), _MIN_SCREENING_SHOTS))
     pairs, contrasts = list(np.ndindex(chances.shape)), []
     for done, shots in enumerate(rounds):
         progress("identifying", done, len(rounds))
@@ -131,7 +132,7 @@ def _read_round(
     sent = list(tests)
     for place in places[::-1]:
         person = tests[place][1]
-        sent.insert(place, (person.known_probe, person))
+        sent.insert(place, (probe_circuit(person.leading), person))
     known = np.isin(range(len(sent)), places + np.arange(len(places)))
 
     def inside(test: tuple[QuantumCircuit, Person]) -> float:

@@ -188,7 +188,7 @@ class StateModel:
             values = flags / ridge + offsets
             if budget:
                 values, photons = self._draw(engine.rng, states, flags, ridge, offsets, budget)
-            return Comparison(values[:, 1:], values[:, 0], photons[:, 1:])
+            return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], 0 * values[:, 1:])
 
         offsets = self._spectral_at(engine, ridge, progress).offsets(ridge, floor)
         filters = self.filters(ridge, engine.asked)
@@ -200,11 +200,11 @@ class StateModel:
             tallies, found = reader.count(sources, views[0], ballot, budget, progress)
             chances = None if exact is None else (ballot.chances(states), exact)
             engine.checks.append(reader.counted_result(tallies, found, budget, chances))
-            values, photons = found.values, found.arrived
+            values, stderr, photons = found.values, found.stderr, found.arrived
         else:
             values, stderr = reader.measure(sources, views, progress)
             engine.checks.append(reader.measured_result(values, stderr, exact))
-        return Comparison(values[:, 1:], values[:, 0], photons[:, 1:])
+        return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], stderr[:, 1:])
 
     def filters(self, ridge: float, tol: float | None = None) -> list[PersonFilter]:
         """The circuit of each entry."""

@@ -45,6 +45,13 @@ class ReducedSettings:
     photons: float | None = None
 
 
+#: Poses help loose crops, and ruin aligned faces under hard light. The first is the usual one.
+CANDIDATES = (
+    ReducedSettings("loose", 0.4, 20, 4e-4, False),
+    ReducedSettings("aligned", 0.0, 28, 3e-4, True),
+)
+
+
 class Whitening(NamedTuple):
     """A face's state is, at unit length: 1, its whitened parts along `directions`, and the rest.
 
