@@ -10,6 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Gate
 from qiskit.circuit.library import Initialize, StatePreparation, get_standard_gate_name_mapping
 from qiskit.quantum_info import Statevector
+from qiskit.synthesis import synth_permutation_basic
 from qiskit.transpiler.passes import HighLevelSynthesis
 
 from qfr.circuits.blocks import BasisChange, PhaseTable
@@ -29,12 +30,40 @@ def as_unitary(circuit: QuantumCircuit, name: str, *, from_zero: bool = False) -
     With `from_zero` the qubits are known to start in |0>, so `initialize` and `prepare_state` on
     fresh qubits can become an Encoding. Qiskit's own synthesis of them is not always right.
     """
+    circuit = without_layout(circuit, name)
     if circuit.num_parameters:
         unbound = ", ".join(parameter.name for parameter in circuit.parameters[:3])
         raise InputError(f"{name} has parameters with no value ({unbound}); assign them first")
     flat = QuantumCircuit(circuit.num_qubits, name=circuit.name)
     _flatten(flat, circuit, flat.qubits, name, set(flat.qubits if from_zero else ()))
     return flat
+
+
+def without_layout(circuit: QuantumCircuit, name: str) -> QuantumCircuit:
+    """A transpiled circuit on the qubits that it was written for, with the swaps of its layout.
+
+    Qiskit's transpiler moves qubits and drops swaps, and records that only in `circuit.layout`.
+    """
+    if (layout := circuit.layout) is None:
+        return circuit
+    own = sorted(layout.input_qubit_mapping, key=layout.input_qubit_mapping.get)
+    own = own[: len(layout.initial_index_layout(filter_ancillas=True))]
+    wires = np.argsort(layout.initial_index_layout(filter_ancillas=False))
+    if len(wires) != circuit.num_qubits:
+        raise InputError(f"{name} gained qubits after it was transpiled; pass it untranspiled")
+    plain = QuantumCircuit(own, circuit.clbits, name=circuit.name)
+    plain.global_phase = circuit.global_phase
+    for register in layout.initial_layout.get_registers():
+        if set(register) <= set(own):
+            plain.add_register(register)
+    for item in circuit.data:
+        on = [wires[circuit.find_bit(qubit).index] for qubit in item.qubits]
+        if item.name in ("barrier", "delay"):
+            continue
+        if max(on, default=0) >= len(own):
+            raise InputError(f"{name} was routed through qubits not its own; pass it untranspiled")
+        plain.append(item.operation, on, item.clbits)
+    return plain.compose(synth_permutation_basic(wires[layout.final_index_layout()]))
 
 
 def controlled(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -53,10 +82,9 @@ def controlled(circuit: QuantumCircuit) -> QuantumCircuit:
         >>> controlled(amplitude_encoding([1, 2, 3, 4])).num_qubits
         3
     """
-    whole = QuantumCircuit(circuit.num_qubits + 1)
-    _control(
-        whole, as_unitary(circuit, "a controlled circuit"), whole.qubits[:-1], whole.qubits[-1]
-    )
+    unitary = as_unitary(circuit, "a controlled circuit")
+    whole = QuantumCircuit(unitary.num_qubits + 1)
+    _control(whole, unitary, whole.qubits[:-1], whole.qubits[-1])
     return whole
 
 

@@ -70,11 +70,19 @@ class Hamiltonian:
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        """The dense matrix, neither dilated nor padded."""
+        """The dense matrix that circuits are built from, neither dilated nor padded."""
         require_dense(self.size, self.name, MAX_SIZE)
         if self.dilated:
             require_dense(self.size, f"{self.name}, which is not Hermitian,", MAX_SIZE // 2)
-        dense = self.operator.dense()
+        return self._symmetrised(self.operator.in_circuits().dense())
+
+    def reference(self) -> np.ndarray:
+        """The same for checks: what the user stated, even if their circuit holds something else."""
+        if self.operator.in_circuits() is self.operator:
+            return self.matrix
+        return self._symmetrised(self.operator.dense())
+
+    def _symmetrised(self, dense: np.ndarray) -> np.ndarray:
         return dense / 2 + dense.conj().T / 2 if self.asymmetry and not self.dilated else dense
 
     def padded(self) -> np.ndarray:

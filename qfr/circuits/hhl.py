@@ -11,11 +11,10 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qfr.circuits.blocks import RotationTable
 from qfr.circuits.encoding import Reference
 from qfr.circuits.inversion import Inversion, applied, as_right_hand_side
-from qfr.circuits.oracles import BlockOracle, Oracle
+from qfr.circuits.oracles import Oracle
 from qfr.circuits.phase_estimation import add_work, estimate
 from qfr.circuits.states import State, add_register
 from qfr.circuits.tables import Table
-from qfr.circuits.walk_hhl import WalkHhl
 from qfr.errors import InputError
 
 
@@ -27,12 +26,12 @@ class HhlInversion(Inversion):
     def __init__(self, oracle: Oracle, table: Table) -> None:
         if not oracle.unitary:
             raise InputError(f"HHL has to undo the {oracle.name} oracle, which is not unitary")
-        self._oracle = oracle.halved() if isinstance(oracle, BlockOracle) else oracle
+        self._oracle = oracle.halved()
         self._table = table
         self.system_qubits = oracle.hamiltonian.num_qubits
         self.success = (0,) * (table.clock.bits + oracle.ancillas) + (1,)
         self.scale, self.error = table.scale, table.error
-        self.oracle = oracle.name
+        self.oracle, self.encoded = oracle.name, oracle.encoded
         self.details = {"clock_bits": table.clock.bits}
 
     def circuit(self) -> QuantumCircuit:
@@ -69,11 +68,7 @@ class HhlInversion(Inversion):
         circuit.append(RotationTable(angles), [flag, *controls])
         circuit.compose(estimation.inverse(), inplace=True, copy=False)
         oracle.leave(circuit, acted)
-        if not isinstance(oracle, BlockOracle):
-            return circuit
-        whole = circuit.copy_empty_like()
-        whole.append(WalkHhl(circuit, oracle.encoding, table, self.success), whole.qubits)
-        return whole
+        return oracle.as_one_block(circuit, table, self.success)
 
 
 def hhl(

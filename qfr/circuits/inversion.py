@@ -46,6 +46,7 @@ class Inversion(ABC):
         error: A bound on the relative error of that map, which standard errors take in.
         upper: A bound on A's norm, if one is at hand. It sets the least success amplitude.
         oracle: The name of the oracle that it is built on, for the provenance.
+        encoded: Whether it queries a block encoding, so that another matrix can follow it.
         classical_steps: The classical work that went into it.
         details: Anything else that a Result should carry.
 
@@ -64,6 +65,7 @@ class Inversion(ABC):
     error: float = 0.0
     upper: float | None = None
     oracle: str | None = None
+    encoded: bool = False
     classical_steps: Sequence[str] = ()
     details: Mapping[str, Any] = {}
 
@@ -120,6 +122,7 @@ class CircuitInversion(Inversion):
         error: float = 0.0,
         classical_steps: Sequence[str] = (),
     ) -> None:
+        circuit = as_unitary(circuit, "the solver's circuit")
         self.success = as_success(success, circuit)
         self.system_qubits = circuit.num_qubits - len(self.success)
         self.scale = as_scale(scale)
@@ -127,7 +130,7 @@ class CircuitInversion(Inversion):
         self.classical_steps = tuple(classical_steps)
         self._circuit = QuantumCircuit(QuantumRegister(self.system_qubits, "system"))
         add_register(self._circuit, len(self.success), "ancilla")
-        self._circuit.compose(as_unitary(circuit, "the solver's circuit"), inplace=True, copy=False)
+        self._circuit.compose(circuit, inplace=True, copy=False)
 
     def circuit(self) -> QuantumCircuit:
         """The circuit that was given, with its registers named."""

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from qfr._util.limits import require_memory
+
 Interval = tuple[float, float]
 EVERYWHERE: Interval = (-np.inf, np.inf)
 # One time in 10,000, a random vector has less than this share of the usual weight on an eigenvalue.
@@ -17,6 +19,8 @@ _LEAST_SHARE = 1e-8
 _MOST_STEPS, _MOST_WORK = 2**16, 2**29
 # An eigenvalue that sits on a point counts as inside it.
 _NUDGE = 1e-11
+# Four complex vectors.
+_BYTES_PER_ROW = 64
 
 
 def brackets(
@@ -61,6 +65,8 @@ def settled(seen: np.ndarray, possible: np.ndarray, steps: int, size: int) -> bo
 
 
 def random_unit(size: int) -> np.ndarray:
+    """The vector that every look at a matrix starts from. Refused if it leaves no room to work."""
+    require_memory(_BYTES_PER_ROW * size, f"multiplying a matrix of {size:,} rows by vectors")
     vector = np.random.default_rng(0).normal(size=size)
     return vector / np.linalg.norm(vector)
 

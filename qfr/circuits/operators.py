@@ -70,6 +70,14 @@ class Operator(ABC):
         require_dense(self.size, self.name, MAX_SIZE)
         return np.column_stack([self.apply(unit) for unit in np.eye(self.size)])
 
+    def in_circuits(self) -> Operator:
+        """The matrix that circuits are built from. Only a BlockEncoding's can differ from this."""
+        return self
+
+    def sparse_entries(self) -> int | None:
+        """The entries that one product visits, if the matrix is held sparse."""
+        return None
+
     def paulis(self) -> SparsePauliOp | None:
         """The matrix as a sum of Pauli strings, if it came as one."""
         return None
@@ -103,13 +111,14 @@ class Operator(ABC):
 
         if rhs.ndim == 2:
             return np.column_stack([self.solve(column) for column in rhs.T])
+        rhs = rhs.astype(np.result_type(rhs, float if self.real else complex))
         # Both sides are scaled to about 1, as the iteration squares them.
         scale, length = self.norm_bound(), np.abs(rhs).max() or 1.0
         scaled = LinearOperator(
             (self.size, self.size),
             lambda vector: self.apply(vector) / scale,
             lambda vector: self.apply(vector, True) / scale,
-            dtype=float if self.real else complex,
+            dtype=rhs.dtype,
         )
         if not self.asymmetry:
             # For a definite matrix this takes the root of the steps. The residual tells if it was.
@@ -172,6 +181,9 @@ class SparseOperator(Operator):
         require_dense(self.size, self.name, MAX_SIZE)
         return self.matrix.toarray()
 
+    def sparse_entries(self) -> int:
+        return int(self.matrix.nnz)
+
     def enclosure(self) -> tuple[float, float]:
         # Gershgorin's theorem.
         diagonal = self.matrix.diagonal().real
@@ -226,8 +238,7 @@ class PauliOperator(Operator):
 
     @cached_property
     def _entries(self) -> SparseOperator:
-        diagonals = len(np.unique(self.terms.paulis.x, axis=0))
-        require_memory(_BYTES_PER_SPARSE_ENTRY * diagonals * self.size, self.name)
+        require_memory(_BYTES_PER_SPARSE_ENTRY * self.sparse_entries(), self.name)
         # Qiskit drops entries below a fixed size, so the weights are scaled to about 1 first.
         largest = 2.0 ** np.frexp(np.abs(self.terms.coeffs).max())[1]
         return SparseOperator((self.terms / largest).to_matrix(sparse=True) * largest, self.name)
@@ -238,6 +249,9 @@ class PauliOperator(Operator):
     def dense(self) -> np.ndarray:
         require_dense(self.size, self.name, MAX_SIZE)
         return self._entries.dense()
+
+    def sparse_entries(self) -> int:
+        return len(np.unique(self.terms.paulis.x, axis=0)) * self.size
 
     def paulis(self) -> SparsePauliOp:
         return self.terms

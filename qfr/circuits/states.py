@@ -56,9 +56,9 @@ class State:
         scale: float = 1.0,
         amplitude: float | None = None,
     ) -> None:
-        self.success = as_success(success, circuit)
         self.circuit = as_unitary(circuit, "the state's circuit", from_zero=True)
-        self.num_qubits = circuit.num_qubits - len(self.success)
+        self.success = as_success(success, self.circuit)
+        self.num_qubits = self.circuit.num_qubits - len(self.success)
         self.scale = as_scale(scale)
         self.real = is_real(self.circuit)
         unknown = 0.0 if self.success else 1.0

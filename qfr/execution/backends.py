@@ -59,7 +59,8 @@ def is_ideal(backend: Any) -> bool:
     """Whether a name or a backend is a noiseless simulator, whose amplitudes can be read."""
     if isinstance(backend, AerSimulator):
         noise = backend.options.noise_model
-        return noise is None or noise.is_ideal()
+        # One that was made from a device takes only that device's gates, so it is run as a device.
+        return (noise is None or noise.is_ideal()) and backend._target is None
     return isinstance(backend, str) and backend.lower() in ("aer", "aer_gpu")
 
 

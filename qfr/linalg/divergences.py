@@ -12,8 +12,9 @@ import numpy as np
 
 from qfr._util.validation import require_dense
 from qfr.checks import Objection
-from qfr.circuits import BlockOracle, Bounds, Hamiltonian, Oracle, OracleChoice
+from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
 from qfr.circuits.operators import MAX_SIZE, Matrix
+from qfr.circuits.oracles.choice import is_encoded
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.defaults import ON_DEVICE
@@ -94,7 +95,7 @@ def divergence(
         )
     tols, identity = stage_tols(runner, options, size, method), np.eye(size)
     inverter = Inverter(runner, second, replace(options, tol=tols.inverse))
-    in_circuit = inverter.inversion.oracle == BlockOracle.name
+    in_circuit = inverter.inversion.encoded
     if in_circuit:
         inverter.multiply_by(first, (options.bounds or first.operator.bounds()).lower)
     stages: list[Callable] = [
@@ -132,7 +133,9 @@ def divergence(
     )
     if not check:
         return result
-    reference = float(classical_divergences(first.matrix[None], second.matrix[None])[0, 0])
+    reference = float(
+        classical_divergences(first.reference()[None], second.reference()[None])[0, 0]
+    )
     return check_divergences(allowance, result, reference)
 
 
@@ -204,7 +207,7 @@ def classical_divergences(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray
 def _positive_definite(matrix: Matrix, name: str, options: Options) -> Hamiltonian:
     hamiltonian = hermitian(matrix, name, "the divergence needs positive definite matrices")
     refusal = InputError(f"{name} is not positive definite, as the divergence needs")
-    if options.estimation.choice(hamiltonian).name == BlockOracle.name:
+    if is_encoded(options.estimation.choice(hamiltonian)):
         # This route factorises nothing.
         if hamiltonian.operator.bounds().sign <= 0:
             raise refusal

@@ -14,7 +14,7 @@ from qfr.execution.runner import Runner
 from qfr.execution.tomography import noise_bound
 from qfr.linalg.accuracy import Allowance
 from qfr.linalg.eigensearch import AmplitudeSearch, CountSearch
-from qfr.linalg.estimation import BOUNDS_STEP, require_clock
+from qfr.linalg.estimation import bounds_steps, require_clock
 from qfr.linalg.options import Options, hermitian
 from qfr.linalg.search_plan import SearchPlan, oracle_for_search, plan_search
 from qfr.result import Result
@@ -78,8 +78,10 @@ def eigh(
     result, allowance = largest_eigenpairs(runner, options, plan, hamiltonian.size)
     if not check:
         return result
-    spectrum = np.linalg.eigh(hamiltonian.matrix)
-    return allowance.check(result, *compare_eigenpairs(result.value, hamiltonian.matrix, spectrum))
+    matrix = hamiltonian.reference()
+    return allowance.check(
+        result, *compare_eigenpairs(result.value, matrix, np.linalg.eigh(matrix))
+    )
 
 
 def largest_eigenpairs(
@@ -110,7 +112,7 @@ def largest_eigenpairs(
         stderr=stderr,
         oracle=oracle.name,
         classical_steps=[
-            *[BOUNDS_STEP] * (options.bounds is None),
+            *bounds_steps(options.bounds),
             *oracle.classical_steps,
             "pick peaks, and orthogonalise each state against the eigenvectors already read",
         ],

@@ -20,6 +20,9 @@ from qfr.execution.tomography import Reading, read_state
 from qfr.linalg.readings import Estimate, balanced
 from qfr.linalg.search_plan import SearchPlan, magnification
 
+# Among this many orthogonal states, one all but surely has a fair share of any eigenvector.
+_MOST_STARTS = 8
+
 
 class Search(ABC):
     """Collects at least the `wanted` largest eigenpairs, as `plan` says, in the oracle's phases."""
@@ -44,11 +47,15 @@ class Search(ABC):
         idle = 0
         while len(self.values) < self.size and idle < self.plan.patience:
             before, floor = len(self.values), self.floor()
-            self.explore(self._fresh_state(), self.clock, self.plan.centre)
+            self.start()
             best = max(self.values[before:], default=-np.inf)
             idle = idle + 1 if best <= floor + self.clock.bin_width * 1e-9 else 0
         if len(self.values) < self.wanted:
             raise BackendError("phase estimation showed no new eigenvector; add shots")
+
+    def start(self) -> None:
+        """One pass from a random state."""
+        self.explore(self._fresh_state(), self.clock, self.plan.centre)
 
     @abstractmethod
     def explore(self, state: np.ndarray, clock: Clock, centre: float) -> None:
@@ -183,15 +190,43 @@ class CountSearch(Search):
             self.vectors, variances = balanced(self.vectors, self._readings)
         self.vector_errors = list(np.sqrt(variances))
 
+    def start(self) -> None:
+        """If only the largest are wanted, follow the highest peak of several orthogonal states.
+
+        One random state can have too little of the top eigenvector for its peak to show. Clean
+        counts show fainter peaks, and take more passes instead.
+        """
+        if self.wanted == self.size or self.plan.adaptive:
+            return super().start()
+        clock, centre = self.clock, self.plan.centre
+        count = min(self.size - len(self.values), _MOST_STARTS)
+        states = np.linalg.qr(np.transpose([self._fresh_state() for _ in range(count)]))[0].T
+        joints = self.runner.each(lambda state: self._scan(state, clock, centre), states)
+        histograms = [joint.sum(axis=1) for joint in joints]
+        top = max(self._candidates(one, clock, self._least(one, 0))[0] for one in histograms)
+        best = int(np.argmax([one[top] for one in histograms]))
+        self._read_peak(states[best], joints[best], clock, centre, _FRESH)
+
     def explore(
         self, state: np.ndarray, clock: Clock, centre: float, source: _Source = _FRESH
     ) -> None:
+        self._read_peak(state, self._scan(state, clock, centre), clock, centre, source)
+
+    def _scan(self, state: np.ndarray, clock: Clock, centre: float) -> np.ndarray:
+        """The frequency of each system state (columns) beside each bin, in rising order (rows)."""
+        circuit = phase_estimation(self.oracle, state, clock)
+        keep = register(circuit, "system") + register(circuit, "clock")
+        joint = self.runner.distribution(circuit, keep, self.settled(circuit))
+        return joint.reshape(clock.bins, -1)[self.plan.window(clock, centre)[0], : self.size]
+
+    def _read_peak(
+        self, state: np.ndarray, joint: np.ndarray, clock: Clock, centre: float, source: _Source
+    ) -> None:
+        """Read the state at the highest peak of a scan that is not an eigenvector found before."""
         circuit = phase_estimation(self.oracle, state, clock)
         system, ticks = register(circuit, "system"), register(circuit, "clock")
         settled = self.settled(circuit)
-        joint = self.runner.distribution(circuit, system + ticks, settled)
         order, positions = self.plan.window(clock, centre)
-        joint = joint.reshape(clock.bins, -1)[order, : self.size]
         histogram = joint.sum(axis=1)
         if not histogram.any():
             return

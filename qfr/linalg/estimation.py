@@ -9,7 +9,6 @@ from qfr._util.limits import describe_state, require_qubits
 from qfr._util.validation import as_choice, as_count, qubits_for
 from qfr.circuits import (
     BlockEncoding,
-    BlockOracle,
     Bounds,
     Hamiltonian,
     Oracle,
@@ -19,11 +18,11 @@ from qfr.circuits import (
 from qfr.circuits.clock import MAX_CLOCK_BITS
 from qfr.circuits.operators import MAX_SIZE, DenseOperator, SizeOnly
 from qfr.circuits.oracles import as_oracle_choice
+from qfr.circuits.oracles.choice import is_encoded
 from qfr.circuits.tables import clock_bits_needed
 from qfr.errors import InputError
 from qfr.linalg.accuracy import MIN_TOL
 
-BOUNDS_STEP = "bound the spectrum, rounded outward to a coarse grid"
 _QUICK_TO_DIAGONALISE = 1024
 
 
@@ -85,7 +84,7 @@ class Estimation:
         others = width + (1 if inverse else 0 if choice.diagonal else width)
 
         # A walk's table refuses a degree that is too high, and the simulator a state too wide.
-        walks = choice.name == BlockOracle.name
+        walks = is_encoded(choice)
         simulated = not isinstance(hamiltonian.operator, SizeOnly)
         if walks and simulated and not inverse and 2**width > MAX_SIZE:
             raise InputError(
@@ -102,7 +101,7 @@ class Estimation:
                     "relax tol or clock_bits, or use a smaller or better conditioned matrix",
                 )
 
-        steps = [BOUNDS_STEP] * (bounds is None)
+        steps = bounds_steps(bounds)
         if walks:
             bounds = hamiltonian.bounds_by_products(bounds)
         elif bounds is None:
@@ -119,6 +118,11 @@ class Estimation:
         require(bounds, table.clock.bits, oracle.ancillas)
         error = table.error + share * (not choice.exact)
         return TablePlan(oracle, table, bounds, error, [*steps, *oracle.classical_steps])
+
+
+def bounds_steps(given: Bounds | None) -> list[str]:
+    """The classical step that finds bounds, unless the user gave them."""
+    return [] if given else ["bound the spectrum, rounded outward to a coarse grid"]
 
 
 def require_clock(bits: int, others: int, advice: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,15 +10,17 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr._util.validation import as_count, norm, qubits_for
-from qfr.circuits import Hamiltonian, Reference, State
+from qfr.circuits import Hamiltonian, Inversion, Reference, State
 from qfr.circuits.block_encodings import hamiltonian_encoding
 from qfr.circuits.inversion import applied
+from qfr.circuits.oracles.choice import is_encoded
 from qfr.circuits.qsvt.inversion import Quotient
 from qfr.errors import InputError
 from qfr.execution.runner import Runner, register
 from qfr.execution.tomography import noise_bound, read_state
 from qfr.linalg.accuracy import Allowance
 from qfr.linalg.options import Options
+from qfr.linalg.solvers import Hhl
 from qfr.result import Result
 
 # Columns share a circuit up to this width. Past it the state leaves the processor's cache.
@@ -25,10 +28,17 @@ _SHARED_QUBITS = 17
 # Amplification stops short of certain success, where the probability says nothing of the norm.
 _AMPLIFIED_ANGLE = 1.2
 MAX_ROUNDS = 1000
+# Up to this many rows, diagonalising takes no longer than the rest of a solve.
+_QUICK_WHEN_DENSE = 256
+# One entry of a sparse product takes as long as this many of diagonalising's N^3 steps.
+_PRODUCT_COST = 10
 
 
 class Inverter:
-    """One matrix's Inversion, with the runner that runs it."""
+    """One matrix's Inversion, with the runner that runs it.
+
+    `columns` is the number of right-hand sides to come, if the default oracle may depend on it.
+    """
 
     def __init__(
         self,
@@ -36,6 +46,7 @@ class Inverter:
         hamiltonian: Hamiltonian,
         options: Options,
         amplify: bool | int = False,
+        columns: int | None = None,
     ) -> None:
         self.runner = runner
         self.hamiltonian = hamiltonian
@@ -43,7 +54,7 @@ class Inverter:
         flag = isinstance(amplify, bool | np.bool_)
         self.amplify = bool(amplify) if flag else as_count(amplify, "amplify", 0, MAX_ROUNDS)
         self.tol = options.tol_for(runner)
-        self.inversion = options.inversion(hamiltonian, runner)
+        self.inversion = self._sparse_default(columns) or options.inversion(hamiltonian, runner)
         self.least_amplitude = self.inversion.least_amplitude(hamiltonian)
         dilated = self.inversion.system_qubits > qubits_for(hamiltonian.size)
         #: The basis states of the system register that hold a solution.
@@ -52,6 +63,25 @@ class Inverter:
         self.rounds: list[int] = []
         self._condition: dict[int, int] = {}
         self._real = hamiltonian.real
+
+    def _sparse_default(self, columns: int | None) -> Inversion | None:
+        """HHL on the walk, if the choice is ours and that is quicker than diagonalising."""
+        hamiltonian, entries = self.hamiltonian, self.hamiltonian.operator.sparse_entries()
+        # Only amplitudes that are read on success have a shortcut that keeps the matrix sparse.
+        if not (columns and entries) or self.runner.shots or self.amplify:
+            return None
+        if self.options.linear_solver != Hhl() or hamiltonian.size <= _QUICK_WHEN_DENSE:
+            return None
+        if is_encoded(self.options.estimation.choice(hamiltonian)):
+            return None  # too large to be made dense, so there is nothing to choose
+        try:
+            walk = replace(self.options, solver=Hhl(oracle="block")).inversion(
+                hamiltonian, self.runner
+            )
+        except InputError:  # too badly conditioned for a polynomial, but perhaps not for a clock
+            return None
+        products = 2 ** walk.details["clock_bits"] * entries * columns
+        return walk if _PRODUCT_COST * products < hamiltonian.size**3 else None
 
     def multiply_by(self, factor: Hamiltonian, lower: float) -> None:
         """Have the circuits apply X A^-1 from now on. X's eigenvalues are at least `lower`."""

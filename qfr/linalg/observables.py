@@ -56,7 +56,8 @@ def expectation(
         tol: The relative error wanted in x: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
+        oracle: "dense", "block", "trotter", or an Oracle or its class. By default "dense", or
+            "block" for a large sparse matrix.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
@@ -82,7 +83,7 @@ def expectation(
     measured = hermitian(observable, "the observable", "only Hermitian matrices can be measured")
     if measured.size != size:
         raise InputError(f"the observable has {measured.size} rows, and must have A's {size}")
-    inverter = Inverter(runner, hamiltonian, options)
+    inverter = Inverter(runner, hamiltonian, options, columns=1)
     allowance = inverter.allowance(state, entries=1, growth=3)
     entries = classical_entries(state, size) if check else None
     paulis = measured.operator.paulis() is not None
@@ -143,7 +144,8 @@ def overlap(
         tol: The relative error wanted in x: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
+        oracle: "dense", "block", "trotter", or an Oracle or its class. By default "dense", or
+            "block" for a large sparse matrix.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
@@ -168,7 +170,7 @@ def overlap(
     other = as_prepared(vector, "the vector", size, exactly=True)
     if other.success:
         raise InputError("the vector's circuit must have no success condition; only b's may")
-    inverter = Inverter(runner, hamiltonian, options)
+    inverter = Inverter(runner, hamiltonian, options, columns=1)
     allowance = inverter.allowance(state, entries=2, growth=2)
     entries = [classical_entries(part, size) for part in (state, other)] if check else None
 

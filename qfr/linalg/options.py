@@ -39,16 +39,23 @@ class Options:
         if self.tol is not None:
             object.__setattr__(self, "tol", as_tol(self.tol))
         object.__setattr__(self, "bounds", as_bounds(self.bounds))
-        _ = self.estimation, self.linear_solver
+        # A wrong keyword is refused at once, before any work.
+        _ = self.linear_solver
+        if self._phase_keywords:
+            _ = self.estimation
 
     @cached_property
-    def estimation(self) -> Hhl:
+    def estimation(self) -> Estimation:
         """How phases are estimated, for HHL or for anything else."""
         oracle = "block" if self.oracle is None and self._is_qsvt else self.oracle
         if self.order is not None or self.steps is not None:
             oracle = as_oracle_choice(oracle, self.order, self.steps)
         clock = Estimation.clock if self.clock is None else self.clock
-        return Hhl(oracle=oracle, clock=clock, clock_bits=self.clock_bits)
+        return Estimation(oracle=oracle, clock=clock, clock_bits=self.clock_bits)
+
+    @property
+    def _phase_keywords(self) -> list[str]:
+        return [name for name in _PHASE_KEYWORDS if getattr(self, name) is not None]
 
     @property
     def _is_qsvt(self) -> bool:
@@ -61,11 +68,11 @@ class Options:
         if not isinstance(self.solver, str) or self.solver not in SOLVERS:
             names = ", ".join(map(repr, SOLVERS))
             raise InputError(f"solver must be {names} or a LinearSolver, not {self.solver!r}")
-        return self.estimation if self.solver == "hhl" else SOLVERS[self.solver]()
+        return Hhl(**vars(self.estimation)) if self.solver == "hhl" else SOLVERS[self.solver]()
 
     def only_solving(self) -> Options:
         """Itself, for a routine in which only the solver could use the clock's keywords."""
-        given = [name for name in _PHASE_KEYWORDS if getattr(self, name) is not None]
+        given = self._phase_keywords
         if self._is_qsvt and self.oracle == "block":
             given.remove("oracle")
         if given and self.solver != "hhl":
@@ -82,7 +89,9 @@ class Options:
         if not readout.ideal:
             return ON_DEVICE.product_tol if method == "product" else ON_DEVICE.tol
         finest = min(COARSE_TOL, 0.05 / readout.shots**0.5) if readout.shots else DEFAULT_TOL
-        return max(finest, self.estimation.usual_tol, self.linear_solver.usual_tol)
+        if self.clock == "flat":
+            finest = COARSE_TOL
+        return max(finest, self.linear_solver.usual_tol)
 
     def inversion(self, hamiltonian: Hamiltonian, readout: Readout) -> Inversion:
         """The solver's plan for this matrix."""

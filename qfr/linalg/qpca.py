@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_count, norm, require_unmasked
 from qfr.checks import MAX_ERROR, Checks, Objection
-from qfr.circuits import BlockOracle, DensityOracle, Oracle, OracleChoice, gram_encoding
+from qfr.circuits import DensityOracle, Oracle, OracleChoice, gram_encoding
 from qfr.circuits.operators import MAX_SIZE
+from qfr.circuits.oracles.choice import as_oracle_choice, is_encoded
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Readout, Runner
@@ -156,7 +157,7 @@ class QPCA(LinearTransformer):
         options, plan = self._plan(runner, data, use_gram)
         result, allowance = largest_eigenpairs(runner, options, plan, wanted)
         step = "map Gram eigenvectors to components"
-        if not isinstance(plan.oracle, BlockOracle):
+        if not plan.oracle.encoded:
             step = f"form the covariance or Gram matrix, and {step}"
         result = replace(result.after(step), name="qpca")
 
@@ -221,7 +222,7 @@ class QPCA(LinearTransformer):
             options = Options(
                 self.tol, self.clock_bits, self.clock, self.oracle, self.order, self.steps
             )
-            loaded = self.oracle in ("block", BlockOracle)
+            loaded = is_encoded(as_oracle_choice(self.oracle))
             matrix = gram_encoding(data, of_rows=use_gram) if loaded else factor.T @ factor
             covariance = nearly_hermitian(matrix, "the covariance")
             oracle, upper = oracle_for_search(runner, options, covariance)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qfr._util.validation import as_count
-from qfr.circuits import BlockOracle, Clock, Hamiltonian, Oracle
+from qfr.circuits import Clock, Hamiltonian, Oracle
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout
 from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL
@@ -99,7 +99,7 @@ def oracle_for_search(
     upper = options.bounds.upper if options.bounds else estimation.norm_bound(hamiltonian)
     accuracy = search_tol(readout, options) * upper / 8
     oracle = estimation.choice(hamiltonian).of(hamiltonian, accuracy)
-    return oracle.loosened() if isinstance(oracle, BlockOracle) else oracle, upper
+    return oracle.loosened(), upper
 
 
 def plan_search(

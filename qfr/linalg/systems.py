@@ -51,7 +51,8 @@ def solve(
         tol: The relative error wanted in each column: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
+        oracle: "dense", "block", "trotter", or an Oracle or its class. By default "dense", or
+            "block" for a large sparse matrix.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
@@ -73,7 +74,8 @@ def solve(
     options = Options(tol, clock_bits, clock, oracle, order, steps, bounds, solver).only_solving()
     runner, hamiltonian = Runner(backend, shots, seed), Hamiltonian(A, "A")
     rhs = as_right_hand_side(b, hamiltonian.size)
-    return solve_with(Inverter(runner, hamiltonian, options, amplify), rhs, check, "solve")
+    columns = 1 if isinstance(rhs, State) else rhs.size // len(rhs)
+    return solve_with(Inverter(runner, hamiltonian, options, amplify, columns), rhs, check, "solve")
 
 
 @resumable
@@ -102,7 +104,8 @@ def inv(
         tol: The relative error wanted in each column: 1e-6 by default on amplitudes.
         clock_bits: The clock's size, in place of what `tol` needs.
         clock: "kaiser" (the default), or "flat" for the textbook clock.
-        oracle: "dense" (the default), "block", "trotter", or an Oracle or its class.
+        oracle: "dense", "block", "trotter", or an Oracle or its class. By default "dense", or
+            "block" for a large sparse matrix.
         order: Of the Trotter formula: 1, 2 (the default) or 4.
         steps: Trotter steps in one evolution. By default, as many as `tol` needs.
         bounds: The smallest and largest singular value, or a Bounds. By default they are found
@@ -125,7 +128,7 @@ def inv(
     options = Options(tol, clock_bits, clock, oracle, order, steps, bounds, solver).only_solving()
     runner, hamiltonian = Runner(backend, shots, seed), Hamiltonian(A, "A")
     require_dense(hamiltonian.size, "the inverse of A", MAX_SIZE)
-    return invert(Inverter(runner, hamiltonian, options, amplify), check)
+    return invert(Inverter(runner, hamiltonian, options, amplify, hamiltonian.size), check)
 
 
 @explicit

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qfr.circuits.operators import Matrix, as_diagonal
+from qfr.circuits.operators import Matrix, Operator, as_diagonal
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.defaults import ON_DEVICE
@@ -49,7 +49,9 @@ def trace(
         -2.0
     """
     runner = Runner(backend, shots, seed)
-    return sum_each(runner, as_diagonal(A, "A"), trace_tol(runner, tol), check)
+    stated = as_diagonal(A, "A")
+    summed = A.in_circuits().diagonal() if isinstance(A, Operator) else stated
+    return sum_each(runner, summed, trace_tol(runner, tol), check, stated)
 
 
 def trace_tol(readout: Readout, tol: float | None) -> float:
@@ -57,8 +59,10 @@ def trace_tol(readout: Readout, tol: float | None) -> float:
     return default if tol is None else as_tol(tol)
 
 
-def sum_each(runner: Runner, diagonals: np.ndarray, tol: float, check: bool) -> Result:
-    """One Result for the sums along the last axis."""
+def sum_each(
+    runner: Runner, diagonals: np.ndarray, tol: float, check: bool, stated: np.ndarray | None = None
+) -> Result:
+    """One Result for the sums along the last axis, checked against those of `stated` if given."""
     rows = diagonals.reshape(-1, diagonals.shape[-1])
     if np.iscomplexobj(rows):
         sums, spread = add(runner, np.vstack([rows.real, rows.imag]), tol / 2)
@@ -72,4 +76,5 @@ def sum_each(runner: Runner, diagonals: np.ndarray, tol: float, check: bool) -> 
     result = allowance.result("trace", value, stderr=stderr, classical_steps=[TRACE_STEP])
     if not check:
         return result
-    return allowance.check_sum(result, diagonals.sum(axis=-1), np.abs(diagonals).max(axis=-1))
+    stated = diagonals if stated is None else stated
+    return allowance.check_sum(result, stated.sum(axis=-1), np.abs(stated).max(axis=-1))

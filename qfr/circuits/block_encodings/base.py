@@ -24,7 +24,7 @@ from qfr.circuits.block_encodings.matrices import (
     product_of,
     sum_of,
 )
-from qfr.circuits.control import as_unitary
+from qfr.circuits.control import as_unitary, without_layout
 from qfr.circuits.costs import circuit_cx
 from qfr.circuits.operators import Operator, as_operator
 from qfr.circuits.states import add_register
@@ -78,6 +78,7 @@ class BlockEncoding(Operator):
                 f"a BlockEncoding takes a QuantumCircuit, not {type(circuit).__name__}; "
                 "qfr.circuits.block_encode makes one from a matrix"
             )
+        circuit = without_layout(circuit, "a block encoding's circuit")
         unitary = as_unitary(circuit, "a block encoding's circuit")
         if not isinstance(ancillas, Number | str):
             last = _places(circuit.qubits, ancillas)
@@ -138,6 +139,10 @@ class BlockEncoding(Operator):
     def dense(self) -> np.ndarray:
         """Every entry of A, worked out classically. Refused past 4,096 rows."""
         return self._stated.dense()
+
+    def in_circuits(self) -> Operator:
+        """The circuit's own block, whatever `matrix` was stated."""
+        return self.held
 
     def enclosure(self) -> tuple[float, float]:
         """The `interval`, unless a matrix was stated that the circuit may not hold."""
@@ -241,9 +246,18 @@ def kronecker_sum(first: BlockEncoding, second: BlockEncoding) -> BlockEncoding:
     """
     if not isinstance(first, BlockEncoding) or not isinstance(second, BlockEncoding):
         raise InputError("kronecker_sum takes two block encodings; call block_encode first")
-    if second.size != 2**second.design.system:
+    if second.size.bit_count() != 1:
         raise InputError(f"the second matrix's size must be a power of two, not {second.size}")
-    design = designs.kronecker(first.design, second.design)
+    if first.size == second.size == 1:
+        return first + second
+    # A 1x1 matrix has no index, so its one system qubit is an ancilla here.
+    high, low = (
+        replace(part.design, system=0, ancillas=part.design.width)
+        if part.size == 1
+        else part.design
+        for part in (first, second)
+    )
+    design = designs.kronecker(high, low)
     return first._combined("Kronecker sum", design, kronecker_terms, second)
 
 

@@ -24,6 +24,8 @@ from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.operators import DenseOperator, Operator, PauliOperator, SizeOnly, SparseOperator
 from qfr.errors import InputError
 
+ENCODING_STEP = "choose a block encoding from the matrix's entries"
+
 
 def block_encode(matrix: Any, *, shift: bool = False, adder: str = "fourier") -> BlockEncoding:
     """A block encoding made from a square matrix's entries alone: the cheapest that fits.

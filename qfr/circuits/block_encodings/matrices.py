@@ -11,6 +11,7 @@ from qiskit.quantum_info import Statevector
 
 from qfr._util.limits import require_qubits
 from qfr._util.validation import require_dense
+from qfr.circuits.lanczos import random_unit
 from qfr.circuits.operators import MAX_SIZE, DenseOperator, Operator
 from qfr.errors import InputError
 
@@ -25,7 +26,7 @@ class Formula(Operator):
 
     def __init__(self, size: int, product: Callable[[np.ndarray, bool], np.ndarray]) -> None:
         self._product = product
-        probe = np.random.default_rng(0).normal(size=(size, 1))
+        probe = random_unit(size)[:, None]
         forward, backward = product(probe, False), product(probe, True)
         largest = np.abs(forward).max() or 1.0
         gap = float(np.abs(forward - backward).max() / largest)

@@ -43,6 +43,7 @@ class Oracle(ABC):
         ancillas: The qubits that it needs beside the system's. They start in |0>, and a unitary
             oracle's outputs are read where they are 0 again.
         diagonal: True if it diagonalises A, so that its powers act on eigenvector indices.
+        encoded: True if it queries a block encoding, and so needs no dense or factorised matrix.
         mirrored: True if each eigenvalue shows as two peaks, at a phase and at its negative.
         unit_time: If it has only whole powers of one U, the `time` of that U.
 
@@ -65,6 +66,7 @@ class Oracle(ABC):
     unitary = True
     ancillas = 0
     diagonal = False
+    encoded = False
     mirrored = False
     unit_time: float | None = None
 
@@ -147,6 +149,20 @@ class Oracle(ABC):
     def eigenvalues(self, phases: np.ndarray) -> np.ndarray:
         """The inverse of `phases`."""
         return phases
+
+    def halved(self) -> Oracle:
+        """The form for HHL, which undoes the powers and so may shift them. By default, itself."""
+        return self
+
+    def loosened(self) -> Oracle:
+        """The form for finding eigenvectors, whose peaks must keep apart. By default, itself."""
+        return self
+
+    def as_one_block(
+        self, hhl: QuantumCircuit, table: Table, success: tuple[int, ...]
+    ) -> QuantumCircuit:
+        """HHL's circuit on this oracle, which may wrap it in a block that a simulator knows."""
+        return hhl
 
     def run_key(self) -> Any:
         """What tells this oracle from others in the ledger: by default, all its attributes."""

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
 from qfr.circuits.block_encodings import designs, hamiltonian_encoding
+from qfr.circuits.block_encodings.choice import ENCODING_STEP
 from qfr.circuits.bounds import Bounds
 from qfr.circuits.clock import Clock
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.oracles.base import Oracle
-from qfr.circuits.oracles.walk import WalkPowers
+from qfr.circuits.oracles.walk import WalkHhl, WalkPowers
 from qfr.circuits.oracles.walk_tables import walk_table
 from qfr.circuits.tables import Table
 from qfr.errors import InputError
@@ -44,8 +45,8 @@ class BlockOracle(Oracle):
     """
 
     name = "block"
-    classical_steps = ("choose a block encoding from the matrix's entries",)
-    mirrored = True
+    classical_steps = (ENCODING_STEP,)
+    encoded = mirrored = True
     #: Whether powers run from -2^(m-1) up. HHL allows it, as it undoes them.
     centred = False
 
@@ -88,6 +89,14 @@ class BlockOracle(Oracle):
     def eigenvalues(self, phases: np.ndarray) -> np.ndarray:
         """The eigenvalues that have peaks at these turns of the clock."""
         return self.encoding.shift + self.encoding.scale * np.cos(2 * np.pi * phases)
+
+    def as_one_block(
+        self, hhl: QuantumCircuit, table: Table, success: tuple[int, ...]
+    ) -> QuantumCircuit:
+        """HHL on a walk applies a polynomial of the matrix, and its block says which."""
+        whole = hhl.copy_empty_like()
+        whole.append(WalkHhl(hhl, self.encoding, table, success), whole.qubits)
+        return whole
 
     def run_key(self) -> Any:
         """What tells this oracle from others in the ledger."""

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.lanczos import random_unit
 from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.oracles.block import BlockOracle
 from qfr.circuits.oracles.dense import DenseOracle
@@ -73,6 +74,11 @@ def as_oracle_choice(
     return choice
 
 
+def is_encoded(choice: OracleChoice) -> bool:
+    """Whether its oracles query a block encoding. A user's own choice need not say."""
+    return getattr(choice, "encoded", False)
+
+
 @dataclass(frozen=True)
 class _Made:
     """An oracle that was made beforehand, and so serves only its own matrix."""
@@ -91,10 +97,14 @@ class _Made:
     def diagonal(self) -> bool:
         return self.oracle.diagonal
 
+    @property
+    def encoded(self) -> bool:
+        return self.oracle.encoded
+
     def of(self, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
         own, other = self.oracle.hamiltonian, hamiltonian
         if (own.size, own.dilated) == (other.size, other.dilated):
-            probe = np.random.default_rng(0).normal(size=own.size)
+            probe = random_unit(own.size)
             first, second = own.operator.apply(probe), other.operator.apply(probe)
             if np.abs(first - second).max() <= 1e-5 * np.abs(first).max():
                 return self.oracle

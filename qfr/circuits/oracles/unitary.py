@@ -13,7 +13,7 @@ from qiskit.circuit import Gate
 from qfr._util.validation import as_number, as_square
 from qfr.circuits.blocks import BasisChange
 from qfr.circuits.clock import Clock
-from qfr.circuits.control import as_unitary, controlled
+from qfr.circuits.control import as_unitary, controlled, without_layout
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.oracles.powers import Step, append_powers
@@ -97,7 +97,9 @@ class UnitaryOracle(Oracle):
 
 
 def _as_circuit(unitary: Any, width: int) -> QuantumCircuit:
-    if not isinstance(unitary, QuantumCircuit | Gate):
+    if isinstance(unitary, QuantumCircuit):
+        unitary = without_layout(unitary, "the unitary")
+    elif not isinstance(unitary, Gate):
         matrix = as_square(unitary, "the unitary", 2**width)
         if not np.allclose(matrix @ matrix.conj().T, np.eye(len(matrix)), 0, 1e-9):
             raise InputError("the matrix given as the unitary is not unitary")

@@ -15,6 +15,9 @@ from qfr.circuits.block_encodings import BlockEncoding
 from qfr.circuits.block_encodings.designs import Design
 from qfr.circuits.block_encodings.gates import Composite, circuit_of, reflection
 from qfr.circuits.blocks import Repeat
+from qfr.circuits.oracles.walk_tables import table_series
+from qfr.circuits.qsvt.transform import Filter
+from qfr.circuits.tables import Table
 
 
 class WalkPowers(Composite):
@@ -44,6 +47,23 @@ class WalkPowers(Composite):
     def ticks(self) -> np.ndarray:
         """The power that each value of t stands for."""
         return np.arange(2**self.bits) + self.centred * (1 - 2 ** (self.bits - 1))
+
+
+class WalkHhl(Filter):
+    """The gates of HHL as one block. On success it applies a Chebyshev series, as QSVT does."""
+
+    walks = True
+
+    def __init__(
+        self, gates: QuantumCircuit, encoding: BlockEncoding, table: Table, success: tuple[int, ...]
+    ) -> None:
+        self.encoding, self.table, self.success = encoding, table, success
+        self.queries = table.clock.bins
+        self.pointer = gates.num_qubits > encoding.design.system + len(success)
+        super().__init__("walk_hhl", gates.num_qubits, partial(QuantumCircuit.copy, gates))
+
+    def on_success(self, vectors: np.ndarray) -> np.ndarray:
+        return self.encoding.series(table_series(self.table.clock, self.table.values), vectors)
 
 
 def walk_angles(encoding: BlockEncoding) -> np.ndarray:

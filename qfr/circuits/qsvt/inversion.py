@@ -23,6 +23,7 @@ class QsvtInversion(Inversion):
 
     name = "qsvt"
     oracle = "block"
+    encoded = True
 
     def __init__(self, encoding: BlockEncoding, bounds: Bounds, tol: float, peak: float) -> None:
         self._encoding, self._peak = encoding, peak

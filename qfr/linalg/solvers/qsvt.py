@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_number
-from qfr.circuits import BlockOracle, Hamiltonian, Inversion
-from qfr.circuits.block_encodings.choice import hamiltonian_encoding, is_ripple
+from qfr.circuits import Hamiltonian, Inversion
+from qfr.circuits.block_encodings.choice import ENCODING_STEP, hamiltonian_encoding, is_ripple
 from qfr.circuits.qsvt.inversion import QsvtInversion
-from qfr.linalg.estimation import BOUNDS_STEP
+from qfr.linalg.estimation import bounds_steps
 from qfr.linalg.solvers.base import Goal, LinearSolver
 
 
@@ -47,8 +47,8 @@ class Qsvt(LinearSolver):
         bounds = hamiltonian.bounds_by_products(goal.bounds)
         inversion = QsvtInversion(encoding, bounds, goal.tol, self.peak)
         inversion.classical_steps = [
-            *[BOUNDS_STEP] * (goal.bounds is None),
-            *BlockOracle.classical_steps,
+            *bounds_steps(goal.bounds),
+            ENCODING_STEP,
             "make the polynomial from the bounds, and find its phase factors",
         ]
         return inversion
