@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
+from scipy import sparse
 
 import qfr
 from qfr.circuits import BlockEncoding, Bounds, block_encode, tally
@@ -189,3 +190,74 @@ def test_what_cannot_run_is_refused_with_what_to_relax(route):
         qfr.solve(line(2**16, 2), np.ones(2**16), bounds=(1e-7, 4), shots=100, tol=0.3, **route)
     with pytest.raises(InputError, match="singular"):
         qfr.solve(np.ones((2, 2)), [1, 1], **route)
+
+
+WITH_A_STATED_MATRIX = {
+    "trace": qfr.trace,
+    "solve": lambda A: qfr.solve(A, [1, 2], oracle="dense", tol=1e-3),
+    "trotter": lambda A: qfr.solve(A, [1, 2], oracle="trotter", tol=1e-3),
+    "eigh": lambda A: qfr.eigh(A, oracle="dense", seed=0),
+    "det": lambda A: qfr.det(A, oracle="dense", method="histogram"),
+    "X of a divergence": lambda A: qfr.divergence(A, line(2), oracle="dense", method="histogram"),
+    "Y of a divergence": lambda A: qfr.divergence(line(2), A, oracle="dense", method="histogram"),
+    "observable": lambda A: qfr.linalg.expectation(line(2), [1, 2], A),
+    "a sum": lambda A: qfr.trace(A + A),
+}
+
+
+@pytest.mark.parametrize("routine", WITH_A_STATED_MATRIX.values(), ids=WITH_A_STATED_MATRIX)
+def test_a_stated_matrix_only_checks(routine):
+    circuit = QuantumCircuit(2)
+    circuit.cry(2 * np.pi / 3, 0, 1)
+    right = routine(BlockEncoding(circuit, 1, 4, matrix=np.diag([4, 2])))
+    with pytest.warns(CheckWarning):
+        wrong = routine(BlockEncoding(circuit, 1, 4, matrix=np.diag([4, 1.5])))
+    assert (right.status, wrong.status) == ("passed", "failed")
+
+
+@pytest.mark.parametrize("b", [[1, 2], [1, 2j]], ids=["real", "complex"])
+@pytest.mark.parametrize("factor", [1j, 1])
+def test_a_formula_and_a_vector_may_each_be_complex(factor, b):
+    A = np.array([[2, 1], [0.5, 3]])
+    result = qfr.solve(factor * block_encode(A), b)
+    np.testing.assert_allclose(result.reference, np.linalg.solve(factor * A, b))
+    assert result.passed
+
+
+@pytest.mark.parametrize("sizes", [(1, 2), (3, 1), (1, 1)])
+def test_a_kronecker_sum_with_a_1x1_factor(sizes):
+    first, second = (line(size).toarray() if size > 1 else np.array([[-0.7]]) for size in sizes)
+    A = qfr.circuits.kronecker_sum(block_encode(first), block_encode(second))
+    whole = np.kron(first, np.eye(sizes[1])) + np.kron(np.eye(sizes[0]), second)
+    result = qfr.eigh(A, seed=0)
+    np.testing.assert_allclose(result.value[0], np.linalg.eigvalsh(whole), atol=1e-5)
+    assert result.passed
+
+
+@pytest.mark.parametrize(
+    "routine",
+    [
+        qfr.solve,
+        qfr.linalg.solution,
+        lambda A, b: qfr.solve(A, b, solver="qsvt", bounds=(1, 200), check=False),
+        lambda A, b: qfr.linalg.overlap(A, b, b),
+        lambda A, b: qfr.divergence(A, A),
+        lambda A, b: block_encode(A) * 2,
+    ],
+)
+def test_a_pauli_sum_past_any_memory_is_refused(routine):
+    with pytest.raises(InputError, match="GiB of memory"):
+        routine(ising(40, 100), QuantumCircuit(40))
+
+
+def test_a_large_sparse_matrix_stays_sparse_where_that_is_quicker():
+    def oracle(A, **keywords):
+        return qfr.solve(A, np.ones(A.shape[0]), tol=1e-3, **keywords).provenance.oracle
+
+    with nothing_dense():
+        assert oracle(line(3000)) == "block"
+    assert oracle(line(100)) == oracle(line(300).toarray()) == "dense"
+    assert oracle(line(300), oracle="dense") == "dense"
+    # The walk's polynomial would be long, and then past its limit.
+    for smallest in (1e-3, 1e-4):
+        assert oracle(sparse.diags_array(np.resize([1, -1, smallest], 258))) == "dense"

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from qiskit_aer import AerSimulator
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import check_estimator
 
 import qfr
+from qfr.execution.backends import depolarizing, local_backend
 from qfr.linalg import expectation, overlap
 from tests.dead import dead_backend
 from tests.matrices import random_matrix, with_spectrum
@@ -164,3 +166,26 @@ def test_an_estimate_leaves_qicas_checks_alone():
 def test_equal_fits_on_amplitudes_agree_to_the_last_digit(rng):
     samples = rng.normal(size=(30, 3))
     np.testing.assert_array_equal(*(qfr.QPCA().fit(samples).components_ for _ in range(2)))
+
+
+@pytest.mark.parametrize(("noise", "status"), [(1e-3, "passed"), (0.03, "inconclusive")])
+def test_a_determinant_that_noise_alone_gives_needs_clean_counts(noise, status):
+    matrix = np.diag([1, 1.9, 2, 2, 2.1, 2.2, 2.3, 3])
+    result = qfr.det(matrix, method="histogram", backend=depolarizing(noise), shots=2000, seed=0)
+    assert result.error < result.tolerance
+    assert result.status == status
+
+
+def test_a_devices_defaults_find_the_leading_component():
+    wine = load_wine().data[:, :8]
+    samples = (wine - wine.mean(axis=0)) / wine.std(axis=0)
+    # With this seed, the first random state has almost none of that component.
+    pca = qfr.QPCA(1, backend=depolarizing(1e-9), seed=0).fit(samples)
+    assert pca.explained_variance_[0] == pytest.approx(2.958, rel=0.02)
+    assert pca.checks_.passed
+
+
+def test_a_devices_simulator_without_its_noise_runs_as_a_device():
+    backend = AerSimulator.from_backend(local_backend("fake_manila"), noise_model=None)
+    result = qfr.trace(A, backend=backend, seed=0)
+    assert (result.status, result.provenance.readout) == ("passed", "counts")
