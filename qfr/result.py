@@ -17,7 +17,7 @@ from qfr.errors import CheckWarning
 from qfr.io.archive import read_archive, write_archive
 from qfr.io.files import PathLike, require_writable
 
-_FORMAT, _FORMAT_VERSION = "qfr-result", 1
+_FORMAT, _FORMAT_VERSION = "qfr-result", 2
 
 
 def _nothing() -> None:

@@ -115,7 +115,7 @@ def test_files_that_hold_no_result_are_refused(tmp_path):
         write()
         with pytest.raises(qfr.InputError, match="is no qfr-result file, or is damaged"):
             qfr.Result.load(path)
-    write_archive(path, "qfr-result", 2, {})
+    write_archive(path, "qfr-result", 3, {})
     with pytest.raises(qfr.InputError, match="upgrade qfr"):
         qfr.Result.load(path)
 

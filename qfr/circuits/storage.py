@@ -1,40 +1,52 @@
-"""A Result's circuits in a form that any supported or later Qiskit reads without qfr."""
+"""A Result's circuits as QPY files of standard gates, which any supported or later Qiskit reads.
+
+A large block, such as a person's isometry, is a file of its own, however many circuits hold it.
+"""
 
 import io
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
 from qiskit import QuantumCircuit, qpy
+from qiskit.circuit import Instruction
 from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler.passes import HighLevelSynthesis
 
-from qfr.circuits.costs import Tally
+from qfr.circuits.costs import Tally, circuit_cx, gate_cx
 from qfr.circuits.synthesis import count_gates
 from qfr.errors import InputError
 
 MAX_STORED_CX = 5_000_000
 #: The newest that the oldest supported Qiskit, 2.3, reads.
 QPY_VERSION = 17
+# Stands for a block in a circuit, with its place in `blocks` as the one parameter.
+_PLACEHOLDER = "stored_block"
+# A smaller block takes less room than a file's own header and names would.
+_MIN_BLOCK_CX = 64
 
 
 def stored(circuits: Any, with_gates: bool) -> dict[str, Any]:
     """The fields of StoredCircuits, in plain types, for a Result's circuits."""
-    tallies = circuits.tallies()
-    if with_gates and (count := sum(counts.cx for counts, _ in tallies)) > MAX_STORED_CX:
+    logical, sent = (circuits, circuits.compiled) if with_gates else ([], [])
+    blocks: dict[tuple, tuple[int, QuantumCircuit]] = {}
+    outlines = [_with_placeholders(circuit, blocks) for circuit in logical]
+    parts = [block for _, block in blocks.values()]
+    if (count := sum(map(circuit_cx, outlines + parts))) > MAX_STORED_CX:
         raise InputError(
             f"the circuits have about {count:.1e} CX, past the limit of {MAX_STORED_CX:,} for a "
             "file; pass circuits=False to save everything else"
         )
-    logical, sent = (circuits, circuits.compiled) if with_gates else ([], [])
     return {
-        "logical": [_dumped(_unfolding()(circuit)) for circuit in logical],
+        "logical": [_dumped(_unfolding()(circuit)) for circuit in outlines],
         "sent": [None if one is None else _dumped(one) for one in sent],
         "amplified": circuits.amplified,
-        "counted": [(astuple(counts), shots) for counts, shots in tallies],
+        "counted": [(astuple(counts), shots) for counts, shots in circuits.tallies()],
+        "blocks": [_dumped(_unfolding()(block)) for block in parts],
     }
 
 
@@ -46,6 +58,7 @@ class StoredCircuits(Sequence[QuantumCircuit]):
     sent: list[bytes | None]
     amplified: list[dict[int, dict[str, int]]]
     counted: list[tuple[tuple[int, ...], int]]
+    blocks: list[bytes] = field(default_factory=list)
 
     @property
     def compiled(self) -> list[QuantumCircuit | None]:
@@ -65,11 +78,40 @@ class StoredCircuits(Sequence[QuantumCircuit]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return StoredCircuits(*(field[index] for field in vars(self).values()))
-        return _loaded(self.logical[index])
+            each = "logical", "sent", "amplified", "counted"
+            return replace(self, **{name: getattr(self, name)[index] for name in each})
+        outline = _loaded(self.logical[index])
+        whole = outline.copy_empty_like()
+        for item in outline.data:
+            if item.name == _PLACEHOLDER:
+                whole.compose(_loaded(self.blocks[int(item.params[0])]), item.qubits, inplace=True)
+            else:
+                whole.append(item, copy=False)
+        return whole
 
     def __repr__(self) -> str:
         return f"<{len(self)} circuits>"
+
+
+def _with_placeholders(
+    circuit: QuantumCircuit, blocks: dict[tuple, tuple[int, QuantumCircuit]]
+) -> QuantumCircuit:
+    """A copy whose large blocks have moved to `blocks`, unless they were there already."""
+    outline = circuit.copy_empty_like()
+    for item in circuit.data:
+        gate = item.operation
+        # Copies of a block share its arrays.
+        held = {} if item.is_standard_gate() else vars(gate)
+        arrays = [id(value) for value in held.values() if isinstance(value, np.ndarray)]
+        if not arrays or gate_cx(gate) < _MIN_BLOCK_CX:
+            outline.append(item, copy=False)
+            continue
+        key = gate.name, gate.num_qubits, *arrays
+        if key not in blocks:
+            blocks[key] = len(blocks), QuantumCircuit(gate.num_qubits)
+            blocks[key][1].append(gate, range(gate.num_qubits), copy=False)
+        outline.append(Instruction(_PLACEHOLDER, gate.num_qubits, 0, [blocks[key][0]]), item.qubits)
+    return outline
 
 
 def _dumped(circuit: QuantumCircuit) -> bytes:
@@ -85,7 +127,7 @@ def _loaded(data: bytes) -> QuantumCircuit:
 def _unfolding() -> HighLevelSynthesis:
     """To standard gates and dense unitaries, which QPY is known to keep exactly."""
     return HighLevelSynthesis(
-        basis_gates=[*get_standard_gate_name_mapping(), "unitary"],
+        basis_gates=[*get_standard_gate_name_mapping(), "unitary", _PLACEHOLDER],
         equivalence_library=SessionEquivalenceLibrary,
         qubits_initially_zero=False,
     )

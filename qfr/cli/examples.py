@@ -11,6 +11,7 @@ from qfr import circuits as build
 from qfr.execution import export, synthesise
 from qfr.execution.aer.simulator import measured
 from qfr.execution.runner import Runner, register
+from qfr.faces import FaceRecognizer, ghost_source
 from qfr.io.files import PathLike, write_text
 
 _MATRIX = np.array([[2.0, 1], [1, 2]])
@@ -63,6 +64,14 @@ def examples() -> dict[str, Example]:
         "trace": Example(build.qft_adder([3, -1, 2]), ("sum",), "The diagonal 3, -1, 2 sums to 4."),
         "register_adder": Example(adder, ("sum",), "A register of 3 is added to one of 2."),
         "multiplier": Example(build.qft_multiplier(3, 5), ("product",), "3 times 5 is 15."),
+        "recognition": Example(
+            _recognition(),
+            ("flag", "herald"),
+            "A whole recognition of 2x2 pixels. An entangled pair images the object [[1, 0], "
+            "[0.5, 1]], and the heralded photon meets a person enrolled from [[1, 0], [0, 1]] and "
+            "[[1, 0], [1, 1]]: an isometry to their eigenbasis, then a table of rotations. Where "
+            "the herald is 1 the flag seldom is, as their pictures explain the object.",
+        ),
         "qaoa": Example(
             build.qaoa(1.5 * _PATH - np.eye(3), [1.05, 1.6, -0.67, -0.43]),
             ("x",),
@@ -74,6 +83,15 @@ def examples() -> dict[str, Example]:
             "The same set by the mixer that never leaves the independent sets.",
         ),
     }
+
+
+def _recognition() -> QuantumCircuit:
+    pictures = [[[1, 0], [0, 1]], [[1, 0], [1, 1]], [[0, 1], [1, 0]], [[1, 1], [1, 0]]]
+    recognizer = FaceRecognizer(2, poses=0, n_components=1, ridge=0.02, rank=2, seed=0)
+    recognizer.fit(np.array(pictures), ["Ann", "Ann", "Bo", "Bo"])
+    found = recognizer.identify([ghost_source([[1, 0], [0.5, 1]], 2)], threshold=np.inf)
+    _background, ann, _bo = found.checks[0].circuits[:3]
+    return ann
 
 
 def write_examples(folder: PathLike) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from qiskit import QuantumCircuit, qasm3, qpy
 
+from qfr.circuits.storage import QPY_VERSION
 from qfr.circuits.synthesis import synthesise
 from qfr.errors import InputError
 from qfr.io.files import PathLike, replacing, require_writable, write_text
@@ -38,7 +39,7 @@ def export(source: Any, path: PathLike) -> list[Path]:
         raise InputError("there are no circuits to export")
     if target.suffix.lower() == ".qpy":
         with replacing(target) as file:
-            qpy.dump([synthesise(circuit) for circuit in circuits], file)
+            qpy.dump([synthesise(circuit) for circuit in circuits], file, version=QPY_VERSION)
         return [target]
     digits = len(str(len(circuits) - 1))
     numbered = [target.with_stem(f"{target.stem}-{n:0{digits}}") for n in range(len(circuits))]
