@@ -38,7 +38,7 @@ class PartialSwaps(Instruction):
         super().__init__("partial_swaps", self.width + 1 + qubits_for(purification.size), 0, [])
 
     def _define(self) -> None:
-        build = partial(_swap_round, self.purification, self.angle)
+        build = partial(swap_round, self.purification, self.angle)
         step = Deferred("partial_swap", self.num_qubits, build)
         self.definition = QuantumCircuit(self.num_qubits)
         self.definition.append(Repeat(step, self.count), range(self.num_qubits))
@@ -111,7 +111,8 @@ class DensityOracle(Oracle):
             circuit.append(swaps, [*system[:width], control, *system[width:]])
 
 
-def _swap_round(purification: np.ndarray, angle: float) -> QuantumCircuit:
+def swap_round(purification: np.ndarray, angle: float) -> QuantumCircuit:
+    """The gates of one round of PartialSwaps."""
     width = qubits_for(purification.shape[1])
     work = list(range(width + 1, width + 1 + qubits_for(purification.size)))
     control, copy, parity = width, work[:width], work[width]

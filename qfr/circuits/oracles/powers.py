@@ -26,25 +26,23 @@ class ControlledPower(Gate):
     `matrix` is the uncontrolled power, multiplied out for ideal Aer.
     """
 
-    def __init__(
-        self, width: int, build: Callable[[], QuantumCircuit], count: int, matrix: np.ndarray | None
-    ) -> None:
-        self.build = build
+    def __init__(self, width: int, step: Step, count: int, matrix: np.ndarray | None) -> None:
+        self.step = step
         self.count = count
         self.matrix = matrix
         super().__init__("controlled_power", width + 1, [])
 
     def _define(self) -> None:
-        step = Deferred("step", self.num_qubits, self._step)
+        step = Deferred("step", self.num_qubits, self._directed_step)
         self.definition = QuantumCircuit(self.num_qubits)
         self.definition.append(Repeat(step, abs(self.count)), range(self.num_qubits))
 
-    def _step(self) -> QuantumCircuit:
-        return self.build() if self.count > 0 else self.build().inverse()
+    def _directed_step(self) -> QuantumCircuit:
+        return self.step.build() if self.count > 0 else self.step.build().inverse()
 
     def inverse(self, annotated: bool = False) -> ControlledPower:
         matrix = None if self.matrix is None else self.matrix.conj().T
-        return ControlledPower(self.num_qubits - 1, self.build, -self.count, matrix)
+        return ControlledPower(self.num_qubits - 1, self.step, -self.count, matrix)
 
 
 def append_powers(
@@ -55,7 +53,7 @@ def append_powers(
     for bit, control in enumerate(ticks):
         if matrix is not None:
             matrix = _unitary_power(matrix, 2 if bit else count)
-        power = ControlledPower(len(system), step.build, count << bit, matrix)
+        power = ControlledPower(len(system), step, count << bit, matrix)
         circuit.append(power, [*system, control])
 
 

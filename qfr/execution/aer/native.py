@@ -15,8 +15,6 @@ from qfr.circuits.block_encodings.gates import Composite, Flip, turn_table
 from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
 from qfr.circuits.encoding import Encoding
 from qfr.circuits.isometry import Isometry, MultiplexedRotation
-from qfr.circuits.oracles.density import PartialSwaps
-from qfr.circuits.oracles.powers import ControlledPower
 from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
 
 _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
@@ -116,11 +114,6 @@ class NativeProgram:
             return [(_Raw(name, gate.num_qubits, [gate.angle]), range(gate.num_qubits))]
         if isinstance(gate, Fourier) and self.method != MPS and gate.reach >= gate.num_qubits:
             return _fourier_tables(gate.num_qubits, gate.sign, table_qubits - 1)
-        if isinstance(gate, ControlledPower) and gate.matrix is not None:
-            return [(BasisChange(gate.matrix).controlled(), range(gate.num_qubits))]
-        if isinstance(gate, PartialSwaps):
-            channel = _Raw("superop", gate.width + 1, [gate.superoperator()])
-            return [(channel, range(gate.width + 1))]
         return None
 
 
@@ -168,7 +161,7 @@ def lower_for_aer(circuit: QuantumCircuit, method: str | None = None) -> NativeP
 
 def is_unitary(circuit: QuantumCircuit) -> bool:
     """Whether the circuit leaves a pure state."""
-    return not {"partial_swaps", "reset"} & circuit.count_ops().keys()
+    return not {"partial_swaps", "superop", "reset"} & circuit.count_ops().keys()
 
 
 def assemble(steps: Sequence[Step], qubits: Sequence[int]) -> QuantumCircuit:
@@ -210,6 +203,11 @@ def semiclassical(circuit: QuantumCircuit, output: Sequence[int]) -> QuantumCirc
 def initialize(state: np.ndarray, qubits: Sequence[int]) -> Step:
     """The step that continues a simulation from a state that Aer returned earlier."""
     return Step(_Raw("initialize", len(qubits), state.astype(complex).tolist()), qubits)
+
+
+def channel(superoperator: np.ndarray) -> Instruction:
+    """The instruction for a column-stacked superoperator."""
+    return _Raw("superop", (len(superoperator).bit_length() - 1) // 2, [superoperator])
 
 
 def set_state(state: np.ndarray) -> Instruction:

@@ -51,7 +51,8 @@ def drawn(probabilities: np.ndarray, shots: int, seed: int) -> dict[int, int]:
 
 def _too_wide(circuit: QuantumCircuit, qubits: Sequence[int]) -> bool:
     """Whether to use a matrix product state. A deep circuit keeps a state vector while one fits."""
-    if len(qubits) <= wide.MOST_IDEAL:
+    # Amplitudes are read from a `system` register, and truncation would spoil them.
+    if len(qubits) <= wide.MOST_IDEAL or any(one.name == "system" for one in circuit.qregs):
         return False
     return circuit.num_qubits > MAX_QUBITS or Layers.of(circuit) is not None
 

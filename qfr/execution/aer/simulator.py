@@ -74,6 +74,9 @@ def _amplitudes(
 def piece_error(backend: BackendV2, piece: Piece) -> float:
     """How far the amplitudes that a piece's own gates leave are from those that it expects."""
     circuit, rows, method = piece.circuit, piece.rows, MPS if piece.product else STATEVECTOR
+    if piece.marginal:
+        read = range(len(rows).bit_length() - 1)
+        return float(np.linalg.norm(probabilities(backend, circuit, read) - piece.expected))
     if not piece.product:
         require_qubits(circuit.num_qubits, _ADVICE)
     program = lower_for_aer(circuit, method)

@@ -14,6 +14,7 @@ FACTORISED_SERIES = "NumPy factorised the matrix, and applied the circuit's poly
 PLANES = "NumPy factorised the matrix, and ran phase estimation on the walk in its eigenbasis"
 TRANSFORMS = "NumPy ran phase estimation on the factorised matrix, by an FFT for each eigenvector"
 GAINS = "NumPy ran HHL on the factorised matrix, by summing over each eigenvector's clock"
+POWERS = "NumPy multiplied the oracle's repeated steps into one matrix, which Aer applied"
 LOADED = "NumPy wrote down the state that the first amplitude encoding prepares"
 DRAWN = "NumPy drew the shots from the probabilities that Aer returned"
 #: A piece that can have any width takes this one, at which Aer needs about a millisecond.
@@ -30,8 +31,9 @@ class Piece(NamedTuple):
         name: What messages call these gates.
         circuit: The gates, after any that prepare their input.
         rows: The basis states to look at.
-        expected: Their amplitudes.
+        expected: Their amplitudes, or with `marginal` the probabilities of those first qubits.
         product: Whether the state stays near a product, so that Aer can hold any width of it.
+        marginal: Whether the other qubits are discarded.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Piece(NamedTuple):
     rows: np.ndarray
     expected: np.ndarray
     product: bool = False
+    marginal: bool = False
 
 
 class Shortcut(NamedTuple):

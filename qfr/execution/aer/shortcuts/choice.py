@@ -12,7 +12,7 @@ from qiskit import QuantumCircuit
 from qfr._util.validation import norm
 from qfr.circuits.encoding import Encoding
 from qfr.execution.aer.native import is_unitary
-from qfr.execution.aer.shortcuts import clocks, polynomials, walks
+from qfr.execution.aer.shortcuts import clocks, polynomials, powers, walks
 from qfr.execution.aer.shortcuts.base import LOADED, PIECE_QUBITS, Apply, Piece, Shortcut
 from qfr.execution.aer.shortcuts.queries import querying_gates, require_time
 from qfr.execution.aer.shortcuts.stages import Simulate, Stages, items_of
@@ -60,6 +60,8 @@ def taken(
     """The shortcuts for reading `keep` where other qubits have their `given` values."""
     found = _find(circuit, keep, given)
     shortcuts = found[0] if found else []
+    if allowed():
+        shortcuts += powers.find(circuit)
     if gate := _loaded(circuit, bool(found)):
         return Shortcut(LOADED, gate, partial(_top_of_tree, gate)), *shortcuts
     return tuple(shortcuts)
@@ -69,6 +71,10 @@ def shortened(
     simulate: Simulate, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
 ) -> Remainder:
     """What is left for Aer to run and read, once those shortcuts have been taken."""
+    if allowed():
+        circuit = powers.multiplied_out(circuit)
+    else:
+        powers.require_few_steps(circuit)
     found = _find(circuit, keep, given)
     stages = Stages(simulate, loaded := _loaded(circuit, bool(found)))
     if found:
