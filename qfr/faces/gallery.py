@@ -3,7 +3,7 @@
 import logging
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -148,21 +148,31 @@ class Gallery:
         if not self.founders:
             return strangers.UNTRAINED
         if exposure not in self.rules:
-            engine, found, truths = ClassicalEngine(), [], []
-            budget = None if exposure.camera else max(round(exposure.photons), len(self.people) + 1)
-            for fold in holdout.folds(self.intensities, self.owners, exposure):
-                model = _enrol(engine, self.model.settings, fold.intensities, fold.owners)
-                found.append(model.compare(engine, fold.probes, budget=budget))
-                truths.append(fold.truths)
-            whole = Comparison(*map(np.concatenate, zip(*found, strict=True)))
-            altered = not holdout.has_spares(self.owners)
-            owners = np.concatenate(truths)
-            if isinstance(self.model, ReducedModel):
-                self.rules[exposure] = self.model.rule(whole, owners, altered)
-            else:
-                derive = strangers_format_2.derive if self.format_2_rules else strangers.derive
-                self.rules[exposure] = derive(whole, owners, exposure, altered)
+            self.rules[exposure] = self._derive_rule(exposure)
         return self.rules[exposure]
+
+    def _derive_rule(self, exposure: Exposure) -> Rule:
+        engine, found, played, truths = ClassicalEngine(), [], [], []
+        for fold in holdout.folds(self.intensities, self.owners, exposure):
+            model = _enrol(engine, self.model.settings, fold.intensities, fold.owners)
+            truths.append(fold.truths)
+            if isinstance(model, StateModel) and not exposure.camera:
+                # Who gets flags depends on who is enrolled, so a stranger takes a run of its own.
+                count = partial(model.compare, engine, fold.probes, budget=round(exposure.photons))
+                found.append(count())
+                played.append(count(absent=fold.truths))
+            else:
+                found.append(model.compare(engine, fold.probes))
+                played.append(found[-1])
+        genuine, as_strangers = (
+            Comparison(*map(np.concatenate, zip(*parts, strict=True))) for parts in (found, played)
+        )
+        owners, altered = np.concatenate(truths), not holdout.has_spares(self.owners)
+        if isinstance(self.model, ReducedModel):
+            return self.model.rule(genuine, owners, altered)
+        if self.format_2_rules and exposure.camera:
+            return strangers_format_2.derive(genuine, owners, exposure, altered)
+        return strangers.derive(genuine, as_strangers, owners, exposure, altered)
 
 
 def _enrol(engine: Engine, settings: AnySettings, *pictures: Any) -> Model:

@@ -141,18 +141,24 @@ def without_owners(table: np.ndarray, owners: np.ndarray) -> np.ndarray:
     return table[np.arange(table.shape[1]) != owners[:, None]].reshape(len(table), -1)
 
 
-def derive(found: Comparison, owners: np.ndarray, exposure: Exposure, altered: bool) -> Rule:
-    """A rule from enrolled pictures that were held out. Each also plays a stranger.
+def derive(
+    found: Comparison, played: Comparison, owners: np.ndarray, exposure: Exposure, altered: bool
+) -> Rule:
+    """A rule from enrolled pictures that were held out, and the same as they `played` strangers.
 
-    `altered` says that they are only altered copies, and so easier than new pictures.
+    Their own people's columns of `played` are ignored. `altered` says that the pictures are only
+    altered copies, and so easier than new ones.
     """
     people = found.values.shape[1]
-    strangers = found._replace(values=without_owners(found.values, owners))
+    strangers = played._replace(values=without_owners(played.values, owners))
     runners_up = min(COHORT, people - 1)
     power = runners_up / (runners_up + _BACKGROUND_WEIGHT)
     slope = _background_slope(strangers)
     rule = Rule(1.0, power, background_power=(1 - power) * slope)
-    levels = _log(found.values) - slope * _log(found.background)[:, None]
+    own = np.arange(people) == owners[:, None]
+    levels = (
+        _log(np.where(own, found.values, played.values)) - slope * _log(found.background)[:, None]
+    )
     cut = _modelled_cut(levels, owners, power)
     if people > 2:
         cut = _blended_cut(cut, rule.scores(strangers), people)

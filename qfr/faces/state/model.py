@@ -170,10 +170,12 @@ class StateModel:
         probes: Sequence[Probe],
         progress: Progress = silent,
         budget: int | None = None,
+        absent: np.ndarray | None = None,
     ) -> Comparison:
         """The divergences of probes with one exposure, each in its best view.
 
-        With a `budget`, each probe has only that many photons, which vote and raise flags.
+        With a `budget`, each probe has only that many photons, which vote and raise flags. The
+        twin then gives no flags to the person who is `absent` for each, as if they were a stranger.
         """
         exposure = probes[0].exposure
         ridge, floor = self.ridges(exposure)
@@ -187,7 +189,9 @@ class StateModel:
             offsets = spectral.offsets(ridge, floor)
             values = flags / ridge + offsets
             if budget:
-                values, photons = self._draw(engine.rng, states, flags, ridge, offsets, budget)
+                values, photons = self._draw(
+                    engine.rng, states, flags, ridge, offsets, budget, absent
+                )
             return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], 0 * values[:, 1:])
 
         offsets = self._spectral_at(engine, ridge, progress).offsets(ridge, floor)
@@ -253,6 +257,7 @@ class StateModel:
         ridge: float,
         offsets: np.ndarray,
         budget: int,
+        absent: np.ndarray | None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The twin's divergences and photons with no camera. NumPy draws the votes and flags."""
 
@@ -261,6 +266,8 @@ class StateModel:
 
         ballot, voters = self.ballot(budget), voting_photons(budget)
         by_votes = ballot.divergences(rng.multinomial(voters, ballot.chances(states)))
+        if absent is not None:
+            by_votes[np.arange(len(absent)), absent] = by_votes.max() + 1
         found = flag_leaders(by_votes, send, budget - voters, np.full(len(offsets), ridge), offsets)
         return found.values, found.arrived
 
