@@ -196,7 +196,7 @@ class Device:
     def _check_types(self) -> None:
         for name in _SWITCHES:
             if not isinstance(value := getattr(self, name), bool | np.bool_ | None):
-                hint = "; for zero-noise extrapolation, pass zne=True" * ("zne" in str(value))
+                hint = "; for extrapolation, pass zne=True" if "zne" in str(value) else ""
                 raise InputError(f"{name} must be True or False, not {value!r}{hint}")
         for name in ("budget", "timeout"):
             if getattr(self, name) is not None:

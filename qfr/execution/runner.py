@@ -17,7 +17,7 @@ from qfr.execution.aer import branches, sampling, simulator, wide
 from qfr.execution.aer.local import run_locally
 from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.shortcuts import Shortcut, taken
-from qfr.execution.backends import is_fake
+from qfr.execution.backends import ideal_aer, is_fake
 from qfr.execution.calls import DRIVER
 from qfr.execution.cost.dry_run import DryRun, stand_in_counts
 from qfr.execution.defaults import ON_DEVICE
@@ -31,6 +31,7 @@ from qfr.result import Provenance, Resources, Result
 MAX_SHOTS = 10**8
 # On an ideal simulator an arithmetic circuit has one possible outcome, so more shots add nothing.
 CERTAIN_SHOTS = 4
+# This bounds the memory that one batch of arithmetic circuits takes in Aer.
 _PARAMETERS_PER_JOB = 2**19
 T = TypeVar("T")
 U = TypeVar("U")
@@ -60,7 +61,7 @@ class Runner(Readout):
         device, driver = as_device(backend), DRIVER.get()
         super().__init__(device, shots)
         self._dry = driver if self.ideal and isinstance(driver, DryRun) else None
-        self._real = not isinstance(driver, DryRun)
+        self._estimating = isinstance(driver, DryRun)
         self._execute: Executor | None = None
         if driver and not self.ideal:
             if isinstance(driver, DryRun):
@@ -157,18 +158,10 @@ class Runner(Readout):
                 outcomes += simulator.arithmetic_counts(
                     self._backend, template, batch, shots or 1, self.next_seed()
                 )
-            shown = qubits if shots else None
+            measured = qubits if shots else None
             for row, counts in zip(operands, outcomes, strict=True):
-                self._record(
-                    Run(
-                        template,
-                        _bitstrings(counts, len(qubits)),
-                        shots,
-                        shown,
-                        row,
-                        arithmetic=True,
-                    )
-                )
+                raw = _bitstrings(counts, len(qubits))
+                self._record(Run(template, raw, shots, measured, row, arithmetic=True))
         return [max(sorted(counts), key=counts.__getitem__) for counts in outcomes]
 
     def result(
@@ -187,8 +180,11 @@ class Runner(Readout):
         runs = tuple(self.runs)
         circuits = Circuits(runs)
         shots = sum(run.all_shots for run in runs) or None
-        mitigation = ["correct readout errors with mthree"] * any(run.mitigated for run in runs)
-        mitigation += ["extrapolate to zero noise"] * any(run.amplified for run in runs)
+        steps = list(classical_steps)
+        if any(run.mitigated for run in runs):
+            steps.append("correct readout errors with mthree")
+        if any(run.amplified for run in runs):
+            steps.append("extrapolate to zero noise")
         widening = max((run.widening for run in runs), default=1.0)
         ideal_backend = self._backend if self.ideal else None
         return Result(
@@ -203,7 +199,7 @@ class Runner(Readout):
                 readout="counts" if self.shots or shots else "amplitudes",
                 oracle=oracle,
                 seed=self.seed,
-                classical_steps=tuple(dict.fromkeys([*classical_steps, *mitigation])),
+                classical_steps=tuple(dict.fromkeys(steps)),
                 shortcuts=tuple(dict.fromkeys(one.name for run in runs for one in run.shortcuts)),
             ),
             resources=Resources(
@@ -215,7 +211,7 @@ class Runner(Readout):
                 fault_tolerant=partial(cost_of, circuits),
             ),
             details=details,
-            evidence=partial(objection_to, runs if self._real else (), ideal_backend),
+            evidence=partial(objection_to, () if self._estimating else runs, ideal_backend),
         )
 
     def next_seed(self) -> int:
@@ -271,6 +267,18 @@ class Runner(Readout):
         self.runs.append(run)
         if self._dry:
             self._dry.note(run)
+
+
+def ideal_amplitudes(
+    circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
+) -> np.ndarray:
+    """`Runner.amplitudes` as classical work: on ideal Aer whatever the backend, and unrecorded."""
+    return simulator.amplitudes(ideal_aer(), circuit, keep, given)
+
+
+def ideal_probabilities(circuit: QuantumCircuit) -> np.ndarray:
+    """Every outcome's probability as classical work, such as training angles for a device."""
+    return simulator.probabilities(ideal_aer(), circuit, range(circuit.num_qubits))
 
 
 def register(circuit: QuantumCircuit, name: str) -> list[int]:

@@ -17,6 +17,7 @@ from qfr.execution.runner import Runner, register
 Builder = Callable[[Reference | None], QuantumCircuit]
 # An amplitude this many standard errors from zero has a sign that its magnitude can be given.
 _CLEAR = 4
+# A guess at the success probability. It sets only the variance, which depends on it weakly.
 _TYPICAL_SUCCESS = 0.4
 
 
@@ -53,7 +54,7 @@ def read_magnitudes(runner: Runner, circuit: QuantumCircuit, entries: int) -> Re
     """The first `entries` amplitudes of a state that is known to be non-negative."""
     frequencies = runner.distribution(circuit, range(circuit.num_qubits), {})[:entries]
     variance = np.full(entries, _unit(runner) / 4)
-    return _reading(np.sqrt(frequencies), variance, 0 * variance, frequencies.sum(), runner)
+    return _reading(np.sqrt(frequencies), variance, np.zeros(entries), frequencies.sum(), runner)
 
 
 def read_state(
@@ -105,7 +106,8 @@ def read_state(
     clear = (frequencies > _CLEAR**2 * across) & (across > 0)
     gain = np.divide(across, across + unit / 4, out=np.zeros(len(size)), where=clear)
     estimate = estimate + gain * (np.sqrt(frequencies + unit / 4) - size) * np.sign(estimate)
-    return _reading(estimate, (1 - gain) * across, across * (not real), probability, runner)
+    along = (1 - gain) * across
+    return _reading(estimate, along, np.zeros_like(across) if real else across, probability, runner)
 
 
 def interfere(

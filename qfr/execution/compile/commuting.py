@@ -121,8 +121,10 @@ class CommutingRouter(TransformationPass):
 def as_layers(circuit: QuantumCircuit) -> Layered | None:
     """The circuit as layers of commuting terms, or None if it holds any other kind of gate."""
     layers: dict[int, Layer] = defaultdict(Layer)
+    # The layer that each qubit has reached.
     level = [0] * circuit.num_qubits
-    measurements, measured, phases = [], set(), []
+    measurements, measured = [], set[int]()
+    phases: list[Any] = []
     for operation, qubits, bits in _unfolded(circuit, range(circuit.num_qubits), phases):
         if measured.intersection(qubits):
             return None
@@ -141,7 +143,8 @@ def as_layers(circuit: QuantumCircuit) -> Layered | None:
             layers[level[qubits[0]]].phases[qubits[0]].append(operation)
         else:
             (qubit,) = qubits
-            level[qubit] += qubit in layers[level[qubit]].coupled
+            if qubit in layers[level[qubit]].coupled:
+                level[qubit] += 1
             layer = layers[level[qubit]]
             layer.before += [(gate, qubit) for gate in (*layer.phases.pop(qubit, ()), operation)]
     return Layered([layers[number] for number in sorted(layers)], measurements, sum(phases))
@@ -205,8 +208,9 @@ def _route(
         raise TranspilerError(f"the device has no {size} qubits that are connected")
     tolerated = _TOLERATED * np.median(error[usable]) or 1.0
     gate = np.where(usable, np.maximum(error / tolerated, 1), 0)[np.ix_(sites, sites)]
-    readout = np.maximum(errors.readout - _TOLERATED * np.median(errors.readout), 0)[sites]
-    lattice = Lattice.of(gate, readout / tolerated)
+    readout = np.array(errors.readout)
+    excess = np.maximum(readout - _TOLERATED * np.median(readout), 0)
+    lattice = Lattice.of(gate, excess[sites] / tolerated)
     start, steps = swap_network(np.array(pairs), size, lattice, np.random.default_rng(seed))
     return sites[start].tolist(), [
         step._replace(first=int(sites[step.first]), second=int(sites[step.second]))

@@ -34,10 +34,12 @@ from qfr.execution.cost.estimates import Cost
 MOST_BUILT = 3000
 #: The device gates that routing typically makes of each CX of qfr's larger circuits.
 ROUTING = 1.75
-# Routing is a lottery, and a second of compiling is cheap beside a device's time.
+# Qiskit's routing is random, and a second of compiling is cheap beside a device's time.
 _TRIES = 4
+# IBM's usual pause between shots, for a backend that states none.
 _REP_DELAY = 250e-6
-# IBM's count of the control electronics' instructions. A pulse comes with a phase.
+# IBM's count of the control electronics' instructions. A pulse comes with a phase. Any other
+# gate takes 5, and setting a circuit up takes 50.
 _INSTRUCTIONS = {"rz": 1, IDLE: 1, "sx": 3, "x": 3, "measure": 10, "reset": 17}
 
 
@@ -103,7 +105,7 @@ class Compiler:
         self.dynamic = self.style.dynamic
         if CONDITION not in self.calibration.target or not (self.calibrated or self.dynamic):
             self.dynamic = False
-        self._luckiest: dict[tuple, tuple[bool, Any]] = {}
+        self._chosen: dict[tuple, tuple[bool, Any]] = {}
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> Compiled:
         """The likeliest to succeed of a few compilations of `circuit`, with `qubits` measured."""
@@ -113,8 +115,8 @@ class Compiler:
         commuting = self._tools.commuting if layered and layered.pairs else None
         if layered and commuting:
             shape, managers = (*shape, layered.pairs), [*managers, commuting]
-        # Circuits of one shape route alike, so the first one's luckiest choices serve the rest.
-        if known := self._luckiest.get(shape):
+        # Circuits of one shape route alike, so the first one's best choices serve the rest.
+        if known := self._chosen.get(shape):
             dynamic, managers = known[0], [known[1]]
         error, tries = self.calibration.gate_error, []
         if self.calibrated:
@@ -130,7 +132,7 @@ class Compiler:
             except (TranspilerError, BackendError) as cause:
                 raise InputError(f"{self.backend.name} cannot run {form.name}: {cause}") from cause
         best, manager = max(tries, key=lambda pair: _merit(pair[0].cost))
-        self._luckiest[shape] = bool(best.cost.conditions), manager
+        self._chosen[shape] = bool(best.cost.conditions), manager
         return best
 
     def amplify(self, compiled: Compiled, scale: int) -> Compiled:
@@ -160,7 +162,8 @@ class Compiler:
                 fidelity *= 1 - calibration.decay(qubits, seconds)
             else:
                 fidelity *= 1 - calibration.of(name, qubits)[0]
-                pairs += len(qubits) > 1
+                if len(qubits) > 1:
+                    pairs += 1
             if name == "measure":
                 measured[bit] = qubits[0]
             for qubit in qubits:
@@ -168,7 +171,7 @@ class Compiler:
         cost = Cost(circuit.name, len(load), pairs, circuit.depth())
         cost = cost._replace(conditions=conditions, instructions=50 + max(load.values()))
         if self.calibrated:
-            cost = cost._replace(seconds=line.seconds + self._rest, fidelity=fidelity)
+            cost = cost._replace(seconds=line.seconds + self._between_shots, fidelity=fidelity)
         order = [measured[bit] for bit in range(circuit.num_clbits)]
         return Compiled(circuit, order, cost, line, twirl, decouple)
 
@@ -190,8 +193,9 @@ class Compiler:
         pulses = 2 * qubits if self.style.twirl else 2
         loss = known.gate_error + pulses * pulse_error + waiting * layer * known.decay_rate
         fidelity = math.exp(-gates * loss) * (1 - readout_error) ** measured
-        fidelity *= qubits <= known.target.num_qubits
-        seconds = gates * layer + readout_seconds + self._rest
+        if qubits > known.target.num_qubits:
+            fidelity = 0.0
+        seconds = gates * layer + readout_seconds + self._between_shots
         return Cost(name, qubits, gates, 3 * gates + 1, seconds, fidelity, built=False)
 
     def _run(self, manager: Any, circuit: QuantumCircuit) -> QuantumCircuit:
@@ -204,7 +208,7 @@ class Compiler:
         return made
 
     @cached_property
-    def _rest(self) -> float:
+    def _between_shots(self) -> float:
         """The pause between shots, and the reset that follows it."""
         pause = self.style.rep_delay
         if pause is None:
@@ -229,7 +233,7 @@ class RoughCompiler(Compiler):
 
 
 class _Tools:
-    """What depends on the calibration alone."""
+    """The calibration and the pass managers, which are slow to make and so shared for a fake."""
 
     def __init__(self, target: Target) -> None:
         self.calibration = Calibration(target)

@@ -268,7 +268,7 @@ def _steps(
         meeting = lattice.meeting[places[a], places[b]]
         blocks.append((a, b, term, False))
         # A coupler less than half a gate worse than the best will do.
-        times.append(np.flatnonzero(meeting < meeting.min() + 0.25))
+        times.append(np.flatnonzero(meeting < meeting.min() + 0.25).tolist())
     choices = np.array([np.resize(one, places.shape[1]) for one in times])
     site_of, steps = places[:, 0].tolist(), []
     for at in _schedule(np.array(blocks), choices, len(places), rng):

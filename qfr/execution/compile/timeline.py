@@ -18,7 +18,7 @@ from qfr.execution.compile.calibration import Calibration, Qubits
 FEED_FORWARD_SECONDS = 600e-9
 IDLE, CONDITION = "idle", "if_else"
 _PAUSES = ("barrier", "delay", CONDITION)
-_XY4 = 4
+_XY4_PULSES = 4
 
 
 class Event(NamedTuple):
@@ -61,7 +61,8 @@ def timeline(
         start = end = max([free[wire] for wire in wires])
         if event.name in _PAUSES:
             start += event.seconds
-            backward += [event] * (event.name == CONDITION)
+            if event.name == CONDITION:
+                backward.append(event)
         else:
             start += calibration.of(event.name, event.qubits)[1]
             for qubit in event.qubits:
@@ -76,9 +77,9 @@ def timeline(
 
 def _waiting(qubit: int, seconds: float, calibration: Calibration, decouple: bool) -> list[Event]:
     """A wait, with the four pulses of XY4 decoupling if they fit."""
-    left = seconds - _XY4 * calibration.of("x", (qubit,))[1] if decouple else 0
+    left = seconds - _XY4_PULSES * calibration.of("x", (qubit,))[1] if decouple else 0
     if left > 0:
-        return [Event(IDLE, (qubit,), seconds=left), *[Event("x", (qubit,))] * _XY4]
+        return [Event(IDLE, (qubit,), seconds=left), *[Event("x", (qubit,))] * _XY4_PULSES]
     return [Event(IDLE, (qubit,), seconds=seconds)]
 
 
@@ -95,8 +96,9 @@ def _twirled(events: list[Event]) -> list[Event]:
             level = max(depth[qubit] for qubit in event.qubits)
             if event.name not in _PAUSES:
                 layers[level].append(event)
-            layered = len(event.qubits) > 1 and event.name != "barrier"
-            depth |= dict.fromkeys(event.qubits, level + layered)
+            if len(event.qubits) > 1 and event.name != "barrier":
+                level += 1
+            depth |= dict.fromkeys(event.qubits, level)
     layers[max(depth.values(), default=0)] += [e for e in events if e.name == "measure"]
     twirled: list[Event] = []
     used: set[int] = set()

@@ -159,7 +159,7 @@ class Estimate:
             rows["device time"] = f"about {self.seconds:,.0f} s, without the queue"
             rows["billed at most"] = f"{self.cap:,} s"
         if self.fidelity is not None:
-            verdict = ": only noise would come back" * self.only_noise
+            verdict = ": only noise would come back" if self.only_noise else ""
             if self.local_fidelity != self.fidelity:
                 verdict = f", and {self.local_fidelity:.2g} around a coupled pair{verdict}"
             rows["expected fidelity"] = f"{self.fidelity:.2g} for {self.worst_circuit}{verdict}"

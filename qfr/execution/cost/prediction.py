@@ -37,16 +37,16 @@ def predict(backend: Any, shapes: Sequence[Shape], rounds: int) -> Estimate:
             depth = shape.cx // (2 * shape.edges)
             cost = predict_layers(compiler, shape.name, shape.qubits, shape.edges, depth)
         else:
-            cx = shape.cx - shape.final_fourier * bool(compiler.dynamic)
+            cx = shape.cx - shape.final_fourier if compiler.dynamic else shape.cx
             cost = compiler.predict(shape.name, shape.qubits, cx, shape.measured)
         shots = shape.shots * (SHOT_FACTOR if device.zne else 1)
+        sent = compiler.style.sent_shots(cost, shots)
         for scale in NOISE_SCALES if device.zne else (1,):
-            runs.append(
-                (cost.amplified(scale), compiler.style.sent_shots(cost, shots), shape.copies)
-            )
+            runs.append((cost.amplified(scale), sent, shape.copies))
             if compiler.calibrated:
                 share += shape.copies * min(share_of_job(cost, shots, compiler.style).max(), 1)
-    rounds *= not device.ideal
+    if device.ideal:
+        rounds = 0
     total = Estimate.of(device.name, runs, max(math.ceil(share), rounds), rounds)
     if total.cap and (most := compiler.style.most_seconds):
         return replace(total, cap=min(total.cap, total.jobs * most))

@@ -20,6 +20,7 @@ from typing import Any, get_args, get_origin
 from qiskit import QuantumCircuit, qpy
 
 from qfr._util.versions import __version__
+from qfr.circuits.storage import QPY_VERSION
 from qfr.errors import BackendError, InputError, from_extra
 from qfr.execution.ibm.client import Usage
 from qfr.io.files import reading, replacing, require_version, write_text
@@ -98,7 +99,7 @@ class JobRecord:
         expected = cap if self.status == TIMED_OUT else self.seconds
         bills = [expected if bill.seconds is None else bill.seconds for bill in self.bills]
         caps = sum(max(cap, bill) for bill in bills if bill)
-        return max(caps, cap * self.paid), sum(bills)
+        return max(caps, cap) if self.paid else caps, sum(bills)
 
 
 @dataclass
@@ -137,7 +138,7 @@ class RunRecord:
 
     def save_circuits(self, job: JobRecord, circuits: list[QuantumCircuit]) -> None:
         with replacing(self.folder / f"job-{job.number}.qpy") as file:
-            qpy.dump(circuits, file)
+            qpy.dump(circuits, file, version=QPY_VERSION)
 
     def circuits(self, job: JobRecord) -> list[Any]:
         """The job's compiled circuits, or Nones. No result depends on them."""

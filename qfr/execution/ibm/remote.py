@@ -21,7 +21,9 @@ from qfr.execution.ibm.tracking import Tracker
 from qfr.execution.mitigation import samples
 from qfr.execution.rounds import Request, Sample
 
+# Between two questions about a waiting job, in seconds.
 _LONGEST_PAUSE = 30.0
+# Only a submission that is known to have made no job is tried again.
 _MOST_ATTEMPTS = 5
 # IBM's limits: the seconds of one job, and a user's submissions in a minute, with 1 s spare.
 _LONGEST_JOB = 3 * 3600
@@ -42,7 +44,7 @@ class RemoteRun:
         self.headroom: float = CAP_FACTOR
         self._compiled: dict[int, list[Any]] = {}
         self._compiler = None if device.keeper else device.compiler()
-        self._said: set[str] = set()
+        self._notices: set[str] = set()
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
         self.round += 1
@@ -116,8 +118,8 @@ class RemoteRun:
 
     def _say_once(self, notice: str) -> None:
         # The amount changes from round to round, but the news does not.
-        if (subject := notice.partition(":")[0]) not in self._said:
-            self._said.add(subject)
+        if (subject := notice.partition(":")[0]) not in self._notices:
+            self._notices.add(subject)
             client.log.warning(notice)
 
     def _submit(self, requests: list[Request], keys: list[str]) -> None:
@@ -269,7 +271,8 @@ def request_keys(requests: list[Request]) -> list[str]:
     seen: Counter[str] = Counter()
     keys = []
     for request in requests:
-        scale = [request.noise_scale] * (request.noise_scale != 1)
+        # Format 1 had no noise scale, and its keys must still match.
+        scale = [] if request.noise_scale == 1 else [request.noise_scale]
         key = circuit_key(request.circuit, list(request.qubits), request.shots, *scale)
         seen[key] += 1
         keys.append(f"{key}-{seen[key]}")

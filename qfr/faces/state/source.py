@@ -11,9 +11,7 @@ from qfr._util.validation import as_count, as_number, qubits_for
 from qfr.circuits.blocks import RotationTable
 from qfr.circuits.control import as_unitary
 from qfr.errors import InputError
-from qfr.execution.aer import simulator
-from qfr.execution.backends import ideal_aer
-from qfr.execution.runner import register
+from qfr.execution.runner import ideal_amplitudes, register
 from qfr.faces.amplitudes import to_intensities
 
 HERALD = "herald"
@@ -105,7 +103,7 @@ def heralded_rows(circuit: QuantumCircuit, size: int) -> np.ndarray:
     source = as_source(circuit, size)
     heralds = dict.fromkeys(register(source, HERALD), 1)
     keep = range(source.num_qubits - len(heralds))
-    rows = simulator.amplitudes(ideal_aer(), source, keep, heralds).reshape(-1, size**2)
+    rows = ideal_amplitudes(source, keep, heralds).reshape(-1, size**2)
     weights = np.sum(np.abs(rows) ** 2, axis=1)
     if weights.sum() < 1e-12:
         raise InputError("a probe's circuit never raises its herald")

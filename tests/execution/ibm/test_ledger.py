@@ -50,7 +50,7 @@ def test_a_real_kill_during_the_upload(ibm):
     script = (
         "import qfr; qfr.trace([[2., 1], [1, 3]], backend=qfr.Device('ibm:ibm_manila', budget=9))"
     )
-    child = subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parents[2])
+    child = subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parents[3])
     ibm.fault = lambda *request: (child.kill() or "drop") if request == ("POST", "/jobs") else None
     assert child.wait(timeout=300) == -signal.SIGKILL
     assert qfr.trace([[2.0, 1], [1, 3]], backend=quick()).value == 5

@@ -11,8 +11,8 @@ from qiskit.transpiler import CouplingMap, InstructionProperties, PassManager, T
 
 import qfr
 from qfr.circuits import qaoa
+from qfr.execution import CommutingRouter
 from qfr.execution.compile import swap_network
-from qfr.execution.compile.commuting import CommutingRouter
 
 
 def device(coupling):
@@ -104,10 +104,12 @@ def test_the_compiler_routes_karate_in_few_gates():
     assert compiled.cost.two_qubit_gates <= 215
 
 
-def test_compiled_circuits_measure_the_logical_qubits():
-    logical = random_qaoa(6, 0.9, 2, np.random.default_rng(3))
-    read = [4, 0, 5, 2]
-    compiled = qfr.Device("fake_fez").compiler().compile(logical, read)
+@pytest.mark.parametrize("name", ["fake_fez", "fake_cairo", "fake_fractional"])
+def test_compiled_circuits_measure_the_logical_qubits(name):
+    """These have CZ gates, one-way gates of two kinds, and RZZ gates."""
+    logical = random_qaoa(5, 0.9, 2, np.random.default_rng(3))
+    read = [4, 0, 3, 2]
+    compiled = qfr.Device(name).compiler().compile(logical, read)
     gates = [item for item in compiled.circuit.data if item.name not in ("measure", "barrier")]
     used = sorted({compiled.circuit.find_bit(q).index for item in gates for q in item.qubits})
     small = QuantumCircuit(len(used))
