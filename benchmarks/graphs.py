@@ -13,6 +13,7 @@ from benchmarks.common import benchmark, data, run_peer, timed
 from benchmarks.images import cpu_timed
 from qfr.errors import SkippedFileWarning
 from qfr.matching.graphs import CHANNELS, read_keypoint_folder, shuffled_pairs
+from qfr.matching.graphs.cues import shape_costs
 from qfr.matching.graphs.inputs import graph_in_frame
 from qfr.optimize import QuboSolver, Samples
 from qfr.optimize.assignment import assignment_qubo, read_qaplib, solve_assignment
@@ -78,10 +79,11 @@ def willow_class(name):
     return model().fit(*train), train, graphs[20:]
 
 
-def by_cues_alone(learned, pairs, truth):
-    """The accuracy with no quadratic problem at all. A pair with silent cues is guessed."""
+def by_shape_alone(learned, pairs, truth):
+    """The accuracy with no quadratic problem at all. A pair that is not the shape is guessed."""
     graphs = ([graph_in_frame(side, {"": CHANNELS["orders"]}) for side in pair] for pair in pairs)
-    found = [nearest_permutation(-learned.cues_(*pair).costs) for pair in graphs]
+    shape = learned.cues_.shape
+    found = [nearest_permutation(-shape_costs([shape, shape], pair)[1]) for pair in graphs]
     return np.mean(np.equal(found, truth))
 
 
@@ -95,8 +97,8 @@ def willow():
         rows.append(
             {
                 "default": learned.score(*test),
-                "cues alone": by_cues_alone(learned, *test),
-                "no cues": copy(learned).set_params(cues=False).score(*test),
+                "shape cue alone": by_shape_alone(learned, *test),
+                "KBGMw without cues": copy(learned).set_params(cues=False).score(*test),
                 "equal weights": model(weights="equal").fit(*train).score(*test),
             }
         )

@@ -2,8 +2,8 @@
 
 from qfr.io.keypoints import read_keypoint_folder, read_keypoints
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS
+from qfr.matching.graphs.examples import shuffled_pairs
 from qfr.matching.graphs.inputs import Graph, keypoint_graph
-from qfr.matching.graphs.keypoints import shuffled_pairs
 from qfr.matching.graphs.model import KBGMw
 from qfr.matching.graphs.objective import matching_problem, term_costs
 

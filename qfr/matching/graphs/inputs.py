@@ -97,7 +97,7 @@ def as_pair(pair: Sequence[Any]) -> list[Graph | np.ndarray]:
     A 2x2 or 3x3 array could be either. It follows its partner or, if that is no help, is an
     adjacency matrix only when it is a symmetric 3x3.
     """
-    sides = [_as_graph_or_table(side) for side in two(pair)]
+    sides = [_as_graph_or_table(side) for side in require_pair(pair)]
     tables = [side for side in sides if not isinstance(side, Graph)]
     if any(len(table) != table.shape[1] for table in tables):
         return sides
@@ -106,7 +106,7 @@ def as_pair(pair: Sequence[Any]) -> list[Graph | np.ndarray]:
     return [side if isinstance(side, Graph) else _checked(Graph(side[None])) for side in sides]
 
 
-def two(pair: Any) -> Sequence[Any]:
+def require_pair(pair: Any) -> Sequence[Any]:
     """The pair, if it is one."""
     if not hasattr(pair, "__len__") or len(pair) != 2:
         raise InputError("a pair must be two graphs")

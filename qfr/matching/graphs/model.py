@@ -18,10 +18,11 @@ from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.io.files import PathLike
+from qfr.matching.graphs.builder import ProblemBuilder, on_all_nodes
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Bank
-from qfr.matching.graphs.cues import Cues, learn_cues
-from qfr.matching.graphs.inputs import Graph, as_pair, graph_in_frame, node_names, two
-from qfr.matching.graphs.learning import Round, Svm
+from qfr.matching.graphs.cues import Cues
+from qfr.matching.graphs.examples import as_examples
+from qfr.matching.graphs.inputs import Graph, as_pair, graph_in_frame, node_names, require_pair
 from qfr.matching.graphs.model_file import SavedModel, load_model, save_model
 from qfr.matching.graphs.objective import (
     as_scales,
@@ -30,15 +31,15 @@ from qfr.matching.graphs.objective import (
     require_terms,
     term_names,
 )
-from qfr.matching.graphs.posing import Poser, on_all_nodes
-from qfr.matching.graphs.training import as_examples, for_learning, learn_outlier_cost
+from qfr.matching.graphs.svm import Svm, SvmRound
+from qfr.matching.graphs.training import learn_cues, learn_outlier_cost, without_outliers
 from qfr.optimize.assignment import Assignment, solve_assignment
 from qfr.optimize.assignment.solvers import SOLVER_KEYWORDS
 from qfr.result import Result
 
 BANKS = {"all": CHANNELS, "invariant": INVARIANT_CHANNELS}
 _EXECUTION = ("backend", "shots", "seed", "check")
-_ROUNDS, _TOL = 25, 0.02
+_DEFAULT_ROUNDS, _DEFAULT_TOL = 25, 0.02
 
 
 class KBGMw(BaseEstimator):
@@ -96,8 +97,8 @@ class KBGMw(BaseEstimator):
         weights: ArrayLike | str | None = None,
         cues: bool = True,
         C: float | None = None,
-        rounds: int = _ROUNDS,
-        tol: float = _TOL,
+        rounds: int = _DEFAULT_ROUNDS,
+        tol: float = _DEFAULT_TOL,
         outlier_cost: float | None = None,
         backend: Any = None,
         shots: int | None = None,
@@ -145,29 +146,29 @@ class KBGMw(BaseEstimator):
             1.0
         """
         C = None if self.C is None else as_number(self.C, "C", above=True)
-        plan = as_count(self.rounds, "rounds"), as_number(self.tol, "tol")
+        rounds, tol = as_count(self.rounds, "rounds"), as_number(self.tol, "tol")
         learns, cues = self._learns(), Cues({})
         as_choice(self.cues, "cues", (True, False))
         bank, outlier_cost = self._bank(), self._outlier_cost()
         examples = as_examples(list(pairs), list(matchings), bank)
-        names, history = term_names(*examples[0][:2]), list[Round]()
-        scales = as_scales(np.mean([chance_costs(*example[:2]) for example in examples], axis=0))
+        names, history = term_names(*examples[0].graphs), list[SvmRound]()
+        scales = as_scales(np.mean([chance_costs(*one.graphs) for one in examples], axis=0))
         if learns:
-            inliers = [for_learning(example, bank) for example in examples]
+            inliers = [without_outliers(example, bank) for example in examples]
             svm = Svm(inliers, scales, np.random.default_rng(as_seed(self.seed)), progress)
             if C is None:
-                C = svm.train_validated(*plan)
+                C = svm.train_validated(rounds, tol)
             else:
-                svm.train(C, *plan)
+                svm.train(C, rounds, tol)
             weights, history = svm.weights, svm.history
         else:
             weights = _as_weights(self.weights, len(names))
-        poser = Poser(bank, weights / scales)
+        builder = ProblemBuilder(bank, weights / scales)
         if outlier_cost is None:
-            outlier_cost = learn_outlier_cost(examples, poser)
+            outlier_cost = learn_outlier_cost(examples, builder)
         if learns and self.cues and outlier_cost is None:
             upright = bank is not INVARIANT_CHANNELS
-            cues = learn_cues(inliers, lambda e, costs: poser.solve(*e[:2], costs), upright)
+            cues = learn_cues(inliers, builder, upright)
         return self._adopt(names, weights, scales, outlier_cost, history, C, cues)
 
     @resumable
@@ -192,17 +193,19 @@ class KBGMw(BaseEstimator):
         options = dict(self.solver_options or {})
         require_known(options, (*SOLVER_KEYWORDS, *_EXECUTION, "progress"), "solver_options")
         options = {name: getattr(self, name) for name in _EXECUTION} | options
-        poser, graphs = self._prepared(first, second)
-        problem, view = poser.pose(*graphs)
-        result = solve_assignment(problem, self.solver, **options).after(*view.steps)
+        builder, graphs = self._prepared(first, second)
+        problem, pair = builder.build(*graphs)
+        result = solve_assignment(problem, self.solver, **options).after(*pair.steps)
         value, reference = (
-            None if order is None else view.lifted(matching_of(order, *view[:2]), graphs[0].size)
+            None
+            if order is None
+            else pair.to_given(matching_of(order, pair.first, pair.second), graphs[0].size)
             for order in (result.value, result.reference)
         )
         details = dict(result.details)
-        if view.steps:
+        if pair.steps:
             details["summary"] = (
-                f"Classical work came first: {'; '.join(view.steps)}.\n{details['summary']}"
+                f"Classical work came first: {'; '.join(pair.steps)}.\n{details['summary']}"
             )
         if value is not None and (ours := node_names(first)) and (theirs := node_names(second)):
             details["partners"] = {n: theirs[k] for n, k in zip(ours, value, strict=True) if k >= 0}
@@ -225,7 +228,7 @@ class KBGMw(BaseEstimator):
             >>> KBGMw(weights="equal").predict([(corner, corner[::-1])])
             [array([2, 1, 0])]
         """
-        self.checks_ = Checks(self.match(*two(pair)) for pair in pairs)
+        self.checks_ = Checks(self.match(*require_pair(pair)) for pair in pairs)
         return [result.value for result in self.checks_]
 
     @explicit
@@ -266,8 +269,8 @@ class KBGMw(BaseEstimator):
             >>> KBGMw(weights="equal").problem(corner, corner).size
             3
         """
-        poser, graphs = self._prepared(first, second)
-        return on_all_nodes(*poser.pose(*graphs), max(graph.size for graph in graphs))
+        builder, graphs = self._prepared(first, second)
+        return on_all_nodes(*builder.build(*graphs), max(graph.size for graph in graphs))
 
     @explicit
     def save(self, path: PathLike) -> None:
@@ -316,7 +319,7 @@ class KBGMw(BaseEstimator):
         weights: np.ndarray,
         scales: np.ndarray,
         outlier_cost: float | None,
-        history: list[Round],
+        history: list[SvmRound],
         C: float | None,
         cues: Cues,
     ) -> KBGMw:
@@ -327,7 +330,8 @@ class KBGMw(BaseEstimator):
 
     def _learns(self) -> bool:
         """Whether there are weights to learn. If not, the SVM's settings are refused."""
-        if self.weights is not None and (self.C, self.rounds, self.tol) != (None, _ROUNDS, _TOL):
+        usual = (self.C, self.rounds, self.tol) == (None, _DEFAULT_ROUNDS, _DEFAULT_TOL)
+        if self.weights is not None and not usual:
             raise InputError(
                 "C, rounds and tol are for learning weights; leave them or weights out"
             )
@@ -346,8 +350,8 @@ class KBGMw(BaseEstimator):
             )
         return BANKS[given]
 
-    def _prepared(self, *pair: Any) -> tuple[Poser, list[Graph]]:
-        """The pair's graphs, and what to pose them with: the fit, or else the given weights."""
+    def _prepared(self, *pair: Any) -> tuple[ProblemBuilder, list[Graph]]:
+        """The pair's graphs, and a builder from the fit, or else from the given weights."""
         if self.weights is None:
             advice = 'Call fit first, or use KBGMw(weights="equal"), which needs no training.'
             check_is_fitted(self, "weights_", msg=advice)
@@ -357,10 +361,12 @@ class KBGMw(BaseEstimator):
         if hasattr(self, "weights_"):
             require_terms(names, self.channel_names_, "the model")
             cues = self.cues_ if self.cues else Cues({})
-            return Poser(bank, self.weights_ / self.scales_, self.outlier_cost_, cues), graphs
+            return ProblemBuilder(
+                bank, self.weights_ / self.scales_, self.outlier_cost_, cues
+            ), graphs
         self._learns()
         weights = _as_weights(self.weights, len(names)) / as_scales(chance_costs(*graphs))
-        return Poser(bank, weights, self._outlier_cost()), graphs
+        return ProblemBuilder(bank, weights, self._outlier_cost()), graphs
 
 
 def _as_weights(given: Any, count: int) -> np.ndarray:

@@ -9,8 +9,8 @@ import numpy as np
 from qfr.errors import InputError
 from qfr.io.files import PathLike, reading, replacing, require_version
 from qfr.matching.graphs.cues import STEPS, Cues
-from qfr.matching.graphs.learning import Round
-from qfr.matching.graphs.shapes import Shape
+from qfr.matching.graphs.shape_cue import Shape
+from qfr.matching.graphs.svm import SvmRound
 from qfr.result import jsonable
 
 FORMAT = "qfr-kbgmw"
@@ -27,7 +27,7 @@ class SavedModel:
     weights: np.ndarray
     scales: np.ndarray
     outlier_cost: float | None
-    history: list[Round]
+    history: list[SvmRound]
     C: float | None
     cues: Cues
 
@@ -68,7 +68,7 @@ def _parse(document: dict[str, Any]) -> SavedModel:
         weights=weights,
         scales=scales,
         outlier_cost=document["outlier_cost"],
-        history=[Round(*entry) for entry in document["history"]],
+        history=[SvmRound(*entry) for entry in document["history"]],
         C=document["C"],
         cues=_parse_cues(**document["cues"]),
     )

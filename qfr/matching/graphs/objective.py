@@ -20,7 +20,7 @@ def term_names(first: Graph, second: Graph) -> tuple[str, ...]:
         )
     if len({0 if g.features is None else g.features.shape[1] for g in (first, second)}) > 1:
         raise InputError("the graphs' node features differ in length, or only one has any")
-    return first.names + ("node features",) * (first.features is not None)
+    return first.names if first.features is None else (*first.names, "node features")
 
 
 def require_terms(names: tuple[str, ...], expected: tuple[str, ...], owner: str) -> None:
@@ -62,7 +62,7 @@ def term_costs(first: Graph, second: Graph, matching: np.ndarray) -> np.ndarray:
     )
 
 
-def misfit(first: Graph, second: Graph, matching: np.ndarray, weights: np.ndarray) -> float:
+def mean_cost(first: Graph, second: Graph, matching: np.ndarray, weights: np.ndarray) -> float:
     """The objective per pair of matched nodes."""
     pairs = max(np.sum(matching >= 0) ** 2, 1)
     return float(weights @ term_costs(first, second, matching) / pairs)
@@ -78,7 +78,7 @@ def chance_costs(first: Graph, second: Graph) -> np.ndarray:
 
 
 def as_scales(chance: np.ndarray) -> np.ndarray:
-    """Chance costs as divisors. A channel that never varies has none, and nothing to say."""
+    """Chance costs as divisors. A channel that never varies has none, and is left as it is."""
     return np.where(chance > 1e-20 * chance.max(), chance, 1)
 
 

@@ -9,9 +9,12 @@ from scipy.spatial.distance import cdist
 
 from qfr.optimize.kernels import compiled
 
+# Each placing is scored on this many of the part's points, and the best few are then refined.
 _PROBES, _PLACINGS = 12, 6
+# A fit counts only if chance would give fewer than this many as good: about one in twenty.
+_MAX_LOG_FALSE_ALARMS = -3
 # A point this unlikely to land so near one of the large set by chance is an exact copy.
-_EXACT = 1e-3
+_MAX_CHANCE_IF_EXACT = 1e-3
 
 
 class Region(NamedTuple):
@@ -37,7 +40,7 @@ def find_region(part: np.ndarray, whole: np.ndarray) -> Region | None:
     for a, b in _best_placings(np.ascontiguousarray(probes), between, _PLACINGS):
         if between[a, b]:
             costs = cdist(reach, between[[a, b]].T / between[a, b])
-            fits.append(_settled(part, whole, linear_sum_assignment(costs)[1]))
+            fits.append(_closest_points(part, whole, linear_sum_assignment(costs)[1]))
     if not fits:
         return None
     # Of equally good fits, as a symmetric shape has, take the one that turns least.
@@ -46,10 +49,12 @@ def find_region(part: np.ndarray, whole: np.ndarray) -> Region | None:
     chance = len(whole) * max(miss, 1e-30) ** dimensions
     # The number of such fits that chance would give, as a log.
     expected = dimensions * math.log(len(whole)) + (len(part) - 2.5) * math.log(chance)
-    return Region(moved, partners, chance < _EXACT) if expected < -3 else None
+    if expected >= _MAX_LOG_FALSE_ALARMS:
+        return None
+    return Region(moved, partners, chance < _MAX_CHANCE_IF_EXACT)
 
 
-def _settled(
+def _closest_points(
     part: np.ndarray, whole: np.ndarray, partners: np.ndarray
 ) -> tuple[float, float, np.ndarray, np.ndarray]:
     """Iterated closest points: the miss, a measure of the turn, the moved part, its partners."""

@@ -1,8 +1,8 @@
-"""Quadratic assignment: classical solvers, and the bridge to the QUBO solvers."""
+"""Quadratic assignment: classical solvers, and the same problem as a QUBO."""
 
 from qfr.io.qaplib import read_qaplib
-from qfr.optimize.assignment.bridge import AssignmentQubo, assignment_qubo
 from qfr.optimize.assignment.problem import Assignment
+from qfr.optimize.assignment.qubo import AssignmentQubo, assignment_qubo
 from qfr.optimize.assignment.solvers import solve_assignment, solve_qap
 
 __all__ = [

@@ -11,7 +11,9 @@ from qfr.optimize.assignment.problem import Assignment
 from qfr.optimize.kernels import compiled
 
 MAX_EXACT_NODES = 12
-_MOST_IN_DOUBT = 64
+# The permutations that are kept for an exact comparison. If more are in doubt, nothing is proven.
+_MAX_IN_DOUBT = 64
+# Stands for infinity, which compiled code may assume never occurs.
 _UNSET = 1e300
 
 
@@ -33,17 +35,20 @@ def exact(problem: Assignment, start: np.ndarray) -> tuple[np.ndarray, bool]:
     apart = ~np.eye(size, dtype=bool)
     floor = np.where(apart[None, :, None, :], costs, np.inf).min(axis=(1, 3))
     floor = np.where(apart, floor, 0)[:, None, :, None]
-    doubt = (sizes + np.abs(floor)) * (0 if whole else 2.0**-51 * (len(parts[0]) + size**2 + 4))
+    # Small whole numbers add up exactly. Otherwise each addition can be off by one rounding.
+    rounding = 0 if whole else 2.0**-51 * (len(scaled.first) + size**2 + 4)
+    doubt = (sizes + np.abs(floor)) * rounding
     lower, upper = costs - floor - doubt, costs - floor + doubt
     # Dummies are interchangeable, so only one order of them is tried.
-    twins = [np.append(False, idle[1:] & idle[:-1]) for idle in problem.idle]
+    twins = [np.append(False, idle[1:] & idle[:-1]) for idle in problem.dummies]
     found, bounds, ceiling = _branch_and_bound(lower, upper, start.astype(np.int64), *twins)
     best = start
     for permutation in found[bounds <= ceiling]:
         if scaled.excess(permutation, best) < 0:
             best = permutation
     least = [np.abs(p[g != 0]).min(initial=1) for p, g in zip(parts, given, strict=True)]
-    return best, bool(bounds.max() >= ceiling and min(least[0] * least[1], least[2]) > 1e-270)
+    all_kept, no_underflow = bounds.max() >= ceiling, min(least[0] * least[1], least[2]) > 1e-270
+    return best, bool(all_kept and no_underflow)
 
 
 @compiled
@@ -65,7 +70,7 @@ def _branch_and_bound(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The permutations with the least lower bounds, those bounds, and the least upper bound."""
     size = len(start)
-    found, bounds = np.zeros((_MOST_IN_DOUBT, size), np.int64), np.full(_MOST_IN_DOUBT, _UNSET)
+    found, bounds = np.zeros((_MAX_IN_DOUBT, size), np.int64), np.full(_MAX_IN_DOUBT, _UNSET)
     ceiling = limit = _total(upper, start)
     # Each node's cheapest place bounds the rest, but for couplings that doubt makes negative.
     negative = 0.0
@@ -78,18 +83,18 @@ def _branch_and_bound(
             if i != j and a != b:
                 least = min(least, float(lower[i, a, j, b]))
         negative += least
-    now, used, depth = np.full(size, -1), np.zeros(size, np.bool_), 0
+    current, used, depth = np.full(size, -1), np.zeros(size, np.bool_), 0
     while depth >= 0:
-        if now[depth] >= 0:
-            used[now[depth]] = False
-        place = max(now[depth], now[depth - 1] if twin_nodes[depth] else -1) + 1
+        if current[depth] >= 0:
+            used[current[depth]] = False
+        place = max(current[depth], current[depth - 1] if twin_nodes[depth] else -1) + 1
         while place < size and (used[place] or (twin_places[place] and not used[place - 1])):
             place += 1
         if place == size:
-            now[depth] = -1
+            current[depth] = -1
             depth -= 1
             continue
-        now[depth], used[place] = place, True
+        current[depth], used[place] = place, True
         bound = spent[depth + 1] = spent[depth] + costs[depth, depth, place]
         for j in range(depth + 1, size):
             cheapest = _UNSET
@@ -104,7 +109,7 @@ def _branch_and_bound(
             depth += 1
         else:
             slot = bounds.argmax()
-            found[slot], bounds[slot] = now, bound + negative
-            ceiling = min(ceiling, _total(upper, now))
+            found[slot], bounds[slot] = current, bound + negative
+            ceiling = min(ceiling, _total(upper, current))
             limit = min(ceiling, bounds.max())
     return found, bounds, ceiling

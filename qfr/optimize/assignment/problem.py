@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from qfr.errors import InputError
 
+# At this size the n^2 by n^2 matrix takes 200 MB.
 MAX_LAWLER_NODES = 70
 # With many terms and few nodes, searches run faster on the n^4 couplings than on the terms.
 MANY_TERMS, _TABULATED_NODES = 6, 36
@@ -71,6 +72,7 @@ class Assignment:
 
     def balanced(self) -> Assignment:
         """The same problem, scaled by a power of two if its numbers are very large or small."""
+        # Each part's binary exponent. One far below any real number's stands for all zeros.
         first, second, linear = (
             math.frexp(np.abs(part).max())[1] if part.any() else -5000
             for part in (self.first, self.second, self.linear)
@@ -90,7 +92,7 @@ class Assignment:
         )
 
     @cached_property
-    def idle(self) -> tuple[np.ndarray, np.ndarray]:
+    def dummies(self) -> tuple[np.ndarray, np.ndarray]:
         """The nodes, and the places, that never cost anything: dummies that pad a problem."""
         nodes, places = (
             ~(stack.any(axis=(0, 1)) | stack.any(axis=(0, 2)) | linear.any(axis=1))
@@ -115,8 +117,8 @@ class Assignment:
         kind = np.float32 if len(self.first) >= MANY_TERMS else float
         first, second = self.first.astype(kind), self.second.astype(kind)
         turned = first.transpose(0, 2, 1), second.transpose(0, 2, 1)
-        sign = (first == turned[0]).all(axis=(1, 2)) * 1.0
-        sign = np.where(sign, sign, -1.0 * (first == -turned[0]).all(axis=(1, 2))).astype(kind)
+        symmetric, antisymmetric = ((first == s * turned[0]).all(axis=(1, 2)) for s in (1, -1))
+        sign = np.select([symmetric, antisymmetric], [1, -1], 0).astype(kind)
         left = np.concatenate([first, turned[0][sign == 0]])
         right = np.concatenate([second + sign[:, None, None] * turned[1], turned[1][sign == 0]])
         return left.transpose(1, 0, 2).copy(), right.transpose(1, 0, 2).copy()

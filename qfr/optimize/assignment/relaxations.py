@@ -157,7 +157,7 @@ def _line_search(slope: float, curvature: float) -> float:
     """The t in [0, 1] that minimises slope t + curvature t^2 / 2."""
     if curvature > 0:
         return float(np.clip(-slope / curvature, 0, 1))
-    return float(slope + curvature / 2 < 0)
+    return 1.0 if slope + curvature / 2 < 0 else 0.0
 
 
 def _centred(matrix: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ from qfr.errors import InputError, KeywordError
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
 from qfr.execution.runner import Runner
-from qfr.optimize.assignment.bridge import assignment_qubo
 from qfr.optimize.assignment.classical import CLASSICAL, reference_for, solve_by, thorough_swaps
 from qfr.optimize.assignment.problem import Assignment
+from qfr.optimize.assignment.qubo import assignment_qubo
 from qfr.optimize.solvers import as_solver, checked_optimum, classical_result, solve_problem
 from qfr.optimize.solvers.accounts import summary
 from qfr.result import Result
@@ -167,9 +167,13 @@ def solve_assignment(
 
 def _classically(problem: Assignment, name: str, tuning: dict[str, Any], runner: Runner) -> Result:
     swaps = tuning.pop("swaps", None) if name == "tabu" else None
-    unused = [*tuning, *["backend"] * (not runner.ideal), *["shots"] * bool(runner.shots)]
+    unused = list(tuning)
+    if not runner.ideal:
+        unused.append("backend")
+    if runner.shots:
+        unused.append("shots")
     if unused:
-        valid = "swaps, " * (name == "tabu") + "seed, check and progress"
+        valid = "swaps, seed, check and progress" if name == "tabu" else "seed, check and progress"
         raise KeywordError(
             f"the classical solver {name!r} has no use for {unused[0]}: it takes {valid}"
         )

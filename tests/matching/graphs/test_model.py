@@ -23,8 +23,8 @@ from qfr.matching.graphs import (
     shuffled_pairs,
     term_costs,
 )
+from qfr.matching.graphs.depth_cue import depth_costs
 from qfr.matching.graphs.objective import matching_of
-from qfr.matching.graphs.two_views import depth_costs
 from qfr.optimize import Qaoa
 from qfr.optimize.assignment import solve_assignment
 from qfr.optimize.assignment.relaxations import RELAXATIONS

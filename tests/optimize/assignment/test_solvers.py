@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import qfr
 from qfr.optimize import Anneal, Qaoa
 from qfr.optimize.assignment import Assignment, assignment_qubo, read_qaplib, solve_assignment
+from qfr.optimize.assignment.beam_search import beam_search
 from qfr.optimize.assignment.classical import CLASSICAL
-from qfr.optimize.assignment.growth import grown
-from qfr.optimize.assignment.search import annealing, tabu_search
+from qfr.optimize.assignment.swaps import annealing, tabu_search
 from tests.dead import KINDS, dead_backend
 
 lenient = pytest.mark.filterwarnings("ignore::qfr.CheckWarning")
@@ -81,7 +81,7 @@ def test_each_search_alone_solves_small_problems(terms, seed, size, dummies):
     assert problem.cost(solve_assignment(problem, "exact").value) == best
     assert problem.cost(annealing(problem, start, 1e5, 0.4, seed)) <= problem.cost(start)
     if dummies < size <= 4:
-        assert problem.cost(grown(problem)) == best
+        assert problem.cost(beam_search(problem)) == best
 
 
 @pytest.mark.parametrize(("size", "solver"), [(8, "sm"), (8, "tabu"), (25, "tabu"), (25, "sm")])

@@ -106,7 +106,7 @@ def assignment_qubo(
     # Costs are now never negative, so a reward above any one permutation's cost makes it pay
     # to place every node.
     known = pairs[:, 1] == some[rows]
-    reward = 1.05 * costs[np.ix_(known, known)].sum() + 0.5 * costs.mean() * size or 1.0
+    reward = (1.05 * costs[np.ix_(known, known)].sum() + 0.5 * costs.mean() * size) or 1.0
     return AssignmentQubo(
         assignment, pairs, Problem(costs - reward * np.eye(len(pairs)), conflicts)
     )

@@ -18,11 +18,15 @@ from scipy.optimize import linear_sum_assignment
 # Beyond what the examples show, a shape may be slanted or stretched by about this much.
 _SLANT = 0.15
 # Degrees of freedom of the Student distribution, whose tails allow for an unusual specimen.
-_TAILS = 8
-_TURNS = np.exp(2j * np.pi * np.arange(18) / 18)
-_STARTS, _MOST_CONCENTRATION, _LEAST_SEEN = 6, 10, 0.7
-# Log odds against a graph being this shape at all, and those below which labels mean nothing.
-_DOUBT, _HOPELESS = 2, -6
+_STUDENT_DEGREES = 8
+# Labelling starts from the examples, turned in steps of 20 degrees, that lie nearest the points.
+_TURNS, _STARTS = np.exp(2j * np.pi * np.arange(18) / 18), 6
+# However alike the examples are turned, allow a spread of about 18 degrees.
+_MAX_CONCENTRATION = 10
+# With fewer of its parts than this, almost any points could be the shape.
+_MIN_SHARE_OF_PARTS = 0.7
+# The log odds that a graph is this shape before it is seen, and those below which it is not.
+_PRIOR_LOG_ODDS, _MIN_LOG_ODDS = -2, -6
 
 
 class Labelling(NamedTuple):
@@ -33,10 +37,15 @@ class Labelling(NamedTuple):
 
     order: np.ndarray
     chances: np.ndarray
-    evidence: float
+    log_odds: float
 
 
 class _Statistics(NamedTuple):
+    """The examples after Procrustes alignment, and a Gaussian model of them.
+
+    `concentration` is that of their turns. `smoother` keeps a departure's main modes of variation.
+    """
+
     aligned: np.ndarray
     mean: np.ndarray
     concentration: float
@@ -48,7 +57,7 @@ class _Statistics(NamedTuple):
 class _Fit(NamedTuple):
     """Labelled points' log odds, turn, departure from the mean, and that one's squared size."""
 
-    evidence: float
+    log_odds: float
     turn: complex
     departure: np.ndarray
     size: float
@@ -67,20 +76,22 @@ class Shape:
     def label(self, points: np.ndarray) -> Labelling | None:
         """The likeliest parts of centred, unit-spread points; None if they are not this shape."""
         parts = self.examples.shape[1]
-        if not _LEAST_SEEN * parts <= len(points) <= parts:
+        if not _MIN_SHARE_OF_PARTS * parts <= len(points) <= parts:
             return None
         places, model = points @ [1, 1j], self._statistics
+        # Skip the turns that are less likely than exp(-6).
         turns = _TURNS[model.concentration * (1 - _TURNS.real) < 6]
         targets = (turns[:, None, None] * model.aligned).reshape(-1, parts)
         # The squared distance from each point to each target's nearest part, but for a constant.
         flat = targets.T.copy().view(float).reshape(-1, 2)
         apart = (-2 * points) @ flat.T + (targets.T.real**2 + targets.T.imag**2).ravel()
         nearest = apart.reshape(len(places), parts, -1).min(axis=1).sum(axis=0)
-        starts = {tuple(_nearest(targets[k], places)) for k in nearest.argsort()[:_STARTS]}
-        orders = [self._settled(places, np.array(order)) for order in sorted(starts)]
-        orders.sort(key=lambda order: -self._fit(places, order).evidence)
-        best = max((self._swapped(places, order) for order in orders[:2]), key=lambda x: x.evidence)
-        return best if best.evidence > _HOPELESS else None
+        starts = {tuple(_assign(targets[k], places)) for k in nearest.argsort()[:_STARTS]}
+        orders = [self._alternate(places, np.array(order)) for order in sorted(starts)]
+        orders.sort(key=lambda order: -self._fit(places, order).log_odds)
+        improved = [self._improve_by_swaps(places, order) for order in orders[:2]]
+        best = max(improved, key=lambda labelling: labelling.log_odds)
+        return best if best.log_odds > _MIN_LOG_ODDS else None
 
     @cached_property
     def _statistics(self) -> _Statistics:
@@ -93,7 +104,7 @@ class Shape:
             mean = aligned.mean(axis=0)
         # The concentration of a von Mises distribution, from the length of the mean turn.
         length = min(abs(turns.mean()), 0.99) * self.upright
-        concentration = min(length * (2 - length**2) / (1 - length**2), _MOST_CONCENTRATION)
+        concentration = min(length * (2 - length**2) / (1 - length**2), _MAX_CONCENTRATION)
         columns = np.concatenate([aligned.real, aligned.imag])
         moments = columns.T @ columns / len(columns)
         # Views of a rigid object span three dimensions, so the rest is noise or deformation.
@@ -112,41 +123,40 @@ class Shape:
         ordered = places.take(order, mode="clip") * seen
         turn = np.vdot(model.mean, ordered) or 1
         turn /= abs(turn)
-        departure, log_determinant = (
-            (ordered / turn - model.mean).view(float),
-            model.log_determinant,
-        )
+        departure = (ordered / turn - model.mean).view(float)
+        log_determinant = model.log_determinant
         if count < len(order):
             # A missing part is put where the others make it likeliest.
             hidden = ~seen.repeat(2)
             block = model.precision[hidden][:, hidden]
             departure[hidden] -= np.linalg.solve(block, model.precision[hidden] @ departure)
             log_determinant += np.linalg.slogdet(block)[1]
-        size, half = departure @ model.precision @ departure, _TAILS / 2 + count - 1
-        evidence = math.lgamma(half) - math.lgamma(_TAILS / 2) - half * math.log1p(size / _TAILS)
-        evidence += count - log_determinant / 2 - (count - 1) * math.log(_TAILS)
-        evidence -= math.log(math.perm(len(order), count)) + model.concentration * (1 - turn.real)
-        return _Fit(evidence - _DOUBT, turn, departure, size)
+        size, half = departure @ model.precision @ departure, _STUDENT_DEGREES / 2 + count - 1
+        log_odds = math.lgamma(half) - math.lgamma(_STUDENT_DEGREES / 2)
+        log_odds -= half * math.log1p(size / _STUDENT_DEGREES)
+        log_odds += count - log_determinant / 2 - (count - 1) * math.log(_STUDENT_DEGREES)
+        log_odds -= math.log(math.perm(len(order), count)) + model.concentration * (1 - turn.real)
+        return _Fit(log_odds + _PRIOR_LOG_ODDS, turn, departure, size)
 
-    def _settled(self, places: np.ndarray, order: np.ndarray) -> np.ndarray:
+    def _alternate(self, places: np.ndarray, order: np.ndarray) -> np.ndarray:
         """Fit the shape's main variations to the labelled points, label again, and repeat."""
         model = self._statistics
         for _ in range(8):
             _, turn, departure, _ = self._fit(places, order)
             target = turn * (model.mean + (model.smoother @ departure).view(complex))
-            previous, order = order, _nearest(target, places)
+            previous, order = order, _assign(target, places)
             if (order == previous).all():
                 break
         return order
 
-    def _swapped(self, places: np.ndarray, order: np.ndarray) -> Labelling:
+    def _improve_by_swaps(self, places: np.ndarray, order: np.ndarray) -> Labelling:
         """Swap labels while that helps. The swaps that nearly do give the probabilities."""
         model, parts = self._statistics, len(order)
         blocks = model.precision.reshape(parts, 2, parts, 2).transpose(0, 2, 1, 3)
         own = np.einsum("iikl->ikl", blocks)
         curvature = own + own[:, None] - 2 * blocks
         for _ in range(3 * parts):
-            evidence, _, departure, size = self._fit(places, order)
+            log_odds, _, departure, size = self._fit(places, order)
             at = (model.mean.view(float) + departure).reshape(-1, 2)
             slope, step = (model.precision @ departure).reshape(-1, 2), at - at[:, None]
             pull = 2 * (slope[:, None] - slope) + np.einsum("ijkl,ijl->ijk", curvature, step)
@@ -155,12 +165,14 @@ class Shape:
                 break
             i, j = divmod(changes.argmin(), parts)
             order[[i, j]] = order[[j, i]]
-        odds = (1 + np.maximum(changes, 0) / (_TAILS + size)) ** -(_TAILS / 2 + len(places) - 1)
+        power = _STUDENT_DEGREES / 2 + len(places) - 1
+        odds = (1 + np.maximum(changes, 0) / (_STUDENT_DEGREES + size)) ** -power
         chances = (odds / odds.sum(axis=1, keepdims=True))[:, np.argsort(order)[: len(places)]]
-        return Labelling(order, chances, evidence)
+        return Labelling(order, chances, log_odds)
 
 
-def _nearest(target: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _assign(target: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each target's point, by least squares. Spare targets get numbers past the last point's."""
     costs = np.zeros((len(target),) * 2)
     costs[:, : len(places)] = np.abs(target[:, None] - places) ** 2
     return linear_sum_assignment(costs)[1]

@@ -9,38 +9,37 @@ from qfr.optimize.assignment.problem import Assignment
 from qfr.optimize.kernels import compiled
 
 # The price put on a swap of two dummies, which would otherwise look like a free way to move on.
-_POINTLESS = 1e200
-# Passing a Walk to a function would cost more than a small swap does.
+_DUMMY_SWAP_COST = 1e200
+# Passing a SwapState to a function would cost more than a small swap does.
 _inlined: Any = njit(inline="always", fastmath=True)
 
 
-class Walk(NamedTuple):
+class SwapState(NamedTuple):
     """A permutation, and tables from which any swap's change in cost is read in constant time.
 
-    `right` and the columns of `gradient` are kept in the order of `now`. `pair` is the part of a
-    change that the gradient misses. Either `couplings` is empty, or `left` and `right` are.
+    `left` and `right` are the problem's factors. `right` and the columns of `gradient` are kept in
+    the order of `current`. `pair` is the part of a change that the gradient misses. Either
+    `couplings` is empty, or `left` and `right` are.
     """
 
-    now: np.ndarray
+    current: np.ndarray
     gradient: np.ndarray
     pair: np.ndarray
     left: np.ndarray
     right: np.ndarray
     couplings: np.ndarray
-    idle_nodes: np.ndarray
-    idle_places: np.ndarray
+    dummy_nodes: np.ndarray
+    dummy_places: np.ndarray
 
 
-def tabu_search(
-    problem: Assignment, start: np.ndarray, swaps: int, seed: int, patience: int | None = None
-) -> np.ndarray:
-    """The best permutation met in `swaps` swaps from `start`. Each costs O(terms n^2) at most.
+def swap_work(size: int) -> int:
+    """The arithmetic steps in one swap for one term, with its overhead."""
+    return size**2 + 100
 
-    It stops sooner if `patience` swaps in a row bring no better one.
-    """
-    if problem.size < 2:
-        return start
-    return _tabu(_walk_from(problem, start), swaps, seed, patience or swaps)
+
+def tabu_search(problem: Assignment, start: np.ndarray, swaps: int, seed: int) -> np.ndarray:
+    """The best permutation met in `swaps` swaps from `start`. Each costs O(terms n^2) at most."""
+    return start if problem.size < 2 else _tabu(_state_from(problem, start), swaps, seed)
 
 
 def annealing(
@@ -50,10 +49,10 @@ def annealing(
 
     `heat` is the first temperature, as a share of what a typical swap of `start` changes.
     """
-    return start if problem.size < 2 else _anneal(_walk_from(problem, start), work, heat, seed)
+    return start if problem.size < 2 else _anneal(_state_from(problem, start), work, heat, seed)
 
 
-def _walk_from(problem: Assignment, start: np.ndarray) -> Walk:
+def _state_from(problem: Assignment, start: np.ndarray) -> SwapState:
     nodes, couplings = np.arange(problem.size), problem.couplings
     if couplings.size:
         left = right = np.empty((0,) * 3)
@@ -66,13 +65,13 @@ def _walk_from(problem: Assignment, start: np.ndarray) -> Walk:
         left, right = left.transpose(1, 2, 0), right.transpose(1, 2, 0)
     tables = gradient + problem.linear[:, start], np.zeros_like(gradient), left, right
     plain = [np.ascontiguousarray(table, float) for table in tables]
-    return Walk._make([start.astype(np.int64), *plain, couplings, *problem.idle])
+    return SwapState._make([start.astype(np.int64), *plain, couplings, *problem.dummies])
 
 
 @_inlined
-def _refresh(walk: Walk, r: int) -> None:
+def _refresh(state: SwapState, r: int) -> None:
     """Row and column r of `pair`."""
-    now, _, pair, left, right, couplings, idle_nodes, idle_places = walk
+    current, _, pair, left, right, couplings, dummy_nodes, dummy_places = state
     for s in range(len(pair)):
         total = 0.0
         for f in range(len(left)):
@@ -81,19 +80,20 @@ def _refresh(walk: Walk, r: int) -> None:
                 b[r, r] + b[s, s] - b[r, s] - b[s, r]
             )
         if len(couplings):
-            x, y = now[r], now[s]
+            x, y = current[r], current[s]
             for i, j, sign in ((r, r, 1.0), (s, s, 1.0), (r, s, -2.0)):
                 h = couplings[i, j]
                 total += sign * (h[x, x] + h[y, y] - h[x, y] - h[y, x])
-        idle = (idle_nodes[r] and idle_nodes[s]) or (idle_places[now[r]] and idle_places[now[s]])
-        pair[r, s] = pair[s, r] = _POINTLESS if idle else total / 2
+        both_nodes = dummy_nodes[r] and dummy_nodes[s]
+        both_places = dummy_places[current[r]] and dummy_places[current[s]]
+        pair[r, s] = pair[s, r] = _DUMMY_SWAP_COST if both_nodes or both_places else total / 2
 
 
 @_inlined
-def _swap(walk: Walk, r: int, s: int, step: np.ndarray) -> None:
+def _swap(state: SwapState, r: int, s: int, step: np.ndarray) -> None:
     """Exchange the places of nodes r and s. `step` is scratch space."""
-    now, gradient, _, left, right, couplings, _, _ = walk
-    size = len(now)
+    current, gradient, _, left, right, couplings, _, _ = state
+    size = len(current)
     for f in range(len(left)):
         for k in range(size):
             step[k] = right[f, s, k] - right[f, r, k]
@@ -105,19 +105,19 @@ def _swap(walk: Walk, r: int, s: int, step: np.ndarray) -> None:
             right[f, r, k], right[f, s, k] = right[f, s, k], right[f, r, k]
         for k in range(size):
             right[f, k, r], right[f, k, s] = right[f, k, s], right[f, k, r]
-    x, y = now[r], now[s]
+    x, y = current[r], current[s]
     for i in range(len(couplings)):
         for k in range(size):
             step[k] = (couplings[r, i, y, k] - couplings[r, i, x, k]) + (
                 couplings[s, i, x, k] - couplings[s, i, y, k]
             )
         for k in range(size):
-            gradient[i, k] += step[now[k]]
+            gradient[i, k] += step[current[k]]
     for i in range(size):
         gradient[i, r], gradient[i, s] = gradient[i, s], gradient[i, r]
-    now[r], now[s] = y, x
+    current[r], current[s] = y, x
     for node in (r, s):
-        _refresh(walk, node)
+        _refresh(state, node)
 
 
 @compiled
@@ -128,23 +128,20 @@ def _advance(random: np.uint64) -> tuple[np.uint64, float]:
 
 
 @compiled
-def _tabu(walk: Walk, swaps: int, seed: int, patience: int) -> np.ndarray:
-    now, gradient, pair = walk.now, walk.gradient, walk.pair
-    size = len(now)
+def _tabu(state: SwapState, swaps: int, seed: int) -> np.ndarray:
+    current, gradient, pair = state.current, state.gradient, state.pair
+    size = len(current)
     random = np.uint64(2 * seed + 1)
     for r in range(size):
-        _refresh(walk, r)
-    # Its columns are in the order of `now` too.
-    banned = -np.arange(size * size).reshape(size, size)
+        _refresh(state, r)
+    # The turn until which a node may not go back to a place. Columns follow `current` too.
+    tabu_until = -np.arange(size * size).reshape(size, size)
     step, diagonal = np.empty(size), np.empty(size)
-    best, cost, least, oldest = now.copy(), 0.0, 0.0, banned.min()
-    last = patience
+    best, cost, least, oldest = current.copy(), 0.0, 0.0, tabu_until.min()
     for turn in range(1, swaps + 1):
-        if turn > last:
-            break
-        # A move is made at once if it gives a record, or an assignment that is long untried.
+        # Aspiration: a move is made at once if it sets a record, or is long untried.
         stale, record = turn - 3 * size * size, least - cost - 1e-9 * abs(least)
-        lowest, urgent, r, s = _POINTLESS / 2, False, -1, -1
+        lowest, aspired, r, s = _DUMMY_SWAP_COST / 2, False, -1, -1
         for i in range(size):
             diagonal[i] = gradient[i, i]
         # While nothing can be stale, only the moves that beat the lowest need a closer look.
@@ -155,41 +152,42 @@ def _tabu(walk: Walk, swaps: int, seed: int, patience: int) -> np.ndarray:
                 change = gradient[i, j] + gradient[j, i] - diagonal[i] - diagonal[j] + pair[i, j]
                 if fresh and change >= lowest:
                     continue
-                since = min(banned[i, j], banned[j, i])
+                since = min(tabu_until[i, j], tabu_until[j, i])
                 oldest = min(oldest, since)
                 if since < stale or change < record:
-                    if change < (lowest if urgent else _POINTLESS / 2):
-                        lowest, urgent, r, s = change, True, i, j
-                elif change < lowest and not urgent and since < turn:
+                    if change < (lowest if aspired else _DUMMY_SWAP_COST / 2):
+                        lowest, aspired, r, s = change, True, i, j
+                elif change < lowest and not aspired and since < turn:
                     lowest, r, s = change, i, j
         if r < 0:
             continue
-        _swap(walk, r, s, step)
+        _swap(state, r, s, step)
         for i in (r, s):
+            # A random tenure, mostly short, is what makes the search robust.
             random, draw = _advance(random)
-            banned[i, i] = turn + 1 + int(4 * size * draw**3)
+            tabu_until[i, i] = turn + 1 + int(4 * size * draw**3)
         for i in range(size):
-            banned[i, r], banned[i, s] = banned[i, s], banned[i, r]
+            tabu_until[i, r], tabu_until[i, s] = tabu_until[i, s], tabu_until[i, r]
         cost += lowest
         if cost < least:
-            least, best, last = cost, now.copy(), turn + patience
+            least, best = cost, current.copy()
     return best
 
 
 @compiled
-def _anneal(walk: Walk, work: float, heat: float, seed: int) -> np.ndarray:
+def _anneal(state: SwapState, work: float, heat: float, seed: int) -> np.ndarray:
     """The temperature follows the work done, so the hot phase, where swaps are many, is short."""
-    now, gradient, pair = walk.now, walk.gradient, walk.pair
-    size = len(now)
+    current, gradient, pair = state.current, state.gradient, state.pair
+    size = len(current)
     random, typical = np.uint64(2 * seed + 1), 0.0
     for r in range(size):
-        _refresh(walk, r)
+        _refresh(state, r)
         for s in range(r):
             change = gradient[r, s] + gradient[s, r] - gradient[r, r] - gradient[s, s] + pair[r, s]
-            if change < _POINTLESS / 2:
+            if change < _DUMMY_SWAP_COST / 2:
                 typical += abs(change) * 2 / (size * (size - 1))
-    per_swap = (len(walk.left) or 4) * (size**2 + 100)
-    step, best, cost, least, done = np.empty(size), now.copy(), 0.0, 0.0, 0.0
+    per_swap = (len(state.left) or 4) * (size**2 + 100)  # swap_work, which is not compiled
+    step, best, cost, least, done = np.empty(size), current.copy(), 0.0, 0.0, 0.0
     while done < work:
         for r in range(1, size):
             temperature = heat * typical * 0.05 ** (done / work)
@@ -201,8 +199,8 @@ def _anneal(walk: Walk, work: float, heat: float, seed: int) -> np.ndarray:
                     continue
                 random, draw = _advance(random)
                 if change < 0 or draw < np.exp(-change / temperature):
-                    _swap(walk, r, s, step)
+                    _swap(state, r, s, step)
                     cost, done = cost + change, done + per_swap
                     if cost < least:
-                        least, best = cost, now.copy()
+                        least, best = cost, current.copy()
     return best

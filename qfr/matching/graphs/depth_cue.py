@@ -13,10 +13,13 @@ from scipy.special import expit
 
 _ANGLES = np.linspace(0, 2 * np.pi, 240, endpoint=False)
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+# The pairs of directions that are refined, and how near to an earlier one another may not be.
 _STARTS, _NEARBY = 5, np.arange(-2, 3)
-# Log odds: what fitting the geometry gains on unrelated points, the lead that the best fit needs
-# over a different one, and the most that one pair of points can count against a matching.
-_BY_FITTING, _LEAD, _MOST = 20, 10, 12
+# Log odds: what fitting the geometry gains even on unrelated points, and the lead that the best
+# fit needs over one with a different matching.
+_GAIN_BY_CHANCE, _MIN_LEAD = 20, 10
+# The most that one pair of points can count against a matching, so that an outlier cannot decide.
+_MAX_COST = 12
 
 
 def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -25,7 +28,7 @@ def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     Both are (n, 2) and centred. The costs fade to 0 unless one geometry stands out from chance.
     """
     size, whitened = len(first), [_whitened(points) for points in (first, second)]
-    if size < 6 or whitened[0] is None or whitened[1] is None:
+    if whitened[0] is None or whitened[1] is None:
         return np.zeros((size, size))
     one, other = whitened[0], whitened[1]
     along = _DIRECTIONS[: len(_DIRECTIONS) // 2] @ one.T, _DIRECTIONS @ other.T
@@ -34,13 +37,15 @@ def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     for _ in range(_STARTS):
         i, j = divmod(int(agreement.argmax()), len(_DIRECTIONS))
         agreement[(i + _NEARBY[:, None]) % len(agreement), (j + _NEARBY) % len(_DIRECTIONS)] = 0
-        fits.append(_refined(one, other, along[1][j].argsort()[along[0][i].argsort().argsort()]))
+        # Pair the points that have the same rank along the two directions.
+        ranks = along[0][i].argsort().argsort()
+        fits.append(_refined(one, other, along[1][j].argsort()[ranks]))
     evidence, matching, costs = max(fits, key=lambda fit: fit[0])
-    rivals = [odds + _LEAD for odds, found, _ in fits if np.mean(found == matching) < 0.5]
-    needed = max([math.lgamma(size + 1) + _BY_FITTING, *rivals])
-    if evidence < needed - 10:
+    rivals = [odds + _MIN_LEAD for odds, found, _ in fits if np.mean(found == matching) < 0.5]
+    needed = max([math.lgamma(size + 1) + _GAIN_BY_CHANCE, *rivals])
+    if evidence < needed - 10:  # the costs would be under 1%
         return np.zeros((size, size))
-    return expit((evidence - needed) / 2) * np.minimum(costs / _MOST, 1)
+    return expit((evidence - needed) / 2) * np.minimum(costs / _MAX_COST, 1)
 
 
 def _refined(

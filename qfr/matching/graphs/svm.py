@@ -2,39 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from qfr._util.progress import Progress
-from qfr.matching.graphs.inputs import Graph
+from qfr.matching.graphs.examples import Example, evenly_spaced
 from qfr.matching.graphs.objective import matching_of, matching_problem, term_costs
 from qfr.optimize.assignment.classical import quick_search
 
-T = TypeVar("T")
 # The working set's maximum is smoothed by this much, in units of the Hamming loss.
 _SMOOTHING = 0.004
-# A truth that loses by this many times the margin asked for is taken to be mislabelled.
-_RAMP = 1.5
-_USUAL_C, _FOLDS, _HELD_OUT_PAIRS, _TRIAL_ROUNDS = 10.0, 3, 8, 3
-_HELD_OUT_EDGES = 7200
+# A truth that loses by this many times the margin asked for is taken to be mislabelled. If that
+# leaves less than the second share of the examples, the weights are at fault instead.
+_RAMP, _MIN_SHARE_TRUSTED = 1.5, 0.8
+_DEFAULT_C = 10.0
+# Validation is noisy, so another C must bring the errors down to this share of the default's.
+_REQUIRED_GAIN = 0.9
+# These keep validation about as quick as one training.
+_FOLDS, _PAIRS_PER_FOLD, _TRIAL_ROUNDS = 3, 8, 3
 
 
-class Example(NamedTuple):
-    """Two graphs, and the right partner of every node of the first.
-
-    `keys` tell which graphs recur in other pairs. Graphs of one group are held out together.
-    """
-
-    first: Graph
-    second: Graph
-    matching: np.ndarray
-    keys: tuple[int, ...]
-    groups: tuple[int, ...]
-
-
-class Round(NamedTuple):
+class SvmRound(NamedTuple):
     """The SVM's objective with fresh cuts, the same on the old cuts, and how many were new."""
 
     objective: float
@@ -59,7 +49,7 @@ class Svm:
     ) -> None:
         self.examples, self.scales, self.rng, self.progress = examples, scales, rng, progress
         self.vector = np.full(len(scales), 1 / len(scales))
-        self.history: list[Round] = []
+        self.history: list[SvmRound] = []
         # Plane 0 of each example is the truth itself. A repeated plane is switched off by its loss.
         self.slopes = np.zeros((len(examples), 1, len(scales)))
         self.losses = np.zeros((len(examples), 1))
@@ -74,7 +64,7 @@ class Svm:
         """Add cuts until the objective is within `tol` of the working set's."""
         self.history = []
         if self.losses.shape[1] > 1:
-            self.vector = self._solved(self.trusted, C)
+            self.vector = self._minimiser(self.trusted, C)
         for done in range(rounds):
             self.progress("cutting planes", done, rounds)
             vector, first = self.vector, self.losses.shape[1] == 1
@@ -82,15 +72,16 @@ class Svm:
             old, fresh = (self.losses - self.slopes @ vector).max(axis=1), loss - slope @ vector
             new, penalty = fresh > old + 1e-9, vector @ vector / (2 * C)
             objective = float(penalty + np.maximum(old, fresh).mean())
-            self.history.append(Round(objective, float(penalty + old.mean()), int(new.sum())))
+            self.history.append(SvmRound(objective, float(penalty + old.mean()), int(new.sum())))
             if not first and objective - self.history[-1].working_objective <= tol * objective:
                 break
             self.slopes = np.hstack([self.slopes, slope[:, None]])
             self.losses = np.column_stack([self.losses, np.where(new, loss, -np.inf)])
             beyond = self.losses - self.slopes @ vector - _RAMP * np.maximum(self.losses, 0)
             self.trusted = beyond.max(axis=1) <= 1e-12
-            self.trusted |= first or self.trusted.mean() < 0.8
-            self.vector = self._solved(self.trusted, C)
+            if first or self.trusted.mean() < _MIN_SHARE_TRUSTED:
+                self.trusted[:] = True
+            self.vector = self._minimiser(self.trusted, C)
         self.progress("cutting planes", len(self.history), len(self.history))
 
     def train_validated(self, rounds: int, tol: float) -> float:
@@ -98,39 +89,40 @@ class Svm:
 
         C leaves 10 only to remove a tenth of the errors. A trial of 1,000 shows which way to look.
         """
-        self.train(_USUAL_C, rounds, tol)
-        errors = {_USUAL_C: self._held_out_error(_USUAL_C)}
-        if not errors[_USUAL_C]:
-            return _USUAL_C
-        errors[_USUAL_C] *= 0.9
-        if (trial := self._held_out_error(1000)) < errors[_USUAL_C]:
+        self.train(_DEFAULT_C, rounds, tol)
+        errors = {_DEFAULT_C: self._held_out_error(_DEFAULT_C)}
+        if not errors[_DEFAULT_C]:
+            return _DEFAULT_C
+        errors[_DEFAULT_C] *= _REQUIRED_GAIN
+        if (trial := self._held_out_error(1000)) < errors[_DEFAULT_C]:
             # Cuts from a small C say little about a large one.
             self.train(1000, min(rounds, _TRIAL_ROUNDS), tol)
             errors |= {C: self._held_out_error(C) for C in (100.0, 1000.0, 10_000.0)}
-        elif 0.9 * trial > errors[_USUAL_C]:
+        elif _REQUIRED_GAIN * trial > errors[_DEFAULT_C]:
             errors[1.0] = self._held_out_error(1)
         best = min(errors, key=errors.__getitem__)
-        if best != _USUAL_C or trial < errors[_USUAL_C]:
+        if best != _DEFAULT_C or trial < errors[_DEFAULT_C]:
             self.train(best, rounds, tol)
         return best
 
     def _held_out_error(self, C: float) -> float:
         """The share of wrong nodes in pairs that hold a graph that the weights have not seen."""
         folds, errors = np.array([example.groups for example in self.examples]) % _FOLDS, []
-        # A large pair tests more nodes, and costs far more.
-        most = int(np.clip(_HELD_OUT_EDGES // self.examples[0].first.size ** 2, 3, _HELD_OUT_PAIRS))
         for fold in range(_FOLDS):
             held = (folds == fold).any(axis=1)
             if (self.trusted & ~held).any() and (self.trusted & held).any():
-                vector = self._solved(self.trusted & ~held, C)
-                for i in spread_out(np.flatnonzero(self.trusted & held).tolist(), most):
+                vector = self._minimiser(self.trusted & ~held, C)
+                tested = np.flatnonzero(self.trusted & held).tolist()
+                for i in evenly_spaced(tested, _PAIRS_PER_FOLD):
                     example = self.examples[i]
-                    errors.append(np.mean(self._found(example, vector, 0) != example.matching))
+                    errors.append(
+                        np.mean(self._best_matching(example, vector, 0) != example.matching)
+                    )
         return float(np.mean(errors)) if errors else 0.0
 
-    def _found(self, example: Example, vector: np.ndarray, loss: float) -> np.ndarray:
+    def _best_matching(self, example: Example, vector: np.ndarray, loss: float) -> np.ndarray:
         """The cheapest matching, where each wrong node earns its share of `loss`."""
-        first, second, truth = example[:3]
+        first, second, truth = example.first, example.second, example.matching
         problem = matching_problem(first, second, vector / (self.scales * first.size**2))
         linear = problem.linear.copy()
         linear[np.arange(first.size), truth] += loss / first.size
@@ -138,12 +130,12 @@ class Svm:
         return matching_of(quick_search(replace(problem, linear=linear), seed), first, second)
 
     def _cut(self, example: Example) -> tuple[np.ndarray, float]:
-        first, second, truth = example[:3]
-        found = self._found(example, self.vector, 1)
+        first, second, truth = example.first, example.second, example.matching
+        found = self._best_matching(example, self.vector, 1)
         excess = term_costs(first, second, found) - term_costs(first, second, truth)
         return excess / (self.scales * first.size**2), float(np.mean(found != truth))
 
-    def _solved(self, chosen: np.ndarray, C: float) -> np.ndarray:
+    def _minimiser(self, chosen: np.ndarray, C: float) -> np.ndarray:
         """The working set's minimum on the chosen examples."""
         live = np.isfinite(self.losses) & chosen[:, None]
         slopes, losses, counts = self.slopes[live], self.losses[live], live.sum(axis=1)[chosen]
@@ -159,8 +151,3 @@ class Svm:
 
         bounds = [(0, None)] * len(self.vector)
         return minimize(objective, self.vector, jac=True, method="L-BFGS-B", bounds=bounds).x
-
-
-def spread_out(items: Sequence[T], most: int) -> list[T]:
-    """At most `most` of the items, evenly spaced."""
-    return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]

@@ -10,12 +10,13 @@ import numpy as np
 
 from qfr.optimize.assignment.problem import MANY_TERMS, Assignment
 
-# Entries to read before giving up: about a second's worth.
-_WORK, _LEAST_WORK_PER_ROUND = 2e8, 2e4
+# Entries to read before giving up, about a second's worth, and what a round's overhead counts as.
+_MAX_WORK, _OVERHEAD = 2e8, 2e4
+# 2^64 over the golden ratio, as in Fibonacci hashing.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def as_copy(problem: Assignment) -> np.ndarray | None:
+def find_isomorphism(problem: Assignment) -> np.ndarray | None:
     """A permutation that lays each first matrix's larger entries on the second's smaller ones.
 
     By the rearrangement inequality, no permutation has a lower quadratic cost. None if there is no
@@ -23,21 +24,21 @@ def as_copy(problem: Assignment) -> np.ndarray | None:
     """
     if len(problem.first) >= MANY_TERMS or (labels := _labels(problem)) is None:
         return None
-    ties = _mixed(_mixed(labels) + labels.mT)
-    rounds = int(_WORK / (labels.size + _LEAST_WORK_PER_ROUND))
-    branches = [iter([ties.diagonal(axis1=1, axis2=2)])]
+    edges = _hashed(_hashed(labels) + labels.mT)
+    rounds = int(_MAX_WORK / (labels.size + _OVERHEAD))
+    branches = [iter([edges.diagonal(axis1=1, axis2=2)])]
     while branches and rounds > 0:
         if (colours := next(branches[-1], None)) is None:
             branches.pop()
             continue
-        colours, used = _refined(ties, colours)
+        colours, used = _refined(edges, colours)
         rounds -= used
         if colours is not None:
             nodes, places = colours.argsort(kind="stable")
             found = places[nodes.argsort()]
             if np.array_equal(labels[0], labels[1][found][:, found]):
                 return found
-            branches.append(_placings(colours))
+            branches.append(_individualised(colours))
     return None
 
 
@@ -53,18 +54,19 @@ def _labels(problem: Assignment) -> np.ndarray | None:
     return labels.astype(np.uint64)
 
 
-def _refined(ties: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray | None, int]:
-    """The colours once ties split them no more, or None if the sides differ; and the rounds."""
+def _refined(edges: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray | None, int]:
+    """The colours once edges split them no more, or None if the sides differ; and the rounds."""
     rounds, count = 0, 0
     while np.array_equal(*np.sort(colours)):
-        if count == (count := len(np.unique(colours[0]))):
+        before, count = count, len(np.unique(colours[0]))
+        if count == before:
             return colours, rounds
-        colours = _mixed(colours) + _mixed(ties + colours[:, None]).sum(axis=2)
+        colours = _hashed(colours) + _hashed(edges + colours[:, None]).sum(axis=2)
         rounds += 1
     return None, rounds
 
 
-def _placings(colours: np.ndarray) -> Iterator[np.ndarray]:
+def _individualised(colours: np.ndarray) -> Iterator[np.ndarray]:
     """The colours with one node of the rarest shared colour marked, in each place it can take."""
     values, counts = np.unique(colours[0], return_counts=True)
     if (shared := counts > 1).any():
@@ -79,7 +81,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1].reshape(values.shape)
 
 
-def _mixed(numbers: np.ndarray) -> np.ndarray:
+def _hashed(numbers: np.ndarray) -> np.ndarray:
     """A hash, so that a sum stands for the set of its terms."""
     numbers = (numbers + np.uint64(1)) * _MIXER
     return (numbers ^ numbers >> np.uint64(29)) * _MIXER

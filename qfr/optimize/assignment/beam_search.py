@@ -1,4 +1,4 @@
-"""Growing a permutation node by node: a beam search.
+"""Beam search: placing one node at a time, and keeping the cheapest partial placings.
 
 Swaps and relaxations need a slope towards the answer. A small graph that is an exact copy of part
 of a large one gives none, but its first few nodes already fit far better than any others do.
@@ -9,28 +9,30 @@ import numpy as np
 from qfr.optimize.assignment.problem import MANY_TERMS, Assignment
 from qfr.optimize.kernels import compiled
 
-# Arithmetic for the couplings, past which the search is not made, and for the beam itself.
-_MOST_COUPLING_WORK, _BEAM_WORK = 3e8, 1e6
-_NARROWEST, _WIDEST = 16, 64
+# The arithmetic steps for the couplings past which no search is made: a few hundredths of a second.
+_MAX_WORK = 3e8
+_WIDTH = 64
+# With few terms to tell the nodes apart, as in one adjacency matrix, many wrong starts look right
+# for a while. A beam this much wider finds twice as many sparse subgraphs, and is worth more work.
+_WIDENING = 16
 
 
-def grown(problem: Assignment) -> np.ndarray | None:
-    """A cheap permutation, or None if the problem is too large to grow one quickly."""
-    idle_nodes, idle_places = problem.idle
-    if idle_places.sum() > idle_nodes.sum():
+def beam_search(problem: Assignment) -> np.ndarray | None:
+    """A cheap permutation, or None if the problem is too large to search quickly."""
+    dummy_nodes, dummy_places = problem.dummies
+    if dummy_places.sum() > dummy_nodes.sum():
         # Dummy places are free, and would tempt every partial placing.
-        inverse = grown(Assignment(problem.second, problem.first, problem.linear.T))
+        inverse = beam_search(Assignment(problem.second, problem.first, problem.linear.T))
         return None if inverse is None else np.argsort(inverse)
-    size, nodes = problem.size, np.flatnonzero(~idle_nodes)
+    size, nodes = problem.size, np.flatnonzero(~dummy_nodes)
     left, right = problem.factors
     work = (len(nodes) * size) ** 2 * left.shape[1]
-    ambiguous = 1 < len(problem.first) < MANY_TERMS
-    if not len(nodes) or work > _MOST_COUPLING_WORK * (8 if ambiguous else 1):
+    few_terms = 1 < len(problem.first) < MANY_TERMS
+    if not len(nodes) or work > (8 * _MAX_WORK if few_terms else _MAX_WORK):
         return None
-    # With few terms to tell the nodes apart, many wrong starts look right for a while.
-    width = int(np.clip(_BEAM_WORK / (len(nodes) ** 2 * size), _NARROWEST, _WIDEST))
-    if ambiguous:
-        width, nodes = 16 * width, nodes[_telling_order(left[nodes][:, :, nodes])]
+    width = _WIDTH
+    if few_terms:
+        width, nodes = _WIDENING * _WIDTH, nodes[_most_connected_first(left[nodes][:, :, nodes])]
     alone = problem.linear + np.einsum("ifi,afa->ia", left, right) / 2
     by_factor = None if problem.couplings.size else right.transpose(1, 0, 2).reshape(-1, size**2)
     placings, costs = np.zeros((1, 0), np.int64), np.zeros(1)
@@ -44,11 +46,11 @@ def grown(problem: Assignment) -> np.ndarray | None:
         kept = np.argpartition(totals, keep - 1)[:keep]
         placings, costs = np.column_stack([placings[kept // size], kept % size]), totals[kept]
     permutation, best = np.empty(size, np.int64), placings[costs.argmin()]
-    permutation[nodes], permutation[idle_nodes] = best, np.delete(np.arange(size), best)
+    permutation[nodes], permutation[dummy_nodes] = best, np.delete(np.arange(size), best)
     return permutation
 
 
-def _telling_order(left: np.ndarray) -> list[int]:
+def _most_connected_first(left: np.ndarray) -> list[int]:
     """Each node next that has the most unusual ties to those before: in a sparse graph, edges."""
     unusual = np.abs(left - left.mean(axis=(0, 2), keepdims=True)).sum(axis=1)
     unusual += unusual.T
