@@ -74,8 +74,28 @@ PARSERS = {
             b"c a\np edge 3 2\nn 1 5\ne 1 2\ne 2 3\n",
             b"% a\n4 2\n2\n1 3\n2\n\n",
             b"2 1 111\n1 5 2 9\n1 6 1 9\n",
+            b"3 2\n1 2 1\n1 3 -1\n",
         ],
         [{}, {"format": "dimacs"}, {"format": "metis"}],
+    ),
+    "networks": (
+        [read_graph],
+        [
+            b'*Vertices 3\n1 "a b" weight 2\n*Edgeslist\n1 2 3\n*Arcs\n2 3\n*Matrix\n0 1 0\n',
+            b'<graphml><key id="w" attr.name="weight"><default>2</default></key><graph>'
+            b'<node id="a"><data key="w">3</data></node><edge source="a" target="a"/>'
+            b"</graph></graphml>",
+            b'graph [ node [ id 1 label "a" weight 2 ] node [ id 2 ] edge [ source 1 target 2 ] ]',
+        ],
+        [{}],
+    ),
+    "octave": (
+        [read_matrix],
+        [
+            b"# name: A\n# type: complex matrix\n# rows: 1\n# columns: 2\n (1,2) (3,-4)\n",
+            b"# name: S\n# type: sparse matrix\n# nnz: 1\n# rows: 2\n# columns: 2\n2 1 5\n",
+        ],
+        [{}],
     ),
     "pts": (
         [read_keypoints],

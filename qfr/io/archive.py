@@ -31,7 +31,7 @@ def write_arrays(
     members: dict[str, Any] = {"header": json.dumps({"format": name, "version": version} | header)}
     save = np.savez_compressed if compress else np.savez
     with replacing(path) as file:
-        save(file, **members, **arrays)
+        save(file, **(members | arrays))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Reading arrays of numbers from files, as programs, people and spreadsheets save them."""
 
+import re
 import zipfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -10,15 +11,14 @@ import numpy as np
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_choice
 from qfr.errors import InputError, about
-from qfr.io import octave
-from qfr.io.containers import CONTAINERS, HDF5, load_array
+from qfr.io.containers import CONTAINERS, HDF5, library_errors, load_array
 from qfr.io.files import PathLike
 from qfr.io.layout import TABLE_OPTIONS, Fits, Layout, read_file
 from qfr.io.matrix_market import BANNER, parse_matrix_market
 from qfr.io.notes import note, sized
 from qfr.io.tables.cells import as_numbers
 from qfr.io.tables.grammar import Table, named_columns, table_in
-from qfr.io.tables.sheets import Sheet, split_text
+from qfr.io.tables.sheets import split_text
 from qfr.io.tables.workbooks import load_sheet
 from qfr.io.text import CONTROL, HEAD_BYTES, read_text, unpacked
 
@@ -92,11 +92,14 @@ def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = 
         return as_choice(given, "format", (*FORMATS, *more))
     file.seek(0)
     head = file.read(HEAD_BYTES)
-    file.seek(0)
     if head.startswith(np.lib.format.MAGIC_PREFIX):
         return "npy"
     if head.startswith(b"PK\x03\x04"):
-        return _zipped(file)
+        with library_errors("npz or .xlsx"):
+            parts = zipfile.ZipFile(file).namelist()
+        if "xl/workbook.xml" not in parts and not all(part.endswith(".npy") for part in parts):
+            raise InputError("is a zip archive, and neither a .npz file nor an .xlsx workbook")
+        return "xlsx" if "xl/workbook.xml" in parts else "npz"
     # MATLAB's oldest format has no mark.
     named = Path(file.name).suffix.lower() == ".mat"
     if CONTROL.search(head) and (head.startswith(b"MATLAB") or (named and head[:8] != HDF5)):
@@ -104,8 +107,7 @@ def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = 
     if any(head.startswith(HDF5, at) for at in (0, 512, 1024, 2048, 4096)):
         return "hdf5"
     text = next(unpacked(file, HEAD_BYTES), b"").decode("latin-1")
-    file.seek(0)
-    if octave.SIGN.search(text):
+    if re.search(r"^[#%] name: .*\s+[#%] type: ", text, re.M):
         return "octave"
     return "mtx" if BANNER.search(text) else "table"
 
@@ -134,40 +136,21 @@ def read_numbers(
 
     If a table's header matches the patterns `names`, only those columns are taken.
     """
-    if kind in TABLES:
-        sheet, notes = read_sheet(file, kind, layout, numeric=True, column=column, widest=widest)
-        named = (
-            named_columns(sheet, names, optional) if names and layout.header is not False else None
-        )
-        if named is None:
-            table = table_in(sheet, layout, fits)
-            return table._replace(skipped=[*notes, *table.skipped])
-        if not named[0]:
-            raise InputError("holds a header and no numbers")
-        values = as_numbers(named[0], layout.decimal)
-        return Table(values, [*names, *optional][: values.shape[1]], [], notes + named[1])
     layout.allow_only(options_for(kind), kind)
     if kind == "mtx":
         return Table(parse_matrix_market(read_text(file)))
-    array, notes = load_array(file, kind, layout.variable, fits)
-    return Table(array, skipped=notes)
-
-
-def read_sheet(
-    file: BinaryIO,
-    kind: str,
-    layout: Layout,
-    *,
-    numeric: bool,
-    column: bool = False,
-    widest: int = 0,
-) -> tuple[Sheet, list[str]]:
-    """The cells of a text table or a workbook, and a note of which sheet they are from."""
-    layout.allow_only(options_for(kind), kind)
+    if kind in CONTAINERS:
+        array, notes = load_array(file, kind, layout.variable, fits)
+        return Table(array, skipped=notes)
     if kind == "xlsx":
-        sheet, name = load_sheet(file, layout.variable, numeric)
-        return sheet, [f"sheet {name}"]
-    return split_text(read_text(file), layout, column=column, widest=widest), []
+        sheet = load_sheet(file, layout.variable, numeric=True)
+    else:
+        sheet = split_text(read_text(file), layout, column=column, widest=widest)
+    named = names and layout.header is not False and named_columns(sheet, names, optional)
+    if not named or not named[0]:
+        return table_in(sheet, layout, fits)
+    values = as_numbers(named[0], layout.decimal)
+    return Table(values, [*names, *optional][: values.shape[1]], (), [*sheet.source, *named[1]])
 
 
 def options_for(kind: str) -> tuple[str, ...]:
@@ -177,16 +160,3 @@ def options_for(kind: str) -> tuple[str, ...]:
     if kind in CONTAINERS:
         return () if kind == "npy" else ("variable",)
     return () if kind == "mtx" else TABLE_OPTIONS
-
-
-def _zipped(file: BinaryIO) -> str:
-    try:
-        parts = zipfile.ZipFile(file).namelist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError) as error:
-        raise InputError("is a damaged .npz or .xlsx file") from error
-    file.seek(0)
-    if "xl/workbook.xml" in parts:
-        return "xlsx"
-    if not all(part.endswith(".npy") for part in parts):
-        raise InputError("is a zip archive, and neither a .npz file nor an .xlsx workbook")
-    return "npz"

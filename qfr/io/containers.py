@@ -2,6 +2,8 @@
 
 import math
 import os
+import re
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,19 +11,18 @@ from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
 
 from qfr._util.limits import require_memory
 from qfr._util.validation import MAX_ENTRIES
 from qfr.errors import InputError
 from qfr.io.layout import Fits
 from qfr.io.notes import sized
-from qfr.io.octave import octave_array, octave_shape, octave_variables
-from qfr.io.text import read_text
+from qfr.io.text import read_text, unpacked
 
 CONTAINERS = ("npy", "npz", "mat", "octave", "hdf5")
 HDF5 = b"\x89HDF\r\n\x1a\n"
 _NUMERIC = ("double", "single", "logical", "sparse", "int", "uint")
-_LISTED = 8
 
 
 class _Variable(NamedTuple):
@@ -40,17 +41,15 @@ def load_array(
     if kind == "npy":
         return _npy(file), []
     with library_errors(kind), ExitStack() as opened:
-        if kind == "hdf5" or (kind == "mat" and file.read(520)[512:] == HDF5):
+        if kind == "hdf5" or (kind == "mat" and next(unpacked(file, 520), b"")[512:] == HDF5):
             import h5py
 
             # By name, as a link to another file starts from this one's folder.
             found = _hdf5(opened.enter_context(h5py.File(file.name, locking=False)), variable)
         else:
-            found = _rewound({"npz": _npz, "mat": _mat, "octave": _octave}[kind], file)
+            found = {"npz": _npz, "mat": _mat, "octave": _octave}[kind](file)
             if kind == "mat" and not (variable in found if variable else _usable(found, fits)):
                 found |= _mat_fields(file)
-        if not found and kind == "mat":
-            raise InputError("holds no array of numbers; if it is in a cell, save it on its own")
         listing = {name: f"{name} ({sized(one.shape)})" for name, one in found.items()}
         name = chosen_name(listing, _usable(found, fits) or _usable(found, None), variable)
         shape, load, sparse = found[name]
@@ -78,8 +77,8 @@ def chosen_name(listing: Mapping[str, str], fitting: list[str], variable: str | 
         if name in listing:
             return name
     if not listing:
-        raise InputError("holds no array of numbers")
-    held = ", ".join(list(listing.values())[:_LISTED]) + ", ..." * (len(listing) > _LISTED)
+        raise InputError("holds no array of numbers, unless in a cell or an object")
+    held = textwrap.shorten(", ".join(listing.values()), 160, placeholder=" ...")
     if variable is not None:
         raise InputError(f"has no variable {variable!r}, only {held}")
     raise InputError(f"holds {held}; name one with variable (--variable)")
@@ -104,46 +103,53 @@ def _npy(file: BinaryIO) -> np.ndarray:
         raise InputError(f"is {size / 2**30:.1f} GiB, past the limit of {MAX_ENTRIES:,} entries")
     require_memory(size, "reading it")
     with library_errors("npy"):
-        return np.lib.format.open_memmap(file.name, "r")
+        return npy.open_memmap(file.name, "r")
 
 
 def _npz(file: BinaryIO) -> dict[str, _Variable]:
-    archive, found = np.load(file, allow_pickle=False), {}
-    for name in archive.files:
-        with archive.zip.open(f"{name}.npy") as member:
-            old = np.lib.format.read_magic(member) == (1, 0)
-            read = (
-                np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-            )
-            shape, _, dtype = read(member)
-        if dtype.kind in "biufc":
-            found[name] = _Variable(shape, partial(archive.__getitem__, name))
+    archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
     if {"format", "shape", "data"} <= set(archive.files):
         from scipy.sparse import load_npz
 
         require_memory(sum(part.file_size for part in archive.zip.infolist()), "reading it")
-        file.seek(0)
-        return {
-            "": _Variable(tuple(archive["shape"].tolist()), partial(_rewound, load_npz, file), True)
-        }
+        return {"": _Variable(tuple(archive["shape"].tolist()), partial(load_npz, file.name), True)}
+    found, readers = {}, {(1, 0): npy.read_array_header_1_0}
+    for name in archive.files:
+        with archive.zip.open(f"{name}.npy") as member:
+            shape, _, dtype = readers.get(npy.read_magic(member), npy.read_array_header_2_0)(member)
+        if dtype.kind in "biufc":
+            found[name] = _Variable(shape, partial(archive.__getitem__, name))
     return found
-
-
-def _rewound(load: Callable[[BinaryIO], Any], file: BinaryIO) -> Any:
-    file.seek(0)
-    return load(file)
 
 
 def _octave(file: BinaryIO) -> dict[str, _Variable]:
+    """In Octave's text, each variable is comments that give its name, type and size, then rows."""
     found = {}
-    for fields, rows in octave_variables(read_text(file)):
-        if "string" in fields["type"]:
-            continue
+    for block in re.split(r"(?m)^(?=[#%] name: )", read_text(file))[1:]:
+        fields = dict(re.findall(r"(?m)^[#%] (\w+): (.*\S)", block))
+        shape = int(fields.get("rows", fields.get("ndims", 1))), int(fields.get("columns", 1))
         if fields["name"] in found:
             raise InputError(f"holds two variables called {fields['name']}")
-        load = partial(octave_array, fields, rows)
-        found[fields["name"]] = _Variable(octave_shape(fields, rows), load, "nnz" in fields)
+        if "string" not in fields["type"]:
+            load = partial(_octave_matrix, block, fields, shape)
+            found[fields["name"]] = _Variable(shape, load, "nnz" in fields)
     return found
+
+
+def _octave_matrix(block: str, fields: dict[str, str], shape: tuple[int, int]) -> Any:
+    from scipy.sparse import coo_array
+
+    name, kind = fields["name"], fields["type"]
+    if "ndims" in fields or not re.fullmatch(r"(sparse |float |complex )*(matrix|scalar)", kind):
+        raise InputError(f"{name} is of Octave's type {kind!r}, or not 2-D; save it with -v7")
+    # A complex number is written (1,2).
+    lines = re.sub(r",([^,]*)\)", r"+\1j)", block).splitlines()
+    values = np.loadtxt(lines, complex if "complex" in kind else float, ("#", "%"), ndmin=2)
+    if values.shape != ((int(fields["nnz"]), 3) if "nnz" in fields else shape):
+        raise InputError(f"{name} does not have the size that its comments state")
+    if "nnz" in fields:
+        return coo_array((values[:, 2], tuple(values[:, :2].real.astype(int).T - 1)), shape)
+    return values
 
 
 def _mat(file: BinaryIO) -> dict[str, _Variable]:
@@ -151,7 +157,7 @@ def _mat(file: BinaryIO) -> dict[str, _Variable]:
     from scipy.io import loadmat, whosmat
 
     def load(name: str) -> Any:
-        return _rewound(partial(loadmat, variable_names=[name]), file)[name]
+        return loadmat(file, variable_names=[name])[name]
 
     try:
         listing = whosmat(file)
@@ -180,7 +186,7 @@ def _mat_fields(file: BinaryIO) -> dict[str, _Variable]:
             found[name] = _Variable(value.shape, lambda: value, hasattr(value, "tocsr"))
 
     require_memory(8 * os.fstat(file.fileno()).st_size, "reading it")
-    for name, value in _rewound(loadmat, file).items():
+    for name, value in loadmat(file).items():
         if not name.startswith("__") and type(value).__name__ != "MatlabOpaque":
             visit(name, value)
     return found
@@ -207,15 +213,13 @@ def _hdf5(root: Any, variable: str | None) -> dict[str, _Variable]:
         elif isinstance(item, h5py.Group):
             for key in item:
                 visit(f"{name}/{key}".lstrip("/"), item.get(key))
-        elif getattr(item, "shape", None) is None or "MATLAB_empty" in item.attrs:
-            return
-        elif matlab.startswith(_NUMERIC) and (
-            item.dtype.kind in "biufc" or item.dtype.names == ("real", "imag")
-        ):
-            if "MATLAB_class" in item.attrs or "OCTAVE_NEW_FORMAT" in item.parent.attrs:
-                found[name] = _Variable(item.shape[::-1], lambda: _hdf5_values(item).T)
-            else:
+        elif getattr(item, "shape", None) is not None and "MATLAB_empty" not in item.attrs:
+            if item.dtype.kind not in "biufc" and item.dtype.names != ("real", "imag"):
+                return
+            if "MATLAB_class" not in item.attrs and "OCTAVE_NEW_FORMAT" not in item.parent.attrs:
                 found[name] = _Variable(item.shape, lambda: _hdf5_values(item))
+            elif matlab.startswith(_NUMERIC):
+                found[name] = _Variable(item.shape[::-1], lambda: _hdf5_values(item).T)
 
     if variable and isinstance(named := root.get(variable), h5py.Dataset):
         visit(variable.lstrip("/"), named)

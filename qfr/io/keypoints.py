@@ -16,7 +16,7 @@ from qfr.io.layout import Layout, read_file
 from qfr.io.notes import counted, note
 from qfr.io.tables.cells import as_numbers
 from qfr.io.tables.grammar import AXES, Table
-from qfr.io.text import read_text, token_rows
+from qfr.io.text import read_text, token_rows, unpacked
 
 _SUFFIX = re.compile(r"(\.(mat|np[yz]|h5|hdf5|[ct]sv|txt|dat|pts|xlsx))?", re.I)
 _COUNT = re.compile(r"n_points\s{0,9}:\s{0,9}(\d{1,9})\b", re.I)
@@ -134,13 +134,10 @@ def _table(file: BinaryIO, layout: Layout) -> Table:
     kind = format_of(file, layout.format, ["pts", "xy"])
     if kind == "xy":
         return read_numbers(file, format_of(file), layout, _could_be_points, names=AXES[:2])
-    if kind == "pts" or (
-        kind == "table" and not layout.format and b"n_points" in file.read(200).lower()
-    ):
-        file.seek(0)
+    marked = not layout.format and b"n_points" in next(unpacked(file, 200), b"").lower()
+    if kind == "pts" or (kind == "table" and marked):
         layout.allow_only((), "pts")
         return _landmarks(read_text(file))
-    file.seek(0)
     return read_numbers(file, kind, layout, _could_be_points, names=AXES[:2], optional=AXES[2:])
 
 

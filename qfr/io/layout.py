@@ -68,7 +68,6 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
                 continue
             options = given | {name: value}
             try:
-                file.seek(0)
                 read(file, replace(layout, **options))
                 ways.append(options)
             except AmbiguityError as further:
@@ -85,16 +84,14 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
                 advice = " or ".join(map(_spelt, ways))
                 raise InputError(f"{ambiguity}; settle it with {advice}") from None
             # If it is refused whichever way it is read, the other fault is the one to mend.
-            if failures and len(ambiguity.choices) > 1:
+            if failures and any(value is False for _, value in ambiguity.choices):
                 raise failures[-1] from None
             raise
 
 
 def _spelt(options: dict[str, Any]) -> str:
     """The options as keywords, and for the command line."""
-    flags = {True: "--{}", False: "--no-{}"}
+    forms = {True: "--{}", False: "--no-{}"}
+    flags = (forms.get(value, "--{} {}").format(name, value) for name, value in options.items())
     keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
-    line = " ".join(
-        flags.get(value, "--{} {}").format(name, value) for name, value in options.items()
-    )
-    return f"{keywords} ({line})"
+    return f"{keywords} ({' '.join(flags)})"

@@ -1,6 +1,7 @@
 """Matrix Market files. SciPy's reader stops at the first odd letter, so that 1e+16 can be 1."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,7 @@ from qfr.io.text import numbered_lines, tokens
 
 BANNER = re.compile(r"% ?matrixmarket([^\r\n]*)", re.I)
 _VALUES = {"real": 1, "double": 1, "integer": 1, "unsigned-integer": 1, "complex": 2, "pattern": 0}
-_MIRRORS: dict[str, Any] = {
-    "general": None,
-    "symmetric": np.positive,
-    "skew-symmetric": np.negative,
-    "hermitian": np.conj,
-}
+_MIRRORS = {"general": None, "symmetric": 1, "skew-symmetric": -1, "hermitian": 1}
 _MAX_SIDE = 2**31 - 1
 
 
@@ -35,13 +31,13 @@ def parse_matrix_market(text: str) -> Any:
     found = [] if at is None else [whole_in(word) for word in tokens(lines[at][1])]
     sizes = [size for size in found if size is not None and size >= 0]
     if at is None or not len(found) == len(sizes) == 2 + listed or not parts + listed:
-        raise _damaged(f"no line gives its rows, columns{' and entries' * listed}")
+        raise _damaged("no line gives its size")
     height, width = sizes[:2]
     if max(height, width) > _MAX_SIDE:
         raise InputError(f"is {height}x{width}, past the limit of {_MAX_SIDE:,} rows")
     if mirror and height != width:
         raise _damaged(f"it is {kind[3]}, and not square")
-    skew = mirror is np.negative
+    skew = mirror == -1
     full = height * (height + 1 - 2 * skew) // 2 if mirror else height * width
     table = _entries(lines[at + 1 :], 2 * listed + parts)
     if len(table) != (promised := sizes[2] if listed else full):
@@ -61,19 +57,18 @@ def parse_matrix_market(text: str) -> Any:
         if np.isin(down[off] * width + across[off], across[off] * width + down[off]).any():
             raise _damaged(f"it is {kind[3]}, and lists an entry on both sides of the diagonal")
         down, across = np.r_[down, across[off]], np.r_[across, down[off]]
-        values = np.r_[values, mirror(values[off])]
+        images = values[off].conj() if kind[3] == "hermitian" else mirror * values[off]
+        values = np.r_[values, images]
     return coo_array((values, (down, across)), shape=(height, width))
 
 
 def _entries(lines: list[tuple[int, str]], width: int) -> np.ndarray:
     """The numbers, `width` to a line. NumPy reads a clean file; the slow way names a fault."""
     filled = [line for _, line in lines if line and not line.isspace()]
-    try:
+    with suppress(ValueError):
         table = np.loadtxt(filled, comments=None, ndmin=2) if filled else np.zeros((0, width))
         if table.shape[1] == width and np.isfinite(table).all():
             return table
-    except ValueError:
-        pass
     rows = [Row(number, words) for number, line in lines if (words := tokens(line))]
     for number, words in rows:
         if len(words) != width:

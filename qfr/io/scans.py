@@ -1,5 +1,6 @@
 """Reading a single-pixel scan: its signals and its patterns, each of which sizes the other."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,32 +21,26 @@ def read_scan(
     for_patterns: dict[str, Any] | None = None,
 ) -> tuple[Any, np.ndarray]:
     """The patterns, if there is a file of them, and the signals. The dictionaries are Layouts."""
-    if patterns is None:
-        try:  # A vector comes first, as a file may hold the square of patterns beside it.
-            signals = read_matrix(buckets, column=True, fits=_is_whole_scan, **for_buckets)
-        except InputError:
-            signals = read_matrix(buckets, column=True, fits=_is_scan_or_table, **for_buckets)
-        return None, signals
+    read = partial(read_matrix, buckets, column=True, **for_buckets)
+    layout = Layout(**for_patterns or {})
     try:
-        signals = read_matrix(buckets, column=True, fits=_is_vector, **for_buckets)
+        signals = read(fits=_is_vector if patterns else _is_whole_scan)
     except InputError:
+        # A table comes second, as a square of patterns may lie beside a vector.
+        if patterns is None:
+            return None, read(fits=lambda shape: _is_whole_scan(shape) or is_square(shape))
         # The number of patterns may tell whether a first signal of 0 is a header.
-        shown = _read_patterns(patterns, None, Layout(**for_patterns or {}))
-        sizes = (shown.shape[0], 1), (1, shown.shape[0]), shown.shape[:1]
-        return shown, read_matrix(buckets, column=True, fits=sizes.__contains__, **for_buckets)
-    return _read_patterns(patterns, len(signals), Layout(**for_patterns or {})), signals
-
-
-def _is_vector(shape: tuple[int, ...]) -> bool:
-    return len(shape) == 1 or (len(shape) == 2 and 1 in shape)
+        shown = _read_patterns(patterns, None, layout)
+        return shown, read(fits=lambda shape: _is_vector(shape) and max(shape) == shown.shape[0])
+    return patterns and _read_patterns(patterns, len(signals), layout), signals
 
 
 def _is_whole_scan(shape: tuple[int, ...]) -> bool:
     return _is_vector(shape) and max(shape).bit_count() == 1
 
 
-def _is_scan_or_table(shape: tuple[int, ...]) -> bool:
-    return (_is_vector(shape) or is_square(shape)) and max(shape).bit_count() == 1
+def _is_vector(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 1 or (len(shape) == 2 and 1 in shape)
 
 
 def _read_patterns(path: PathLike, count: int | None, layout: Layout) -> Any:

@@ -2,29 +2,27 @@
 
 from collections.abc import Sequence
 
-from qfr.io.arrays import TABLES, format_of, read_sheet
+from qfr.io.arrays import format_of
 from qfr.io.files import PathLike, reading
 from qfr.io.layout import Layout
 from qfr.io.tables import grammar
 from qfr.io.tables.cells import Row
-from qfr.io.tables.sheets import Sheet
+from qfr.io.tables.sheets import Sheet, split_text
+from qfr.io.tables.workbooks import load_sheet
+from qfr.io.text import read_text
 
 
-def read_rows(path: PathLike, *, delimiter: str | None = None) -> list[Row]:
+def read_rows(path: PathLike) -> list[Row]:
     """The rows of a text table or a workbook, less blank lines and comments.
 
     A line that starts with a comment's mark and no space, and is as wide as the table, is a row.
     """
     with reading(path) as file:
-        kind = format_of(file)
-        sheet, _ = read_sheet(
-            file, kind if kind in TABLES else "table", Layout(None, delimiter), numeric=False
-        )
-    width = len(sheet.rows[-1].cells) if sheet.rows else 0
-    named = [
-        r for r in sheet.comments if len(r.cells) == width and r.cells[0].lstrip("#%/")[:1].strip()
-    ]
-    return sorted(sheet.rows + named)
+        if format_of(file) == "xlsx":
+            return load_sheet(file, None, numeric=False).rows
+        rows, comments, *_ = split_text(read_text(file), Layout())
+    named = [row for row in comments if row.cells[0].lstrip("#%/")[:1].strip()]
+    return sorted(rows + [row for row in named if rows and len(row.cells) == len(rows[-1].cells)])
 
 
 def named_columns(rows: Sequence[Row], names: Sequence[str]) -> tuple[bool, list[Row]]:

@@ -37,7 +37,7 @@ class Graph(NamedTuple):
         return self._replace(adjacency=~self.adjacency & ~np.eye(len(self.names), dtype=bool))
 
 
-def joined(size: int, edges: list[tuple[int, int]]) -> np.ndarray:
+def joined(size: int, edges: Sequence[Sequence[int]]) -> np.ndarray:
     """The adjacency matrix of `size` vertices, which are numbered from 0."""
     require_vertices(size)
     adjacency = np.zeros((size, size), bool)

@@ -33,11 +33,8 @@ def parse_xml(text: str) -> Parsed:
     default = next((one.text for key in keys for one in key.findall("{*}default")), None)
     vertices = []
     for node in root.iterfind(".//{*}node"):
-        given = [
-            one.get("value", one.text)
-            for one in node.iter()
-            if one.get("key", one.get("for")) in ids
-        ]
+        found = [one for one in node.iter() if one.get("key", one.get("for")) in ids]
+        given = [one.get("value", one.text) for one in found]
         if len(given) > 1:
             raise InputError(f"vertex {node.get('id')!r} has {len(given)} weights")
         vertices.append((node.get("id", ""), None, given[0] if given else default))
@@ -50,7 +47,7 @@ def parse_gml(text: str) -> Parsed:
 
     try:
         # As a multigraph, it may list an edge twice.
-        graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), None)
+        graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1), None)
     except Exception as error:  # it raises errors of many types for a damaged file
         raise InputError(f"is a damaged GML file ({str(error)[:80]})") from error
     vertices = [(key, data.get("label"), data.get("weight")) for key, data in graph.nodes.items()]
@@ -95,10 +92,8 @@ def _declared(vertices: list[tuple[Any, Any, Any]], edges: list[tuple[Any, Any]]
     names = {key: str(key if label is None else label) for key, label, _ in vertices}
     if unknown := [end for edge in edges for end in edge if end not in names]:
         raise InputError(f"an edge ends at {unknown[0]!r}, which is not among its vertices")
-    for naming, notes in (
-        (names, []),
-        ({key: str(key) for key in names}, ["labels repeat, so ids are used"]),
-    ):
+    ids = {key: str(key) for key in names}
+    for naming, notes in ((names, []), (ids, ["labels repeat, so ids are used"])):
         lists = [[name] for name in naming.values()] + [[naming[u], naming[v]] for u, v in edges]
         weights = {naming[key]: weight for key, _, weight in vertices if weight is not None}
         graph = from_lists(lists, weights)

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -12,37 +11,30 @@ from qfr._util.keywords import explicit
 from qfr._util.limits import MAX_VARIABLES
 from qfr._util.validation import as_array
 from qfr.errors import InputError
-from qfr.io.arrays import FORMATS, format_of, is_square, read_numbers, read_sheet
+from qfr.io.arrays import FORMATS, TABLES, format_of, is_square, options_for, read_numbers
 from qfr.io.files import PathLike
 from qfr.io.graphs.edge_lists import HEADER, TWO_COLUMNS, edges_in, networkx_edges
 from qfr.io.graphs.formats import Parsed, parse_adjlist, parse_dimacs, parse_gset, parse_metis
 from qfr.io.graphs.graph import Graph, from_lists, require_vertices, vertex_names
 from qfr.io.graphs.networks import parse_gml, parse_pajek, parse_xml
-from qfr.io.layout import EITHER, TABLE_OPTIONS, AmbiguityError, Layout, read_file
-from qfr.io.notes import counted, note
-from qfr.io.tables.cells import is_number
+from qfr.io.layout import EITHER, AmbiguityError, Layout, read_file
+from qfr.io.notes import counted, note, sized
+from qfr.io.tables.cells import is_number, whole_in
 from qfr.io.tables.grammar import Table, named_columns, table_in
 from qfr.io.tables.sheets import SAMPLE, Sheet, split_text
+from qfr.io.tables.workbooks import load_sheet
 from qfr.io.text import read_text, token_rows
 
-_PARSERS = {
-    "dimacs": parse_dimacs,
-    "metis": parse_metis,
-    "gset": parse_gset,
-    "adjlist": parse_adjlist,
-    "graphml": parse_xml,
-    "gexf": parse_xml,
-    "gml": parse_gml,
-    "pajek": parse_pajek,
-}
-# How a format starts, or a line that only it has.
-_SIGNS = {
-    "dimacs": r'(?i)^[ \t"]*(p[ \t,;"]+[a-z]+|e)([ \t,;"]+\d+){2}[ \t,;"]*$',
-    "graphml": r"<graphml[\s>]",
-    "gexf": r"<gexf[\s>]",
-    "gml": r"^[ \t]*graph\s{0,9}\[",
-    "pajek": r"(?i)^\*vertices[ \t]+\d",
-    "adjlist": r"\A#.*\n# GMT ",
+# Each format's parser, and how it starts or a line that only it has.
+_GRAPH_FORMATS = {
+    "dimacs": (parse_dimacs, r'(?i)^[ \t"]*(p[ \t,;"]+[a-z]+|e)([ \t,;"]+\d+){2}[ \t,;"]*$'),
+    "graphml": (parse_xml, r"<graphml[\s>]"),
+    "gexf": (parse_xml, r"<gexf[\s>]"),
+    "gml": (parse_gml, r"^[ \t]*graph\s{0,9}\["),
+    "pajek": (parse_pajek, r"(?i)^\*vertices[ \t]+\d"),
+    "adjlist": (parse_adjlist, r"\A#.*\n# GMT "),
+    "metis": (parse_metis, None),
+    "gset": (parse_gset, None),
 }
 _HEAD_CHARACTERS = 2**18
 
@@ -78,6 +70,7 @@ def read_graph(
         The `adjacency` matrix, each vertex's name in `names`, and vertex `weights` or None.
 
     Examples:
+        >>> from pathlib import Path
         >>> _ = Path("friends.csv").write_text("source,target\\nAnn,Bo\\nBo,Cy\\n")
         >>> graph = read_graph("friends.csv")
         >>> graph.names, int(graph.adjacency.sum()) // 2
@@ -99,52 +92,47 @@ def read_graph(
 
 
 def _read(file: BinaryIO, layout: Layout) -> Parsed:
-    kind = format_of(file, layout.format, ["edges", "matrix", *_PARSERS])
+    kind = format_of(file, layout.format, ["edges", "matrix", *_GRAPH_FORMATS])
     kind = format_of(file) if kind in ("edges", "matrix") else kind
+    layout.allow_only(() if kind in _GRAPH_FORMATS else options_for(kind), kind)
     if kind == "xlsx":
-        sheet, notes = read_sheet(file, kind, layout, numeric=False)
-        graph, more = _from_sheet(sheet, layout)
-        return graph, notes + more
-    if kind in FORMATS and kind not in ("table", "csv"):
+        return _from_sheet(load_sheet(file, layout.variable, numeric=False), layout)
+    if kind in FORMATS and kind not in TABLES:
         return _from_array(read_numbers(file, kind, layout, is_square), layout)
     text = read_text(file)
     head = text[:_HEAD_CHARACTERS].replace("\r\n", "\n").replace("\r", "\n")
     if layout == Layout():
-        kind = next((name for name, sign in _SIGNS.items() if re.search(sign, head, re.M)), kind)
-        if kind == "table" and (counted_graph := _if_counted(text, head, Path(file.name))):
-            return counted_graph
-    if kind in _PARSERS:
-        layout.allow_only((), kind)
-        graph, notes = _PARSERS[kind](text)
+        signs = {name: sign for name, (_, sign) in _GRAPH_FORMATS.items() if sign}
+        kind = next((name for name in signs if re.search(signs[name], head, re.M)), kind)
+        if kind == "table" and (found := _if_counted(text, head, file.name)):
+            return found
+    if kind in _GRAPH_FORMATS:
+        graph, notes = _GRAPH_FORMATS[kind][0](text)
         return graph, [kind, *notes]
-    layout.allow_only(TABLE_OPTIONS, kind)
     if len(text) > len(head):
         # This refuses a long list at once, if its start already has too many vertices.
         vertex_names(cells[0] for _, cells in token_rows(head) if len(cells) == 2)
-    if layout.format != "matrix" and (rows := networkx_edges(text)):
-        ignored = ["edge attributes ignored"] if "{'" in text else []
-        return from_lists([cells for _, cells in rows]), ["edge list", *ignored]
+    if layout.format != "matrix" and (edges := networkx_edges(text)):
+        return from_lists(edges), ["edge list", "any edge attributes ignored"]
     return _from_sheet(split_text(text, layout, widest=MAX_VARIABLES), layout)
 
 
-def _if_counted(text: str, head: str, path: Path) -> Parsed | None:
+def _if_counted(text: str, head: str, name: str) -> Parsed | None:
     """The graph, if the text is sound METIS or Gset. Edge lists rarely keep such counts."""
-    named = path.name.lower().removesuffix(".gz").endswith((".graph", ".metis"))
+    named = re.search(r"\.(graph|metis)(\.gz)?$", name, re.I)
     try:
         graph, notes = parse_metis(text)
         if named or graph.adjacency.any():
             return graph, ["metis", *notes]
     except InputError as error:
         if named:
-            advice = "for an edge list, give format='edges' (--format)"
-            raise InputError(f"{error}; {advice}") from error
+            raise AmbiguityError(str(error), format=["edges"]) from error
     rows = [cells for _, cells in islice(token_rows(head), SAMPLE)]
-    if rows and len(rows[0]) == 2 and {len(cells) for cells in rows[1:]} == {3}:
-        if len(rows) == SAMPLE and rows[0][0].isdecimal():
-            require_vertices(int(rows[0][0][:18]))
+    if set(map(len, rows[1:])) == {3} and len(rows[0]) == 2:
+        if len(rows) == SAMPLE:
+            require_vertices(whole_in(rows[0][0]) or 0)
         with suppress(InputError):
-            graph, notes = parse_gset(text)
-            return graph, ["gset", *notes]
+            return parse_gset(text)[0], ["gset", "edge weights ignored"]
     return None
 
 
@@ -153,8 +141,8 @@ def _from_sheet(sheet: Sheet, layout: Layout) -> Parsed:
         raise InputError("holds no graph")
     if layout.format == "matrix" or (layout.format != "edges" and _is_matrix(sheet, layout)):
         return _from_array(table_in(sheet, layout, is_square), layout)
-    rows, skipped = edges_in(sheet, layout)
-    return from_lists([cells for _, cells in rows]), ["edge list", *skipped]
+    edges, skipped = edges_in(sheet, layout)
+    return from_lists(edges), ["edge list", *sheet.source, *skipped]
 
 
 def _is_matrix(sheet: Sheet, layout: Layout) -> bool:
@@ -168,24 +156,23 @@ def _is_matrix(sheet: Sheet, layout: Layout) -> bool:
         values, columns, labels, _ = table_in(sheet, layout, is_square)
     except InputError:
         return False
-    if not is_square(values.shape):
-        rest = values[1:]
-        if is_square(rest.shape) and len(rest) > 1 and (rest == rest.T).all() and not rest.trace():
-            doubt = f"line {sheet.rows[-len(values)].line}: this could be an edge or a header"
-            raise AmbiguityError(doubt, header=EITHER)
-        return False
-    mirrored = bool(labels) and sorted(labels) == sorted(columns)
-    symmetric, numbered = (values == values.T).all(), all(map(is_number, labels))
-    if len(values) == 1 or (labels and numbered and not (columns or symmetric)):
+    rest = values[1:]
+    if is_square(rest.shape) and len(rest) > 1 and (rest == rest.T).all() and not rest.trace():
+        line = sheet.rows[-len(values)].line
+        raise AmbiguityError(f"line {line}: this could be an edge or a header", header=EITHER)
+    side, mirrored = len(values), bool(labels) and sorted(labels) == sorted(columns)
+    if not is_square(values.shape) or side == 1 or (mirrored and not is_number(labels[0])):
         return mirrored
-    binary, hollow = np.isin(values, (0, 1)).all(), not values.diagonal().any()
+    symmetric, binary = (values == values.T).all(), np.isin(values, (0, 1)).all()
+    if labels and is_number(labels[0]) and not (mirrored or symmetric or binary):
+        return False  # the numbered rows of a list
+    typical = binary or not values.diagonal().any()
     # Four columns could be a row's number, an edge and its weight.
-    indexed = values[:, 0].tolist() == [0, 1, 2, 3] and not (symmetric or hollow or mirrored)
-    no_edges = (values[:, :2].real % 1).any() or (len(values) > 3 and not indexed)
-    typical = (binary or hollow) and (len(values) == 3 or mirrored)
-    if no_edges or typical or (mirrored and not numbered) or values.tolist() == [[0, 1], [1, 0]]:
+    indexed = values[:, 0].tolist() == [0, 1, 2, 3] and not (symmetric or typical or mirrored)
+    not_edges = (values[:, :2].real % 1).any() or (side > 3 and not indexed)
+    if not_edges or (typical and (side == 3 or mirrored)) or values.tolist() == [[0, 1], [1, 0]]:
         return True
-    if binary or indexed or (symmetric and (hollow or mirrored or len(values) == 3)):
+    if indexed or binary or (symmetric and (typical or mirrored or side == 3)):
         doubt = f"line {line}: this could be an adjacency matrix or a list of edges"
         raise AmbiguityError(doubt, format=["matrix", "edges"])
     return False
@@ -200,10 +187,7 @@ def _from_array(table: Table, layout: Layout) -> Parsed:
             raise InputError("an array of edges needs two columns of whole numbers")
         return from_lists([[f"{u:.0f}", f"{v:.0f}"] for u, v in ends]), ["edge list", *skipped]
     if not is_square(values.shape):
-        raise InputError(
-            f"has shape {values.shape}, so is neither an adjacency matrix nor two vertices to a "
-            f"line; {TWO_COLUMNS}"
-        )
+        raise InputError(f"is {sized(values.shape)}, so neither square nor edges ({TWO_COLUMNS})")
     require_vertices(values.shape[0])
     if labels and sorted(labels) == sorted(columns) and len(set(labels)) == len(labels):
         place = {name: at for at, name in enumerate(columns)}
@@ -212,6 +196,6 @@ def _from_array(table: Table, layout: Layout) -> Parsed:
     names: list = list(map(vertex_names(given).get, given))
     if len(set(names)) != len(entries):
         names = list(range(len(entries)))
-    arcs = entries != 0
-    ignored = ["edge weights ignored"] if (entries != arcs).any() else []
-    return Graph(arcs | arcs.T, names), ["adjacency matrix", *skipped, *ignored]
+    adjacency = (entries != 0) | (entries.T != 0)
+    ignored = ["edge weights or directions ignored"] if (entries != adjacency).any() else []
+    return Graph(adjacency, names), ["adjacency matrix", *skipped, *ignored]

@@ -78,11 +78,10 @@ def _with_pillow(file: BinaryIO, series: bool) -> Iterator[Frame]:
     paged = image.format == "TIFF" or (series and image.format in ("PNG", "GIF", "WEBP"))
     for page in ImageSequence.Iterator(image) if paged else [image]:
         if sorted(page.size) == sorted(size):
-            values, white = _channels(page, file)
-            yield _frame(values, white, page.getexif().get(ExifTags.Base.Orientation))
+            yield _frame(*_samples(page, file), page.getexif().get(ExifTags.Base.Orientation))
 
 
-def _channels(image: Any, file: BinaryIO) -> tuple[np.ndarray, int]:
+def _samples(image: Any, file: BinaryIO) -> tuple[np.ndarray, int]:
     if image.format == "PNG" and not image.is_animated and ";16" in image.tile[0].args:
         import imagecodecs  # Pillow would cut colour and alpha to 8 bits
 
@@ -130,7 +129,6 @@ def _tiff(file: BinaryIO, wanted: Wanted) -> Iterator[Frame]:
     """Pillow reads the rarer 8-bit colour spaces, and tifffile every kind of number."""
     from tifffile import PHOTOMETRIC, TiffFile
 
-    series = wanted.series
     with _logged_damage():
         tiff = TiffFile(file)
         first: Any = tiff.pages.first
@@ -142,7 +140,7 @@ def _tiff(file: BinaryIO, wanted: Wanted) -> Iterator[Frame]:
         whole_series = len(tiff.pages) == 1 and tiff.series[0].size > first.size
         channel_axis = _channel_axis(tiff, wanted)
         whole_series |= channel_axis is not None
-    imagej = (tiff.imagej_metadata or {}) if series else {}
+    imagej = (tiff.imagej_metadata or {}) if wanted.series else {}
     # ImageJ's colour tables only say how counts are shown.
     if imagej and first.samplesperpixel == 1:
         first.photometric = PHOTOMETRIC.MINISBLACK
@@ -150,29 +148,26 @@ def _tiff(file: BinaryIO, wanted: Wanted) -> Iterator[Frame]:
     signed = [imagej.get(name) for name in ("cf", "c0", "c1")] == [0, -(2**15), 1]
     rare = first.bitspersample < 8 or first.photometric > PHOTOMETRIC.RGB
     if rare and first.bitspersample <= 8 and not whole_series:
-        yield from _with_pillow(file, series)
+        yield from _with_pillow(file, wanted.series)
         return
     indexed = first.photometric == PHOTOMETRIC.PALETTE and first.bitspersample <= 8
-    if (
-        first.photometric > PHOTOMETRIC.RGB
-        and first.photometric != PHOTOMETRIC.SEPARATED
-        and not indexed
-    ):
+    cmyk = first.photometric == PHOTOMETRIC.SEPARATED
+    if first.photometric > PHOTOMETRIC.RGB and not (cmyk or indexed):
         raise InputError("is a TIFF of more than 8 bits that is not grey, RGB or CMYK")
     whole = first.dtype is not None and first.dtype.kind in "iu" and first.bitspersample <= 16
     white = 2**first.bitspersample - 1 if whole else 1
     # Unless told otherwise, tifffile stores a stack of 3 or 4 frames as planes of colour.
-    planes = series and tiff.is_shaped and first.axes == "SYX"
+    planes = wanted.series and tiff.is_shaped and first.axes == "SYX"
     for part in [tiff.series[0]] if whole_series else tiff.pages:
         if not whole_series and part.shape != first.shape:
-            if series and part.size > first.size:
+            if wanted.series and part.size > first.size:
                 raise InputError(f"has a page of shape {part.shape}, and the first {first.shape}")
             continue
         require_pixels(part.size // first.samplesperpixel)
         with _logged_damage():
             stack = part.asarray()
         if channel_axis is not None:
-            stack = stack.take(wanted.channel, channel_axis)
+            stack = stack.take(wanted.channel or 0, channel_axis)
         stack = np.moveaxis(stack.reshape(-1, *first.shaped), 1, -1)
         stack = stack - 2.0**15 if signed else stack
         for values in stack.reshape(-1, *first.shaped[2:4], first.samplesperpixel):
@@ -195,10 +190,7 @@ def _channel_axis(tiff: Any, wanted: Wanted) -> int | None:
     plain = axes == "CYX" and (wanted.axis_given or (count > 4 and not coloured))
     if count > 1 and not plain:
         frames = ", or frame_axis=0 (--frame-axis 0) if they are frames" if axes == "CYX" else ""
-        raise InputError(
-            f"has {count} channels; give read_picture or qfr frames the one to take, as channel=0 "
-            f"(--channel 0){frames}"
-        )
+        raise InputError(f"has {count} channels; give channel=0 (qfr frames --channel 0){frames}")
     return None
 
 
@@ -207,21 +199,16 @@ def _planes(values: np.ndarray, page: Any, white: float) -> list[np.ndarray]:
     from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
     colours = values.shape[-1] - len(page.extrasamples)
-    colour = values[..., :colours]
     alphas = [(colours + at, kind) for at, kind in enumerate(page.extrasamples) if kind]
-    if page.photometric < PHOTOMETRIC.RGB and not alphas:
-        colour = values
+    grey = page.photometric < PHOTOMETRIC.RGB
+    colour = values if grey and not alphas else values[..., :colours]
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         colour = white - colour.astype(float)
     elif page.photometric == PHOTOMETRIC.SEPARATED:
         colour = (white - colour[..., :3]) * (1 - colour[..., 3:4] / white)
     if not alphas:
         # Other samples beside a grey one are further frames. Beside colour, they are not light.
-        return (
-            list(np.moveaxis(colour, -1, 0))
-            if page.photometric < PHOTOMETRIC.RGB
-            else [colour[..., :3]]
-        )
+        return list(np.moveaxis(colour, -1, 0)) if grey else [colour[..., :3]]
     at, kind = alphas[0]
     alpha = values[..., at : at + 1]
     if kind == EXTRASAMPLE.ASSOCALPHA:  # the colour is already multiplied by it

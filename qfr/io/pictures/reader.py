@@ -1,7 +1,5 @@
 """Reading pictures, stacks of frames and lists of events."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Sequence

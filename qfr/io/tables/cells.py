@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,15 @@ SPREADSHEET_ERROR = (
     rf"(?-i:#[¡¿]?{_CAPITAL}[^\s,;|a-z]{{1,15}}[!?]|#(?:{_CAPITAL}/{_CAPITAL}|NV|GETTING_DATA)\b)"
 )
 _MISSING = re.compile(
-    rf"{SPREADSHEET_ERROR}|#{{4,}}|err:\d{{3}}|<?n/?a>?|null|none|missing|[-?]|\.+", re.I
+    rf"{SPREADSHEET_ERROR}|#{{4,}}|err:\d{{3}}|<?n/?a>?|nan|null|none|missing|[-?]|\.+", re.I
 )
 _FORTRAN = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)[dD][-+]?\d+")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _WHOLE = re.compile(r"[-+]?\d{1,300}")
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b")
-_STARTS_AS_NUMBER = re.compile(r"[^\w#%{]*\d|[-+\u2212=]\w")
-_LETTER = re.compile(r"[^\W\d_]")
+_DATE = r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b"
+_STARTS_AS_NUMBER = re.compile(rf"(?!{_DATE})([^\w#%{{]*\d|[-+\u2212=]\w)")
+_LETTER_OR_DATE = re.compile(rf"^{_DATE}|[^\W\d_]")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -54,7 +55,8 @@ def number_in(cell: str) -> float | complex | None:
 
 def whole_in(cell: str) -> int | None:
     """The integer that `cell` spells, such as 12, 12.0 or 1.2e+01."""
-    if _WHOLE.fullmatch(cell):  # long identifiers would lose digits as floats
+    # Long identifiers would lose digits as floats.
+    if (cell.isdecimal() and len(cell) < 20) or _WHOLE.fullmatch(cell):
         return int(cell)
     number = number_in(cell) if re.search(r"\.|\d[eE][-+]", cell) else None
     return int(number) if isinstance(number, float) and number.is_integer() else None
@@ -66,35 +68,33 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     """Whether `cell` is how a program marks a value that it does not have."""
-    return bool(_MISSING.fullmatch(cell)) or cell.lower() == "nan"
+    return bool(_MISSING.fullmatch(cell))
 
 
 def is_figure(cell: str) -> bool:
     """Whether `cell` is a number or stands for one, as 5kg, -pi, n/a and #DIV/0! do."""
-    if _DATE.match(cell):
-        return False
     return is_number(cell) or is_missing(cell) or bool(_STARTS_AS_NUMBER.match(cell))
 
 
 def is_word(cell: str) -> bool:
-    return bool(_LETTER.search(cell) or _DATE.match(cell)) and not is_figure(cell)
+    return bool(_LETTER_OR_DATE.search(cell)) and not is_figure(cell)
+
+
+def shown(cell: str) -> str:
+    return repr(cell[:40]) if cell else "an empty cell"
 
 
 def counts_from(cells: Sequence[str], *starts: int) -> bool:
     """Whether the cells are the bare integers that number rows or columns."""
-    return bool(cells) and any(
-        all(cell == str(place) for place, cell in enumerate(cells, start)) for start in starts
-    )
+    counts = (all(cell == str(n) for n, cell in enumerate(cells, start)) for start in starts)
+    return bool(cells) and any(counts)
 
 
 def as_numbers(rows: Sequence[Row], decimal: str | None = ".") -> np.ndarray:
     """Rows of one length as a matrix. Every cell is a finite number, or its line is named."""
     for line, cells in rows:
-        if len(cells) != len(rows[0].cells):
-            raise InputError(
-                f"line {line} has {len(cells)} entries, and line {rows[0].line} has "
-                f"{len(rows[0].cells)}"
-            )
+        if len(cells) != (width := len(rows[0].cells)):
+            raise InputError(f"line {line} has {len(cells)} entries, and the first row {width}")
     decimal = decimal or _decimal_mark(rows)
     values = np.array([_numbers(row, decimal) for row in rows])
     if not np.isfinite(values).all():
@@ -112,29 +112,21 @@ def _numbers(row: Row, decimal: str) -> np.ndarray:
     elif "," in joined:
         words = [cell.replace(",", "") if _THOUSANDS.fullmatch(cell) else cell for cell in words]
     elif "_" not in joined:
-        try:
+        with suppress(ValueError):
             return np.array(list(map(float, words)))
-        except ValueError:
-            pass
     values = list(map(number_in, words))
     if None in values:
-        cell = row.cells[values.index(None)]
-        shown = repr(cell[:30]) if cell else "an empty cell"
-        raise InputError(f"line {row.line}: {shown} is not a number")
+        raise InputError(f"line {row.line}: {shown(row.cells[values.index(None)])} is not a number")
     return np.array(values)
 
 
 def _decimal_mark(rows: Sequence[Row]) -> str:
     marked = [row for row in rows if "," in "".join(row.cells)]
-    with_comma = [(line, cell) for line, cells in marked for cell in cells if "," in cell]
-    if not with_comma:
+    with_comma = [cell for _, cells in marked for cell in cells if "," in cell]
+    grouped = all(map(_THOUSANDS.fullmatch, with_comma))
+    if not with_comma or (grouped and "." in "".join(with_comma)):
         return "."
-    grouped = all(_THOUSANDS.fullmatch(cell) for _, cell in with_comma)
-    if grouped and any("." in cell for _, cell in with_comma):
-        return "."
-    points = any("." in cell for _, cells in rows for cell in cells)
-    if points or grouped:
-        line, cell = with_comma[0]
-        doubt = f"line {line}: the comma in {cell[:30]!r} could mark decimals or thousands"
-        raise AmbiguityError(doubt, decimal=[",", "."])
+    if grouped or any("." in cell for _, cells in rows for cell in cells):
+        doubt = f"the comma in {shown(with_comma[0])} could mark decimals or thousands"
+        raise AmbiguityError(f"line {marked[0].line}: {doubt}", decimal=[",", "."])
     return ","

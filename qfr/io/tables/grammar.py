@@ -2,9 +2,9 @@
 
     table   = title* header? row+       with blank lines and comments anywhere
     title   = a line of mostly words
-    header  = a row with mostly words above the table's numbers, or with an empty corner
+    header  = a row with mostly words above the table's numbers, or with a corner
     row     = label? cell+              every row as wide as the others
-    label   = a word in every row, or whatever stands below an empty corner
+    label   = a word in every row, or whatever stands below a corner, which is empty or says id
 
 Every other cell is used, or the file is refused at its line. Numbers that could be a header or
 labels (0, 1, 2, ...) give a table several readings. It is read only if just one of them has a
@@ -20,22 +20,16 @@ import numpy as np
 from qfr.errors import InputError
 from qfr.io.layout import EITHER, SPACES, AmbiguityError, Fits, Layout
 from qfr.io.notes import counted
-from qfr.io.tables.cells import (
-    Row,
-    as_numbers,
-    counts_from,
-    is_figure,
-    is_number,
-    is_word,
-)
+from qfr.io.tables.cells import Row, as_numbers, counts_from, is_figure, is_number, is_word, shown
 from qfr.io.tables.sheets import SAMPLE, Sheet
 
 #: Patterns for the headers of coordinates, such as "x", "pos_x" and "x (px)".
 AXES = tuple(rf"(\w+[ _.])?{axis}([ _(\[\uff08].*)?" for axis in "xyz")
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|std|all)( ?\(.*\))?[:.]?")
-# The headers of pandas's index columns, and of those that it has read back and saved again.
-_UNNAMED = re.compile(r"(Unnamed: 0(\.\d+)?)?")
-_INDEX_NAME = re.compile(r"id|index|idx|row|no\.?|#", re.I)
+INDEX_OR_DATA = "the first column could number the rows, or be data"
+_NUMBERED_TITLE = re.compile(r"[^\W\d]{3}\D* \d+")
+_SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average|median|std|all)( ?\(.*\))?[:.]?")
+# What heads a column of labels: nothing, pandas's name for one that it has read back, or "id".
+_CORNER = re.compile(r"|Unnamed: 0(\.\d+)?|id|index|idx|#", re.I)
 
 
 class Table(NamedTuple):
@@ -49,39 +43,38 @@ class Table(NamedTuple):
 
 def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
     """The numbers in `sheet`. With no `fits`, any shape will do."""
-    if not sheet.rows:
-        raise InputError("holds no numbers")
-    line, last = sheet.rows[-1]
-    if not any(map(is_figure, last)):
-        raise InputError(
-            f"holds no table of numbers that ends the file: line {line} is text, {_shown(last)}"
-        )
     above, header, body = split_heading(sheet, layout.header)
     if not body:
-        raise InputError("holds a header and no numbers")
+        raise InputError("holds no numbers")
+    (line, last), first = body[-1], [cells[0] for _, cells in body]
+    if not any(map(is_figure, last)):
+        raise InputError(f"holds no table of numbers that ends the file: line {line} is text")
     if above and sheet.padded and len(above[-1].cells) > len(last):
-        raise InputError(f"line {line}: has no value below {above[-1].cells[-1][:30]!r}")
-    first = [cells[0] for _, cells in body]
-    start = label_columns(sheet, layout, header)
-    if layout.index is None and not start and len(last) > 1 and all(map(is_word, first)):
-        start = 1
-    _require_numbers_first(body, start, header)
+        raise InputError(f"line {line}: has no value below {shown(above[-1].cells[-1])}")
+    start = int(bool(layout.index))
+    if layout.index is None and len(last) > 1:
+        start = label_columns(sheet, header) or int(all(map(is_word, first)))
+    line, cells = body[0]
+    if odd := [cell for cell in cells[start:] or [""] if not is_number(cell.replace(",", ""))]:
+        doubt = (
+            f"line {line}: {shown(odd[0])} is not a number, nor plainly a title, header or label"
+        )
+        worded = [True] if not cells[0] or any(map(is_word, cells)) else []
+        raise AmbiguityError(doubt, header=worded, index=worded)
+    if layout.header is None and {"i", "j"} & set(header) and re.search("[ij]$", last[-1]):
+        raise AmbiguityError(f"line {above[-1].line}: i or j could be a number", header=[True])
     top, start = _only_reading(body, header, start, layout, fits)
     if top:
         above, header, body = [*above, body[0]], body[0].cells, body[1:]
-    rows = [Row(line, cells[start:]) for line, cells in body] if start else body
-    values = as_numbers(rows, layout.decimal)
+    values = as_numbers([Row(line, cells[start:]) for line, cells in body], layout.decimal)
     if not values.size:
         raise InputError("holds labels and no numbers")
-    if np.iscomplexobj(values) and layout.header is None and {"i", "j"} & set(header):
-        doubt = f"line {above[-1].line}: {_shown(header)} could be a header; write a number as 1i"
-        raise AmbiguityError(doubt, header=[True])
     if start:
-        require_no_summary(body, range(start), header)
-        _require_no_computed_row(values, body[-1])
-        require_no_hidden_row(sheet, body, above)
+        require_no_summary(body, range(start), header, values)
+        require_no_hidden_row(sheet, body)
     labels = [cells[start - 1] for _, cells in body] if start else []
-    return Table(values, header[start:], labels, skipped_parts(len(above), header, start))
+    skipped = [*sheet.source, *skipped_parts(len(above), header, start)]
+    return Table(values, header[start:], labels, skipped)
 
 
 def split_heading(sheet: Sheet, given: bool | None) -> tuple[list[Row], list[str], list[Row]]:
@@ -89,27 +82,29 @@ def split_heading(sheet: Sheet, given: bool | None) -> tuple[list[Row], list[str
 
     If a header is `given` and none is plain, the first line that is in doubt is set aside.
     """
-    rows, last = sheet.rows, sheet.rows[-1].cells
+    rows = sheet.rows
     header: list[str] = []
-    for at, (_, cells) in enumerate(rows):
-        cells = ["", *cells] if not header and _lacks_corner(sheet, at) else cells
-        full = len(cells) == len(last)
-        # Below a header that names the labels, a row with a gap has lost a number or its label.
-        cornered = not any(header[:1]) and _has_corner(cells, rows[at + 1 :])
+    for at, (line, cells) in enumerate(rows):
+        last, before_blank = rows[-1].cells, at + 1 < len(rows) and rows[at + 1].line > line + 1
+        numbered_title = _NUMBERED_TITLE.fullmatch(sheet.delimiter.join(cells))
+        if numbered_title and before_blank and is_figure(last[0]):
+            continue
+        cornered = [] if any(header[:1]) else _with_corner(sheet, at)
+        full = bool(cornered) or len(cells) == len(last)
+        plain = cornered or _is_words(cells, last)
+        # Below a header, a label alone is a row that has lost its numbers.
         bare_label = header and len(cells) == 1 and not full and not is_number(last[0])
-        if given and not header and not _is_words(cells, last):
+        if given and not header and not plain:
             given = None
-        elif bare_label or (full and given is False) or not (cornered or _is_words(cells, last)):
+        elif bare_label or (full and given is False) or not plain:
             return rows[:at], header, rows[at:]
-        header = cells if full else header
+        header = (cornered or cells) if full else header
     return rows, header, []
 
 
-def label_columns(sheet: Sheet, layout: Layout, header: list[str]) -> int:
-    """How many columns are marked as labels: by the user, by empty corners or by R's quotes."""
-    if layout.index is not None:
-        return int(layout.index)
-    corners = next((at for at, name in enumerate(header) if not _UNNAMED.fullmatch(name)), 0)
+def label_columns(sheet: Sheet, header: list[str]) -> int:
+    """How many columns are marked as labels, by corners or by R's quotes."""
+    corners = next((at for at, name in enumerate(header) if not _CORNER.fullmatch(name)), 0)
     return corners or int(sheet.quoted_index)
 
 
@@ -120,88 +115,77 @@ def named_columns(
 
     The columns come in the order of the patterns, with the `optional` ones that are there.
     """
+    spaced = sheet.delimiter == SPACES
+    top = enumerate(sheet.rows[:SAMPLE])
+    lines = [(row.line, _with_corner(sheet, at) or row.cells) for at, row in top]
     # NumPy writes its header as a comment.
-    remarks = [row for row in sheet.comments if sheet.rows and row < sheet.rows[0]][-1:]
-    for at, (line, cells) in enumerate([*sheet.rows[:SAMPLE], *remarks]):
-        if remark := Row(line, cells) in remarks:
-            bare = cells[0].lstrip("#%/ ")
-            cells = [bare, *cells[1:]] if bare or sheet.delimiter != SPACES else cells[1:]
-        elif _lacks_corner(sheet, at):
-            cells = ["", *cells]
-        found = [
-            [place for place, cell in enumerate(cells) if re.fullmatch(name, cell, re.I)]
-            for name in (*names, *optional)
-        ]
+    for line, cells in [row for row in sheet.comments if lines and row.line < lines[0][0]][-1:]:
+        bare = cells[0].lstrip("#%/ ")
+        lines.append((line, [bare, *cells[1:]] if bare or not spaced else cells[1:]))
+    for line, header in lines:
+        found = [_places(name, header) for name in (*names, *optional)]
         if any(len(places) != 1 for places in found[: len(names)]):
             continue
         body = [row for row in sheet.rows if row.line > line]
-        widest = max((len(row.cells) for row in body), default=0)
+        widths = {len(cells): number for number, cells in reversed(body)}
         # A sentence may hold the names too.
-        if (remark or sheet.delimiter == SPACES) and widest != len(cells):
+        if (spaced or line < lines[0][0]) and max(widths, default=0) != len(header):
             continue
-        for number, row in body:
-            if len(row) > len(cells) or (sheet.delimiter == SPACES and 1 < len(row) < len(cells)):
-                raise InputError(f"line {number} has {len(row)} entries, its header {len(cells)}")
+        for width, number in widths.items():
+            if width > len(header) or (spaced and 1 < width < len(header)):
+                raise InputError(f"line {number} has {width} entries, and its header {len(header)}")
         places = [matches[0] for matches in found if len(matches) == 1]
-        others = [place for place in range(len(cells)) if place not in places]
-        if body and (names[0] == AXES[0] or 0 in others):
-            require_no_summary(body, others if names[0] == AXES[0] else [0], [])
-            require_no_hidden_row(sheet, body, [Row(line, cells)])
-        skipped = skipped_parts(len(sheet.rows) - len(body), [] if remark else cells, 0)
+        others = [place for place in range(len(header)) if place not in places]
+        require_no_summary(body, others, [])
+        require_no_hidden_row(sheet, body)
+        skipped = skipped_parts(len(sheet.rows) - len(body), header, 0)
         if others:
             skipped.append(f"{counted(len(others), 'other column')} ignored")
-        rows = [Row(n, [row[p] if p < len(row) else "" for p in places]) for n, row in body]
-        return rows, skipped
+        return [Row(n, [_cell(cells, at) for at in places]) for n, cells in body], skipped
     return None
 
 
 def skipped_parts(lines: int, header: list[str], labels: int) -> list[str]:
     """The report of so many `lines` above a table, and columns of `labels` beside it."""
-    parts = {"title": lines > bool(header), "header": header, "index": labels}
+    titles = lines - bool(header)
+    title = f"{titles} title lines" if titles > 1 else "title"
+    parts = {title: titles > 0, "header": header, "index": labels}
     named = " and ".join(name for name, present in parts.items() if present)
     return [f"{named} skipped"] if named else []
 
 
-def require_no_summary(body: list[Row], places: Sequence[int], header: list[str]) -> None:
-    """Refuse a row or last column whose label says that it is computed from the others."""
-    for at in places if len(body) > 2 else ():
-        labels = [cells[at] if at < len(cells) else "" for _, cells in body]
-        for label in {label for label in labels if _SUMMARY.fullmatch(label.lower())}:
-            if labels.count(label) == 1 and label not in header:
-                raise _data_or_summary(body[labels.index(label)].line, label)
-        if at == 0 and all(labels[:-1]) and not labels[-1]:
-            raise _data_or_summary(body[-1].line, "")
-    if len(header) > 3 and _SUMMARY.fullmatch(header[-1].lower()):
+def require_no_summary(
+    body: list[Row], places: Sequence[int], header: list[str], values: np.ndarray | None = None
+) -> None:
+    """Refuse a row or last column that may be computed from the others. `places` hold labels."""
+    if len(header) > 3 and _SUMMARY.fullmatch(header[-1]):
         raise InputError(f"the column {header[-1]!r} could be a summary; delete or rename it")
+    for at in places if len(body) > 2 else ():
+        labels = [_cell(cells, at) for _, cells in body]
+        odd = [name for name in filter(_SUMMARY.fullmatch, set(labels)) if labels.count(name) == 1]
+        unlabelled = at == 0 and all(labels[:-1]) and not labels[-1]
+        if unlabelled or (values is not None and is_word(labels[-1]) and _sums_up(values)):
+            odd.append(labels[-1])
+        if lines := [body[labels.index(name)].line for name in odd if name not in header[1:]]:
+            raise InputError(
+                f"line {min(lines)}: could be data, or a summary of other rows; delete it if it is "
+                "a summary, and otherwise give it another label or place"
+            )
 
 
-def require_no_hidden_row(sheet: Sheet, body: list[Row], above: list[Row]) -> None:
+def require_no_hidden_row(sheet: Sheet, body: list[Row]) -> None:
     """Where rows start with names, one that starts with a comment's mark may be a row too."""
-    if all(is_number(cells[0]) for _, cells in body):
+    if not sheet.comments or all(is_number(cells[0]) for _, cells in body):
         return
+    top = sheet.rows[-len(body) - 1].line if len(body) < len(sheet.rows) else 0
+    shapes = {tuple(map(is_number, cells[1:])) for _, cells in body if cells[1:]}
     for line, cells in sheet.comments:
-        named = sheet.delimiter != SPACES or cells[0].strip("#%/")
-        within = line > (above[-1].line if above else 0) and len(cells) == len(body[-1].cells)
-        if named and within and (above or all(map(is_number, cells[1:]))):
-            raise comment_or_row(line, cells)
-
-
-def comment_or_row(line: int, cells: list[str]) -> AmbiguityError:
-    doubt = f"line {line}: {_shown(cells[:1])} could start a comment, to be deleted, or be a name"
-    return AmbiguityError(doubt, format=["csv"])
-
-
-def index_or_data(line: int) -> AmbiguityError:
-    doubt = f"line {line}: the first column could number the rows, or be data"
-    return AmbiguityError(doubt, index=EITHER)
-
-
-def could_be_index(first: list[str], header: list[str]) -> bool:
-    """Whether a first column counts the rows, as pandas does from 0 and people do from 1."""
-    if header and _INDEX_NAME.fullmatch(header[0]):
-        return True
-    starts = (0, 1) if header or len(first) > 2 else (0,)
-    return len(first) > 1 and counts_from(first, *starts)
+        like_a_row = tuple(map(is_number, cells[1:])) in shapes and cells[0].strip("#%/")
+        # A remark on the file, such as "# friends, 2nd year", names nothing in the table.
+        remark = re.match(r"\W+ ", cells[0]) and not top and is_word(cells[-1])
+        if line > top and like_a_row and not (remark and all(cells[-1] not in c for _, c in body)):
+            doubt = f"line {line}: {shown(cells[0])} could start a comment, or be a name"
+            raise AmbiguityError(doubt, format=["csv"])
 
 
 def _is_words(cells: list[str], last: list[str]) -> bool:
@@ -216,41 +200,29 @@ def _is_words(cells: list[str], last: list[str]) -> bool:
     return words > figures or (any(cells) and not figures)
 
 
-def _lacks_corner(sheet: Sheet, at: int) -> bool:
-    """Whether a row that is one cell short heads all but the labels, as R and pandas print it."""
-    names, below = sheet.rows[at].cells, sheet.rows[at + 1 :]
-    if not below or not len(names) + 1 == len(below[0].cells) == len(below[-1].cells):
-        return False
-    labels = [cells[0] for _, cells in below]
-    labelled = all(map(is_word, labels)) or (len(labels) > 1 and counts_from(labels, 0, 1))
-    headed = not any(map(is_number, names)) or (counts_from(names, 0) and labels[0] != "1")
-    return headed and (sheet.quoted_index or (sheet.delimiter == SPACES and labelled))
+def _with_corner(sheet: Sheet, at: int) -> list[str]:
+    """A row's cells if it is a header with a corner above the labels, and otherwise none.
 
-
-def _has_corner(cells: list[str], below: list[Row]) -> bool:
-    """Whether a row starts with the empty corner of a header, and not with a missing number."""
-    if cells[0] or not below or not 1 < len(cells) == len(below[-1].cells):
-        return False
-    names, labels = cells[1:], [row.cells[0] for row in below]
+    The corner could also be a missing number, so the rest must look like names or labels.
+    """
+    cells, width = sheet.rows[at].cells, len(sheet.rows[-1].cells)
+    # R leaves the corner out, and so does pandas between spaces.
+    short = len(cells) == width - 1 and (sheet.delimiter == SPACES or sheet.quoted_index)
+    if not short and not (len(cells) == width > 1 and _CORNER.fullmatch(cells[0])):
+        return []
+    names, below = cells[1 - width :], sheet.rows[at + 1 :]
+    if not below or (short and len(below[0].cells) != width):
+        return []
+    labels = [row.cells[0] for row in below]
     # A symmetric matrix mirrors its first row too, so only distinct integers pass for labels.
     mirrored = names == labels and len(set(filter(str.isdecimal, names))) == len(names) > 1
-    worded = not any(map(is_number, names)) or not any(map(is_number, labels))
-    numbered = counts_from(names, 0) or (len(labels) > 1 and counts_from(labels, 0, 1))
-    return mirrored or worded or numbered
-
-
-def _require_numbers_first(body: list[Row], start: int, header: list[str]) -> None:
-    """Refuse a first row or column that is partly numbers, and so could be a mistyped one."""
-    line, cells = body[0]
-    odd = next((cell for cell in cells[start:50] if not is_number(cell) and "," not in cell), None)
-    if odd is not None and not header:
-        shown = repr(odd[:30]) if odd else "an empty cell"
-        doubt = f"line {line}: {shown} is not a number, nor plainly part of a title or header"
-        raise AmbiguityError(doubt, header=[True] if any(map(is_word, cells)) or not odd else [])
-    for line, cells in [] if start else body:
-        if len(cells) > 1 and is_word(cells[0]):
-            doubt = f"line {line}: {_shown(cells[:1])} is not a number, nor are all rows labelled"
-            raise AmbiguityError(doubt, index=[True])
+    named = not any(map(is_number, names)) or counts_from(names, 0)
+    labelled = not any(map(is_number, labels)) or counts_from(labels, 0, 1)
+    if short and (names[0], labels[0]) == ("0", "1"):  # the edge 0 1, and then weighted ones
+        return []
+    if short:
+        return ["", *names] if mirrored or (named and (labelled or sheet.quoted_index)) else []
+    return cells if mirrored or named or (labelled and len(labels) > 1) else []
 
 
 def _only_reading(
@@ -259,59 +231,47 @@ def _only_reading(
     """How many rows and columns to skip, where numbers could be a header or an index."""
     (line, cells), first = body[0], [row.cells[0] for row in body]
     readings = [(0, start)]
-    if layout.index is None and not start and len(cells) > 1:
-        keys = header and fits and _could_be_keys(body)
-        if keys or could_be_index(first, header):
+    if layout.index is None and not start and min(len(body), len(cells)) > 1:
+        counts = counts_from(first, 0) or (counts_from(first, 1) and (header or len(body) > 2))
+        if counts or (header and fits and _could_be_keys(first, body)):
             readings.append((0, 1))
     if layout.header is None and not header and len(body) > 1 and counts_from(cells[start:], 0):
         readings.append((1, start))
-    usable = [
-        (top, left)
-        for top, left in readings
-        if not fits or fits((len(body) - top, len(cells) - left))
-    ]
-    usable = usable or readings[:1]
+    if fits:
+        height, width = len(body), len(cells)
+        usable = [(top, left) for top, left in readings if fits((height - top, width - left))]
+        readings = usable or readings[:1]
     # A shape is too little to go by for a lone 0 above integers, or for a column 1, 2, 3.
     lone = len(cells) == 1 and any(cell.lstrip("-").isdigit() for cell in first[1:])
-    if (1, start) in usable and (len(usable) > 1 or lone):
-        raise AmbiguityError(
-            f"line {line}: {_shown(cells)} could be a header or data", header=EITHER
-        )
-    if len(usable) > 1 or (usable[0][1] > start and not header and first[0] != "0"):
-        raise index_or_data(line)
-    return usable[0]
+    if (1, start) in readings and (len(readings) > 1 or lone):
+        doubt = f"line {line}: {shown(' '.join(cells))} could be a header or data"
+        raise AmbiguityError(doubt, header=EITHER)
+    if len(readings) > 1 or (readings[0][1] > start and not header and first[0] != "0"):
+        raise AmbiguityError(f"line {line}: {INDEX_OR_DATA}", index=EITHER)
+    return readings[0]
 
 
-def _could_be_keys(body: list[Row]) -> bool:
+def _could_be_keys(first: list[str], body: list[Row]) -> bool:
     """Whether the first column is distinct integers that run on, or stand beside fractions."""
-    first = [cells[0] for _, cells in body]
-    if not 1 < len(set(first)) == len(first) or not all(
-        c.isdecimal() and len(c) < 20 for c in first
-    ):
+    if len(set(filter(str.isdecimal, first))) < len(first):
         return False
-    unlike = any(not cell.lstrip("-").isdecimal() for _, cells in body for cell in cells[1:])
-    return unlike or counts_from(first, int(first[0]))
+    integers = all(cell.lstrip("-").isdecimal() for _, cells in body for cell in cells)
+    return not integers or counts_from(first, int(first[0][:18]))
 
 
-def _require_no_computed_row(values: np.ndarray, last: Row) -> None:
-    """Refuse a last row that is the sum or mean of the others, whatever language labels it.
+def _sums_up(values: np.ndarray) -> bool:
+    """Whether the last row is the sum or mean of the others, whatever language labels it.
 
     With a zero or a repeated value, as at the corners of a square, that could be chance.
     """
-    others = values[:-1]
-    if min(others.shape) < 2 or not is_word(last.cells[0]) or not others.all():
-        return
-    computed = any(np.allclose(values[-1], one, 1e-9, 0) for one in (others.sum(0), others.mean(0)))
-    if computed and np.unique(others).size == others.size:
-        raise _data_or_summary(last.line, last.cells[0])
+    rest = values[:-1]
+    computed = any(np.allclose(values[-1], one, 1e-9, 0) for one in (rest.sum(0), rest.mean(0)))
+    return computed and min(rest.shape) > 1 and np.count_nonzero(np.unique(rest)) == rest.size
 
 
-def _data_or_summary(line: int, label: str) -> InputError:
-    return InputError(
-        f"line {line}: {label!r} could label data, or a summary of other rows; delete the line if "
-        "it is a summary, and otherwise give it another label or place"
-    )
+def _places(pattern: str, header: list[str]) -> list[int]:
+    return [place for place, cell in enumerate(header) if re.fullmatch(pattern, cell, re.I)]
 
 
-def _shown(cells: list[str]) -> str:
-    return repr(",".join(cells)[:30])
+def _cell(cells: list[str], at: int) -> str:
+    return cells[at] if at < len(cells) else ""

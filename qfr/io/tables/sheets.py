@@ -2,12 +2,14 @@
 
 import csv
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
 
 from qfr._util.limits import require_memory
 from qfr.errors import InputError
 from qfr.io.layout import SPACES, AmbiguityError, Layout
-from qfr.io.tables.cells import Row, is_number, is_word
+from qfr.io.tables.cells import Row, is_number, is_word, shown
 from qfr.io.text import COMMENT, REMARK, TOKEN, has_comment_mark, numbered_lines
 
 Line = tuple[int, str]
@@ -20,17 +22,18 @@ SAMPLE = 25
 _BYTES_PER_ROW = 500
 
 
-@dataclass
-class Sheet:
+class Sheet(NamedTuple):
     """A file's rows, less their empty cells at the end, and the lines that look like comments."""
 
     rows: list[Row]
-    comments: list[Row] = field(default_factory=list)
+    comments: Sequence[Row] = ()
     delimiter: str = ","
     #: Whether the first column is numbers in quotes and the last is bare, as R writes row names.
     quoted_index: bool = False
     #: Whether the last row had empty cells at its end.
     padded: bool = False
+    #: Which sheet of a workbook it is, for the report.
+    source: Sequence[str] = ()
 
 
 def split_text(text: str, layout: Layout, *, column: bool = False, widest: int = 0) -> Sheet:
@@ -61,7 +64,7 @@ def split_text(text: str, layout: Layout, *, column: bool = False, widest: int =
         rows.append(Row(number, cells := _cells(number, line, delimiter)))
         if widest and len(cells) > widest + 1:
             raise InputError(f"line {number} has {len(cells)} entries, past the limit of {widest}")
-    remarks = [Row(number, _cells(number, line, delimiter, False)) for number, line in comments]
+    remarks = [Row(n, _cells(n, line, delimiter, comment=True)) for n, line in comments]
     if exported and not (rows[1:] and all(cells[0].isdigit() for _, cells in rows[1:])):
         # The program's labels may start with a comment's mark.
         labelled = [r for r in remarks if r > rows[0] and len(r.cells) == len(rows[0].cells)]
@@ -103,35 +106,28 @@ def _has_word(line: str) -> bool:
 
 def _without_remark(line: str, delimiter: str) -> str:
     """A comment may follow a number. After a name, its mark could be part of the name."""
-    for mark in REMARK.finditer(line):
+    for mark in islice(REMARK.finditer(line), SAMPLE):
         start = line[: mark.start()]
         cells = (start.split() if delimiter == SPACES else start.split(delimiter)) or [""]
         # Where spaces part the cells, no name can hold a mark that stands alone.
         alone = delimiter == SPACES and len(cells) > 1 and line[mark.end() :].startswith(" ")
         if start.count('"') % 2 == 0 and (alone or is_number(cells[-1].strip(" \t;"))):
             return start
-        if mark.start() > 2**12:  # a line of many marks would take quadratic time
-            break
     return line
 
 
 def _without_brackets(lines: list[Line]) -> list[Line]:
     """The rows of an array as Python, NumPy or MATLAB print it."""
-    last = REMARK.split(lines[-1][1], 1)[0].strip(" \t,;") if lines else ""
-    start = next((at for at, (_, line) in enumerate(lines) if line.lstrip()[:1] == "["), None)
-    if start is None or not last.endswith("]") or _has_word(last):
+    start = next((at for at, (_, line) in enumerate(lines) if line.lstrip()[:1] == "["), len(lines))
+    array = [(number, REMARK.split(line, 1)[0].strip(" \t,;")) for number, line in lines[start:]]
+    if not array or not array[-1][1].endswith("]") or _has_word(array[-1][1]):
         return lines
-    array = [(number, REMARK.split(line, 1)[0]) for number, line in lines[start:]]
     whole = "".join(line for _, line in array)
-    nested = bool(re.match(r"\s*\[\s*\[", whole))
-    rows = [
-        (number, row)
-        for number, line in array
-        for part in (re.split(r"\][ ,]*\[", line) if nested else [line])
-        if (row := part.lstrip(" \t[").rstrip(" \t],;"))
-    ]
-    groups = whole.count("[") - nested
-    if whole.count("[") != whole.count("]") or (groups > 1 and groups != len(rows)):
+    nested = bool(re.match(r"\[\s*\[", whole))
+    if nested:
+        array = [(number, part) for number, line in array for part in re.split(r"\][ ,]*\[", line)]
+    rows = [(number, row) for number, part in array if (row := part.lstrip(" [").rstrip(" ],;"))]
+    if whole.count("[") != whole.count("]") or whole.count("[") - nested not in (1, len(rows)):
         raise InputError(f"line {array[0][0]}: the brackets do not hold one row to a line")
     return lines[:start] + rows
 
@@ -143,35 +139,26 @@ def _delimiter(lines: list[Line], column: bool, layout: Layout) -> str:
     starts = [REMARK.split(line, 1)[0].rstrip("; ") for line in bare]
     numeric = not _has_word(starts[-1])
     sample = [line for line in starts if not _has_word(line)] if numeric else bare
-    votes = {
-        mark: sum(mark in line.replace(",\t", ",").strip(" \t;") for line in sample)
-        for mark in ("\t;|" if layout.decimal == "," else "\t;|,")
-    }
+    marks = "\t;|" if layout.decimal == "," else "\t;|,"
+    inner = [line.replace(",\t", ",").strip(" \t;") for line in sample]
+    votes = {mark: sum(mark in line for line in inner) for mark in marks}
     mark = max(votes, key=votes.__getitem__)
-    only_in_title = not numeric and votes[mark] == 1 and mark in bare[0] and " " in bare[-1]
-    if not votes[mark] or (only_in_title and len(bare) > 1):
-        return SPACES
-    if mark != ",":
-        return mark
+    only_in_title = not numeric and votes[mark] == 1 < len(bare) and mark in bare[0]
     # The commas may be decimal ones: between spaces, or in a single column.
-    if any(len(words) > 1 and all(map(is_number, words[:50])) for words in map(str.split, sample)):
+    spaced = any(words[1:] and all(map(is_number, words[:50])) for words in map(str.split, sample))
+    if not votes[mark] or (only_in_title and " " in bare[-1]) or (mark == "," and spaced):
         return SPACES
-    pairs = all(_ONE_NUMBER_OR_TWO.fullmatch(line.strip()) for line in sample if "," in line)
-    if not (column and pairs) or any("," in line and _has_word(line) for line in starts):
-        return mark
-    if votes[mark] < len(sample):
+    pairs = all(_ONE_NUMBER_OR_TWO.fullmatch(line.strip()) for line in starts if "," in line)
+    if mark == "," and column and pairs and votes[mark] < len(sample):
         return SPACES
-    if layout.decimal == ".":
-        return mark
-    number, line = next(entry for entry in ends if "," in entry[1])
-    raise AmbiguityError(
-        f"line {number}: {line.strip()!r} could be one number with a decimal comma, or two columns",
-        decimal=[","],
-        delimiter=["comma"],
-    )
+    if mark == "," and column and pairs and not layout.decimal:
+        number, line = next(entry for entry in ends if "," in entry[1])
+        doubt = f"line {number}: {shown(line)} could have a decimal comma, or two columns"
+        raise AmbiguityError(doubt, decimal=[","], delimiter=["comma"])
+    return mark
 
 
-def _cells(number: int, line: str, delimiter: str, strict: bool = True) -> list[str]:
+def _cells(number: int, line: str, delimiter: str, *, comment: bool = False) -> list[str]:
     if delimiter == SPACES:
         # A no-break space before three digits groups thousands, and parts nothing.
         line = re.sub(r"(?<=\d)[\xa0\u202f](?=\d{3}\b)", "_", line) if not line.isascii() else line
@@ -180,14 +167,10 @@ def _cells(number: int, line: str, delimiter: str, strict: bool = True) -> list[
         line = line.replace("\t", " ").strip()
     line = line.rstrip("; ")
     cells = line.split(delimiter)
-    if '"' in line:
-        padded = re.sub(r'" +(?=[,;\t|])', '"', line)
+    if '"' in line and not comment:
+        tight = re.sub(r'" +(?=[,;\t|])', '"', line)
         try:
-            reader = csv.reader([padded], delimiter=delimiter, skipinitialspace=True, strict=True)
-            cells = next(reader)
+            (cells,) = csv.reader([tight], delimiter=delimiter, skipinitialspace=True, strict=True)
         except csv.Error as error:
-            if strict:
-                raise InputError(
-                    f"line {number}: a quotation mark is not closed, or a cell has a line break"
-                ) from error
+            raise InputError(f"line {number}: a quoted cell does not end on its line") from error
     return trimmed(list(map(str.strip, cells))) or [""]

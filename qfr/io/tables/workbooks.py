@@ -13,8 +13,8 @@ from qfr.io.tables.sheets import Sheet, require_no_gap, trimmed, without_margin
 _MAX_BYTES = 2**29
 
 
-def load_sheet(file: BinaryIO, variable: str | None, numeric: bool) -> tuple[Sheet, str]:
-    """The sheet called `variable`, or else the only visible one that is filled, and its name.
+def load_sheet(file: BinaryIO, variable: str | None, numeric: bool) -> Sheet:
+    """The sheet called `variable`, or else the only visible one that is filled.
 
     If the table is to be `numeric`, sheets that hold no number do not count.
     """
@@ -43,7 +43,7 @@ def load_sheet(file: BinaryIO, variable: str | None, numeric: bool) -> tuple[She
     rows = without_margin(rows)
     if rows and numeric:
         require_no_gap(rows, sorted(set(range(1, rows[-1].line)) - {line for line, _ in rows}))
-    return Sheet(rows, padded=True), name
+    return Sheet(rows, padded=True, source=[f"sheet {name}"])
 
 
 def _rows(page: Any) -> list[Row]:
