@@ -76,9 +76,9 @@ def doses():
 
 @benchmark
 def no_camera():
-    """the twin on ORL with sampled flags, 10 splits"""
+    """the twin on ORL with sampled votes and flags, 10 splits"""
     images, labels = face_set("orl")
-    right = {photons: [] for photons in (10_000, 30_000, 100_000, 300_000, 1_000_000)}
+    right = {photons: [] for photons in (1000, 3000, 10_000, 30_000, 100_000)}
     for seed in range(10):
         known, asked = split_of("orl", seed)
         model = qfr.FaceRecognizer(classical=True, threshold=math.inf, seed=seed)

@@ -1,17 +1,25 @@
 """Face recognition and QPCA on circuits, with ORL."""
 
 import math
+import resource
 import time
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from qiskit import qasm3
+from qiskit.quantum_info import Statevector
 from sklearn.decomposition import PCA
 
 import qfr
 from benchmarks.common import benchmark, timed
-from benchmarks.faces import face_set, split_of
+from benchmarks.faces import face_set, sets_at_hand, split_of
 from qfr.circuits.costs import tally
 from qfr.execution import gate_by_gate
 from qfr.faces import evaluate
+from qfr.faces.state.circuits import flag_circuit, loaded, through_lens
+from qfr.faces.state.rows import lenses
 from qfr.imaging.pictures import resize
 
 
@@ -37,30 +45,73 @@ def split():
     """one full ORL split on circuits"""
     start = time.process_time()
     result, seconds = timed(evaluate, *face_set("orl"), baselines=False, seed=0)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(
         f"{result.agreement[0]} of {result.probes} as the twin decides, accuracy "
         f"{result.accuracy:.1%}, {sum(check.runs for check in result.checks)} circuits, "
-        f"{seconds:.0f} s, {time.process_time() - start:.0f} CPU s\n{verdicts(result.checks)}"
+        f"{seconds:.0f} s, {time.process_time() - start:.0f} CPU s, {peak:.1f} GB\n"
+        f"{verdicts(result.checks)}"
     )
+    print({check.name: check.shortcuts for check in result.checks.merged()})
+
+
+@benchmark
+def truncation():
+    """each set's rank, resolution and CX, and the twin's accuracy with and without truncation"""
+    for name in sets_at_hand():
+        (images, labels), rows = face_set(name), []
+        for seed in range(10):
+            known, asked = split_of(name, seed)
+            cut, whole = (
+                qfr.FaceRecognizer(classical=True, solver=solver).fit(images[known], labels[known])
+                for solver in ("eigenbasis", "qsvt")
+            )
+            scores = [100 * one.score(images[asked], labels[asked]) for one in (cut, whole)]
+            rows.append([*scores, cut.settings_["rank"], cut.settings_["resolution"], most_cx(cut)])
+        accuracies, sizes = np.array(rows)[:, :2], np.array(rows, int)[:, 2:]
+        stderr = np.std(np.diff(accuracies), ddof=1) / len(rows) ** 0.5
+        print(
+            f"{name}: {accuracies.mean(axis=0).round(2)}% truncated and whole (the difference's "
+            f"standard error {stderr:.2f}); rank, resolution and CX from {sizes.min(axis=0)} to "
+            f"{sizes.max(axis=0)}"
+        )
+
+
+def most_cx(recognizer):
+    """The CX of the largest circuit that one probe meets, its loading included."""
+    model = recognizer.gallery_.model
+    [lens] = lenses(model.size, model.settings, 1)
+    photon = through_lens(loaded(np.sqrt(model.intensities[:1])), lens)
+    filters = model.filters(model.settings.ridge)
+    return max(tally(flag_circuit(photon, person)).cx for person in filters)
+
+
+@benchmark
+def replay():
+    """one 32x32 identification, exported as CX and U gates and replayed by Qiskit's Statevector"""
+    recognizer, probes, _ = enrolled(5, rank=40, resolution=16)
+    result = recognizer.identify(probes[:1]).checks[0]
+    with TemporaryDirectory() as folder:
+        circuit = qasm3.load(*qfr.export(result.circuits[1], Path(folder) / "one.qasm"))
+    # The flag, then the lens and each axis's highest qubit, which must read 0.
+    chances = Statevector(circuit).probabilities([11, 10, 4, 9])[:2]
+    print(f"{dict(circuit.count_ops())}: off by {np.abs(chances / result.raw[1] - 1).max():.0e}")
 
 
 @benchmark
 def photon_route():
-    """40 ORL probes with no camera on Aer, the time to add a person, and a recognition's gates"""
+    """40 ORL probes with no camera on Aer, and the time to add a person"""
     (recognizer, probes, labels), whole = cpu_timed(enrolled, threshold=math.inf)
-    found, seconds = cpu_timed(recognizer.identify, probes[::5], photons=100_000, camera=False)
-    right = np.sum(found.names == labels[::5])
-    print(
-        f"100,000 photons: {right} of 40 named rightly in {seconds:.0f} CPU s; "
-        f"{verdicts(found.checks)}"
-    )
-    circuits = {
-        "one photon": found.checks[-2].circuits[1],
-        "one person's spectrum": recognizer.checks_[1].circuits[1],
-    }
-    for title, circuit in circuits.items():
-        print(f"{title}: {tally(circuit)}")
-    print(f"queries for one photon: {found.checks[-2].details['queries']}")
+    for photons in (10_000, 30_000):
+        with warnings.catch_warnings(action="ignore", category=qfr.CheckWarning):
+            found, seconds = cpu_timed(
+                recognizer.identify, probes[::5], photons=photons, camera=False
+            )
+        right = np.sum(found.names == labels[::5])
+        print(
+            f"{photons:,} photons: {right} of 40 named rightly in {seconds:.0f} CPU s; "
+            f"{verdicts(found.checks)}; shortcuts {found.checks.shortcuts}"
+        )
     seconds = cpu_timed(recognizer.add, [probe[:, ::-1] for probe in probes[:5]], ["new"] * 5)[1]
     print(f"adding one person to 40: {seconds:.2f} CPU s, beside {whole:.1f} for enrolling them")
     twin, whole = cpu_timed(lambda: enrolled(classical=True)[0])
@@ -87,8 +138,10 @@ def additions():
 
 @benchmark
 def every_query():
-    """one identification at 16x16 pixels, query by query with no shortcut"""
-    recognizer, probes, _ = enrolled(2, 2, size=16, poses=0, ridge=3e-4, threshold=math.inf)
+    """one QSVT identification at 16x16 pixels, query by query with no shortcut"""
+    recognizer, probes, _ = enrolled(
+        2, 2, size=16, poses=0, ridge=3e-4, solver="qsvt", threshold=math.inf
+    )
     quick = recognizer.identify(probes[:1])
     with gate_by_gate():
         slow, seconds = cpu_timed(recognizer.identify, probes[:1])

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit, transpile
 from qiskit.quantum_info import Statevector
+from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
 
 import qfr
@@ -74,6 +75,14 @@ def test_a_picture_a_circuit_and_a_source_are_one_probe(tiny, lfw):
     found = tiny.identify([lfw[4], amplitude_encoding(state), ghost_source(lfw[4], 4, loss=0.6)])
     assert (found.status, list(found.names)) == ("passed", ["b"] * 3)
     np.testing.assert_allclose(found.divergences, found.divergences[[0, 0, 0]], 1e-6)
+
+
+def test_a_transpiled_source_is_the_same_probe(tiny, lfw):
+    source = ghost_source(lfw[4], 4)
+    line = CouplingMap.from_line(source.num_qubits)
+    routed = transpile(source, basis_gates=["cx", "u"], coupling_map=line, seed_transpiler=0)
+    found = tiny.identify([source, routed])
+    np.testing.assert_allclose(*found.divergences, 1e-4)
 
 
 def test_loss_and_accidentals(lfw):

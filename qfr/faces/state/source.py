@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_count, as_number, qubits_for
 from qfr.circuits.blocks import RotationTable
-from qfr.circuits.control import as_unitary
+from qfr.circuits.control import as_unitary, without_layout
 from qfr.errors import InputError
 from qfr.execution.runner import ideal_amplitudes, register
 from qfr.faces.amplitudes import to_intensities
@@ -78,6 +78,7 @@ def as_source(circuit: QuantumCircuit, size: int) -> QuantumCircuit:
     width = 2 * qubits_for(size)
     if size & (size - 1):
         raise InputError(f"a circuit can be a probe only if size is a power of two, not {size}")
+    circuit = without_layout(circuit, "a probe's circuit")
     heralds = register(circuit, HERALD)
     if circuit.num_qubits - len(heralds) < width or min(heralds, default=width) < width:
         raise InputError(
