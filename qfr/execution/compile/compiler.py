@@ -118,19 +118,22 @@ class Compiler:
         # Circuits of one shape route alike, so the first one's best choices serve the rest.
         if known := self._chosen.get(shape):
             dynamic, managers = known[0], [known[1]]
-        error, tries = self.calibration.gate_error, []
+        error, tries, failures = self.calibration.gate_error, [], []
         if self.calibrated:
             # The fit then loses the square of what one gate does.
             circuit = loaded_on_lines(circuit, error)
         for form, kept in measured_forms(circuit, qubits, dynamic=dynamic, gate_error=error):
             lowered = _on_one_register(synthesise(form))
-            try:
-                for manager in managers:
-                    # In CX and U gates, it would no longer show that the terms commute.
-                    given = _on_one_register(form) if manager is commuting else lowered
+            for manager in managers:
+                # In CX and U gates, it would no longer show that the terms commute.
+                given = _on_one_register(form) if manager is commuting else lowered
+                try:
                     tries.append((self.assess(self._run(manager, given), kept), manager))
-            except (TranspilerError, BackendError) as cause:
-                raise InputError(f"{self.backend.name} cannot run {form.name}: {cause}") from cause
+                except (TranspilerError, BackendError) as cause:
+                    failures.append(cause)
+        if not tries:
+            message = f"{self.backend.name} cannot run {circuit.name}: {failures[0]}"
+            raise InputError(message) from failures[0]
         best, manager = max(tries, key=lambda pair: _merit(pair[0].cost))
         self._chosen[shape] = bool(best.cost.conditions), manager
         return best

@@ -104,9 +104,9 @@ def test_the_compiler_routes_karate_in_few_gates():
     assert compiled.cost.two_qubit_gates <= 215
 
 
-@pytest.mark.parametrize("name", ["fake_fez", "fake_cairo", "fake_fractional"])
+@pytest.mark.parametrize("name", ["fake_fez", "fake_brisbane", "fake_fractional"])
 def test_compiled_circuits_measure_the_logical_qubits(name):
-    """These have CZ gates, one-way gates of two kinds, and RZZ gates."""
+    """These have CZ gates, one-way ECR gates, and RZZ gates."""
     logical = random_qaoa(5, 0.9, 2, np.random.default_rng(3))
     read = [4, 0, 3, 2]
     compiled = qfr.Device(name).compiler().compile(logical, read)
