@@ -28,6 +28,8 @@ _CLOSE_FACE, _CLOSE_PATCH = 40, 72
 _MIN_VOTES = 20
 # The cascade knows upright faces, so the close scan also tries each place turned by these degrees.
 _TILTS = (0, -15, 15)
+# The cascade's window over the size of a crop: of a whole head, and of eyes, nose and mouth.
+_CROP_SHARES = (0.8, 1.3)
 
 
 class Box(NamedTuple):
@@ -98,15 +100,23 @@ def find_faces(picture: ArrayLike) -> list[Box]:
         row, column = top - border + side / 2, left - border + side / 2
         if any(head.holds(row, column) for head in heads):
             continue
-        if face := _confirmed(small, row, column, side):
+        if face := _confirmed(small, row, column, side, _MIN_VOTES):
             heads.append(Box.around(*face[:2], USUAL_ASPECT * face[2], face[2]))
     return sorted((head.scaled(shrink) for head in heads), key=lambda head: -head.height)
 
 
+def is_cropped_face(picture: np.ndarray, votes: int = _MIN_VOTES) -> bool:
+    """Whether so many of the close scan's windows accept a grey picture, as a whole, as a face."""
+    small = np.sqrt(_shrunk(picture, max(1.0, max(picture.shape) / _CLOSE_PATCH)))
+    row, column = np.divide(small.shape, 2)
+    sides = (share * np.sqrt(small.size) for share in _CROP_SHARES)
+    return any(_confirmed(small, row, column, side, votes) for side in sides)
+
+
 def _confirmed(
-    picture: np.ndarray, row: float, column: float, side: float
+    picture: np.ndarray, row: float, column: float, side: float, votes: int
 ) -> tuple[float, float, float] | None:
-    """The centre and side of the face near a proposed one, if the close scan finds it too."""
+    """The centre and side of the face near a proposed one, if so many windows accept it."""
     import cv2
 
     shrink, middle = side / _CLOSE_FACE, _CLOSE_PATCH / 2
@@ -121,7 +131,7 @@ def _confirmed(
         turn[:, 2] -= middle
         patch = cv2.warpAffine(surround, turn, (_CLOSE_PATCH,) * 2).astype(np.uint8)
         windows = np.vstack([_windows(patch), _windows(patch[:, ::-1].copy()) * [1, -1, 1]])
-        if len(windows) >= _MIN_VOTES:
+        if len(windows) >= votes:
             down, across, size = np.mean(windows, axis=0)
             across, down = turn[:, :2].T @ [across, down]
             return row + shrink * down, column + shrink * across, shrink * size

@@ -1,7 +1,7 @@
 """Which part of each picture is the face: all of a crop, part of a photograph, or none. Classical.
 
-The detector misses some crops, such as dark or turned faces, so a crop also counts as a face if it
-is like one. A face in a photograph is moved until it lines up with the enrolled pictures. That sets
+The detector misses some crops, such as dark or turned faces, so a crop is judged with the help of
+its set. A face in a photograph is moved until it lines up with the enrolled pictures. That sets
 only the crop: the name comes from the divergences.
 """
 
@@ -10,18 +10,17 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
-from itertools import islice, product
+from itertools import product
 from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
 from scipy.fft import dct
-from scipy.sparse.csgraph import connected_components
 
 from qfr.errors import InputError
 from qfr.faces.amplitudes import mirrored, unit_rows
-from qfr.faces.detection import Box, find_faces
+from qfr.faces.detection import Box, find_faces, is_cropped_face
 from qfr.faces.exposure import counted_photons
 from qfr.imaging.pictures import resize
 
@@ -30,13 +29,18 @@ NO_FACE = "no face was found in it"
 _MIN_PHOTOGRAPH_SIDE = 64
 # A head that fills this share of a picture's area is already cropped.
 _MIN_FILL = 0.45
-# So many pictures with a face tell a set of crops from a set of photographs.
-_SAMPLE = 7
+# So many pictures tell a set of crops from a set of photographs.
+_SAMPLE = 12
+# Even under hard light, the detector sees this share of a set's crops.
+_MIN_SEEN = 0.15
+# The detector's windows that speak for a crop, and that make it a clear one. Hardly a scene gets
+# the first, and nearly every evenly lit face the second.
+_CROP_VOTES, _CLEAR_VOTES = 3, 12
 # Pictures are compared at this many pixels a side.
 _GRID = 16
 # Two pictures are alike from this correlation on. Between unrelated scenes its standard
-# deviation is about 1 / _GRID, and up to twice that for smooth ones.
-_MIN_LIKENESS = 0.45
+# deviation is about 0.08, so this is five of them.
+_MIN_LIKENESS = 0.4
 # Crops are alike only if the logs of their aspects differ by less than this.
 _MAX_ASPECT_GAP = 0.1
 # Lining up is as good with this many of the enrolled pictures as with more.
@@ -90,16 +94,20 @@ class Framing:
         """The face in one more picture, framed as the enrolled ones are."""
         if min(picture.shape) < _MIN_PHOTOGRAPH_SIDE or isqrt(self.intensities.shape[1]) < 8:
             return WHOLE
-        alike = self._nearest_likeness(_patterns(_thumbnail(picture)[None]))[0] >= _MIN_LIKENESS
+        alike = self.resembles(picture)
         shaped = abs(np.log(_aspect(picture) / self.aspect)) < _MAX_ASPECT_GAP
         if alike and shaped:
             return WHOLE
         heads = find_faces(picture)
         if not heads:
-            return WHOLE if alike else NOWHERE
+            return WHOLE if alike or shaped or is_cropped_face(picture) else NOWHERE
         if _fills(heads[0], picture) and (alike or shaped):
             return WHOLE
         return FacePlace(self._lined_up(picture, heads[0]), len(heads))
+
+    def resembles(self, picture: np.ndarray) -> bool:
+        """Whether a picture, as a whole, is like one of the enrolled ones."""
+        return self._nearest_likeness(_patterns(_thumbnail(picture)[None]))[0] >= _MIN_LIKENESS
 
     def _lined_up(self, picture: np.ndarray, head: Box) -> Box:
         """The box near `head` that is most like the mean face, and then like any one face."""
@@ -173,10 +181,9 @@ def crops_to_enrol(
 
     A picture with no face is left out. A warning names it, and each that shows several.
     """
+    places = _places_in_set(pictures, labels)
     if framing:
-        places = [WHOLE if _is_dim(picture) else framing.place(picture) for picture in pictures]
-    else:
-        places = _places_in_set(pictures)
+        places = [_reframed(*pair, framing) for pair in zip(pictures, places, strict=True)]
     names = names or [f"picture {index}" for index in range(len(pictures))]
     _warn_or_refuse(places, labels.tolist(), names, least_people=1 if framing else 2)
     kept = [index for index, place in enumerate(places) if place.faces]
@@ -206,49 +213,68 @@ def _warn_or_refuse(
         warnings.warn(message, FramingWarning, stacklevel=3)
 
 
-def _places_in_set(pictures: Sequence[np.ndarray]) -> list[FacePlace]:
+def _reframed(picture: np.ndarray, place: FacePlace, framing: Framing) -> FacePlace:
+    """A face's place for a gallery that exists, whose pictures can speak for a missed crop."""
+    if not place.faces:
+        return WHOLE if framing.resembles(picture) else NOWHERE
+    framed = WHOLE if _is_dim(picture) else framing.place(picture)
+    return framed if framed.faces else place
+
+
+def _places_in_set(pictures: Sequence[np.ndarray], labels: np.ndarray) -> list[FacePlace]:
     """Photographs are all cut to the head, and in a set that is mostly crops those stay whole."""
-    # The detector misses too many of these to judge them, so among crops they count as crops.
-    unreadable = [min(one.shape) < _MIN_PHOTOGRAPH_SIDE or _is_dim(one) for one in pictures]
-    if all(unreadable):
-        return [WHOLE] * len(pictures)
-    heads = cache(lambda index: find_faces(pictures[index]))
 
-    def shows_face(index: int) -> bool:
-        return unreadable[index] or bool(heads(index))
+    @cache
+    def detected(index: int) -> FacePlace:
+        heads = find_faces(pictures[index])
+        return FacePlace(heads[0], len(heads)) if heads else NOWHERE
 
+    @cache
     def is_crop(index: int) -> bool:
-        return unreadable[index] or (shows_face(index) and _fills(heads(index)[0], pictures[index]))
+        picture = pictures[index]
+        if _is_unreadable(picture):
+            return True
+        if head := detected(index).box:
+            return _fills(head, picture)
+        return is_cropped_face(picture, _CROP_VOTES)
 
-    def mostly_crops(indices: np.ndarray) -> bool:
-        shuffled = np.random.default_rng(0).permutation(indices).tolist()
-        votes = [is_crop(index) for index in islice(filter(shows_face, shuffled), _SAMPLE)]
-        return 2 * sum(votes) >= max(len(votes), 1)
+    if all(map(_is_unreadable, pictures)):
+        return [WHOLE] * len(pictures)
+    everyone = range(len(pictures))
+    sample = np.random.default_rng(0).permutation(everyone)[:_SAMPLE].tolist()
+    crops = [index for index in sample if is_crop(index)]
+    photographs = [index for index in sample if not is_crop(index) and detected(index).faces]
+    if len(crops) < max(len(photographs), _MIN_SEEN * len(sample)):
+        return [detected(index) for index in everyone]
 
-    whole = np.zeros(len(pictures), bool)
-    if mostly_crops(np.arange(len(pictures))):
-        whole |= unreadable
-        for group in _groups_alike(pictures):
-            whole[group] |= mostly_crops(group)
-    places = []
-    for index in range(len(pictures)):
-        if whole[index]:
-            places.append(WHOLE)
-        elif found := heads(index):
-            places.append(FacePlace(found[0], len(found)))
-        else:
-            places.append(NOWHERE)
-    return places
+    shapes = np.log([picture.shape for picture in pictures])
+    gaps = shapes[:, None] - shapes[crops]
+    # Crops of one set have about one aspect, and sizes within a factor of two.
+    shaped = (np.ptp(gaps, axis=2) < _MAX_ASPECT_GAP) & (np.abs(gaps[..., 0]) < np.log(2))
+    shaped = shaped.any(axis=1)
+    # The detector's silence about one crop means something only if it sees the others clearly.
+    can_judge = len(crops) > 2 and all(is_cropped_face(pictures[i], _CLEAR_VOTES) for i in crops)
+    patterns = cache(lambda: _patterns(np.array([_thumbnail(picture) for picture in pictures])))
+
+    def stays_whole(index: int) -> bool:
+        if _is_unreadable(pictures[index]):
+            return True
+        if not shaped[index]:
+            return is_crop(index)
+        if not can_judge:
+            return True
+        alike = np.flatnonzero(patterns() @ patterns()[index] >= _MIN_LIKENESS)
+        # Pictures of one wall are alike too, but they are not given as different people.
+        if (labels[alike] != labels[index]).any():
+            return True
+        return any(is_cropped_face(pictures[one], _CROP_VOTES) for one in alike)
+
+    return [WHOLE if stays_whole(index) else detected(index) for index in everyone]
 
 
-def _groups_alike(pictures: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """The indices of the pictures, in groups that chains of like pictures join."""
-    patterns = _patterns(np.array([_thumbnail(picture) for picture in pictures]))
-    aspects = np.log([_aspect(picture) for picture in pictures])
-    alike = patterns @ patterns.T >= _MIN_LIKENESS
-    alike &= np.abs(aspects - aspects[:, None]) < _MAX_ASPECT_GAP
-    count, groups = connected_components(alike, directed=False)
-    return [np.flatnonzero(groups == group) for group in range(count)]
+def _is_unreadable(picture: np.ndarray) -> bool:
+    """The detector misses too many small or dim faces to judge them, so they count as crops."""
+    return min(picture.shape) < _MIN_PHOTOGRAPH_SIDE or _is_dim(picture)
 
 
 def _is_dim(picture: np.ndarray) -> bool:
