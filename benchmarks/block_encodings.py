@@ -3,6 +3,7 @@
 import time
 import warnings
 from contextlib import nullcontext
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import sparse
 
 import qfr
 from benchmarks.common import benchmark, peak_memory, run_peer, timed
+from benchmarks.speed import cpu_timed
 from qfr.circuits import BlockEncoding, Bounds, tally
 from qfr.circuits.qsvt.polynomials import inverse_polynomial
 from qfr.execution import gate_by_gate
@@ -32,7 +34,7 @@ ROUTES = {"QSVT": {"solver": "qsvt"}, "HHL": {"oracle": "block"}}
 
 @benchmark(one_thread=True)
 def banded():
-    """CX gates and success for banded systems with a uniform b"""
+    """CX gates and success for banded systems with a uniform b, and one with a random b"""
     varying = line(4096) + sparse.diags_array(np.random.default_rng(0).random(4096))
     cases = {
         **{f"(-1, 2.5, -1), N={size}": (line(size), 1e-3) for size in (16, 256, 4096, 4000)},
@@ -55,6 +57,10 @@ def banded():
                 f"{name:29}{route:5}{cost.gate_counts()['cx']:9,} CX, {cost.qubits} qubits, "
                 f"success {cost.success_probability:.2f}, {result.verdict}"
             )
+    b = np.random.default_rng(0).normal(size=4096)
+    for route, choice in ROUTES.items():
+        cost = qfr.solve(line(4096), b, tol=1e-3, **choice).resources
+        print(f"random b, {route}: {cost.gate_counts()['cx']:,} CX, {cost.success_probability:.2f}")
 
 
 @benchmark(one_thread=True)
@@ -98,6 +104,28 @@ def large_systems():
                 f"{name:26}{route:5}{seconds:5.1f} s, {peak_memory():.2f} GB, "
                 f"{result.resources.qubits} qubits, {result.verdict}"
             )
+
+
+@benchmark(one_thread=True)
+def sparse_default():
+    """the default solve beside the quickest route, on sparse matrices"""
+    alternating = line(3000, 0) + sparse.diags_array([0.02, -0.02] * 1500)
+    cases = {
+        "(-1, 2.5, -1), N=3,000": line(3000),
+        "(-1, 2.0001, -1), N=2,000": line(2000, 2.0001),
+        "indefinite, N=3,000": alternating,
+        "48x64 grid": grid(48, 64),
+        "scattered, N=3,000": scattered(3000, 2, 0),
+        "scattered, not Hermitian, N=1,500": scattered(1500, 3, 0, hermitian=False),
+        "(-1, 2.5, -1), N=100,000": line(100_000),
+    }
+    for choice in ROUTES.values():
+        qfr.solve(line(8), np.ones(8), **choice)
+    for name, A in cases.items():
+        b = np.random.default_rng(0).normal(size=A.shape[0])
+        result, default = cpu_timed(qfr.solve, A, b)
+        best = min(cpu_timed(partial(qfr.solve, **choice), A, b)[1] for choice in ROUTES.values())
+        print(f"{name:34}{default:6.3f} CPU s, {default / best:.1f}x the quickest, {result.status}")
 
 
 @benchmark(one_thread=True)

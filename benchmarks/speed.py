@@ -4,9 +4,13 @@ import statistics
 import time
 
 import numpy as np
+from qiskit import transpile
+from qiskit_aer import AerSimulator
 
 import qfr
 from benchmarks.common import benchmark, run_peer
+from qfr.circuits import tables
+from qfr.execution import gate_by_gate, synthesise
 from tests.matrices import random_matrix
 
 
@@ -22,21 +26,28 @@ def cpu_timed(function, *arguments, repeats=1):
 
 @benchmark(one_thread=True)
 def hhl_peer():
-    """solve beside quantum-linear-solvers, condition number 10"""
-    rng, solve = np.random.default_rng(0), qfr.solve
-    for size in (16, 8, 4, 2):
+    """solve beside quantum-linear-solvers: each warms up on a 2x2 system, then solves once"""
+    rng, warm_up = np.random.default_rng(0), ([[2.0, 1], [1, 3]], [1.0, -2])
+    simulator = AerSimulator(method="statevector")
+
+    def by_the_peers_route(matrix, b):
+        circuit = synthesise(qfr.linalg.solution(matrix, b).circuit)
+        circuit.save_statevector()
+        simulator.run(transpile(circuit, simulator, optimization_level=0)).result()
+
+    for size in (4, 16):
         matrix, b = random_matrix(rng, size, 10), rng.normal(size=size)
-        _, first = cpu_timed(solve, matrix, b)
-        result, warm = cpu_timed(solve, matrix, b, repeats=9)
-        peer = run_peer("hhl", matrix=matrix.tolist(), b=b.tolist())
-        miss = np.linalg.norm(
-            peer["direction"] - result.reference / np.linalg.norm(result.reference)
-        )
-        print(
-            f"N={size}: qfr {warm * 1e3:.1f} ms (first call {first * 1e3:.1f} ms), error "
-            f"{result.error:.1e}; peer {peer['seconds']:.2f} s, error {miss:.1e}; "
-            f"{peer['seconds'] / warm:.0f}x (first call {peer['seconds'] / first:.0f}x)"
-        )
+        peer = run_peer("hhl", matrix=matrix.tolist(), b=b.tolist(), warm_up=warm_up)
+        x, whole = np.linalg.solve(matrix, b), sum(peer["seconds"])
+        miss = np.linalg.norm(peer["direction"] - x / np.linalg.norm(x))
+        stages = "build {:.2f}, transpile {:.2f}, run {:.2f}".format(*peer["seconds"])
+        print(f"N={size}: peer {whole:.2f} CPU s ({stages}), error {miss:.1e}")
+        for name, solve in [("transpiled", by_the_peers_route), ("qfr.solve", qfr.solve)]:
+            solve(*warm_up)
+            tables._smallest_fit.cache_clear()  # the other route has just fitted the same table
+            with gate_by_gate():
+                result, seconds = cpu_timed(solve, matrix, b)
+            print(f"  {name}: {seconds * 1e3:.0f} ms, {whole / seconds:,.0f}x", result or "")
 
 
 @benchmark(one_thread=True)

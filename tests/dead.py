@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 import numpy as np
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, depolarizing_error
 
-from qfr.execution import depolarizing
 from qfr.execution.aer import sampling, simulator
 
 KINDS = ["uniform", "zeros", "constant", "random"]
@@ -70,5 +70,8 @@ def no_gates():
 
 
 def heavy_noise():
-    """A simulator on which nothing survives a few two-qubit gates."""
-    return depolarizing(0.9)
+    """A simulator on which each gate leaves its qubits fully mixed 97 times in 100."""
+    model = NoiseModel(["cx", "u"])
+    for gate, width in [("u", 1), ("cx", 2)]:
+        model.add_all_qubit_quantum_error(depolarizing_error(0.97, width), gate)
+    return AerSimulator(noise_model=model)

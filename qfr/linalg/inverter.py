@@ -207,6 +207,8 @@ class Inverter:
         angle = float(np.arcsin(np.sqrt(np.clip(success, 0, 1))))
         if self.amplify is not True:
             return self.amplify, angle
+        if not (success or self.runner.shots):
+            return 0, angle  # there is nothing to amplify
         highest = angle + (2 / np.sqrt(self.runner.shots) if self.runner.shots else 1e-9)
         return int(np.clip((_AMPLIFIED_ANGLE / highest - 1) // 2, 0, MAX_ROUNDS)), angle
 
