@@ -19,7 +19,7 @@ from skimage import data as bundled
 import qfr
 from benchmarks.common import benchmark, data
 from qfr.imaging.pictures import as_grey
-from qfr.matching.images.quick_search import consistent_sets
+from qfr.optimize.restarts import distinct_sets
 from tests.photographs import bend, correct, projective, steep_view, turn, warped
 
 
@@ -93,7 +93,7 @@ def filters(match):
         "qfr": match.value,
         "MAGSAC++": inliers(rows, maxIters=100_000),
         "greedy": rows[match.graph.problem().greedy()],
-        "quick search": rows[next(iter(consistent_sets(match.graph.adjacency, 1)), [])],
+        "quick search": rows[next(iter(distinct_sets(match.graph.adjacency, 1)), [])],
         "no filter": rows,
     }
 

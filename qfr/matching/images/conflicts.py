@@ -37,6 +37,11 @@ class Poses(NamedTuple):
         rows = found.coordinates
         return cls(rows[:, :2], rows[:, 2:], *found.frames)
 
+    @classmethod
+    def in_working_pixels(cls, found: Candidates) -> Poses:
+        first, second = found.first.points.pixel, found.second.points.pixel
+        return cls(*map(np.divide, cls.of(found), (first, second, first, second)))
+
     @property
     def maps(self) -> np.ndarray:
         """The linear map from the first picture to the second that each candidate implies."""
@@ -69,6 +74,12 @@ class ConflictGraph:
     adjacency: np.ndarray
     t_geom: float = T_GEOM
     measure: str = "affine"
+
+    def subgraph(self, chosen: np.ndarray) -> ConflictGraph:
+        """The graph of the vertices with these indices."""
+        consistency, adjacency = (m[chosen][:, chosen] for m in (self.consistency, self.adjacency))
+        found = self.candidates.subset(chosen)
+        return ConflictGraph(found, consistency, adjacency, self.t_geom, self.measure)
 
     def problem(self, penalty: float | str | None = None, weighted: bool = False) -> Problem:
         """The independent-set problem. The arguments are those of `qubo`."""

@@ -70,11 +70,12 @@ def _sift(patches: np.ndarray) -> np.ndarray:
     """Lowe's histograms of the gradient: eight directions in each of 4 x 4 cells."""
     across, down = gradients(patches)
     # A gradient counts for the directions within 45 degrees of it, and most for the nearest.
+    # That is max(component, floor) - floor, and the floor is taken off after pooling.
     floor = cv2.magnitude(across, down) * _HALF_ROOT
-    cells, parts = _square_cells(), []
+    cells, opposite, parts = _square_cells(), -floor, []
     for along in (across, (across + down) * _HALF_ROOT, down, (down - across) * _HALF_ROOT):
-        parts += [np.maximum(along - floor, 0) @ cells, np.maximum(-floor - along, 0) @ cells]
-    histograms = np.hstack(parts)
+        parts += [np.maximum(along, floor) @ cells, -(np.minimum(along, opposite) @ cells)]
+    histograms = np.maximum(np.hstack(parts) - np.tile(floor @ cells, len(parts)), 0)
     return np.minimum(histograms, 0.2 * np.linalg.norm(histograms, axis=1, keepdims=True))
 
 

@@ -1,6 +1,6 @@
 """From two pictures to their conflict graph, by the cheapest views that settle the match.
 
-All of this is classical. A quick search of each graph only decides whether to go on, and where a
+All of this is classical. A greedy search of each graph only decides whether to go on, and where a
 guided round should look. The matches are the solver's.
 """
 
@@ -26,16 +26,25 @@ from qfr.matching.images.guidance import close_up, guided_candidates
 from qfr.matching.images.labelled import LabelledGraph, graph_of, merged
 from qfr.matching.images.pairing import Candidates, candidates, checked_limit
 from qfr.matching.images.points import POINTS, TILTS, plain_views
-from qfr.matching.images.quick_search import consistent_sets
-from qfr.matching.images.significance import Odds, odds
+from qfr.matching.images.scene import Scene, dominant_plane, one_surface, whole_scene
+from qfr.matching.images.significance import Odds, odds, rival_size
 from qfr.matching.images.views import View, ring
+from qfr.optimize.restarts import distinct_sets
 
 LEVELS = 4
+# Level 1 is the smallest copy on which moderate changes of view still give plenty of matches.
+_SMALL_COPY = View(700, pixels=130_000)
 # With this share of `limit` in one set, no later level has room to add much.
-_FULL = 0.75
-_QUICK_POINTS, _QUICK_PIXELS = 700, 130_000
-# Of the largest sets, a few guide: those of which chance is expected to make at most ten.
-_SETS, _GUIDES, _PROMISING = 8, 3, 10
+_FULL_SHARE = 0.75
+# Leaves and curved walls give few matches each, so a scene with depth needs many more points.
+_DENSE_VIEW = View(8000)
+# A few matches off a plane are poorly placed ones, and many show the depth well. Between the two,
+# and where the plane's matches leave much uncovered, more of the scene is still to be found.
+_STRAY_OFF_PLANE, _ENOUGH_OFF_PLANE, _MIN_COVERAGE = 15, 100, 0.7
+# A set is worth following up if chance is expected to make at most this many as good.
+_PROMISING_FALSE_ALARMS = 10
+# Of this many of the largest sets, the most promising few guide.
+_SETS, _GUIDES = 8, 3
 
 
 class Level(NamedTuple):
@@ -45,45 +54,68 @@ class Level(NamedTuple):
     groups: tuple[tuple[View, ...], ...]
     enough: int
 
+    def densified(self) -> Level:
+        """This level with many more points from the full picture."""
+        return Level(max(self.number or 0, 2), ((_DENSE_VIEW,), *self.groups[1:]), 20)
 
-class Subject:
-    """One side of a match: a picture whose views are each searched once, or a ready graph."""
+
+class Picture:
+    """One side of a match: a picture whose views are each searched once, or its labelled graph."""
 
     def __init__(self, given: Any, name: str, descriptor: str | None) -> None:
         self.source, self.descriptor = _as_source(given, name), descriptor or "sift"
         self._graphs: dict[tuple, LabelledGraph] = {}
 
     @property
-    def ready(self) -> bool:
+    def has_own_points(self) -> bool:
         return isinstance(self.source, LabelledGraph)
 
     def graph(self, groups: tuple[tuple[View, ...], ...]) -> LabelledGraph:
         if isinstance(self.source, LabelledGraph):
             return self.source
-        if groups not in self._graphs:
-            earlier = [self.graph(groups[:-1])] if groups[:-1] else []
-            added = graph_of(self.source, groups[-1], self.descriptor)
-            self._graphs[groups] = merged([*earlier, added])
-        return self._graphs[groups]
+        for views in groups:
+            if views not in self._graphs:
+                self._graphs[views] = graph_of(self.source, views, self.descriptor)
+        return merged([self._graphs[views] for views in groups])
 
-    def look(self, local: np.ndarray, places: np.ndarray) -> LabelledGraph:
+    def close_up(self, local: np.ndarray, places: np.ndarray) -> LabelledGraph:
         if isinstance(self.source, LabelledGraph):
             return self.source
         return close_up(self.source, self.descriptor, local, places)
 
 
-class Round(NamedTuple):
-    """A conflict graph, the sets that a quick search finds in it, and the odds of the first."""
+class Attempt(NamedTuple):
+    """A conflict graph, with what a greedy search finds in it.
+
+    Attributes:
+        graph: The graph in which an independent set is one smooth surface.
+        sets: Its largest consistent sets.
+        scene: The scene around the first of them.
+        odds: The first one's odds.
+    """
 
     graph: ConflictGraph
     sets: list[np.ndarray]
+    scene: Scene
     odds: Odds
     level: int | None
-    guided: bool
+    dense: bool = False
+    guided: bool = False
+
+    def odds_of(self, chosen: np.ndarray) -> Odds:
+        """The odds of an independent set of the scene's graph: those of its largest surface.
+
+        The epipolar geometry is no evidence here, as a symmetric building's mirror image fits one.
+        """
+        if self.scene.has_parts:
+            chosen = np.intersect1d(chosen, self.sets[0])
+        if np.array_equal(chosen, self.sets[0]):
+            return self.odds
+        return odds(self.graph, chosen, rival_size(self.graph, chosen, self.scene.supported))
 
 
 @dataclass(frozen=True)
-class FrontEnd:
+class CandidateFinder:
     """The keywords of `match_images` that lead to a conflict graph."""
 
     descriptor: str | None
@@ -105,9 +137,9 @@ class FrontEnd:
         object.__setattr__(self, "limit", checked_limit(self.t_feat, self.limit, self.ranking))
         require_geometry(self.t_geom, self.consistency)
         as_number(self.false_alarms, "false_alarms", 0, 1, above=True)
-        self.ladder()
+        self.levels_to_try()
 
-    def ladder(self) -> list[Level]:
+    def levels_to_try(self) -> list[Level]:
         """The levels to try, from cheap to costly.
 
         A ring's directions lie closer the steeper it is, so that a slant of up to about 12 in
@@ -121,70 +153,108 @@ class FrontEnd:
             return [Level(None, ((whole, *tilted),), 20)]
         steep = *ring(whole.points // 4, 4.5, 12), *ring(whole.points // 8, 8, 20)
         groups = (whole,), tuple(tilted), steep
-        quick = View(min(whole.points, _QUICK_POINTS), pixels=_QUICK_PIXELS)
-        levels = [Level(1, ((quick,),), 60), Level(2, groups[:1], 40)]
+        small = _SMALL_COPY._replace(points=min(whole.points, _SMALL_COPY.points))
+        levels = [Level(1, ((small,),), 60), Level(2, groups[:1], 40)]
         levels += [Level(3, groups[:2], 20), Level(4, groups, 20)]
         most = LEVELS if self.levels is None else as_count(self.levels, "levels", 1, LEVELS)
         # Whoever names a number of points wants more than a glance.
         return levels[int(self.points is not None and most > 1) : most]
 
-    def require_used(self, *subjects: Subject) -> None:
+    def require_used(self, *pictures: Picture) -> None:
         """Refuse the keywords for finding points, if all of these come with their own."""
         for name in ("descriptor", "points", "tilts", "levels"):
-            if getattr(self, name) is not None and all(subject.ready for subject in subjects):
+            if getattr(self, name) is not None and all(
+                picture.has_own_points for picture in pictures
+            ):
                 raise InputError(f"{name} has no use here: the points and features are given")
 
     def run(
         self,
-        first: Subject,
-        second: Subject,
+        first: Picture,
+        second: Picture,
         levels: Sequence[tuple[Level, Level]],
         progress: Progress = silent,
-    ) -> Round:
-        """The first round that settles the match; or else the last, with a guided round after.
+    ) -> Attempt:
+        """The first attempt that settles the match; or else the last, with a guided round after.
 
-        An earlier round with better odds is not taken: it may just not have seen the rivals yet.
+        An earlier one with better odds is not taken: it may just not have seen the rivals yet.
         """
-        given = first.ready and second.ready
-        for done, (mine, theirs) in enumerate(levels):
+        given = first.has_own_points and second.has_own_points
+        views_fixed = given or self.points is not None or self.tilts is not None or self.levels == 1
+        dense = False
+        for done, step in enumerate(levels):
             progress("levels of views", done, len(levels))
-            with ThreadPoolExecutor(min(2, cv2.getNumThreads())) as pool:
-                one, other = pool.map(Subject.graph, (first, second), (mine.groups, theirs.groups))
-            found = self._pair(one, other, limit=self.limit)
-            last = self._round(found, None if given else mine.number)
-            if (settled := self._settles(last, mine.enough)) or given:
+            if dense and step[0].number == 2:
+                continue
+            last, settled = self._search(first, second, step, dense)
+            if not (dense or views_fixed or self._is_full(last)) and _needs_more_points(
+                last, settled
+            ):
+                dense = True
+                denser, still_settled = self._search(first, second, step, dense)
+                if still_settled or not settled:
+                    last, settled = denser, still_settled
+            if settled or given:
                 break
         progress("levels of views", done + 1, done + 1)
         wanted = not settled if self.guided is None else self.guided
         return self._guided(first, second, last) if wanted else last
 
+    def _search(
+        self, first: Picture, second: Picture, step: tuple[Level, Level], dense: bool
+    ) -> tuple[Attempt, bool]:
+        """The attempt at one level for each picture, and whether it settles the match."""
+        mine, theirs = (level.densified() if dense else level for level in step)
+        with ThreadPoolExecutor(min(2, cv2.getNumThreads())) as pool:
+            one, other = pool.map(Picture.graph, (first, second), (mine.groups, theirs.groups))
+        found = self._pair(one, other, limit=self.limit, spread=dense)
+        level = None if first.has_own_points and second.has_own_points else mine.number
+        attempt = self._attempt(found, level)._replace(dense=dense)
+        plenty = len(attempt.sets[0]) >= min(mine.enough, self.limit / 2)
+        certain = attempt.odds.beat(self.false_alarms**2)
+        return attempt, self._is_full(attempt) or (plenty and certain)
+
+    def _is_full(self, attempt: Attempt) -> bool:
+        return len(attempt.sets[0]) >= _FULL_SHARE * self.limit
+
     def _pair(self, first: LabelledGraph, second: LabelledGraph, **more: Any) -> Candidates:
         return candidates(first, second, self.t_feat, ranking=self.ranking, **more)
 
-    def _round(self, found: Candidates, level: int | None, guided: bool = False) -> Round:
+    def _attempt(self, found: Candidates, level: int | None) -> Attempt:
         graph = conflict_graph(found, self.t_geom, consistency=self.consistency)
-        sets = consistent_sets(graph.adjacency, _SETS) or [np.zeros(0, int)]
-        return Round(graph, sets, odds(graph, sets[0]), level, guided)
+        sets = distinct_sets(graph.adjacency, _SETS) or [np.zeros(0, int)]
+        main = sets[0]
+        chance, scene = odds(graph, main), one_surface(graph, main)
+        if self.consistency == "affine" and chance.beat(_PROMISING_FALSE_ALARMS):
+            scene = whole_scene(graph, main, self.false_alarms)
+        chance = odds(graph, main, rival_size(graph, main, scene.supported))
+        return Attempt(graph, sets, scene, chance, level)
 
-    def _settles(self, found: Round, enough: int) -> bool:
-        matches = len(found.sets[0])
-        if matches >= _FULL * self.limit:
-            return True
-        plenty = matches >= min(enough, self.limit / 2)
-        return plenty and found.odds.beat(self.false_alarms, times=2)
-
-    def _guided(self, first: Subject, second: Subject, earlier: Round) -> Round:
+    def _guided(self, first: Picture, second: Picture, earlier: Attempt) -> Attempt:
         # A small set of rare frames promises more than a large one in a repeated pattern.
-        chances = [(odds(earlier.graph, one, rivalled=False), one) for one in earlier.sets]
+        chances = [(odds(earlier.graph, one), one) for one in earlier.sets]
         chances.sort(key=lambda entry: entry[0].log_false_alarms)
-        guides = [one for chance, one in chances[:_GUIDES] if chance.beat(_PROMISING)]
+        guides = [one for chance, one in chances[:_GUIDES] if chance.beat(_PROMISING_FALSE_ALARMS)]
         if not guides:
             return earlier
-        looks = first.look, second.look
+        looks = first.close_up, second.close_up
         found = guided_candidates(earlier.graph.candidates, guides, looks, self._pair, self.limit)
-        later = self._round(found, earlier.level, guided=True)
-        lost = earlier.odds.beat(self.false_alarms) and not later.odds.beat(self.false_alarms)
-        return earlier if lost else later
+        later = self._attempt(found, earlier.level)._replace(dense=earlier.dense, guided=True)
+        same_before, same_now = (one.odds.beat(self.false_alarms) for one in (earlier, later))
+        return earlier if same_before and not same_now else later
+
+
+def _needs_more_points(attempt: Attempt, settled: bool) -> bool:
+    """Whether the pictures seem to share more of a scene than this attempt has matched."""
+    if not settled:
+        return attempt.scene.has_parts
+    # The tilted views have brought as many points already.
+    if attempt.level not in (1, 2):
+        return False
+    off_plane, coverage = dominant_plane(attempt.scene)
+    if attempt.scene.has_parts or off_plane > _STRAY_OFF_PLANE:
+        return off_plane < _ENOUGH_OFF_PLANE
+    return coverage < _MIN_COVERAGE
 
 
 def _as_source(given: Any, name: str) -> np.ndarray | LabelledGraph:

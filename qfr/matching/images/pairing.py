@@ -4,24 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count, as_number
 from qfr.circuits.qubo import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.matching.images.keypoints import turns_from_neighbours
-from qfr.matching.images.labelled import LabelledGraph, merged
+from qfr.matching.images.labelled import LabelledGraph, edge_labels, merged
 from qfr.matching.images.neighbours import shortened, similarities, two_nearest
 from qfr.matching.images.patches import align
+from qfr.matching.images.points import grid_cells, ranks_within
 
 T_FEAT = 0.8
 LIMIT = 800
 RANKINGS = ("ratio", "similarity", "paper")
 # Points this near, in working pixels, are one.
 _SAME = 2.5
+# Patches nearer than this many scales show mostly the same pixels. Other libraries' sizes can be a
+# whole patch's, so their points must also be within this many thousandths of the picture.
+_OVERLAP, _FOREIGN_OVERLAP = 4.0, 30.0
 _MAX_RATIO = 0.9
 # Offers looked at for each candidate wanted, since many repeat one another.
 _SHORTLIST = 4
@@ -58,7 +64,7 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    @property
+    @cached_property
     def coordinates(self) -> np.ndarray:
         """Rows x1, y1, x2, y2."""
         left, right = self.pairs.T
@@ -67,7 +73,7 @@ class Candidates:
             ends = ends + (self.second.points.frames[right] @ self.corrections)[..., 2]
         return np.hstack([self.first.points.positions[left], ends])
 
-    @property
+    @cached_property
     def frames(self) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's 2 x 2 frame in the first picture, and in the second."""
         left, right = self.pairs.T
@@ -83,6 +89,12 @@ class Candidates:
         )
         picked = self.pairs[chosen], self.similarities[chosen]
         return Candidates(self.first, self.second, *picked, *extras)
+
+    @cached_property
+    def overlaps(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each picture, a matrix that says which two candidates show mostly the same pixels."""
+        rows, (starts, ends) = self.coordinates, self.frames
+        return _overlaps(rows[:, :2], starts, self.first), _overlaps(rows[:, 2:], ends, self.second)
 
     def coincide(self) -> tuple[np.ndarray, np.ndarray]:
         """For each picture, a matrix that says which two candidates use the same point of it."""
@@ -103,6 +115,7 @@ def candidates(
     ranking: str = "ratio",
     *,
     guide: np.ndarray | None = None,
+    spread: bool = False,
 ) -> Candidates:
     """The most promising pairs of a point in one picture and a point in the other.
 
@@ -118,6 +131,8 @@ def candidates(
             most similar first.
         guide: A 2 x 2 linear map from the first picture to the second. Only points whose frames
             roughly follow it are paired.
+        spread: Whether to share `limit` evenly among the regions of the first picture, so that the
+            best textured surface does not crowd out the rest. The ranking "paper" never does.
 
     Returns:
         The pairs, the best first.
@@ -147,8 +162,13 @@ def candidates(
     if ranking == "paper":
         found = _every_pair(first, second, threshold, limit, guide)
     else:
-        offers = _by_ratio if ranking == "ratio" else _by_similarity
-        found = _distinct(offers(first, second, threshold, _SHORTLIST * limit, guide), limit)
+        rank = _by_ratio if ranking == "ratio" else _by_similarity
+        most = len(first.points) if spread else _SHORTLIST * limit
+        found = _distinct(rank(first, second, threshold, most, guide))
+        order = np.arange(len(found))
+        if spread and len(found) > limit:
+            order = np.argsort(ranks_within(grid_cells(found.coordinates[:, :2])), kind="stable")
+        found = found.subset(np.sort(order[:limit]))
     return _corrected(found, aligned=ours and ranking != "paper")
 
 
@@ -172,9 +192,8 @@ def pooled(parts: Sequence[Candidates], limit: int) -> Candidates:
         for part in parts
     ]
     alike, choices = np.hstack([p.similarities for p in parts]), np.repeat(rights, sizes, axis=0)
-    return _distinct(
-        Candidates(first, second, pairs, alike, np.vstack(corrections), choices), limit
-    )
+    found = _distinct(Candidates(first, second, pairs, alike, np.vstack(corrections), choices))
+    return found.subset(np.arange(len(found))[:limit])
 
 
 def _stacked(graphs: list[LabelledGraph]) -> tuple[LabelledGraph, np.ndarray]:
@@ -237,10 +256,19 @@ def _most_similar(found: Candidates, t_feat: float, most: int) -> Candidates:
     return found.subset(order[found.similarities[order] > t_feat])
 
 
-def _distinct(found: Candidates, limit: int) -> Candidates:
-    """The first `limit` candidates that do not join the same two places as an earlier one."""
+def _distinct(found: Candidates) -> Candidates:
+    """The candidates that do not join the same two places as an earlier one."""
     copies = KDTree(_in_working_pixels(found)).query_pairs(_SAME, p=np.inf, output_type="ndarray")
-    return found.subset(np.delete(np.arange(len(found)), copies[:, 1])[:limit])
+    return found.subset(np.delete(np.arange(len(found)), copies[:, 1]))
+
+
+def _overlaps(places: np.ndarray, frames: np.ndarray, graph: LabelledGraph) -> np.ndarray:
+    x, y = edge_labels(places, frames, places)
+    near = x * x + y * y < _OVERLAP**2
+    near &= near.T
+    if graph.points.patches is None:
+        near &= cdist(places, places) < _FOREIGN_OVERLAP * graph.points.pixel
+    return near
 
 
 def _in_working_pixels(found: Candidates) -> np.ndarray:

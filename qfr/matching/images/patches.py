@@ -33,8 +33,10 @@ def sample(source: np.ndarray, maps: np.ndarray, at: np.ndarray) -> np.ndarray:
 
 def gradients(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Differences across and down, with a row for each patch. Those at its edge mean nothing."""
-    sheet = patches.reshape(-1, patches.shape[-1])
-    across, down = (cv2.Sobel(sheet, -1, *order, ksize=1) for order in ((1, 0), (0, 1)))
+    flat, side = patches.ravel(), patches.shape[-1]
+    across, down = np.zeros((2, flat.size), np.float32)
+    np.subtract(flat[2:], flat[:-2], out=across[1:-1])
+    np.subtract(flat[2 * side :], flat[: -2 * side], out=down[side:-side])
     return across.reshape(len(patches), -1), down.reshape(len(patches), -1)
 
 

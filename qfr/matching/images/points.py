@@ -21,6 +21,8 @@ MAX_POINTS = 10_000
 TILT = 2.2
 TILTS = 6
 _REGIONS = 6
+# A cell is about as wide as a window or a word, within which matches often err together.
+_CELLS = 16
 _BINS = 36
 _COMPASS, _COMPASS_REACH = 14, 4.5
 
@@ -111,6 +113,20 @@ def joined(parts: Sequence[InterestPoints]) -> InterestPoints:
     return InterestPoints(positions, frames, patches, parts[0].pixel)
 
 
+def grid_cells(places: np.ndarray) -> np.ndarray:
+    """Each place's cell in a square grid over them all."""
+    side = np.ptp(places, axis=0).max() / _CELLS or 1.0
+    return ((places - places.min(axis=0)) / side).astype(int) @ (1, _CELLS + 1)
+
+
+def ranks_within(groups: np.ndarray) -> np.ndarray:
+    """For each entry, how many earlier ones are in the same group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
 def _points(rendered: Rendered, shape: tuple[int, ...], pixel: float) -> InterestPoints:
     blobs, layers = find_blobs(rendered.canvas)
     linear, offset = rendered.back[:, :2], rendered.back[:, 2]
@@ -132,9 +148,9 @@ def _points(rendered: Rendered, shape: tuple[int, ...], pixel: float) -> Interes
 def _spread(shares: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     """Strongest first, but so that one busy region cannot crowd out a faint object elsewhere."""
     regions = (shares * _REGIONS).astype(int) @ (1, _REGIONS)
-    order = np.lexsort((-strengths, regions))
-    ranks = np.arange(len(order)) - np.searchsorted(regions[order], regions[order])
-    return order[np.argsort(-strengths[order] / np.sqrt(1 + ranks), kind="stable")]
+    order = np.argsort(-strengths, kind="stable")
+    discounted = strengths[order] / np.sqrt(1 + ranks_within(regions[order]))
+    return order[np.argsort(-discounted, kind="stable")]
 
 
 def _cut(layers: list[Layer], blobs: Blobs, frames: np.ndarray, at: np.ndarray) -> np.ndarray:

@@ -17,10 +17,10 @@ from qfr.execution.calls import resumable
 from qfr.io.pictures.folders import pictures_in
 from qfr.io.tidy import TidyTable
 from qfr.matching.images.conflicts import T_GEOM
-from qfr.matching.images.levels import FrontEnd, Subject
-from qfr.matching.images.match import BackEnd, ImageMatch
+from qfr.matching.images.levels import CandidateFinder, Picture
 from qfr.matching.images.pairing import LIMIT
 from qfr.matching.images.significance import FALSE_ALARMS
+from qfr.matching.images.solving import GraphSolver, ImageMatch
 
 _SCREENING = "pass over pictures in which a greedy search sees no more than chance"
 
@@ -131,24 +131,25 @@ def search(
         (['coins'], 'passed')
     """
     run = {"backend": backend, "shots": shots, "seed": seed, "check": check, "name": "search"}
-    back = BackEnd(solver, {}, penalty, weighted, run)
+    solving = GraphSolver(solver, {}, penalty, weighted, run)
     views = descriptor, points, None, levels, guided
-    front = FrontEnd(*views, t_feat, t_geom, limit, ranking, consistency, false_alarms)
-    named, wanted = _named(pictures), Subject(query, "the query", descriptor)
-    ladder = front.ladder()
-    upright = [level for level in ladder if len(level.groups) == 1]
+    finder = CandidateFinder(*views, t_feat, t_geom, limit, ranking, consistency, false_alarms)
+    named, wanted = _named(pictures), Picture(query, "the query", descriptor)
+    all_levels = finder.levels_to_try()
+    upright = [level for level in all_levels if len(level.groups) == 1]
     steps = [(level, level) for level in upright]
-    steps += [(ladder[-1], upright[-1])] * (len(ladder) > len(upright) and not wanted.ready)
-    hits, all_ready = [], True
+    if len(all_levels) > len(upright) and not wanted.has_own_points:
+        steps.append((all_levels[-1], upright[-1]))
+    hits, all_given = [], True
     for part in batches(len(named), 1, "pictures", progress):
         name, given = named[part.start]
-        subject = Subject(given, f"picture {name!r}", descriptor)
-        all_ready &= subject.ready
-        if part.stop == len(named) and all_ready:
-            front.require_used(wanted)
-        found = front.run(wanted, subject, steps)
+        picture = Picture(given, f"picture {name!r}", descriptor)
+        all_given &= picture.has_own_points
+        if part.stop == len(named) and all_given:
+            finder.require_used(wanted)
+        found = finder.run(wanted, picture, steps)
         if found.odds.beat(false_alarms):
-            match = back.match(found, false_alarms).after(_SCREENING)
+            match = solving.match(found, false_alarms).after(_SCREENING)
             hits.append(Hit(**vars(match), index=part.start, picture=name))
     # A solver that failed its check may have missed the object, which the user must see.
     kept = [hit for hit in hits if hit.details["same_object"] or hit.passed is False]

@@ -10,9 +10,11 @@ from skimage import data as bundled
 import qfr
 from qfr.matching import LabelledGraph, candidates, conflict_graph, interest_points, labelled_graph
 from qfr.matching.images.patches import PATCH, align, grid
-from qfr.matching.images.quick_search import consistent_sets, contenders
-from qfr.matching.images.significance import odds
+from qfr.matching.images.significance import odds, rival_size
+from qfr.matching.images.solving import kernel
 from qfr.matching.images.views import rotations
+from qfr.optimize import Problem
+from qfr.optimize.restarts import distinct_sets
 from tests.photographs import correct, turn, warped
 
 PICTURE = bundled.camera()[::2, ::2]
@@ -98,16 +100,20 @@ def test_a_rotation_and_zoom_is_wholly_consistent_and_a_stray_is_not(seed, consi
 
 
 @given(SEEDS)
-def test_pruning_keeps_every_heaviest_set(seed):
+def test_pruning_keeps_a_heaviest_set(seed):
     rng = np.random.default_rng(seed)
     edges = np.triu(rng.random((9, 9)) < rng.random(), 1)
     edges, weights = edges | edges.T, rng.choice([1, 1, 0.8], 9)
     sets = [list(s) for k in range(1, 10) for s in combinations(range(9), k)]
     sets = [s for s in sets if not edges[np.ix_(s, s)].any()]
-    known = consistent_sets(edges, 1)[0]
+    known = distinct_sets(edges, 1)[0]
     assert known.tolist() in sets
-    kept = contenders(edges, weights, known)
-    assert all(kept[s].all() for s in sets if weights[s].sum() >= weights[known].sum())
+    settled, left = kernel(Problem.from_graph(edges, weights), weights[known].sum(), seed % 4)
+    allowed = [s for s in sets if set(settled) <= set(s) <= {*settled, *left}]
+    assert not edges[np.ix_(settled, left)].any()
+    assert max(weights[s].sum() for s in allowed) == pytest.approx(
+        max(weights[s].sum() for s in sets)
+    )
 
 
 @given(SEEDS)
@@ -117,7 +123,7 @@ def test_false_alarms_are_rare_under_the_model_and_a_planted_set_stands_out(seed
     # Upright frames make chance agreement far likelier, which the model must notice.
     first[:, 3] = second[:, 3] = 0
     graph = paired(first, second)
-    assert not odds(graph, consistent_sets(graph.adjacency, 1)[0]).beat(0.01)
+    assert not odds(graph, distinct_sets(graph.adjacency, 1)[0]).beat(0.01)
     second[:45] = first[:45]
     assert odds(paired(first, second), np.arange(45)).beat(1e-4)
 
@@ -135,7 +141,8 @@ def test_a_rival_counts_against_a_set_unless_it_is_a_second_object(count, elsewh
     one, other = scattered(rng, count), scattered(rng, count) + np.array([elsewhere, 0, 0, 0])
     shifted = other + np.array([0, 9000, 0, 0])
     graph = paired(np.vstack([one, other]), np.vstack([one, shifted]))
-    assert odds(graph, np.arange(count)).beat(1e-4) == same
+    main = np.arange(count)
+    assert odds(graph, main, rival_size(graph, main, main)).beat(1e-4) == same
 
 
 def test_the_threshold_is_a_keyword():

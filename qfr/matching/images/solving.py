@@ -1,0 +1,203 @@
+"""From a conflict graph to the matches: exact reductions, one call of the solver, the verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qfr._util.validation import as_choice
+from qfr.matching.images.conflicts import ConflictGraph
+from qfr.matching.images.levels import Attempt
+from qfr.optimize import Problem
+from qfr.optimize.reduction import reduce
+from qfr.optimize.solvers import as_solver
+from qfr.optimize.solvers.accounts import summary
+from qfr.optimize.solvers.solving import solve_problem
+from qfr.result import Result
+
+# A graph this small goes to the solver as it is, so that it can be all one circuit's work.
+_MAX_UNREDUCED = 32
+# The reductions leave this many vertices even if they could settle all, so that a circuit runs.
+_MIN_KERNEL = 8
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ImageMatch(Result):
+    """The Result of `match_images`, whose value has a row x1, y1, x2, y2 for each match.
+
+    Attributes:
+        pictures: The two grey pictures. None stands for one that was given only as keypoints.
+        graph: The conflict graph, with its candidates.
+        chosen: The vertices of that graph that are the matches.
+
+    Examples:
+        >>> import qfr
+        >>> from skimage.data import coins
+        >>> a, b = coins()[:150, :200], coins()[20:170, :200]
+        >>> match = qfr.match_images(a, b, limit=40, seed=0)
+        >>> match.headline
+        'The same object: ...'
+    """
+
+    pictures: tuple[np.ndarray | None, np.ndarray | None]
+    graph: ConflictGraph
+    chosen: np.ndarray
+
+    @property
+    def headline(self) -> str:
+        """The verdict and its figures, in one line."""
+        facts = self.details
+        return (
+            f"{'The same object' if facts['same_object'] else 'No common object'}: "
+            f"{facts['matches']} matches from {facts['candidates']} candidates, "
+            f"score {facts['score']:.2f}"
+        )
+
+    @property
+    def odds(self) -> str:
+        """The grounds for the verdict, in one line."""
+        facts = self.details
+        return (
+            f"{facts['separate_matches']} of the matches are separate, and a rival set has "
+            f"{facts['rival_matches']}. False alarms expected: 1e{facts['log10_false_alarms']:.0f}."
+        )
+
+
+class GraphSolver:
+    """The solver with its settings. Bad ones are refused before any picture is searched."""
+
+    def __init__(
+        self,
+        solver: Any,
+        keywords: Mapping[str, Any],
+        penalty: float | str | None,
+        weighted: bool,
+        run: Mapping[str, Any],
+    ) -> None:
+        self.solver = as_solver(solver, keywords, penalised=penalty is not None)
+        self.penalty, self.run = penalty, run
+        self.weighted = as_choice(weighted, "weighted", (False, True))
+        nothing = Problem.from_graph(np.zeros((0, 0)), None, penalty)
+        solve_problem(nothing, self.solver, **{**run, "check": False})
+
+    def match(self, attempt: Attempt, false_alarms: float) -> ImageMatch:
+        """Solve an attempt's conflict graph, and judge the solver's own set against chance."""
+        graph, found = attempt.scene.graph, attempt.graph.candidates
+        whole = graph.problem(self.penalty, self.weighted)
+        weights = -whole.matrix.diagonal()
+        greedy = float(weights[attempt.scene.greedy].sum())
+        settled, left = np.zeros(0, int), np.arange(whole.size)
+        if self.solver.uses_circuits and whole.size > _MAX_UNREDUCED:
+            settled, left = kernel(whole, greedy, _MIN_KERNEL)
+        # As a constant term, the settled vertices count in every energy and in the check's 1%.
+        settled_energy = -float(weights[settled].sum())
+        posed = replace(whole.restrict(left), constants=(settled_energy,))
+        result = solve_problem(posed, self.solver, **self.run)
+        solved = left[result.value > 0]
+        chosen = np.union1d(settled, solved)
+
+        facts = dict(result.details)
+        facts["reduced_variables"] += whole.size - len(left)
+        facts["reduction_energy"] += settled_energy
+        facts["sampled_energy"] -= settled_energy
+        if "controls" in facts:
+            facts["controls"] = facts["controls"] | {"greedy": -greedy}
+        reducible = kernel(posed, greedy + settled_energy)[0]
+        undecided = max(len(solved) - len(reducible), 0)
+        account = summary(facts, "weight" if self.weighted else "size", -1)
+        chance = attempt.odds_of(chosen)
+        details = {
+            "matches": len(chosen),
+            "score": len(chosen) / max(len(found), 1),
+            "same_object": chance.beat(false_alarms),
+            "log10_false_alarms": chance.log_false_alarms,
+            "separate_matches": chance.separate,
+            "rival_matches": chance.rival,
+            "candidates": len(found),
+            "conflicts": int(np.count_nonzero(graph.adjacency)) // 2,
+            "level": attempt.level,
+            "dense": attempt.dense,
+            "guided": attempt.guided,
+            "surfaces": attempt.scene.surfaces,
+            "epipolar": attempt.scene.epipolar,
+            "circuit_share": _circuit_share(facts) if result.resources.runs else 0.0,
+            "undecided_matches": undecided,
+            **facts,
+            "summary": f"{account}\nReductions alone would leave {undecided} matches undecided.",
+        }
+        reference = None
+        if result.reference is not None:
+            reference = found.coordinates[np.union1d(settled, left[result.reference > 0])]
+        steps = _classical_steps(attempt, reduced=len(left) < whole.size)
+        fields: dict[str, Any] = vars(result.after(*steps)) | {
+            "value": found.coordinates[chosen],
+            "reference": reference,
+            "details": details,
+        }
+        pictures = found.first.picture, found.second.picture
+        return ImageMatch(**fields, pictures=pictures, graph=graph, chosen=chosen)
+
+
+def kernel(problem: Problem, known: float, enough: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices that some heaviest set holds, and those still to be decided.
+
+    `known` is the weight of any independent set. Vertices that can be in no set as heavy are
+    dropped, by turns with the solver's own reductions, until about `enough` are left.
+    """
+    conflicts, weights = problem.conflicts, -problem.matrix.diagonal()
+    # The margin is above the rounding of single precision.
+    target = known - 1e-4 * abs(known)
+    # These two steps do most of the work on an easy pair, and need no product of matrices.
+    left = np.flatnonzero(~conflicts @ weights >= target)
+    settled = left[~conflicts[left][:, left].any(axis=1)][enough:]
+    left = np.setdiff1d(left, settled)
+    while len(left) > enough:
+        chosen, undecided = reduce(problem.restrict(left), enough)
+        settled, left = np.union1d(settled, left[chosen]), left[undecided]
+        if len(left) <= enough:
+            break
+        kept = _contenders(conflicts[left][:, left], weights[left], target - weights[settled].sum())
+        if len(kept) == len(left):
+            break
+        left = left[kept]
+    return settled, left
+
+
+def _contenders(conflicts: np.ndarray, weights: np.ndarray, target: float) -> np.ndarray:
+    """Vertices that hold every independent set that weighs at least `target`.
+
+    Two members of such a set have all of it among the vertices that agree with both. Pairs with
+    less than that are struck out until none is left to strike, and then so are lone vertices.
+    """
+    left, agree = np.arange(len(conflicts)), ~conflicts
+    while True:
+        counts = agree.astype(np.float32)
+        enough = agree & ((counts * weights[left].astype(np.float32)) @ counts >= target)
+        if np.array_equal(enough, agree):
+            return left
+        kept = enough.diagonal()
+        left, agree = left[kept], enough[kept][:, kept]
+
+
+def _circuit_share(facts: Mapping[str, Any]) -> float:
+    """The share of the set that came from the circuits' samples, and not reductions or repair."""
+    if not -np.inf < facts["energy"] < 0:
+        return 0.0
+    return float(abs(np.clip(facts["sampled_energy"] / facts["energy"], 0, 1)))
+
+
+def _classical_steps(attempt: Attempt, reduced: bool) -> list[str]:
+    steps = []
+    if attempt.graph.candidates.first.points.patches is not None:
+        steps.append("find and describe interest points, until a greedy search sees a match")
+    steps.append("choose candidates, and build their conflict graph")
+    if attempt.guided:
+        steps.append("add candidates around the consistent sets that a greedy search found")
+    if attempt.scene.has_parts:
+        steps.append("find the scene's surfaces and epipolar geometry, and lift conflicts by them")
+    if reduced:
+        steps.append("settle candidates by exact reductions, and by the greedy search's bound")
+    return steps
