@@ -42,9 +42,11 @@ RANK = 2
 FIT_TOL = 0.05
 # The largest chance of a raised flag at which a probe is named. About one stranger in 25 gets
 # below it, at any size of gallery. With one picture each, the whitening is less sure.
-_MAX_FLAG, _MAX_FLAG_WITHOUT_SPARES = 0.5, 0.4
+_MAX_FLAG, _MAX_FLAG_WITHOUT_SPARES = 0.48, 0.4
 # Among fewer people, one who plays a stranger has shaped the whitening, and is too easy to reject.
 _MIN_PEOPLE_FOR_ACCEPTS = 20
+# In fewer pixels a face is itself nearly flat.
+_MIN_SIZE_FOR_BLANKS = 8
 _STEPS = (
     "enrol on ideal Aer, which is not the device",
     "whiten each picture, subtract the mean face, and keep a few directions",
@@ -118,7 +120,11 @@ class ReducedModel:
         progress: Progress = silent,
         budget: int | None = None,
     ) -> Comparison:
-        """Every probe against every person. The background model is one that explains nothing."""
+        """Every probe against every person.
+
+        The background model explains nothing of a face. A picture that the whitening shows to be a
+        blank gets -1 from it, which no person's divergence can beat.
+        """
         if budget or any(probe.intensity is None for probe in probes):
             raise InputError(
                 'descriptor="reduced" whitens each probe\'s picture, so it takes neither a circuit '
@@ -126,7 +132,8 @@ class ReducedModel:
             )
         ridge = self.settings.ridge
         photons = np.array([probe.exposure.photons for probe in probes])
-        states = self.whitening.states(np.vstack([_amplitudes(one) for one in probes]), photons)
+        amplitudes = np.vstack([_amplitudes(probe) for probe in probes])
+        states = self.whitening.states(amplitudes, photons)
         exact = self._divergences(self.eigenbases.measure(ridge, states)[0])
         values, stderr = exact, np.zeros(exact.shape)
         if isinstance(engine, QuantumEngine):
@@ -141,6 +148,8 @@ class ReducedModel:
             engine.checks.append(result)
             values, stderr = result.value, flags.stderr / ridge
         background = np.full(len(probes), 1 / ridge - math.log1p(1 / ridge))
+        if self.size >= _MIN_SIZE_FOR_BLANKS:
+            background[self.whitening.nearer_a_blank(amplitudes)] = -1
         return Comparison(values, background, np.zeros(values.shape, int), stderr)
 
     def errors(self, values: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -166,8 +175,8 @@ class ReducedModel:
         accepts = None
         if held_out.values.shape[1] >= _MIN_PEOPLE_FOR_ACCEPTS:
             accepts = Rate.of(strangers <= limit, owners)
-        rejects = Rate.of(held_out.values.min(axis=1) > limit, owners)
-        return Rule(limit, power=0.0, ceiling=limit).with_rates(rejects, accepts)
+        rule = Rule(limit, power=0.0, ceiling=limit)
+        return rule.with_rates(Rate.of(~rule.accepts(held_out), owners), accepts)
 
     def _divergences(self, chances: np.ndarray) -> np.ndarray:
         ridge = self.settings.ridge

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import dct
 from scipy.linalg import cholesky, eigh, lapack
+from scipy.spatial.distance import cdist
 
 from qfr.faces.amplitudes import mirrored, roots, unit_rows, warped, warps
 
@@ -57,20 +58,20 @@ class Whitening(NamedTuple):
 
     A flag cannot tell a state from its negative, which is what the second of two people would be.
     So a usual person's squared length is people - 1, at which the first entry makes evenly spread
-    people orthogonal. The last entry is the length of all that the directions miss. Few people fix
-    few directions, and then only that entry tells a stranger from them.
+    people orthogonal. The last entry is the length of all that the directions miss, over the root of
+    the people's number. Few people fix few directions, and then only it tells a stranger from them.
 
     Attributes:
         origin: The mean face's amplitudes.
         transform: T, which whitens the low frequencies of a face less the origin.
         directions: Orthonormal columns in the whitened space, padded with zeros.
-        rest_weight: The factor on the last entry, 1 / sqrt(people - 1).
+        means: Each person's mean face, whitened.
     """
 
     origin: np.ndarray
     transform: np.ndarray
     directions: np.ndarray
-    rest_weight: np.ndarray
+    means: np.ndarray
 
     def states(self, amplitudes: np.ndarray, photons: np.ndarray) -> np.ndarray:
         """A unit row for each probe's amplitudes, which came from this many photons, or `inf`."""
@@ -79,7 +80,15 @@ class Whitening(NamedTuple):
         # The root of a Poisson count has variance 1/4. That noise is no sign of a stranger.
         noise = np.sum(self.transform**2) - np.sum((self.transform @ self.directions) ** 2)
         missed = np.sum(whitened**2, axis=1) - np.sum(kept**2, axis=1) - noise / (4 * photons)
-        return _as_states(kept, self.rest_weight * np.sqrt(np.maximum(missed, 0)))
+        return _as_states(kept, np.sqrt(np.maximum(missed, 0) / len(self.means)))
+
+    def nearer_a_blank(self, amplitudes: np.ndarray) -> np.ndarray:
+        """Whether each picture, once whitened, is nearer to a flat one than to anybody's mean.
+
+        A state has lost that: a smooth scene can point the same way as a pale face.
+        """
+        blank = self._whitened(unit_rows(np.ones((1, len(self.origin)))))
+        return cdist(self._whitened(amplitudes), np.vstack([blank, self.means])).argmin(axis=1) == 0
 
     def rows(self, intensities: np.ndarray, settings: ReducedSettings) -> np.ndarray:
         """The Z of the person with these pictures: their states in every pose, of unit norm."""
@@ -125,8 +134,8 @@ def find_whitening(
     directions *= np.sign(directions[np.abs(directions).argmax(axis=0), range(min(side, count))])
     directions = np.pad(directions, [(0, 0), (0, max(count - side, 0))])
     length = max(float(np.linalg.norm(people @ transform @ directions)), 1e-12)
-    others = np.sqrt(len(means) - 1)
-    return Whitening(origin, transform * others / length, directions, np.array(1 / others))
+    transform *= np.sqrt(len(means) - 1) / length
+    return Whitening(origin, transform, directions, np.sqrt(len(means)) * people @ transform)
 
 
 def _as_states(kept: np.ndarray, rest: np.ndarray) -> np.ndarray:
