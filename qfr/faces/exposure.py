@@ -11,7 +11,12 @@ from qfr.faces.amplitudes import smooth, unit_rows
 _BRIGHT = 1e6
 # A picture is taken for counts only up to here: the texture of a small photograph mimics more.
 _MOST_COUNTED = 4e4
-_POISSON, _WHITE = (0.7, 1.4), 1.5
+# Counts have a variance over mean of 1. This is how far a picture of a few hundred blocks strays.
+_MIN_DISPERSION, _MAX_DISPERSION = 0.7, 1.4
+# A face's own detail adds one to that for about this many photons.
+_PHOTONS_PER_DISPERSION = 6e4
+# White noise has the same dispersion between blocks as between pixels. A face's detail has more.
+_MAX_COARSE_OVER_FINE = 1.5
 
 
 @dataclass(frozen=True)
@@ -46,21 +51,20 @@ def counted_photons(picture: np.ndarray, expected: float | None) -> float | None
     stronger between blocks than between pixels. The `expected` dose settles a doubt.
     """
     counts = picture / max(picture[picture > 0].min(), 1e-12 * picture.max())
-    total, (spreads, blocks) = float(counts.sum()), _dispersions(counts)
-    fine = float(spreads.mean())
-    # In a bright picture, the face's own detail adds to the dispersion. In a dark photograph a few
-    # edges can make up the same mean, which is why the least is asked of capped values.
-    if (
-        total <= _MOST_COUNTED
-        and np.allclose(counts, np.rint(counts), 0, 1e-3)
-        and np.minimum(spreads, 4).mean() > _POISSON[0]
-        and fine < _POISSON[1] + total / 6e4
-    ):
+    total = float(counts.sum())
+    dispersions, blocks = _dispersions(counts)
+    fine = float(dispersions.mean())
+    whole_numbers = total <= _MOST_COUNTED and np.allclose(counts, np.rint(counts), 0, 1e-3)
+    # In a dark photograph a few edges can make up the mean, so the least is asked of capped values.
+    noisy_enough = np.minimum(dispersions, 4).mean() > _MIN_DISPERSION
+    if whole_numbers and noisy_enough and fine < _MAX_DISPERSION + total / _PHOTONS_PER_DISPERSION:
         return total
-    white = len(blocks) > 8 and _dispersions(blocks)[0].mean() < _WHITE * fine
+    white = len(blocks) > 8 and _dispersions(blocks)[0].mean() < _MAX_COARSE_OVER_FINE * fine
     if white and total < _MOST_COUNTED * fine:
         return total / fine
-    return expected if expected and total < 3 * expected * fine else None
+    if expected and total < 3 * expected * fine:
+        return expected
+    return None
 
 
 def amplitudes_from_counts(intensities: np.ndarray, photons: float) -> np.ndarray:
@@ -80,4 +84,6 @@ def _dispersions(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     a, b, c, d = (even[row::2, column::2] for row in (0, 1) for column in (0, 1))
     total = a + b + c + d
     lit = total > 0
-    return (a - b - c + d)[lit] ** 2 / total[lit] if lit.any() else np.ones(1), total
+    if not lit.any():
+        return np.ones(1), total
+    return (a - b - c + d)[lit] ** 2 / total[lit], total

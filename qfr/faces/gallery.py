@@ -16,7 +16,7 @@ from qfr.faces import holdout, strangers, strangers_format_2
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.exposure import Exposure
 from qfr.faces.framing import Framing
-from qfr.faces.matrices import MatrixModel, MatrixSettings
+from qfr.faces.matrix.model import MatrixModel, MatrixSettings
 from qfr.faces.probes import Comparison
 from qfr.faces.state.choosing import choose_reduced
 from qfr.faces.state.model import StateModel

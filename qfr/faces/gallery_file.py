@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from qfr.checks import MAX_ERROR, Check, Checks
-from qfr.faces.descriptors import RIDGES, Descriptor
 from qfr.faces.detection import USUAL_ASPECT
 from qfr.faces.exposure import Exposure
 from qfr.faces.gallery import Gallery, Model
-from qfr.faces.matrices import PER_MATRIX, MatrixModel, MatrixSettings
+from qfr.faces.matrix.descriptors import RIDGES, Descriptor
+from qfr.faces.matrix.model import PER_MATRIX, MatrixModel, MatrixSettings
 from qfr.faces.state.model import StateModel
 from qfr.faces.state.reduced import RANK, ReducedModel
 from qfr.faces.state.rows import Settings

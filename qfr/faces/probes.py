@@ -17,6 +17,8 @@ from qfr.imaging.pictures import as_picture
 
 #: Fewer photons than this cannot tell a face from a lamp.
 LEAST_PHOTONS = 100
+#: With fewer pixels a side, a face is itself nearly blank.
+MIN_SIZE_FOR_BLANKS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +39,14 @@ class Comparison(NamedTuple):
     """Divergences of probes (rows) from people and the background model.
 
     For each of `values`, `photons` has those that were counted and `stderr` its standard error.
+    `blank` marks the probes whose picture alone shows that it is of no face.
     """
 
     values: np.ndarray
     background: np.ndarray
     photons: np.ndarray
     stderr: np.ndarray
+    blank: np.ndarray
 
 
 def prepare(

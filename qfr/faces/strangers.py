@@ -89,7 +89,8 @@ class Rule:
 
     def face_limits(self, found: Comparison) -> np.ndarray:
         """The divergence past which a probe shows no face at all."""
-        return self.background_factor * found.background - self.margin
+        limits = self.background_factor * found.background - self.margin
+        return np.where(found.blank, -math.inf, limits)
 
     def limits(self, found: Comparison) -> np.ndarray:
         """The largest divergence at which each probe is named."""

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 import qfr
-from qfr.faces.descriptors import sparsify
+from qfr.faces.matrix.descriptors import sparsify
 from qfr.imaging.ghost import ghost_images
 
 NAMES = ["ann", "bo", "cy"]

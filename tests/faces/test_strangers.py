@@ -32,7 +32,7 @@ def test_what_is_no_face_gets_no_name(photons, enrol, rng):
 def test_a_clear_lead_makes_up_for_being_near_a_blank():
     # A smooth face that leads by far; a scene that barely passes both tests; and a blank.
     table = np.array([[100, 400, 400], [75, 100, 100], [100, 400, 400]])
-    found = Comparison(table, np.array([95, 100, 20]), 0 * table, 0 * table)
+    found = Comparison(table, np.array([95, 100, 20]), 0 * table, 0 * table, np.zeros(3, bool))
     named = table[:, 0] <= Rule(0.78, background_factor=1.15, joint=0.65).limits(found)
     assert named.tolist() == [True, False, False]
 

@@ -183,6 +183,8 @@ class StateModel:
         views = lenses(self.size, self.settings, self.settings.views if bright else 1)
         states = [self._state(probe) for probe in probes]
         photons = np.zeros((len(probes), self.owners.max() + 2), int)
+        # No picture is looked at here. The background model tells a blank from a face.
+        blank = np.zeros(len(probes), bool)
 
         if not isinstance(engine, QuantumEngine):
             flags, spectral = self._exact_flags(ridge, states, views)
@@ -192,7 +194,7 @@ class StateModel:
                 values, photons = self._draw(
                     engine.rng, states, flags, ridge, offsets, budget, absent
                 )
-            return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], 0 * values[:, 1:])
+            return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], 0 * values[:, 1:], blank)
 
         offsets = self._spectral_at(engine, ridge, progress).offsets(ridge, floor)
         filters = self.filters(ridge, engine.asked)
@@ -208,7 +210,7 @@ class StateModel:
         else:
             values, stderr = reader.measure(sources, views, progress)
             engine.checks.append(reader.measured_result(values, stderr, exact))
-        return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], stderr[:, 1:])
+        return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], stderr[:, 1:], blank)
 
     def filters(self, ridge: float, tol: float | None = None) -> list[PersonFilter]:
         """The circuit of each entry."""

@@ -18,7 +18,7 @@ from qfr.errors import InputError
 from qfr.faces.amplitudes import roots
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.exposure import amplitudes_from_counts
-from qfr.faces.probes import Comparison, Probe
+from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Comparison, Probe
 from qfr.faces.rates import Rate
 from qfr.faces.state.device import (
     FINALISTS,
@@ -45,8 +45,6 @@ FIT_TOL = 0.05
 _MAX_FLAG, _MAX_FLAG_WITHOUT_SPARES = 0.48, 0.4
 # Among fewer people, one who plays a stranger has shaped the whitening, and is too easy to reject.
 _MIN_PEOPLE_FOR_ACCEPTS = 20
-# In fewer pixels a face is itself nearly flat.
-_MIN_SIZE_FOR_BLANKS = 8
 _STEPS = (
     "enrol on ideal Aer, which is not the device",
     "whiten each picture, subtract the mean face, and keep a few directions",
@@ -120,11 +118,7 @@ class ReducedModel:
         progress: Progress = silent,
         budget: int | None = None,
     ) -> Comparison:
-        """Every probe against every person.
-
-        The background model explains nothing of a face. A picture that the whitening shows to be a
-        blank gets -1 from it, which no person's divergence can beat.
-        """
+        """Every probe against every person. The background model is one that explains nothing."""
         if budget or any(probe.intensity is None for probe in probes):
             raise InputError(
                 'descriptor="reduced" whitens each probe\'s picture, so it takes neither a circuit '
@@ -148,9 +142,8 @@ class ReducedModel:
             engine.checks.append(result)
             values, stderr = result.value, flags.stderr / ridge
         background = np.full(len(probes), 1 / ridge - math.log1p(1 / ridge))
-        if self.size >= _MIN_SIZE_FOR_BLANKS:
-            background[self.whitening.nearer_a_blank(amplitudes)] = -1
-        return Comparison(values, background, np.zeros(values.shape, int), stderr)
+        blank = self.whitening.nearer_a_blank(amplitudes) & (self.size >= MIN_SIZE_FOR_BLANKS)
+        return Comparison(values, background, np.zeros(values.shape, int), stderr, blank)
 
     def errors(self, values: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """For each probe, the worst error among its nearest people, as a share of 1 / r.

@@ -58,8 +58,8 @@ class Whitening(NamedTuple):
 
     A flag cannot tell a state from its negative, which is what the second of two people would be.
     So a usual person's squared length is people - 1, at which the first entry makes evenly spread
-    people orthogonal. The last entry is the length of all that the directions miss, over the root of
-    the people's number. Few people fix few directions, and then only it tells a stranger from them.
+    people orthogonal. The last entry is the length of all that the directions miss, over
+    sqrt(people). Few people fix few directions, and then only it tells a stranger from them.
 
     Attributes:
         origin: The mean face's amplitudes.

@@ -7,7 +7,9 @@ import numpy as np
 
 from qfr.faces.amplitudes import lightings, poses, smooth, unit_rows
 
+#: The default ridge of each descriptor. An image's spectrum falls further before noise takes over.
 RIDGES = {"weights": 0.02, "image": 0.001}
+# A few pictures underestimate the smallest variances, so this share of their scatter is made even.
 _SHRINKAGE = 0.1
 # Without a constant entry, w and -w would give the same matrix.
 _CONSTANT = 0.5

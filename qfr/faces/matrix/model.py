@@ -12,9 +12,9 @@ import numpy as np
 from qfr._util.progress import Progress, batches, silent
 from qfr.errors import BackendError, InputError
 from qfr.faces.amplitudes import poses, roots, unit_rows
-from qfr.faces.descriptors import Basis, Descriptor, discriminant
 from qfr.faces.engines import Engine, QuantumEngine
-from qfr.faces.probes import Comparison, Probe
+from qfr.faces.matrix.descriptors import Basis, Descriptor, discriminant
+from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Comparison, Probe
 from qfr.linalg.accuracy import Allowance
 from qfr.linalg.divergences import (
     PRODUCT_STEP,
@@ -28,12 +28,15 @@ from qfr.linalg.divergences import (
 from qfr.linalg.qica import estimate_mixing
 from qfr.linalg.qpca import NULL_VARIANCE
 
+# The pictures or matrices between two reports of progress. On a device they share its jobs.
 BATCH = 25
 #: What a MatrixModel holds for each enrolled matrix.
 PER_MATRIX = ("templates", "owners", "inverses", "inverse_errors", "logdets", "logdet_errors")
 _DESCRIPTOR_STEP = "turn each face into a matrix with the descriptor"
 # Below this correlation with the mean face, a picture is taken to show no face.
-_FACE_LIKE = 0.2
+_MIN_FACE_CORRELATION = 0.2
+# There is no background model, so its divergence is one that never limits a rule for strangers.
+_NO_BACKGROUND = 1e12
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class MatrixModel:
         descriptor = Descriptor(
             settings.descriptor, origin, projection, basis.faces, settings.ridge, settings.sparsity
         )
-        return cls._of(engine, settings, descriptor, amplitudes, owners, progress)
+        return cls._with_matrices(engine, settings, descriptor, amplitudes, owners, progress)
 
     def extended(
         self,
@@ -103,7 +106,9 @@ class MatrixModel:
         changed = np.unique(owners[self.pictures :])
         theirs, others = np.isin(owners, changed), ~np.isin(self.owners, changed)
         amplitudes = _encoded(engine, intensities[theirs], progress)
-        new = self._of(engine, self.settings, self.descriptor, amplitudes, owners[theirs], progress)
+        new = self._with_matrices(
+            engine, self.settings, self.descriptor, amplitudes, owners[theirs], progress
+        )
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(self, name)[others], getattr(new, name)])
             for name in PER_MATRIX
@@ -147,17 +152,20 @@ class MatrixModel:
         people = [np.flatnonzero(self.owners == one) for one in np.unique(self.owners)]
         best = np.column_stack([own[table[:, own].argmin(axis=1)] for own in people])
         values, stderr = (np.take_along_axis(part, best, axis=1) for part in (table, errors))
-        shading = [
-            rows - rows.mean(axis=-1, keepdims=True)
-            for rows in (amplitudes, self.descriptor.origin)
-        ]
-        likeness = unit_rows(shading[0]) @ unit_rows(shading[1])
-        # There is no matrix for nobody, so the picture itself says whether it is of a face.
-        plain = np.where((likeness > _FACE_LIKE) | (self.size < 8), 1e12, 1e-12)
-        return Comparison(values, plain, np.zeros(values.shape, int), stderr)
+        background = np.full(len(probes), _NO_BACKGROUND)
+        photons = np.zeros(values.shape, int)
+        return Comparison(values, background, photons, stderr, self._blanks(amplitudes))
+
+    def _blanks(self, amplitudes: np.ndarray) -> np.ndarray:
+        """Which pictures are too unlike the mean face to show one."""
+        if self.size < MIN_SIZE_FOR_BLANKS:
+            return np.zeros(len(amplitudes), bool)
+        shading = unit_rows(amplitudes - amplitudes.mean(axis=1, keepdims=True))
+        mean_face = self.descriptor.origin
+        return shading @ unit_rows(mean_face - mean_face.mean()) <= _MIN_FACE_CORRELATION
 
     @classmethod
-    def _of(
+    def _with_matrices(
         cls,
         engine: Engine,
         settings: MatrixSettings,
@@ -166,6 +174,7 @@ class MatrixModel:
         owners: np.ndarray,
         progress: Progress,
     ) -> "MatrixModel":
+        """The model of these pictures' matrices, inverted and with determinants, by `engine`."""
         templates, owners = descriptor.templates(amplitudes, owners)
         inverses, logdets = [], []
         for part in batches(len(templates), BATCH, "inverses and determinants", progress):
@@ -239,7 +248,7 @@ def _find_basis(
     """The eigenfaces, or with features="qica" the independent faces that they span."""
     progress("eigenfaces", 0, 1)
     # A handful of pictures spans too few directions, so their other poses join them.
-    copies = -(-3 * settings.components // (2 * len(amplitudes)))
+    copies = math.ceil(1.5 * settings.components / len(amplitudes))
     rows = np.vstack(list(islice(poses(amplitudes), copies)))
     count = min(settings.components, len(rows) - 1, rows.shape[1])
     variances, faces = engine.principal(rows, count)
