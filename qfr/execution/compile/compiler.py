@@ -88,9 +88,14 @@ class Compiled(NamedTuple):
     circuit: QuantumCircuit
     measured: list[int]
     cost: Cost
-    timeline: Timeline
+    calibration: Calibration
     twirled: bool
     decoupled: bool
+
+    @property
+    def timeline(self) -> Timeline:
+        """Worked out anew each time, as a round's thousands would take gigabytes to keep."""
+        return timeline(self.circuit, self.calibration, self.twirled, self.decoupled)
 
 
 class Compiler:
@@ -176,7 +181,7 @@ class Compiler:
         if self.calibrated:
             cost = cost._replace(seconds=line.seconds + self._between_shots, fidelity=fidelity)
         order = [measured[bit] for bit in range(circuit.num_clbits)]
-        return Compiled(circuit, order, cost, line, twirl, decouple)
+        return Compiled(circuit, order, cost, calibration, twirl, decouple)
 
     def unless_small(self, circuit: QuantumCircuit, measured: int) -> Cost | None:
         """The predicted cost of a circuit that is too large to build for an estimate."""
