@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import cv2
@@ -26,8 +26,8 @@ from qfr.matching.images.guidance import close_up, guided_candidates
 from qfr.matching.images.labelled import LabelledGraph, graph_of, merged
 from qfr.matching.images.pairing import Candidates, candidates, checked_limit
 from qfr.matching.images.points import POINTS, TILTS, plain_views
-from qfr.matching.images.scene import Scene, dominant_plane, one_surface, whole_scene
-from qfr.matching.images.significance import Odds, odds, rival_size
+from qfr.matching.images.scene import Scene, dominant_plane, greedy_set, one_surface, whole_scene
+from qfr.matching.images.significance import Odds, odds, rival_size, separate_matches
 from qfr.matching.images.views import View, ring
 from qfr.optimize.restarts import distinct_sets
 
@@ -89,13 +89,13 @@ class Attempt(NamedTuple):
 
     Attributes:
         graph: The graph in which an independent set is one smooth surface.
-        sets: Its largest consistent sets.
-        scene: The scene around the first of them.
-        odds: The first one's odds.
+        main: Its largest consistent set.
+        scene: The scene around that set.
+        odds: That set's odds.
     """
 
     graph: ConflictGraph
-    sets: list[np.ndarray]
+    main: np.ndarray
     scene: Scene
     odds: Odds
     level: int | None
@@ -107,11 +107,13 @@ class Attempt(NamedTuple):
 
         The epipolar geometry is no evidence here, as a symmetric building's mirror image fits one.
         """
-        if self.scene.has_parts:
-            chosen = np.intersect1d(chosen, self.sets[0])
-        if np.array_equal(chosen, self.sets[0]):
-            return self.odds
-        return odds(self.graph, chosen, rival_size(self.graph, chosen, self.scene.supported))
+        shared = np.intersect1d(chosen, self.main)
+        surface = shared if self.scene.has_parts else chosen
+        # On much the same surface, chance and the rival are as they were measured.
+        if 2 * len(shared) > len(self.main):
+            return replace(self.odds, separate=len(separate_matches(self.graph, surface)))
+        rival = rival_size(self.graph, surface, self.scene.supported)
+        return replace(odds(self.graph, surface), rival=rival)
 
 
 @dataclass(frozen=True)
@@ -210,29 +212,29 @@ class CandidateFinder:
         found = self._pair(one, other, limit=self.limit, spread=dense)
         level = None if first.has_own_points and second.has_own_points else mine.number
         attempt = self._attempt(found, level)._replace(dense=dense)
-        plenty = len(attempt.sets[0]) >= min(mine.enough, self.limit / 2)
+        plenty = len(attempt.main) >= min(mine.enough, self.limit / 2)
         certain = attempt.odds.beat(self.false_alarms**2)
         return attempt, self._is_full(attempt) or (plenty and certain)
 
     def _is_full(self, attempt: Attempt) -> bool:
-        return len(attempt.sets[0]) >= _FULL_SHARE * self.limit
+        return len(attempt.main) >= _FULL_SHARE * self.limit
 
     def _pair(self, first: LabelledGraph, second: LabelledGraph, **more: Any) -> Candidates:
         return candidates(first, second, self.t_feat, ranking=self.ranking, **more)
 
     def _attempt(self, found: Candidates, level: int | None) -> Attempt:
         graph = conflict_graph(found, self.t_geom, consistency=self.consistency)
-        sets = distinct_sets(graph.adjacency, _SETS) or [np.zeros(0, int)]
-        main = sets[0]
+        main = _largest_set(graph.adjacency)
         chance, scene = odds(graph, main), one_surface(graph, main)
         if self.consistency == "affine" and chance.beat(_PROMISING_FALSE_ALARMS):
             scene = whole_scene(graph, main, self.false_alarms)
-        chance = odds(graph, main, rival_size(graph, main, scene.supported))
-        return Attempt(graph, sets, scene, chance, level)
+        chance = replace(chance, rival=rival_size(graph, main, scene.supported))
+        return Attempt(graph, main, scene, chance, level)
 
     def _guided(self, first: Picture, second: Picture, earlier: Attempt) -> Attempt:
         # A small set of rare frames promises more than a large one in a repeated pattern.
-        chances = [(odds(earlier.graph, one), one) for one in earlier.sets]
+        sets = distinct_sets(earlier.graph.adjacency, _SETS)
+        chances = [(odds(earlier.graph, one), one) for one in sets]
         chances.sort(key=lambda entry: entry[0].log_false_alarms)
         guides = [one for chance, one in chances[:_GUIDES] if chance.beat(_PROMISING_FALSE_ALARMS)]
         if not guides:
@@ -242,6 +244,12 @@ class CandidateFinder:
         later = self._attempt(found, earlier.level)._replace(dense=earlier.dense, guided=True)
         same_before, same_now = (one.odds.beat(self.false_alarms) for one in (earlier, later))
         return earlier if same_before and not same_now else later
+
+
+def _largest_set(adjacency: np.ndarray) -> np.ndarray:
+    first = greedy_set(adjacency)
+    # A set that holds half of the candidates leaves no room for a larger one elsewhere.
+    return first if 2 * len(first) >= len(adjacency) else distinct_sets(adjacency, 1)[0]
 
 
 def _needs_more_points(attempt: Attempt, settled: bool) -> bool:

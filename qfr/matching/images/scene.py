@@ -67,7 +67,7 @@ def whole_scene(graph: ConflictGraph, main: np.ndarray, false_alarms: float) -> 
     others = np.setdiff1d(free, main)
     while len(others) >= _MIN_SET and len(sets) < _MAX_SETS:
         rest = graph.subgraph(others)
-        chosen = _greedy_set(rest.adjacency)
+        chosen = greedy_set(rest.adjacency)
         if len(chosen) < _MIN_SET:
             break
         members = others[chosen]
@@ -84,7 +84,7 @@ def whole_scene(graph: ConflictGraph, main: np.ndarray, false_alarms: float) -> 
     among, adjacency = local[supported][:, supported], graph.adjacency.copy()
     adjacency[supported] = adjacency[:, supported] = True
     adjacency[np.ix_(supported, supported)] = among
-    greedy = supported[_greedy_set(among)]
+    greedy = supported[greedy_set(among)]
     lifted = replace(graph, adjacency=adjacency)
     return Scene(lifted, supported, greedy, surfaces, len(fitting) > 0)
 
@@ -116,8 +116,9 @@ def _coverage(
     return np.count_nonzero(distances < reach) / max(len(distances), 1)
 
 
-def _greedy_set(adjacency: np.ndarray) -> np.ndarray:
-    return next(iter(restarts(adjacency, 1).values()))
+def greedy_set(adjacency: np.ndarray) -> np.ndarray:
+    """The independent set around the most promising vertex."""
+    return next(iter(restarts(adjacency, 1).values()), np.zeros(0, int))
 
 
 def _keep_neighbours(found: Candidates, members: np.ndarray, others: np.ndarray) -> bool:

@@ -8,7 +8,8 @@ to make at most P Pr[Binomial(N - 2, p) >= k - 2] such sets. That is the number 
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betaln, xlog1py
@@ -16,46 +17,65 @@ from scipy.special import betaln, xlog1py
 from qfr.matching.images import two_view
 from qfr.matching.images.conflicts import ConflictGraph, Poses, consistency_from
 from qfr.matching.images.points import grid_cells
-from qfr.optimize.restarts import distinct_sets
+from qfr.optimize.restarts import restarts
 
 FALSE_ALARMS = 1e-4
 # p is estimated against this many of the set's matches, with each candidate moved this often.
 _ANCHORS, _TRIALS = 12, 8
-# A rival's matches each agree with at most this share of the set.
-_MAX_RIVAL_AGREEMENT = 0.2
+# A rival's matches each agree with at most this share of the set. So many rivals are tried.
+_MAX_RIVAL_AGREEMENT, _RIVALS = 0.2, 6
 # A rival that lies elsewhere in both pictures may be a second object. It is held against the set
 # only up to the size that one look-alike part, such as a window, can have.
 _LOOK_ALIKE_MATCHES = 25
 
 
-class Odds(NamedTuple):
-    """A set's separate matches, its rival's, those that count, and log10 of the false alarms."""
+@dataclass(frozen=True)
+class Odds:
+    """How easily chance would make a consistent set.
+
+    Attributes:
+        separate: Its matches, counting those whose patches overlap once.
+        candidates: N in the model.
+        pairs: P.
+        chance: p.
+        rival: The separate matches of a set that contradicts it.
+    """
 
     separate: int
-    rival: int
-    counted: int
-    log_false_alarms: float
+    candidates: int
+    pairs: float
+    chance: float
+    rival: int = 0
+
+    @property
+    def counted(self) -> int:
+        """The matches beyond the first two, or the rival's; none unless it is twice the rival."""
+        if self.separate < 2 * self.rival:
+            return 0
+        return max(self.separate - max(self.rival, 2), 0)
+
+    @cached_property
+    def log_false_alarms(self) -> float:
+        log_pairs = float(np.log10(self.pairs))
+        if not self.counted:
+            return log_pairs
+        trials = max(self.candidates - 2, self.counted)
+        return log_pairs + _log10_binomial_tail(self.counted, trials, self.chance)
 
     def beat(self, false_alarms: float) -> bool:
         """Whether the false alarms are within this threshold."""
         return self.counted > 0 and 10.0**self.log_false_alarms <= false_alarms
 
 
-def odds(graph: ConflictGraph, chosen: np.ndarray, rival: int = 0) -> Odds:
-    """How easily chance would make the set of the `chosen` vertices.
-
-    Matches whose patches overlap count once, and p is measured on this graph. As many matches as a
-    `rival` has do not count, and none do unless the set is twice its size.
-    """
-    separate = _separate(graph, chosen)
-    rest = np.delete(np.arange(len(graph.adjacency)), np.setdiff1d(chosen, separate))
-    pairs = max((np.sum(~graph.adjacency[rest][:, rest]) - len(rest)) / 2, 1)
-    counted = max(len(separate) - max(rival, 2), 0) if len(separate) >= 2 * rival else 0
-    log_alarms = np.log10(pairs)
-    if counted:
-        chance = _chance_of_agreeing(graph, separate[:_ANCHORS], rest)
-        log_alarms += _log10_binomial_tail(counted, len(rest) - 2, chance)
-    return Odds(len(separate), rival, counted, float(log_alarms))
+def odds(graph: ConflictGraph, chosen: np.ndarray) -> Odds:
+    """The odds of the set of the `chosen` vertices, with p measured on this graph, and no rival."""
+    separate = separate_matches(graph, chosen)
+    kept = np.ones(len(graph.adjacency), bool)
+    kept[chosen], kept[separate] = False, True
+    rest = np.flatnonzero(kept)
+    pairs = max((np.count_nonzero(~graph.adjacency[rest][:, rest]) - len(rest)) / 2, 1)
+    chance = _chance_of_agreeing(graph, separate[:_ANCHORS], rest) if len(separate) > 2 else 1.0
+    return Odds(len(separate), len(rest), pairs, chance)
 
 
 def rival_size(graph: ConflictGraph, chosen: np.ndarray, supported: np.ndarray) -> int:
@@ -69,11 +89,12 @@ def rival_size(graph: ConflictGraph, chosen: np.ndarray, supported: np.ndarray) 
     agreement = np.mean(~graph.adjacency[chosen], axis=0)
     contrary = np.flatnonzero(agreement <= _MAX_RIVAL_AGREEMENT)
     sides, sizes = np.hsplit(graph.candidates.coordinates, 2), [0]
-    for members in distinct_sets(graph.adjacency[np.ix_(contrary, contrary)], 3):
-        separate = _separate(graph, contrary[members])
-        unexplained = np.setdiff1d(separate, supported)
-        competing = max(_count_within(places[unexplained], places[chosen]) for places in sides)
-        sizes.append(max(competing, min(len(separate), _LOOK_ALIKE_MATCHES)))
+    for members in restarts(graph.adjacency[contrary][:, contrary], _RIVALS).values():
+        separate = separate_matches(graph, contrary[members])
+        sizes.append(min(len(separate), _LOOK_ALIKE_MATCHES))
+        if len(separate) > _LOOK_ALIKE_MATCHES:
+            unexplained = np.setdiff1d(separate, supported)
+            sizes += [_count_within(places[unexplained], places[chosen]) for places in sides]
     return max(sizes)
 
 
@@ -95,12 +116,13 @@ def epipolar_false_alarms(matrix: np.ndarray, poses: Poses, witnesses: np.ndarra
     return log_pairs + _log10_binomial_tail(counted, count - 2, chance)
 
 
-def _separate(graph: ConflictGraph, chosen: np.ndarray) -> np.ndarray:
+def separate_matches(graph: ConflictGraph, chosen: np.ndarray) -> np.ndarray:
     """The chosen matches, less each that overlaps a better one."""
-    near = graph.candidates.overlaps[0][chosen][:, chosen]
-    kept = np.ones(len(chosen), bool)
-    for index in np.flatnonzero(near.sum(axis=1) > 1):
-        kept[index] = not (near[index, :index] & kept[:index]).any()
+    overlaps, kept = graph.candidates.overlaps[0], np.ones(len(chosen), bool)
+    # Row by row, so that a match is settled before any worse one asks after it.
+    for worse, better in np.argwhere(np.tril(overlaps[chosen][:, chosen], -1)).tolist():
+        if kept[better]:
+            kept[worse] = False
     return chosen[kept]
 
 

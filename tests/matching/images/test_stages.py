@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import cv2
@@ -142,7 +143,7 @@ def test_a_rival_counts_against_a_set_unless_it_is_a_second_object(count, elsewh
     shifted = other + np.array([0, 9000, 0, 0])
     graph = paired(np.vstack([one, other]), np.vstack([one, shifted]))
     main = np.arange(count)
-    assert odds(graph, main, rival_size(graph, main, main)).beat(1e-4) == same
+    assert replace(odds(graph, main), rival=rival_size(graph, main, main)).beat(1e-4) == same
 
 
 def test_the_threshold_is_a_keyword():
