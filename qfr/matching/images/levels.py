@@ -26,7 +26,14 @@ from qfr.matching.images.guidance import close_up, guided_candidates
 from qfr.matching.images.labelled import LabelledGraph, graph_of, merged
 from qfr.matching.images.pairing import Candidates, candidates, checked_limit
 from qfr.matching.images.points import POINTS, TILTS, plain_views
-from qfr.matching.images.scene import Scene, dominant_plane, greedy_set, one_surface, whole_scene
+from qfr.matching.images.scene import (
+    MIN_OFF_PLANE,
+    Scene,
+    dominant_plane,
+    greedy_set,
+    one_surface,
+    whole_scene,
+)
 from qfr.matching.images.significance import Odds, odds, rival_size, separate_matches
 from qfr.matching.images.views import View, ring
 from qfr.optimize.restarts import distinct_sets
@@ -38,9 +45,9 @@ _SMALL_COPY = View(700, pixels=130_000)
 _FULL_SHARE = 0.75
 # Leaves and curved walls give few matches each, so a scene with depth needs many more points.
 _DENSE_VIEW = View(8000)
-# A few matches off a plane are poorly placed ones, and many show the depth well. Between the two,
-# and where the plane's matches leave much uncovered, more of the scene is still to be found.
-_STRAY_OFF_PLANE, _ENOUGH_OFF_PLANE, _MIN_COVERAGE = 15, 100, 0.7
+# More of a scene is still to be found while fewer matches than this show its depth, or while a
+# plane's matches cover less of what both pictures show.
+_ENOUGH_OFF_PLANE, _MIN_COVERAGE = 100, 0.7
 # A set is worth following up if chance is expected to make at most this many as good.
 _PROMISING_FALSE_ALARMS = 10
 # Of this many of the largest sets, the most promising few guide.
@@ -260,7 +267,7 @@ def _needs_more_points(attempt: Attempt, settled: bool) -> bool:
     if attempt.level not in (1, 2):
         return False
     off_plane, coverage = dominant_plane(attempt.scene)
-    if attempt.scene.has_parts or off_plane > _STRAY_OFF_PLANE:
+    if attempt.scene.has_parts or off_plane >= MIN_OFF_PLANE:
         return off_plane < _ENOUGH_OFF_PLANE
     return coverage < _MIN_COVERAGE
 

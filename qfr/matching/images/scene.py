@@ -26,6 +26,8 @@ _MIN_SET, _MAX_SETS = 3, 12
 # A real scene keeps over 80% of a match's nearest neighbours beside it in the other picture. Wrong
 # matches along a row of windows fit an epipolar geometry too, but keep about half.
 _NEIGHBOURS, _MIN_NEIGHBOURS_KEPT = 4, 0.65
+# Fewer matches than this lie off a true plane too, by being poorly placed.
+MIN_OFF_PLANE = 15
 # A match covers the interest points within this share of the picture's extent.
 _COVERED_REACH = 0.1
 
@@ -142,13 +144,15 @@ def _epipolar_matches(
     plane = two_view.homography(poses.take(sets[0]))
     if plane is None:
         return nothing
+    off_plane = free[two_view.off_plane(plane, poses.take(free))]
+    if len(off_plane) < MIN_OFF_PLANE:
+        return nothing
     pool = np.hstack(sets)
     # With one match to a cell, the best textured surface does not outvote the others.
     spread = pool[np.unique(grid_cells(poses.starts[pool]), return_index=True)[1]]
     matrix = two_view.fundamental_matrix(poses, [pool, spread, free])
     if matrix is None:
         return nothing
-    off_plane = free[two_view.off_plane(plane, poses.take(free))]
     if epipolar_false_alarms(matrix, poses, off_plane) > np.log10(false_alarms):
         return nothing
     return free[two_view.on_epipolar_lines(matrix, poses.take(free))]
