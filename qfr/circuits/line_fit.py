@@ -27,6 +27,10 @@ _OVERSHOOT = 0.7
 # Sweeps end once one of them takes less than this share off the distance.
 _STALL = 1e-3
 _MOST_SWEEPS = 200
+# The gates that pruning tries before it gives up. Two would leave 7% more CX in a face.
+_PRUNING_TRIES = 6
+# The last sweeps aim for this share of the distance that was asked for.
+_POLISH = 0.8
 # The amplitudes that one fit may pass through gates, about 3 s. Counting work and not time keeps
 # a fit repeatable. A gate's fixed cost is that of `_OVERHEAD` amplitudes.
 _MOST_WORK, _OVERHEAD = 6e8, 4096
@@ -133,6 +137,10 @@ def fit_line(
     if distances[-1] > goal:
         return LineFit(gates, order, inputs, distances[-1])
     gates, reached = sweeper.pruned(gates, distances[-1])
+    # The sweeps stopped at the goal, and the same gates can often do a little better.
+    sweeper.goal, polished = _POLISH * goal, list(gates)
+    if (nearer := sweeper.settle(polished)) < reached:
+        gates, reached = polished, nearer
     return LineFit(gates, order, inputs, reached)
 
 
@@ -167,7 +175,8 @@ class _Sweeper:
     def pruned(self, gates: list[PairGate], reached: float) -> tuple[list[PairGate], float]:
         """Drop the gate that is missed least, or else the next, while the goal can still be met."""
         while self.work < _MOST_WORK:
-            for index in np.argsort(-self._overlaps_without(gates), kind="stable")[:2]:
+            least_missed = np.argsort(-self._overlaps_without(gates), kind="stable")
+            for index in least_missed[:_PRUNING_TRIES]:
                 fewer = gates[:index] + gates[index + 1 :]
                 if (distance := self.settle(fewer)) <= self.goal:
                     gates, reached = fewer, distance

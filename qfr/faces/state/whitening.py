@@ -75,7 +75,7 @@ class Whitening(NamedTuple):
 
     def states(self, amplitudes: np.ndarray, photons: np.ndarray) -> np.ndarray:
         """A unit row for each probe's amplitudes, which came from this many photons, or `inf`."""
-        whitened = self._whitened(amplitudes)
+        whitened = self.whitened(amplitudes)
         kept = whitened @ self.directions
         # The root of a Poisson count has variance 1/4. That noise is no sign of a stranger.
         noise = np.sum(self.transform**2) - np.sum((self.transform @ self.directions) ** 2)
@@ -87,13 +87,13 @@ class Whitening(NamedTuple):
 
         A state has lost that: a smooth scene can point the same way as a pale face.
         """
-        blank = self._whitened(unit_rows(np.ones((1, len(self.origin)))))
-        return cdist(self._whitened(amplitudes), np.vstack([blank, self.means])).argmin(axis=1) == 0
+        blank = self.whitened(unit_rows(np.ones((1, len(self.origin)))))
+        return cdist(self.whitened(amplitudes), np.vstack([blank, self.means])).argmin(axis=1) == 0
 
     def rows(self, intensities: np.ndarray, settings: ReducedSettings) -> np.ndarray:
         """The Z of the person with these pictures: their states in every pose, of unit norm."""
         posed, weights = _posed(intensities, settings)
-        kept = self._whitened(np.vstack(list(posed))) @ self.directions
+        kept = self.whitened(np.vstack(list(posed))) @ self.directions
         shares = np.repeat(weights, len(intensities)) / len(intensities)
         return _as_states(kept, np.zeros(len(kept))) * np.sqrt(shares)[:, None]
 
@@ -103,7 +103,8 @@ class Whitening(NamedTuple):
         patterns = (self.transform @ self.directions).T.reshape(-1, len(cosines), len(cosines))
         return unit_rows((cosines.T @ patterns @ cosines).reshape(len(patterns), -1))
 
-    def _whitened(self, amplitudes: np.ndarray) -> np.ndarray:
+    def whitened(self, amplitudes: np.ndarray) -> np.ndarray:
+        """T applied to each row less the origin."""
         return _low(amplitudes - self.origin, isqrt(len(self.transform))) @ self.transform
 
 
