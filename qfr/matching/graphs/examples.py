@@ -1,5 +1,6 @@
 """Training examples: pairs of graphs whose matchings are known."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +14,8 @@ from qfr.matching.graphs.inputs import Graph, as_matching, as_pair, graph_in_fra
 from qfr.matching.graphs.objective import require_terms, term_names
 
 T = TypeVar("T")
+# A larger pair tests more nodes and costs far more. Trying fewer halves the time of training.
+_USUAL_NODES = 30
 
 
 class Example(NamedTuple):
@@ -105,3 +108,10 @@ def as_examples(pairs: Sequence[Any], matchings: Sequence[Any], bank: Bank) -> l
 def evenly_spaced(items: Sequence[T], most: int) -> list[T]:
     """At most `most` of the items, evenly spaced."""
     return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
+
+
+def trial_examples(examples: Sequence[Example], most: int) -> list[Example]:
+    """Up to `most` examples to try a setting on, and down to a third as many if they are large."""
+    nodes = max((example.first.size for example in examples), default=1)
+    share = np.clip((_USUAL_NODES / nodes) ** 2, 1 / 3, 1)
+    return evenly_spaced(examples, math.ceil(share * most))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from qfr._util.progress import Progress
-from qfr.matching.graphs.examples import Example, evenly_spaced
+from qfr.matching.graphs.examples import Example, trial_examples
 from qfr.matching.graphs.objective import matching_of, matching_problem, term_costs
 from qfr.optimize.assignment.classical import quick_search
 
@@ -112,9 +112,8 @@ class Svm:
             held = (folds == fold).any(axis=1)
             if (self.trusted & ~held).any() and (self.trusted & held).any():
                 vector = self._minimiser(self.trusted & ~held, C)
-                tested = np.flatnonzero(self.trusted & held).tolist()
-                for i in evenly_spaced(tested, _PAIRS_PER_FOLD):
-                    example = self.examples[i]
+                unseen = [self.examples[i] for i in np.flatnonzero(self.trusted & held)]
+                for example in trial_examples(unseen, _PAIRS_PER_FOLD):
                     errors.append(
                         np.mean(self._best_matching(example, vector, 0) != example.matching)
                     )

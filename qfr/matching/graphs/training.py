@@ -10,9 +10,10 @@ from qfr.matching.graphs.builder import ProblemBuilder, region_pair
 from qfr.matching.graphs.channels import Bank
 from qfr.matching.graphs.cues import DEPTH, SHAPE, Cues, cues_apply, shape_costs
 from qfr.matching.graphs.depth_cue import depth_costs
-from qfr.matching.graphs.examples import Example, evenly_spaced
+from qfr.matching.graphs.examples import Example, evenly_spaced, trial_examples
 from qfr.matching.graphs.objective import mean_cost
 from qfr.matching.graphs.shape_cue import Shape
+from qfr.optimize.assignment.problem import nearest_permutation
 
 # A handful of numbers are chosen, so more pairs or shapes than this only cost time.
 _MAX_PAIRS = _MAX_SHAPES = 40
@@ -67,7 +68,7 @@ def learn_cues(examples: Sequence[Example], builder: ProblemBuilder, upright: bo
     A training graph is labelled by a shape that was learned without it.
     """
     examples = [e for e in examples if cues_apply(*e.graphs) and e.first.size == e.second.size]
-    tried = evenly_spaced(examples, _MAX_PAIRS)
+    tried = trial_examples(examples, _MAX_PAIRS)
     depth = [depth_costs(e.first.points, e.second.points) for e in tried]
     depth_weight = _best_weight(builder, tried, depth, [0 * costs for costs in depth])
     without_shape = Cues({DEPTH: depth_weight, SHAPE: 0.0})
@@ -98,12 +99,15 @@ def _best_weight(
     cued = [i for i, costs in enumerate(cue) if costs.max() > 0.5]
     if len(cued) <= _MIN_SHARE_CUED * len(examples):
         return 0.0
-
-    def errors(weight: float) -> float:
-        found = {i: builder.solve(*examples[i].graphs, rest[i] + weight * cue[i]) for i in cued}
-        return round(sum(float(np.mean(found[i] != examples[i].matching)) for i in cued), 9)
-
-    return min(_CUE_WEIGHTS, key=errors)
+    errors = dict.fromkeys(_CUE_WEIGHTS, 0.0)
+    for i in cued:
+        by_cue_alone, found = nearest_permutation(-cue[i]), None
+        for weight in sorted(_CUE_WEIGHTS):
+            # Once the cue decides the matching, more weight changes nothing.
+            if found is None or not np.array_equal(found, by_cue_alone):
+                found = builder.solve(*examples[i].graphs, rest[i] + weight * cue[i])
+            errors[weight] += float(np.mean(found != examples[i].matching))
+    return min(errors, key=lambda weight: round(errors[weight], 9))
 
 
 def _labelled_points(examples: Sequence[Example], upright: bool) -> list[tuple[np.ndarray, int]]:

@@ -11,10 +11,10 @@ from qfr.optimize.kernels import compiled
 
 # The arithmetic steps for the couplings past which no search is made: a few hundredths of a second.
 _MAX_WORK = 3e8
-_WIDTH = 64
+_WIDTH = 32
 # With few terms to tell the nodes apart, as in one adjacency matrix, many wrong starts look right
 # for a while. A beam this much wider finds twice as many sparse subgraphs, and is worth more work.
-_WIDENING = 16
+_WIDENING = 32
 
 
 def beam_search(problem: Assignment) -> np.ndarray | None:
