@@ -67,7 +67,7 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
     start = int(bool(layout.index))
     if layout.index is None and len(body[0].cells) > 2:
         start = _index_columns(sheet, header, body)
-    body = [Row(line, cells[start:] or [""]) for line, cells in body]
+    body = [Row(line, cells[start:] or [""]) for line, cells in body] if start else body
     if layout.header is None and not header and len(body) > 1:
         _require_no_preamble(body, sheet.delimiter)
     ragged = not header and layout.format != "edges" and len({len(row.cells) for row in body}) > 1
@@ -80,8 +80,8 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
             raise AmbiguityError(doubt, format=["adjlist", "edges"])
     skipped = grammar.skipped_parts(len(above), header, start)
     if any(len(cells) == 3 for _, cells in body):
-        skipped.append("edge weights ignored")
-    return [Row(line, cells[:2]) for line, cells in body], skipped
+        return [Row(line, cells[:2]) for line, cells in body], [*skipped, "edge weights ignored"]
+    return body, skipped
 
 
 def _index_columns(sheet: Sheet, header: list[str], body: list[Row]) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from qfr.errors import InputError
 from qfr.io.graphs.graph import Graph, from_lists, joined, require_vertices, vertex_weight
 from qfr.io.tables.cells import Row, is_number, is_word, whole_in
+from qfr.io.tables.sheets import SAMPLE
 from qfr.io.text import numbered_lines, token_rows, tokens
 
 #: A graph, and what was left unused.
@@ -44,7 +45,8 @@ def parse_metis(text: str) -> Parsed:
     """
     split = ((number, line, tokens(line)) for number, line in numbered_lines(text))
     lines = (Row(n, words) for n, line, words in split if words or not line.strip(" \t,;"))
-    first, header = next((row for row in lines if row.cells and not is_word(row.cells[0])), (1, []))
+    top = islice((row for row in lines if row.cells), SAMPLE)
+    first, header = next((row for row in top if not is_word(row.cells[0])), (1, []))
     size, promised = _counts(Row(first, header[:2]))
     if not (code := re.fullmatch("([01]{0,3})( 1)?", " ".join(header[2:]))):
         raise InputError(f"line {first}: expected a code such as 010, and one weight to a vertex")

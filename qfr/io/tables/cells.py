@@ -25,6 +25,7 @@ _WHOLE = re.compile(r"[-+]?\d{1,300}")
 _DATE = r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b"
 _STARTS_AS_NUMBER = re.compile(rf"(?!{_DATE})([^\w#%{{]*\d|[-+\u2212=]\w)")
 _LETTER_OR_DATE = re.compile(rf"^{_DATE}|[^\W\d_]")
+_SWAPPED_MARKS = str.maketrans(".,", ",.")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -95,8 +96,10 @@ def as_numbers(rows: Sequence[Row], decimal: str | None = ".") -> np.ndarray:
     for line, cells in rows:
         if len(cells) != (width := len(rows[0].cells)):
             raise InputError(f"line {line} has {len(cells)} entries, and the first row {width}")
-    decimal = decimal or _decimal_mark(rows)
-    values = np.array([_numbers(row, decimal) for row in rows])
+    values = _plain_floats(rows) if decimal != "," else None
+    if values is None:
+        decimal = decimal or _decimal_mark(rows)
+        values = np.array([_numbers(row, decimal) for row in rows])
     if not np.isfinite(values).all():
         row, column = np.argwhere(~np.isfinite(values))[0]
         kind = "NaN" if np.isnan(values[row, column]) else "infinity"
@@ -104,20 +107,21 @@ def as_numbers(rows: Sequence[Row], decimal: str | None = ".") -> np.ndarray:
     return values
 
 
-def _numbers(row: Row, decimal: str) -> np.ndarray:
-    words, joined = row.cells, "".join(row.cells)
-    if decimal == ",":
-        # A point is then no part of a number.
-        words = [cell.replace(".", "_").replace(",", ".") for cell in words]
-    elif "," in joined:
-        words = [cell.replace(",", "") if _THOUSANDS.fullmatch(cell) else cell for cell in words]
-    elif "_" not in joined:
-        with suppress(ValueError):
-            return np.array(list(map(float, words)))
-    values = list(map(number_in, words))
+def _plain_floats(rows: Sequence[Row]) -> np.ndarray | None:
+    """The quick way, for a table that Python's `float` reads rightly."""
+    cells = [cell for row in rows for cell in row.cells]
+    with suppress(ValueError):
+        if "_" not in "".join(cells):
+            return np.fromiter(map(float, cells), float).reshape(len(rows), -1)
+    return None
+
+
+def _numbers(row: Row, decimal: str) -> list:
+    words = [cell.translate(_SWAPPED_MARKS) for cell in row.cells] if decimal == "," else row.cells
+    values = [number_in(w.replace(",", "") if _THOUSANDS.fullmatch(w) else w) for w in words]
     if None in values:
         raise InputError(f"line {row.line}: {shown(row.cells[values.index(None)])} is not a number")
-    return np.array(values)
+    return values
 
 
 def _decimal_mark(rows: Sequence[Row]) -> str:

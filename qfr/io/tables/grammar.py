@@ -66,7 +66,8 @@ def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
     top, start = _only_reading(body, header, start, layout, fits)
     if top:
         above, header, body = [*above, body[0]], body[0].cells, body[1:]
-    values = as_numbers([Row(line, cells[start:]) for line, cells in body], layout.decimal)
+    rows = [Row(line, cells[start:]) for line, cells in body] if start else body
+    values = as_numbers(rows, layout.decimal)
     if not values.size:
         raise InputError("holds labels and no numbers")
     if start:
