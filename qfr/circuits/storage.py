@@ -120,7 +120,9 @@ def _dumped(circuit: QuantumCircuit) -> bytes:
 
 
 def _loaded(data: bytes) -> QuantumCircuit:
-    return qpy.load(io.BytesIO(data))[0]
+    if (version := qpy.get_qpy_version(file := io.BytesIO(data))) > qpy.QPY_VERSION:
+        raise InputError(f"the circuits were saved in QPY version {version}; upgrade Qiskit")
+    return qpy.load(file)[0]
 
 
 @cache

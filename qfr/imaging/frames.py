@@ -19,6 +19,7 @@ from qfr.io.notes import counted, note, sized
 from qfr.io.pictures.pixels import require_pixels
 from qfr.io.pictures.reader import read_events, read_stack
 
+# No camera is this much longer than wide, and a table of events nearly always is.
 _MOST_OBLONG = 8
 # The darkest hundredth of a scene, as a share of its mean, is rarely above these. Frames are
 # held to the lower one, as adding them up adds up the camera's bias.

@@ -18,6 +18,7 @@ from qfr._util.validation import MAX_ENTRIES, as_array, as_choice, as_count, as_
 from qfr.errors import InputError
 from qfr.imaging.pictures import as_picture
 
+#: Counts stay exact as floats up to 9e15.
 MAX_PHOTONS = 1e15
 METHODS = ("ghost", "direct", "interaction-free")
 
@@ -139,7 +140,8 @@ class GhostSetup:
             [[-1.0, 7.0]]
         """
         observed = as_array(counts, "the counts", real=True)
-        if observed.ndim != 2 + self._two_ports or (self._two_ports and len(observed) != 2):
+        ports = (2,) if self._two_ports else ()
+        if observed.ndim < 2 or observed.shape[:-2] != ports:
             raise InputError(f"the counts have shape {observed.shape}, unlike those of acquire")
         if not self._two_ports:
             return observed - self._stray / observed.size

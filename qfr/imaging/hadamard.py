@@ -26,7 +26,7 @@ def invert_scan(
     def picture(order: str) -> np.ndarray:
         natural = np.empty(len(coefficients))
         natural[_natural_places(order, shape)] = coefficients
-        return _mended((walsh(natural) / len(natural)).reshape(shape), 0)
+        return _without_spike((walsh(natural) / len(natural)).reshape(shape), 0)
 
     if order is None:
         order = _evident_order({name: _roughness(picture(name)) for name in ORDERS}, shape)
@@ -63,10 +63,10 @@ def invert_hadamard(
         if not lit.any():
             return None
         signals = 2 * signals - signals[lit].mean()
-    return _mended(inverse(signals).reshape(shape), int(constant.argmax()))
+    return _without_spike(inverse(signals).reshape(shape), int(constant.argmax()))
 
 
-def _mended(picture: np.ndarray, pixel: int) -> np.ndarray:
+def _without_spike(picture: np.ndarray, pixel: int) -> np.ndarray:
     """The picture, less any spike at the `pixel` that every pattern lights.
 
     A detector's offset lands there whole, and so does the noise of a 0/1 scan's total.

@@ -16,6 +16,7 @@ from qfr.imaging.hadamard import ORDERS, invert_hadamard, invert_scan
 from qfr.imaging.pictures import as_picture
 
 METHODS = ("hadamard", "compressive", "least-squares", "differential", "correlation")
+#: The patterns have side^4 entries: 17 million here.
 MAX_HADAMARD_SIDE = 64
 # Noise leaves less than this below zero, as a share of what is above, once a picture is blurred.
 _MOST_NEGATIVE = 0.1
@@ -228,7 +229,7 @@ def _from_patterns(
     from qfr.imaging.inversion import Inversion
 
     inversion = Inversion(rows, signals, sides)
-    return inversion.smoothest() if method == "least-squares" else inversion.sparsest()
+    return inversion.least_squares() if method == "least-squares" else inversion.total_variation()
 
 
 def _correlated(rows: np.ndarray, signals: np.ndarray, method: str) -> np.ndarray:

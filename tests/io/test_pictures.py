@@ -7,7 +7,7 @@ import tifffile
 from PIL import Image, ImageOps
 
 import qfr
-from qfr.imaging import read_frames, sum_frames
+from qfr.imaging import read_frames, sum_frames, write_image
 
 RAMP = np.linspace(0, 1, 48).reshape(6, 8)
 DIM = np.round(RAMP * 200).astype(np.uint16)  # all black if cut to 8 bits
@@ -110,3 +110,62 @@ def test_a_frame_as_text(name, tmp_path):
     np.savetxt(tmp_path / name, DIM, "%d", "\t")
     assert_ramp(tmp_path / name)
     np.testing.assert_array_equal(read_frames(tmp_path / name), [DIM])
+
+
+SMALL_RAMP = np.linspace(0, 1, 24).reshape(4, 6)
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "step"),
+    [
+        ("8.PNG", np.round(SMALL_RAMP * 255).astype(np.uint8), 1 / 255),
+        ("16.png", np.round(SMALL_RAMP * 65535).astype(np.uint16), 1 / 65535),
+        ("16.pgm", np.round(SMALL_RAMP * 65535).astype(np.uint16), 1 / 65535),
+        ("float.tif", (SMALL_RAMP * 700).astype(np.float32), 1e-6),
+        ("rgb.bmp", np.round(np.dstack([SMALL_RAMP] * 3) * 255).astype(np.uint8), 1 / 255),
+        (
+            "alpha.png",
+            np.round(np.dstack([0 * SMALL_RAMP, 1 - SMALL_RAMP]) * 255).astype(np.uint8),
+            1 / 255,
+        ),
+    ],
+)
+def test_formats_keep_their_depth(name, pixels, step, tmp_path):
+    Image.fromarray(pixels).save(tmp_path / name)
+    np.testing.assert_allclose(qfr.read_image(tmp_path / name), SMALL_RAMP, atol=step)
+
+
+def test_exif_rotation_is_applied(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(SMALL_RAMP * 255).astype(np.uint8)).save(tmp_path / "a.png", exif=exif)
+    np.testing.assert_allclose(qfr.read_image(tmp_path / "a.png"), SMALL_RAMP, atol=1 / 255)
+
+
+def test_public_format_suites(data):
+    for path in (data("images") / "pngsuite").glob("*.png"):
+        picture = qfr.read_image(path)
+        assert picture.ndim == 2
+        assert 0 <= picture.min() <= picture.max() <= 1
+    first, *others = map(qfr.read_image, sorted(data("images").glob("exif*/Landscape_*.jpg")))
+    assert all(np.abs(other - first).mean() < 0.02 for other in others)
+
+
+def test_bad_files(tmp_path, lfw):
+    Image.fromarray((lfw[0] * 255).astype(np.uint8)).save(tmp_path / "whole.png")
+    (tmp_path / "cut.png").write_bytes((tmp_path / "whole.png").read_bytes()[:200])
+    (tmp_path / "text.png").write_text("hello")
+    np.save(tmp_path / "cube.npy", np.ones((2, 2, 2, 2)))
+    causes = {"cut.png": "truncated", "text.png": "not a picture", "cube.npy": "2-D", "no": "read"}
+    for name, cause in causes.items():
+        with pytest.raises(qfr.InputError, match=f"{name}: .*{cause}"):
+            qfr.read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.png", "a.tif", "a.pgm"])
+@pytest.mark.parametrize("photons", [300, 1e5])
+def test_saved_counts_stay_in_proportion(name, photons, tmp_path):
+    counts = qfr.ghost_image(SMALL_RAMP, photons=photons, seed=0)
+    write_image(tmp_path / name, counts)
+    read = qfr.read_image(tmp_path / name)
+    np.testing.assert_allclose(read / read.max() * counts.max(), counts, atol=1e-9)
