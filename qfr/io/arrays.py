@@ -157,6 +157,6 @@ def options_for(kind: str) -> tuple[str, ...]:
     """The fields of Layout that mean something for a format."""
     if kind == "xlsx":
         return "decimal", "header", "index", "variable"
-    if kind in CONTAINERS:
-        return () if kind == "npy" else ("variable",)
-    return () if kind == "mtx" else TABLE_OPTIONS
+    if kind in ("npy", "mtx"):
+        return ()
+    return ("variable",) if kind in CONTAINERS else TABLE_OPTIONS

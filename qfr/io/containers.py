@@ -99,9 +99,7 @@ def library_errors(kind: str) -> Iterator[None]:
 
 def _npy(file: BinaryIO) -> np.ndarray:
     """Mapped, so that its shape can be checked before it is read."""
-    if (size := os.fstat(file.fileno()).st_size) > 16 * MAX_ENTRIES + 2**16:
-        raise InputError(f"is {size / 2**30:.1f} GiB, past the limit of {MAX_ENTRIES:,} entries")
-    require_memory(size, "reading it")
+    require_memory(os.fstat(file.fileno()).st_size, "reading it")
     with library_errors("npy"):
         return npy.open_memmap(file.name, "r")
 

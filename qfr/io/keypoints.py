@@ -62,9 +62,7 @@ def read_keypoints(
     with about(path):
         points = as_array(values, "the keypoints", real=True)
         if points.ndim != 2 or not {2, 3} & set(points.shape):
-            raise InputError(
-                f"keypoints need two columns, x and y, or three, not shape {points.shape}"
-            )
+            raise InputError(f"keypoints need two columns or three, not shape {points.shape}")
     axes = [label.lower() for label in labels]
     if sorted(axes) in (["x", "y"], ["x", "y", "z"]) and columns != list(AXES[: points.shape[1]]):
         points = points[np.argsort(axes)].T

@@ -37,10 +37,8 @@ class Layout:
             return
         self.delimiter = _DELIMITERS.get(str(self.delimiter), str(self.delimiter))
         if len(self.delimiter) != 1 or self.delimiter.isalnum() or self.delimiter in '"\r\n':
-            raise InputError(
-                "delimiter must be comma, semicolon, tab, space or one punctuation mark, "
-                f"not {self.delimiter!r}"
-            )
+            choices = "comma, semicolon, tab, space or one punctuation mark"
+            raise InputError(f"delimiter must be {choices}, not {self.delimiter!r}")
 
     def allow_only(self, options: Collection[str], kind: str) -> None:
         """Refuse an option that means nothing for a file of this `kind`."""

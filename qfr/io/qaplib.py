@@ -43,7 +43,7 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
         extra = len(head) - 1 if body and len(head) <= 3 else 0
         if len(numbers) - extra != 2 * size**2:
             raise InputError(
-                f"has {len(numbers) - extra} entries, where size {size} needs {2 * size**2}"
+                f"has {len(numbers) - extra} entries, but its size needs {2 * size**2}"
             )
     skipped = ["best known cost skipped"] if extra else []
     note(path, f"two {size}x{size} matrices", *skipped)

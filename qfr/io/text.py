@@ -44,10 +44,8 @@ def read_text(file: BinaryIO) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = len((error.object[: error.start] + b".").splitlines())
-        raise InputError(
-            f"line {line}: the byte 0x{error.object[error.start]:02x} is not UTF-8; "
-            "save the file as UTF-8"
-        ) from error
+        cause = f"the byte 0x{error.object[error.start]:02x} is not UTF-8"
+        raise InputError(f"line {line}: {cause}; save the file as UTF-8") from error
 
 
 def unpacked(file: BinaryIO, size: int) -> Iterator[bytes]:

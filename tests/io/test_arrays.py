@@ -124,6 +124,7 @@ def test_other_formats(tmp_path):
         (b"i\n2i\n-i", "line 1: i or j could be a number"),
         (b"-pi\n5\n7", "line 1: '-pi' is not a number"),
         (b"1,\n,\n3,", "line 2: an empty cell"),
+        ("∞\n5\n7".encode(), "line 1: '∞' is not a number"),
         (b",2,3", "line 1: an empty cell"),
         (b"u,v,w\n4,1,\n2,3,", "no value below 'w'"),
         (b"1;nan\n2;3", "NaN"),

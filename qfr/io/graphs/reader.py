@@ -162,7 +162,7 @@ def _is_matrix(sheet: Sheet, layout: Layout) -> bool:
         raise AmbiguityError(f"line {line}: this could be an edge or a header", header=EITHER)
     side, mirrored = len(values), bool(labels) and sorted(labels) == sorted(columns)
     if not is_square(values.shape) or side == 1 or (mirrored and not is_number(labels[0])):
-        return mirrored
+        return mirrored and (side > 1 or not values.any())
     symmetric, binary = (values == values.T).all(), np.isin(values, (0, 1)).all()
     if labels and is_number(labels[0]) and not (mirrored or symmetric or binary):
         return False  # the numbered rows of a list

@@ -50,9 +50,7 @@ def read_image(path: PathLike, *, variable: str | None = None) -> np.ndarray:
     with about(path):
         picture = as_array(total, "the picture", real=True)
         if picture.min() < 0:
-            raise InputError(
-                "the picture has negative values, which are neither intensities nor counts"
-            )
+            raise InputError("the picture has negative values, which are not intensities")
         picture /= max(picture.max(), white)
     averaged = [f"the mean of {count} frames"] if count > 1 else []
     note(path, f"{sized(picture.shape)} picture", *averaged)
@@ -153,9 +151,7 @@ def read_events(path: PathLike, layout: Layout) -> tuple[np.ndarray, Sequence[st
     with about(path):
         listed, named = as_array(table.values, "the events", real=True), AXES[0] in table.columns
         if not named and not paired(listed.shape):
-            raise InputError(
-                f"has shape {listed.shape}; events need two columns, or columns headed x and y"
-            )
+            raise InputError(f"is {sized(listed.shape)}; events need two columns, or x and y")
     return listed if named or listed.shape[1] == 2 else listed.T, table.skipped
 
 

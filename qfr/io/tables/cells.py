@@ -23,7 +23,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _WHOLE = re.compile(r"[-+]?\d{1,300}")
 _DATE = r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b"
-_STARTS_AS_NUMBER = re.compile(rf"(?!{_DATE})([^\w#%{{]*\d|[-+\u2212=]\w)")
+_STARTS_AS_NUMBER = re.compile(rf"(?!{_DATE})([^\w#%{{]*[\d\xbc-\xbe]|[-+\u2212=]\w)")
 _LETTER_OR_DATE = re.compile(rf"^{_DATE}|[^\W\d_]")
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
 _TRUTH = {"true": 1.0, "false": 0.0}

@@ -137,7 +137,8 @@ def named_columns(
                 raise InputError(f"line {number} has {width} entries, and its header {len(header)}")
         places = [matches[0] for matches in found if len(matches) == 1]
         others = [place for place in range(len(header)) if place not in places]
-        require_no_summary(body, others, [])
+        # Any column may label points, as in ImageJ's tables. An edge's label comes first.
+        require_no_summary(body, [at for at in others if at == 0 or names[0] == AXES[0]], [])
         require_no_hidden_row(sheet, body)
         skipped = skipped_parts(len(sheet.rows) - len(body), header, 0)
         if others:
@@ -183,7 +184,7 @@ def require_no_hidden_row(sheet: Sheet, body: list[Row]) -> None:
     for line, cells in sheet.comments:
         like_a_row = tuple(map(is_number, cells[1:])) in shapes and cells[0].strip("#%/")
         # A remark on the file, such as "# friends, 2nd year", names nothing in the table.
-        remark = re.match(r"\W+ ", cells[0]) and not top and is_word(cells[-1])
+        remark = re.match(r"\W+ ", cells[0]) and not top and not is_number(cells[-1])
         if line > top and like_a_row and not (remark and all(cells[-1] not in c for _, c in body)):
             doubt = f"line {line}: {shown(cells[0])} could start a comment, or be a name"
             raise AmbiguityError(doubt, format=["csv"])
@@ -198,7 +199,7 @@ def _is_words(cells: list[str], last: list[str]) -> bool:
     elif all(map(is_number, cells[-max(1, sum(map(is_figure, last))) :])):
         return False  # a row whose label was split at a space still ends in all its numbers
     words, figures = sum(map(is_word, cells)), sum(map(is_figure, cells))
-    return words > figures or (any(cells) and not figures)
+    return words > figures or (not figures and len("".join(cells)) > 2)  # or a rule, "-----"
 
 
 def _with_corner(sheet: Sheet, at: int) -> list[str]:

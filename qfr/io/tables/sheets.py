@@ -14,7 +14,6 @@ from qfr.io.text import COMMENT, REMARK, TOKEN, has_comment_mark, numbered_lines
 
 Line = tuple[int, str]
 
-_EMPTY_CORNER = re.compile(r'(?:"")?([,;\t|])[^,;\t|]|""( )')
 _ONE_NUMBER_OR_TWO = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?|[-+]?\d{1,3},\d{3}\.\d+")
 _QUOTED = re.compile(r'"([^"]*)"')
 #: How many lines from each end of a file decide its layout.
@@ -52,11 +51,9 @@ def split_text(text: str, layout: Layout, *, column: bool = False, widest: int =
             blanks.append(number)
     if not (lines := _without_brackets(lines)):
         return Sheet([])
-    # A program wrote a header with an empty corner, so its next character is the delimiter.
-    corner, last = _EMPTY_CORNER.match(lines[0][1]), max(lines[1:] or comments or lines)[1]
-    mark = (corner[1] or corner[2]) if corner else "\n"
-    exported = mark in last and not _EMPTY_CORNER.match(last)
-    delimiter = layout.delimiter or (mark if exported else _delimiter(lines, column, layout))
+    delimiter, last = layout.delimiter or _delimiter(lines, column, layout), lines[-1][1]
+    # A program wrote a header with an empty corner, and its labels may hold a comment's mark.
+    exported = delimiter != SPACES and lines[0][1].startswith(delimiter)
     rows = []
     for number, line in lines:
         if has_comment_mark(line) and not exported and layout.format != "csv":
@@ -65,8 +62,8 @@ def split_text(text: str, layout: Layout, *, column: bool = False, widest: int =
         if widest and len(cells) > widest + 1:
             raise InputError(f"line {number} has {len(cells)} entries, past the limit of {widest}")
     remarks = [Row(n, _cells(n, line, delimiter, comment=True)) for n, line in comments]
-    if exported and not (rows[1:] and all(cells[0].isdigit() for _, cells in rows[1:])):
-        # The program's labels may start with a comment's mark.
+    # Such a label may even start with one.
+    if not rows[0].cells[0] and (len(rows) == 1 or rows[-1].cells[0].strip("0123456789")):
         labelled = [r for r in remarks if r > rows[0] and len(r.cells) == len(rows[0].cells)]
         rows, remarks = sorted(rows + labelled), []
     rows = without_margin(rows) if len(rows) > 1 else rows
@@ -140,10 +137,10 @@ def _delimiter(lines: list[Line], column: bool, layout: Layout) -> str:
     numeric = not _has_word(starts[-1])
     sample = [line for line in starts if not _has_word(line)] if numeric else bare
     marks = "\t;|" if layout.decimal == "," else "\t;|,"
-    inner = [line.replace(",\t", ",").strip(" \t;") for line in sample]
+    inner = [line.replace(",\t", ",").strip(" \t").rstrip(";") for line in sample]
     votes = {mark: sum(mark in line for line in inner) for mark in marks}
     mark = max(votes, key=votes.__getitem__)
-    only_in_title = not numeric and votes[mark] == 1 < len(bare) and mark in bare[0]
+    only_in_title = not numeric and votes[mark] == 1 < len(bare) and mark in bare[0][1:]
     # The commas may be decimal ones: between spaces, or in a single column.
     spaced = any(words[1:] and all(map(is_number, words[:50])) for words in map(str.split, sample))
     if not votes[mark] or (only_in_title and " " in bare[-1]) or (mark == "," and spaced):
