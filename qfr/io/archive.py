@@ -28,10 +28,11 @@ def write_arrays(
     path: PathLike, name: str, version: int, header: Header, arrays: Arrays, *, compress: bool
 ) -> None:
     """Write named arrays and a header of plain JSON values atomically, in the format `name`."""
-    members: dict[str, Any] = {"header": json.dumps({"format": name, "version": version} | header)}
+    text = json.dumps({"format": name, "version": version} | header)
+    members: dict[str, Any] = {"header": text, **arrays}
     save = np.savez_compressed if compress else np.savez
     with replacing(path) as file:
-        save(file, **(members | arrays))
+        save(file, **members)
 
 
 @contextmanager

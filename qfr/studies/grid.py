@@ -22,8 +22,8 @@ from qfr._util.validation import as_choice
 from qfr.errors import InputError
 from qfr.execution.content_hash import content_hash, is_importable, variables
 from qfr.execution.fingerprints import fingerprint
-from qfr.io.arrays import read_text
 from qfr.io.files import PathLike, reading
+from qfr.io.text import read_text
 from qfr.studies import datasets
 from qfr.studies.cells import Cell
 from qfr.studies.tasks import TASKS, is_built_in
