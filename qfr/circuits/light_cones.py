@@ -84,12 +84,6 @@ class Layers:
     def size(self) -> int:
         return self.gates.shape[1]
 
-    def local_share(self) -> float:
-        """The share of all qubits that a coupled pair and its neighbours make up, on average."""
-        if not len(self.edges):
-            return 1 / self.size
-        return float(np.mean(self._distances[self.edges].min(axis=1) <= 1))
-
     def moments(self) -> Moments:
         """Exact at depth 1, and at depth 2 unless light cones have too many loops."""
         if 1 < self.depth <= _MOST_EXACT_LAYERS and (exact := self._by_light_cones()):
@@ -192,6 +186,15 @@ class Layers:
             for layer in range(layers + 1):
                 weights *= gates[layer][:, bits[:, layer + 1], bits[:, layer]]
         return weights
+
+
+def neighbourhood_share(edges: np.ndarray, size: int) -> float:
+    """The share of all qubits that a coupled pair and its neighbours make up, on average."""
+    if not len(edges):
+        return 1 / size
+    coupled = np.zeros((size, size), bool)
+    coupled[tuple(edges.T)] = True
+    return float((coupled | coupled.T)[edges].any(axis=1).mean())
 
 
 _Table = tuple[tuple[int, ...], np.ndarray]

@@ -14,7 +14,7 @@ from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.validation import as_array, as_count
 from qfr.circuits.blocks import PhaseTable
-from qfr.circuits.control import as_unitary
+from qfr.circuits.control import as_unitary, without_layout
 from qfr.circuits.encoding import amplitude_encoding
 from qfr.circuits.qubo import MAX_VARIABLES as MAX_VARIABLES
 from qfr.circuits.qubo import as_edges, as_qubo, energy_table, ising
@@ -255,6 +255,7 @@ def _mixer_circuit(mixer: SparsePauliOp | QuantumCircuit, size: int) -> QuantumC
 
 
 def _fitting(circuit: QuantumCircuit, name: str, size: int) -> QuantumCircuit:
+    circuit = without_layout(circuit, name)
     if circuit.num_qubits != size:
         raise InputError(f"{name} has {circuit.num_qubits} qubits, for {size} variables")
     return circuit

@@ -10,7 +10,7 @@ def accounts(result: Any, measure: str, sign: int = 1) -> str:
 
     Figures are `sign` times the energy. An assignment's energies are its QUBO's, and left out.
     """
-    from qfr.optimize.solvers.accounts import summary
+    from qfr.optimize.solvers.accounts import control_rows, summary
 
     facts = result.details
     key = "objective" if "objective" in facts else "energy"
@@ -18,7 +18,7 @@ def accounts(result: Any, measure: str, sign: int = 1) -> str:
     reference = f"classical reference ({', '.join(filter(None, notes))})"
     rows = {facts["solver"]: facts[key], reference: facts[f"reference_{key}"]}
     if key == "energy":
-        rows |= {f"{name} control": value for name, value in facts["controls"].items()}
+        rows |= control_rows(facts)
     lines = [table(["", measure], ([name, f"{sign * e + 0:.10g}"] for name, e in rows.items())), ""]
     if result.resources.runs:
         lines.append(

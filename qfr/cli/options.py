@@ -12,7 +12,9 @@ Backend = Annotated[str, Option(help="aer, aer_gpu, fake_torino or its kin, or i
 Solver = Annotated[str, Option(help="qaoa, adiabatic, anneal or exact.")]
 Tol = Annotated[float | None, Option(help="The relative error wanted.")]
 Depth = Annotated[int | None, Option(help="QAOA layers: 3, or 2 under noise.")]
-Qubits = Annotated[int | None, Option(help="The widest circuit: 20, or 8 under noise.")]
+Qubits = Annotated[
+    int | None, Option(help="The widest circuit: 20; under noise 8, or all of a sparse graph.")
+]
 TimeLimit = Annotated[float | None, Option(help="Seconds for the exact solver: 60.")]
 FigurePath = Annotated[Path | None, Option("--out", help="A figure to write.")]
 Report = Annotated[Path | None, Option(help="An .html report to write, or its table as .csv.")]

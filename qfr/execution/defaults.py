@@ -19,7 +19,11 @@ class DeviceDefaults:
     divergence_tol: float = 0.5
 
     qaoa_depth: int = 2
+    #: The size of a part. A problem goes whole if it leaves the router room to avoid bad qubits,
+    #: and has so few two-qubit gates near each coupled pair that its signal survives a Heron.
     qaoa_qubits: int = 8
+    qaoa_filling: float = 0.9
+    qaoa_local_gates: int = 240
     #: The constrained mixer's multi-controlled gates would drown in noise.
     qaoa_mixer: str = "standard"
     adiabatic_steps: int = 3

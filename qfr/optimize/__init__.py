@@ -6,6 +6,7 @@ from qfr.optimize.objectives import ConstrainedObjective, QaoaObjective
 from qfr.optimize.problem import Problem
 from qfr.optimize.routines import independent_set, solve_qubo
 from qfr.optimize.solvers import Adiabatic, Anneal, Dimod, Exact, Qaoa, QuboSolver, Samples
+from qfr.optimize.wide_angles import predicted_energy, qaoa_angles
 
 __all__ = [
     "Adiabatic",
@@ -20,6 +21,8 @@ __all__ = [
     "Samples",
     "from_dimod",
     "independent_set",
+    "predicted_energy",
+    "qaoa_angles",
     "read_graph",
     "solve_qubo",
     "to_dimod",

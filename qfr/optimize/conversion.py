@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import dimod
 import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
 from qfr.circuits.qubo import as_qubo, ising
+
+if TYPE_CHECKING:
+    import dimod
 
 
 def to_dimod(Q: Any) -> dimod.BinaryQuadraticModel:
@@ -26,6 +28,8 @@ def to_dimod(Q: Any) -> dimod.BinaryQuadraticModel:
         >>> float(to_dimod([[-1, 3], [0, -2]]).energy({0: 0, 1: 1}))
         -2.0
     """
+    import dimod  # slow to import
+
     qubo = as_qubo(Q)
     model = dimod.BinaryQuadraticModel(qubo.matrix, "BINARY")
     model.offset = math.fsum(qubo.constants)

@@ -1,4 +1,4 @@
-"""The inner loop of repair, which runs on every sample and on every control."""
+"""The inner loops of local search: repair, greedy search and tabu search."""
 
 import numpy as np
 from numba import njit
@@ -55,3 +55,53 @@ def descend(
             for k in range(size):
                 fields[k] += 2 * sign * matrix[best, k]
                 blocked[k] += sign * conflicts[best, k]
+
+
+@njit(cache=True, nogil=True)
+def add_greedily(orders: np.ndarray, matrix: np.ndarray, conflicts: np.ndarray) -> np.ndarray:
+    """For each order of the variables, the state that takes each in turn where it helps."""
+    states = np.zeros(orders.shape, np.bool_)
+    for row in range(len(orders)):
+        changes, blocked = np.diag(matrix).copy(), np.diag(conflicts).copy()
+        for j in orders[row]:
+            if changes[j] < 0 and not blocked[j]:
+                states[row, j] = True
+                for k in range(len(matrix)):
+                    changes[k] += 2 * matrix[j, k]
+                    blocked[k] |= conflicts[j, k]
+    return states
+
+
+@njit(cache=True, nogil=True)
+def tabu_search(
+    states: np.ndarray, matrix: np.ndarray, steps: int, rng: np.random.Generator
+) -> None:
+    """Replace each row by the best state of a walk that always takes the best flip not just made.
+
+    A flipped variable rests for a random number of steps, as a fixed one lets the walk cycle. Cuts
+    need short rests and spin glasses long ones, so each walk draws its own limit.
+    """
+    size = len(matrix)
+    for best in states:
+        signs, rests_until = 1.0 - 2.0 * best, np.zeros(size, np.int64)
+        changes = np.diag(matrix).copy()
+        for j in np.flatnonzero(best):
+            changes += 2 * matrix[j]
+            changes[j] -= 2 * matrix[j, j]
+        changes *= signs
+        above_best, longest_rest = 0.0, 3 + int(size * rng.uniform(0.1, 1.0))
+        for step in range(steps):
+            chosen, least = rng.integers(0, size), np.inf
+            for offset in range(chosen, chosen + size):
+                j = offset if offset < size else offset - size
+                if changes[j] < least and (rests_until[j] <= step or above_best + changes[j] < 0):
+                    chosen, least = j, changes[j]
+            change, row = changes[chosen], matrix[chosen]
+            twice = 2 * signs[chosen]
+            for k in range(size):
+                changes[k] += twice * signs[k] * row[k]
+            changes[chosen], signs[chosen] = -change, -signs[chosen]
+            rests_until[chosen] = step + 2 + rng.integers(0, longest_rest)
+            above_best += change
+            if above_best < 0:
+                best[:], above_best = signs < 0, 0.0

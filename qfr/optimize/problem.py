@@ -23,7 +23,6 @@ from qfr.circuits.qubo import (
     quadratic_form,
 )
 from qfr.errors import InputError
-from qfr.optimize.descent import descend
 
 DEFAULT_PENALTY = 1.5
 _ROUNDING = 16 * np.finfo(float).eps
@@ -247,6 +246,8 @@ class Problem:
             >>> Problem.from_graph(np.eye(3, k=1)).repair(np.ones((1, 3))).tolist()
             [[True, False, True]]
         """
+        from qfr.optimize.descent import descend  # loads Numba
+
         if states.ndim != 2 or states.shape[1] != self.size:
             raise InputError(
                 f"states must be rows of {self.size} values, not of shape {states.shape}"
@@ -255,8 +256,7 @@ class Problem:
         x = np.ascontiguousarray(states.astype(bool) & allowed)
         # Each variable has its own threshold, so that a huge coefficient hides no small one.
         needed = np.where(allowed, -_ROUNDING * np.abs(self.matrix).sum(axis=1), -np.inf)
-        matrix = np.ascontiguousarray(self.matrix, float)
-        descend(x, matrix, np.ascontiguousarray(self.conflicts, bool), needed)
+        descend(x, *self.arrays, needed)
         return x
 
     def greedy(self) -> np.ndarray:
@@ -283,7 +283,8 @@ class Problem:
 
         Args:
             free: Their indices.
-            state: The values at which the others are held; by default, 0.
+            state: The values at which the others are held; by default, 0. A free variable that
+                conflicts with a chosen one of them is then in conflict with itself.
 
         Returns:
             The smaller problem.
@@ -295,16 +296,22 @@ class Problem:
             array([[2.]])
         """
         block = np.ix_(free, free)
-        matrix, given = self.matrix[block], None
+        matrix, conflicts, given = self.matrix[block], self.conflicts[block], None
         if state is not None:
             held = np.setdiff1d(np.flatnonzero(state), free)
             matrix += np.diag(2 * self.matrix[np.ix_(free, held)].sum(axis=1))
+            conflicts |= np.diag(self.conflicts[np.ix_(free, held)].any(axis=1))
         elif self.given is not None:
             place = np.full(self.size, -1)
             place[free] = np.arange(len(free))
             given = Terms(place[self.given.rows], place[self.given.columns], self.given.values)
             given = given.where((given.rows >= 0) & (given.columns >= 0))
-        return Problem(matrix, self.conflicts[block], self.penalty, given=given)
+        return Problem(matrix, conflicts, self.penalty, given=given)
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix and the conflicts, in the one layout that the inner loops are compiled for."""
+        return np.ascontiguousarray(self.matrix, float), np.ascontiguousarray(self.conflicts, bool)
 
     def _clashes(self, x: np.ndarray) -> np.ndarray:
         if not self.constrained:
@@ -322,6 +329,6 @@ def _gains(weights: Any, graph: Any, vertices: Any) -> np.ndarray:
             raise InputError(f"vertex {missing[0]!r} has no weight")
         weights = [weights[vertex] for vertex in vertices]
     gains = as_array(weights, "weights", real=True)
-    if gains.shape not in ((len(vertices),), (1, len(vertices))) or gains.min() <= 0:
-        raise InputError(f"weights must be {len(vertices)} positive numbers")
+    if gains.shape not in ((len(vertices),), (1, len(vertices))) or gains.min() < 0:
+        raise InputError(f"weights must be {len(vertices)} positive numbers or zeros")
     return in_range(gains.ravel(), "weights")

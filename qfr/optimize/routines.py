@@ -69,7 +69,8 @@ def solve_qubo(
     Returns:
         A Result whose value is x. For an operator, x[j] is the bit of qubit j. For a dimod model,
         `details["sample"]` also has it by label, as spins if the model's variables are. It passes
-        if x is feasible, within 1% of the reference, and the counts show the circuits working.
+        if x is feasible and within 1% of a reference that is proven or that two methods agree on,
+        and the samples show the circuits working and beat random bits.
 
     Examples:
         >>> import qfr
@@ -123,8 +124,8 @@ def independent_set(
     Args:
         adjacency: An adjacency matrix or a networkx graph. An edge in one direction counts in
             both, and a vertex with a loop is never chosen.
-        weights: A positive number for each vertex, in order or in a dictionary; or the name of the
-            node attribute that has them. By default, all are 1.
+        weights: A number of 0 or more for each vertex, in order or in a dictionary; or the name of
+            the node attribute that has them. By default, all are 1.
         penalty: The cost of an edge in the QUBO, in units of the largest weight: by default 1.5,
             and for "paper" the number of vertices. Giving one makes QAOA's mixer the standard one,
             as the constrained mixer and the exact solver have no use for it.

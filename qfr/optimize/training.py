@@ -4,6 +4,7 @@ Training sees the matrix divided by its `energy_unit`, so good gammas are near 1
 carry over from one problem to another.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -22,6 +23,8 @@ from qfr.optimize.objectives import ConstrainedObjective, Objective
 _EFFORT = 3e6
 # Once the optimum holds the share `cvar`, a few more starts try to give it nearly all.
 _SPARE_STARTS, _ENOUGH = 3, 0.995
+# A mean energy is smooth, and nearly every ramp leads to the same minimum.
+_WIDE_STARTS = 2
 # Without a gradient, each evaluation is a circuit, and on a device a round of the queue.
 _CIRCUITS_PER_ANGLE = 10
 # This much of the mean keeps the value falling once the optimum holds the share `cvar`.
@@ -72,18 +75,17 @@ class Trainer:
     """
 
     units: np.ndarray
-    offset: float
-    rng: np.random.Generator
-    effort: float
-    start: Sequence[float] | None
-    optimizer: Any
-    callback: Callable[[np.ndarray, float], object] | None
+    offset: float = 0.0
+    effort: float = 1.0
+    start: Sequence[float] | None = None
+    optimizer: Any = None
+    callback: Callable[[np.ndarray, float], object] | None = None
 
     @property
     def depth(self) -> int:
         return len(self.units) // 2
 
-    def on_objective(self, objective: Objective) -> np.ndarray:
+    def on_objective(self, objective: Objective, rng: np.random.Generator) -> np.ndarray:
         """The best of many starts, refined on the simulation by L-BFGS or the user's optimizer."""
         energies = objective.energies
         floor, spread = energies.min(), energies.std() or 1.0
@@ -101,13 +103,38 @@ class Trainer:
             scale = (objective.gap or spread) if found < floor - 1e-9 * spread else spread
             return (found - floor) / scale, gradient / scale
 
-        starts = self._starts(isinstance(objective, ConstrainedObjective), budget // 4)
+        constrained = isinstance(objective, ConstrainedObjective)
+        starts = self._starts(constrained)
+        if constrained and self.start is None:
+            # This landscape is rugged, and a start costs one cheap evaluation.
+            spans = np.repeat([2 * np.pi, 1.5], self.depth)
+            starts += list(rng.uniform(0, 1, (budget // 4, 2 * self.depth)) * spans)
         starts.sort(key=objective.energy)
         if isinstance(self.optimizer, str) and self.optimizer.lower() not in _NO_GRADIENT:
             return minimize(sloped, starts[0], jac=True, method=self.optimizer).x
         if self.optimizer is not None:
             return self._by_optimizer(value, starts[0])
         return self._by_default(sloped, starts, budget, min(1 - _ENOUGH / objective.cvar, 1e-6))
+
+    def on_energy(self, energy: Callable[[np.ndarray], float]) -> np.ndarray:
+        """The best few starts, refined on a mean energy by L-BFGS or the user's optimizer."""
+
+        def value(angles: np.ndarray) -> float:
+            self._report(angles, found := energy(angles))
+            return found
+
+        starts = sorted(self._starts(constrained=False), key=energy)
+        if self.optimizer is not None:
+            return self._by_optimizer(value, starts[0])
+        starts = starts[: math.ceil(_WIDE_STARTS * self.effort)]
+        if self.start is None and self.depth > 1:
+            # With penalties, a first layer that runs backwards often leads to a lower minimum.
+            signs = np.where(np.arange(2 * self.depth) % self.depth, 1, -1)
+            starts += [signs * start for start in starts]
+        found = [
+            minimize(value, start, method="L-BFGS-B", options={"ftol": 1e-5}) for start in starts
+        ]
+        return min(found, key=lambda one: one.fun).x
 
     def on_circuits(
         self,
@@ -127,7 +154,7 @@ class Trainer:
         def value(angles: np.ndarray) -> float:
             return values([angles])[0]
 
-        starts = self._starts(constrained, 0)
+        starts = self._starts(constrained)
         start = starts[int(np.argmin(values(starts))) if len(starts) > 1 else 0]
         if self.optimizer is not None:
             return self._by_optimizer(value, start)
@@ -135,16 +162,14 @@ class Trainer:
         limits = {"maxiter": steps, "rhobeg": 0.3, "tol": 1e-3}
         return minimize(value, start, method="COBYLA", options=limits).x
 
-    def _starts(self, constrained: bool, random: int) -> list[np.ndarray]:
+    def _starts(self, constrained: bool) -> list[np.ndarray]:
         depth = self.depth
         if self.start is not None:
             return [np.array(self.start) * self.units]
         if not constrained:
             return [ramp(depth, *pair) for pair in product((0.5, 1, 2, 3), (0.4, 0.7, 1))]
         # A first beta of pi/2 is the greedy algorithm, and a trap: the gradient vanishes there.
-        sweeps = [np.repeat(pair, depth) for pair in product((-2, -1, 1, 2), (0.4, 0.8, 1.2))]
-        spans = np.repeat([2 * np.pi, 1.5], depth)
-        return [*sweeps, *self.rng.uniform(0, 1, (random, 2 * depth)) * spans]
+        return [np.repeat(pair, depth) for pair in product((-2, -1, 1, 2), (0.4, 0.8, 1.2))]
 
     def _by_default(
         self, sloped: Callable, starts: list[np.ndarray], budget: int, enough: float

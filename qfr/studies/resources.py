@@ -266,7 +266,8 @@ class _Planner:
         pairs = self.size * (self.size - 1) // 2
         edges = pairs if edges is None else as_count(edges, "edges", 0, pairs)
         couplings = edges * Qaoa(depth=depth).layers(self.readout.ideal)
-        shape = Shape("qaoa", self.size, 2 * couplings, self.size, self.shots or DEFAULT_SHOTS)
+        shots = self.shots or DEFAULT_SHOTS
+        shape = Shape("qaoa", self.size, 2 * couplings, self.size, shots, edges=edges)
         return Plan([(shape, Tally(self.size, shape.cx, couplings + self.size))], 1)
 
     def _adders(self, count: int, bits: int, copies: int = 1) -> list[tuple[Shape, Tally]]:

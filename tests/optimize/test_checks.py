@@ -3,6 +3,8 @@
 from fractions import Fraction
 from unittest.mock import patch
 
+import dimod
+import networkx as nx
 import numpy as np
 import pytest
 from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
@@ -13,9 +15,9 @@ from qiskit.quantum_info import SparsePauliOp
 import qfr
 from qfr.circuits.qubo import energy_table
 from qfr.execution.aer import simulator
-from qfr.optimize import Anneal, Problem, Qaoa, proof
-from qfr.optimize.solvers import verdict
-from tests.dead import KINDS, dead_backend
+from qfr.optimize import Anneal, Problem, Qaoa, QuboSolver, Samples, proof
+from qfr.optimize.solvers import reference
+from tests.dead import KINDS, dead_backend, heavy_noise, no_gates
 from tests.optimize.problems import RING, TWO, exact_energy, graph, states
 
 pytestmark = pytest.mark.filterwarnings("ignore::qfr.CheckWarning")
@@ -44,10 +46,13 @@ def test_the_search_leaves_a_rival_set_that_no_neighbourhood_can():
 def test_the_reference_looks_beyond_the_set_that_annealing_stays_in():
     edges = np.ones((121, 121))
     edges[:85, :85], edges[85:, 85:] = np.kron(np.eye(17), np.roll(np.eye(5), 1, axis=0)), 0
-    with patch.object(verdict, "anneal", lambda problem, *_: np.zeros((1, problem.size), bool)):
+
+    def stuck(problem, *_):
+        return np.zeros((1, problem.size), bool)
+
+    with patch.multiple(reference, anneal=stuck, tabu=stuck):
         result = qfr.independent_set(edges, qubits=8, rounds=0, seed=0)
     assert (len(result.value), len(result.reference), result.status) == (34, 36, "failed")
-    assert result.details["reference_method"] == "greedy restarts"
 
 
 @given(st.integers(0, 9999), st.integers(1, 6))
@@ -131,6 +136,81 @@ def test_a_poor_answer_fails(rng):
     facts = result.details
     assert (result.status, facts["proven_optimal"]) == ("failed", False)
     assert result.error == pytest.approx(facts["gap"] / -facts["reference_energy"])
+
+
+def knapsack(seed, size):
+    """A model with a penalty for the weight, and its optimum by dynamic programming."""
+    rng = np.random.default_rng(seed)
+    worths, weights = rng.integers(1, 100, size), rng.integers(1, 100, size)
+    best, model = np.zeros(weights.sum() // 2 + 1), dimod.CQM()
+    for worth, weight in zip(worths, weights, strict=True):
+        best[weight:] = np.maximum(best[weight:], best[:-weight] + worth)
+    items = list(dimod.Binaries(range(size)))
+    model.set_objective(-dimod.quicksum(map(lambda x, w: int(w) * x, items, worths)))
+    model.add_constraint(
+        dimod.quicksum(map(lambda x, w: int(w) * x, items, weights)) <= len(best) - 1
+    )
+    return dimod.cqm_to_bqm(model)[0], -best[-1]
+
+
+@pytest.mark.parametrize(
+    ("solver", "offset"), [("qaoa", True), ("anneal", True), ("anneal", False)]
+)
+def test_nobody_knows_the_optimum_where_the_methods_disagree(solver, offset):
+    model, optimum = knapsack(4, 30)
+    constant = model.offset
+    if not offset:  # every answer is then within 1% of every other
+        model.offset = 0
+    result = qfr.solve_qubo(model, solver, seed=0)
+    assert optimum == -1434 < 1.01 * (result.details["energy"] + constant - model.offset)
+    assert result.status == "inconclusive"
+    assert "the optimum is unknown" in result.reason
+
+
+def test_an_answer_far_below_an_unproven_reference_is_not_vouched_for():
+    model, _ = knapsack(6, 30)
+    poor = reference.Reference(np.zeros(model.num_variables, bool), "anneal")
+    with patch("qfr.optimize.solvers.solving.reference_for", return_value=poor):
+        result = qfr.solve_qubo(model, seed=0)
+    assert (result.details["gap"] < 0, result.status) == (True, "inconclusive")
+
+
+@pytest.mark.parametrize("size", [30, 150])
+def test_ordinary_problems_still_pass(size, rng):
+    glass = np.triu(rng.normal(size=(size, size)) * (rng.random((size, size)) < 5 / size), 1)
+    assert qfr.solve_qubo(dimod.BQM(np.zeros(size), glass, 0, "SPIN"), "anneal", seed=0).passed
+    assert qfr.independent_set(nx.random_regular_graph(3, size, seed=1), "anneal", seed=0).passed
+
+
+@pytest.mark.parametrize("qubits", [8, 6])
+def test_samples_that_are_worse_than_random_bits_do_not_pass(qubits):
+    cubic = nx.random_regular_graph(3, 8, seed=1)
+    wrong, right = (
+        Qaoa(angles=[0.6, beta], train=False, mixer="standard", qubits=qubits)
+        for beta in (0.4, -0.4)
+    )
+    result = qfr.independent_set(cubic, wrong, seed=0)
+    assert (result.error, result.status) == (0, "inconclusive")
+    assert "no better than random bits" in result.reason
+    assert qfr.independent_set(cubic, right, seed=0).passed
+
+
+def test_a_high_mean_is_forgiven_where_the_optimum_is_likely():
+    class Gambler(QuboSolver):
+        def sample(self, problem, runner):
+            circuit = qfr.circuits.amplitude_encoding([0, 0, 0.65, 0.76])
+            return Samples.measure(circuit, runner)
+
+    result = qfr.solve_qubo([[-1, 30], [0, -2]], Gambler(), seed=0)
+    assert result.details["mean_energy"] > result.details["controls"]["uniform_before_repair"]
+    assert result.passed
+
+
+@pytest.mark.parametrize("solver", ["qaoa", "adiabatic", Qaoa(qubits=4, rounds=3)])
+def test_no_gates_and_heavy_noise_do_not_pass(solver):
+    with no_gates():
+        assert not qfr.independent_set(RING, solver, seed=0).passed
+    assert not qfr.independent_set(RING, solver, backend=heavy_noise(), seed=0).passed
 
 
 def test_an_infeasible_answer_fails():

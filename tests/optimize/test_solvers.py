@@ -13,6 +13,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 
 import qfr
+from qfr.circuits.qubo import ising
 from qfr.optimize import (
     Anneal,
     Dimod,
@@ -126,7 +127,18 @@ def test_the_accounts_are_what_the_samples_show():
     )
     assert "".join(str(int(v in result.value)) for v in range(12))[::-1] in counts
     assert facts["repair_gain"] == 0
-    assert set(facts["controls"]) == {"greedy", "uniform"}
+    matrix, controls = Problem.from_graph(adjacency).qubo(), facts["controls"]
+    rows = np.array([[int(bit) for bit in bits[::-1]] for bits in counts])
+    marginals, every = np.average(rows, 0, list(counts.values())), states(12)
+    energies = np.sum(every @ matrix * every, axis=1)
+    product = np.where(every, marginals, 1 - marginals).prod(axis=1) @ energies
+    assert controls["product_before_repair"] == pytest.approx(product)
+    assert controls["uniform_before_repair"] == pytest.approx(energies.mean())
+    assert facts["mean_energy"] == pytest.approx(facts["predicted_energy"], abs=0.05)
+    assert controls["greedy_restarts_before_repair"] > controls["greedy_restarts"]
+    assert (
+        controls["uniform"] == controls["product"] == controls["greedy_restarts"] == energies.min()
+    )
     paper = qfr.independent_set(adjacency, mixer="standard", penalty="paper", seed=0).details
     assert facts["optimum_probability"] > 5 * paper["optimum_probability"]
     assert facts["optimum_probability"] > 5 * facts["uniform_probability"]
@@ -162,7 +174,7 @@ def test_dimod_round_trip(vartype):
         (np.zeros((2, 2)), {"solver": "magic"}, "dimod sampler"),
         (np.zeros((2, 2)), {"weights": [1, -1]}, "positive"),
         (np.zeros((2, 2)), {"penalty": 0.5}, "penalty"),
-        (np.zeros((2, 2)), {"qubits": 50}, "qubits"),
+        (np.zeros((2, 2)), {"qubits": 1}, "qubits"),
         (np.broadcast_to(0, (10**5, 10**5)), {}, "limit"),
     ],
 )
@@ -199,6 +211,26 @@ def test_an_operator_is_an_ising_model(solver):
     diagonal = terms.to_matrix().diagonal().real
     np.testing.assert_allclose(qfr.QaoaObjective(terms, 1).energies, diagonal)
     assert to_operator(to_dimod(terms)).equiv(terms.simplify())
+
+
+@pytest.mark.parametrize(
+    "Q",
+    [
+        SparsePauliOp(["ZZ", "IZ"], [1 + 1e-15j, 0.5]),
+        SparsePauliOp(["ZZ", "IZ", "XY"], [1, 0.5, 1e-17j]),
+        SparsePauliOp(["ZZ", "IZ", "XX"], [1, 0.5, 1e-17]),
+        np.array([[-3, 4 + 1e-15j], [0, -2]]),
+    ],
+)
+def test_rounding_in_an_operator_is_no_reason_to_refuse_it(Q):
+    assert list(qfr.solve_qubo(Q, "exact").value) == [1, 0]
+
+
+@pytest.mark.parametrize("solver", ["qaoa", "anneal", "exact"])
+def test_weights_of_zero(solver):
+    path = np.eye(3, k=1)
+    assert list(qfr.independent_set(path, solver, weights=[0, 2, 0], seed=0).value) == [1]
+    assert qfr.independent_set(path, solver, weights=[0, 0, 0], check=False).details["energy"] == 0
 
 
 @pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
@@ -284,15 +316,15 @@ def test_an_estimate_never_calls_a_dimod_sampler(backend):
 
 @dataclass(frozen=True)
 class Leaning(QuboSolver):
-    """A user's solver: each qubit leans to the sign of its own coefficient."""
+    """A user's solver: each qubit leans the way that its own Ising field points."""
 
     qubits: int = 3
     rounds: int = 2
 
     def sample(self, problem, runner):
         circuit = QuantumCircuit(problem.size, name="leaning")
-        for qubit, cost in enumerate(problem.matrix.diagonal()):
-            circuit.ry(2.2 if cost < 0 else 0.9, qubit)
+        for qubit, field in enumerate(ising(problem.qubo())[1]):
+            circuit.ry(2.2 if field > 0 else 0.9, qubit)
         return Samples.measure(circuit, runner)
 
 

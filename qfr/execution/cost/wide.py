@@ -4,7 +4,7 @@ Hardly any shot of it is free of errors. But its samples are judged by the means
 and coupled pairs, and an error spoils only those near it.
 """
 
-from qfr.circuits.light_cones import Layers
+from qfr.circuits.light_cones import Layers, neighbourhood_share
 from qfr.execution.compile.compiler import ROUTING, Compiler
 from qfr.execution.cost.estimates import Cost
 from qfr.execution.rounds import MOST_NARROW, Request
@@ -16,7 +16,7 @@ _QUBITS_PER_GATE = 6
 def local_share(request: Request) -> float:
     """The share of a circuit's errors that reach one of the quantities that it is judged by."""
     layers = Layers.of(request.circuit) if request.wide else None
-    return layers.local_share() if layers else 1.0
+    return neighbourhood_share(layers.edges, layers.size) if layers else 1.0
 
 
 def unless_small(compiler: Compiler, request: Request) -> Cost | None:
@@ -25,7 +25,7 @@ def unless_small(compiler: Compiler, request: Request) -> Cost | None:
     cost = compiler.unless_small(circuit, len(request.qubits))
     if cost and request.wide and (layers := Layers.of(circuit)):
         cost = predict_layers(compiler, circuit.name, layers.size, len(layers.edges), layers.depth)
-        return cost._replace(local_share=layers.local_share())
+        return cost._replace(local_share=neighbourhood_share(layers.edges, layers.size))
     return cost
 
 
@@ -49,5 +49,10 @@ def predict_layers(compiler: Compiler, name: str, qubits: int, edges: int, depth
 
 
 def routed_gates(qubits: int, edges: int) -> float:
-    """The device's two-qubit gates for one layer."""
-    return 3.5 * edges
+    """A heavy-hex device's two-qubit gates for one layer on a typical graph, fitted to the router.
+
+    A term takes 2, and 3 in a complete graph, where each comes with a swap. Each edge beyond a tree
+    spans a share of the lattice's width, unless the graph is so dense that swaps serve many terms.
+    """
+    density = 2 * edges / max(qubits * (qubits - 1), 1)
+    return (2 + density) * edges + max(edges - qubits, 0) * qubits**0.5 / 2 * (1 - density) ** 2

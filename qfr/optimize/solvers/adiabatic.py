@@ -10,7 +10,7 @@ from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem
 from qfr.optimize.solvers.ansatz import Ansatz
 from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
-from qfr.optimize.solvers.qaoa import widest
+from qfr.optimize.solvers.qaoa import default_qubits
 from qfr.optimize.training import ramp
 
 _STEPS = 30
@@ -44,9 +44,13 @@ class Adiabatic(QuboSolver):
         check_counts(self, steps=(1, MAX_DEPTH))
 
     def prepare(self, problem: Problem, runner: Runner) -> QuboSolver:
-        return replace(self, qubits=widest(self.qubits, problem, runner.ideal))
+        steps = self._steps(runner)
+        return replace(self, qubits=self.qubits or default_qubits(problem, steps, runner))
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
-        steps = self.steps or (_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)
+        steps = self._steps(runner)
         ansatz = Ansatz(problem, steps, "standard")
         return ansatz.sample(ramp(steps, 1.5, 0.5) / ansatz.units, runner)
+
+    def _steps(self, runner: Runner) -> int:
+        return self.steps or (_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)

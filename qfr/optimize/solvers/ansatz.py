@@ -1,5 +1,6 @@
-"""One QAOA circuit for one problem, and the three ways to learn what it gives."""
+"""One QAOA circuit for one problem, and the ways to learn what it gives."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -8,17 +9,22 @@ from qiskit import QuantumCircuit
 
 from qfr.circuits.qaoa import constrained_qaoa, qaoa
 from qfr.circuits.qubo import energy_table, quadratic_form
-from qfr.execution.aer import simulator
-from qfr.execution.backends import ideal_aer
-from qfr.execution.runner import Runner
+from qfr.errors import InputError
+from qfr.execution.rounds import MOST_LISTED
+from qfr.execution.runner import Runner, ideal_probabilities
 from qfr.optimize.objectives import ConstrainedObjective, Objective, QaoaObjective
 from qfr.optimize.problem import Problem
 from qfr.optimize.solvers.protocol import Samples, judge_last, sampled
 from qfr.optimize.training import Distribution, energy_unit
+from qfr.optimize.wide_angles import LightCones
 
 
 class Ansatz:
-    """`objective`, `measured` and `simulated` are for training, and take angles times `units`."""
+    """The circuit for one problem, at any angles.
+
+    `objective`, `light_cones`, `measured` and `simulated` are for training, and take angles times
+    `units`.
+    """
 
     def __init__(
         self, problem: Problem, depth: int, mixer: Any, cvar: float = 1.0, start: Any = None
@@ -36,15 +42,24 @@ class Ansatz:
         return qaoa(self.matrix, angles, initial_state=self.start, mixer=self.mixer)
 
     def sample(self, angles: np.ndarray, runner: Runner, **details: Any) -> Samples:
-        """Run the circuit. Its ideal distribution serves the accounts and the check, only."""
+        """Run the circuit. What it should give serves the accounts and the check, only."""
+        problem, circuit = self.problem, self.circuit(angles)
+        details["angles"] = angles
+        if problem.size > MOST_LISTED:
+            return sampled(circuit, range(problem.size), runner, details | self._predicted(angles))
         ideal = self._ideal(angles)
-        details |= {
-            "angles": angles,
-            "optimum_probability": float(ideal[self.problem.optima].sum()),
-        }
-        found = sampled(self.circuit(angles), range(self.problem.size), runner, details)
+        mean = ideal @ energy_table(problem.qubo())
+        details["predicted_energy"] = math.fsum([mean, *problem.constants])
+        details["prediction_exact"] = True
+        details["optimum_probability"] = float(ideal[problem.optima].sum())
+        found = sampled(circuit, range(problem.size), runner, details)
         judge_last(runner, ideal)
         return found
+
+    @cached_property
+    def light_cones(self) -> LightCones:
+        """The standard mixer's mean energy, at any width."""
+        return LightCones(self.matrix / self.units[0], self.depth, self.start)
 
     @cached_property
     def objective(self) -> Objective:
@@ -75,6 +90,16 @@ class Ansatz:
 
         return runner.each(measure, tried)
 
+    def _predicted(self, angles: np.ndarray) -> dict[str, Any]:
+        if self.kind != "standard":
+            return {}
+        try:
+            energy, exact = self.light_cones.predict(angles * self.units)
+        except InputError:  # too deep, or an entangled start
+            return {}
+        energy = math.fsum([energy * self.units[0], *self.problem.constants])
+        return {"predicted_energy": energy, "prediction_exact": exact}
+
     def _ideal(self, angles: np.ndarray) -> np.ndarray:
         if self.kind == "own":
             return self._on_ideal_aer(angles)
@@ -84,4 +109,4 @@ class Ansatz:
         return shares
 
     def _on_ideal_aer(self, angles: np.ndarray) -> np.ndarray:
-        return simulator.probabilities(ideal_aer(), self.circuit(angles), range(self.problem.size))
+        return ideal_probabilities(self.circuit(angles))

@@ -7,9 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import dimod
 import numpy as np
-from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
 
 from qfr._util.keywords import require_known
 from qfr._util.validation import as_number
@@ -21,6 +19,8 @@ from qfr.optimize.proof import optimum
 from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
 
 _SECONDS = 60.0
+# Flips for each variable. In the same time, more searches of this length beat a few longer ones.
+_TABU_SWEEPS = 20
 
 
 @settings
@@ -115,6 +115,8 @@ class Dimod(QuboSolver):
     uses_circuits = False
 
     def __post_init__(self) -> None:
+        import dimod
+
         check_counts(self)
         if not is_sampler(self.sampler):
             raise InputError(f"sampler must be a dimod sampler, not {self.sampler!r}")
@@ -150,6 +152,8 @@ def is_sampler(item: Any) -> bool:
 
 def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None) -> np.ndarray:
     """Rows of states from simulated annealing, as `Anneal` describes it."""
+    from dwave.samplers import SimulatedAnnealingSampler
+
     if not problem.matrix.any():
         return np.zeros((1, problem.size), bool)
     plans = [(reads or 100, sweeps or 1000, 12)]
@@ -166,12 +170,14 @@ def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None) -
     return np.vstack(samples)
 
 
-def tabu(problem: Problem, seed: int) -> np.ndarray:
-    """Rows of states from tabu search. Its steps are counted, not timed, so a seed repeats it."""
-    matrix = problem.qubo()
-    limits = {"timeout": None, "num_restarts": 0, "lower_bound_z": 0, "coefficient_z_first": 2000}
-    scaled = matrix / (np.abs(matrix).max() or 1)
-    return _draw(TabuSampler(), scaled, {"num_reads": 5, "seed": seed, **limits})
+def tabu(problem: Problem, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The best state of a short tabu search from each start. It may hold conflicts."""
+    from qfr.optimize.descent import tabu_search  # loads Numba
+
+    matrix, states = problem.qubo(), np.array(starts, bool, order="C")
+    if problem.size:
+        tabu_search(states, matrix / 2 + matrix.T / 2, _TABU_SWEEPS * problem.size, rng)
+    return states
 
 
 def _draw(sampler: Any, matrix: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:

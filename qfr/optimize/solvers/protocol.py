@@ -11,7 +11,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr._util.keywords import explicit
-from qfr._util.limits import MAX_QUBITS
+from qfr._util.limits import MAX_VARIABLES
 from qfr._util.validation import as_array, as_count
 from qfr.circuits.control import as_unitary
 from qfr.errors import InputError
@@ -84,7 +84,7 @@ class Samples:
             [[False, True]]
         """
         plain = as_unitary(circuit, "a solver's circuit", from_zero=True)
-        read = range(circuit.num_qubits) if qubits is None else qubits
+        read = range(plain.num_qubits) if qubits is None else qubits
         return sampled(plain, read, runner, details or {})
 
 
@@ -193,7 +193,7 @@ def settings(solver: type[T]) -> type[T]:
 
 def check_counts(solver: QuboSolver, **spans: tuple[int, float]) -> None:
     """Check the settings that all solvers share, and those that are whole numbers in `spans`."""
-    for name, span in {"qubits": (2, MAX_QUBITS), "rounds": (0, np.inf), **spans}.items():
+    for name, span in {"qubits": (2, MAX_VARIABLES), "rounds": (0, np.inf), **spans}.items():
         if (given := getattr(solver, name)) is not None:
             object.__setattr__(solver, name, as_count(given, name, *span))
     if not isinstance(solver.repair, bool | np.bool_):

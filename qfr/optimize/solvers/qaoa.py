@@ -15,10 +15,13 @@ from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.limits import require_qubits
 from qfr._util.validation import as_choice, as_number
+from qfr.circuits.light_cones import MAX_LAYERS, neighbourhood_share
 from qfr.circuits.qaoa import MAX_DEPTH, layers
 from qfr.errors import InputError
 from qfr.execution import is_dry_run
+from qfr.execution.cost.wide import routed_gates
 from qfr.execution.defaults import ON_DEVICE
+from qfr.execution.rounds import MOST_LISTED
 from qfr.execution.runner import Runner
 from qfr.optimize.objectives import amplitudes, is_normalised
 from qfr.optimize.problem import Problem
@@ -27,8 +30,19 @@ from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, set
 from qfr.optimize.training import Trainer, require_optimizer
 
 _DEPTH, _QUBITS, _CVAR = 3, 20, 0.5
+# The constrained mixer needs a state vector, which takes 2 GiB at this width.
+_MOST_CONSTRAINED = 26
 # Good angles carry over between the parts of one problem, so only the first few train, and less.
 _TRAINED_PARTS, _PART_EFFORT = 6, 0.2
+_TRAINING_STEPS = {
+    "simulation": "train the angles on a classical simulation of the ansatz",
+    "light cones": "train the angles on the mean energy that light cones predict",
+    "samples": "train the angles on the backend's samples",
+}
+_WITHOUT_A_STATE = (
+    f"lower qubits, or train with no state vector: the standard mixer, no cvar, and a depth of at "
+    f"most {MAX_LAYERS}"
+)
 
 
 @settings
@@ -38,11 +52,11 @@ class Qaoa(QuboSolver):
     Attributes:
         depth: The layers: as many as `angles` has, or else 3, or 2 under noise.
         mixer: "standard" (sum X), "constrained" (never chooses a conflict), a `SparsePauliOp`, or a
-            circuit whose one parameter is beta. By default "constrained" if there are conflicts
-            and no noise, and otherwise "standard".
+            circuit whose one parameter is beta. By default "constrained" if there are conflicts,
+            no noise and at most 26 qubits, and otherwise "standard".
         angles: The gammas, then the betas: where training starts or, untrained, what runs.
-        train: True trains on an exact simulation, "samples" on the backend's counts. False runs
-            `angles` as they are.
+        train: True trains on an exact simulation or, past 22 qubits, on light cones. "samples"
+            trains on the backend's counts. False runs `angles` as they are.
         optimizer: The name of a method of SciPy's `minimize`; a function `(fun, x0)` that returns
             the angles, or a result with them as `x`; or an object with such a `minimize`. By
             default L-BFGS from many starts, or COBYLA where there is no gradient.
@@ -51,8 +65,10 @@ class Qaoa(QuboSolver):
         callback: Called with the angles and their value at each step of training.
         repair: Whether samples are rid of conflicts and improved by single flips.
         cvar: Training lowers the mean energy of this lowest share of the samples; by default 0.5.
+            Light cones give only the plain mean, so any other share needs a state vector.
         effort: Scales the starts and steps of the default optimizer.
-        qubits: The widest circuit: 20, or 8 under noise. A larger problem is solved in parts.
+        qubits: The widest circuit. A larger problem is solved in parts. By default it is 20; under
+            noise it is 8, except that a sparse problem that fits a device goes whole.
         rounds: How many neighbourhoods of a larger problem to solve again; by default 40 + n / 3.
 
     Examples:
@@ -109,7 +125,7 @@ class Qaoa(QuboSolver):
         return self.depth or (_DEPTH if ideal else ON_DEVICE.qaoa_depth)
 
     def prepare(self, problem: Problem, runner: Runner) -> QuboSolver:
-        return _Run(self, problem, runner.ideal)
+        return _Run(self, problem, runner)
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         return self.prepare(problem, runner).sample(problem, runner)
@@ -134,11 +150,22 @@ class Qaoa(QuboSolver):
                     raise InputError(f"{name} is for training, and train=False")
 
 
-def widest(qubits: int | None, problem: Problem, ideal: bool) -> int:
-    """The qubits that a circuit may have. Those that it will have must fit in memory."""
-    qubits = qubits or (_QUBITS if ideal else ON_DEVICE.qaoa_qubits)
-    require_qubits(min(problem.size, qubits), "lower qubits", copies=2)
-    return qubits
+def default_qubits(problem: Problem, depth: int | None, runner: Runner) -> int:
+    """The widest circuit by default. On a device, a sparse problem goes whole at this `depth`.
+
+    The choice rests on no calibration, which could change before an interrupted run resumes.
+    """
+    if runner.ideal:
+        return _QUBITS
+    device, size = runner.device_qubits, problem.size
+    if device is None:
+        return ON_DEVICE.qaoa_qubits
+    if depth and ON_DEVICE.qaoa_qubits < size <= ON_DEVICE.qaoa_filling * device:
+        edges = np.argwhere(np.triu(problem.qubo(), 1))
+        near_a_pair = depth * routed_gates(size, len(edges)) * neighbourhood_share(edges, size)
+        if near_a_pair <= ON_DEVICE.qaoa_local_gates:
+            return size
+    return min(ON_DEVICE.qaoa_qubits, device)
 
 
 class _Run(QuboSolver):
@@ -146,64 +173,82 @@ class _Run(QuboSolver):
 
     name = Qaoa.name
 
-    def __init__(self, given: Qaoa, problem: Problem, ideal: bool) -> None:
+    def __init__(self, given: Qaoa, problem: Problem, runner: Runner) -> None:
         self.given, self.rounds, self.repair = given, given.rounds, given.repair
-        self.qubits, self.depth = widest(given.qubits, problem, ideal), given.layers(ideal)
-        self.cvar = given.cvar or _CVAR
+        self.depth, self.cvar = given.layers(runner.ideal), given.cvar or _CVAR
+        own_mixer = not isinstance(given.mixer, str | None)
+        # Light cones give only the standard mixer's mean energy, and only for a few layers.
+        self._needs_state = own_mixer or given.mixer == "constrained" or self.depth > MAX_LAYERS
+        if given.train is True and given.cvar not in (None, 1):
+            self._needs_state = True
+        depth = None if self._needs_state else self.depth
+        self.qubits = given.qubits or default_qubits(problem, depth, runner)
         self.effort = (given.effort or 1) * (1 if problem.size <= self.qubits else _PART_EFFORT)
-        tailored = not isinstance(given.mixer, str | None) or given.initial_state is not None
-        if tailored and problem.size > self.qubits:
+        if (own_mixer or given.initial_state is not None) and problem.size > self.qubits:
             raise InputError(
                 f"an initial_state or a mixer of your own needs all {problem.size} variables in "
                 f"one circuit, and qubits is {self.qubits}"
             )
-        self.mixer = self._usual_mixer(problem, ideal) if given.mixer is None else given.mixer
+        width = min(problem.size, self.qubits)
+        self.mixer = given.mixer
+        if self.mixer is None:
+            self.mixer = self._usual_mixer(problem, runner.ideal, width)
+        if given.train is True and self._needs_state:
+            require_qubits(width, _WITHOUT_A_STATE, copies=2)
         self.trained: list[np.ndarray] = []
+        self.trained_on: str | None = None
 
     @property
     def classical_steps(self) -> tuple[str, ...]:
-        if self.given.train == "samples":
-            return ("train the angles on the backend's samples",)
-        return ("train the angles on a classical simulation of the ansatz",) * bool(
-            self.given.train
-        )
+        return (_TRAINING_STEPS[self.trained_on],) if self.trained_on else ()
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         ansatz = Ansatz(problem, self.depth, self.mixer, self.cvar, self.given.initial_state)
         angles = self._angles(ansatz, runner) if self.given.train else np.array(self.given.angles)
-        trained_on = {True: "simulation", False: None, "samples": "samples"}[self.given.train]
         return ansatz.sample(
-            angles, runner, mixer=ansatz.kind, depth=self.depth, trained_on=trained_on
+            angles, runner, mixer=ansatz.kind, depth=self.depth, trained_on=self.trained_on
         )
 
-    def _usual_mixer(self, problem: Problem, ideal: bool) -> str:
+    def _usual_mixer(self, problem: Problem, ideal: bool, width: int) -> str:
         if not ideal:
             return ON_DEVICE.qaoa_mixer
-        start, keeps = self.given.initial_state, problem.constrained
-        if keeps and start is not None:
-            keeps = is_normalised(amplitudes(start, problem.size)[problem.feasible])
-        return "constrained" if keeps else "standard"
+        if not problem.constrained or width > _MOST_CONSTRAINED:
+            return "standard"
+        start = self.given.initial_state
+        if start is None or is_normalised(amplitudes(start, problem.size)[problem.feasible]):
+            return "constrained"
+        return "standard"
 
     def _angles(self, ansatz: Ansatz, runner: Runner) -> np.ndarray:
-        given, on_samples = self.given, self.given.train == "samples"
+        given = self.given
+        wide = ansatz.problem.size > MOST_LISTED and ansatz.kind == "standard"
+        if given.train == "samples":
+            self.trained_on = "samples"
+        elif wide and not self._needs_state:
+            self.trained_on = "light cones"
+        else:
+            self.trained_on = "simulation"
         if len(self.trained) >= _TRAINED_PARTS:
             # Without a simulation there is nothing to choose by, short of more circuits.
-            kept = (
-                self.trained[-1] if on_samples else min(self.trained, key=ansatz.objective.energy)
-            )
-            return kept / ansatz.units
+            if self.trained_on == "samples":
+                return self.trained[-1] / ansatz.units
+            return min(self.trained, key=ansatz.objective.energy) / ansatz.units
         trainer = Trainer(
             units=ansatz.units,
             offset=math.fsum(ansatz.problem.constants),
-            rng=runner.rng,
             effort=self.effort,
             start=given.angles,
             optimizer=given.optimizer,
             callback=None if is_dry_run() else given.callback,
         )
-        if on_samples or ansatz.kind == "own":
-            run = partial(ansatz.measured, runner) if on_samples else ansatz.simulated
-            self.trained.append(trainer.on_circuits(run, self.cvar, ansatz.kind == "constrained"))
+        if self.trained_on == "samples":
+            measured = partial(ansatz.measured, runner)
+            found = trainer.on_circuits(measured, self.cvar, ansatz.kind == "constrained")
+        elif self.trained_on == "light cones":
+            found = trainer.on_energy(ansatz.light_cones.energy)
+        elif ansatz.kind == "own":
+            found = trainer.on_circuits(ansatz.simulated, self.cvar, constrained=False)
         else:
-            self.trained.append(trainer.on_objective(ansatz.objective))
-        return self.trained[-1] / ansatz.units
+            found = trainer.on_objective(ansatz.objective, runner.rng)
+        self.trained.append(found)
+        return found / ansatz.units

@@ -8,29 +8,23 @@ from typing import Any
 import numpy as np
 
 from qfr._util.progress import Progress, silent
-from qfr.circuits.qubo import bits_of
+from qfr.checks import Objection
 from qfr.errors import InputError
 from qfr.execution import is_dry_run
-from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem
-from qfr.optimize.solvers.accounts import Tally, summary
+from qfr.optimize.solvers.accounts import SampleLog, summary
 from qfr.optimize.solvers.choice import as_solver
-from qfr.optimize.solvers.pipeline import Pipeline
+from qfr.optimize.solvers.controls import greedy_restarts, sampled_controls
+from qfr.optimize.solvers.pipeline import Pipeline, Solution, reduced
 from qfr.optimize.solvers.protocol import QuboSolver, Samples
-from qfr.optimize.solvers.verdict import (
-    TOLERANCE,
-    checked_optimum,
-    evidence_of,
-    reference_for,
-    withheld,
-)
+from qfr.optimize.solvers.reference import TOLERANCE, Reference, reference_for
+from qfr.optimize.solvers.verdict import checked_optimum, evidence_of
 from qfr.result import Result
 
 _UNTESTED = "reductions settled every variable, so no circuit ran; a classical solver would do"
 
 
-@resumable
 def solve_problem(
     problem: Problem,
     solver: Any = "qaoa",
@@ -42,10 +36,13 @@ def solve_problem(
     check: bool = True,
     progress: Progress = silent,
 ) -> Result:
-    """Solve a Problem, as `solve_qubo` describes. The Result has its evidence even if unchecked."""
+    """Solve a Problem, as `solve_qubo` describes. The Result has its evidence even if unchecked.
+
+    The public function that calls this is the one to mark `@resumable`.
+    """
     runner, given = Runner(backend, shots, seed), as_solver(solver)
     solver = given.prepare(problem, runner)
-    tally = Tally(solver, runner)
+    log = SampleLog(solver, runner)
     # A dimod sampler may spend the user's quota, and has no circuits to count.
     skipped = is_dry_run() and not solver.uses_circuits
     if runner.shots and not (solver.uses_circuits or skipped):
@@ -53,15 +50,26 @@ def solve_problem(
             f"the solver {solver.name} runs no circuits, so it has no use for shots or a backend"
         )
     search_seed = runner.next_seed()
-    rng = np.random.default_rng(search_seed)
-    pipeline = Pipeline(_zeros if skipped else tally, solver, rng, progress)
-    state = pipeline.solve(problem)
-    result = replace(_result(problem, state, pipeline, tally), name=name)
+    settled, left = reduced(problem, solver)
+    kernel = problem if len(left) == problem.size else problem.restrict(left)
+
+    def whole(of_kernel: np.ndarray) -> np.ndarray:
+        state = settled.copy()
+        state[left] = of_kernel
+        return state
+
+    rng, sampler = np.random.default_rng(search_seed), _zeros if skipped else log
+    pipeline = Pipeline(kernel, sampler, solver, rng, not runner.ideal, progress)
+    solution = pipeline.solve()
+    solution = replace(solution, state=whole(solution.state))
+    result = replace(_result(problem, settled, solution, pipeline, log), name=name)
     if not check:
         return result
-    controls = {"greedy": problem.greedy()}
+    controls = {}
     if runner.runs:
-        controls["uniform"] = _uniform_control(problem, solver, tally.shots, search_seed)
+        controls = sampled_controls(
+            pipeline, log.draws, search_seed, lambda state: problem.energy(whole(state))
+        )
     return _checked(result, problem, given, controls, runner.next_seed())
 
 
@@ -74,72 +82,79 @@ def classical_result(
     return replace(result, provenance=provenance, details=details)
 
 
-def _result(problem: Problem, state: np.ndarray, pipeline: Pipeline, tally: Tally) -> Result:
-    solver, runner, energy = tally.solver, tally.runner, problem.energy(state)
+def _result(
+    problem: Problem, settled: np.ndarray, solution: Solution, pipeline: Pipeline, log: SampleLog
+) -> Result:
+    solver, runner, energy = log.solver, log.runner, problem.energy(solution.state)
+    reductions, reduction_energy = problem.size - pipeline.problem.size, problem.energies(settled)
     details = {
-        **tally.accounts(),
-        **pipeline.accounts(),
+        **log.accounts(),
         "solver": solver.name,
         "proven_optimal": pipeline.proven,
         "energy": energy,
-        "sampled_energy": energy - pipeline.reduction_energy + pipeline.repair_gain,
+        "energy_before_repair": None if reductions else pipeline.raw_energy,
+        "sampled_energy": float(energy - reduction_energy + solution.repair_gain),
+        "reduced_variables": reductions,
+        "reduction_energy": float(reduction_energy),
+        "repaired_subproblems": pipeline.repairs,
+        "repair_gain": solution.repair_gain,
     }
     details["summary"] = summary(details)
-    steps = list(solver.classical_steps) if tally.draws else []
-    if problem.size > (solver.qubits or math.inf):
-        steps.insert(0, "reduce the problem, and choose neighbourhoods that fit the qubits")
-    if tally.draws:
-        steps.append(
-            "repair samples, and keep the best" if solver.repair else "keep the best sample"
-        )
-    value = state.astype(int)
+    steps = []
+    if reductions or pipeline.in_parts:
+        steps.append("reduce the problem, and choose neighbourhoods that fit the qubits")
+    if log.draws:
+        steps += solver.classical_steps
+        if pipeline.searches_on:
+            steps.append("repair samples, go on from the best by tabu search, and keep the best")
+        elif solver.repair:
+            steps.append("repair samples, and keep the best")
+        else:
+            steps.append("keep the best sample")
+    value = solution.state.astype(int)
     if runner.runs:
         result = runner.result("solve_qubo", value, tolerance=TOLERANCE, classical_steps=steps)
-        return replace(result, details=details, evidence=evidence_of(result, runner))
+        return replace(result, details=details, evidence=evidence_of(result, runner, log.draws))
     result = classical_result(runner, solver.name, value, steps, details)
     # The same answer would have come from a dead backend. An empty problem asks nothing of any.
-    untested = solver.uses_circuits and problem.size and not tally.draws
-    return replace(result, evidence=partial(withheld, _UNTESTED)) if untested else result
+    if solver.uses_circuits and problem.size and not log.draws:
+        return replace(result, evidence=partial(Objection, "inconclusive", _UNTESTED))
+    return result
 
 
-def _zeros(problem: Problem) -> Samples:
-    return Samples(np.zeros((1, problem.size)))
-
-
-def _uniform_control(problem: Problem, solver: QuboSolver, shots: int, seed: int) -> np.ndarray:
-    """The same pipeline's answer from as many uniformly random bit strings as there were shots."""
-    rng = np.random.default_rng(seed)
-    bits = rng.spawn(1)[0]
-
-    def sample(part: Problem) -> Samples:
-        if part.size > 62:
-            return Samples(bits.integers(2, size=(shots, part.size), dtype=bool))
-        return Samples(bits_of(np.unique(bits.integers(2**part.size, size=shots)), part.size))
-
-    return Pipeline(sample, solver, rng).solve(problem)
+def _zeros(parts: list[tuple[Problem, np.ndarray]]) -> list[Samples]:
+    return [Samples(np.zeros((1, part.size))) for part, _ in parts]
 
 
 def _checked(
-    result: Result, problem: Problem, solver: QuboSolver, controls: dict[str, np.ndarray], seed: int
+    result: Result, problem: Problem, solver: QuboSolver, controls: dict[str, float], seed: int
 ) -> Result:
-    state = result.value.astype(bool)
-    reference, proven, method = reference_for(problem, solver, seed)
-    # Greedy search shares not even the reductions with the solver.
-    if problem.best(np.array([reference, controls["greedy"]]))[0]:
-        reference, proven, method = controls["greedy"], False, "greedy"
-    best, feasible = problem.energy(reference), math.isfinite(result.details["energy"])
-    differences = np.append(problem.terms.paid_by(state), -problem.terms.paid_by(reference))
-    details = {
-        **result.details,
-        "reference_energy": best,
-        "controls": {name: problem.energy(found) for name, found in controls.items()},
+    reference = reference_for(problem, solver, seed)
+    greedy, (restarted, before_repair) = problem.greedy(), greedy_restarts(problem, seed)
+    controls = {
+        "greedy": problem.energy(greedy),
+        "greedy_restarts": problem.energy(restarted),
+        "greedy_restarts_before_repair": before_repair,
+        **controls,
     }
+    # Greedy search shares not even the reductions with the solver.
+    rivals = [
+        reference,
+        Reference(greedy, "greedy", disagreement=reference.disagreement),
+        Reference(restarted, "greedy restarts", disagreement=reference.disagreement),
+    ]
+    reference = rivals[problem.best(np.array([rival.state for rival in rivals]))[0]]
+    best, feasible = problem.energy(reference.state), math.isfinite(result.details["energy"])
+    paid = problem.terms.paid_by(result.value.astype(bool)), -problem.terms.paid_by(reference.state)
+    details = {**result.details, "reference_energy": best, "controls": controls}
+    details["summary"] = summary(details)
     return checked_optimum(
         replace(result, details=details),
-        reference.astype(int),
-        gap=math.fsum(differences) if feasible else math.inf,
+        reference.state.astype(int),
+        gap=math.fsum(np.concatenate(paid)) if feasible else math.inf,
         best=best,
-        proven=proven,
-        method=method,
+        proven=reference.proven,
+        method=reference.method,
         feasible=feasible,
+        disagreement=reference.disagreement,
     )

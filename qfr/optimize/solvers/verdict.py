@@ -1,33 +1,31 @@
-"""The check of an optimiser: its answer beside an independent one, and its circuits' counts."""
+"""The check of an optimiser: its answer beside an independent one, and its circuits' samples."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-from dwave.samplers import SimulatedAnnealingSampler
+import scipy  # its parts load on first use, which keeps start-up short
 from qiskit import QuantumCircuit
 
+from qfr._util.validation import norm
 from qfr.checks import Objection
+from qfr.circuits.qubo import ising
 from qfr.execution import is_dry_run
 from qfr.execution.runner import Runner
-from qfr.optimize.problem import Problem
-from qfr.optimize.proof import ENUMERATED_VARIABLES, optimum
-from qfr.optimize.reduction import reduce, tightened
-from qfr.optimize.solvers.classical import Anneal, Exact, anneal, tabu
-from qfr.optimize.solvers.pipeline import repair_best
-from qfr.optimize.solvers.protocol import QuboSolver, judge_last
+from qfr.optimize.solvers.accounts import Draw
+from qfr.optimize.solvers.protocol import judge_last
+from qfr.optimize.solvers.reference import TOLERANCE
 from qfr.result import Result
 
-#: An optimiser passes within this share of its reference.
-TOLERANCE = 0.01
-# The reference proves optimality only where that is quick, and by a limit that is repeatable.
-_PROVABLE, _NODES = 80, 200
-_READS, _SWEEPS, _RIVALS = 30, 1000, 8
 # Above this share of one outcome, counts look like those of a backend that is stuck.
 _NEARLY_CONSTANT = 0.95
+# A circuit with one possible outcome needs few qubits and shots to show that the backend moves.
 _WITNESS_QUBITS, _WITNESS_SHOTS = 8, 64
+# Samples must beat uniform bits by this many standard errors or, where a solver returns too few
+# for that, by this share of the standard deviation of the energy.
+_CLEAR, _LEAST_EFFECT = 4, 0.1
 
 Evidence = Callable[[], Objection | None]
 
@@ -41,8 +39,13 @@ def checked_optimum(
     proven: bool,
     method: str,
     feasible: bool = True,
+    disagreement: float = 0.0,
 ) -> Result:
     """An optimiser's Result, judged.
+
+    With no proof on either side, it is inconclusive if those methods disagree, or if the value
+    beats the reference by more than the tolerance: nobody then knows how good an answer there is.
+    A miss that is larger than their disagreement has still failed.
 
     Args:
         result: The unchecked Result.
@@ -52,6 +55,7 @@ def checked_optimum(
         proven: Whether the reference is proven optimal.
         method: The other method's name.
         feasible: Whether the value keeps the problem's constraints.
+        disagreement: How far apart the methods behind the reference ended, if they disagree.
     """
     proven = proven and gap >= 0
     claimed = proven or result.details.get("proven_optimal", False)
@@ -62,65 +66,81 @@ def checked_optimum(
         "reference_proven": proven or (claimed and gap == 0),
         "proven_optimal": bool(claimed and feasible and gap <= 0),
     }
-    # Beside a reference of 0, any miss counts as the whole of itself.
-    error = gap / (abs(best) or gap) if feasible and gap > 0 else 0.0
-    broken = None if feasible else Objection("failed", "the answer breaks a constraint")
     judged = replace(result, details=details, tolerance=TOLERANCE)
-    return judged.checked(reference, error if feasible else np.inf, objection=broken)
+    if not feasible:
+        broken = Objection("failed", "the answer breaks a constraint")
+        return judged.checked(reference, np.inf, objection=broken)
+    # Beside a reference of 0, any miss counts as the whole of itself.
+    scale = abs(best) or abs(gap) or 1.0
+    if -gap > TOLERANCE * scale:
+        disagreement = max(disagreement, -gap)
+    if claimed or not disagreement:
+        return judged.checked(reference, max(gap, 0) / scale)
+    unknown = (
+        f"nothing is proven and independent methods end {disagreement:.6g} apart, so the optimum "
+        "is unknown; try the exact solver, or smaller penalties"
+    )
+    return judged.checked(
+        reference,
+        max(gap, 0) / scale,
+        noise=disagreement / scale,
+        advice=unknown,
+        objection=Objection("inconclusive", unknown),
+    )
 
 
-def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> tuple[np.ndarray, bool, str]:
-    """A solution by a method other than the solver's, whether it is proven, and that method."""
-    if isinstance(solver, Exact):
-        # The reductions are part of that solver, so the annealer gets the whole problem.
-        reads = int(np.clip(_READS * 100 // max(problem.size, 1), 1, _READS))
-        states = repair_best(problem, anneal(problem, seed, reads, _SWEEPS))
-        return states[problem.best(states)[0]], False, "anneal"
-    tight = tightened(problem) if problem.size > ENUMERATED_VARIABLES else problem
-    state, left = reduce(tight)
-    kernel, found = tight.restrict(left), []
-    if kernel.size <= (_PROVABLE if kernel.linear else ENUMERATED_VARIABLES):
-        state[left], proven = optimum(kernel, nodes=_NODES)
-        if proven:
-            return state, True, "exact"
-        found.append(state[left])
-    sampler = getattr(solver, "sampler", solver)
-    if isinstance(getattr(sampler, "child", sampler), Anneal | SimulatedAnnealingSampler):
-        method, states = "tabu", tabu(kernel, seed)
-    else:
-        method, states = "anneal", anneal(kernel, seed, _READS, _SWEEPS)
-    states = np.vstack([repair_best(kernel, states), *found])
-    tried = len(states)
-    states = np.vstack([states, *_rivals(kernel, states[kernel.best(states)[0]])])
-    best = kernel.best(states)[0]
-    state[left] = states[best]
-    return state, False, method if best < tried else "greedy restarts"
+def evidence_of(result: Result, runner: Runner, draws: list[Draw]) -> Evidence:
+    """The Result's evidence, with what only an optimiser has to show.
 
-
-def _rivals(problem: Problem, state: np.ndarray) -> np.ndarray:
-    """Greedy solutions from variables that conflict with most of `state`.
-
-    Where large sets exclude each other, annealing stays in whichever it meets first.
+    Its samples must be better than random bits, which repair would have made a good answer of too.
+    And well-trained QAOA can give the optimum on every shot, as could a backend that is stuck.
     """
-    far = np.flatnonzero(2 * problem.conflicts[state].sum(axis=0) > state.sum())
-    centres = far[np.argsort(problem.conflicts[far][:, far].sum(axis=1), kind="stable")[:_RIVALS]]
-    starts = centres[:, None] == np.arange(problem.size)
-    return problem.repair(starts) if len(starts) else starts
+    if is_dry_run():
+        return result.evidence
+    of_counts = _unless_stuck(result, runner)
+
+    def evidence() -> Objection | None:
+        if objection := of_counts():
+            return objection
+        if _lower_on_average(draws) or _more_often_optimal(draws):
+            return None
+        return Objection(
+            "inconclusive",
+            "the samples are no better than random bits, so the circuits did nothing for the "
+            "answer; train the angles, or use other ones",
+        )
+
+    return evidence
 
 
-def evidence_of(result: Result, runner: Runner) -> Evidence:
-    """The Result's evidence, made to tell a circuit with one outcome from a stuck backend.
+def _lower_on_average(draws: list[Draw]) -> bool:
+    effects = []
+    for part, _, _, _, facts in draws:
+        # Over uniform bits, the Ising form's terms are uncorrelated and have a mean of 0.
+        mean, fields, couplings = ising(part.qubo())
+        if deviation := math.hypot(norm(fields), norm(couplings)):
+            effects.append(math.fsum([mean, *part.constants, -facts["mean_energy"]]) / deviation)
+    needed = min(_LEAST_EFFECT, _CLEAR / math.sqrt(sum(draw.shots for draw in draws)))
+    return bool(effects and np.mean(effects) >= needed)
 
-    Well-trained QAOA can give the optimum on every shot, and so could a backend that always says
-    the same. On ideal Aer one more circuit, which prepares the opposite bits, tells them apart.
-    """
+
+def _more_often_optimal(draws: list[Draw]) -> bool:
+    """Training on the lowest share of the samples can raise the mean of the rest."""
+    listed = [draw for draw in draws if "optimum_frequency" in draw.facts]
+    hits = round(sum(draw.shots * draw.facts["optimum_frequency"] for draw in listed))
+    by_chance = sum(draw.shots * len(draw.part.optima) / 2**draw.part.size for draw in listed)
+    return bool(hits and scipy.special.pdtrc(hits - 1, by_chance) < scipy.special.ndtr(-_CLEAR))
+
+
+def _unless_stuck(result: Result, runner: Runner) -> Evidence:
+    """On ideal Aer, one more circuit with the opposite outcome shows that the backend is alive."""
     tallies = [run.raw for run in runner.runs if run.shots]
     shares = [max(counts.values()) / sum(counts.values()) for counts in tallies]
-    if is_dry_run() or min(shares, default=0) < (_NEARLY_CONSTANT if runner.ideal else 1):
+    if min(shares, default=0) < (_NEARLY_CONSTANT if runner.ideal else 1):
         return result.evidence
     if not runner.ideal:
         stuck = "every shot gave the same outcome, as on a dead backend; take more shots"
-        return partial(withheld, stuck)
+        return lambda: Objection("inconclusive", stuck)
     usual = max(tallies[0], key=tallies[0].get)[-_WITNESS_QUBITS:]
     witness = QuantumCircuit(len(usual), name="opposite_outcome")
     for qubit, bit in enumerate(reversed(usual)):
@@ -129,7 +149,3 @@ def evidence_of(result: Result, runner: Runner) -> Evidence:
     checker.counts(witness, range(len(usual)), _WITNESS_SHOTS)
     judge_last(checker, 1.0 * (np.arange(2 ** len(usual))[::-1] == int(usual, 2)))
     return checker.result("", None, tolerance=0, classical_steps=()).evidence
-
-
-def withheld(reason: str) -> Objection:
-    return Objection("inconclusive", reason)

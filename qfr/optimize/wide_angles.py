@@ -1,0 +1,107 @@
+"""QAOA's mean energy and its angles with no state vector, for any number of variables."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
+
+from qfr._util.validation import as_count
+from qfr.circuits.light_cones import MAX_LAYERS, Layers, Moments
+from qfr.circuits.qaoa import layers, preparation
+from qfr.circuits.qubo import as_qubo, ising
+from qfr.errors import InputError
+from qfr.optimize.training import Trainer, energy_unit
+
+_HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
+
+
+def predicted_energy(Q: Any, angles: ArrayLike) -> float:
+    """The mean energy of the samples of `qfr.circuits.qaoa(Q, angles)`, without simulating it.
+
+    It is exact at depth 1. At depth 2 it is exact for sparse graphs, whose light cones are summed
+    one by one. Otherwise it comes from belief propagation, which leaves out short loops.
+
+    Args:
+        Q: A square matrix, a dimod model or an Ising operator.
+        angles: The gammas, then the betas, of up to 5 layers.
+
+    Returns:
+        The energy, with any constant term.
+
+    Examples:
+        >>> from qfr.optimize import predicted_energy
+        >>> round(predicted_energy([[-1, 3], [0, -2]], [0.4, -0.3]), 4)
+        -1.1926
+    """
+    qubo, flat = as_qubo(Q), layers(angles).T.ravel()
+    energy, _ = LightCones(qubo.matrix, len(flat) // 2).predict(flat)
+    return math.fsum([energy, *qubo.constants])
+
+
+def qaoa_angles(Q: Any, depth: int) -> np.ndarray:
+    """Angles at which standard QAOA has a low mean energy, found without simulating it.
+
+    Args:
+        Q: A square matrix, a dimod model or an Ising operator. Past depth 1 it should be sparse.
+        depth: The number of layers, up to 5.
+
+    Returns:
+        The gammas, then the betas.
+
+    Examples:
+        >>> import numpy as np
+        >>> from qfr.optimize import Problem, predicted_energy, qaoa_angles
+        >>> Q = Problem.from_graph(np.eye(150, k=1)).qubo()
+        >>> round(predicted_energy(Q, qaoa_angles(Q, 1)))
+        -48
+    """
+    matrix, depth = as_qubo(Q).matrix, as_count(depth, "depth", 1, MAX_LAYERS)
+    units = np.repeat([energy_unit(matrix), 1], depth)
+    return Trainer(units).on_energy(LightCones(matrix / units[0], depth).energy) / units
+
+
+class LightCones:
+    """The mean of x^T matrix x after standard QAOA, from the uniform state or a product state."""
+
+    def __init__(
+        self, matrix: np.ndarray, depth: int, start: ArrayLike | QuantumCircuit | None = None
+    ) -> None:
+        if depth > MAX_LAYERS:
+            raise InputError(f"without a state vector, depth is at most {MAX_LAYERS}, not {depth}")
+        self.constant, self.fields, couplings = ising(matrix)
+        self.edges = np.argwhere(couplings)
+        self.couplings = couplings[tuple(self.edges.T)]
+        self.first = np.tile(_HADAMARD, (len(matrix), 1, 1))
+        if start is not None:
+            prepared = Layers.of(preparation(start, len(matrix)))
+            if prepared is None or len(prepared.edges):
+                raise InputError(
+                    f"training on {len(matrix)} variables needs an initial_state with no "
+                    "entanglement; give each variable's probability, or angles and train=False"
+                )
+            self.first = prepared.gates[0]
+
+    def energy(self, angles: np.ndarray) -> float:
+        """In a few milliseconds, for training: past depth 1, always by belief propagation."""
+        return self._energy(self._layers(angles).quick_moments())
+
+    def predict(self, angles: np.ndarray) -> tuple[float, bool]:
+        """As well as it can be told, and whether that is exact."""
+        moments = self._layers(angles).moments()
+        return self._energy(moments), moments.exact
+
+    def _layers(self, angles: np.ndarray) -> Layers:
+        gammas, betas = np.split(np.asarray(angles), 2)
+        gates = [self.first]
+        for gamma, beta in zip(gammas, betas, strict=True):
+            mixer = np.cos(beta) * np.eye(2) - 1j * np.sin(beta) * np.eye(2)[::-1]
+            phases = np.exp(-1j * gamma * np.outer(self.fields, [1, -1]))
+            gates.append(mixer * phases[:, None, :])
+        return Layers(np.array(gates), self.edges, np.outer(gammas, self.couplings))
+
+    def _energy(self, moments: Moments) -> float:
+        return float(self.constant + self.fields @ moments.singles + self.couplings @ moments.pairs)
