@@ -1,4 +1,5 @@
 import shutil
+import re
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,13 @@ def test_demo(qfr, monkeypatch):
     stages = [stage["name"] for stage in demo["checks"]]
     assert stages == ["qpca", "logdet", "trace", "divergence", "recognition"]
     assert Image.open("qfr-demo.png").width > 1000
+
+
+def test_a_classical_gallery_is_used_on_a_device(qfr, faces):
+    qfr("enroll faces --out g --size 8 --classical")
+    found = qfr("identify g faces/ann/0.PNG --backend fake_torino --seed 0")
+    assert "ideal Aer" in found.err
+    assert re.search(r"0.PNG +ann .* \+- .* passed", found.out)
 
 
 def test_from_pictures_to_names(qfr, faces):
