@@ -31,8 +31,6 @@ class DeviceDefaults:
     face_components: int = 2
     face_matrix_size: int = 2
     face_ridge: float = 0.4
-    demo_people: int = 2
-    demo_size: int = 4
 
 
 ON_DEVICE = DeviceDefaults()

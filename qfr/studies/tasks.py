@@ -59,7 +59,8 @@ def faces(
     )
     means = {name.lower().replace(" ", "_"): mean for name, (mean, _) in report.summary().items()}
     # With a matrix descriptor, the divergence's check counts its stages' circuits again.
-    repeated = () if descriptor_for(recognizer.get_params()) == "state" else ("divergence",)
+    by_matrix = descriptor_for(recognizer.get_params()) in ("weights", "image")
+    repeated = ("divergence",) if by_matrix else ()
     return (
         {"accuracy": means.pop("qfr"), **means}
         | {
