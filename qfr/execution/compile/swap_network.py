@@ -32,8 +32,10 @@ _STAGES = 200
 # lets a large graph find a better layout, while heeding them leads a small one to a better patch.
 _ERRORS_IGNORED = (0.7, 0.0)
 # Moves are this times terms times qubits squared, up to a limit that takes some seconds.
-_EFFORT = 100
-_MOST_LOOKUPS = 4e9
+_EFFORT = 200
+_MOST_LOOKUPS = 8e9
+# A short run has this share of the moves. The few terms that it leaves apart meet in a full one.
+_SHORT_RUN, _LEFT_APART = 0.025, 0.02
 
 
 class Step(NamedTuple):
@@ -77,21 +79,25 @@ def swap_network(
     pairs: np.ndarray, size: int, lattice: Lattice, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[Step]]:
     """The first site of each of `size` qubits, and steps that apply each pair's term once."""
-    lookups = 4 * len(pairs) / size
-    moves = _EFFORT * len(pairs) * size**2
+    wanted = _EFFORT * len(pairs) * size**2
 
-    def anneal(layers: int, share: float, ignored: float = 1.0) -> np.ndarray:
+    def affordable(layers: int) -> float:
         # A move looks at two qubits' terms at each time, and its own work is as 100 lookups.
-        affordable = _MOST_LOOKUPS / (100 + lookups * (layers + 1))
-        return _anneal(pairs, size, lattice, layers, share * min(moves, affordable), ignored, rng)
+        return _MOST_LOOKUPS / (100 + 4 * len(pairs) / size * (layers + 1))
 
     # More layers make a deeper circuit, so take the fewest with which a short run nearly succeeds.
     layers = 1
-    while layers < 2 * size and np.mean(_lacking(anneal(layers, 0.05), pairs, lattice) > 0) > 0.02:
+    while layers < 2 * size:
+        moves = _SHORT_RUN * min(wanted, affordable(layers))
+        places = _anneal(pairs, size, lattice, layers, moves, 1.0, rng)
+        if np.mean(_lacking(places, pairs, lattice) > 0) <= _LEFT_APART:
+            break
         layers = math.ceil(1.4 * layers)
-    found = []
-    for ignored in _ERRORS_IGNORED:
-        places = anneal(layers, 1, ignored)
+    # A graph that would use more moves than there is time for spends them all on one run.
+    runs = _ERRORS_IGNORED if wanted < 2 * affordable(layers) else _ERRORS_IGNORED[:1]
+    moves, found = min(wanted, affordable(layers)) / len(runs), []
+    for ignored in runs:
+        places = _anneal(pairs, size, lattice, layers, moves, ignored, rng)
         steps = _steps(places, pairs, lattice, rng)
         gates = sum((2 + step.swap) * lattice.gate[step.first, step.second] for step in steps)
         cost = gates + lattice.readout[places[:size, [0, -1]]].sum() / 2

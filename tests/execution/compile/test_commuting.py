@@ -98,10 +98,24 @@ def test_bad_couplers_are_avoided(error):
     assert frozenset(bad) not in couplers(routed(logical, grid))
 
 
-def test_the_compiler_routes_karate_in_few_gates():
-    logical = qaoa(np.triu(nx.to_numpy_array(nx.karate_club_graph(), weight=None)), [0.4, 0.3])
-    compiled = qfr.Device("fake_fez").compiler().compile(logical, range(34))
-    assert compiled.cost.two_qubit_gates <= 215
+def test_the_compiler_routes_a_sparse_graph_in_few_gates():
+    """Its 30 terms take 60 CZ before routing, and about 125 after Qiskit's."""
+    logical = qaoa(np.triu(nx.to_numpy_array(nx.dodecahedral_graph())), [0.4, 0.3])
+    compiled = qfr.Device("fake_fez").compiler().compile(logical, range(20))
+    assert compiled.cost.two_qubit_gates <= 78
+
+
+def test_the_compiler_keeps_qiskits_circuit_where_that_is_better():
+    """Layers on different pairs share one set of swaps, which Qiskit can do without."""
+    logical = QuantumCircuit(4)
+    for _ in range(6):
+        logical.rx(0.3, range(4))
+        logical.rzz(0.2, 0, 1)
+    for pair in (0, 2), (0, 3), (1, 2), (1, 3), (2, 3):
+        logical.rzz(0.2, *pair)
+    compiler = qfr.Device("fake_manila").compiler()
+    alone = routed(logical, compiler.backend).decompose(["swap", "rzz"]).count_ops()["cx"]
+    assert compiler.compile(logical, range(4)).cost.two_qubit_gates < alone / 2
 
 
 @pytest.mark.parametrize("name", ["fake_fez", "fake_brisbane", "fake_fractional"])
