@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 
 from qfr import circuits as build
 from qfr.execution import export, synthesise
-from qfr.execution.aer.simulator import measured
+from qfr.execution.rounds import measured
 from qfr.execution.runner import Runner, register
 from qfr.faces import FaceRecognizer, ghost_source
 from qfr.io.files import PathLike, write_text

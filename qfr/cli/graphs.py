@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from qfr.cli.accounts import accounts
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import AssignmentSolver, Candidates, FigurePath, Json, Seed
 from qfr.cli.output import finish, progress_bars, table
 from qfr.cli.reading import Reading, takes
+from qfr.cli.solutions import compared
 from qfr.errors import about
 
 app = Typer(help="Learn to match keypoint graphs, and match them.", rich_markup_mode=None)
@@ -96,4 +96,4 @@ def match(
     if out:
         save_figure(plot_keypoints(points[0], points[1], result.value, new_axes(11, 5)), out)
     listing = f"Partner of each point, from 0 (-1 for none): {' '.join(map(str, result.value))}"
-    finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{accounts(result, 'objective')}")
+    finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{compared(result, 'objective')}")

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from qfr.cli.accounts import accounts
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import Depth, FigurePath, Qubits, Report, Solver, TimeLimit
 from qfr.cli.output import finish, progress_bars, reports_for, say, table
 from qfr.cli.reading import Picture, takes
+from qfr.cli.solutions import compared
 from qfr.io.notes import counted, take_notes
 
 Descriptor = Annotated[str, Option(help="sift or gabor.")]
@@ -86,7 +86,7 @@ def match(
         save_figure(match_figure(result), out)
     if report:
         reports.match_report(result).save(report)
-    lines = result.headline, result.odds, "", accounts(result, "weight" if weighted else "size", -1)
+    lines = result.headline, result.odds, "", compared(result, "weight" if weighted else "size", -1)
     finish(result.to_dict(), how.as_json, lambda: "\n".join(lines))
 
 

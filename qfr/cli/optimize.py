@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from qfr.cli.accounts import accounts
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import AssignmentSolver, Candidates, Depth, Qubits, Solver, TimeLimit
 from qfr.cli.output import finish, progress_bars
 from qfr.cli.reading import Reading, takes
+from qfr.cli.solutions import compared
 from qfr.errors import about
 
 
@@ -49,7 +49,7 @@ def mis(
     listing = f"{len(names)} vertices: {' '.join(map(str, names))}"
     measure = "size" if found.weights is None else "weight"
     document = result.to_dict() | {"vertices": names}
-    finish(document, how.as_json, lambda: f"{listing}\n\n{accounts(result, measure, -1)}")
+    finish(document, how.as_json, lambda: f"{listing}\n\n{compared(result, measure, -1)}")
 
 
 @runs_circuits
@@ -77,7 +77,7 @@ def qap(
             **how.keywords,
         )
     listing = f"Permutation, from 0: {' '.join(map(str, result.value))}"
-    finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{accounts(result, 'cost')}")
+    finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{compared(result, 'cost')}")
 
 
 COMMANDS = (mis, qap)

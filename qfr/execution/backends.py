@@ -11,7 +11,7 @@ from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 from qfr._util.validation import as_number
 from qfr.errors import InputError, from_extra
-from qfr.execution.aer.simulator import OUTCOME
+from qfr.execution.rounds import OUTCOME
 
 IBM_PREFIX = "ibm:"
 _NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', a Qiskit backend or a SamplerV2"

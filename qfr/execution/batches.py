@@ -9,7 +9,7 @@ import numpy as np
 from qfr.errors import InputError
 from qfr.execution.compile.compiler import Compiled, Compiler, Style
 from qfr.execution.cost.estimates import Cost, Estimate, require_signal
-from qfr.execution.cost.wide import local_share, unless_small
+from qfr.execution.cost.formulas import local_share, unless_small
 from qfr.execution.device import Device
 from qfr.execution.mitigation import calibration_circuits
 from qfr.execution.rounds import Request

@@ -35,7 +35,7 @@ _HELD: ContextVar[list[RunRecord] | None] = ContextVar("held", default=None)
 
 
 class _Asked(BaseException):
-    """Ends a rehearsal, with the circuits that it asked for."""
+    """Ends a dry run, with the circuits that it asked for."""
 
 
 class _FirstRound(DryRun):
@@ -64,7 +64,7 @@ class Call:
         self._record: RunRecord | None = None
         self._headroom: float | None = None
 
-    def rehearse(self, dry: DryRun, seed: int) -> DryRun:
+    def dry_run(self, dry: DryRun, seed: int) -> DryRun:
         """Make the call on copies of any estimators, so that none keeps a simulated result."""
         named = self._bound(lambda item: copy.copy(item) if _is_estimator(item) else item)
         with _driving(dry, seed), warnings.catch_warnings():
@@ -154,16 +154,16 @@ class Call:
             alike = same_name or paid & {one.circuit.name for one in asked}
             if paid and alike and (shared or run.qfr != __version__):
                 doubtful.append(run)
-        if doubtful and self.device.keeper:
+        if doubtful and self.device.job_service:
             raise other_circuits(doubtful[0])
-        named = self.name, backend, not self.device.keeper
+        named = self.name, backend, not self.device.job_service
         return RunRecord(
             ledger.next_id(key), *named, as_seed(None), key=key, code=code, qfr=__version__
         )
 
     def _first_round(self, seed: int) -> list[Request]:
         try:
-            self.rehearse(_FirstRound(self.device), seed)
+            self.dry_run(_FirstRound(self.device), seed)
         except _Asked as asked:
             return list(asked.args)
         return []
@@ -172,7 +172,7 @@ class Call:
         """Check the signal and the cost of the whole run before any of it is paid for."""
         paid = sum(job.paid for job in remote.records)
         dry = DryRun(self.device, refuse=not (self.device.force or paid))
-        self.rehearse(dry, remote.run.seed)
+        self.dry_run(dry, remote.run.seed)
         if unpaid := dry.job_seconds[paid:]:
             remote.approve(dry.estimate(), unpaid)
         return remote.headroom
@@ -223,7 +223,7 @@ def estimate(function: Callable, *args: Any, **keywords: Any) -> Estimate:
         1
     """
     call = Call(function, args, keywords)
-    return call.rehearse(DryRun(call.device), as_seed(None)).estimate()
+    return call.dry_run(DryRun(call.device), as_seed(None)).estimate()
 
 
 def is_dry_run() -> bool:

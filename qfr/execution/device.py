@@ -135,12 +135,12 @@ class Device:
         if not isinstance(self.backend, str):
             return backends.behind(self.backend) or backends.ideal_aer()
         name = self.backend[len(backends.IBM_PREFIX) :] if self.remote else self.backend
-        if self.keeper:
-            return client.find_backend(name, self.keeper)
+        if self.job_service:
+            return client.find_backend(name, self.job_service)
         return backends.local_backend(name)
 
     @cached_property
-    def keeper(self) -> Any:
+    def job_service(self) -> Any:
         """The service that keeps the jobs. A rehearsal, "ibm:fake_...", has none."""
         if not self.remote or getattr(self.service, "is_local", False):
             return None

@@ -11,7 +11,7 @@ from qiskit import QuantumCircuit
 from qfr.circuits.arithmetic import Template
 from qfr.circuits.costs import Tally, tally
 from qfr.execution.aer.shortcuts import Shortcut
-from qfr.execution.aer.simulator import measured
+from qfr.execution.rounds import measured
 
 
 class Finding(Enum):

@@ -7,8 +7,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.errors import from_extra
-from qfr.execution.aer.simulator import measured
-from qfr.execution.rounds import Sample
+from qfr.execution.rounds import Sample, measured
 
 Counts = dict[int, int]
 

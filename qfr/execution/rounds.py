@@ -10,9 +10,11 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from greenlet import getcurrent, greenlet
-from qiskit import QuantumCircuit
+from qiskit import ClassicalRegister, QuantumCircuit
 
 T = TypeVar("T")
+#: The name of the register that a request's qubits are measured into.
+OUTCOME = "outcome"
 #: Up to this many qubits, a noisy state is simulated exactly, and judged by its whole fidelity.
 MOST_NARROW = 12
 #: Past this many qubits it takes seconds to list every outcome, and local quantities stand in.
@@ -39,6 +41,16 @@ class Request(NamedTuple):
     def wide(self) -> bool:
         """Whether it asks for single samples of many qubits, as an optimiser does."""
         return len(self.qubits) > MOST_NARROW and not (self.shares or self.arithmetic)
+
+
+def measured(
+    circuit: QuantumCircuit, qubits: Sequence[int], *, inplace: bool = False
+) -> QuantumCircuit:
+    """The circuit with `qubits` measured into one register, the first as the lowest bit."""
+    circuit = circuit if inplace else circuit.copy()
+    circuit.add_register(ClassicalRegister(len(qubits), OUTCOME))
+    circuit.measure(qubits, range(len(qubits)))
+    return circuit
 
 
 class Sample(NamedTuple):

@@ -74,7 +74,7 @@ class Runner(Readout):
         self._backend, self._name = device.qiskit, device.name
         self.zne = device.zne
         self._mitigated = not self.ideal and device.mitigated
-        self._rehearsed = is_fake(device.qiskit) and not (device.keeper or device.sampler)
+        self._rehearsed = is_fake(device.qiskit) and not (device.job_service or device.sampler)
         #: The qubits of a device or of its fake; None for a simulator, which has no set number.
         self.device_qubits: int | None = None
         if device.remote or is_fake(device.qiskit):

@@ -16,12 +16,11 @@ import qfr
 from qfr import circuits as qc
 from qfr.execution import depolarizing
 from qfr.execution.aer import local
-from qfr.execution.aer.simulator import measured
 from qfr.execution.compile import timeline
 from qfr.execution.compile.folding import folded
 from qfr.execution.compile.timeline import FEED_FORWARD_SECONDS
 from qfr.execution.extrapolation import NOISE_SCALES, SHOT_FACTOR, extrapolate
-from qfr.execution.rounds import Sample
+from qfr.execution.rounds import Sample, measured
 from qfr.execution.runner import Runner
 
 MANILA = FakeManilaV2()

@@ -12,14 +12,14 @@ from qiskit_aer import AerSimulator
 from qfr._util.limits import require_qubits, require_shots
 from qfr.execution.aer.channels import Block, kraus_operators, noise_of, superoperator
 from qfr.execution.aer.native import DENSITY, MPS, STATEVECTOR
-from qfr.execution.aer.simulator import measured, outcomes, succeeded
+from qfr.execution.aer.simulator import outcomes, succeeded
 from qfr.execution.aer.wide import noisy_counts
 from qfr.execution.backends import ideal_aer, is_fake, sampled_counts
 from qfr.execution.batches import Batch, pack
 from qfr.execution.compile.compiler import Compiled, Compiler
 from qfr.execution.device import Device
 from qfr.execution.mitigation import samples
-from qfr.execution.rounds import Request, Sample
+from qfr.execution.rounds import Request, Sample, measured
 
 # Up to this width a state vector is quicker than a matrix product state, even for arithmetic.
 _WIDE = 13

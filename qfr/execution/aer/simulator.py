@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit_aer.library import SaveAmplitudes, SaveProbabilities, SaveStatevector
 
@@ -26,8 +26,8 @@ from qfr.execution.aer.native import (
 )
 from qfr.execution.aer.shortcuts import Piece, shortened
 from qfr.execution.aer.shortcuts.choice import Remainder
+from qfr.execution.rounds import measured
 
-OUTCOME = "outcome"
 # From this width up, a dense unitary costs more than the rest of a circuit put together.
 _WIDE = 6
 _ADVICE = "use a smaller input or fewer clock qubits"
@@ -117,14 +117,14 @@ def counts(
     if method is None:
         circuit, qubits, _, _ = _shortened(backend, circuit, qubits, {})
     native, method = _compact(circuit, qubits, method)
-    _measure(native, range(len(qubits)))
+    measured(native, range(len(qubits)), inplace=True)
     return outcomes(_run(backend, native, method, shots=shots, seed_simulator=seed), 0)
 
 
 def counts_of_state(backend: BackendV2, state: np.ndarray, shots: int) -> dict[int, int]:
     """Sampled outcomes of all the qubits of a given state."""
     qubits = range(len(state).bit_length() - 1)
-    native = _measure(assemble([Step(set_state(state), qubits)], qubits), qubits)
+    native = measured(assemble([Step(set_state(state), qubits)], qubits), qubits, inplace=True)
     return outcomes(_run(backend, native, STATEVECTOR, shots=shots, seed_simulator=0), 0)
 
 
@@ -151,17 +151,6 @@ def arithmetic_counts(
         for outcome, count in outcomes(result, index).items():
             tally[outcome % size] += count
     return [dict(tally) for tally in found]
-
-
-def measured(circuit: QuantumCircuit, qubits: Sequence[int]) -> QuantumCircuit:
-    """A copy that measures `qubits` into one register, the first as the lowest bit."""
-    return _measure(circuit.copy(), qubits)
-
-
-def _measure(circuit: QuantumCircuit, qubits: Sequence[int]) -> QuantumCircuit:
-    circuit.add_register(ClassicalRegister(len(qubits), OUTCOME))
-    circuit.measure(qubits, range(len(qubits)))
-    return circuit
 
 
 def outcomes(result: Any, index: int) -> dict[int, int]:

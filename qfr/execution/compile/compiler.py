@@ -30,10 +30,6 @@ from qfr.execution.compile.loading import loaded_on_lines
 from qfr.execution.compile.timeline import CONDITION, IDLE, Timeline, timeline
 from qfr.execution.cost.estimates import Cost
 
-#: An estimate builds a circuit of up to this many CX, and uses formulas for a larger one.
-MOST_BUILT = 3000
-#: The device gates that routing typically makes of each CX of qfr's larger circuits.
-ROUTING = 1.75
 # Qiskit's routing is random, and a second of compiling is cheap beside a device's time.
 _TRIES = 4
 # IBM's usual pause between shots, for a backend that states none.
@@ -179,32 +175,9 @@ class Compiler:
         cost = Cost(circuit.name, len(load), pairs, circuit.depth())
         cost = cost._replace(conditions=conditions, instructions=50 + max(load.values()))
         if self.calibrated:
-            cost = cost._replace(seconds=line.seconds + self._between_shots, fidelity=fidelity)
+            cost = cost._replace(seconds=line.seconds + self.between_shots, fidelity=fidelity)
         order = [measured[bit] for bit in range(circuit.num_clbits)]
         return Compiled(circuit, order, cost, calibration, twirl, decouple)
-
-    def unless_small(self, circuit: QuantumCircuit, measured: int) -> Cost | None:
-        """The predicted cost of a circuit that is too large to build for an estimate."""
-        if (cx := circuit_cx(circuit)) <= MOST_BUILT:
-            return None
-        return self.predict(circuit.name, circuit.num_qubits, cx, measured)
-
-    def predict(self, name: str, qubits: int, cx: int, measured: int) -> Cost:
-        """The cost of a circuit that is too large to build, from the backend's typical errors."""
-        if not self.calibrated:
-            return unbuilt(name, qubits, cx)
-        known, gates = self.calibration, round(ROUTING * cx)
-        readout_error, readout_seconds = known.typical(1, "measure")
-        pulse_error, pulse_seconds = known.typical(1, "sx")
-        # At worst the gates go one at a time, each with two pulses, while the other qubits wait.
-        layer, waiting = known.gate_seconds + 2 * pulse_seconds, max(qubits - 2, 0)
-        pulses = 2 * qubits if self.style.twirl else 2
-        loss = known.gate_error + pulses * pulse_error + waiting * layer * known.decay_rate
-        fidelity = math.exp(-gates * loss) * (1 - readout_error) ** measured
-        if qubits > known.target.num_qubits:
-            fidelity = 0.0
-        seconds = gates * layer + readout_seconds + self._between_shots
-        return Cost(name, qubits, gates, 3 * gates + 1, seconds, fidelity, built=False)
 
     def _run(self, manager: Any, circuit: QuantumCircuit) -> QuantumCircuit:
         made = manager.run(circuit)
@@ -216,7 +189,7 @@ class Compiler:
         return made
 
     @cached_property
-    def _between_shots(self) -> float:
+    def between_shots(self) -> float:
         """The pause between shots, and the reset that follows it."""
         pause = self.style.rep_delay
         if pause is None:
@@ -292,8 +265,3 @@ def _on_one_register(circuit: QuantumCircuit) -> QuantumCircuit:
 
 def _shape(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple:
     return circuit.name, circuit.num_qubits, len(qubits), len(circuit), circuit_cx(circuit)
-
-
-def unbuilt(name: str, qubits: int, cx: int) -> Cost:
-    """A circuit in CX and U gates, by formula. At worst the two kinds alternate."""
-    return Cost(name, qubits, cx, 2 * cx + 2, built=False)

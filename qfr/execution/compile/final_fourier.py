@@ -6,7 +6,7 @@ import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 
 from qfr.circuits.blocks import Fourier
-from qfr.execution.aer.simulator import OUTCOME, measured
+from qfr.execution.rounds import OUTCOME, measured
 
 # On two qubits the transform is one controlled phase, which is cheaper than waiting for a bit.
 _LEAST_WIDTH = 3

@@ -14,9 +14,9 @@ from qfr.execution.aer import simulator
 from qfr.execution.aer.native import MPS
 from qfr.execution.backends import ideal_aer
 from qfr.execution.batches import pack
-from qfr.execution.compile.compiler import MOST_BUILT, RoughCompiler, unbuilt
+from qfr.execution.compile.compiler import RoughCompiler
 from qfr.execution.cost.estimates import Cost, Estimate, require_signal, total_cap
-from qfr.execution.cost.wide import unless_small
+from qfr.execution.cost.formulas import MOST_BUILT, logical_cost, unless_small
 from qfr.execution.device import Device
 from qfr.execution.log import Run
 from qfr.execution.rounds import MOST_LISTED, Request, Sample
@@ -65,8 +65,8 @@ class DryRun:
         """Count a circuit that ran on an ideal simulator."""
         source = run.source
         if isinstance(source, Template) and source not in self._templates:
-            self._templates[source] = _logical_cost(source.circuit)
-        cost = self._templates[source] if isinstance(source, Template) else _logical_cost(source)
+            self._templates[source] = _ideal_cost(source.circuit)
+        cost = self._templates[source] if isinstance(source, Template) else _ideal_cost(source)
         self.runs[cost, run.shots or 0] += 1
 
     def estimate(self) -> Estimate:
@@ -87,8 +87,8 @@ def stand_in_counts(request: Request) -> dict[int, int]:
     return simulator.counts(ideal_aer(), circuit, qubits, 1 if method else shots, seed, method)
 
 
-def _logical_cost(circuit: QuantumCircuit) -> Cost:
+def _ideal_cost(circuit: QuantumCircuit) -> Cost:
     if (count := circuit_cx(circuit)) > MOST_BUILT:
-        return unbuilt(circuit.name, circuit.num_qubits, count)
+        return logical_cost(circuit.name, circuit.num_qubits, count)
     built = synthesise(circuit)
     return Cost(circuit.name, circuit.num_qubits, built.count_ops().get("cx", 0), built.depth())

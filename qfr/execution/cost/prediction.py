@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from qfr.execution.batches import share_of_job
 from qfr.execution.cost.estimates import Estimate
-from qfr.execution.cost.wide import predict_layers
+from qfr.execution.cost.formulas import predict_circuit, predict_layers
 from qfr.execution.device import as_device
 from qfr.execution.extrapolation import NOISE_SCALES, SHOT_FACTOR
 
@@ -38,7 +38,7 @@ def predict(backend: Any, shapes: Sequence[Shape], rounds: int) -> Estimate:
             cost = predict_layers(compiler, shape.name, shape.qubits, shape.edges, depth)
         else:
             cx = shape.cx - shape.final_fourier if compiler.dynamic else shape.cx
-            cost = compiler.predict(shape.name, shape.qubits, cx, shape.measured)
+            cost = predict_circuit(compiler, shape.name, shape.qubits, cx, shape.measured)
         shots = shape.shots * (SHOT_FACTOR if device.zne else 1)
         sent = compiler.style.sent_shots(cost, shots)
         for scale in NOISE_SCALES if device.zne else (1,):

@@ -38,12 +38,12 @@ class RemoteRun:
         self.run = run
         self.timeout = timeout
         self.records = run.jobs()
-        self.tracker = Tracker(device.keeper, run, self.records)
+        self.tracker = Tracker(device.job_service, run, self.records)
         self.round = 0
         #: A job's cap over its estimate.
         self.headroom: float = CAP_FACTOR
         self._compiled: dict[int, list[Any]] = {}
-        self._compiler = None if device.keeper else device.compiler()
+        self._compiler = None if device.job_service else device.compiler()
         self._notices: set[str] = set()
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
@@ -93,7 +93,7 @@ class RemoteRun:
     def _allow(self, cost: Estimate, least: list[int]) -> None:
         """Refuse jobs that need at least these caps, unless account and budget have them."""
         device = self.device
-        if device.keeper:
+        if device.job_service:
             _require_rep_delay(device)
             if not device.force:
                 self._require_allowance(cost)
@@ -106,7 +106,7 @@ class RemoteRun:
         device.allow(replace(cost, cap=total_cap(least, self._most_cap)), sum(least))
 
     def _require_allowance(self, cost: Estimate) -> None:
-        left = client.allowance(self.device.keeper, self.device.qiskit)
+        left = client.allowance(self.device.job_service, self.device.qiskit)
         if left.seconds is None:
             self._say_once(f"it is unknown whether the account covers this run: it has {left} left")
         elif (cost.seconds or 0) > left.seconds:
@@ -124,7 +124,7 @@ class RemoteRun:
 
     def _submit(self, requests: list[Request], keys: list[str]) -> None:
         device, backend = self.device, self.device.qiskit
-        if device.keeper:
+        if device.job_service:
             # Hours may have passed in the queue, and a recalibration can retire gates.
             client.guarded(f"fetch the calibration of {backend.name}", backend.refresh)
         batches = list(pack(self._compiler or device.compiler(), requests, device))
@@ -180,7 +180,7 @@ class RemoteRun:
     def _send(self, batch: Batch, asked: list[Request], record: JobRecord) -> bool:
         """Make one attempt at a job. If none was made, return whether another attempt might."""
         device, run, post = self.device, self.run, posting.Post()
-        if not device.keeper:
+        if not device.job_service:
             self._enter(batch, record)
             record.counts, record.status = run_batch(device, batch, asked), ledger.DONE
             record.job_id, record.billed = f"rehearsal-{record.tag[-8:]}", record.seconds

@@ -19,7 +19,7 @@ from qfr.circuits.light_cones import MAX_LAYERS, neighbourhood_share
 from qfr.circuits.qaoa import MAX_DEPTH, layers
 from qfr.errors import InputError
 from qfr.execution import is_dry_run
-from qfr.execution.cost.wide import routed_gates
+from qfr.execution.cost.formulas import routed_gates
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.rounds import MOST_LISTED
 from qfr.execution.runner import Runner

@@ -5,7 +5,7 @@ from typing import Any
 from qfr.cli.output import table
 
 
-def accounts(result: Any, measure: str, sign: int = 1) -> str:
+def compared(result: Any, measure: str, sign: int = 1) -> str:
     """An optimiser's result beside the reference and the controls, and what the circuits did.
 
     Figures are `sign` times the energy. An assignment's energies are its QUBO's, and left out.
