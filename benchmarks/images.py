@@ -1,6 +1,7 @@
 """Image matching, beside other filters on the same candidates and beside OpenCV's whole pipeline.
 
-Solved means at least 10 matches, 80% of them right. Seconds are the processor's, on one thread.
+Solved means at least 10 matches, 80% of them right; for a scene with depth, that an epipolar
+geometry fitted to them is within 3 pixels of the true points. Seconds are the processor's.
 """
 
 import io
@@ -20,7 +21,17 @@ import qfr
 from benchmarks.common import benchmark, data
 from qfr.imaging.pictures import as_grey
 from qfr.optimize.restarts import distinct_sets
-from tests.photographs import bend, correct, projective, steep_view, turn, warped
+from tests.photographs import (
+    bend,
+    correct,
+    epipolar_error,
+    on_object,
+    posters_in_depth,
+    projective,
+    steep_view,
+    turn,
+    warped,
+)
 
 
 def cpu_timed(function, *arguments, **keywords):
@@ -58,16 +69,25 @@ def extreme_pairs():
         yield name, first, second, projective(np.loadtxt(path))
 
 
-def ransac(first, second):
-    """1,000 SIFT points, RootSIFT, the ratio test at 0.8, and a homography within 5 pixels."""
-    sift, found = cv2.SIFT.create(1000), []
+def opencv_candidates(first, second, detector, pixels=np.inf):
+    """The ratio test at 0.8, on copies of at most so many pixels. SIFT is taken as RootSIFT."""
+    binary, places, features = detector.defaultNorm() == cv2.NORM_HAMMING, [], []
     for picture in (first, second):
-        points, features = sift.detectAndCompute((picture * 255).astype(np.uint8), None)
-        found += [np.array([p.pt for p in points]), np.sqrt(features / features.sum(1)[:, None])]
-    nearest = cv2.BFMatcher().knnMatch(found[1], found[3], k=2)
-    good = [best for best, rival in nearest if best.distance < 0.8 * rival.distance]
-    rows = np.array([[*found[0][m.queryIdx], *found[2][m.trainIdx]] for m in good]).reshape(-1, 4)
-    return inliers(rows, cv2.RANSAC, 5.0)
+        grey = picture if picture.dtype == np.uint8 else (picture * 255).astype(np.uint8)
+        zoom = min(1, np.sqrt(pixels / grey.size))
+        grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        points, rows = detector.detectAndCompute(grey, None)
+        places.append((cv2.KeyPoint.convert(points) + 0.5) / zoom - 0.5)
+        features.append(rows if binary else np.sqrt(rows / rows.sum(axis=1, keepdims=True)))
+    nearest = cv2.BFMatcher(detector.defaultNorm()).knnMatch(*features, k=2)
+    good = [(m.queryIdx, m.trainIdx) for m, rival in nearest if m.distance < 0.8 * rival.distance]
+    left, right = np.array(good, int).reshape(-1, 2).T
+    return np.hstack([places[0][left], places[1][right]]).astype(float)
+
+
+def ransac(first, second, pixels=np.inf):
+    """1,000 SIFT points, and a homography within 5 pixels."""
+    return inliers(opencv_candidates(first, second, cv2.SIFT.create(1000), pixels), cv2.RANSAC, 5.0)
 
 
 def inliers(rows, method=cv2.USAC_MAGSAC, pixels=3.0, **limits):
@@ -86,14 +106,14 @@ def matched(first, second, **options):
 def filters(match):
     """Each filter's answer, on the candidates that qfr's solver was given.
 
-    "quick search" is qfr with the circuits taken out: the front end's greedy search from 30 starts.
+    "restarts" is qfr with the circuits taken out: greedy search from 30 starts, on the same graph.
     """
     rows = match.graph.candidates.coordinates
     return {
         "qfr": match.value,
         "MAGSAC++": inliers(rows, maxIters=100_000),
         "greedy": rows[match.graph.problem().greedy()],
-        "quick search": rows[next(iter(distinct_sets(match.graph.adjacency, 1)), [])],
+        "restarts": rows[next(iter(distinct_sets(match.graph.adjacency, 1)), [])],
         "no filter": rows,
     }
 
@@ -114,23 +134,23 @@ def compare(pairs, direction="forward", within=5, **options):
             right = correct(answer, **{direction: truth}, within=within)
             scores[method].append([right.sum(), len(answer)])
         details, (right, size) = match.details, scores["qfr"][-1]
-        same, share = details["same_object"], details["circuit_share"]
-        facts.append([same, same and 2 * right < size, match.passed, share * size, seconds])
+        same, undecided = details["same_object"], details["undecided_matches"]
+        facts.append([same, same and 2 * right < size, match.passed, undecided, seconds])
         cells = ", ".join("{} {}/{}".format(name, *found[-1]) for name, found in scores.items())
         print(
             f"{title}: {cells}; level {details['level']}{', guided' * details['guided']}, "
-            f"1e{details['log10_false_alarms']:.0f} false alarms, circuits {share:.0%}, "
+            f"1e{details['log10_false_alarms']:.0f} false alarms, {undecided} undecided, "
             f"{match.status}, {seconds:.1f} s"
         )
     for method, found in scores.items():
         right, size = np.array(found).T
         solved = np.sum((size >= 10) & (right >= 0.8 * size))
         print(f"{method}: solves {solved} of {len(found)}; {right.sum()} right of {size.sum()}")
-    same, misled, passed, sampled, seconds = np.array(facts).T
+    same, misled, passed, undecided, seconds = np.array(facts).T
     print(
         f"qfr: {same.sum():.0f} called the same, {misled.sum():.0f} on mostly wrong matches; "
-        f"{passed.sum():.0f} checks passed; circuits found "
-        f"{sampled.sum() / np.sum(scores['qfr'], axis=0)[1]:.0%} of the matches; "
+        f"{passed.sum():.0f} checks passed; the reductions leave {undecided.sum():.0f} matches "
+        f"undecided, on {np.count_nonzero(undecided)} pairs; "
         f"median {np.median(seconds):.2f} s, most {seconds.max():.1f} s"
     )
     return matches
@@ -240,25 +260,96 @@ def strangers():
     for name in answers[0]:
         sizes = [len(answer[name]) for answer in answers]
         print(f"{name}: median {np.median(sizes):.0f} matches, most {max(sizes)}")
-    shares = [match.details["circuit_share"] for match in matches]
-    print(f"circuits found {np.average(shares, weights=[len(m.value) for m in matches]):.0%}")
+    undecided = sum(match.details["undecided_matches"] for match in matches)
+    print(f"the reductions leave {undecided} of {sum(len(m.value) for m in matches)} undecided")
+
+
+def compare_in_depth(pairs):
+    """Score each method by the epipolar geometry that its matches give."""
+    errors = defaultdict(list)
+    for title, first, second, points in pairs:
+        match, seconds = matched(first, second)
+        opencv, peer_seconds = cpu_timed(opencv_candidates, first, second, cv2.SIFT.create(8000))
+        answers = filters(match) | {"OpenCV alone": opencv}
+        # The fit is itself MAGSAC++, so "no filter" is that method on qfr's candidates.
+        del answers["MAGSAC++"]
+        for method, rows in answers.items():
+            errors[method].append(epipolar_error(rows, points))
+        cells = ", ".join(f"{method} {found[-1]:.1f}" for method, found in errors.items())
+        print(
+            f"{title}: {match.headline}; pixels off: {cells}; {match.status}, "
+            f"{match.details['undecided_matches']} undecided, {seconds:.2f} s, "
+            f"OpenCV {peer_seconds:.2f} s"
+        )
+    for method, found in errors.items():
+        print(f"{method}: solves {np.sum(np.less(found, 3))} of {len(found)}")
+
+
+@benchmark(one_thread=True)
+def depth():
+    """photographs of scenes with depth, and of two objects that moved separately"""
+
+    def read(name):
+        folder = data("scenes_3d")
+        pictures = (qfr.read_image(next(folder.glob(f"{name}{side}.*"))) for side in "AB")
+        return name, *pictures, np.loadtxt(folder / f"{name}_points.txt")
+
+    compare_in_depth(map(read, ("kampa", "wash", "leafs", "rotunda")))
+    name, first, second, points = read("breadcube")
+    rows = matched(first, second)[0].value
+    right = [on_object(rows, points[points[:, 4] == label, :4]).sum() for label in (1, 2)]
+    print(f"{name}: {right[0]} and {right[1]} right matches on the two objects, of {len(rows)}")
+
+
+@benchmark(one_thread=True)
+def depth_posters():
+    """generated scenes: one to five posters before a wall, from a camera that circles or nears"""
+    names = "camera", "coins", "cat", "astronaut", "coffee", "rocket", "brick", "page", "moon"
+
+    def pairs():
+        rng, walls = np.random.default_rng(26), cycle(scenes())
+        for index in range(20):
+            posters = map(sample, rng.choice(names, 1 + index % 5, replace=False))
+            motion = rng.uniform(-40, 40), rng.uniform(0, 0.3)
+            *views, truth = posters_in_depth([photograph(next(walls), 2), *posters], rng, *motion)
+            places = rng.uniform(0, 1, (300, 2)) * views[0].shape[::-1]
+            points = np.hstack([places, truth(places)])
+            yield f"scene {index}", *views, points[np.isfinite(points).all(axis=1)]
+
+    compare_in_depth(pairs())
 
 
 @benchmark(one_thread=True)
 def match_speed():
-    """Oxford's pairs 1-2 to 1-4, beside OpenCV's SIFT with RANSAC, in processor time"""
+    """Oxford's pairs 1-2 to 1-4, beside OpenCV's pipelines on as many pixels or fewer"""
 
-    def least(match, *pictures, **options):
-        return min(cpu_timed(match, *pictures, **options)[1] for _ in range(2))
+    def opencv(detector, pixels=130_000):
+        return lambda *pair: inliers(opencv_candidates(*pair, detector, pixels))
 
-    ours, theirs = np.median(
-        [
-            [least(qfr.match_images, first, second, seed=0), least(ransac, first, second)]
-            for _, first, second, _ in oxford_pairs(range(2, 5))
-        ],
-        axis=0,
-    )
-    print(f"median {ours:.3f} s, OpenCV {theirs:.3f} s: {ours / theirs:.2f} times as long")
+    methods = {
+        "qfr": lambda *pair: qfr.match_images(*pair, seed=0).value,
+        "SIFT, 700 points": opencv(cv2.SIFT.create(700)),
+        "SIFT, 1,000 points": opencv(cv2.SIFT.create(1000)),
+        "SIFT, 700 points, half the pixels": opencv(cv2.SIFT.create(700), 65_000),
+        "ORB, 1,000 points": opencv(cv2.ORB.create(1000)),
+        "ORB, 3,000 points": opencv(cv2.ORB.create(3000)),
+    }
+    scores = defaultdict(list)
+    for _, *pictures, truth in oxford_pairs(range(2, 5)):
+        pair = [np.rint(255 * picture).astype(np.uint8) for picture in pictures]
+        for name, method in methods.items():
+            answers, seconds = zip(*(cpu_timed(method, *pair) for _ in range(5)), strict=True)
+            misses = np.linalg.norm(truth(answers[0][:, :2]) - answers[0][:, 2:], axis=1)
+            scores[name].append([np.sum(misses < 5), len(misses), np.median(misses), min(seconds)])
+    ours = np.median(scores["qfr"], axis=0)[-1]
+    for name, found in scores.items():
+        right, size, miss, seconds = np.array(found).T
+        print(
+            f"{name}: solves {np.sum((size >= 10) & (right >= 0.8 * size))}; right matches "
+            f"{right.mean():.0f} on average and {right.min():.0f} at least; median miss "
+            f"{np.median(miss):.2f} pixels; median {np.median(seconds):.3f} s, and qfr takes "
+            f"{ours / np.median(seconds):.2f} times as long"
+        )
 
 
 @benchmark(one_thread=True)
@@ -275,4 +366,4 @@ def picture_search():
     print(f"{seconds / len(pictures):.2f} s for each of {len(pictures)} pictures; {hits.status}")
     for hit in hits:
         sizes = {name: len(rows) for name, rows in filters(hit).items()}
-        print(f"{hit.picture}: {sizes}; circuits {hit.details['circuit_share']:.0%}")
+        print(f"{hit.picture}: {sizes}; {hit.details['undecided_matches']} undecided")

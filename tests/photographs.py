@@ -81,6 +81,13 @@ def epipolar_distances(rows, matrix):
     return residuals * (1 / np.hypot(*forward.T[:2]) + 1 / np.hypot(*backward.T[:2])) / 2
 
 
+def on_object(rows, points):
+    """Which rows lie among one object's true `points`, and follow its epipolar geometry."""
+    matrix = cv2.findFundamentalMat(points[:, :2], points[:, 2:], cv2.FM_8POINT)[0]
+    nearest = np.linalg.norm(rows[:, None] - points, axis=2).min(axis=1)
+    return (nearest < 40) & (epipolar_distances(rows, matrix) < 3)
+
+
 def posters_in_depth(pictures, rng, degrees=20, advance=0.0, size=(640, 480)):
     """Two views of the first picture as a far wall, and the others as posters at several depths.
 

@@ -86,7 +86,13 @@ def match(
         save_figure(match_figure(result), out)
     if report:
         reports.match_report(result).save(report)
-    lines = result.headline, result.odds, "", compared(result, "weight" if weighted else "size", -1)
+    lines = (
+        result.headline,
+        result.odds,
+        f"Matches that reductions alone leave undecided: {result.details['undecided_matches']}.",
+        "",
+        compared(result, "weight" if weighted else "size", -1),
+    )
     finish(result.to_dict(), how.as_json, lambda: "\n".join(lines))
 
 
@@ -144,12 +150,12 @@ def _listing(hits: Any) -> str:
             hit.picture,
             hit.details["matches"],
             f"1e{hit.details['log10_false_alarms']:.0f}",
-            f"{hit.details['circuit_share']:.0%}",
+            hit.details["undecided_matches"],
             hit.status if hit.passed else hit.status.upper(),
         ]
         for hit in hits
     )
-    header = ["picture", "matches", "false alarms", "found by circuits", "check"]
+    header = ["picture", "matches", "false alarms", "left by reductions", "check"]
     headline = f"The object is in {shown} of {counted(hits.searched, 'picture')}."
     return f"{headline}\n\n{table(header, rows)}" if hits else headline
 

@@ -47,7 +47,7 @@ _FULL_SHARE = 0.75
 _DENSE_VIEW = View(8000)
 # More of a scene is still to be found while fewer matches than this show its depth, or while a
 # plane's matches cover less of what both pictures show.
-_ENOUGH_OFF_PLANE, _MIN_COVERAGE = 100, 0.7
+_ENOUGH_OFF_PLANE, _MIN_COVERAGE = 100, 0.8
 # A set is worth following up if chance is expected to make at most this many as good.
 _PROMISING_FALSE_ALARMS = 10
 # Of this many of the largest sets, the most promising few guide.

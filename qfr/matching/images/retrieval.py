@@ -62,7 +62,7 @@ class Hits(Checks):
 
     def table(self) -> TidyTable:
         """A row for each hit."""
-        facts = "matches", "log10_false_alarms", "circuit_share"
+        facts = "matches", "log10_false_alarms", "circuit_share", "undecided_matches"
         return TidyTable(
             {"picture": str(hit.picture)}
             | {name: hit.details[name] for name in facts}

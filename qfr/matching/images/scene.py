@@ -17,7 +17,6 @@ from scipy.spatial import KDTree
 from qfr.matching.images import two_view
 from qfr.matching.images.conflicts import ConflictGraph, Poses
 from qfr.matching.images.pairing import Candidates
-from qfr.matching.images.points import grid_cells
 from qfr.matching.images.significance import epipolar_false_alarms, odds
 from qfr.optimize.restarts import restarts
 
@@ -28,8 +27,6 @@ _MIN_SET, _MAX_SETS = 3, 12
 _NEIGHBOURS, _MIN_NEIGHBOURS_KEPT = 4, 0.65
 # Fewer matches than this lie off a true plane too, by being poorly placed.
 MIN_OFF_PLANE = 15
-# A match covers the interest points within this share of the picture's extent.
-_COVERED_REACH = 0.1
 
 
 class Scene(NamedTuple):
@@ -95,7 +92,7 @@ def dominant_plane(scene: Scene) -> tuple[int, float]:
     """How many of a scene's matches lie off its dominant plane, and that plane's coverage.
 
     Coverage is the share of the interest points that the plane puts in both pictures which have a
-    match near them, in the picture where it is lower.
+    match as near as evenly spread matches would be, in the picture where it is lower.
     """
     found = scene.graph.candidates
     poses = Poses.in_working_pixels(found).take(scene.greedy)
@@ -114,8 +111,8 @@ def _coverage(
     moved = two_view.transfer(plane, points)
     inside = (moved >= other_points.min(axis=0)) & (moved <= other_points.max(axis=0))
     distances = KDTree(matched).query(points[inside.all(axis=1)])[0]
-    reach = _COVERED_REACH * np.ptp(points, axis=0).max()
-    return np.count_nonzero(distances < reach) / max(len(distances), 1)
+    even_spacing = np.ptp(points, axis=0).max() / np.sqrt(len(matched))
+    return np.count_nonzero(distances < even_spacing) / max(len(distances), 1)
 
 
 def greedy_set(adjacency: np.ndarray) -> np.ndarray:
@@ -147,10 +144,8 @@ def _epipolar_matches(
     off_plane = free[two_view.off_plane(plane, poses.take(free))]
     if len(off_plane) < MIN_OFF_PLANE:
         return nothing
-    pool = np.hstack(sets)
-    # With one match to a cell, the best textured surface does not outvote the others.
-    spread = pool[np.unique(grid_cells(poses.starts[pool]), return_index=True)[1]]
-    matrix = two_view.fundamental_matrix(poses, [pool, spread, free])
+    # Far more of the sets' members are right than of all the candidates.
+    matrix = two_view.fundamental_matrix(poses.take(np.hstack(sets)))
     if matrix is None:
         return nothing
     if epipolar_false_alarms(matrix, poses, off_plane) > np.log10(false_alarms):

@@ -60,8 +60,11 @@ class ImageMatch(Result):
     def odds(self) -> str:
         """The grounds for the verdict, in one line."""
         facts = self.details
+        which = "the matches"
+        if facts["surfaces"] > 1 or facts["epipolar"]:
+            which = "the largest surface's matches"
         return (
-            f"{facts['separate_matches']} of the matches are separate, and a rival set has "
+            f"{facts['separate_matches']} of {which} are separate, and a rival set has "
             f"{facts['rival_matches']}. False alarms expected: 1e{facts['log10_false_alarms']:.0f}."
         )
 
@@ -126,7 +129,7 @@ class GraphSolver:
             "circuit_share": _circuit_share(facts) if result.resources.runs else 0.0,
             "undecided_matches": undecided,
             **facts,
-            "summary": f"{account}\nReductions alone would leave {undecided} matches undecided.",
+            "summary": f"{account}\nMatches that reductions alone leave undecided: {undecided}.",
         }
         reference = None
         if result.reference is not None:

@@ -5,13 +5,12 @@ Places are in working pixels, so that the tolerances suit pictures of any size.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from qfr.matching.images.conflicts import Poses
-from qfr.matching.images.points import grid_cells
 
 # Right matches lie within about a pixel of their true place, and nearly all within two.
 _FIT_PIXELS = 1.0
@@ -40,15 +39,9 @@ def off_plane(matrix: np.ndarray, poses: Poses) -> np.ndarray:
     return np.minimum(forward, backward) > _MAX_PLANE_PIXELS
 
 
-def fundamental_matrix(poses: Poses, subsets: Sequence[np.ndarray]) -> np.ndarray | None:
-    """Of the geometries fitted to some subsets, the one whose matches cover most of the picture."""
-    fitted = [_robust_fit(cv2.findFundamentalMat, poses.take(s), _FIT_PIXELS) for s in subsets]
-    cells = grid_cells(poses.starts)
-    return max(
-        (matrix for matrix in fitted if matrix is not None),
-        key=lambda matrix: len(np.unique(cells[on_epipolar_lines(matrix, poses)])),
-        default=None,
-    )
+def fundamental_matrix(poses: Poses) -> np.ndarray | None:
+    """The epipolar geometry that most of these matches follow, if one can be fitted."""
+    return _robust_fit(cv2.findFundamentalMat, poses, _FIT_PIXELS)
 
 
 def on_epipolar_lines(matrix: np.ndarray, poses: Poses) -> np.ndarray:
