@@ -8,9 +8,8 @@ only the crop: the name comes from the divergences.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import product
 from math import isqrt
 from typing import Any, NamedTuple
 
@@ -45,9 +44,8 @@ _MIN_LIKENESS = 0.4
 _MAX_ASPECT_GAP = 0.1
 # Lining up is as good with this many of the enrolled pictures as with more.
 _MAX_EXAMPLES = 1000
-# Each search's steps, as shares of the height, and how many it takes each way.
-_ROUGH_STEPS = (0.08, 3), (0.04, 2)
-_FINE_STEPS = (0.04, 2), (0.02, 2), (0.01, 1)
+# The steps of lining up, as shares of the head's height, and how many are taken each way.
+_SEARCH_STEPS = (0.06, 3), (0.03, 1), (0.015, 1), (0.007, 1)
 
 
 class FramingWarning(UserWarning):
@@ -107,31 +105,22 @@ class Framing:
 
     def resembles(self, picture: np.ndarray) -> bool:
         """Whether a picture, as a whole, is like one of the enrolled ones."""
-        return self._nearest_likeness(_patterns(_thumbnail(picture)[None]))[0] >= _MIN_LIKENESS
+        return self._likeness(_patterns(_thumbnail(picture)[None]))[0] >= _MIN_LIKENESS
 
     def _lined_up(self, picture: np.ndarray, head: Box) -> Box:
-        """The box near `head` that is most like the mean face, and then like any one face."""
+        """The box near `head` that is most like one enrolled face, and partly like their mean."""
         sums = np.pad(picture.cumsum(axis=0).cumsum(axis=1), [(1, 0), (1, 0)])
-        best = np.array([*head.centre, head.height])
-        best = self._search(sums, best, self._mean_likeness, _ROUGH_STEPS)
-        row, column, height = self._search(sums, best, self._nearest_likeness, _FINE_STEPS)
-        return Box.around(row, column, height, height / self.aspect)
-
-    def _search(
-        self,
-        sums: np.ndarray,
-        best: np.ndarray,
-        likeness: Callable[[np.ndarray], np.ndarray],
-        steps: Sequence[tuple[float, int]],
-    ) -> np.ndarray:
-        """The row, column and height near `best` at which `likeness` is greatest."""
-        for step, reach in steps:
-            moves = step * np.array(list(product(range(-reach, reach + 1), repeat=3)))
+        mean = unit_rows(self._examples.mean(axis=0))
+        row, column, height = *head.centre, head.height
+        for step, reach in _SEARCH_STEPS:
+            down, across, zoom = step * (np.indices((2 * reach + 1,) * 3).reshape(3, -1) - reach)
+            # A zoom moves the edges only half as far as a shift does, so its steps are longer.
             tried = np.column_stack(
-                [best[:2] + moves[:, :2] * best[2], best[2] * np.exp(1.5 * moves[:, 2])]
+                [row + down * height, column + across * height, height * np.exp(1.5 * zoom)]
             )
-            best = tried[likeness(_patterns(self._thumbnails(sums, tried))).argmax()]
-        return best
+            patterns = _patterns(self._thumbnails(sums, tried))
+            row, column, height = tried[np.argmax(self._likeness(patterns) + patterns @ mean / 2)]
+        return Box.around(row, column, height, height / self.aspect)
 
     def _thumbnails(self, sums: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The thumbnail at each row, column and height, from the picture's running sums."""
@@ -148,10 +137,8 @@ class Framing:
         areas = np.diff(rows)[:, :, None] * np.diff(columns)[:, None]
         return (cells / areas).reshape(len(places), -1)
 
-    def _mean_likeness(self, patterns: np.ndarray) -> np.ndarray:
-        return patterns @ self._examples.mean(axis=0)
-
-    def _nearest_likeness(self, patterns: np.ndarray) -> np.ndarray:
+    def _likeness(self, patterns: np.ndarray) -> np.ndarray:
+        """Each pattern's correlation with the enrolled face that is most like it."""
         return (patterns @ self._examples.T).max(axis=1)
 
     @cached_property
