@@ -25,7 +25,7 @@ _SCAN_SIDE, _WINDOW, _SCAN_GROWTH = 480, 20, 1.2
 _CLOSE_FACE, _CLOSE_PATCH = 40, 72
 # The close scan's windows that must accept a place. Faces usually get 30 to 70, and the wheels,
 # labels and shelves that pass the quick scan under 15.
-_MIN_VOTES = 20
+_MIN_VOTES = 18
 # The cascade knows upright faces, so the close scan also tries each place turned by these degrees.
 _TILTS = (0, -15, 15)
 # The cascade's window over the size of a crop: of a whole head, and of eyes, nose and mouth.
@@ -124,8 +124,9 @@ def _confirmed(
     reach = 2 * _CLOSE_PATCH * shrink
     surround = Box.around(row, column, reach, reach).cut(picture)
     surround = cv2.resize(surround, (2 * _CLOSE_PATCH,) * 2, interpolation=cv2.INTER_AREA)
-    face = Box.around(_CLOSE_PATCH, _CLOSE_PATCH, _CLOSE_FACE, _CLOSE_FACE).cut(surround)
-    surround = np.clip(128 + 50 * (surround - face.mean()) / (face.std() + 1e-12), 0, 255)
+    # The middle of the face sets the contrast, as the corners may be a bright background.
+    face = Box.around(_CLOSE_PATCH, _CLOSE_PATCH, *[0.7 * _CLOSE_FACE] * 2).cut(surround)
+    surround = np.clip(128 + 65 * (surround - face.mean()) / (face.std() + 1e-12), 0, 255)
     for tilt in _TILTS:
         turn = cv2.getRotationMatrix2D((_CLOSE_PATCH - 0.5,) * 2, tilt, 1)
         turn[:, 2] -= middle

@@ -227,8 +227,9 @@ def decide(
 def _judged(rule: Rule, one: Comparison) -> tuple[float, str]:
     """One probe's limit, and what to say if it is past it."""
     limit = float(rule.limits(one)[0])
-    if one.values.min() > rule.face_limits(one)[0]:
-        return limit, "it is as like a blank as like anybody enrolled"
+    # A stranger is often as far from everybody as from the background, and is no blank.
+    if one.blank[0] or one.values.min() <= min(rule.cohort_limits(one)[0], rule.ceiling):
+        return limit, "it is as like a blank as like anybody enrolled, and may show no face"
     return limit, f"nobody is within its limit of {limit:.4g}"
 
 

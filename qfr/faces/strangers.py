@@ -29,13 +29,13 @@ TARGET_FALSE_ACCEPTS = 0.03
 # In a score, the background model weighs as much as this many members of the cohort.
 _BACKGROUND_WEIGHT = 2
 # The part of a divergence that comes from being another person is a sum of squares. Its relative
-# spread from pair to pair is taken as that of only five or six terms, sqrt(2 / 5.5).
-_IDENTITY_SPREAD = 0.6
+# spread from pair to pair is taken as that of only about five terms, sqrt(2 / 5).
+_IDENTITY_SPREAD = 0.62
 # Altered copies of one picture show nothing of how light and pose vary, which can spread the log
 # of a divergence by this share of the gap between people.
 _GAP_SPREAD = 0.27
 # The Gaussian model weighs as much as this many people beyond the first two.
-_MODEL_WEIGHT = 4
+_MODEL_WEIGHT = 5
 _MODEL_DRAWS = 10_000
 # Under photon noise a divergence is twice a log-likelihood, so these are odds of 3 million
 # to 1. They must be long, as a bright blob is much like a dim face and unlike the background.
@@ -157,10 +157,8 @@ def derive(
     slope = _background_slope(strangers)
     rule = Rule(1.0, power, background_power=(1 - power) * slope)
     own = np.arange(people) == owners[:, None]
-    levels = (
-        _log(np.where(own, found.values, played.values)) - slope * _log(found.background)[:, None]
-    )
-    cut = _modelled_cut(levels, owners, power)
+    logs = _log(np.where(own, found.values, played.values))
+    cut = _modelled_cut(logs, logs - slope * _log(found.background)[:, None], owners, power)
     if people > 2:
         cut = _blended_cut(cut, rule.scores(strangers), people)
     rule = with_outer_limits(replace(rule, factor=math.exp(cut)), found, strangers, exposure)
@@ -231,12 +229,24 @@ def calibrated(
     return rule.with_rates(Rate.of(~named[enrolled], labels[enrolled]), accepts)
 
 
-def _assumed_spread(levels: np.ndarray, owners: np.ndarray) -> float:
-    """The standard deviation to allow a stranger's log-divergence, from held-out pictures' own."""
+def _assumed_spread(levels: np.ndarray, owners: np.ndarray, unexplained: float = 1.0) -> float:
+    """The standard deviation to allow a stranger's log-divergence, from held-out pictures' own.
+
+    Half of the assumed variance is hardship, of which the background model leaves `unexplained`.
+    """
     others = without_owners(levels, owners)
     gap = max(others.mean() - levels[np.arange(len(levels)), owners].mean(), 0)
     identity_share = 1 - math.exp(-gap)
-    return float(max(_IDENTITY_SPREAD * identity_share, _GAP_SPREAD * gap, others.std(ddof=1)))
+    assumed = max(_IDENTITY_SPREAD * identity_share, _GAP_SPREAD * gap) ** 2 * (1 + unexplained) / 2
+    # Where people are hard to tell apart, they still add as much variance as their pictures do.
+    return math.sqrt(max(assumed, 2 * _variance_within(others, owners), others.var(ddof=1)))
+
+
+def _variance_within(rows: np.ndarray, owners: np.ndarray) -> float:
+    """The variance of each column from one picture of a person to the next; 0 if unknown."""
+    groups = [rows[owners == person] for person in np.unique(owners)]
+    squares = sum(len(group) * group.var(axis=0).mean() for group in groups)
+    return float(squares / max(len(rows) - len(groups), 1))
 
 
 def _blended_cut(modelled: float, played: np.ndarray, people: int) -> float:
@@ -253,13 +263,18 @@ def _background_slope(strangers: Comparison) -> float:
     return float(np.clip(covariance / (background @ background + 1e-3), 0, 1))
 
 
-def _modelled_cut(levels: np.ndarray, owners: np.ndarray, power: float) -> float:
+def _modelled_cut(logs: np.ndarray, levels: np.ndarray, owners: np.ndarray, power: float) -> float:
     """The score that few strangers would get, if their log-divergences were Gaussian.
 
-    Half of the variance is common to all of a stranger's divergences, and half is each one's own.
+    `levels` are the held-out pictures' `logs`, less what the background model accounts for. Half
+    of the variance is common to all of a stranger's divergences, and half is each one's own.
     """
     people, rng = levels.shape[1], np.random.default_rng(0)
-    spread = _assumed_spread(levels, owners)
+    before, after = (
+        _variance_within(without_owners(table, owners).mean(axis=1), owners)
+        for table in (logs, levels)
+    )
+    spread = _assumed_spread(levels, owners, math.sqrt(after / before) if after < before else 1.0)
     # The smallest few of `people` Gaussians, in order, by Renyi's representation.
     left = people - np.arange(min(COHORT + 1, people))
     waits = np.cumsum(rng.exponential(size=(_MODEL_DRAWS, len(left))) / left, axis=1)
