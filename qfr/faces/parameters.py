@@ -32,7 +32,7 @@ _PARTICULAR = {
     "resolution": (None, ("state",)),
 }
 # From counts, each further direction takes tomography of its own, and is the less accurate.
-_COUNTED_COMPONENTS, _COUNTED_RANK = 2, 4
+_COUNTED_COMPONENTS, _COUNTED_RANK = 2, 8
 # The largest picture whose pixels, loaded exactly, survive on a device.
 _MAX_SIZE_ON_DEVICE = 4
 

@@ -37,14 +37,34 @@ def find_eigenbases(
     vectors = np.zeros((len(people), rank, people[0].shape[1]))
     for part in batches(len(people), 1, "spectra", progress):
         [rows] = people[part]
-        # QPCA needs two rows, and takes their mean where Z^T Z is their sum.
+        # QPCA needs two rows.
         rows = np.pad(rows, [(0, max(2 - len(rows), 0)), (0, 0)])
-        variances, axes = engine.principal(rows, min(rank, *rows.shape), center=False)
-        count = np.count_nonzero(variances > NULL_VARIANCE * variances[0])
-        values[part, :count] = len(rows) * variances[:count]
+        squares, axes = _leading_eigenpairs(engine, rows, min(rank, *rows.shape))
+        count = np.count_nonzero(squares > NULL_VARIANCE * squares[0])
+        values[part, :count] = squares[:count]
         # Vectors that were read from counts are only nearly orthogonal.
         vectors[part, :count] = np.linalg.qr(axes[:count].T)[0].T
     return Eigenbases(values, vectors)
+
+
+def _leading_eigenpairs(
+    engine: Engine, rows: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """From counts, one at a time by deflation, as a large one's noise would swamp the small."""
+    # QPCA takes the mean of the rows' squares, where Z^T Z is their sum.
+    if not (isinstance(engine, QuantumEngine) and engine.runner.shots):
+        variances, axes = engine.principal(rows, count, center=False)
+        return len(rows) * variances, axes
+    squares, axes = np.zeros(count), np.zeros((count, rows.shape[1]))
+    negligible = NULL_VARIANCE * np.sum(rows**2)
+    for place in range(count):
+        [variance], [axis] = engine.principal(rows, 1, center=False)
+        squares[place], axes[place] = len(rows) * variance, axis
+        rows = rows - np.outer(rows @ axis, axis)
+        if np.sum(rows**2) < negligible:
+            break
+    order = np.argsort(-squares, kind="stable")
+    return squares[order], axes[order]
 
 
 def estimate_spectra(
@@ -87,14 +107,17 @@ def sum_spectra(
     found = Spectral(logdets, add(adder, terms.traces, tol / 4)[0])
 
     steps, oracle, per_shot, count = [_ROUNDING_STEP], None, 0.0, spectra.shape[1]
+    # No formula carries the shot noise of QPCA through to these sums.
+    noise = math.inf if runner.shots else 0.0
     if from_histograms:
         steps, oracle = [_ROWS_STEP, _SLICING_STEP, _ROUNDING_STEP], "block"
         per_shot = 1 / math.sqrt(runner.shots or math.inf)
+        # At the worst, one of the singular values makes the whole sum.
+        noise = 5 * per_shot * math.sqrt(count)
     for stage, (name, used) in enumerate([("logdet", runner), ("trace", adder)]):
         each, value = terms[stage], found[stage]
         spread = np.sqrt(np.maximum(count * np.sum(each**2, axis=1) - each.sum(axis=1) ** 2, 0))
-        # At the worst, one of the singular values makes the whole sum.
-        allowance = Allowance(used, tol, 5 * per_shot * math.sqrt(count), engine.asked)
+        allowance = Allowance(used, tol, noise, engine.asked)
         stderr = per_shot * spread if from_histograms else None
         result = allowance.result(name, value, stderr=stderr, oracle=oracle, classical_steps=steps)
         if exact is not None:
