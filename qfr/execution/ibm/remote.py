@@ -75,7 +75,7 @@ class RemoteRun:
 
     def approve(self, cost: Estimate, job_seconds: list[float]) -> None:
         """Check that the budget and the account cover these jobs, and share out what is spare."""
-        least = [self._least_cap(seconds, set()) for seconds in job_seconds]
+        least = [max(math.ceil(seconds), 1) for seconds in job_seconds]
         self._allow(replace(cost, seconds=sum(job_seconds)), least)
         self.headroom = min(self.device.left / sum(least), CAP_FACTOR)
 
@@ -92,23 +92,32 @@ class RemoteRun:
 
     def _allow(self, cost: Estimate, least: list[int]) -> None:
         """Refuse jobs that need at least these caps, unless account and budget have them."""
-        device = self.device
+        device, most = self.device, self.device.style.most_seconds
+        if most is not None and max(least) > most:
+            raise RefusedError(
+                f"a job needs up to {max(least)} s, and the Sampler's max_execution_time allows "
+                f"{most} s, so it would be billed and give no counts"
+            )
         if device.job_service:
             _require_rep_delay(device)
             if not device.force:
                 self._require_allowance(cost)
             if posting.in_session(device.sampler):
                 self._say_once(
+                    "session",
                     "qfr's jobs do not join your session, as a session bills all the time that "
-                    "passes and no budget could bound that; they may join a Batch"
+                    "passes and no budget could bound that; they may join a Batch",
                 )
         self._count()
-        device.allow(replace(cost, cap=total_cap(least, self._most_cap)), sum(least))
+        device.allow(replace(cost, cap=total_cap(least, most)), sum(least))
 
     def _require_allowance(self, cost: Estimate) -> None:
         left = client.allowance(self.device.job_service, self.device.qiskit)
         if left.seconds is None:
-            self._say_once(f"it is unknown whether the account covers this run: it has {left} left")
+            self._say_once(
+                "allowance",
+                f"it is unknown whether the account covers this run: it has {left} left",
+            )
         elif (cost.seconds or 0) > left.seconds:
             raise RefusedError(
                 f"this needs about {cost.seconds:.0f} s on {cost.backend}, and the account has "
@@ -116,9 +125,8 @@ class RemoteRun:
                 "or qfr.Device(name, force=True)"
             )
 
-    def _say_once(self, notice: str) -> None:
-        # The amount changes from round to round, but the news does not.
-        if (subject := notice.partition(":")[0]) not in self._notices:
+    def _say_once(self, subject: str, notice: str) -> None:
+        if subject not in self._notices:
             self._notices.add(subject)
             client.log.warning(notice)
 
@@ -164,14 +172,13 @@ class RemoteRun:
         """Circuits that ran out of time before get more, or they would only run out again."""
         cut = [r for r in self._this_round() if r.status == ledger.TIMED_OUT and keys & {*r.keys}]
         too_little, most = max((r.cap or 0 for r in cut), default=0), self._most_cap
-        if seconds > most or too_little >= most:
-            need = f"about {seconds:.1f}" if seconds > most else f"more than {too_little}"
+        if cut and too_little >= most:
             whose = "IBM" if most == _LONGEST_JOB else "the Sampler's max_execution_time"
             raise RefusedError(
-                f"a job needs {need} s, and {whose} allows {most} s, so it would be billed and "
-                "give no counts"
+                f"a job turned out to need more than {too_little} s, and {whose} allows {most} s, "
+                "so it would be billed again and give no counts"
             )
-        return min(max(math.ceil(seconds), 1, 2 * too_little), most)
+        return max(math.ceil(seconds), 1, min(2 * too_little, most))
 
     @property
     def _most_cap(self) -> int:
