@@ -30,8 +30,8 @@ from qfr.execution import synthesise
 from qfr.execution.fingerprints import fingerprint
 from qfr.execution.runner import Readout, Runner, register
 from qfr.linalg import LinearSolver
+from qfr.linalg.eigensearch.plan import plan_search
 from qfr.linalg.options import Options
-from qfr.linalg.search_plan import plan_search
 from qfr.optimize import Problem, QuboSolver, Samples, solve_qubo
 
 __all__ = [

@@ -105,17 +105,16 @@ def bounds_from_products(
         raise singular(name)
     known = enclosure[0] / scale, enclosure[1] / scale
     signed = np.concatenate([-_GRID[::-1], _GRID])
-    searches = [(lambda v: apply(v, False) / scale, signed, signed, known)] * hermitian
-    for multiply, grid, sizes, known in [
-        *searches,
-        (_gram(apply, scale), _GRID**2, _GRID, EVERYWHERE),
-    ]:
+    # Each is a product, a grid for its eigenvalues, A's values there, and a known interval.
+    searches = [(_gram(apply, scale), _GRID**2, _GRID, EVERYWHERE)]
+    if hermitian:
+        searches.insert(0, (lambda v: apply(v, False) / scale, signed, signed, known))
+    for multiply, grid, sizes, known in searches:
         for steps, seen, possible in brackets(multiply, size, grid, known):
             # Any nearer to zero than this, an eigenvalue is rounding error.
             zero = 1e-14 * np.abs(grid[seen]).max()
-            if (crosses := grid[seen[0]] < zero and grid[seen[1]] > -zero) or settled(
-                seen, possible, steps, size
-            ):
+            crosses = grid[seen[0]] < zero and grid[seen[1]] > -zero
+            if crosses or settled(seen, possible, steps, size):
                 break
         if crosses:
             continue

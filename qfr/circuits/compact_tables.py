@@ -19,10 +19,13 @@ from qfr.circuits.tables import Table, fitted_condition, inverse_table, log_tabl
 MAX_COMPACT_BITS = 5
 # A flat clock costs no CX to prepare, so it is tried first at each size.
 _TAPERS = (0.0, 3.0)
+# The shares of a turn to try for the spectrum.
 _SPANS = np.linspace(0.3, 0.95, 14)
+# The eigenvalues that a table is fitted on, beside four for each bin.
 _POINTS = 32
 # The fit is checked at this many times as many points as it was made on.
 _CHECKS = 8
+# How often missed points are added to those before a fit is given up.
 _EXCHANGES = 4
 # Below this share of the ideal signal, the usual table on a larger clock does better.
 _EFFICIENCY = 0.3
@@ -47,7 +50,9 @@ def compact_table(
         >>> compact_table(Bounds(1, 2, sign=1), 0.1).clock.bits
         2
     """
-    sizes = range(2, MAX_COMPACT_BITS + 1) if bits is None else [bits] * (bits <= MAX_COMPACT_BITS)
+    sizes = [size for size in range(1, MAX_COMPACT_BITS + 1) if size == bits]
+    if bits is None:
+        sizes = list(range(2, MAX_COMPACT_BITS + 1))
     condition = fitted_condition(bounds)
     best, least = None, np.inf
     for size, taper in product(sizes, _TAPERS):

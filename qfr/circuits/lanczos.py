@@ -61,7 +61,8 @@ def brackets(
 
 def settled(seen: np.ndarray, possible: np.ndarray, steps: int, size: int) -> bool:
     """Whether to stop. A last point in doubt is worth a few milliseconds, and no more."""
-    return bool(np.abs(seen - possible).max() <= (steps * max(size, 2**12) >= 2**20))
+    allowed_doubt = 1 if steps * max(size, 2**12) >= 2**20 else 0
+    return bool(np.abs(seen - possible).max() <= allowed_doubt)
 
 
 def random_unit(size: int) -> np.ndarray:

@@ -15,10 +15,15 @@ from qfr.circuits.bounds import Bounds
 from qfr.circuits.clock import MAX_CLOCK_BITS, Clock
 from qfr.errors import InputError
 
+# The eigenvalues in each bin at which a fit is checked, as its error ripples once a bin.
 _OVERSAMPLING = 8
+# The bins at each end of the interval that are fitted one by one: a main lobe's width.
 _FREE_BINS = 12
+# Between the ends, the correction is a series in 1/k, of which this many terms reach 1e-12.
 _SMOOTH_TERMS = 6
+# Past this many bins, only the nearest to each eigenvalue enter the fit, which keeps it quick.
 _LARGE_CLOCK, _NEAR = 2048, 64
+# The dampings of the least-squares fit to try, from the strongest down.
 _RIDGES = 10.0 ** -np.arange(0, 13, 0.5)
 
 

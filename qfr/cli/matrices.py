@@ -20,7 +20,7 @@ Matrix = Annotated[Path, Argument(help="A table, or a .mtx, .npy, .npz, .mat or 
 ClockBits = Annotated[int | None, Option(help="Clock qubits, instead of what --tol needs.")]
 Oracle = Annotated[
     str | None,
-    Option(help="dense, block or trotter. By default dense, or block past 4,096 sparse rows."),
+    Option(help="dense, block or trotter. By default dense, or block for large sparse input."),
 ]
 Solver = Annotated[str, Option(help="hhl or qsvt.")]
 Method = Annotated[str, Option(help="product or histogram.")]
@@ -122,12 +122,13 @@ def _text(result: "Result") -> str:
     ]
     if remark := result.details.get("stderr_note"):
         numbers.insert(2, " " * 11 + remark)
+    reason = [" " * 11 + result.reason] if result.reason else []
     cost, source = result.resources, result.provenance
     return "\n".join(
         [
             *numbers,
             f"check      {result.verdict}",
-            *[" " * 11 + result.reason] * bool(result.reason),
+            *reason,
             f"circuits   {cost.runs}, of up to {cost.qubits} qubits "
             f"({source.backend}, {source.readout})",
             *(f"shortcut   {shortcut}" for shortcut in source.shortcuts),

@@ -13,6 +13,7 @@ from qfr.circuits.arithmetic import (
 )
 from qfr.execution.runner import Runner
 
+# The addends of one circuit in a tree. Fewer would need more levels, and more a wider register.
 ADDER_BLOCK = 32
 
 
@@ -67,7 +68,7 @@ def log_products(runner: Runner, logs: np.ndarray, tol: float) -> np.ndarray:
     """The log of the product of each row's factors exp(logs), the product within `tol`.
 
     Each factor is a mantissa and an exponent, so no product can overflow or underflow. Mantissas
-    are multiplied in pairs, round after round. Equal pairs in a row run once, which makes the
+    are multiplied in pairs, level by level. Equal pairs in a row run once, which makes the
     tree a square-and-multiply for repeated factors. The adder then sums the exponents.
     """
     bits = mantissa_bits(logs.shape[1], tol)

@@ -13,10 +13,11 @@ from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
 from qfr.execution.tomography import noise_bound
 from qfr.linalg.accuracy import Allowance
-from qfr.linalg.eigensearch import AmplitudeSearch, CountSearch
+from qfr.linalg.eigensearch.amplitudes import AmplitudeSearch
+from qfr.linalg.eigensearch.counts import CountSearch
+from qfr.linalg.eigensearch.plan import SearchPlan, oracle_for_search, plan_search
 from qfr.linalg.estimation import bounds_steps, require_clock
 from qfr.linalg.options import Options, hermitian
-from qfr.linalg.search_plan import SearchPlan, oracle_for_search, plan_search
 from qfr.result import Result
 
 _UNRESOLVED_NOTE = (
@@ -89,9 +90,13 @@ def largest_eigenpairs(
 ) -> tuple[Result, Allowance]:
     """An unchecked Result of the `wanted` largest eigenpairs, rising."""
     oracle, hamiltonian = plan.oracle, plan.oracle.hamiltonian
-    others = hamiltonian.num_qubits + (not plan.amplitudes)
-    # One qubit stands for all of a walk's ancillas while it is simulated.
-    others += 1 if oracle.mirrored else oracle.ancillas * oracle.unitary
+    others = hamiltonian.num_qubits
+    if not plan.amplitudes:
+        others += 1  # the pointer, which reads signs
+    if oracle.mirrored:
+        others += 1  # stands for all of a walk's ancillas while it is simulated
+    elif oracle.unitary:
+        others += oracle.ancillas
     require_clock(plan.clock.bits, others, "use fewer clock_bits")
     noise = 4 * noise_bound(2 * hamiltonian.size, runner.shots)
     allowance = Allowance(runner, plan.tol, noise, options.tol, averages=False)

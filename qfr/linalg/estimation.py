@@ -23,6 +23,7 @@ from qfr.circuits.tables import clock_bits_needed
 from qfr.errors import InputError
 from qfr.linalg.accuracy import MIN_TOL
 
+# Past this size, a matrix that would be refused is found out before it is diagonalised.
 _QUICK_TO_DIAGONALISE = 1024
 
 
@@ -58,7 +59,7 @@ class Estimation:
     def choice(self, hamiltonian: Hamiltonian) -> OracleChoice:
         """What makes the oracle. By default, "block" for what cannot or need not be made dense."""
         given = hamiltonian.operator
-        large = given.size > MAX_SIZE >> hamiltonian.dilated
+        large = given.size > (MAX_SIZE // 2 if hamiltonian.dilated else MAX_SIZE)
         block = isinstance(given, BlockEncoding) or (
             large and not isinstance(given, DenseOperator | SizeOnly)
         )
@@ -79,21 +80,25 @@ class Estimation:
         """The plan for 1/x at this `efficiency`, or without one for log|x|. Refuses one too big."""
         choice, inverse = self.choice(hamiltonian), efficiency is not None
         share = max(tol if choice.exact else tol / 2, MIN_TOL / 10)
-        # HHL has a flag. The determinant mirrors the system, unless the oracle is diagonal.
         width = hamiltonian.num_qubits
-        others = width + (1 if inverse else 0 if choice.diagonal else width)
+        if inverse:
+            others = width + 1  # the flag
+        elif choice.diagonal:
+            others = width
+        else:
+            others = 2 * width  # the mirror that leaves the system maximally mixed
 
         # A walk's table refuses a degree that is too high, and the simulator a state too wide.
-        walks = is_encoded(choice)
+        encoded = is_encoded(choice)
         simulated = not isinstance(hamiltonian.operator, SizeOnly)
-        if walks and simulated and not inverse and 2**width > MAX_SIZE:
+        if encoded and simulated and not inverse and 2**width > MAX_SIZE:
             raise InputError(
                 f"{hamiltonian.name} takes {width} qubits, and a whole spectrum is simulated only "
                 f"up to {qubits_for(MAX_SIZE)}; use a smaller matrix, or qfr.resources for the cost"
             )
 
         def require(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
-            if simulated and not walks:
+            if simulated and not encoded:
                 require_clock(
                     bits or clock_bits_needed(bounds, share, inverse=inverse, flat=self.flat),
                     others + ancillas,
@@ -102,7 +107,7 @@ class Estimation:
                 )
 
         steps = bounds_steps(bounds)
-        if walks:
+        if encoded:
             bounds = hamiltonian.bounds_by_products(bounds)
         elif bounds is None:
             if choice.diagonal and hamiltonian.size > _QUICK_TO_DIAGONALISE:
@@ -116,7 +121,7 @@ class Estimation:
             bounds, share, efficiency=efficiency, bits=self.clock_bits, flat=self.flat
         )
         require(bounds, table.clock.bits, oracle.ancillas)
-        error = table.error + share * (not choice.exact)
+        error = table.error if choice.exact else table.error + share
         return TablePlan(oracle, table, bounds, error, [*steps, *oracle.classical_steps])
 
 

@@ -27,6 +27,7 @@ from qfr.result import Result
 _SHARED_QUBITS = 17
 # Amplification stops short of certain success, where the probability says nothing of the norm.
 _AMPLIFIED_ANGLE = 1.2
+# Each round repeats the whole circuit twice.
 MAX_ROUNDS = 1000
 # Up to this many rows, diagonalising takes no longer than the rest of a solve.
 _QUICK_WHEN_DENSE = 256
@@ -60,7 +61,7 @@ class Inverter:
         #: The basis states of the system register that hold a solution.
         self.outputs = hamiltonian.outputs if dilated else hamiltonian.inputs
         self.successes: list[float] = []
-        self.rounds: list[int] = []
+        self.amplification_rounds: list[int] = []
         self._condition: dict[int, int] = {}
         self._real = hamiltonian.real
 
@@ -147,7 +148,7 @@ class Inverter:
             **self.inversion.details,
             scale=self.inversion.scale,
             success=self._condition,
-            amplification_rounds=max(self.rounds, default=0),
+            amplification_rounds=max(self.amplification_rounds, default=0),
         )
 
     def _solve_columns(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -195,7 +196,7 @@ class Inverter:
             shared = np.hypot(np.abs(found), size[0] / np.sqrt(len(found)))
             spread = np.hypot(spread, shared * self.inversion.error / 2)
         self.successes.append(success)
-        self.rounds.append(rounds)
+        self.amplification_rounds.append(rounds)
         return found / self.inversion.scale, spread / abs(self.inversion.scale)
 
     def _choose_rounds(self, b: np.ndarray | State) -> tuple[int, float]:

@@ -23,8 +23,8 @@ from qfr.execution.calls import resumable
 from qfr.execution.runner import Readout, Runner
 from qfr.linalg.accuracy import Allowance
 from qfr.linalg.eigen import compare_eigenpairs, largest_eigenpairs
+from qfr.linalg.eigensearch.plan import SearchPlan, oracle_for_search, plan_search, search_tol
 from qfr.linalg.options import Options, nearly_hermitian
-from qfr.linalg.search_plan import SearchPlan, oracle_for_search, plan_search, search_tol
 from qfr.result import Result
 
 # A component with less than this share of the first one's variance is rounding error.

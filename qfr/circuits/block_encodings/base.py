@@ -186,9 +186,10 @@ class BlockEncoding(Operator):
         return self + -self._like(other)
 
     def __repr__(self) -> str:
+        shift = f", shift {self.shift:.4g}" if self.shift else ""
         return (
             f"<BlockEncoding of {self.size}x{self.size}: {self.kind}, {self.ancillas} ancillas, "
-            f"scale {self.scale:.4g}{f', shift {self.shift:.4g}' * bool(self.shift)}>"
+            f"scale {self.scale:.4g}{shift}>"
         )
 
     def redesigned(self, change: Callable[[Design], Design]) -> BlockEncoding:

@@ -57,7 +57,7 @@ def gram_encoding(
     design = Design(
         "data",
         width,
-        choosers + (share is not None),
+        choosers if share is None else choosers + 1,
         norm**2 / 2,
         partial(_reflect_about_rows, rows, share, of_rows),
         2 ** (choosers + width + 1),
@@ -105,7 +105,7 @@ def _reflect_about_rows(rows: np.ndarray, share: float | None, of_rows: bool) ->
     lengths = Encoding([validation.norm(rows, 1)], count), choosers
     states = Encoding(padded, width), entries + choosers
     done, undone = (states, lengths) if of_rows else (lengths, states)
-    slack = [count + width] * (share is not None)
+    slack = [] if share is None else [count + width]
     outer = circuit_of(count + width + len(slack), done, (undone[0].inverse(), undone[1]))
     if share is not None:
         outer.ry(2 * np.arccos(share), slack)

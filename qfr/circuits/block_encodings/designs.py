@@ -47,7 +47,8 @@ class Design:
         Zero inside the interval at least doubles it for a definite matrix.
         """
         straddles = abs(self.shift) < self.scale * (1 - 1e-9)
-        return (self.most_cx + 24 * self.ancillas) * self.scale * (1 + straddles)
+        between_queries = 24 * self.ancillas  # two tests that all the ancillas are 0
+        return (self.most_cx + between_queries) * self.scale * (2 if straddles else 1)
 
 
 def conjugation(outer: QuantumCircuit, inner: QuantumCircuit) -> QuantumCircuit:

@@ -17,6 +17,9 @@ from qfr.circuits.blocks import PhaseTable, RotationTable
 from qfr.circuits.control import controlled
 from qfr.circuits.costs import Tally, gate_cx, parts_tally
 
+#: A gate, and the indices of its qubits.
+PlacedGate = tuple[Any, list[int]]
+
 
 class Composite(Gate):
     """A gate whose definition is built on demand, once, and shared by all its copies."""

@@ -31,7 +31,7 @@ class Formula(Operator):
         largest = np.abs(forward).max() or 1.0
         gap = float(np.abs(forward - backward).max() / largest)
         real = bool(np.abs(forward.imag).max() <= _ROUNDING * largest)
-        super().__init__(size, real=real, asymmetry=gap * (gap > _ROUNDING))
+        super().__init__(size, real=real, asymmetry=gap if gap > _ROUNDING else 0.0)
 
     def apply(self, vector: np.ndarray, adjoint: bool = False) -> np.ndarray:
         found = self._product(vector.reshape(self.size, -1), adjoint).reshape(vector.shape)

@@ -31,7 +31,9 @@ from qfr.circuits.encoding import Encoding
 
 #: Off-diagonal entries, the system's width and the slots' width, to each entry's slot and the swap.
 Layout = Callable[[sparse.coo_array, int, int], tuple[np.ndarray, QuantumCircuit]]
+# The states, their angles and the permutation's layers, while a query is built.
 _BYTES_PER_AMPLITUDE = 200
+# With the usual column, these fill five qubits of labels.
 _MOST_UNUSUAL = 31
 
 
@@ -43,25 +45,28 @@ def row_designs(entries: sparse.coo_array, shifted: bool) -> list[Design]:
     size, width = entries.shape[0], qubits_for(entries.shape[0])
     diagonal, beside = entries.diagonal().real, off_diagonal(entries)
     radii = np.bincount(beside.col, np.abs(beside.data), size)
-    middle = float((diagonal + radii).max() / 2 + (diagonal - radii).min() / 2) * shifted
+    middle = 0.0
+    if shifted:
+        middle = float((diagonal + radii).max() / 2 + (diagonal - radii).min() / 2)
     scale = float((np.abs(diagonal - middle) + radii).max())
     if not scale:
         return [constant(width, middle)]
     bands = len(np.flatnonzero(np.bincount(_distances(beside, width))))
     fullest = int(np.bincount(beside.col, minlength=1).max())
+    tables = 2 if np.iscomplexobj(beside.data) else 1  # phases cost as much again as sizes
     designs = []
     for kind, layout, count in [("diagonals", _bands, 2 * bands), ("sparse", _links, fullest)]:
         slots = qubits_for(count + 2)
         build = partial(_circuit, beside, (diagonal - middle) / scale, scale, slots, layout)
-        cx = rows_cx(width, slots, kind == "sparse") * (1 + np.iscomplexobj(beside.data))
+        cx = rows_cx(width, slots, kind == "sparse") * tables
         designs.append(Design(kind, width, slots, scale, build, cx, middle))
     columns = _distinct_columns(beside, diagonal, diagonal + np.pi * radii)
     if 1 < len(columns) <= min(1 + _MOST_UNUSUAL, size // 2):
         slots, labels = designs[0].ancillas, qubits_for(len(columns))
         build = partial(_labelled, beside, (diagonal - middle) / scale, scale, slots, columns)
         tests = 4 * sum(label.bit_count() for label in range(len(columns)))
-        states = 2 ** (labels + slots + 1 + np.iscomplexobj(beside.data))
-        cx = tests * 12 * width + states + shift_cx(width, 2**slots) * (slots > 1)
+        states = 2 ** (labels + slots + 1) * tables
+        cx = tests * 12 * width + states + _bands_cx(width, slots)
         kind = "nearly constant diagonals"
         designs.append(Design(kind, width, slots + labels, scale, build, cx, middle))
     return designs
@@ -69,7 +74,7 @@ def row_designs(entries: sparse.coo_array, shifted: bool) -> list[Design]:
 
 def rows_cx(width: int, slots: int, scattered: bool) -> int:
     """One query's CX gates for real entries, with `slots` qubits for the slots."""
-    swap = permutation_cx(width + slots) if scattered else shift_cx(width, 2**slots) * (slots > 1)
+    swap = permutation_cx(width + slots) if scattered else _bands_cx(width, slots)
     return 2 * 2**width * (2**slots - 1) + swap
 
 
@@ -149,6 +154,11 @@ def _distances(beside: sparse.coo_array, width: int) -> np.ndarray:
     """How far each entry is from the diagonal, the shorter way round the register."""
     steps = np.abs(beside.row - beside.col)
     return np.minimum(steps, 2**width - steps)
+
+
+def _bands_cx(width: int, slots: int) -> int:
+    """One qubit of slots holds only the diagonal, which needs no shift."""
+    return shift_cx(width, 2**slots) if slots > 1 else 0
 
 
 def _bands(beside: sparse.coo_array, width: int, slots: int) -> tuple[np.ndarray, QuantumCircuit]:

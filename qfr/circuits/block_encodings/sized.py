@@ -25,7 +25,8 @@ def sized_design(matrix: SizeOnly, shifted: bool, ripple: bool) -> Design:
         return hermitian_toeplitz(matrix.size, {0: middle, **diagonals}, False, shifted, ripple)
     scattered = matrix.structure == "sparse"
     slots = qubits_for(beside + 2) if scattered else width + 1
-    scale = radius * (1 if scattered else matrix.size**0.5) + middle * (not shifted)
+    shift = middle if shifted else 0.0
+    scale = radius * (1 if scattered else matrix.size**0.5) + (middle - shift)
     query = Counted(width + slots, rows_cx(width, slots, scattered))
     build = partial(circuit_of, width + slots, (query, range(width + slots)))
-    return Design(matrix.structure, width, slots, scale, build, query.cx, middle * shifted)
+    return Design(matrix.structure, width, slots, scale, build, query.cx, shift)

@@ -47,7 +47,7 @@ def hermitian_toeplitz(
     lower = {
         offset: value * (1 if offset == 0 or (cyclic and 2 * offset == size) else 2)
         for offset, value in diagonals.items()
-        if shifted <= offset <= (size // 2 if cyclic else size)
+        if (1 if shifted else 0) <= offset <= (size // 2 if cyclic else size)
     }
     if not lower:
         return constant(qubits_for(size), main)
@@ -63,16 +63,19 @@ def dilated_toeplitz(size: int, diagonals: Diagonals, cyclic: bool, ripple: bool
     width, choosers = qubits_for(size), (len(diagonals) - 1).bit_length()
     spare = 2**choosers - len(diagonals)
     offsets, values = (np.pad(list(part), (0, spare)) for part in (diagonals, diagonals.values()))
-    adders = bool(offsets.any()) * (1 if size == 2**width else 2)
+    adders = 0
+    if offsets.any():
+        adders = 1 if size == 2**width else 2
     ends = 0 if cyclic else adders
-    scratch = (width + bool(ends)) * (ripple and adders > 0)
+    added_bits = width + 1 if ends else width
+    scratch = added_bits if ripple and adders else 0
     return Design(
         "constant diagonals",
         width + 1,
         ends + choosers + scratch,
         float(np.abs(values).sum()),
         partial(_shifts, size, offsets, values, ends, scratch),
-        adders * shift_cx(width + bool(ends), 2 * len(offsets), ripple) + 4 * len(offsets),
+        adders * shift_cx(added_bits, 2 * len(offsets), ripple) + 4 * len(offsets),
     )
 
 
@@ -89,7 +92,7 @@ def _shifts(
     # A acts where the top qubit is 1, and its adjoint where that is 0.
     selectors, moves = [*choosers, top], np.concatenate([-offsets, offsets])
     inner.append(PhaseTable(np.angle(np.concatenate([values.conj(), values]) + 0.0)), selectors)
-    steps = [moves] * bool(moves.any())
+    steps = [moves] if moves.any() else []
     if ends == 2:
         # Moving the last row to the top of the register, and back, makes a step past it overflow.
         steps = [np.maximum(moves, 0) + 2**top - size, np.minimum(moves, 0) - 2**top + size]

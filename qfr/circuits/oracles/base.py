@@ -121,8 +121,8 @@ class Oracle(ABC):
         """
         inverse, time = efficiency is not None, None
         if self.unit_time:
-            width = bounds.upper * (1 if bounds.sign else 2)
-            time = self.usable_time(_FILLED / width, width - bounds.lower * bool(bounds.sign))
+            width = bounds.upper if bounds.sign else 2 * bounds.upper
+            time = self.usable_time(_FILLED / width, width - bounds.lower if bounds.sign else width)
         elif tol >= COMPACT_TOL and not flat:
             return compact_table(bounds, tol, inverse=inverse, bits=bits)
         fit: Callable[..., Table] = log_table

@@ -25,9 +25,9 @@ MAX_DENSITY_SIZE = 8
 class PartialSwaps(Instruction):
     """`count` times: load a fresh copy of rho, then apply exp(i angle SWAP) under a control.
 
-    With the copy discarded, one round is exp(i angle rho) on the system up to O(angle^2).
+    With the copy discarded, one swap is exp(i angle rho) on the system up to O(angle^2).
     `purification` is a unit (2^p, 2^n) array F with rho = F^T F. Qubits: n system, the control,
-    n copy, p purifier. Cost per round: 2^(n+p) - 2 CX to load, and O(n) Toffoli gates.
+    n copy, p purifier. Cost of each: 2^(n+p) - 2 CX to load, and O(n) Toffoli gates.
     """
 
     def __init__(self, purification: np.ndarray, angle: float, count: int) -> None:
@@ -38,7 +38,7 @@ class PartialSwaps(Instruction):
         super().__init__("partial_swaps", self.width + 1 + qubits_for(purification.size), 0, [])
 
     def _define(self) -> None:
-        build = partial(swap_round, self.purification, self.angle)
+        build = partial(partial_swap, self.purification, self.angle)
         step = Deferred("partial_swap", self.num_qubits, build)
         self.definition = QuantumCircuit(self.num_qubits)
         self.definition.append(Repeat(step, self.count), range(self.num_qubits))
@@ -111,8 +111,8 @@ class DensityOracle(Oracle):
             circuit.append(swaps, [*system[:width], control, *system[width:]])
 
 
-def swap_round(purification: np.ndarray, angle: float) -> QuantumCircuit:
-    """The gates of one round of PartialSwaps."""
+def partial_swap(purification: np.ndarray, angle: float) -> QuantumCircuit:
+    """The gates of one of the PartialSwaps."""
     width = qubits_for(purification.shape[1])
     work = list(range(width + 1, width + 1 + qubits_for(purification.size)))
     control, copy, parity = width, work[:width], work[width]

@@ -12,7 +12,7 @@ from qiskit.circuit import Gate
 from qfr.circuits.blocks import Deferred, Repeat
 
 
-class Step(NamedTuple):
+class RepeatedStep(NamedTuple):
     """How to build a step under a last control qubit, and its uncontrolled matrix if small."""
 
     build: Callable[[], QuantumCircuit]
@@ -26,7 +26,9 @@ class ControlledPower(Gate):
     `matrix` is the uncontrolled power, multiplied out for ideal Aer.
     """
 
-    def __init__(self, width: int, step: Step, count: int, matrix: np.ndarray | None) -> None:
+    def __init__(
+        self, width: int, step: RepeatedStep, count: int, matrix: np.ndarray | None
+    ) -> None:
         self.step = step
         self.count = count
         self.matrix = matrix
@@ -46,7 +48,7 @@ class ControlledPower(Gate):
 
 
 def append_powers(
-    circuit: QuantumCircuit, step: Step, count: int, system: list, ticks: list
+    circuit: QuantumCircuit, step: RepeatedStep, count: int, system: list, ticks: list
 ) -> None:
     """Append step^(count t), where `ticks` holds t."""
     matrix = step.matrix

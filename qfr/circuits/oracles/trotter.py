@@ -22,7 +22,7 @@ from qfr.circuits.clock import Clock
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.operators import SizeOnly
 from qfr.circuits.oracles.base import Oracle
-from qfr.circuits.oracles.powers import Step, append_powers
+from qfr.circuits.oracles.powers import RepeatedStep, append_powers
 from qfr.errors import InputError
 
 MAX_TROTTER_QUBITS = 7
@@ -113,7 +113,7 @@ class TrotterOracle(Oracle):
         self._paulis, self._scale = self.hamiltonian.paulis()
         if self.hamiltonian.operator.paulis() is None:
             self.classical_steps = ("decompose the matrix into Pauli strings",)
-        self._made: dict[float, Step] = {}
+        self._made: dict[float, RepeatedStep] = {}
 
     @classmethod
     def of(cls, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
@@ -136,7 +136,7 @@ class TrotterOracle(Oracle):
         count = self.steps(clock.time) * clock.zoom
         append_powers(circuit, self._made[clock.time], count, system, ticks)
 
-    def _step(self, time: float) -> Step:
+    def _step(self, time: float) -> RepeatedStep:
         width = self.hamiltonian.num_qubits
         length = -2 * np.pi * time * self._scale / self.steps(time)
         formula = SuzukiTrotter(self.order)
@@ -147,7 +147,7 @@ class TrotterOracle(Oracle):
         paulis = sequence.paulis.matrix_iter(sparse=True)
         for pauli, angle in zip(paulis, sequence.coeffs.real, strict=True):
             matrix = np.cos(angle) * matrix - 1j * np.sin(angle) * (pauli @ matrix)
-        return Step(partial(_controlled_step, sequence), matrix)
+        return RepeatedStep(partial(_controlled_step, sequence), matrix)
 
 
 class _SizedTrotter(Oracle):

@@ -16,7 +16,7 @@ from qfr.circuits.clock import Clock
 from qfr.circuits.control import as_unitary, controlled, without_layout
 from qfr.circuits.hamiltonian import Hamiltonian
 from qfr.circuits.oracles.base import Oracle
-from qfr.circuits.oracles.powers import Step, append_powers
+from qfr.circuits.oracles.powers import RepeatedStep, append_powers
 from qfr.errors import InputError
 
 # Up to this width a step is multiplied out for ideal Aer.
@@ -74,10 +74,10 @@ class UnitaryOracle(Oracle):
         raise InputError("pass UnitaryOracle(A, unitary), and not the class")
 
     @cached_property
-    def _step(self) -> Step:
+    def _step(self) -> RepeatedStep:
         small = self._unitary.num_qubits <= _MOST_MULTIPLIED
         matrix = quantum_info.Operator(self._unitary).data if small else None
-        return Step(partial(controlled, self._unitary), matrix)
+        return RepeatedStep(partial(controlled, self._unitary), matrix)
 
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
         """Append controlled copies of the unitary."""

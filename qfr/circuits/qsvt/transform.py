@@ -11,13 +11,11 @@ from qiskit.circuit.library import HGate
 
 from qfr._util.validation import as_number
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.block_encodings.gates import Composite, Flip, turn_table
+from qfr.circuits.block_encodings.gates import Composite, Flip, PlacedGate, turn_table
 from qfr.circuits.blocks import RotationTable
 from qfr.circuits.qsvt.phases import Part, split
 from qfr.circuits.qsvt.polynomials import Polynomial
 from qfr.errors import InputError
-
-Step = tuple[Any, list[int]]
 
 
 class Filter(Composite):
@@ -114,12 +112,8 @@ class Transform(Filter):
             )
         if not polynomial.coefficients.any() or (flag and pointer):
             raise InputError("the polynomial must not be zero, and a flag rules out a pointer")
-        self.encoding, self.polynomial, self.flag, self.pointer = (
-            encoding,
-            polynomial,
-            flag,
-            pointer,
-        )
+        self.encoding, self.polynomial = encoding, polynomial
+        self.flag, self.pointer = flag, pointer
         self._peak = as_number(peak, "peak", 0.01, 0.995)
         self._parts, self.gain = split(polynomial, self._peak)
         self.queries = len(self._parts[0].coefficients) - 1
@@ -153,9 +147,13 @@ class Sequencer:
     ) -> None:
         self.design, self.degree = encoding.design, degree
         self.signal = self.design.width
-        self.success = (0,) * (encoding.ancillas + 1 + mixed) + (1,) * flag
-        self.width = self.design.system + len(self.success) + pointer
-        self.parity, self.pointer = [self.signal + 1] * mixed, [self.width - 1] * pointer
+        self.parity = [self.signal + 1] if mixed else []
+        self.success: tuple[int, ...] = (0,) * (encoding.ancillas + 1 + len(self.parity))
+        if flag:
+            self.success += (1,)
+        acted = self.design.system + len(self.success)
+        self.pointer = [acted] if pointer else []
+        self.width = acted + len(self.pointer)
         self.flag = flag
 
     def circuit(self, parts: list[Part]) -> QuantumCircuit:
@@ -188,8 +186,8 @@ class Sequencer:
         ]
         return [(gate, count) for steps, count in counted for gate, _ in steps]
 
-    def _opening(self, weight: float) -> list[Step]:
-        steps: list[Step] = [(HGate(), [self.signal])]
+    def _opening(self, weight: float) -> list[PlacedGate]:
+        steps: list[PlacedGate] = [(HGate(), [self.signal])]
         if self.parity:
             # With no phases an even number of queries cancels, so a pointer at 0 takes that part.
             idle = [0 if self.degree % 2 else np.pi] * len(self.pointer)
@@ -197,24 +195,27 @@ class Sequencer:
             steps.append((RotationTable(angles), self.parity + self.pointer))
         return steps
 
-    def _query(self, count: int) -> Step:
+    def _query(self, count: int) -> PlacedGate:
         gate, on = self.design.gate, list(range(self.signal))
         if count % 2 == 0 and not self.design.self_inverse:
             gate = gate.inverse()
-        control = self.parity or self.pointer * (self.degree % 2)
+        # The last query belongs to the longer part alone, or is the one that does not cancel.
+        control = self.parity or (self.pointer if self.degree % 2 else [])
         return (gate.controlled(), on + control) if count == self.degree and control else (gate, on)
 
-    def _turn(self, phases: np.ndarray) -> Step:
+    def _turn(self, phases: np.ndarray) -> PlacedGate:
         return turn_table(2 * phases), [self.signal, *self.parity, *self.pointer]
 
-    def _phase(self, phases: np.ndarray) -> list[Step]:
+    def _phase(self, phases: np.ndarray) -> list[PlacedGate]:
         return [self._test, self._turn(phases), self._test]
 
     @cached_property
-    def _test(self) -> Step:
+    def _test(self) -> PlacedGate:
         ancillas = range(self.design.system, self.signal)
         return Flip([0] * len(ancillas), spare=True), [self.signal, 0, *ancillas]
 
-    def _closing(self) -> list[Step]:
+    def _closing(self) -> list[PlacedGate]:
+        if not self.flag:
+            return []
         others = range(self.design.system, self.width - 1)
-        return [(Flip([0] * len(others), spare=True), [self.width - 1, 0, *others])] * self.flag
+        return [(Flip([0] * len(others), spare=True), [self.width - 1, 0, *others])]

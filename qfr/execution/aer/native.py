@@ -1,8 +1,8 @@
 """The lowering for ideal Aer: each block becomes a native instruction, with nothing synthesised."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,6 @@ from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
 _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
 _FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}
 _STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
-_SMALL_TABLE = 2**10
 # Conjugating an RZ by this makes it an RY.
 _Z_TO_Y = np.array([[1, 1], [1j, -1j]]) / np.sqrt(2)
 STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
@@ -77,13 +76,13 @@ class NativeProgram:
         if gate.name in _FIXED or type(gate) is _Raw:
             return gate
         if isinstance(gate, PhaseTable):
-            return _table(_phases, gate.angles)
+            return _phases(gate.angles)
         if gate.name in _STATEVECTOR_ONLY and self.method == STATEVECTOR:
             return gate
         if isinstance(gate, BasisChange):
             return _Raw("unitary", gate.num_qubits, [gate.matrix])
         if isinstance(gate, RotationTable) and self.method == STATEVECTOR:
-            return _table(_rotations, gate.angles)
+            return _rotations(gate.angles)
         if isinstance(gate, MultiplexedRotation) and self.method == STATEVECTOR:
             return _multiplexer(gate.matrices)
         return None
@@ -123,16 +122,6 @@ class _Raw(Instruction):
     def __init__(self, name: str, num_qubits: int, params: list) -> None:
         super().__init__(name, num_qubits, 0, [])
         self._params = params
-
-
-def _table(lower: Callable[[np.ndarray], Instruction], angles: np.ndarray) -> Instruction:
-    """The circuits of one reading share most of their tables, so small ones are remembered."""
-    return _remembered(lower, angles.tobytes()) if len(angles) <= _SMALL_TABLE else lower(angles)
-
-
-@lru_cache(maxsize=128)
-def _remembered(lower: Callable[[np.ndarray], Instruction], angles: bytes) -> Instruction:
-    return lower(np.frombuffer(angles))
 
 
 def _phases(angles: np.ndarray) -> Instruction:

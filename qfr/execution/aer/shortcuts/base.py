@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.execution.aer.shortcuts.stages import Item, Stages
+from qfr.circuits.block_encodings.gates import PlacedGate
+from qfr.execution.aer.shortcuts.stages import Stages
 
 SERIES = "NumPy applied the polynomial that the circuit's angles give, by products with vectors"
 FACTORISED_SERIES = "NumPy factorised the matrix, and applied the circuit's polynomial to it"
@@ -21,7 +22,7 @@ DRAWN = "NumPy drew the shots from the probabilities that Aer returned"
 PIECE_QUBITS = 8
 
 #: Runs a circuit's first part, and returns the gates and the conditions that are left over.
-Apply = Callable[[Stages], tuple[list[Item], Mapping[int, int]]]
+Apply = Callable[[Stages], tuple[list[PlacedGate], Mapping[int, int]]]
 
 
 class Piece(NamedTuple):

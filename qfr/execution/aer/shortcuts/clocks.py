@@ -14,6 +14,7 @@ import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
 
 from qfr._util.products import times
+from qfr.circuits.block_encodings.gates import PlacedGate
 from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, RotationTable
 from qfr.circuits.encoding import Encoding
 from qfr.execution.aer.shortcuts.base import (
@@ -25,7 +26,7 @@ from qfr.execution.aer.shortcuts.base import (
     Shortcut,
     generic_state,
 )
-from qfr.execution.aer.shortcuts.stages import Item, Stages
+from qfr.execution.aer.shortcuts.stages import Stages
 
 # The clocks of this many amplitudes are worked on together, which keeps them in the cache.
 _BATCH = 2**16
@@ -34,7 +35,7 @@ _WIDEST = 24
 
 
 def find(
-    items: list[Item], width: int, read: set[int], given: Mapping[int, int]
+    items: list[PlacedGate], width: int, read: set[int], given: Mapping[int, int]
 ) -> tuple[list[Shortcut], Apply] | None:
     """The shortcut for the first pass of a clock among the gates of a circuit of this `width`."""
     if (found := ClockPass.within(items)) is None:
@@ -56,10 +57,10 @@ def find(
 class ClockPass:
     """One pass of the clock, and the gates on either side of it."""
 
-    before: list[Item]
+    before: list[PlacedGate]
     window: Encoding
     powers: PhasePowers
-    after: list[Item]
+    after: list[PlacedGate]
     system: list[int]
     #: The clock's qubits, from the lowest bit of its reading.
     clock: list[int]
@@ -67,7 +68,7 @@ class ClockPass:
     pointer: list[int]
 
     @classmethod
-    def within(cls, items: list[Item]) -> "ClockPass | None":
+    def within(cls, items: list[PlacedGate]) -> "ClockPass | None":
         """The first one among these gates, if its clock is tapered and starts in |0>."""
         at = next((i for i, (gate, _) in enumerate(items) if isinstance(gate, PhasePowers)), 0)
         if not 0 < at < len(items) - 1:
@@ -113,14 +114,16 @@ class ClockPass:
 
     def run_to_clock(
         self, given: Mapping[int, int], stages: Stages
-    ) -> tuple[list[Item], Mapping[int, int]]:
+    ) -> tuple[list[PlacedGate], Mapping[int, int]]:
         """Leave `stages` with a state of the clock alone, which gives the same outcomes."""
         weights = np.sum(np.abs(self._entered(stages, [])) ** 2, axis=(0, 1))
         histogram = sum(weights[at] @ chances for at, chances in self._distributions())
         stages.wires, stages.state = list(self.clock), np.sqrt(histogram).astype(complex)
         return [], given
 
-    def run(self, given: Mapping[int, int], stages: Stages) -> tuple[list[Item], Mapping[int, int]]:
+    def run(
+        self, given: Mapping[int, int], stages: Stages
+    ) -> tuple[list[PlacedGate], Mapping[int, int]]:
         """Leave `stages` with the whole state after the pass. Returns what is left to do."""
         state = self._entered(stages, self.pointer)
         clocks = np.stack([_clocks(row, self.powers.turns) for row in self._windows()])
@@ -134,7 +137,7 @@ class ClockPass:
 
     def run_to_success(
         self, given: Mapping[int, int], stages: Stages
-    ) -> tuple[list[Item], Mapping[int, int]]:
+    ) -> tuple[list[PlacedGate], Mapping[int, int]]:
         """The same through all of HHL, keeping only the part that `succeeds` describes."""
         table, on = self.after[0]
         own, controls = on[: 1 + len(self.clock)], on[1 + len(self.clock) :]
@@ -180,7 +183,7 @@ class ClockPass:
         state = stages.arranged(controls, self.system)
         return state @ self.before[-1][0].matrix.T if changed else state
 
-    def _changes_basis(self, items: list[Item]) -> bool:
+    def _changes_basis(self, items: list[PlacedGate]) -> bool:
         return any(isinstance(gate, BasisChange) and on == self.system for gate, on in items)
 
 
@@ -204,7 +207,7 @@ def _turned(change: BasisChange, columns: np.ndarray) -> np.ndarray:
     return (change.real @ np.ascontiguousarray(columns).view(float)).view(complex)
 
 
-def _is_fourier(item: Item, sign: int, qubits: list[int]) -> bool:
+def _is_fourier(item: PlacedGate, sign: int, qubits: list[int]) -> bool:
     gate, on = item
     return isinstance(gate, Fourier) and (gate.sign, on) == (sign, qubits) and gate.reach >= len(on)
 

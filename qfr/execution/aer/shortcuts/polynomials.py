@@ -8,17 +8,18 @@ from functools import partial
 
 import numpy as np
 
+from qfr.circuits.block_encodings.gates import PlacedGate
 from qfr.circuits.qsvt.transform import Filter
 from qfr.execution.aer.shortcuts.base import FACTORISED_SERIES, SERIES, Apply, Shortcut
 from qfr.execution.aer.shortcuts.queries import on_support, query_piece, system_of, too_long
-from qfr.execution.aer.shortcuts.stages import Item, Stages, touched
+from qfr.execution.aer.shortcuts.stages import Stages, touched
 
 # Queries times amplitudes. This many take about twenty minutes on one core.
 _MOST_PRODUCTS = 1e11
 
 
 def find(
-    items: list[Item], read: set[int], given: Mapping[int, int]
+    items: list[PlacedGate], read: set[int], given: Mapping[int, int]
 ) -> tuple[list[Shortcut], Apply] | None:
     """The shortcut for Filters that are read on success, or for a last one read by its flag."""
     fresh = [i for i, item in enumerate(items) if _has_own_work(item, items)]
@@ -41,8 +42,8 @@ def _shortcut(gate: Filter) -> Shortcut:
 
 
 def _through_filters(
-    items: list[Item], chosen: list[int], given: Mapping[int, int], stages: Stages
-) -> tuple[list[Item], Mapping[int, int]]:
+    items: list[PlacedGate], chosen: list[int], given: Mapping[int, int], stages: Stages
+) -> tuple[list[PlacedGate], Mapping[int, int]]:
     done = 0
     for index in chosen:
         stages.run(items[done:index])
@@ -55,8 +56,8 @@ def _through_filters(
 
 
 def _to_flag(
-    before: list[Item], item: Item, given: Mapping[int, int], stages: Stages
-) -> tuple[list[Item], Mapping[int, int]]:
+    before: list[PlacedGate], item: PlacedGate, given: Mapping[int, int], stages: Stages
+) -> tuple[list[PlacedGate], Mapping[int, int]]:
     """Nothing reads the system or the work qubits, so only the flag's two weights are kept."""
     gate, on = item
     stages.run(before)
@@ -75,12 +76,12 @@ def _on_success(gate: Filter, rows: np.ndarray) -> np.ndarray:
     return gate.on_success(np.ascontiguousarray((inside if inside.imag.any() else inside.real).T)).T
 
 
-def _success_bits(item: Item) -> dict[int, int]:
+def _success_bits(item: PlacedGate) -> dict[int, int]:
     """A Filter's work qubits, and their bits on success."""
     return dict(zip(item[1][len(system_of(item)) :], item[0].success, strict=False))
 
 
-def _has_own_work(item: Item, items: list[Item]) -> bool:
+def _has_own_work(item: PlacedGate, items: list[PlacedGate]) -> bool:
     if not isinstance(item[0], Filter):
         return False
     return touched([other for other in items if other is not item]).isdisjoint(_success_bits(item))

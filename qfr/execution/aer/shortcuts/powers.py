@@ -6,8 +6,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.circuits.blocks import BasisChange
-from qfr.circuits.oracles.density import PartialSwaps, swap_round
-from qfr.circuits.oracles.powers import ControlledPower, Step
+from qfr.circuits.oracles.density import PartialSwaps, partial_swap
+from qfr.circuits.oracles.powers import ControlledPower, RepeatedStep
 from qfr.errors import InputError
 from qfr.execution.aer.native import channel
 from qfr.execution.aer.shortcuts.base import POWERS, Piece, Shortcut, generic_state
@@ -50,7 +50,7 @@ def require_few_steps(circuit: QuantumCircuit) -> None:
         return
     steps, first = sum(abs(gate.count) for gate in powers), powers[0]
     if isinstance(first, PartialSwaps):
-        step = swap_round(first.purification, first.angle)
+        step = partial_swap(first.purification, first.angle)
     else:
         step = first.step.build()
     if steps * len(step) > _MOST_GATES:
@@ -72,7 +72,7 @@ def _powers(circuit: QuantumCircuit) -> dict[int, ControlledPower | PartialSwaps
     }
 
 
-def _one_step(step: Step) -> Piece:
+def _one_step(step: RepeatedStep) -> Piece:
     gates = step.build()
     circuit, state = generic_state(gates.num_qubits, gates.num_qubits)
     idle, acted = state.reshape(2, -1)
@@ -81,10 +81,10 @@ def _one_step(step: Step) -> Piece:
 
 
 def _one_swap(gate: PartialSwaps) -> Piece:
-    """One round, read with its control along Y, where the round's phase shows."""
+    """One swap, read with its control along Y, where the swap's phase shows."""
     seen, spare = gate.width + 1, gate.num_qubits
     circuit, state = generic_state(spare + 1, seen)
-    gates, used = swap_round(gate.purification, gate.angle), False
+    gates, used = partial_swap(gate.purification, gate.angle), False
     for item in gates.data:
         on = [gates.find_bit(qubit).index for qubit in item.qubits]
         if item.name != "reset":

@@ -7,12 +7,11 @@ from qiskit import QuantumCircuit
 
 from qfr._util.limits import require_memory
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.block_encodings.gates import reflection
+from qfr.circuits.block_encodings.gates import PlacedGate, reflection
 from qfr.circuits.oracles.walk import WalkPowers
 from qfr.circuits.qsvt.transform import Filter
 from qfr.errors import InputError
 from qfr.execution.aer.shortcuts.base import Piece, generic_state
-from qfr.execution.aer.shortcuts.stages import Item
 
 # Gates times amplitudes. This many take about twenty minutes on one core.
 _MOST_PASSES = 2e11
@@ -62,7 +61,7 @@ def on_support(encoding: BlockEncoding, state: np.ndarray) -> np.ndarray:
     return inside
 
 
-def system_of(item: Item) -> list[int]:
+def system_of(item: PlacedGate) -> list[int]:
     """The system's qubits, of a gate that queries an encoding."""
     return item[1][: item[0].encoding.design.system]
 

@@ -8,16 +8,15 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr._util.limits import require_qubits
+from qfr.circuits.block_encodings.gates import PlacedGate
 from qfr.circuits.encoding import Encoding
 from qfr.execution.aer.native import set_state
 
-#: A gate, and the indices of its qubits.
-Item = tuple[Any, list[int]]
 #: Runs a circuit on Aer, and gives its whole state.
 Simulate = Callable[[QuantumCircuit], np.ndarray]
 # The last preparation and its state are kept, up to this many qubits.
 _REMEMBERED = 20
-_last: deque[tuple[list[Item], list[int], np.ndarray]] = deque(maxlen=1)
+_last: deque[tuple[list[PlacedGate], list[int], np.ndarray]] = deque(maxlen=1)
 
 
 class Stages:
@@ -51,7 +50,7 @@ class Stages:
         self.state = self.arranged([qubit])[:, 0]
         self.wires.remove(qubit)
 
-    def run(self, items: Sequence[Item]) -> None:
+    def run(self, items: Sequence[PlacedGate]) -> None:
         """Have Aer apply these gates."""
         if items and not self.wires and items[0][0] is self._loaded:
             (gate, on), *items = items
@@ -60,17 +59,19 @@ class Stages:
         if not items:
             return
         fresh = not self.wires
-        for earlier, wires, state in tuple(_last) * fresh:
-            if _same(items, earlier):
-                self.wires, self.state = list(wires), state.copy()
-                return
+        if fresh and _last and _same(items, _last[0][0]):
+            _, wires, state = _last[0]
+            self.wires, self.state = list(wires), state.copy()
+            return
         circuit, size = self.resumed(items, self.wires)
         self.state = self._simulate(circuit) * size
         if fresh and len(self.wires) <= _REMEMBERED:
             # Many circuits in a row often start from one state, such as a probe for each person.
             _last.append((list(items), list(self.wires), self.state.copy()))
 
-    def resumed(self, items: Sequence[Item], first: Sequence[int]) -> tuple[QuantumCircuit, float]:
+    def resumed(
+        self, items: Sequence[PlacedGate], first: Sequence[int]
+    ) -> tuple[QuantumCircuit, float]:
         """A circuit that goes on from here, with `first` on its lowest wires, and the norm."""
         started, used = bool(self.wires), {qubit for _, on in items for qubit in on}
         self.arranged([*first, *sorted(used.difference(first))])
@@ -82,18 +83,18 @@ class Stages:
         return circuit, size
 
 
-def items_of(circuit: QuantumCircuit, wires: Sequence[int]) -> list[Item]:
+def items_of(circuit: QuantumCircuit, wires: Sequence[int]) -> list[PlacedGate]:
     """A circuit's gates, with its qubits placed on `wires`."""
     index = dict(zip(circuit.qubits, wires, strict=True))
     kept = (item for item in circuit.data if item.name != "barrier")
     return [(item.operation, [index[qubit] for qubit in item.qubits]) for item in kept]
 
 
-def touched(items: Sequence[Item]) -> set[int]:
+def touched(items: Sequence[PlacedGate]) -> set[int]:
     return {qubit for _, on in items for qubit in on}
 
 
-def _same(items: Sequence[Item], others: Sequence[Item]) -> bool:
+def _same(items: Sequence[PlacedGate], others: Sequence[PlacedGate]) -> bool:
     def same(gate: Any, other: Any) -> bool:
         # Comparing two blocks would build their definitions.
         return gate is other or (gate.num_qubits == 1 and gate == other)

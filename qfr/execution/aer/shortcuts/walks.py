@@ -11,6 +11,7 @@ import numpy as np
 
 from qfr._util.products import times
 from qfr.circuits.block_encodings import BlockEncoding
+from qfr.circuits.block_encodings.gates import PlacedGate
 from qfr.circuits.blocks import PhasePowers
 from qfr.circuits.encoding import Encoding
 from qfr.circuits.operators import MAX_SIZE
@@ -19,11 +20,11 @@ from qfr.circuits.qsvt.transform import Filter
 from qfr.execution.aer.shortcuts.base import PLANES, Apply, Shortcut
 from qfr.execution.aer.shortcuts.clocks import ClockPass
 from qfr.execution.aer.shortcuts.queries import on_support, query_piece, system_of
-from qfr.execution.aer.shortcuts.stages import Item, Stages, items_of, touched
+from qfr.execution.aer.shortcuts.stages import Stages, items_of, touched
 
 
 def find(
-    items: list[Item], read: set[int], given: Mapping[int, int]
+    items: list[PlacedGate], read: set[int], given: Mapping[int, int]
 ) -> tuple[list[Shortcut], Apply] | None:
     """The shortcut for the walks among these gates, if nothing else acts on their planes."""
     items = [part for item in items for part in _opened(item)]
@@ -43,8 +44,12 @@ def _block_by_angles(encoding: BlockEncoding, columns: np.ndarray) -> np.ndarray
 
 
 def _through_walks(
-    items: list[Item], walks: list[int], read: set[int], given: Mapping[int, int], stages: Stages
-) -> tuple[list[Item], Mapping[int, int]]:
+    items: list[PlacedGate],
+    walks: list[int],
+    read: set[int],
+    given: Mapping[int, int],
+    stages: Stages,
+) -> tuple[list[PlacedGate], Mapping[int, int]]:
     gate, on = items[walks[0]]
     encoding, system, later = gate.encoding, system_of(items[walks[0]]), items[walks[-1] + 1 :]
     ancillas, basis = on[len(system) : encoding.design.width], encoding.eigenpairs[1]
@@ -72,7 +77,9 @@ def _through_walks(
     return later, given
 
 
-def _clock_alone(before: list[Item], walk: Item, seen: set[int], stages: Stages) -> list[Item]:
+def _clock_alone(
+    before: list[PlacedGate], walk: PlacedGate, seen: set[int], stages: Stages
+) -> list[PlacedGate]:
     """If only the clock is ever seen, the eigenvectors' weights are all that matters."""
     (gate, on), system = walk, system_of(walk)
     ticks = on[gate.encoding.design.width :]
@@ -106,13 +113,13 @@ def _restore_ancillas(
     stages.arranged(rest, ancillas, system)[0, :, 0] = kept
 
 
-def _opened(item: Item) -> list[Item]:
+def _opened(item: PlacedGate) -> list[PlacedGate]:
     """HHL on a walk, as its own gates; anything else, whole."""
     gate, on = item
     return items_of(gate.definition, on) if isinstance(gate, Filter) and gate.walks else [item]
 
 
-def _walks_alone(items: list[Item], walks: list[int]) -> bool:
+def _walks_alone(items: list[PlacedGate], walks: list[int]) -> bool:
     """Whether the walks are of one encoding, and nothing else meddles with their planes."""
     gate, on = items[walks[0]]
     encoding, acted = gate.encoding, on[: gate.encoding.design.width]

@@ -14,13 +14,12 @@ from qfr.execution.runner import Readout
 from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL
 from qfr.linalg.options import Options
 
+# The default from counts: about what 100,000 shots leave of an eigenvector.
 COUNTS_TOL = 1e-3
 # A bin is no wider than this share of a variance that is to be known to its own size.
 _OWN_RESOLUTION = 0.01
 # The share of the norm below which rounding hides eigenvalues.
 _FINEST = 1e-12
-# Where each peak has a mirror image, the spectrum gets only a quarter of the clock.
-_MIRROR_BITS = 2
 
 
 @dataclass(frozen=True)
@@ -116,10 +115,16 @@ def plan_search(
     clean = oracle.unitary and readout.ideal and not estimation.flat
     amplitudes, adaptive = clean and not readout.shots, clean and bool(readout.shots)
     coarse = not readout.ideal and tol >= ON_DEVICE.tol / 2
-    bits = 8 if amplitudes else 6 if oracle.unitary and readout.ideal else 4 if coarse else 5
-    bits = estimation.clock_bits or bits + _MIRROR_BITS * oracle.mirrored
-    own_bins = 2 ** (bits - _MIRROR_BITS * oracle.mirrored)
-    taper = 0.0 if estimation.flat else min(20.0 if amplitudes else 8.0, own_bins / 4)
+    # Amplitudes show every bin at once. Counts must fill the bins, and noise must leave them.
+    if amplitudes:
+        bits, taper = 8, 20.0
+    elif oracle.unitary and readout.ideal:
+        bits, taper = 6, 8.0
+    else:
+        bits, taper = (4 if coarse else 5), 8.0
+    bits = estimation.clock_bits or bits + _mirror_bits(oracle)
+    # A main lobe must leave most of the clock free.
+    taper = 0.0 if estimation.flat else min(taper, 2 ** (bits - _mirror_bits(oracle)) / 4)
     low, high = oracle.phases(np.array(interval, float))
     clock = _holding(Clock(bits, 1.0, taper), oracle, float(high - low))
 
@@ -147,8 +152,13 @@ def plan_search(
 
 def magnification(clock: Clock, oracle: Oracle) -> int:
     """The zoom that spreads one main lobe over the clock, with room for the new lobes."""
-    bins = clock.bins >> _MIRROR_BITS * oracle.mirrored
+    bins = clock.bins >> _mirror_bits(oracle)
     return max(1, int(bins / (2 * clock.reach + 1)) - 1)
+
+
+def _mirror_bits(oracle: Oracle) -> int:
+    """Where each peak has a mirror image, the spectrum gets only a quarter of the clock."""
+    return 2 if oracle.mirrored else 0
 
 
 def _holding(clock: Clock, oracle: Oracle, width: float) -> Clock:

@@ -10,13 +10,13 @@ import numpy as np
 _AGREE = 4
 
 
-class Estimate(NamedTuple):
+class VectorReading(NamedTuple):
     """A unit vector that was read from counts, and each entry's variance."""
 
     direction: np.ndarray
     variances: np.ndarray
 
-    def merged(self, earlier: Estimate | None) -> Estimate:
+    def merged(self, earlier: VectorReading | None) -> VectorReading:
         """The weighted mean with an independent reading, unless that was of another state."""
         if earlier is None:
             return self
@@ -28,10 +28,10 @@ class Estimate(NamedTuple):
         share = self.variances.sum() / noise.sum()
         mean = (1 - share) * self.direction + share * other
         variances = (1 - share) ** 2 * self.variances + share**2 * earlier.variances
-        return Estimate(mean / np.linalg.norm(mean), variances)
+        return VectorReading(mean / np.linalg.norm(mean), variances)
 
 
-def balanced(vectors: np.ndarray, readings: list[Estimate]) -> tuple[np.ndarray, np.ndarray]:
+def balanced(vectors: np.ndarray, readings: list[VectorReading]) -> tuple[np.ndarray, np.ndarray]:
     """Orthonormal rows that share out the readings' errors, and each entry's variance.
 
     Row k of `vectors` is reading k without its parts along the rows before. That blames each

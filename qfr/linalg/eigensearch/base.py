@@ -1,0 +1,90 @@
+"""What the searches on amplitudes and on counts share: the passes, and the vectors found."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from qiskit import QuantumCircuit
+
+from qfr._util.products import times
+from qfr.circuits import Clock
+from qfr.errors import BackendError
+from qfr.execution.runner import Runner, register
+from qfr.linalg.eigensearch.plan import SearchPlan, magnification
+
+
+class Search(ABC):
+    """Collects at least the `wanted` largest eigenpairs, as `plan` says, in the oracle's phases."""
+
+    def __init__(self, runner: Runner, plan: SearchPlan, wanted: int) -> None:
+        self.runner = runner
+        self.plan = plan
+        self.oracle = plan.oracle
+        self.clock = plan.clock
+        self.wanted = wanted
+        self.size = self.oracle.hamiltonian.size
+        self.real = self.oracle.hamiltonian.real
+        self.last_zoom = magnification(plan.clock, plan.oracle) ** plan.zooms
+        self.values: list[float] = []
+        self.value_errors: list[float] = []
+        self.vector_errors: list[np.ndarray] = []
+        #: The places in `values` of peaks that were still mixtures when the zooms ran out.
+        self.unresolved: set[int] = set()
+        self.vectors = np.zeros((0, self.size), float if self.real else complex)
+
+    def run(self) -> None:
+        idle = 0
+        while len(self.values) < self.size and idle < self.plan.patience:
+            before, floor = len(self.values), self.floor()
+            self.start()
+            best = max(self.values[before:], default=-np.inf)
+            idle = idle + 1 if best <= floor + self.clock.bin_width * 1e-9 else 0
+        if len(self.values) < self.wanted:
+            raise BackendError("phase estimation showed no new eigenvector; add shots")
+
+    def start(self) -> None:
+        """One pass from a random state."""
+        self.explore(self._fresh_state(), self.clock, self.plan.centre)
+
+    @abstractmethod
+    def explore(self, state: np.ndarray, clock: Clock, centre: float) -> None:
+        """Estimate phases on `state`, with eigenvalues round `centre`, and follow its peaks."""
+
+    def floor(self) -> float:
+        """The eigenvalue below which nothing is wanted any more."""
+        return sorted(self.values)[-self.wanted] if len(self.values) >= self.wanted else -np.inf
+
+    def deflate(self, states: np.ndarray) -> np.ndarray:
+        """The states (rows) without their parts along the vectors found."""
+        return states - times(times(states, self.vectors.conj().T), self.vectors)
+
+    def unit(self, state: np.ndarray) -> np.ndarray:
+        """A state as a unit vector orthogonal to those found, and real if the matrix is."""
+        state = self.deflate(self.deflate(self.unphased(state)))
+        return state / np.linalg.norm(state)
+
+    def unphased(self, state: np.ndarray) -> np.ndarray:
+        """For a real matrix, the real vector that the state is nearest to a multiple of."""
+        return (state * np.exp(-0.5j * np.angle(state @ state))).real if self.real else state
+
+    def accept(self, value: float, vector: np.ndarray) -> None:
+        self.values.append(value)
+        self.vectors = np.vstack([self.vectors, vector])
+
+    def clean_ancillas(self, circuit: QuantumCircuit) -> dict[int, int]:
+        """The oracle's ancillas, which an eigenvector is read beside only if they are 0 again."""
+        return dict.fromkeys(register(circuit, "work"), 0) if self.oracle.unitary else {}
+
+    def _fresh_state(self) -> np.ndarray:
+        real, imaginary = self.runner.rng.standard_normal((2, self.size))
+        return self.unit(real if self.real else real + 1j * imaginary)
+
+
+def squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.sum(np.abs(rows) ** 2, axis=-1)
+
+
+def peaks_of(weights: np.ndarray, least: float) -> list[int]:
+    """The local maxima of at least `least`, from the top of the spectrum down."""
+    padded = np.pad(weights, 1)
+    summit = (weights >= padded[:-2]) & (weights > padded[2:]) & (weights >= least)
+    return np.flatnonzero(summit)[::-1].tolist()
