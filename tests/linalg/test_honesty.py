@@ -187,5 +187,5 @@ def test_a_devices_defaults_find_the_leading_component():
 
 def test_a_devices_simulator_without_its_noise_runs_as_a_device():
     backend = AerSimulator.from_backend(local_backend("fake_manila"), noise_model=None)
-    result = qfr.trace(A, backend=backend, seed=0)
+    result = qfr.trace([[2, 1], [1, 3]], backend=backend, seed=0)
     assert (result.status, result.provenance.readout) == ("passed", "counts")
