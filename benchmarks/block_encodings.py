@@ -55,7 +55,7 @@ def banded():
             cost = result.resources
             print(
                 f"{name:29}{route:5}{cost.gate_counts()['cx']:9,} CX, {cost.qubits} qubits, "
-                f"success {cost.success_probability:.2f}, {result.verdict}"
+                f"success {cost.success_probability:.2f}, {result.status}, error {result.error:.1g}"
             )
     b = np.random.default_rng(0).normal(size=4096)
     for route, choice in ROUTES.items():
@@ -102,7 +102,7 @@ def large_systems():
                 result, seconds = timed(qfr.solve, A, b, tol=1e-3, **choice)
             print(
                 f"{name:26}{route:5}{seconds:5.1f} s, {peak_memory():.2f} GB, "
-                f"{result.resources.qubits} qubits, {result.verdict}"
+                f"{result.resources.qubits} qubits, {result.status}, error {result.error:.1g}"
             )
 
 
@@ -133,7 +133,7 @@ def large_by_gates():
     """2^20 unknowns by QSVT with no shortcut"""
     with gate_by_gate():
         result, seconds = timed(qfr.solve, line(2**20), np.ones(2**20), solver="qsvt", tol=1e-3)
-    print(f"{seconds:.0f} s, {result.resources.qubits} qubits, {result.verdict}")
+    print(f"{seconds:.0f} s, {result.resources.qubits} qubits, {result.status}, error {result.error:.1g}")
 
 
 @benchmark(one_thread=True)

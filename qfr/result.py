@@ -218,16 +218,16 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        """The check in a few words."""
-        if self.status is None:
-            return "not checked"
-        outcome = self.status if self.passed else self.status.upper()
-        return f"{outcome}: error {self.error:.2g}, tolerance {self.tolerance:.2g}"
+        """The check in a few words, and each shortcut that the value rests on."""
+        outcome = "not checked"
+        if self.status is not None:
+            status = self.status if self.passed else self.status.upper()
+            outcome = f"{status}: error {self.error:.2g}, tolerance {self.tolerance:.2g}"
+        return "; ".join([outcome, *(f"shortcut: {name}" for name in self.provenance.shortcuts)])
 
     def __repr__(self) -> str:
         value = " ".join(_brief(self.value).split())
-        shortcuts = "".join(f"; shortcut: {name}" for name in self.provenance.shortcuts)
-        return f"<Result {self.name} {value}, {self.verdict}{shortcuts}>"
+        return f"<Result {self.name} {value}, {self.verdict}>"
 
     def _repr_html_(self) -> str:
         caveat = self.details.get("stderr_note", "")
@@ -235,12 +235,11 @@ class Result:
             "value": _brief(self.value),
             "standard error": f"{_brief(self.stderr)}\n{caveat}".strip(),
             "reference": _brief(self.reference),
-            "check": f"{self.verdict}\n{self.reason}".strip(),
+            "check": "\n".join([*self.verdict.split("; "), self.reason]).strip(),
             "summary": self.details.get("summary", ""),
             "backend": f"{self.provenance.backend}, {self.provenance.readout}",
             "circuits": f"{self.resources.runs} of up to {self.resources.qubits} qubits",
             "classical steps": "\n".join(self.provenance.classical_steps),
-            "simulation shortcuts": "\n".join(self.provenance.shortcuts),
         }
         cells = "".join(
             f'<tr><th>{name}</th><td style="text-align:left;white-space:pre-wrap">'

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count, as_seed
-from qfr.cli.output import CHECK_COLUMNS, table, verdict
+from qfr.checks import Checks
+from qfr.cli.output import CHECK_COLUMNS, shortcut_lines, table, verdict
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
 from qfr.faces import FaceRecognizer, Identification
@@ -136,6 +137,7 @@ class Demo:
                 f"{READ_BACK_SHOTS:,} shots, has a correlation of {self.correlation:.2f} with the "
                 "picture.",
             ]
+        lines += shortcut_lines(Checks([*self.recognizer.checks_, *found.checks]).summary())
         return "\n\n".join(
             [
                 table(["stage", "for example", "quantum", "classical", *CHECK_COLUMNS], stages),

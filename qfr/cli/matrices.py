@@ -122,16 +122,14 @@ def _text(result: "Result") -> str:
     ]
     if remark := result.details.get("stderr_note"):
         numbers.insert(2, " " * 11 + remark)
-    reason = [" " * 11 + result.reason] if result.reason else []
+    check = filter(None, [*result.verdict.split("; "), result.reason])
     cost, source = result.resources, result.provenance
     return "\n".join(
         [
             *numbers,
-            f"check      {result.verdict}",
-            *reason,
+            "check      " + "\n           ".join(check),
             f"circuits   {cost.runs}, of up to {cost.qubits} qubits "
             f"({source.backend}, {source.readout})",
-            *(f"shortcut   {shortcut}" for shortcut in source.shortcuts),
         ]
     )
 

@@ -33,6 +33,8 @@ MAX_ROUNDS = 1000
 _QUICK_WHEN_DENSE = 256
 # One entry of a sparse product takes as long as this many of diagonalising's N^3 steps.
 _PRODUCT_COST = 10
+# One query takes as long as a dense gate of this many rows, on a state of the same width.
+_QUERY_COST = 128
 
 
 class Inverter:
@@ -68,8 +70,8 @@ class Inverter:
     def _sparse_default(self, columns: int | None) -> Inversion | None:
         """HHL on the walk, if the choice is ours and that is quicker than diagonalising."""
         hamiltonian, entries = self.hamiltonian, self.hamiltonian.operator.sparse_entries()
-        # Only amplitudes that are read on success have a shortcut that keeps the matrix sparse.
-        if not (columns and entries) or self.runner.shots or self.amplify:
+        # Amplified, a walk is simulated query by query, which is slower than any dense gate.
+        if not (columns and entries and self.runner.ideal) or self.amplify:
             return None
         if self.options.linear_solver != Hhl() or hamiltonian.size <= _QUICK_WHEN_DENSE:
             return None
@@ -81,8 +83,14 @@ class Inverter:
             )
         except InputError:  # too badly conditioned for a polynomial, but perhaps not for a clock
             return None
-        products = 2 ** walk.details["clock_bits"] * entries * columns
-        return walk if _PRODUCT_COST * products < hamiltonian.size**3 else None
+        clock_bits = walk.details["clock_bits"]
+        if self.runner.shots:
+            # Counts need the whole state, which each of the walk's ancillas doubles.
+            ancillas = len(walk.success) - clock_bits - 1
+            quicker = _QUERY_COST * 2**ancillas < hamiltonian.size
+        else:
+            quicker = _PRODUCT_COST * 2**clock_bits * entries * columns < hamiltonian.size**3
+        return walk if quicker else None
 
     def multiply_by(self, factor: Hamiltonian, lower: float) -> None:
         """Have the circuits apply X A^-1 from now on. X's eigenvalues are at least `lower`."""

@@ -37,8 +37,8 @@ from qfr.execution.cost.prediction import Shape, predict
 from qfr.execution.runner import Readout
 from qfr.linalg.arithmetic import addend_bits, adder_tree, mantissa_bits
 from qfr.linalg.divergences import stage_tols
+from qfr.linalg.eigensearch.plan import oracle_for_search, plan_search
 from qfr.linalg.options import Options
-from qfr.linalg.search_plan import oracle_for_search, plan_search
 from qfr.linalg.solvers import Hhl, LinearSolver, Qsvt
 from qfr.linalg.spectrum import PRODUCT_SHARE, plan_spectrum
 from qfr.linalg.traces import trace_tol

@@ -48,7 +48,8 @@ def plot_check(result: Result, axes: Axes | None = None) -> Axes:
         places, value, None if stderr is None else 2 * stderr, fmt="k.", capsize=3, label=name
     )
     kind = "eigenvalue" if isinstance(result.value, tuple) else "entry"
-    axes.set(xlabel=f"{kind} number", ylabel="value", title=f"{result.name}, {result.verdict}")
+    axes.set(xlabel=f"{kind} number", ylabel="value")
+    axes.set_title(f"{result.name}, {result.verdict}".replace("; ", "\n"), wrap=True)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend()
     return axes
