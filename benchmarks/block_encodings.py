@@ -133,7 +133,7 @@ def large_by_gates():
     """2^20 unknowns by QSVT with no shortcut"""
     with gate_by_gate():
         result, seconds = timed(qfr.solve, line(2**20), np.ones(2**20), solver="qsvt", tol=1e-3)
-    print(f"{seconds:.0f} s, {result.resources.qubits} qubits, {result.status}, error {result.error:.1g}")
+    print(f"{seconds:.0f} s, {result.resources.qubits} qubits, {result.verdict}")
 
 
 @benchmark(one_thread=True)
