@@ -19,7 +19,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Instruction
 from qiskit.quantum_info import Operator
-from scipy.sparse import csgraph
+from scipy import sparse
 
 from qfr.circuits.qubo import bits_of
 
@@ -174,7 +174,7 @@ class Layers:
     def _distances(self) -> np.ndarray:
         coupled = np.zeros((self.size, self.size))
         coupled[tuple(self.edges.T)] = 1
-        steps = csgraph.shortest_path(coupled, directed=False, unweighted=True)
+        steps = sparse.csgraph.shortest_path(coupled, directed=False, unweighted=True)
         return np.minimum(steps, self.depth + 1)
 
     def _weights(self, layers: int) -> np.ndarray:

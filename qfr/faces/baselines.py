@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from qfr.faces.amplitudes import SMOOTHING, poses, roots, unit_rows
 from qfr.faces.engines import ClassicalEngine
@@ -29,6 +28,8 @@ def baseline_answers(
 
 def _fisherfaces(known: np.ndarray, labels: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """PCA, then LDA with 10% shrinkage, then the nearest neighbour by cosine."""
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis  # slow to import
+
     people = len(np.unique(labels))
     known, asked = _projected(known, asked, min(FISHER_COMPONENTS, len(known) - people))
     lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.1)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
 from qfr.faces.identification import UNKNOWN, Identification
 from qfr.faces.rates import Rate
@@ -59,6 +58,8 @@ class Trials:
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
         """As the threshold rises: the shares of strangers and of enrolled people accepted."""
+        from sklearn.metrics import roc_curve  # slow to import
+
         kinds = np.repeat([1, 0], [len(self.genuine), len(self.impostors)])
         false, true, _ = roc_curve(kinds, -np.concatenate([self.genuine, self.impostors]))
         return false, true

@@ -16,7 +16,6 @@ from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.transpiler import Layout, Target, TransformationPass, TranspilerError
 from qiskit.transpiler.passes import ApplyLayout, EnlargeWithAncilla, FullAncillaAllocation
-from scipy.sparse.csgraph import connected_components
 
 if TYPE_CHECKING:
     from qfr.execution.compile.swap_network import Step
@@ -191,6 +190,8 @@ def _route(
     pairs: tuple[Pair, ...], size: int, errors: _Errors, seed: int
 ) -> tuple[list[int], list[Step]]:
     """Where each qubit starts, and the steps on the device's qubits."""
+    from scipy.sparse.csgraph import connected_components
+
     # Numba takes half a second to import, which only those who route should pay.
     from qfr.execution.compile.swap_network import Lattice, swap_network
 
