@@ -90,3 +90,10 @@ def test_keypoints():
 
 def test_a_twelve_bit_camera():
     assert read_frames("twelve_bit.pgm").tolist() == [[[0, 1], [50, 4095]]]
+
+
+def test_a_weight_of_zero_and_pajeks_lists(qfr):
+    Path("zero.graph").write_text("3 2 10\n0 2 3\n4 1\n5 1\n")
+    Path("star.net").write_text("*Vertices 3\n*Edgeslist\n1 2 3\n")
+    for name in ("zero.graph", "star.net"):
+        assert qfr(f"mis {name} --solver exact --json").json["vertices"] == [2, 3]
