@@ -60,10 +60,12 @@ def truncation():
     """each set's rank, resolution and CX, and the twin's accuracy with and without truncation"""
     for name in sets_at_hand():
         (images, labels), rows = face_set(name), []
-        for seed in range(10):
+        for seed in range(6):
             known, asked = split_of(name, seed)
             cut, whole = (
-                qfr.FaceRecognizer(classical=True, solver=solver).fit(images[known], labels[known])
+                qfr.FaceRecognizer(classical=True, detect=False, solver=solver).fit(
+                    images[known], labels[known]
+                )
                 for solver in ("eigenbasis", "qsvt")
             )
             scores = [100 * one.score(images[asked], labels[asked]) for one in (cut, whole)]

@@ -201,7 +201,7 @@ def _with_and_without(name, seed):
     settings = replace(gallery.model.settings, shrinkage=1e6)
     engine = ClassicalEngine()
     plain = ReducedModel.enrol(engine, settings, gallery.intensities, gallery.owners)
-    tables = [model.compare(engine, probes).values for model in (gallery.model, plain)]
+    tables = [model.calculate(probes).values for model in (gallery.model, plain)]
     whitening = gallery.model.whitening
     amplitudes = roots(np.array([probe.intensity for probe in probes]), 0)
     cosines = whitening.whitened(amplitudes) @ unit_rows(whitening.means).T

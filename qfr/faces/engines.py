@@ -27,7 +27,7 @@ from qfr.result import Result
 FACE_TOL = 1e-4
 
 
-class Estimate(NamedTuple):
+class StageOutput(NamedTuple):
     """A stage's output, its standard error, and the tolerance that it was held to."""
 
     value: np.ndarray
@@ -38,9 +38,17 @@ class Estimate(NamedTuple):
 class ClassicalEngine:
     """Each stage in NumPy."""
 
+    classical = True
+    #: No option applies, nothing is sampled, and nothing is checked.
+    chosen, shots, check = None, None, False
+
     def __init__(self, seed: int = 0) -> None:
         self.checks = Checks()
         self.seed, self.rng = seed, np.random.default_rng(seed)
+
+    def ideal(self) -> "ClassicalEngine":
+        """A new engine, as `QuantumEngine.ideal` gives."""
+        return ClassicalEngine()
 
     def together(self, stages: Sequence[Callable]) -> list:
         """The outputs of stages that do not depend on each other."""
@@ -64,25 +72,24 @@ class ClassicalEngine:
     def unmixing(self, mixing: np.ndarray) -> np.ndarray:
         return np.linalg.inv(mixing)
 
-    def inverse(self, matrix: np.ndarray) -> Estimate:
+    def inverse(self, matrix: np.ndarray) -> StageOutput:
         return _exact(np.linalg.inv(matrix))
 
-    def logdets(self, matrices: np.ndarray) -> Estimate:
+    def logdets(self, matrices: np.ndarray) -> StageOutput:
         return _exact(np.linalg.slogdet(matrices)[1])
-
-    def traces(self, diagonals: np.ndarray) -> Estimate:
-        return _exact(diagonals.sum(axis=-1))
 
 
 class QuantumEngine:
     """Each stage on circuits. Every stage's Result is added to `checks`."""
+
+    classical = False
 
     def __init__(
         self, backend: object, shots: int | None, seed: int, options: Options, check: bool
     ) -> None:
         self.runner = runner = Runner(backend, shots, seed)
         #: The user's own `shots`. Under noise the runner has a default in their place.
-        self.asked_shots = shots
+        self.asked_shots, self.shots = shots, runner.shots
         self.check = check
         self.checks = Checks()
         self._backend = backend
@@ -134,27 +141,27 @@ class QuantumEngine:
             unmix(self.runner.fork(), mixing, identity, self.options, self.check)
         ).value
 
-    def inverse(self, matrix: np.ndarray) -> Estimate:
+    def inverse(self, matrix: np.ndarray) -> StageOutput:
         inverter = Inverter(self.runner.fork(), Hamiltonian(matrix, "a face matrix"), self.options)
         return self._keep(invert(inverter, self.check))
 
-    def logdets(self, matrices: np.ndarray) -> Estimate:
+    def logdets(self, matrices: np.ndarray) -> StageOutput:
         hamiltonians = [Hamiltonian(matrix, "a face matrix") for matrix in matrices]
         runner = self.runner.fork()
         options = self.options if runner.ideal else self.chosen
         return self._keep(logdet_each(runner, hamiltonians, options, "product", self.check))
 
-    def traces(self, diagonals: np.ndarray) -> Estimate:
+    def traces(self, diagonals: np.ndarray) -> StageOutput:
         return self._keep(sum_each(self.runner.fork(), diagonals, self.tol, self.check))
 
-    def _keep(self, result: Result) -> Estimate:
+    def _keep(self, result: Result) -> StageOutput:
         self.checks.append(result)
         stderr = np.zeros_like(result.value) if result.stderr is None else result.stderr
-        return Estimate(result.value, stderr, result.tolerance)
+        return StageOutput(result.value, stderr, result.tolerance)
 
 
 Engine = ClassicalEngine | QuantumEngine
 
 
-def _exact(value: np.ndarray) -> Estimate:
-    return Estimate(value, np.zeros_like(value))
+def _exact(value: np.ndarray) -> StageOutput:
+    return StageOutput(value, np.zeros_like(value))

@@ -21,11 +21,10 @@ from qfr.execution.calls import resumable
 from qfr.faces.amplitudes import as_pictures, to_intensities
 from qfr.faces.baselines import baseline_answers
 from qfr.faces.curves import NEAREST_FEW, Trials
-from qfr.faces.enrolment import Images
 from qfr.faces.framing import crops_to_enrol
 from qfr.faces.labels import as_labels
 from qfr.faces.rates import binomial_error
-from qfr.faces.recognizer import FaceRecognizer
+from qfr.faces.recognizer import FaceRecognizer, Images
 from qfr.imaging.ghost import ghost_images
 from qfr.io.tidy import TidyTable
 from qfr.result import jsonable

@@ -78,8 +78,7 @@ class Gallery:
         people, owners = np.unique(labels, return_inverse=True)
         with _enrolling(engine, settings) as used:
             model = _enrol(used, settings, intensities, owners, progress)
-        classical = isinstance(engine, ClassicalEngine)
-        checks = Checks(engine.checks)
+        classical, checks = engine.classical, Checks(engine.checks)
         return cls(people, model, intensities, owners, len(owners), aspect, classical, checks)
 
     def added(
@@ -100,13 +99,12 @@ class Gallery:
 
     def reduced(self, engine: Engine, progress: Progress) -> "Gallery":
         """The same people with descriptor="reduced", enrolled once from the stored pictures."""
-        key = (engine.chosen, engine.check) if isinstance(engine, QuantumEngine) else None
+        key = engine.chosen, engine.check
         if key not in self._reduced:
             pictures = self.intensities, self.owners
             settings = choose_reduced(*pictures, {"photons": self.model.settings.photons})
             with off_the_device():
-                own = engine.ideal() if isinstance(engine, QuantumEngine) else ClassicalEngine()
-                made = self.enrol(own, settings, *pictures, self.aspect, progress)
+                made = self.enrol(engine.ideal(), settings, *pictures, self.aspect, progress)
             self._reduced[key] = replace(made, people=self.people)
         return self._reduced[key]
 
@@ -158,11 +156,11 @@ class Gallery:
             truths.append(fold.truths)
             if isinstance(model, StateModel) and not exposure.camera:
                 # Who gets flags depends on who is enrolled, so a stranger takes a run of its own.
-                count = partial(model.compare, engine, fold.probes, budget=round(exposure.photons))
+                count = partial(model.calculate, fold.probes, round(exposure.photons), engine.rng)
                 found.append(count())
                 played.append(count(absent=fold.truths))
             else:
-                found.append(model.compare(engine, fold.probes))
+                found.append(model.calculate(fold.probes))
                 played.append(found[-1])
         genuine, as_strangers = (
             Comparison(*map(np.concatenate, zip(*parts, strict=True))) for parts in (found, played)

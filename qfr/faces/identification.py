@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from qfr._util.progress import Progress, silent
+from qfr._util.progress import Progress
 from qfr.checks import Check, Checks, Status
 from qfr.errors import InputError
-from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
+from qfr.faces.engines import Engine, QuantumEngine
 from qfr.faces.framing import FacePlace
-from qfr.faces.gallery import Gallery, Model
+from qfr.faces.gallery import Gallery
 from qfr.faces.probes import Comparison, Probe
-from qfr.faces.state.reduced import ReducedModel
 from qfr.faces.strangers import Rule
 from qfr.faces.verdicts import check_recognition, leads
 from qfr.io.tidy import TidyTable
@@ -178,7 +178,9 @@ def measure(
 ) -> Comparison:
     """Every probe against everyone, in the order of `gallery.people`. Checks go to the engine."""
     if not isinstance(engine, QuantumEngine):
-        return _by_exposure(engine, gallery.twin, probes, progress, budget)
+        return _by_exposure(
+            partial(gallery.twin.calculate, budget=budget, rng=engine.rng), gallery, probes
+        )
     if gallery.classical:
         raise InputError("this gallery was enrolled classically; enrol again to use circuits")
     if gallery.checks.passed is False:
@@ -186,7 +188,8 @@ def measure(
         engine.checks.append(
             Check("enrolment", worst.status, reason=f"{worst.name}: {worst.reason}")
         )
-    return _by_exposure(engine, gallery.model, probes, progress, budget)
+    on_circuits = partial(gallery.model.measure, engine, progress=progress, budget=budget)
+    return _by_exposure(on_circuits, gallery, probes)
 
 
 def verdicts(
@@ -200,7 +203,7 @@ def verdicts(
     """Each probe's status against the twin; None where nothing is checked."""
     if not (isinstance(engine, QuantumEngine) and engine.check):
         return [None] * len(probes)
-    twin = _by_exposure(ClassicalEngine(), gallery.twin, probes, silent, None)
+    twin = _by_exposure(gallery.twin.calculate, gallery, probes)
     return check_recognition(engine, gallery.model, found, twin.values, named, budget)
 
 
@@ -234,17 +237,15 @@ def _judged(rule: Rule, one: Comparison) -> tuple[float, str]:
 
 
 def _by_exposure(
-    engine: Engine, model: Model, probes: Sequence[Probe], progress: Progress, budget: int | None
+    compare: Callable[[Sequence[Probe]], Comparison], gallery: Gallery, probes: Sequence[Probe]
 ) -> Comparison:
-    if isinstance(model, ReducedModel):
+    """Compare the probes in groups that share a dose, and so a ridge."""
+    if gallery.model.kind == "reduced":
         # Its circuits are the same at any dose, so all probes share a device's jobs.
-        return model.compare(engine, probes, progress, budget)
+        return compare(probes)
     groups: dict[Any, list[int]] = {}
     for index, probe in enumerate(probes):
         groups.setdefault(probe.exposure, []).append(index)
-    parts = [
-        model.compare(engine, [probes[i] for i in group], progress, budget)
-        for group in groups.values()
-    ]
+    parts = [compare([probes[i] for i in group]) for group in groups.values()]
     order = np.argsort(np.concatenate(list(groups.values())))
     return Comparison(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))

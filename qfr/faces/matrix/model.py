@@ -1,7 +1,7 @@
 """The people of a "weights" or "image" gallery, where each face is read out into a matrix."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -133,14 +133,33 @@ class MatrixModel:
         inverses, logdets = np.linalg.inv(self.templates), np.linalg.slogdet(self.templates)[1]
         return replace(self, inverses=inverses, logdets=logdets)
 
-    def compare(
+    def measure(
         self,
-        engine: Engine,
+        engine: QuantumEngine,
         probes: Sequence[Probe],
         progress: Progress = silent,
         budget: int | None = None,
     ) -> Comparison:
-        """Every probe against every enrolled matrix. A person's divergence is their smallest."""
+        """On circuits, every probe against every enrolled matrix."""
+        return self._compare(partial(self._measured, engine), probes, progress, budget)
+
+    def calculate(
+        self,
+        probes: Sequence[Probe],
+        budget: int | None = None,
+        rng: np.random.Generator | None = None,
+    ) -> Comparison:
+        """The same by NumPy."""
+        return self._compare(self._calculated, probes, silent, budget)
+
+    def _compare(
+        self,
+        divergences: Callable[[np.ndarray], np.ndarray],
+        probes: Sequence[Probe],
+        progress: Progress,
+        budget: int | None,
+    ) -> Comparison:
+        """A person's divergence is the smallest of their matrices'."""
         if budget or any(probe.intensity is None for probe in probes):
             raise InputError(
                 f'descriptor="{self.kind}" reads each probe\'s picture, so it takes neither a '
@@ -148,7 +167,7 @@ class MatrixModel:
             )
         amplitudes = roots(np.array([probe.intensity for probe in probes]))
         parts = batches(len(amplitudes), BATCH, "identifying", progress)
-        table, errors = np.hstack([self._divergences(engine, amplitudes[part]) for part in parts])
+        table, errors = np.hstack([divergences(amplitudes[part]) for part in parts])
         people = [np.flatnonzero(self.owners == one) for one in np.unique(self.owners)]
         best = np.column_stack([own[table[:, own].argmin(axis=1)] for own in people])
         values, stderr = (np.take_along_axis(part, best, axis=1) for part in (table, errors))
@@ -199,7 +218,15 @@ class MatrixModel:
             pictures=len(amplitudes),
         )
 
-    def _divergences(self, engine: Engine, amplitudes: np.ndarray) -> np.ndarray:
+    def _calculated(self, amplitudes: np.ndarray) -> np.ndarray:
+        """As `_measured`, with no error."""
+        matrices = self.descriptor.matrices(amplitudes)
+        traces = product_diagonals(matrices[:, None], self.inverses[None]).sum(axis=-1)
+        logdets = np.linalg.slogdet(matrices)[1]
+        values = combine(traces, logdets[:, None], self.logdets, matrices.shape[1])
+        return np.array([values, np.zeros(values.shape)])
+
+    def _measured(self, engine: QuantumEngine, amplitudes: np.ndarray) -> np.ndarray:
         """Two tables: each probe's divergence from each matrix, and its standard error."""
         matrices = self.descriptor.matrices(engine.encode(amplitudes))
         size = matrices.shape[1]
@@ -208,8 +235,6 @@ class MatrixModel:
             [partial(engine.logdets, matrices), partial(engine.traces, diagonals)]
         )
         values = combine(traces.value, logdets.value[:, None], self.logdets, size)
-        if not isinstance(engine, QuantumEngine):
-            return np.array([values, np.zeros(values.shape)])
 
         variance = trace_errors(matrices, self.inverse_errors) ** 2
         variance += traces.stderr**2 + logdets.stderr[:, None] ** 2 + self.logdet_errors**2

@@ -144,10 +144,9 @@ def _ranks(most: float) -> list[int]:
 
 def _losses(settings: Settings | ReducedSettings, fold: Fold) -> np.ndarray:
     """For each probe, near 1 if it is misnamed and near 0 if its person leads by far."""
-    engine = ClassicalEngine()
     kind: Any = StateModel if isinstance(settings, Settings) else ReducedModel
-    model = kind.enrol(engine, settings, fold.intensities, fold.owners)
-    table = np.log(np.maximum(model.compare(engine, fold.probes).values, 1e-9))
+    model = kind.enrol(ClassicalEngine(), settings, fold.intensities, fold.owners)
+    table = np.log(np.maximum(model.calculate(fold.probes).values, 1e-9))
     others = without_owners(table, fold.truths)
     lead = others.min(axis=1) - table[np.arange(len(table)), fold.truths]
     # Errors are too rare to rank by, so near misses count too, in units of the others' spread.

@@ -164,53 +164,62 @@ class StateModel:
             return base + 1 / (4 * rounded(exposure.photons, 2)), base
         return (base + counting_ridge(exposure.photons),) * 2
 
-    def compare(
+    def measure(
         self,
-        engine: Engine,
+        engine: QuantumEngine,
         probes: Sequence[Probe],
         progress: Progress = silent,
         budget: int | None = None,
-        absent: np.ndarray | None = None,
     ) -> Comparison:
-        """The divergences of probes with one exposure, each in its best view.
+        """On circuits, the divergences of probes with one exposure, each in its best view.
 
-        With a `budget`, each probe has only that many photons, which vote and raise flags. The
-        twin then gives no flags to the person who is `absent` for each, as if they were a stranger.
+        With a `budget`, each probe has only that many photons, which vote and raise flags.
         """
-        exposure = probes[0].exposure
-        ridge, floor = self.ridges(exposure)
-        bright = exposure.camera and exposure.photons >= _MIN_PHOTONS_FOR_VIEWS
-        views = lenses(self.size, self.settings, self.settings.views if bright else 1)
-        states = [self._state(probe) for probe in probes]
-        photons = np.zeros((len(probes), self.owners.max() + 2), int)
-        # No picture is looked at here. The background model tells a blank from a face.
-        blank = np.zeros(len(probes), bool)
-
-        if not isinstance(engine, QuantumEngine):
-            flags, spectral = self._exact_flags(ridge, states, views)
-            offsets = spectral.offsets(ridge, floor)
-            values = flags / ridge + offsets
-            if budget:
-                values, photons = self._draw(
-                    engine.rng, states, flags, ridge, offsets, budget, absent
-                )
-            return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], 0 * values[:, 1:], blank)
-
+        ridge, floor = self.ridges(probes[0].exposure)
+        views, states = self._views(probes[0].exposure), [self._state(probe) for probe in probes]
         offsets = self._spectral_at(engine, ridge, progress).offsets(ridge, floor)
         filters = self.filters(ridge, engine.asked)
         reader = FlagReader(engine, self.settings, filters, ridge, offsets)
-        sources = sources_of(probes, states, alone=bool(budget or engine.runner.shots))
+        sources = sources_of(probes, states, alone=bool(budget or engine.shots))
         exact = self._exact_flags(ridge, states, views)[0] if engine.check else None
-        if budget:
-            ballot = self.ballot(budget)
-            tallies, found = reader.count(sources, views[0], ballot, budget, progress)
-            chances = None if exact is None else (ballot.chances(states), exact)
-            engine.checks.append(reader.counted_result(tallies, found, budget, chances))
-            values, stderr, photons = found.values, found.stderr, found.arrived
-        else:
+        if not budget:
             values, stderr = reader.measure(sources, views, progress)
             engine.checks.append(reader.measured_result(values, stderr, exact))
-        return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], stderr[:, 1:], blank)
+            return _comparison(values, stderr, np.zeros(values.shape, int))
+        ballot = self.ballot(budget)
+        tallies, found = reader.count(sources, views[0], ballot, budget, progress)
+        chances = None if exact is None else (ballot.chances(states), exact)
+        engine.checks.append(reader.counted_result(tallies, found, budget, chances))
+        return _comparison(found.values, found.stderr, found.arrived)
+
+    def calculate(
+        self,
+        probes: Sequence[Probe],
+        budget: int | None = None,
+        rng: np.random.Generator | None = None,
+        absent: np.ndarray | None = None,
+    ) -> Comparison:
+        """The same by NumPy, which with a `budget` draws the votes and flags from `rng`.
+
+        The person who is `absent` for each probe then gets no flags, as if they were a stranger.
+        """
+        ridge, floor = self.ridges(probes[0].exposure)
+        views, states = self._views(probes[0].exposure), [self._state(probe) for probe in probes]
+        flags, spectral = self._exact_flags(ridge, states, views)
+        offsets, zeros = spectral.offsets(ridge, floor), np.zeros(flags.shape, int)
+        if not budget:
+            return _comparison(flags / ridge + offsets, zeros, zeros)
+        generator = np.random.default_rng(rng)
+
+        def send(photons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return photons, generator.binomial(photons, np.clip(flags, 0, 1))
+
+        ballot, voters = self.ballot(budget), voting_photons(budget)
+        by_votes = ballot.divergences(generator.multinomial(voters, ballot.chances(states)))
+        if absent is not None:
+            by_votes[np.arange(len(absent)), absent] = by_votes.max() + 1
+        found = flag_leaders(by_votes, send, budget - voters, np.full(len(offsets), ridge), offsets)
+        return _comparison(found.values, zeros, found.arrived)
 
     def filters(self, ridge: float, tol: float | None = None) -> list[PersonFilter]:
         """The circuit of each entry."""
@@ -251,27 +260,9 @@ class StateModel:
         table, spectral = twin.flags(measure, states, views)
         return table.min(axis=0), spectral
 
-    def _draw(
-        self,
-        rng: np.random.Generator,
-        states: Sequence[np.ndarray],
-        flags: np.ndarray,
-        ridge: float,
-        offsets: np.ndarray,
-        budget: int,
-        absent: np.ndarray | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The twin's divergences and photons with no camera. NumPy draws the votes and flags."""
-
-        def send(photons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            return photons, rng.binomial(photons, np.clip(flags, 0, 1))
-
-        ballot, voters = self.ballot(budget), voting_photons(budget)
-        by_votes = ballot.divergences(rng.multinomial(voters, ballot.chances(states)))
-        if absent is not None:
-            by_votes[np.arange(len(absent)), absent] = by_votes.max() + 1
-        found = flag_leaders(by_votes, send, budget - voters, np.full(len(offsets), ridge), offsets)
-        return found.values, found.arrived
+    def _views(self, exposure: Exposure) -> list[Lens]:
+        bright = exposure.camera and exposure.photons >= _MIN_PHOTONS_FOR_VIEWS
+        return lenses(self.size, self.settings, self.settings.views if bright else 1)
 
     def _state(self, probe: Probe) -> np.ndarray:
         if probe.intensity is None:
@@ -333,6 +324,13 @@ class StateModel:
         return sum_spectra(
             engine, runner, spectra, ridge, exact, progress, from_histograms=rank is None
         )
+
+
+def _comparison(values: np.ndarray, stderr: np.ndarray, photons: np.ndarray) -> Comparison:
+    """From tables whose first column is the background model's."""
+    # No picture is looked at here. The background model tells a blank from a face.
+    blank = np.zeros(len(values), bool)
+    return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], stderr[:, 1:], blank)
 
 
 def _updated(table: np.ndarray | None, entries: Sequence[int], rows: np.ndarray) -> np.ndarray:

@@ -111,39 +111,43 @@ class ReducedModel:
     def size(self) -> int:
         return isqrt(len(self.whitening.origin))
 
-    def compare(
+    def measure(
         self,
-        engine: Engine,
+        engine: QuantumEngine,
         probes: Sequence[Probe],
         progress: Progress = silent,
         budget: int | None = None,
     ) -> Comparison:
-        """Every probe against every person. The background model is one that explains nothing."""
+        """On circuits, every probe against every person."""
+        exact, runner = self.calculate(probes, budget), engine.runner.fork()
+        if not (runner.ideal or engine.asked_shots):
+            runner.shots = SHOTS
+        flags = read_flags(runner, self._whitened(probes)[1], self._people(progress), progress)
+        # A flag's probability is at most 1/4 in variance, and this bounds 5 deviations.
+        noise = 2.5 / math.sqrt(runner.shots or math.inf)
+        allowance = Allowance(runner, FIT_TOL, noise, engine.asked, averages=False)
+        result = self._result(allowance, flags, exact.values if engine.check else None)
+        engine.checks.append(result)
+        return exact._replace(values=result.value, stderr=flags.stderr / self.settings.ridge)
+
+    def calculate(
+        self,
+        probes: Sequence[Probe],
+        budget: int | None = None,
+        rng: np.random.Generator | None = None,
+    ) -> Comparison:
+        """The same by NumPy. The background model is one that explains nothing."""
         if budget or any(probe.intensity is None for probe in probes):
             raise InputError(
                 'descriptor="reduced" whitens each probe\'s picture, so it takes neither a circuit '
                 'nor camera=False; use descriptor="state" on ideal Aer'
             )
-        ridge = self.settings.ridge
-        photons = np.array([probe.exposure.photons for probe in probes])
-        amplitudes = np.vstack([_amplitudes(probe) for probe in probes])
-        states = self.whitening.states(amplitudes, photons)
-        exact = self._divergences(self.eigenbases.measure(ridge, states)[0])
-        values, stderr = exact, np.zeros(exact.shape)
-        if isinstance(engine, QuantumEngine):
-            runner = engine.runner.fork()
-            if not (runner.ideal or engine.asked_shots):
-                runner.shots = SHOTS
-            flags = read_flags(runner, states, self._people(progress), progress)
-            # A flag's probability is at most 1/4 in variance, and this bounds 5 deviations.
-            noise = 2.5 / math.sqrt(runner.shots or math.inf)
-            allowance = Allowance(runner, FIT_TOL, noise, engine.asked, averages=False)
-            result = self._result(allowance, flags, exact if engine.check else None)
-            engine.checks.append(result)
-            values, stderr = result.value, flags.stderr / ridge
+        ridge, (amplitudes, states) = self.settings.ridge, self._whitened(probes)
+        values = self._divergences(self.eigenbases.measure(ridge, states)[0])
         background = np.full(len(probes), 1 / ridge - math.log1p(1 / ridge))
         blank = self.whitening.nearer_a_blank(amplitudes) & (self.size >= MIN_SIZE_FOR_BLANKS)
-        return Comparison(values, background, np.zeros(values.shape, int), stderr, blank)
+        zeros = np.zeros(values.shape, int)
+        return Comparison(values, background, zeros, zeros, blank)
 
     def errors(self, values: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """For each probe, the worst error among its nearest people, as a share of 1 / r.
@@ -170,6 +174,12 @@ class ReducedModel:
             accepts = Rate.of(strangers <= limit, owners)
         rule = Rule(limit, power=0.0, ceiling=limit)
         return rule.with_rates(Rate.of(~rule.accepts(held_out), owners), accepts)
+
+    def _whitened(self, probes: Sequence[Probe]) -> tuple[np.ndarray, np.ndarray]:
+        """The probes' amplitudes, and their small states."""
+        photons = np.array([probe.exposure.photons for probe in probes])
+        amplitudes = np.vstack([_amplitudes(probe) for probe in probes])
+        return amplitudes, self.whitening.states(amplitudes, photons)
 
     def _divergences(self, chances: np.ndarray) -> np.ndarray:
         ridge = self.settings.ridge

@@ -52,7 +52,7 @@ def _leading_eigenpairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """From counts, one at a time by deflation, as a large one's noise would swamp the small."""
     # QPCA takes the mean of the rows' squares, where Z^T Z is their sum.
-    if not (isinstance(engine, QuantumEngine) and engine.runner.shots):
+    if not engine.shots:
         variances, axes = engine.principal(rows, count, center=False)
         return len(rows) * variances, axes
     squares, axes = np.zeros(count), np.zeros((count, rows.shape[1]))
