@@ -62,7 +62,7 @@ def _parts(item: Any) -> Iterator[bytes | FunctionType]:
             yield from _parts(np.ma.getmaskarray(item))
     elif item is None or item is ... or isinstance(item, str | bytes | Number | Enum | range):
         yield repr(item).encode()
-    elif isinstance(item, list | tuple):
+    elif isinstance(item, list | tuple) and not isinstance(item, Checks):
         yield f"[{len(item)}".encode()
         for entry in item:
             yield from _parts(entry)

@@ -10,6 +10,7 @@ from skimage import data as bundled
 
 import qfr
 from qfr.execution import depolarizing
+from qfr.execution.fingerprints import fingerprint
 from qfr.faces.state.device import flag_circuit, person_circuit, probe_circuit
 from qfr.imaging import resize
 from tests.dead import KINDS, dead_backend, heavy_noise, no_gates
@@ -125,6 +126,8 @@ def test_a_gallery_from_ideal_aer_goes_to_a_device_as_it_is(enrol, people, caplo
 def test_it_is_saved_loaded_and_added_to(gallery, people, tmp_path):
     gallery.save(tmp_path / "reduced.npz")
     loaded = qfr.FaceRecognizer.load(tmp_path / "reduced.npz")
+    # A run that was sent before saving must be found in the ledger after loading.
+    assert fingerprint(loaded.gallery_) == fingerprint(gallery.gallery_)
     np.testing.assert_array_equal(
         loaded.divergences(people[:1, 3]), gallery.divergences(people[:1, 3])
     )
