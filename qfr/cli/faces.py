@@ -84,7 +84,7 @@ def identify(
 
     def text() -> str:
         candidates = (", ".join(f"{who} {value:.2f}" for who, value in row) for row in ranking)
-        columns = {
+        columns: dict[str, Any] = {
             "picture": probes.labels,
             "name": found.names,
             "nearest, with divergence": candidates,

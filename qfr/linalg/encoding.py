@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
 
 from qfr._util.validation import norm
-from qfr.circuits import amplitude_encoding
+from qfr.circuits import Reference, amplitude_encoding
 from qfr.circuits.encoding import as_state
 from qfr.execution.calls import resumable
 from qfr.execution.defaults import ON_DEVICE
@@ -90,12 +91,18 @@ def _read_back(
     if runner.reads_amplitudes(circuit):
         state = runner.amplitudes(circuit, qubits, {})[: len(vector)]
         return (state.real if real else state), np.zeros(len(vector))
+
+    def build(known: Reference | None) -> QuantumCircuit:
+        if known is None:
+            return circuit
+        return amplitude_encoding(vector, reference=known, truncation=truncation)
+
     if real and vector.min() >= 0:
         reading = read_magnitudes(runner, circuit, len(vector))
     else:
         reading = read_state(
             runner,
-            lambda known: amplitude_encoding(vector, reference=known, truncation=truncation),
+            build,
             qubits,
             {},
             np.arange(len(vector)),
