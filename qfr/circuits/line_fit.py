@@ -31,7 +31,7 @@ _MOST_SWEEPS = 200
 _PRUNING_TRIES = 6
 # The last sweeps aim for this share of the distance that was asked for.
 _POLISH = 0.8
-# The amplitudes that one fit may pass through gates, about 3 s. Counting work and not time keeps
+# The amplitudes that one fit may pass through gates, about 5 s. Counting work and not time keeps
 # a fit repeatable. A gate's fixed cost is that of `_OVERHEAD` amplitudes.
 _MOST_WORK, _OVERHEAD = 6e8, 4096
 _TINY = 1e-12

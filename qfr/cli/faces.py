@@ -124,7 +124,7 @@ def verify(
 
     def text() -> str:
         question = f"same person as {claim}" if by_picture else f"shows {claim}"
-        columns = {
+        columns: dict[str, Any] = {
             "picture": probes.labels,
             question: ["yes" if same else "no" for same in found],
             "divergence": [f"{value:.2f}" for value in found.divergences],
