@@ -36,9 +36,10 @@ TRUNCATED = f"Aer held a matrix product state, truncated to bond dimension {BOND
 TRAJECTORIES = "NumPy drew the gates' errors as Pauli gates, and each draw served many shots"
 # Singular values of this total weight are dropped too, which is 4 times quicker on sparse graphs.
 _NEGLIGIBLE = 1e-4
-# Two-qubit gates and swaps in all trajectories together. At full bond dimension each takes 1 ms.
-_MOST_STEPS = 150_000
-_FEWEST_TRAJECTORIES, _MOST_TRAJECTORIES = 8, 64
+# Two-qubit gates and swaps in one simulation, and in all of a circuit's trajectories together. At
+# full bond dimension each takes a millisecond or two.
+_MOST_STEPS, _STEPS_IN_ALL = 30_000, 120_000
+_MOST_TRAJECTORIES = 64
 _PAULIS = IGate(), XGate(), YGate(), ZGate()
 _SWAP = SwapGate().to_matrix()
 
@@ -57,7 +58,7 @@ def ideal_counts(
     """Sampled outcomes of `qubits`, from a matrix product state."""
     require_shots(shots)
     line = _Line(_gates_of(circuit), qubits, MPS)
-    return simulator.outcomes(line.run(backend, line.circuit(), shots, seed), 0)
+    return simulator.outcomes(line.run(backend, line.circuit(), shots, seed, BOND), 0)
 
 
 def reference_bits(
@@ -75,14 +76,14 @@ def noisy_counts(fake: Any, compiled: Compiled, shots: int, seed: int) -> dict[i
     blocks, _ = noise.blocks([e for e in events if e.name != "measure"], compiled.twirled)
     gates, holders = _unrouted([_as_gate(*block) for block in blocks])
     read = [holders.get(qubit, qubit) for qubit in compiled.measured]
-    line = _Line(gates, read, MPS if len(read) > MOST_NOISY else STATEVECTOR, _FEWEST_TRAJECTORIES)
-    count = min(_MOST_STEPS // max(line.steps, 1), _MOST_TRAJECTORIES, shots)
+    line = _Line(gates, read, MPS if len(read) > MOST_NOISY else STATEVECTOR)
+    count = min(_STEPS_IN_ALL // max(line.steps, 1), _MOST_TRAJECTORIES, shots)
     rng = np.random.default_rng(seed)
     readouts = np.array([noise.readout(qubit, compiled.twirled) for qubit in compiled.measured])
     up, down = readouts[:, 3, 0], readouts[:, 0, 3]
     counts: Counter[int] = Counter()
     for share in map(len, np.array_split(range(shots), count)):
-        result = line.run(ideal_aer(), line.circuit(rng), share, int(rng.integers(2**31)))
+        result = line.run(ideal_aer(), line.circuit(rng), share, int(rng.integers(2**31)), BOND)
         for outcome in Counter(simulator.outcomes(result, 0)).elements():
             chances = np.where([outcome >> bit & 1 for bit in range(len(read))], down, up)
             flipped = np.flatnonzero(rng.random(len(read)) < chances).tolist()
@@ -101,9 +102,7 @@ def noisy_shortcuts(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple[Sho
 class _Line:
     """Gates laid out for Aer on a line of qubits, with the places where errors can strike."""
 
-    def __init__(
-        self, gates: list[_Gate], read: Sequence[Hashable], method: str, runs: int = 1
-    ) -> None:
+    def __init__(self, gates: list[_Gate], read: Sequence[Hashable], method: str) -> None:
         pairs = [gate.wires for gate in gates if np.size(gate.matrix) == 16]
         wires = list(dict.fromkeys([*read, *(wire for pair in pairs for wire in pair)]))
         self.method = method
@@ -113,7 +112,7 @@ class _Line:
             self._arrange(pairs)
         else:
             require_qubits(len(wires), "measure fewer qubits")
-        if self.steps * runs > _MOST_STEPS:
+        if self.steps > _MOST_STEPS:
             raise InputError(
                 f"{len(wires)} qubits with {len(pairs):,} two-qubit gates are too entangled to "
                 "simulate; lower qubits or depth. The circuit can still be estimated, or sent to a "
@@ -136,9 +135,7 @@ class _Line:
                         circuit.append(_PAULIS[pauli], [self.place[wire]])
         return simulator.measured(circuit, self._read)
 
-    def run(
-        self, backend: Any, circuit: QuantumCircuit, shots: int, seed: int, bond: int = BOND
-    ) -> Any:
+    def run(self, backend: Any, circuit: QuantumCircuit, shots: int, seed: int, bond: int) -> Any:
         # Aer's `mps_lapack` is a little quicker, but crashes the process on some of these circuits.
         job = backend.run(
             circuit,

@@ -1,0 +1,47 @@
+"""Trajectories on a matrix product state give what the exact noisy simulation does."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from qiskit.quantum_info import Statevector
+
+from qfr.circuits import qaoa
+from qfr.execution import Device
+from qfr.execution.aer import local, wide
+from qfr.execution.aer.line_order import line_order
+from qfr.execution.backends import ideal_aer
+
+MATRIX = np.triu(np.random.default_rng(0).normal(size=(5, 5)))
+CIRCUIT = qaoa(MATRIX, [0.5, 0.9, -0.5, -0.25])
+READ = [3, 0, 4, 1, 2]
+
+
+def distance(counts, exact):
+    found = np.bincount(list(counts), list(counts.values()), len(exact))
+    return np.abs(found / found.sum() - exact).sum() / 2
+
+
+def test_ideal_counts_follow_the_state_vector():
+    counts = wide.ideal_counts(ideal_aer(), CIRCUIT, READ, 8000, 0)
+    assert distance(counts, Statevector(CIRCUIT).probabilities(READ)) < 0.03
+
+
+@pytest.mark.parametrize("most_noisy", [0, wide.MOST_NOISY])
+def test_trajectories_of_a_routed_circuit_follow_its_density_matrix(most_noisy):
+    device = Device("fake_manila")
+    compiled = device.compiler().compile(CIRCUIT, READ)
+    counts = local.simulate(device.qiskit, compiled, 50_000, 0, False)
+    noisy = np.bincount(list(counts), list(counts.values()), 32) / 50_000
+    with patch.multiple(wide, MOST_NOISY=most_noisy, _MOST_TRAJECTORIES=200):
+        found = wide.noisy_counts(device.qiskit, compiled, 8000, 0)
+    assert distance(found, noisy) < 0.07
+    assert distance(found, Statevector(CIRCUIT).probabilities(READ)) > 0.12
+
+
+def test_shuffled_paths_are_put_back_in_line(rng):
+    order = rng.permutation(30)
+    coupled = np.kron(np.eye(2), np.eye(15, k=1) + np.eye(15, k=-1))[np.ix_(order, order)] > 0
+    places = line_order(coupled)
+    assert sorted(places) == list(range(30))
+    assert np.abs(np.diff(places[np.argwhere(coupled)])).max() == 1
