@@ -27,7 +27,8 @@ def test_one_or_two_layers_are_exact_on_graphs_with_loops(seed, size, depth, war
     start = rng.random(size) if warm else None
     circuit = qaoa(matrix, rng.normal(size=2 * depth), initial_state=start)
     layers = Layers.of(circuit)
-    assert (moments := layers.moments()).exact
+    moments = layers.moments()
+    assert moments.exact
     assert_exact(circuit, layers, moments)
 
 

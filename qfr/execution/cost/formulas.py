@@ -87,8 +87,10 @@ def predict_layers(compiler: Compiler, name: str, qubits: int, edges: int, depth
 def routed_gates(qubits: int, edges: int) -> float:
     """A heavy-hex device's two-qubit gates for one layer on a typical graph, fitted to the router.
 
-    A term takes 2, and 3 in a complete graph, where each comes with a swap. Each edge beyond a tree
-    spans a share of the lattice's width, unless the graph is so dense that swaps serve many terms.
+    A term takes 2, and 3 in a complete graph, where each comes with a swap. One of each pair of
+    qubits saves a gate at the layer's edge. Each edge beyond a tree needs swaps across the lattice,
+    unless the graph is so dense that they serve many terms.
     """
     density = 2 * edges / max(qubits * (qubits - 1), 1)
-    return (2 + density) * edges + max(edges - qubits, 0) * qubits**0.5 / 2 * (1 - density) ** 2
+    terms = (2 + density) * edges - min(qubits, edges) / 2
+    return terms + max(edges - qubits, 0) * 0.18 * qubits**0.75 * (1 - density) ** 2
