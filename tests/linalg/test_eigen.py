@@ -161,3 +161,15 @@ def test_qica_recovers_four_sources(rng):
     np.testing.assert_allclose(ica.transform(mixed[:2]), found[:2], atol=1e-5)
     np.testing.assert_allclose(ica.inverse_transform(found), mixed, atol=1e-4)
     assert [(check.name, check.passed) for check in ica.checks_] == [("qpca", True), ("qica", True)]
+
+
+@pytest.mark.parametrize(("size", "wanted", "seed"), [(30, 1, 0), (25, 4, 2), (25, 4, 3)])
+def test_leading_components_of_a_steep_spectrum_from_counts(size, wanted, seed):
+    """Small eigenvalues fold into a zoomed clock's view, and hide larger ones on their shoulder."""
+    rng = np.random.default_rng(seed)
+    sizes = rng.uniform(0.9, 1, size) / np.arange(1, size + 1)
+    sizes[0] *= 5 if seed % 2 else 1
+    left, right = (np.linalg.qr(rng.normal(size=(size, size)))[0] for _ in range(2))
+    pca = qfr.QPCA(wanted, center=False, shots=100_000, seed=seed).fit(left * sizes @ right)
+    np.testing.assert_allclose(pca.singular_values_, sizes[:wanted], rtol=1e-3)
+    assert pca.checks_.passed

@@ -31,6 +31,10 @@ class _Source(NamedTuple):
 
     noise: np.ndarray
     estimate: VectorReading | None
+    #: A faint peak was followed after a zoom. It may be a distant eigenvalue's, folded into view.
+    doubtful: bool = False
+    #: The state is a doubtful peak's vector, on its second descent from the unzoomed clock.
+    confirming: bool = False
 
 
 _FRESH = _Source(np.zeros(1), None)
@@ -93,11 +97,14 @@ class CountSearch(Search):
 
         # All of the noise can land in one bin, as the eigenvalues of a cluster fold together.
         least = self._least(histogram, float(source.noise.sum() + 5 * source.noise.max()))
-        for peak in self._candidates(histogram, clock, least):
+        for peak in self._candidates(histogram, clock, np.inf if source.confirming else least):
             lobe = self._lobe(clock, positions, histogram, peak)
-            if (positions[peak] + 1) * clock.bin_width < self.floor():
+            read = peak
+            if lobe.mixed and self._seeks_top and clock.zoom < self.last_zoom:
+                read = self._upper_edge(histogram, peak, least, clock)
+            if (positions[read] + 1) * clock.bin_width < self.floor():
                 return
-            bin_ = int(order[peak])
+            bin_ = int(order[read])
             # Once a zoom has left one eigenvalue, the bins beside its peak hold the same state.
             alone = self.plan.adaptive and clock.zoom > 1 and not (lobe.mixed or lobe.faint)
             reading = read_state(
@@ -109,14 +116,14 @@ class CountSearch(Search):
                 {qubit: bin_ >> place & 1 for place, qubit in enumerate(ticks)} | clean_ancillas,
                 np.arange(self.size),
                 real=False,
-                frequencies=joint[peak],
-                alike=joint[max(peak - 1, 0) : peak + 2].sum(axis=0) if alone else None,
+                frequencies=joint[read],
+                alike=joint[max(read - 1, 0) : read + 2].sum(axis=0) if alone else None,
             )
             # What a noisy earlier vector missed of its eigenvector makes a small peak again.
             if squared_norms(self.deflate(reading.direction)) > 0.5:
                 break
         if self.deflate(reading.direction).any():
-            self._follow(reading, clock, lobe, positions[peak] * clock.bin_width, source)
+            self._follow(reading, clock, lobe, positions[read] * clock.bin_width, source)
 
     @property
     def _seeks_top(self) -> bool:
@@ -137,6 +144,15 @@ class CountSearch(Search):
         peaks = peaks_of(histogram, least) if clock.zoom == 1 or self._seeks_top else []
         return [*peaks, int(histogram.argmax())]
 
+    def _upper_edge(self, histogram: np.ndarray, peak: int, least: float, clock: Clock) -> int:
+        """The highest bin of a mixed peak with counts enough to read.
+
+        A larger eigenvalue on the shoulder of a cluster makes no peak of its own, but fills this.
+        """
+        enough = max(least, 20 * self.size / (self.runner.shots or np.inf))
+        shoulder = histogram[peak + 1 : peak + 2 + int(clock.reach)]
+        return peak + int(np.cumprod(shoulder >= enough).sum())
+
     def _lobe(self, clock: Clock, positions: np.ndarray, histogram: np.ndarray, peak: int) -> _Lobe:
         near = np.abs(positions - positions[peak]) <= clock.reach + 1
         mean, variance = _moments(positions[near], histogram[near])
@@ -144,8 +160,9 @@ class CountSearch(Search):
         alone = clock.distributions(np.array([mean * clock.bin_width]))[0]
         width = _moments(positions[near], alone[positions[near].astype(int) % clock.bins])[1]
         mixed = self.plan.adaptive and variance > width * (1 + 5 * np.sqrt(2 / counts))
+        excess = variance - width if mixed else 0.0
         faint = clock.zoom > 1 and histogram[near].sum() < histogram.sum() / 2
-        return _Lobe(mean, np.sqrt(variance / counts + mixed * (variance - width)), mixed, faint)
+        return _Lobe(mean, np.sqrt(variance / counts + excess), mixed, faint)
 
     def _follow(
         self, reading: Reading, clock: Clock, lobe: _Lobe, nearby: float, source: _Source
@@ -160,11 +177,19 @@ class CountSearch(Search):
             estimate = estimate._replace(variances=own + folded).merged(source.estimate)
         value = lobe.mean * clock.bin_width
         fine = self.plan.resolves(value, clock) and not (lobe.mixed or lobe.faint)
+        doubtful = (source.doubtful or lobe.faint) and not source.confirming
         if clock.zoom < self.last_zoom and not fine:
             # A bin turns each eigenvector by its own phase, so a real part could lose the top one.
             state = self.deflate(reading.direction) if self._seeks_top else vector
-            source = _Source(variances, None if lobe.mixed else estimate)
+            source = _Source(
+                variances, None if lobe.mixed else estimate, doubtful, source.confirming
+            )
             self.explore(state, self.plan.zoomed(clock, nearby), nearby, source)
+            return
+        if doubtful and self._seeks_top:
+            # The vector is pure by now, so the tallest peak at each zoom tells its true eigenvalue.
+            again = _Source(variances, estimate, confirming=True)
+            self.explore(vector, self.clock, self.plan.centre, again)
             return
         if lobe.mixed:
             self.unresolved.add(len(self.values))
