@@ -7,6 +7,8 @@ import gc
 import logging
 import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Sequence
 from typing import Annotated
@@ -20,8 +22,7 @@ from qfr.cli.display import DISPLAY
 from qfr.cli.output import BAD_INPUT, FAILURE, say
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
 
-# Python's own 10 gives a dozen full collections during the imports, and this none.
-_COLLECTIONS_PER_FULL_ONE = 200
+_START_UP_CPU_SECONDS = 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -84,9 +85,24 @@ def run(arguments: Sequence[str] | None = None) -> int:
 def main() -> None:
     # BLAS rounds differently on each number of threads, and Aer, which has the cores, does not.
     os.environ.update(ONE_BLAS_THREAD)
-    # Imports make half a million objects that never become garbage. Full collections would spend
-    # a quarter of a short command on them, and as long again at the exit.
-    gc.set_threshold(*gc.get_threshold()[:2], _COLLECTIONS_PER_FULL_ONE)
+    _postpone_garbage_collection()
     status = run()
-    gc.freeze()
+    gc.freeze()  # so that the exit makes no last pass over everything
     sys.exit(status)
+
+
+def _postpone_garbage_collection() -> None:
+    """Imports make half a million objects and no garbage, yet collections took a third of the time.
+
+    So none is made in the first seconds, and after that full ones are 20 times rarer than usual.
+    """
+    young, middle, full = gc.get_threshold()
+    gc.set_threshold(young, middle, 20 * full)
+    gc.disable()
+
+    def enable_later() -> None:
+        while time.process_time() < _START_UP_CPU_SECONDS:
+            time.sleep(0.2)
+        gc.enable()
+
+    threading.Thread(target=enable_later, daemon=True).start()

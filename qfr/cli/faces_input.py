@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from qfr._util.imports import hidden
 from qfr.cli.execution import Execution
 from qfr.cli.output import say
 from qfr.cli.reading import Camera, announce
@@ -59,7 +60,8 @@ class Design:
 
 def load(gallery: Path, how: Execution, detect: bool | None = None) -> "FaceRecognizer":
     """A gallery's recognizer, to be run as the command says."""
-    from qfr.faces import FaceRecognizer
+    with hidden("pandas"):  # scikit-learn loads it if it can, at a seventh of a command's time
+        from qfr.faces import FaceRecognizer
 
     recognizer = FaceRecognizer.load(gallery)
     if recognizer.classical and not how.keywords["backend"].ideal:

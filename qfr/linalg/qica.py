@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
 from qfr._util.keywords import explicit
@@ -132,6 +131,8 @@ class QICA(LinearTransformer):
 
 def estimate_mixing(scores: np.ndarray, variances: np.ndarray, seed: int) -> np.ndarray:
     """The square F with scores = sources F^T, strongest first, each largest entry positive."""
+    from sklearn.decomposition import FastICA  # slow to import
+
     spread = np.sqrt(variances)
     ica = FastICA(whiten=False, max_iter=1000, tol=1e-6, random_state=seed % 2**32)
     with warnings.catch_warnings():
