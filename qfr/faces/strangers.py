@@ -154,11 +154,16 @@ def derive(
     strangers = played._replace(values=without_owners(played.values, owners))
     runners_up = min(COHORT, people - 1)
     power = runners_up / (runners_up + _BACKGROUND_WEIGHT)
-    slope = _background_slope(strangers)
+    slope, unexplained = _background_fit(strangers, owners)
     rule = Rule(1.0, power, background_power=(1 - power) * slope)
     own = np.arange(people) == owners[:, None]
     logs = _log(np.where(own, found.values, played.values))
-    cut = _modelled_cut(logs, logs - slope * _log(found.background)[:, None], owners, power)
+    levels = logs - slope * _log(found.background)[:, None]
+    mean, spread = (
+        without_owners(levels, owners).mean(),
+        _assumed_spread(levels, owners, unexplained),
+    )
+    cut = _modelled_cut(mean, spread, people, power)
     if people > 2:
         cut = _blended_cut(cut, rule.scores(strangers), people)
     rule = with_outer_limits(replace(rule, factor=math.exp(cut)), found, strangers, exposure)
@@ -238,50 +243,52 @@ def _assumed_spread(levels: np.ndarray, owners: np.ndarray, unexplained: float =
     gap = max(others.mean() - levels[np.arange(len(levels)), owners].mean(), 0)
     identity_share = 1 - math.exp(-gap)
     assumed = max(_IDENTITY_SPREAD * identity_share, _GAP_SPREAD * gap) ** 2 * (1 + unexplained) / 2
+    repeats = max(len(owners) - len(np.unique(owners)), 1)
+    within = np.sum(_deviations(others, owners) ** 2, axis=0).mean() / repeats
     # Where people are hard to tell apart, they still add as much variance as their pictures do.
-    return math.sqrt(max(assumed, 2 * _variance_within(others, owners), others.var(ddof=1)))
+    return math.sqrt(max(assumed, 2 * within, others.var(ddof=1)))
 
 
-def _variance_within(rows: np.ndarray, owners: np.ndarray) -> float:
-    """The variance of each column from one picture of a person to the next; 0 if unknown."""
-    groups = [rows[owners == person] for person in np.unique(owners)]
-    squares = sum(len(group) * group.var(axis=0).mean() for group in groups)
-    return float(squares / max(len(rows) - len(groups), 1))
+def _deviations(rows: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Each row less the mean of its owner's."""
+    people, places = np.unique(owners, return_inverse=True)
+    return rows - np.array([rows[owners == person].mean(axis=0) for person in people])[places]
 
 
 def _blended_cut(modelled: float, played: np.ndarray, people: int) -> float:
     """A limit between the Gaussian model's and that of the scores of those who played strangers."""
     trust = (people - 2) / (people - 2 + _MODEL_WEIGHT)
-    return float((1 - trust) * modelled + trust * np.quantile(played, TARGET_FALSE_ACCEPTS))
+    # Weibull's k / (n + 1) is the chance that one more score falls below the k-th of n.
+    measured = np.quantile(played, TARGET_FALSE_ACCEPTS, method="weibull")
+    return float((1 - trust) * modelled + trust * measured)
 
 
-def _background_slope(strangers: Comparison) -> float:
-    """How far other people's divergences follow the background model's, from 0 to 1, in logs."""
-    background = _log(strangers.background)
-    background -= background.mean()
-    covariance = background @ _log(strangers.values).mean(axis=1)
-    return float(np.clip(covariance / (background @ background + 1e-3), 0, 1))
+def _background_fit(strangers: Comparison, owners: np.ndarray) -> tuple[float, float]:
+    """How other people's log-divergences follow the background's from picture to picture.
+
+    Returns the slope, from 0 to 1, and the share of their spread that it leaves unexplained.
+    """
+    logs = np.column_stack([_log(strangers.background), _log(strangers.values).mean(axis=1)])
+    # Between a few people any slope can appear, so it is fitted within them where they repeat.
+    repeated = len(np.unique(owners)) < len(owners)
+    x, y = _deviations(logs, owners if repeated else np.zeros_like(owners)).T
+    slope = float(np.clip(x @ y / (x @ x + 1e-3), 0, 1))
+    return slope, float(np.std(y - slope * x) / np.std(y)) if slope else 1.0
 
 
-def _modelled_cut(logs: np.ndarray, levels: np.ndarray, owners: np.ndarray, power: float) -> float:
+def _modelled_cut(mean: float, spread: float, people: int, power: float) -> float:
     """The score that few strangers would get, if their log-divergences were Gaussian.
 
-    `levels` are the held-out pictures' `logs`, less what the background model accounts for. Half
-    of the variance is common to all of a stranger's divergences, and half is each one's own.
+    Half of the variance is common to all of a stranger's divergences, and half is each one's own.
     """
-    people, rng = levels.shape[1], np.random.default_rng(0)
-    before, after = (
-        _variance_within(without_owners(table, owners).mean(axis=1), owners)
-        for table in (logs, levels)
-    )
-    spread = _assumed_spread(levels, owners, math.sqrt(after / before) if after < before else 1.0)
+    rng = np.random.default_rng(0)
     # The smallest few of `people` Gaussians, in order, by Renyi's representation.
     left = people - np.arange(min(COHORT + 1, people))
     waits = np.cumsum(rng.exponential(size=(_MODEL_DRAWS, len(left))) / left, axis=1)
     nearest = spread * math.sqrt(1 / 2) * ndtri(-np.expm1(-waits))
     # The mean is itself estimated, from about people / 2 independent pairs.
     common = rng.normal(0, spread * math.sqrt(1 / 2 + 2 / people), (_MODEL_DRAWS, 1))
-    drawn = np.exp(without_owners(levels, owners).mean() + common + nearest)
+    drawn = np.exp(mean + common + nearest)
     return float(np.quantile(scores(drawn, power), TARGET_FALSE_ACCEPTS))
 
 

@@ -37,3 +37,9 @@ def derive(found: Comparison, owners: np.ndarray, exposure: Exposure, altered: b
     products = (best**2 / limits / np.maximum(found.background, 1e-9))[best <= limits]
     joint = max(1.05 * float(np.quantile(products, 0.98)), 0.65) if len(products) else 0.65
     return replace(rule, background_factor=max(rule.background_factor, 1.15), joint=joint)
+
+
+def pair_factor(ratios: np.ndarray, owners: np.ndarray) -> float:
+    """As `strangers.pair_factor`."""
+    unlike = float(np.quantile(without_owners(ratios, owners), 0.05))
+    return unlike if ratios.shape[1] > 3 else 0.7 * unlike

@@ -1,3 +1,4 @@
+import html
 import re
 import shutil
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from skimage import data
 
 from qfr.imaging.ghost import ghost_images
 
@@ -80,6 +82,35 @@ def test_one_file_per_person_and_calibration(qfr, faces, lfw):
     assert (enrolled["rule"]["false_rejects"], enrolled["rule"]["false_accepts"]) == (0, 0)
     assert enrolled["threshold"] > 0
     assert qfr("identify g faces/ann/0.PNG stranger.png --json").json["value"] == ["ann", "unknown"]
+
+
+def test_photographs(qfr):
+    portraits = {"ann": data.astronaut(), "<b>": data.astronaut()[:, ::-1], "cup": data.coffee()}
+    Path("people").mkdir()
+    for name, picture in portraits.items():
+        Image.fromarray(picture).resize((1024, 1024)).save(f"people/{name}.jpg")
+    run = qfr("enroll people --out g --classical --size 16 --report e.html --json")
+    assert (run.json["value"], run.json["left_out"]) == (["<b>", "ann"], ["people/cup.jpg"])
+    assert "people/cup.jpg: no face was found" in run.err
+    head = {"top": 102, "left": 340, "height": 260, "width": 216}
+    assert run.json["places"]["people/ann.jpg"]["box"] == pytest.approx(head, abs=12)
+    page = Path("e.html").read_text()
+    assert (page.count("<img"), page.count("<b>")) == (5, 0)
+    found = qfr("identify g people/ann.jpg people/cup.jpg --report i.csv --json").json
+    assert found["places"][0]["box"] == pytest.approx(head, abs=12)
+    assert found["notes"][0] in Path("i.csv").read_text()
+    row = qfr("identify g people/cup.jpg").out.splitlines()[-1]
+    assert row.startswith("people/cup.jpg  unknown")
+    assert row.endswith("no face was found in it")
+    assert "margin" in qfr("verify g people/ann.jpg ann").out
+
+
+def test_shortcuts_are_named_wherever_the_checks_are(qfr, faces):
+    qfr("enroll faces --out g --size 4 --solver qsvt")
+    for line in ("identify g faces/ann/0.PNG", "evaluate faces --train 2 --size 4 --solver qsvt"):
+        [shortcut, *_] = qfr(f"{line} --json").json["shortcuts"]
+        assert shortcut in qfr(f"{line} --report r.html").out
+        assert html.escape(shortcut) in Path("r.html").read_text()
 
 
 def test_evaluate(qfr, faces):

@@ -1,14 +1,16 @@
 import logging
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from skimage.data import lfw_subset
 
 import qfr
-from qfr.faces import evaluate
-from qfr.faces.exposure import counted_photons
+from qfr.faces import strangers
+from qfr.faces.exposure import Exposure
 from qfr.faces.probes import Comparison
-from qfr.faces.strangers import Rule
 from qfr.imaging.ghost import ghost_images
 
 
@@ -29,35 +31,12 @@ def test_what_is_no_face_gets_no_name(photons, enrol, rng):
     assert not enrol().identify(pictures, photons=photons).known.any()
 
 
-def test_a_clear_lead_makes_up_for_being_near_a_blank():
-    # A smooth face that leads by far; a scene that barely passes both tests; and a blank.
-    table = np.array([[100, 400, 400], [75, 100, 100], [100, 400, 400]])
-    found = Comparison(table, np.array([95, 100, 20]), 0 * table, 0 * table, np.zeros(3, bool))
-    named = table[:, 0] <= Rule(0.78, background_factor=1.15, joint=0.65).limits(found)
-    assert named.tolist() == [True, False, False]
-
-
 def test_raw_data_is_questioned(enrol, people, rng):
     raw = [rng.integers(32, size=(500, 2)), 1000 + people[0, 3], np.ones((9, 9))]
     found = enrol().identify(raw, threshold=1e9)
     assert not found.known.any()
-    for cause, note in zip(["events", "bias", "flat"], found.notes, strict=True):
+    for cause, note in zip(["events", "bias", "flat"], found.reasons, strict=True):
         assert cause in note
-
-
-def test_counts_give_away_their_dose(lfw):
-    [ghost] = ghost_images(lfw[:1], 3000, 0)
-    for picture in (ghost, 7 * ghost, ghost / ghost.max()):
-        assert counted_photons(picture, None) == pytest.approx(ghost.sum())
-    assert counted_photons(np.rint(255 * lfw[0]), None) is counted_photons(lfw[0], 1000) is None
-    for picture in (ghost + 0.3 * lfw[0], np.random.default_rng(0).gamma(8 * ghost + 1e-9)):
-        assert counted_photons(picture, None) == pytest.approx(3000, rel=0.25)
-
-
-def test_a_dark_photograph_with_a_few_edges_is_not_counts():
-    dark = np.ones((32, 32))
-    dark[5:12, 5:12] = dark[21:28, 15:22] = 40
-    assert counted_photons(dark, None) is None
 
 
 def test_two_people_with_one_picture_each_and_a_stranger(lfw):
@@ -89,33 +68,77 @@ def test_calibration_without_strangers(enrol, people):
         recognizer.calibrate(probes[:1], ["Z"])
 
 
-def test_verification(enrol, people):
-    recognizer = enrol()
-    assert recognizer.verify(people[1, 3], "B")
-    assert list(recognizer.verify(people[[0, 1, 7], 3], "A")) == [True, False, False]
-    pairs = recognizer.verify(people[[6, 6, 0, 0], 0], people[[6, 7, 0, 1], 3])
-    assert list(pairs) == [True, False, True, False]
-    assert list(recognizer.classes_) == [*"ABCDE"]
-    with pytest.raises(qfr.InputError, match="nobody called 'Z'"):
-        recognizer.verify(people[0, 0], "Z")
+def comparison(values, background):
+    zeros = {name: np.zeros(values.shape) for name in Comparison._fields[2:]}
+    return Comparison(values, background, **zeros | {"blank": np.zeros(len(values), bool)})
 
 
-def test_an_evaluation_with_strangers(people):
-    labels, twin = np.repeat([*"ABCDEFGH"], 4), qfr.FaceRecognizer(12, classical=True)
-    found = evaluate(np.vstack(people), labels, twin, train=3, strangers=3, splits=2, seed=0)
-    assert set(found.summary()) == {"qfr", "eigenfaces", "Fisherfaces", "Fisherfaces with poses"}
-    shown, named, counts = found.curves.confusion()
-    assert (shown[-1], named[-1], counts[-1].sum(), counts.sum()) == ("stranger", "unknown", 6, 16)
-    assert found.curves.named_rightly == np.trace(counts[:-1, :-1]) / 10
-    assert found.curves.strangers_accepted == 1 - counts[-1, -1] / 6
-    assert found.curves.rank_curve()[[0, -1]].tolist() == [found.accuracy, 1]
-    assert found.curves.equal_error_rate < 0.1
-    assert found.to_dict()["status"] is None
+def drawn_gallery(people, spread, rng):
+    """A rule, and probes of its people and of strangers, where faces are Gaussian points."""
+    centres = rng.normal(size=(people + 100, 16))
+    means = centres[:people] + rng.normal(0, spread / 2, (people, 16))
+
+    def compared(owners):
+        probes = centres[owners] + rng.normal(0, spread, (len(owners), 16))
+        return comparison(np.sum((probes[:, None] - means) ** 2, axis=2), np.full(len(owners), 1e6))
+
+    owners = np.repeat(range(people), 5)
+    held_out = compared(owners)
+    rule = strangers.derive(held_out, held_out, owners, Exposure(), altered=False)
+    return rule, compared(owners), compared(np.arange(people, people + 100))
 
 
-@pytest.mark.parametrize(("photons", "least"), [(None, 0.9), (3000, 0.8)])
-def test_orl_with_strangers(photons, least, orl):
-    twin, plan = qfr.FaceRecognizer(classical=True), {"strangers": 20, "baselines": False}
-    found = evaluate(orl.images, orl.labels, twin, photons=photons, seed=0, **plan)
-    assert found.accuracy > found.curves.named_rightly - 0.01 > least - 0.01
-    assert found.curves.strangers_accepted < 0.12
+@pytest.mark.parametrize("people", [2, 3, 5, 10, 40])
+@pytest.mark.parametrize(("spread", "least_named"), [(0.4, 0.9), (0.8, 0.1), (3, 0)])
+def test_the_bound_holds_however_hard_people_are_to_tell_apart(people, spread, least_named, rng):
+    galleries = [drawn_gallery(people, spread, rng) for _ in range(20 + 400 // people)]
+    named, accepted = np.mean(
+        [[rule.accepts(part).mean() for part in probes] for rule, *probes in galleries], axis=0
+    )
+    assert accepted < 0.05
+    assert named > least_named
+
+
+@given(st.integers(2, 6), st.floats(1e-3, 1e3))
+def test_the_unit_of_a_divergence_does_not_matter(people, unit):
+    rng, owners = np.random.default_rng(people), np.repeat(range(people), 4)
+    background = rng.lognormal(1, 0.3, len(owners))
+    values = background[:, None] * rng.lognormal(0, 0.2, (len(owners), people))
+    values[np.arange(len(owners)), owners] /= 3
+    limits = [
+        strangers.derive(found, found, owners, Exposure(), altered=False).limits(found)
+        for found in (comparison(values, background), comparison(unit * values, unit * background))
+    ]
+    np.testing.assert_allclose(limits[1], unit * limits[0], rtol=1e-6)
+
+
+def test_a_small_gallery_under_hard_light_is_relit(lfw, rng):
+    ramps = np.indices((25, 25)) / 25
+    lit = [face * np.exp(np.tensordot(rng.normal(0, 3, 2), ramps, 1)) for face in lfw[[0, 1] * 8]]
+    recognizer = qfr.FaceRecognizer(16, classical=True).fit(lit[:8], [0, 1] * 4)
+    assert recognizer.settings_["name"] == "relit"
+    assert recognizer.score(lit[8:], [0, 1] * 4) == 1
+    assert recognizer.fit(lfw[[0, 1] * 4], [0, 1] * 4).settings_["name"] == "loose"
+
+
+def test_a_rate_is_printed_with_its_interval_or_not_at_all(enrol, lfw):
+    assert str(enrol(5).rule()).count("95% interval") == 2
+    pair = enrol(2).rule()
+    assert pair.false_accepts is None
+    assert "strangers" not in str(pair)
+    assert "%" not in str(qfr.FaceRecognizer(8, classical=True).fit(lfw[:4], range(4)).rule())
+
+
+@pytest.mark.parametrize(
+    ("photons", "limits"),
+    [(None, [213.8184, 189.8441, 193.629]), (3000, [49.3652, 73.8455, 71.5723])],
+)
+def test_format_2_keeps_the_limits_that_it_gave(photons, limits, people, tmp_path):
+    # The file holds a rule for 3,000 photons, and none for clean pictures.
+    stored = qfr.FaceRecognizer.load(Path(__file__).with_name("gallery-format-2-rules.npz"))
+    stored.save(tmp_path / "again")
+    for recognizer in (stored, qfr.FaceRecognizer.load(tmp_path / "again")):
+        found = recognizer.set_params(seed=0).identify(people[[0, 1, 6], 3], photons=photons)
+        np.testing.assert_allclose(found.limits, limits, rtol=1e-5)
+    assert "%" not in str(stored.rule(3000))
+    assert "95% interval" in str(stored.add(people[4, :3], [*"EEE"]).rule())

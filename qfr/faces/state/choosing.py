@@ -19,8 +19,10 @@ from qfr.faces.state.reduced import ReducedModel
 from qfr.faces.state.rows import (
     ALIGNED,
     LOOSE,
+    RELIT,
     STEADY,
     Settings,
+    lighting_share,
     low_frequencies,
 )
 from qfr.faces.state.whitening import ReducedSettings
@@ -56,9 +58,12 @@ def choose(
     """The settings for these pictures, but for the fields that are `fixed`."""
     sizes = {name: fixed.get(name) for name in ("rank", "resolution")}
     others = {name: value for name, value in fixed.items() if name not in sizes}
-    candidates = CANDIDATES
+    candidates: tuple[Settings, ...] = CANDIDATES
+    few = len(owners) - len(np.unique(owners)) < ALIGNED.components
     if exposure.photons < _MIN_PHOTONS_FOR_POSES:
         candidates = STEADY, LOOSE, ALIGNED
+    elif few and lighting_share(intensities, owners) > _HARD_LIGHT:
+        candidates = RELIT, *CANDIDATES
     settings = _best_candidate(
         [replace(one, **others) for one in candidates], intensities, owners, exposure
     )
