@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import Depth, FigurePath, Qubits, Report, Solver, TimeLimit
-from qfr.cli.output import finish, progress_bars, reports_for, say, table
+from qfr.cli.output import finish, progress_bars, reports_for, say, shortcut_lines, table
 from qfr.cli.reading import Picture, takes
 from qfr.cli.solutions import compared
 from qfr.io.notes import counted, take_notes
@@ -93,7 +93,9 @@ def match(
         "",
         compared(result, "weight" if weighted else "size", -1),
     )
-    finish(result.to_dict(), how.as_json, lambda: "\n".join(lines))
+    # Converting the whole result is slow beside a small match.
+    document = result.to_dict() if how.as_json else {"passed": result.passed}
+    finish(document, how.as_json, lambda: "\n".join(lines))
 
 
 @runs_circuits
@@ -157,7 +159,9 @@ def _listing(hits: Any) -> str:
     )
     header = ["picture", "matches", "false alarms", "left by reductions", "check"]
     headline = f"The object is in {shown} of {counted(hits.searched, 'picture')}."
-    return f"{headline}\n\n{table(header, rows)}" if hits else headline
+    if not hits:
+        return headline
+    return "\n".join([headline, "", table(header, rows), *shortcut_lines(hits.summary())])
 
 
 COMMANDS = (match, search)

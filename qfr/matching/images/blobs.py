@@ -7,13 +7,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+# Lowe's three levels to an octave, from about the finest blur that pixels can hold.
 _LEVELS = 3
 _BASE_SCALE = 1.1
 _SCALES = _BASE_SCALE * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
 # The first step starts from the half pixel of blur that any picture has.
 _BLURS = np.sqrt(np.diff(_SCALES**2, prepend=0.5**2))
-_FAINTEST = 0.03
-_MOST_ELONGATED = 10
+# A weaker response, in a picture of unit contrast, is noise.
+_MIN_RESPONSE = 0.03
+# Lowe's limit on the ratio of a peak's two curvatures.
+_MAX_ELONGATION = 10
 _SQUARE = np.ones((3, 3), np.uint8)
 _CUBE = np.indices((3, 3, 3)).reshape(3, -1).T - 1
 
@@ -52,7 +55,7 @@ def find_blobs(canvas: np.ndarray) -> tuple[Blobs, list[Layer]]:
         layers += [Layer(pixels, step) for pixels in stack[:_LEVELS]]
         level, step = np.ascontiguousarray(stack[_LEVELS][::2, ::2]), 2 * step
     at, around = np.vstack(places), np.vstack(cubes).reshape(-1, 3, 3, 3).astype(float)
-    definite, shifts = _summits(around)
+    definite, shifts = _refined_peaks(around)
     index, (layer, y, x) = at[definite, 0], (at[definite] + shifts).T
     positions = np.column_stack([x, y]) * 2.0 ** (index // _LEVELS)[:, None]
     scales = _BASE_SCALE * 2 ** ((layer + 1) / _LEVELS)
@@ -73,7 +76,7 @@ def _peaks(stack: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     flat, found = response.ravel(), []
     for level in range(1, len(stack) - 1):
         highest = cv2.dilate(response[level], _SQUARE)
-        np.maximum(highest, _FAINTEST, out=highest)
+        np.maximum(highest, _MIN_RESPONSE, out=highest)
         found.append(np.flatnonzero(response[level] >= highest) + level * height * width)
     peaks = np.concatenate(found)
     peaks = peaks[flat[peaks] > np.maximum(*(flat[peaks + s * height * width] for s in (-1, 1)))]
@@ -84,7 +87,7 @@ def _peaks(stack: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return at[inside][highest], around[highest]
 
 
-def _summits(cubes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _refined_peaks(cubes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which peaks have a definite place, and for those its offset in level, y and x."""
     lines = np.array([cubes[:, :, 1, 1], cubes[:, 1, :, 1], cubes[:, 1, 1]])
     ds, dy, dx = (lines[..., 2] - lines[..., 0]) / 2
@@ -92,6 +95,6 @@ def _summits(cubes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     xy = (cubes[:, 1, 2, 2] - cubes[:, 1, 2, 0] - cubes[:, 1, 0, 2] + cubes[:, 1, 0, 0]) / 4
     det = xx * yy - xy**2
     # Along an edge the response is a ridge, whose peak could be anywhere.
-    definite = (xx + yy) ** 2 < (_MOST_ELONGATED + 1) ** 2 / _MOST_ELONGATED * det
+    definite = (xx + yy) ** 2 < (_MAX_ELONGATION + 1) ** 2 / _MAX_ELONGATION * det
     steps = np.column_stack([-ds, xy * dx - xx * dy, xy * dy - yy * dx])[definite]
     return definite, np.clip(steps / np.column_stack([ss, det, det])[definite], -0.6, 0.6)

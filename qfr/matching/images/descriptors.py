@@ -13,6 +13,7 @@ from qfr.errors import InputError
 from qfr.matching.images.patches import PATCH, PATCH_REACH, gradients
 from qfr.matching.images.points import InterestPoints
 
+# The Gabor wavelets: their directions, and their wavelengths in patch pixels, an octave apart.
 _ORIENTATIONS = 4
 _WAVELENGTHS = (4.5, 9.0)
 #: The log-polar grid: each ring's radius and the width of its cells, in patch pixels.

@@ -12,20 +12,22 @@ from qfr.matching.images.labelled import LabelledGraph, graph_of
 from qfr.matching.images.pairing import Candidates, pooled
 from qfr.matching.images.views import View
 
+# A region is enlarged to find its finest blobs. The limits on pixels bound time and memory.
 _POINTS, _ZOOM = 6000, 2.0
-_MOST_PIXELS, _MOST_TURNED_PIXELS = 1.2e6, 3e6
+_MAX_PIXELS, _MAX_TURNED_PIXELS = 1.2e6, 3e6
 # A frame counts in a fit as two more matches this many scales away.
 _FRAME_REACH = 3.0
+# Pixels around a region, so that the patches at its edge are whole.
 _MARGIN = 20
 
 #: From a linear map to the other picture, and a set's places in this one, to a graph.
-Look = Callable[[np.ndarray, np.ndarray], LabelledGraph]
+CloseUp = Callable[[np.ndarray, np.ndarray], LabelledGraph]
 
 
 def guided_candidates(
     before: Candidates,
     guides: Sequence[np.ndarray],
-    looks: tuple[Look, Look],
+    close_ups: tuple[CloseUp, CloseUp],
     pair: Callable[..., Candidates],
     limit: int,
 ) -> Candidates:
@@ -38,7 +40,8 @@ def guided_candidates(
     for members in guides:
         poses = Poses.of(before).take(members)
         guide = _fitted_map(poses)
-        first, second = looks[0](guide, poses.starts), looks[1](np.linalg.inv(guide), poses.ends)
+        first = close_ups[0](guide, poses.starts)
+        second = close_ups[1](np.linalg.inv(guide), poses.ends)
         parts.append(pair(first, second, limit=max(1, limit // (2 * len(guides))), guide=guide))
     return pooled([*filter(len, parts), before], limit)
 
@@ -57,7 +60,7 @@ def close_up(
     _, stretches, directions = np.linalg.svd(local)
     (most, least), (x, y) = np.minimum(stretches, 1), directions[1]
     tilt, degrees = most / least, np.degrees(np.arctan2(y, x)) % 180
-    pixels = min(region.size * (_ZOOM * most) ** 2, tilt * _MOST_PIXELS, _MOST_TURNED_PIXELS)
+    pixels = min(region.size * (_ZOOM * most) ** 2, tilt * _MAX_PIXELS, _MAX_TURNED_PIXELS)
     graph = graph_of(region, [View(_POINTS, tilt, degrees, pixels)], descriptor)
     points = replace(graph.points, positions=graph.points.positions + np.array([left, top]))
     return LabelledGraph(points, graph.features, picture)

@@ -15,6 +15,7 @@ from qfr.matching.images.views import rotations
 
 MAX_KEYPOINTS = 100_000
 _SIFT_BYTES = 128
+# With half of the candidates right, this many neighbours hold several that agree.
 _NEIGHBOURS = 10
 # Points with no size are given this scale, in thousandths of their extent.
 _NOMINAL_SCALE = 3.0

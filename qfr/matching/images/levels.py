@@ -1,7 +1,7 @@
 """From two pictures to their conflict graph, by the cheapest views that settle the match.
 
-All of this is classical. A greedy search of each graph only decides whether to go on, and where a
-guided round should look. The matches are the solver's.
+All of this is classical. A greedy search of each graph decides whether to go on, where a guided
+round should look, and which parts the scene has. The solver then chooses the matches.
 """
 
 from __future__ import annotations
@@ -26,14 +26,7 @@ from qfr.matching.images.guidance import close_up, guided_candidates
 from qfr.matching.images.labelled import LabelledGraph, graph_of, merged
 from qfr.matching.images.pairing import Candidates, candidates, checked_limit
 from qfr.matching.images.points import POINTS, TILTS, plain_views
-from qfr.matching.images.scene import (
-    MIN_OFF_PLANE,
-    Scene,
-    dominant_plane,
-    greedy_set,
-    one_surface,
-    whole_scene,
-)
+from qfr.matching.images.scene import Scene, dominant_plane, greedy_set, one_surface, whole_scene
 from qfr.matching.images.significance import Odds, odds, rival_size, separate_matches
 from qfr.matching.images.views import View, ring
 from qfr.optimize.restarts import distinct_sets
@@ -45,9 +38,9 @@ _SMALL_COPY = View(700, pixels=130_000)
 _FULL_SHARE = 0.75
 # Leaves and curved walls give few matches each, so a scene with depth needs many more points.
 _DENSE_VIEW = View(8000)
-# More of a scene is still to be found while fewer matches than this show its depth, or while a
-# plane's matches cover less of what both pictures show.
-_ENOUGH_OFF_PLANE, _MIN_COVERAGE = 100, 0.8
+# A match is complete if it covers this share of what both pictures show. In a scene with depth, so
+# many matches must also lie off the dominant plane, found in copies shrunk at most so many times.
+_MIN_COVERAGE, _ENOUGH_OFF_PLANE, _MAX_SHRINK = 0.8, 100, 2.0
 # A set is worth following up if chance is expected to make at most this many as good.
 _PROMISING_FALSE_ALARMS = 10
 # Of this many of the largest sets, the most promising few guide.
@@ -166,15 +159,17 @@ class CandidateFinder:
         levels = [Level(1, ((small,),), 60), Level(2, groups[:1], 40)]
         levels += [Level(3, groups[:2], 20), Level(4, groups, 20)]
         most = LEVELS if self.levels is None else as_count(self.levels, "levels", 1, LEVELS)
-        # Whoever names a number of points wants more than a glance.
-        return levels[int(self.points is not None and most > 1) : most]
+        if self.points is not None and most > 1:
+            # Whoever names a number of points wants more than the small copy has.
+            return levels[1:most]
+        return levels[:most]
 
     def require_used(self, *pictures: Picture) -> None:
         """Refuse the keywords for finding points, if all of these come with their own."""
+        if not all(picture.has_own_points for picture in pictures):
+            return
         for name in ("descriptor", "points", "tilts", "levels"):
-            if getattr(self, name) is not None and all(
-                picture.has_own_points for picture in pictures
-            ):
+            if getattr(self, name) is not None:
                 raise InputError(f"{name} has no use here: the points and features are given")
 
     def run(
@@ -193,12 +188,11 @@ class CandidateFinder:
         dense = False
         for done, step in enumerate(levels):
             progress("levels of views", done, len(levels))
-            if dense and step[0].number == 2:
+            if dense and step[0].number == 2:  # the dense search has stood in for it
                 continue
             last, settled = self._search(first, second, step, dense)
-            if not (dense or views_fixed or self._is_full(last)) and _needs_more_points(
-                last, settled
-            ):
+            may_densify = not (dense or views_fixed or self._is_full(last))
+            if may_densify and _needs_more_points(last, settled):
                 dense = True
                 denser, still_settled = self._search(first, second, step, dense)
                 if still_settled or not settled:
@@ -246,8 +240,10 @@ class CandidateFinder:
         guides = [one for chance, one in chances[:_GUIDES] if chance.beat(_PROMISING_FALSE_ALARMS)]
         if not guides:
             return earlier
-        looks = first.close_up, second.close_up
-        found = guided_candidates(earlier.graph.candidates, guides, looks, self._pair, self.limit)
+        close_ups = first.close_up, second.close_up
+        found = guided_candidates(
+            earlier.graph.candidates, guides, close_ups, self._pair, self.limit
+        )
         later = self._attempt(found, earlier.level)._replace(dense=earlier.dense, guided=True)
         same_before, same_now = (one.odds.beat(self.false_alarms) for one in (earlier, later))
         return earlier if same_before and not same_now else later
@@ -256,7 +252,9 @@ class CandidateFinder:
 def _largest_set(adjacency: np.ndarray) -> np.ndarray:
     first = greedy_set(adjacency)
     # A set that holds half of the candidates leaves no room for a larger one elsewhere.
-    return first if 2 * len(first) >= len(adjacency) else distinct_sets(adjacency, 1)[0]
+    if 2 * len(first) >= len(adjacency):
+        return first
+    return distinct_sets(adjacency, 1)[0]
 
 
 def _needs_more_points(attempt: Attempt, settled: bool) -> bool:
@@ -267,9 +265,11 @@ def _needs_more_points(attempt: Attempt, settled: bool) -> bool:
     if attempt.level not in (1, 2):
         return False
     off_plane, coverage = dominant_plane(attempt.scene)
-    if attempt.scene.has_parts or off_plane >= MIN_OFF_PLANE:
-        return off_plane < _ENOUGH_OFF_PLANE
-    return coverage < _MIN_COVERAGE
+    if coverage < _MIN_COVERAGE:
+        return True
+    found = attempt.graph.candidates
+    shrink = max(found.first.points.pixel, found.second.points.pixel)
+    return attempt.scene.has_parts and (off_plane < _ENOUGH_OFF_PLANE or shrink > _MAX_SHRINK)
 
 
 def _as_source(given: Any, name: str) -> np.ndarray | LabelledGraph:

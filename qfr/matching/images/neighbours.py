@@ -14,14 +14,17 @@ from qfr.matching.images.views import inverses
 # Views and orientations find one blob many times. A rival lies further off than these, in working
 # pixels and in scales.
 _RIVAL_PIXELS, _RIVAL_SCALES = 10.0, 2.5
-_MOST_COPIES = 30
+# Bounds the search for a rival. There are 39 views, and few see the same blob.
+_MAX_COPIES = 30
 # How far the frames of a guided pair may be from the guide's: about 35 degrees, or 1.6 in scale.
 _GUIDED_SLACK = 0.6
+# Rows of similarities held at once, which bounds the memory.
 _ROWS = 256
+# From so many pairs on, halving the features saves more time than it takes.
 _MANY_PAIRS, _DIMENSIONS = 2e7, 64
 
 
-def shortened(first: LabelledGraph, second: LabelledGraph) -> tuple[LabelledGraph, LabelledGraph]:
+def compressed(first: LabelledGraph, second: LabelledGraph) -> tuple[LabelledGraph, LabelledGraph]:
     """Large graphs with their features cut to the principal components, for a quicker search.
 
     The strongest components, which are plain edges, are damped so that little is lost.
@@ -85,7 +88,7 @@ def _rivals(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Strike out each row's highest entry until it is at another place than `best`."""
     rows, rivals, values = np.arange(len(best)), best.copy(), np.zeros(len(best))
-    for _ in range(_MOST_COPIES):
+    for _ in range(_MAX_COPIES):
         within = np.arange(len(rows))
         products[within, rivals[rows]] = -1
         rivals[rows] = products.argmax(axis=1)

@@ -16,7 +16,7 @@ from qfr.circuits.qubo import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.matching.images.keypoints import turns_from_neighbours
 from qfr.matching.images.labelled import LabelledGraph, edge_labels, merged
-from qfr.matching.images.neighbours import shortened, similarities, two_nearest
+from qfr.matching.images.neighbours import compressed, similarities, two_nearest
 from qfr.matching.images.patches import align
 from qfr.matching.images.points import grid_cells, ranks_within
 
@@ -24,10 +24,11 @@ T_FEAT = 0.8
 LIMIT = 800
 RANKINGS = ("ratio", "similarity", "paper")
 # Points this near, in working pixels, are one.
-_SAME = 2.5
+_SAME_POINT_PIXELS = 2.5
 # Patches nearer than this many scales show mostly the same pixels. Other libraries' sizes can be a
 # whole patch's, so their points must also be within this many thousandths of the picture.
 _OVERLAP, _FOREIGN_OVERLAP = 4.0, 30.0
+# Looser than Lowe's 0.8, since the conflict graph removes wrong candidates.
 _MAX_RATIO = 0.9
 # Offers looked at for each candidate wanted, since many repeat one another.
 _SHORTLIST = 4
@@ -100,7 +101,7 @@ class Candidates:
         """For each picture, a matrix that says which two candidates use the same point of it."""
         left, right = np.eye(len(self), dtype=bool), np.eye(len(self), dtype=bool)
         for same, places in zip((left, right), np.hsplit(_in_working_pixels(self), 2), strict=True):
-            i, j = KDTree(places).query_pairs(_SAME, output_type="ndarray").T
+            i, j = KDTree(places).query_pairs(_SAME_POINT_PIXELS, output_type="ndarray").T
             same[i, j] = same[j, i] = True
         # A correction can move one use of a point away from another.
         return left, right | (self.pairs[:, 1] == self.pairs[:, 1, None])
@@ -158,7 +159,9 @@ def candidates(
         raise InputError(f"the descriptors differ in length: {min(sizes)} and {max(sizes)}")
     if guide is not None and (np.shape(guide) != (2, 2) or not np.linalg.det(guide) > 0):
         raise InputError("guide must be a 2 x 2 matrix with a positive determinant")
-    threshold = T_FEAT * ours if t_feat is None else t_feat
+    threshold = t_feat
+    if threshold is None:
+        threshold = T_FEAT if ours else 0.0
     if ranking == "paper":
         found = _every_pair(first, second, threshold, limit, guide)
     else:
@@ -213,7 +216,7 @@ def _by_ratio(
         # The second search is quicker when it is among the fewer points.
         swapped = _by_ratio(second, first, t_feat, most, back)
         return Candidates(first, second, swapped.pairs[:, ::-1], swapped.similarities)
-    few, many = shortened(first, second)
+    few, many = compressed(first, second)
     (partners, _), (best, rival) = two_nearest(few, many, np.arange(len(first.points)), guide)
     forward = _ratio(best, rival)
     alike = np.einsum("ij,ij->i", first.features, second.features[partners]).astype(float)
@@ -258,7 +261,9 @@ def _most_similar(found: Candidates, t_feat: float, most: int) -> Candidates:
 
 def _distinct(found: Candidates) -> Candidates:
     """The candidates that do not join the same two places as an earlier one."""
-    copies = KDTree(_in_working_pixels(found)).query_pairs(_SAME, p=np.inf, output_type="ndarray")
+    copies = KDTree(_in_working_pixels(found)).query_pairs(
+        _SAME_POINT_PIXELS, p=np.inf, output_type="ndarray"
+    )
     return found.subset(np.delete(np.arange(len(found)), copies[:, 1]))
 
 

@@ -10,7 +10,9 @@ import numpy as np
 PATCH = 24
 #: A patch reaches this many scales from its point.
 PATCH_REACH = 7.5
+# Only the middle is aligned, so that it can move without leaving the patch.
 _ALIGNED, _ALIGNED_REACH = 16, 6.0
+# Half as many steps leave a patch up to a tenth of a scale out of place.
 _STEPS = 6
 # Keeps a patch that shows one edge from sliding or stretching along it.
 _STIFFNESS = 2e-3
@@ -56,7 +58,12 @@ def align(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _align(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    at, count = grid(_ALIGNED, _ALIGNED_REACH), len(first)
+    at, count = (
+        grid(  # Only the middle is aligned, so that it can move without leaving the patch.
+            _ALIGNED, _ALIGNED_REACH
+        ),
+        len(first),
+    )
     window = np.exp(-(at[0] ** 2 + at[1] ** 2) / (4 * 3.5**2)) * (
         np.abs(at[:2]).max(axis=0) < 0.99 * _ALIGNED_REACH
     )

@@ -18,13 +18,16 @@ from qfr.matching.images.views import Rendered, View, render, ring, rotations, w
 
 POINTS = 2000
 MAX_POINTS = 10_000
+# A descriptor bears a squeeze of about 1.5, so a ring at its square carries on from the picture.
 TILT = 2.2
 TILTS = 6
+# Blobs are shared out among this many regions each way.
 _REGIONS = 6
 # A cell is about as wide as a window or a word, within which matches often err together.
 _CELLS = 16
+# Lowe's histogram of directions, from a patch of this side that reaches this many scales.
 _BINS = 36
-_COMPASS, _COMPASS_REACH = 14, 4.5
+_ORIENTATION_PATCH, _ORIENTATION_REACH = 14, 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,10 +141,12 @@ def _points(rendered: Rendered, shape: tuple[int, ...], pixel: float) -> Interes
         empty = np.zeros((0, PATCH, PATCH), np.float32)
         return InterestPoints(np.zeros((0, 2)), np.zeros((0, 2, 2)), empty, pixel)
     upright = blobs.scales[:, None, None] * np.eye(2)
-    owners, angles = _orientations(_cut(layers, blobs, upright, grid(_COMPASS, _COMPASS_REACH)))
+    owners, angles = _orientations(
+        _cut_patches(layers, blobs, upright, grid(_ORIENTATION_PATCH, _ORIENTATION_REACH))
+    )
     blobs = blobs.take(owners)
     frames = blobs.scales[:, None, None] * rotations(angles)
-    patches = _cut(layers, blobs, frames, grid())
+    patches = _cut_patches(layers, blobs, frames, grid())
     return InterestPoints(blobs.positions @ linear.T + offset, linear @ frames, patches, pixel)
 
 
@@ -153,7 +158,9 @@ def _spread(shares: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     return order[np.argsort(-discounted, kind="stable")]
 
 
-def _cut(layers: list[Layer], blobs: Blobs, frames: np.ndarray, at: np.ndarray) -> np.ndarray:
+def _cut_patches(
+    layers: list[Layer], blobs: Blobs, frames: np.ndarray, at: np.ndarray
+) -> np.ndarray:
     side, maps = round(at.shape[1] ** 0.5), np.dstack([frames, blobs.positions])
     patches = np.empty((len(maps), side * side), np.float32)
     for index in np.unique(blobs.layers):
@@ -164,8 +171,8 @@ def _cut(layers: list[Layer], blobs: Blobs, frames: np.ndarray, at: np.ndarray) 
 
 def _orientations(upright: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each dominant direction of the gradient, after the index of the patch that it is in."""
-    x, y, _ = grid(_COMPASS, _COMPASS_REACH)
-    window = np.exp(-0.5 * (x**2 + y**2) / 1.7**2) * (np.hypot(x, y) < _COMPASS_REACH)
+    x, y, _ = grid(_ORIENTATION_PATCH, _ORIENTATION_REACH)
+    window = np.exp(-0.5 * (x**2 + y**2) / 1.7**2) * (np.hypot(x, y) < _ORIENTATION_REACH)
     sizes, angles = cv2.cartToPolar(*gradients(upright))
     bins = (angles * (_BINS / (2 * np.pi)) + 0.5).astype(np.uint8) % _BINS
     slots = bins + _BINS * np.arange(len(upright))[:, None]

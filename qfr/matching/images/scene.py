@@ -26,7 +26,7 @@ _MIN_SET, _MAX_SETS = 3, 12
 # matches along a row of windows fit an epipolar geometry too, but keep about half.
 _NEIGHBOURS, _MIN_NEIGHBOURS_KEPT = 4, 0.65
 # Fewer matches than this lie off a true plane too, by being poorly placed.
-MIN_OFF_PLANE = 15
+_MIN_OFF_PLANE = 15
 
 
 class Scene(NamedTuple):
@@ -142,7 +142,7 @@ def _epipolar_matches(
     if plane is None:
         return nothing
     off_plane = free[two_view.off_plane(plane, poses.take(free))]
-    if len(off_plane) < MIN_OFF_PLANE:
+    if len(off_plane) < _MIN_OFF_PLANE:
         return nothing
     # Far more of the sets' members are right than of all the candidates.
     matrix = two_view.fundamental_matrix(poses.take(np.hstack(sets)))

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+# Larger copies take longer and add few matches. Enlarging more than twice shows no new blobs.
 FULL_PIXELS = 800_000
-_MOST_ZOOM, _MOST_ASPECT = 2.0, 12
+_MAX_ZOOM, _MAX_ASPECT = 2.0, 12
 
 
 class View(NamedTuple):
@@ -43,8 +44,8 @@ def ring(points: int, tilt: float, directions: int) -> list[View]:
 def working_pixel(shape: tuple[int, ...], pixels: float = FULL_PIXELS) -> float:
     """The side of one pixel of a copy with about `pixels`, in the picture's own pixels."""
     # A long strip, once turned, fills a square, so it counts as no thinner than this.
-    area = max(shape[0] * shape[1], max(shape) ** 2 / _MOST_ASPECT)
-    return float(max(1 / _MOST_ZOOM, np.sqrt(area / pixels)))
+    area = max(shape[0] * shape[1], max(shape) ** 2 / _MAX_ASPECT)
+    return float(max(1 / _MAX_ZOOM, np.sqrt(area / pixels)))
 
 
 def render(picture: np.ndarray, views: Iterable[View]) -> Iterator[Rendered]:

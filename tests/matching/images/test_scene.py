@@ -44,6 +44,16 @@ def test_objects_that_moved_separately_are_all_matched_and_strays_are_not(seed):
     assert matched(*sides, consistency="paper").details["surfaces"] == 1
 
 
+def test_a_set_that_mingles_with_another_in_one_picture_is_no_surface():
+    rng = np.random.default_rng(0)
+    wall, pattern = keypoints(rng, 120), keypoints(rng, 20)
+    elsewhere = pattern * [0.5, 0.5, 0.5, 1] + [5000, 0, 0, 90]
+    elsewhere[:, :2] = elsewhere[:, :2] @ rotations(np.radians([90]))[0].T
+    result = matched([wall, pattern], [wall, elsewhere])
+    assert result.details["surfaces"] == 1
+    assert result.graph.candidates.pairs[result.chosen].max() < len(wall) < 1.1 * len(result.value)
+
+
 def test_matches_slid_along_a_repeated_pattern_are_not_taken_for_depth():
     rng = np.random.default_rng(0)
     wall, windows = keypoints(rng, 60), keypoints(rng, 120)
