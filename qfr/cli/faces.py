@@ -75,9 +75,8 @@ def identify(
     with progress_bars() as progress:
         found = how.call(recognizer.identify, probes.images, progress, **light)
     if report:
-        reports.identification_report(found, probes.images, probes.labels, probes.scales).save(
-            report
-        )
+        page = reports.identification_report(found, probes.images, probes.labels, probes.scales)
+        page.save(report)
     found = found.scaled(probes.scales)
     ranking = found.ranking(top)
     document = found.to_dict() | {"pictures": probes.labels, "ranking": ranking}

@@ -67,6 +67,9 @@ def load(gallery: Path, how: Execution, detect: bool | None = None) -> "FaceReco
     if recognizer.classical and not how.keywords["backend"].ideal:
         # A device's circuits are made afresh from the pictures, whoever enrolled them.
         recognizer.set_params(classical=False)
+    stored = recognizer.gallery_
+    if stored.format_2_rules and len(stored.people) < 10 and recognizer.threshold is None:
+        say(f"notice: {gallery} is small and of an earlier qfr, so it may accept many strangers")
     recognizer = _running(recognizer, how)
     return recognizer if detect is None else recognizer.set_params(detect=detect)
 

@@ -43,8 +43,8 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #111; background: #fff; max-
   margin: 2em auto; padding: 0 1em }
 h2 { border-bottom: 1px solid #999; margin-top: 1.6em; break-after: avoid }
 figure { margin: 1em 0; break-inside: avoid } img { max-width: 100% }
-.cards { display: flex; flex-wrap: wrap; gap: 0 1.5em }
-.cards figcaption { width: 0; min-width: max(100%, 9em); overflow-wrap: anywhere }
+.cards { display: flex; flex-wrap: wrap } .cards figure { margin-right: 1.5em }
+.cards figcaption { max-width: 18em; overflow-wrap: anywhere }
 figcaption, footer { color: #444; font-size: 90% } footer { margin-top: 3em }
 .table { overflow-x: auto } table { border-collapse: collapse; font-size: 90% }
 th, td { padding: .15em .6em; border-bottom: 1px solid #ccc; text-align: left }
