@@ -19,7 +19,7 @@ from qfr.optimize import QuboSolver, Samples
 from qfr.optimize.assignment import assignment_qubo, read_qaplib, solve_assignment
 from qfr.optimize.assignment.problem import nearest_permutation
 from qfr.optimize.assignment.relaxations import RELAXATIONS
-from qfr.optimize.objectives import independent_sets
+from qfr.optimize.qaoa.objectives import independent_sets
 from tests.point_sets import (
     noisy_pairs,
     noisy_stacks,

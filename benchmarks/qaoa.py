@@ -12,7 +12,7 @@ from benchmarks.images import cpu_timed, extreme_pairs
 from qfr.circuits import qaoa
 from qfr.execution.runner import Runner
 from qfr.optimize import Problem, read_graph
-from qfr.optimize.objectives import independent_sets
+from qfr.optimize.qaoa.objectives import independent_sets
 
 
 @cache

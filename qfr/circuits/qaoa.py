@@ -16,7 +16,6 @@ from qfr._util.validation import as_array, as_count
 from qfr.circuits.blocks import PhaseTable
 from qfr.circuits.control import as_unitary, without_layout
 from qfr.circuits.encoding import amplitude_encoding
-from qfr.circuits.qubo import MAX_VARIABLES as MAX_VARIABLES
 from qfr.circuits.qubo import as_edges, as_qubo, energy_table, ising
 from qfr.errors import InputError
 

@@ -23,7 +23,7 @@ class DeviceDefaults:
     #: and has so few two-qubit gates near each coupled pair that its signal survives a Heron.
     qaoa_qubits: int = 8
     qaoa_filling: float = 0.9
-    qaoa_local_gates: int = 200
+    qaoa_local_gates: int = 130
     #: The constrained mixer's multi-controlled gates would drown in noise.
     qaoa_mixer: str = "standard"
     adiabatic_steps: int = 3

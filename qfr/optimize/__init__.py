@@ -2,11 +2,11 @@
 
 from qfr.io.graphs.reader import read_graph
 from qfr.optimize.conversion import from_dimod, to_dimod, to_operator
-from qfr.optimize.objectives import ConstrainedObjective, QaoaObjective
 from qfr.optimize.problem import Problem
+from qfr.optimize.qaoa.objectives import ConstrainedObjective, QaoaObjective
+from qfr.optimize.qaoa.prediction import predicted_energy, qaoa_angles
 from qfr.optimize.routines import independent_set, solve_qubo
 from qfr.optimize.solvers import Adiabatic, Anneal, Dimod, Exact, Qaoa, QuboSolver, Samples
-from qfr.optimize.wide_angles import predicted_energy, qaoa_angles
 
 __all__ = [
     "Adiabatic",

@@ -24,7 +24,9 @@ from qfr.circuits.qubo import (
 )
 from qfr.errors import InputError
 
+#: Any penalty above 1 keeps the optimum. A large one raises barriers that solvers rarely cross.
 DEFAULT_PENALTY = 1.5
+# The relative error of a sum of a few thousand coefficients, as NumPy adds them.
 _ROUNDING = 16 * np.finfo(float).eps
 
 
@@ -246,7 +248,7 @@ class Problem:
             >>> Problem.from_graph(np.eye(3, k=1)).repair(np.ones((1, 3))).tolist()
             [[True, False, True]]
         """
-        from qfr.optimize.descent import descend  # loads Numba
+        from qfr.optimize.local_search import descend  # loads Numba
 
         if states.ndim != 2 or states.shape[1] != self.size:
             raise InputError(

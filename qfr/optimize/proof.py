@@ -15,11 +15,13 @@ from qfr.circuits.qubo import bits_of
 from qfr.optimize.problem import Problem
 from qfr.optimize.reduction import reduce, tightened
 
+#: Listing every state takes a tenth of a second at this size.
 ENUMERATED_VARIABLES = 22
 # HiGHS lets each variable be this far from a whole number, and each constraint this far from met.
 _TOLERANCE = 1e-6
 # In units of the median cost. HiGHS stalls or fails on more.
 _LARGEST_COST = 1e9
+# Each near tie costs one more search.
 _MOST_NEAR_TIES = 8
 _OPTIMAL, _INFEASIBLE = 0, 2
 
@@ -32,8 +34,10 @@ def optimum(
         problem = tightened(problem)
     state, left = reduce(problem)
     kernel = problem.restrict(left)
-    # On a QUBO with couplings, HiGHS is slower than listing a few million states more.
-    if kernel.size <= ENUMERATED_VARIABLES + 2 * (not kernel.linear):
+    most_listed = ENUMERATED_VARIABLES
+    if not kernel.linear:
+        most_listed += 2  # with couplings, HiGHS is slower than listing a few million states more
+    if kernel.size <= most_listed:
         state[left], proven = bits_of(kernel.optima[:1], kernel.size)[0], True
     else:
         state[left], proven = _Program(kernel, seconds, nodes).solve()

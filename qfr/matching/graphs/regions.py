@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from qfr.optimize.kernels import compiled
+from qfr._util.compiling import compiled
 
 # Each placing is scored on this many of the part's points, and the best few are then refined.
 _PROBES, _PLACINGS = 12, 6

@@ -6,8 +6,8 @@ of a large one gives none, but its first few nodes already fit far better than a
 
 import numpy as np
 
+from qfr._util.compiling import compiled
 from qfr.optimize.assignment.problem import MANY_TERMS, Assignment
-from qfr.optimize.kernels import compiled
 
 # The arithmetic steps for the couplings past which no search is made: a few hundredths of a second.
 _MAX_WORK = 3e8

@@ -6,9 +6,9 @@ rounding leaves in doubt, and those few are then compared exactly.
 
 import numpy as np
 
+from qfr._util.compiling import compiled
 from qfr.errors import InputError
 from qfr.optimize.assignment.problem import Assignment
-from qfr.optimize.kernels import compiled
 
 MAX_EXACT_NODES = 12
 # The permutations that are kept for an exact comparison. If more are in doubt, nothing is proven.

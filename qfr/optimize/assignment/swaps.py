@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from qfr._util.compiling import compiled
 from qfr.optimize.assignment.problem import Assignment
-from qfr.optimize.kernels import compiled
 
 # The price put on a swap of two dummies, which would otherwise look like a free way to move on.
 _DUMMY_SWAP_COST = 1e200

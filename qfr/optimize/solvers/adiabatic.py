@@ -8,12 +8,15 @@ from qfr.circuits.qaoa import MAX_DEPTH
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem
+from qfr.optimize.qaoa.training import ramp
 from qfr.optimize.solvers.ansatz import Ansatz
 from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
-from qfr.optimize.solvers.qaoa import default_qubits
-from qfr.optimize.training import ramp
+from qfr.optimize.solvers.qaoa import goes_whole, part_qubits
 
 _STEPS = 30
+# The largest gamma, in units of the energy of one flip, and the largest beta. Longer steps than
+# these no longer follow the sweep.
+_GAMMA, _BETA = 1.5, 0.5
 
 
 @settings
@@ -44,13 +47,16 @@ class Adiabatic(QuboSolver):
         check_counts(self, steps=(1, MAX_DEPTH))
 
     def prepare(self, problem: Problem, runner: Runner) -> QuboSolver:
-        steps = self._steps(runner)
-        return replace(self, qubits=self.qubits or default_qubits(problem, steps, runner))
+        if self.qubits:
+            return self
+        if goes_whole(problem, self._steps(runner), runner):
+            return replace(self, qubits=problem.size)
+        return replace(self, qubits=part_qubits(runner))
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         steps = self._steps(runner)
         ansatz = Ansatz(problem, steps, "standard")
-        return ansatz.sample(ramp(steps, 1.5, 0.5) / ansatz.units, runner)
+        return ansatz.sample(ramp(steps, _GAMMA, _BETA) / ansatz.units, runner)
 
     def _steps(self, runner: Runner) -> int:
         return self.steps or (_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)

@@ -12,11 +12,11 @@ from qfr.circuits.qubo import energy_table, quadratic_form
 from qfr.errors import InputError
 from qfr.execution.rounds import MOST_LISTED
 from qfr.execution.runner import Runner, ideal_probabilities
-from qfr.optimize.objectives import ConstrainedObjective, Objective, QaoaObjective
 from qfr.optimize.problem import Problem
+from qfr.optimize.qaoa.objectives import ConstrainedObjective, Objective, QaoaObjective
+from qfr.optimize.qaoa.prediction import LightCones
+from qfr.optimize.qaoa.training import Distribution, energy_unit
 from qfr.optimize.solvers.protocol import Samples, judge_last, sampled
-from qfr.optimize.training import Distribution, energy_unit
-from qfr.optimize.wide_angles import LightCones
 
 
 class Ansatz:

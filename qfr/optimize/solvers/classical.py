@@ -156,8 +156,10 @@ def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None) -
 
     if not problem.matrix.any():
         return np.zeros((1, problem.size), bool)
+    # Each plan has its runs, their sweeps, and for a graph the last inverse temperature.
     plans = [(reads or 100, sweeps or 1000, 12)]
     if reads is None and sweeps is None:
+        # As many quick runs as a few seconds allow.
         plans.append((int(min(problem.size**2, 6e6 / problem.size)), 30, 8))
     samples = []
     for count, length, coldest in plans:
@@ -172,7 +174,7 @@ def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None) -
 
 def tabu(problem: Problem, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The best state of a short tabu search from each start. It may hold conflicts."""
-    from qfr.optimize.descent import tabu_search  # loads Numba
+    from qfr.optimize.local_search import tabu_search  # loads Numba
 
     matrix, states = problem.qubo(), np.array(starts, bool, order="C")
     if problem.size:

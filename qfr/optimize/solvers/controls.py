@@ -43,7 +43,7 @@ def sampled_controls(
 
 def greedy_restarts(problem: Problem, seed: int) -> tuple[np.ndarray, float]:
     """The best of many greedy passes in random orders, repaired; and their mean energy before."""
-    from qfr.optimize.descent import add_greedily  # loads Numba
+    from qfr.optimize.local_search import add_greedily  # loads Numba
 
     size = max(problem.size, 1)
     count = int(np.clip(_RESTART_WORK // size**2, 1, _RESTARTS_PER_VARIABLE * size))

@@ -23,12 +23,14 @@ from qfr.execution.cost.formulas import routed_gates
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.rounds import MOST_LISTED
 from qfr.execution.runner import Runner
-from qfr.optimize.objectives import amplitudes, is_normalised
 from qfr.optimize.problem import Problem
+from qfr.optimize.qaoa.objectives import amplitudes, is_normalised
+from qfr.optimize.qaoa.training import Trainer, require_optimizer
 from qfr.optimize.solvers.ansatz import Ansatz
 from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
-from qfr.optimize.training import Trainer, require_optimizer
 
+# On ideal Aer: training takes a few seconds at this depth and width, and the better half of the
+# samples gives the optimum more often than their mean does.
 _DEPTH, _QUBITS, _CVAR = 3, 20, 0.5
 # The constrained mixer needs a state vector, which takes 2 GiB at this width.
 _MOST_CONSTRAINED = 26
@@ -50,7 +52,8 @@ class Qaoa(QuboSolver):
     """QAOA: choose the angles of a layered circuit, then sample it on the backend.
 
     Attributes:
-        depth: The layers: as many as `angles` has, or else 3, or 2 under noise.
+        depth: The layers: as many as `angles` has, or else 3. Under noise it is 2, or 1 where only
+            that lets the problem go to a device whole.
         mixer: "standard" (sum X), "constrained" (never chooses a conflict), a `SparsePauliOp`, or a
             circuit whose one parameter is beta. By default "constrained" if there are conflicts,
             no noise and at most 26 qubits, and otherwise "standard".
@@ -107,7 +110,7 @@ class Qaoa(QuboSolver):
         self._check_training()
 
     def layers(self, ideal: bool = True) -> int:
-        """The depth that will run.
+        """The depth that will run, unless a device can take the problem whole only at depth 1.
 
         Args:
             ideal: Whether the backend is free of noise.
@@ -150,22 +153,24 @@ class Qaoa(QuboSolver):
                     raise InputError(f"{name} is for training, and train=False")
 
 
-def default_qubits(problem: Problem, depth: int | None, runner: Runner) -> int:
-    """The widest circuit by default. On a device, a sparse problem goes whole at this `depth`.
+def goes_whole(problem: Problem, depth: int, runner: Runner) -> bool:
+    """Whether a problem is sparse enough to be one circuit of this depth on the runner's device.
 
     The choice rests on no calibration, which could change before an interrupted run resumes.
     """
+    size, room = problem.size, ON_DEVICE.qaoa_filling * (runner.device_qubits or 0)
+    if not ON_DEVICE.qaoa_qubits < size <= room:
+        return False
+    edges = np.argwhere(np.triu(problem.qubo(), 1))
+    near_a_pair = depth * routed_gates(size, len(edges)) * neighbourhood_share(edges, size)
+    return near_a_pair <= ON_DEVICE.qaoa_local_gates
+
+
+def part_qubits(runner: Runner) -> int:
+    """The widest circuit by default, for a problem that does not go whole."""
     if runner.ideal:
         return _QUBITS
-    device, size = runner.device_qubits, problem.size
-    if device is None:
-        return ON_DEVICE.qaoa_qubits
-    if depth and ON_DEVICE.qaoa_qubits < size <= ON_DEVICE.qaoa_filling * device:
-        edges = np.argwhere(np.triu(problem.qubo(), 1))
-        near_a_pair = depth * routed_gates(size, len(edges)) * neighbourhood_share(edges, size)
-        if near_a_pair <= ON_DEVICE.qaoa_local_gates:
-            return size
-    return min(ON_DEVICE.qaoa_qubits, device)
+    return min(ON_DEVICE.qaoa_qubits, runner.device_qubits or ON_DEVICE.qaoa_qubits)
 
 
 class _Run(QuboSolver):
@@ -181,8 +186,12 @@ class _Run(QuboSolver):
         self._needs_state = own_mixer or given.mixer == "constrained" or self.depth > MAX_LAYERS
         if given.train is True and given.cvar not in (None, 1):
             self._needs_state = True
-        depth = None if self._needs_state else self.depth
-        self.qubits = given.qubits or default_qubits(problem, depth, runner)
+        self.qubits = given.qubits or part_qubits(runner)
+        if not (given.qubits or self._needs_state):
+            if goes_whole(problem, self.depth, runner):
+                self.qubits = problem.size
+            elif given.depth is None and given.angles is None and goes_whole(problem, 1, runner):
+                self.qubits, self.depth = problem.size, 1
         self.effort = (given.effort or 1) * (1 if problem.size <= self.qubits else _PART_EFFORT)
         if (own_mixer or given.initial_state is not None) and problem.size > self.qubits:
             raise InputError(

@@ -21,6 +21,7 @@ _PROVABLE, _NODES = 80, 200
 # The runs of each search, which take a tenth of a second at 150 variables. A larger problem gets
 # fewer. Unless the two searches tie, they try once more with several times as many.
 _RUNS, _FULL_SIZE, _SWEEPS, _MORE_RUNS = 30, 150, 1000, 8
+# Rival sets to look for, far from the best that a search found.
 _RESTARTS = 8
 # A large constant in the energy would make any two answers agree within the tolerance. So searches
 # must also agree within this share of what they gained over plain descent from random states.

@@ -4,14 +4,13 @@ The standard ansatz works in the basis scaled by i^|x|. There the mixer is a rea
 treats real and imaginary parts alike and so vectorises, and probabilities are unchanged.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import njit
 
+from qfr._util.compiling import compiled
+
 # States are handled in chunks of this many qubits, which stay in the processor's cache.
 CHUNK_QUBITS = 12
-compiled: Any = njit(cache=True, fastmath=True, nogil=True)
 
 
 @compiled

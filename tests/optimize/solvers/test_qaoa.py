@@ -16,7 +16,7 @@ from qfr.circuits import constrained_qaoa, qaoa
 from qfr.execution.fingerprints import fingerprint
 from qfr.optimize import ConstrainedObjective, Qaoa, to_operator
 from tests.optimize.problems import RING, TWO
-from tests.optimize.test_objectives import slopes
+from tests.optimize.qaoa.test_objectives import slopes
 
 Q = np.array([[-1.0, 2, 0.5], [0, -2, 1], [0, 0, -0.5]])
 PATH = np.eye(3, k=1)

@@ -14,7 +14,7 @@ from qfr.circuits.light_cones import MAX_LAYERS, Layers, Moments
 from qfr.circuits.qaoa import layers, preparation
 from qfr.circuits.qubo import as_qubo, ising
 from qfr.errors import InputError
-from qfr.optimize.training import Trainer, energy_unit
+from qfr.optimize.qaoa.training import Trainer, energy_unit
 
 _HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
 

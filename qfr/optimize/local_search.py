@@ -46,8 +46,9 @@ def descend(
             best, steepest = helpful[0], 0.0
             for a in range(count):
                 rivals = 0
-                for b in range(count * constrained):
-                    rivals += conflicts[helpful[a], helpful[b]]
+                if constrained:
+                    for b in range(count):
+                        rivals += conflicts[helpful[a], helpful[b]]
                 if changes[a] / (1 + rivals) < steepest:
                     best, steepest = helpful[a], changes[a] / (1 + rivals)
             sign = -1 if x[best] else 1

@@ -17,7 +17,7 @@ from qfr._util.validation import norm
 from qfr.circuits.qaoa import layers
 from qfr.circuits.qubo import ising
 from qfr.errors import InputError
-from qfr.optimize.objectives import ConstrainedObjective, Objective
+from qfr.optimize.qaoa.objectives import ConstrainedObjective, Objective
 
 # Amplitudes that one training may touch. Larger states get fewer starts and steps.
 _EFFORT = 3e6

@@ -18,8 +18,9 @@ from qfr._util.validation import as_count, as_number
 from qfr.circuits.qaoa import MAX_DEPTH, layers, mixing_order, preparation
 from qfr.circuits.qubo import as_edges, as_qubo, energy_table
 from qfr.errors import InputError
-from qfr.optimize import kernels
+from qfr.optimize.qaoa import kernels
 
+# As many amplitudes as 22 qubits have, past which a step of training takes seconds.
 MAX_INDEPENDENT_SETS = 2**22
 
 
@@ -114,7 +115,8 @@ class Objective(ABC):
             return self.energies
         levels, level_of = self._levels
         level = kernels.quantile_level(state, level_of, len(levels), self.cvar)
-        level = max(level, self._first_excited * self.sloping)
+        if self.sloping:
+            level = max(level, self._first_excited)
         # The level seldom changes from one step of training to the next.
         known, observable = self._observed
         if known != level:

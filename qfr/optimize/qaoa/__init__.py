@@ -1,0 +1,1 @@
+"""Choosing QAOA's angles: what a circuit would give, and the training on that."""
