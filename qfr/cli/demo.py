@@ -22,8 +22,9 @@ from qfr.studies import datasets
 from qfr.studies.plots import plot_divergences, plot_photons, plot_pictures
 
 MAX_PEOPLE = 12
-#: The photons of the one probe that is named without a camera.
-ROUTE_PHOTONS = 500_000
+#: The photons of the one probe that is named without a camera. The name takes a thousandth as
+#: many, but the check also needs its divergence within 10%.
+ROUTE_PHOTONS = 10_000_000
 #: On a noisy backend one face is loaded whole, at fidelity 0.995, and read back from these shots.
 READ_BACK_SHOTS, _READ_BACK_TOL = 100_000, 0.14
 _PEOPLE, _SIZE, _ENROLLED_EACH = 6, 32, 3
@@ -137,7 +138,12 @@ class Demo:
                 f"{READ_BACK_SHOTS:,} shots, has a correlation of {self.correlation:.2f} with the "
                 "picture.",
             ]
-        lines += shortcut_lines(Checks([*self.recognizer.checks_, *found.checks]).summary())
+        checks = [
+            *self.recognizer.checks_,
+            *found.checks,
+            *(self.route.checks if self.route else ()),
+        ]
+        lines += shortcut_lines(Checks(checks).summary())
         return "\n\n".join(
             [
                 table(["stage", "for example", "quantum", "classical", *CHECK_COLUMNS], stages),

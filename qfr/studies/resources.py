@@ -150,7 +150,7 @@ def _recognition(pixels: int, photons: int | None) -> Plan:
     if size**2 != pixels:
         raise InputError(f"pixels must be a square number, not {pixels}")
     budget = 10_000 if photons is None else as_count(photons, "shots")
-    circuits = photon_circuits(size, budget, people=40, rank=32, resolution=16)
+    circuits = photon_circuits(size, budget, people=40, rank=48, resolution=16)
     tallies = [(circuit.name, tally(circuit), shots) for circuit, shots in circuits]
     return Plan([(Shape(name, one.qubits, one.cx, 1, n), one) for name, one, n in tallies], 2)
 
