@@ -4,6 +4,7 @@ import csv
 import warnings
 from functools import cache
 
+import networkx as nx
 import numpy as np
 
 import qfr
@@ -11,7 +12,7 @@ from benchmarks.common import benchmark, data, run_peer, timed
 from benchmarks.images import cpu_timed, extreme_pairs
 from qfr.circuits import qaoa
 from qfr.execution.runner import Runner
-from qfr.optimize import Problem, read_graph
+from qfr.optimize import Problem, Qaoa, predicted_energy, qaoa_angles, read_graph
 from qfr.optimize.qaoa.objectives import independent_sets
 
 
@@ -82,6 +83,48 @@ def large_graphs():
             f"{name}, {len(adjacency)} vertices: {len(ours.value)} in {seconds:.1f} s, "
             f"{-facts['sampled_energy']:.0f} of them from {ours.resources.runs} circuits; "
             f"{facts['reference_method']} {len(ours.reference)}; {controls}"
+        )
+
+
+@benchmark(one_thread=True)
+def wide_angles():
+    """angles with no state vector, and the predicted energy beside the state vector's"""
+    for name, make in (
+        ("3-regular", lambda size, seed: nx.random_regular_graph(3, size, seed)),
+        ("random", lambda size, seed: nx.gnm_random_graph(size, 3 * size // 2, seed)),
+    ):
+        wide = Problem.from_graph(make(150, 0)).qubo()
+        small = [Problem.from_graph(make(20, seed)).qubo() for seed in range(5)]
+        for depth in (1, 2, 3):
+            errors = []
+            for Q in small:
+                angles = qaoa_angles(Q, depth)
+                exact = qfr.QaoaObjective(Q, depth).energy(angles)
+                errors.append(abs(predicted_energy(Q, angles) / exact - 1))
+            print(
+                f"{name}, depth {depth}: {cpu_timed(qaoa_angles, wide, depth)[1]:.1f} CPU s for "
+                f"150 vertices; at 20 vertices the prediction is off by at most {max(errors):.1e}"
+            )
+
+
+@benchmark(one_thread=True)
+def wide_rehearsal():
+    """es60fst01 as one circuit of depth 2: the mean of size less conflicts, before repair"""
+    graph = read_graph(data("qoblib") / "es60fst01.gph").adjacency
+    edges, solver = np.triu(graph), Qaoa(qubits=156, depth=2, mixer="standard")
+    for backend in (None, "fake_fez", qfr.Device("fake_fez", twirl=True, decouple=True)):
+        result, seconds = cpu_timed(qfr.independent_set, graph, solver, backend=backend, seed=0)
+        (counts,) = result.raw
+        bits = np.array([[int(bit) for bit in outcome[::-1]] for outcome in counts])
+        weights = list(counts.values())
+        score = np.average(bits.sum(axis=1) - np.sum(bits @ edges * bits, axis=1), 0, weights)
+        means = np.average(bits, 0, weights)
+        facts = result.details
+        print(
+            f"{backend}: {score:.1f}, product state {means.sum() - means @ edges @ means:.1f}, "
+            f"uniform {len(edges) / 2 - edges.sum() / 4:.1f}; energy {facts['mean_energy']:.1f} "
+            f"for {facts['predicted_energy']:.1f} predicted; size {len(result.value)}, "
+            f"{result.status}, {seconds:.0f} CPU s; {facts['controls']}"
         )
 
 

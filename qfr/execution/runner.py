@@ -221,13 +221,18 @@ class Runner(Readout):
     def _sample(self, requests: list[Request]) -> list[Sample]:
         if self._execute:
             samples = ask(self._execute, requests)
-        elif self._dry and requests[0].wide:
-            samples = [Sample.plain(stand_in_counts(request)) for request in requests]
         else:
-            samples = [Sample.plain(sampling.counts(self._backend, *r[:4])) for r in requests]
+            samples = [Sample.plain(self._ideal_counts(request)) for request in requests]
         for request, sample in zip(requests, samples, strict=True):
             self._record(self._run_of(request, sample))
         return samples
+
+    def _ideal_counts(self, request: Request) -> dict[int, int]:
+        if self._dry and request.wide:
+            return stand_in_counts(request)
+        if wide.too_wide(request):
+            return wide.ideal_counts(self._backend, *request[:4])
+        return sampling.counts(self._backend, *request[:4])
 
     def _extrapolated(self, request: Request, start: int, size: int) -> np.ndarray:
         assert self._execute is not None
@@ -257,6 +262,8 @@ class Runner(Readout):
         )
 
     def _shortcuts(self, request: Request) -> tuple[Shortcut, ...]:
+        if not self._execute and wide.too_wide(request):
+            return (Shortcut(wide.TRUNCATED, request.circuit, None),)
         if not self._execute:
             return sampling.shortcuts(self._backend, *request[:3])
         if request.wide and self._rehearsed:

@@ -6,9 +6,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
 
-from qfr._util.limits import MAX_QUBITS
-from qfr.circuits.light_cones import Layers
-from qfr.execution.aer import simulator, wide
+from qfr.execution.aer import simulator
 from qfr.execution.aer.shortcuts import Shortcut, allowed, taken
 from qfr.execution.aer.shortcuts.base import DRAWN
 from qfr.execution.backends import ideal_aer
@@ -23,8 +21,6 @@ def counts(
     backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int, seed: int
 ) -> dict[int, int]:
     """Sampled outcomes of `qubits`. A simulator that the user passed always takes its own shots."""
-    if _too_wide(circuit, qubits):
-        return wide.ideal_counts(backend, circuit, qubits, shots, seed)
     if _draws(backend, qubits, shots):
         return drawn(simulator.probabilities(backend, circuit, qubits), shots, seed)
     return simulator.counts(backend, circuit, qubits, shots, seed)
@@ -34,8 +30,6 @@ def shortcuts(
     backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int
 ) -> tuple[Shortcut, ...]:
     """The shortcuts that `counts` takes."""
-    if _too_wide(circuit, qubits):
-        return (Shortcut(wide.TRUNCATED, circuit, None),)
     if _draws(backend, qubits, shots):
         return *taken(circuit, qubits, {}), Shortcut(DRAWN, circuit, None)
     return taken(circuit, qubits, {})
@@ -47,14 +41,6 @@ def drawn(probabilities: np.ndarray, shots: int, seed: int) -> dict[int, int]:
     found = np.random.default_rng(seed).multinomial(shots, weights / weights.sum())
     seen = np.flatnonzero(found)
     return dict(zip(seen.tolist(), found[seen].tolist(), strict=True))
-
-
-def _too_wide(circuit: QuantumCircuit, qubits: Sequence[int]) -> bool:
-    """Whether to use a matrix product state. A deep circuit keeps a state vector while one fits."""
-    # Amplitudes are read from a `system` register, and truncation would spoil them.
-    if len(qubits) <= wide.MOST_IDEAL or any(one.name == "system" for one in circuit.qregs):
-        return False
-    return circuit.num_qubits > MAX_QUBITS or Layers.of(circuit) is not None
 
 
 def _draws(backend: BackendV2, qubits: Sequence[int], shots: int) -> bool:

@@ -18,8 +18,8 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import IGate, SwapGate, UnitaryGate, XGate, YGate, ZGate
 
-from qfr._util.limits import require_qubits, require_shots
-from qfr.circuits.light_cones import elementary
+from qfr._util.limits import MAX_QUBITS, require_qubits, require_shots
+from qfr.circuits.light_cones import Layers, elementary
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.channels import kraus_operators, noise_of
@@ -27,6 +27,7 @@ from qfr.execution.aer.native import MPS, STATEVECTOR
 from qfr.execution.aer.shortcuts import Shortcut
 from qfr.execution.backends import ideal_aer
 from qfr.execution.compile.compiler import Compiled
+from qfr.execution.rounds import Request
 
 #: A state vector takes 2 GiB at this width. The trajectories of a noisy run need many of them.
 MOST_IDEAL, MOST_NOISY = 26, 18
@@ -50,6 +51,13 @@ class _Gate(NamedTuple):
     wires: tuple[Hashable, ...]
     matrix: np.ndarray | None
     errors: np.ndarray | None = None
+
+
+def too_wide(request: Request) -> bool:
+    """Whether ideal Aer should use a matrix product state. A deep circuit avoids one if it can."""
+    if not request.wide or len(request.qubits) <= MOST_IDEAL:
+        return False
+    return request.circuit.num_qubits > MAX_QUBITS or Layers.of(request.circuit) is not None
 
 
 def ideal_counts(
