@@ -7,6 +7,7 @@ and contrast. Many of the close scan's windows accept a face, even a dark one, a
 from __future__ import annotations
 
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -129,7 +130,7 @@ def _confirmed(
     surround = np.clip(128 + 65 * (surround - face.mean()) / (face.std() + 1e-12), 0, 255)
     for tilt in _TILTS:
         turn = cv2.getRotationMatrix2D((_CLOSE_PATCH - 0.5,) * 2, tilt, 1)
-        turn[:, 2] -= middle
+        turn = turn - np.array([0, 0, middle])
         patch = cv2.warpAffine(surround, turn, (_CLOSE_PATCH,) * 2).astype(np.uint8)
         windows = np.vstack([_windows(patch), _windows(patch[:, ::-1].copy()) * [1, -1, 1]])
         if len(windows) >= votes:
@@ -156,7 +157,7 @@ def _shrunk(picture: np.ndarray, shrink: float) -> np.ndarray:
 
 @cache
 def _cascade() -> Any:
-    import cv2
+    cv2: Any = import_module("cv2")
 
     # All of OpenCV's wheels install as cv2, so one overwrites or removes another's files.
     if hasattr(cv2, "CascadeClassifier") and hasattr(cv2, "data"):

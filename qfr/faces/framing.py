@@ -254,7 +254,7 @@ def _places_in_set(pictures: Sequence[np.ndarray], labels: np.ndarray) -> list[F
         # Pictures of one wall are alike too, but they are not given as different people.
         if (labels[alike] != labels[index]).any():
             return True
-        return any(is_cropped_face(pictures[one], _CROP_VOTES) for one in alike)
+        return any(is_cropped_face(pictures[one], _CROP_VOTES) for one in alike.tolist())
 
     return [WHOLE if stays_whole(index) else detected(index) for index in everyone]
 

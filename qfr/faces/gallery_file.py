@@ -130,7 +130,8 @@ def _rule(exposure: Header, rule: Header) -> tuple[Exposure, Rule]:
     # JSON has no infinity, and holds null for it.
     photons, ceiling = exposure["photons"] or math.inf, rule["ceiling"] or math.inf
     rule = {key: tuple(value) if isinstance(value, list) else value for key, value in rule.items()}
-    return Exposure(photons, exposure["camera"]), Rule(**rule | {"ceiling": ceiling})
+    rule["ceiling"] = ceiling
+    return Exposure(photons, exposure["camera"]), Rule(**rule)
 
 
 def _upgrade_from_1(header: Header, arrays: Arrays) -> None:

@@ -22,7 +22,7 @@ from qfr.faces.state.rows import (
     RELIT,
     STEADY,
     Settings,
-    lighting_share,
+    lighting_variance,
     low_frequencies,
 )
 from qfr.faces.state.whitening import ReducedSettings
@@ -37,8 +37,8 @@ _ENOUGH_PROBES = 80
 _NEGLIGIBLE_LOSS = 0.003
 # Below this dose, poses mostly give the noise more shapes to fit.
 _MIN_PHOTONS_FOR_POSES = 600
-# Light is hard if it explains this share of how a person's pictures differ.
-_HARD_LIGHT = 0.5
+# Changes of light make up under 1% of an ordinary portrait, and several times that if it is hard.
+_HARD_LIGHT = 0.02
 # The share of a person's variance that truncation may drop. At three times this, a hard gallery
 # loses about a point of accuracy.
 _MAX_DROPPED_VARIANCE = 4.5e-4
@@ -62,7 +62,7 @@ def choose(
     few = len(owners) - len(np.unique(owners)) < ALIGNED.components
     if exposure.photons < _MIN_PHOTONS_FOR_POSES:
         candidates = STEADY, LOOSE, ALIGNED
-    elif few and lighting_share(intensities, owners) > _HARD_LIGHT:
+    elif few and lighting_variance(intensities, owners) > _HARD_LIGHT:
         candidates = RELIT, *CANDIDATES
     settings = _best_candidate(
         [replace(one, **others) for one in candidates], intensities, owners, exposure

@@ -106,17 +106,16 @@ def own_rows(intensities: np.ndarray, settings: Settings) -> np.ndarray:
     return _through_lens(rows, settings)
 
 
-def lighting_share(intensities: np.ndarray, owners: np.ndarray) -> float:
-    """The share of the variance within people that smooth changes of light would explain."""
+def lighting_variance(intensities: np.ndarray, owners: np.ndarray) -> float:
+    """The share of a median picture that is a smooth change of light from its person's mean."""
     faces = roots(intensities, 0)
     lights = _cosines(isqrt(faces.shape[1]), _LIGHT_FREQUENCY)[0]
-    total = left = 1e-9
+    shares = []
     for person in np.unique(owners):
         own = faces[owners == person]
         mean = unit_rows(own.mean(axis=0))
-        total += np.sum(1 - (own @ mean) ** 2)
-        left += np.sum(1 - np.sum((own @ orth((mean * lights).T)) ** 2, axis=1))
-    return float(1 - left / total)
+        shares.append(np.sum((own @ orth((mean * lights).T)) ** 2, axis=1) - (own @ mean) ** 2)
+    return float(np.median(np.concatenate(shares)))
 
 
 def deviations(intensities: np.ndarray, owners: np.ndarray, settings: Settings) -> np.ndarray:
