@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,18 +5,11 @@ from hypothesis import strategies as st
 from skimage import data as bundled
 
 import qfr
-from qfr.matching import LabelledGraph, candidates
-from qfr.matching.images import two_view
-from qfr.matching.images.conflicts import Poses
 from qfr.matching.images.views import rotations
+from tests.keypoints import scattered
 from tests.photographs import correct, epipolar_error, on_object, posters_in_depth
 
 SEEDS = st.integers(0, 10**6)
-
-
-def keypoints(rng, count, low=(0, 0), high=(1000, 1000)):
-    places = rng.uniform(low, high, (count, 2))
-    return np.column_stack([places, rng.uniform(3, 5, count), rng.uniform(0, 360, count)])
 
 
 def matched(first, second, **options):
@@ -31,10 +22,10 @@ def matched(first, second, **options):
 @given(SEEDS)
 def test_objects_that_moved_separately_are_all_matched_and_strays_are_not(seed):
     rng = np.random.default_rng(seed)
-    still, moving = keypoints(rng, 70, high=(500, 1000)), keypoints(rng, 25, (700, 0), (1000, 300))
+    still, moving = scattered(rng, 70, high=(500, 1000)), scattered(rng, 25, (700, 0), (1000, 300))
     moved = moving + np.array([0, 0, 0, 90])
     moved[:, :2] = moving[:, :2] @ rotations(np.radians([90]))[0].T + [1000, 0]
-    sides = [still, moving, keypoints(rng, 40)], [still, moved, keypoints(rng, 40)]
+    sides = [still, moving, scattered(rng, 40)], [still, moved, scattered(rng, 40)]
     result = matched(*sides)
     groups = np.digitize(result.graph.candidates.pairs[result.chosen, 0], [70, 95])
     kept = np.bincount(groups, minlength=3)
@@ -46,7 +37,7 @@ def test_objects_that_moved_separately_are_all_matched_and_strays_are_not(seed):
 
 def test_a_set_that_mingles_with_another_in_one_picture_is_no_surface():
     rng = np.random.default_rng(0)
-    wall, pattern = keypoints(rng, 120), keypoints(rng, 20)
+    wall, pattern = scattered(rng, 120), scattered(rng, 20)
     elsewhere = pattern * [0.5, 0.5, 0.5, 1] + [5000, 0, 0, 90]
     elsewhere[:, :2] = elsewhere[:, :2] @ rotations(np.radians([90]))[0].T
     result = matched([wall, pattern], [wall, elsewhere])
@@ -56,41 +47,11 @@ def test_a_set_that_mingles_with_another_in_one_picture_is_no_surface():
 
 def test_matches_slid_along_a_repeated_pattern_are_not_taken_for_depth():
     rng = np.random.default_rng(0)
-    wall, windows = keypoints(rng, 60), keypoints(rng, 120)
+    wall, windows = scattered(rng, 60), scattered(rng, 120)
     slid = windows + np.outer(rng.choice([-600, -300, 300, 600], 120), [1, 0, 0, 0])
     result = matched([wall, windows], [wall, slid])
     assert (result.details["surfaces"], result.details["epipolar"]) == (1, False)
     assert correct(result.value, lambda at: at).mean() > 0.9
-
-
-@given(SEEDS)
-def test_the_epipolar_test_allows_any_depth_and_slant_but_no_other_change(seed):
-    rng = np.random.default_rng(seed)
-    sideways = np.array([[0, 0, 0], [0, 0, -1], [0, 1, 0.0]])
-    starts, frames = rng.uniform(0, 500, (9, 2)), rotations(rng.uniform(0, 6, 9))
-    slant = np.array([[rng.uniform(0.5, 2), rng.uniform(-1, 1)], [0, 1]])
-    poses = Poses(
-        starts, starts + np.outer(rng.uniform(-90, 90, 9), [1, 0]), frames, slant @ frames
-    )
-    assert two_view.on_epipolar_lines(sideways, poses).all()
-    assert not two_view.on_epipolar_lines(sideways, poses._replace(ends=poses.ends + 3)).any()
-    zoomed = poses._replace(end_frames=1.6 * poses.end_frames)
-    assert not two_view.on_epipolar_lines(sideways, zoomed).any()
-
-
-@pytest.mark.parametrize("places", [np.zeros((0, 2)), np.ones((9, 2)), np.eye(3, 2)])
-def test_degenerate_matches_have_no_plane(places):
-    frames = np.tile(np.eye(2), (len(places), 1, 1))
-    assert two_view.homography(Poses(places, places, frames, frames)) is None
-
-
-def test_spread_candidates_reach_a_region_that_ranks_last():
-    rng = np.random.default_rng(0)
-    rows = np.vstack([keypoints(rng, 90, high=(150, 150)), keypoints(rng, 10, low=(500, 500))])
-    first = LabelledGraph.from_keypoints(rows, np.eye(100))
-    second = replace(first, features=first.features * np.repeat([1, 0.9], [90, 10])[:, None])
-    plain, spread = (candidates(first, second, limit=30, spread=s).pairs for s in (False, True))
-    assert (np.sum(plain[:, 0] >= 90), np.sum(spread[:, 0] >= 90)) == (0, 10)
 
 
 def test_a_scene_with_depth_is_matched_at_every_depth():

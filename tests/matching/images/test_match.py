@@ -6,7 +6,6 @@ from skimage import data as bundled
 
 import qfr
 from qfr.matching import labelled_graph, search
-from qfr.matching.images import levels
 from qfr.optimize import Qaoa
 from tests.dead import KINDS, dead_backend
 from tests.photographs import bend, correct, projective, steep_view, turn, warped
@@ -138,29 +137,6 @@ def test_keywords_for_finding_points_are_refused_where_they_are_given(graphs, op
     for call, second in ((qfr.match_images, graphs[1]), (search, graphs[1:])):
         with pytest.raises(qfr.InputError, match="has no use here"):
             call(graphs[0], second, **option)
-
-
-def test_search_ranks_the_pictures_and_finds_no_features_twice(monkeypatch):
-    searched, real = [], levels.graph_of
-
-    def graph_of(picture, views, descriptor):
-        searched.append((picture.tobytes(), views))
-        return real(picture, views, descriptor)
-
-    monkeypatch.setattr(levels, "graph_of", graph_of)
-    query = PICTURE[20:180, 60:200]
-    steep = warped(query, turn(query.shape, 40, squeeze=2.6))
-    pictures = [steep, COINS, np.rot90(query), np.zeros((9, 9))]
-    hits = search(query, iter(pictures), points=400, limit=150, seed=0)
-    assert ([hit.index for hit in hits], hits.searched, hits.status) == ([2, 0], 4, "passed")
-    assert len(searched) == len(set(searched))
-    assert "circuit share" in hits._repr_html_()
-
-
-@pytest.mark.parametrize("pictures", [PICTURE, 3])
-def test_search_wants_a_collection(pictures):
-    with pytest.raises(qfr.InputError, match="a folder, or a list"):
-        search(PICTURE, pictures)
 
 
 def test_repeated_windows_are_not_called_the_same(data):
