@@ -24,8 +24,7 @@ from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarnin
 
 _START_UP_CPU_SECONDS = 2
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
+COMMANDS = (
     *faces.COMMANDS,
     *imaging.COMMANDS,
     *matrices.COMMANDS,
@@ -33,13 +32,22 @@ for command in (
     *optimize.COMMANDS,
     studies.study,
     *devices.COMMANDS,
-):
-    app.command()(command)
-app.add_typer(graphs.app, name="graphs")
-app.add_typer(devices.jobs, name="jobs")
+)
 
 
-@app.callback(invoke_without_command=True)
+def _app(arguments: Sequence[str]) -> typer.Typer:
+    """Typer is slow to read a command's options, so it gets only the one that is named, if any."""
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_root)
+    named = [command for command in COMMANDS if command.__name__ in arguments[:1]]
+    for command in named or COMMANDS:
+        app.command()(command)
+    if not named:
+        app.add_typer(graphs.app, name="graphs")
+        app.add_typer(devices.jobs, name="jobs")
+    return app
+
+
 def _root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
@@ -62,6 +70,7 @@ class _Notices(logging.Handler):
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     log = logging.getLogger("qfr")
     log.handlers[:] = [_Notices()]
     log.setLevel(logging.INFO)
@@ -70,7 +79,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", category)
         warnings.showwarning = lambda message, *_, **__: say(f"notice: {message}")
         try:
-            return app(arguments, prog_name="qfr", standalone_mode=False) or 0
+            return _app(arguments)(arguments, prog_name="qfr", standalone_mode=False) or 0
         except InputError as error:
             say(f"error: {error}")
             return BAD_INPUT

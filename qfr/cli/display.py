@@ -13,12 +13,16 @@ _SECONDS_BEFORE_CLOCK = 1.0
 
 
 class Display:
-    """A bar for each stage that reports its progress, and a running clock where none does."""
+    """A bar for each stage that reports its progress, and a running clock where none does.
+
+    A pipe or a file cannot be redrawn, so it gets one plain line for each stage, at the end.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._bars: Any = None
         self._stages: dict[str, Any] = {}
+        self._counts: dict[str, tuple[int, int]] = {}
         self._clock_wanted = False
 
     @contextmanager
@@ -42,13 +46,15 @@ class Display:
         self._start_clock_soon()
 
     def report(self, stage: str, done: int, total: int) -> None:
+        if not sys.stderr.isatty():
+            self._counts[stage] = done, total
+            return
         with self._lock:
             if not self._stages:
                 self._stop()
                 self._bars = _new_bars(counted=True)
             bars = self._bars
-            # Bars start late, so that bad input prints its one line and nothing else.
-            if not bars.live.is_started and (done or bars.console.is_terminal):
+            if not bars.live.is_started:
                 _say_what_was_read()
                 bars.start()
             if stage not in self._stages:
@@ -59,6 +65,12 @@ class Display:
 
     def end_bars(self) -> None:
         """Leave the stages' bars as they stand. The clock comes back if the work goes on."""
+        counts, self._counts = self._counts, {}
+        # Bad input, which ends a stage before its first step, prints its one line and nothing else.
+        if any(done for done, _ in counts.values()):
+            _say_what_was_read()
+            for stage, (done, total) in counts.items():
+                print(f"{stage}: {done}/{total}", file=sys.stderr)
         with self._lock:
             if self._stages:
                 self._stop()

@@ -73,8 +73,13 @@ def sized(full: T, small: T) -> T:
         One of the two.
 
     Examples:
-        >>> sized(1000, 10) in (1000, 10)
-        True
+        >>> from unittest.mock import patch
+        >>> with patch.dict("os.environ", QFR_SMALL="1"):
+        ...     sized(1000, 10)
+        10
+        >>> with patch.dict("os.environ", QFR_SMALL="0"):
+        ...     sized(1000, 10)
+        1000
     """
     return small if os.environ.get("QFR_SMALL", "0") not in ("", "0") else full
 

@@ -12,6 +12,7 @@ from qfr._util.keywords import explicit
 from qfr._util.parallel import cores
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count
+from qfr._util.versions import __version__
 from qfr.errors import InputError
 from qfr.io.files import PathLike, require_writable
 from qfr.io.tidy import TidyTable, shown
@@ -69,6 +70,9 @@ def study(
     rerun = Counter(filter(None, map(store.why_again, todo))) if store else Counter()
     for reason, count in rerun.items():
         log.warning("running %d of the saved cells again, because %s", count, reason)
+    if older := {one["versions"].get("qfr") for one in outcomes.values()} - {__version__}:
+        made_by = " and ".join(sorted(map(str, older)))
+        log.warning("reusing cells from qfr %s; to measure them again, use a new folder", made_by)
     progress("cells", reused, len(cells))
     running = on_cluster(todo, scheduler) if scheduler and todo else on_processes(todo, workers)
     with closing(running):

@@ -41,3 +41,12 @@ def test_a_pipe_gets_no_clock(screen, monkeypatch):
     with display.DISPLAY.watching():
         time.sleep(0.05)
     assert not screen.getvalue()
+
+
+def test_a_pipe_gets_one_line_for_each_stage(screen, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", screen)
+    screen.terminal = False
+    with progress_bars() as progress:
+        for done in range(4):
+            progress("cells", done, 3)
+    assert screen.getvalue() == "cells: 3/3\n"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from qfr.matching import ImageMatch, LabelledGraph
     from qfr.matching.graphs import KBGMw
 
-_MOST_LINES = 60
+# More lines would hide the pictures.
+_MAX_LINES = 60
 _KEPT, _REJECTED = "#00e5ff", "#ff6d00"
 
 
@@ -65,7 +67,7 @@ def plot_matches(match: ImageMatch, axes: Axes | None = None) -> Axes:
         left += width / height + 0.03
     ends = np.stack(drawn, axis=1)
     kept, rejected = ends[match.chosen], np.delete(ends, match.chosen, axis=0)
-    lines = kept[:: max(1, -(-len(kept) // _MOST_LINES))]
+    lines = kept[:: max(1, math.ceil(len(kept) / _MAX_LINES))]
     axes.add_collection(LineCollection(list(lines), colors=_KEPT, linewidths=0.6, alpha=0.7))
     axes.plot(
         *rejected.reshape(-1, 2).T, "x", color=_REJECTED, ms=3, label=f"{len(rejected)} rejected"
@@ -149,7 +151,7 @@ def plot_keypoints(
         '3 matches: equal numbers mark partners'
     """
     axes, nodes = axes_or_new(axes, (9, 4.5)), np.flatnonzero(matching >= 0)
-    depth = ", seen along z" * (np.shape(first)[1] > 2)
+    depth = ", seen along z" if np.shape(first)[1] > 2 else ""
     first, second = np.asarray(first)[:, :2], np.asarray(second)[:, :2]
     sides = (first, nodes, f"first graph{depth}"), (second, matching[nodes], f"second graph{depth}")
     for side, (given, matched, title) in enumerate(sides):
@@ -162,7 +164,7 @@ def plot_keypoints(
             axes.annotate(str(node), place, (5, 5), textcoords="offset points", size=9)
         axes.text(1.3 * side, 0.62, title, ha="center")
     axes.axvline(0.65, color="0.7", lw=1)
-    crosses = "; crosses have none" * (len(nodes) < max(len(first), len(second)))
+    crosses = "; crosses have none" if len(nodes) < max(len(first), len(second)) else ""
     axes.set(xlim=(-0.6, 1.9), ylim=(0.65, -0.6), aspect="equal")
     axes.set_title(f"{len(nodes)} matches: equal numbers mark partners{crosses}")
     axes.set_axis_off()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from matplotlib.axes import Axes
 from qfr.studies.plots.figures import axes_or_new, short
 
 PICTURES_ACROSS = 6
+# From one picture of side 1 to the next, across and down, with room for a caption.
 _PITCH = 1.08, 1.3
 
 
@@ -31,7 +33,7 @@ def plot_pictures(
         >>> len(plot_pictures([[[0, 1], [1, 0]]] * 2, ["before", "after"]).images)
         2
     """
-    columns, rows = min(len(pictures), PICTURES_ACROSS), -(-len(pictures) // PICTURES_ACROSS)
+    columns, rows = min(len(pictures), PICTURES_ACROSS), math.ceil(len(pictures) / PICTURES_ACROSS)
     side = min(2.4, 9 / columns)
     axes = axes_or_new(axes, (side * columns, 1.2 * side * rows))
     for index, picture in enumerate(pictures):
