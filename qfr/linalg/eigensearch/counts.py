@@ -13,6 +13,8 @@ from qfr.linalg.eigensearch.readings import VectorReading, balanced
 
 # Among this many orthogonal states, one all but surely has a fair share of any eigenvector.
 _MOST_STARTS = 8
+# A reading with more of its weight in noise than this would fill a zoomed clock with false peaks.
+_MOST_NOISE = 0.25
 
 
 class _Lobe(NamedTuple):
@@ -31,8 +33,10 @@ class _Source(NamedTuple):
 
     noise: np.ndarray
     estimate: VectorReading | None
-    #: A faint peak was followed after a zoom. It may be a distant eigenvalue's, folded into view.
+    #: A lesser peak was followed after a zoom. It may be a distant eigenvalue's, folded into view.
     doubtful: bool = False
+    #: Only the tallest peak is to be followed from here on.
+    direct: bool = False
     #: The state is a doubtful peak's vector, on its second descent from the unzoomed clock.
     confirming: bool = False
 
@@ -97,10 +101,10 @@ class CountSearch(Search):
 
         # All of the noise can land in one bin, as the eigenvalues of a cluster fold together.
         least = self._least(histogram, float(source.noise.sum() + 5 * source.noise.max()))
-        for peak in self._candidates(histogram, clock, np.inf if source.confirming else least):
+        for peak in self._candidates(histogram, clock, np.inf if source.direct else least):
             lobe = self._lobe(clock, positions, histogram, peak)
             read = peak
-            if lobe.mixed and self._seeks_top and clock.zoom < self.last_zoom:
+            if lobe.mixed and self._seeks_top and not source.direct and clock.zoom < self.last_zoom:
                 read = self._upper_edge(histogram, peak, least, clock)
             if (positions[read] + 1) * clock.bin_width < self.floor():
                 return
@@ -122,8 +126,22 @@ class CountSearch(Search):
             # What a noisy earlier vector missed of its eigenvector makes a small peak again.
             if squared_norms(self.deflate(reading.direction)) > 0.5:
                 break
-        if self.deflate(reading.direction).any():
-            self._follow(reading, clock, lobe, positions[read] * clock.bin_width, source)
+        if not self.deflate(reading.direction).any():
+            return
+        nearby, tallest = positions[read] * clock.bin_width, int(histogram.argmax())
+        noise = reading.along + reading.across
+        if self._seeks_top and source is _FRESH and noise.sum() > _MOST_NOISE:
+            # Too few counts to zoom on. The reading holds more of the peak than the state did.
+            self.explore(self.deflate(reading.direction), clock, centre, _Source(0 * noise, None))
+            return
+        detour = self._seeks_top and clock.zoom > 1 and read != tallest
+        found = len(self.values)
+        onward = source._replace(doubtful=source.doubtful or detour or lobe.faint)
+        self._follow(reading, clock, lobe, nearby, onward)
+        main = (positions[tallest] - 1) * clock.bin_width
+        if detour and max(self.values[found:], default=-np.inf) < main:
+            # The detour led to a smaller eigenvalue that had folded into view.
+            self._read_peak(state, joint, clock, centre, source._replace(direct=True))
 
     @property
     def _seeks_top(self) -> bool:
@@ -177,18 +195,15 @@ class CountSearch(Search):
             estimate = estimate._replace(variances=own + folded).merged(source.estimate)
         value = lobe.mean * clock.bin_width
         fine = self.plan.resolves(value, clock) and not (lobe.mixed or lobe.faint)
-        doubtful = (source.doubtful or lobe.faint) and not source.confirming
         if clock.zoom < self.last_zoom and not fine:
             # A bin turns each eigenvector by its own phase, so a real part could lose the top one.
             state = self.deflate(reading.direction) if self._seeks_top else vector
-            source = _Source(
-                variances, None if lobe.mixed else estimate, doubtful, source.confirming
-            )
+            source = source._replace(noise=variances, estimate=None if lobe.mixed else estimate)
             self.explore(state, self.plan.zoomed(clock, nearby), nearby, source)
             return
-        if doubtful and self._seeks_top:
+        if self._seeks_top and source.doubtful and not source.confirming:
             # The vector is pure by now, so the tallest peak at each zoom tells its true eigenvalue.
-            again = _Source(variances, estimate, confirming=True)
+            again = _Source(variances, estimate, direct=True, confirming=True)
             self.explore(vector, self.clock, self.plan.centre, again)
             return
         if lobe.mixed:
