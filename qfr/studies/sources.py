@@ -1,8 +1,9 @@
-"""Which of the user's files a cell's result rests on.
+"""Which of the user's files and variables a cell's result rests on.
 
 A worker knows only what it was sent, and what it imports or opens. The cell's key covers the first.
-For the rest, the worker lists the user's modules that it imported and the files that it read, and
-the cell is reused only while they hold what they held then. Installed packages do not count.
+For the rest, the worker lists the user's modules that it imported, and the files and environment
+variables that it read. The cell is reused only while they hold what they held then. Installed
+packages do not count.
 """
 
 import hashlib
@@ -14,10 +15,12 @@ import traceback
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 #: "files" has a hash for each path, or None where there is no telling what was read.
 #: "modules" has the place of each top-level module or package among them.
+#: "environment" has a hash for each variable.
 Sources = dict[str, dict[str, str | None]]
 #: These list every folder on Python's path and keep caches. Qiskit finds its plugins by stevedore.
 _PACKAGE_LOADERS = (
@@ -27,6 +30,7 @@ _PACKAGE_LOADERS = (
     "importlib_metadata",
     "stevedore",
 )
+_read_variable = type(os.environ).__getitem__
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys")
 
 
@@ -38,6 +42,7 @@ class Watcher:
         self.read: dict[str, Any] = {}
         self.written: set[str] = set()
         self.hashes: dict[str, str | None] = {}
+        self.environment: dict[str, str | None] = {}
 
     def __call__(self, event: str, arguments: tuple) -> None:
         """Python calls this for each audit event."""
@@ -63,7 +68,8 @@ class Watcher:
         # What the task itself writes, such as a log, is no input.
         written = {os.path.realpath(path) for path in self.written.copy()}
         paths = [path for path in self.read.copy() if os.path.realpath(path) not in written]
-        return {"files": {path: self._hash(path) for path in paths}, "modules": modules}
+        files = {path: self._hash(path) for path in paths}
+        return {"files": files, "modules": modules, "environment": self.environment.copy()}
 
     def _note(self, path: str) -> None:
         if path not in self.read and _is_the_users(path):
@@ -79,6 +85,16 @@ class Watcher:
 def watcher() -> Watcher:
     """Start to watch this process, which cannot be undone. It is for workers only."""
     sys.addaudithook(started := Watcher())
+
+    class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
+        """Python has no audit event for reading a variable."""
+
+        def __getitem__(self, name: str) -> str:
+            if name.startswith("QFR_") or _is_called_by_the_user():
+                started.environment.setdefault(name, _variable_hash(name))
+            return super().__getitem__(name)
+
+    os.environ.__class__ = WatchedEnvironment
     return started
 
 
@@ -96,6 +112,9 @@ class Checker:
         for path, before in sources["files"].items():
             if self._hash(path) != before:
                 return f"{path} has changed"
+        for name, before in sources["environment"].items():
+            if _variable_hash(name) != before:
+                return f"the environment variable {name} has changed"
         return None
 
 
@@ -111,6 +130,12 @@ def _hash(path: str) -> str:
     except OSError:
         return "unreadable"
     return "missing"
+
+
+def _variable_hash(name: str) -> str:
+    """A hash, as the value may be a secret. This reads past a watched environment."""
+    value = _read_variable(os.environ, name) if name in list(os.environ) else None
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _stamp(path: str) -> tuple[int, int] | None:
@@ -137,10 +162,22 @@ def _is_loading_packages() -> bool:
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if str(frame.f_globals.get("__name__")).startswith(_PACKAGE_LOADERS):
             return True
-        path = frame.f_code.co_filename
-        if not path.startswith("<frozen") and _is_the_users(path):
+        if _is_the_users_code(frame):
             return False
     return False
+
+
+def _is_called_by_the_user() -> bool:
+    """Whether the caller's caller, past `os.getenv` and the like, is the user's code."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(2)))
+    passed_over = ("os", "collections.abc", "_collections_abc")
+    caller = next((f for f in frames if f.f_globals.get("__name__") not in passed_over), None)
+    return caller is not None and _is_the_users_code(caller)
+
+
+def _is_the_users_code(frame: FrameType) -> bool:
+    path = frame.f_code.co_filename
+    return not path.startswith("<frozen") and _is_the_users(path)
 
 
 def _is_the_users(path: str) -> bool:

@@ -95,7 +95,9 @@ def test_what_libraries_read_for_themselves_is_no_source(tmp_path):
 
     assert not qfr.study({"task": task, "n": 2}, tmp_path, workers=1).failures
     (path,) = tmp_path.glob("cells/*.json")
-    assert json.loads(path.read_text())["sources"] == {"files": {}, "modules": {}}
+    sources = json.loads(path.read_text())["sources"]
+    assert not sources["files"] | sources["modules"]
+    assert all(name.startswith("QFR_") for name in sources["environment"])
 
 
 def test_equal_values_of_different_types_are_different_cells():
@@ -122,7 +124,7 @@ def test_what_cannot_reach_a_worker_is_named(tmp_path, caplog):
 
 
 SCRIPT = """
-import pathlib, qfr.studies.study
+import os, pathlib, qfr.studies.study
 
 OFFSET, TAGS = 0, {"a", "b", "c", "d"}
 
@@ -130,7 +132,7 @@ def task(n):
     import helpers
     with open("log.txt", "a") as log:
         log.write("ran")
-    data = int(pathlib.Path("data.txt").read_text())
+    data = int(pathlib.Path("data.txt").read_text()) + int(os.getenv("SHIFT", 0))
     return {"y": helpers.FACTOR * n + data + OFFSET, "tags": len(TAGS)}
 
 def run(values):
@@ -151,10 +153,12 @@ def test_a_script_resumes_until_its_modules_or_files_change(tmp_path):
     Path(tmp_path, "data.txt").write_text("0")
     assert printed("run([1])") == ["[2] 0"]
     edits = "run([1])\npathlib.Path('helpers.py').write_text('FACTOR = 3')\nrun([1, 2])\n"
-    edits += "pathlib.Path('data.txt').write_text('1')\nrun([1])\nOFFSET = 10\nrun([1])"
+    edits += "pathlib.Path('data.txt').write_text('1')\nrun([1])\nOFFSET = 10\nrun([1])\n"
+    edits += "os.environ['SHIFT'] = '100'\nrun([1])"
     assert printed(edits) == [
         "[2] 1",
         f"[3, 6] 0 {tmp_path / 'helpers.py'} has changed",
         "[4] 0 data.txt has changed",
         "[14] 0 OFFSET, which the task uses, has changed",
+        "[114] 0 the environment variable SHIFT has changed",
     ]

@@ -39,7 +39,7 @@ def test_infinity_and_nan_reach_the_mean_even_from_saved_cells(tmp_path, monkeyp
     grid = {"task": lambda seed: {"error": kind(errors[seed])}, "seed": range(3)}
     sweep.study(grid, tmp_path)
     for path in tmp_path.glob("cells/*.json"):
-        sources = {"sources": {"files": {}, "modules": {}}}
+        sources = {"sources": {"files": {}, "modules": {}, "environment": {}}}
         path.write_text(json.dumps(json.loads(path.read_text()) | sources))
     done = sweep.study(grid, tmp_path)
     assert done.reused == 3

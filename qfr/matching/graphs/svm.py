@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +113,7 @@ class Svm:
             held = (folds == fold).any(axis=1)
             if (self.trusted & ~held).any() and (self.trusted & held).any():
                 vector = self._minimiser(self.trusted & ~held, C)
-                unseen = [self.examples[i] for i in np.flatnonzero(self.trusted & held)]
+                unseen = list(compress(self.examples, self.trusted & held))
                 for example in trial_examples(unseen, _PAIRS_PER_FOLD):
                     errors.append(
                         np.mean(self._best_matching(example, vector, 0) != example.matching)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -87,7 +88,7 @@ def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -
     return axes
 
 
-def plot_filter(condition: float | Result = 10, bits: int = 6, axes: Axes | None = None) -> Axes:
+def plot_filter(condition: float | Result = 10, bits: Any = 6, axes: Axes | None = None) -> Axes:
     """Draw how far HHL's filter is from 1/x over the spectrum, with either clock.
 
     Args:
