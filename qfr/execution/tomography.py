@@ -22,7 +22,7 @@ _TYPICAL_SUCCESS = 0.4
 
 
 @dataclass(frozen=True)
-class Reading:
+class MeasuredState:
     """A post-selected state: its unit `direction`, and the `probability` of the selection.
 
     Each entry's variance is split into the part along its own phase and the part across it.
@@ -50,11 +50,11 @@ def noise_bound(entries: int, shots: int | None, amplitude: float = 1.0) -> floa
     return float((np.sqrt(entries) + 4) * (1 + amplitude) / (2 * amplitude * np.sqrt(shots)))
 
 
-def read_magnitudes(runner: Runner, circuit: QuantumCircuit, entries: int) -> Reading:
+def read_magnitudes(runner: Runner, circuit: QuantumCircuit, entries: int) -> MeasuredState:
     """The first `entries` amplitudes of a state that is known to be non-negative."""
     frequencies = runner.distribution(circuit, range(circuit.num_qubits), {})[:entries]
     variance = np.full(entries, _unit(runner) / 4)
-    return _reading(np.sqrt(frequencies), variance, np.zeros(entries), frequencies.sum(), runner)
+    return _normalised(np.sqrt(frequencies), variance, np.zeros(entries), frequencies.sum(), runner)
 
 
 def read_state(
@@ -67,7 +67,7 @@ def read_state(
     real: bool,
     frequencies: np.ndarray | None = None,
     alike: np.ndarray | None = None,
-) -> Reading:
+) -> MeasuredState:
     """The amplitudes at the `support` indices of `keep`, with the other qubits as `given`.
 
     Pass the `frequencies` at those indices if the plain circuit has been measured already, and as
@@ -107,7 +107,9 @@ def read_state(
     gain = np.divide(across, across + unit / 4, out=np.zeros(len(size)), where=clear)
     estimate = estimate + gain * (np.sqrt(frequencies + unit / 4) - size) * np.sign(estimate)
     along = (1 - gain) * across
-    return _reading(estimate, along, np.zeros_like(across) if real else across, probability, runner)
+    return _normalised(
+        estimate, along, np.zeros_like(across) if real else across, probability, runner
+    )
 
 
 def interfere(
@@ -140,13 +142,13 @@ def _unit(runner: Runner) -> float:
     return 1 / runner.shots if runner.shots else 0.0
 
 
-def _reading(
+def _normalised(
     estimate: np.ndarray, along: np.ndarray, across: np.ndarray, probability: float, runner: Runner
-) -> Reading:
+) -> MeasuredState:
     size = np.linalg.norm(estimate) or 1.0
     share = np.abs(estimate / size) ** 2
     # Normalising removes the part of the noise that lies along the state.
     along = np.maximum(along * (1 - 2 * share) + share * (share @ along), 0)
     unit = _unit(runner)
     variance = unit * max(probability, unit) * max(1 - probability, unit)
-    return Reading(estimate / size, along / size**2, across / size**2, probability, variance)
+    return MeasuredState(estimate / size, along / size**2, across / size**2, probability, variance)

@@ -6,7 +6,7 @@ import numpy as np
 
 from qfr.circuits import Clock, phase_estimation
 from qfr.execution.runner import Runner, register
-from qfr.execution.tomography import Reading, read_state
+from qfr.execution.tomography import MeasuredState, read_state
 from qfr.linalg.eigensearch.base import Search, peaks_of, squared_norms
 from qfr.linalg.eigensearch.plan import SearchPlan
 from qfr.linalg.eigensearch.readings import VectorReading, balanced
@@ -183,7 +183,7 @@ class CountSearch(Search):
         return _Lobe(mean, np.sqrt(variance / counts + excess), mixed, faint)
 
     def _follow(
-        self, reading: Reading, clock: Clock, lobe: _Lobe, nearby: float, source: _Source
+        self, reading: MeasuredState, clock: Clock, lobe: _Lobe, nearby: float, source: _Source
     ) -> None:
         """Accept the state that was read, or magnify the spectrum round `nearby`."""
         vector, variances = self.unit(reading.direction), reading.along + reading.across
