@@ -34,6 +34,18 @@ _LABELS = {
 }
 
 
+# Journals refuse Type 3 fonts, which are matplotlib's default. Type 42 is TrueType.
+_FONT_TYPES: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
+
+
+class _JournalFigure(Figure):
+    """Embeds the same fonts as `save_figure` when a user calls its own `savefig`."""
+
+    def savefig(self, *args: Any, **keywords: Any) -> None:
+        with rc_context(_FONT_TYPES):
+            super().savefig(*args, **keywords)
+
+
 def figure_format(path: PathLike) -> str:
     """The format that a figure's file name asks for. Call it before the work, to fail early."""
     require_writable(path)
@@ -61,8 +73,7 @@ def save_figure(drawn: Figure | Axes, path: PathLike) -> None:
     """
     figure: Any = drawn.figure
     suffix = figure_format(path)
-    # Journals refuse Type 3 fonts, which are matplotlib's default. 42 embeds TrueType.
-    with replacing(path) as file, rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+    with replacing(path) as file, rc_context(_FONT_TYPES):
         figure.savefig(file, format=suffix, dpi=150)
 
 
@@ -72,7 +83,7 @@ def axes_or_new(axes: Axes | None, size: tuple[float, float] = (6.4, 4)) -> Axes
         return axes
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=size, layout="constrained").subplots()
+    return pyplot.figure(figsize=size, layout="constrained", FigureClass=_JournalFigure).subplots()
 
 
 def line_style(number: int) -> dict[str, Any]:
