@@ -15,6 +15,7 @@ from qfr.execution.rounds import OUTCOME
 
 IBM_PREFIX = "ibm:"
 _NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', a Qiskit backend or a SamplerV2"
+_WIDEST_DEVICE = 156
 
 
 def local_backend(name: Any) -> BackendV2:
@@ -52,7 +53,10 @@ def depolarizing(error: float) -> AerSimulator:
     model = NoiseModel(["cx", "u"])
     model.add_all_qubit_quantum_error(depolarizing_error(as_number(error, "noise", 0, 1), 2), "cx")
     model.add_all_qubit_quantum_error(depolarizing_error(error / 10, 1), "u")
-    return AerSimulator(noise_model=model)
+    simulator = AerSimulator(noise_model=model)
+    # Aer's own limit is a state vector's, and an optimiser's wide circuits need none.
+    simulator.set_max_qubits(_WIDEST_DEVICE)
+    return simulator
 
 
 def is_ideal(backend: Any) -> bool:

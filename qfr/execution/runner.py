@@ -74,7 +74,7 @@ class Runner(Readout):
         self._backend, self._name = device.qiskit, device.name
         self.zne = device.zne
         self._mitigated = not self.ideal and device.mitigated
-        self._rehearsed = is_fake(device.qiskit) and not (device.job_service or device.sampler)
+        self._runs_here = not (device.job_service or device.sampler)
         #: The qubits of a device or of its fake; None for a simulator, which has no set number.
         self.device_qubits: int | None = None
         if device.remote or is_fake(device.qiskit):
@@ -266,7 +266,7 @@ class Runner(Readout):
             return (Shortcut(wide.TRUNCATED, request.circuit, None),)
         if not self._execute:
             return sampling.shortcuts(self._backend, *request[:3])
-        if request.wide and self._rehearsed:
+        if self._runs_here and wide.by_trajectories(self._backend, request):
             return wide.noisy_shortcuts(request.circuit, request.qubits)
         return ()
 

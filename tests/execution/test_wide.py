@@ -5,6 +5,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from qiskit.quantum_info import Statevector
+from qiskit_aer import AerSimulator
 
 from qfr.circuits import qaoa
 from qfr.execution import Device
@@ -37,6 +38,15 @@ def test_trajectories_of_a_routed_circuit_follow_its_density_matrix(most_noisy):
         found = wide.noisy_counts(device.qiskit, compiled, 8000, 0)
     assert distance(found, noisy) < 0.07
     assert distance(found, Statevector(CIRCUIT).probabilities(READ)) > 0.12
+
+
+def test_trajectories_follow_a_noise_model_of_the_users():
+    backend = AerSimulator.from_backend(Device("fake_manila").qiskit)
+    compiled = Device(backend).compiler().compile(CIRCUIT, READ)
+    counts = backend.run(compiled.circuit, shots=50_000, seed_simulator=0).result().get_counts()
+    noisy = np.bincount([int(bits, 2) for bits in counts], list(counts.values()), 32) / 50_000
+    with patch.object(wide, "_MOST_TRAJECTORIES", 200):
+        assert distance(wide.noisy_counts(backend, compiled, 8000, 0), noisy) < 0.06
 
 
 def test_shuffled_paths_are_put_back_in_line(rng):

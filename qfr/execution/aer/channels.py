@@ -12,6 +12,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.quantum_info import SuperOp
+from qiskit_aer.noise import NoiseModel
 
 from qfr.errors import BackendError
 from qfr.execution.compile.calibration import Calibration, Qubits
@@ -102,6 +105,35 @@ class Noise:
 @lru_cache(maxsize=8)
 def noise_of(backend: Any) -> Noise:
     return Noise(backend)
+
+
+def model_blocks(circuit: QuantumCircuit, model: NoiseModel) -> list[Block]:
+    """The channels of a circuit's gates under one of Aer's noise models, without readout errors."""
+    from qiskit_aer.utils import insert_noise
+
+    merged, errors, gate = _Merger(), dict[tuple, np.ndarray](), ""
+    for item in insert_noise(circuit, model).data:
+        qubits = tuple(circuit.find_bit(qubit).index for qubit in item.qubits)
+        if item.name == "quantum_channel":
+            if (gate, qubits) not in errors:
+                errors[gate, qubits] = superoperator(SuperOp(item.operation).data)
+            merged.add(qubits, errors[gate, qubits])
+            continue
+        gate = item.name
+        if gate not in ("measure", "barrier", "delay"):
+            merged.add(qubits, _unitary(item.operation))
+    return merged.finish()
+
+
+def model_readout(model: NoiseModel, qubits: list[int]) -> np.ndarray:
+    """For each qubit, a noise model's chances of reading 0 as 1 and 1 as 0."""
+    flips: dict[int | None, tuple[float, float]] = {None: (0.0, 0.0)}
+    for error in model.to_dict()["errors"]:
+        if error["type"] == "roerror":
+            chances = error["probabilities"]
+            for on in error.get("gate_qubits", [[None]]):
+                flips[on[0]] = chances[0][1], chances[1][0]
+    return np.array([flips.get(qubit, flips[None]) for qubit in qubits])
 
 
 def superoperator(channel: np.ndarray) -> np.ndarray:

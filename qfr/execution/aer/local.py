@@ -13,7 +13,7 @@ from qfr._util.limits import require_qubits, require_shots
 from qfr.execution.aer.channels import Block, kraus_operators, noise_of, superoperator
 from qfr.execution.aer.native import DENSITY, MPS, STATEVECTOR
 from qfr.execution.aer.simulator import outcomes, succeeded
-from qfr.execution.aer.wide import noisy_counts
+from qfr.execution.aer.wide import by_trajectories, noisy_counts
 from qfr.execution.backends import ideal_aer, is_fake, sampled_counts
 from qfr.execution.batches import Batch, pack
 from qfr.execution.compile.compiler import Compiled, Compiler
@@ -52,14 +52,16 @@ def run_batch(device: Device, batch: Batch, asked: Sequence[Request]) -> list[di
     runs = [
         (one, batch.sent_shots, *plan) for one, plan in zip(batch.circuits, plans, strict=False)
     ]
-    if is_fake(device.qiskit):
-        wide = {place for place, request in enumerate(asked) if request.wide}
-        return [
-            noisy_counts(device.qiskit, *run[:3]) if at in wide else simulate(device.qiskit, *run)
-            for at, run in enumerate(runs)
-        ]
-    jobs = [_start(device.qiskit, *run) for run in runs]
-    return [outcomes(succeeded(job.result()), 0) for job in jobs]
+    backend, counts, jobs = device.qiskit, {}, {}
+    for place, run in enumerate(runs):
+        if place < len(asked) and by_trajectories(backend, asked[place]):
+            counts[place] = noisy_counts(backend, *run[:3])
+        elif is_fake(backend):
+            counts[place] = simulate(backend, *run)
+        else:
+            jobs[place] = _start(backend, *run)
+    counts |= {place: outcomes(succeeded(job.result()), 0) for place, job in jobs.items()}
+    return [counts[place] for place in range(len(runs))]
 
 
 def _start(backend: Any, compiled: Compiled, shots: int, seed: int, product: bool) -> Any:

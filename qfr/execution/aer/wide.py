@@ -4,7 +4,7 @@ Aer runs them as matrix product states. Such a state is a line of tensors, and t
 harmless only while few couplings cross any point of the line. So the qubits are put in a good
 order, and each goes back to its place after a gate: Aer's own swaps would scramble the order.
 
-One simulation for each noisy shot would take hours. So a fake device's errors are drawn a few dozen
+One simulation for each noisy shot would take hours. So the gates' errors are drawn a few dozen
 times, as Pauli gates, and each such *trajectory* gives its share of the shots.
 """
 
@@ -16,16 +16,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
-from qiskit.circuit.library import IGate, SwapGate, UnitaryGate, XGate, YGate, ZGate
+from qiskit.circuit.library import SwapGate, UnitaryGate
+from qiskit.quantum_info import Pauli
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel
 
 from qfr._util.limits import MAX_QUBITS, require_qubits, require_shots
 from qfr.circuits.light_cones import Layers, elementary
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
-from qfr.execution.aer.channels import kraus_operators, noise_of
+from qfr.execution.aer.channels import kraus_operators, model_blocks, model_readout, noise_of
 from qfr.execution.aer.native import MPS, STATEVECTOR
 from qfr.execution.aer.shortcuts import Shortcut
-from qfr.execution.backends import ideal_aer
+from qfr.execution.backends import ideal_aer, is_fake
 from qfr.execution.compile.compiler import Compiled
 from qfr.execution.rounds import Request
 
@@ -41,8 +44,10 @@ _NEGLIGIBLE = 1e-4
 # full bond dimension each takes a millisecond or two.
 _MOST_STEPS, _STEPS_IN_ALL = 30_000, 120_000
 _MOST_TRAJECTORIES = 64
-_PAULIS = IGate(), XGate(), YGate(), ZGate()
-_SWAP = SwapGate().to_matrix()
+# As matrices, since a simulator that copies a device knows only that device's gates by name.
+_PAULIS = [UnitaryGate(Pauli(label)) for label in "IXYZ"]
+_SWAP_GATE = UnitaryGate(SwapGate())
+_SWAP = _SWAP_GATE.to_matrix()
 
 
 class _Gate(NamedTuple):
@@ -78,20 +83,34 @@ def reference_bits(
     return np.repeat([[bit == "1" for bit in key[::-1]] for key in counts], [*counts.values()], 0)
 
 
-def noisy_counts(fake: Any, compiled: Compiled, shots: int, seed: int) -> dict[int, int]:
-    """A fake device's counts. Readout errors are drawn for every shot."""
-    noise, events = noise_of(fake), compiled.timeline.events
-    blocks, _ = noise.blocks([e for e in events if e.name != "measure"], compiled.twirled)
+def by_trajectories(backend: Any, request: Request) -> bool:
+    """Whether `noisy_counts` runs a request. Aer keeps the user's noise model while it can."""
+    if isinstance(backend, AerSimulator):
+        return request.wide and len(request.qubits) > MOST_NOISY
+    return request.wide and is_fake(backend)
+
+
+def noisy_counts(backend: Any, compiled: Compiled, shots: int, seed: int) -> dict[int, int]:
+    """The counts of a fake device or of noisy Aer. Readout errors are drawn for every shot."""
+    require_shots(shots)
+    if isinstance(backend, AerSimulator):
+        aer, model = backend, backend.options.noise_model
+        blocks = model_blocks(compiled.circuit, model)
+        up, down = model_readout(model, compiled.measured).T
+    else:
+        aer, noise = ideal_aer(), noise_of(backend)
+        events = [event for event in compiled.timeline.events if event.name != "measure"]
+        blocks, _ = noise.blocks(events, compiled.twirled)
+        readouts = np.array([noise.readout(qubit, compiled.twirled) for qubit in compiled.measured])
+        up, down = readouts[:, 3, 0], readouts[:, 0, 3]
     gates, holders = _unrouted([_as_gate(*block) for block in blocks])
     read = [holders.get(qubit, qubit) for qubit in compiled.measured]
     line = _Line(gates, read, MPS if len(read) > MOST_NOISY else STATEVECTOR)
     count = min(_STEPS_IN_ALL // max(line.steps, 1), _MOST_TRAJECTORIES, shots)
     rng = np.random.default_rng(seed)
-    readouts = np.array([noise.readout(qubit, compiled.twirled) for qubit in compiled.measured])
-    up, down = readouts[:, 3, 0], readouts[:, 0, 3]
     counts: Counter[int] = Counter()
     for share in map(len, np.array_split(range(shots), count)):
-        result = line.run(ideal_aer(), line.circuit(rng), share, int(rng.integers(2**31)), BOND)
+        result = line.run(aer, line.circuit(rng), share, int(rng.integers(2**31)), BOND)
         for outcome in Counter(simulator.outcomes(result, 0)).elements():
             chances = np.where([outcome >> bit & 1 for bit in range(len(read))], down, up)
             flipped = np.flatnonzero(rng.random(len(read)) < chances).tolist()
@@ -151,6 +170,7 @@ class _Line:
             seed_simulator=seed,
             method=self.method,
             device="CPU",
+            noise_model=NoiseModel(),
             fusion_enable=self.method != MPS,
             matrix_product_state_max_bond_dimension=bond,
             matrix_product_state_truncation_threshold=_NEGLIGIBLE,
@@ -176,7 +196,7 @@ class _Line:
         if len(sites) == 2 and self.method == MPS:
             low, high = sorted(sites)
             swaps = [
-                CircuitInstruction(SwapGate(), qubits[s : s + 2]) for s in range(low, high - 1)
+                CircuitInstruction(_SWAP_GATE, qubits[s : s + 2]) for s in range(low, high - 1)
             ]
             sites[sites.index(low)] = high - 1
         unitary = UnitaryGate(gate.matrix, check_input=False)

@@ -10,6 +10,7 @@ import pytest
 import qfr
 from qfr.circuits import qaoa
 from qfr.errors import NoSignalError
+from qfr.execution import depolarizing
 from qfr.execution.aer import wide
 from qfr.optimize import Problem, Qaoa, QuboSolver, Samples, predicted_energy, qaoa_angles
 from tests.dead import KINDS, dead_backend, no_gates
@@ -109,6 +110,14 @@ def test_a_sparse_graph_goes_to_a_device_whole():
     formula = qfr.resources("qaoa", 24, edges=24, backend="fake_fez")
     assert cost.fidelity < cost.local_fidelity
     assert 1 / 1.5 < formula.two_qubit_gates / cost.two_qubit_gates < 1.5
+
+
+@pytest.mark.parametrize(("error", "passed"), [(0.003, True), (0.9, False)])
+def test_a_noise_model_at_that_width(error, passed):
+    run = {"backend": depolarizing(error), "shots": 512, "seed": 0}
+    with patch.object(wide, "_MOST_TRAJECTORIES", 16):
+        result = qfr.independent_set(nx.path_graph(35), Qaoa(qubits=35, depth=1), **run)
+    assert (result.error, result.passed) == (0, passed)
 
 
 @pytest.mark.parametrize("rounds", [None, 7])
