@@ -170,7 +170,8 @@ class Gallery:
             return self.model.rule(genuine, owners, altered)
         if self.format_2_rules and exposure.camera:
             return strangers_format_2.derive(genuine, owners, exposure, altered)
-        return strangers.derive(genuine, as_strangers, owners, exposure, altered)
+        discriminant = self.model.kind == "weights"
+        return strangers.derive(genuine, as_strangers, owners, exposure, altered, discriminant)
 
 
 def _enrol(engine: Engine, settings: AnySettings, *pictures: Any) -> Model:

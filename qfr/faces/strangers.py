@@ -34,6 +34,9 @@ _IDENTITY_SPREAD = 0.62
 # Altered copies of one picture show nothing of how light and pose vary, which can spread the log
 # of a divergence by this share of the gap between people.
 _GAP_SPREAD = 0.27
+# Real strangers come nearer than those that a discriminant was fitted to, by this share of the
+# gap. Without it, up to 17% of them are accepted.
+_DISCRIMINANT_BIAS = 0.2
 # The Gaussian model weighs as much as this many people beyond the first two.
 _MODEL_WEIGHT = 5
 _MODEL_DRAWS = 10_000
@@ -143,12 +146,18 @@ def without_owners(table: np.ndarray, owners: np.ndarray) -> np.ndarray:
 
 
 def derive(
-    found: Comparison, played: Comparison, owners: np.ndarray, exposure: Exposure, altered: bool
+    found: Comparison,
+    played: Comparison,
+    owners: np.ndarray,
+    exposure: Exposure,
+    altered: bool,
+    discriminant: bool = False,
 ) -> Rule:
     """A rule from enrolled pictures that were held out, and the same as they `played` strangers.
 
     Their own people's columns of `played` are ignored. `altered` says that the pictures are only
-    altered copies, and so easier than new ones.
+    altered copies, and so easier than new ones. `discriminant` says that the descriptor was fitted
+    to tell these very people apart, so that they make easier strangers than real ones.
     """
     people = found.values.shape[1]
     strangers = played._replace(values=without_owners(played.values, owners))
@@ -166,11 +175,13 @@ def derive(
     cut = _modelled_cut(mean, spread, people, power)
     if people > 2:
         cut = _blended_cut(cut, rule.scores(strangers), people)
+    if discriminant:
+        cut -= _DISCRIMINANT_BIAS * _gap(levels, owners)
     rule = with_outer_limits(replace(rule, factor=math.exp(cut)), found, strangers, exposure)
     if altered:
         return rule  # rates on altered copies would say little of new pictures
     # With two people, one who plays a stranger has no cohort to be scored against.
-    accepts = Rate.of(rule.accepts(strangers), owners) if people > 2 else None
+    accepts = Rate.of(rule.accepts(strangers), owners) if people > 2 and not discriminant else None
     return rule.with_rates(Rate.of(~rule.accepts(found), owners), accepts)
 
 
@@ -240,13 +251,19 @@ def _assumed_spread(levels: np.ndarray, owners: np.ndarray, unexplained: float =
     Half of the assumed variance is hardship, of which the background model leaves `unexplained`.
     """
     others = without_owners(levels, owners)
-    gap = max(others.mean() - levels[np.arange(len(levels)), owners].mean(), 0)
+    gap = _gap(levels, owners)
     identity_share = 1 - math.exp(-gap)
     assumed = max(_IDENTITY_SPREAD * identity_share, _GAP_SPREAD * gap) ** 2 * (1 + unexplained) / 2
     repeats = max(len(owners) - len(np.unique(owners)), 1)
     within = np.sum(_deviations(others, owners) ** 2, axis=0).mean() / repeats
     # Where people are hard to tell apart, they still add as much variance as their pictures do.
     return math.sqrt(max(assumed, 2 * within, others.var(ddof=1)))
+
+
+def _gap(levels: np.ndarray, owners: np.ndarray) -> float:
+    """How much higher pictures' log-divergences are from other people than from their own."""
+    own = levels[np.arange(len(levels)), owners]
+    return max(float(without_owners(levels, owners).mean() - own.mean()), 0.0)
 
 
 def _deviations(rows: np.ndarray, owners: np.ndarray) -> np.ndarray:

@@ -174,7 +174,7 @@ def test_a_gallery_chooses_settings_for_its_own_pictures(enrol):
     aligned = qfr.FaceRecognizer(16, classical=True).fit(
         np.vstack(marks * lights), np.repeat(range(6), 5)
     )
-    assert aligned.settings_["name"] in ("steady", "aligned")
+    assert aligned.settings_["name"] == "relit"
     assert enrol().settings_["name"] == "loose"
     fixed = enrol(poses=0.5, n_components=3)
     assert (fixed.settings_["poses"], len(fixed.eigenfaces_)) == (0.5, 3)
