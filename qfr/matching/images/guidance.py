@@ -15,6 +15,8 @@ from qfr.matching.images.views import View
 # A region is enlarged to find its finest blobs. The limits on pixels bound time and memory.
 _POINTS, _ZOOM = 6000, 2.0
 _MAX_PIXELS, _MAX_TURNED_PIXELS = 1.2e6, 3e6
+# A frame counts in a fit as two more matches this many scales away, about where it was aligned.
+_FRAME_REACH = 3.0
 # Pixels around a region, so that the patches at its edge are whole.
 _MARGIN = 20
 
@@ -67,7 +69,7 @@ def close_up(
 def _fitted_map(poses: Poses) -> np.ndarray:
     """The linear map that best fits a set's places, and the axes of its frames."""
     start, end = (
-        np.vstack([places - places.mean(axis=0), *frames.mT])
+        np.vstack([places - places.mean(axis=0), *(_FRAME_REACH * frames.mT)])
         for places, frames in ((poses.starts, poses.start_frames), (poses.ends, poses.end_frames))
     )
     fitted = np.linalg.lstsq(start, end)[0].T

@@ -22,6 +22,8 @@ from qfr.result import Result
 _MAX_UNREDUCED = 32
 # The reductions leave this many vertices even if they could settle all, so that a circuit runs.
 _MIN_KERNEL = 8
+# Such a remainder is so easy that brief training finds as good angles.
+_EASY_EFFORT = 0.2
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -98,7 +100,10 @@ class GraphSolver:
         # As a constant term, the settled vertices count in every energy and in the check's 1%.
         settled_energy = -float(weights[settled].sum())
         posed = replace(whole.restrict(left), constants=(settled_energy,))
-        result = solve_problem(posed, self.solver, **self.run)
+        solver = self.solver
+        if len(left) <= _MIN_KERNEL < whole.size:
+            solver = as_solver(solver, defaults={"effort": _EASY_EFFORT})
+        result = solve_problem(posed, solver, **self.run)
         solved = left[result.value > 0]
         chosen = np.union1d(settled, solved)
 
