@@ -43,7 +43,7 @@ def test_jobs_are_listed_fetched_and_shown(qfr, ibm):
     qfr(TRACE)
     assert "value 5.0" in qfr(f"jobs show {row['id']}").out
     assert "estimate cap billed status" in " ".join(qfr("jobs").out.split())
-    assert "2.0 s 6.0 s 1.5 s finished" in " ".join(qfr("jobs").out.split())
+    assert "2.0 s 6.0 s 2.0 s, 0.0441 RU finished" in " ".join(qfr("jobs").out.split())
     assert "finished" in qfr(f"jobs cancel {row['id']}").out
     assert "no run or job" in qfr("jobs show nothing", 2).err
 

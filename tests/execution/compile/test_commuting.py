@@ -3,7 +3,7 @@
 import networkx as nx
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import qaoa_ansatz
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Operator, SparsePauliOp, Statevector
@@ -99,10 +99,11 @@ def test_bad_couplers_are_avoided(error):
 
 
 def test_the_compiler_routes_a_sparse_graph_in_few_gates():
-    """Its 30 terms take 60 CZ before routing, and about 125 after Qiskit's."""
     logical = qaoa(np.triu(nx.to_numpy_array(nx.dodecahedral_graph())), [0.4, 0.3])
-    compiled = qfr.Device("fake_fez").compiler().compile(logical, range(20))
-    assert compiled.cost.two_qubit_gates <= 78
+    compiler = qfr.Device("fake_fez").compiler()
+    qiskits = transpile(logical, compiler.backend, optimization_level=3, seed_transpiler=0)
+    gates = compiler.compile(logical, range(20)).cost.two_qubit_gates
+    assert gates <= 0.65 * qiskits.count_ops()["cz"]
 
 
 def test_the_compiler_keeps_qiskits_circuit_where_that_is_better():
