@@ -12,17 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import HERE, benchmark
-from benchmarks.faces import face_set, split_of
 from tests.matrices import random_matrix
 
-RELEASE = "a880a4f"
+RELEASE = "1ab2a98"
 # It runs in the folder of the code under test, and so imports that qfr.
 TIMER = """
 import json, statistics, sys, time, warnings
 import numpy as np, qfr
 warnings.simplefilter("ignore")
 qfr.QPCA(shots=100, check=False).fit(np.eye(2)), qfr.det([[2]], tol=0.1)  # pays for imports
-qfr.FaceRecognizer
 for call, inputs, figures in map(json.loads, sys.stdin):
     names, times = dict(np.load(inputs), qfr=qfr), []
     while sum(times) < 0.5:
@@ -85,46 +83,8 @@ def compare(cases):
 
 
 @benchmark(one_thread=True)
-def release_large():
-    """large eigh, an ill-conditioned solve and many shots, beside the release"""
-    compare(
-        [
-            ("eigh(A, seed=0)", 240, 15),
-            ("eigh(A, seed=0)", 512, 15),
-            ("solve(A, b)", 4, 1e5),
-            ("QPCA(shots=100_000, seed=0).fit(X)", 8, 3),
-            ("solve(A, b, shots=100_000, seed=0)", 8, 10),
-        ]
-    )
-
-
-@benchmark(one_thread=True)
-def release_faces():
-    """five ORL people at 16x16 from 10,000 shots, five pictures and one probe each"""
-    (images, labels), (known, asked) = face_set("orl"), split_of("orl", 0)
-    known, asked = known[:25], asked[:25:5]
-    figures = "[int(sum(result.names == truth))]"
-    with released_code() as release, timer(release) as old, timer(HERE.parent) as new:
-        inputs, seconds = release / "inputs.npz", []
-        np.savez(inputs, X=images[known], y=labels[known], P=images[asked], truth=labels[asked])
-        for time, title, descriptor in [
-            (old, "the release", "weights"),
-            (new, "now", "weights"),
-            (new, "now, by default", "state"),
-        ]:
-            settings = f"16, descriptor={descriptor!r}, shots=10_000, seed=0, threshold=1e300"
-            call = f"FaceRecognizer({settings}).fit(X, y).identify(P)"
-            took, right = time(call, inputs, figures)
-            seconds.append(took)
-            print(
-                f"{title}, descriptor {descriptor}: {took:.2f} CPU s, {right} of 5 named rightly, "
-                f"{seconds[0] / took:.1f}x"
-            )
-
-
-@benchmark(one_thread=True)
 def release_linalg():
-    """the other linear algebra, small and large, beside the release"""
+    """linear algebra, small and large, beside the release"""
     sizes = {
         "solve(A, b)": (2, 30, 1000),
         "inv(A)": (12, 120),
