@@ -55,17 +55,18 @@ def enroll(
     require_writable(out)
     reports = reports_for(report)
     changing, before = add or bool(remove), _stamp(out)
-    refusals = {
-        "--replace goes with neither --add nor --remove": changing and overwrite,
-        "give a folder of faces to enrol": not folder and (add or not remove or labels or person),
-        "a folder beside --remove needs --add": folder and remove and not add,
-        "give either --labels or --person": labels and person,
-        "give either --threshold or --calibrate": calibrate and threshold is not None,
-        f"{out} exists; pass --add to keep its people, or --replace to lose them": before
-        and not (changing or overwrite),
-    }
-    for message in filter(refusals.get, refusals):
-        raise InputError(message)
+    if changing and overwrite:
+        raise InputError("--replace goes with neither --add nor --remove")
+    if not folder and (add or not remove or labels or person):
+        raise InputError("give a folder of faces to enrol")
+    if folder and remove and not add:
+        raise InputError("a folder beside --remove needs --add")
+    if labels and person:
+        raise InputError("give either --labels or --person")
+    if calibrate and threshold is not None:
+        raise InputError("give either --threshold or --calibrate")
+    if before and not (changing or overwrite):
+        raise InputError(f"{out} exists; pass --add to keep its people, or --replace to lose them")
     recognizer = _opened(out, design, how) if changing else design.recognizer(how)
     held_out = read_faces(calibrate) if calibrate else None
     faces = read_people(folder, labels) if folder else FaceSet([], [], [])

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from qfr.faces.amplitudes import SMOOTHING, poses, roots, unit_rows
 from qfr.faces.engines import ClassicalEngine
 
+# The principal components that each method keeps, as is usual for these face sets.
 EIGENFACES, FISHER_COMPONENTS = 50, 150
 
 
@@ -18,7 +19,7 @@ def baseline_answers(
     """
     known, asked = _projected(roots(enrolled), roots(probes), EIGENFACES)
     answers = {"eigenfaces": labels[cdist(asked, known).argmin(axis=1)]}
-    known, asked = (roots(rows, SMOOTHING * noisy) for rows in (enrolled, probes))
+    known, asked = (roots(rows, SMOOTHING if noisy else 0) for rows in (enrolled, probes))
     if len(known) > len(np.unique(labels)):
         answers["Fisherfaces"] = _fisherfaces(known, labels, asked)
     posed = list(poses(known))

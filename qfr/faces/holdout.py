@@ -1,7 +1,7 @@
 """Trying a gallery on its own pictures, a few held out at a time. All classical."""
 
 from collections.abc import Iterator
-from math import isqrt
+from math import ceil, isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,10 @@ from qfr.faces.amplitudes import warps
 from qfr.faces.exposure import Exposure
 from qfr.faces.probes import Probe
 
-_ENOUGH_PROBES, _MOST_FOLDS = 160, 5
+# This many probes put about five strangers past a limit at 3%. Each fold costs an enrolment.
+_ENOUGH_PROBES, _MAX_FOLDS = 160, 5
+# More noisy or altered copies of one picture say nothing new.
+_MAX_COPIES = 8
 # Each held-out picture is exposed afresh until a fold has this many noisy probes.
 _NOISY_PROBES = 80
 
@@ -34,13 +37,14 @@ def folds(intensities: np.ndarray, owners: np.ndarray, exposure: Exposure) -> It
     rng = np.random.default_rng(0)
     if not has_spares(owners):
         chosen = rng.permutation(len(owners))[:_ENOUGH_PROBES]
-        copies = np.tile(chosen, min(8, _ENOUGH_PROBES // len(chosen)))
+        copies = np.tile(chosen, min(_MAX_COPIES, _ENOUGH_PROBES // len(chosen)))
         changed = np.array([altered(intensities[index], rng) for index in copies])
         yield Fold(intensities, owners, *_exposed(changed, owners[copies], exposure, rng))
         return
     people = [rng.permutation(np.flatnonzero(owners == one)) for one in np.unique(owners)]
     people = [pictures for pictures in people if len(pictures) > 1]
-    for fold in range(min(-(-_ENOUGH_PROBES // len(people)), _MOST_FOLDS, max(map(len, people)))):
+    count = min(ceil(_ENOUGH_PROBES / len(people)), _MAX_FOLDS, max(map(len, people)))
+    for fold in range(count):
         held = [pictures[fold] for pictures in people if fold < len(pictures)]
         held = rng.permutation(held)[:_ENOUGH_PROBES].tolist()
         kept = np.delete(intensities, held, axis=0), np.delete(owners, held)
@@ -51,7 +55,7 @@ def _exposed(
     intensities: np.ndarray, owners: np.ndarray, exposure: Exposure, rng: np.random.Generator
 ) -> tuple[list[Probe], np.ndarray]:
     if exposure.noisy:
-        copies = min(8, -(-_NOISY_PROBES // len(owners)))
+        copies = min(_MAX_COPIES, ceil(_NOISY_PROBES / len(owners)))
         intensities, owners = np.tile(intensities, (copies, 1)), np.tile(owners, copies)
     if exposure.noisy and exposure.camera:
         means = exposure.photons * intensities / intensities.sum(axis=1, keepdims=True)

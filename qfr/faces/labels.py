@@ -29,6 +29,8 @@ def enrolled_places(labels: np.ndarray, people: np.ndarray) -> np.ndarray:
     """The same, refusing a label that is nobody's."""
     found = places(labels, people)
     if (found < 0).any():
-        some = ", ".join(map(str, people[:8])) + ", ..." * (len(people) > 8)
+        some = ", ".join(map(str, people[:8]))
+        if len(people) > 8:
+            some += ", ..."
         raise InputError(f"nobody called {labels[found < 0][0].item()!r} is enrolled, only {some}")
     return found

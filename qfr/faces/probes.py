@@ -16,7 +16,7 @@ from qfr.imaging.ghost import ghost_images
 from qfr.imaging.pictures import as_picture
 
 #: Fewer photons than this cannot tell a face from a lamp.
-LEAST_PHOTONS = 100
+MIN_PHOTONS = 100
 #: With fewer pixels a side, a face is itself nearly blank.
 MIN_SIZE_FOR_BLANKS = 8
 
@@ -80,7 +80,7 @@ def prepare(
             item, doubt = place.cut(item), "" if place.faces else NO_FACE
         if photons is not None and camera:
             [item] = ghost_images([item], photons, int(rng.integers(2**31)))
-        if dose is not None and dose < LEAST_PHOTONS:
+        if dose is not None and dose < MIN_PHOTONS:
             doubt = doubt or f"{dose:.0f} photons are too few to show a face"
         [intensity] = to_intensities([item], size)
         probes.append(Probe(intensity, None, Exposure.of(dose, camera), doubt, place))

@@ -121,6 +121,11 @@ def test_a_small_gallery_under_hard_light_is_relit(lfw, rng):
     assert recognizer.fit(lfw[[0, 1] * 4], [0, 1] * 4).settings_["name"] == "loose"
 
 
+@pytest.mark.parametrize(("count", "limits"), [(2, [262.0, 197.4]), (5, [407.4, 317.9])])
+def test_the_limits_are_as_pinned(count, limits, enrol, people):
+    assert enrol(count).identify(people[[0, 7], 3]).limits == pytest.approx(limits, rel=0.01)
+
+
 def test_a_rate_is_printed_with_its_interval_or_not_at_all(enrol, lfw):
     assert str(enrol(5).rule()).count("95% interval") == 2
     pair = enrol(2).rule()

@@ -14,7 +14,8 @@ from qfr.studies.plots.figures import axes_or_new, short
 if TYPE_CHECKING:
     from qfr.faces import Evaluation, Identification
 
-_MOST_PEOPLE, _MOST_PROBES = 12, 24
+# More would make the labels unreadable.
+_MAX_PEOPLE, _MAX_PROBES = 12, 24
 
 
 def plot_divergences(identification: Identification, axes: Axes | None = None) -> Axes:
@@ -35,9 +36,9 @@ def plot_divergences(identification: Identification, axes: Axes | None = None) -
         >>> plot_divergences(found).get_xlabel()
         'enrolled person'
     """
-    axes, table = axes_or_new(axes), identification.divergences[:_MOST_PROBES]
+    axes, table = axes_or_new(axes), identification.divergences[:_MAX_PROBES]
     ranks = table.argsort(axis=1).argsort(axis=1).min(axis=0)
-    count = max(_MOST_PEOPLE, int(np.sum(ranks == 0)))
+    count = max(_MAX_PEOPLE, int(np.sum(ranks == 0)))
     people = np.sort(np.argsort(ranks, kind="stable")[:count])
     table = table[:, people]
     image = axes.imshow(table, cmap="viridis_r", vmin=0, aspect="auto")
@@ -48,7 +49,7 @@ def plot_divergences(identification: Identification, axes: Axes | None = None) -
             f"{value:.1f}" if value < 100 else f"{value:.0f}",
             ha="center",
             va="center",
-            size=10 if len(people) <= 8 else 8 if len(people) <= _MOST_PEOPLE else 6,
+            size=np.clip(96 / len(people), 6, 10),
             color="black" if value < table.max() / 2 else "white",
             weight="bold" if value == table[row].min() else "normal",
         )
@@ -104,7 +105,7 @@ def plot_people(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """
     from qfr.faces.rates import binomial_error
 
-    people = sorted(evaluation.people.items(), key=lambda pair: pair[1])[:_MOST_PEOPLE]
+    people = sorted(evaluation.people.items(), key=lambda pair: pair[1])[:_MAX_PEOPLE]
     rows = [(name, share, binomial_error(share, evaluation.trials[name])) for name, share in people]
     return _accuracies(rows, axes_or_new(axes), "person")
 
@@ -224,7 +225,7 @@ def plot_photons(identification: Identification, probe: int = 0, axes: Axes | No
     if identification.photons is None:
         raise InputError("photons are shared out only with camera=False")
     axes, spent = axes_or_new(axes, (6.4, 2.8)), identification.photons[probe]
-    people = np.sort(np.argsort(-spent, kind="stable")[:_MOST_PEOPLE])
+    people = np.sort(np.argsort(-spent, kind="stable")[:_MAX_PEOPLE])
     nearest = people == identification.divergences[probe].argmin()
     axes.bar(range(len(people)), spent[people], color=np.where(nearest, "#d55e00", "#999999"))
     names = map(short, identification.classes[people])
