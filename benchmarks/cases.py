@@ -132,11 +132,11 @@ def single_pixel(side):
     return lambda: reconstruct(patterns, buckets), lambda: np.linalg.solve(rows, buckets)
 
 
-@case("match_images, megapixels", "SIFT and RANSAC", 0.3, 12)
+@case("match_images, megapixels", "SIFT and RANSAC on equal pixels", 0.3, 12)
 def match_images(megapixels):
     first = photograph(megapixels)
     second = warped(first, turn(first.shape, 20, 0.9))
-    return lambda: qfr.match_images(first, second), lambda: ransac(first, second)
+    return lambda: qfr.match_images(first, second), lambda: ransac(first, second, 130_000)
 
 
 def annealed(matrix):
