@@ -6,7 +6,7 @@ check also compares counts with the distribution that the circuit should give, a
 run a true piece of each shortcut. That only ever withholds a pass; no value depends on it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
@@ -15,12 +15,12 @@ from qiskit.providers import BackendV2
 from qfr.checks import Objection
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
-from qfr.execution.aer.shortcuts import Piece
-from qfr.execution.aer.shortcuts.base import DRAWN, generic_state
+from qfr.execution.aer.shortcuts.base import DRAWN
 from qfr.execution.aer.wide import TRUNCATED
 from qfr.execution.backends import ideal_aer
 from qfr.execution.local_evidence import judge_locally, truncation_loss
 from qfr.execution.log import Finding, Run
+from qfr.execution.piece_evidence import objection_to_pieces
 from qfr.execution.rounds import MOST_LISTED
 
 # The chance that a working ideal simulator is accused.
@@ -34,10 +34,6 @@ _LEAST_CORRELATION = 0.7
 _MOST_LOOKS = 6
 # The circuits that it takes to read one complex state.
 _ONE_READING = 3
-# The same for the blocks that one kind of shortcut stood in for, such as one for each person.
-_MOST_PIECES = 3
-# How far rounding can move a piece's amplitudes, in each of Aer's precisions.
-_ROUNDING = {"double": 1e-8, "single": 1e-4}
 # Aer's own shots, which test those that were drawn. It takes this many in a few milliseconds.
 _OWN_SHOTS = 1024
 # Readout errors alone move this much of a circuit with no gates away from all zeros.
@@ -52,7 +48,7 @@ def objection_to(runs: Sequence[Run], ideal_backend: BackendV2 | None) -> Object
         return objection
     if ideal_backend is None:
         return _objection_to_counts(runs, ideal=False)
-    return _objection_to_pieces(runs, ideal_backend) or _objection_to_counts(runs, ideal=True)
+    return objection_to_pieces(runs, ideal_backend) or _objection_to_counts(runs, ideal=True)
 
 
 def mostly_noise(runs: Sequence[Run]) -> Objection | None:
@@ -78,48 +74,6 @@ def _objection_to_truncation(runs: Sequence[Run]) -> Objection | None:
             f"means by {loss:.0%}; lower depth or qubits. A real device has no such limit",
         )
     return None
-
-
-def _objection_to_pieces(runs: Sequence[Run], backend: BackendV2) -> Objection | None:
-    """Have the backend run some true gates of what each shortcut stood in for."""
-    kinds: dict[str, dict[int, Callable[[], Piece]]] = {}
-    for run in runs:
-        for name, block, piece in run.shortcuts:
-            if piece:
-                kinds.setdefault(name, {})[id(block)] = piece
-    for name, blocks in kinds.items():
-        pieces = list(blocks.values())
-        for place in np.unique(np.linspace(0, len(pieces) - 1, _MOST_PIECES).astype(int)):
-            if objection := _objection_to_piece(pieces[place], backend):
-                return objection._replace(reason=f"{name}, but {objection.reason}")
-    exact = [run for run in runs if not run.shots]
-    if exact and not kinds and all(map(_looks_idle, exact)):
-        # A backend that applies no gates would have given the same, so it has to show that it does.
-        return _objection_to_piece(_witness, backend)
-    return None
-
-
-def _objection_to_piece(build: Callable[[], Piece], backend: BackendV2) -> Objection | None:
-    try:
-        error = simulator.piece_error(backend, piece := build())
-    except InputError as refusal:
-        return Objection("inconclusive", f"no piece of its gates can be run: {refusal}")
-    if error <= _ROUNDING[backend.options.precision]:
-        return None
-    return Objection("failed", f"the backend ran {piece.name}, and was off by {error:.2g}")
-
-
-def _witness() -> Piece:
-    circuit, state = generic_state(2, 2)
-    circuit.cx(0, 1)
-    return Piece("a test of three gates", circuit, np.arange(4), state[[0, 3, 2, 1]])
-
-
-def _looks_idle(run: Run) -> bool:
-    """Whether all that was read from a run without shots could be that of |0...0>."""
-    if run.arithmetic:
-        return not any(int(outcome, 2) for outcome in run.raw)
-    return not (isinstance(run.raw, np.ndarray) and np.abs(run.raw[1:]).max(initial=0) > 1e-6)
 
 
 def _kinds(runs: Sequence[Run]) -> dict[str, list[Run]]:
@@ -173,7 +127,7 @@ def _kind_finding(runs: list[Run], ideal: bool) -> Finding:
     if len(runs) > _ONE_READING:
         # A backend can also die part of the way through a long run.
         _judge_run(runs[-1], ideal)
-    findings = [run.finding for run in runs]
+    findings = [run.finding for run in runs if run.finding]
     # Under noise one drowned circuit among many is to be expected, and the value's check decides.
     drowned, working = findings.count(Finding.BROKEN), findings.count(Finding.WORKING)
     return Finding.WORKING if not ideal and working > 3 * drowned else _overall(findings)

@@ -98,8 +98,8 @@ class NativeProgram:
             return gate.levels()
         if isinstance(gate, RotationTable) and len(gate.angles) > 2**table_qubits:
             # Aer takes in a diagonal far faster than as many 2x2 matrices.
-            turns = turn_table(gate.angles), range(gate.num_qubits)
-            return [(BasisChange(_Z_TO_Y.conj().T), [0]), turns, (BasisChange(_Z_TO_Y), [0])]
+            table = turn_table(gate.angles), range(gate.num_qubits)
+            return [(BasisChange(_Z_TO_Y.conj().T), [0]), table, (BasisChange(_Z_TO_Y), [0])]
         if isinstance(gate, Flip) and len(gate.bits) > 2 and self.method == STATEVECTOR:
             controls = range(1 + gate.spare, gate.num_qubits)
             turns = [(XGate(), [q]) for q, bit in zip(controls, gate.bits, strict=True) if not bit]

@@ -37,7 +37,7 @@ def multiplied_out(circuit: QuantumCircuit) -> QuantumCircuit:
         gate = powers.get(place)
         if isinstance(gate, PartialSwaps):
             short.append(channel(gate.superoperator()), item.qubits[: gate.width + 1], copy=False)
-        elif gate is not None:
+        elif gate is not None and gate.matrix is not None:
             short.append(BasisChange(gate.matrix).controlled(), item.qubits, copy=False)
         else:
             short._append(item)

@@ -1,0 +1,63 @@
+"""Whether an ideal backend applies gates, where a value does not show that it does.
+
+A shortcut needs no backend, and neither does an answer that |0...0> decodes to. So the backend runs
+a few true gates, whose amplitudes are known.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from qiskit.providers import BackendV2
+
+from qfr.checks import Objection
+from qfr.errors import InputError
+from qfr.execution.aer import simulator
+from qfr.execution.aer.shortcuts.base import Piece, generic_state
+from qfr.execution.log import Run
+
+# Each piece costs a simulation, so only this many blocks of one kind are tried.
+_MOST_PIECES = 3
+# How far rounding can move a piece's amplitudes, in each of Aer's precisions.
+_ROUNDING = {"double": 1e-8, "single": 1e-4}
+
+
+def objection_to_pieces(runs: Sequence[Run], backend: BackendV2) -> Objection | None:
+    """Have the backend run some true gates of what each shortcut stood in for."""
+    kinds: dict[str, dict[int, Callable[[], Piece]]] = {}
+    for run in runs:
+        for name, block, piece in run.shortcuts:
+            if piece:
+                kinds.setdefault(name, {})[id(block)] = piece
+    for name, blocks in kinds.items():
+        pieces = list(blocks.values())
+        for place in np.unique(np.linspace(0, len(pieces) - 1, _MOST_PIECES).astype(int)):
+            if objection := _objection_to_piece(pieces[place], backend):
+                return objection._replace(reason=f"{name}, but {objection.reason}")
+    exact = [run for run in runs if not run.shots]
+    if exact and not kinds and all(map(_looks_idle, exact)):
+        # A backend that applies no gates would have given the same, so it has to show that it does.
+        return _objection_to_piece(_witness, backend)
+    return None
+
+
+def _objection_to_piece(build: Callable[[], Piece], backend: BackendV2) -> Objection | None:
+    try:
+        error = simulator.piece_error(backend, piece := build())
+    except InputError as refusal:
+        return Objection("inconclusive", f"no piece of its gates can be run: {refusal}")
+    if error <= _ROUNDING[backend.options.precision]:
+        return None
+    return Objection("failed", f"the backend ran {piece.name}, and was off by {error:.2g}")
+
+
+def _witness() -> Piece:
+    circuit, state = generic_state(2, 2)
+    circuit.cx(0, 1)
+    return Piece("a test of three gates", circuit, np.arange(4), state[[0, 3, 2, 1]])
+
+
+def _looks_idle(run: Run) -> bool:
+    """Whether all that was read from a run without shots could be that of |0...0>."""
+    if run.arithmetic:
+        return not any(int(outcome, 2) for outcome in run.raw)
+    return not (isinstance(run.raw, np.ndarray) and np.abs(run.raw[1:]).max(initial=0) > 1e-6)
