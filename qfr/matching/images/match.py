@@ -99,5 +99,5 @@ def match_images(
     first = Picture(a, "the first picture", descriptor)
     second = Picture(b, "the second picture", descriptor)
     finder.require_used(first, second)
-    steps = [(level, level) for level in finder.levels_to_try()]
-    return solving.match(finder.run(first, second, steps, progress), false_alarms)
+    pairs_of_levels = [(level, level) for level in finder.levels_to_try()]
+    return solving.match(finder.run(first, second, pairs_of_levels, progress), false_alarms)
