@@ -151,7 +151,8 @@ class Layers:
         distances, sums = self._distances, {}
         observables = [(qubit,) for qubit in range(self.size)] + [*map(tuple, self.edges.tolist())]
         # The largest cone goes first, so that a dense graph is given up at once.
-        observables.sort(key=lambda on: -np.sum(distances[list(on)] < self.depth))
+        observables.sort(key=lambda on: np.count_nonzero(distances[list(on)] < self.depth))
+        observables.reverse()
         weights = [self._weights(layers) for layers in range(self.depth + 1)]
         for qubits in observables:
             # A qubit d steps away matters for d layers fewer.

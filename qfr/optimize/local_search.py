@@ -92,7 +92,7 @@ def tabu_search(
         changes *= signs
         above_best, longest_rest = 0.0, 3 + int(size * rng.uniform(0.1, 1.0))
         for step in range(steps):
-            chosen, least = rng.integers(0, size), np.inf
+            chosen, least = int(rng.integers(0, size)), np.inf
             for offset in range(chosen, chosen + size):
                 j = offset if offset < size else offset - size
                 if changes[j] < least and (rests_until[j] <= step or above_best + changes[j] < 0):

@@ -28,6 +28,12 @@ def test_ideal_counts_follow_the_state_vector():
     assert distance(counts, Statevector(CIRCUIT).probabilities(READ)) < 0.03
 
 
+def test_a_circuit_whose_exact_state_would_fill_any_memory():
+    ladder = np.eye(64, k=1) + np.eye(64, k=8)
+    counts = wide.ideal_counts(ideal_aer(), qaoa(ladder, [1e-3] * 8), range(64), 10, 0)
+    assert len(counts) == 10
+
+
 @pytest.mark.parametrize("most_noisy", [0, wide.MOST_NOISY])
 def test_trajectories_of_a_routed_circuit_follow_its_density_matrix(most_noisy):
     device = Device("fake_manila")

@@ -42,7 +42,7 @@ def _annealed(order: np.ndarray, starts: np.ndarray, neighbours: np.ndarray) -> 
         for moved, other, old, new in ((first, second, here, there), (second, first, there, here)):
             for neighbour in neighbours[starts[moved] : starts[moved + 1]]:
                 if neighbour != other:
-                    change += abs(new - places[neighbour]) - abs(old - places[neighbour])
+                    change += int(abs(new - places[neighbour]) - abs(old - places[neighbour]))
         if change <= 0 or np.random.random() < np.exp(-change / temperature):  # noqa: NPY002
             order[here], order[there] = second, first
             places[first], places[second] = there, here

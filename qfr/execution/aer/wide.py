@@ -130,7 +130,7 @@ class _Line:
     """Gates laid out for Aer on a line of qubits, with the places where errors can strike."""
 
     def __init__(self, gates: list[_Gate], read: Sequence[Hashable], method: str) -> None:
-        pairs = [gate.wires for gate in gates if np.size(gate.matrix) == 16]
+        pairs = [gate.wires for gate in gates if len(gate.wires) == 2 and gate.matrix is not None]
         wires = list(dict.fromkeys([*read, *(wire for pair in pairs for wire in pair)]))
         self.method = method
         self.place = {wire: at for at, wire in enumerate(wires)}
@@ -171,6 +171,8 @@ class _Line:
             method=self.method,
             device="CPU",
             noise_model=NoiseModel(),
+            # Aer's estimate of the memory ignores the bond dimension, and -1 turns it off.
+            max_memory_mb=-1,
             fusion_enable=self.method != MPS,
             matrix_product_state_max_bond_dimension=bond,
             matrix_product_state_truncation_threshold=_NEGLIGIBLE,
