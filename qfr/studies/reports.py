@@ -168,6 +168,17 @@ def enrolment_report(
 
     Returns:
         A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
+
+    Examples:
+        >>> import numpy as np
+        >>> import qfr
+        >>> from qfr.faces.framing import crops_to_enrol
+        >>> from qfr.studies import datasets
+        >>> given = datasets.faces(people=2)
+        >>> crops = crops_to_enrol(given.images, np.array(given.labels))
+        >>> twin = qfr.FaceRecognizer(8, classical=True, detect=False)
+        >>> twin = twin.fit(crops.faces, crops.labels)
+        >>> enrolment_report(twin, given, crops.places).save("stored.html")
     """
     gallery = recognizer.gallery_
     side = gallery.model.size
@@ -176,8 +187,9 @@ def enrolment_report(
     ]
     earlier = len(stored) - sum(place.faces > 0 for place in places)
     crops, rows, cards, missed = iter(stored[earlier:]), [], [], []
+    paths = given.paths or [f"picture {index}" for index in range(len(places))]
     for picture, person, path, scale, place in zip(
-        given.images, given.labels, given.paths, given.scales, places, strict=True
+        given.images, given.labels, paths, given.scales or [1.0] * len(places), places, strict=True
     ):
         name, photograph = shown_name(str(path)), _small_image(picture, place.box)
         if place.faces:
