@@ -40,11 +40,11 @@ from qfr.result import Result
 RANK = 2
 #: How far the fitted gates can move a flag's probability: twice their distance from the exact ones.
 FIT_TOL = 0.05
-# The largest chance of a raised flag at which a probe is named. About one stranger in 25 gets
-# below it, at any size of gallery. With one picture each, the whitening is less sure.
-_MAX_FLAG, _MAX_FLAG_WITHOUT_SPARES = 0.48, 0.4
+# The largest chance of a raised flag at which a probe is named, set so that under 5% of ORL's
+# strangers are. The whitening is less sure with few people, and with one picture of each.
+_MAX_FLAG, _MAX_FLAG_AMONG_FEW, _MAX_FLAG_WITHOUT_SPARES = 0.48, 0.42, 0.36
 # Among fewer people, one who plays a stranger has shaped the whitening, and is too easy to reject.
-_MIN_PEOPLE_FOR_ACCEPTS = 20
+_MANY_PEOPLE = 20
 _STEPS = (
     "enrol on ideal Aer, which is not the device",
     "whiten each picture, subtract the mean face, and keep a few directions",
@@ -164,14 +164,18 @@ class ReducedModel:
 
         `altered` says that they are only altered copies of the enrolled pictures.
         """
-        flag = _MAX_FLAG_WITHOUT_SPARES if altered else _MAX_FLAG
+        many = held_out.values.shape[1] >= _MANY_PEOPLE
+        if altered:
+            flag = _MAX_FLAG_WITHOUT_SPARES
+        elif many:
+            flag = _MAX_FLAG
+        else:
+            flag = _MAX_FLAG_AMONG_FEW
         strangers = without_owners(held_out.values, owners).min(axis=1)
         # In a large gallery a stranger's nearest person is nearer.
         played = float(np.quantile(strangers, TARGET_FALSE_ACCEPTS))
         limit = min(float(self._divergences(np.array(flag)).mean()), played)
-        accepts = None
-        if held_out.values.shape[1] >= _MIN_PEOPLE_FOR_ACCEPTS:
-            accepts = Rate.of(strangers <= limit, owners)
+        accepts = Rate.of(strangers <= limit, owners) if many else None
         rule = Rule(limit, power=0.0, ceiling=limit)
         return rule.with_rates(Rate.of(~rule.accepts(held_out), owners), accepts)
 
