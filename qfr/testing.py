@@ -43,7 +43,7 @@ __all__ = [
 ]
 _USUAL = ((2.0, 0.6), (0.6, 1.2))
 # Larger circuits are not synthesised, which keeps a check quick.
-_MOST_REPLAYED = 3000
+_MAX_REPLAYED = 3000
 
 
 def check_operator(operator: Operator) -> None:
@@ -215,7 +215,7 @@ def check_qubo_solver(solver: QuboSolver, *, size: int = 4) -> None:
 def _on_success(circuit: QuantumCircuit, success: tuple[int, ...]) -> np.ndarray:
     """The amplitudes where the last qubits hold `success`, which basis gates must give too."""
     state = Runner().amplitudes(circuit, range(circuit.num_qubits), {})
-    if (stated := circuit_cx(circuit)) <= _MOST_REPLAYED:
+    if (stated := circuit_cx(circuit)) <= _MAX_REPLAYED:
         basis = synthesise(circuit)
         replayed = quantum_info.Statevector(basis).data
         assert _close(replayed, state, 1e-7), "the circuit means something else in CX and U gates"

@@ -20,10 +20,10 @@ from qfr.errors import InputError, from_extra
 # Superconducting qubits, as in Beverland and others (2022). In nanoseconds.
 _GATE_TIME, _MEASUREMENT_TIME = 50, 100
 # The wider search of code distances takes ten times as long, so it is the second try.
-_LARGEST_DISTANCES = (25, 51)
+_MAX_DISTANCES = (25, 51)
 _T_PER_ROTATION = range(5, 50)
 # Counts past this overflow the estimator's integers.
-_MOST_GATES = 10**13
+_MAX_GATES = 10**13
 # Circuits of one width are costed by the largest of those within this factor of each other.
 _KINDS_PER_OCTAVE = 8
 
@@ -131,7 +131,7 @@ def _estimate(
     )
     synthesis = qre.PSSPC.q(num_ts_per_rotation=list(_T_PER_ROTATION)) * qre.LatticeSurgery.q()
     application, options = QSharpApplication(LogicalCounts(counts)), []
-    for distance in _LARGEST_DISTANCES * (rotations + t <= _MOST_GATES):
+    for distance in _MAX_DISTANCES * (rotations + t <= _MAX_GATES):
         code = SurfaceCode.q(distance=list(range(3, distance + 1, 2)))
         parts = code * RoundBasedFactory.q(code_query=code, use_cache=False)
         # It prints advice about its own API when it finds nothing.

@@ -14,9 +14,9 @@ from qfr._util.limits import require_memory
 Interval = tuple[float, float]
 EVERYWHERE: Interval = (-np.inf, np.inf)
 # One time in 10,000, a random vector has less than this share of the usual weight on an eigenvalue.
-_LEAST_SHARE = 1e-8
+_MIN_SHARE = 1e-8
 # The most steps, and the most steps times rows: either takes a few seconds.
-_MOST_STEPS, _MOST_WORK = 2**16, 2**29
+_MAX_STEPS, _MAX_WORK = 2**16, 2**29
 # An eigenvalue that sits on a point counts as inside it.
 _NUDGE = 1e-11
 # Four complex vectors.
@@ -43,7 +43,7 @@ def brackets(
     cleared = points <= sides * np.reshape(enclosure, (2, 1))
     pivots, growth = np.ones(points.shape), np.zeros(points.shape)
     last, vector, beside = np.zeros(size), random_unit(size), 0.0
-    for steps in range(1, min(_MOST_STEPS, max(_MOST_WORK // size, 32)) + 1):
+    for steps in range(1, min(_MAX_STEPS, max(_MAX_WORK // size, 32)) + 1):
         product = multiply(vector)
         product -= beside * last
         diagonal = float(np.vdot(vector, product).real)
@@ -53,7 +53,7 @@ def brackets(
         pivots[~outside] = 1
         beside = max(float(np.linalg.norm(product)), 1e-300)
         growth += np.log(pivots) - np.log(beside)
-        cleared = outside & (cleared | (2 * growth > np.log(size / _LEAST_SHARE)))
+        cleared = outside & (cleared | (2 * growth > np.log(size / _MIN_SHARE)))
         yield steps, _pair(outside), _pair(cleared)
         product /= beside
         last, vector = vector, product

@@ -26,8 +26,8 @@ from qfr.circuits.qubo import bits_of
 #: A qubit has 4^layers paths.
 MAX_LAYERS = 5
 # An exact sum is given up if a table would be larger, which keeps it to a second or two.
-_LARGEST_TABLE = 2**20
-_MOST_EXACT_LAYERS = 2
+_MAX_TABLE_ENTRIES = 2**20
+_MAX_EXACT_LAYERS = 2
 _HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
 
 
@@ -86,7 +86,7 @@ class Layers:
 
     def moments(self) -> Moments:
         """Exact at depth 1, and at depth 2 unless light cones have too many loops."""
-        if 1 < self.depth <= _MOST_EXACT_LAYERS and (exact := self._by_light_cones()):
+        if 1 < self.depth <= _MAX_EXACT_LAYERS and (exact := self._by_light_cones()):
             return exact
         return self.quick_moments()
 
@@ -245,7 +245,7 @@ def _summed(tables: list[_Table]) -> complex | None:
     work = {qubit: math.prod(map(paths.__getitem__, near[qubit])) for qubit in near}
     while work:
         qubit = min(work, key=work.__getitem__)
-        if work.pop(qubit) > _LARGEST_TABLE:
+        if work.pop(qubit) > _MAX_TABLE_ENTRIES:
             return None
         axes = sorted(near.pop(qubit))
         product = np.ones(1)

@@ -26,14 +26,14 @@ MAX_QUBITS = 16
 _OVERSHOOT = 0.7
 # Sweeps end once one of them takes less than this share off the distance.
 _STALL = 1e-3
-_MOST_SWEEPS = 200
+_MAX_SWEEPS = 200
 # The gates that pruning tries before it gives up. Two would leave 7% more CX in a face.
 _PRUNING_TRIES = 6
 # The last sweeps aim for this share of the distance that was asked for.
 _POLISH = 0.8
 # The amplitudes that one fit may pass through gates, about 5 s. Counting work and not time keeps
 # a fit repeatable. A gate's fixed cost is that of `_OVERHEAD` amplitudes.
-_MOST_WORK, _OVERHEAD = 6e8, 4096
+_MAX_WORK, _OVERHEAD = 6e8, 4096
 _TINY = 1e-12
 
 _I, _X, _Z = np.eye(2), np.array([[0.0, 1], [1, 0]]), np.diag([1.0, -1])
@@ -155,9 +155,9 @@ class _Sweeper:
     def settle(self, gates: list[PairGate]) -> float:
         """Sweep, in place, until the goal is met or the fit stalls. Returns the distance."""
         before = math.inf
-        for _ in range(_MOST_SWEEPS):
+        for _ in range(_MAX_SWEEPS):
             reached = self._sweep(gates)
-            if reached <= self.goal or reached > (1 - _STALL) * before or self.work > _MOST_WORK:
+            if reached <= self.goal or reached > (1 - _STALL) * before or self.work > _MAX_WORK:
                 break
             before = reached
         return reached
@@ -166,15 +166,15 @@ class _Sweeper:
         """Whether, at the rate of the later half of these layers, the work would run out first."""
         layers, half = len(distances) - 1, len(distances) // 2
         # The first layers' rate says little, and they are cheap.
-        if self.work < _MOST_WORK / 16 or not layers:
+        if self.work < _MAX_WORK / 16 or not layers:
             return False
         rate = math.log(distances[half - 1] / distances[-1]) / (layers - half + 1)
         needed = layers + math.log(distances[-1] / max(self.goal, _TINY)) / max(rate, _TINY)
-        return self.work * needed / layers > _MOST_WORK
+        return self.work * needed / layers > _MAX_WORK
 
     def pruned(self, gates: list[PairGate], reached: float) -> tuple[list[PairGate], float]:
         """Drop the gate that is missed least, or else the next, while the goal can still be met."""
-        while self.work < _MOST_WORK:
+        while self.work < _MAX_WORK:
             least_missed = np.argsort(-self._overlaps_without(gates), kind="stable")
             for index in least_missed[:_PRUNING_TRIES]:
                 fewer = gates[:index] + gates[index + 1 :]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from qfr.result import Result
 
 # A longer answer is cut short on the screen. --json gives all of it.
-_MOST_SHOWN = 4096
+_MAX_SHOWN = 4096
 Matrix = Annotated[Path, Argument(help="A table, or a .mtx, .npy, .npz, .mat or HDF5 file.")]
 ClockBits = Annotated[int | None, Option(help="Clock qubits, instead of what --tol needs.")]
 Oracle = Annotated[
@@ -116,7 +116,7 @@ def _text(result: "Result") -> str:
     rows = {"value": result.value, "stderr": result.stderr, "reference": result.reference}
     numbers = [
         f"{name:11}"
-        + np.array2string(np.asarray(row), 100, 8, prefix=" " * 11, threshold=_MOST_SHOWN)
+        + np.array2string(np.asarray(row), 100, 8, prefix=" " * 11, threshold=_MAX_SHOWN)
         for name, row in rows.items()
         if row is not None
     ]

@@ -21,17 +21,17 @@ from qfr.execution.backends import ideal_aer
 from qfr.execution.local_evidence import judge_locally, truncation_loss
 from qfr.execution.log import Finding, Run
 from qfr.execution.piece_evidence import objection_to_pieces
-from qfr.execution.rounds import MOST_LISTED
+from qfr.execution.rounds import MAX_LISTED_QUBITS
 
 # The chance that a working ideal simulator is accused.
 _FALSE_ALARM = 1e-9
 # Outcomes are pooled until each group expects this many counts, as the G-test needs.
-_LEAST_EXPECTED, _MOST_GROUPS = 20, 32
+_MIN_EXPECTED_COUNTS, _MAX_GROUPS = 20, 32
 # Under noise, counts must beat uniform ones by this many standard deviations.
-_CLEAR = 4
-_LEAST_CORRELATION = 0.7
+_MIN_Z_SCORE = 4
+_MIN_CORRELATION = 0.7
 # Each look costs a simulation, so only this many circuits of one kind are tried.
-_MOST_LOOKS = 6
+_MAX_SIMULATED_CIRCUITS = 6
 # The circuits that it takes to read one complex state.
 _ONE_READING = 3
 # Aer's own shots, which test those that were drawn. It takes this many in a few milliseconds.
@@ -39,7 +39,7 @@ _OWN_SHOTS = 1024
 # Readout errors alone move this much of a circuit with no gates away from all zeros.
 _READOUT_ERROR = 0.05
 # An average keeps the noise that is mixed into it, so it needs twice as much signal as noise.
-_LEAST_SIGNAL = 2 / 3
+_MIN_SIGNAL = 2 / 3
 
 
 def objection_to(runs: Sequence[Run], ideal_backend: BackendV2 | None) -> Objection | None:
@@ -56,7 +56,7 @@ def mostly_noise(runs: Sequence[Run]) -> Objection | None:
     for name, kind in _kinds(runs).items():
         _kind_finding(kind, ideal=False)
         signals = [run.signal for run in kind if run.finding is Finding.WORKING]
-        if signals and (signal := np.median(signals)) < _LEAST_SIGNAL:
+        if signals and (signal := np.median(signals)) < _MIN_SIGNAL:
             return Objection(
                 "inconclusive",
                 f"{1 - signal:.0%} of the counts of {name} are noise, so noise alone may have "
@@ -121,7 +121,7 @@ def judge(counts: np.ndarray, exact: np.ndarray, ideal: bool) -> Finding:
 def _kind_finding(runs: list[Run], ideal: bool) -> Finding:
     if runs[0].arithmetic:
         return _overall(_judge_arithmetic(run, ideal) for run in runs)
-    for run in runs[:_MOST_LOOKS]:
+    for run in runs[:_MAX_SIMULATED_CIRCUITS]:
         if _judge_run(run, ideal) is not Finding.UNINFORMATIVE:
             break
     if len(runs) > _ONE_READING:
@@ -141,7 +141,7 @@ def _overall(findings: Iterable[Finding]) -> Finding:
 def _judge_run(run: Run, ideal: bool) -> Finding:
     # Later stages' Results share these runs, and should not simulate them again.
     assert run.measured_qubits is not None
-    if run.finding is None and len(run.measured_qubits) > MOST_LISTED:
+    if run.finding is None and len(run.measured_qubits) > MAX_LISTED_QUBITS:
         run.finding = judge_locally(run, ideal)
     if run.finding is None:
         try:
@@ -182,7 +182,7 @@ def _fits(counts: np.ndarray, exact: np.ndarray) -> Finding:
     """A G-test, on groups of outcomes of about equal probability."""
     shots, likely = counts.sum(), np.flatnonzero(exact >= 0.1 / len(exact))
     order = likely[np.argsort(-exact[likely], kind="stable")]
-    step = max(_LEAST_EXPECTED / shots, 1 / _MOST_GROUPS)
+    step = max(_MIN_EXPECTED_COUNTS / shots, 1 / _MAX_GROUPS)
     group = np.unique((np.cumsum(exact[order]) - exact[order]) // step, return_inverse=True)[1]
 
     def pooled(of_likely: np.ndarray) -> np.ndarray:
@@ -213,9 +213,9 @@ def _follows(counts: np.ndarray, exact: np.ndarray) -> Finding:
     """The cross-entropy test against uniform counts, and a correlation against arbitrary ones."""
     shots, contrast = counts.sum(), exact - exact.mean()
     unit = np.sqrt(np.mean(contrast**2) / shots)
-    if exact @ contrast <= 2 * _CLEAR * unit or unit < 1e-12 / len(exact):
+    if exact @ contrast <= 2 * _MIN_Z_SCORE * unit or unit < 1e-12 / len(exact):
         return Finding.UNINFORMATIVE
-    if counts @ contrast / shots < _CLEAR * unit:
+    if counts @ contrast / shots < _MIN_Z_SCORE * unit:
         return Finding.BROKEN
-    needed = min(_LEAST_CORRELATION, _CLEAR / np.sqrt(len(exact)))
+    needed = min(_MIN_CORRELATION, _MIN_Z_SCORE / np.sqrt(len(exact)))
     return Finding.WORKING if np.corrcoef(counts, exact)[0, 1] >= needed else Finding.BROKEN

@@ -14,13 +14,13 @@ from qfr.execution.aer import wide
 from qfr.execution.log import Finding, Run
 
 # Counts must follow the prediction by this many standard deviations.
-_CLEAR = 4
-_LEAST_CORRELATION = 0.7
+_MIN_Z_SCORE = 4
+_MIN_CORRELATION = 0.7
 # The share of the predicted signal that counts must keep, under noise and on an ideal simulator,
 # and the most that they may show. Truncation and belief propagation are each off by a tenth or so.
-_LEAST_NOISY, _LEAST_IDEAL, _MOST_KEPT = 0.1, 0.5, 1.5
+_MIN_NOISY_SIGNAL, _MIN_IDEAL_SIGNAL, _MAX_SIGNAL = 0.1, 0.5, 1.5
 # Truncation that loses this much of the signal, beyond shot noise, has spoiled a simulation.
-_MOST_TRUNCATED = 0.03
+_MAX_TRUNCATED = 0.03
 _SHOTS = 1024
 
 
@@ -51,7 +51,7 @@ def judge_locally(run: Run, ideal: bool) -> Finding:
     bits = np.array([[bit == "1" for bit in outcome[::-1]] for outcome in run.raw])
     counts = np.array(list(run.raw.values()))
     seen = _Means.of(bits, expected.edges, counts)
-    error, least = counts.sum() ** -0.5, _LEAST_IDEAL if ideal else _LEAST_NOISY
+    error, least = counts.sum() ** -0.5, _MIN_IDEAL_SIGNAL if ideal else _MIN_NOISY_SIGNAL
     of_singles = _follows(seen.singles, expected.singles, error, least)
     of_pairs = _follows(seen.covariances, expected.covariances, error, least)
     if Finding.BROKEN in (of_singles, of_pairs):
@@ -76,19 +76,19 @@ def truncation_loss(run: Run) -> float | None:
     signal, kept = (np.append(means.singles, means.pairs) for means in (truer, coarser))
     strength = np.linalg.norm(signal)
     lost = abs(strength - kept @ signal / strength) if strength else 0.0
-    if lost > _MOST_TRUNCATED * strength + 3 / _SHOTS**0.5:
+    if lost > _MAX_TRUNCATED * strength + 3 / _SHOTS**0.5:
         return float(lost / strength)
     return None
 
 
 def _follows(seen: np.ndarray, expected: np.ndarray, error: float, least: float) -> Finding:
     strength = np.linalg.norm(expected)
-    if strength < 2 * _CLEAR * error:
+    if strength < 2 * _MIN_Z_SCORE * error:
         return Finding.UNINFORMATIVE
     along = seen @ expected / strength
     # Shots that repeat a few arbitrary outcomes are far from 0, but in no particular direction.
-    needed = min(_LEAST_CORRELATION, _CLEAR / len(seen) ** 0.5) * np.linalg.norm(seen)
-    if max(_CLEAR * error, needed, least * strength) <= along <= _MOST_KEPT * strength:
+    needed = min(_MIN_CORRELATION, _MIN_Z_SCORE / len(seen) ** 0.5) * np.linalg.norm(seen)
+    if max(_MIN_Z_SCORE * error, needed, least * strength) <= along <= _MAX_SIGNAL * strength:
         return Finding.WORKING
     return Finding.BROKEN
 

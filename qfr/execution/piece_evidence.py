@@ -16,7 +16,7 @@ from qfr.execution.aer.shortcuts.base import Piece, generic_state
 from qfr.execution.log import Run
 
 # Each piece costs a simulation, so only this many blocks of one kind are tried.
-_MOST_PIECES = 3
+_MAX_PIECES = 3
 # How far rounding can move a piece's amplitudes, in each of Aer's precisions.
 _ROUNDING = {"double": 1e-8, "single": 1e-4}
 
@@ -30,7 +30,7 @@ def objection_to_pieces(runs: Sequence[Run], backend: BackendV2) -> Objection | 
                 kinds.setdefault(name, {})[id(block)] = piece
     for name, blocks in kinds.items():
         pieces = list(blocks.values())
-        for place in np.unique(np.linspace(0, len(pieces) - 1, _MOST_PIECES).astype(int)):
+        for place in np.unique(np.linspace(0, len(pieces) - 1, _MAX_PIECES).astype(int)):
             if objection := _objection_to_piece(pieces[place], backend):
                 return objection._replace(reason=f"{name}, but {objection.reason}")
     exact = [run for run in runs if not run.shots]

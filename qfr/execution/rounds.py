@@ -16,9 +16,9 @@ T = TypeVar("T")
 #: The name of the register that a request's qubits are measured into.
 OUTCOME = "outcome"
 #: Up to this many qubits, a noisy state is simulated exactly, and judged by its whole fidelity.
-MOST_NARROW = 12
+MAX_NARROW_QUBITS = 12
 #: Past this many qubits it takes seconds to list every outcome, and local quantities stand in.
-MOST_LISTED = 22
+MAX_LISTED_QUBITS = 22
 
 
 class Request(NamedTuple):
@@ -40,7 +40,7 @@ class Request(NamedTuple):
     @property
     def wide(self) -> bool:
         """Whether it asks for single samples of many qubits, as an optimiser does."""
-        return len(self.qubits) > MOST_NARROW and not (self.shares or self.arithmetic)
+        return len(self.qubits) > MAX_NARROW_QUBITS and not (self.shares or self.arithmetic)
 
 
 def measured(

@@ -16,7 +16,7 @@ from qfr.execution.runner import Runner, register
 
 Builder = Callable[[Reference | None], QuantumCircuit]
 # An amplitude this many standard errors from zero has a sign that its magnitude can be given.
-_CLEAR = 4
+_MIN_Z_SCORE = 4
 # A guess at the success probability. It sets only the variance, which depends on it weakly.
 _TYPICAL_SUCCESS = 0.4
 
@@ -103,7 +103,7 @@ def read_state(
     if alike is not None and probability:
         share = probability / alike.sum()
         frequencies, unit = share * alike, share * unit
-    clear = (frequencies > _CLEAR**2 * across) & (across > 0)
+    clear = (frequencies > _MIN_Z_SCORE**2 * across) & (across > 0)
     gain = np.divide(across, across + unit / 4, out=np.zeros(len(size)), where=clear)
     estimate = estimate + gain * (np.sqrt(frequencies + unit / 4) - size) * np.sign(estimate)
     along = (1 - gain) * across

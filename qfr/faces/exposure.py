@@ -10,7 +10,7 @@ from qfr.faces.amplitudes import smooth, unit_rows
 # Past this many photons, their noise is less than one person's pictures differ by.
 _BRIGHT = 1e6
 # A picture is taken for counts only up to here: the texture of a small photograph mimics more.
-_MOST_COUNTED = 4e4
+_MAX_COUNTED_PHOTONS = 4e4
 # Counts have a variance over mean of 1. This is how far a picture of a few hundred blocks strays.
 _MIN_DISPERSION, _MAX_DISPERSION = 0.7, 1.4
 # A face's own detail adds one to that for about this many photons.
@@ -54,13 +54,13 @@ def counted_photons(picture: np.ndarray, expected: float | None) -> float | None
     total = float(counts.sum())
     dispersions, blocks = _dispersions(counts)
     fine = float(dispersions.mean())
-    whole_numbers = total <= _MOST_COUNTED and np.allclose(counts, np.rint(counts), 0, 1e-3)
+    whole_numbers = total <= _MAX_COUNTED_PHOTONS and np.allclose(counts, np.rint(counts), 0, 1e-3)
     # In a dark photograph a few edges can make up the mean, so the least is asked of capped values.
     noisy_enough = np.minimum(dispersions, 4).mean() > _MIN_DISPERSION
     if whole_numbers and noisy_enough and fine < _MAX_DISPERSION + total / _PHOTONS_PER_DISPERSION:
         return total
     white = len(blocks) > 8 and _dispersions(blocks)[0].mean() < _MAX_COARSE_OVER_FINE * fine
-    if white and total < _MOST_COUNTED * fine:
+    if white and total < _MAX_COUNTED_PHOTONS * fine:
         return total / fine
     if expected and total < 3 * expected * fine:
         return expected

@@ -20,7 +20,7 @@ from qfr.io.pictures.pixels import require_pixels
 from qfr.io.pictures.reader import read_events, read_stack
 
 # No camera is this much longer than wide, and a table of events nearly always is.
-_MOST_OBLONG = 8
+_MAX_ASPECT = 8
 # The darkest hundredth of a scene, as a share of its mean, is rarely above these. Frames are
 # held to the lower one, as adding them up adds up the camera's bias.
 _HIGHEST_FLOOR, _HIGHEST_FLOOR_OF_FRAMES = 0.85, 0.7
@@ -202,7 +202,7 @@ def require_plausible(
     values = np.asarray(picture)
     if values.ndim != 2:
         raise InputError(f"{name} has shape {values.shape}; add up frames with sum_frames first")
-    if max(values.shape) > _MOST_OBLONG * min(values.shape):
+    if max(values.shape) > _MAX_ASPECT * min(values.shape):
         raise InputError(
             f"{name} has shape {values.shape}, like a table of events or signals. For events, "
             "give events=True (--events) or use bin_events; for bucket signals, use reconstruct"

@@ -9,7 +9,7 @@ ORDERS = ("natural", "sequency", "dyadic", "sequency-1d")
 # One order shows a smoother picture than another only beyond this many standard errors.
 _SIGNIFICANT = 3.5
 # A wrong order folds a photograph, and seldom makes it smoother at all. A chessboard's can be.
-_CLEARLY_SMOOTHER = 1.5
+_MIN_ROUGHNESS_RATIO = 1.5
 # Once the user has said "sequency", only its two forms compete.
 _SMOOTHER = 1.15
 
@@ -132,7 +132,7 @@ def _evident_order(roughness: dict[str, float], shape: tuple[int, ...]) -> str:
     best, second = sorted(roughness, key=roughness.__getitem__)[:2]
     if not _is_significant(roughness["natural"] - roughness[best], shape):
         return "natural"
-    if roughness[second] > _CLEARLY_SMOOTHER * roughness[best]:
+    if roughness[second] > _MIN_ROUGHNESS_RATIO * roughness[best]:
         return best
     raise InputError(
         f"the signals give a much smoother picture in {best} or {second} order than in the natural "

@@ -19,7 +19,7 @@ METHODS = ("hadamard", "compressive", "least-squares", "differential", "correlat
 #: The patterns have side^4 entries: 17 million here.
 MAX_HADAMARD_SIDE = 64
 # Noise leaves less than this below zero, as a share of what is above, once a picture is blurred.
-_MOST_NEGATIVE = 0.1
+_MAX_NEGATIVE_SHARE = 0.1
 
 
 @explicit
@@ -250,7 +250,7 @@ def _non_negative(picture: np.ndarray) -> np.ndarray:
         blurred = np.pad(picture, 2, "symmetric")
         for _ in range(8):
             blurred = (blurred[1:] + blurred[:-1]).T / 2
-        if -blurred[blurred < 0].sum() > _MOST_NEGATIVE * blurred[blurred > 0].sum():
+        if -blurred[blurred < 0].sum() > _MAX_NEGATIVE_SHARE * blurred[blurred > 0].sum():
             picture = picture - blurred.min()
     return np.maximum(picture, 0)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_MOST = 3
+_MAX_NOTES = 3
 # One dictionary for each listener. As keys, the notes of a file that is read twice count once.
 _listeners: list[dict[str, None]] = []
 
@@ -30,8 +30,8 @@ def take_notes() -> str:
         return ""
     notes = list(_listeners[-1])
     _listeners[-1].clear()
-    if len(notes) > _MOST + 1:
-        notes = [*notes[: _MOST - 1], f"{len(notes) - _MOST} more files", notes[-1]]
+    if len(notes) > _MAX_NOTES + 1:
+        notes = [*notes[: _MAX_NOTES - 1], f"{len(notes) - _MAX_NOTES} more files", notes[-1]]
     return "; ".join(notes)
 
 

@@ -19,7 +19,7 @@ from qfr.linalg.options import Options, hermitian, nearly_hermitian
 from qfr.linalg.spectrum import log_determinants
 from qfr.result import Result, worst_error
 
-_LARGEST_LOG = np.log(np.finfo(float).max) - 1
+_MAX_LOG = np.log(np.finfo(float).max) - 1
 
 
 @resumable
@@ -72,7 +72,7 @@ def det(
     runner, hamiltonian = Runner(backend, shots, seed), _hamiltonian(A, absolute)
     logs, allowance = _measure(runner, [hamiltonian], options, method)
     log = logs.value[0]
-    if abs(log) > _LARGEST_LOG:
+    if abs(log) > _MAX_LOG:
         raise InputError(f"|det A| is about 1e{log / np.log(10):.0f}, out of range; use logdet")
     value = float(np.exp(log) * (1 if absolute else logs.details["sign"][0]))
     stderr = None if logs.stderr is None else abs(value) * float(logs.stderr[0])

@@ -20,9 +20,9 @@ ENUMERATED_VARIABLES = 22
 # HiGHS lets each variable be this far from a whole number, and each constraint this far from met.
 _TOLERANCE = 1e-6
 # In units of the median cost. HiGHS stalls or fails on more.
-_LARGEST_COST = 1e9
+_MAX_COST = 1e9
 # Each near tie costs one more search.
-_MOST_NEAR_TIES = 8
+_MAX_NEAR_TIES = 8
 _OPTIMAL, _INFEASIBLE = 0, 2
 
 
@@ -55,7 +55,7 @@ class _Program:
         costs = np.concatenate([problem.matrix.diagonal(), couplings])
         self.unit = float(np.median(np.abs(costs[costs != 0]))) if costs.any() else 1.0
         with np.errstate(over="ignore"):
-            self.costs = np.clip(costs / self.unit, -_LARGEST_COST, _LARGEST_COST)
+            self.costs = np.clip(costs / self.unit, -_MAX_COST, _MAX_COST)
         variable = sparse.eye_array(len(costs), format="csr")
         product, rising = variable[problem.size :], couplings > 0
         cliques = sparse.csr_array(_clique_cover(problem.conflicts)) @ variable[: problem.size]
@@ -83,7 +83,7 @@ class _Program:
         """List every state that HiGHS cannot tell from `best`, and compare them exactly."""
         problem, ties = self.problem, best[None]
         near = LinearConstraint(self.costs[None], ub=problem.energies(best) / self.unit + blur)
-        for _ in range(_MOST_NEAR_TIES):
+        for _ in range(_MAX_NEAR_TIES):
             signs = np.pad(2.0 * ties - 1, ((0, 0), (0, len(self.costs) - problem.size)))
             other = LinearConstraint(signs, ub=ties.sum(axis=1) - 1)
             status, found = self._run([near, other], gap=1)

@@ -7,7 +7,7 @@ it meets first. A vertex that conflicts with most of a set is the place to look 
 import numpy as np
 
 # Sets are ranked only once they are built, so more are built than any caller keeps.
-_MOST_RESTARTS = 30
+_MAX_RESTARTS = 30
 
 
 def restarts(
@@ -38,7 +38,7 @@ def restarts(
 def distinct_sets(conflicts: np.ndarray, most: int) -> list[np.ndarray]:
     """Up to `most` large independent sets, the largest first. Any two conflict in most pairs."""
     kept: list[np.ndarray] = []
-    for members in sorted(restarts(conflicts, _MOST_RESTARTS).values(), key=len, reverse=True):
+    for members in sorted(restarts(conflicts, _MAX_RESTARTS).values(), key=len, reverse=True):
         if len(kept) < most and all(conflicts[np.ix_(members, k)].mean() > 0.5 for k in kept):
             kept.append(members)
     return kept

@@ -117,7 +117,7 @@ def test_trajectories_agree_with_the_density_matrix(monkeypatch):
     qubits = range(circuit.num_qubits)
     exact = Runner(MANILA, seed=0).counts(circuit, qubits, 20_000)
     monkeypatch.setattr(local, "_ALWAYS_DENSITY", 0)
-    monkeypatch.setattr(local, "_MOST_DENSITY", 0)
+    monkeypatch.setattr(local, "_MAX_DENSITY_QUBITS", 0)
     assert hellinger_fidelity(exact, Runner(MANILA, seed=0).counts(circuit, qubits, 4000)) > 0.995
 
 

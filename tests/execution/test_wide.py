@@ -34,13 +34,13 @@ def test_a_circuit_whose_exact_state_would_fill_any_memory():
     assert len(counts) == 10
 
 
-@pytest.mark.parametrize("most_noisy", [0, wide.MOST_NOISY])
+@pytest.mark.parametrize("most_noisy", [0, wide.MAX_NOISY_QUBITS])
 def test_trajectories_of_a_routed_circuit_follow_its_density_matrix(most_noisy):
     device = Device("fake_manila")
     compiled = device.compiler().compile(CIRCUIT, READ)
     counts = local.simulate(device.qiskit, compiled, 50_000, 0, False)
     noisy = np.bincount(list(counts), list(counts.values()), 32) / 50_000
-    with patch.multiple(wide, MOST_NOISY=most_noisy, _MOST_TRAJECTORIES=200):
+    with patch.multiple(wide, MAX_NOISY_QUBITS=most_noisy, _MAX_TRAJECTORIES=200):
         found = wide.noisy_counts(device.qiskit, compiled, 8000, 0)
     assert distance(found, noisy) < 0.07
     assert distance(found, Statevector(CIRCUIT).probabilities(READ)) > 0.12
@@ -51,7 +51,7 @@ def test_trajectories_follow_a_noise_model_of_the_users():
     compiled = Device(backend).compiler().compile(CIRCUIT, READ)
     counts = backend.run(compiled.circuit, shots=50_000, seed_simulator=0).result().get_counts()
     noisy = np.bincount([int(bits, 2) for bits in counts], list(counts.values()), 32) / 50_000
-    with patch.object(wide, "_MOST_TRAJECTORIES", 200):
+    with patch.object(wide, "_MAX_TRAJECTORIES", 200):
         assert distance(wide.noisy_counts(backend, compiled, 8000, 0), noisy) < 0.06
 
 

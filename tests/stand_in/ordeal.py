@@ -18,7 +18,7 @@ from qfr.execution.runner import Runner
 from tests.stand_in import serving
 from tests.stand_in.service import INSTANCES
 
-_MOST_STARTS = 30
+_MAX_STARTS = 30
 
 
 class Killed(BaseException):
@@ -89,7 +89,7 @@ def ordeal(seed):
             stack.enter_context(with_the_clients_retries())
         service.listing_delay, service.queue_wait = rng.uniform(0, 25), rng.choice([0, 5, 60])
         service.fault, value = fault, None
-        for _ in range(_MOST_STARTS):
+        for _ in range(_MAX_STARTS):
             device = qfr.Device("ibm:ibm_manila", budget=budget, twirl=False, decouple=False)
             try:
                 # As in a command, the run is over only once its answer is out.

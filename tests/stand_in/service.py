@@ -22,7 +22,7 @@ DEVICES = {
     "ibm_manila": fake_provider.FakeManilaV2,
     "ibm_fractional": fake_provider.FakeFractionalBackend,
 }
-_MOST_REQUESTS = 5000
+_MAX_REQUESTS = 5000
 _ENDED = ("Completed", "Failed", "Cancelled")
 # A session that gets no job for this long stops being active.
 _INTERACTIVE_TTL = 60
@@ -111,7 +111,7 @@ class Service:
     def handle(self, method, path, query, body, instance):
         with self._lock:
             self._requests += 1
-            if self._requests > _MOST_REQUESTS:
+            if self._requests > _MAX_REQUESTS:
                 return 400, {"errors": "the client is in a loop"}
             if not path.startswith(("/jobs", "/backends", "/instances", "/sessions")):
                 return 200, self._account(path)

@@ -34,7 +34,7 @@ Layout = Callable[[sparse.coo_array, int, int], tuple[np.ndarray, QuantumCircuit
 # The states, their angles and the permutation's layers, while a query is built.
 _BYTES_PER_AMPLITUDE = 200
 # With the usual column, these fill five qubits of labels.
-_MOST_UNUSUAL = 31
+_MAX_UNUSUAL_COLUMNS = 31
 
 
 def row_designs(entries: sparse.coo_array, shifted: bool) -> list[Design]:
@@ -61,7 +61,7 @@ def row_designs(entries: sparse.coo_array, shifted: bool) -> list[Design]:
         cx = rows_cx(width, slots, kind == "sparse") * tables
         designs.append(Design(kind, width, slots, scale, build, cx, middle))
     columns = _distinct_columns(beside, diagonal, diagonal + np.pi * radii)
-    if 1 < len(columns) <= min(1 + _MOST_UNUSUAL, size // 2):
+    if 1 < len(columns) <= min(1 + _MAX_UNUSUAL_COLUMNS, size // 2):
         slots, labels = designs[0].ancillas, qubits_for(len(columns))
         build = partial(_labelled, beside, (diagonal - middle) / scale, scale, slots, columns)
         tests = 4 * sum(label.bit_count() for label in range(len(columns)))

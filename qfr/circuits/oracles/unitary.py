@@ -20,7 +20,7 @@ from qfr.circuits.oracles.powers import RepeatedStep, append_powers
 from qfr.errors import InputError
 
 # Up to this width a step is multiplied out for ideal Aer.
-_MOST_MULTIPLIED = 9
+_MAX_MULTIPLIED_QUBITS = 9
 
 
 class UnitaryOracle(Oracle):
@@ -75,7 +75,7 @@ class UnitaryOracle(Oracle):
 
     @cached_property
     def _step(self) -> RepeatedStep:
-        small = self._unitary.num_qubits <= _MOST_MULTIPLIED
+        small = self._unitary.num_qubits <= _MAX_MULTIPLIED_QUBITS
         matrix = quantum_info.Operator(self._unitary).data if small else None
         return RepeatedStep(partial(controlled, self._unitary), matrix)
 

@@ -24,7 +24,7 @@ from qfr.execution.rounds import Request, Sample, measured
 # Up to this width a state vector is quicker than a matrix product state, even for arithmetic.
 _WIDE = 13
 # A density matrix on n qubits costs as much as 2^n shots, and past this width too much memory.
-_ALWAYS_DENSITY, _MOST_DENSITY = 7, 12
+_ALWAYS_DENSITY, _MAX_DENSITY_QUBITS = 7, 12
 
 
 def run_locally(device: Device, compiler: Compiler, requests: list[Request]) -> list[Sample]:
@@ -108,7 +108,7 @@ def _sample(
 ) -> dict[int, int]:
     wires = list(dict.fromkeys(wire for block in blocks for wire in block.wires))
     options: dict[str, Any] = {"method": STATEVECTOR, "precision": "single"}
-    if len(wires) <= _ALWAYS_DENSITY or 2 ** len(wires) <= min(shots, 2**_MOST_DENSITY):
+    if len(wires) <= _ALWAYS_DENSITY or 2 ** len(wires) <= min(shots, 2**_MAX_DENSITY_QUBITS):
         options["method"] = DENSITY
     elif product:
         options = {"method": MPS, "matrix_product_state_truncation_threshold": 1e-7}

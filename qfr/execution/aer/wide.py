@@ -33,7 +33,7 @@ from qfr.execution.compile.compiler import Compiled
 from qfr.execution.rounds import Request
 
 #: A state vector takes 2 GiB at this width. The trajectories of a noisy run need many of them.
-MOST_IDEAL, MOST_NOISY = 26, 18
+MAX_IDEAL_QUBITS, MAX_NOISY_QUBITS = 26, 18
 #: The most singular values kept between two tensors. Time grows as its cube.
 BOND = 32
 TRUNCATED = f"Aer held a matrix product state, truncated to bond dimension {BOND}"
@@ -42,8 +42,8 @@ TRAJECTORIES = "NumPy drew the gates' errors as Pauli gates, and each draw serve
 _NEGLIGIBLE = 1e-4
 # Two-qubit gates and swaps in one simulation, and in all of a circuit's trajectories together. At
 # full bond dimension each takes a millisecond or two.
-_MOST_STEPS, _STEPS_IN_ALL = 30_000, 120_000
-_MOST_TRAJECTORIES = 64
+_MAX_STEPS, _STEPS_IN_ALL = 30_000, 120_000
+_MAX_TRAJECTORIES = 64
 # As matrices, since a simulator that copies a device knows only that device's gates by name.
 _PAULIS = [UnitaryGate(Pauli(label)) for label in "IXYZ"]
 _SWAP_GATE = UnitaryGate(SwapGate())
@@ -60,7 +60,7 @@ class _Gate(NamedTuple):
 
 def too_wide(request: Request) -> bool:
     """Whether ideal Aer should use a matrix product state. A deep circuit avoids one if it can."""
-    if not request.wide or len(request.qubits) <= MOST_IDEAL:
+    if not request.wide or len(request.qubits) <= MAX_IDEAL_QUBITS:
         return False
     return request.circuit.num_qubits > MAX_QUBITS or Layers.of(request.circuit) is not None
 
@@ -86,7 +86,7 @@ def reference_bits(
 def by_trajectories(backend: Any, request: Request) -> bool:
     """Whether `noisy_counts` runs a request. Aer keeps the user's noise model while it can."""
     if isinstance(backend, AerSimulator):
-        return request.wide and len(request.qubits) > MOST_NOISY
+        return request.wide and len(request.qubits) > MAX_NOISY_QUBITS
     return request.wide and is_fake(backend)
 
 
@@ -105,8 +105,8 @@ def noisy_counts(backend: Any, compiled: Compiled, shots: int, seed: int) -> dic
         up, down = readouts[:, 3, 0], readouts[:, 0, 3]
     gates, holders = _unrouted([_as_gate(*block) for block in blocks])
     read = [holders.get(qubit, qubit) for qubit in compiled.measured]
-    line = _Line(gates, read, MPS if len(read) > MOST_NOISY else STATEVECTOR)
-    count = min(_STEPS_IN_ALL // max(line.steps, 1), _MOST_TRAJECTORIES, shots)
+    line = _Line(gates, read, MPS if len(read) > MAX_NOISY_QUBITS else STATEVECTOR)
+    count = min(_STEPS_IN_ALL // max(line.steps, 1), _MAX_TRAJECTORIES, shots)
     rng = np.random.default_rng(seed)
     counts: Counter[int] = Counter()
     for share in map(len, np.array_split(range(shots), count)):
@@ -121,7 +121,7 @@ def noisy_counts(backend: Any, compiled: Compiled, shots: int, seed: int) -> dic
 def noisy_shortcuts(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple[Shortcut, ...]:
     """The approximations that `noisy_counts` makes."""
     names = [TRAJECTORIES]
-    if len(qubits) > MOST_NOISY:
+    if len(qubits) > MAX_NOISY_QUBITS:
         names.append(TRUNCATED)
     return tuple(Shortcut(name, circuit, None) for name in names)
 
@@ -139,7 +139,7 @@ class _Line:
             self._arrange(pairs)
         else:
             require_qubits(len(wires), "measure fewer qubits")
-        if self.steps > _MOST_STEPS:
+        if self.steps > _MAX_STEPS:
             raise InputError(
                 f"{len(wires)} qubits with {len(pairs):,} two-qubit gates are too entangled to "
                 "simulate; lower qubits or depth. The circuit can still be estimated, or sent to a "

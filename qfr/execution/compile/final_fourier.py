@@ -9,7 +9,7 @@ from qfr.circuits.blocks import Fourier
 from qfr.execution.rounds import OUTCOME, measured
 
 # On two qubits the transform is one controlled phase, which is cheaper than waiting for a bit.
-_LEAST_WIDTH = 3
+_MIN_WIDTH = 3
 
 
 def measured_forms(
@@ -68,7 +68,7 @@ def _final_fourier(circuit: QuantumCircuit, qubits: Sequence[int]) -> int | None
     untouched = {circuit.qubits[qubit] for qubit in qubits}
     for place in reversed(range(len(circuit))):
         gate, on = circuit.data[place].operation, set(circuit.data[place].qubits)
-        if gate.name == "fourier_dg" and len(on) >= _LEAST_WIDTH and on <= untouched:
+        if gate.name == "fourier_dg" and len(on) >= _MIN_WIDTH and on <= untouched:
             return place
         untouched -= on
     return None

@@ -33,7 +33,7 @@ _STAGES = 200
 _ERRORS_IGNORED = (0.7, 0.0)
 # Moves are this times terms times qubits squared, up to a limit that takes some seconds.
 _EFFORT = 200
-_MOST_LOOKUPS = 8e9
+_MAX_LOOKUPS = 8e9
 # A short run has this share of the moves. The few terms that it leaves apart meet in a full one.
 _SHORT_RUN, _LEFT_APART = 0.025, 0.02
 
@@ -83,7 +83,7 @@ def swap_network(
 
     def affordable(layers: int) -> float:
         # A move looks at two qubits' terms at each time, and its own work is as 100 lookups.
-        return _MOST_LOOKUPS / (100 + 4 * len(pairs) / size * (layers + 1))
+        return _MAX_LOOKUPS / (100 + 4 * len(pairs) / size * (layers + 1))
 
     # More layers make a deeper circuit, so take the fewest with which a short run nearly succeeds.
     layers = 1

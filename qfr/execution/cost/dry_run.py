@@ -16,10 +16,10 @@ from qfr.execution.backends import ideal_aer
 from qfr.execution.batches import pack
 from qfr.execution.compile.compiler import RoughCompiler
 from qfr.execution.cost.estimates import Cost, Estimate, require_signal, total_cap
-from qfr.execution.cost.formulas import MOST_BUILT, logical_cost, unless_small
+from qfr.execution.cost.formulas import MAX_BUILT_CX, logical_cost, unless_small
 from qfr.execution.device import Device
 from qfr.execution.log import Run
-from qfr.execution.rounds import MOST_LISTED, Request, Sample
+from qfr.execution.rounds import MAX_LISTED_QUBITS, Request, Sample
 
 
 class DryRun:
@@ -80,7 +80,7 @@ class DryRun:
 def stand_in_counts(request: Request) -> dict[int, int]:
     """Ideal samples or, where those would take seconds or be out of reach, one random outcome."""
     circuit, qubits, shots, seed = request[:4]
-    if request.wide and len(qubits) > MOST_LISTED:
+    if request.wide and len(qubits) > MAX_LISTED_QUBITS:
         bits = np.random.default_rng(seed).integers(2, size=len(qubits))
         return {sum(1 << bit for bit in np.flatnonzero(bits).tolist()): shots}
     method = MPS if request.arithmetic else None
@@ -88,7 +88,7 @@ def stand_in_counts(request: Request) -> dict[int, int]:
 
 
 def _ideal_cost(circuit: QuantumCircuit) -> Cost:
-    if (count := circuit_cx(circuit)) > MOST_BUILT:
+    if (count := circuit_cx(circuit)) > MAX_BUILT_CX:
         return logical_cost(circuit.name, circuit.num_qubits, count)
     built = synthesise(circuit)
     return Cost(circuit.name, circuit.num_qubits, built.count_ops().get("cx", 0), built.depth())

@@ -11,7 +11,7 @@ from qfr.circuits.fault_tolerant import FaultTolerant, fault_tolerant
 from qfr.errors import NoSignalError
 
 #: Below this chance that a shot meets no error, a circuit's counts are taken to be noise.
-LEAST_FIDELITY = 0.1
+MIN_FIDELITY = 0.1
 # IBM's rule of thumb for loading a job into the control electronics.
 JOB_SECONDS = 2.0
 #: A job is capped at this many times its estimate, where the budget has the room.
@@ -137,7 +137,7 @@ class Estimate:
     @property
     def only_noise(self) -> bool:
         """Whether the fidelity is so low that the run would be refused."""
-        return self.local_fidelity is not None and self.local_fidelity < LEAST_FIDELITY
+        return self.local_fidelity is not None and self.local_fidelity < MIN_FIDELITY
 
     def to_dict(self) -> dict[str, Any]:
         """The fields and `only_noise`, in types that JSON can hold."""
@@ -177,7 +177,7 @@ def total_cap(job_seconds: Sequence[float], most: int | None) -> int:
 
 def require_signal(cost: Cost, backend: str) -> None:
     """Refuse a circuit that noise would drown."""
-    if cost.local_fidelity is None or cost.local_fidelity >= LEAST_FIDELITY:
+    if cost.local_fidelity is None or cost.local_fidelity >= MIN_FIDELITY:
         return
     where, advice = "", "use a smaller input or a larger tol"
     if cost.local_share < 1:

@@ -11,10 +11,10 @@ from qfr.circuits.costs import circuit_cx
 from qfr.circuits.light_cones import Layers, neighbourhood_share
 from qfr.execution.compile.compiler import Compiler
 from qfr.execution.cost.estimates import Cost
-from qfr.execution.rounds import MOST_NARROW, Request
+from qfr.execution.rounds import MAX_NARROW_QUBITS, Request
 
 #: An estimate builds a circuit of up to this many CX, which takes some seconds.
-MOST_BUILT = 3000
+MAX_BUILT_CX = 3000
 # The device gates that routing typically makes of each CX of qfr's larger circuits.
 _ROUTING = 1.75
 # On a heavy-hex lattice, routed layers run one two-qubit gate at a time for this many qubits.
@@ -24,7 +24,7 @@ _QUBITS_PER_GATE = 6
 def unless_small(compiler: Compiler, request: Request) -> Cost | None:
     """The predicted cost of a request, or None if it is small enough to compile."""
     circuit = request.circuit
-    if (cx := circuit_cx(circuit)) <= MOST_BUILT:
+    if (cx := circuit_cx(circuit)) <= MAX_BUILT_CX:
         return None
     if request.wide and (layers := Layers.of(circuit)):
         cost = predict_layers(compiler, circuit.name, layers.size, len(layers.edges), layers.depth)
@@ -80,7 +80,7 @@ def predict_layers(compiler: Compiler, name: str, qubits: int, edges: int, depth
         qubits=qubits,
         two_qubit_gates=gates,
         fidelity=whole.fidelity if fits else 0.0,
-        local_share=share if qubits > MOST_NARROW else 1.0,
+        local_share=share if qubits > MAX_NARROW_QUBITS else 1.0,
     )
 
 

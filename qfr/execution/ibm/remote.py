@@ -24,7 +24,7 @@ from qfr.execution.rounds import Request, Sample
 # Between two questions about a waiting job, in seconds.
 _LONGEST_PAUSE = 30.0
 # Only a submission that is known to have made no job is tried again.
-_MOST_ATTEMPTS = 5
+_MAX_ATTEMPTS = 5
 # IBM's limits: the seconds of one job, and a user's submissions in a minute, with 1 s spare.
 _LONGEST_JOB = 3 * 3600
 _SUBMISSIONS, _MINUTE = 5, 61.0
@@ -159,12 +159,12 @@ class RemoteRun:
                 shares=[request.shares for request in asked],
                 measured=[compiled.measured for compiled in batch.circuits],
             )
-            for attempt in range(1, _MOST_ATTEMPTS + 1):
+            for attempt in range(1, _MAX_ATTEMPTS + 1):
                 record = blank(max((record.number for record in self.records), default=0) + 1)
                 worth_retrying = self._send(batch, asked, record)
                 if record.paid:
                     break
-                if not worth_retrying or attempt == _MOST_ATTEMPTS:
+                if not worth_retrying or attempt == _MAX_ATTEMPTS:
                     raise BackendError(f"{record.message}; no job was made, so run it again")
             self._count()
 

@@ -12,9 +12,9 @@ from qfr.linalg.eigensearch.plan import SearchPlan
 from qfr.linalg.eigensearch.readings import VectorReading, balanced
 
 # Among this many orthogonal states, one all but surely has a fair share of any eigenvector.
-_MOST_STARTS = 8
+_MAX_STARTS = 8
 # A reading with more of its weight in noise than this would fill a zoomed clock with false peaks.
-_MOST_NOISE = 0.25
+_MAX_NOISE = 0.25
 
 
 class _Lobe(NamedTuple):
@@ -67,7 +67,7 @@ class CountSearch(Search):
         if self.wanted == self.size or self.plan.adaptive:
             return super().start()
         clock, centre = self.clock, self.plan.centre
-        count = min(self.size - len(self.values), _MOST_STARTS)
+        count = min(self.size - len(self.values), _MAX_STARTS)
         states = np.linalg.qr(np.transpose([self._fresh_state() for _ in range(count)]))[0].T
         joints = self.runner.each(lambda state: self._scan(state, clock, centre), states)
         histograms = [joint.sum(axis=1) for joint in joints]
@@ -130,7 +130,7 @@ class CountSearch(Search):
             return
         nearby, tallest = positions[read] * clock.bin_width, int(histogram.argmax())
         noise = reading.along + reading.across
-        if self._seeks_top and source is _FRESH and noise.sum() > _MOST_NOISE:
+        if self._seeks_top and source is _FRESH and noise.sum() > _MAX_NOISE:
             # Too few counts to zoom on. The reading holds more of the peak than the state did.
             self.explore(self.deflate(reading.direction), clock, centre, _Source(0 * noise, None))
             return

@@ -9,7 +9,7 @@ import numpy as np
 
 from qfr.circuits.qubo import quadratic_form
 from qfr.errors import InputError
-from qfr.execution.rounds import MOST_LISTED
+from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem
 from qfr.optimize.solvers.protocol import QuboSolver, Samples
@@ -73,7 +73,7 @@ class SampleLog:
         if self.runner.runs:
             mean = quadratic_form(found.states, part.qubo()) @ shares
             facts["mean_energy"] = math.fsum([mean, *part.constants])
-            if part.size <= MOST_LISTED or "optimum_probability" in facts:
+            if part.size <= MAX_LISTED_QUBITS or "optimum_probability" in facts:
                 optimal = np.isin(found.states @ (1 << np.arange(part.size)), part.optima)
                 facts["optimum_frequency"] = found.counts[optimal].sum() / found.counts.sum()
                 facts["uniform_probability"] = len(part.optima) / np.count_nonzero(part.feasible)

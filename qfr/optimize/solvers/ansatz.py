@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qfr.circuits.qaoa import constrained_qaoa, qaoa
 from qfr.circuits.qubo import energy_table, quadratic_form
 from qfr.errors import InputError
-from qfr.execution.rounds import MOST_LISTED
+from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.execution.runner import Runner, ideal_probabilities
 from qfr.optimize.problem import Problem
 from qfr.optimize.qaoa.objectives import ConstrainedObjective, Objective, QaoaObjective
@@ -45,7 +45,7 @@ class Ansatz:
         """Run the circuit. What it should give serves the accounts and the check, only."""
         problem, circuit = self.problem, self.circuit(angles)
         details["angles"] = angles
-        if problem.size > MOST_LISTED:
+        if problem.size > MAX_LISTED_QUBITS:
             return sampled(circuit, range(problem.size), runner, details | self._predicted(angles))
         ideal = self._ideal(angles)
         mean = ideal @ energy_table(problem.qubo())

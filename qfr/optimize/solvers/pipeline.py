@@ -8,7 +8,7 @@ import numpy as np
 
 from qfr._util.progress import Progress, silent
 from qfr.circuits.qubo import quadratic_form
-from qfr.execution.rounds import MOST_LISTED
+from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.optimize.problem import Problem
 from qfr.optimize.reduction import reduce
 from qfr.optimize.restarts import restarts
@@ -18,14 +18,14 @@ from qfr.optimize.solvers.protocol import QuboSolver, Samples
 # Many small neighbourhoods search better in the same time than a few large ones.
 PART_SIZE = 14
 # Repair takes the cube of the size for each sample, and the best answer is among the best samples.
-_MOST_REPAIRED = 1024
+_MAX_REPAIRED = 1024
 # Single flips leave even the best of a wide circuit's samples a few percent short. This many of
 # them then get a tabu search.
 _TABU_STARTS = 32
 # A rival solution needs a few neighbourhoods to catch up with the first one.
-_MOST_RIVALS, _NEIGHBOURHOODS_PER_RIVAL = 3, 5
+_MAX_RIVALS, _NEIGHBOURHOODS_PER_RIVAL = 3, 5
 #: The most times that a problem in parts waits in a device's queue.
-MOST_WAITS = 6
+MAX_WAITS = 6
 
 #: Samples each part at once. A part comes with the indices of its variables in the problem.
 Sampler = Callable[[list[tuple[Problem, np.ndarray]]], list[Samples]]
@@ -75,7 +75,7 @@ class Pipeline:
     @property
     def searches_on(self) -> bool:
         """Whether repair ends with a tabu search. A classical solver does its own searching."""
-        wide = self.problem.size > MOST_LISTED and not self.in_parts
+        wide = self.problem.size > MAX_LISTED_QUBITS and not self.in_parts
         return wide and self.solver.repair and self.solver.uses_circuits
 
     def solve(self) -> Solution:
@@ -120,11 +120,11 @@ class Pipeline:
         early, late = total // 2, total - total // 2
         solutions = self._built([np.ones(problem.size, bool)])
         self._revisit(solutions, range(early), total, waits=2)
-        most = min(_MOST_RIVALS, math.ceil(late / _NEIGHBOURHOODS_PER_RIVAL))
+        most = min(_MAX_RIVALS, math.ceil(late / _NEIGHBOURHOODS_PER_RIVAL))
         centres = restarts(problem.conflicts, most, away_from=solutions[0].state)
         solutions += self._built([~problem.conflicts[centre] for centre in centres])
         waited = 4 if centres else 3
-        self._revisit(solutions, range(early, total), total, waits=MOST_WAITS - waited)
+        self._revisit(solutions, range(early, total), total, waits=MAX_WAITS - waited)
         best = solutions[problem.best(np.array([one.state for one in solutions]))[0]]
         if self.solver.repair:
             before, best.state = best.state, problem.repair(best.state[None])[0]
@@ -187,9 +187,9 @@ class Pipeline:
 
 def repair_best(problem: Problem, states: np.ndarray) -> np.ndarray:
     """The most promising of some states, repaired."""
-    if len(states) > _MOST_REPAIRED:
+    if len(states) > _MAX_REPAIRED:
         promise = quadratic_form(states, problem.qubo())
-        states = states[np.argsort(promise, kind="stable")[:_MOST_REPAIRED]]
+        states = states[np.argsort(promise, kind="stable")[:_MAX_REPAIRED]]
     return problem.repair(states)
 
 

@@ -21,7 +21,7 @@ from qfr.errors import InputError
 from qfr.execution import is_dry_run
 from qfr.execution.cost.formulas import routed_gates
 from qfr.execution.defaults import ON_DEVICE
-from qfr.execution.rounds import MOST_LISTED
+from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem
 from qfr.optimize.qaoa.objectives import amplitudes, is_normalised
@@ -33,7 +33,7 @@ from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, set
 # samples gives the optimum more often than their mean does.
 _DEPTH, _QUBITS, _CVAR = 3, 20, 0.5
 # The constrained mixer needs a state vector, which takes 2 GiB at this width.
-_MOST_CONSTRAINED = 26
+_MAX_CONSTRAINED_QUBITS = 26
 # Good angles carry over between the parts of one problem, so only the first few train, and less.
 _TRAINED_PARTS, _PART_EFFORT = 6, 0.2
 _TRAINING_STEPS = {
@@ -221,7 +221,7 @@ class _Run(QuboSolver):
     def _usual_mixer(self, problem: Problem, ideal: bool, width: int) -> str:
         if not ideal:
             return ON_DEVICE.qaoa_mixer
-        if not problem.constrained or width > _MOST_CONSTRAINED:
+        if not problem.constrained or width > _MAX_CONSTRAINED_QUBITS:
             return "standard"
         start = self.given.initial_state
         if start is None or is_normalised(amplitudes(start, problem.size)[problem.feasible]):
@@ -230,7 +230,7 @@ class _Run(QuboSolver):
 
     def _angles(self, ansatz: Ansatz, runner: Runner) -> np.ndarray:
         given = self.given
-        wide = ansatz.problem.size > MOST_LISTED and ansatz.kind == "standard"
+        wide = ansatz.problem.size > MAX_LISTED_QUBITS and ansatz.kind == "standard"
         if given.train == "samples":
             self.trained_on = "samples"
         elif wide and not self._needs_state:

@@ -25,7 +25,7 @@ _NEARLY_CONSTANT = 0.95
 _WITNESS_QUBITS, _WITNESS_SHOTS = 8, 64
 # Samples must beat uniform bits by this many standard errors or, where a solver returns too few
 # for that, by this share of the standard deviation of the energy.
-_CLEAR, _LEAST_EFFECT = 4, 0.1
+_MIN_Z_SCORE, _MIN_EFFECT = 4, 0.1
 
 Evidence = Callable[[], Objection | None]
 
@@ -120,7 +120,7 @@ def _lower_on_average(draws: list[Draw]) -> bool:
         mean, fields, couplings = ising(part.qubo())
         if deviation := math.hypot(norm(fields), norm(couplings)):
             effects.append(math.fsum([mean, *part.constants, -facts["mean_energy"]]) / deviation)
-    needed = min(_LEAST_EFFECT, _CLEAR / math.sqrt(sum(draw.shots for draw in draws)))
+    needed = min(_MIN_EFFECT, _MIN_Z_SCORE / math.sqrt(sum(draw.shots for draw in draws)))
     return bool(effects and np.mean(effects) >= needed)
 
 
@@ -129,7 +129,9 @@ def _more_often_optimal(draws: list[Draw]) -> bool:
     listed = [draw for draw in draws if "optimum_frequency" in draw.facts]
     hits = round(sum(draw.shots * draw.facts["optimum_frequency"] for draw in listed))
     by_chance = sum(draw.shots * len(draw.part.optima) / 2**draw.part.size for draw in listed)
-    return bool(hits and scipy.special.pdtrc(hits - 1, by_chance) < scipy.special.ndtr(-_CLEAR))
+    return bool(
+        hits and scipy.special.pdtrc(hits - 1, by_chance) < scipy.special.ndtr(-_MIN_Z_SCORE)
+    )
 
 
 def _unless_stuck(result: Result, runner: Runner) -> Evidence:

@@ -98,7 +98,7 @@ def test_a_users_solver_is_checked_at_that_width(depth):
 
 def test_a_sparse_graph_goes_to_a_device_whole():
     call, run = (nx.cycle_graph(24), "qaoa"), {"backend": "fake_fez", "seed": 0, "shots": 1024}
-    with patch.object(wide, "_MOST_TRAJECTORIES", 16):
+    with patch.object(wide, "_MAX_TRAJECTORIES", 16):
         result = qfr.independent_set(*call, **run)
         with dead_backend("uniform"):
             assert qfr.independent_set(*call, **run).status == "inconclusive"
@@ -115,7 +115,7 @@ def test_a_sparse_graph_goes_to_a_device_whole():
 @pytest.mark.parametrize(("error", "passed"), [(0.003, True), (0.9, False)])
 def test_a_noise_model_at_that_width(error, passed):
     run = {"backend": depolarizing(error), "shots": 512, "seed": 0}
-    with patch.object(wide, "_MOST_TRAJECTORIES", 16):
+    with patch.object(wide, "_MAX_TRAJECTORIES", 16):
         result = qfr.independent_set(nx.path_graph(35), Qaoa(qubits=35, depth=1), **run)
     assert (result.error, result.passed) == (0, passed)
 

@@ -15,7 +15,7 @@ from qfr.execution.aer.shortcuts.queries import on_support, query_piece, system_
 from qfr.execution.aer.shortcuts.stages import Stages, touched
 
 # Queries times amplitudes. This many take about twenty minutes on one core.
-_MOST_PRODUCTS = 1e11
+_MAX_PRODUCTS = 1e11
 
 
 def find(
@@ -71,7 +71,7 @@ def _to_flag(
 
 def _on_success(gate: Filter, rows: np.ndarray) -> np.ndarray:
     inside = on_support(gate.encoding, rows)
-    if gate.queries * inside.size > _MOST_PRODUCTS:
+    if gate.queries * inside.size > _MAX_PRODUCTS:
         raise too_long(gate.queries, f"{inside.size:,} amplitudes")
     return gate.on_success(np.ascontiguousarray((inside if inside.imag.any() else inside.real).T)).T
 

@@ -13,7 +13,7 @@ from qfr.execution.aer.native import channel
 from qfr.execution.aer.shortcuts.base import POWERS, Piece, Shortcut, generic_state
 
 # Handing Aer this many gates takes about a minute, and a few gigabytes.
-_MOST_GATES = 3e6
+_MAX_GATES = 3e6
 
 
 def find(circuit: QuantumCircuit) -> list[Shortcut]:
@@ -53,7 +53,7 @@ def require_few_steps(circuit: QuantumCircuit) -> None:
         step = partial_swap(first.purification, first.angle)
     else:
         step = first.step.build()
-    if steps * len(step) > _MOST_GATES:
+    if steps * len(step) > _MAX_GATES:
         raise InputError(
             f"simulating the oracle's {steps:,} steps gate by gate would take too long; relax tol, "
             "or give fewer steps or clock_bits"

@@ -14,9 +14,9 @@ from qfr.errors import InputError
 from qfr.execution.aer.shortcuts.base import Piece, generic_state
 
 # Gates times amplitudes. This many take about twenty minutes on one core.
-_MOST_PASSES = 2e11
+_MAX_PASSES = 2e11
 # A query of this many CX takes Aer a few seconds, and half a gigabyte for its tables.
-_LARGEST_PIECE = 2**22
+_MAX_PIECE_CX = 2**22
 # A wider query is quicker as a matrix product state, if it has this many amplitudes for each CX.
 _WIDEST_STATE, _AMPLITUDES_PER_CX = 16, 64
 # Each amplitude of a matrix product state has its own cost, so only a column's largest are read.
@@ -26,7 +26,7 @@ _ROWS_OF_COLUMN = 64
 def query_piece(encoding: BlockEncoding, block: Callable[[np.ndarray], np.ndarray]) -> Piece:
     """One query, where `block` gives the shortcut's own account of what it does to columns."""
     design = encoding.design
-    if design.most_cx > _LARGEST_PIECE:
+    if design.most_cx > _MAX_PIECE_CX:
         return _reflection_piece(encoding.ancillas)
     rows = np.arange(2**design.system)[encoding.support]
     product = design.width > _WIDEST_STATE and design.most_cx * _AMPLITUDES_PER_CX < 2**design.width
@@ -76,7 +76,7 @@ def require_time(circuit: QuantumCircuit) -> None:
     gates = querying_gates(circuit)
     steps = sum(gate.queries * 4 * gate.encoding.design.width for gate in gates)
     queries = sum(gate.queries for gate in gates)
-    if steps * max(2**circuit.num_qubits, 2**16) > _MOST_PASSES:
+    if steps * max(2**circuit.num_qubits, 2**16) > _MAX_PASSES:
         raise too_long(queries, f"{circuit.num_qubits} qubits")
     angles = sum(gate.queries * gate.encoding.design.most_cx for gate in gates)
     require_memory(1000 * steps + 100 * angles, f"simulating {queries:,} queries one by one")
