@@ -156,4 +156,4 @@ def _scale(apply: Product, size: int) -> float:
     """A power of two of about the size of the entries, which keeps squares from overflowing."""
     probe = random_unit(size)
     ratio = float(np.abs(apply(probe, False)).max() / np.abs(probe).max())
-    return ratio and 2.0 ** math.floor(math.log2(round_up(ratio)))
+    return 2.0 ** math.floor(math.log2(round_up(ratio))) if ratio else 0.0

@@ -70,7 +70,8 @@ class Encoding(Gate):
     @staticmethod
     def most_cx(width: int, pointer: bool = False) -> int:
         """For any real state, or with a `pointer` for one of two."""
-        return 2 ** (width + pointer) - 2
+        qubits = width + 1 if pointer else width
+        return 2**qubits - 2
 
 
 def _truncated(tree: list[np.ndarray], distance: float) -> list[np.ndarray]:

@@ -55,12 +55,13 @@ class FaultTolerant:
     error_rate: float
 
     def __str__(self) -> str:
+        runs = "run" if self.shots == 1 else "runs"
         rows = {
             "fault tolerant": f"surface code, physical error rate {self.error_rate:g}",
             "T gates": f"{self.t_count:,}",
             "logical qubits": f"{self.logical_qubits:,}",
             "physical qubits": f"{self.physical_qubits:,}",
-            "time": f"{self.seconds:,.3g} s, for {self.shots:,} run{'s' * (self.shots != 1)}",
+            "time": f"{self.seconds:,.3g} s, for {self.shots:,} {runs}",
         }
         return "\n".join(f"{name:19}{text}" for name, text in rows.items())
 
@@ -131,7 +132,8 @@ def _estimate(
     )
     synthesis = qre.PSSPC.q(num_ts_per_rotation=list(_T_PER_ROTATION)) * qre.LatticeSurgery.q()
     application, options = QSharpApplication(LogicalCounts(counts)), []
-    for distance in _MAX_DISTANCES * (rotations + t <= _MAX_GATES):
+    distances = _MAX_DISTANCES if rotations + t <= _MAX_GATES else ()
+    for distance in distances:
         code = SurfaceCode.q(distance=list(range(3, distance + 1, 2)))
         parts = code * RoundBasedFactory.q(code_query=code, use_cache=False)
         # It prints advice about its own API when it finds nothing.

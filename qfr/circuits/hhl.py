@@ -43,7 +43,8 @@ class HhlInversion(Inversion):
     def cx_count(self, pointer: bool = False) -> int:
         clock = self._table.clock
         passes = 2 * (self._oracle.cx_count(clock) + clock.cx_count())
-        return self._oracle.frame_cx() + passes + (clock.bins << pointer)
+        rotations = 2 * clock.bins if pointer else clock.bins
+        return self._oracle.frame_cx() + passes + rotations
 
     @cached_property
     def _plain(self) -> QuantumCircuit:

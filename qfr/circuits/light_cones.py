@@ -67,7 +67,7 @@ class Layers:
                 gates[layer[qubit], qubit] = action @ gates[layer[qubit], qubit]
                 commutes[qubit] &= abs(action[0, 1]) < 1e-12
                 continue
-            joined = max(layer[qubit] + (not commutes[qubit]) for qubit in qubits)
+            joined = max(layer[q] if commutes[q] else layer[q] + 1 for q in qubits)
             if joined > MAX_LAYERS:
                 return None
             layer[qubits], commutes[qubits] = joined, True

@@ -103,7 +103,7 @@ def spectrum_estimation(oracle: Oracle, clock: Clock) -> QuantumCircuit:
 def estimation_cx(oracle: Oracle, clock: Clock, pointer: bool = False) -> int:
     """The CX gates of `phase_estimation` on a real vector, with nothing built."""
     state = Encoding.most_cx(oracle.hamiltonian.num_qubits, pointer)
-    beside = 2 * clock.bits * pointer
+    beside = 2 * clock.bits if pointer else 0
     return state + oracle.frame_cx() + oracle.cx_count(clock) + clock.cx_count(pointer) + beside
 
 

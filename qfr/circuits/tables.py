@@ -167,7 +167,7 @@ def _table(
     efficiency: float,
     time: float | None,
 ) -> Table:
-    span = time and abs(time) * bounds.upper
+    span = None if time is None else abs(time) * bounds.upper
     goal = _Goal(inverse, fitted_condition(bounds), bounds.sign == 0, tol, flat, efficiency, span)
     return stretched(
         _smallest_fit(goal) if bits is None else _best_fit(goal, bits), bounds, inverse
@@ -241,7 +241,8 @@ def _fit(goal: _Goal, bits: int, taper: float) -> Table:
         size = np.abs(positions)
         free = (size < lowest + _FREE_BINS) | (size > top - _FREE_BINS)
         ratio = np.where(free, 0, (lowest + _FREE_BINS) / np.where(free, 1, positions))
-        smooth = np.array([ratio ** (2 * term + 2 + goal.inverse) for term in range(_SMOOTH_TERMS)])
+        first_power = 3 if goal.inverse else 2
+        smooth = np.array([ratio ** (2 * term + first_power) for term in range(_SMOOTH_TERMS)])
         if clock.bins <= _LARGE_CLOCK:
             terms = np.column_stack([*map(averaged, smooth)])
         else:

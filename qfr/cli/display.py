@@ -19,7 +19,7 @@ class Display:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
+        self._lock = threading.RLock()  # the clock starts from a timer's thread
         self._bars: Any = None
         self._stages: dict[str, Any] = {}
         self._counts: dict[str, tuple[int, int]] = {}
@@ -59,7 +59,7 @@ class Display:
                 bars.start()
             if stage not in self._stages:
                 self._stages[stage] = bars.add_task(stage)
-            elif not done:
+            elif done == 0:  # the stage has begun again
                 bars.reset(self._stages[stage])
             bars.update(self._stages[stage], completed=done, total=total)
 
@@ -105,6 +105,7 @@ class Display:
 
 
 def _say_what_was_read() -> None:
+    """Print, once, what the file readers took each input to hold."""
     if read := take_notes():
         print(" ".join(f"read {read}".splitlines()), file=sys.stderr)
 

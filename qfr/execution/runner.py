@@ -47,7 +47,7 @@ class Readout:
         self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
         most = CERTAIN_SHOTS if self.ideal else ON_DEVICE.votes
         #: The shots of an arithmetic circuit.
-        self.votes = self.shots and min(self.shots, most)
+        self.votes = None if self.shots is None else min(self.shots, most)
 
 
 class Runner(Readout):

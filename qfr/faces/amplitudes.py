@@ -44,11 +44,6 @@ def to_intensities(images: Iterable[ArrayLike], size: int) -> np.ndarray:
     return np.array(small)
 
 
-def to_amplitudes(images: Iterable[ArrayLike], size: int) -> np.ndarray:
-    """One unit row for each picture: the root of its smoothed intensity at size x size."""
-    return roots(to_intensities(images, size))
-
-
 def roots(intensities: np.ndarray, smoothing: float = SMOOTHING) -> np.ndarray:
     """The unit amplitude vectors of rows of intensities."""
     # Smoothing comes before the root, where it averages photon noise without bias.
@@ -111,7 +106,8 @@ def warps(size: int, reach: float = 1.0, turns: bool = False) -> list[sparse.csr
     moved += [points * np.exp(reach * change) for change in changes]
     # When a head turns, the middle of the face moves sideways and its outline does not.
     bulge = _TURN * size * np.cos(np.pi * x / size) * np.cos(0.7 * np.pi * y / size)
-    moved += [points + reach * bulge, points - reach * bulge] * turns
+    if turns:
+        moved += [points + reach * bulge, points - reach * bulge]
     ones = np.ones((1, size))
     return [
         sparse.csr_array(

@@ -61,7 +61,10 @@ class ClassicalEngine:
         self, rows: np.ndarray, count: int, center: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
         """The leading variances and components."""
-        data = (rows - center * rows.mean(axis=0)) / np.sqrt(len(rows) - center)
+        if center:
+            data = (rows - rows.mean(axis=0)) / np.sqrt(len(rows) - 1)
+        else:
+            data = rows / np.sqrt(len(rows))
         wide = len(data) < data.shape[1]
         gram = data @ data.T if wide else data.T @ data
         values, vectors = eigh(gram, subset_by_index=[len(gram) - count, len(gram) - 1])

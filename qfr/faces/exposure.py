@@ -8,7 +8,7 @@ import numpy as np
 from qfr.faces.amplitudes import smooth, unit_rows
 
 # Past this many photons, their noise is less than one person's pictures differ by.
-_BRIGHT = 1e6
+_MAX_NOISY_PHOTONS = 1e6
 # A picture is taken for counts only up to here: the texture of a small photograph mimics more.
 _MAX_COUNTED_PHOTONS = 4e4
 # Counts have a variance over mean of 1. This is how far a picture of a few hundred blocks strays.
@@ -21,7 +21,10 @@ _MAX_COARSE_OVER_FINE = 1.5
 
 @dataclass(frozen=True)
 class Exposure:
-    """The photons of one probe, and whether a camera made a picture of them."""
+    """The photons of one probe, infinite for a clean picture.
+
+    With a `camera` they made a picture, which is then encoded. Without, they enter the circuits.
+    """
 
     photons: float = math.inf
     camera: bool = True
@@ -29,7 +32,7 @@ class Exposure:
     @classmethod
     def of(cls, photons: float | None, camera: bool = True) -> "Exposure":
         """The nearest of eight doses to a decade, so that like probes share a threshold."""
-        if photons is None or (camera and photons > _BRIGHT):
+        if photons is None or (camera and photons > _MAX_NOISY_PHOTONS):
             return cls()
         return cls(rounded(photons, 8), camera)
 
@@ -55,10 +58,11 @@ def counted_photons(picture: np.ndarray, expected: float | None) -> float | None
     dispersions, blocks = _dispersions(counts)
     fine = float(dispersions.mean())
     whole_numbers = total <= _MAX_COUNTED_PHOTONS and np.allclose(counts, np.rint(counts), 0, 1e-3)
-    # In a dark photograph a few edges can make up the mean, so the least is asked of capped values.
+    # In a dark photograph a few edges can make up the mean, so each block counts for at most 4.
     noisy_enough = np.minimum(dispersions, 4).mean() > _MIN_DISPERSION
     if whole_numbers and noisy_enough and fine < _MAX_DISPERSION + total / _PHOTONS_PER_DISPERSION:
         return total
+    # After a gain, the dispersion is the size of one count.
     white = len(blocks) > 8 and _dispersions(blocks)[0].mean() < _MAX_COARSE_OVER_FINE * fine
     if white and total < _MAX_COUNTED_PHOTONS * fine:
         return total / fine
@@ -70,10 +74,11 @@ def counted_photons(picture: np.ndarray, expected: float | None) -> float | None
 def amplitudes_from_counts(intensities: np.ndarray, photons: float) -> np.ndarray:
     """Unit amplitude vectors whose photon noise is white, and does not bias them.
 
-    The root of a small count is biased, so this takes one Newton step towards it from the
-    picture averaged over patches of about 25 photons.
+    The root of a small count is biased. So this takes one Newton step towards the root,
+    (r + x / r) / 2, from the root r of the picture averaged over patches of about 25 photons.
     """
     level = smooth(intensities, min(1.4 / math.sqrt(photons), 0.15))
+    # The floor keeps a stray photon in a dark patch from being divided by almost nothing.
     level = np.maximum(level, 0.02 * level.mean(axis=1, keepdims=True))
     return unit_rows(np.sqrt(level) + intensities / np.sqrt(level))
 

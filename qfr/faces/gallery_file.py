@@ -1,4 +1,8 @@
-"""The gallery's file: an .npz archive of plain arrays and a JSON header. Nothing is unpickled."""
+"""The gallery's file: an .npz archive of plain arrays and a JSON header. Nothing is unpickled.
+
+The header's "settings" are the recognizer's parameters as the user gave them, and "chosen" those
+that enrolment settled on. The other keys are the attributes that `Gallery` and its model describe.
+"""
 
 import math
 from dataclasses import asdict
@@ -41,8 +45,8 @@ def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> 
         "descriptor": model.kind,
         "chosen": asdict(model.settings),
         "checks": gallery.checks.summary(),
-        "calibration": gallery.calibration and _plain(*gallery.calibration),
-        "rules": [_plain(*pair) for pair in gallery.rules.items()],
+        "calibration": _rule_to_json(*gallery.calibration) if gallery.calibration else None,
+        "rules": [_rule_to_json(*pair) for pair in gallery.rules.items()],
         "format_2_rules": gallery.format_2_rules,
     }
     header |= {name: getattr(gallery, name) for name in ("founders", "aspect", "classical")}
@@ -85,8 +89,8 @@ def _parse(header: Header, arrays: Arrays) -> tuple[Gallery, dict[str, Any]]:
         aspect=float(header["aspect"]),
         classical=bool(header["classical"]),
         checks=Checks.from_summary(header["checks"]),
-        calibration=header["calibration"] and _rule(*header["calibration"]),
-        rules=dict(_rule(*pair) for pair in header["rules"]),
+        calibration=_rule_from_json(*header["calibration"]) if header["calibration"] else None,
+        rules=dict(_rule_from_json(*pair) for pair in header["rules"]),
         format_2_rules=bool(header["format_2_rules"]),
     )
     _require_consistent(gallery)
@@ -122,11 +126,11 @@ def _model(header: Header, arrays: Arrays) -> Model:
     return MatrixModel(chosen, descriptor, **parts, tolerance=tolerance, pictures=len(owners))
 
 
-def _plain(exposure: Exposure, rule: Rule) -> list[Header]:
+def _rule_to_json(exposure: Exposure, rule: Rule) -> list[Header]:
     return [asdict(exposure), asdict(rule)]
 
 
-def _rule(exposure: Header, rule: Header) -> tuple[Exposure, Rule]:
+def _rule_from_json(exposure: Header, rule: Header) -> tuple[Exposure, Rule]:
     # JSON has no infinity, and holds null for it.
     photons, ceiling = exposure["photons"] or math.inf, rule["ceiling"] or math.inf
     rule = {key: tuple(value) if isinstance(value, list) else value for key, value in rule.items()}
@@ -148,9 +152,15 @@ def _upgrade_from_1(header: Header, arrays: Arrays) -> None:
         for name, error in errors.items()
         if not header["classical"]
     )
-    sizes = len(arrays["faces"]), templates.shape[1], descriptor["ridge"], descriptor["sparsity"]
     chosen = MatrixSettings(
-        descriptor["kind"], settings["features"], *sizes, settings["photons"], 0
+        descriptor=descriptor["kind"],
+        features=settings["features"],
+        components=len(arrays["faces"]),
+        matrix_size=templates.shape[1],
+        ridge=descriptor["ridge"],
+        sparsity=descriptor["sparsity"],
+        photons=settings["photons"],
+        seed=0,
     )
     if chosen.descriptor == "image":
         settings["matrix_size"] = None  # it was accepted there, and had no effect
@@ -189,14 +199,16 @@ def _require_consistent(gallery: Gallery) -> None:
         fits &= descriptor.kind in RIDGES and all(array.shape == shape for array in matrices)
         fits &= model.logdets.shape == model.logdet_errors.shape == (count,)
     elif isinstance(model, ReducedModel):
+        # A reduced state has four or five qubits.
         entries = model.whitening.states(model.whitening.origin[None], np.array([np.inf])).size
-        fits &= gallery.founders > 0 and model.settings.ridge > 0 and entries in (16, 32)
+        fits &= gallery.founders > 0 and model.settings.ridge > 0 and entries in (2**4, 2**5)
         fits &= model.eigenbases.vectors.shape == (len(everyone), RANK, entries)
         fits &= model.eigenbases.values.shape == (len(everyone), RANK)
         fits &= np.shape(model.spectral) == (2, len(everyone))
     else:
         fits &= gallery.founders > 0 and model.settings.ridge > 0
         if model.spectra is not None and model.spectral is not None:
+            # Each has a determinant and a trace: the background model, and then the people.
             fits &= np.shape(model.spectral) == (2, len(model.spectra)) == (2, len(everyone) + 1)
             if model.settings.rank is not None:
                 shape = (*model.spectra.shape, (model.settings.resolution or 0) ** 2)

@@ -115,11 +115,11 @@ def settings_for(
 ) -> Settings | ReducedSettings | MatrixSettings:
     """What a gallery of these pictures is made with."""
     descriptor, photons = descriptor_for(given), given["photons"]
-    components = given["n_components"] and int(given["n_components"])
+    components = None if given["n_components"] is None else int(given["n_components"])
     owners = np.unique(labels, return_inverse=True)[1]
     if descriptor == "reduced":
         asked = {"ridge": given["ridge"], "poses": given["poses"], "photons": photons}
-        asked["qubits"] = components and qubits_for(components)
+        asked["qubits"] = None if components is None else qubits_for(components)
         return choose_reduced(intensities, owners, _without_none(asked))
     if descriptor != "state":
         count, side, ridge = 64, 32, RIDGES[descriptor]

@@ -20,6 +20,7 @@ from qfr.linalg.accuracy import Allowance, as_tol
 from qfr.result import Result, relative_error
 
 MAX_LENGTH = 2**20
+# What rounding error may add to an exact encoding.
 _ROUNDING = 1e-10
 _PARTIAL_NORMS = "compute the rotation angles from partial norms"
 _FITTING = "fit the circuit's gates to the vector"
@@ -68,7 +69,7 @@ def encode_each(
     pairs = runner.each(partial(_read_back, runner, truncation), vectors.reshape(-1, entries))
     value, stderr = (np.reshape(part, vectors.shape) for part in zip(*pairs, strict=True))
     noise = noise_bound(entries * (2 if np.iscomplexobj(vectors) else 1), runner.shots)
-    allowance = Allowance(runner, max(tol, _ROUNDING), noise, tol)
+    allowance = Allowance(runner, max(tol, _ROUNDING), noise, asked=tol)
     result = allowance.result(
         "encode",
         value,
@@ -77,14 +78,16 @@ def encode_each(
     )
     if not check:
         return result
-    shrunk = vectors / np.abs(vectors).max(axis=-1, keepdims=True)
-    reference = shrunk / norm(shrunk, -1)[..., None]
+    # Scaling first keeps the squares of huge or tiny entries in range.
+    scaled = vectors / np.abs(vectors).max(axis=-1, keepdims=True)
+    reference = scaled / norm(scaled, -1)[..., None]
     return allowance.check(result, reference, relative_error(value, reference, axis=-1))
 
 
 def _read_back(
     runner: Runner, truncation: float, vector: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The unit vector that its circuit gives, with no post-selection, and its standard errors."""
     circuit = amplitude_encoding(vector, truncation=truncation)
     qubits = range(circuit.num_qubits)
     real = not np.iscomplexobj(vector)
@@ -100,13 +103,6 @@ def _read_back(
     if real and vector.min() >= 0:
         reading = read_magnitudes(runner, circuit, len(vector))
     else:
-        reading = read_state(
-            runner,
-            build,
-            qubits,
-            {},
-            np.arange(len(vector)),
-            real=real,
-        )
-    found, spread = reading.scaled(1, 0)
+        reading = read_state(runner, build, qubits, {}, np.arange(len(vector)), real=real)
+    found, spread = reading.scaled(size=1, size_variance=0)
     return found, np.hypot(spread, truncation / np.sqrt(len(vector)))

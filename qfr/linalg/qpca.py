@@ -146,7 +146,7 @@ class QPCA(LinearTransformer):
             raise InputError(f"X has shape {samples.shape}; one side must be at most {MAX_SIZE}")
         wanted = side if self.n_components is None else self.n_components
         wanted = as_count(wanted, "n_components", 1, side)
-        freedom = len(samples) - bool(self.center)
+        freedom = len(samples) - 1 if self.center else len(samples)
         with np.errstate(over="ignore", invalid="ignore"):
             mean = samples.mean(axis=0) if self.center else np.zeros(samples.shape[1])
             data = (samples - mean) / np.sqrt(freedom)
@@ -266,7 +266,7 @@ def _own_errors(
     weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
     gaps = np.abs(np.append(variances, 0) - truth[:, None]) / sizes[:, None]
     leaning = np.sqrt(np.sum(weights * np.minimum(gaps / MAX_ERROR, 1) ** 2, axis=1))
-    return np.maximum(np.abs(found - truth) / sizes, leaning * (truth >= sizes))
+    return np.maximum(np.abs(found - truth) / sizes, np.where(truth >= sizes, leaning, 0))
 
 
 def steady_seed(seed: int | None, backend: Any, shots: int | None) -> int | None:

@@ -23,6 +23,7 @@ from qfr.errors import InputError
 from qfr.io.files import PathLike, require_writable, shown_name, write_text
 from qfr.io.tidy import TidyTable, shown
 from qfr.studies import plots
+from qfr.studies.plots.faces import MAX_PROBES
 from qfr.studies.plots.figures import any_script, new_axes
 
 if TYPE_CHECKING:
@@ -35,8 +36,6 @@ __all__ = ["enrolment_report", "evaluation_report", "identification_report", "ma
 
 # More would make a page slow to open. Its CSV download has every row.
 _MAX_ROWS = 500
-# A heat map of more probes is unreadable.
-_MAX_PLOTTED = 24
 _PICTURE_HEIGHT = 120
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #111; background: #fff; max-width: 64em;
@@ -150,8 +149,8 @@ def _small_image(picture: np.ndarray, box: "Box | None" = None, aspect: float = 
     width = max(round(_PICTURE_HEIGHT / aspect if aspect else scale * grey.width), 1)
     image = grey.resize((width, _PICTURE_HEIGHT), Image.Resampling.BOX).convert("RGB")
     if box:
-        top, left, height, across = box.scaled(scale)
-        corners = left, top, left + across, top + height
+        top, left, box_height, box_width = box.scaled(scale)
+        corners = left, top, left + box_width, top + box_height
         ImageDraw.Draw(image).rectangle(corners, outline="#ff8c00", width=2)
     return image
 
@@ -250,10 +249,12 @@ def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accura
     report.table(evaluation.table())
     report.checks(evaluation.checks)
     report.heading("Strangers and near misses")
-    real = evaluation.curves.strangers_accepted is not None
-    who = "were left out of the gallery" if real else "are the same probes, less their own person"
+    if evaluation.curves.strangers_accepted is None:
+        strangers = "are the same probes, less their own person"
+    else:
+        strangers = "were left out of the gallery"
     figures = [
-        (plots.plot_roc, f"The ROC curve. The strangers {who}.", (6, 3.6)),
+        (plots.plot_roc, f"The ROC curve. The strangers {strangers}.", (6, 3.6)),
         (plots.plot_ranks, "The rank curve.", (6, 3)),
         (plots.plot_confusion, "The confusion matrix.", (7.5, 6.5)),
     ]
@@ -308,7 +309,7 @@ def identification_report(
     report.figure(
         lambda axes: plots.plot_divergences(found, axes),
         "Divergences from the nearest people. Each probe's smallest is in bold.",
-        (8, 2.2 + 0.3 * min(len(probes), _MAX_PLOTTED)),
+        (8, 2.2 + 0.3 * min(len(probes), MAX_PROBES)),
     )
     report.checks(found.checks)
     return report
@@ -346,6 +347,7 @@ def match_report(match: "ImageMatch") -> Report:
         "classical reference": facts.get("reference_energy"),
     }
     energies |= {f"{name} control": energy for name, energy in facts.get("controls", {}).items()}
+    # A set's size is minus its energy. Subtracting from 0 keeps an empty set's from showing as -0.
     report.table(
         TidyTable({"solver": k, "size": 0 - e} for k, e in energies.items() if e is not None)
     )

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import qfr
-from qfr.faces.amplitudes import to_amplitudes
+from qfr.faces.amplitudes import roots, to_intensities
 from tests.matrices import random_matrix, with_spectrum
 
 
@@ -100,7 +100,7 @@ def test_qpca_of_rank_one_data():
 
 
 def test_the_papers_uncentred_covariance(lfw):
-    states = to_amplitudes(lfw[:12], 8)
+    states = roots(to_intensities(lfw[:12], 8))
     pca = qfr.QPCA(3, center=False, seed=0).fit(states)
     expected = np.linalg.eigvalsh(states.T @ states / 12)[::-1][:3]
     np.testing.assert_allclose(pca.explained_variance_, expected, rtol=1e-6)
@@ -118,7 +118,7 @@ def test_qpca_from_copies_of_the_state(rng):
 
 
 def test_qpca_of_orl(orl):
-    samples = to_amplitudes(orl.images[::2], 32)
+    samples = roots(to_intensities(orl.images[::2], 32))
     ours, exact = qfr.QPCA(32, seed=0).fit(samples), PCA(32, svd_solver="full").fit(samples)
     np.testing.assert_allclose(ours.explained_variance_, exact.explained_variance_, rtol=1e-6)
     assert np.min(np.sum(ours.components_ * exact.components_, axis=1) ** 2) > 0.999999

@@ -83,7 +83,8 @@ class Flip(Composite):
 
     def __init__(self, bits: Sequence[int] = (), spare: bool = False) -> None:
         self.bits, self.spare = tuple(bits), spare
-        super().__init__("flip", 1 + spare + len(bits), partial(_flip, self.bits, spare))
+        width = len(bits) + (2 if spare else 1)
+        super().__init__("flip", width, partial(_flip, self.bits, spare))
 
     def inverse(self, annotated: bool = False) -> Flip:
         return self
@@ -152,7 +153,7 @@ def permutation(targets: np.ndarray) -> QuantumCircuit:
         same_side = np.argsort(targets)[targets[states ^ bit] ^ bit]
         links = sparse.coo_array((np.ones(len(states)), (states, same_side)))
         cycle = connected_components(links, directed=False)[1]
-        side = (cycle > cycle[states ^ bit]) * bit
+        side = np.where(cycle > cycle[states ^ bit], bit, 0)
         entering, leaving = states & ~bit | side, targets & ~bit | side
         before.append((qubit, entering != states))
         after.append((qubit, (leaving != targets)[np.argsort(targets)]))
@@ -184,13 +185,18 @@ def _conjugate(outer: QuantumCircuit, inner: QuantumCircuit) -> QuantumCircuit:
 
 
 def _flip(bits: tuple[int, ...], spare: bool) -> QuantumCircuit:
-    controls = list(range(1 + spare, 1 + spare + len(bits)))
-    turned, core = (QuantumCircuit(1 + spare + len(bits)) for _ in range(2))
+    first = 2 if spare else 1
+    controls = list(range(first, first + len(bits)))
+    turned, core = (QuantumCircuit(first + len(bits)) for _ in range(2))
     for qubit, bit in zip(controls, bits, strict=True):
         if not bit:
             turned.x(qubit)
-    if len(bits) <= 2:
-        (core.x, core.cx, core.ccx)[len(bits)](*controls, 0)
+    if not bits:
+        core.x(0)
+    elif len(bits) == 1:
+        core.cx(*controls, 0)
+    elif len(bits) == 2:
+        core.ccx(*controls, 0)
     elif spare:
         core.compose(synth_mcx_1_dirty_kg24(len(bits)), [*controls, 0, 1], inplace=True)
     else:

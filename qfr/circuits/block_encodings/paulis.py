@@ -47,7 +47,7 @@ def _select(x: np.ndarray, z: np.ndarray, weights: np.ndarray) -> QuantumCircuit
         for table, used in [(turn_table, x[:, qubit] ^ z[:, qubit]), (RotationTable, x[:, qubit])]:
             if used.any():
                 inner.append(table(np.pi * np.pad(used, spare)), [qubit, *choosers])
-    quarters = ((x | z).sum(axis=1) + 2 * (weights < 0)) % 4
+    quarters = ((x | z).sum(axis=1) + np.where(weights < 0, 2, 0)) % 4
     inner.append(PhaseTable(np.pi / 2 * np.pad(quarters, spare)), choosers)
     outer = circuit_of(width + count, (Encoding([np.sqrt(np.abs(weights))], count), choosers))
     return conjugation(outer, inner)

@@ -46,7 +46,8 @@ class WalkPowers(Composite):
 
     def ticks(self) -> np.ndarray:
         """The power that each value of t stands for."""
-        return np.arange(2**self.bits) + self.centred * (1 - 2 ** (self.bits - 1))
+        first = 1 - 2 ** (self.bits - 1) if self.centred else 0
+        return first + np.arange(2**self.bits)
 
 
 class WalkHhl(Filter):

@@ -75,7 +75,7 @@ class Quotient(Inversion):
 
     def __init__(self, inversion: Inversion, encoding: BlockEncoding, lower: float = 1) -> None:
         """`lower` bounds the eigenvalues of X from below, which sets the least success."""
-        self.upper = inversion.upper and inversion.upper / lower
+        self.upper = None if inversion.upper is None else inversion.upper / lower
         self._inversion, self._gate = inversion, Multiplication(encoding)
         for name in ("name", "system_qubits", "error", "oracle", "classical_steps", "details"):
             setattr(self, name, getattr(inversion, name))

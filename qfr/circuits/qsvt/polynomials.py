@@ -100,7 +100,8 @@ def approximate(
         series = series[: min(len(series) // 2, MAX_DEGREE + 1)]
         for terms in (series[::2], series[1::2]):
             # An even or an odd function saves a qubit, which rounding error must not spoil.
-            terms *= np.abs(terms).max() > 1e-15 * np.abs(series).max()
+            if np.abs(terms).max() <= 1e-15 * np.abs(series).max():
+                terms[:] = 0
         if close(series):
             length = bisect_left(range(len(series)), True, 1, key=lambda n: close(series[:n]))
             return Polynomial(series[:length], interval)
@@ -123,7 +124,9 @@ def require_degree(degree: int, condition: float) -> None:
 def inverse_degree(interval: Interval, gap: float, sign: int, tol: float) -> int:
     """The degree of `inverse_polynomial`, found without making it."""
     degree = _Residual(interval, gap, sign).degree(tol) - 1
-    return degree - (interval[0] == -interval[1] and degree % 2 == 0)
+    if interval[0] == -interval[1] and degree % 2 == 0:
+        return degree - 1  # on a symmetric interval the polynomial is odd
+    return degree
 
 
 @lru_cache(maxsize=32)

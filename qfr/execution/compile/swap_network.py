@@ -99,7 +99,9 @@ def swap_network(
     for ignored in runs:
         places = _anneal(pairs, size, lattice, layers, moves, ignored, rng)
         steps = _steps(places, pairs, lattice, rng)
-        gates = sum((2 + step.swap) * lattice.gate[step.first, step.second] for step in steps)
+        gates = sum(
+            (3 if step.swap else 2) * lattice.gate[step.first, step.second] for step in steps
+        )
         cost = gates + lattice.readout[places[:size, [0, -1]]].sum() / 2
         found.append((cost, places[:size, 0].astype(int), steps))
     return min(found, key=lambda one: one[0])[1:]
@@ -329,8 +331,9 @@ def _schedule_cost(blocks: np.ndarray, order: np.ndarray, qubits: int) -> float:
     gates = 0
     for block in order:
         a, b, _, swap = blocks[block]
-        # A qubit's first block can be one gate shorter, as its state is known.
-        length = 2 + swap - (clock[a] == 0 or clock[b] == 0)
+        length = 3 if swap else 2
+        if clock[a] == 0 or clock[b] == 0:
+            length -= 1  # a qubit's first block can be shorter, as its state is known
         clock[a] = clock[b] = max(clock[a], clock[b]) + length
         gates += length
     # The eighth-power mean follows the depth, but also rewards shortening one path of several.

@@ -39,14 +39,13 @@ class Cost(NamedTuple):
     @property
     def local_fidelity(self) -> float | None:
         """The chance that no error reaches one such quantity."""
-        return self.fidelity and self.fidelity**self.local_share
+        return self.fidelity**self.local_share if self.fidelity else self.fidelity
 
     def amplified(self, scale: int) -> "Cost":
         """A bound on the cost at `scale` times the noise, for a circuit that was not built."""
-        gates, depth, seconds = scale * self.two_qubit_gates, scale * self.depth, self.seconds
-        return self._replace(
-            two_qubit_gates=gates, depth=depth, seconds=seconds and scale * seconds
-        )
+        gates, depth = scale * self.two_qubit_gates, scale * self.depth
+        seconds = None if self.seconds is None else scale * self.seconds
+        return self._replace(two_qubit_gates=gates, depth=depth, seconds=seconds)
 
 
 @dataclass(frozen=True)
@@ -119,9 +118,9 @@ class Estimate:
             seconds=seconds,
             # Each job's cap is in whole seconds.
             cap=CAP_FACTOR * (math.ceil(seconds) + max(jobs - 1, 0)) if seconds else None,
-            fidelity=worst and worst.fidelity,
-            local_fidelity=worst and worst.local_fidelity,
-            worst_circuit=worst and worst.name,
+            fidelity=worst.fidelity if worst else None,
+            local_fidelity=worst.local_fidelity if worst else None,
+            worst_circuit=worst.name if worst else None,
             built=all(cost.built for cost in costs),
             # Where nothing better is known, each two-qubit gate comes with one rotation.
             tallies=tuple(

@@ -26,6 +26,7 @@ def parse_xml(text: str) -> Parsed:
     for feature in ("hyperedge", "locator", "node/{*}graph", "node/{*}nodes"):
         if root.find(f".//{{*}}{feature}") is not None:
             raise InputError("has hyperedges or nested graphs, which qfr does not read")
+    # GraphML declares attributes as <key attr.name=...>, and GEXF as <attribute title=...>.
     keys = [key for key in root.findall("{*}key") if key.get("for", "all") in ("node", "all")]
     keys += root.findall(".//{*}attributes[@class='node']/{*}attribute")
     keys = [key for key in keys if key.get("attr.name", key.get("title", "")).lower() == "weight"]
@@ -33,6 +34,7 @@ def parse_xml(text: str) -> Parsed:
     default = next((one.text for key in keys for one in key.findall("{*}default")), None)
     vertices = []
     for node in root.iterfind(".//{*}node"):
+        # GraphML has <data key=...>text</data>, and GEXF <attvalue for=... value=...>.
         found = [one for one in node.iter() if one.get("key", one.get("for")) in ids]
         given = [one.get("value", one.text) for one in found]
         if len(given) > 1:
@@ -47,7 +49,8 @@ def parse_gml(text: str) -> Parsed:
 
     try:
         # As a multigraph, it may list an edge twice.
-        graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1), None)
+        multigraph = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+        graph = nx.parse_gml(multigraph, label=None)
     except Exception as error:  # it raises errors of many types for a damaged file
         raise InputError(f"is a damaged GML file ({str(error)[:80]})") from error
     vertices = [(key, data.get("label"), data.get("weight")) for key, data in graph.nodes.items()]

@@ -149,7 +149,7 @@ def named_columns(
 
 def skipped_parts(lines: int, header: list[str], labels: int) -> list[str]:
     """The report of so many `lines` above a table, and columns of `labels` beside it."""
-    titles = lines - bool(header)
+    titles = lines - 1 if header else lines
     title = f"{titles} title lines" if titles > 1 else "title"
     parts = {title: titles > 0, "header": header, "index": labels}
     named = " and ".join(name for name, present in parts.items() if present)

@@ -323,7 +323,9 @@ class KBGMw(BaseEstimator):
         C: float | None,
         cues: Cues,
     ) -> KBGMw:
-        self.outlier_cost_ = outlier_cost and as_number(outlier_cost, "outlier_cost")
+        if outlier_cost:
+            outlier_cost = as_number(outlier_cost, "outlier_cost")
+        self.outlier_cost_ = outlier_cost
         self.channel_names_, self.weights_, self.scales_ = names, weights, scales
         self.history_, self.C_, self.cues_, self.checks_ = history, C, cues, Checks()
         return self

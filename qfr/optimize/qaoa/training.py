@@ -190,7 +190,8 @@ class Trainer:
             if found.fun < least:
                 best, least = found.x, found.fun
             budget -= found.nfev
-            spare -= least < 1e-6
+            if least < 1e-6:
+                spare -= 1
             if budget < 10 or spare < 0 or least < enough:
                 break
         return best

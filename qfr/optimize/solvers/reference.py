@@ -1,4 +1,4 @@
-"""The classical answer that checks an optimiser's, and whether anybody can vouch for it."""
+"""The classical answer that checks an optimiser's, and whether it can be trusted."""
 
 import math
 from typing import NamedTuple
@@ -16,16 +16,17 @@ from qfr.optimize.solvers.protocol import QuboSolver
 
 #: An optimiser passes within this share of its reference.
 TOLERANCE = 0.01
-# The reference proves optimality only where that is quick, and by a limit that is repeatable.
-_PROVABLE, _NODES = 80, 200
+# Branch and bound is tried only where it is quick. A limit on nodes, unlike time, is repeatable.
+_MAX_PROVEN_VARIABLES, _MAX_NODES = 80, 200
 # The runs of each search, which take a tenth of a second at 150 variables. A larger problem gets
 # fewer. Unless the two searches tie, they try once more with several times as many.
-_RUNS, _FULL_SIZE, _SWEEPS, _MORE_RUNS = 30, 150, 1000, 8
+_RUNS, _USUAL_VARIABLES, _SWEEPS, _MORE_RUNS = 30, 150, 1000, 8
 # Rival sets to look for, far from the best that a search found.
 _RESTARTS = 8
 # A large constant in the energy would make any two answers agree within the tolerance. So searches
 # must also agree within this share of what they gained over plain descent from random states.
 _SHARE_OF_GAIN, _DESCENTS = 0.25, 30
+# The search that each of these solvers is, which therefore cannot be its reference.
 _OWN_METHOD = {"anneal": "anneal", "SimulatedAnnealingSampler": "anneal", "TabuSampler": "tabu"}
 
 
@@ -43,26 +44,27 @@ def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> Reference:
 
     Without a proof, annealing and tabu search must agree. Nothing here sees the solver's answer.
     """
-    state, left, kernel = np.zeros(problem.size, bool), np.arange(problem.size), problem
+    # Reductions settle some variables of `state`. The kernel is the problem on the `free` ones.
+    state, free, kernel = np.zeros(problem.size, bool), np.arange(problem.size), problem
     # The reductions are part of the exact solver, so its reference gets the whole problem.
     if not isinstance(solver, Exact):
         tight = tightened(problem) if problem.size > ENUMERATED_VARIABLES else problem
-        state, left = reduce(tight)
-        kernel = tight.restrict(left)
-        if kernel.size <= (_PROVABLE if kernel.linear else ENUMERATED_VARIABLES):
-            state[left], proven = optimum(kernel, nodes=_NODES)
+        state, free = reduce(tight)
+        kernel = tight.restrict(free)
+        if kernel.size <= (_MAX_PROVEN_VARIABLES if kernel.linear else ENUMERATED_VARIABLES):
+            state[free], proven = optimum(kernel, nodes=_MAX_NODES)
             if proven:
                 return Reference(state, "exact", proven=True)
-    if not kernel.size:
+    if not kernel.size:  # there is nothing to search, and nothing was proven
         return Reference(state, "anneal")
 
     def whole(part: np.ndarray) -> np.ndarray:
         joined = state.copy()
-        joined[left] = part
+        joined[free] = part
         return joined
 
     rng = np.random.default_rng(seed)
-    found = {"anneal": state[left], "tabu": state[left]}
+    found = {"anneal": state[free], "tabu": state[free]}
     for effort in (1, _MORE_RUNS):
         for method, states in _searches(kernel, effort, rng).items():
             found[method] = _best_of(kernel, np.vstack([found[method], states]))
@@ -73,15 +75,21 @@ def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> Reference:
     gain = problem.energy(whole(descents[kernel.best(descents)[0]])) - best
     slack = min(TOLERANCE * abs(best), _SHARE_OF_GAIN * max(gain, 0)) + math.ulp(best)
     disagreement = worst - best if worst - best > slack else 0.0
-    sampler = getattr(solver, "sampler", None)
-    name = solver.name if sampler is None else type(getattr(sampler, "child", sampler)).__name__
-    methods = [method for method in found if method != _OWN_METHOD.get(name)]
+    methods = [method for method in found if method != _own_method(solver)]
     method = methods[kernel.best(np.array([found[one] for one in methods]))[0]]
     return Reference(whole(found[method]), method, disagreement=disagreement)
 
 
+def _own_method(solver: QuboSolver) -> str | None:
+    sampler = getattr(solver, "sampler", None)
+    if sampler is None:
+        return _OWN_METHOD.get(solver.name)
+    # A dimod composite wraps the sampler that does the work as its `child`.
+    return _OWN_METHOD.get(type(getattr(sampler, "child", sampler)).__name__)
+
+
 def _searches(problem: Problem, effort: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    runs = math.ceil(effort * _RUNS * min(_FULL_SIZE / problem.size, 1))
+    runs = math.ceil(effort * _RUNS * min(_USUAL_VARIABLES / problem.size, 1))
     return {
         "anneal": anneal(problem, int(rng.integers(2**31)), runs, _SWEEPS),
         "tabu": tabu(problem, rng.random((runs, problem.size)) < 0.5, rng),

@@ -146,8 +146,9 @@ def _unless_stuck(result: Result, runner: Runner) -> Evidence:
     usual = max(tallies[0], key=tallies[0].get)[-_WITNESS_QUBITS:]
     witness = QuantumCircuit(len(usual), name="opposite_outcome")
     for qubit, bit in enumerate(reversed(usual)):
-        witness.rx(np.pi * (bit == "0"), qubit)
+        witness.rx(np.pi if bit == "0" else 0.0, qubit)
     checker = runner.fork([result])
     checker.counts(witness, range(len(usual)), _WITNESS_SHOTS)
-    judge_last(checker, 1.0 * (np.arange(2 ** len(usual))[::-1] == int(usual, 2)))
+    opposite = np.arange(2 ** len(usual))[::-1] == int(usual, 2)
+    judge_last(checker, opposite.astype(float))
     return checker.result("", None, tolerance=0, classical_steps=()).evidence

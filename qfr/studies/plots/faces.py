@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from qfr.faces import Evaluation, Identification
 
 # More would make the labels unreadable.
-_MAX_PEOPLE, _MAX_PROBES = 12, 24
+_MAX_PEOPLE, MAX_PROBES = 12, 24
 
 
 def plot_divergences(identification: Identification, axes: Axes | None = None) -> Axes:
@@ -36,7 +36,7 @@ def plot_divergences(identification: Identification, axes: Axes | None = None) -
         >>> plot_divergences(found).get_xlabel()
         'enrolled person'
     """
-    axes, table = axes_or_new(axes), identification.divergences[:_MAX_PROBES]
+    axes, table = axes_or_new(axes), identification.divergences[:MAX_PROBES]
     ranks = table.argsort(axis=1).argsort(axis=1).min(axis=0)
     count = max(_MAX_PEOPLE, int(np.sum(ranks == 0)))
     people = np.sort(np.argsort(ranks, kind="stable")[:count])
