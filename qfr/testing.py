@@ -41,7 +41,7 @@ __all__ = [
     "check_qubo_solver",
     "check_state",
 ]
-_USUAL = ((2.0, 0.6), (0.6, 1.2))
+_DEFAULT_MATRIX = ((2.0, 0.6), (0.6, 1.2))
 # Larger circuits are not synthesised, which keeps a check quick.
 _MAX_REPLAYED = 3000
 
@@ -113,14 +113,14 @@ def check_oracle(
         >>> check_oracle("dense")
     """
     fingerprint(oracle)
-    own = oracle.hamiltonian.operator if isinstance(oracle, Oracle) else _USUAL
+    own = oracle.hamiltonian.operator if isinstance(oracle, Oracle) else _DEFAULT_MATRIX
     hamiltonian = Hamiltonian(own if matrix is None else matrix)
     values, vectors = np.linalg.eigh(hamiltonian.matrix)
     upper = hamiltonian.norm_bound()
     made = as_oracle_choice(oracle).of(hamiltonian, tol * upper / 4)
     assert isinstance(made, Oracle), "of must return an Oracle"
-    plain = plan_search(Readout(), Options(clock_bits=4), made, (-upper, upper)).clock
-    for clock in (plain, replace(plain, zoom=3)):
+    unzoomed = plan_search(Readout(), Options(clock_bits=4), made, (-upper, upper)).clock
+    for clock in (unzoomed, replace(unzoomed, zoom=3)):
         for value, vector in zip(values, vectors.T, strict=True):
             circuit = phase_estimation(made, vector, clock)
             keep = register(circuit, "system") + register(circuit, "clock")
@@ -138,10 +138,10 @@ def check_oracle(
             )
             kept = joint.sum(axis=0)[: len(vector)]
             assert made.ancillas or _close(kept, np.abs(vector) ** 2, 0.1), "eigenvectors change"
-    built = circuit_cx(phase_estimation(made, [1], plain))
-    assert built <= estimation_cx(made, plain), "cx_count or frame_cx is too low"
+    built = circuit_cx(phase_estimation(made, [1], unzoomed))
+    assert built <= estimation_cx(made, unzoomed), "cx_count or frame_cx is too low"
     if made.unitary:
-        _on_success(phase_estimation(made, np.ones(hamiltonian.size), plain), ())
+        _on_success(phase_estimation(made, np.ones(hamiltonian.size), unzoomed), ())
 
 
 def check_linear_solver(
@@ -161,7 +161,7 @@ def check_linear_solver(
         >>> check_linear_solver("hhl", [[2, 1j], [0, 1]])
     """
     fingerprint(solver)
-    hamiltonian = Hamiltonian(_USUAL if matrix is None else matrix)
+    hamiltonian = Hamiltonian(_DEFAULT_MATRIX if matrix is None else matrix)
     inversion = Options(tol, solver=solver).inversion(hamiltonian, Readout())
     size, width = hamiltonian.size, inversion.system_qubits
     start = 2**width // 2 if width > qubits_for(size) else 0

@@ -7,6 +7,7 @@ import psutil
 
 from qfr.errors import InputError
 
+#: A state vector takes 16 GiB at this width.
 MAX_QUBITS = 30
 #: Of a QUBO or a graph, which are held as dense matrices.
 MAX_VARIABLES = 5000

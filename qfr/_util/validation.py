@@ -12,6 +12,7 @@ import numpy as np
 from qfr._util.limits import require_memory
 from qfr.errors import InputError
 
+#: A GiB of float64.
 MAX_ENTRIES = 2**27
 # The copy, and one more for working on it.
 _BYTES_PER_ENTRY = 16

@@ -12,6 +12,7 @@ from qfr._util.validation import as_count
 from qfr.circuits.blocks import Fourier
 from qfr.errors import InputError
 
+#: Operands become angles, and a float64 holds whole numbers of this many bits exactly.
 MAX_OPERAND_BITS = 52
 
 

@@ -51,19 +51,19 @@ def without_layout(circuit: QuantumCircuit, name: str) -> QuantumCircuit:
     wires = np.argsort(layout.initial_index_layout(filter_ancillas=False))
     if len(wires) != circuit.num_qubits:
         raise InputError(f"{name} gained qubits after it was transpiled; pass it untranspiled")
-    plain = QuantumCircuit(own, circuit.clbits, name=circuit.name)
-    plain.global_phase = circuit.global_phase
+    unrouted = QuantumCircuit(own, circuit.clbits, name=circuit.name)
+    unrouted.global_phase = circuit.global_phase
     for register in layout.initial_layout.get_registers():
         if set(register) <= set(own):
-            plain.add_register(register)
+            unrouted.add_register(register)
     for item in circuit.data:
         on = [wires[circuit.find_bit(qubit).index] for qubit in item.qubits]
         if item.name in ("barrier", "delay"):
             continue
         if max(on, default=0) >= len(own):
             raise InputError(f"{name} was routed through qubits not its own; pass it untranspiled")
-        plain.append(item.operation, on, item.clbits)
-    return plain.compose(synth_permutation_basic(wires[layout.final_index_layout()]))
+        unrouted.append(item.operation, on, item.clbits)
+    return unrouted.compose(synth_permutation_basic(wires[layout.final_index_layout()]))
 
 
 def controlled(circuit: QuantumCircuit) -> QuantumCircuit:

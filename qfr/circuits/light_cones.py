@@ -27,6 +27,7 @@ from qfr.circuits.qubo import bits_of
 MAX_LAYERS = 5
 # An exact sum is given up if a table would be larger, which keeps it to a second or two.
 _MAX_TABLE_ENTRIES = 2**20
+# Deeper circuits always get their moments from belief propagation.
 _MAX_EXACT_LAYERS = 2
 _HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
 
@@ -128,16 +129,16 @@ class Layers:
         """Each edge carries, each way, the weight that one side puts on the other end's paths."""
         weights, measured = self._weights(self.depth), _paths(self.depth)[1]
         # The measured value is a path's highest bit, and no coupling depends on it.
-        plain, observed = (
+        marginal, observed = (
             w.reshape(self.size, 2, -1).sum(axis=1) for w in (weights, weights * measured)
         )
         count, (sources, targets) = len(self.edges), np.vstack([self.edges, self.edges[:, ::-1]]).T
         angles = np.tile(np.vstack([self.angles, -self.angles]), 2)
         order = np.argsort(targets, kind="stable")
         reached, starts = np.unique(targets[order], return_index=True)
-        fields, cavities = np.ones_like(plain), np.ones((2 * count, plain.shape[1]), complex)
+        fields, cavities = np.ones_like(marginal), np.ones((2 * count, marginal.shape[1]), complex)
         for _ in range(self.depth if count else 0):
-            messages = _across(plain[sources] * cavities, angles)
+            messages = _across(marginal[sources] * cavities, angles)
             # A message is divided out again below, so it must not be exactly 0.
             messages[messages == 0] = 1e-30
             fields[reached] = np.multiply.reduceat(messages[order], starts)

@@ -9,6 +9,7 @@ from qiskit import QuantumCircuit
 
 from qfr._util.walsh import walsh
 
+# A smaller angle is rounding error, and gets no gate.
 _ROUNDING = 1e-14
 
 

@@ -49,7 +49,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class _Goal:
+class _TableSpec:
     """What to fit, for a spectrum scaled to magnitudes in [1 / condition, 1]."""
 
     inverse: bool
@@ -96,7 +96,7 @@ class _Goal:
 
 def clock_bits_needed(bounds: Bounds, tol: float, *, inverse: bool, flat: bool = False) -> int:
     """A lower bound on the clock that a table will need, found without fitting one."""
-    return _Goal(inverse, bounds.condition, bounds.sign == 0, tol, flat).fewest_bits()
+    return _TableSpec(inverse, bounds.condition, bounds.sign == 0, tol, flat).fewest_bits()
 
 
 def inverse_table(
@@ -168,7 +168,9 @@ def _table(
     time: float | None,
 ) -> Table:
     span = None if time is None else abs(time) * bounds.upper
-    goal = _Goal(inverse, fitted_condition(bounds), bounds.sign == 0, tol, flat, efficiency, span)
+    goal = _TableSpec(
+        inverse, fitted_condition(bounds), bounds.sign == 0, tol, flat, efficiency, span
+    )
     return stretched(
         _smallest_fit(goal) if bits is None else _best_fit(goal, bits), bounds, inverse
     )
@@ -188,7 +190,7 @@ def stretched(unit: Table, bounds: Bounds, inverse: bool) -> Table:
 
 
 @lru_cache(maxsize=64)
-def _smallest_fit(goal: _Goal) -> Table:
+def _smallest_fit(goal: _TableSpec) -> Table:
     fewest = goal.fewest_bits()
     for bits in range(fewest, min(fewest + 10, MAX_CLOCK_BITS) + 1):
         table = _fit(goal, bits, goal.taper)
@@ -202,7 +204,7 @@ def _smallest_fit(goal: _Goal) -> Table:
 
 
 @lru_cache(maxsize=64)
-def _best_fit(goal: _Goal, bits: int) -> Table:
+def _best_fit(goal: _TableSpec, bits: int) -> Table:
     """A clock that is too small does better with a narrower peak, so try weaker tapers too."""
     tables = []
     for weakening in (1,) if goal.flat else (1, 0.75, 0.5, 0.25):
@@ -212,7 +214,7 @@ def _best_fit(goal: _Goal, bits: int) -> Table:
     return min(tables, key=lambda table: table.error)
 
 
-def _fit(goal: _Goal, bits: int, taper: float) -> Table:
+def _fit(goal: _TableSpec, bits: int, taper: float) -> Table:
     top = goal.top(bits, taper)
     lowest = top / goal.condition
     clock = Clock(bits, top / 2**bits, taper)

@@ -16,10 +16,10 @@ from qfr.io.files import PathLike, write_text
 
 _MATRIX = np.array([[2.0, 1], [1, 2]])
 _PATH = np.eye(3, k=1)
-_SHOWN = 4
+_OUTCOMES_SHOWN = 4
 
 
-class Example(NamedTuple):
+class ExampleCircuit(NamedTuple):
     """A circuit, the registers that are measured (lowest bits first), and how to read them."""
 
     circuit: QuantumCircuit
@@ -27,7 +27,7 @@ class Example(NamedTuple):
     meaning: str
 
 
-def examples() -> dict[str, Example]:
+def examples() -> dict[str, ExampleCircuit]:
     oracle, clock = build.DenseOracle(_MATRIX), build.Clock(3, 1 / 8)
     table = build.compact_table(build.Bounds(1, 3, 1), 0.02)
     adder = QuantumCircuit(*build.register_adder(3).qregs, name="register_adder")
@@ -35,36 +35,38 @@ def examples() -> dict[str, Example]:
     adder.compose(build.register_adder(3), inplace=True)
     copies = build.DensityOracle([[0.6, 0.8]], steps=2)
     return {
-        "encoding": Example(
+        "encoding": ExampleCircuit(
             build.amplitude_encoding([1, 2, 4, 2]),
             ("system",),
             "The picture [[1, 2], [4, 2]] as amplitudes. Pixel j has probability x_j^2 / 25.",
         ),
-        "phase_estimation": Example(
+        "phase_estimation": ExampleCircuit(
             build.phase_estimation(oracle, [1, 0], clock),
             ("clock",),
             "The eigenvalues of [[2, 1], [1, 2]], as QPCA reads them: the clock shows 1 or 3.",
         ),
-        "density_exponentiation": Example(
+        "density_exponentiation": ExampleCircuit(
             build.phase_estimation(copies, [0.6, 0.8], build.Clock(2, 1 / 4)),
             ("clock",),
             "Phase estimation from six copies of a pure state. The clock shows its eigenvalue, 1.",
         ),
-        "spectrum": Example(
+        "spectrum": ExampleCircuit(
             build.spectrum_estimation(build.DenseOracle(np.diag([1, 2, 2, 5])), clock),
             ("clock",),
             "The eigenvalues 1, 2, 2 and 5 that a determinant multiplies, each with weight 1/4.",
         ),
-        "hhl": Example(
+        "hhl": ExampleCircuit(
             build.hhl(oracle, [1, 0], table),
             ("system", "clock", "flag"),
             "[[2, 1], [1, 2]] x = [1, 0], as QICA and the inverse solve it. Where the flag is 1 "
             "and the clock 0, the system shows 0 and 1 about as 4 to 1, for x = [2, -1] / 3.",
         ),
-        "trace": Example(build.qft_adder([3, -1, 2]), ("sum",), "The diagonal 3, -1, 2 sums to 4."),
-        "register_adder": Example(adder, ("sum",), "A register of 3 is added to one of 2."),
-        "multiplier": Example(build.qft_multiplier(3, 5), ("product",), "3 times 5 is 15."),
-        "recognition": Example(
+        "trace": ExampleCircuit(
+            build.qft_adder([3, -1, 2]), ("sum",), "The diagonal 3, -1, 2 sums to 4."
+        ),
+        "register_adder": ExampleCircuit(adder, ("sum",), "A register of 3 is added to one of 2."),
+        "multiplier": ExampleCircuit(build.qft_multiplier(3, 5), ("product",), "3 times 5 is 15."),
+        "recognition": ExampleCircuit(
             _recognition(),
             ("flag", "herald"),
             "A whole recognition of 2x2 pixels. An entangled pair images the object [[1, 0], "
@@ -72,12 +74,12 @@ def examples() -> dict[str, Example]:
             "[[1, 0], [1, 1]]: an isometry to their eigenbasis, then a table of rotations. Where "
             "the herald is 1 the flag seldom is, as their pictures explain the object.",
         ),
-        "qaoa": Example(
+        "qaoa": ExampleCircuit(
             build.qaoa(1.5 * _PATH - np.eye(3), [1.05, 1.6, -0.67, -0.43]),
             ("x",),
             "The largest independent set of a path of three vertices, 101, by the standard mixer.",
         ),
-        "constrained_qaoa": Example(
+        "constrained_qaoa": ExampleCircuit(
             build.constrained_qaoa(-np.eye(3), _PATH, [0, 1.2]),
             ("x",),
             "The same set by the mixer that never leaves the independent sets.",
@@ -106,7 +108,9 @@ def write_examples(folder: PathLike) -> list[str]:
         expected[name] = {f"{outcome:0{len(qubits)}b}": shares[outcome] for outcome in order}
         runnable = measured(circuit, qubits)
         export(runnable, home / f"{name}.qasm")
-        likeliest = [f"`{bits}` {share:.3f}" for bits, share in expected[name].items()][:_SHOWN]
+        likeliest = [f"`{bits}` {share:.3f}" for bits, share in expected[name].items()][
+            :_OUTCOMES_SHOWN
+        ]
         diagram = "\n".join(map(str.rstrip, str(runnable.draw("text", fold=110)).splitlines()))
         sections.append(
             f"## {name}\n\n{meaning}\n\n[{name}.qasm]({name}.qasm) has {circuit.num_qubits} qubits "

@@ -10,8 +10,8 @@ from typer import Argument, Option
 from qfr.cli.execution import Execution, runs_circuits
 from qfr.cli.faces_gallery import enroll
 from qfr.cli.faces_input import (
-    Design,
     Detect,
+    GalleryOptions,
     Labels,
     Threshold,
     crop,
@@ -22,7 +22,7 @@ from qfr.cli.faces_input import (
 )
 from qfr.cli.options import Report
 from qfr.cli.output import checks_table, finish, progress_bars, reports_for, say, table
-from qfr.cli.reading import Camera, takes
+from qfr.cli.reading import CameraOptions, takes
 from qfr.errors import InputError, about
 
 Photons = Annotated[float | None, Option(help="Ghost-image each probe from this many photons.")]
@@ -53,7 +53,7 @@ def demo(
 
 
 @runs_circuits
-@takes(reader=Camera)
+@takes(reader=CameraOptions)
 def identify(
     gallery: Path,
     pictures: Annotated[list[Path], Argument(help="The probes: files, or folders of them.")],
@@ -64,7 +64,7 @@ def identify(
     detect: Detect = None,
     report: Report = None,
     *,
-    reader: Camera,
+    reader: CameraOptions,
     how: Execution,
 ) -> None:
     """Name the faces in pictures, or call them unknown."""
@@ -98,7 +98,7 @@ def identify(
 
 
 @runs_circuits
-@takes(reader=Camera)
+@takes(reader=CameraOptions)
 def verify(
     gallery: Path,
     picture: Annotated[Path, Argument(help="The probe, or a folder of them.")],
@@ -107,7 +107,7 @@ def verify(
     threshold: Threshold = None,
     detect: Detect = None,
     *,
-    reader: Camera,
+    reader: CameraOptions,
     how: Execution,
 ) -> None:
     """Say whether a picture shows a claimed person, or two pictures show one."""
@@ -136,7 +136,7 @@ def verify(
 
 
 @runs_circuits
-@takes(design=Design)
+@takes(design=GalleryOptions)
 def evaluate(
     folder: Annotated[Path, Argument(help="One sub-folder per person, or one file per picture.")],
     train: Annotated[int, Option(help="Pictures of each person to enrol.")] = 5,
@@ -146,7 +146,7 @@ def evaluate(
     labels: Labels = None,
     report: Report = None,
     *,
-    design: Design,
+    design: GalleryOptions,
     how: Execution,
 ) -> None:
     """Measure accuracy, beside eigenfaces and Fisherfaces."""

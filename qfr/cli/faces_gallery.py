@@ -9,7 +9,7 @@ from typer import Argument, Option
 from qfr._util.progress import Progress
 from qfr.cli.execution import Execution, runs_circuits
 from qfr.cli.faces_input import (
-    Design,
+    GalleryOptions,
     Labels,
     Threshold,
     crop,
@@ -24,7 +24,7 @@ from qfr.errors import InputError, about
 
 
 @runs_circuits
-@takes(design=Design)
+@takes(design=GalleryOptions)
 def enroll(
     out: Annotated[Path, Option(help="The gallery file to write or change.")],
     folder: Annotated[
@@ -45,7 +45,7 @@ def enroll(
     ] = None,
     report: Report = None,
     *,
-    design: Design,
+    design: GalleryOptions,
     how: Execution,
 ) -> None:
     """Enrol a folder of faces into a gallery file, or add and remove people."""
@@ -112,7 +112,7 @@ def change(
         recognizer.calibrate(held_out.images, held_out.labels, progress=progress)
 
 
-def _opened(path: Path, design: Design, how: Execution) -> Any:
+def _opened(path: Path, design: GalleryOptions, how: Execution) -> Any:
     """A gallery to change. It keeps the way that it was made."""
     recognizer = load(path, how, design.detect)
     own = recognizer.get_params() | {"descriptor": recognizer.descriptor_}

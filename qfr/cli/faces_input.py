@@ -10,7 +10,7 @@ from typer import Option
 from qfr._util.imports import hidden
 from qfr.cli.execution import Execution
 from qfr.cli.output import say
-from qfr.cli.reading import Camera, announce
+from qfr.cli.reading import CameraOptions, announce
 from qfr.errors import InputError
 from qfr.io.notes import counted
 
@@ -28,7 +28,7 @@ Detect = Annotated[
 
 
 @dataclass
-class Design:
+class GalleryOptions:
     """How a gallery is made. Each field is a FaceRecognizer parameter, or None for its default."""
 
     photons: Annotated[float | None, Option(help="The dose that probes will have.")] = None
@@ -83,7 +83,7 @@ def read_people(folder: Path, labels: Path | None) -> "FaceSet":
     return faces
 
 
-def read_probes(given: Sequence[Path], reader: Camera) -> "FaceSet":
+def read_probes(given: Sequence[Path], reader: CameraOptions) -> "FaceSet":
     """The pictures of some files, and of those in some folders, each labelled with its path."""
     from qfr.faces.folders import FaceSet, add_picture
     from qfr.io.pictures.folders import pictures_in

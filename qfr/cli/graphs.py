@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import AssignmentSolver, Candidates, FigurePath, Json, Seed
 from qfr.cli.output import finish, progress_bars, table
-from qfr.cli.reading import Reading, takes
+from qfr.cli.reading import TableOptions, takes
 from qfr.cli.solutions import compared
 from qfr.errors import about
 
@@ -18,7 +18,7 @@ Keypoints = Annotated[Path, Argument(help="x, y and perhaps z of each keypoint."
 
 
 @app.command()
-@takes(reading=Reading)
+@takes(reading=TableOptions)
 def train(
     folder: Annotated[Path, Argument(help="Keypoint files that list the same parts in order.")],
     out: Annotated[Path, Option(help="The model file to write.")],
@@ -28,7 +28,7 @@ def train(
     seed: Seed = None,
     as_json: Json = False,
     *,
-    reading: Reading,
+    reading: TableOptions,
 ) -> None:
     """Learn channel weights from a folder of keypoint files."""
     from qfr._util.validation import as_seed
@@ -66,7 +66,7 @@ def train(
 
 @app.command()
 @runs_circuits
-@takes(reading=Reading)
+@takes(reading=TableOptions)
 def match(
     model: Path,
     first: Keypoints,
@@ -76,7 +76,7 @@ def match(
     out: FigurePath = None,
     export: Export = None,
     *,
-    reading: Reading,
+    reading: TableOptions,
     how: Execution,
 ) -> None:
     """Match two keypoint files with a trained model."""

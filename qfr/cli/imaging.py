@@ -7,14 +7,14 @@ from typer import Argument, Option
 
 from qfr.cli.options import Json, Seed
 from qfr.cli.output import finish
-from qfr.cli.reading import Camera, Picture, Reading, sides, takes
+from qfr.cli.reading import CameraOptions, PictureOptions, TableOptions, sides, takes
 from qfr.errors import InputError, about
 from qfr.io.notes import note
 
 Out = Annotated[Path, Option(help="The picture to write: .npy, .png, .tif or .pgm.")]
 
 
-@takes(source=Picture)
+@takes(source=PictureOptions)
 def ghost(
     picture: Path,
     out: Out,
@@ -29,7 +29,7 @@ def ghost(
     seed: Seed = None,
     as_json: Json = False,
     *,
-    source: Picture,
+    source: PictureOptions,
 ) -> None:
     """Take a ghost image of a picture."""
     from qfr._util.validation import as_seed
@@ -50,13 +50,13 @@ def ghost(
     )
 
 
-@takes(camera=Camera)
+@takes(camera=CameraOptions)
 def frames(
     source: Annotated[Path, Argument(help="A stack, a folder of frames, or a list of events.")],
     out: Out,
     as_json: Json = False,
     *,
-    camera: Camera,
+    camera: CameraOptions,
 ) -> None:
     """Add up a camera's frames or events into one picture."""
     from qfr.io.pictures.writer import picture_format
@@ -65,7 +65,7 @@ def frames(
     _save(camera.read(source), out, as_json)
 
 
-@takes(reading=Reading)
+@takes(reading=TableOptions)
 def reconstruct(
     buckets: Annotated[Path, Argument(help="One signal for each pattern: a table or an array.")],
     out: Out,
@@ -86,7 +86,7 @@ def reconstruct(
     signed: Annotated[bool, Option("--signed", help="Keep negative values.")] = False,
     as_json: Json = False,
     *,
-    reading: Reading,
+    reading: TableOptions,
 ) -> None:
     """Rebuild a picture from single-pixel measurements."""
     from qfr.imaging.single_pixel import reconstruct_haar, reconstruct_in_order

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import Depth, FigurePath, Qubits, Report, Solver, TimeLimit
 from qfr.cli.output import finish, progress_bars, reports_for, say, shortcut_lines, table
-from qfr.cli.reading import Picture, takes
+from qfr.cli.reading import PictureOptions, takes
 from qfr.cli.solutions import compared
 from qfr.io.notes import counted, take_notes
 
@@ -23,7 +23,7 @@ FalseAlarms = Annotated[
 
 
 @runs_circuits
-@takes(picture=Picture)
+@takes(picture=PictureOptions)
 def match(
     first: Annotated[Path, Argument(help="A picture.")],
     second: Annotated[Path, Argument(help="Another picture.")],
@@ -48,7 +48,7 @@ def match(
     time_limit: TimeLimit = None,
     export: Export = None,
     *,
-    picture: Picture,
+    picture: PictureOptions,
     how: Execution,
 ) -> None:
     """Match two photographs through their conflict graph."""
@@ -99,7 +99,7 @@ def match(
 
 
 @runs_circuits
-@takes(picture=Picture)
+@takes(picture=PictureOptions)
 def search(
     query: Annotated[Path, Argument(help="A picture of the object, best seen from the front.")],
     pictures: Annotated[list[Path], Argument(help="The pictures to search, or their folders.")],
@@ -109,7 +109,7 @@ def search(
     levels: Levels = None,
     false_alarms: FalseAlarms = 1e-4,
     *,
-    picture: Picture,
+    picture: PictureOptions,
     how: Execution,
 ) -> None:
     """List the pictures that show the query's object, the best first."""

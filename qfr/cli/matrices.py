@@ -8,7 +8,7 @@ from typer import Argument, Option
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import Tol
 from qfr.cli.output import finish
-from qfr.cli.reading import Reading, read_matrices, takes
+from qfr.cli.reading import TableOptions, read_matrices, takes
 from qfr.errors import about
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ Method = Annotated[str, Option(help="product or histogram.")]
 
 
 @runs_circuits
-@takes(reading=Reading)
+@takes(reading=TableOptions)
 def solve(
     a: Matrix,
     b: Matrix,
@@ -39,7 +39,7 @@ def solve(
     amplify: Annotated[bool, Option("--amplify", help="Use amplitude amplification.")] = False,
     export: Export = None,
     *,
-    reading: Reading,
+    reading: TableOptions,
     how: Execution,
 ) -> None:
     """Solve A x = b by HHL or QSVT."""
@@ -48,16 +48,16 @@ def solve(
 
 
 @runs_circuits
-@takes(reading=Reading)
+@takes(reading=TableOptions)
 def trace(
-    a: Matrix, tol: Tol = None, export: Export = None, *, reading: Reading, how: Execution
+    a: Matrix, tol: Tol = None, export: Export = None, *, reading: TableOptions, how: Execution
 ) -> None:
     """The trace, by the QFT adder."""
     _compute(how, reading, "trace", [a], tol=tol, export=export)
 
 
 @runs_circuits
-@takes(reading=Reading)
+@takes(reading=TableOptions)
 def det(
     a: Matrix,
     log: Annotated[bool, Option("--log", help="Give log det, which cannot overflow.")] = False,
@@ -68,7 +68,7 @@ def det(
     oracle: Oracle = None,
     export: Export = None,
     *,
-    reading: Reading,
+    reading: TableOptions,
     how: Execution,
 ) -> None:
     """The determinant, as a product of eigenvalues."""
@@ -77,7 +77,7 @@ def det(
 
 
 @runs_circuits
-@takes(reading=Reading)
+@takes(reading=TableOptions)
 def divergence(
     x: Matrix,
     y: Matrix,
@@ -88,7 +88,7 @@ def divergence(
     oracle: Oracle = None,
     export: Export = None,
     *,
-    reading: Reading,
+    reading: TableOptions,
     how: Execution,
 ) -> None:
     """The log-determinant divergence of positive definite X and Y."""
@@ -97,7 +97,7 @@ def divergence(
 
 
 def _compute(
-    how: Execution, reading: Reading, routine: str, paths: list[Path], **choices: Any
+    how: Execution, reading: TableOptions, routine: str, paths: list[Path], **choices: Any
 ) -> None:
     from qfr import linalg
     from qfr.circuits.hamiltonian import MAX_SIZE

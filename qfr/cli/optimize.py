@@ -8,13 +8,13 @@ from typer import Argument, Option
 from qfr.cli.execution import Execution, Export, runs_circuits
 from qfr.cli.options import AssignmentSolver, Candidates, Depth, Qubits, Solver, TimeLimit
 from qfr.cli.output import finish, progress_bars
-from qfr.cli.reading import Reading, takes
+from qfr.cli.reading import TableOptions, takes
 from qfr.cli.solutions import compared
 from qfr.errors import about
 
 
 @runs_circuits
-@takes(reading=Reading)
+@takes(reading=TableOptions)
 def mis(
     graph: Annotated[Path, Argument(help="An edge list, adjacency matrix, DIMACS or METIS file.")],
     complement: Annotated[bool, Option("--complement", help="Find a clique instead.")] = False,
@@ -24,7 +24,7 @@ def mis(
     time_limit: TimeLimit = None,
     export: Export = None,
     *,
-    reading: Reading,
+    reading: TableOptions,
     how: Execution,
 ) -> None:
     """Find a largest independent set of a graph."""

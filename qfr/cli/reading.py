@@ -26,7 +26,7 @@ _INDEX = Option("--index/--no-index", help="A table's first column names the row
 
 
 @dataclass
-class Reading:
+class TableOptions:
     """How tables and arrays are read. An option is given once for all files, or once for each."""
 
     format: Annotated[
@@ -64,14 +64,14 @@ class Reading:
 
 
 @dataclass
-class Picture:
+class PictureOptions:
     """How a photograph is read."""
 
     variable: Annotated[str | None, Option(help=f"{_VARIABLE}.")] = None
 
 
 @dataclass
-class Camera:
+class CameraOptions:
     """How a laboratory's frames or events become one picture."""
 
     dark: Annotated[
@@ -164,7 +164,7 @@ def takes(**groups: type) -> Callable[[Command], Command]:
 
 def read_matrices(
     paths: Sequence[Path],
-    reading: Reading,
+    reading: TableOptions,
     *,
     largest: int,
     system: bool = False,

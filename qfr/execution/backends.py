@@ -15,6 +15,7 @@ from qfr.execution.rounds import OUTCOME
 
 IBM_PREFIX = "ibm:"
 _NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', a Qiskit backend or a SamplerV2"
+# The qubits of IBM's Heron processors.
 _WIDEST_DEVICE = 156
 
 

@@ -106,17 +106,21 @@ def _split(group: list[int], compiled: list[Compiled], shots: int, style: Style)
 
 def _compile_all(compiler: Compiler, requests: Sequence[Request], refuse: bool) -> list[Compiled]:
     """With `refuse`, stop at the first circuit that noise would drown, even before building it."""
-    plain: dict[tuple, Compiled] = {}
+    unamplified: dict[tuple, Compiled] = {}
     compiled = []
     for request in requests:
         circuit, qubits = request.circuit, request.qubits
-        if (same := (id(circuit), *qubits)) not in plain:
+        if (same := (id(circuit), *qubits)) not in unamplified:
             if refuse and (large := unless_small(compiler, request)):
                 require_signal(large, compiler.backend.name)
             made = compiler.compile(circuit, qubits)
-            plain[same] = made._replace(cost=made.cost._replace(local_share=local_share(request)))
+            unamplified[same] = made._replace(
+                cost=made.cost._replace(local_share=local_share(request))
+            )
             if refuse:
-                require_signal(plain[same].cost, compiler.backend.name)
+                require_signal(unamplified[same].cost, compiler.backend.name)
         scale = request.noise_scale
-        compiled.append(plain[same] if scale == 1 else compiler.amplify(plain[same], scale))
+        compiled.append(
+            unamplified[same] if scale == 1 else compiler.amplify(unamplified[same], scale)
+        )
     return compiled

@@ -27,9 +27,9 @@ def samples(
 
     `shares` says which to correct. Circuits past its end are the calibration, if there was one.
     """
-    plain = [Sample.plain(one) for one in counts[: len(shares)]]
+    unmitigated = [Sample.unmitigated(one) for one in counts[: len(shares)]]
     if len(counts) == len(shares):
-        return plain
+        return unmitigated
     mitigator = from_extra("mthree").M3Mitigation()
     mitigator.cals_from_matrices(_assignment_matrices(counts[-2:], len(qubits[-1])))
 
@@ -40,13 +40,13 @@ def samples(
             warnings.simplefilter("ignore")
             quasi = mitigator.apply_correction(strings, [qubits[-1].index(q) for q in physical])
         if not np.isfinite(list(quasi.values())).all():
-            return Sample.plain(raw)
+            return Sample.unmitigated(raw)
         nearest = quasi.nearest_probability_distribution()
         return Sample(raw, {int(bits, 2): float(share) for bits, share in nearest.items()})
 
     return [
         corrected(sample.counts, physical) if wanted else sample
-        for sample, physical, wanted in zip(plain, qubits, shares, strict=False)
+        for sample, physical, wanted in zip(unmitigated, qubits, shares, strict=False)
     ]
 
 
@@ -58,7 +58,7 @@ def _assignment_matrices(calibration: Sequence[Counts], width: int) -> list[np.n
                 sum(share for outcome, share in shares.items() if outcome >> bit & 1)
                 for bit in range(width)
             ]
-            for shares in (Sample.plain(counts).frequencies for counts in calibration)
+            for shares in (Sample.unmitigated(counts).frequencies for counts in calibration)
         ]
     )
     return [np.array([1 - pair, pair], np.float32) for pair in ones.T]

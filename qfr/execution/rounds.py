@@ -61,7 +61,7 @@ class Sample(NamedTuple):
     compiled: QuantumCircuit | None = None
 
     @classmethod
-    def plain(cls, counts: dict[int, int]) -> "Sample":
+    def unmitigated(cls, counts: dict[int, int]) -> "Sample":
         shots = sum(counts.values())
         return cls(counts, {outcome: count / shots for outcome, count in counts.items()})
 

@@ -222,7 +222,7 @@ class Runner(Readout):
         if self._execute:
             samples = ask(self._execute, requests)
         else:
-            samples = [Sample.plain(self._ideal_counts(request)) for request in requests]
+            samples = [Sample.unmitigated(self._ideal_counts(request)) for request in requests]
         for request, sample in zip(requests, samples, strict=True):
             self._record(self._run_of(request, sample))
         return samples
@@ -243,8 +243,8 @@ class Runner(Readout):
         for scale, sample in zip(NOISE_SCALES[1:], samples[1:], strict=True):
             run.amplified[scale] = _bitstrings(sample.counts, width)
         # Routines take their errors from `shots` alone, so `result` widens them by this.
-        plain = max(found @ (1 - found), 1 / request.shots) / request.shots
-        run.widening = max(float(np.sqrt(variances.sum() / plain)), 1.0)
+        multinomial_variance = max(found @ (1 - found), 1 / request.shots) / request.shots
+        run.widening = max(float(np.sqrt(variances.sum() / multinomial_variance)), 1.0)
         self._record(run)
         return found
 

@@ -14,10 +14,9 @@ from qfr.imaging.pictures import as_picture, resize
 # Lengths are fractions of the picture's side, so they hold at any size.
 SMOOTHING = 0.025
 _SHIFT = 0.05
-_TILT = 0.1
-_ZOOM = 0.06
-_TURN = 0.06
-_LIGHT_SLOPE = 0.08
+# The other changes of pose: a rotation in radians, the log of a zoom, how far the middle of a
+# turned face moves, and the slope of the log of the amplitude under side lighting.
+_TILT, _ZOOM, _TURN, _LIGHT_SLOPE = 0.1, 0.06, 0.06, 0.08
 
 
 def as_pictures(images: Iterable[ArrayLike]) -> Iterator[np.ndarray]:

@@ -27,7 +27,7 @@ _LARGE = 2**22
 _OFFSET_SIGMAS = 4
 
 
-class Inversion:
+class PatternSystem:
     """Patterns, as rows, and their signals, made ready to solve for a picture of `shape`."""
 
     def __init__(self, rows: np.ndarray, signals: np.ndarray, shape: tuple[int, ...]) -> None:

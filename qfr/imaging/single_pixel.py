@@ -226,9 +226,9 @@ def _from_patterns(
         raise InputError("reconstruction needs at least three patterns, and not all the same")
     if method in ("correlation", "differential"):
         return _correlated(rows, signals, method).reshape(sides)
-    from qfr.imaging.inversion import Inversion
+    from qfr.imaging.inversion import PatternSystem
 
-    inversion = Inversion(rows, signals, sides)
+    inversion = PatternSystem(rows, signals, sides)
     return inversion.least_squares() if method == "least-squares" else inversion.total_variation()
 
 

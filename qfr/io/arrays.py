@@ -17,7 +17,7 @@ from qfr.io.layout import TABLE_OPTIONS, Fits, Layout, read_file
 from qfr.io.matrix_market import BANNER, parse_matrix_market
 from qfr.io.notes import note, sized
 from qfr.io.tables.cells import as_numbers
-from qfr.io.tables.grammar import Table, named_columns, table_in
+from qfr.io.tables.grammar import ParsedTable, named_columns, table_in
 from qfr.io.tables.sheets import split_text
 from qfr.io.tables.workbooks import load_sheet
 from qfr.io.text import CONTROL, HEAD_BYTES, read_text, unpacked
@@ -112,10 +112,10 @@ def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = 
     return "mtx" if BANNER.search(text) else "table"
 
 
-def read_table(path: PathLike, layout: Layout, fits: Fits | None, **keywords: Any) -> Table:
+def read_table(path: PathLike, layout: Layout, fits: Fits | None, **keywords: Any) -> ParsedTable:
     """`read_numbers` of the file at `path`."""
 
-    def read(file: BinaryIO, layout: Layout) -> Table:
+    def read(file: BinaryIO, layout: Layout) -> ParsedTable:
         return read_numbers(file, format_of(file, layout.format), layout, fits, **keywords)
 
     return read_file(path, layout, read)
@@ -131,17 +131,17 @@ def read_numbers(
     optional: Sequence[str] = (),
     column: bool = False,
     widest: int = 0,
-) -> Table:
+) -> ParsedTable:
     """The numbers in a file of any of FORMATS, not yet checked, copied or made dense.
 
     If a table's header matches the patterns `names`, only those columns are taken.
     """
     layout.allow_only(options_for(kind), kind)
     if kind == "mtx":
-        return Table(parse_matrix_market(read_text(file)))
+        return ParsedTable(parse_matrix_market(read_text(file)))
     if kind in CONTAINERS:
         array, notes = load_array(file, kind, layout.variable, fits)
-        return Table(array, skipped=notes)
+        return ParsedTable(array, skipped=notes)
     if kind == "xlsx":
         sheet = load_sheet(file, layout.variable, numeric=True)
     else:
@@ -150,7 +150,9 @@ def read_numbers(
     if not named or not named[0]:
         return table_in(sheet, layout, fits)
     values = as_numbers(named[0], layout.decimal)
-    return Table(values, [*names, *optional][: values.shape[1]], (), [*sheet.source, *named[1]])
+    return ParsedTable(
+        values, [*names, *optional][: values.shape[1]], (), [*sheet.source, *named[1]]
+    )
 
 
 def options_for(kind: str) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from qfr.io.files import PathLike, folder_entries, skip
 from qfr.io.layout import Layout, read_file
 from qfr.io.notes import counted, note
 from qfr.io.tables.cells import as_numbers
-from qfr.io.tables.grammar import AXES, Table
+from qfr.io.tables.grammar import AXES, ParsedTable
 from qfr.io.text import read_text, token_rows, unpacked
 
 _SUFFIX = re.compile(r"(\.(mat|np[yz]|h5|hdf5|[ct]sv|txt|dat|pts|xlsx))?", re.I)
@@ -128,7 +128,7 @@ def _could_be_points(shape: tuple[int, ...]) -> bool:
     return len(shape) == 2 and min(shape) in (2, 3)
 
 
-def _table(file: BinaryIO, layout: Layout) -> Table:
+def _table(file: BinaryIO, layout: Layout) -> ParsedTable:
     kind = format_of(file, layout.format, ["pts", "xy"])
     if kind == "xy":
         return read_numbers(file, format_of(file), layout, _could_be_points, names=AXES[:2])
@@ -139,7 +139,7 @@ def _table(file: BinaryIO, layout: Layout) -> Table:
     return read_numbers(file, kind, layout, _could_be_points, names=AXES[:2], optional=AXES[2:])
 
 
-def _landmarks(text: str) -> Table:
+def _landmarks(text: str) -> ParsedTable:
     """The .pts layout: "n_points: N", then N lines of coordinates between braces."""
     rows = list(token_rows(text))
     opening = next((at for at, row in enumerate(rows) if row.cells[-1] == "{"), None)
@@ -152,4 +152,4 @@ def _landmarks(text: str) -> Table:
     values = as_numbers(body)
     if values.shape[1] not in (2, 3):
         raise InputError(f"line {body[0].line}: expected two or three coordinates")
-    return Table(values, list(AXES[: values.shape[1]]))
+    return ParsedTable(values, list(AXES[: values.shape[1]]))

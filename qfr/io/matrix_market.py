@@ -13,6 +13,7 @@ from qfr.io.text import numbered_lines, tokens
 BANNER = re.compile(r"% ?matrixmarket([^\r\n]*)", re.I)
 _VALUES = {"real": 1, "double": 1, "integer": 1, "unsigned-integer": 1, "complex": 2, "pattern": 0}
 _MIRRORS = {"general": None, "symmetric": 1, "skew-symmetric": -1, "hermitian": 1}
+# The largest 32-bit index.
 _MAX_SIDE = 2**31 - 1
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# Of a longer list, only this many are shown: the first ones and the last.
 _MAX_NOTES = 3
 # One dictionary for each listener. As keys, the notes of a file that is read twice count once.
 _listeners: list[dict[str, None]] = []

@@ -14,6 +14,7 @@ from qfr.errors import InputError
 from qfr.io.tables.cells import SPREADSHEET_ERROR, Row
 
 MAX_TEXT_BYTES = 2**29
+#: Control characters within this much of its start show that a file is binary.
 HEAD_BYTES = 2**13
 CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 #: A cell that is too narrow shows as ####, which is no comment either.

@@ -33,7 +33,7 @@ from qfr.circuits.phase_estimation import estimation_cx, spectrum_cx
 from qfr.circuits.qsvt.inversion import Quotient
 from qfr.errors import InputError
 from qfr.execution import Estimate
-from qfr.execution.cost.prediction import Shape, predict
+from qfr.execution.cost.prediction import CircuitKind, predict
 from qfr.execution.runner import Readout
 from qfr.linalg.arithmetic import addend_bits, adder_tree, mantissa_bits
 from qfr.linalg.divergences import stage_tols
@@ -65,7 +65,7 @@ MAX_SIZE = 2**40
 class Plan(NamedTuple):
     """Each kind of circuit with its gates, and how many rounds of jobs they take."""
 
-    circuits: list[tuple[Shape, Tally]]
+    circuits: list[tuple[CircuitKind, Tally]]
     rounds: int
 
     def estimate(self, backend: Any) -> Estimate:
@@ -152,7 +152,7 @@ def _recognition(pixels: int, photons: int | None) -> Plan:
     budget = 10_000 if photons is None else as_count(photons, "shots")
     circuits = photon_circuits(size, budget, people=40, rank=48, resolution=16)
     tallies = [(circuit.name, tally(circuit), shots) for circuit, shots in circuits]
-    return Plan([(Shape(name, one.qubits, one.cx, 1, n), one) for name, one, n in tallies], 2)
+    return Plan([(CircuitKind(name, one.qubits, one.cx, 1, n), one) for name, one, n in tallies], 2)
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ class _Planner:
 
     def encode(self) -> Plan:
         gates = self._loading()
-        shape = Shape("amplitude_encoding", self.system, gates.cx, self.system, self.shots)
+        shape = CircuitKind("amplitude_encoding", self.system, gates.cx, self.system, self.shots)
         return Plan([(shape, gates)], 1)
 
     def solve(self, copies: int = 1, quotient: bool = False) -> Plan:
@@ -191,7 +191,7 @@ class _Planner:
         for signs in (False, True) if self.shots else (False,):
             qubits = inversion.system_qubits + len(inversion.success) + signs
             cx = inversion.cx_count(signs) if self.uniform else applied_cx(inversion, signs)
-            shape = Shape(inversion.name, qubits, cx, qubits, self.shots, copies)
+            shape = CircuitKind(inversion.name, qubits, cx, qubits, self.shots, copies)
             if isinstance(solver, Qsvt):
                 gates = self._qsvt_gates(shape, solver)
             else:
@@ -213,7 +213,7 @@ class _Planner:
         for signs in (False,) if search.amplitudes else (False, True):
             qubits = self.system + search.clock.bits + oracle.ancillas + signs
             cx, copies = estimation_cx(oracle, search.clock, signs), 2 * passes if signs else passes
-            shape = Shape("phase_estimation", qubits, cx, qubits, self.shots, copies)
+            shape = CircuitKind("phase_estimation", qubits, cx, qubits, self.shots, copies)
             circuits.append((shape, self._estimation_gates(shape, choice)))
         return Plan(circuits, 2 * passes)
 
@@ -227,7 +227,7 @@ class _Planner:
         oracle, table, *_ = plan_spectrum(self.matrix, self.options, tol)
         clock, bits = table.clock, mantissa_bits(self.size, PRODUCT_SHARE * tol)
         registers = 1 if oracle.diagonal else 2
-        spectrum = Shape(
+        spectrum = CircuitKind(
             "spectrum_estimation",
             qubits=registers * self.system + clock.bits + oracle.ancillas,
             cx=spectrum_cx(oracle, clock),
@@ -236,7 +236,7 @@ class _Planner:
             copies=copies,
             final_fourier=Fourier(clock.bits).cx_count(),
         )
-        multiplier = Shape(
+        multiplier = CircuitKind(
             "qft_multiplier",
             qubits=3 * bits,
             cx=Multiplier.most_cx(bits),
@@ -267,16 +267,16 @@ class _Planner:
         edges = pairs if edges is None else as_count(edges, "edges", 0, pairs)
         couplings = edges * Qaoa(depth=depth).layers(self.readout.ideal)
         shots = self.shots or DEFAULT_SHOTS
-        shape = Shape("qaoa", self.size, 2 * couplings, self.size, shots, edges=edges)
+        shape = CircuitKind("qaoa", self.size, 2 * couplings, self.size, shots, edges=edges)
         return Plan([(shape, Tally(self.size, shape.cx, couplings + self.size))], 1)
 
-    def _adders(self, count: int, bits: int, copies: int = 1) -> list[tuple[Shape, Tally]]:
+    def _adders(self, count: int, bits: int, copies: int = 1) -> list[tuple[CircuitKind, Tally]]:
         """The tree of adders for `count` addends of `bits` bits."""
         circuits, votes = [], self.readout.votes or 0
         for runs, addends in adder_tree(count):
             bits += qubits_for(addends)
             cx = Fourier(bits + 1).cx_count()
-            shape = Shape("qft_adder", bits + 1, cx, bits + 1, votes, copies * runs, cx)
+            shape = CircuitKind("qft_adder", bits + 1, cx, bits + 1, votes, copies * runs, cx)
             circuits.append((shape, _arithmetic_gates(shape)))
         return circuits
 
@@ -285,14 +285,14 @@ class _Planner:
         cx = 0 if self.uniform else Encoding.most_cx(self.system)
         return Tally(self.system, cx, cx)
 
-    def _qsvt_gates(self, shape: Shape, solver: Qsvt) -> Tally:
+    def _qsvt_gates(self, shape: CircuitKind, solver: Qsvt) -> Tally:
         encoding = hamiltonian_encoding(self.matrix, solver.shift, solver.adder)
         # Any polynomial with no special angles has the same mix of gates.
         sample = Transform(encoding, Polynomial(np.cos(range(17)), encoding.interval))
         return _extrapolated(gate_tally(sample), shape, self._loading())
 
     def _estimation_gates(
-        self, shape: Shape, choice: OracleChoice, loads_state: bool = True
+        self, shape: CircuitKind, choice: OracleChoice, loads_state: bool = True
     ) -> Tally:
         """The gates of a circuit that is built round phase estimation."""
         loading = self._loading() if loads_state else Tally(0, 0, 0)
@@ -306,12 +306,12 @@ class _Planner:
         return _extrapolated(tally(sample), shape, loading)
 
 
-def _arithmetic_gates(shape: Shape) -> Tally:
+def _arithmetic_gates(shape: CircuitKind) -> Tally:
     """Fourier arithmetic is controlled phases, each with three rotations to its two CX."""
     return Tally(shape.qubits, shape.cx, 3 * shape.cx // 2)
 
 
-def _extrapolated(sample: Tally, shape: Shape, loading: Tally) -> Tally:
+def _extrapolated(sample: Tally, shape: CircuitKind, loading: Tally) -> Tally:
     """The gates of `loading`, and for the shape's other CX the same mix as in a small `sample`."""
     cx = shape.cx - loading.cx
     return loading + Tally(

@@ -163,7 +163,9 @@ def test_extrapolated_errors_are_as_large_as_they_say(rng):
         noisy = [
             0.25 + (true - 0.25) * np.exp(-np.array([5, 4, 4, 6]) * s / 10) for s in NOISE_SCALES
         ]
-        drawn = [Sample.plain(dict(enumerate(rng.multinomial(shots, p / p.sum())))) for p in noisy]
+        drawn = [
+            Sample.unmitigated(dict(enumerate(rng.multinomial(shots, p / p.sum())))) for p in noisy
+        ]
         found = extrapolate(drawn, 2)
         misses += [(found.frequencies[k] - true[k]) / found.variances[k] ** 0.5 for k in range(3)]
     assert 0.5 < np.sqrt(np.mean(np.square(misses))) < 1.3

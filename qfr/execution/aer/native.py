@@ -25,7 +25,7 @@ _Z_TO_Y = np.array([[1, 1], [1j, -1j]]) / np.sqrt(2)
 STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
 
 
-class Step(NamedTuple):
+class NativeStep(NamedTuple):
     """One native instruction and the indices of its qubits."""
 
     operation: Instruction
@@ -38,7 +38,7 @@ class NativeProgram:
 
     method: str
     num_qubits: int
-    steps: list[Step] = field(default_factory=list)
+    steps: list[NativeStep] = field(default_factory=list)
     phase: float = 0.0
     _lowered: dict[tuple[int, ...], tuple[Composite, "NativeProgram"]] = field(default_factory=dict)
 
@@ -54,7 +54,7 @@ class NativeProgram:
             for part, local in parts:
                 self.add(part, [qubits[i] for i in local])
         elif (native := self._native(gate)) is not None:
-            self.steps.append(Step(native, qubits))
+            self.steps.append(NativeStep(native, qubits))
         elif isinstance(gate, Composite):
             self._add_composite(gate, qubits)
         elif gate.name != "barrier":
@@ -153,7 +153,7 @@ def is_unitary(circuit: QuantumCircuit) -> bool:
     return not {"partial_swaps", "superop", "reset"} & circuit.count_ops().keys()
 
 
-def assemble(steps: Sequence[Step], qubits: Sequence[int]) -> QuantumCircuit:
+def assemble(steps: Sequence[NativeStep], qubits: Sequence[int]) -> QuantumCircuit:
     """A circuit of `steps` whose wires are the listed qubits, in that order."""
     circuit = QuantumCircuit(len(qubits))
     wire = dict(zip(qubits, circuit.qubits, strict=True))
@@ -189,9 +189,9 @@ def semiclassical(circuit: QuantumCircuit, output: Sequence[int]) -> QuantumCirc
     return native
 
 
-def initialize(state: np.ndarray, qubits: Sequence[int]) -> Step:
+def initialize(state: np.ndarray, qubits: Sequence[int]) -> NativeStep:
     """The step that continues a simulation from a state that Aer returned earlier."""
-    return Step(_Raw("initialize", len(qubits), state.astype(complex).tolist()), qubits)
+    return NativeStep(_Raw("initialize", len(qubits), state.astype(complex).tolist()), qubits)
 
 
 def channel(superoperator: np.ndarray) -> Instruction:

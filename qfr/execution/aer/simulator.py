@@ -17,7 +17,7 @@ from qfr.execution.aer.native import (
     DENSITY,
     MPS,
     STATEVECTOR,
-    Step,
+    NativeStep,
     assemble,
     initialize,
     lower_for_aer,
@@ -57,7 +57,7 @@ def _amplitudes(
     program = lower_for_aer(circuit)
     steps = program.steps
     wide = [i for i, (gate, on) in enumerate(steps) if gate.name == "unitary" and len(on) >= _WIDE]
-    tail: list[Step] = []
+    tail: list[NativeStep] = []
     if wide and given and not any(given.keys() & set(on) for _, on in steps[wide[-1] :]):
         steps, tail = steps[: wide[-1]], steps[wide[-1] :]
     if wide:
@@ -124,7 +124,9 @@ def counts(
 def counts_of_state(backend: BackendV2, state: np.ndarray, shots: int) -> dict[int, int]:
     """Sampled outcomes of all the qubits of a given state."""
     qubits = range(len(state).bit_length() - 1)
-    native = measured(assemble([Step(set_state(state), qubits)], qubits), qubits, inplace=True)
+    native = measured(
+        assemble([NativeStep(set_state(state), qubits)], qubits), qubits, inplace=True
+    )
     return outcomes(_run(backend, native, STATEVECTOR, shots=shots, seed_simulator=0), 0)
 
 
@@ -197,7 +199,7 @@ def _compact(
 
 
 def _state(
-    backend: BackendV2, steps: list[Step], keep: Sequence[int], given: Mapping[int, int]
+    backend: BackendV2, steps: list[NativeStep], keep: Sequence[int], given: Mapping[int, int]
 ) -> np.ndarray:
     native = assemble(steps, [*keep, *given])
     if given:

@@ -148,13 +148,16 @@ class Compiler:
         """A circuit that is already on physical qubits, to be sent in a job `beside` another."""
         if "x" not in self.calibration.target:
             circuit = self._tools.pass_managers[0].translation.run(circuit)
-        return self.assess(circuit, plain=bool(beside.cost.conditions))
+        return self.assess(circuit, control_flow=bool(beside.cost.conditions))
 
-    def assess(self, circuit: QuantumCircuit, kept: float = 1.0, plain: bool = False) -> Compiled:
+    def assess(
+        self, circuit: QuantumCircuit, kept: float = 1.0, control_flow: bool = False
+    ) -> Compiled:
         """Check that every instruction is the backend's own, and add up errors and durations."""
         # IBM's client can neither twirl nor decouple a job with control flow.
-        plain = plain or circuit.has_control_flow_op()
-        twirl, decouple = self.style.twirl and not plain, self.style.decouple and not plain
+        control_flow = control_flow or circuit.has_control_flow_op()
+        twirl = self.style.twirl and not control_flow
+        decouple = self.style.decouple and not control_flow
         calibration = self.calibration
         line = timeline(circuit, calibration, twirl, decouple)
         load: Counter[int] = Counter()
@@ -260,8 +263,8 @@ def _merit(cost: Cost) -> tuple[float, int]:
 def _on_one_register(circuit: QuantumCircuit) -> QuantumCircuit:
     """A register called "ancilla" can clash with the transpiler's, and QPY then cannot be read."""
     qubits = QuantumRegister(circuit.num_qubits, "q")
-    plain = QuantumCircuit(qubits, circuit.clbits, *circuit.cregs, name=circuit.name)
-    return plain.compose(circuit, copy=False)
+    merged = QuantumCircuit(qubits, circuit.clbits, *circuit.cregs, name=circuit.name)
+    return merged.compose(circuit, copy=False)
 
 
 def _shape(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple:

@@ -67,7 +67,7 @@ class Lattice(NamedTuple):
         return cls(gate, readout, meeting.astype(np.float32), *_rows(coupled))
 
 
-class _Graph(NamedTuple):
+class _Partners(NamedTuple):
     """For each qubit, its partners and the index of the term with each."""
 
     partners: np.ndarray
@@ -119,7 +119,7 @@ def _anneal(
     index = np.zeros((len(lattice.gate),) * 2, int)
     index[*pairs.T] = index[*pairs.T[::-1]] = np.arange(1, len(pairs) + 1)
     partners, degree = _rows(index > 0)
-    graph = _Graph(partners, degree, np.take_along_axis(index, partners, axis=1) - 1)
+    graph = _Partners(partners, degree, np.take_along_axis(index, partners, axis=1) - 1)
     # Start from the most compact patch, in which bad couplers count as long.
     lengths = shortest_path(lattice.gate) + lattice.readout
     centre = np.argmin(np.sort(lengths)[:, :size].sum(axis=1))
@@ -152,7 +152,7 @@ def _lacking(places: np.ndarray, pairs: np.ndarray, lattice: Lattice) -> np.ndar
 def _sweep(
     places: np.ndarray,
     size: int,
-    graph: _Graph,
+    graph: _Partners,
     lattice: Lattice,
     prices: np.ndarray,
     moves: int,

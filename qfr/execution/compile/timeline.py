@@ -18,6 +18,7 @@ from qfr.execution.compile.calibration import Calibration, Qubits
 FEED_FORWARD_SECONDS = 600e-9
 IDLE, CONDITION = "idle", "if_else"
 _PAUSES = ("barrier", "delay", CONDITION)
+# The decoupling sequence is X, Y, X, Y.
 _XY4_PULSES = 4
 
 

@@ -59,7 +59,7 @@ class DryRun:
             self.runs.update((cost, shots) for cost, shots, _ in job)
             self.job_seconds.append(Estimate.of(name, job, 1, 1).seconds or 0.0)
         self.rounds += 1
-        return [Sample.plain(stand_in_counts(request)) for request in requests]
+        return [Sample.unmitigated(stand_in_counts(request)) for request in requests]
 
     def note(self, run: Run) -> None:
         """Count a circuit that ran on an ideal simulator."""

@@ -12,7 +12,7 @@ from qfr.execution.device import as_device
 from qfr.execution.extrapolation import NOISE_SCALES, SHOT_FACTOR
 
 
-class Shape(NamedTuple):
+class CircuitKind(NamedTuple):
     """`copies` of one kind of circuit. `final_fourier` of its `cx` are in a measured QFT.
 
     If it has `edges`, its `cx` are layers of ZZ terms on that many pairs.
@@ -28,7 +28,7 @@ class Shape(NamedTuple):
     edges: int = 0
 
 
-def predict(backend: Any, shapes: Sequence[Shape], rounds: int) -> Estimate:
+def predict(backend: Any, shapes: Sequence[CircuitKind], rounds: int) -> Estimate:
     """What circuits of these shapes would cost on a backend, leaving out readout calibration."""
     device = as_device(backend)
     compiler, runs, share = device.compiler(), [], 0.0

@@ -100,12 +100,12 @@ def read_flags(
     """Each of `states` against each person, in at most two rounds."""
     probes = [probe_circuit(state) for state in states]
     chances, stderr = np.zeros((2, len(probes), len(people)))
-    rounds = [runner.shots]
+    round_shots = [runner.shots]
     if runner.shots and runner.shots > _MIN_SCREENING_SHOTS and len(people) > FINALISTS:
-        rounds.insert(0, max(math.ceil(_SCREENING_SHARE * runner.shots), _MIN_SCREENING_SHOTS))
+        round_shots.insert(0, max(math.ceil(_SCREENING_SHARE * runner.shots), _MIN_SCREENING_SHOTS))
     pairs, contrasts = list(np.ndindex(chances.shape)), []
-    for done, shots in enumerate(rounds):
-        progress("identifying", done, len(rounds))
+    for done, shots in enumerate(round_shots):
+        progress("identifying", done, len(round_shots))
         if done:
             nearest = np.argsort(chances, axis=1, kind="stable")[:, :FINALISTS]
             pairs = [(probe, person) for probe, row in enumerate(nearest) for person in row]
@@ -114,7 +114,7 @@ def read_flags(
         at = tuple(np.transpose(pairs))
         chances[at], stderr[at], contrast = _read_round(runner, tests, shots)
         contrasts.append(contrast)
-    progress("identifying", len(rounds), len(rounds))
+    progress("identifying", len(round_shots), len(round_shots))
     return Flags(chances, stderr, contrasts)
 
 

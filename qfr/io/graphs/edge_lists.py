@@ -57,8 +57,8 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
     """The first two columns of a table whose header, if it has one, does not name them."""
     above, header, body = grammar.split_heading(sheet, layout.header)
     # Words stand out only above numbers: those of the vertices, of an index or of weights.
-    plain = len(header) > 2 or _is_numbered(sheet.rows[1:] if above else sheet.rows)
-    if layout.header is False or not plain:
+    header_stands_out = len(header) > 2 or _is_numbered(sheet.rows[1:] if above else sheet.rows)
+    if layout.header is False or not header_stands_out:
         above, body = (sheet.rows[:1], sheet.rows[1:]) if layout.header else ([], sheet.rows)
         header = above[0].cells if above else []
     if not body:

@@ -20,7 +20,7 @@ from qfr.io.graphs.networks import parse_gml, parse_pajek, parse_xml
 from qfr.io.layout import EITHER, AmbiguityError, Layout, read_file
 from qfr.io.notes import counted, note, sized
 from qfr.io.tables.cells import is_number, whole_in
-from qfr.io.tables.grammar import Table, named_columns, table_in
+from qfr.io.tables.grammar import ParsedTable, named_columns, table_in
 from qfr.io.tables.sheets import SAMPLE, Sheet, split_text
 from qfr.io.tables.workbooks import load_sheet
 from qfr.io.text import read_text, token_rows
@@ -36,6 +36,7 @@ _GRAPH_FORMATS = {
     "metis": (parse_metis, None),
     "gset": (parse_gset, None),
 }
+# A format is recognised from this much of the file's start.
 _HEAD_CHARACTERS = 2**18
 
 
@@ -178,7 +179,7 @@ def _is_matrix(sheet: Sheet, layout: Layout) -> bool:
     return False
 
 
-def _from_array(table: Table, layout: Layout) -> Parsed:
+def _from_array(table: ParsedTable, layout: Layout) -> Parsed:
     values, columns, labels, skipped = table
     listed = values.ndim == 2 and values.shape[1] == 2 and values.shape[0] != 2
     if layout.format == "edges" or (listed and layout.format != "matrix"):

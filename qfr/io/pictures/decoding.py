@@ -187,8 +187,8 @@ def _channel_axis(tiff: Any, wanted: Wanted) -> int | None:
         return axes.index("C") if count > 1 else None
     # Unless told otherwise, tifffile calls the frames of any plain stack channels.
     coloured = (tiff.imagej_metadata or {}).get("mode") in ("composite", "color")
-    plain = axes == "CYX" and (wanted.axis_given or (count > 4 and not coloured))
-    if count > 1 and not plain:
+    are_frames = axes == "CYX" and (wanted.axis_given or (count > 4 and not coloured))
+    if count > 1 and not are_frames:
         frames = ", or frame_axis=0 (--frame-axis 0) if they are frames" if axes == "CYX" else ""
         raise InputError(f"has {count} channels; give channel=0 (qfr frames --channel 0){frames}")
     return None

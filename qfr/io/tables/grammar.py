@@ -8,7 +8,7 @@
 
 Every other cell is used, or the file is refused at its line. Numbers that could be a header or
 labels (0, 1, 2, ...) give a table several readings. It is read only if just one of them has a
-shape that the caller can use. Whatever is set aside is reported, in `Table.skipped`.
+shape that the caller can use. Whatever is set aside is reported, in `ParsedTable.skipped`.
 """
 
 import re
@@ -32,7 +32,7 @@ _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average|median|std|al
 _CORNER = re.compile(r"|Unnamed: 0(\.\d+)?|id|index|idx|#", re.I)
 
 
-class Table(NamedTuple):
+class ParsedTable(NamedTuple):
     """A table's numbers, the names of its columns and rows if it has any, and what was skipped."""
 
     values: np.ndarray
@@ -41,7 +41,7 @@ class Table(NamedTuple):
     skipped: Sequence[str] = ()
 
 
-def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
+def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> ParsedTable:
     """The numbers in `sheet`. With no `fits`, any shape will do."""
     above, header, body = split_heading(sheet, layout.header)
     if not body:
@@ -75,13 +75,13 @@ def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Table:
         require_no_hidden_row(sheet, body)
     labels = [cells[start - 1] for _, cells in body] if start else []
     skipped = [*sheet.source, *skipped_parts(len(above), header, start)]
-    return Table(values, header[start:], labels, skipped)
+    return ParsedTable(values, header[start:], labels, skipped)
 
 
 def split_heading(sheet: Sheet, given: bool | None) -> tuple[list[Row], list[str], list[Row]]:
     """The titles with the header, the header's cells if there is one, and the rows below.
 
-    If a header is `given` and none is plain, the first line that is in doubt is set aside.
+    If a header is `given` and none is evident, the first line that is in doubt is set aside.
     """
     rows = sheet.rows
     header: list[str] = []
@@ -92,12 +92,12 @@ def split_heading(sheet: Sheet, given: bool | None) -> tuple[list[Row], list[str
             continue
         cornered = [] if any(header[:1]) else _with_corner(sheet, at)
         full = bool(cornered) or len(cells) == len(last)
-        plain = cornered or _is_words(cells, last)
+        is_heading = cornered or _is_words(cells, last)
         # Below a header, a label alone is a row that has lost its numbers.
         bare_label = header and len(cells) == 1 and not full and not is_number(last[0])
-        if given and not header and not plain:
+        if given and not header and not is_heading:
             given = None
-        elif bare_label or (full and given is False) or not plain:
+        elif bare_label or (full and given is False) or not is_heading:
             return rows[:at], header, rows[at:]
         header = (cornered or cells) if full else header
     return rows, header, []

@@ -28,7 +28,7 @@ class _Lobe(NamedTuple):
     faint: bool
 
 
-class _Source(NamedTuple):
+class _ZoomStart(NamedTuple):
     """The reading that a zoom starts from: its entries' variances, and itself unless mixed."""
 
     noise: np.ndarray
@@ -41,7 +41,7 @@ class _Source(NamedTuple):
     confirming: bool = False
 
 
-_FRESH = _Source(np.zeros(1), None)
+_FRESH = _ZoomStart(np.zeros(1), None)
 
 
 class CountSearch(Search):
@@ -76,7 +76,7 @@ class CountSearch(Search):
         self._read_peak(states[best], joints[best], clock, centre, _FRESH)
 
     def explore(
-        self, state: np.ndarray, clock: Clock, centre: float, source: _Source = _FRESH
+        self, state: np.ndarray, clock: Clock, centre: float, source: _ZoomStart = _FRESH
     ) -> None:
         self._read_peak(state, self._scan(state, clock, centre), clock, centre, source)
 
@@ -88,7 +88,7 @@ class CountSearch(Search):
         return joint.reshape(clock.bins, -1)[self.plan.window(clock, centre)[0], : self.size]
 
     def _read_peak(
-        self, state: np.ndarray, joint: np.ndarray, clock: Clock, centre: float, source: _Source
+        self, state: np.ndarray, joint: np.ndarray, clock: Clock, centre: float, source: _ZoomStart
     ) -> None:
         """Read the state at the highest peak of a scan that is not an eigenvector found before."""
         circuit = phase_estimation(self.oracle, state, clock)
@@ -132,7 +132,9 @@ class CountSearch(Search):
         noise = reading.along + reading.across
         if self._seeks_top and source is _FRESH and noise.sum() > _MAX_NOISE:
             # Too few counts to zoom on. The reading holds more of the peak than the state did.
-            self.explore(self.deflate(reading.direction), clock, centre, _Source(0 * noise, None))
+            self.explore(
+                self.deflate(reading.direction), clock, centre, _ZoomStart(0 * noise, None)
+            )
             return
         detour = self._seeks_top and clock.zoom > 1 and read != tallest
         found = len(self.values)
@@ -183,7 +185,7 @@ class CountSearch(Search):
         return _Lobe(mean, np.sqrt(variance / counts + excess), mixed, faint)
 
     def _follow(
-        self, reading: MeasuredState, clock: Clock, lobe: _Lobe, nearby: float, source: _Source
+        self, reading: MeasuredState, clock: Clock, lobe: _Lobe, nearby: float, source: _ZoomStart
     ) -> None:
         """Accept the state that was read, or magnify the spectrum round `nearby`."""
         vector, variances = self.unit(reading.direction), reading.along + reading.across
@@ -203,7 +205,7 @@ class CountSearch(Search):
             return
         if self._seeks_top and source.doubtful and not source.confirming:
             # The vector is pure by now, so the tallest peak at each zoom tells its true eigenvalue.
-            again = _Source(variances, estimate, direct=True, confirming=True)
+            again = _ZoomStart(variances, estimate, direct=True, confirming=True)
             self.explore(vector, self.clock, self.plan.centre, again)
             return
         if lobe.mixed:

@@ -33,16 +33,16 @@ class Blobs(NamedTuple):
         return Blobs(*(column[chosen] for column in self))
 
 
-class Layer(NamedTuple):
+class ScaleLayer(NamedTuple):
     """A blurred copy that keeps one pixel in `step` each way."""
 
     pixels: np.ndarray
     step: int
 
 
-def find_blobs(canvas: np.ndarray) -> tuple[Blobs, list[Layer]]:
+def find_blobs(canvas: np.ndarray) -> tuple[Blobs, list[ScaleLayer]]:
     """Every blob of a float32 picture of unit contrast, and the blurred copies that they name."""
-    layers: list[Layer] = []
+    layers: list[ScaleLayer] = []
     places, cubes = [np.zeros((0, 3), int)], [np.zeros((0, 27), np.float32)]
     level, step = _blurred(canvas, _BLURS[0]), 1
     while min(level.shape) >= 12:
@@ -52,7 +52,7 @@ def find_blobs(canvas: np.ndarray) -> tuple[Blobs, list[Layer]]:
         at, around = _peaks(stack)
         places.append(at + np.array([len(layers) - 1, 0, 0]))
         cubes.append(around)
-        layers += [Layer(pixels, step) for pixels in stack[:_LEVELS]]
+        layers += [ScaleLayer(pixels, step) for pixels in stack[:_LEVELS]]
         level, step = np.ascontiguousarray(stack[_LEVELS][::2, ::2]), 2 * step
     at, around = np.vstack(places), np.vstack(cubes).reshape(-1, 3, 3, 3).astype(float)
     definite, shifts = _refined_peaks(around)

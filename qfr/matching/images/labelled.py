@@ -14,7 +14,7 @@ from qfr._util.validation import as_choice
 from qfr.imaging.pictures import as_grey
 from qfr.matching.images.descriptors import DESCRIPTORS, describe
 from qfr.matching.images.keypoints import as_features, as_points
-from qfr.matching.images.points import POINTS, TILTS, InterestPoints, joined, plain_views, points_in
+from qfr.matching.images.points import POINTS, TILTS, InterestPoints, base_views, joined, points_in
 from qfr.matching.images.views import View, inverses
 
 
@@ -116,7 +116,7 @@ def labelled_graph(
         True
     """
     as_choice(descriptor, "descriptor", DESCRIPTORS)
-    return graph_of(as_grey(image, "the picture"), plain_views(points, tilts), descriptor)
+    return graph_of(as_grey(image, "the picture"), base_views(points, tilts), descriptor)
 
 
 def graph_of(picture: np.ndarray, views: Sequence[View], descriptor: str) -> LabelledGraph:

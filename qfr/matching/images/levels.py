@@ -25,7 +25,7 @@ from qfr.matching.images.descriptors import DESCRIPTORS
 from qfr.matching.images.guidance import close_up, guided_candidates
 from qfr.matching.images.labelled import LabelledGraph, graph_of, merged
 from qfr.matching.images.pairing import Candidates, candidates, checked_limit
-from qfr.matching.images.points import POINTS, TILTS, plain_views
+from qfr.matching.images.points import POINTS, TILTS, base_views
 from qfr.matching.images.scene import Scene, dominant_plane, greedy_set, one_surface, whole_scene
 from qfr.matching.images.significance import Odds, odds, rival_size, separate_matches
 from qfr.matching.images.views import View, ring
@@ -148,7 +148,7 @@ class CandidateFinder:
         either picture is within a descriptor's reach of some view.
         """
         count = POINTS if self.points is None else self.points
-        whole, *tilted = plain_views(count, TILTS if self.tilts is None else self.tilts)
+        whole, *tilted = base_views(count, TILTS if self.tilts is None else self.tilts)
         if self.tilts is not None:
             if self.levels is not None:
                 raise InputError("tilts fixes the views, so there are no levels; give only one")

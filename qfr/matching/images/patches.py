@@ -75,10 +75,10 @@ def _align(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return values / size, size
 
     maps = np.tile(np.eye(3, dtype=np.float32), (count, 1, 1))
-    plain = _within(first, maps, at)
-    template, size = standard(plain)
+    patch = _within(first, maps, at)
+    template, size = standard(patch)
     spacing = 2 * _ALIGNED_REACH / (_ALIGNED - 1)
-    slopes = np.stack(gradients(plain.reshape(count, _ALIGNED, _ALIGNED)), axis=1)
+    slopes = np.stack(gradients(patch.reshape(count, _ALIGNED, _ALIGNED)), axis=1)
     slopes *= (window / (2 * spacing * size))[:, None]
     jacobian = (slopes[:, :, None] * at).reshape(count, 6, -1)
     jacobian -= (jacobian @ template[..., None]) * template[:, None]

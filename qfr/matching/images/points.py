@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_count
 from qfr.imaging.pictures import as_grey
-from qfr.matching.images.blobs import Blobs, Layer, find_blobs
+from qfr.matching.images.blobs import Blobs, ScaleLayer, find_blobs
 from qfr.matching.images.patches import PATCH, gradients, grid, sample
 from qfr.matching.images.views import Rendered, View, render, ring, rotations, working_pixel
 
@@ -90,13 +90,13 @@ def interest_points(image: ArrayLike, count: int = POINTS, tilts: int = TILTS) -
         >>> points.positions[0].round(), round(points.scales[0])
         (array([50., 20.]), 4)
     """
-    return points_in(as_grey(image, "the picture"), plain_views(count, tilts))
+    return points_in(as_grey(image, "the picture"), base_views(count, tilts))
 
 
-def plain_views(count: int, tilts: int) -> list[View]:
+def base_views(points: int, tilts: int) -> list[View]:
     """The picture itself, and one ring of tilted views."""
-    count, tilts = as_count(count, "points", 1, MAX_POINTS), as_count(tilts, "tilts", 0, 12)
-    return [View(count), *ring(count // 2, TILT, tilts)]
+    points, tilts = as_count(points, "points", 1, MAX_POINTS), as_count(tilts, "tilts", 0, 12)
+    return [View(points), *ring(points // 2, TILT, tilts)]
 
 
 def points_in(picture: np.ndarray, views: Sequence[View]) -> InterestPoints:
@@ -159,7 +159,7 @@ def _spread(shares: np.ndarray, strengths: np.ndarray) -> np.ndarray:
 
 
 def _cut_patches(
-    layers: list[Layer], blobs: Blobs, frames: np.ndarray, at: np.ndarray
+    layers: list[ScaleLayer], blobs: Blobs, frames: np.ndarray, at: np.ndarray
 ) -> np.ndarray:
     side, maps = round(at.shape[1] ** 0.5), np.dstack([frames, blobs.positions])
     patches = np.empty((len(maps), side * side), np.float32)

@@ -22,7 +22,7 @@ _TRIAL_SWAPS = 40
 _MAX_NODES_ALL_STARTS, _MAX_NODES_LONG_SEARCH = 20, 40
 
 
-class Solution(NamedTuple):
+class AssignmentSolution(NamedTuple):
     """A permutation, the method that found it, and whether it is proven to be the best."""
 
     permutation: np.ndarray
@@ -35,21 +35,23 @@ def thorough_swaps(size: int) -> int:
     return int(min(4e8 / swap_work(size), 10 * size**3, size**4 / 2 + 100))
 
 
-def solve_by(problem: Assignment, method: str, seed: int, swaps: int | None = None) -> Solution:
+def solve_by(
+    problem: Assignment, method: str, seed: int, swaps: int | None = None
+) -> AssignmentSolution:
     """A classical solver's answer, with no Result round it."""
     if method == "exact":
         permutation, proven = exact(problem, _relaxed(problem.balanced()))
-        return Solution(permutation, method, proven)
+        return AssignmentSolution(permutation, method, proven)
     problem = problem.balanced()
     if method == "tabu":
-        return Solution(search(problem, seed, swaps), method)
+        return AssignmentSolution(search(problem, seed, swaps), method)
     if method in RELAXATIONS:
-        return Solution(nearest_permutation(RELAXATIONS[method](problem)), method)
+        return AssignmentSolution(nearest_permutation(RELAXATIONS[method](problem)), method)
     if not _is_plain_qap(problem):
         raise InputError("SciPy's FAQ takes one pair of matrices; use another solver")
     options = {"rng": np.random.default_rng(seed)}
     found = quadratic_assignment(problem.first[0], problem.second[0], options=options)
-    return Solution(found.col_ind, method)
+    return AssignmentSolution(found.col_ind, method)
 
 
 def search(problem: Assignment, seed: int, swaps: int | None = None) -> np.ndarray:
@@ -77,7 +79,7 @@ def quick_search(problem: Assignment, seed: int) -> np.ndarray:
     return tabu_search(problem, _relaxed(problem), swaps, seed)
 
 
-def reference_for(problem: Assignment, solver: str, swaps: int | None) -> Solution:
+def reference_for(problem: Assignment, solver: str, swaps: int | None) -> AssignmentSolution:
     """The best answer of the methods that `solver`, which made `swaps` swaps, has no part in.
 
     A proven optimum serves whoever finds it.
@@ -86,9 +88,9 @@ def reference_for(problem: Assignment, solver: str, swaps: int | None) -> Soluti
     relaxed = nearest_permutation(frank_wolfe(scaled, 30 if _is_plain_qap(problem) else 5))
     if size <= _MAX_NODES_TO_PROVE and solver != "exact":
         permutation, proven = exact(problem, relaxed)
-        return Solution(permutation, "branch and bound", proven)
+        return AssignmentSolution(permutation, "branch and bound", proven)
     if (copy := find_isomorphism(problem)) is not None:
-        found.append(Solution(copy, "colour refinement", not problem.linear.any()))
+        found.append(AssignmentSolution(copy, "colour refinement", not problem.linear.any()))
         if found[0].proven:
             return found[0]
     # A matching has one deep minimum, where a plain problem has many shallow ones. There the
@@ -99,11 +101,13 @@ def reference_for(problem: Assignment, solver: str, swaps: int | None) -> Soluti
         unused = 0 if swaps is None else max(thorough - swaps, 0)
         work = (thorough / 6 + unused) * swap_work(size)
     shuffled = np.random.default_rng(seed).permutation(size)
-    found.append(Solution(annealing(scaled, shuffled, work, heat=0.8, seed=seed), "annealing"))
+    found.append(
+        AssignmentSolution(annealing(scaled, shuffled, work, heat=0.8, seed=seed), "annealing")
+    )
     polished = annealing(scaled, relaxed, work / 4, heat=0.05, seed=seed)
-    found.append(Solution(polished, "Frank-Wolfe descent, then annealing"))
+    found.append(AssignmentSolution(polished, "Frank-Wolfe descent, then annealing"))
     if solver != "tabu":
-        found.append(Solution(search(scaled, seed, thorough), "tabu search"))
+        found.append(AssignmentSolution(search(scaled, seed, thorough), "tabu search"))
     return min(found, key=lambda solution: scaled.cost(solution.permutation))
 
 

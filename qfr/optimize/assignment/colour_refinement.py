@@ -25,14 +25,14 @@ def find_isomorphism(problem: Assignment) -> np.ndarray | None:
     if len(problem.first) >= MANY_TERMS or (labels := _labels(problem)) is None:
         return None
     edges = _hashed(_hashed(labels) + labels.mT)
-    rounds = int(_MAX_WORK / (labels.size + _OVERHEAD))
+    budget = int(_MAX_WORK / (labels.size + _OVERHEAD))
     branches = [iter([edges.diagonal(axis1=1, axis2=2)])]
-    while branches and rounds > 0:
+    while branches and budget > 0:
         if (colours := next(branches[-1], None)) is None:
             branches.pop()
             continue
         colours, used = _refined(edges, colours)
-        rounds -= used
+        budget -= used
         if colours is not None:
             nodes, places = colours.argsort(kind="stable")
             found = places[nodes.argsort()]
@@ -55,15 +55,15 @@ def _labels(problem: Assignment) -> np.ndarray | None:
 
 
 def _refined(edges: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray | None, int]:
-    """The colours once edges split them no more, or None if the sides differ; and the rounds."""
-    rounds, count = 0, 0
+    """The colours once edges split them no more, or None if the sides differ; and the passes."""
+    passes, count = 0, 0
     while np.array_equal(*np.sort(colours)):
         before, count = count, len(np.unique(colours[0]))
         if count == before:
-            return colours, rounds
+            return colours, passes
         colours = _hashed(colours) + _hashed(edges + colours[:, None]).sum(axis=2)
-        rounds += 1
-    return None, rounds
+        passes += 1
+    return None, passes
 
 
 def _individualised(colours: np.ndarray) -> Iterator[np.ndarray]:

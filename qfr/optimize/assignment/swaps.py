@@ -64,8 +64,8 @@ def _state_from(problem: Assignment, start: np.ndarray) -> SwapState:
         # Row j of each factor holds its column j, which is what a swap reads.
         left, right = left.transpose(1, 2, 0), right.transpose(1, 2, 0)
     tables = gradient + problem.linear[:, start], np.zeros_like(gradient), left, right
-    plain = [np.ascontiguousarray(table, float) for table in tables]
-    return SwapState._make([start.astype(np.int64), *plain, couplings, *problem.dummies])
+    contiguous = [np.ascontiguousarray(table, float) for table in tables]
+    return SwapState._make([start.astype(np.int64), *contiguous, couplings, *problem.dummies])
 
 
 @_inlined

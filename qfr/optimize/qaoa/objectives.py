@@ -126,8 +126,10 @@ class Objective(ABC):
 
     def _split(self, angles: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         # Checking what an optimiser passes in full would take as long as a small simulation.
-        plain = type(angles) is np.ndarray and angles.dtype == float and math.isfinite(angles.sum())
-        flat = np.ascontiguousarray(angles) if plain else layers(angles).T.ravel()
+        is_float_array = (
+            type(angles) is np.ndarray and angles.dtype == float and math.isfinite(angles.sum())
+        )
+        flat = np.ascontiguousarray(angles) if is_float_array else layers(angles).T.ravel()
         if flat.shape != (2 * self.depth,):
             raise InputError(f"depth {self.depth} takes {2 * self.depth} angles")
         return flat[: self.depth], flat[self.depth :]

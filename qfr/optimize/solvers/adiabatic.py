@@ -13,7 +13,7 @@ from qfr.optimize.solvers.ansatz import Ansatz
 from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
 from qfr.optimize.solvers.qaoa import goes_whole, part_qubits
 
-_STEPS = 30
+_DEFAULT_STEPS = 30
 # The largest gamma, in units of the energy of one flip, and the largest beta. Longer steps than
 # these no longer follow the sweep.
 _GAMMA, _BETA = 1.5, 0.5
@@ -59,4 +59,4 @@ class Adiabatic(QuboSolver):
         return ansatz.sample(ramp(steps, _GAMMA, _BETA) / ansatz.units, runner)
 
     def _steps(self, runner: Runner) -> int:
-        return self.steps or (_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)
+        return self.steps or (_DEFAULT_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)

@@ -18,7 +18,7 @@ from qfr.optimize.problem import Problem
 from qfr.optimize.proof import optimum
 from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
 
-_SECONDS = 60.0
+_DEFAULT_TIME_LIMIT = 60.0
 # Flips for each variable. In the same time, more searches of this length beat a few longer ones.
 _TABU_SWEEPS = 20
 
@@ -85,7 +85,7 @@ class Exact(QuboSolver):
             as_number(self.time_limit, "time_limit", above=True)
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
-        state, proven = optimum(problem, seconds=self.time_limit or _SECONDS)
+        state, proven = optimum(problem, seconds=self.time_limit or _DEFAULT_TIME_LIMIT)
         return Samples([state], proven=proven)
 
 

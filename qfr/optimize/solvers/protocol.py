@@ -83,9 +83,9 @@ class Samples:
             >>> Samples.measure(circuit, Runner()).states.tolist()
             [[False, True]]
         """
-        plain = as_unitary(circuit, "a solver's circuit", from_zero=True)
-        read = range(plain.num_qubits) if qubits is None else qubits
-        return sampled(plain, read, runner, details or {})
+        unitary = as_unitary(circuit, "a solver's circuit", from_zero=True)
+        read = range(unitary.num_qubits) if qubits is None else qubits
+        return sampled(unitary, read, runner, details or {})
 
 
 def sampled(
