@@ -5,8 +5,9 @@ Each also states its cost, as `costs.py` describes.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -232,3 +233,11 @@ class Deferred(Instruction):
 
     def _define(self) -> None:
         self.definition = self.build()
+
+
+def circuit_of(width: int, *steps: tuple[Any, Sequence[int]], phase: float = 0) -> QuantumCircuit:
+    """A circuit of these gates, each on its qubits."""
+    circuit = QuantumCircuit(width, global_phase=phase)
+    for gate, qubits in steps:
+        circuit.append(gate, list(qubits), copy=False)
+    return circuit

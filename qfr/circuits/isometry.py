@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
 from numpy.typing import ArrayLike
-from qiskit import QuantumCircuit
 from qiskit.circuit import Gate
 
 from qfr._util.validation import as_array, qubits_for
-from qfr.circuits.blocks import PhaseTable, RotationTable
+from qfr.circuits.blocks import PhaseTable, RotationTable, circuit_of
 from qfr.circuits.costs import Tally, table_tally
 from qfr.errors import InputError
 
@@ -89,7 +88,7 @@ class Isometry(Gate):
         return table_tally(self.num_qubits, self.cx_count())
 
     def _define(self) -> None:
-        self.definition = _circuit_of(self._levels, self.num_qubits)
+        self.definition = circuit_of(self.num_qubits, *self._levels)
 
 
 class MultiplexedRotation(Gate):
@@ -112,7 +111,7 @@ class MultiplexedRotation(Gate):
 
     def _define(self) -> None:
         tables = _rotation_tables(self.matrices, self.num_qubits)
-        self.definition = _circuit_of(list(tables), self.num_qubits)
+        self.definition = circuit_of(self.num_qubits, *tables)
 
 
 def _padded(columns: np.ndarray) -> np.ndarray:
@@ -205,10 +204,3 @@ def _blocks(gate: Any) -> np.ndarray:
         return np.cos(gate.angles).reshape(-1, 1, 1)
     cos, sin = np.cos(gate.angles / 2), np.sin(gate.angles / 2)
     return np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
-
-
-def _circuit_of(parts: list[Part], width: int) -> QuantumCircuit:
-    circuit = QuantumCircuit(width)
-    for gate, qubits in parts:
-        circuit.append(gate, qubits, copy=False)
-    return circuit

@@ -98,7 +98,7 @@ class Demo:
             "snr": self.snr,
             "seed": self.seed,
             "checks": self.stages(),
-            "no_camera": self.route and self.route.to_dict() | {"photons": ROUTE_PHOTONS},
+            "no_camera": self.route.to_dict() | {"photons": ROUTE_PHOTONS} if self.route else None,
             "read_back_correlation": self.correlation,
         }
         return self.identification.to_dict() | jsonable(extras)

@@ -42,7 +42,8 @@ class Batch:
         costs = [compiled.cost for compiled in self.circuits]
         for at in range(len(self.places), len(costs)):
             # Calibration is read one qubit at a time, so its joint fidelity says nothing.
-            costs[at] = costs[at]._replace(fidelity=costs[at].fidelity and 1.0, qubits=0)
+            fidelity = 1.0 if costs[at].fidelity else costs[at].fidelity
+            costs[at] = costs[at]._replace(fidelity=fidelity, qubits=0)
         return [(cost, self.sent_shots, 1) for cost in costs]
 
     def estimate(self, backend: str) -> Estimate:

@@ -18,7 +18,12 @@ from qfr.execution.aer import simulator
 from qfr.execution.aer.shortcuts.base import DRAWN
 from qfr.execution.aer.wide import TRUNCATED
 from qfr.execution.backends import ideal_aer
-from qfr.execution.local_evidence import judge_locally, truncation_loss
+from qfr.execution.local_evidence import (
+    MIN_CORRELATION,
+    MIN_Z_SCORE,
+    judge_locally,
+    truncation_loss,
+)
 from qfr.execution.log import Finding, Run
 from qfr.execution.piece_evidence import objection_to_pieces
 from qfr.execution.rounds import MAX_LISTED_QUBITS
@@ -27,9 +32,6 @@ from qfr.execution.rounds import MAX_LISTED_QUBITS
 _FALSE_ALARM = 1e-9
 # Outcomes are pooled until each group expects this many counts, as the G-test needs.
 _MIN_EXPECTED_COUNTS, _MAX_GROUPS = 20, 32
-# Under noise, counts must beat uniform ones by this many standard deviations.
-_MIN_Z_SCORE = 4
-_MIN_CORRELATION = 0.7
 # Each look costs a simulation, so only this many circuits of one kind are tried.
 _MAX_SIMULATED_CIRCUITS = 6
 # The circuits that it takes to read one complex state.
@@ -213,9 +215,9 @@ def _follows(counts: np.ndarray, exact: np.ndarray) -> Finding:
     """The cross-entropy test against uniform counts, and a correlation against arbitrary ones."""
     shots, contrast = counts.sum(), exact - exact.mean()
     unit = np.sqrt(np.mean(contrast**2) / shots)
-    if exact @ contrast <= 2 * _MIN_Z_SCORE * unit or unit < 1e-12 / len(exact):
+    if exact @ contrast <= 2 * MIN_Z_SCORE * unit or unit < 1e-12 / len(exact):
         return Finding.UNINFORMATIVE
-    if counts @ contrast / shots < _MIN_Z_SCORE * unit:
+    if counts @ contrast / shots < MIN_Z_SCORE * unit:
         return Finding.BROKEN
-    needed = min(_MIN_CORRELATION, _MIN_Z_SCORE / np.sqrt(len(exact)))
+    needed = min(MIN_CORRELATION, MIN_Z_SCORE / np.sqrt(len(exact)))
     return Finding.WORKING if np.corrcoef(counts, exact)[0, 1] >= needed else Finding.BROKEN

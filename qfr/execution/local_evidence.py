@@ -14,8 +14,9 @@ from qfr.execution.aer import wide
 from qfr.execution.log import Finding, Run
 
 # Counts must follow the prediction by this many standard deviations.
-_MIN_Z_SCORE = 4
-_MIN_CORRELATION = 0.7
+MIN_Z_SCORE = 4
+# Arbitrary counts can beat uniform ones too, so they must also correlate with the prediction.
+MIN_CORRELATION = 0.7
 # The share of the predicted signal that counts must keep, under noise and on an ideal simulator,
 # and the most that they may show. Truncation and belief propagation are each off by a tenth or so.
 _MIN_NOISY_SIGNAL, _MIN_IDEAL_SIGNAL, _MAX_SIGNAL = 0.1, 0.5, 1.5
@@ -83,12 +84,12 @@ def truncation_loss(run: Run) -> float | None:
 
 def _follows(seen: np.ndarray, expected: np.ndarray, error: float, least: float) -> Finding:
     strength = np.linalg.norm(expected)
-    if strength < 2 * _MIN_Z_SCORE * error:
+    if strength < 2 * MIN_Z_SCORE * error:
         return Finding.UNINFORMATIVE
     along = seen @ expected / strength
     # Shots that repeat a few arbitrary outcomes are far from 0, but in no particular direction.
-    needed = min(_MIN_CORRELATION, _MIN_Z_SCORE / len(seen) ** 0.5) * np.linalg.norm(seen)
-    if max(_MIN_Z_SCORE * error, needed, least * strength) <= along <= _MAX_SIGNAL * strength:
+    needed = min(MIN_CORRELATION, MIN_Z_SCORE / len(seen) ** 0.5) * np.linalg.norm(seen)
+    if max(MIN_Z_SCORE * error, needed, least * strength) <= along <= _MAX_SIGNAL * strength:
         return Finding.WORKING
     return Finding.BROKEN
 

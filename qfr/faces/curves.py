@@ -49,7 +49,7 @@ class Trials:
                 table[enrolled].argsort(kind="stable") == own[:, None], 1
             )
             others = without_owners(table, own) if enrolled.all() else table[~enrolled]
-            power = float(others.shape[1] > 1)
+            power = 1.0 if others.shape[1] > 1 else 0.0
             answers = np.where(found.known, found.nearest, -1)
             parts.append(
                 (truths, answers, ranks, scores(table[enrolled], power), scores(others, power))

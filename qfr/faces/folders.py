@@ -141,7 +141,8 @@ def _listed(folder: Path, table: PathLike) -> dict[Path, str]:
             if len(cells) != 2 or not all(cells):
                 raise InputError("needs a file and a person; name those columns file and label")
             paths = [folder / cell.replace("\\", "/") for cell in cells]
-            column = int(not headed and not paths[0].is_file() and paths[1].is_file())
+            person_first = not headed and not paths[0].is_file() and paths[1].is_file()
+            column = 1 if person_first else 0
             if not (path := paths[column]).is_file():
                 if row is rows[0] and not headed and not any(one.suffix for one in paths):
                     continue  # a header of other names

@@ -68,10 +68,10 @@ class FacePlace(NamedTuple):
 
     def scaled(self, factor: float) -> FacePlace:
         """The same place, in a copy of the picture that is `factor` times as large."""
-        return FacePlace(self.box and self.box.scaled(factor), self.faces)
+        return FacePlace(self.box.scaled(factor) if self.box else None, self.faces)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"box": self.box and self.box._asdict(), "faces": self.faces}
+        return {"box": self.box._asdict() if self.box else None, "faces": self.faces}
 
     def __str__(self) -> str:
         if self.faces > 1:

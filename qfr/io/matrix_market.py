@@ -31,26 +31,28 @@ def parse_matrix_market(text: str) -> Any:
     at = next((at for at, (_, line) in enumerate(lines) if tokens(line)), None)
     found = [] if at is None else [whole_in(word) for word in tokens(lines[at][1])]
     sizes = [size for size in found if size is not None and size >= 0]
-    if at is None or not len(found) == len(sizes) == 2 + listed or not parts + listed:
+    expected_sizes = 3 if listed else 2  # rows, columns, and for a list its length
+    if at is None or not len(found) == len(sizes) == expected_sizes or not (parts or listed):
         raise _damaged("no line gives its size")
     height, width = sizes[:2]
     if max(height, width) > _MAX_SIDE:
         raise InputError(f"is {height}x{width}, past the limit of {_MAX_SIDE:,} rows")
     if mirror and height != width:
         raise _damaged(f"it is {kind[3]}, and not square")
-    skew = mirror == -1
-    full = height * (height + 1 - 2 * skew) // 2 if mirror else height * width
-    table = _entries(lines[at + 1 :], 2 * listed + parts)
+    first_diagonal = 1 if mirror == -1 else 0  # a skew-symmetric matrix leaves out its zeros
+    full = height * (height + 1 - 2 * first_diagonal) // 2 if mirror else height * width
+    index_columns = 2 if listed else 0
+    table = _entries(lines[at + 1 :], index_columns + parts)
     if len(table) != (promised := sizes[2] if listed else full):
         raise _damaged(f"line {lines[at][0]} promises {promised} entries, and it has {len(table)}")
-    values = table[:, 2 * listed :] @ np.array([1, 1j][:parts]) if parts else np.ones(len(table))
+    values = table[:, index_columns:] @ np.array([1, 1j][:parts]) if parts else np.ones(len(table))
     if listed:
         places = table[:, :2]
         if ((places < 1) | (places > (height, width)) | (places % 1 != 0)).any():
             raise _damaged(f"an entry's place is not within its {height} rows and {width} columns")
         down, across = places.astype(np.int64).T - 1
     elif mirror:
-        across, down = np.triu_indices(height, int(skew))
+        across, down = np.triu_indices(height, first_diagonal)
     else:
         across, down = np.divmod(np.arange(full), max(height, 1))
     if mirror:

@@ -32,7 +32,9 @@ def read_scan(
         # The number of patterns may tell whether a first signal of 0 is a header.
         shown = _read_patterns(patterns, None, layout)
         return shown, read(fits=lambda shape: _is_vector(shape) and max(shape) == shown.shape[0])
-    return patterns and _read_patterns(patterns, len(signals), layout), signals
+    if not patterns:
+        return patterns, signals
+    return _read_patterns(patterns, len(signals), layout), signals
 
 
 def _is_whole_scan(shape: tuple[int, ...]) -> bool:

@@ -77,7 +77,7 @@ def _as_measurements(returned: Any, cell: Cell) -> dict[str, Any]:
     if not isinstance(returned, Mapping):
         kind = type(returned).__name__
         raise InputError(f"the task must return a dictionary of measurements, not a {kind}")
-    measured = {str(name): _plain(value) for name, value in returned.items()}
+    measured = {str(name): _storable(value) for name, value in returned.items()}
     for name, value in measured.items():
         if name in ("failure", *versions()) or (name in cell.inputs and cell.inputs[name] != value):
             raise InputError(f"the table already has a column {name!r}; rename that measurement")
@@ -88,7 +88,7 @@ def _as_measurements(returned: Any, cell: Cell) -> dict[str, Any]:
     return {name: value for name, value in measured.items() if name not in cell.inputs}
 
 
-def _plain(value: Any) -> Any:
+def _storable(value: Any) -> Any:
     """As for JSON, but infinity and NaN stay, or a mean would pass over them."""
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]

@@ -61,7 +61,7 @@ class Grid:
         """Keys may stand at the top or in a table `grid`. A list is an axis."""
         # A function's keywords keep their letter case, where a file's keys may have any.
         own = callable(description.get("task"))
-        given = _flattened(description, str if own else _plain)
+        given = _flattened(description, str if own else _normalised_key)
         title = str(given.pop("title", title))
         if not given:
             raise InputError("holds no study; give a task, or a key with its values")
@@ -204,7 +204,7 @@ def _parameters(run: Callable, task: str, given: Mapping[str, Any]) -> dict[str,
     return named
 
 
-def _plain(key: Any) -> str:
+def _normalised_key(key: Any) -> str:
     return str(key).lower().replace("-", "_").replace(" ", "_")
 
 

@@ -13,7 +13,7 @@ from qiskit.circuit import Gate
 from qiskit.synthesis import synth_mcx_1_dirty_kg24
 from scipy import sparse
 
-from qfr.circuits.blocks import PhaseTable, RotationTable
+from qfr.circuits.blocks import PhaseTable, RotationTable, circuit_of
 from qfr.circuits.control import controlled
 from qfr.circuits.costs import Tally, gate_cx, parts_tally
 
@@ -111,14 +111,6 @@ class Counted(Gate):
 
     def controlled(self) -> Counted:
         return Counted(self.num_qubits + 1, 2 * self.cx, 2 * self.rotations)
-
-
-def circuit_of(width: int, *steps: tuple[Any, Sequence[int]], phase: float = 0) -> QuantumCircuit:
-    """A circuit of these gates, each on its qubits."""
-    circuit = QuantumCircuit(width, global_phase=phase)
-    for gate, qubits in steps:
-        circuit.append(gate, list(qubits), copy=False)
-    return circuit
 
 
 def turn_table(angles: np.ndarray) -> PhaseTable:

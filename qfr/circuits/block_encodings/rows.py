@@ -22,11 +22,11 @@ from qfr._util.validation import qubits_for
 from qfr.circuits.block_encodings.designs import Design, conjugation, constant
 from qfr.circuits.block_encodings.gates import (
     Flip,
-    circuit_of,
     permutation,
     permutation_cx,
 )
 from qfr.circuits.block_encodings.shifts import shift, shift_cx
+from qfr.circuits.blocks import circuit_of
 from qfr.circuits.encoding import Encoding
 
 #: Off-diagonal entries, the system's width and the slots' width, to each entry's slot and the swap.

@@ -64,7 +64,7 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
     if not body:
         raise InputError("holds no graph")
     grammar.require_no_hidden_row(sheet, body)
-    start = int(bool(layout.index))
+    start = 1 if layout.index else 0
     if layout.index is None and len(body[0].cells) > 2:
         start = _index_columns(sheet, header, body)
     body = [Row(line, cells[start:] or [""]) for line, cells in body] if start else body

@@ -51,9 +51,11 @@ def table_in(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> ParsedTa
         raise InputError(f"holds no table of numbers that ends the file: line {line} is text")
     if above and sheet.padded and len(above[-1].cells) > len(last):
         raise InputError(f"line {line}: has no value below {shown(above[-1].cells[-1])}")
-    start = int(bool(layout.index))
+    start = 1 if layout.index else 0
     if layout.index is None and len(last) > 1:
-        start = label_columns(sheet, header) or int(all(map(is_word, first)))
+        start = label_columns(sheet, header)
+        if not start and all(map(is_word, first)):
+            start = 1
     line, cells = body[0]
     if odd := [cell for cell in cells[start:] or [""] if not is_number(cell.replace(",", ""))]:
         doubt = (
@@ -106,7 +108,7 @@ def split_heading(sheet: Sheet, given: bool | None) -> tuple[list[Row], list[str
 def label_columns(sheet: Sheet, header: list[str]) -> int:
     """How many columns are marked as labels, by corners or by R's quotes."""
     corners = next((at for at, name in enumerate(header) if not _CORNER.fullmatch(name)), 0)
-    return corners or int(sheet.quoted_index)
+    return corners or (1 if sheet.quoted_index else 0)
 
 
 def named_columns(

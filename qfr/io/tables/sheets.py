@@ -124,7 +124,8 @@ def _without_brackets(lines: list[Line]) -> list[Line]:
     if nested:
         array = [(number, part) for number, line in array for part in re.split(r"\][ ,]*\[", line)]
     rows = [(number, row) for number, part in array if (row := part.lstrip(" [").rstrip(" ],;"))]
-    if whole.count("[") != whole.count("]") or whole.count("[") - nested not in (1, len(rows)):
+    inner = whole.count("[") - 1 if nested else whole.count("[")
+    if whole.count("[") != whole.count("]") or inner not in (1, len(rows)):
         raise InputError(f"line {array[0][0]}: the brackets do not hold one row to a line")
     return lines[:start] + rows
 
