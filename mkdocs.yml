@@ -9,7 +9,9 @@ validation:
 theme:
   name: material
   font: false  # the pages load nothing from elsewhere
-  features: [content.code.copy, navigation.sections]
+  # With a page's contents on the left, tables and lines of code have room.
+  features: [content.code.copy, navigation.sections, toc.integrate]
+extra_css: [tables.css]
 
 markdown_extensions:
   - pymdownx.highlight
