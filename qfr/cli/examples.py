@@ -91,7 +91,7 @@ def _recognition() -> QuantumCircuit:
     pictures = [[[1, 0], [0, 1]], [[1, 0], [1, 1]], [[0, 1], [1, 0]], [[1, 1], [1, 0]]]
     recognizer = FaceRecognizer(2, poses=0, n_components=1, ridge=0.02, rank=2, seed=0)
     recognizer.fit(np.array(pictures), ["Ann", "Ann", "Bo", "Bo"])
-    found = recognizer.identify([ghost_source([[1, 0], [0.5, 1]], 2)], threshold=np.inf)
+    found = recognizer.identify([ghost_source([[1.0, 0.0], [0.5, 1.0]], 2)], threshold=np.inf)
     _background, ann, _bo = found.checks[0].circuits[:3]
     return ann
 

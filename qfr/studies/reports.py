@@ -186,7 +186,7 @@ def enrolment_report(
     ]
     earlier = len(stored) - sum(place.faces > 0 for place in places)
     crops, rows, cards, missed = iter(stored[earlier:]), [], [], []
-    paths = given.paths or [f"picture {index}" for index in range(len(places))]
+    paths: Sequence[PathLike] = given.paths or [f"picture {index}" for index in range(len(places))]
     for picture, person, path, scale, place in zip(
         given.images, given.labels, paths, given.scales or [1.0] * len(places), places, strict=True
     ):

@@ -179,7 +179,7 @@ class _Line:
         )
         return simulator.succeeded(job.result())
 
-    def _arrange(self, pairs: list[tuple[Hashable, ...]]) -> None:
+    def _arrange(self, pairs: list[tuple[Hashable, Hashable]]) -> None:
         from qfr.execution.aer.line_order import line_order  # loads Numba
 
         ends = np.array([[self.place[wire] for wire in pair] for pair in pairs], int).reshape(-1, 2)
