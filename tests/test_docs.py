@@ -30,6 +30,14 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
+def test_tables_are_rectangular():
+    # A browser drops the cells that have no heading, and the manual's build does not warn.
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for table in re.findall(r"(?:^\|.*\n)+", page.read_text(), re.M):
+            widths = {row.count("|") - row.count(r"\|") for row in table.splitlines()}
+            assert len(widths) == 1, f"{page.name}: {table}"
+
+
 @pytest.mark.parametrize("page", sorted(ROOT.glob("docs/api/*.md")), ids=lambda page: page.stem)
 def test_every_public_name_has_an_example_and_a_readable_signature(page):
     things = [resolve_name(name) for name in re.findall(r"::: (.*)", page.read_text())]
