@@ -23,6 +23,10 @@ from qfr.optimize.solvers.verdict import checked_optimum, evidence_of
 from qfr.result import Result
 
 _UNTESTED = "reductions settled every variable, so no circuit ran; a classical solver would do"
+_ANYTHING_PASSES = (
+    "the answer is short of the reference, and the energy's constant part is so large that any "
+    "greedy answer would be within the tolerance; give a model with its offset"
+)
 
 
 def solve_problem(
@@ -148,10 +152,15 @@ def _checked(
     paid = problem.terms.paid_by(result.value.astype(bool)), -problem.terms.paid_by(reference.state)
     details = {**result.details, "reference_energy": best, "controls": controls}
     details["summary"] = summary(details)
+    gap = math.fsum(np.concatenate(paid)) if feasible else math.inf
+    # Beside a large constant, such as a penalty's that was left out, anything is within tolerance.
+    anything_passes = not problem.linear and before_repair - best <= TOLERANCE * abs(best)
+    if anything_passes and gap > problem.resolution:
+        result = replace(result, evidence=partial(Objection, "inconclusive", _ANYTHING_PASSES))
     return checked_optimum(
         replace(result, details=details),
         reference.state.astype(int),
-        gap=math.fsum(np.concatenate(paid)) if feasible else math.inf,
+        gap=gap,
         best=best,
         proven=reference.proven,
         method=reference.method,

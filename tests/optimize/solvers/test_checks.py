@@ -167,6 +167,14 @@ def test_nobody_knows_the_optimum_where_the_methods_disagree(solver, offset):
     assert "the optimum is unknown" in result.reason
 
 
+def test_a_large_constant_does_not_excuse_a_miss(rng):
+    model = dimod.BQM(rng.normal(size=(12, 12)), "BINARY")
+    model.offset = -1e9
+    assert qfr.solve_qubo(model, "anneal", seed=0).passed
+    result = qfr.solve_qubo(model, Anneal(reads=1, sweeps=1, repair=False), seed=0)
+    assert (result.error < 1e-6, result.status) == (True, "inconclusive")
+
+
 def test_an_answer_far_below_an_unproven_reference_is_not_vouched_for():
     model, _ = knapsack(6, 30)
     poor = reference.Reference(np.zeros(model.num_variables, bool), "anneal")
