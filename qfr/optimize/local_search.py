@@ -86,9 +86,9 @@ def tabu_search(
     for best in states:
         signs, rests_until = 1.0 - 2.0 * best, np.zeros(size, np.int64)
         changes = np.diag(matrix).copy()
-        for j in np.flatnonzero(best):
-            changes += 2 * matrix[j]
-            changes[j] -= 2 * matrix[j, j]
+        for on in np.flatnonzero(best):
+            changes += 2 * matrix[on]
+            changes[on] -= 2 * matrix[on, on]
         changes *= signs
         above_best, longest_rest = 0.0, 3 + int(size * rng.uniform(0.1, 1.0))
         for step in range(steps):
