@@ -12,7 +12,7 @@ import qfr
 from benchmarks.common import benchmark, data
 from qfr.errors import SkippedFileWarning
 from qfr.faces import evaluate, read_faces
-from qfr.faces.amplitudes import roots, to_intensities, unit_rows
+from qfr.faces.pictures.amplitudes import roots, to_intensities, unit_rows
 from qfr.faces.state import twin
 from qfr.faces.state.rows import lenses
 

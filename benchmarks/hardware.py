@@ -11,10 +11,10 @@ import qfr
 from benchmarks.common import benchmark, data, peak_memory, run_peer
 from benchmarks.faces import face_set, sets_at_hand, split_of
 from qfr.circuits.costs import circuit_cx
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.states.encoding import Encoding
 from qfr.faces import read_faces
-from qfr.faces.amplitudes import roots, to_intensities, unit_rows
 from qfr.faces.engines import ClassicalEngine
+from qfr.faces.pictures.amplitudes import roots, to_intensities, unit_rows
 from qfr.faces.probes import Probe
 from qfr.faces.state.reduced import ReducedModel
 from qfr.imaging.ghost import ghost_images

@@ -9,7 +9,7 @@ from qiskit_aer import AerSimulator
 
 import qfr
 from benchmarks.common import benchmark, run_peer
-from qfr.circuits import tables
+from qfr.circuits.estimation import tables
 from qfr.execution import gate_by_gate, synthesise
 from tests.matrices import random_matrix
 

@@ -22,10 +22,10 @@ from qfr.circuits import (
     phase_estimation,
 )
 from qfr.circuits.costs import circuit_cx
+from qfr.circuits.estimation.phase_estimation import estimation_cx
 from qfr.circuits.inversion import applied, applied_cx
-from qfr.circuits.operators import Matrix
+from qfr.circuits.operators.base import Matrix
 from qfr.circuits.oracles import as_oracle_choice
-from qfr.circuits.phase_estimation import estimation_cx
 from qfr.execution import synthesise
 from qfr.execution.fingerprints import fingerprint
 from qfr.execution.runner import Readout, Runner, register

@@ -2,19 +2,19 @@
 
 from qfr.circuits.arithmetic import qft_adder, qft_multiplier, register_adder
 from qfr.circuits.block_encodings import BlockEncoding, block_encode, gram_encoding, kronecker_sum
-from qfr.circuits.blocks import Fourier
-from qfr.circuits.bounds import Bounds
-from qfr.circuits.clock import Clock
-from qfr.circuits.compact_tables import compact_table
-from qfr.circuits.control import controlled
 from qfr.circuits.costs import Tally, tally
-from qfr.circuits.encoding import Reference, amplitude_encoding
-from qfr.circuits.hamiltonian import Hamiltonian
-from qfr.circuits.hhl import hhl
+from qfr.circuits.estimation.clock import Clock
+from qfr.circuits.estimation.compact_tables import compact_table
+from qfr.circuits.estimation.hhl import hhl
+from qfr.circuits.estimation.phase_estimation import phase_estimation, spectrum_estimation
+from qfr.circuits.estimation.tables import Table, inverse_table, log_table
+from qfr.circuits.gates.blocks import Fourier
+from qfr.circuits.gates.control import controlled
+from qfr.circuits.gates.isometry import Isometry
 from qfr.circuits.inversion import CircuitInversion, Inversion
-from qfr.circuits.isometry import Isometry
-from qfr.circuits.line_fit import LineFit, fit_line
-from qfr.circuits.operators import Operator
+from qfr.circuits.operators.base import Operator
+from qfr.circuits.operators.bounds import Bounds
+from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.circuits.oracles import (
     BlockOracle,
     DenseOracle,
@@ -25,11 +25,11 @@ from qfr.circuits.oracles import (
     TrotterOracle,
     UnitaryOracle,
 )
-from qfr.circuits.phase_estimation import phase_estimation, spectrum_estimation
-from qfr.circuits.qaoa import constrained_qaoa, qaoa
+from qfr.circuits.qaoa.ansatz import constrained_qaoa, qaoa
 from qfr.circuits.qsvt import Polynomial, Transform, approximate
-from qfr.circuits.states import State
-from qfr.circuits.tables import Table, inverse_table, log_table
+from qfr.circuits.states.encoding import Reference, amplitude_encoding
+from qfr.circuits.states.inputs import State
+from qfr.circuits.states.line_fit import LineFit, fit_line
 
 __all__ = [
     "BlockEncoding",

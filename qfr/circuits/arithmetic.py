@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import ParameterVector
 
 from qfr._util.validation import as_count
-from qfr.circuits.blocks import Fourier
+from qfr.circuits.gates.blocks import Fourier
 from qfr.errors import InputError
 
 #: Operands become angles, and a float64 holds whole numbers of this many bits exactly.

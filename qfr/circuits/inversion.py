@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr._util.validation import as_array, as_count, as_number, qubits_for
-from qfr.circuits.control import as_unitary, controlled
 from qfr.circuits.costs import circuit_cx
-from qfr.circuits.encoding import Encoding, Reference, as_state
-from qfr.circuits.hamiltonian import Hamiltonian
-from qfr.circuits.states import (
+from qfr.circuits.gates.control import as_unitary, controlled
+from qfr.circuits.operators.hamiltonian import Hamiltonian
+from qfr.circuits.states.encoding import Encoding, Reference, as_state
+from qfr.circuits.states.inputs import (
     State,
     VectorState,
     add_register,

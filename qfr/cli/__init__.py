@@ -105,8 +105,8 @@ def _postpone_garbage_collection() -> None:
 
     So none is made in the first seconds, and after that full ones are 20 times rarer than usual.
     """
-    young, middle, full = gc.get_threshold()
-    gc.set_threshold(young, middle, 20 * full)
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 200)
     gc.disable()
 
     def enable_later() -> None:

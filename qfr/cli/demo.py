@@ -14,7 +14,7 @@ from qfr.cli.output import CHECK_COLUMNS, shortcut_lines, table, verdict
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
 from qfr.faces import FaceRecognizer, Identification
-from qfr.faces.holdout import altered
+from qfr.faces.strangers.holdout import altered
 from qfr.imaging import GhostSetup, resize
 from qfr.linalg import encode
 from qfr.result import Result, jsonable

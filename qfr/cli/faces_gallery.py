@@ -162,7 +162,7 @@ def _describe_files(faces: Any, crops: Any) -> dict[str, Any]:
 
 
 def _rule_summary(recognizer: Any) -> str:
-    from qfr.faces.holdout import has_spares
+    from qfr.faces.strangers.holdout import has_spares
 
     gallery = recognizer.gallery_
     if gallery.calibration:

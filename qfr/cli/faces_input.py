@@ -16,7 +16,7 @@ from qfr.io.notes import counted
 
 if TYPE_CHECKING:
     from qfr.faces import FaceRecognizer, FaceSet
-    from qfr.faces.framing import Crops, Framing
+    from qfr.faces.pictures.framing import Crops, Framing
 
 Threshold = Annotated[
     float | None, Option(help='Answer "unknown" past this divergence; inf names everyone.')
@@ -85,7 +85,7 @@ def read_people(folder: Path, labels: Path | None) -> "FaceSet":
 
 def read_probes(given: Sequence[Path], reader: CameraOptions) -> "FaceSet":
     """The pictures of some files, and of those in some folders, each labelled with its path."""
-    from qfr.faces.folders import FaceSet, add_picture
+    from qfr.faces.pictures.folders import FaceSet, add_picture
     from qfr.io.pictures.folders import pictures_in
 
     probes = FaceSet([], [], [])
@@ -101,7 +101,7 @@ def crop(faces: "FaceSet", detect: bool, framing: "Framing | None" = None) -> "C
     """The faces to enrol. The recognizer would crop them too, but its notices name no files."""
     import numpy as np
 
-    from qfr.faces.framing import WHOLE, Crops, crops_to_enrol
+    from qfr.faces.pictures.framing import WHOLE, Crops, crops_to_enrol
 
     if not detect:
         return Crops(faces.images, np.array(faces.labels), [WHOLE] * len(faces.images))
@@ -109,7 +109,7 @@ def crop(faces: "FaceSet", detect: bool, framing: "Framing | None" = None) -> "C
 
 
 def mention_duplicates(faces: "FaceSet") -> list[list[str]]:
-    from qfr.faces.evaluation import find_duplicates
+    from qfr.faces.evaluation.splits import find_duplicates
 
     named = [[str(faces.paths[i]) for i in group] for group in find_duplicates(faces.images)]
     for group in named:

@@ -100,7 +100,7 @@ def _compute(
     how: Execution, reading: TableOptions, routine: str, paths: list[Path], **choices: Any
 ) -> None:
     from qfr import linalg
-    from qfr.circuits.hamiltonian import MAX_SIZE
+    from qfr.circuits.operators.hamiltonian import MAX_SIZE
 
     system, sparse = routine == "solve", routine != "trace"
     matrices = read_matrices(paths, reading, system=system, largest=MAX_SIZE, sparse=sparse)

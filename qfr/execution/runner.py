@@ -22,7 +22,7 @@ from qfr.execution.calls import DRIVER
 from qfr.execution.cost.dry_run import DryRun, stand_in_counts
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import as_device, is_noisy
-from qfr.execution.evidence import objection_to
+from qfr.execution.evidence.counts import objection_to
 from qfr.execution.extrapolation import NOISE_SCALES, amplified, extrapolate
 from qfr.execution.log import Circuits, Run
 from qfr.execution.rounds import Executor, Request, Sample, ask, together

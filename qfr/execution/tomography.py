@@ -11,7 +11,7 @@ from operator import call
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.circuits.encoding import Reference
+from qfr.circuits.states.encoding import Reference
 from qfr.execution.runner import Runner, register
 
 Builder = Callable[[Reference | None], QuantumCircuit]

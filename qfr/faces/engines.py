@@ -13,7 +13,7 @@ from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
 from qfr.execution.calls import off_the_device
 from qfr.execution.runner import Runner
-from qfr.faces.amplitudes import unit_rows
+from qfr.faces.pictures.amplitudes import unit_rows
 from qfr.linalg.determinants import logdet_each
 from qfr.linalg.encoding import encode_each
 from qfr.linalg.inverter import Inverter

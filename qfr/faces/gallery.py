@@ -12,18 +12,18 @@ from qfr._util.progress import Progress
 from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution.calls import is_dry_run, off_the_device
-from qfr.faces import holdout, strangers, strangers_format_2
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
-from qfr.faces.exposure import Exposure
-from qfr.faces.framing import Framing
 from qfr.faces.matrix.model import MatrixModel, MatrixSettings
+from qfr.faces.pictures.exposure import Exposure
+from qfr.faces.pictures.framing import Framing
 from qfr.faces.probes import Comparison
 from qfr.faces.state.choosing import choose_reduced
 from qfr.faces.state.model import StateModel
 from qfr.faces.state.reduced import ReducedModel
 from qfr.faces.state.rows import Settings
 from qfr.faces.state.whitening import ReducedSettings
-from qfr.faces.strangers import Rule
+from qfr.faces.strangers import format_2, holdout
+from qfr.faces.strangers.rule import UNTRAINED, Rule, derive
 
 Model = StateModel | ReducedModel | MatrixModel
 AnySettings = Settings | ReducedSettings | MatrixSettings
@@ -144,7 +144,7 @@ class Gallery:
 
     def derived_rule(self, exposure: Exposure) -> Rule:
         if not self.founders:
-            return strangers.UNTRAINED
+            return UNTRAINED
         if exposure not in self.rules:
             self.rules[exposure] = self._derive_rule(exposure)
         return self.rules[exposure]
@@ -169,9 +169,9 @@ class Gallery:
         if isinstance(self.model, ReducedModel):
             return self.model.rule(genuine, owners, altered)
         if self.format_2_rules and exposure.camera:
-            return strangers_format_2.derive(genuine, owners, exposure, altered)
+            return format_2.derive(genuine, owners, exposure, altered)
         discriminant = self.model.kind == "weights"
-        return strangers.derive(genuine, as_strangers, owners, exposure, altered, discriminant)
+        return derive(genuine, as_strangers, owners, exposure, altered, discriminant)
 
 
 def _enrol(engine: Engine, settings: AnySettings, *pictures: Any) -> Model:

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from qfr.checks import MAX_ERROR, Check, Checks
-from qfr.faces.detection import USUAL_ASPECT
-from qfr.faces.exposure import Exposure
 from qfr.faces.gallery import Gallery, Model
 from qfr.faces.matrix.descriptors import RIDGES, Descriptor
 from qfr.faces.matrix.model import PER_MATRIX, MatrixModel, MatrixSettings
+from qfr.faces.pictures.detection import USUAL_ASPECT
+from qfr.faces.pictures.exposure import Exposure
 from qfr.faces.state.model import StateModel
 from qfr.faces.state.reduced import RANK, ReducedModel
 from qfr.faces.state.rows import Settings
 from qfr.faces.state.twin import Eigenbases, Spectral
 from qfr.faces.state.whitening import ReducedSettings, Whitening
-from qfr.faces.strangers import Rule
+from qfr.faces.strangers.rule import Rule
 from qfr.io.archive import read_arrays, write_arrays
 from qfr.io.files import PathLike
 from qfr.result import jsonable, relative_error, worst_error

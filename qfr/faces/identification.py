@@ -14,10 +14,10 @@ from qfr._util.progress import Progress
 from qfr.checks import Check, Checks, Status
 from qfr.errors import InputError
 from qfr.faces.engines import Engine, QuantumEngine
-from qfr.faces.framing import FacePlace
 from qfr.faces.gallery import Gallery
+from qfr.faces.pictures.framing import FacePlace
 from qfr.faces.probes import Comparison, Probe
-from qfr.faces.strangers import Rule
+from qfr.faces.strangers.rule import Rule
 from qfr.faces.verdicts import check_recognition, leads
 from qfr.io.tidy import TidyTable
 from qfr.result import jsonable

@@ -10,10 +10,10 @@ from qfr.errors import InputError
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import as_device, is_noisy
 from qfr.execution.runner import Readout
-from qfr.faces.exposure import Exposure
 from qfr.faces.gallery import Gallery
 from qfr.faces.matrix.descriptors import RIDGES
 from qfr.faces.matrix.model import MatrixSettings
+from qfr.faces.pictures.exposure import Exposure
 from qfr.faces.state.choosing import choose, choose_reduced
 from qfr.faces.state.model import counting_ridge
 from qfr.faces.state.rows import LOOSE, Settings

@@ -8,9 +8,9 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr.errors import InputError
-from qfr.faces.amplitudes import as_pictures, to_intensities
-from qfr.faces.exposure import Exposure, counted_photons
-from qfr.faces.framing import NO_FACE, WHOLE, FacePlace, Framing
+from qfr.faces.pictures.amplitudes import as_pictures, to_intensities
+from qfr.faces.pictures.exposure import Exposure, counted_photons
+from qfr.faces.pictures.framing import NO_FACE, WHOLE, FacePlace, Framing
 from qfr.imaging.frames import require_plausible
 from qfr.imaging.ghost import ghost_images
 from qfr.imaging.pictures import as_picture

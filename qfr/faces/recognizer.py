@@ -22,16 +22,17 @@ from qfr.checks import Checks, Status
 from qfr.errors import InputError, NoSignalError, about
 from qfr.execution.calls import is_dry_run, resumable
 from qfr.execution.runner import MAX_SHOTS
-from qfr.faces import parameters, strangers
-from qfr.faces.amplitudes import as_pictures, to_intensities
+from qfr.faces import parameters
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
-from qfr.faces.exposure import Exposure, counted_photons
-from qfr.faces.framing import crops_to_enrol
 from qfr.faces.gallery import Gallery
 from qfr.faces.gallery_file import load_gallery, save_gallery
 from qfr.faces.identification import Identification, compare, decide, measure, verdicts
 from qfr.faces.labels import as_labels, enrolled_places, places
+from qfr.faces.pictures.amplitudes import as_pictures, to_intensities
+from qfr.faces.pictures.exposure import Exposure, counted_photons
+from qfr.faces.pictures.framing import crops_to_enrol
 from qfr.faces.probes import Probe, prepare
+from qfr.faces.strangers.rule import Rule, calibrated
 from qfr.faces.verification import Verification, paired, verify_claims, verify_pairs
 from qfr.io.files import PathLike
 from qfr.linalg.options import Options
@@ -373,14 +374,14 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         found, gallery = compare(engine, self.gallery_, probes, progress), self.gallery_
         [(exposure, _)] = Counter(probe.exposure for probe in probes).most_common(1)
         derived = gallery.derived_rule(exposure)
-        rule = strangers.calibrated(derived, found, names, enrolled, false_rejects)
+        rule = calibrated(derived, found, names, enrolled, false_rejects)
         self._adopt(replace(gallery, calibration=(exposure, rule)))
         self.checks_ += engine.checks
         self.threshold = rule.ceiling
         _LOG.info("On its %d pictures, the calibration %s.", len(probes), rule)
         return self
 
-    def rule(self, photons: float | None = None) -> strangers.Rule:
+    def rule(self, photons: float | None = None) -> Rule:
         """The rule for strangers at a dose, by default the expected one, with its error rates."""
         gallery = self._gallery_in_use(ClassicalEngine(), silent)
         if gallery.calibration and photons is None:

@@ -12,7 +12,7 @@ from qfr.faces.engines import QuantumEngine
 from qfr.faces.gallery import Model
 from qfr.faces.probes import Comparison
 from qfr.faces.state.reduced import FIT_TOL, ReducedModel
-from qfr.linalg.accuracy import Allowance
+from qfr.linalg.accuracy import ErrorBudget
 
 #: How far amplitudes may put a divergence from the twin's, over all the stages together.
 WHOLE_TOL = 0.03
@@ -44,7 +44,7 @@ def check_recognition(
         errors = _relative(values, twin).max(axis=1)
     # No formula carries the shot noise of eigenfaces through to a divergence.
     noise = math.inf if engine.runner.shots or budget else 0
-    allowance = Allowance(engine.runner.fork(), tol, noise, engine.asked)
+    allowance = ErrorBudget(engine.runner.fork(), tol, noise, engine.asked)
     error = float(errors.max())
     advice = "allow more photons" if budget else allowance.advice(max(error, 0.05), allowance.cap)
 

@@ -13,14 +13,14 @@ from qiskit import QuantumCircuit
 from qfr._util.progress import Progress, silent
 from qfr.checks import Checks, Status
 from qfr.errors import InputError
-from qfr.faces import holdout, strangers, strangers_format_2
 from qfr.faces.engines import ClassicalEngine, Engine
-from qfr.faces.exposure import Exposure
-from qfr.faces.framing import NO_FACE
 from qfr.faces.gallery import Gallery
 from qfr.faces.identification import Identification, compare
+from qfr.faces.pictures.exposure import Exposure
+from qfr.faces.pictures.framing import NO_FACE
 from qfr.faces.probes import Probe
-from qfr.faces.strangers import cohort, without_owners
+from qfr.faces.strangers import format_2, holdout, rule
+from qfr.faces.strangers.rule import cohort, without_owners
 from qfr.result import jsonable
 
 # A face that is enrolled from one picture, or not at all, leads the background model by less.
@@ -179,5 +179,5 @@ def _pair_factor(gallery: Gallery, exposure: Exposure) -> float:
     table = compare(
         engine, _with_singles(engine, kept, singles, silent), fold.probes, silent
     ).values
-    rules = strangers_format_2 if gallery.format_2_rules else strangers
+    rules = format_2 if gallery.format_2_rules else rule
     return rules.pair_factor(table[:, count:] / cohort(table[:, :count])[:, None], fold.truths)

@@ -11,7 +11,7 @@ import numpy as np
 from qfr._util.validation import as_number
 from qfr.checks import MAX_ERROR, Objection
 from qfr.execution import is_dry_run
-from qfr.execution.evidence import mostly_noise
+from qfr.execution.evidence.counts import mostly_noise
 from qfr.execution.log import Circuits
 from qfr.execution.runner import Runner
 from qfr.result import Result, worst_error
@@ -31,7 +31,7 @@ def as_tol(tol: Any) -> float:
 
 
 @dataclass(frozen=True)
-class Allowance:
+class ErrorBudget:
     """What a check allows, all of it fixed before the run.
 
     Attributes:

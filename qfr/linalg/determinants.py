@@ -10,11 +10,11 @@ import numpy as np
 
 from qfr.checks import Objection
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
-from qfr.circuits.operators import Matrix
+from qfr.circuits.operators.base import Matrix
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
-from qfr.linalg.accuracy import Allowance
+from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.options import Options, hermitian, nearly_hermitian
 from qfr.linalg.spectrum import log_determinants
 from qfr.result import Result, worst_error
@@ -157,11 +157,11 @@ def logdet_each(
 
 def _measure(
     runner: Runner, hamiltonians: Sequence[Hamiltonian], options: Options, method: str
-) -> tuple[Result, Allowance]:
+) -> tuple[Result, ErrorBudget]:
     tol = options.tol_for(runner, method)
     values, stderr, spectra = log_determinants(runner, hamiltonians, options, tol, method)
     noise = max(spectrum.noise_bound for spectrum in spectra)
-    allowance = Allowance(runner, tol, noise, options.tol)
+    allowance = ErrorBudget(runner, tol, noise, options.tol)
     result = allowance.result(
         "logdet",
         values,

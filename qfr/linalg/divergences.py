@@ -13,13 +13,13 @@ import numpy as np
 from qfr._util.validation import require_dense
 from qfr.checks import Objection
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
-from qfr.circuits.operators import MAX_SIZE, Matrix
+from qfr.circuits.operators.base import MAX_SIZE, Matrix
 from qfr.circuits.oracles.choice import is_encoded
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout, Runner
-from qfr.linalg.accuracy import COARSE_TOL, MIN_TOL, Allowance
+from qfr.linalg.accuracy import COARSE_TOL, MIN_TOL, ErrorBudget
 from qfr.linalg.arithmetic import add
 from qfr.linalg.inverter import Inverter
 from qfr.linalg.options import Options, hermitian
@@ -112,7 +112,7 @@ def divergence(
 
     logdets_noise = sum(spectrum.noise_bound for spectrum in spectra)
     noise = error_budget(size, inverse=inverter.allowance(identity).noise, logdets=logdets_noise)
-    allowance = Allowance(runner, tols.whole, noise, options.tol)
+    allowance = ErrorBudget(runner, tols.whole, noise, options.tol)
     errors = [trace_errors(factor[None], spread[None], np.isrealobj(inverse))[0, 0], rounding]
     result = allowance.result(
         "divergence",
@@ -178,7 +178,7 @@ def trace_errors(firsts: np.ndarray, inverse_errors: np.ndarray, real: bool = Tr
     return scale * other * np.sqrt(np.tensordot(*squares, ([1, 2], [2, 1])) / (1 if real else 2))
 
 
-def check_divergences(allowance: Allowance, result: Result, reference: Any) -> Result:
+def check_divergences(allowance: ErrorBudget, result: Result, reference: Any) -> Result:
     """The verdict on one divergence or an array of them."""
     objection = None
     if allowance.runner.shots and np.any((result.value < 0) & (reference > COARSE_TOL)):

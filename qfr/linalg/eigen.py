@@ -8,11 +8,11 @@ import numpy as np
 
 from qfr._util.validation import norm, require_dense
 from qfr.circuits import Bounds, Oracle, OracleChoice
-from qfr.circuits.operators import MAX_SIZE, Matrix
+from qfr.circuits.operators.base import MAX_SIZE, Matrix
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
 from qfr.execution.tomography import noise_bound
-from qfr.linalg.accuracy import Allowance
+from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.eigensearch.amplitudes import AmplitudeSearch
 from qfr.linalg.eigensearch.counts import CountSearch
 from qfr.linalg.eigensearch.plan import SearchPlan, oracle_for_search, plan_search
@@ -87,7 +87,7 @@ def eigh(
 
 def largest_eigenpairs(
     runner: Runner, options: Options, plan: SearchPlan, wanted: int
-) -> tuple[Result, Allowance]:
+) -> tuple[Result, ErrorBudget]:
     """An unchecked Result of the `wanted` largest eigenpairs, rising."""
     oracle, hamiltonian = plan.oracle, plan.oracle.hamiltonian
     others = hamiltonian.num_qubits
@@ -99,7 +99,7 @@ def largest_eigenpairs(
         others += oracle.ancillas
     require_clock(plan.clock.bits, others, "use fewer clock_bits")
     noise = 4 * noise_bound(2 * hamiltonian.size, runner.shots)
-    allowance = Allowance(runner, plan.tol, noise, options.tol, averages=False)
+    allowance = ErrorBudget(runner, plan.tol, noise, options.tol, averages=False)
 
     search = (AmplitudeSearch if plan.amplitudes else CountSearch)(runner, plan, wanted)
     search.run()

@@ -11,12 +11,12 @@ from qiskit import QuantumCircuit
 
 from qfr._util.validation import norm
 from qfr.circuits import Reference, amplitude_encoding
-from qfr.circuits.encoding import as_state
+from qfr.circuits.states.encoding import as_state
 from qfr.execution.calls import resumable
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Runner
 from qfr.execution.tomography import noise_bound, read_magnitudes, read_state
-from qfr.linalg.accuracy import Allowance, as_tol
+from qfr.linalg.accuracy import ErrorBudget, as_tol
 from qfr.result import Result, relative_error
 
 MAX_LENGTH = 2**20
@@ -69,7 +69,7 @@ def encode_each(
     pairs = runner.each(partial(_read_back, runner, truncation), vectors.reshape(-1, entries))
     value, stderr = (np.reshape(part, vectors.shape) for part in zip(*pairs, strict=True))
     noise = noise_bound(entries * (2 if np.iscomplexobj(vectors) else 1), runner.shots)
-    allowance = Allowance(runner, max(tol, _ROUNDING), noise, asked=tol)
+    allowance = ErrorBudget(runner, max(tol, _ROUNDING), noise, asked=tol)
     result = allowance.result(
         "encode",
         value,

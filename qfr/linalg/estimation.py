@@ -15,11 +15,11 @@ from qfr.circuits import (
     OracleChoice,
     Table,
 )
-from qfr.circuits.clock import MAX_CLOCK_BITS
-from qfr.circuits.operators import MAX_SIZE, DenseOperator, SizeOnly
+from qfr.circuits.estimation.clock import MAX_CLOCK_BITS
+from qfr.circuits.estimation.tables import clock_bits_needed
+from qfr.circuits.operators.base import MAX_SIZE, DenseOperator, SizeOnly
 from qfr.circuits.oracles import as_oracle_choice
 from qfr.circuits.oracles.choice import is_encoded
-from qfr.circuits.tables import clock_bits_needed
 from qfr.errors import InputError
 from qfr.linalg.accuracy import MIN_TOL
 

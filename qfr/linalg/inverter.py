@@ -18,7 +18,7 @@ from qfr.circuits.qsvt.inversion import Quotient
 from qfr.errors import InputError
 from qfr.execution.runner import Runner, register
 from qfr.execution.tomography import noise_bound, read_state
-from qfr.linalg.accuracy import Allowance
+from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.options import Options
 from qfr.linalg.solvers import Hhl
 from qfr.result import Result
@@ -104,7 +104,7 @@ class Inverter:
 
     def allowance(
         self, b: np.ndarray | State, entries: int | None = None, growth: float = 1
-    ) -> Allowance:
+    ) -> ErrorBudget:
         """For reading `entries` real numbers of a solution (by default all), times `growth`."""
         tol, amplitude = self.tol, self.least_amplitude
         if isinstance(b, State):
@@ -112,7 +112,7 @@ class Inverter:
             tol, amplitude = tol + b.error / amplitude, max(amplitude * b.amplitude, 1e-12)
         entries = entries or self.hamiltonian.size * (1 if self.is_real(b) else 2)
         noise = noise_bound(entries, self.runner.shots, amplitude)
-        return Allowance(self.runner, growth * tol, growth * noise, self.options.tol)
+        return ErrorBudget(self.runner, growth * tol, growth * noise, self.options.tol)
 
     def circuit(
         self, b: np.ndarray | State, reference: Reference | None = None, rounds: int = 0
@@ -140,7 +140,7 @@ class Inverter:
         return representable(solution), stderr
 
     def result(
-        self, allowance: Allowance, name: str, value: Any, stderr: Any, *steps: str
+        self, allowance: ErrorBudget, name: str, value: Any, stderr: Any, *steps: str
     ) -> Result:
         return allowance.result(
             name,

@@ -13,8 +13,8 @@ from qiskit.circuit.library import UnitaryGate
 from qfr._util.validation import norm, qubits_for
 from qfr._util.walsh import walsh
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, Reference, State
-from qfr.circuits.operators import Matrix
-from qfr.circuits.states import VectorState, as_prepared
+from qfr.circuits.operators.base import Matrix
+from qfr.circuits.states.inputs import VectorState, as_prepared
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from qfr.circuits import Bounds, Hamiltonian, Inversion
-from qfr.circuits.bounds import as_bounds
-from qfr.circuits.operators import as_operator
+from qfr.circuits.operators.base import as_operator
+from qfr.circuits.operators.bounds import as_bounds
 from qfr.circuits.oracles import as_oracle_choice
 from qfr.errors import InputError
 from qfr.execution.defaults import ON_DEVICE

@@ -16,12 +16,12 @@ from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_count, norm, require_unmasked
 from qfr.checks import MAX_ERROR, Checks, Objection
 from qfr.circuits import DensityOracle, Oracle, OracleChoice, gram_encoding
-from qfr.circuits.operators import MAX_SIZE
+from qfr.circuits.operators.base import MAX_SIZE
 from qfr.circuits.oracles.choice import as_oracle_choice, is_encoded
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Readout, Runner
-from qfr.linalg.accuracy import Allowance
+from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.eigen import compare_eigenpairs, largest_eigenpairs
 from qfr.linalg.eigensearch.plan import SearchPlan, oracle_for_search, plan_search, search_tol
 from qfr.linalg.options import Options, nearly_hermitian
@@ -229,7 +229,7 @@ class QPCA(LinearTransformer):
         return options, plan_search(runner, options, oracle, (0, upper), self.zooms, own_size=True)
 
     def _checked(
-        self, result: Result, allowance: Allowance, matrix: np.ndarray, data: np.ndarray
+        self, result: Result, allowance: ErrorBudget, matrix: np.ndarray, data: np.ndarray
     ) -> Result:
         variances, axes = spectrum = np.linalg.eigh(matrix)
         reference, error = compare_eigenpairs(result.value, matrix, spectrum)

@@ -12,8 +12,8 @@ from qfr._util.keywords import explicit
 from qfr._util.validation import norm, require_dense
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, State
 from qfr.circuits.inversion import Solution, as_right_hand_side
-from qfr.circuits.operators import MAX_SIZE, Matrix
-from qfr.circuits.states import as_prepared
+from qfr.circuits.operators.base import MAX_SIZE, Matrix
+from qfr.circuits.states.inputs import as_prepared
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Readout, Runner

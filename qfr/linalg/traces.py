@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from qfr.circuits.operators import Matrix, Operator, as_diagonal
+from qfr.circuits.operators.base import Matrix, Operator, as_diagonal
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Readout, Runner
-from qfr.linalg.accuracy import Allowance, as_tol
+from qfr.linalg.accuracy import ErrorBudget, as_tol
 from qfr.linalg.arithmetic import add
 from qfr.result import Result
 
@@ -72,7 +72,7 @@ def sum_each(
     if not np.isfinite(sums).all():
         raise InputError("the trace is too large for floating point; rescale the matrix")
     value, stderr = (part.reshape(diagonals.shape[:-1])[()] for part in (sums, spread))
-    allowance = Allowance(runner, tol, asked=tol)
+    allowance = ErrorBudget(runner, tol, asked=tol)
     result = allowance.result("trace", value, stderr=stderr, classical_steps=[TRACE_STEP])
     if not check:
         return result

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
-from qfr.circuits.qubo import as_qubo, ising
+from qfr.circuits.qaoa.qubo import as_qubo, ising
 
 if TYPE_CHECKING:
     import dimod

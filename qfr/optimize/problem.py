@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr._util.validation import as_array, as_choice, as_number
-from qfr.circuits.qubo import (
+from qfr.circuits.qaoa.qubo import (
     Terms,
     as_edges,
     as_qubo,

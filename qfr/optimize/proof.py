@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from qfr.circuits.qubo import bits_of
+from qfr.circuits.qaoa.qubo import bits_of
 from qfr.optimize.problem import Problem
 from qfr.optimize.reduction import reduce, tightened
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from qfr._util.validation import as_count, as_number
-from qfr.circuits.operators import MAX_SIZE
+from qfr.circuits.operators.base import MAX_SIZE
 from qfr.errors import InputError, SkippedFileWarning
 from qfr.imaging import bucket_signals, hadamard_patterns, read_image, resize
 from qfr.imaging.pictures import as_grey

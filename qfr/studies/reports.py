@@ -28,8 +28,8 @@ from qfr.studies.plots.figures import any_script, new_axes
 
 if TYPE_CHECKING:
     from qfr.faces import Evaluation, FaceRecognizer, FaceSet, Identification
-    from qfr.faces.detection import Box
-    from qfr.faces.framing import FacePlace
+    from qfr.faces.pictures.detection import Box
+    from qfr.faces.pictures.framing import FacePlace
     from qfr.matching import ImageMatch
 
 __all__ = ["enrolment_report", "evaluation_report", "identification_report", "match_report"]
@@ -171,7 +171,7 @@ def enrolment_report(
     Examples:
         >>> import numpy as np
         >>> import qfr
-        >>> from qfr.faces.framing import crops_to_enrol
+        >>> from qfr.faces.pictures.framing import crops_to_enrol
         >>> from qfr.studies import datasets
         >>> given = datasets.faces(people=2)
         >>> crops = crops_to_enrol(given.images, np.array(given.labels))

@@ -26,11 +26,11 @@ from qfr.circuits import (
 from qfr.circuits.arithmetic import Multiplier
 from qfr.circuits.block_encodings import hamiltonian_encoding
 from qfr.circuits.costs import gate_tally, unitary_tally
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.estimation.phase_estimation import estimation_cx, spectrum_cx
 from qfr.circuits.inversion import applied_cx
-from qfr.circuits.operators import SizeOnly
-from qfr.circuits.phase_estimation import estimation_cx, spectrum_cx
+from qfr.circuits.operators.base import SizeOnly
 from qfr.circuits.qsvt.inversion import Quotient
+from qfr.circuits.states.encoding import Encoding
 from qfr.errors import InputError
 from qfr.execution import Estimate
 from qfr.execution.cost.prediction import CircuitKind, predict

@@ -103,7 +103,7 @@ def test_ctrl_c_leaves_the_earlier_output_whole():
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("trace huge.npy", "past the limit"),
+        ("trace huge.npy", "needs 6.7 GiB of memory"),
         ("solve a.txt a.txt --shots 100000000 --backend fake_manila", "shots needs .* of memory"),
         ("solve big.txt big.txt --clock-bits 20", "27 qubits"),
     ],

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qfr.execution.evidence import Finding, judge
+from qfr.execution.evidence.counts import Finding, judge
 
 SIZES = [(4, 1000), (16, 1000), (16, 100_000), (1024, 1024), (4096, 100_000)]
 

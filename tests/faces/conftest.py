@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import qfr
-from qfr.faces.holdout import altered
+from qfr.faces.strangers.holdout import altered
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import qfr
-from qfr.faces.amplitudes import roots, to_intensities
+from qfr.faces.pictures.amplitudes import roots, to_intensities
 from tests.matrices import random_matrix, with_spectrum
 
 

@@ -15,7 +15,7 @@ from scipy.linalg import block_diag, expm
 import qfr
 from qfr import circuits as qc
 from qfr import testing
-from qfr.circuits.operators import PauliOperator, SparseOperator, as_operator
+from qfr.circuits.operators.base import PauliOperator, SparseOperator, as_operator
 from qfr.execution.fingerprints import fingerprint
 from qfr.linalg import Hhl, expectation, overlap, solution
 from qfr.optimize import Adiabatic, Anneal, Exact, Qaoa

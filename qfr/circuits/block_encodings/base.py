@@ -24,10 +24,10 @@ from qfr.circuits.block_encodings.matrices import (
     product_of,
     sum_of,
 )
-from qfr.circuits.control import as_unitary, without_layout
 from qfr.circuits.costs import circuit_cx
-from qfr.circuits.operators import Operator, as_operator
-from qfr.circuits.states import add_register
+from qfr.circuits.gates.control import as_unitary, without_layout
+from qfr.circuits.operators.base import Operator, as_operator
+from qfr.circuits.states.inputs import add_register
 from qfr.errors import InputError
 
 

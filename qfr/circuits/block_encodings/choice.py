@@ -20,8 +20,14 @@ from qfr.circuits.block_encodings.toeplitz import (
     dilated_toeplitz,
     hermitian_toeplitz,
 )
-from qfr.circuits.hamiltonian import Hamiltonian
-from qfr.circuits.operators import DenseOperator, Operator, PauliOperator, SizeOnly, SparseOperator
+from qfr.circuits.operators.base import (
+    DenseOperator,
+    Operator,
+    PauliOperator,
+    SizeOnly,
+    SparseOperator,
+)
+from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.errors import InputError
 
 ENCODING_STEP = "choose a block encoding from the matrix's entries"

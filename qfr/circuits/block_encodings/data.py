@@ -15,8 +15,8 @@ from qfr.circuits.block_encodings.base import BlockEncoding
 from qfr.circuits.block_encodings.designs import Design, conjugation
 from qfr.circuits.block_encodings.gates import reflection
 from qfr.circuits.block_encodings.matrices import Formula
-from qfr.circuits.blocks import circuit_of
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.gates.blocks import circuit_of
+from qfr.circuits.states.encoding import Encoding
 from qfr.errors import InputError
 
 

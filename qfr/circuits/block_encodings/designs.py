@@ -11,7 +11,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit.library import HGate
 
 from qfr.circuits.block_encodings.gates import Composite, Conjugated, Flip
-from qfr.circuits.blocks import RotationTable, circuit_of
+from qfr.circuits.gates.blocks import RotationTable, circuit_of
 
 
 @dataclass(frozen=True, eq=False)

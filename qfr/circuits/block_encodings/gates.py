@@ -13,9 +13,9 @@ from qiskit.circuit import Gate
 from qiskit.synthesis import synth_mcx_1_dirty_kg24
 from scipy import sparse
 
-from qfr.circuits.blocks import PhaseTable, RotationTable, circuit_of
-from qfr.circuits.control import controlled
 from qfr.circuits.costs import Tally, gate_cx, parts_tally
+from qfr.circuits.gates.blocks import PhaseTable, RotationTable, circuit_of
+from qfr.circuits.gates.control import controlled
 
 #: A gate, and the indices of its qubits.
 PlacedGate = tuple[Any, list[int]]

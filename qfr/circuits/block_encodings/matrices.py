@@ -11,8 +11,8 @@ from qiskit.quantum_info import Statevector
 
 from qfr._util.limits import require_qubits
 from qfr._util.validation import require_dense
-from qfr.circuits.lanczos import random_unit
-from qfr.circuits.operators import MAX_SIZE, DenseOperator, Operator
+from qfr.circuits.operators.base import MAX_SIZE, DenseOperator, Operator
+from qfr.circuits.operators.lanczos import random_unit
 from qfr.errors import InputError
 
 # Rounding leaves this much asymmetry, or imaginary part, in a matrix that has none.

@@ -26,8 +26,8 @@ from qfr.circuits.block_encodings.gates import (
     permutation_cx,
 )
 from qfr.circuits.block_encodings.shifts import shift, shift_cx
-from qfr.circuits.blocks import circuit_of
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.gates.blocks import circuit_of
+from qfr.circuits.states.encoding import Encoding
 
 #: Off-diagonal entries, the system's width and the slots' width, to each entry's slot and the swap.
 Layout = Callable[[sparse.coo_array, int, int], tuple[np.ndarray, QuantumCircuit]]

@@ -9,8 +9,8 @@ from qiskit import QuantumCircuit
 from qiskit.synthesis import adder_modular_v17
 
 from qfr.circuits.block_encodings.gates import Composite, Conjugated, turn_table
-from qfr.circuits.blocks import Fourier, PhaseTable, RotationTable, circuit_of
-from qfr.circuits.control import as_unitary
+from qfr.circuits.gates.blocks import Fourier, PhaseTable, RotationTable, circuit_of
+from qfr.circuits.gates.control import as_unitary
 
 
 def shift(width: int, offsets: np.ndarray) -> Composite:

@@ -9,8 +9,8 @@ from qfr.circuits.block_encodings.designs import Design
 from qfr.circuits.block_encodings.gates import Counted
 from qfr.circuits.block_encodings.rows import rows_cx
 from qfr.circuits.block_encodings.toeplitz import hermitian_toeplitz
-from qfr.circuits.blocks import circuit_of
-from qfr.circuits.operators import SizeOnly
+from qfr.circuits.gates.blocks import circuit_of
+from qfr.circuits.operators.base import SizeOnly
 
 
 def sized_design(matrix: SizeOnly, shifted: bool, ripple: bool) -> Design:

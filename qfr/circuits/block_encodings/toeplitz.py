@@ -16,8 +16,8 @@ from qfr._util.validation import qubits_for
 from qfr.circuits.block_encodings.designs import Design, conjugation, constant, hermitian_part
 from qfr.circuits.block_encodings.gates import Flip
 from qfr.circuits.block_encodings.shifts import RippleShift, shift, shift_cx
-from qfr.circuits.blocks import PhaseTable
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.gates.blocks import PhaseTable
+from qfr.circuits.states.encoding import Encoding
 
 #: For each offset, row minus column, the value along that diagonal.
 Diagonals = dict[int, complex]

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
-from qfr.circuits.bounds import Bounds
-from qfr.circuits.clock import Clock
-from qfr.circuits.compact_tables import compact_table
 from qfr.circuits.costs import circuit_cx
-from qfr.circuits.hamiltonian import Hamiltonian
-from qfr.circuits.tables import Table, inverse_table, log_table
+from qfr.circuits.estimation.clock import Clock
+from qfr.circuits.estimation.compact_tables import compact_table
+from qfr.circuits.estimation.tables import Table, inverse_table, log_table
+from qfr.circuits.operators.bounds import Bounds
+from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.errors import InputError
 
 # From this error up, a table is chosen for its gate count.

@@ -11,13 +11,13 @@ from qiskit import QuantumCircuit
 
 from qfr.circuits.block_encodings import designs, hamiltonian_encoding
 from qfr.circuits.block_encodings.choice import ENCODING_STEP
-from qfr.circuits.bounds import Bounds
-from qfr.circuits.clock import Clock
-from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.estimation.clock import Clock
+from qfr.circuits.estimation.tables import Table
+from qfr.circuits.operators.bounds import Bounds
+from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.oracles.walk import WalkHhl, WalkPowers
 from qfr.circuits.oracles.walk_tables import walk_table
-from qfr.circuits.tables import Table
 from qfr.errors import InputError
 
 

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from qfr.circuits.hamiltonian import Hamiltonian
-from qfr.circuits.lanczos import random_unit
+from qfr.circuits.operators.hamiltonian import Hamiltonian
+from qfr.circuits.operators.lanczos import random_unit
 from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.oracles.block import BlockOracle
 from qfr.circuits.oracles.dense import DenseOracle

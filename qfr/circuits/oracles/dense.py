@@ -7,9 +7,9 @@ from typing import Any
 
 from qiskit import QuantumCircuit
 
-from qfr.circuits.blocks import BasisChange, PhasePowers
-from qfr.circuits.clock import Clock
 from qfr.circuits.costs import unitary_cx
+from qfr.circuits.estimation.clock import Clock
+from qfr.circuits.gates.blocks import BasisChange, PhasePowers
 from qfr.circuits.oracles.base import Oracle
 
 

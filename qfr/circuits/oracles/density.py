@@ -12,11 +12,11 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Instruction
 
 from qfr._util.validation import as_array, as_count, norm, qubits_for
-from qfr.circuits.blocks import Deferred, Repeat
-from qfr.circuits.clock import Clock
-from qfr.circuits.encoding import Encoding
-from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.estimation.clock import Clock
+from qfr.circuits.gates.blocks import Deferred, Repeat
+from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.circuits.oracles.base import Oracle
+from qfr.circuits.states.encoding import Encoding
 from qfr.errors import InputError
 
 MAX_DENSITY_SIZE = 8

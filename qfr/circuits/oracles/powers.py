@@ -9,7 +9,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate
 
-from qfr.circuits.blocks import Deferred, Repeat
+from qfr.circuits.gates.blocks import Deferred, Repeat
 
 
 class RepeatedStep(NamedTuple):

@@ -11,10 +11,10 @@ from qiskit import QuantumCircuit, quantum_info
 from qiskit.circuit import Gate
 
 from qfr._util.validation import as_number, as_square
-from qfr.circuits.blocks import BasisChange
-from qfr.circuits.clock import Clock
-from qfr.circuits.control import as_unitary, controlled, without_layout
-from qfr.circuits.hamiltonian import Hamiltonian
+from qfr.circuits.estimation.clock import Clock
+from qfr.circuits.gates.blocks import BasisChange
+from qfr.circuits.gates.control import as_unitary, controlled, without_layout
+from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.oracles.powers import RepeatedStep, append_powers
 from qfr.errors import InputError

@@ -12,8 +12,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from qfr.circuits.bounds import Bounds
-from qfr.circuits.clock import MAX_CLOCK_BITS, Clock
+from qfr.circuits.estimation.clock import MAX_CLOCK_BITS, Clock
+from qfr.circuits.estimation.tables import Table
+from qfr.circuits.operators.bounds import Bounds
 from qfr.circuits.qsvt.polynomials import (
     Interval,
     Polynomial,
@@ -22,7 +23,6 @@ from qfr.circuits.qsvt.polynomials import (
     log_polynomial,
     require_degree,
 )
-from qfr.circuits.tables import Table
 from qfr.errors import InputError
 
 # The window's shapes to try, as shares of log(1 / tol).

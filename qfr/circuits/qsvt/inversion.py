@@ -7,12 +7,12 @@ from functools import cached_property
 from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.bounds import Bounds
 from qfr.circuits.costs import gate_cx
 from qfr.circuits.inversion import Inversion
+from qfr.circuits.operators.bounds import Bounds
 from qfr.circuits.qsvt.polynomials import inverse_degree, inverse_polynomial, require_degree
 from qfr.circuits.qsvt.transform import Multiplication, Sequencer, Transform
-from qfr.circuits.states import add_register
+from qfr.circuits.states.inputs import add_register
 
 
 class QsvtInversion(Inversion):

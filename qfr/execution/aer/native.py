@@ -12,10 +12,10 @@ from qiskit.circuit.classical import expr
 from qiskit.circuit.library import HGate, XGate
 
 from qfr.circuits.block_encodings.gates import Composite, Flip, turn_table
-from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
-from qfr.circuits.encoding import Encoding
-from qfr.circuits.isometry import Isometry, MultiplexedRotation
-from qfr.circuits.qaoa import GuardedRX, QuadraticPhase
+from qfr.circuits.gates.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
+from qfr.circuits.gates.isometry import Isometry, MultiplexedRotation
+from qfr.circuits.qaoa.ansatz import GuardedRX, QuadraticPhase
+from qfr.circuits.states.encoding import Encoding
 
 _ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
 _FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}

@@ -22,7 +22,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 
 from qfr._util.limits import MAX_QUBITS, require_qubits, require_shots
-from qfr.circuits.light_cones import Layers, elementary
+from qfr.circuits.qaoa.light_cones import Layers, elementary
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.channels import kraus_operators, model_blocks, model_readout, noise_of

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 
-from qfr.circuits.blocks import Fourier
+from qfr.circuits.gates.blocks import Fourier
 from qfr.execution.rounds import OUTCOME, measured
 
 # On two qubits the transform is one controlled phase, which is cheaper than waiting for a bit.

@@ -3,7 +3,7 @@
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.circuits.encoding import Encoding, cheaper_line
+from qfr.circuits.states.encoding import Encoding, cheaper_line
 
 # A wider state takes seconds to fit this closely, and more gates than a device can run.
 _WIDEST = 6

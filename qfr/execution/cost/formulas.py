@@ -8,7 +8,7 @@ those near it.
 import math
 
 from qfr.circuits.costs import circuit_cx
-from qfr.circuits.light_cones import Layers, neighbourhood_share
+from qfr.circuits.qaoa.light_cones import Layers, neighbourhood_share
 from qfr.execution.compile.compiler import Compiler
 from qfr.execution.cost.estimates import Cost
 from qfr.execution.rounds import MAX_NARROW_QUBITS, Request

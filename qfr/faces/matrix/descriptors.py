@@ -5,7 +5,7 @@ from math import isqrt
 
 import numpy as np
 
-from qfr.faces.amplitudes import lightings, poses, smooth, unit_rows
+from qfr.faces.pictures.amplitudes import lightings, poses, smooth, unit_rows
 
 #: The default ridge of each descriptor. An image's spectrum falls further before noise takes over.
 RIDGES = {"weights": 0.02, "image": 0.001}

@@ -11,11 +11,11 @@ import numpy as np
 
 from qfr._util.progress import Progress, batches, silent
 from qfr.errors import BackendError, InputError
-from qfr.faces.amplitudes import poses, roots, unit_rows
 from qfr.faces.engines import Engine, QuantumEngine
 from qfr.faces.matrix.descriptors import Basis, Descriptor, discriminant
+from qfr.faces.pictures.amplitudes import poses, roots, unit_rows
 from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Comparison, Probe
-from qfr.linalg.accuracy import Allowance
+from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.divergences import (
     PRODUCT_STEP,
     check_divergences,
@@ -242,7 +242,7 @@ class MatrixModel:
         budget = error_budget(size, logdets=logdets.tolerance, trace=traces.tolerance)
         # The stages' tolerances are capped, so they do not bound what shot noise can do here.
         noise = math.inf if engine.runner.shots or self.inverse_errors.any() else 0
-        allowance = Allowance(
+        allowance = ErrorBudget(
             engine.runner.fork(stages), self.tolerance + budget, noise, engine.asked
         )
         steps = (step for stage in stages for step in stage.provenance.classical_steps)

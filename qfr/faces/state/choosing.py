@@ -11,8 +11,7 @@ from scipy.special import expit
 
 from qfr._util.validation import qubits_for
 from qfr.faces.engines import ClassicalEngine
-from qfr.faces.exposure import Exposure
-from qfr.faces.holdout import Fold, folds, has_spares
+from qfr.faces.pictures.exposure import Exposure
 from qfr.faces.state import whitening
 from qfr.faces.state.model import StateModel
 from qfr.faces.state.reduced import ReducedModel
@@ -26,7 +25,8 @@ from qfr.faces.state.rows import (
     low_frequencies,
 )
 from qfr.faces.state.whitening import ReducedSettings
-from qfr.faces.strangers import without_owners
+from qfr.faces.strangers.holdout import Fold, folds, has_spares
+from qfr.faces.strangers.rule import without_owners
 
 S = TypeVar("S", Settings, ReducedSettings)
 CANDIDATES = LOOSE, STEADY, ALIGNED

@@ -10,8 +10,8 @@ from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr._util.validation import qubits_for
 from qfr.circuits import Isometry, Polynomial, Transform, approximate, gram_encoding
-from qfr.circuits.blocks import BasisChange, RotationTable
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.gates.blocks import BasisChange, RotationTable
+from qfr.circuits.states.encoding import Encoding
 from qfr.execution.runner import register
 from qfr.faces.state.rows import Lens
 from qfr.faces.state.source import HERALD

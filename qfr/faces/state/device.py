@@ -14,7 +14,7 @@ from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr._util.progress import Progress
 from qfr.circuits import LineFit, fit_line
-from qfr.circuits.blocks import RotationTable
+from qfr.circuits.gates.blocks import RotationTable
 from qfr.execution.runner import Runner
 
 #: How many of each probe's nearest people are measured again, with all the shots.

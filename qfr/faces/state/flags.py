@@ -27,7 +27,7 @@ from qfr.faces.state.circuits import (
 from qfr.faces.state.rows import Lens, Settings
 from qfr.faces.state.source import as_source
 from qfr.faces.state.votes import Ballot, Count, flag_leaders, voting_photons
-from qfr.linalg.accuracy import DEFAULT_TOL, Allowance
+from qfr.linalg.accuracy import DEFAULT_TOL, ErrorBudget
 from qfr.result import Result, worst_error
 
 #: The relative error of QSVT's polynomial.
@@ -171,16 +171,16 @@ class FlagReader:
             return gate_by_gate()
         return nullcontext()
 
-    def _allowance(self, shots: float) -> Allowance:
+    def _allowance(self, shots: float) -> ErrorBudget:
         # A divergence is at least 1 and at least its flag's share, so this bounds 5 deviations.
         noise = 2.5 * math.sqrt(len(self.filters) / (shots * self.ridge))
         tol = DEFAULT_TOL
         if self.settings.solver == "qsvt":
             tol = 4 * (self.engine.asked or QSVT_TOL)
-        return Allowance(self.runner, tol, noise, self.engine.asked)
+        return ErrorBudget(self.runner, tol, noise, self.engine.asked)
 
     def _result(
-        self, allowance: Allowance, values: np.ndarray, stderr: np.ndarray, steps: Sequence[str]
+        self, allowance: ErrorBudget, values: np.ndarray, stderr: np.ndarray, steps: Sequence[str]
     ) -> Result:
         solver = self.settings.solver
         details: dict[str, Any] = {"ridge": self.ridge, "solver": solver}

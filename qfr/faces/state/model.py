@@ -13,9 +13,9 @@ from qfr.checks import Checks
 from qfr.circuits import Isometry
 from qfr.execution import is_dry_run
 from qfr.execution.runner import Runner
-from qfr.faces.amplitudes import roots, unit_rows
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
-from qfr.faces.exposure import Exposure, amplitudes_from_counts, rounded
+from qfr.faces.pictures.amplitudes import roots, unit_rows
+from qfr.faces.pictures.exposure import Exposure, amplitudes_from_counts, rounded
 from qfr.faces.probes import Comparison, Probe
 from qfr.faces.state import twin
 from qfr.faces.state.circuits import (

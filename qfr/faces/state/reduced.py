@@ -15,11 +15,10 @@ import numpy as np
 from qfr._util.progress import Progress, silent
 from qfr.checks import Objection
 from qfr.errors import InputError
-from qfr.faces.amplitudes import roots
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
-from qfr.faces.exposure import amplitudes_from_counts
+from qfr.faces.pictures.amplitudes import roots
+from qfr.faces.pictures.exposure import amplitudes_from_counts
 from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Comparison, Probe
-from qfr.faces.rates import Rate
 from qfr.faces.state.device import (
     FINALISTS,
     MIN_CONTRAST,
@@ -32,8 +31,9 @@ from qfr.faces.state.device import (
 from qfr.faces.state.spectra import find_eigenbases, sum_spectra
 from qfr.faces.state.twin import Eigenbases, Spectral
 from qfr.faces.state.whitening import ReducedSettings, Whitening, find_whitening
-from qfr.faces.strangers import TARGET_FALSE_ACCEPTS, Rule, without_owners
-from qfr.linalg.accuracy import Allowance
+from qfr.faces.strangers.rates import Rate
+from qfr.faces.strangers.rule import TARGET_FALSE_ACCEPTS, Rule, without_owners
+from qfr.linalg.accuracy import ErrorBudget
 from qfr.result import Result
 
 # A third eigenvector would take 15 more CX, and adds 0.2 points of accuracy.
@@ -125,7 +125,7 @@ class ReducedModel:
         flags = read_flags(runner, self._whitened(probes)[1], self._people(progress), progress)
         # A flag's probability is at most 1/4 in variance, and this bounds 5 deviations.
         noise = 2.5 / math.sqrt(runner.shots or math.inf)
-        allowance = Allowance(runner, FIT_TOL, noise, engine.asked, averages=False)
+        allowance = ErrorBudget(runner, FIT_TOL, noise, engine.asked, averages=False)
         result = self._result(allowance, flags, exact.values if engine.check else None)
         engine.checks.append(result)
         return exact._replace(values=result.value, stderr=flags.stderr / self.settings.ridge)
@@ -199,7 +199,7 @@ class ReducedModel:
             progress("fitting circuits", person + 1, count)
         return list(self._circuits.values())
 
-    def _result(self, allowance: Allowance, flags: Flags, exact: np.ndarray | None) -> Result:
+    def _result(self, allowance: ErrorBudget, flags: Flags, exact: np.ndarray | None) -> Result:
         """The check is of the run as a whole, so its error is the probes' root mean square."""
         ridge, values = self.settings.ridge, self._divergences(flags.chances)
         result = allowance.result(

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.fft import dct
 from scipy.linalg import helmert, orth
 
-from qfr.faces.amplitudes import (
+from qfr.faces.pictures.amplitudes import (
     blur_matrix,
     interpolation,
     mirrored,

@@ -8,11 +8,11 @@ from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_count, as_number, qubits_for
-from qfr.circuits.blocks import RotationTable
-from qfr.circuits.control import as_unitary, without_layout
+from qfr.circuits.gates.blocks import RotationTable
+from qfr.circuits.gates.control import as_unitary, without_layout
 from qfr.errors import InputError
 from qfr.execution.runner import ideal_amplitudes, register
-from qfr.faces.amplitudes import to_intensities
+from qfr.faces.pictures.amplitudes import to_intensities
 
 HERALD = "herald"
 

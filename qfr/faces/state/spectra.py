@@ -11,7 +11,7 @@ from qfr.circuits import BlockOracle, Clock, Hamiltonian, gram_encoding, spectru
 from qfr.execution.runner import Runner, register
 from qfr.faces.engines import Engine, QuantumEngine
 from qfr.faces.state.twin import Eigenbases, Spectral
-from qfr.linalg.accuracy import Allowance
+from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.arithmetic import add, log_products
 from qfr.linalg.qpca import NULL_VARIANCE
 from qfr.result import worst_error
@@ -117,7 +117,7 @@ def sum_spectra(
     for stage, (name, used) in enumerate([("logdet", runner), ("trace", adder)]):
         each, value = terms[stage], found[stage]
         spread = np.sqrt(np.maximum(count * np.sum(each**2, axis=1) - each.sum(axis=1) ** 2, 0))
-        allowance = Allowance(used, tol, noise, engine.asked)
+        allowance = ErrorBudget(used, tol, noise, engine.asked)
         stderr = per_shot * spread if from_histograms else None
         result = allowance.result(name, value, stderr=stderr, oracle=oracle, classical_steps=steps)
         if exact is not None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, eigh, lapack
 
-from qfr.faces.amplitudes import separable
+from qfr.faces.pictures.amplitudes import separable
 from qfr.faces.state.rows import Lens
 
 

@@ -18,7 +18,7 @@ from qiskit import QuantumCircuit
 
 from qfr._util.validation import qubits_for
 from qfr.circuits import Isometry
-from qfr.faces.amplitudes import separable, unit_rows
+from qfr.faces.pictures.amplitudes import separable, unit_rows
 from qfr.faces.state.circuits import (
     eigenbasis_filter,
     flag_circuit,

@@ -14,7 +14,7 @@ from scipy.fft import dct
 from scipy.linalg import cholesky, eigh, lapack
 from scipy.spatial.distance import cdist
 
-from qfr.faces.amplitudes import mirrored, roots, unit_rows, warped, warps
+from qfr.faces.pictures.amplitudes import mirrored, roots, unit_rows, warped, warps
 
 # A few people's means span few directions, so this much of the scatter within fills the rest.
 _WITHIN_SHARE = 0.1

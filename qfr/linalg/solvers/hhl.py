@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from qfr._util.keywords import explicit
 from qfr.circuits import Hamiltonian, Inversion
-from qfr.circuits.hhl import HhlInversion
+from qfr.circuits.estimation.hhl import HhlInversion
 from qfr.linalg.accuracy import COARSE_TOL
 from qfr.linalg.estimation import Estimation
 from qfr.linalg.solvers.base import Goal, LinearSolver

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count, as_number
-from qfr.circuits.qubo import MAX_VARIABLES
+from qfr.circuits.qaoa.qubo import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.matching.images.keypoints import turns_from_neighbours
 from qfr.matching.images.labelled import LabelledGraph, edge_labels, merged

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_number, as_real_square
-from qfr.circuits.qubo import MAX_VARIABLES
+from qfr.circuits.qaoa.qubo import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.optimize.assignment.problem import Assignment, clashes, nearest_permutation
 from qfr.optimize.assignment.relaxations import graduated_assignment

@@ -15,8 +15,8 @@ from qiskit.quantum_info import Statevector
 from qfr._util.keywords import explicit
 from qfr._util.limits import require_qubits
 from qfr._util.validation import as_count, as_number
-from qfr.circuits.qaoa import MAX_DEPTH, layers, mixing_order, preparation
-from qfr.circuits.qubo import as_edges, as_qubo, energy_table
+from qfr.circuits.qaoa.ansatz import MAX_DEPTH, layers, mixing_order, preparation
+from qfr.circuits.qaoa.qubo import as_edges, as_qubo, energy_table
 from qfr.errors import InputError
 from qfr.optimize.qaoa import kernels
 

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
 from qfr._util.validation import as_count
-from qfr.circuits.light_cones import MAX_LAYERS, Layers, Moments
-from qfr.circuits.qaoa import layers, preparation
-from qfr.circuits.qubo import as_qubo, ising
+from qfr.circuits.qaoa.ansatz import layers, preparation
+from qfr.circuits.qaoa.light_cones import MAX_LAYERS, Layers, Moments
+from qfr.circuits.qaoa.qubo import as_qubo, ising
 from qfr.errors import InputError
 from qfr.optimize.qaoa.training import Trainer, energy_unit
 

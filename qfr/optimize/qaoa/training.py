@@ -14,8 +14,8 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize, show_options
 
 from qfr._util.validation import norm
-from qfr.circuits.qaoa import layers
-from qfr.circuits.qubo import ising
+from qfr.circuits.qaoa.ansatz import layers
+from qfr.circuits.qaoa.qubo import ising
 from qfr.errors import InputError
 from qfr.optimize.qaoa.objectives import ConstrainedObjective, Objective
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qfr.circuits.qubo import quadratic_form
+from qfr.circuits.qaoa.qubo import quadratic_form
 from qfr.errors import InputError
 from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.execution.runner import Runner

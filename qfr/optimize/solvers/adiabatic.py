@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from qfr.circuits.qaoa import MAX_DEPTH
+from qfr.circuits.qaoa.ansatz import MAX_DEPTH
 from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem

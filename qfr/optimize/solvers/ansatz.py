@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.circuits.qaoa import constrained_qaoa, qaoa
-from qfr.circuits.qubo import energy_table, quadratic_form
+from qfr.circuits.qaoa.ansatz import constrained_qaoa, qaoa
+from qfr.circuits.qaoa.qubo import energy_table, quadratic_form
 from qfr.errors import InputError
 from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.execution.runner import Runner, ideal_probabilities

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from qfr._util.progress import silent
-from qfr.circuits.qubo import bits_of
+from qfr.circuits.qaoa.qubo import bits_of
 from qfr.optimize.problem import Problem
 from qfr.optimize.solvers.accounts import Draw
 from qfr.optimize.solvers.pipeline import PART_SIZE, Pipeline

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qfr._util.progress import Progress, silent
-from qfr.circuits.qubo import quadratic_form
+from qfr.circuits.qaoa.qubo import quadratic_form
 from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.optimize.problem import Problem
 from qfr.optimize.reduction import reduce

@@ -13,9 +13,9 @@ from qiskit import QuantumCircuit
 from qfr._util.keywords import explicit
 from qfr._util.limits import MAX_VARIABLES
 from qfr._util.validation import as_array, as_count
-from qfr.circuits.control import as_unitary
+from qfr.circuits.gates.control import as_unitary
 from qfr.errors import InputError
-from qfr.execution.evidence import judge
+from qfr.execution.evidence.counts import judge
 from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem
 

@@ -15,8 +15,8 @@ from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.limits import require_qubits
 from qfr._util.validation import as_choice, as_number
-from qfr.circuits.light_cones import MAX_LAYERS, neighbourhood_share
-from qfr.circuits.qaoa import MAX_DEPTH, layers
+from qfr.circuits.qaoa.ansatz import MAX_DEPTH, layers
+from qfr.circuits.qaoa.light_cones import MAX_LAYERS, neighbourhood_share
 from qfr.errors import InputError
 from qfr.execution import is_dry_run
 from qfr.execution.cost.formulas import routed_gates

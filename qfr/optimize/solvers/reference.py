@@ -30,7 +30,7 @@ _SHARE_OF_GAIN, _DESCENTS = 0.25, 30
 _OWN_METHOD = {"anneal": "anneal", "SimulatedAnnealingSampler": "anneal", "TabuSampler": "tabu"}
 
 
-class Reference(NamedTuple):
+class ReferenceSolution(NamedTuple):
     """A solution and its method. `disagreement` is how far apart two searches ended, if too far."""
 
     state: np.ndarray
@@ -39,7 +39,7 @@ class Reference(NamedTuple):
     disagreement: float = 0.0
 
 
-def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> Reference:
+def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> ReferenceSolution:
     """A proven optimum, or the best that a method other than the solver's finds.
 
     Without a proof, annealing and tabu search must agree. Nothing here sees the solver's answer.
@@ -54,9 +54,9 @@ def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> Reference:
         if kernel.size <= (_MAX_PROVEN_VARIABLES if kernel.linear else ENUMERATED_VARIABLES):
             state[free], proven = optimum(kernel, nodes=_MAX_NODES)
             if proven:
-                return Reference(state, "exact", proven=True)
+                return ReferenceSolution(state, "exact", proven=True)
     if not kernel.size:  # there is nothing to search, and nothing was proven
-        return Reference(state, "anneal")
+        return ReferenceSolution(state, "anneal")
 
     def whole(part: np.ndarray) -> np.ndarray:
         joined = state.copy()
@@ -77,7 +77,7 @@ def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> Reference:
     disagreement = worst - best if worst - best > slack else 0.0
     methods = [method for method in found if method != _own_method(solver)]
     method = methods[kernel.best(np.array([found[one] for one in methods]))[0]]
-    return Reference(whole(found[method]), method, disagreement=disagreement)
+    return ReferenceSolution(whole(found[method]), method, disagreement=disagreement)
 
 
 def _own_method(solver: QuboSolver) -> str | None:

@@ -18,7 +18,7 @@ from qfr.optimize.solvers.choice import as_solver
 from qfr.optimize.solvers.controls import greedy_restarts, sampled_controls
 from qfr.optimize.solvers.pipeline import Pipeline, Solution, reduced
 from qfr.optimize.solvers.protocol import QuboSolver, Samples
-from qfr.optimize.solvers.reference import TOLERANCE, Reference, reference_for
+from qfr.optimize.solvers.reference import TOLERANCE, ReferenceSolution, reference_for
 from qfr.optimize.solvers.verdict import checked_optimum, evidence_of
 from qfr.result import Result
 
@@ -144,8 +144,8 @@ def _checked(
     # Greedy search shares not even the reductions with the solver.
     rivals = [
         reference,
-        Reference(greedy, "greedy", disagreement=reference.disagreement),
-        Reference(restarted, "greedy restarts", disagreement=reference.disagreement),
+        ReferenceSolution(greedy, "greedy", disagreement=reference.disagreement),
+        ReferenceSolution(restarted, "greedy restarts", disagreement=reference.disagreement),
     ]
     reference = rivals[problem.best(np.array([rival.state for rival in rivals]))[0]]
     best, feasible = problem.energy(reference.state), math.isfinite(result.details["energy"])

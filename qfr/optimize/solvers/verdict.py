@@ -11,7 +11,7 @@ from qiskit import QuantumCircuit
 
 from qfr._util.validation import norm
 from qfr.checks import Objection
-from qfr.circuits.qubo import ising
+from qfr.circuits.qaoa.qubo import ising
 from qfr.execution import is_dry_run
 from qfr.execution.runner import Runner
 from qfr.optimize.solvers.accounts import Draw

@@ -103,7 +103,7 @@ def plot_people(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
         >>> plot_people(measured).get_xlabel()
         'accuracy (%)'
     """
-    from qfr.faces.rates import binomial_error
+    from qfr.faces.strangers.rates import binomial_error
 
     people = sorted(evaluation.people.items(), key=lambda pair: pair[1])[:_MAX_PEOPLE]
     rows = [(name, share, binomial_error(share, evaluation.trials[name])) for name, share in people]

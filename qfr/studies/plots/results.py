@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from qfr._util.validation import as_count, as_number
 from qfr.circuits import Bounds, inverse_table
-from qfr.circuits.clock import MAX_CLOCK_BITS
+from qfr.circuits.estimation.clock import MAX_CLOCK_BITS
 from qfr.errors import InputError
 from qfr.result import Result
 from qfr.studies.plots.figures import STYLES, axes_or_new

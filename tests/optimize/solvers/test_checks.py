@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from qiskit.quantum_info import SparsePauliOp
 
 import qfr
-from qfr.circuits.qubo import energy_table
+from qfr.circuits.qaoa.qubo import energy_table
 from qfr.execution.aer import simulator
 from qfr.optimize import Anneal, Problem, Qaoa, QuboSolver, Samples, proof
 from qfr.optimize.solvers import reference
@@ -177,7 +177,7 @@ def test_a_large_constant_does_not_excuse_a_miss(rng):
 
 def test_an_answer_far_below_an_unproven_reference_is_not_vouched_for():
     model, _ = knapsack(6, 30)
-    poor = reference.Reference(np.zeros(model.num_variables, bool), "anneal")
+    poor = reference.ReferenceSolution(np.zeros(model.num_variables, bool), "anneal")
     with patch("qfr.optimize.solvers.solving.reference_for", return_value=poor):
         result = qfr.solve_qubo(model, seed=0)
     assert (result.details["gap"] < 0, result.status) == (True, "inconclusive")

@@ -13,7 +13,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 
 import qfr
-from qfr.circuits.qubo import ising
+from qfr.circuits.qaoa.qubo import ising
 from qfr.optimize import (
     Anneal,
     Dimod,

@@ -10,7 +10,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr._util.validation import norm
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.shortcuts import clocks, polynomials, powers, walks
 from qfr.execution.aer.shortcuts.base import LOADED, PIECE_QUBITS, Apply, Piece, Shortcut

@@ -15,8 +15,8 @@ import scipy  # its parts load on first use, which keeps start-up short
 
 from qfr._util.products import times
 from qfr.circuits.block_encodings.gates import PlacedGate
-from qfr.circuits.blocks import BasisChange, Fourier, PhasePowers, RotationTable
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.gates.blocks import BasisChange, Fourier, PhasePowers, RotationTable
+from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.shortcuts.base import (
     GAINS,
     PIECE_QUBITS,

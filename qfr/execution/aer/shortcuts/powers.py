@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.circuits.blocks import BasisChange
+from qfr.circuits.gates.blocks import BasisChange
 from qfr.circuits.oracles.density import PartialSwaps, partial_swap
 from qfr.circuits.oracles.powers import ControlledPower, RepeatedStep
 from qfr.errors import InputError

@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 
 from qfr._util.limits import require_qubits
 from qfr.circuits.block_encodings.gates import PlacedGate
-from qfr.circuits.encoding import Encoding
+from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.native import set_state
 
 #: Runs a circuit on Aer, and gives its whole state.

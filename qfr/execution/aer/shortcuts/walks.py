@@ -12,11 +12,11 @@ import numpy as np
 from qfr._util.products import times
 from qfr.circuits.block_encodings import BlockEncoding
 from qfr.circuits.block_encodings.gates import PlacedGate
-from qfr.circuits.blocks import PhasePowers
-from qfr.circuits.encoding import Encoding
-from qfr.circuits.operators import MAX_SIZE
+from qfr.circuits.gates.blocks import PhasePowers
+from qfr.circuits.operators.base import MAX_SIZE
 from qfr.circuits.oracles.walk import WalkPowers, walk_angles
 from qfr.circuits.qsvt.transform import Filter
+from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.shortcuts.base import PLANES, Apply, Shortcut
 from qfr.execution.aer.shortcuts.clocks import ClockPass
 from qfr.execution.aer.shortcuts.queries import on_support, query_piece, system_of

@@ -1,0 +1,1 @@
+"""Phase estimation and HHL, with their clocks and tables."""

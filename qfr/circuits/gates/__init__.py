@@ -1,0 +1,1 @@
+"""The blocks that circuits are made of. Each has a true definition, and states its cost."""

@@ -1,0 +1,243 @@
+"""Block-level gates. Each has a true definition, and Aer can run each without decomposing it.
+
+Each also states its cost, as `costs.py` describes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate, Instruction
+from qiskit.circuit.library import UnitaryGate
+from qiskit.synthesis import synth_qft_full
+
+from qfr.circuits.costs import Tally, gate_cx, gate_tally, table_tally, unitary_cx
+from qfr.circuits.gates.multiplexers import multiplexed, multiplexer_cost, terms
+
+
+class RotationTable(Gate):
+    """|k>|t> -> |k> RY(angles[k]) |t>.
+
+    Qubits: the target, then the c controls that hold k. Cost: 2^c CX.
+    """
+
+    def __init__(self, angles: np.ndarray) -> None:
+        self.angles = np.asarray(angles, dtype=float)
+        super().__init__("ry_table", len(self.angles).bit_length(), [])
+
+    def _define(self) -> None:
+        self.definition = multiplexed("y", self.angles)
+
+    def inverse(self, annotated: bool = False) -> RotationTable:
+        return RotationTable(-self.angles)
+
+    def controlled(self) -> RotationTable:
+        return RotationTable(np.pad(self.angles, (len(self.angles), 0)))
+
+    def cx_count(self) -> int:
+        return multiplexer_cost(self.angles)
+
+    def tally(self) -> Tally:
+        return table_tally(self.num_qubits, gate_cx(self), terms(self.angles)[1])
+
+
+class PhaseTable(Gate):
+    """|k> -> exp(i angles[k]) |k> on n qubits. Cost: 2^n - 2 CX."""
+
+    def __init__(self, angles: np.ndarray) -> None:
+        self.angles = np.asarray(angles, dtype=float)
+        super().__init__("phase_table", len(self.angles).bit_length() - 1, [])
+
+    def levels(self) -> list[np.ndarray]:
+        """For each qubit, the angles of its RZ under the qubits above it."""
+        levels, left = [], self.angles
+        while len(left) > 1:
+            levels.append(left[1::2] - left[0::2])
+            left = (left[1::2] + left[0::2]) / 2
+        return levels
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(self.num_qubits, global_phase=self.angles.mean())
+        for target, angles in enumerate(self.levels()):
+            on = range(target, self.num_qubits)
+            self.definition.compose(multiplexed("z", angles), on, inplace=True)
+
+    def inverse(self, annotated: bool = False) -> PhaseTable:
+        return PhaseTable(-self.angles)
+
+    def controlled(self) -> PhaseTable:
+        return PhaseTable(np.pad(self.angles, (len(self.angles), 0)))
+
+    def cx_count(self) -> int:
+        return sum(map(multiplexer_cost, self.levels()))
+
+    def tally(self) -> Tally:
+        angles = np.concatenate([[], *(terms(level)[1] for level in self.levels())])
+        return table_tally(self.num_qubits, gate_cx(self), angles)
+
+
+class PhasePowers(Gate):
+    """|t>|j> -> exp(2 pi i turns[j] t) |t>|j>: every power of a diagonal unitary.
+
+    Qubits: the n that hold j, then the `bits` that hold t. Cost: (bits + 1) 2^n - 2 CX.
+    """
+
+    def __init__(self, turns: np.ndarray, bits: int) -> None:
+        self.turns = np.asarray(turns, dtype=float)
+        self.bits = bits
+        super().__init__("phase_powers", len(self.turns).bit_length() - 1 + bits, [])
+
+    def tables(self, group: int) -> list[tuple[PhaseTable, list[int]]]:
+        """The same gate as phase tables and their qubits, `group` bits of t to a table."""
+        width = self.num_qubits - self.bits
+        tables = []
+        for first in range(0, self.bits, group):
+            count = min(group, self.bits - first)
+            turns = np.outer(np.arange(2**count), self.turns * 2**first % 1) % 1
+            qubits = [*range(width), *range(width + first, width + first + count)]
+            tables.append((PhaseTable(2 * np.pi * turns.ravel()), qubits))
+        return tables
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(self.num_qubits)
+        system = range(self.num_qubits - self.bits)
+        angles = 2 * np.pi * (np.outer(2.0 ** np.arange(self.bits), self.turns) % 1)
+        for tick, row in enumerate(angles, len(system)):
+            self.definition.compose(multiplexed("z", row), [tick, *system], inplace=True)
+        # An RZ is a controlled phase but for a phase on the system, which all powers can share.
+        self.definition.append(PhaseTable(angles.sum(axis=0) / 2), system)
+
+    def inverse(self, annotated: bool = False) -> PhasePowers:
+        return PhasePowers(-self.turns, self.bits)
+
+    def cx_count(self) -> int:
+        return self.most_cx(self.num_qubits - self.bits, self.bits)
+
+    def tally(self) -> Tally:
+        return table_tally(self.num_qubits, gate_cx(self))
+
+    @staticmethod
+    def most_cx(width: int, bits: int) -> int:
+        return (bits + 1) * 2**width - 2
+
+
+class BasisChange(Gate):
+    """A dense unitary on n qubits, whose matrix many circuits can share. Cost: about 4^n / 2 CX."""
+
+    def __init__(self, matrix: np.ndarray, label: str | None = None) -> None:
+        self.matrix = np.ascontiguousarray(matrix, dtype=complex)
+        super().__init__("basis_change", len(matrix).bit_length() - 1, [], label)
+
+    @cached_property
+    def real(self) -> np.ndarray | None:
+        """The matrix as real numbers, if it is real."""
+        return None if self.matrix.imag.any() else self.matrix.real.copy()
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(self.num_qubits)
+        self.definition.append(UnitaryGate(self.matrix, check_input=False), range(self.num_qubits))
+
+    def __array__(self, dtype: type | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.matrix, dtype=dtype, copy=copy)
+
+    def inverse(self, annotated: bool = False) -> BasisChange:
+        return BasisChange(self.matrix.conj().T)
+
+    def controlled(self) -> BasisChange:
+        idle = np.kron(np.diag([1, 0]), np.eye(len(self.matrix)))
+        return BasisChange(idle + np.kron(np.diag([0, 1]), self.matrix))
+
+    def cx_count(self) -> int:
+        return unitary_cx(self.num_qubits)
+
+    def tally(self) -> Tally:
+        return gate_tally(UnitaryGate(self.matrix, check_input=False))
+
+
+class Fourier(Gate):
+    """The quantum Fourier transform without its final swaps, or (sign -1) its inverse.
+
+    |v> becomes the product state in which qubit j is |0> + exp(2 pi i v / 2^(j+1)) |1>.
+    Cost on n qubits: n (n - 1) / 2 controlled phases, so n (n - 1) CX.
+
+    Args:
+        num_qubits: The width n.
+        sign: 1 for the transform, -1 for its inverse.
+        reach: Keep only the phases between qubits that are at most this far apart, which is
+            Coppersmith's approximate transform.
+
+    Examples:
+        >>> from qfr.circuits import Fourier
+        >>> Fourier(5).cx_count(), Fourier(5, reach=1).cx_count()
+        (20, 8)
+    """
+
+    def __init__(self, num_qubits: int, sign: int = 1, reach: int | None = None) -> None:
+        self.sign = sign
+        self.reach = num_qubits if reach is None else reach
+        super().__init__("fourier" if sign > 0 else "fourier_dg", num_qubits, [])
+
+    def _define(self) -> None:
+        dropped = max(self.num_qubits - 1 - self.reach, 0)
+        whole = synth_qft_full(self.num_qubits, False, dropped, inverse=True)
+        gates = {tuple(sorted(whole.find_bit(q).index for q in i.qubits)): i for i in whole.data}
+        backward = QuantumCircuit(self.num_qubits)
+        # In this order each control walks along its targets, as a matrix product state needs.
+        for qubits in sorted(gates):
+            backward.append(gates[qubits].operation, qubits)
+        self.definition = backward.inverse() if self.sign > 0 else backward
+
+    def inverse(self, annotated: bool = False) -> Fourier:
+        """The transform of the other sign."""
+        return Fourier(self.num_qubits, -self.sign, self.reach)
+
+    def cx_count(self) -> int:
+        """The CX gates in its definition."""
+        return 2 * sum(min(low, self.reach) for low in range(self.num_qubits))
+
+
+class Repeat(Instruction):
+    """`step` applied `count` times, defined by halving so that its definition stays small."""
+
+    def __init__(self, step: Instruction, count: int) -> None:
+        self.step = step
+        self.count = count
+        super().__init__("repeat", step.num_qubits, 0, [])
+
+    def _define(self) -> None:
+        parts = [Repeat(self.step, self.count // 2)] * 2 if self.count > 1 else []
+        self.definition = QuantumCircuit(self.num_qubits)
+        for part in parts + [self.step] * (self.count % 2):
+            self.definition.append(part, range(self.num_qubits))
+
+    def inverse(self, annotated: bool = False) -> Repeat:
+        return Repeat(self.step.inverse(), self.count)
+
+    def cx_count(self) -> int:
+        return self.count * gate_cx(self.step)
+
+    def tally(self) -> Tally:
+        return gate_tally(self.step) * self.count
+
+
+class Deferred(Instruction):
+    """An instruction whose definition is built only when something asks for it."""
+
+    def __init__(self, name: str, num_qubits: int, build: Callable[[], QuantumCircuit]) -> None:
+        self.build = build
+        super().__init__(name, num_qubits, 0, [])
+
+    def _define(self) -> None:
+        self.definition = self.build()
+
+
+def circuit_of(width: int, *steps: tuple[Any, Sequence[int]], phase: float = 0) -> QuantumCircuit:
+    """A circuit of these gates, each on its qubits."""
+    circuit = QuantumCircuit(width, global_phase=phase)
+    for gate, qubits in steps:
+        circuit.append(gate, list(qubits), copy=False)
+    return circuit

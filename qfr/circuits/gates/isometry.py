@@ -1,0 +1,206 @@
+"""Real isometries, by the cosine-sine decomposition (Iten and others, 2016).
+
+Halving the rows again and again makes a tree. Each of its levels is one multiplexed rotation of
+the low qubits and one multiplexed RY, and every angle costs one CX.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy  # its parts load on first use, which keeps start-up short
+from numpy.typing import ArrayLike
+from qiskit.circuit import Gate
+
+from qfr._util.validation import as_array, qubits_for
+from qfr.circuits.costs import Tally, table_tally
+from qfr.circuits.gates.blocks import PhaseTable, RotationTable, circuit_of
+from qfr.errors import InputError
+
+_ORTHONORMAL_TOL = 1e-8
+Part = tuple[Gate, list[int]]
+
+
+class Isometry(Gate):
+    """|j> -> sum_i columns[i, j] |i>, for k real orthonormal columns of d entries.
+
+    Its inverse turns those k states into the first k basis states. Both d and k are padded to
+    powers of two. Qubits: log2 d, least significant first, so that j is on the first log2 k.
+    Cost: at most k d - k (k + 1) / 2 CX, which is one for each free parameter, and d - 2 more if
+    k = d and the determinant is -1. Aer runs it as 2 log2(d / k) + 1 of its own instructions.
+
+    Args:
+        columns: A matrix of d rows and k columns.
+
+    Examples:
+        >>> from qiskit.quantum_info import Operator
+        >>> from qfr.circuits import Isometry
+        >>> gate = Isometry([[0.6, 0], [0, 1], [0, 0], [-0.8, 0]])
+        >>> Operator(gate).data.real[:, 0].round(9) + 0, gate.cx_count()
+        (array([ 0.6,  0. ,  0. , -0.8]), 5)
+    """
+
+    def __init__(self, columns: ArrayLike) -> None:
+        given = as_array(columns, "columns", real=True)
+        if given.ndim != 2 or not 0 < given.shape[1] <= len(given):
+            raise InputError(f"columns must be a matrix no wider than tall, not {given.shape}")
+        if np.abs(given.T @ given - np.eye(given.shape[1])).max() > _ORTHONORMAL_TOL:
+            raise InputError("the columns of an isometry must be orthonormal")
+        self.columns = _padded(given)
+        self.inverted = False
+        self._levels = _decompose(self.columns)
+        super().__init__("isometry_tree", qubits_for(len(given)), [])
+
+    def levels(self) -> list[Part]:
+        """The multiplexed gates in the order that they act, each with its qubits."""
+        return self._levels
+
+    def apply(self, vectors: np.ndarray) -> np.ndarray:
+        """The gate's whole unitary times `vectors`, which are columns of d entries."""
+        state = vectors.reshape(*[2] * self.num_qubits, -1)
+        for gate, qubits in self._levels:
+            axes = [self.num_qubits - 1 - qubit for qubit in qubits[::-1]]
+            moved = np.moveaxis(state, axes, range(len(axes)))
+            blocks = _blocks(gate)
+            turned = blocks @ moved.reshape(*blocks.shape[:2], -1)
+            state = np.moveaxis(turned.reshape(moved.shape), range(len(axes)), axes)
+        return state.reshape(vectors.shape)
+
+    def inverse(self, annotated: bool = False) -> Isometry:
+        """The gate that turns the columns into basis states."""
+        other = copy.copy(self)
+        other.inverted, other._definition = not self.inverted, None
+        other.name = "isometry_tree_dg" if other.inverted else "isometry_tree"
+        other._levels = [(gate.inverse(), qubits) for gate, qubits in self._levels[::-1]]
+        return other
+
+    def cx_count(self) -> int:
+        """An upper bound on the CX gates in its definition."""
+        rows, rank = self.columns.shape
+        signs = sum(gate.cx_count() for gate, _ in self._levels if isinstance(gate, PhaseTable))
+        return rank * rows - rank * (rank + 1) // 2 + signs
+
+    def tally(self) -> Tally:
+        """Its gates by kind: an arbitrary rotation beside each CX."""
+        return table_tally(self.num_qubits, self.cx_count())
+
+    def _define(self) -> None:
+        self.definition = circuit_of(self.num_qubits, *self._levels)
+
+
+class MultiplexedRotation(Gate):
+    """|c>|t> -> |c> matrices[c] |t>, for m real k x k matrices of determinant 1.
+
+    Qubits: the log2 k that hold t, then those that hold c. Cost: at most m k (k - 1) / 2 CX.
+    """
+
+    def __init__(self, matrices: np.ndarray) -> None:
+        self.matrices = matrices
+        count, side, _ = matrices.shape
+        super().__init__("multiplexed_rotation", (count * side).bit_length() - 1, [])
+
+    def inverse(self, annotated: bool = False) -> MultiplexedRotation:
+        return MultiplexedRotation(self.matrices.transpose(0, 2, 1))
+
+    def cx_count(self) -> int:
+        count, side, _ = self.matrices.shape
+        return count * side * (side - 1) // 2
+
+    def _define(self) -> None:
+        tables = _rotation_tables(self.matrices, self.num_qubits)
+        self.definition = circuit_of(self.num_qubits, *tables)
+
+
+def _padded(columns: np.ndarray) -> np.ndarray:
+    """With rows of zeros and further orthonormal columns, up to powers of two."""
+    rows, rank = 2 ** qubits_for(len(columns)), 1 << (columns.shape[1] - 1).bit_length()
+    padded = np.pad(columns, [(0, rows - len(columns)), (0, rank - columns.shape[1])])
+    completed = np.linalg.qr(padded)[0]
+    completed[:, : columns.shape[1]] = padded[:, : columns.shape[1]]
+    return completed
+
+
+def _decompose(columns: np.ndarray) -> list[Part]:
+    """The tree's levels, from the root down."""
+    rows, rank = columns.shape
+    width, low = rows.bit_length() - 1, list(range(rank.bit_length() - 1))
+    levels: list[Part] = []
+    if rows == rank and np.linalg.det(columns) < 0:
+        # No rotation reflects, so the last column's sign is a gate of its own.
+        last = np.arange(rows) == rows - 1
+        levels.append((PhaseTable(np.pi * last), low))
+        columns = np.where(last, -columns, columns)
+    nodes = columns[None]
+    for target in range(width - 1, len(low) - 1, -1):
+        turns, angles, halves = map(np.array, zip(*map(_halved, nodes), strict=True))
+        above = list(range(target + 1, width))
+        if low:
+            levels.append((MultiplexedRotation(turns), low + above))
+        levels.append((RotationTable(2 * angles.ravel()), [target, *low, *above]))
+        nodes = halves.reshape(2 * len(nodes), -1, rank)
+    if low:
+        levels.append((MultiplexedRotation(nodes), list(range(width))))
+    return levels
+
+
+def _halved(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rotation W, the angles and the isometries A and B of columns = [A cos; B sin] W."""
+    rank = columns.shape[1]
+    bases, triangles = np.linalg.qr(columns.reshape(2, -1, rank))
+    joined = triangles.reshape(2 * rank, rank)
+    square = np.hstack([joined, np.linalg.qr(joined, "complete")[0][:, rank:]])
+    lefts, angles, (turn, _) = scipy.linalg.cossin(square, rank, rank, separate=True)
+    halves = bases @ np.array(lefts)
+    if np.linalg.det(turn) < 0:
+        turn[0] *= -1
+        halves[:, :, 0] *= -1
+    if len(columns) == 2 * rank:
+        angles[0] = _absorb_reflections(halves, angles[0])
+    return turn, angles, halves
+
+
+def _absorb_reflections(halves: np.ndarray, angle: float) -> float:
+    """Make both matrices rotations, in place, and return the first angle that makes up for it."""
+    signs = np.sign(np.linalg.det(halves))
+    halves[:, :, 0] *= signs[:, None]
+    return float(np.arctan2(signs[1] * np.sin(angle), signs[0] * np.cos(angle)))
+
+
+def _rotation_tables(matrices: np.ndarray, width: int) -> Iterator[Part]:
+    """A multiplexed k x k rotation as k - 1 tables of RY angles."""
+    half = matrices.shape[1] // 2
+    target = half.bit_length() - 1
+    qubits = [target, *range(target), *range(target + 1, width)]
+    if half == 1:
+        yield RotationTable(2 * np.arctan2(matrices[:, 1, 0], matrices[:, 0, 0])), qubits
+        return
+    lefts, angles, rights = map(np.array, zip(*map(_cosine_sine, matrices), strict=True))
+    yield from _rotation_tables(rights.reshape(-1, half, half), width)
+    yield RotationTable(2 * angles.ravel()), qubits
+    yield from _rotation_tables(lefts.reshape(-1, half, half), width)
+
+
+def _cosine_sine(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """matrix = diag(lefts) [[cos, -sin], [sin, cos]] diag(rights), all four being rotations."""
+    half = len(matrix) // 2
+    lefts, angles, rights = map(np.array, scipy.linalg.cossin(matrix, half, half, separate=True))
+    for side in np.flatnonzero(np.linalg.det(rights) < 0):
+        rights[side, 0] *= -1
+        lefts[side, :, 0] *= -1
+        angles[0] *= -1
+    # The whole has determinant 1, so now both on the left are reflections or neither is.
+    angles[0] = _absorb_reflections(lefts, angles[0])
+    return lefts, angles, rights
+
+
+def _blocks(gate: Any) -> np.ndarray:
+    """The matrix that one of the tree's gates applies for each value of its controls."""
+    if isinstance(gate, MultiplexedRotation):
+        return gate.matrices
+    if isinstance(gate, PhaseTable):
+        return np.cos(gate.angles).reshape(-1, 1, 1)
+    cos, sin = np.cos(gate.angles / 2), np.sin(gate.angles / 2)
+    return np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)

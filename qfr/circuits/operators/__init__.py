@@ -1,0 +1,1 @@
+"""Matrices as circuits meet them, and bounds on their spectra."""

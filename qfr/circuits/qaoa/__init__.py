@@ -1,0 +1,1 @@
+"""QUBOs, their QAOA circuits, and those circuits' local means."""

@@ -1,0 +1,286 @@
+"""The mean of each Z, and of each coupled ZZ, after a shallow circuit of any width.
+
+The circuit alternates one-qubit gates with layers of ZZ terms, as QAOA does. Write the state and
+its conjugate as sums over each qubit's *path*: its value in every layer of the ket and of the bra,
+and its measured value. One-qubit gates then weigh single paths, and a ZZ term weighs a pair of
+them, so a mean is a sum over a classical model on the coupling graph (Basso and others, 2022).
+Only qubits within as many steps as there are layers matter: the *light cone*.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Instruction
+from qiskit.quantum_info import Operator
+from scipy import sparse
+
+from qfr.circuits.qaoa.qubo import bits_of
+
+#: A qubit has 4^layers paths.
+MAX_LAYERS = 5
+# An exact sum is given up if a table would be larger, which keeps it to a second or two.
+_MAX_TABLE_ENTRIES = 2**20
+# Deeper circuits always get their moments from belief propagation.
+_MAX_EXACT_LAYERS = 2
+_HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
+
+
+class Moments(NamedTuple):
+    """<Z> of each qubit, <ZZ> of each coupled pair, and whether they are exact."""
+
+    singles: np.ndarray
+    pairs: np.ndarray
+    exact: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    """The circuit U_p D_p ... U_1 D_1 U_0 on |0...0>, where D_l = exp(-i sum angle Z_j Z_k).
+
+    Attributes:
+        gates: Each qubit's matrix in each U, in an array of shape (p + 1, qubits, 2, 2).
+        edges: A row j, k for each pair of qubits that any layer couples.
+        angles: Each edge's angle in each D, in an array of shape (p, edges).
+    """
+
+    gates: np.ndarray
+    edges: np.ndarray
+    angles: np.ndarray
+
+    @classmethod
+    def of(cls, circuit: QuantumCircuit) -> Layers | None:
+        """A circuit without measurements in this form; None if it takes over MAX_LAYERS layers."""
+        size = circuit.num_qubits
+        gates = np.tile(np.eye(2, dtype=complex), (MAX_LAYERS + 1, size, 1, 1))
+        couplings: dict[tuple[int, ...], np.ndarray] = {}
+        # Each qubit's latest layer, and whether all its gates since then commute with Z.
+        layer, commutes = np.zeros(size, int), np.zeros(size, bool)
+        for qubits, action in elementary(circuit, range(size)):
+            if len(qubits) == 1:
+                (qubit,) = qubits
+                gates[layer[qubit], qubit] = action @ gates[layer[qubit], qubit]
+                commutes[qubit] &= abs(action[0, 1]) < 1e-12
+                continue
+            joined = max(layer[q] if commutes[q] else layer[q] + 1 for q in qubits)
+            if joined > MAX_LAYERS:
+                return None
+            layer[qubits], commutes[qubits] = joined, True
+            couplings.setdefault(tuple(sorted(qubits)), np.zeros(MAX_LAYERS))[joined - 1] += action
+        depth, edges = max(layer.max(), 1), sorted(couplings)
+        angles = np.reshape([couplings[edge] for edge in edges], (-1, MAX_LAYERS)).T
+        return cls(gates[: depth + 1], np.array(edges, int).reshape(-1, 2), angles[:depth])
+
+    @property
+    def depth(self) -> int:
+        return len(self.angles)
+
+    @property
+    def size(self) -> int:
+        return self.gates.shape[1]
+
+    def moments(self) -> Moments:
+        """Exact at depth 1, and at depth 2 unless light cones have too many loops."""
+        if 1 < self.depth <= _MAX_EXACT_LAYERS and (exact := self._by_light_cones()):
+            return exact
+        return self.quick_moments()
+
+    def quick_moments(self) -> Moments:
+        """Exact at depth 1. Deeper, by belief propagation, which takes light cones to be trees."""
+        return self._one_layer() if self.depth == 1 else self._by_belief_propagation()
+
+    def _one_layer(self) -> Moments:
+        """In closed form. A neighbour's value only turns the phase of a qubit that is off-diagonal.
+
+        So where two qubits' kets and bras differ by s and t, a third one with <Z> = m gives the
+        factor cos x - i m sin x, where x is s and t times its couplings to the two.
+        """
+        spins, measured = _paths(1)
+        weights = self._weights(1) * measured
+        steps = spins[:, 0] - spins[:, 1]
+        means = np.abs(self.gates[0, :, :, 0]) ** 2 @ [1, -1]
+        couplings = np.zeros((self.size, self.size))
+        couplings[tuple(self.edges.T)] = self.angles[0]
+        couplings += couplings.T
+
+        def others(phases: np.ndarray) -> np.ndarray:
+            return np.prod(np.cos(phases) - 1j * means * np.sin(phases), axis=-1)
+
+        singles = sum(weights[:, steps == s].sum(1) * others(s * couplings) for s in (-2, 0, 2))
+        first, second = self.edges.T
+        rows, pairs = np.arange(len(first)), np.zeros(len(first))
+        to_first, to_second = couplings[first], couplings[second]
+        to_first[rows, second] = to_second[rows, first] = 0
+        between = np.exp(-1j * self.angles[0, :, None, None] * _products(spins, spins)[0])
+        joint = weights[first, :, None] * between * weights[second, None, :]
+        # The terms of -s, -t are the conjugates of those of s, t.
+        for s, t, copies in ((0, 0, 1), (0, 2, 2), (2, -2, 2), (2, 0, 2), (2, 2, 2)):
+            own = joint[:, steps == s][:, :, steps == t].sum(axis=(1, 2))
+            pairs += copies * (own * others(s * to_first + t * to_second)).real
+        return Moments(np.real(singles), pairs, True)
+
+    def _by_belief_propagation(self) -> Moments:
+        """Each edge carries, each way, the weight that one side puts on the other end's paths."""
+        weights, measured = self._weights(self.depth), _paths(self.depth)[1]
+        # The measured value is a path's highest bit, and no coupling depends on it.
+        marginal, observed = (
+            w.reshape(self.size, 2, -1).sum(axis=1) for w in (weights, weights * measured)
+        )
+        count, (sources, targets) = len(self.edges), np.vstack([self.edges, self.edges[:, ::-1]]).T
+        angles = np.tile(np.vstack([self.angles, -self.angles]), 2)
+        order = np.argsort(targets, kind="stable")
+        reached, starts = np.unique(targets[order], return_index=True)
+        fields, cavities = np.ones_like(marginal), np.ones((2 * count, marginal.shape[1]), complex)
+        for _ in range(self.depth if count else 0):
+            messages = _across(marginal[sources] * cavities, angles)
+            # A message is divided out again below, so it must not be exactly 0.
+            messages[messages == 0] = 1e-30
+            fields[reached] = np.multiply.reduceat(messages[order], starts)
+            cavities = fields[sources] / np.roll(messages, count, axis=0)
+        ends = observed[sources] * cavities
+        pairs = np.sum(_across(ends[:count], angles[:, :count]) * ends[count:], axis=1)
+        return Moments(np.sum(observed * fields, axis=1).real, pairs.real, False)
+
+    def _by_light_cones(self) -> Moments | None:
+        """Each mean summed exactly over its own light cone; None if one of them is too dense."""
+        distances, sums = self._distances, {}
+        observables = [(qubit,) for qubit in range(self.size)] + [*map(tuple, self.edges.tolist())]
+        # The largest cone goes first, so that a dense graph is given up at once.
+        observables.sort(key=lambda on: np.count_nonzero(distances[list(on)] < self.depth))
+        observables.reverse()
+        weights = [self._weights(layers) for layers in range(self.depth + 1)]
+        for qubits in observables:
+            # A qubit d steps away matters for d layers fewer.
+            reach = (self.depth - distances[list(qubits)].min(axis=0)).astype(int)
+            tables: list[_Table] = []
+            for qubit in np.flatnonzero(reach >= 0).tolist():
+                sign = _paths(self.depth)[1] if qubit in qubits else 1
+                tables.append(((qubit,), weights[reach[qubit]][qubit] * sign))
+            for edge in np.flatnonzero(reach[self.edges].max(axis=1) > 0):
+                first, second = self.edges[edge].tolist()
+                products = _padded_products(reach[first], reach[second], self.depth)
+                tables.append(((first, second), np.exp(products @ (-1j * self.angles[:, edge]))))
+            if (total := _summed(tables)) is None:
+                return None
+            sums[qubits] = total.real
+        singles = np.array([sums[qubit,] for qubit in range(self.size)])
+        return Moments(singles, np.array([sums[j, k] for j, k in self.edges.tolist()]), True)
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        coupled = np.zeros((self.size, self.size))
+        coupled[tuple(self.edges.T)] = 1
+        steps = sparse.csgraph.shortest_path(coupled, directed=False, unweighted=True)
+        return np.minimum(steps, self.depth + 1)
+
+    def _weights(self, layers: int) -> np.ndarray:
+        """Each qubit's amplitude for each path through the first `layers`, ket times bra."""
+        spins, measured = _paths(layers)
+        weights = np.ones((self.size, len(measured)), complex)
+        for side, gates in zip(np.hsplit(spins, 2), (self.gates, self.gates.conj()), strict=True):
+            bits = (1 - np.column_stack([np.ones_like(measured), side, measured])) // 2
+            for layer in range(layers + 1):
+                weights *= gates[layer][:, bits[:, layer + 1], bits[:, layer]]
+        return weights
+
+
+def neighbourhood_share(edges: np.ndarray, size: int) -> float:
+    """The share of all qubits that a coupled pair and its neighbours make up, on average."""
+    if not len(edges):
+        return 1 / size
+    coupled = np.zeros((size, size), bool)
+    coupled[tuple(edges.T)] = True
+    return float((coupled | coupled.T)[edges].any(axis=1).mean())
+
+
+_Table = tuple[tuple[int, ...], np.ndarray]
+
+
+@cache
+def _paths(layers: int) -> tuple[np.ndarray, np.ndarray]:
+    """Every path's Z values: in the ket's layers and then the bra's, and at the end."""
+    spins = 1 - 2 * bits_of(np.arange(2 * 4**layers), 2 * layers + 1)
+    return spins[:, :-1], spins[:, -1]
+
+
+def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each layer and each two paths, ZZ in the ket less ZZ in the bra."""
+    ket, bra = np.split(first.T[:, :, None] * second.T[:, None, :], 2)
+    return ket - bra
+
+
+@cache
+def _padded_products(first: int, second: int, depth: int) -> np.ndarray:
+    """`_products`, with the layers last, for paths that keep their final value up to `depth`."""
+
+    def padded(layers: int) -> np.ndarray:
+        spins, last = _paths(layers)
+        rest = np.tile(last[:, None], depth - layers)
+        return np.hstack([spins[:, :layers], rest, spins[:, layers:], rest])
+
+    return np.moveaxis(_products(padded(first), padded(second)), 0, -1).astype(complex)
+
+
+def _across(weights: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Sum each edge's weights over one end's paths, for each path of the other, a bit at a time."""
+    count, paths = weights.shape
+    for bit, phase in enumerate(np.exp(-1j * angles)[:, :, None, None, None]):
+        split = weights.reshape(count, paths >> (bit + 1), 2, 1 << bit)
+        weights = phase * split + phase.conj() * split[:, :, ::-1]
+    return weights.reshape(count, paths)
+
+
+def _summed(tables: list[_Table]) -> complex | None:
+    """The sum of the tables' product, by variable elimination; None if that takes too much."""
+    paths = {on[0]: len(table) for on, table in tables if len(on) == 1}
+    near = {qubit: {qubit} for qubit in paths}
+    for on, _ in tables:
+        for qubit in on:
+            near[qubit].update(on)
+    work = {qubit: math.prod(map(paths.__getitem__, near[qubit])) for qubit in near}
+    while work:
+        qubit = min(work, key=work.__getitem__)
+        if work.pop(qubit) > _MAX_TABLE_ENTRIES:
+            return None
+        axes = sorted(near.pop(qubit))
+        product = np.ones(1)
+        for on, table in tables:
+            if qubit in on:
+                product = product * table.reshape([paths[q] if q in on else 1 for q in axes])
+        left = tuple(q for q in axes if q != qubit)
+        tables = [(on, table) for on, table in tables if qubit not in on]
+        tables.append((left, product.sum(axis=axes.index(qubit))))
+        for other in left:
+            near[other] = (near[other] | set(left)) - {qubit}
+            work[other] = math.prod(map(paths.__getitem__, near[other]))
+    return complex(math.prod(table for _, table in tables))
+
+
+def elementary(
+    circuit: QuantumCircuit, wires: Sequence[int]
+) -> Iterator[tuple[list[int], np.ndarray]]:
+    """The circuit as one-qubit matrices, and as angles of exp(-i angle ZZ), with their qubits."""
+    index = dict(zip(circuit.qubits, wires, strict=True))
+    for item in circuit.data:
+        gate: Instruction = item.operation
+        qubits = [index[qubit] for qubit in item.qubits]
+        if gate.name == "barrier":
+            continue
+        if len(qubits) == 1:
+            yield qubits, Operator(gate).data
+        elif gate.name == "rzz":
+            yield qubits, gate.params[0] / 2
+        elif gate.name == "cx":
+            quarter = np.diag([1, -1j])
+            yield qubits[1:], _HADAMARD
+            yield qubits, np.array(-np.pi / 4)
+            yield qubits[:1], quarter.conj()
+            yield qubits[1:], _HADAMARD @ quarter.conj()
+        else:
+            yield from elementary(gate.definition, qubits)

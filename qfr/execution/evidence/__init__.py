@@ -1,0 +1,1 @@
+"""Whether a backend's output shows that it worked, which a pass needs."""

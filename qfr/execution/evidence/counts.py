@@ -1,0 +1,223 @@
+"""Whether the backend's output shows that the circuits worked.
+
+A value can be near its reference by luck: a flat clock histogram gives a plausible determinant,
+repair turns any bits into a good independent set, and a shortcut needs no backend at all. So a
+check also compares counts with the distribution that the circuit should give, and has the backend
+run a true piece of each shortcut. That only ever withholds a pass; no value depends on it.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import scipy  # its parts load on first use, which keeps start-up short
+from qiskit.providers import BackendV2
+
+from qfr.checks import Objection
+from qfr.errors import InputError
+from qfr.execution.aer import simulator
+from qfr.execution.aer.shortcuts.base import DRAWN
+from qfr.execution.aer.wide import TRUNCATED
+from qfr.execution.backends import ideal_aer
+from qfr.execution.evidence.local_means import (
+    MIN_CORRELATION,
+    MIN_Z_SCORE,
+    judge_locally,
+    truncation_loss,
+)
+from qfr.execution.evidence.pieces import objection_to_pieces
+from qfr.execution.log import Finding, Run
+from qfr.execution.rounds import MAX_LISTED_QUBITS
+
+# The chance that a working ideal simulator is accused.
+_FALSE_ALARM = 1e-9
+# Outcomes are pooled until each group expects this many counts, as the G-test needs.
+_MIN_EXPECTED_COUNTS, _MAX_GROUPS = 20, 32
+# Each look costs a simulation, so only this many circuits of one kind are tried.
+_MAX_SIMULATED_CIRCUITS = 6
+# The circuits that it takes to read one complex state.
+_ONE_READING = 3
+# Aer's own shots, which test those that were drawn. It takes this many in a few milliseconds.
+_OWN_SHOTS = 1024
+# Readout errors alone move this much of a circuit with no gates away from all zeros.
+_READOUT_ERROR = 0.05
+# An average keeps the noise that is mixed into it, so it needs twice as much signal as noise.
+_MIN_SIGNAL = 2 / 3
+
+
+def objection_to(runs: Sequence[Run], ideal_backend: BackendV2 | None) -> Objection | None:
+    """Why these runs do not support a pass, if they do not. The backend is None if it is noisy."""
+    if objection := _objection_to_truncation(runs):
+        return objection
+    if ideal_backend is None:
+        return _objection_to_counts(runs, ideal=False)
+    return objection_to_pieces(runs, ideal_backend) or _objection_to_counts(runs, ideal=True)
+
+
+def mostly_noise(runs: Sequence[Run]) -> Objection | None:
+    """The objection to a value that is an average over these runs' counts, on a noisy backend."""
+    for name, kind in _kinds(runs).items():
+        _kind_finding(kind, ideal=False)
+        signals = [run.signal for run in kind if run.finding is Finding.WORKING]
+        if signals and (signal := np.median(signals)) < _MIN_SIGNAL:
+            return Objection(
+                "inconclusive",
+                f"{1 - signal:.0%} of the counts of {name} are noise, so noise alone may have "
+                "given this value; use a smaller problem or a quieter backend",
+            )
+    return None
+
+
+def _objection_to_truncation(runs: Sequence[Run]) -> Objection | None:
+    truncated = [run for run in runs if any(one.name == TRUNCATED for one in run.shortcuts)]
+    if truncated and (loss := truncation_loss(truncated[-1])):
+        return Objection(
+            "inconclusive",
+            f"truncation has spoiled the simulation of {truncated[-1].name}, and moved its local "
+            f"means by {loss:.0%}; lower depth or qubits. A real device has no such limit",
+        )
+    return None
+
+
+def _kinds(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """The runs that took shots, by their circuits' name."""
+    kinds: dict[str, list[Run]] = {}
+    for run in runs:
+        if run.shots:
+            kinds.setdefault(run.name, []).append(run)
+    return kinds
+
+
+def _objection_to_counts(runs: Sequence[Run], ideal: bool) -> Objection | None:
+    findings = {name: _kind_finding(kind, ideal) for name, kind in _kinds(runs).items()}
+    for name, finding in findings.items():
+        if finding is Finding.BROKEN and ideal:
+            return Objection("failed", f"the counts of {name} are not what that circuit gives")
+        if finding is Finding.BROKEN:
+            return Objection(
+                "inconclusive",
+                f"the counts of {name} do not clearly beat a dead backend's; "
+                "use a smaller problem or a quieter backend",
+            )
+    if findings and Finding.WORKING not in findings.values():
+        return Objection(
+            "inconclusive",
+            "a dead backend could have given the same counts; take more shots, or use an input "
+            "whose outcomes are neither uniform nor all zero",
+        )
+    return None
+
+
+def judge(counts: np.ndarray, exact: np.ndarray, ideal: bool) -> Finding:
+    """Compare each outcome's count with its `exact` probability.
+
+    An ideal simulator must fit that distribution. A noisy backend must clearly follow it.
+    """
+    shots = counts.sum()
+    if counts.max() == shots and exact[counts.argmax()] ** shots < _FALSE_ALARM:
+        return Finding.BROKEN
+    finding = _fits(counts, exact) if ideal else _follows(counts, exact)
+    all_zero_would_pass = exact[0] ** shots >= _FALSE_ALARM if ideal else _near_zeros(counts, exact)
+    return Finding.UNINFORMATIVE if finding is Finding.WORKING and all_zero_would_pass else finding
+
+
+def _kind_finding(runs: list[Run], ideal: bool) -> Finding:
+    if runs[0].arithmetic:
+        return _overall(_judge_arithmetic(run, ideal) for run in runs)
+    for run in runs[:_MAX_SIMULATED_CIRCUITS]:
+        if _judge_run(run, ideal) is not Finding.UNINFORMATIVE:
+            break
+    if len(runs) > _ONE_READING:
+        # A backend can also die part of the way through a long run.
+        _judge_run(runs[-1], ideal)
+    findings = [run.finding for run in runs if run.finding]
+    # Under noise one drowned circuit among many is to be expected, and the value's check decides.
+    drowned, working = findings.count(Finding.BROKEN), findings.count(Finding.WORKING)
+    return Finding.WORKING if not ideal and working > 3 * drowned else _overall(findings)
+
+
+def _overall(findings: Iterable[Finding]) -> Finding:
+    found = set(findings)
+    return next((f for f in (Finding.BROKEN, Finding.WORKING) if f in found), Finding.UNINFORMATIVE)
+
+
+def _judge_run(run: Run, ideal: bool) -> Finding:
+    # Later stages' Results share these runs, and should not simulate them again.
+    assert run.measured_qubits is not None
+    if run.finding is None and len(run.measured_qubits) > MAX_LISTED_QUBITS:
+        run.finding = judge_locally(run, ideal)
+    if run.finding is None:
+        try:
+            exact = simulator.probabilities(ideal_aer(), run.source, run.measured_qubits)
+        except InputError:  # too wide to simulate
+            return Finding.UNINFORMATIVE
+        counts = np.zeros(len(exact))
+        counts[[int(outcome, 2) for outcome in run.raw]] = list(run.raw.values())
+        run.finding = judge(counts, np.maximum(exact, 0), ideal)
+        if any(one.name == DRAWN for one in run.shortcuts) and not _samples_truly(exact):
+            run.finding = Finding.BROKEN
+        if run.finding is Finding.WORKING:
+            # The linear cross-entropy fidelity, which takes noise to be uniform.
+            contrast = exact - exact.mean()
+            run.signal = float(counts @ contrast / counts.sum() / (exact @ contrast))
+    return run.finding
+
+
+def _samples_truly(exact: np.ndarray) -> bool:
+    """The piece of drawn shots: Aer's own measurement of a state with the same probabilities."""
+    exact = np.maximum(exact, 0)
+    own = simulator.counts_of_state(ideal_aer(), np.sqrt(exact / exact.sum()), _OWN_SHOTS)
+    counts = np.bincount(list(own), list(own.values()), len(exact))
+    return judge(counts, exact, ideal=True) is not Finding.BROKEN
+
+
+def _judge_arithmetic(run: Run, ideal: bool) -> Finding:
+    """An adder or multiplier has one right outcome, and the value's own check says which."""
+    winner = max(run.raw, key=run.raw.get)
+    votes, outcomes = run.raw[winner], 2.0 ** len(winner)
+    by_chance = outcomes * scipy.special.bdtrc(votes - 1, run.shots, 1 / outcomes)
+    if not (votes == run.shots if ideal else by_chance < 1e-3):
+        return Finding.BROKEN
+    return Finding.WORKING if int(winner, 2) else Finding.UNINFORMATIVE
+
+
+def _fits(counts: np.ndarray, exact: np.ndarray) -> Finding:
+    """A G-test, on groups of outcomes of about equal probability."""
+    shots, likely = counts.sum(), np.flatnonzero(exact >= 0.1 / len(exact))
+    order = likely[np.argsort(-exact[likely], kind="stable")]
+    step = max(_MIN_EXPECTED_COUNTS / shots, 1 / _MAX_GROUPS)
+    group = np.unique((np.cumsum(exact[order]) - exact[order]) // step, return_inverse=True)[1]
+
+    def pooled(of_likely: np.ndarray) -> np.ndarray:
+        # The unlikely outcomes, which a dead backend gives most often, share a last group. One
+        # more count in each keeps a single rare event from deciding the test.
+        sums = np.bincount(group, of_likely)
+        return np.append(sums, max(shots - sums.sum(), 0)) + 1
+
+    expected = pooled(shots * exact[order])
+    limit = scipy.special.chdtri(len(expected) - 1, _FALSE_ALARM)
+    misfit, uniform_misfit = (
+        2 * scipy.special.rel_entr(pooled(observed), expected).sum()
+        for observed in (counts[order], np.full(len(order), shots / len(exact)))
+    )
+    if misfit > limit:
+        return Finding.BROKEN
+    return Finding.WORKING if uniform_misfit > 2 * limit else Finding.UNINFORMATIVE
+
+
+def _near_zeros(counts: np.ndarray, exact: np.ndarray) -> bool:
+    """Whether a noisy backend that applies no gates explains the counts as well as the circuit."""
+    shares = counts / counts.sum()
+    from_zeros, from_exact = 1 - shares[0], np.abs(shares - exact).sum() / 2
+    return bool(from_zeros < from_exact or exact[0] > 1 - _READOUT_ERROR)
+
+
+def _follows(counts: np.ndarray, exact: np.ndarray) -> Finding:
+    """The cross-entropy test against uniform counts, and a correlation against arbitrary ones."""
+    shots, contrast = counts.sum(), exact - exact.mean()
+    unit = np.sqrt(np.mean(contrast**2) / shots)
+    if exact @ contrast <= 2 * MIN_Z_SCORE * unit or unit < 1e-12 / len(exact):
+        return Finding.UNINFORMATIVE
+    if counts @ contrast / shots < MIN_Z_SCORE * unit:
+        return Finding.BROKEN
+    needed = min(MIN_CORRELATION, MIN_Z_SCORE / np.sqrt(len(exact)))
+    return Finding.WORKING if np.corrcoef(counts, exact)[0, 1] >= needed else Finding.BROKEN

@@ -1,0 +1,113 @@
+"""Whether the counts of a circuit that is too wide to list its outcomes show that it worked.
+
+No outcome comes twice at that width. What can be compared with a prediction is the mean of Z on
+each qubit, and of ZZ on each coupled pair.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qfr.circuits.qaoa.light_cones import Layers, elementary
+from qfr.errors import InputError
+from qfr.execution.aer import wide
+from qfr.execution.log import Finding, Run
+
+# Counts must follow the prediction by this many standard deviations.
+MIN_Z_SCORE = 4
+# Arbitrary counts can beat uniform ones too, so they must also correlate with the prediction.
+MIN_CORRELATION = 0.7
+# The share of the predicted signal that counts must keep, under noise and on an ideal simulator,
+# and the most that they may show. Truncation and belief propagation are each off by a tenth or so.
+_MIN_NOISY_SIGNAL, _MIN_IDEAL_SIGNAL, _MAX_SIGNAL = 0.1, 0.5, 1.5
+# Truncation that loses this much of the signal, beyond shot noise, has spoiled a simulation.
+_MAX_TRUNCATED = 0.03
+_SHOTS = 1024
+
+
+class _Means(NamedTuple):
+    """Of Z on each measured qubit, and of ZZ on each of the `edges` between them."""
+
+    singles: np.ndarray
+    pairs: np.ndarray
+    edges: np.ndarray
+
+    @classmethod
+    def of(cls, bits: np.ndarray, edges: np.ndarray, counts: np.ndarray | None = None) -> "_Means":
+        spins = 1 - 2 * bits.astype(np.int8)
+        products = spins[:, edges].prod(axis=2, dtype=np.int8)
+        return cls(np.average(spins, 0, counts), np.average(products, 0, counts), edges)
+
+    @property
+    def covariances(self) -> np.ndarray:
+        return self.pairs - self.singles[self.edges].prod(axis=1)
+
+
+def judge_locally(run: Run, ideal: bool) -> Finding:
+    """Compare the means and the covariances of a run's bits with those that it should give."""
+    try:
+        expected = _predicted(run)[0]
+    except InputError:  # too deep to predict, and too entangled to simulate
+        return Finding.UNINFORMATIVE
+    bits = np.array([[bit == "1" for bit in outcome[::-1]] for outcome in run.raw])
+    counts = np.array(list(run.raw.values()))
+    seen = _Means.of(bits, expected.edges, counts)
+    error, least = counts.sum() ** -0.5, _MIN_IDEAL_SIGNAL if ideal else _MIN_NOISY_SIGNAL
+    of_singles = _follows(seen.singles, expected.singles, error, least)
+    of_pairs = _follows(seen.covariances, expected.covariances, error, least)
+    if Finding.BROKEN in (of_singles, of_pairs):
+        return Finding.BROKEN
+    if of_pairs is Finding.WORKING:
+        return of_pairs
+    # A backend that applies no gates leaves every Z near 1.
+    from_zeros, from_expected = (np.linalg.norm(seen.singles - z) for z in (1, expected.singles))
+    return Finding.UNINFORMATIVE if from_zeros <= from_expected else of_singles
+
+
+def truncation_loss(run: Run) -> float | None:
+    """The share of the signal that truncation takes from a run's circuit, if that spoils it.
+
+    A simulation without noise is compared with the exact prediction. Where there is none, it is
+    compared with a coarser simulation, which shows whether it has converged.
+    """
+    truer, exact = _predicted(run)
+    coarser = _simulated(run, truer.edges, wide.BOND)
+    if not exact:
+        truer, coarser = coarser, _simulated(run, truer.edges, wide.BOND // 2)
+    signal, kept = (np.append(means.singles, means.pairs) for means in (truer, coarser))
+    strength = np.linalg.norm(signal)
+    lost = abs(strength - kept @ signal / strength) if strength else 0.0
+    if lost > _MAX_TRUNCATED * strength + 3 / _SHOTS**0.5:
+        return float(lost / strength)
+    return None
+
+
+def _follows(seen: np.ndarray, expected: np.ndarray, error: float, least: float) -> Finding:
+    strength = np.linalg.norm(expected)
+    if strength < 2 * MIN_Z_SCORE * error:
+        return Finding.UNINFORMATIVE
+    along = seen @ expected / strength
+    # Shots that repeat a few arbitrary outcomes are far from 0, but in no particular direction.
+    needed = min(MIN_CORRELATION, MIN_Z_SCORE / len(seen) ** 0.5) * np.linalg.norm(seen)
+    if max(MIN_Z_SCORE * error, needed, least * strength) <= along <= _MAX_SIGNAL * strength:
+        return Finding.WORKING
+    return Finding.BROKEN
+
+
+def _predicted(run: Run) -> tuple[_Means, bool]:
+    """By light cones, or for a deep circuit by simulation; and whether the means are exact."""
+    circuit, read = run.source, np.array(run.measured_qubits)
+    place = np.full(run.num_qubits, -1)
+    place[read] = np.arange(len(read))
+    if layers := Layers.of(circuit):
+        singles, pairs, exact = layers.moments()
+        both = (place[layers.edges] >= 0).all(axis=1)
+        return _Means(singles[read], pairs[both], place[layers.edges[both]]), exact
+    gates = elementary(circuit, range(run.num_qubits))
+    edges = np.array([place[on] for on, _ in gates if len(on) == 2])
+    return _simulated(run, np.unique(edges[(edges >= 0).all(axis=1)], axis=0), wide.BOND), False
+
+
+def _simulated(run: Run, edges: np.ndarray, bond: int) -> _Means:
+    assert run.measured_qubits is not None
+    return _Means.of(wide.reference_bits(run.source, run.measured_qubits, _SHOTS, bond), edges)

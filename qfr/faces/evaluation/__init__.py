@@ -1,0 +1,1 @@
+"""Measuring a recognizer's accuracy, beside classical baselines."""

@@ -1,0 +1,1 @@
+"""From files and photographs to faces as amplitudes. All classical."""

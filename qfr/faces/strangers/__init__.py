@@ -1,0 +1,1 @@
+"""The rule that calls a probe unknown, derived from held-out pictures."""

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from qfr.circuits import Bounds
+from qfr.circuits.operators.base import SparseOperator, as_operator
+from qfr.errors import InputError
+from tests.structured import entries, line, seeded_system
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6))
+def test_bounds_from_products_hold_the_spectrum_within_two_grid_steps(seed):
+    A = seeded_system(seed)[0]
+    operator, sizes = as_operator(A), np.linalg.svd(entries(A), compute_uv=False)
+    bounds = operator.bounds()
+    assert 1 - 1e-9 <= sizes.min() / bounds.lower < 2**0.5
+    assert 1 - 1e-9 <= bounds.upper / sizes.max() < 2**0.5
+    assert 1 - 1e-9 <= operator.norm_bound() / sizes.max() < 2**0.5
+    signs = np.sign(np.linalg.eigvalsh(entries(A))) * (operator.asymmetry < 1e-9)
+    assert bounds.sign == int(signs.mean())
+
+
+def test_one_small_eigenvalue_among_many_is_found():
+    values = np.random.default_rng(0).uniform(1, 10, 2**15)
+    values[77] = 0.6
+    assert as_operator(sparse.diags_array(values) @ line(2**15, 100) / 100).bounds().lower <= 0.6
+
+
+def test_a_dominant_diagonal_needs_only_a_few_products():
+    class Counting(SparseOperator):
+        products = 0
+
+        def apply(self, vector, adjoint=False):
+            self.products += 1
+            return super().apply(vector, adjoint)
+
+    operator = Counting(line(2**17))
+    assert operator.bounds() == Bounds(0.5, 2**2.25, 1)
+    assert operator.products <= 12
+
+
+@pytest.mark.parametrize(
+    "A", [np.zeros((2, 2)), np.diag([1, 0, 2]), np.diag([1, 0, -2]), [[0, 1], [0, 0]]]
+)
+def test_a_singular_matrix_is_refused(A):
+    with pytest.raises(InputError, match="singular"):
+        as_operator(A).bounds()
