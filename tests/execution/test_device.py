@@ -137,7 +137,7 @@ def test_the_form_of_the_qft_is_the_one_with_the_better_estimate(monkeypatch, wa
     monkeypatch.setattr(timeline, "FEED_FORWARD_SECONDS", wait)
     circuit = QuantumCircuit(3)
     circuit.h(range(3))
-    circuit.append(qc.blocks.Fourier(3, -1), range(3))
+    circuit.append(qc.Fourier(3, -1), range(3))
     forms = [
         qfr.Device(MANILA, dynamic=d).compiler().compile(circuit, range(3))
         for d in (None, True, False)

@@ -111,6 +111,11 @@ def reference_for(problem: Assignment, solver: str, swaps: int | None) -> Assign
     return min(found, key=lambda solution: scaled.cost(solution.permutation))
 
 
+def second_opinion(problem: Assignment) -> AssignmentSolution:
+    """For an answer that beat its reference: a tabu search of another seed, which must agree."""
+    return AssignmentSolution(search(problem.balanced(), seed=1), "a second tabu search")
+
+
 def _relaxed(problem: Assignment) -> np.ndarray:
     return nearest_permutation(graduated_assignment(problem, steps=6, coldest=8, inertia=0))
 

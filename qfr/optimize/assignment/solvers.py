@@ -15,11 +15,18 @@ from qfr.errors import InputError, KeywordError
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
 from qfr.execution.runner import Runner
-from qfr.optimize.assignment.classical import CLASSICAL, reference_for, solve_by, thorough_swaps
+from qfr.optimize.assignment.classical import (
+    CLASSICAL,
+    reference_for,
+    second_opinion,
+    solve_by,
+    thorough_swaps,
+)
 from qfr.optimize.assignment.problem import Assignment
 from qfr.optimize.assignment.qubo import assignment_qubo
 from qfr.optimize.solvers import as_solver, checked_optimum, classical_result, solve_problem
 from qfr.optimize.solvers.accounts import summary
+from qfr.optimize.solvers.reference import TOLERANCE
 from qfr.result import Result
 
 #: The keywords that tune one solver or another. KBGMw takes them as `solver_options`.
@@ -208,6 +215,9 @@ def _checked(result: Result, problem: Assignment, swaps: int | None) -> Result:
     if not proven:
         reference, method, proven = reference_for(problem, facts["solver"], swaps)
     best, cost = problem.cost(reference), facts["objective"]
+    if not proven and best - cost > TOLERANCE * abs(best):
+        reference, method, proven = second_opinion(problem)
+        best = problem.cost(reference)
     gap = problem.excess(value, reference) if proven else cost - best
     details = {**facts, "reference_objective": best}
     return checked_optimum(
