@@ -130,6 +130,7 @@ class Demo:
                 f"into the circuits, one to a shot, and named {self.route.names[0]} "
                 f"(check {self.route.status})."
             )
+            lines += [f"Shortcut in that run: {name}." for name in self.route.checks.shortcuts]
         if self.read_back is not None:
             lines += [
                 "Enrolment ran on ideal Aer. A classical whitening made each probe a state of five "
@@ -138,12 +139,7 @@ class Demo:
                 f"{READ_BACK_SHOTS:,} shots, has a correlation of {self.correlation:.2f} with the "
                 "picture.",
             ]
-        checks = [
-            *self.recognizer.checks_,
-            *found.checks,
-            *(self.route.checks if self.route else ()),
-        ]
-        lines += shortcut_lines(Checks(checks).summary())
+        lines += shortcut_lines(Checks([*self.recognizer.checks_, *found.checks]).summary())
         return "\n\n".join(
             [
                 table(["stage", "for example", "quantum", "classical", *CHECK_COLUMNS], stages),
@@ -187,7 +183,7 @@ class Demo:
         axes.set(yticks=range(count), yticklabels=found.classes, ylabel="ghost image of")
         axes.set_title("Log-determinant divergence, from the circuits")
         if self.route:
-            title = f"No camera: where the photons from {found.classes[0]} went"
+            title = f"No camera: whom {found.classes[0]}'s photons tested after the vote"
             plot_photons(self.route, axes=lower).set_title(title)
         if self.read_back is not None:
             captions = ["the picture", f"correlation {self.correlation:.2f}"]

@@ -204,7 +204,7 @@ def plot_confusion(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
 
 
 def plot_photons(identification: Identification, probe: int = 0, axes: Axes | None = None) -> Axes:
-    """Draw how one probe's photons were shared among the people, when there was no camera.
+    """Draw how many of one probe's photons tested each person after the vote, with no camera.
 
     Args:
         identification: What `FaceRecognizer.identify` returned.
@@ -231,6 +231,7 @@ def plot_photons(identification: Identification, probe: int = 0, axes: Axes | No
     names = map(short, identification.classes[people])
     axes.set_xticks(range(len(people)), names, parse_math=False)
     axes.set(xlabel="enrolled person", ylabel="photons")
+    axes.yaxis.set_major_formatter("{x:,.0f}")
     return axes
 
 
