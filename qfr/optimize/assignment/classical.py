@@ -113,7 +113,8 @@ def reference_for(problem: Assignment, solver: str, swaps: int | None) -> Assign
 
 def second_opinion(problem: Assignment) -> AssignmentSolution:
     """For an answer that beat its reference: a tabu search of another seed, which must agree."""
-    return AssignmentSolution(search(problem.balanced(), seed=1), "a second tabu search")
+    swaps = thorough_swaps(problem.size) if _is_plain_qap(problem) else None
+    return AssignmentSolution(search(problem.balanced(), 1, swaps), "a second tabu search")
 
 
 def _relaxed(problem: Assignment) -> np.ndarray:

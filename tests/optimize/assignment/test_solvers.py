@@ -196,3 +196,9 @@ def test_refusals(sizes, solver, message):
 def test_qaplib(name, best, data):
     result = qfr.solve_qap(*read_qaplib(data("qaplib") / f"{name}.dat"), seed=0)
     assert result.details["objective"] == best
+
+
+def test_an_optimum_that_annealing_misses_still_passes(data):
+    result = qfr.solve_qap(*read_qaplib(data("qaplib") / "chr15b.dat"), seed=0)
+    assert (result.status, result.details["objective"]) == ("passed", 7990)
+    assert result.details["reference_method"] == "a second tabu search"
