@@ -20,6 +20,8 @@ from qfr.faces.state.rows import LOOSE, Settings
 from qfr.faces.state.whitening import ReducedSettings
 
 MAX_SIDE = 256
+# More than a person has rows, unless hundreds of their pictures are enrolled.
+MAX_RANK = 1024
 Parameters = dict[str, Any]
 # Each parameter that only some descriptors use: its default, and those descriptors.
 _PARTICULAR = {
@@ -40,7 +42,7 @@ _MAX_SIZE_ON_DEVICE = 4
 def validate(given: Parameters) -> None:
     """Refuse a parameter that is out of range, or that would have no effect."""
     as_count(given["size"], "size", 2, MAX_SIDE)
-    for name, least in (("n_components", 1), ("matrix_size", 2), ("shots", 1), ("rank", 1)):
+    for name, least in (("n_components", 1), ("matrix_size", 2), ("shots", 1)):
         if given[name] is not None:
             as_count(given[name], name, least)
     as_choice(given["descriptor"], "descriptor", (None, "state", "reduced", *RIDGES))
@@ -68,6 +70,8 @@ def _validate_truncation(given: Parameters) -> None:
     for name in ("rank", "resolution"):
         if given[name] is not None and given["solver"] == "qsvt":
             raise InputError(f'{name} is for solver="eigenbasis", as "qsvt" cuts nothing off')
+    if given["rank"] is not None:
+        as_count(given["rank"], "rank", 1, MAX_RANK)
     if given["resolution"] is not None:
         side = as_count(given["resolution"], "resolution", 2, given["size"])
         if side != given["size"] and side.bit_count() > 1:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from qfr._util.limits import require_memory
 from qfr._util.progress import Progress, batches, silent
 from qfr.circuits import BlockOracle, Clock, Hamiltonian, gram_encoding, spectrum_estimation
 from qfr.execution.runner import Runner, register
@@ -33,6 +34,7 @@ def find_eigenbases(
     engine: Engine, people: Sequence[np.ndarray], rank: int, progress: Progress = silent
 ) -> Eigenbases:
     """The `rank` leading eigenpairs of Z^T Z, by QPCA of each person's rows."""
+    require_memory(8 * len(people) * rank * people[0].shape[1], "keeping the eigenvectors")
     values = np.zeros((len(people), rank))
     vectors = np.zeros((len(people), rank, people[0].shape[1]))
     for part in batches(len(people), 1, "spectra", progress):

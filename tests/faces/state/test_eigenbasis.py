@@ -129,6 +129,7 @@ def test_a_saved_gallery_keeps_its_eigenvectors(recognizer, people, tmp_path):
     [
         ({"solver": "hhl"}, "solver must be"),
         ({"solver": "qsvt", "rank": 4}, "cuts nothing off"),
+        ({"rank": 10**9}, "rank must be"),
         ({"resolution": 12}, "power of two"),
         ({"resolution": 64}, "resolution must be"),
         ({"descriptor": "weights", "rank": 4}, 'rank is for descriptor="state"'),
