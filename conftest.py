@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 
@@ -21,3 +22,6 @@ def own_folders(request, tmp_path, monkeypatch):
     yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")
+    # A command that ran in this process set these, and later tests read the log.
+    logging.getLogger("qfr").handlers.clear()
+    logging.getLogger("qfr").setLevel(logging.NOTSET)

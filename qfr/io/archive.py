@@ -6,6 +6,7 @@ import math
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
@@ -31,8 +32,10 @@ def write_arrays(
     text = json.dumps({"format": name, "version": version} | header)
     members: dict[str, Any] = {"header": text, **arrays}
     save = np.savez_compressed if compress else np.savez
+    # In memory first, as NumPy 2.0 leaves its zip file open when a write fails.
+    save(archive := BytesIO(), **members)
     with replacing(path) as file:
-        save(file, **members)
+        file.write(archive.getbuffer())
 
 
 @contextmanager

@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
-from qiskit_aer.library import SaveAmplitudes, SaveProbabilities, SaveStatevector
+from qiskit_aer.library import (
+    SaveAmplitudes,
+    SaveMatrixProductState,
+    SaveProbabilities,
+    SaveStatevector,
+)
 
 from qfr._util.limits import require_qubits, require_shots
 from qfr.circuits.arithmetic import Template
@@ -81,6 +86,9 @@ def piece_error(backend: BackendV2, piece: Piece) -> float:
         require_qubits(circuit.num_qubits, _ADVICE)
     program = lower_for_aer(circuit, method)
     native = assemble(program.steps, range(circuit.num_qubits))
+    if piece.product:
+        # This puts the swapped qubits back, which older Aer's SaveAmplitudes does not.
+        native.append(SaveMatrixProductState(native.num_qubits), native.qubits)
     native.append(SaveAmplitudes(native.num_qubits, rows.tolist(), label="state"), native.qubits)
     result = _run(backend, native, method, shots=1, matrix_product_state_truncation_threshold=1e-20)
     found = np.asarray(result.data(0)["state"]) * np.exp(1j * program.phase)
