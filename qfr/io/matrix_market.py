@@ -23,7 +23,7 @@ def parse_matrix_market(text: str) -> Any:
 
     banner = BANNER.search(text)
     kind = tokens(banner[1].lower()) if banner else []
-    known = (("matrix",), ("coordinate", "array"), _VALUES, _MIRRORS)
+    known = [["matrix"], ["coordinate", "array"], list(_VALUES), list(_MIRRORS)]
     if not banner or len(kind) != 4 or any(w not in ok for w, ok in zip(kind, known, strict=True)):
         raise _damaged("it must start like '%%MatrixMarket matrix coordinate real general'")
     listed, parts, mirror = kind[1] == "coordinate", _VALUES[kind[2]], _MIRRORS[kind[3]]
