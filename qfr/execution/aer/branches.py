@@ -10,6 +10,8 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.providers import BackendV2
 
+from qfr.circuits.block_encodings.gates import PlacedGate
+from qfr.circuits.gates.blocks import circuit_of
 from qfr.execution.aer import simulator
 from qfr.execution.aer.native import set_state
 
@@ -35,9 +37,8 @@ def probabilities(
     settled = {qubit: bit for qubit, bit in given.items() if qubit in used - later}
     held = sorted(used - settled.keys())
     wires = [*held, *settled]
-    state = simulator.amplitudes(
-        backend, _circuit(head, wires), range(len(held)), _renumbered(settled, wires)
-    )
+    shared = circuit_of(len(wires), *_placed(head, wires))
+    state = simulator.amplitudes(backend, shared, range(len(held)), _renumbered(settled, wires))
     weight = np.vdot(state, state).real
     if weight == 0:
         return [np.zeros(2 ** len(keep)) for _ in circuits]
@@ -50,15 +51,10 @@ def probabilities(
     state = np.pad(state / np.sqrt(weight), (0, 2 ** len(wires) - len(state)))
     axes = [len(wires) - 1 - wires.index(qubit) for qubit in order[::-1]]
     start = set_state(state.reshape([2] * len(wires)).transpose(axes).ravel())
-    found = []
+    read, conditions, found = range(len(keep)), _renumbered(pending, order), []
     for tail in tails:
-        circuit = QuantumCircuit(len(order))
-        circuit.append(start, circuit.qubits, copy=False)
-        circuit.compose(_circuit(tail, order), inplace=True, copy=False)
-        conditions = _renumbered(pending, order)
-        found.append(
-            weight * simulator.probabilities(backend, circuit, range(len(keep)), conditions)
-        )
+        circuit = circuit_of(len(order), (start, range(len(order))), *_placed(tail, order))
+        found.append(weight * simulator.probabilities(backend, circuit, read, conditions))
     return found
 
 
@@ -84,11 +80,9 @@ def _same(one: Item, other: Item) -> bool:
     return one[0].operation is other[0].operation
 
 
-def _circuit(items: Sequence[Item], wires: Sequence[int]) -> QuantumCircuit:
-    circuit = QuantumCircuit(len(wires))
-    for item, qubits in items:
-        circuit.append(item.operation, [wires.index(qubit) for qubit in qubits], copy=False)
-    return circuit
+def _placed(items: Sequence[Item], wires: Sequence[int]) -> list[PlacedGate]:
+    """The gates, with each qubit renumbered to its place in `wires`."""
+    return [(item.operation, [wires.index(qubit) for qubit in qubits]) for item, qubits in items]
 
 
 def _renumbered(bits: Mapping[int, int], wires: Sequence[int]) -> dict[int, int]:

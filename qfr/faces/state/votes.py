@@ -76,9 +76,9 @@ class Ballot:
         faces = unit_rows(np.array([rows.sum(axis=0) @ rows.T @ rows for rows in people]))
         faces *= np.sign(faces @ faces[0])[:, None]
         mean = unit_rows(faces.mean(axis=0))
-        rows = np.vstack(people)
-        rows -= np.outer(rows @ mean, mean)
-        scatter = rows.T @ rows / len(people) + ridge * np.eye(len(mean))
+        centred = np.vstack(people)
+        centred -= np.outer(centred @ mean, mean)
+        scatter = centred.T @ centred / len(people) + ridge * np.eye(len(mean))
         voters = faces[: len(mean)]
         contrasts = voters - voters.mean(axis=0)
         contrasts -= np.outer(contrasts @ mean, mean)

@@ -95,7 +95,7 @@ def reference_for(problem: Assignment, solver: str, swaps: int | None) -> Assign
             return found[0]
     # A matching has one deep minimum, where a plain problem has many shallow ones. There the
     # reference takes a sixth of a thorough search's time, and any that the solver left unused.
-    thorough = thorough_swaps(size) if _is_plain_qap(problem) else None
+    thorough = _reference_swaps(problem)
     work = min(2e3 * size**2, 4e6)
     if thorough:
         unused = 0 if swaps is None else max(thorough - swaps, 0)
@@ -113,8 +113,13 @@ def reference_for(problem: Assignment, solver: str, swaps: int | None) -> Assign
 
 def second_opinion(problem: Assignment) -> AssignmentSolution:
     """For an answer that beat its reference: a tabu search of another seed, which must agree."""
-    swaps = thorough_swaps(problem.size) if _is_plain_qap(problem) else None
+    swaps = _reference_swaps(problem)
     return AssignmentSolution(search(problem.balanced(), 1, swaps), "a second tabu search")
+
+
+def _reference_swaps(problem: Assignment) -> int | None:
+    """The swaps of a tabu search that checks an answer. None is the default, for a matching."""
+    return thorough_swaps(problem.size) if _is_plain_qap(problem) else None
 
 
 def _relaxed(problem: Assignment) -> np.ndarray:
