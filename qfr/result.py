@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from qfr._util.validation import norm
+from qfr._util.numerics import norm
 from qfr._util.versions import versions
 from qfr.checks import Check, Objection, Status, passing
 from qfr.errors import CheckWarning

@@ -137,9 +137,3 @@ def seeds_from(seed: int) -> Iterator[None]:
 def qubits_for(size: int) -> int:
     """The qubits that index `size` entries; at least one."""
     return max(1, (size - 1).bit_length())
-
-
-def norm(array: np.ndarray, axis: int | None = None) -> Any:
-    """The Euclidean norm, safe where squaring would overflow or underflow."""
-    magnitudes = np.abs(array).astype(float)
-    return np.hypot.reduce(magnitudes.ravel() if axis is None else magnitudes, axis=axis or 0)

@@ -1,13 +1,14 @@
 """The options and the reading that the face commands share."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from qfr._util.imports import hidden
 from qfr.cli.execution import Execution
 from qfr.cli.output import say
 from qfr.cli.reading import CameraOptions, announce
@@ -58,9 +59,22 @@ class GalleryOptions:
         return _running(FaceRecognizer(**self.given), how)
 
 
+@contextmanager
+def _hidden(module: str) -> Iterator[None]:
+    """Inside the block, a module that has not been imported yet seems not to be installed."""
+    if module in sys.modules:
+        yield
+        return
+    sys.modules[module] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[module]
+
+
 def load(gallery: Path, how: Execution, detect: bool | None = None) -> "FaceRecognizer":
     """A gallery's recognizer, to be run as the command says."""
-    with hidden("pandas"):  # scikit-learn loads it if it can, at a seventh of a command's time
+    with _hidden("pandas"):  # scikit-learn loads it if it can, at a seventh of a command's time
         from qfr.faces import FaceRecognizer
 
     recognizer = FaceRecognizer.load(gallery)

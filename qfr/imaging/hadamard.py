@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qfr._util.walsh import walsh
+from qfr._util.numerics import walsh
 from qfr.errors import InputError
 
 ORDERS = ("natural", "sequency", "dyadic", "sequency-1d")

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qfr._util.validation import norm, require_dense
+from qfr._util.numerics import norm
+from qfr._util.validation import require_dense
 from qfr.circuits import Bounds, Oracle, OracleChoice
 from qfr.circuits.operators.base import MAX_SIZE, Matrix
 from qfr.execution.calls import resumable

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
-from qfr._util.validation import norm
+from qfr._util.numerics import norm
 from qfr.circuits import Reference, amplitude_encoding
 from qfr.circuits.states.encoding import as_state
 from qfr.execution.calls import resumable

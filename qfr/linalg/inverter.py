@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr._util.validation import as_count, norm, qubits_for
+from qfr._util.numerics import norm
+from qfr._util.validation import as_count, qubits_for
 from qfr.circuits import Hamiltonian, Inversion, Reference, State
 from qfr.circuits.block_encodings import hamiltonian_encoding
 from qfr.circuits.inversion import applied

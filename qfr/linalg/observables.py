@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import UnitaryGate
 
-from qfr._util.validation import norm, qubits_for
-from qfr._util.walsh import walsh
+from qfr._util.numerics import norm, walsh
+from qfr._util.validation import qubits_for
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, Reference, State
 from qfr.circuits.operators.base import Matrix
 from qfr.circuits.states.inputs import VectorState, as_prepared

@@ -13,7 +13,8 @@ from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qfr._util.keywords import explicit
-from qfr._util.validation import as_array, as_count, norm, require_unmasked
+from qfr._util.numerics import norm
+from qfr._util.validation import as_array, as_count, require_unmasked
 from qfr.checks import MAX_ERROR, Checks, Objection
 from qfr.circuits import DensityOracle, Oracle, OracleChoice, gram_encoding
 from qfr.circuits.operators.base import MAX_SIZE

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
 from qfr._util.keywords import explicit
-from qfr._util.validation import norm, require_dense
+from qfr._util.numerics import norm
+from qfr._util.validation import require_dense
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, State
 from qfr.circuits.inversion import Solution, as_right_hand_side
 from qfr.circuits.operators.base import MAX_SIZE, Matrix

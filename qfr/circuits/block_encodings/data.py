@@ -9,7 +9,7 @@ from numpy.polynomial.chebyshev import chebval
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
-from qfr._util import validation
+from qfr._util import numerics
 from qfr._util.validation import as_array, as_number, qubits_for
 from qfr.circuits.block_encodings.base import BlockEncoding
 from qfr.circuits.block_encodings.designs import Design, conjugation
@@ -48,7 +48,7 @@ def gram_encoding(
     rows = as_array(data, "the data")
     if rows.ndim != 2:
         raise InputError(f"the data must be a table of rows, not of shape {rows.shape}")
-    own = float(validation.norm(rows))
+    own = float(numerics.norm(rows))
     if not 1e-150 < own < 1e150:
         raise InputError("the data are all zeros, or of a size outside 1e-150 to 1e150")
     norm = own if norm is None else as_number(norm, "norm", own * (1 - 1e-12))
@@ -103,7 +103,7 @@ def _reflect_about_rows(rows: np.ndarray, share: float | None, of_rows: bool) ->
     system, ancillas = list(range(low)), list(range(low, count + width))
     choosers, entries = (system, ancillas) if of_rows else (ancillas, system)
     padded = np.pad(rows.conj(), [(0, 2**count - len(rows)), (0, 0)])
-    lengths = Encoding([validation.norm(rows, 1)], count), choosers
+    lengths = Encoding([numerics.norm(rows, 1)], count), choosers
     states = Encoding(padded, width), entries + choosers
     done, undone = (states, lengths) if of_rows else (lengths, states)
     slack = [] if share is None else [count + width]

@@ -7,7 +7,7 @@ parity of the controls, and a term that is zero costs nothing.
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr._util.walsh import walsh
+from qfr._util.numerics import walsh
 
 # A smaller angle is rounding error, and gets no gate.
 _ROUNDING = 1e-14

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit import Instruction
 
-from qfr._util.validation import as_array, as_count, norm, qubits_for
+from qfr._util.numerics import norm
+from qfr._util.validation import as_array, as_count, qubits_for
 from qfr.circuits.estimation.clock import Clock
 from qfr.circuits.gates.blocks import Deferred, Repeat
 from qfr.circuits.operators.hamiltonian import Hamiltonian

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Gate
 
-from qfr._util.validation import as_array, as_number, norm, qubits_for
-from qfr._util.walsh import walsh
+from qfr._util.numerics import norm, walsh
+from qfr._util.validation import as_array, as_number, qubits_for
 from qfr.circuits.gates.blocks import PhaseTable, RotationTable
 from qfr.circuits.states import line_fit
 from qfr.errors import InputError

@@ -12,7 +12,8 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.quantum_info import Statevector
 
 from qfr._util.limits import require_qubits
-from qfr._util.validation import as_choice, as_number, norm, qubits_for
+from qfr._util.numerics import norm
+from qfr._util.validation import as_choice, as_number, qubits_for
 from qfr.circuits.gates.control import as_unitary, controlled, is_real
 from qfr.circuits.states.encoding import Encoding, Reference, amplitude_encoding, as_state, load
 from qfr.errors import InputError

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qfr._util.products import times
+from qfr._util.numerics import times
 from qfr.circuits import Clock, phase_estimation
 from qfr.execution.runner import register
 from qfr.linalg.eigensearch.base import Search, peaks_of, squared_norms

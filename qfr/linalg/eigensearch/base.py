@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr._util.products import times
+from qfr._util.numerics import times
 from qfr.circuits import Clock
 from qfr.errors import BackendError
 from qfr.execution.runner import Runner, register

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from qfr._util.validation import as_array, as_choice, norm
+from qfr._util.numerics import norm
+from qfr._util.validation import as_array, as_choice
 from qfr.errors import InputError
 from qfr.matching.images.points import InterestPoints
 from qfr.matching.images.views import rotations

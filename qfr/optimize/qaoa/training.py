@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize, show_options
 
-from qfr._util.validation import norm
+from qfr._util.numerics import norm
 from qfr.circuits.qaoa.ansatz import layers
 from qfr.circuits.qaoa.qubo import ising
 from qfr.errors import InputError

@@ -9,7 +9,7 @@ import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
 from qiskit import QuantumCircuit
 
-from qfr._util.validation import norm
+from qfr._util.numerics import norm
 from qfr.checks import Objection
 from qfr.circuits.qaoa.qubo import ising
 from qfr.execution import is_dry_run

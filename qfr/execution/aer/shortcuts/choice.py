@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr._util.validation import norm
+from qfr._util.numerics import norm
 from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.shortcuts import clocks, polynomials, powers, walks

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
 
-from qfr._util.products import times
+from qfr._util.numerics import times
 from qfr.circuits.block_encodings.gates import PlacedGate
 from qfr.circuits.gates.blocks import BasisChange, Fourier, PhasePowers, RotationTable
 from qfr.circuits.states.encoding import Encoding

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from qfr._util.products import times
+from qfr._util.numerics import times
 from qfr.circuits.block_encodings import BlockEncoding
 from qfr.circuits.block_encodings.gates import PlacedGate
 from qfr.circuits.gates.blocks import PhasePowers
