@@ -27,7 +27,7 @@ from qfr.circuits.inversion import applied, applied_cx
 from qfr.circuits.operators.base import Matrix
 from qfr.circuits.oracles import as_oracle_choice
 from qfr.execution import synthesise
-from qfr.execution.fingerprints import fingerprint
+from qfr.execution.hashing.fingerprints import fingerprint
 from qfr.execution.runner import Readout, Runner, register
 from qfr.linalg import LinearSolver
 from qfr.linalg.eigensearch.plan import plan_search

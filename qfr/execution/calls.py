@@ -17,11 +17,11 @@ from qfr._util.validation import as_seed, seeds_from
 from qfr._util.versions import __version__
 from qfr.errors import CheckWarning, InputError
 from qfr.execution.backends import is_remote
-from qfr.execution.content_hash import content_hash
 from qfr.execution.cost.dry_run import DryRun
 from qfr.execution.cost.estimates import Estimate
 from qfr.execution.device import Device, as_device
-from qfr.execution.fingerprints import fingerprint, functions_in
+from qfr.execution.hashing.content_hash import content_hash
+from qfr.execution.hashing.fingerprints import fingerprint, functions_in
 from qfr.execution.ibm import ledger
 from qfr.execution.ibm.ledger import RunRecord
 from qfr.execution.ibm.remote import RemoteRun, other_circuits, request_keys

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,18 +15,20 @@ from qfr.circuits.fault_tolerant import cost_of
 from qfr.circuits.synthesis import count_gates
 from qfr.errors import InputError
 from qfr.execution.aer import branches, sampling, simulator, wide
-from qfr.execution.aer.local import run_locally
+from qfr.execution.aer.local import run_batch
 from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.shortcuts import Shortcut, taken
 from qfr.execution.backends import ideal_aer, is_fake
 from qfr.execution.calls import DRIVER
+from qfr.execution.compile.batches import pack
+from qfr.execution.compile.compiler import Compiler
 from qfr.execution.cost.dry_run import DryRun, stand_in_counts
-from qfr.execution.defaults import ON_DEVICE
-from qfr.execution.device import as_device, is_noisy
+from qfr.execution.device import Device, as_device, is_noisy
 from qfr.execution.evidence.counts import objection_to
 from qfr.execution.extrapolation import NOISE_SCALES, amplified, extrapolate
-from qfr.execution.log import Circuits, Run
+from qfr.execution.mitigation import samples
 from qfr.execution.rounds import Executor, Request, Sample, ask, together
+from qfr.execution.runs import CircuitRun, Circuits
 from qfr.result import Provenance, Resources, Result
 
 MAX_SHOTS = 10**8
@@ -37,6 +40,39 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
+@dataclass(frozen=True)
+class DeviceDefaults:
+    """What today's devices can reach. A keyword that the user gives wins."""
+
+    shots: int = 4096
+    #: The shots of an adder or multiplier, whose right outcome only has to be the commonest.
+    arithmetic_shots: int = 128
+
+    #: For solving, eigenpairs and encoding. A finer clock would only add gates, and so noise.
+    tol: float = 0.1
+    trace_tol: float = 0.01
+    #: This keeps an eigenvalue product to four-bit mantissas for a 2x2 matrix.
+    product_tol: float = 0.4
+    divergence_tol: float = 0.5
+
+    qaoa_depth: int = 2
+    #: The size of a part. A problem goes whole if it leaves the router room to avoid bad qubits,
+    #: and has so few two-qubit gates near each coupled pair that its signal survives a Heron.
+    qaoa_qubits: int = 8
+    qaoa_filling: float = 0.9
+    qaoa_local_gates: int = 130
+    #: The constrained mixer's multi-controlled gates would drown in noise.
+    qaoa_mixer: str = "standard"
+    adiabatic_steps: int = 3
+
+    face_components: int = 2
+    face_matrix_size: int = 2
+    face_ridge: float = 0.4
+
+
+ON_DEVICE = DeviceDefaults()
+
+
 class Readout:
     """How a backend is read, which is all that an algorithm's defaults may depend on."""
 
@@ -45,9 +81,9 @@ class Readout:
         if shots is None and not self.ideal:
             shots = ON_DEVICE.shots
         self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
-        most = CERTAIN_SHOTS if self.ideal else ON_DEVICE.votes
+        most = CERTAIN_SHOTS if self.ideal else ON_DEVICE.arithmetic_shots
         #: The shots of an arithmetic circuit.
-        self.votes = None if self.shots is None else min(self.shots, most)
+        self.arithmetic_shots = None if self.shots is None else min(self.shots, most)
 
 
 class Runner(Readout):
@@ -81,7 +117,7 @@ class Runner(Readout):
             self.device_qubits = device.qiskit.num_qubits
         self.seed = as_seed(seed)
         self.rng = np.random.default_rng(self.seed)
-        self.runs: list[Run] = []
+        self.runs: list[CircuitRun] = []
 
     def each(self, step: Callable[[T], U], items: Iterable[T]) -> list[U]:
         """`step` for each item. The steps must be independent: on a device they share jobs."""
@@ -104,7 +140,7 @@ class Runner(Readout):
     ) -> np.ndarray:
         """The amplitudes over `keep` where every other qubit has its `given` value."""
         state = simulator.amplitudes(self._backend, circuit, keep, given)
-        self._record(Run(circuit, state, shortcuts=taken(circuit, keep, given)))
+        self._record(CircuitRun(circuit, state, shortcuts=taken(circuit, keep, given)))
         return state
 
     def distribution(
@@ -113,7 +149,7 @@ class Runner(Readout):
         """The probability, or observed frequency, of each value of `keep` together with `given`."""
         if self.shots is None:
             exact = np.maximum(simulator.probabilities(self._backend, circuit, keep, given), 0)
-            self._record(Run(circuit, exact, shortcuts=taken(circuit, keep, given)))
+            self._record(CircuitRun(circuit, exact, shortcuts=taken(circuit, keep, given)))
             return exact
         qubits = [*keep, *given]
         size = 2 ** len(keep)
@@ -131,7 +167,7 @@ class Runner(Readout):
             return self.each(lambda circuit: self.distribution(circuit, keep, given), circuits)
         found = branches.probabilities(self._backend, circuits, keep, given)
         for circuit, exact in zip(circuits, found, strict=True):
-            self._record(Run(circuit, exact))
+            self._record(CircuitRun(circuit, exact))
         return found
 
     def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
@@ -144,7 +180,7 @@ class Runner(Readout):
         """The likeliest outcome of an arithmetic circuit, for each row of operands."""
         qubits = template.output_qubits
         outcomes: list[dict[int, int]] = []
-        shots = self.votes
+        shots = self.arithmetic_shots
         if self._execute and shots:
             requests = [
                 Request(template.bind(row), qubits, shots, self.next_seed(), arithmetic=True)
@@ -161,7 +197,7 @@ class Runner(Readout):
             measured = qubits if shots else None
             for row, counts in zip(operands, outcomes, strict=True):
                 raw = _bitstrings(counts, len(qubits))
-                self._record(Run(template, raw, shots, measured, row, arithmetic=True))
+                self._record(CircuitRun(template, raw, shots, measured, row, arithmetic=True))
         return [max(sorted(counts), key=counts.__getitem__) for counts in outcomes]
 
     def result(
@@ -248,8 +284,8 @@ class Runner(Readout):
         self._record(run)
         return found
 
-    def _run_of(self, request: Request, sample: Sample) -> Run:
-        return Run(
+    def _run_of(self, request: Request, sample: Sample) -> CircuitRun:
+        return CircuitRun(
             request.circuit,
             _bitstrings(sample.counts, len(request.qubits)),
             # Twirling rounds the shots up.
@@ -270,10 +306,23 @@ class Runner(Readout):
             return wide.noisy_shortcuts(request.circuit, request.qubits)
         return ()
 
-    def _record(self, run: Run) -> None:
+    def _record(self, run: CircuitRun) -> None:
         self.runs.append(run)
         if self._dry:
             self._dry.note(run)
+
+
+def run_locally(device: Device, compiler: Compiler, requests: list[Request]) -> list[Sample]:
+    """The samples of one round."""
+    found: dict[int, Sample] = {}
+    for batch in pack(compiler, requests, device, refuse=not device.force):
+        if device.budget is not None or device.confirm:
+            device.charge(batch.estimate(device.name))
+        qubits = [compiled.measured for compiled in batch.circuits]
+        read = samples(run_batch(device, batch), qubits, [one.shares for one in batch.requests])
+        for place, sample, compiled in zip(batch.places, read, batch.circuits, strict=False):
+            found[place] = sample._replace(compiled=compiled.circuit)
+    return [found[place] for place in range(len(requests))]
 
 
 def ideal_amplitudes(

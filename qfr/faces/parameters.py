@@ -7,9 +7,8 @@ import numpy as np
 
 from qfr._util.validation import as_choice, as_count, as_number, qubits_for
 from qfr.errors import InputError
-from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.device import as_device, is_noisy
-from qfr.execution.runner import Readout
+from qfr.execution.runner import ON_DEVICE, Readout
 from qfr.faces.gallery import Gallery
 from qfr.faces.matrix.descriptors import RIDGES
 from qfr.faces.matrix.model import MatrixSettings

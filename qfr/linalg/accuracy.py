@@ -12,8 +12,8 @@ from qfr._util.validation import as_number
 from qfr.checks import MAX_ERROR, Objection
 from qfr.execution import is_dry_run
 from qfr.execution.evidence.counts import mostly_noise
-from qfr.execution.log import Circuits
 from qfr.execution.runner import Runner
+from qfr.execution.runs import Circuits
 from qfr.result import Result, worst_error
 
 DEFAULT_TOL = 1e-6

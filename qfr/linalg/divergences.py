@@ -17,8 +17,7 @@ from qfr.circuits.operators.base import MAX_SIZE, Matrix
 from qfr.circuits.oracles.choice import is_encoded
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
-from qfr.execution.defaults import ON_DEVICE
-from qfr.execution.runner import Readout, Runner
+from qfr.execution.runner import ON_DEVICE, Readout, Runner
 from qfr.linalg.accuracy import COARSE_TOL, MIN_TOL, ErrorBudget
 from qfr.linalg.arithmetic import add
 from qfr.linalg.inverter import Inverter

@@ -11,8 +11,7 @@ from qfr.circuits.operators.base import as_operator
 from qfr.circuits.operators.bounds import as_bounds
 from qfr.circuits.oracles import as_oracle_choice
 from qfr.errors import InputError
-from qfr.execution.defaults import ON_DEVICE
-from qfr.execution.runner import Readout
+from qfr.execution.runner import ON_DEVICE, Readout
 from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL, as_tol
 from qfr.linalg.estimation import Estimation
 from qfr.linalg.solvers import SOLVERS, Goal, Hhl, LinearSolver, Qsvt

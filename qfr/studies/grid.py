@@ -20,8 +20,8 @@ import numpy as np
 
 from qfr._util.validation import as_choice
 from qfr.errors import InputError
-from qfr.execution.content_hash import content_hash, is_importable, variables
-from qfr.execution.fingerprints import fingerprint
+from qfr.execution.hashing.content_hash import content_hash, is_importable, variables
+from qfr.execution.hashing.fingerprints import fingerprint
 from qfr.io.files import PathLike, reading
 from qfr.io.text import read_text
 from qfr.studies import datasets

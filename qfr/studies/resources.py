@@ -241,7 +241,7 @@ class _Planner:
             qubits=3 * bits,
             cx=Multiplier.most_cx(bits),
             measured=2 * bits,
-            shots=self.readout.votes or 0,
+            shots=self.readout.arithmetic_shots or 0,
             copies=copies * (self.size - 1),
             final_fourier=Fourier(2 * bits).cx_count(),
         )
@@ -272,7 +272,7 @@ class _Planner:
 
     def _adders(self, count: int, bits: int, copies: int = 1) -> list[tuple[CircuitKind, Tally]]:
         """The tree of adders for `count` addends of `bits` bits."""
-        circuits, votes = [], self.readout.votes or 0
+        circuits, votes = [], self.readout.arithmetic_shots or 0
         for runs, addends in adder_tree(count):
             bits += qubits_for(addends)
             cx = Fourier(bits + 1).cx_count()

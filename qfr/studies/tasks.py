@@ -14,7 +14,7 @@ from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution import depolarizing
 from qfr.execution.backends import is_remote
-from qfr.execution.defaults import ON_DEVICE
+from qfr.execution.runner import ON_DEVICE
 from qfr.optimize.problem import DEFAULT_PENALTY
 from qfr.result import Result
 from qfr.studies import datasets

@@ -20,7 +20,7 @@ import qfr
 from qfr._util.progress import silent
 from qfr.execution import is_dry_run
 from qfr.execution.calls import Call
-from qfr.execution.fingerprints import fingerprint
+from qfr.execution.hashing.fingerprints import fingerprint
 
 REHEARSAL = "ibm:fake_manila"
 

@@ -16,7 +16,7 @@ import qfr
 from qfr import circuits as qc
 from qfr import testing
 from qfr.circuits.operators.base import PauliOperator, SparseOperator, as_operator
-from qfr.execution.fingerprints import fingerprint
+from qfr.execution.hashing.fingerprints import fingerprint
 from qfr.linalg import Hhl, expectation, overlap, solution
 from qfr.optimize import Adiabatic, Anneal, Exact, Qaoa
 from tests.matrices import KINDS, random_matrix

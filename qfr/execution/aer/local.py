@@ -1,7 +1,7 @@
 """Running compiled circuits at once: on Aer with noise, a fake device, or another provider."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,10 @@ from qfr.execution.aer.native import DENSITY, MPS, STATEVECTOR
 from qfr.execution.aer.simulator import outcomes, succeeded
 from qfr.execution.aer.wide import by_trajectories, noisy_counts
 from qfr.execution.backends import ideal_aer, is_fake, sampled_counts
-from qfr.execution.batches import Batch, pack
-from qfr.execution.compile.compiler import Compiled, Compiler
+from qfr.execution.compile.batches import Batch
+from qfr.execution.compile.compiler import Compiled
 from qfr.execution.device import Device
-from qfr.execution.mitigation import samples
-from qfr.execution.rounds import Request, Sample, measured
+from qfr.execution.rounds import measured
 
 # Up to this width a state vector is quicker than a matrix product state, even for arithmetic.
 _WIDE = 13
@@ -27,25 +26,12 @@ _WIDE = 13
 _ALWAYS_DENSITY, _MAX_DENSITY_QUBITS = 7, 12
 
 
-def run_locally(device: Device, compiler: Compiler, requests: list[Request]) -> list[Sample]:
-    """The samples of one round."""
-    found: dict[int, Sample] = {}
-    for batch in pack(compiler, requests, device, refuse=not device.force):
-        asked = [requests[place] for place in batch.places]
-        if device.budget is not None or device.confirm:
-            device.charge(batch.estimate(device.name))
-        qubits = [compiled.measured for compiled in batch.circuits]
-        read = samples(run_batch(device, batch, asked), qubits, [one.shares for one in asked])
-        for place, sample, compiled in zip(batch.places, read, batch.circuits, strict=False):
-            found[place] = sample._replace(compiled=compiled.circuit)
-    return [found[place] for place in range(len(requests))]
-
-
-def run_batch(device: Device, batch: Batch, asked: Sequence[Request]) -> list[dict[int, int]]:
+def run_batch(device: Device, batch: Batch) -> list[dict[int, int]]:
     """Each circuit's counts, the calibration's included."""
     if device.sampler:
         circuits = [compiled.circuit for compiled in batch.circuits]
         return sampled_counts(device.sampler.run(circuits, shots=batch.shots).result())
+    asked = batch.requests
     # Circuits in one of Aer's jobs share their noise, so each gets a job and a distant seed.
     plans = [(request.seed, request.arithmetic) for request in asked]
     plans += [(asked[0].seed ^ 1 << bit, True) for bit in (29, 30)]

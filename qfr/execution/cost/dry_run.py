@@ -13,13 +13,13 @@ from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.native import MPS
 from qfr.execution.backends import ideal_aer
-from qfr.execution.batches import pack
+from qfr.execution.compile.batches import pack
 from qfr.execution.compile.compiler import RoughCompiler
 from qfr.execution.cost.estimates import Cost, Estimate, require_signal, total_cap
 from qfr.execution.cost.formulas import MAX_BUILT_CX, logical_cost, unless_small
 from qfr.execution.device import Device
-from qfr.execution.log import Run
 from qfr.execution.rounds import MAX_LISTED_QUBITS, Request, Sample
+from qfr.execution.runs import CircuitRun
 
 
 class DryRun:
@@ -61,7 +61,7 @@ class DryRun:
         self.rounds += 1
         return [Sample.unmitigated(stand_in_counts(request)) for request in requests]
 
-    def note(self, run: Run) -> None:
+    def note(self, run: CircuitRun) -> None:
         """Count a circuit that ran on an ideal simulator."""
         source = run.source
         if isinstance(source, Template) and source not in self._templates:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from qfr.execution.batches import share_of_job
+from qfr.execution.compile.batches import share_of_job
 from qfr.execution.cost.estimates import Estimate
 from qfr.execution.cost.formulas import predict_circuit, predict_layers
 from qfr.execution.device import as_device

@@ -25,8 +25,8 @@ from qfr.execution.evidence.local_means import (
     truncation_loss,
 )
 from qfr.execution.evidence.pieces import objection_to_pieces
-from qfr.execution.log import Finding, Run
 from qfr.execution.rounds import MAX_LISTED_QUBITS
+from qfr.execution.runs import CircuitRun, Finding
 
 # The chance that a working ideal simulator is accused.
 _FALSE_ALARM = 1e-9
@@ -44,7 +44,7 @@ _READOUT_ERROR = 0.05
 _MIN_SIGNAL = 2 / 3
 
 
-def objection_to(runs: Sequence[Run], ideal_backend: BackendV2 | None) -> Objection | None:
+def objection_to(runs: Sequence[CircuitRun], ideal_backend: BackendV2 | None) -> Objection | None:
     """Why these runs do not support a pass, if they do not. The backend is None if it is noisy."""
     if objection := _objection_to_truncation(runs):
         return objection
@@ -53,7 +53,7 @@ def objection_to(runs: Sequence[Run], ideal_backend: BackendV2 | None) -> Object
     return objection_to_pieces(runs, ideal_backend) or _objection_to_counts(runs, ideal=True)
 
 
-def mostly_noise(runs: Sequence[Run]) -> Objection | None:
+def mostly_noise(runs: Sequence[CircuitRun]) -> Objection | None:
     """The objection to a value that is an average over these runs' counts, on a noisy backend."""
     for name, kind in _kinds(runs).items():
         _kind_finding(kind, ideal=False)
@@ -67,7 +67,7 @@ def mostly_noise(runs: Sequence[Run]) -> Objection | None:
     return None
 
 
-def _objection_to_truncation(runs: Sequence[Run]) -> Objection | None:
+def _objection_to_truncation(runs: Sequence[CircuitRun]) -> Objection | None:
     truncated = [run for run in runs if any(one.name == TRUNCATED for one in run.shortcuts)]
     if truncated and (loss := truncation_loss(truncated[-1])):
         return Objection(
@@ -78,16 +78,16 @@ def _objection_to_truncation(runs: Sequence[Run]) -> Objection | None:
     return None
 
 
-def _kinds(runs: Sequence[Run]) -> dict[str, list[Run]]:
+def _kinds(runs: Sequence[CircuitRun]) -> dict[str, list[CircuitRun]]:
     """The runs that took shots, by their circuits' name."""
-    kinds: dict[str, list[Run]] = {}
+    kinds: dict[str, list[CircuitRun]] = {}
     for run in runs:
         if run.shots:
             kinds.setdefault(run.name, []).append(run)
     return kinds
 
 
-def _objection_to_counts(runs: Sequence[Run], ideal: bool) -> Objection | None:
+def _objection_to_counts(runs: Sequence[CircuitRun], ideal: bool) -> Objection | None:
     findings = {name: _kind_finding(kind, ideal) for name, kind in _kinds(runs).items()}
     for name, finding in findings.items():
         if finding is Finding.BROKEN and ideal:
@@ -120,7 +120,7 @@ def judge(counts: np.ndarray, exact: np.ndarray, ideal: bool) -> Finding:
     return Finding.UNINFORMATIVE if finding is Finding.WORKING and all_zero_would_pass else finding
 
 
-def _kind_finding(runs: list[Run], ideal: bool) -> Finding:
+def _kind_finding(runs: list[CircuitRun], ideal: bool) -> Finding:
     if runs[0].arithmetic:
         return _overall(_judge_arithmetic(run, ideal) for run in runs)
     for run in runs[:_MAX_SIMULATED_CIRCUITS]:
@@ -140,7 +140,7 @@ def _overall(findings: Iterable[Finding]) -> Finding:
     return next((f for f in (Finding.BROKEN, Finding.WORKING) if f in found), Finding.UNINFORMATIVE)
 
 
-def _judge_run(run: Run, ideal: bool) -> Finding:
+def _judge_run(run: CircuitRun, ideal: bool) -> Finding:
     # Later stages' Results share these runs, and should not simulate them again.
     assert run.measured_qubits is not None
     if run.finding is None and len(run.measured_qubits) > MAX_LISTED_QUBITS:
@@ -170,7 +170,7 @@ def _samples_truly(exact: np.ndarray) -> bool:
     return judge(counts, exact, ideal=True) is not Finding.BROKEN
 
 
-def _judge_arithmetic(run: Run, ideal: bool) -> Finding:
+def _judge_arithmetic(run: CircuitRun, ideal: bool) -> Finding:
     """An adder or multiplier has one right outcome, and the value's own check says which."""
     winner = max(run.raw, key=run.raw.get)
     votes, outcomes = run.raw[winner], 2.0 ** len(winner)

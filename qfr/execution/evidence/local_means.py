@@ -11,7 +11,7 @@ import numpy as np
 from qfr.circuits.qaoa.light_cones import Layers, elementary
 from qfr.errors import InputError
 from qfr.execution.aer import wide
-from qfr.execution.log import Finding, Run
+from qfr.execution.runs import CircuitRun, Finding
 
 # Counts must follow the prediction by this many standard deviations.
 MIN_Z_SCORE = 4
@@ -43,7 +43,7 @@ class _Means(NamedTuple):
         return self.pairs - self.singles[self.edges].prod(axis=1)
 
 
-def judge_locally(run: Run, ideal: bool) -> Finding:
+def judge_locally(run: CircuitRun, ideal: bool) -> Finding:
     """Compare the means and the covariances of a run's bits with those that it should give."""
     try:
         expected = _predicted(run)[0]
@@ -64,7 +64,7 @@ def judge_locally(run: Run, ideal: bool) -> Finding:
     return Finding.UNINFORMATIVE if from_zeros <= from_expected else of_singles
 
 
-def truncation_loss(run: Run) -> float | None:
+def truncation_loss(run: CircuitRun) -> float | None:
     """The share of the signal that truncation takes from a run's circuit, if that spoils it.
 
     A simulation without noise is compared with the exact prediction. Where there is none, it is
@@ -94,7 +94,7 @@ def _follows(seen: np.ndarray, expected: np.ndarray, error: float, least: float)
     return Finding.BROKEN
 
 
-def _predicted(run: Run) -> tuple[_Means, bool]:
+def _predicted(run: CircuitRun) -> tuple[_Means, bool]:
     """By light cones, or for a deep circuit by simulation; and whether the means are exact."""
     circuit, read = run.source, np.array(run.measured_qubits)
     place = np.full(run.num_qubits, -1)
@@ -108,6 +108,6 @@ def _predicted(run: Run) -> tuple[_Means, bool]:
     return _simulated(run, np.unique(edges[(edges >= 0).all(axis=1)], axis=0), wide.BOND), False
 
 
-def _simulated(run: Run, edges: np.ndarray, bond: int) -> _Means:
+def _simulated(run: CircuitRun, edges: np.ndarray, bond: int) -> _Means:
     assert run.measured_qubits is not None
     return _Means.of(wide.reference_bits(run.source, run.measured_qubits, _SHOTS, bond), edges)

@@ -13,7 +13,7 @@ from qfr.checks import Objection
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.shortcuts.base import Piece, generic_state
-from qfr.execution.log import Run
+from qfr.execution.runs import CircuitRun
 
 # Each piece costs a simulation, so only this many blocks of one kind are tried.
 _MAX_PIECES = 3
@@ -21,7 +21,7 @@ _MAX_PIECES = 3
 _ROUNDING = {"double": 1e-8, "single": 1e-4}
 
 
-def objection_to_pieces(runs: Sequence[Run], backend: BackendV2) -> Objection | None:
+def objection_to_pieces(runs: Sequence[CircuitRun], backend: BackendV2) -> Objection | None:
     """Have the backend run some true gates of what each shortcut stood in for."""
     kinds: dict[str, dict[int, Callable[[], Piece]]] = {}
     for run in runs:
@@ -56,7 +56,7 @@ def _witness() -> Piece:
     return Piece("a test of three gates", circuit, np.arange(4), state[[0, 3, 2, 1]])
 
 
-def _looks_idle(run: Run) -> bool:
+def _looks_idle(run: CircuitRun) -> bool:
     """Whether all that was read from a run without shots could be that of |0...0>."""
     if run.arithmetic:
         return not any(int(outcome, 2) for outcome in run.raw)

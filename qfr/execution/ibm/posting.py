@@ -14,7 +14,7 @@ from typing import Any
 from qiskit.providers import BackendV2
 
 from qfr.errors import from_extra
-from qfr.execution.batches import Batch
+from qfr.execution.compile.batches import Batch
 from qfr.execution.ibm import client
 
 

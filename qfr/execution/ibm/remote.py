@@ -11,10 +11,10 @@ from typing import Any
 
 from qfr.errors import BackendError, InputError, PendingError, RefusedError
 from qfr.execution.aer.local import run_batch
-from qfr.execution.batches import Batch, pack
+from qfr.execution.compile.batches import Batch, pack
 from qfr.execution.cost.estimates import CAP_FACTOR, Estimate, total_cap
 from qfr.execution.device import Device
-from qfr.execution.fingerprints import circuit_key
+from qfr.execution.hashing.fingerprints import circuit_key
 from qfr.execution.ibm import client, ledger, posting
 from qfr.execution.ibm.ledger import JobRecord, RunRecord
 from qfr.execution.ibm.tracking import Tracker
@@ -189,7 +189,7 @@ class RemoteRun:
         device, run, post = self.device, self.run, posting.Post()
         if not device.job_service:
             self._enter(batch, record)
-            record.counts, record.status = run_batch(device, batch, asked), ledger.DONE
+            record.counts, record.status = run_batch(device, batch), ledger.DONE
             record.job_id, record.billed = f"rehearsal-{record.tag[-8:]}", record.seconds
             run.save(record)
             return False

@@ -9,8 +9,7 @@ import numpy as np
 
 from qfr._util.validation import as_count
 from qfr.circuits import Clock, Hamiltonian, Oracle
-from qfr.execution.defaults import ON_DEVICE
-from qfr.execution.runner import Readout
+from qfr.execution.runner import ON_DEVICE, Readout
 from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL
 from qfr.linalg.options import Options
 

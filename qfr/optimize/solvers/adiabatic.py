@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from qfr.circuits.qaoa.ansatz import MAX_DEPTH
-from qfr.execution.defaults import ON_DEVICE
-from qfr.execution.runner import Runner
+from qfr.execution.runner import ON_DEVICE, Runner
 from qfr.optimize.problem import Problem
 from qfr.optimize.qaoa.training import ramp
 from qfr.optimize.solvers.ansatz import Ansatz

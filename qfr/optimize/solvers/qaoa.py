@@ -20,9 +20,8 @@ from qfr.circuits.qaoa.light_cones import MAX_LAYERS, neighbourhood_share
 from qfr.errors import InputError
 from qfr.execution import is_dry_run
 from qfr.execution.cost.formulas import routed_gates
-from qfr.execution.defaults import ON_DEVICE
 from qfr.execution.rounds import MAX_LISTED_QUBITS
-from qfr.execution.runner import Runner
+from qfr.execution.runner import ON_DEVICE, Runner
 from qfr.optimize.problem import Problem
 from qfr.optimize.qaoa.objectives import amplitudes, is_normalised
 from qfr.optimize.qaoa.training import Trainer, require_optimizer

@@ -12,8 +12,9 @@ from sklearn.base import clone
 
 import qfr
 from qfr import circuits as qc
-from qfr.execution import batches, list_runs
+from qfr.execution import list_runs
 from qfr.execution.calls import resumable
+from qfr.execution.compile import batches
 from qfr.execution.ibm import client
 from qfr.execution.runner import Runner
 from tests.stand_in.ordeal import count_up

@@ -13,7 +13,7 @@ from scipy.optimize import fmin, minimize
 
 import qfr
 from qfr.circuits import constrained_qaoa, qaoa
-from qfr.execution.fingerprints import fingerprint
+from qfr.execution.hashing.fingerprints import fingerprint
 from qfr.optimize import ConstrainedObjective, Qaoa, to_operator
 from tests.optimize.problems import RING, TWO
 from tests.optimize.qaoa.test_objectives import slopes

@@ -23,7 +23,7 @@ class Finding(Enum):
 
 
 @dataclass
-class Run:
+class CircuitRun:
     """One circuit that ran, and what was read from it.
 
     An arithmetic circuit is kept as its template and operands, as there can be thousands.
@@ -79,7 +79,7 @@ class Circuits(Sequence[QuantumCircuit]):
     Indexing gives the logical circuits, which mean the same on every backend.
     """
 
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[CircuitRun]) -> None:
         self.runs = runs
 
     @property

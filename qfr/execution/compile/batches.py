@@ -32,6 +32,7 @@ class Batch:
     """One job: the circuits for the requests at `places`, then any calibration circuits."""
 
     places: list[int]
+    requests: list[Request]
     circuits: list[Compiled]
     shots: int
     #: Twirling makes these more than the `shots` that are asked for.
@@ -69,7 +70,8 @@ def pack(
                 width = compiler.calibration.target.num_qubits
                 for circuit in calibration_circuits(sorted(read), width):
                     circuits.append(compiler.in_place(circuit, circuits[0]))
-            yield Batch(places, circuits, shots, compiler.style.sent_shots(circuits[0].cost, shots))
+            sent_shots = compiler.style.sent_shots(circuits[0].cost, shots)
+            yield Batch(places, [requests[at] for at in places], circuits, shots, sent_shots)
 
 
 def share_of_job(cost: Cost, shots: int, style: Style) -> np.ndarray:
