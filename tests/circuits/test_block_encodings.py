@@ -10,9 +10,9 @@ from scipy.linalg import circulant
 from qfr.circuits import BlockEncoding, block_encode, gram_encoding, kronecker_sum, tally
 from qfr.circuits.block_encodings import designs
 from qfr.circuits.block_encodings.base import dilated
-from qfr.circuits.block_encodings.gates import permutation
 from qfr.circuits.block_encodings.rows import row_designs
 from qfr.circuits.block_encodings.toeplitz import hermitian_toeplitz
+from qfr.circuits.gates.composite import permutation
 from qfr.errors import InputError
 from qfr.execution import synthesise
 from tests.structured import entries, free_ends, grid, ising, line, scattered, toeplitz

@@ -13,9 +13,9 @@ from qfr._util import numerics
 from qfr._util.validation import as_array, as_number, qubits_for
 from qfr.circuits.block_encodings.base import BlockEncoding
 from qfr.circuits.block_encodings.designs import Design, conjugation
-from qfr.circuits.block_encodings.gates import reflection
 from qfr.circuits.block_encodings.matrices import Formula
 from qfr.circuits.gates.blocks import circuit_of
+from qfr.circuits.gates.composite import reflection
 from qfr.circuits.states.encoding import Encoding
 from qfr.errors import InputError
 

@@ -10,8 +10,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import HGate
 
-from qfr.circuits.block_encodings.gates import Composite, Conjugated, Flip
 from qfr.circuits.gates.blocks import RotationTable, circuit_of
+from qfr.circuits.gates.composite import Composite, Conjugated, Flip
 
 
 @dataclass(frozen=True, eq=False)

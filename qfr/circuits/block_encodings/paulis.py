@@ -11,8 +11,8 @@ from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.validation import qubits_for
 from qfr.circuits.block_encodings.designs import Design, conjugation, constant
-from qfr.circuits.block_encodings.gates import turn_table
 from qfr.circuits.gates.blocks import PhaseTable, RotationTable, circuit_of
+from qfr.circuits.gates.composite import turn_table
 from qfr.circuits.states.encoding import Encoding
 
 

@@ -20,13 +20,13 @@ from scipy import sparse
 from qfr._util.limits import require_memory
 from qfr._util.validation import qubits_for
 from qfr.circuits.block_encodings.designs import Design, conjugation, constant
-from qfr.circuits.block_encodings.gates import (
+from qfr.circuits.block_encodings.shifts import shift, shift_cx
+from qfr.circuits.gates.blocks import circuit_of
+from qfr.circuits.gates.composite import (
     Flip,
     permutation,
     permutation_cx,
 )
-from qfr.circuits.block_encodings.shifts import shift, shift_cx
-from qfr.circuits.gates.blocks import circuit_of
 from qfr.circuits.states.encoding import Encoding
 
 #: Off-diagonal entries, the system's width and the slots' width, to each entry's slot and the swap.

@@ -8,8 +8,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.synthesis import adder_modular_v17
 
-from qfr.circuits.block_encodings.gates import Composite, Conjugated, turn_table
 from qfr.circuits.gates.blocks import Fourier, PhaseTable, RotationTable, circuit_of
+from qfr.circuits.gates.composite import Composite, Conjugated, turn_table
 from qfr.circuits.gates.control import as_unitary
 
 

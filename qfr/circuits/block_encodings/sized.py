@@ -6,10 +6,10 @@ from functools import partial
 
 from qfr._util.validation import qubits_for
 from qfr.circuits.block_encodings.designs import Design
-from qfr.circuits.block_encodings.gates import Counted
 from qfr.circuits.block_encodings.rows import rows_cx
 from qfr.circuits.block_encodings.toeplitz import hermitian_toeplitz
 from qfr.circuits.gates.blocks import circuit_of
+from qfr.circuits.gates.composite import Counted
 from qfr.circuits.operators.base import SizeOnly
 
 

@@ -14,9 +14,9 @@ from scipy import sparse
 
 from qfr._util.validation import qubits_for
 from qfr.circuits.block_encodings.designs import Design, conjugation, constant, hermitian_part
-from qfr.circuits.block_encodings.gates import Flip
 from qfr.circuits.block_encodings.shifts import RippleShift, shift, shift_cx
 from qfr.circuits.gates.blocks import PhaseTable
+from qfr.circuits.gates.composite import Flip
 from qfr.circuits.states.encoding import Encoding
 
 #: For each offset, row minus column, the value along that diagonal.

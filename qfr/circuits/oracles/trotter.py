@@ -16,9 +16,9 @@ from qiskit.synthesis import LieTrotter, SuzukiTrotter
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count
-from qfr.circuits.block_encodings.gates import Counted
 from qfr.circuits.estimation.clock import Clock
 from qfr.circuits.gates.blocks import Repeat
+from qfr.circuits.gates.composite import Counted
 from qfr.circuits.operators.base import SizeOnly
 from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.circuits.oracles.base import Oracle

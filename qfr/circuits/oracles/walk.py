@@ -13,9 +13,9 @@ from qiskit import QuantumCircuit
 
 from qfr.circuits.block_encodings import BlockEncoding
 from qfr.circuits.block_encodings.designs import Design
-from qfr.circuits.block_encodings.gates import Composite, reflection
 from qfr.circuits.estimation.tables import Table
 from qfr.circuits.gates.blocks import Repeat, circuit_of
+from qfr.circuits.gates.composite import Composite, reflection
 from qfr.circuits.oracles.walk_tables import table_series
 from qfr.circuits.qsvt.transform import Filter
 

@@ -11,8 +11,8 @@ from qiskit.circuit.library import HGate
 
 from qfr._util.validation import as_number
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.block_encodings.gates import Composite, Flip, PlacedGate, turn_table
 from qfr.circuits.gates.blocks import RotationTable
+from qfr.circuits.gates.composite import Composite, Flip, PlacedGate, turn_table
 from qfr.circuits.qsvt.phases import Part, split
 from qfr.circuits.qsvt.polynomials import Polynomial
 from qfr.errors import InputError

@@ -135,13 +135,13 @@ def cheaper_line(tree: Encoding, shares: Sequence[float], distance: float) -> Qu
 
     Every row is within `distance`. None if that takes as many CX as the tree does.
     """
-    most_cx = tree.cx_count() - 1
-    if most_cx < 0 or tree.num_qubits > line_fit.MAX_QUBITS or not min(shares):
+    max_cx = tree.cx_count() - 1
+    if max_cx < 0 or tree.num_qubits > line_fit.MAX_QUBITS or not min(shares):
         return None
     rows = tree.rows / np.abs(tree.rows).max(axis=1, keepdims=True)
     state = rows * (np.sqrt(shares) / norm(rows, 1))[:, None]
     allowed = distance * np.sqrt(min(shares))
-    fit = line_fit.fit_line(state.ravel(), allowed, most_cx=most_cx)
+    fit = line_fit.fit_line(state.ravel(), allowed, max_cx=max_cx)
     return fit.circuit() if fit.distance <= allowed else None
 
 

@@ -93,7 +93,7 @@ class LineFit:
 
 
 def fit_line(
-    target: ArrayLike, distance: float, *, most_cx: float = math.inf, reorder: bool = True
+    target: ArrayLike, distance: float, *, max_cx: float = math.inf, reorder: bool = True
 ) -> LineFit:
     """Fit gates between neighbours to a state, or to an isometry |i>|0> -> column i.
 
@@ -108,12 +108,12 @@ def fit_line(
         target: A real or complex vector, or a matrix with orthogonal columns, padded with zeros.
             It is scaled to unit norm as a whole, so a column's length is its weight in the fit.
         distance: The norm of the error that is allowed.
-        most_cx: The fit takes no more gates than this.
+        max_cx: The fit takes no more gates than this.
         reorder: False keeps a state's qubits in their own order along the line.
 
     Returns:
         The fit. Its own `distance` is past the one asked for if that would take more than
-        `most_cx` gates, or more than a few seconds.
+        `max_cx` gates, or more than a few seconds.
 
     Examples:
         >>> fit = fit_line([1, 2, 3, 4, 8, 7, 6, 9], 1e-6)
@@ -130,7 +130,7 @@ def fit_line(
         places = range((len(distances) - 1) % 2 if width > 2 else 0, width - 1, 2)
         # A new layer goes first, where the state is still simple. Last, it takes twice the gates.
         longer = [PairGate(place, np.eye(4, dtype=columns.dtype)) for place in places] + gates
-        if _cx_count(longer, inputs) > most_cx:
+        if _cx_count(longer, inputs) > max_cx:
             break
         gates = longer
         distances.append(sweeper.settle(gates))

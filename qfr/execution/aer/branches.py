@@ -10,8 +10,8 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.providers import BackendV2
 
-from qfr.circuits.block_encodings.gates import PlacedGate
 from qfr.circuits.gates.blocks import circuit_of
+from qfr.circuits.gates.composite import PlacedGate
 from qfr.execution.aer import simulator
 from qfr.execution.aer.native import set_state
 

@@ -11,8 +11,8 @@ from qiskit.circuit import CircuitInstruction, Instruction
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import HGate, XGate
 
-from qfr.circuits.block_encodings.gates import Composite, Flip, turn_table
 from qfr.circuits.gates.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
+from qfr.circuits.gates.composite import Composite, Flip, turn_table
 from qfr.circuits.gates.isometry import Isometry, MultiplexedRotation
 from qfr.circuits.qaoa.ansatz import GuardedRX, QuadraticPhase
 from qfr.circuits.states.encoding import Encoding

@@ -63,7 +63,7 @@ def probe_circuit(state: np.ndarray) -> QuantumCircuit:
 def _fitted(state: tuple[float, ...]) -> LineFit:
     """A run on IBM's service builds each probe twice, first for its estimate."""
     # A real state has two parameters for each CX, and whole layers need a few CX to spare.
-    return fit_line(state, 0, most_cx=len(state) // 2 + 3, reorder=False)
+    return fit_line(state, 0, max_cx=len(state) // 2 + 3, reorder=False)
 
 
 def person_circuit(values: np.ndarray, vectors: np.ndarray, ridge: float) -> Person:
@@ -77,7 +77,7 @@ def person_circuit(values: np.ndarray, vectors: np.ndarray, ridge: float) -> Per
     """
     weights = values / (values + ridge)
     columns = np.linalg.qr(vectors.T.round(_DECIMALS))[0] * np.sqrt(weights).round(_DECIMALS)
-    line = fit_line(columns, 0, most_cx=len(columns) - 2)
+    line = fit_line(columns, 0, max_cx=len(columns) - 2)
     circuit = line.circuit().inverse()
     circuit.add_register(flag := QuantumRegister(1, "flag"))
     table = RotationTable(2 * np.arccos(np.sqrt(weights)))

@@ -46,7 +46,7 @@ def test_sparse_states_do_not_trap_the_fit(places):
 
 
 def test_a_limit_on_gates_wins_over_the_distance():
-    fit = qc.fit_line(np.random.default_rng(0).normal(size=64), 1e-3, most_cx=12)
+    fit = qc.fit_line(np.random.default_rng(0).normal(size=64), 1e-3, max_cx=12)
     assert fit.cx_count() <= 12
     assert 0.1 < fit.distance < 0.9
 

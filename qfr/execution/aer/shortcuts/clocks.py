@@ -14,8 +14,8 @@ import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
 
 from qfr._util.numerics import times
-from qfr.circuits.block_encodings.gates import PlacedGate
 from qfr.circuits.gates.blocks import BasisChange, Fourier, PhasePowers, RotationTable
+from qfr.circuits.gates.composite import PlacedGate
 from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.shortcuts.base import (
     GAINS,

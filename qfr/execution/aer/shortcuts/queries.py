@@ -7,7 +7,7 @@ from qiskit import QuantumCircuit
 
 from qfr._util.limits import require_memory
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.block_encodings.gates import PlacedGate, reflection
+from qfr.circuits.gates.composite import PlacedGate, reflection
 from qfr.circuits.oracles.walk import WalkPowers
 from qfr.circuits.qsvt.transform import Filter
 from qfr.errors import InputError
