@@ -1,6 +1,7 @@
-"""The `qfr` command: parse, call one library function, print.
+"""The `qfr` command. Each subcommand parses its options, calls the library and prints the answer.
 
-Commands import the library inside their bodies, so that `qfr --help` answers at once.
+There is a module of commands for each package. A command returns its exit status, and imports the
+library inside its body, so that `qfr --help` answers at once.
 """
 
 import gc
@@ -17,21 +18,23 @@ import typer
 
 from qfr import __version__
 from qfr._util.parallel import ONE_BLAS_THREAD
-from qfr.cli import devices, faces, graphs, imaging, matching, matrices, optimize, studies
-from qfr.cli.display import DISPLAY
-from qfr.cli.output import BAD_INPUT, FAILURE, say
+from qfr.cli import execution, faces, imaging, matching, matrices, optimize, studies
+from qfr.cli.options import with_option_groups
+from qfr.cli.output import BAD_INPUT, FAILURE
+from qfr.cli.progress import DISPLAY, say, say_what_was_read
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
+from qfr.io.notes import noting, take_notes
 
 _START_UP_CPU_SECONDS = 2
 
-COMMANDS = (
-    *faces.COMMANDS,
-    *imaging.COMMANDS,
-    *matrices.COMMANDS,
-    *matching.COMMANDS,
-    *optimize.COMMANDS,
-    studies.study,
-    *devices.COMMANDS,
+_COMMANDS = (
+    studies.demo,
+    *(faces.enroll, faces.identify, faces.verify, faces.evaluate),
+    *(imaging.ghost, imaging.frames, imaging.reconstruct),
+    *(matrices.solve, matrices.trace, matrices.det, matrices.divergence),
+    *(matching.match, matching.search),
+    *(optimize.mis, optimize.qap),
+    *(studies.study, studies.resources, studies.circuits),
 )
 
 
@@ -39,12 +42,12 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
     """Typer is slow to read a command's options, so it gets only the one that is named, if any."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_root)
-    named = [command for command in COMMANDS if command.__name__ in arguments[:1]]
-    for command in named or COMMANDS:
-        app.command()(command)
+    named = [command for command in _COMMANDS if command.__name__ in arguments[:1]]
+    for command in named or _COMMANDS:
+        app.command()(with_option_groups(command))
     if not named:
-        app.add_typer(graphs.app, name="graphs")
-        app.add_typer(devices.jobs, name="jobs")
+        app.add_typer(matching.graphs, name="graphs")
+        app.add_typer(execution.jobs, name="jobs")
     return app
 
 
@@ -62,7 +65,7 @@ def _root(
 
 
 class _Notices(logging.Handler):
-    """Looks stderr up for each line, as a progress display swaps it for its own."""
+    """Looks stderr up for each line, as the progress display swaps it for its own."""
 
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
@@ -74,19 +77,23 @@ def run(arguments: Sequence[str] | None = None) -> int:
     log = logging.getLogger("qfr")
     log.handlers[:] = [_Notices()]
     log.setLevel(logging.INFO)
-    with warnings.catch_warnings(), DISPLAY.watching():
+    with warnings.catch_warnings(), noting():
         for category in (CheckWarning, SkippedFileWarning):
             warnings.simplefilter("default", category)
         warnings.showwarning = lambda message, *_, **__: say(f"notice: {message}")
         try:
-            return _app(arguments)(arguments, prog_name="qfr", standalone_mode=False) or 0
+            with DISPLAY:
+                return _app(arguments)(arguments, prog_name="qfr", standalone_mode=False) or 0
         except InputError as error:
-            say(f"error: {error}")
+            # Bad input gets one line, which also says what the files were taken to hold.
+            read = take_notes()
+            say(f"error: {error} (read {read})" if read else f"error: {error}")
             return BAD_INPUT
         except typer.TyperException as error:
             say(f"error: {error.format_message()}")
             return BAD_INPUT
         except (BackendError, OSError, MemoryError) as error:
+            say_what_was_read()
             say(f"error: {str(error) or 'out of memory'}")
             return FAILURE
 

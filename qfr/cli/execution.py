@@ -1,95 +1,91 @@
-"""The options of every command that runs circuits, and what they do."""
+"""Commands for the ledger of runs on IBM Quantum."""
 
-import inspect
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, wraps
-from pathlib import Path
+import json
 from typing import Annotated, Any
 
-import typer
-from typer import Option
+from typer import Argument, Context, Option, Typer
 
-from qfr.cli.display import DISPLAY
-from qfr.cli.options import Backend, Json, Seed, Shots
-from qfr.cli.output import finish, say
+from qfr.cli.options import Json
+from qfr.cli.output import finish, table
 
-Export = Annotated[Path | None, Option(help="Save the circuits that ran: .qasm or .qpy.")]
-
-
-@dataclass
-class Execution:
-    """Where and how a command's circuits run. Each field is one of its options."""
-
-    backend: Backend = "aer"
-    shots: Shots = None
-    seed: Seed = None
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say what the run would cost.")] = False
-    yes: Annotated[bool, Option("--yes", help="Submit to IBM without asking.")] = False
-    force: Annotated[bool, Option("--force", help="Run even if noise hides the signal.")] = False
-    zne: Annotated[bool, Option("--zne", help="Extrapolate to zero noise.")] = False
-    timeout: Annotated[float | None, Option(help="Seconds to wait for IBM's queue.")] = None
-    as_json: Json = False
-
-    @cached_property
-    def keywords(self) -> dict[str, Any]:
-        """`backend`, `shots` and `seed`, for the library."""
-        from qfr.execution import Device
-        from qfr.execution.backends import is_remote
-
-        confirm = self._confirm if is_remote(self.backend) else None
-        device = Device(
-            self.backend, force=self.force, zne=self.zne, timeout=self.timeout, confirm=confirm
-        )
-        return {"backend": device, "shots": self.shots, "seed": self.seed}
-
-    def call(self, function: Callable, *args: Any, export: Path | None = None, **more: Any) -> Any:
-        """The function's value. A dry run prints its estimate instead, and ends the command."""
-        from qfr import execution
-        from qfr.execution.calls import resumable
-        from qfr.execution.compile.exporting import export_path
-
-        if export:
-            export_path(export)
-        if self.dry_run:
-            cost = execution.estimate(function, *args, **more)
-            finish(cost.to_dict(), self.as_json, cost.__str__)
-            raise typer.Exit
-        value = resumable(function)(*args, **more)
-        if export:
-            execution.export(value, export)
-        return value
-
-    def _confirm(self, cost: object) -> bool:
-        with DISPLAY.paused():
-            print(cost, file=sys.stderr)
-            try:
-                return self.yes or typer.confirm("Submit?", err=True)
-            except typer.Abort:
-                say("\nnotice: to submit without being asked, pass --yes")
-                return False
+jobs = Typer(rich_markup_mode=None)
+Name = Annotated[str, Argument(help="A run's id, the start of one, or a job's id.")]
+Forget = Annotated[bool, Option("--forget", help="Give up on jobs that cannot be reached.")]
+_TIMES = {"estimate": "seconds", "cap": "cap", "billed": "billed"}
 
 
-def runs_circuits(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of Execution, which it receives as its last parameter, `how`."""
-    own = list(inspect.signature(command).parameters.values())[:-1]
-    shared = inspect.signature(Execution).parameters
+@jobs.callback(invoke_without_command=True)
+def _jobs(context: Context, as_json: Json = False) -> None:
+    """List, show, fetch and cancel runs on IBM Quantum."""
+    if not context.invoked_subcommand:
+        list_(as_json)
 
-    @wraps(command)
-    def wrapped(**given: Any) -> None:
-        from qfr.execution import one_run
 
-        how = Execution(**{name: given.pop(name) for name in shared})
-        # A run is over only once its answer is out, whatever the check said of it.
-        with one_run():
-            try:
-                return command(**given, how=how)
-            except typer.Exit as stop:
-                status = stop.exit_code
-        raise typer.Exit(status)
+@jobs.command("list")
+def list_(as_json: Json = False) -> int:
+    """List the runs, with their estimated and billed device time."""
+    from qfr.execution import list_runs
 
-    parameters = [*own, *shared.values()]
-    wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapped
+    runs = list_runs()
+    names = ["id", "call", "backend", "created", "jobs"]
+    rows = ([*(run[name] for name in names), *_times(run), run["status"]] for run in runs)
+    notes = [run["problem"] for run in runs if "problem" in run]
+    notes += [f"{r['id']}: duplicate jobs: {r['duplicates']}" for r in runs if r["duplicates"]]
+    text = "\n".join([table([*names, *_TIMES, "status"], rows), *notes])
+    return finish({"value": runs}, as_json, text if runs else "No run has gone to IBM yet.")
+
+
+@jobs.command()
+def show(run: Name, as_json: Json = False) -> int:
+    """Show a run's jobs and result; with --json, its raw counts too."""
+    from qfr.execution import show_run
+
+    return _print(show_run(run), as_json)
+
+
+@jobs.command()
+def fetch(run: Name, as_json: Json = False) -> int:
+    """Store the counts and bills of a run's jobs that have ended."""
+    from qfr.execution import fetch_run
+
+    return _print(fetch_run(run), as_json)
+
+
+@jobs.command()
+def cancel(run: Name, forget: Forget = False, as_json: Json = False) -> int:
+    """Cancel a run's jobs that have not ended."""
+    from qfr.execution import cancel_run
+
+    return _print(cancel_run(run, forget=forget), as_json)
+
+
+def _times(row: dict[str, Any]) -> list[str]:
+    """The estimate, the cap and the bill, which IBM gives in seconds, resource units or both."""
+    estimate, cap, billed = (_amount(row[name], ".1f", "s") for name in _TIMES.values())
+    bills = [bill for bill in (billed, _amount(row.get("units"), ".3g", "RU")) if bill]
+    return [estimate or "?", cap or "?", ", ".join(bills) or "?"]
+
+
+def _amount(value: float | None, style: str, unit: str) -> str:
+    return "" if value is None else f"{value:{style}} {unit}"
+
+
+def _print(run: dict[str, Any], as_json: bool) -> int:
+    rows = []
+    for job in run["jobs"]:
+        sizes = len(job["keys"]), job["shots"]
+        unsent = {"billed": 0} if job["job_id"] is None and job["status"] != "submitting" else {}
+        outcome = *_times(job | unsent), job["status"], job["message"] or ""
+        rows.append([job["round"], job["job_id"] or "", *sizes, *outcome])
+        for job_id, copy in job["duplicates"].items():
+            outcome = *_times(job | {"units": None} | copy), copy["status"], "a duplicate"
+            rows.append([job["round"], job_id, *sizes, *outcome])
+    parts = [
+        f"{run['id']}: {run['call']} on {run['backend']}, {run['status']}",
+        table(["round", "job", "circuits", "shots", *_TIMES, "status", ""], rows),
+    ]
+    if not run["finished"]:
+        parts.append("Run the same command again to go on from here.")
+    elif run["result"]:
+        parts.append(f"value {json.dumps(run['result'].get('value'))}")
+    return finish(run, as_json, "\n\n".join(parts))

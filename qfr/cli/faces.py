@@ -1,59 +1,250 @@
 """Commands for face recognition."""
 
 import math
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from qfr.cli.execution import Execution, runs_circuits
-from qfr.cli.faces_gallery import enroll
-from qfr.cli.faces_input import (
-    Detect,
-    GalleryOptions,
-    Labels,
-    Threshold,
-    crop,
-    load,
-    mention_duplicates,
-    read_people,
-    read_probes,
-)
-from qfr.cli.options import Report
-from qfr.cli.output import checks_table, finish, progress_bars, reports_for, say, table
-from qfr.cli.reading import CameraOptions, takes
+from qfr._util.progress import Progress
+from qfr.cli.options import Execution, Report
+from qfr.cli.output import checks_table, finish, table
+from qfr.cli.progress import DISPLAY, say
+from qfr.cli.reading import CameraOptions, announce
 from qfr.errors import InputError, about
+from qfr.io.notes import counted
+
+if TYPE_CHECKING:
+    from qfr.faces import FaceRecognizer, FaceSet, Identification
+    from qfr.faces.pictures.framing import Crops, Framing
 
 Photons = Annotated[float | None, Option(help="Ghost-image each probe from this many photons.")]
 WithCamera = Annotated[
     bool,
     Option("--camera/--no-camera", help="With none, the photons go straight into the circuits."),
 ]
+Threshold = Annotated[
+    float | None, Option(help='Answer "unknown" past this divergence; inf names everyone.')
+]
+Labels = Annotated[Path | None, Option(help="A table of file names, each with its person.")]
+Detect = Annotated[
+    bool | None, Option("--detect/--no-detect", help="Find and crop faces in photographs.")
+]
 
 
-@runs_circuits
-def demo(
-    out: Annotated[Path, Option(help="The figure to write.")] = Path("qfr-demo.png"),
-    people: Annotated[int | None, Option(help="Faces to enrol: 6 by default.")] = None,
-    photons: Annotated[float, Option(help="Photons in each ghost image.")] = 20_000,
+@dataclass
+class GalleryOptions:
+    """How a gallery is made. Each field is a FaceRecognizer parameter, or None for its default."""
+
+    photons: Annotated[float | None, Option(help="The dose that probes will have.")] = None
+    size: Annotated[int | None, Option(help="Resample to this many pixels a side: 32.")] = None
+    descriptor: Annotated[
+        str | None, Option(help="state, reduced (the default under noise), weights or image.")
+    ] = None
+    features: Annotated[str | None, Option(help="qpca or qica, for weights and image.")] = None
+    sparsity: Annotated[float | None, Option(help="Share of each face matrix to set to zero.")] = (
+        None
+    )
+    solver: Annotated[str | None, Option(help="eigenbasis or qsvt, for state.")] = None
+    rank: Annotated[int | None, Option(help="Eigenvectors to keep of each person.")] = None
+    resolution: Annotated[int | None, Option(help="Frequencies to keep on each axis.")] = None
+    classical: Annotated[
+        bool | None, Option("--classical", help="Use NumPy in place of each circuit.")
+    ] = None
+    detect: Detect = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def recognizer(self, how: Execution) -> "FaceRecognizer":
+        from qfr.faces import FaceRecognizer
+
+        return _running(FaceRecognizer(**self.given), how)
+
+
+@contextmanager
+def _hidden(module: str) -> Iterator[None]:
+    """Inside the block, a module that has not been imported yet seems not to be installed."""
+    if module in sys.modules:
+        yield
+        return
+    sys.modules[module] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[module]
+
+
+def enroll(
+    out: Annotated[Path, Option(help="The gallery file to write or change.")],
+    folder: Annotated[
+        Path | None, Argument(help="One sub-folder per person, or files named after them.")
+    ] = None,
+    add: Annotated[bool, Option("--add", help="Add the folder's people to the gallery.")] = False,
+    remove: Annotated[
+        list[str] | None, Option(help="Remove this person from the gallery. Repeat it for more.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--replace", help="Replace an existing gallery.")] = False,
+    labels: Labels = None,
+    person: Annotated[
+        str | None, Option(help="All the folder's pictures show this person.")
+    ] = None,
+    threshold: Threshold = None,
+    calibrate: Annotated[
+        Path | None, Option(help="Fit the rule for strangers to this folder of other pictures.")
+    ] = None,
+    report: Report = None,
     *,
+    design: GalleryOptions,
     how: Execution,
+) -> int:
+    """Enrol a folder of faces into a gallery file, or add and remove people."""
+    from qfr.faces import FaceSet, read_faces
+    from qfr.io.files import require_writable, shown_name
+
+    require_writable(out)
+    changing, before = add or bool(remove), _stamp(out)
+    if changing and overwrite:
+        raise InputError("--replace goes with neither --add nor --remove")
+    if not folder and (add or not remove or labels or person):
+        raise InputError("give a folder of faces to enrol")
+    if folder and remove and not add:
+        raise InputError("a folder beside --remove needs --add")
+    if labels and person:
+        raise InputError("give either --labels or --person")
+    if calibrate and threshold is not None:
+        raise InputError("give either --threshold or --calibrate")
+    if before and not (changing or overwrite):
+        raise InputError(f"{out} exists; pass --add to keep its people, or --replace to lose them")
+    recognizer = _opened(out, design, how) if changing else design.recognizer(how)
+    held_out = read_faces(calibrate) if calibrate else None
+    faces = read_people(folder, labels) if folder else FaceSet([], [], [])
+    if person:
+        faces = replace(faces, labels=[shown_name(person)] * len(faces.labels))
+    mention_duplicates(faces)
+    crops = crop(faces, recognizer.detect, recognizer.gallery_.framing if changing else None)
+    with about(folder or out):
+        how.call(change, recognizer, crops, changing, remove or [], held_out, DISPLAY.report)
+    if threshold is not None:
+        recognizer.set_params(threshold=threshold)
+    document = _describe(recognizer) | _describe_files(faces, crops)
+    outcome = f"A check did not pass, so {out} was not written."
+    if document["passed"] is not False:
+        if _stamp(out) != before:
+            raise InputError(f"{out} was changed by something else meanwhile, and is left as it is")
+        recognizer.save(out)
+        outcome = f"{out}: {_summary(document)}"
+        if calibrate or recognizer.threshold is None:
+            outcome += f"\n{_rule_summary(recognizer)}"
+        if report:
+            from qfr.studies.reports import enrolment_report
+
+            enrolment_report(recognizer, faces, crops.places).save(report)
+    elif how.keywords["backend"].remote:
+        # Device time was paid for, but such a gallery must not replace a good one.
+        recognizer.save(spare := out.with_stem(f"{out.stem}-failed"))
+        outcome += f" The gallery is in {spare}."
+    document["gallery"] = None if document["passed"] is False else str(out)
+    return finish(document, how.as_json, f"{checks_table(document['checks'])}\n\n{outcome}")
+
+
+def change(
+    recognizer: Any, crops: Any, adding: bool, removed: list[str], held_out: Any, progress: Progress
 ) -> None:
-    """Ghost-image real faces, and identify them with circuits."""
-    from qfr.cli.demo import run_demo
-    from qfr.studies.plots.figures import figure_format, save_figure
+    """All that runs circuits, as one run."""
+    if removed:
+        recognizer.remove(removed, progress)
+    if crops.faces:
+        enrol, detect = recognizer.add if adding else recognizer.fit, recognizer.detect
+        recognizer.detect = False  # these are cropped already
+        enrol(crops.faces, crops.labels, progress)
+        recognizer.detect = detect
+    if held_out:
+        recognizer.calibrate(held_out.images, held_out.labels, progress=DISPLAY.report)
 
-    figure_format(out)
-    with progress_bars() as progress:
-        keywords: dict[str, Any] = how.keywords | {"seed": how.seed or 0}
-        run = how.call(run_demo, people, photons, progress=progress, **keywords)
-    save_figure(run.figure(), out)
-    finish(run.to_dict() | {"figure": str(out)}, how.as_json, lambda: f"{run}\n\nFigure: {out}")
+
+def _opened(path: Path, design: GalleryOptions, how: Execution) -> Any:
+    """A gallery to change. It keeps the way that it was made."""
+    recognizer = load(path, how, design.detect)
+    own = recognizer.get_params() | {"descriptor": recognizer.descriptor_}
+    own |= {name: recognizer.settings_.get(name) for name in ("rank", "resolution")}
+    for name, value in design.given.items():
+        if value != own[name]:
+            raise InputError(
+                f"{path} was made with another --{name}; to change that, use --replace"
+            )
+    return recognizer
 
 
-@runs_circuits
-@takes(reader=CameraOptions)
+def _stamp(path: Path) -> tuple[int, int] | None:
+    """What changes when a file is replaced; None if there is none."""
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _describe(recognizer: Any) -> dict[str, Any]:
+    from qfr.faces.parameters import as_threshold
+    from qfr.result import jsonable
+
+    return jsonable(
+        {
+            "value": recognizer.classes_,
+            "status": recognizer.status,
+            "passed": recognizer.checks_.passed,
+            "pictures": len(recognizer.gallery_.owners),
+            "descriptor": recognizer.descriptor_,
+            "settings": recognizer.settings_,
+            "threshold": as_threshold(recognizer.threshold),
+            "rule": asdict(recognizer.rule()),
+            "checks": recognizer.checks_.summary(),
+            "shortcuts": recognizer.checks_.shortcuts,
+        }
+    )
+
+
+def _describe_files(faces: Any, crops: Any) -> dict[str, Any]:
+    """Where each file's face was, in the file's own pixels, and which files had none."""
+    from qfr.io.files import shown_name
+
+    places = {
+        shown_name(str(path)): place.scaled(scale).to_dict()
+        for path, scale, place in zip(faces.paths, faces.scales, crops.places, strict=True)
+    }
+    return {"places": places, "left_out": [name for name in places if not places[name]["faces"]]}
+
+
+def _rule_summary(recognizer: Any) -> str:
+    from qfr.faces.strangers.holdout import has_spares
+
+    gallery = recognizer.gallery_
+    if gallery.calibration:
+        return f"On the calibration's pictures, the rule for strangers {recognizer.rule()}."
+    if not has_spares(gallery.owners):
+        return (
+            "With one picture each, the rule for strangers is strict and its error rates cannot "
+            "be measured. Enrol more pictures of each person, or use --calibrate."
+        )
+    return f"On the gallery's own held-out pictures, the rule for strangers {recognizer.rule()}."
+
+
+def _summary(document: dict[str, Any]) -> str:
+    chosen, threshold = document["settings"], document["threshold"]
+    parts = [f"{len(document['value'])} people from {document['pictures']} pictures"]
+    if document["left_out"]:
+        parts.append(f"{len(document['left_out'])} left out with no face")
+    if document["descriptor"] == "state":
+        names = "poses", "views", "components", "ridge", "rank", "resolution"
+        figures = (f"{name} {chosen[name]:g}" for name in names if chosen[name] is not None)
+        parts.append(f"{chosen['name']} settings ({', '.join(figures)})")
+    if document["descriptor"] == "reduced":
+        parts.append(f"{chosen['name']} settings, reduced to {chosen['qubits']} qubits")
+    return ", ".join(parts + ([] if threshold is None else [f"threshold {threshold:.3f}"]))
+
+
 def identify(
     gallery: Path,
     pictures: Annotated[list[Path], Argument(help="The probes: files, or folders of them.")],
@@ -66,39 +257,29 @@ def identify(
     *,
     reader: CameraOptions,
     how: Execution,
-) -> None:
+) -> int:
     """Name the faces in pictures, or call them unknown."""
-    reports = reports_for(report)
     recognizer = load(gallery, how, detect)
     probes = read_probes(pictures, reader)
     light: dict[str, Any] = {"photons": photons, "camera": camera, "threshold": threshold}
-    with progress_bars() as progress:
-        found = how.call(recognizer.identify, probes.images, progress, **light)
+    found = how.call(recognizer.identify, probes.images, DISPLAY.report, **light)
     if report:
-        page = reports.identification_report(found, probes.images, probes.labels, probes.scales)
-        page.save(report)
+        from qfr.studies.reports import identification_report
+
+        identification_report(found, probes.images, probes.labels, probes.scales).save(report)
     found = found.scaled(probes.scales)
     ranking = found.ranking(top)
     document = found.to_dict() | {"pictures": probes.labels, "ranking": ranking}
-
-    def text() -> str:
-        candidates = (", ".join(f"{who} {value:.2f}" for who, value in row) for row in ranking)
-        columns: dict[str, Any] = {
-            "picture": probes.labels,
-            "name": found.names,
-            "nearest, with divergence": candidates,
-        }
-        if (errors := found.lead_stderr) is not None:
-            pairs = zip(found.leads, errors, strict=True)
-            columns["lead"] = [f"{lead:.2f} +- {error:.2f}" for lead, error in pairs]
-            columns["check"] = [verdict or "" for verdict in found.verdicts]
-        return f"{checks_table(document['checks'])}\n\n{_listing(columns, found.notes)}"
-
-    finish(document, how.as_json, text)
+    candidates = (", ".join(f"{who} {value:.2f}" for who, value in row) for row in ranking)
+    columns = {
+        "picture": probes.labels,
+        "name": found.names,
+        "nearest, with divergence": candidates,
+    }
+    listing = probe_table(columns | lead_columns(found), found.notes)
+    return finish(document, how.as_json, f"{checks_table(document['checks'])}\n\n{listing}")
 
 
-@runs_circuits
-@takes(reader=CameraOptions)
 def verify(
     gallery: Path,
     picture: Annotated[Path, Argument(help="The probe, or a folder of them.")],
@@ -109,7 +290,7 @@ def verify(
     *,
     reader: CameraOptions,
     how: Execution,
-) -> None:
+) -> int:
     """Say whether a picture shows a claimed person, or two pictures show one."""
     recognizer = load(gallery, how, detect)
     if threshold is not None:
@@ -117,26 +298,20 @@ def verify(
     by_picture = claim not in map(str, recognizer.classes_) and Path(claim).is_file()
     probes = read_probes([picture], reader)
     claimed = read_probes([Path(claim)], reader).images[0] if by_picture else claim
-    with progress_bars() as progress:
-        found = how.call(recognizer.verify, probes.images, claimed, progress, photons=photons)
+    found = how.call(recognizer.verify, probes.images, claimed, DISPLAY.report, photons=photons)
     document = found.to_dict() | {"pictures": probes.labels, "claim": claim}
-
-    def text() -> str:
-        question = f"same person as {claim}" if by_picture else f"shows {claim}"
-        columns: dict[str, Any] = {
-            "picture": probes.labels,
-            question: ["yes" if same else "no" for same in found],
-            "divergence": [f"{value:.2f}" for value in found.divergences],
-            "limit": [f"{limit:.2f}" if limit > 0 else "" for limit in found.limits],
-            "margin": [f"{room:+.2f}" if room > -math.inf else "" for room in found.margins],
-        }
-        return f"{checks_table(document['checks'])}\n\n{_listing(columns, found.reasons)}"
-
-    finish(document, how.as_json, text)
+    question = f"same person as {claim}" if by_picture else f"shows {claim}"
+    columns = {
+        "picture": probes.labels,
+        question: ["yes" if same else "no" for same in found],
+        "divergence": [f"{value:.2f}" for value in found.divergences],
+        "limit": [f"{limit:.2f}" if limit > 0 else "" for limit in found.limits],
+        "margin": [f"{margin:+.2f}" if margin > -math.inf else "" for margin in found.margins],
+    }
+    listing = probe_table(columns, found.reasons)
+    return finish(document, how.as_json, f"{checks_table(document['checks'])}\n\n{listing}")
 
 
-@runs_circuits
-@takes(design=GalleryOptions)
 def evaluate(
     folder: Annotated[Path, Argument(help="One sub-folder per person, or one file per picture.")],
     train: Annotated[int, Option(help="Pictures of each person to enrol.")] = 5,
@@ -148,11 +323,10 @@ def evaluate(
     *,
     design: GalleryOptions,
     how: Execution,
-) -> None:
+) -> int:
     """Measure accuracy, beside eigenfaces and Fisherfaces."""
     from qfr import faces
 
-    reports = reports_for(report)
     recognizer = design.recognizer(how)
     if not camera and design.photons is None:
         raise InputError("--no-camera needs --photons, the number that each probe may use")
@@ -160,35 +334,103 @@ def evaluate(
     crops = crop(found, recognizer.detect)
     plan: dict[str, Any] = {"train": train, "splits": splits, "strangers": strangers}
     plan |= {"photons": design.photons, "camera": camera, "seed": how.seed}
-    with progress_bars() as progress, about(folder):
+    with about(folder):
         recognizer.set_params(photons=None, detect=False)
         outcome = how.call(
-            faces.evaluate, crops.faces, crops.labels, recognizer, progress=progress, **plan
+            faces.evaluate, crops.faces, crops.labels, recognizer, progress=DISPLAY.report, **plan
         )
     if report:
-        reports.evaluation_report(outcome).save(report)
+        from qfr.studies.reports import evaluation_report
+
+        evaluation_report(outcome).save(report)
     duplicates = mention_duplicates(found)
     if outcome.unprobed:
         say(f"notice: no pictures are left to test for {', '.join(outcome.unprobed)}")
-
-    def text() -> str:
-        rows = (
-            [row["method"], f"{row['accuracy']:.1%}", f"{row['stderr']:.2%}"]
-            for row in outcome.table().rows
-        )
-        accuracy = table(["method", "accuracy", "standard error"], rows)
-        return "\n\n".join(
-            [checks_table(outcome.checks.summary()), accuracy, "\n".join(outcome.remarks())]
-        )
-
-    finish(outcome.to_dict() | {"duplicates": duplicates}, how.as_json, text)
+    document = outcome.to_dict() | {"duplicates": duplicates}
+    rows = ([r["method"], f"{r['accuracy']:.1%}", f"{r['stderr']:.2%}"] for r in outcome.table())
+    accuracy = table(["method", "accuracy", "standard error"], rows)
+    parts = checks_table(document["checks"]), accuracy, "\n".join(outcome.remarks())
+    return finish(document, how.as_json, "\n\n".join(parts))
 
 
-def _listing(columns: dict[str, Iterable[Any]], notes: list[str]) -> str:
+def probe_table(columns: Mapping[str, Any], notes: Sequence[str] = ()) -> str:
     """A table with a row for each probe, and a last column of notes if there are any."""
     if any(notes):
-        columns = columns | {"note": notes}
-    return table(list(columns), zip(*columns.values(), strict=True))
+        columns = {**columns, "note": notes}
+    return table(columns, zip(*columns.values(), strict=True))
 
 
-COMMANDS = (demo, enroll, identify, verify, evaluate)
+def lead_columns(found: "Identification") -> dict[str, Any]:
+    """If counts gave the divergences, each probe's lead over the runner-up, and its own check."""
+    if found.lead_stderr is None:
+        return {}
+    pairs = zip(found.leads, found.lead_stderr, strict=True)
+    return {
+        "lead": [f"{lead:.2f} +- {error:.2f}" for lead, error in pairs],
+        "check": [verdict or "" for verdict in found.verdicts],
+    }
+
+
+def load(gallery: Path, how: Execution, detect: bool | None = None) -> "FaceRecognizer":
+    """A gallery's recognizer, to be run as the command says."""
+    with _hidden("pandas"):  # scikit-learn loads it if it can, at a seventh of a command's time
+        from qfr.faces import FaceRecognizer
+
+    recognizer = FaceRecognizer.load(gallery)
+    if recognizer.classical and not how.keywords["backend"].ideal:
+        # A device's circuits are made afresh from the pictures, whoever enrolled them.
+        recognizer.set_params(classical=False)
+    stored = recognizer.gallery_
+    if stored.format_2_rules and len(stored.people) < 10 and recognizer.threshold is None:
+        say(f"notice: {gallery} is small and of an earlier qfr, so it may accept many strangers")
+    recognizer = _running(recognizer, how)
+    return recognizer if detect is None else recognizer.set_params(detect=detect)
+
+
+def read_people(folder: Path, labels: Path | None) -> "FaceSet":
+    from qfr.faces import read_faces
+
+    faces = read_faces(folder, labels=labels)
+    people = counted(len(set(faces.labels)), "person", "people")
+    announce(f"{folder}: {people}, {counted(len(faces.images), 'picture')}")
+    return faces
+
+
+def read_probes(given: Sequence[Path], reader: CameraOptions) -> "FaceSet":
+    """The pictures of some files, and of those in some folders, each labelled with its path."""
+    from qfr.faces.pictures.folders import FaceSet, add_picture
+    from qfr.io.pictures.folders import pictures_in
+
+    probes = FaceSet([], [], [])
+    for one in given:
+        for path in pictures_in(one) if one.is_dir() else [one]:
+            add_picture(probes, path, str(path), reader.read(path))
+    if len(probes.paths) > 3:
+        announce(counted(len(probes.paths), "probe"))
+    return probes
+
+
+def crop(faces: "FaceSet", detect: bool, framing: "Framing | None" = None) -> "Crops":
+    """The faces to enrol. The recognizer would crop them too, but its notices name no files."""
+    import numpy as np
+
+    from qfr.faces.pictures.framing import WHOLE, Crops, crops_to_enrol
+
+    if not detect:
+        return Crops(faces.images, np.array(faces.labels), [WHOLE] * len(faces.images))
+    return crops_to_enrol(faces.images, np.array(faces.labels), faces.paths, framing)
+
+
+def mention_duplicates(faces: "FaceSet") -> list[list[str]]:
+    from qfr.faces.evaluation.splits import find_duplicates
+
+    named = [[str(faces.paths[i]) for i in group] for group in find_duplicates(faces.images)]
+    for group in named:
+        say(f"notice: duplicate pictures, which distort accuracy: {', '.join(group)}")
+    return named
+
+
+def _running(recognizer: "FaceRecognizer", how: Execution) -> "FaceRecognizer":
+    if recognizer.classical and (how.shots or how.backend != "aer"):
+        raise InputError("the classical twin runs no circuits, so it takes no --shots or --backend")
+    return recognizer.set_params(**how.keywords)

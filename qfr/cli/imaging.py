@@ -7,14 +7,13 @@ from typer import Argument, Option
 
 from qfr.cli.options import Json, Seed
 from qfr.cli.output import finish
-from qfr.cli.reading import CameraOptions, PictureOptions, TableOptions, sides, takes
+from qfr.cli.reading import CameraOptions, PictureOptions, TableOptions, sides
 from qfr.errors import InputError, about
 from qfr.io.notes import note
 
 Out = Annotated[Path, Option(help="The picture to write: .npy, .png, .tif or .pgm.")]
 
 
-@takes(source=PictureOptions)
 def ghost(
     picture: Path,
     out: Out,
@@ -30,7 +29,7 @@ def ghost(
     as_json: Json = False,
     *,
     source: PictureOptions,
-) -> None:
+) -> int:
     """Take a ghost image of a picture."""
     from qfr._util.validation import as_seed
     from qfr.imaging import GhostSetup, read_image, write_image
@@ -43,29 +42,27 @@ def ghost(
     write_image(out, setup.picture(counts))
     snr, predicted = setup.measured_snr(image, counts), setup.predicted_snr(image)
     document = {"out": str(out), "shape": image.shape, "coincidences": counts.sum(), "seed": seed}
-    finish(
+    return finish(
         jsonable(document | {"snr": snr, "predicted_snr": predicted}),
         as_json,
-        lambda: f"{out}: {counts.sum():,} counts, SNR {snr:.2f} (predicted {predicted:.2f})",
+        f"{out}: {counts.sum():,} counts, SNR {snr:.2f} (predicted {predicted:.2f})",
     )
 
 
-@takes(camera=CameraOptions)
 def frames(
     source: Annotated[Path, Argument(help="A stack, a folder of frames, or a list of events.")],
     out: Out,
     as_json: Json = False,
     *,
     camera: CameraOptions,
-) -> None:
+) -> int:
     """Add up a camera's frames or events into one picture."""
     from qfr.io.pictures.writer import picture_format
 
     picture_format(out)
-    _save(camera.read(source), out, as_json)
+    return _save(camera.read(source), out, as_json)
 
 
-@takes(reading=TableOptions)
 def reconstruct(
     buckets: Annotated[Path, Argument(help="One signal for each pattern: a table or an array.")],
     out: Out,
@@ -87,7 +84,7 @@ def reconstruct(
     as_json: Json = False,
     *,
     reading: TableOptions,
-) -> None:
+) -> int:
     """Rebuild a picture from single-pixel measurements."""
     from qfr.imaging.single_pixel import reconstruct_haar, reconstruct_in_order
     from qfr.io.arrays import is_square, read_matrix
@@ -113,15 +110,12 @@ def reconstruct(
         coefficients = read_matrix(buckets, fits=is_square, **reading.keywords)
         with about(buckets):
             picture = reconstruct_haar(coefficients, levels, signed=signed)
-    _save(picture, out, as_json, order=order)
+    return _save(picture, out, as_json, order=order)
 
 
-def _save(picture: Any, out: Path, as_json: bool, **details: Any) -> None:
+def _save(picture: Any, out: Path, as_json: bool, **details: Any) -> int:
     from qfr.imaging import write_image
 
     write_image(out, picture)
     document = {"out": str(out), "shape": picture.shape} | details
-    finish(document, as_json, lambda: "{}: {} by {} pixels".format(out, *picture.shape))
-
-
-COMMANDS = (ghost, frames, reconstruct)
+    return finish(document, as_json, "{}: {} by {} pixels".format(out, *picture.shape))

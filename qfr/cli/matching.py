@@ -1,17 +1,39 @@
-"""Commands for image matching."""
+"""Commands that match photographs, and under `qfr graphs` sets of keypoints."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
-from qfr.cli.execution import Execution, Export, runs_circuits
-from qfr.cli.options import Depth, FigurePath, Qubits, Report, Solver, TimeLimit
-from qfr.cli.output import finish, progress_bars, reports_for, say, shortcut_lines, table
-from qfr.cli.reading import PictureOptions, takes
-from qfr.cli.solutions import compared
-from qfr.io.notes import counted, take_notes
+from qfr.cli.optimize import compared
+from qfr.cli.options import (
+    AssignmentSolver,
+    Candidates,
+    Depth,
+    Execution,
+    Export,
+    FigurePath,
+    Json,
+    Qubits,
+    Report,
+    Seed,
+    Solver,
+    TimeLimit,
+    with_option_groups,
+)
+from qfr.cli.output import finish, shortcut_lines, table
+from qfr.cli.progress import DISPLAY
+from qfr.cli.reading import PictureOptions, TableOptions, announce
+from qfr.errors import about
+from qfr.io.notes import counted, noting, take_notes
 
+if TYPE_CHECKING:
+    from qfr.matching import Hits
+
+graphs = Typer(help="Learn to match keypoint graphs, and match them.", rich_markup_mode=None)
+
+Keypoints = Annotated[Path, Argument(help="x, y and perhaps z of each keypoint.")]
 Descriptor = Annotated[str, Option(help="sift or gabor.")]
 Limit = Annotated[int, Option(help="The most candidate matches.")]
 Levels = Annotated[
@@ -22,8 +44,6 @@ FalseAlarms = Annotated[
 ]
 
 
-@runs_circuits
-@takes(picture=PictureOptions)
 def match(
     first: Annotated[Path, Argument(help="A picture.")],
     second: Annotated[Path, Argument(help="Another picture.")],
@@ -50,42 +70,40 @@ def match(
     *,
     picture: PictureOptions,
     how: Execution,
-) -> None:
+) -> int:
     """Match two photographs through their conflict graph."""
     from qfr.imaging import read_image
     from qfr.matching import match_images
 
+    result = how.call(
+        match_images,
+        *(read_image(path, variable=picture.variable) for path in (first, second)),
+        solver,
+        descriptor=descriptor,
+        limit=limit,
+        levels=levels,
+        points=points,
+        guided=guided,
+        ranking=ranking,
+        consistency=consistency,
+        false_alarms=false_alarms,
+        weighted=weighted,
+        depth=depth,
+        qubits=qubits,
+        time_limit=time_limit,
+        progress=DISPLAY.report,
+        export=export,
+        **how.keywords,
+    )
     if out:
-        from qfr.studies.plots.figures import figure_format, save_figure
+        from qfr.studies.plots.figures import save_figure
         from qfr.studies.plots.matches import match_figure
 
-        figure_format(out)
-    reports = reports_for(report)
-    with progress_bars() as progress:
-        result = how.call(
-            match_images,
-            *(read_image(path, variable=picture.variable) for path in (first, second)),
-            solver,
-            descriptor=descriptor,
-            limit=limit,
-            levels=levels,
-            points=points,
-            guided=guided,
-            ranking=ranking,
-            consistency=consistency,
-            false_alarms=false_alarms,
-            weighted=weighted,
-            depth=depth,
-            qubits=qubits,
-            time_limit=time_limit,
-            progress=progress,
-            export=export,
-            **how.keywords,
-        )
-    if out:
         save_figure(match_figure(result), out)
     if report:
-        reports.match_report(result).save(report)
+        from qfr.studies.reports import match_report
+
+        match_report(result).save(report)
     lines = (
         result.headline,
         result.odds,
@@ -95,11 +113,9 @@ def match(
     )
     # Converting the whole result is slow beside a small match.
     document = result.to_dict() if how.as_json else {"passed": result.passed}
-    finish(document, how.as_json, lambda: "\n".join(lines))
+    return finish(document, how.as_json, "\n".join(lines))
 
 
-@runs_circuits
-@takes(picture=PictureOptions)
 def search(
     query: Annotated[Path, Argument(help="A picture of the object, best seen from the front.")],
     pictures: Annotated[list[Path], Argument(help="The pictures to search, or their folders.")],
@@ -111,7 +127,7 @@ def search(
     *,
     picture: PictureOptions,
     how: Execution,
-) -> None:
+) -> int:
     """List the pictures that show the query's object, the best first."""
     from qfr import matching
     from qfr.imaging import read_image
@@ -120,16 +136,8 @@ def search(
     paths = [path for one in pictures for path in (pictures_in(one) if one.is_dir() else [one])]
     take_notes()
     wanted = read_image(query, variable=picture.variable)
-    summary = f"read {take_notes()}; {counted(len(paths), 'picture')} to search"
-    with progress_bars() as bars:
-
-        def progress(stage: str, done: int, total: int) -> None:
-            # The summary stands for the notes on each picture.
-            take_notes()
-            if done == 1:
-                say(summary)
-            bars(stage, done, total)
-
+    announce(f"{take_notes()}; {counted(len(paths), 'picture')} to search")
+    with noting():  # that count stands for the notes on each picture
         hits = how.call(
             matching.search,
             wanted,
@@ -139,13 +147,13 @@ def search(
             limit=limit,
             levels=levels,
             false_alarms=false_alarms,
-            progress=progress,
+            progress=DISPLAY.report,
             **how.keywords,
         )
-    finish(hits.to_dict(), how.as_json, lambda: _listing(hits))
+    return finish(hits.to_dict(), how.as_json, _hits_table(hits))
 
 
-def _listing(hits: Any) -> str:
+def _hits_table(hits: "Hits") -> str:
     shown = sum(hit.details["same_object"] for hit in hits)
     rows = (
         [
@@ -164,4 +172,72 @@ def _listing(hits: Any) -> str:
     return "\n".join([headline, "", table(header, rows), *shortcut_lines(hits.summary())])
 
 
-COMMANDS = (match, search)
+@graphs.command()
+@with_option_groups
+def train(
+    folder: Annotated[Path, Argument(help="Keypoint files that list the same parts in order.")],
+    out: Annotated[Path, Option(help="The model file to write.")],
+    first: Annotated[int | None, Option(min=2, help="Use only this many files.")] = None,
+    pairs: Annotated[int, Option(min=1, help="The most pairs to train on.")] = 200,
+    channels: Annotated[str, Option(help="all, or invariant (to rotation).")] = "all",
+    seed: Seed = None,
+    as_json: Json = False,
+    *,
+    reading: TableOptions,
+) -> int:
+    """Learn channel weights from a folder of keypoint files."""
+    from qfr._util.validation import as_seed
+    from qfr.io.files import require_writable
+    from qfr.matching.graphs import KBGMw, read_keypoint_folder, shuffled_pairs
+    from qfr.result import jsonable
+
+    require_writable(out)
+    point_sets = read_keypoint_folder(folder, **reading.keywords)[:first]
+    seed = as_seed(seed)
+    examples = shuffled_pairs(point_sets, most=pairs, seed=seed)
+    with about(folder):
+        model = KBGMw(channels, seed=seed, check=False).fit(*examples, DISPLAY.report)
+    model.save(out)
+    weights = dict(zip(model.channel_names_, model.weights_, strict=True))
+    accuracy = model.score(*examples)
+    history = [entry._asdict() for entry in model.history_]
+    document = {"value": weights, "training_accuracy": accuracy, "history": history, "seed": seed}
+    document |= {"C": model.C_, "cues": model.cues_.weights}
+    heaviest = [(name, f"{weight:.3f}") for name, weight in Counter(weights).most_common(5)]
+    cues = ", ".join(name for name, weight in model.cues_.weights.items() if weight) or "none"
+    text = (
+        f"{table(['heaviest channels', 'weight'], heaviest)}\n\nC: {model.C_:g}. Cues: {cues}.\n"
+        f"{out}: {len(examples[0])} pairs, {len(history)} rounds, training accuracy {accuracy:.1%}"
+    )
+    return finish(jsonable(document), as_json, text)
+
+
+@graphs.command("match")
+@with_option_groups
+def match_keypoints(
+    model: Path,
+    first: Keypoints,
+    second: Keypoints,
+    solver: AssignmentSolver = "tabu",
+    candidates: Candidates = None,
+    out: FigurePath = None,
+    export: Export = None,
+    *,
+    reading: TableOptions,
+    how: Execution,
+) -> int:
+    """Match two keypoint files with a trained model."""
+    from qfr.matching.graphs import KBGMw, read_keypoints
+
+    matcher = KBGMw.load(model).set_params(solver=solver, **how.keywords)
+    paths = first, second
+    points = [read_keypoints(p, **k) for p, k in zip(paths, reading.each(paths), strict=True)]
+    matcher.set_params(solver_options={"candidates": candidates, "progress": DISPLAY.report})
+    result = how.call(matcher.match, *points, export=export)
+    if out:
+        from qfr.studies.plots import plot_keypoints
+        from qfr.studies.plots.figures import new_axes, save_figure
+
+        save_figure(plot_keypoints(points[0], points[1], result.value, new_axes(11, 5)), out)
+    listing = f"Partner of each point, from 0 (-1 for none): {' '.join(map(str, result.value))}"
+    return finish(result.to_dict(), how.as_json, f"{listing}\n\n{compared(result, 'objective')}")

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from qfr.cli.execution import Execution, Export, runs_circuits
-from qfr.cli.options import Tol
+from qfr.cli.options import Execution, Export, Tol
 from qfr.cli.output import finish
-from qfr.cli.reading import TableOptions, read_matrices, takes
+from qfr.cli.reading import TableOptions, read_matrices
 from qfr.errors import about
 
 if TYPE_CHECKING:
@@ -26,8 +25,6 @@ Solver = Annotated[str, Option(help="hhl or qsvt.")]
 Method = Annotated[str, Option(help="product or histogram.")]
 
 
-@runs_circuits
-@takes(reading=TableOptions)
 def solve(
     a: Matrix,
     b: Matrix,
@@ -41,23 +38,19 @@ def solve(
     *,
     reading: TableOptions,
     how: Execution,
-) -> None:
+) -> int:
     """Solve A x = b by HHL or QSVT."""
     choices = {"clock_bits": clock_bits, "clock": clock, "oracle": oracle, "amplify": amplify}
-    _compute(how, reading, "solve", [a, b], solver=solver, tol=tol, export=export, **choices)
+    return _compute(how, reading, "solve", [a, b], solver=solver, tol=tol, export=export, **choices)
 
 
-@runs_circuits
-@takes(reading=TableOptions)
 def trace(
     a: Matrix, tol: Tol = None, export: Export = None, *, reading: TableOptions, how: Execution
-) -> None:
+) -> int:
     """The trace, by the QFT adder."""
-    _compute(how, reading, "trace", [a], tol=tol, export=export)
+    return _compute(how, reading, "trace", [a], tol=tol, export=export)
 
 
-@runs_circuits
-@takes(reading=TableOptions)
 def det(
     a: Matrix,
     log: Annotated[bool, Option("--log", help="Give log det, which cannot overflow.")] = False,
@@ -70,14 +63,14 @@ def det(
     *,
     reading: TableOptions,
     how: Execution,
-) -> None:
+) -> int:
     """The determinant, as a product of eigenvalues."""
     choices = {"absolute": absolute, "method": method, "clock_bits": clock_bits, "oracle": oracle}
-    _compute(how, reading, "logdet" if log else "det", [a], tol=tol, export=export, **choices)
+    return _compute(
+        how, reading, "logdet" if log else "det", [a], tol=tol, export=export, **choices
+    )
 
 
-@runs_circuits
-@takes(reading=TableOptions)
 def divergence(
     x: Matrix,
     y: Matrix,
@@ -90,15 +83,15 @@ def divergence(
     *,
     reading: TableOptions,
     how: Execution,
-) -> None:
+) -> int:
     """The log-determinant divergence of positive definite X and Y."""
     choices = {"method": method, "solver": solver, "clock_bits": clock_bits, "oracle": oracle}
-    _compute(how, reading, "divergence", [x, y], tol=tol, export=export, **choices)
+    return _compute(how, reading, "divergence", [x, y], tol=tol, export=export, **choices)
 
 
 def _compute(
     how: Execution, reading: TableOptions, routine: str, paths: list[Path], **choices: Any
-) -> None:
+) -> int:
     from qfr import linalg
     from qfr.circuits.operators.hamiltonian import MAX_SIZE
 
@@ -107,7 +100,7 @@ def _compute(
     keywords = choices | how.keywords
     with about(", ".join(map(str, paths))):
         result = how.call(getattr(linalg, routine), *matrices, **keywords)
-    finish(result.to_dict(), how.as_json, lambda: _text(result))
+    return finish(result.to_dict(), how.as_json, _text(result))
 
 
 def _text(result: "Result") -> str:
@@ -132,6 +125,3 @@ def _text(result: "Result") -> str:
             f"({source.backend}, {source.readout})",
         ]
     )
-
-
-COMMANDS = (solve, trace, det, divergence)

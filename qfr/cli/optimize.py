@@ -1,20 +1,29 @@
 """Commands for independent sets and quadratic assignment."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from qfr.cli.execution import Execution, Export, runs_circuits
-from qfr.cli.options import AssignmentSolver, Candidates, Depth, Qubits, Solver, TimeLimit
-from qfr.cli.output import finish, progress_bars
-from qfr.cli.reading import TableOptions, takes
-from qfr.cli.solutions import compared
+from qfr.cli.options import (
+    AssignmentSolver,
+    Candidates,
+    Depth,
+    Execution,
+    Export,
+    Qubits,
+    Solver,
+    TimeLimit,
+)
+from qfr.cli.output import finish, table
+from qfr.cli.progress import DISPLAY
+from qfr.cli.reading import TableOptions
 from qfr.errors import about
 
+if TYPE_CHECKING:
+    from qfr.result import Result
 
-@runs_circuits
-@takes(reading=TableOptions)
+
 def mis(
     graph: Annotated[Path, Argument(help="An edge list, adjacency matrix, DIMACS or METIS file.")],
     complement: Annotated[bool, Option("--complement", help="Find a clique instead.")] = False,
@@ -26,34 +35,31 @@ def mis(
     *,
     reading: TableOptions,
     how: Execution,
-) -> None:
+) -> int:
     """Find a largest independent set of a graph."""
     from qfr.optimize import independent_set, read_graph
 
     found = read_graph(graph, **reading.keywords)
     found = found.complement() if complement else found
-    with progress_bars() as progress:
-        result = how.call(
-            independent_set,
-            found.adjacency,
-            solver,
-            weights=found.weights,
-            depth=depth,
-            qubits=qubits,
-            time_limit=time_limit,
-            progress=progress,
-            export=export,
-            **how.keywords,
-        )
+    result = how.call(
+        independent_set,
+        found.adjacency,
+        solver,
+        weights=found.weights,
+        depth=depth,
+        qubits=qubits,
+        time_limit=time_limit,
+        progress=DISPLAY.report,
+        export=export,
+        **how.keywords,
+    )
     names = [found.names[vertex] for vertex in result.value]
     listing = f"{len(names)} vertices: {' '.join(map(str, names))}"
     measure = "size" if found.weights is None else "weight"
     document = result.to_dict() | {"vertices": names}
-    finish(document, how.as_json, lambda: f"{listing}\n\n{compared(result, measure, -1)}")
+    return finish(document, how.as_json, f"{listing}\n\n{compared(result, measure, -1)}")
 
 
-@runs_circuits
-@takes()
 def qap(
     file: Annotated[Path, Argument(help="A QAPLIB .dat file.")],
     solver: AssignmentSolver = "tabu",
@@ -61,23 +67,44 @@ def qap(
     export: Export = None,
     *,
     how: Execution,
-) -> None:
+) -> int:
     """Solve a quadratic assignment problem."""
     from qfr.optimize.assignment import read_qaplib, solve_qap
 
     matrices = read_qaplib(file)
-    with progress_bars() as progress, about(file):
+    with about(file):
         result = how.call(
             solve_qap,
             *matrices,
             solver,
             candidates=candidates,
-            progress=progress,
+            progress=DISPLAY.report,
             export=export,
             **how.keywords,
         )
     listing = f"Permutation, from 0: {' '.join(map(str, result.value))}"
-    finish(result.to_dict(), how.as_json, lambda: f"{listing}\n\n{compared(result, 'cost')}")
+    return finish(result.to_dict(), how.as_json, f"{listing}\n\n{compared(result, 'cost')}")
 
 
-COMMANDS = (mis, qap)
+def compared(result: "Result", measure: str, sign: int = 1) -> str:
+    """An optimiser's result beside the reference and the controls, and what the circuits did.
+
+    Figures are `sign` times the energy. An assignment's energies are its QUBO's, and left out.
+    """
+    from qfr.optimize.solvers.accounts import control_rows, summary
+
+    facts = result.details
+    key = "objective" if "objective" in facts else "energy"
+    notes = facts.get("reference_method"), "optimal" if facts["reference_proven"] else "not proven"
+    reference = f"classical reference ({', '.join(filter(None, notes))})"
+    rows = {facts["solver"]: facts[key], reference: facts[f"reference_{key}"]}
+    if key == "energy":
+        rows |= control_rows(facts)
+    lines = [table(["", measure], ([name, f"{sign * e + 0:.10g}"] for name, e in rows.items())), ""]
+    if result.resources.runs:
+        lines.append(
+            f"Circuits: {result.resources.runs}, of up to {result.resources.qubits} qubits."
+        )
+    if "summary" in facts:
+        lines.append(summary(facts, measure, sign) if key == "energy" else facts["summary"])
+    return "\n".join([*lines, f"Check {result.verdict}"])

@@ -1,23 +1,19 @@
-"""The options that settle how a command's files are read, and the line that says what was read."""
+"""The options that settle how a command's files are read."""
 
-import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from qfr.cli.output import say
 from qfr.errors import InputError
-from qfr.io.notes import note, noting, take_notes
+from qfr.io.notes import note, take_notes
 
 if TYPE_CHECKING:
     import numpy as np
 
-Command = Callable[..., None]
 _VARIABLE = "The array to take from a .mat, .npz or HDF5 file"
 _DELIMITER = Option(metavar="MARK", help="A table's: comma, semicolon, tab, space, or a character.")
 _DECIMAL = Option(metavar="MARK", help="A table's decimal mark: . or ,")
@@ -121,45 +117,6 @@ def sides(shape: str | None) -> tuple[int, int] | None:
     if not (found := re.fullmatch(r"(\d{1,9})(?:[x,](\d{1,9}))?", shape.lower())):
         raise InputError(f"--shape must be like 48x64, not {shape!r}")
     return int(found[1]), int(found[2] or found[1])
-
-
-def takes(**groups: type) -> Callable[[Command], Command]:
-    """Give a command the options of each dataclass, which it receives under that keyword.
-
-    The command then says on stderr what its files were taken to hold. If it refuses them, that
-    goes into its one line.
-    """
-
-    def decorate(command: Command) -> Command:
-        options = {key: inspect.signature(group).parameters for key, group in groups.items()}
-
-        @wraps(command)
-        def wrapped(**given: Any) -> None:
-            for key, group in groups.items():
-                given[key] = group(**{name: given.pop(name) for name in options[key]})
-            with noting():
-                try:
-                    command(**given)
-                except InputError as error:
-                    read = take_notes()
-                    raise InputError(f"{error} (read {read})" if read else str(error)) from error
-                finally:
-                    if read := take_notes():
-                        say(f"read {read}")
-
-        parameters: list[inspect.Parameter] = []
-        for name, own in inspect.signature(command).parameters.items():
-            parameters += options[name].values() if name in groups else [own]
-        # `runs_circuits` adds more after these, and no ordinary parameter can follow a keyword.
-        parameters = [
-            one if one.name == "how" else one.replace(kind=one.POSITIONAL_OR_KEYWORD)
-            for one in parameters
-        ]
-        wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        wrapped.__annotations__ = {one.name: one.annotation for one in parameters}
-        return wrapped
-
-    return decorate
 
 
 def read_matrices(

@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -87,15 +88,22 @@ def test_a_full_disk_leaves_the_earlier_output_whole(name):
 def test_ctrl_c_leaves_the_earlier_output_whole():
     Path("g.npz").write_bytes(EARLIER)
     line = "enroll faces --out g.npz --replace"
-    terminal = os.environ | {"FORCE_COLOR": "1"}  # so that progress shows at once
+    screen, terminal = os.openpty()
 
     def listen():  # a shell's background job inherits SIGINT as ignored
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    child = subprocess.Popen(command(line), stderr=subprocess.PIPE, env=terminal, preexec_fn=listen)
-    child.stderr.read(1)
+    child = subprocess.Popen(command(line), stderr=terminal, preexec_fn=listen)
+    os.close(terminal)
+    shown = b""
+    while b"settings" not in shown:  # the first stage's bar
+        shown += os.read(screen, 4096)
     child.send_signal(signal.SIGINT)
-    assert b"Traceback" not in child.communicate()[1]
+    with suppress(OSError), os.fdopen(screen, "rb", 0) as rest:  # it fails once the child is gone
+        while more := rest.read(4096):
+            shown += more
+    child.wait()
+    assert b"Traceback" not in shown
     assert child.returncode == 130
     assert Path("g.npz").read_bytes() == EARLIER
 

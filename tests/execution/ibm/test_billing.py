@@ -8,7 +8,7 @@ from qiskit_ibm_runtime import Batch, Sampler, Session, server_side
 from typer.testing import CliRunner
 
 import qfr
-from qfr.cli.devices import jobs
+from qfr.cli.execution import jobs
 from qfr.execution import list_runs
 from qfr.execution.ibm import client, ledger, options
 from tests.stand_in import programs

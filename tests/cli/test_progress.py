@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from qfr.cli import display
-from qfr.cli.output import progress_bars
+from qfr.cli import progress
+from qfr.cli.progress import DISPLAY
 
 
 class Screen(io.StringIO):
@@ -18,19 +18,18 @@ class Screen(io.StringIO):
 @pytest.fixture
 def screen(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(display, "_SECONDS_BEFORE_CLOCK", 0)
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_CLOCK", 0)
     return Screen()
 
 
 def test_any_long_command_shows_a_clock_and_then_its_stages(screen, monkeypatch):
     monkeypatch.setattr(sys, "stderr", screen)
-    with display.DISPLAY.watching():
+    with DISPLAY:
         deadline = time.monotonic() + 60
         while "working" not in screen.getvalue():
             assert time.monotonic() < deadline
             time.sleep(0.01)
-        with progress_bars() as progress:
-            progress("cells", 2, 3)
+        DISPLAY.report("cells", 2, 3)
     assert "2/3" in screen.getvalue()
     assert sys.stderr is screen
 
@@ -38,7 +37,7 @@ def test_any_long_command_shows_a_clock_and_then_its_stages(screen, monkeypatch)
 def test_a_pipe_gets_no_clock(screen, monkeypatch):
     monkeypatch.setattr(sys, "stderr", screen)
     screen.terminal = False
-    with display.DISPLAY.watching():
+    with DISPLAY:
         time.sleep(0.05)
     assert not screen.getvalue()
 
@@ -46,7 +45,7 @@ def test_a_pipe_gets_no_clock(screen, monkeypatch):
 def test_a_pipe_gets_one_line_for_each_stage(screen, monkeypatch):
     monkeypatch.setattr(sys, "stderr", screen)
     screen.terminal = False
-    with progress_bars() as progress:
+    with DISPLAY:
         for done in range(4):
-            progress("cells", done, 3)
+            DISPLAY.report("cells", done, 3)
     assert screen.getvalue() == "cells: 3/3\n"

@@ -10,7 +10,7 @@ from qiskit.quantum_info import Operator, hellinger_fidelity
 from qiskit_aer import AerSimulator
 
 import qfr
-from qfr.cli.examples import write_examples
+from qfr.studies.examples import write_examples
 
 FOLDER = Path(__file__).parents[2] / "circuits"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
