@@ -23,7 +23,7 @@ from qfr.circuits import (
 )
 from qfr.circuits.costs import circuit_cx
 from qfr.circuits.estimation.phase_estimation import estimation_cx
-from qfr.circuits.inversion import applied, applied_cx
+from qfr.circuits.inversion import solution_circuit, solution_cx
 from qfr.circuits.operators.base import Matrix
 from qfr.circuits.oracles import as_oracle_choice
 from qfr.execution import synthesise
@@ -167,17 +167,19 @@ def check_linear_solver(
     start = 2**width // 2 if width > qubits_for(size) else 0
     units = np.eye(size)
     for b in (*units, units.sum(axis=0) / np.sqrt(size)):
-        found = _on_success(applied(inversion, b), inversion.success)
+        found = _on_success(solution_circuit(inversion, b), inversion.success)
         wanted = inversion.scale * hamiltonian.operator.solve(b)
         assert _close(found[start : start + size], wanted, tol), (
             "on success, the amplitudes are not scale times A^-1 b to within tol"
         )
     known = Reference(np.eye(2**width)[0], 0.5)
-    both = applied(inversion, b, reference=known)
+    both = solution_circuit(inversion, b, reference=known)
     for pointer, wanted in enumerate((known.state, found)):
         beside = _on_success(both, (*inversion.success, pointer)) * np.sqrt(2)
         assert _close(beside, wanted, 1e-7), f"bypassed is wrong where its last qubit is {pointer}"
-    assert circuit_cx(applied(inversion, b)) <= applied_cx(inversion), "cx_count is too low"
+    assert circuit_cx(solution_circuit(inversion, b)) <= solution_cx(inversion), (
+        "cx_count is too low"
+    )
 
 
 def check_qubo_solver(solver: QuboSolver, *, size: int = 4) -> None:

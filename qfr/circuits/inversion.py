@@ -1,6 +1,8 @@
 """What every linear solver makes: a unitary that applies A^-1 when its ancillas signal success.
 
 Loading b, sharing a circuit among columns, reading signs and amplifying are the same for all.
+To read signs from counts, one more qubit, the *pointer*, controls the whole solve. Where it is 0
+a known `Reference` state goes through instead, and the two interfere when it is measured.
 """
 
 from __future__ import annotations
@@ -13,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 
-from qfr._util.validation import as_array, as_count, as_number, qubits_for
+from qfr._util.validation import as_array, as_number, qubits_for
 from qfr.circuits.costs import circuit_cx
 from qfr.circuits.gates.control import as_unitary, controlled
 from qfr.circuits.operators.hamiltonian import Hamiltonian
@@ -137,15 +139,17 @@ class CircuitInversion(Inversion):
         return self._circuit
 
 
-class Solution(State):
+class SolutionState(State):
     """A^-1 b as a State. Its ancillas are the dilation's qubit, b's, and the inversion's."""
 
     def __init__(self, hamiltonian: Hamiltonian, inversion: Inversion, b: State) -> None:
         self._hamiltonian, self._inversion, self._b = hamiltonian, inversion, b
-        self.circuit = applied(inversion, b)
+        self.circuit = solution_circuit(inversion, b)
         self.num_qubits = qubits_for(hamiltonian.size)
-        self._extra = inversion.system_qubits - self.num_qubits
-        self.success = (*[1] * self._extra, *b.success, *inversion.success)
+        self._dilated = inversion.system_qubits > self.num_qubits
+        self.success = (*b.success, *inversion.success)
+        if self._dilated:
+            self.success = (1, *self.success)
         self.scale = inversion.scale * b.scale
         self.real = hamiltonian.real and b.real
         least = inversion.least_amplitude(hamiltonian)
@@ -157,7 +161,7 @@ class Solution(State):
     def load(
         self, circuit: QuantumCircuit, system: list, ancillas: list, reference: Reference | None
     ) -> list:
-        if reference is None or self._extra:
+        if reference is None or self._dilated:
             return super().load(circuit, system, ancillas, reference)
         # The solver's own bypass is far cheaper than a control on each of its gates.
         split = len(self._b.success)
@@ -177,50 +181,61 @@ def as_right_hand_side(b: ArrayLike | QuantumCircuit | State, size: int) -> np.n
     return array
 
 
-def applied(
-    inversion: Inversion, b: np.ndarray | State, rounds: int = 0, reference: Reference | None = None
+def solution_circuit(
+    inversion: Inversion,
+    b: np.ndarray | State,
+    reference: Reference | None = None,
+    iterations: int = 0,
 ) -> QuantumCircuit:
-    """The inversion run on b, or on all its columns at once, and amplified `rounds` times.
+    """b loaded, with all its columns at once, then the inversion, then amplitude amplification.
 
     Registers: `system`, `column` for several right-hand sides, `source` for b's own ancillas, the
     inversion's ancillas, `pointer` with a reference.
+    Cost: b's and the inversion's, times 2 iterations + 1.
     """
     body = inversion.circuit()
-    system, *others = body.qregs
-    circuit, count = QuantumCircuit(system, name=inversion.name), 1
+    system, *ancilla_registers = body.qregs
+    circuit = QuantumCircuit(system, name=inversion.name)
     if not isinstance(b, State):
         columns = b.reshape(len(b), -1).T
+        if len(columns) > 1:
+            add_register(circuit, qubits_for(len(columns)), "column")
         padded = np.pad(columns, [(0, 0), (0, 2**system.size - len(b))])
-        b, count = VectorState(as_state(padded, "b")), len(columns)
-    loaded = [*system, *add_register(circuit, qubits_for(count) if count > 1 else 0, "column")]
+        b = VectorState(as_state(padded, "b"))
+    loaded = list(circuit.qubits)
     source = add_register(circuit, len(b.success), "source")
-    for register in others:
+    for register in ancilla_registers:
         circuit.add_register(register)
     pointer = b.load(circuit, loaded, source, reference)
     on = [*body.qubits, *pointer]
     circuit.compose(inversion.bypassed() if pointer else body, on, inplace=True, copy=False)
-    if as_count(rounds, "rounds", 0):
+    if iterations:
         ancillas = [*source, *body.qubits[system.size :]]
-        _amplify(circuit, rounds, ancillas, [*b.success, *inversion.success], pointer)
+        _amplify(circuit, iterations, ancillas, [*b.success, *inversion.success], pointer)
     return circuit
 
 
-def applied_cx(inversion: Inversion, pointer: bool = False) -> int:
-    """The CX gates of `applied` for one real vector, with nothing built."""
+def solution_cx(inversion: Inversion, pointer: bool = False) -> int:
+    """The CX gates of `solution_circuit` for one real vector, with nothing built."""
     return Encoding.most_cx(inversion.system_qubits, pointer) + inversion.cx_count(pointer)
 
 
 def _amplify(
-    circuit: QuantumCircuit, rounds: int, ancillas: list, success: list[int], pointer: list
+    circuit: QuantumCircuit, iterations: int, ancillas: list, success: list[int], pointer: list
 ) -> None:
-    """Append (-A S_0 A^-1 S_success)^rounds, acting only where the pointer, if any, is 1."""
+    """Append (-U S_0 U^-1 S_success)^iterations for the circuit U, where any pointer is 1.
+
+    S_0 and S_success flip the sign of |0...0> and of the states that signal success.
+    """
     forward = circuit.copy()
     if pointer:
-        del forward.data[0]  # the pointer's own rotation is not part of A
-    backward, raised = forward.inverse(), [1] * len(pointer)
-    for _ in range(rounds):
-        flip_sign(circuit, ancillas + pointer, success + raised)
+        del forward.data[0]  # the pointer's own rotation is not part of U
+    backward = forward.inverse()
+    pointer_on = [1] * len(pointer)
+    all_zero = [0] * (circuit.num_qubits - len(pointer))
+    for _ in range(iterations):
+        flip_sign(circuit, ancillas + pointer, success + pointer_on)
         circuit.compose(backward, inplace=True, copy=False)
-        flip_sign(circuit, circuit.qubits, [0] * (circuit.num_qubits - len(pointer)) + raised)
+        flip_sign(circuit, circuit.qubits, all_zero + pointer_on)
         circuit.compose(forward, inplace=True, copy=False)
-        flip_sign(circuit, pointer, raised)
+        flip_sign(circuit, pointer, pointer_on)

@@ -70,7 +70,7 @@ def det(
     """
     options = Options(tol, clock_bits, clock, oracle, order, steps, bounds)
     runner, hamiltonian = Runner(backend, shots, seed), _hamiltonian(A, absolute)
-    logs, allowance = _measure(runner, [hamiltonian], options, method)
+    logs, budget = _measure(runner, [hamiltonian], options, method)
     log = logs.value[0]
     if abs(log) > _MAX_LOG:
         raise InputError(f"|det A| is about 1e{log / np.log(10):.0f}, out of range; use logdet")
@@ -81,7 +81,7 @@ def det(
         return result
     sign, magnitude = hamiltonian.operator.slogdet()
     reference = float(np.exp(magnitude) * (1 if absolute else np.sign(sign.real)))
-    return allowance.check(result, reference, worst_error(value, reference, 0))
+    return budget.check(result, reference, worst_error(value, reference, 0))
 
 
 @resumable
@@ -132,7 +132,7 @@ def logdet(
     """
     options = Options(tol, clock_bits, clock, oracle, order, steps, bounds)
     runner, hamiltonian = Runner(backend, shots, seed), _hamiltonian(A, absolute)
-    logs, allowance = _measure(runner, [hamiltonian], options, method)
+    logs, budget = _measure(runner, [hamiltonian], options, method)
     result, objection = _single(logs), None
     sign, reference = hamiltonian.operator.slogdet() if check else (result.details["sign"], 0.0)
     if sign.real < 0 and not absolute:
@@ -141,18 +141,18 @@ def logdet(
         return result
     if result.details["sign"] < 0 and not absolute:
         objection = Objection("failed", "the circuits gave the determinant the wrong sign")
-    return allowance.check(result, reference, worst_error(result.value, reference, 1), objection)
+    return budget.check(result, reference, worst_error(result.value, reference, 1), objection)
 
 
 def logdet_each(
     runner: Runner, hamiltonians: Sequence[Hamiltonian], options: Options, method: str, check: bool
 ) -> Result:
     """One Result for log|det| of matrices of one size, whose multiplications run in batches."""
-    result, allowance = _measure(runner, hamiltonians, options, method)
+    result, budget = _measure(runner, hamiltonians, options, method)
     if not check:
         return result
     reference = np.array([hamiltonian.operator.slogdet()[1] for hamiltonian in hamiltonians])
-    return allowance.check(result, reference, worst_error(result.value, reference, 1))
+    return budget.check(result, reference, worst_error(result.value, reference, 1))
 
 
 def _measure(
@@ -161,8 +161,8 @@ def _measure(
     tol = options.tol_for(runner, method)
     values, stderr, spectra = log_determinants(runner, hamiltonians, options, tol, method)
     noise = max(spectrum.noise_bound for spectrum in spectra)
-    allowance = ErrorBudget(runner, tol, noise, options.tol)
-    result = allowance.result(
+    budget = ErrorBudget(runner, tol, noise, options.tol)
+    result = budget.result(
         "logdet",
         values,
         stderr=stderr,
@@ -173,7 +173,7 @@ def _measure(
         sign=np.array([spectrum.signs.prod() for spectrum in spectra]),
         factors=np.array([spectrum.signs * np.exp(spectrum.logs) for spectrum in spectra]),
     )
-    return result, allowance
+    return result, budget
 
 
 def _single(result: Result) -> Result:

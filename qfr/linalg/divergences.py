@@ -110,10 +110,10 @@ def divergence(
     (trace,), (rounding,) = add(runner, diagonal[None], tols.trace(size, inverter.least_amplitude))
 
     logdets_noise = sum(spectrum.noise_bound for spectrum in spectra)
-    noise = error_budget(size, inverse=inverter.allowance(identity).noise, logdets=logdets_noise)
-    allowance = ErrorBudget(runner, tols.whole, noise, options.tol)
+    noise = error_budget(size, inverse=inverter.error_budget(identity).noise, logdets=logdets_noise)
+    budget = ErrorBudget(runner, tols.whole, noise, options.tol)
     errors = [trace_errors(factor[None], spread[None], np.isrealobj(inverse))[0, 0], rounding]
-    result = allowance.result(
+    result = budget.result(
         "divergence",
         float(combine(trace, logs[0], logs[1], size)),
         stderr=float(np.hypot.reduce([*errors, *log_errors])),
@@ -135,7 +135,7 @@ def divergence(
     reference = float(
         classical_divergences(first.reference()[None], second.reference()[None])[0, 0]
     )
-    return check_divergences(allowance, result, reference)
+    return check_divergences(budget, result, reference)
 
 
 class StageTols(NamedTuple):
@@ -177,13 +177,13 @@ def trace_errors(firsts: np.ndarray, inverse_errors: np.ndarray, real: bool = Tr
     return scale * other * np.sqrt(np.tensordot(*squares, ([1, 2], [2, 1])) / (1 if real else 2))
 
 
-def check_divergences(allowance: ErrorBudget, result: Result, reference: Any) -> Result:
+def check_divergences(budget: ErrorBudget, result: Result, reference: Any) -> Result:
     """The verdict on one divergence or an array of them."""
     objection = None
-    if allowance.runner.shots and np.any((result.value < 0) & (reference > COARSE_TOL)):
+    if budget.runner.shots and np.any((result.value < 0) & (reference > COARSE_TOL)):
         reason = "a divergence cannot be negative, so noise has hidden this one"
-        objection = Objection("inconclusive", f"{reason}; {allowance.advice(1, 1)}")
-    return allowance.check(result, reference, worst_error(result.value, reference, 1), objection)
+        objection = Objection("inconclusive", f"{reason}; {budget.advice(1, 1)}")
+    return budget.check(result, reference, worst_error(result.value, reference, 1), objection)
 
 
 def error_growth(size: int) -> int:

@@ -77,13 +77,11 @@ def eigh(
     require_dense(hamiltonian.size, "the matrix of A's eigenvectors", MAX_SIZE)
     made, upper = oracle_for_search(runner, options, hamiltonian)
     plan = plan_search(runner, options, made, (-upper, upper), zooms)
-    result, allowance = largest_eigenpairs(runner, options, plan, hamiltonian.size)
+    result, budget = largest_eigenpairs(runner, options, plan, hamiltonian.size)
     if not check:
         return result
     matrix = hamiltonian.reference()
-    return allowance.check(
-        result, *compare_eigenpairs(result.value, matrix, np.linalg.eigh(matrix))
-    )
+    return budget.check(result, *compare_eigenpairs(result.value, matrix, np.linalg.eigh(matrix)))
 
 
 def largest_eigenpairs(
@@ -100,7 +98,7 @@ def largest_eigenpairs(
         others += oracle.ancillas
     require_clock(plan.clock.bits, others, "use fewer clock_bits")
     noise = 4 * noise_bound(2 * hamiltonian.size, runner.shots)
-    allowance = ErrorBudget(runner, plan.tol, noise, options.tol, averages=False)
+    budget = ErrorBudget(runner, plan.tol, noise, options.tol, averages=False)
 
     search = (AmplitudeSearch if plan.amplitudes else CountSearch)(runner, plan, wanted)
     search.run()
@@ -112,7 +110,7 @@ def largest_eigenpairs(
         stderr = np.abs(shifted - values), np.array(search.vector_errors)[order].T
         if search.unresolved.intersection(order.tolist()):
             notes = {"stderr_note": _UNRESOLVED_NOTE}
-    result = allowance.result(
+    result = budget.result(
         "eigh",
         (values, _fix_phases(search.vectors[order].T)),
         stderr=stderr,
@@ -126,7 +124,7 @@ def largest_eigenpairs(
         zooms=plan.zooms,
         **notes,
     )
-    return result, allowance
+    return result, budget
 
 
 def compare_eigenpairs(found: tuple, matrix: np.ndarray, spectrum: tuple) -> tuple[tuple, float]:

@@ -68,8 +68,8 @@ def encode_each(
     pairs = runner.each(partial(_read_back, runner, truncation), vectors.reshape(-1, entries))
     value, stderr = (np.reshape(part, vectors.shape) for part in zip(*pairs, strict=True))
     noise = noise_bound(entries * (2 if np.iscomplexobj(vectors) else 1), runner.shots)
-    allowance = ErrorBudget(runner, max(tol, _ROUNDING), noise, asked=tol)
-    result = allowance.result(
+    budget = ErrorBudget(runner, max(tol, _ROUNDING), noise, asked=tol)
+    result = budget.result(
         "encode",
         value,
         stderr=stderr,
@@ -80,7 +80,7 @@ def encode_each(
     # Scaling first keeps the squares of huge or tiny entries in range.
     scaled = vectors / np.abs(vectors).max(axis=-1, keepdims=True)
     reference = scaled / norm(scaled, -1)[..., None]
-    return allowance.check(result, reference, relative_error(value, reference, axis=-1))
+    return budget.check(result, reference, relative_error(value, reference, axis=-1))
 
 
 def _read_back(

@@ -11,25 +11,26 @@ from qiskit import QuantumCircuit
 
 from qfr._util.numerics import norm
 from qfr._util.validation import as_count, qubits_for
-from qfr.circuits import Hamiltonian, Inversion, Reference, State
+from qfr.circuits import Hamiltonian, Inversion, State
 from qfr.circuits.block_encodings import hamiltonian_encoding
-from qfr.circuits.inversion import applied
+from qfr.circuits.inversion import solution_circuit
 from qfr.circuits.oracles.choice import is_encoded
 from qfr.circuits.qsvt.inversion import Quotient
 from qfr.errors import InputError
 from qfr.execution.runner import Runner, register
 from qfr.execution.tomography import noise_bound, read_state
-from qfr.linalg.accuracy import ErrorBudget
+from qfr.linalg.accuracy import MIN_TOL, ErrorBudget
 from qfr.linalg.options import Options
 from qfr.linalg.solvers import Hhl
 from qfr.result import Result
 
-# Columns share a circuit up to this width. Past it the state leaves the processor's cache.
-_SHARED_QUBITS = 17
-# Amplification stops short of certain success, where the probability says nothing of the norm.
+# Columns share a circuit of about this width, past which the state leaves the processor's cache.
+# For a large matrix it may grow to the second width, a state of 64 MB.
+_CACHED_QUBITS, _MAX_SHARED_QUBITS = 17, 22
+# Amplification aims at this angle, short of pi / 2: a sure success says nothing of the norm.
 _AMPLIFIED_ANGLE = 1.2
-# Each round repeats the whole circuit twice.
-MAX_ROUNDS = 1000
+# Each iteration of amplification repeats the whole circuit twice, so their number is limited.
+_MAX_ITERATIONS = 1000
 # Up to this many rows, diagonalising takes no longer than the rest of a solve.
 _QUICK_WHEN_DENSE = 256
 # One entry of a sparse product takes as long as this many of diagonalising's N^3 steps.
@@ -39,8 +40,9 @@ _QUERY_COST = 128
 
 
 class Inverter:
-    """One matrix's Inversion, with the runner that runs it.
+    """Solves A x = b for one matrix A, by running the Inversion that the linear solver planned.
 
+    It keeps what the Result will report of the circuits that it has run so far.
     `columns` is the number of right-hand sides to come, if the default oracle may depend on it.
     """
 
@@ -55,95 +57,79 @@ class Inverter:
         self.runner = runner
         self.hamiltonian = hamiltonian
         self.options = options
-        flag = isinstance(amplify, bool | np.bool_)
-        self.amplify = bool(amplify) if flag else as_count(amplify, "amplify", 0, MAX_ROUNDS)
-        self.tol = options.tol_for(runner)
-        self.inversion = self._sparse_default(columns) or options.inversion(hamiltonian, runner)
-        self.least_amplitude = self.inversion.least_amplitude(hamiltonian)
+        if isinstance(amplify, bool | np.bool_):
+            self.amplify: bool | int = bool(amplify)
+        else:
+            self.amplify = as_count(amplify, "amplify", 0, _MAX_ITERATIONS)
+        walk = None
+        # Amplified, a walk is simulated query by query, which is slower than any dense gate.
+        if columns and not self.amplify:
+            walk = _walk_if_quicker(runner, hamiltonian, options, columns)
+        self.inversion = walk or options.inversion(hamiltonian, runner)
         dilated = self.inversion.system_qubits > qubits_for(hamiltonian.size)
         #: The basis states of the system register that hold a solution.
         self.outputs = hamiltonian.outputs if dilated else hamiltonian.inputs
+        #: The success probability of each circuit that has been read.
         self.successes: list[float] = []
-        self.amplification_rounds: list[int] = []
-        self._condition: dict[int, int] = {}
+        self._most_iterations = 0
+        self._last_success_bits: dict[int, int] = {}
         self._real = hamiltonian.real
 
-    def _sparse_default(self, columns: int | None) -> Inversion | None:
-        """HHL on the walk, if the choice is ours and that is quicker than diagonalising."""
-        hamiltonian, entries = self.hamiltonian, self.hamiltonian.operator.sparse_entries()
-        # Amplified, a walk is simulated query by query, which is slower than any dense gate.
-        if not (columns and entries and self.runner.ideal) or self.amplify:
-            return None
-        if self.options.linear_solver != Hhl() or hamiltonian.size <= _QUICK_WHEN_DENSE:
-            return None
-        if is_encoded(self.options.estimation.choice(hamiltonian)):
-            return None  # too large to be made dense, so there is nothing to choose
-        try:
-            walk = replace(self.options, solver=Hhl(oracle="block")).inversion(
-                hamiltonian, self.runner
-            )
-        except InputError:  # too badly conditioned for a polynomial, but perhaps not for a clock
-            return None
-        clock_bits = walk.details["clock_bits"]
-        if self.runner.shots:
-            # Counts need the whole state, which each of the walk's ancillas doubles.
-            ancillas = len(walk.success) - clock_bits - 1
-            quicker = _QUERY_COST * 2**ancillas < hamiltonian.size
-        else:
-            quicker = _PRODUCT_COST * 2**clock_bits * entries * columns < hamiltonian.size**3
-        return walk if quicker else None
+    @property
+    def least_amplitude(self) -> float:
+        """The success amplitude of the least favourable b. Its inverse bounds A's condition."""
+        return self.inversion.least_amplitude(self.hamiltonian)
 
     def multiply_by(self, factor: Hamiltonian, lower: float) -> None:
         """Have the circuits apply X A^-1 from now on. X's eigenvalues are at least `lower`."""
         self.inversion = Quotient(self.inversion, hamiltonian_encoding(factor, False), lower)
-        self.least_amplitude = self.inversion.least_amplitude(self.hamiltonian)
         self._real = self._real and factor.real
 
     def is_real(self, b: np.ndarray | State) -> bool:
         """Whether the solution is known to be real."""
         return self._real and (b.real if isinstance(b, State) else np.isrealobj(b))
 
-    def allowance(
+    def error_budget(
         self, b: np.ndarray | State, entries: int | None = None, growth: float = 1
     ) -> ErrorBudget:
-        """For reading `entries` real numbers of a solution (by default all), times `growth`."""
-        tol, amplitude = self.tol, self.least_amplitude
+        """The budget for reading `entries` real numbers of the solution, by default all.
+
+        A value that is worked out from them may have `growth` times their relative error.
+        """
+        tol, amplitude = self.options.tol_for(self.runner), self.least_amplitude
         if isinstance(b, State):
-            # The inverse can magnify b's own error by the condition number, which this bounds.
-            tol, amplitude = tol + b.error / amplitude, max(amplitude * b.amplitude, 1e-12)
-        entries = entries or self.hamiltonian.size * (1 if self.is_real(b) else 2)
+            tol += b.error / amplitude  # the inverse magnifies b's own error
+            amplitude = max(amplitude * b.amplitude, MIN_TOL)  # 0 stands for unknown
+        if entries is None:
+            entries = self.hamiltonian.size * (1 if self.is_real(b) else 2)
         noise = noise_bound(entries, self.runner.shots, amplitude)
         return ErrorBudget(self.runner, growth * tol, growth * noise, self.options.tol)
 
-    def circuit(
-        self, b: np.ndarray | State, reference: Reference | None = None, rounds: int = 0
-    ) -> QuantumCircuit:
-        return applied(self.inversion, b, rounds, reference)
-
-    def readout(
+    def postselection(
         self, circuit: QuantumCircuit, b: np.ndarray | State
     ) -> tuple[list[int], dict[int, int]]:
-        """The qubits of `circuit` that hold the solution, and the values that signal success."""
+        """The qubits of `circuit` that hold the solution, and each ancilla's bit on success."""
         keep = register(circuit, "system") + register(circuit, "column")
-        bits = (*(b.success if isinstance(b, State) else ()), *self.inversion.success)
-        self._condition = dict(enumerate(bits, len(keep)))
-        return keep, self._condition
+        bits = self.inversion.success
+        if isinstance(b, State):
+            bits = (*b.success, *bits)
+        self._last_success_bits = dict(enumerate(bits, len(keep)))
+        return keep, self._last_success_bits
 
     def solve(self, b: np.ndarray | State) -> tuple[np.ndarray, np.ndarray]:
         """A^-1 b and its standard errors, for a State, a vector or columns."""
         with np.errstate(over="ignore", invalid="ignore"):
             if isinstance(b, State):
-                found, spread = self._read(b, self.is_real(b))
-                solution, stderr = found[:, 0] / b.scale, spread[:, 0] / abs(b.scale)
-            else:
-                parts = self._solve_columns(b.reshape(len(b), -1))
-                solution, stderr = (part.reshape(b.shape) for part in parts)
-        return representable(solution), stderr
+                x, stderr = self._read(b, self.is_real(b))
+                return require_finite(x[:, 0] / b.scale), stderr[:, 0] / abs(b.scale)
+            x, stderr = self._solve_columns(b.reshape(len(b), -1))
+        return require_finite(x.reshape(b.shape)), stderr.reshape(b.shape)
 
     def result(
-        self, allowance: ErrorBudget, name: str, value: Any, stderr: Any, *steps: str
+        self, budget: ErrorBudget, name: str, value: Any, stderr: Any, *steps: str
     ) -> Result:
-        return allowance.result(
+        """The unchecked Result of a value that came from this inverter's circuits."""
+        return budget.result(
             name,
             value,
             stderr=stderr,
@@ -156,86 +142,120 @@ class Inverter:
             success_probability=float(np.mean(self.successes)) if self.successes else None,
             **self.inversion.details,
             scale=self.inversion.scale,
-            success=self._condition,
-            amplification_rounds=max(self.amplification_rounds, default=0),
+            success=self._last_success_bits,
+            amplification_rounds=self._most_iterations,
         )
 
     def _solve_columns(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         real = self.is_real(columns)
         solution = np.zeros(columns.shape, float if real else complex)
         stderr = np.zeros(columns.shape)
-        sizes = representable(norm(columns, 0))
-        wanted = np.flatnonzero(sizes)
-        group = 1 if self.runner.shots else self._columns_per_circuit()
-        groups = [wanted[start : start + group] for start in range(0, len(wanted), group)]
+        norms = require_finite(norm(columns, 0))
+        nonzero, step = np.flatnonzero(norms), self._columns_per_circuit()
+        groups = [nonzero[start : start + step] for start in range(0, len(nonzero), step)]
         # Unit columns give each the same relative accuracy, whatever their scales.
-        readings = self.runner.each(lambda at: self._read(columns[:, at] / sizes[at], real), groups)
-        for chosen, (found, spread) in zip(groups, readings, strict=True):
-            solution[:, chosen], stderr[:, chosen] = found * sizes[chosen], spread * sizes[chosen]
+        readings = self.runner.each(lambda at: self._read(columns[:, at] / norms[at], real), groups)
+        for group, (x, errors) in zip(groups, readings, strict=True):
+            solution[:, group], stderr[:, group] = x * norms[group], errors * norms[group]
         return solution, stderr
 
     def _columns_per_circuit(self) -> int:
+        if self.runner.shots:
+            return 1
         width = self.inversion.system_qubits
-        # A wide basis change costs more to hand to the simulator than a larger state does.
-        room = max(_SHARED_QUBITS, min(2 * width + 2, 22)) - (width + len(self.inversion.success))
-        return 2 ** max(room, 0)
+        # Each circuit hands Aer a basis change of 4^width entries, beside which a state is cheap.
+        qubits = min(max(_CACHED_QUBITS, 2 * width + 2), _MAX_SHARED_QUBITS)
+        return 2 ** max(qubits - width - len(self.inversion.success), 0)
 
     def _read(self, b: np.ndarray | State, real: bool) -> tuple[np.ndarray, np.ndarray]:
         """A^-1 times unit columns, or times a State's amplitudes, and the standard errors."""
-        rounds, pilot = self._choose_rounds(b)
-        circuit = self.circuit(b, rounds=rounds)
-        keep, given = self.readout(circuit, b)
+        iterations, pilot_angle = self._plan_amplification(b)
+        build = partial(solution_circuit, self.inversion, b, iterations=iterations)
+        circuit = build(None)
+        keep, given = self.postselection(circuit, b)
         if self.runner.reads_amplitudes(circuit):
             state = self.runner.amplitudes(circuit, keep, given)
-            success, count = (
-                float(np.linalg.norm(state) ** 2),
-                1 if isinstance(b, State) else b.shape[1],
-            )
-            if rounds and success:
-                state = state * _unamplify(success, 0, rounds, pilot)[0] / np.sqrt(success)
-            found = state.reshape(-1, 2**self.inversion.system_qubits)[:count, self.outputs].T
-            found, spread = np.sqrt(count) * (found.real if real else found), np.zeros(found.shape)
+            success = float(np.linalg.norm(state) ** 2)
+            if iterations and success:
+                length, _ = _unamplified(success, 0, iterations, pilot_angle)
+                state = state * length / np.sqrt(success)
+            count = 1 if isinstance(b, State) else b.shape[1]
+            x = state.reshape(-1, 2**self.inversion.system_qubits)[:count, self.outputs].T
+            x = np.sqrt(count) * (x.real if real else x)  # the columns shared one unit state
+            stderr = np.zeros(x.shape)
         else:
-            build = partial(self.circuit, b, rounds=rounds)
             reading = read_state(self.runner, build, keep, given, self.outputs, real=real)
             success = reading.probability
-            size = _unamplify(success, reading.probability_variance, rounds, pilot)
-            found, spread = (part[:, None] for part in reading.scaled(*size))
+            length, variance = _unamplified(
+                success, reading.probability_variance, iterations, pilot_angle
+            )
+            x, stderr = reading.scaled(length, variance)
             # The solver's own error may sit in one entry, or be shared among all.
-            shared = np.hypot(np.abs(found), size[0] / np.sqrt(len(found)))
-            spread = np.hypot(spread, shared * self.inversion.error / 2)
+            bias = np.hypot(np.abs(x), length / np.sqrt(len(x))) * self.inversion.error / 2
+            x, stderr = x[:, None], np.hypot(stderr, bias)[:, None]
         self.successes.append(success)
-        self.amplification_rounds.append(rounds)
-        return found / self.inversion.scale, spread / abs(self.inversion.scale)
+        self._most_iterations = max(self._most_iterations, iterations)
+        return x / self.inversion.scale, stderr / abs(self.inversion.scale)
 
-    def _choose_rounds(self, b: np.ndarray | State) -> tuple[int, float]:
-        """The rounds of amplification, and the success angle that an unamplified run showed."""
+    def _plan_amplification(self, b: np.ndarray | State) -> tuple[int, float]:
+        """The iterations of amplification, and the angle a of a pilot run's success sin(a)^2."""
         if not self.amplify:
             return 0, 0.0
-        circuit = self.circuit(b)
-        success = self.runner.distribution(circuit, [], self.readout(circuit, b)[1])[0]
+        circuit = solution_circuit(self.inversion, b)
+        _, given = self.postselection(circuit, b)
+        success = self.runner.distribution(circuit, [], given)[0]
         angle = float(np.arcsin(np.sqrt(np.clip(success, 0, 1))))
         if self.amplify is not True:
             return self.amplify, angle
-        if not (success or self.runner.shots):
+        # So as not to overshoot, allow for four standard errors in a measured angle.
+        largest = angle + 2 / np.sqrt(self.runner.shots) if self.runner.shots else angle
+        if largest == 0:
             return 0, angle  # there is nothing to amplify
-        highest = angle + (2 / np.sqrt(self.runner.shots) if self.runner.shots else 1e-9)
-        return int(np.clip((_AMPLIFIED_ANGLE / highest - 1) // 2, 0, MAX_ROUNDS)), angle
+        return int(np.clip((_AMPLIFIED_ANGLE / largest - 1) // 2, 0, _MAX_ITERATIONS)), angle
 
 
-def representable(value: Any) -> Any:
-    if not np.isfinite(value).all():
+def require_finite(solution: Any) -> Any:
+    if not np.isfinite(solution).all():
         raise InputError("the solution is too large for floating point; rescale the system")
-    return value
+    return solution
 
 
-def _unamplify(success: float, variance: float, rounds: int, pilot: float) -> tuple[float, float]:
-    """sin(a), signed as sin((2 rounds + 1) a) is, and its variance, from the latter's square."""
-    factor = 2 * rounds + 1
+def _walk_if_quicker(
+    runner: Runner, hamiltonian: Hamiltonian, options: Options, columns: int
+) -> Inversion | None:
+    """HHL on a sparse matrix's walk, if that is quicker than the dense oracle and we may choose."""
+    entries = hamiltonian.operator.sparse_entries()
+    if not entries or not runner.ideal or hamiltonian.size <= _QUICK_WHEN_DENSE:
+        return None
+    if options.linear_solver != Hhl() or is_encoded(options.estimation.choice(hamiltonian)):
+        return None  # the user has chosen, or the matrix is too large to be made dense
+    try:
+        walk = replace(options, solver=Hhl(oracle="block")).inversion(hamiltonian, runner)
+    except InputError:  # too badly conditioned for a polynomial, but perhaps not for a clock
+        return None
+    clock_bits = walk.details["clock_bits"]
+    if runner.shots:
+        # Counts need the whole state, which each of the walk's ancillas doubles.
+        ancillas = len(walk.success) - clock_bits - 1
+        quicker = _QUERY_COST * 2**ancillas < hamiltonian.size
+    else:
+        quicker = _PRODUCT_COST * 2**clock_bits * entries * columns < hamiltonian.size**3
+    return walk if quicker else None
+
+
+def _unamplified(
+    success: float, variance: float, iterations: int, pilot_angle: float
+) -> tuple[float, float]:
+    """The success amplitude sin(a) before amplification, and its variance.
+
+    k iterations leave a `success` of sin((2k + 1) a)^2. The amplitude is given the sign of
+    sin((2k + 1) a), which the state that was read has too.
+    """
+    factor = 2 * iterations + 1
     folded = np.arcsin(np.sqrt(min(success, 1)))
-    # Too many rounds turn the state past its target. The pilot run tells by how many half turns.
-    turns = np.round(factor * pilot / np.pi)
-    total = turns * np.pi + np.copysign(folded, factor * pilot - turns * np.pi)
+    # Too many iterations turn the state past its target. The pilot tells by how many half turns.
+    half_turns = np.round(factor * pilot_angle / np.pi)
+    total = half_turns * np.pi + np.copysign(folded, factor * pilot_angle - half_turns * np.pi)
     angle = total / factor
     binomial = max(success * (1 - success), variance, np.finfo(float).tiny)
     angle_variance = variance / (4 * binomial * factor**2)

@@ -13,13 +13,14 @@ from qiskit.circuit.library import UnitaryGate
 from qfr._util.numerics import norm, walsh
 from qfr._util.validation import qubits_for
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, Reference, State
+from qfr.circuits.inversion import solution_circuit
 from qfr.circuits.operators.base import Matrix
 from qfr.circuits.states.inputs import VectorState, as_prepared
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
 from qfr.execution.tomography import interfere
-from qfr.linalg.inverter import Inverter, representable
+from qfr.linalg.inverter import Inverter, require_finite
 from qfr.linalg.options import Options, hermitian
 from qfr.linalg.solvers import LinearSolver
 from qfr.linalg.systems import classical_entries
@@ -84,33 +85,40 @@ def expectation(
     if measured.size != size:
         raise InputError(f"the observable has {measured.size} rows, and must have A's {size}")
     inverter = Inverter(runner, hamiltonian, options, columns=1)
-    allowance = inverter.allowance(state, entries=1, growth=3)
+    # A relative error e in x is one of at most 2 e + e^2 in x^H M x.
+    budget = inverter.error_budget(state, entries=1, growth=3)
     entries = classical_entries(state, size) if check else None
-    paulis = measured.operator.paulis() is not None
-    largest = measured.operator.norm_bound() if paulis else np.abs(measured.eigenbasis[0]).max()
+    if measured.operator.paulis() is None:
+        observable_norm = np.abs(measured.eigenbasis[0]).max()
+        listed = ["diagonalise the observable to synthesise its measurement"]
+    else:
+        observable_norm, listed = measured.operator.norm_bound(), []
 
     def measure(setting: tuple[QuantumCircuit, np.ndarray]) -> tuple[float, float, float]:
-        circuit = inverter.circuit(state)
-        keep, given = inverter.readout(circuit, state)
-        circuit.compose(setting[0], keep[: qubits_for(size)], inplace=True)
-        shares = runner.distribution(circuit, keep, given)[inverter.outputs]
-        labels = setting[1][:size] / (largest or 1)
-        inverter.successes.append(float(shares.sum()))
-        return shares @ labels, shares @ labels**2 - (shares @ labels) ** 2, shares.sum()
+        """The mean of one setting's values, its variance a shot, and the success probability."""
+        basis_change, values = setting
+        circuit = solution_circuit(inverter.inversion, state)
+        keep, given = inverter.postselection(circuit, state)
+        circuit.compose(basis_change, keep[: qubits_for(size)], inplace=True)
+        frequencies = runner.distribution(circuit, keep, given)[inverter.outputs]
+        values = values[:size] / (observable_norm or 1)
+        mean = frequencies @ values
+        return mean, frequencies @ values**2 - mean**2, frequencies.sum()
 
     means, variances, successes = np.transpose(runner.each(measure, _settings(measured)))
-    spread = _spread(inverter, variances.sum(), successes.mean())
+    inverter.successes.extend(successes)
+    stderr = _standard_error(inverter, variances.sum(), successes.mean())
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        length = 1 / np.float64(inverter.inversion.scale * state.scale)
-        value, stderr = representable(np.array([means.sum(), spread]) * (largest * length) * length)
-    listed = [] if paulis else ["diagonalise the observable to synthesise its measurement"]
-    result = inverter.result(allowance, "expectation", float(value), float(stderr), *listed)
+        # x is this many times the amplitudes that were measured.
+        unit = 1 / np.float64(inverter.inversion.scale * state.scale)
+        value, stderr = np.array([means.sum(), stderr]) * (observable_norm * unit) * unit
+    require_finite([value, stderr])
+    result = inverter.result(budget, "expectation", float(value), float(stderr), *listed)
     if entries is None:
         return result
     x = hamiltonian.operator.solve(entries)
     reference = float(np.vdot(x, measured.operator.apply(x)).real)
-    floor = largest * norm(x) * norm(x)
-    return allowance.check_sum(result, reference, floor)
+    return budget.check_sum(result, reference, observable_norm * norm(x) * norm(x))
 
 
 @resumable
@@ -171,30 +179,34 @@ def overlap(
     if other.success:
         raise InputError("the vector's circuit must have no success condition; only b's may")
     inverter = Inverter(runner, hamiltonian, options, columns=1)
-    allowance = inverter.allowance(state, entries=2, growth=2)
+    budget = inverter.error_budget(state, entries=2, growth=2)
     entries = [classical_entries(part, size) for part in (state, other)] if check else None
 
-    circuit = inverter.circuit(state, Reference(_among_outputs(other, inverter), 0.5))
+    circuit = solution_circuit(
+        inverter.inversion, state, Reference(_among_outputs(other, inverter), 0.5)
+    )
+    _, given = inverter.postselection(circuit, state)
     real = inverter.is_real(state) and other.real
-    given = inverter.readout(circuit, state)[1]
+    # A Hadamard test: the overlap is the pointer's frequency at 0 less its frequency at 1.
     (zeros,), (ones,) = interfere(runner, circuit, [], given, real=real)
-    contrast, total = zeros - ones, zeros + ones
-    inverter.successes.append(float(total.real))
-    variance = total.real + total.imag - abs(contrast) ** 2
-    spread = _spread(inverter, variance, np.sqrt(max(2 * total.real - 1, 0)) / 2)
+    contrast, success = zeros - ones, zeros + ones
+    inverter.successes.append(float(success.real))
+    variance = success.real + success.imag - abs(contrast) ** 2
+    # Half of the shots are the vector's, which always succeed. The rest give x's amplitude.
+    amplitude = np.sqrt(max(2 * success.real - 1, 0))
+    stderr = _standard_error(inverter, variance, amplitude / 2)
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        length = 1 / np.float64(inverter.inversion.scale * state.scale) / other.scale
-        value = representable(length * contrast).item()
-    result = inverter.result(allowance, "overlap", value, float(abs(length) * spread))
+        unit = 1 / np.float64(inverter.inversion.scale * state.scale) / other.scale
+        value = require_finite(unit * contrast).item()
+    result = inverter.result(budget, "overlap", value, float(abs(unit) * stderr))
     if entries is None:
         return result
-    x = hamiltonian.operator.solve(entries[0])
-    reference, floor = np.vdot(entries[1], x).item(), norm(entries[1]) * norm(x)
-    return allowance.check_sum(result, reference, floor)
+    x, c = hamiltonian.operator.solve(entries[0]), entries[1]
+    return budget.check_sum(result, np.vdot(c, x).item(), norm(c) * norm(x))
 
 
-def _spread(inverter: Inverter, variance: float, size: float) -> float:
-    """The standard error of a mean with this variance a shot, with the solver's error of `size`."""
+def _standard_error(inverter: Inverter, variance: float, size: float) -> float:
+    """Of a mean with this `variance` a shot, and with the solver's relative error in `size`."""
     sampling = np.sqrt(max(variance, 0) / (inverter.runner.shots or np.inf))
     return float(np.hypot(sampling, size * inverter.inversion.error))
 
@@ -203,19 +215,20 @@ def _settings(observable: Hamiltonian) -> Iterator[tuple[QuantumCircuit, np.ndar
     """Changes of basis, each with the value that every outcome then adds to the observable."""
     width, terms = observable.num_qubits, observable.operator.paulis()
     if terms is None:
-        labels, basis = observable.eigenbasis
-        turn = QuantumCircuit(width)
-        turn.append(UnitaryGate(basis.conj().T, "observable"), turn.qubits)
-        yield turn, labels
+        eigenvalues, basis = observable.eigenbasis
+        change = QuantumCircuit(width)
+        change.append(UnitaryGate(basis.conj().T, "observable"), change.qubits)
+        yield change, eigenvalues
         return
     for group in terms.group_commuting(qubit_wise=True):
-        x, z, turn = group.paulis.x, group.paulis.z, QuantumCircuit(width)
+        x, z, change = group.paulis.x, group.paulis.z, QuantumCircuit(width)
         for qubit in np.flatnonzero(x.any(axis=0)):
             if z[:, qubit].any():
-                turn.sdg(qubit)
-            turn.h(qubit)
-        weights = np.bincount((x | z) @ (1 << np.arange(width)), group.coeffs.real, 2**width)
-        yield turn, walsh(weights)
+                change.sdg(qubit)
+            change.h(qubit)
+        # Each string is now a parity of its qubits, and a Walsh transform sums parities.
+        masks = (x | z) @ (1 << np.arange(width))
+        yield change, walsh(np.bincount(masks, group.coeffs.real, 2**width))
 
 
 def _among_outputs(state: State, inverter: Inverter) -> np.ndarray | QuantumCircuit:
@@ -227,5 +240,5 @@ def _among_outputs(state: State, inverter: Inverter) -> np.ndarray | QuantumCirc
         return placed
     circuit = QuantumCircuit(width).compose(state.circuit, range(state.num_qubits))
     if width > state.num_qubits:
-        circuit.x(width - 1)
+        circuit.x(width - 1)  # a dilation leaves the solution where its top qubit is 1
     return circuit

@@ -156,7 +156,7 @@ class QPCA(LinearTransformer):
         use_gram = len(data) < data.shape[1]
         runner = Runner(self.backend, self.shots, steady_seed(self.seed, self.backend, self.shots))
         options, plan = self._plan(runner, data, use_gram)
-        result, allowance = largest_eigenpairs(runner, options, plan, wanted)
+        result, budget = largest_eigenpairs(runner, options, plan, wanted)
         step = "map Gram eigenvectors to components"
         if not plan.oracle.encoded:
             step = f"form the covariance or Gram matrix, and {step}"
@@ -177,7 +177,7 @@ class QPCA(LinearTransformer):
         self.n_components_ = wanted
         self.scores_ = (samples - mean) @ self.components_.T
         if self.check:
-            result = self._checked(result, allowance, plan.oracle.hamiltonian.matrix, data)
+            result = self._checked(result, budget, plan.oracle.hamiltonian.matrix, data)
         self.checks_ = Checks([result])
         return self
 
@@ -230,7 +230,7 @@ class QPCA(LinearTransformer):
         return options, plan_search(runner, options, oracle, (0, upper), self.zooms, own_size=True)
 
     def _checked(
-        self, result: Result, allowance: ErrorBudget, matrix: np.ndarray, data: np.ndarray
+        self, result: Result, budget: ErrorBudget, matrix: np.ndarray, data: np.ndarray
     ) -> Result:
         variances, axes = spectrum = np.linalg.eigh(matrix)
         reference, error = compare_eigenpairs(result.value, matrix, spectrum)
@@ -242,11 +242,11 @@ class QPCA(LinearTransformer):
             self.explained_variance_, self.components_, reference[0][::-1], variances[real], axes
         )
         worst, objection = int(own.argmax()), None
-        if own[worst] > allowance.cap:
-            advice = f"{allowance.advice(own[worst], allowance.cap)}, or keep fewer components"
+        if own[worst] > budget.cap:
+            advice = f"{budget.advice(own[worst], budget.cap)}, or keep fewer components"
             reason = f"component {worst + 1} is off by {own[worst]:.3g} of its own size; {advice}"
             objection = Objection("inconclusive", reason)
-        checked = allowance.check(result, reference, error, objection)
+        checked = budget.check(result, reference, error, objection)
         return replace(checked, error=float(max(error, own[worst]))) if objection else checked
 
 

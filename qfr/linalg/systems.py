@@ -12,7 +12,7 @@ from qfr._util.keywords import explicit
 from qfr._util.numerics import norm
 from qfr._util.validation import require_dense
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice, State
-from qfr.circuits.inversion import Solution, as_right_hand_side
+from qfr.circuits.inversion import SolutionState, as_right_hand_side
 from qfr.circuits.operators.base import MAX_SIZE, Matrix
 from qfr.circuits.states.inputs import as_prepared
 from qfr.errors import InputError
@@ -164,7 +164,7 @@ def solution(
     hamiltonian = Hamiltonian(A, "A")
     state = as_prepared(b, "b", hamiltonian.size, exactly=True)
     inversion = Options(tol, bounds=bounds, solver=solver).inversion(hamiltonian, Readout())
-    return Solution(hamiltonian, inversion, state)
+    return SolutionState(hamiltonian, inversion, state)
 
 
 def invert(inverter: Inverter, check: bool) -> Result:
@@ -174,13 +174,16 @@ def invert(inverter: Inverter, check: bool) -> Result:
 def solve_with(
     inverter: Inverter, b: np.ndarray | State, check: bool, name: str, *steps: str
 ) -> Result:
-    allowance = inverter.allowance(b)
+    """The Result of A^-1 b, under this `name` and with these further classical `steps`."""
+    budget = inverter.error_budget(b)
+    # A b that cannot be checked is refused before any circuit runs.
     entries = classical_entries(b, inverter.hamiltonian.size) if check else None
-    result = inverter.result(allowance, name, *inverter.solve(b), *steps)
+    x, stderr = inverter.solve(b)
+    result = inverter.result(budget, name, x, stderr, *steps)
     if entries is None:
         return result
     reference = inverter.hamiltonian.operator.solve(entries)
-    return allowance.check(result, reference, relative_error(result.value, reference, axis=0))
+    return budget.check(result, reference, relative_error(result.value, reference, axis=0))
 
 
 def classical_entries(given: np.ndarray | State, size: int) -> np.ndarray:

@@ -71,9 +71,9 @@ def sum_each(
     if not np.isfinite(sums).all():
         raise InputError("the trace is too large for floating point; rescale the matrix")
     value, stderr = (part.reshape(diagonals.shape[:-1])[()] for part in (sums, spread))
-    allowance = ErrorBudget(runner, tol, asked=tol)
-    result = allowance.result("trace", value, stderr=stderr, classical_steps=[TRACE_STEP])
+    budget = ErrorBudget(runner, tol, asked=tol)
+    result = budget.result("trace", value, stderr=stderr, classical_steps=[TRACE_STEP])
     if not check:
         return result
     stated = diagonals if stated is None else stated
-    return allowance.check_sum(result, stated.sum(axis=-1), np.abs(stated).max(axis=-1))
+    return budget.check_sum(result, stated.sum(axis=-1), np.abs(stated).max(axis=-1))

@@ -27,7 +27,7 @@ from qfr.circuits.arithmetic import Multiplier
 from qfr.circuits.block_encodings import hamiltonian_encoding
 from qfr.circuits.costs import gate_tally, unitary_tally
 from qfr.circuits.estimation.phase_estimation import estimation_cx, spectrum_cx
-from qfr.circuits.inversion import applied_cx
+from qfr.circuits.inversion import solution_cx
 from qfr.circuits.operators.base import SizeOnly
 from qfr.circuits.qsvt.inversion import Quotient
 from qfr.circuits.states.encoding import Encoding
@@ -190,7 +190,7 @@ class _Planner:
         # From counts, a second circuit has one more qubit, which finds the signs.
         for signs in (False, True) if self.shots else (False,):
             qubits = inversion.system_qubits + len(inversion.success) + signs
-            cx = inversion.cx_count(signs) if self.uniform else applied_cx(inversion, signs)
+            cx = inversion.cx_count(signs) if self.uniform else solution_cx(inversion, signs)
             shape = CircuitKind(inversion.name, qubits, cx, qubits, self.shots, copies)
             if isinstance(solver, Qsvt):
                 gates = self._qsvt_gates(shape, solver)

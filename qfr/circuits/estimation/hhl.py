@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit, QuantumRegister
 
-from qfr.circuits.estimation.phase_estimation import add_work, estimate
+from qfr._util.validation import as_count
+from qfr.circuits.estimation.phase_estimation import append_estimation
 from qfr.circuits.estimation.tables import Table
 from qfr.circuits.gates.blocks import RotationTable
-from qfr.circuits.inversion import Inversion, applied, as_right_hand_side
+from qfr.circuits.inversion import Inversion, as_right_hand_side, solution_circuit
 from qfr.circuits.oracles import Oracle
 from qfr.circuits.states.encoding import Reference
 from qfr.circuits.states.inputs import State, add_register
@@ -35,7 +36,7 @@ class HhlInversion(Inversion):
         self.details = {"clock_bits": table.clock.bits}
 
     def circuit(self) -> QuantumCircuit:
-        return self._plain
+        return self._circuit
 
     def bypassed(self) -> QuantumCircuit:
         return self._build(pointer=True)
@@ -47,7 +48,7 @@ class HhlInversion(Inversion):
         return self._oracle.frame_cx() + passes + rotations
 
     @cached_property
-    def _plain(self) -> QuantumCircuit:
+    def _circuit(self) -> QuantumCircuit:
         return self._build(pointer=False)
 
     def _build(self, pointer: bool) -> QuantumCircuit:
@@ -55,15 +56,15 @@ class HhlInversion(Inversion):
         system = QuantumRegister(self.system_qubits, "system")
         clock = QuantumRegister(table.clock.bits, "clock")
         circuit = QuantumCircuit(system, clock, name=self.name)
-        acted = [*system, *add_work(circuit, oracle)]
+        acted = [*system, *add_register(circuit, oracle.ancillas, "work")]
         (flag,) = add_register(circuit, 1, "flag")
-        controls = [*clock, *add_register(circuit, pointer, "pointer")]
-        estimation = circuit.copy_empty_like()
-        estimate(estimation, oracle, table.clock, acted, list(clock), [])
-        angles = 2 * np.arcsin(table.values)
+        controls, angles = list(clock), 2 * np.arcsin(table.values)
         if pointer:
-            # The reference always succeeds, so its phase estimation is undone exactly.
+            # Where the pointer is 0 the flag surely turns, so the estimation is undone exactly.
+            controls += add_register(circuit, 1, "pointer")
             angles = np.concatenate([np.full(len(angles), np.pi), angles])
+        estimation = circuit.copy_empty_like()
+        append_estimation(estimation, oracle, table.clock, acted, list(clock), [])
         oracle.enter(circuit, acted)
         circuit.compose(estimation, inplace=True, copy=False)
         circuit.append(RotationTable(angles), [flag, *controls])
@@ -107,4 +108,5 @@ def hhl(
         ['system', 'clock', 'flag']
     """
     rhs = as_right_hand_side(b, oracle.hamiltonian.size)
-    return applied(HhlInversion(oracle, table), rhs, rounds, reference)
+    inversion = HhlInversion(oracle, table)
+    return solution_circuit(inversion, rhs, reference, as_count(rounds, "rounds", 0))

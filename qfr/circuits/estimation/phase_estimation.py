@@ -49,12 +49,12 @@ def phase_estimation(
     system = QuantumRegister(oracle.hamiltonian.num_qubits, "system")
     register = QuantumRegister(clock.bits, "clock")
     circuit = QuantumCircuit(system, register, name="phase_estimation")
-    acted = [*system, *add_work(circuit, oracle)]
+    acted = [*system, *add_register(circuit, oracle.ancillas, "work")]
     prepared = as_prepared(state, "the state", 2**system.size)
     source = add_register(circuit, len(prepared.success), "source")
     pointer = prepared.load(circuit, list(system), source, reference)
     oracle.enter(circuit, acted)
-    estimate(circuit, oracle, clock, acted, list(register), pointer)
+    append_estimation(circuit, oracle, clock, acted, list(register), pointer)
     oracle.leave(circuit, acted)
     if pointer:
         # The reference's clock never ran, so the QFT left each of its qubits in |+>.
@@ -90,21 +90,24 @@ def spectrum_estimation(oracle: Oracle, clock: Clock) -> QuantumCircuit:
     system = QuantumRegister(hamiltonian.num_qubits, "system")
     register = QuantumRegister(clock.bits, "clock")
     circuit = QuantumCircuit(system, register, name="spectrum_estimation")
+    # Uniform over the basis states that are not padding.
     load(circuit, np.bincount(hamiltonian.support).astype(float), list(system), None)
     if not oracle.diagonal:
         circuit.cx(system, add_register(circuit, system.size, "mirror"))
-    acted = [*system, *add_work(circuit, oracle)]
+    acted = [*system, *add_register(circuit, oracle.ancillas, "work")]
     if not oracle.diagonal:
         oracle.enter(circuit, acted)
-    estimate(circuit, oracle, clock, acted, list(register), [])
+    append_estimation(circuit, oracle, clock, acted, list(register), [])
     return circuit
 
 
 def estimation_cx(oracle: Oracle, clock: Clock, pointer: bool = False) -> int:
     """The CX gates of `phase_estimation` on a real vector, with nothing built."""
     state = Encoding.most_cx(oracle.hamiltonian.num_qubits, pointer)
-    beside = 2 * clock.bits if pointer else 0
-    return state + oracle.frame_cx() + oracle.cx_count(clock) + clock.cx_count(pointer) + beside
+    cx = state + oracle.frame_cx() + oracle.cx_count(clock) + clock.cx_count(pointer)
+    if pointer:
+        cx += 2 * clock.bits  # to turn the reference's clock to its bin
+    return cx
 
 
 def spectrum_cx(oracle: Oracle, clock: Clock) -> int:
@@ -113,7 +116,7 @@ def spectrum_cx(oracle: Oracle, clock: Clock) -> int:
     return mirror + oracle.cx_count(clock) + clock.cx_count()
 
 
-def estimate(
+def append_estimation(
     circuit: QuantumCircuit,
     oracle: Oracle,
     clock: Clock,
@@ -132,7 +135,3 @@ def estimate(
         circuit.h(ticks)
     oracle.evolve(circuit, clock, system, ticks)
     circuit.append(Fourier(clock.bits, -1), register)
-
-
-def add_work(circuit: QuantumCircuit, oracle: Oracle) -> list:
-    return add_register(circuit, oracle.ancillas, "work")

@@ -24,7 +24,7 @@ from qfr.circuits import (
     phase_estimation,
     spectrum_estimation,
 )
-from qfr.circuits.inversion import applied
+from qfr.circuits.inversion import solution_circuit
 from qfr.circuits.qsvt.inversion import Quotient
 from qfr.circuits.states.encoding import Encoding
 from qfr.execution import synthesise
@@ -65,7 +65,7 @@ def assert_exact(circuit, readings):
 def solving(inversion, b, pointer=False):
     """The circuit, and its reading on success."""
     state = np.eye(2**inversion.system_qubits)[0]
-    circuit = applied(inversion, np.array(b), 0, Reference(state, 0.4) if pointer else None)
+    circuit = solution_circuit(inversion, np.array(b), Reference(state, 0.4) if pointer else None)
     keep = register(circuit, "system") + register(circuit, "column")
     given = dict(enumerate(inversion.success, len(keep)))
     if pointer:
