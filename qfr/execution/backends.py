@@ -1,4 +1,4 @@
-"""Finding a backend by name, and telling the kinds apart."""
+"""Finding a backend by name, and telling the kinds apart. `Device` adds the user's choices."""
 
 from difflib import get_close_matches
 from functools import cache
@@ -73,10 +73,10 @@ def is_remote(backend: Any) -> bool:
     """Whether a name or a backend stands for IBM's service, with its queue and its bill."""
     if isinstance(backend, str):
         return backend.lower().startswith(IBM_PREFIX)
-    return any(kind.__name__ == "IBMBackend" for kind in type(behind(backend)).__mro__)
+    return any(kind.__name__ == "IBMBackend" for kind in type(qiskit_backend(backend)).__mro__)
 
 
-def behind(item: Any) -> BackendV2 | None:
+def qiskit_backend(item: Any) -> BackendV2 | None:
     """A Qiskit backend itself, or the one that a sampler runs on, if it has one."""
     if isinstance(item, BaseSamplerV2):
         # Qiskit's sampler has a property, IBM's a method, and Aer's only the private name.

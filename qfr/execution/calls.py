@@ -1,4 +1,8 @@
-"""Driving a whole call: on a device with a ledger, or as a dry run."""
+"""Driving a whole call: as a dry run that estimates it, or on IBM's service with a ledger.
+
+No algorithm's state is stored. To resume a call is to make it again with its stored seed, so that
+its earlier rounds ask for the same circuits, and get their counts from the ledger.
+"""
 
 from __future__ import annotations
 
@@ -6,45 +10,49 @@ import copy
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from functools import partial, wraps
+from functools import cached_property, partial, wraps
 from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from qfr._util.keywords import explicit, require_known
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_seed, seeds_from
-from qfr._util.versions import __version__
-from qfr.errors import CheckWarning, InputError
+from qfr.errors import CheckWarning, InputError, PendingError
 from qfr.execution.backends import is_remote
 from qfr.execution.cost.dry_run import DryRun
 from qfr.execution.cost.estimates import Estimate
 from qfr.execution.device import Device, as_device
 from qfr.execution.hashing.content_hash import content_hash
-from qfr.execution.hashing.fingerprints import fingerprint, functions_in
+from qfr.execution.hashing.fingerprints import fingerprint, functions_in, request_keys
 from qfr.execution.ibm import ledger
 from qfr.execution.ibm.ledger import RunRecord
-from qfr.execution.ibm.remote import RemoteRun, other_circuits, request_keys
+from qfr.execution.ibm.remote import RemoteRun, other_circuits
 from qfr.execution.rounds import Request
 
 P = ParamSpec("P")
 T = TypeVar("T")
 #: What answers the circuits of the call in progress, if anything but the backend itself does.
 DRIVER: ContextVar[DryRun | RemoteRun | None] = ContextVar("driver", default=None)
-_HELD: ContextVar[list[RunRecord] | None] = ContextVar("held", default=None)
+# Inside `one_run`, the runs that have returned but do not count as finished yet.
+_RETURNED: ContextVar[list[RunRecord] | None] = ContextVar("returned", default=None)
 
 
-class _Asked(BaseException):
-    """Ends a dry run, with the circuits that it asked for."""
+class _FirstRound(BaseException):
+    """Ends a dry run. Its arguments are the requests of the first round."""
 
 
-class _FirstRound(DryRun):
+class _UntilFirstRound(DryRun):
     def __call__(self, requests: list[Request]) -> NoReturn:
-        raise _Asked(*requests)
+        raise _FirstRound(*requests)
 
 
 class Call:
-    """A function with its arguments. A device on IBM's service is one of them, or a setting."""
+    """A function with its arguments, and what tells it from another call.
+
+    Its `device` is the one on IBM's service that an argument or an estimator's setting names, or
+    else ideal Aer.
+    """
 
     def __init__(self, function: Callable, args: tuple, keywords: dict[str, Any]) -> None:
         if not callable(function):
@@ -60,135 +68,147 @@ class Call:
         # A generator could be read only once.
         self.args = [list(arg) if isinstance(arg, Iterator) else arg for arg in args]
         self.keywords = {k: list(v) if isinstance(v, Iterator) else v for k, v in keywords.items()}
-        self.device = as_device(_remote_among(args, keywords))
-        self._record: RunRecord | None = None
-        self._headroom: float | None = None
+        self.device = as_device(_remote_among([*args, *keywords.values()]))
+
+    def __call__(self) -> Any:
+        return self.function(*self.args, **self.keywords)
 
     def dry_run(self, dry: DryRun, seed: int) -> DryRun:
         """Make the call on copies of any estimators, so that none keeps a simulated result."""
-        named = self._bound(lambda item: copy.copy(item) if _is_estimator(item) else item)
-        with _driving(dry, seed), warnings.catch_warnings():
-            warnings.simplefilter("ignore", CheckWarning)
-            self.function(*named.args, **named.kwargs)
+        bound = self._bind(lambda item: copy.copy(item) if _is_estimator(item) else item)
+        with _driven_by(dry, seed), warnings.catch_warnings(action="ignore", category=CheckWarning):
+            self.function(*bound.args, **bound.kwargs)
         return dry
 
-    def run(self, timeout: float | None) -> Any:
-        """Pick up this call's unfinished run, or start one."""
-        key, held = self._record.key if self._record else self.key(), _HELD.get()
-        assert key is not None
-        with ledger.locked(key):
-            run = self._record = self._record or self._find(key, [run.id for run in held or ()])
-            remote = RemoteRun(self.device, run, timeout)
-            remote.headroom = self._headroom = self._headroom or self._approve(remote)
-            with _driving(remote, run.seed):
-                value = self.function(*self.args, **self.keywords)
-            remote.close()
-            if remote.records:
-                run.result = value.to_dict() if hasattr(value, "to_dict") else None
-                if held is None:
-                    run.finished = ledger.now()
-                else:
-                    held.append(run)
-                run.save()
-        return value
+    def first_round(self, seed: int) -> list[Request]:
+        """The circuits that the call asks for first."""
+        try:
+            self.dry_run(_UntilFirstRound(self.device), seed)
+        except _FirstRound as first:
+            return list(first.args)
+        return []
 
+    @cached_property
     def key(self) -> str:
-        """A hash of the function, the device's name, and the arguments that are not defaults."""
-        return fingerprint([self.name, self.device.qiskit.name, self._given()])
+        """A hash of the function's name, the device's, and the arguments that are not defaults."""
+        return fingerprint([self.name, self.device.qiskit.name, self._defining_arguments()])
 
-    def _code(self) -> str | None:
+    def code(self) -> str | None:
         """A hash of the functions among the arguments, with all that they use, if there is one."""
         try:
-            return content_hash(functions_in(self._given()))
+            return content_hash(functions_in(self._defining_arguments()))
         except InputError:
             return None
 
-    def _given(self) -> dict[str, Any]:
+    def _defining_arguments(self) -> dict[str, Any]:
+        """The arguments by name, less the defaults and the device, whose budget may change."""
         # In scikit-learn's contract, fitting forgets whatever was learned before.
-        fitting = self.name.rpartition(".")[2] in ("fit", "fit_transform", "fit_predict")
+        fitting = _last_part(self.name) in ("fit", "fit_transform", "fit_predict")
 
-        def essence(item: Any) -> Any:
+        def without_device(item: Any) -> Any:
             if _is_estimator(item):
                 bare = copy.copy(item)
                 state = item.get_params(deep=False) if fitting else vars(item)
-                bare.__dict__ = {name: essence(value) for name, value in state.items()}
+                bare.__dict__ = {name: without_device(value) for name, value in state.items()}
                 return bare
             return None if _is_remote(item) else item
 
-        named = self._bound(essence)
-        given = {}
-        for name, value in named.arguments.items():
-            default = named.signature.parameters[name].default
-            plain = isinstance(value, str | int | float) and type(value) is type(default)
-            if not (value is default or (plain and value == default)):
+        bound, given = self._bind(without_device), {}
+        for name, value in bound.arguments.items():
+            default = bound.signature.parameters[name].default
+            comparable = isinstance(value, str | int | float) and type(value) is type(default)
+            if not (value is default or (comparable and value == default)):
                 given[name] = value
         return given
 
-    def _find(self, key: str, done: list[str]) -> RunRecord:
-        """This call's unfinished run, or a new one.
-
-        A run that was given other code, or that another version of qfr keyed, is known by its
-        first circuits. If it shares none, other code makes it another call. But another version
-        may have built this very call otherwise, so a like function or circuit there stops it.
-        """
-        backend, code = self.device.qiskit.name, self._code()
-        runs = [run for run in ledger.unfinished_runs(key) if run.id not in done]
-        for run in runs:
-            if run.key == key and (run.code == code or None in (run.code, code)):
-                return run
-        doubtful = []
-        for run in (run for run in runs if run.backend == backend):
-            jobs, asked = run.jobs(), self._first_round(run.seed)
-            first = {one for job in jobs if job.round == 1 for one in job.keys}
-            shared = first & set(request_keys(asked))
-            if first and shared == first:
-                former = run.key or run.id.rpartition("-")[0]
-                # The lock on this call's own key is held already.
-                with nullcontext() if former == key else ledger.locked(former):
-                    run.key, run.code, run.qfr = key, code, __version__
-                    run.save()
-                return run
-            paid = {name for job in jobs if job.paid for name in job.names}
-            # A method may have moved to another class.
-            same_name = run.call.rpartition(".")[2] == self.name.rpartition(".")[2]
-            alike = same_name or paid & {one.circuit.name for one in asked}
-            if paid and alike and (shared or run.qfr != __version__):
-                doubtful.append(run)
-        if doubtful and self.device.job_service:
-            raise other_circuits(doubtful[0])
-        named = self.name, backend, not self.device.job_service
-        return RunRecord(
-            ledger.next_id(key), *named, as_seed(None), key=key, code=code, qfr=__version__
-        )
-
-    def _first_round(self, seed: int) -> list[Request]:
-        try:
-            self.dry_run(_FirstRound(self.device), seed)
-        except _Asked as asked:
-            return list(asked.args)
-        return []
-
-    def _approve(self, remote: RemoteRun) -> float:
-        """Check the signal and the cost of the whole run before any of it is paid for."""
-        paid = sum(job.paid for job in remote.records)
-        dry = DryRun(self.device, refuse=not (self.device.force or paid))
-        self.dry_run(dry, remote.run.seed)
-        if unpaid := dry.job_seconds[paid:]:
-            remote.approve(dry.estimate(), unpaid)
-        return remote.headroom
-
-    def _bound(self, convert: Callable[[Any], Any]) -> inspect.BoundArguments:
+    def _bind(self, convert: Callable[[Any], Any]) -> inspect.BoundArguments:
         """The converted arguments. One declared as a Progress only watches, and is silenced."""
-        parameters = inspect.signature(self.function).parameters
+        signature = inspect.signature(self.function)
+        parameters = signature.parameters
         if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
             require_known(self.keywords, parameters, self.name)
         keywords = {name: convert(value) for name, value in self.keywords.items()}
-        named = inspect.signature(self.function).bind(*map(convert, self.args), **keywords)
-        for name in named.arguments:
-            declared = named.signature.parameters[name]
+        bound = signature.bind(*map(convert, self.args), **keywords)
+        for name in bound.arguments:
+            declared = parameters[name]
             if declared.default is silent or declared.annotation in (Progress, "Progress"):
-                named.arguments[name] = silent
-        return named
+                bound.arguments[name] = silent
+        return bound
+
+
+class Submission:
+    """A call whose jobs are on their way. Making the same call again also collects them.
+
+    `qfr.submit` returns one.
+
+    Examples:
+        >>> import qfr
+        >>> pending = qfr.submit(qfr.encode, [3, 4])
+        >>> pending.done(), pending.result().value.round(1)
+        (True, array([0.6, 0.8]))
+    """
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._run: RunRecord | None = None
+        self._headroom: float | None = None
+        self._done = False
+
+    def done(self) -> bool:
+        """Fetch what has ended and submit the next round, without waiting for the queue.
+
+        Returns:
+            Whether the call has finished.
+        """
+        with suppress(PendingError):
+            self.result(timeout=0)
+        return self._done
+
+    def result(self, timeout: float | None = None) -> Any:
+        """Wait for every round.
+
+        Args:
+            timeout: Seconds to wait for a round before raising PendingError. Its jobs go on.
+
+        Returns:
+            The call's return value.
+        """
+        if not self._done:
+            self._value = (
+                self._through_ledger(timeout) if self._call.device.remote else self._call()
+            )
+            self._done = True
+        return self._value
+
+    def __repr__(self) -> str:
+        return f"<Submission {self._call.name}, {'done' if self._done else 'waiting'}>"
+
+    def _through_ledger(self, timeout: float | None) -> Any:
+        """Pick up the call's unfinished run, or start one."""
+        call, returned = self._call, _RETURNED.get()
+        with ledger.locked(call.key):
+            if self._run is None:
+                self._run = _run_of(call, [run.id for run in returned or ()])
+            run, remote = self._run, RemoteRun(call.device, self._run, timeout)
+            if self._headroom is None:
+                # The signal and the cost of the whole run are checked before any of it is paid for.
+                paid = sum(job.paid for job in remote.records)
+                dry = call.dry_run(DryRun(call.device, not (call.device.force or paid)), run.seed)
+                if unpaid := dry.job_seconds[paid:]:
+                    remote.approve(dry.estimate(), unpaid)
+                self._headroom = remote.headroom
+            remote.headroom = self._headroom
+            with _driven_by(remote, run.seed):
+                value = call()
+            remote.finish()
+            if remote.records:
+                run.result = value.to_dict() if hasattr(value, "to_dict") else None
+                if returned is None:
+                    run.finished = ledger.now()
+                else:
+                    returned.append(run)
+                run.save()
+        return value
 
 
 def resumable(function: Callable[P, T]) -> Callable[P, T]:
@@ -196,12 +216,36 @@ def resumable(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def driven(*args: P.args, **keywords: P.kwargs) -> T:
-        if DRIVER.get() or _remote_among(args, keywords) is None:
+        if DRIVER.get() or _remote_among([*args, *keywords.values()]) is None:
             return function(*args, **keywords)
         call = Call(function, args, keywords)
-        return call.run(call.device.timeout)
+        return Submission(call).result(call.device.timeout)
 
     return explicit(driven)
+
+
+def submit(function: Callable, *args: Any, **keywords: Any) -> Submission:
+    """Start `function(*args, **keywords)`, and return once its first jobs are submitted.
+
+    On a backend with no queue, the call simply runs.
+
+    Args:
+        function: Any of qfr's functions, an estimator's method, or your own function of them.
+        *args: Its arguments.
+        **keywords: Its keywords, `backend` among them.
+
+    Returns:
+        A handle whose `result()` is the call's return value.
+
+    Examples:
+        >>> import qfr
+        >>> device = qfr.Device("ibm:fake_manila", budget=60)
+        >>> qfr.submit(qfr.trace, [[2, 1], [1, 3]], backend=device, seed=0).result().passed
+        True
+    """
+    submission = Submission(Call(function, args, keywords))
+    submission.done()
+    return submission
 
 
 def estimate(function: Callable, *args: Any, **keywords: Any) -> Estimate:
@@ -267,22 +311,65 @@ def one_run() -> Iterator[None]:
         >>> with qfr.one_run():
         ...     states = [qfr.encode(x, backend=device) for x in ([3, 4], [1, 2])]
     """
-    if _HELD.get() is not None:
+    if _RETURNED.get() is not None:
         yield
         return
-    held: list[RunRecord] = []
-    token = _HELD.set(held)
+    returned: list[RunRecord] = []
+    token = _RETURNED.set(returned)
     try:
         yield
     finally:
-        _HELD.reset(token)
-    for run in held:
+        _RETURNED.reset(token)
+    for run in returned:
         run.finished = ledger.now()
         run.save()
 
 
+def _run_of(call: Call, returned: list[str]) -> RunRecord:
+    """The call's unfinished run, or a new one. Runs that have `returned` are passed over.
+
+    A run that was given other code, or that another version of qfr keyed, is this call's if this
+    call asks for all of its first circuits. Otherwise the call is refused if the run has paid for a
+    function or circuit of the same name, and either shares a circuit or is another version's, which
+    may have built this very call otherwise.
+    """
+    key, code, backend = call.key, call.code(), call.device.qiskit.name
+    runs = [run for run in ledger.unfinished_runs(key) if run.id not in returned]
+    for run in runs:
+        if run.key == key and (run.code == code or None in (run.code, code)):
+            return run
+    doubtful = []
+    for run in (run for run in runs if run.backend == backend):
+        jobs, requests = run.jobs(), call.first_round(run.seed)
+        first_keys = {one for job in jobs if job.round == 1 for one in job.keys}
+        shared = first_keys & set(request_keys(requests))
+        if first_keys and shared == first_keys:
+            # Format 1 has the key only in the id. The lock on this call's own key is held already.
+            former = run.key or run.id.rpartition("-")[0]
+            with nullcontext() if former == key else ledger.locked(former):
+                run.key, run.code, run.qfr = key, code, ledger.this_qfr()
+                run.save()
+            return run
+        paid_names = {name for job in jobs if job.paid for name in job.names}
+        # A method may have moved to another class.
+        same_function = _last_part(run.call) == _last_part(call.name)
+        alike = same_function or paid_names & {request.circuit.name for request in requests}
+        if paid_names and alike and (shared or run.qfr != ledger.this_qfr()):
+            doubtful.append(run)
+    if doubtful and call.device.job_service:
+        raise other_circuits(doubtful[0])
+    rehearsal = not call.device.job_service
+    run = RunRecord(ledger.next_id(key), call.name, backend, rehearsal, as_seed(None))
+    run.key, run.code, run.qfr = key, code, ledger.this_qfr()
+    return run
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
 @contextmanager
-def _driving(driver: DryRun | RemoteRun, seed: int) -> Iterator[None]:
+def _driven_by(driver: DryRun | RemoteRun, seed: int) -> Iterator[None]:
     if DRIVER.get():
         raise InputError("estimate and submit cannot be used inside one another")
     token = DRIVER.set(driver)
@@ -301,11 +388,11 @@ def _is_remote(item: Any) -> bool:
     return is_remote(item.backend if isinstance(item, Device) else item)
 
 
-def _remote_among(args: Iterable[Any], keywords: dict[str, Any]) -> Any:
+def _remote_among(arguments: Iterable[Any]) -> Any:
     """The argument, or an estimator's setting, that stands for IBM's service; None if none does."""
-    for item in (*args, *keywords.values()):
+    for item in arguments:
         if _is_remote(item):
             return item
-        if _is_estimator(item) and (inner := _remote_among((), vars(item))) is not None:
+        if _is_estimator(item) and (inner := _remote_among(vars(item).values())) is not None:
             return inner
     return None

@@ -16,9 +16,10 @@ from qfr._util.keywords import explicit
 from qfr._util.validation import as_number
 from qfr.errors import InputError, RefusedError
 from qfr.execution import backends
-from qfr.execution.compile.compiler import Compiler, Style
+from qfr.execution.compile.compiler import Compiler
 from qfr.execution.cost.estimates import Estimate
-from qfr.execution.ibm import client, options
+from qfr.execution.cost.job_options import JobOptions
+from qfr.execution.ibm import client
 
 _SWITCHES = ("force", "mitigate", "zne", "twirl", "decouple", "dynamic")
 _SETTINGS = ("budget", "pass_manager", "timeout", "service", "confirm")
@@ -78,7 +79,7 @@ class Device:
         self._check_types()
         chosen = [name for name in _SWITCHES if getattr(self, name)]
         for name in chosen + [name for name in _SETTINGS if getattr(self, name) is not None]:
-            if why := self._objection(name):
+            if why := self._why_unusable(name):
                 raise InputError(f"{name} cannot be used here: {why}")
 
     def __deepcopy__(self, memo: dict) -> Device:
@@ -113,8 +114,9 @@ class Device:
     @property
     def mitigated(self) -> bool:
         """Whether readout errors are corrected."""
-        default = self.remote or backends.is_fake(self.qiskit)
-        return default if self.mitigate is None else self.mitigate
+        if self.mitigate is None:
+            return self.remote or backends.is_fake(self.qiskit)
+        return self.mitigate
 
     @property
     def sampler(self) -> Any:
@@ -125,15 +127,15 @@ class Device:
     def name(self) -> str:
         """The backend's name, as provenance and estimates give it."""
         if self.sampler and not self.remote:
-            behind = backends.behind(self.sampler)
-            return type(self.sampler).__name__ + (f" on {behind.name}" if behind else "")
+            kind, backend = type(self.sampler).__name__, backends.qiskit_backend(self.sampler)
+            return f"{kind} on {backend.name}" if backend else kind
         return str(self.qiskit.name)
 
     @cached_property
     def qiskit(self) -> BackendV2:
         """The Qiskit backend that circuits are compiled for. For an IBM name, this signs in."""
         if not isinstance(self.backend, str):
-            return backends.behind(self.backend) or backends.ideal_aer()
+            return backends.qiskit_backend(self.backend) or backends.ideal_aer()
         name = self.backend[len(backends.IBM_PREFIX) :] if self.remote else self.backend
         if self.job_service:
             return client.find_backend(name, self.job_service)
@@ -145,53 +147,56 @@ class Device:
         if not self.remote or getattr(self.service, "is_local", False):
             return None
         if not isinstance(self.backend, str):
-            return client.known(self.qiskit.service)
+            return client.hide_token_of(self.qiskit.service)
         if self.backend.lower().startswith(f"{backends.IBM_PREFIX}fake") and not self.service:
             return None
-        return client.known(self.service or client.default_service())
+        return client.hide_token_of(self.service or client.default_service())
 
     @property
-    def style(self) -> Style:
+    def job_options(self) -> JobOptions:
         """How circuits are sent: each default settled, and a sampler's options as they are now."""
         if self.ideal:
-            return Style()
-        target = self.qiskit.target
+            return JobOptions()
+        target, remote = self.qiskit.target, self.remote
         if self.dynamic and "if_else" not in target:
             raise InputError(f"dynamic cannot be used here: {self.name} has no control flow")
         if self.twirl and "rzz" in target:
             raise InputError("twirl cannot be used here: fractional gates cannot be twirled")
         if self.sampler:
-            style = options.style_of(self.sampler, billed=self.remote)
+            options = JobOptions.of_sampler(self.sampler, remote)
         else:
-            twirl = self.remote and "rzz" not in target if self.twirl is None else self.twirl
-            style = Style(twirl, self.remote if self.decouple is None else self.decouple)
+            twirl = (remote and "rzz" not in target) if self.twirl is None else self.twirl
+            options = JobOptions(twirl, decouple=remote if self.decouple is None else self.decouple)
         # Waits for measurements cannot be amplified, and a sampler may not take control flow.
         dynamic = False if self.dynamic is None and (self.zne or self.sampler) else self.dynamic
-        return style._replace(dynamic=dynamic, pass_manager=self.pass_manager)
+        return options._replace(
+            mitigate=self.mitigated, dynamic=dynamic, pass_manager=self.pass_manager, remote=remote
+        )
 
-    def compiler(self) -> Compiler:
-        """A compiler for the backend as it is calibrated now."""
-        return Compiler(self.qiskit, self.style)
+    def compiler(self, rough: bool = False) -> Compiler:
+        """A compiler for the backend as it is calibrated now. A `rough` one serves estimates."""
+        return Compiler(self.qiskit, self.job_options, rough)
 
-    def allow(self, cost: Estimate, least: float) -> None:
-        """Refuse a cost that needs caps of `least` seconds, unless it is covered or confirmed."""
-        if self.budget is not None and least <= self.left:
+    def allow(self, cost: Estimate, needed: float) -> None:
+        """Refuse a cost that needs caps of `needed` seconds, unless it is covered or confirmed."""
+        if self.budget is not None and needed <= self.left:
             return
         if self.confirm is None:
             left = "no budget" if self.budget is None else f"{math.floor(self.left)} s left"
             raise RefusedError(
-                f"this needs at least {math.ceil(least)} s on {cost.backend}, for {cost.circuits} "
+                f"this needs at least {math.ceil(needed)} s on {cost.backend}, for {cost.circuits} "
                 f"circuits, and has {left}; pass backend=qfr.Device(name, budget=SECONDS)"
             )
         if not self.confirm(cost):
             raise RefusedError(f"not confirmed, so no new job went to {cost.backend}")
-        self.budget = self.committed + max(cost.cap or 0, least)
+        self.budget = self.committed + max(cost.cap or 0, needed)
 
-    def charge(self, cost: Estimate) -> None:
-        """Count a simulated job's estimate against the budget."""
-        seconds = cost.seconds or 0.0
-        self.allow(cost, seconds)
-        self.charges[f"simulated-{len(self.charges)}"] = seconds, seconds
+    def charge_simulated(self, cost: Estimate) -> None:
+        """Count a simulated job's estimate against the budget, if there is one."""
+        if self.budget is not None or self.confirm:
+            seconds = cost.seconds or 0.0
+            self.allow(cost, seconds)
+            self.charges[f"simulated-{len(self.charges)}"] = seconds, seconds
 
     def _check_types(self) -> None:
         for name in _SWITCHES:
@@ -209,7 +214,7 @@ class Device:
             if (value := getattr(self, name)) is not None and not hasattr(value, method):
                 raise InputError(f"{name} must be {kind}, not {type(value).__name__}")
 
-    def _objection(self, name: str) -> str | None:
+    def _why_unusable(self, name: str) -> str | None:
         """Why the backend cannot honour a choice, if it cannot."""
         if self.ideal:
             return "ideal Aer has no noise, compilation, queue or bill"

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -20,45 +21,43 @@ def calibration_circuits(qubits: list[int], width: int) -> list[QuantumCircuit]:
     return [measured(zeros, qubits), measured(ones, qubits)]
 
 
-def samples(
-    counts: Sequence[Counts], qubits: Sequence[Sequence[int]], shares: Sequence[bool]
+def read_samples(
+    counts: Sequence[Counts],
+    qubits: Sequence[Sequence[int]],
+    histograms: Sequence[bool],
+    compiled: Sequence[QuantumCircuit | None],
 ) -> list[Sample]:
     """A job's samples, from each circuit's counts and measured qubits.
 
-    `shares` says which to correct. Circuits past its end are the calibration, if there was one.
+    `histograms` says which to correct. Two circuits past its end are the calibration, if any.
     """
-    unmitigated = [Sample.unmitigated(one) for one in counts[: len(shares)]]
-    if len(counts) == len(shares):
-        return unmitigated
-    mitigator = from_extra("mthree").M3Mitigation()
-    mitigator.cals_from_matrices(_assignment_matrices(counts[-2:], len(qubits[-1])))
+    samples = [Sample.unmitigated(one) for one in counts]
+    if len(counts) > len(histograms):
+        calibrated = qubits[-1]
+        mitigator = from_extra("mthree").M3Mitigation()
+        mitigator.cals_from_matrices(
+            [_assignment_matrix(*samples[-2:], bit) for bit in range(len(calibrated))]
+        )
+        for at in np.flatnonzero(histograms):
+            samples[at] = _corrected(mitigator, counts[at], [*map(calibrated.index, qubits[at])])
+    return [samples[at]._replace(compiled=compiled[at]) for at in range(len(histograms))]
 
-    def corrected(raw: Counts, physical: Sequence[int]) -> Sample:
-        strings = {f"{outcome:0{len(physical)}b}": count for outcome, count in raw.items()}
-        with warnings.catch_warnings():
-            # A stuck qubit shows in the check. It must not cost the counts that were paid for.
-            warnings.simplefilter("ignore")
-            quasi = mitigator.apply_correction(strings, [qubits[-1].index(q) for q in physical])
-        if not np.isfinite(list(quasi.values())).all():
-            return Sample.unmitigated(raw)
-        nearest = quasi.nearest_probability_distribution()
-        return Sample(raw, {int(bits, 2): float(share) for bits, share in nearest.items()})
 
-    return [
-        corrected(sample.counts, physical) if wanted else sample
-        for sample, physical, wanted in zip(unmitigated, qubits, shares, strict=False)
+def _assignment_matrix(zeros: Sample, ones: Sample, bit: int) -> np.ndarray:
+    """For one qubit, the probability of each reading (rows) given each state (columns)."""
+    reads_one = [
+        sum(share for outcome, share in sample.frequencies.items() if outcome >> bit & 1)
+        for sample in (zeros, ones)
     ]
+    return np.array([np.subtract(1, reads_one), reads_one], np.float32)
 
 
-def _assignment_matrices(calibration: Sequence[Counts], width: int) -> list[np.ndarray]:
-    """For each qubit, the probability of each reading (rows) given each state (columns)."""
-    ones = np.array(
-        [
-            [
-                sum(share for outcome, share in shares.items() if outcome >> bit & 1)
-                for bit in range(width)
-            ]
-            for shares in (Sample.unmitigated(counts).frequencies for counts in calibration)
-        ]
-    )
-    return [np.array([1 - pair, pair], np.float32) for pair in ones.T]
+def _corrected(mitigator: Any, counts: Counts, qubits: list[int]) -> Sample:
+    strings = {f"{outcome:0{len(qubits)}b}": count for outcome, count in counts.items()}
+    # A stuck qubit shows in the check. It must not cost the counts that were paid for.
+    with warnings.catch_warnings(action="ignore"):
+        quasi = mitigator.apply_correction(strings, qubits)
+    if not np.isfinite(list(quasi.values())).all():
+        return Sample.unmitigated(counts)
+    nearest = quasi.nearest_probability_distribution()
+    return Sample(counts, {int(bits, 2): float(share) for bits, share in nearest.items()})

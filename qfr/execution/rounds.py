@@ -1,7 +1,8 @@
-"""Letting independent steps share a job, so that a device's queue is waited in once a round.
+"""Requests for counts, and the rounds in which they go to a noisy backend.
 
 An algorithm is plain code that asks for counts and gets them. `together` runs several such steps
-as coroutines: each goes on until it asks, then all their requests go out as one batch.
+as coroutines: each goes on until it asks, and then all their requests go out as one round. So
+independent steps share jobs, and wait in a device's queue once.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,7 +25,7 @@ MAX_LISTED_QUBITS = 22
 class Request(NamedTuple):
     """A logical circuit to sample.
 
-    With `shares`, the outcomes' frequencies are wanted, and readout errors can be corrected in
+    With `histogram`, the outcomes' frequencies are wanted, and readout errors can be corrected in
     them. `arithmetic` says that the state stays a product, which a simulator can exploit.
     `noise_scale` asks for that many times the device's noise.
     """
@@ -33,14 +34,14 @@ class Request(NamedTuple):
     qubits: Sequence[int]
     shots: int
     seed: int
-    shares: bool = False
+    histogram: bool = False
     arithmetic: bool = False
     noise_scale: int = 1
 
     @property
     def wide(self) -> bool:
         """Whether it asks for single samples of many qubits, as an optimiser does."""
-        return len(self.qubits) > MAX_NARROW_QUBITS and not (self.shares or self.arithmetic)
+        return len(self.qubits) > MAX_NARROW_QUBITS and not (self.histogram or self.arithmetic)
 
 
 def measured(
@@ -66,6 +67,7 @@ class Sample(NamedTuple):
         return cls(counts, {outcome: count / shots for outcome, count in counts.items()})
 
 
+#: Answers a round: a simulator, a dry run, or IBM's service behind the ledger.
 Executor = Callable[[list[Request]], list[Sample]]
 
 
@@ -76,7 +78,9 @@ class _Step(greenlet):
 def ask(execute: Executor, requests: list[Request]) -> list[Sample]:
     """The samples for `requests`, which go out with those of any steps that run beside this one."""
     current: Any = getcurrent()
-    return current.parent.switch(requests) if isinstance(current, _Step) else execute(requests)
+    if isinstance(current, _Step):
+        return current.parent.switch(requests)
+    return execute(requests)
 
 
 def together(execute: Executor, tasks: Sequence[Callable[[], T]]) -> list[T]:
@@ -84,9 +88,10 @@ def together(execute: Executor, tasks: Sequence[Callable[[], T]]) -> list[T]:
     steps = [_Step(task) for task in tasks]
     for step in steps:
         step.gr_context = copy_context()
-    said = [step.switch() for step in steps]
-    while waiting := [index for index, step in enumerate(steps) if not step.dead]:
-        samples = iter(ask(execute, [request for index in waiting for request in said[index]]))
-        for index in waiting:
-            said[index] = steps[index].switch(list(islice(samples, len(said[index]))))
-    return said
+    # A step hands back its next requests or, once it has ended, its return value.
+    latest = [step.switch() for step in steps]
+    while waiting := [at for at, step in enumerate(steps) if not step.dead]:
+        samples = iter(ask(execute, [request for at in waiting for request in latest[at]]))
+        for at in waiting:
+            latest[at] = steps[at].switch(list(islice(samples, len(latest[at]))))
+    return latest

@@ -1,4 +1,8 @@
-"""The one door through which algorithms run circuits."""
+"""The one door through which algorithms run circuits.
+
+A `Runner` reads ideal Aer directly. For any other backend it makes requests, and each round of
+them is answered by the driver of the call in progress (`calls`), or else here and at once.
+"""
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -23,17 +27,19 @@ from qfr.execution.calls import DRIVER
 from qfr.execution.compile.batches import pack
 from qfr.execution.compile.compiler import Compiler
 from qfr.execution.cost.dry_run import DryRun, stand_in_counts
+from qfr.execution.cost.estimates import Estimate
 from qfr.execution.device import Device, as_device, is_noisy
 from qfr.execution.evidence.counts import objection_to
 from qfr.execution.extrapolation import NOISE_SCALES, amplified, extrapolate
-from qfr.execution.mitigation import samples
+from qfr.execution.mitigation import read_samples
 from qfr.execution.rounds import Executor, Request, Sample, ask, together
 from qfr.execution.runs import CircuitRun, Circuits
 from qfr.result import Provenance, Resources, Result
 
+#: Aer's sampler takes some minutes for this many.
 MAX_SHOTS = 10**8
 # On an ideal simulator an arithmetic circuit has one possible outcome, so more shots add nothing.
-CERTAIN_SHOTS = 4
+_IDEAL_ARITHMETIC_SHOTS = 4
 # This bounds the memory that one batch of arithmetic circuits takes in Aer.
 _PARAMETERS_PER_JOB = 2**19
 T = TypeVar("T")
@@ -81,7 +87,7 @@ class Readout:
         if shots is None and not self.ideal:
             shots = ON_DEVICE.shots
         self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
-        most = CERTAIN_SHOTS if self.ideal else ON_DEVICE.arithmetic_shots
+        most = _IDEAL_ARITHMETIC_SHOTS if self.ideal else ON_DEVICE.arithmetic_shots
         #: The shots of an arithmetic circuit.
         self.arithmetic_shots = None if self.shots is None else min(self.shots, most)
 
@@ -96,21 +102,17 @@ class Runner(Readout):
     def __init__(self, backend: Any = None, shots: int | None = None, seed: int | None = None):
         device, driver = as_device(backend), DRIVER.get()
         super().__init__(device, shots)
-        self._dry = driver if self.ideal and isinstance(driver, DryRun) else None
-        self._estimating = isinstance(driver, DryRun)
+        self._dry_run = driver if isinstance(driver, DryRun) else None
         self._execute: Executor | None = None
         if driver and not self.ideal:
-            if isinstance(driver, DryRun):
-                driver.aim_at(device)
+            if self._dry_run:
+                self._dry_run.use(device)
             device, self._execute = driver.device, driver
         elif device.remote:
             raise InputError("only qfr's public functions and estimators can run on IBM's service")
         elif not self.ideal:
-            self._execute = partial(run_locally, device, device.compiler())
-        self._backend, self._name = device.qiskit, device.name
-        self.zne = device.zne
-        self._mitigated = not self.ideal and device.mitigated
-        self._runs_here = not (device.job_service or device.sampler)
+            self._execute = partial(_run_at_once, device, device.compiler())
+        self._device, self._backend, self.zne = device, device.qiskit, device.zne
         #: The qubits of a device or of its fake; None for a simulator, which has no set number.
         self.device_qubits: int | None = None
         if device.remote or is_fake(device.qiskit):
@@ -154,7 +156,7 @@ class Runner(Readout):
         qubits = [*keep, *given]
         size = 2 ** len(keep)
         start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
-        request = Request(circuit, qubits, self.shots, self.next_seed(), shares=True)
+        request = Request(circuit, qubits, self.shots, self.next_seed(), histogram=True)
         if self.zne:
             return self._extrapolated(request, start, size)
         return _window(self._sample([request])[0].frequencies, start, size)
@@ -178,9 +180,7 @@ class Runner(Readout):
 
     def integers(self, template: Template, operands: np.ndarray) -> list[int]:
         """The likeliest outcome of an arithmetic circuit, for each row of operands."""
-        qubits = template.output_qubits
-        outcomes: list[dict[int, int]] = []
-        shots = self.arithmetic_shots
+        qubits, shots = template.output_qubits, self.arithmetic_shots
         if self._execute and shots:
             requests = [
                 Request(template.bind(row), qubits, shots, self.next_seed(), arithmetic=True)
@@ -188,16 +188,21 @@ class Runner(Readout):
             ]
             outcomes = [sample.counts for sample in self._sample(requests)]
         else:
-            rows = max(1, _PARAMETERS_PER_JOB // template.circuit.num_parameters)
+            # Ideal Aer binds the operands itself, for many rows in one job.
+            outcomes, rows = [], max(1, _PARAMETERS_PER_JOB // template.circuit.num_parameters)
             for start in range(0, len(operands), rows):
                 batch = operands[start : start + rows]
                 outcomes += simulator.arithmetic_counts(
                     self._backend, template, batch, shots or 1, self.next_seed()
                 )
-            measured = qubits if shots else None
+            runs, measured = [], qubits if shots else None
             for row, counts in zip(operands, outcomes, strict=True):
-                raw = _bitstrings(counts, len(qubits))
-                self._record(CircuitRun(template, raw, shots, measured, row, arithmetic=True))
+                raw, bind = _bitstrings(counts, len(qubits)), partial(template.bind, row)
+                runs.append(
+                    CircuitRun(template.circuit, raw, shots, measured, bind, arithmetic=True)
+                )
+            self._record(*runs)
+        # Of outcomes that tie, the smallest is taken.
         return [max(sorted(counts), key=counts.__getitem__) for counts in outcomes]
 
     def result(
@@ -231,7 +236,7 @@ class Runner(Readout):
             raw=tuple(run.raw for run in runs),
             circuits=circuits,
             provenance=Provenance(
-                backend=self._name,
+                backend=self._device.name,
                 readout="counts" if self.shots or shots else "amplitudes",
                 oracle=oracle,
                 seed=self.seed,
@@ -247,7 +252,8 @@ class Runner(Readout):
                 fault_tolerant=partial(cost_of, circuits),
             ),
             details=details,
-            evidence=partial(objection_to, () if self._estimating else runs, ideal_backend),
+            # A dry run's counts are stand-ins, which show nothing of a backend.
+            evidence=partial(objection_to, () if self._dry_run else runs, ideal_backend),
         )
 
     def next_seed(self) -> int:
@@ -255,6 +261,7 @@ class Runner(Readout):
         return int(self.rng.integers(2**31))
 
     def _sample(self, requests: list[Request]) -> list[Sample]:
+        """Run the requests, and record them."""
         if self._execute:
             samples = ask(self._execute, requests)
         else:
@@ -264,13 +271,14 @@ class Runner(Readout):
         return samples
 
     def _ideal_counts(self, request: Request) -> dict[int, int]:
-        if self._dry and request.wide:
+        if self._dry_run and request.wide:
             return stand_in_counts(request)
         if wide.too_wide(request):
             return wide.ideal_counts(self._backend, *request[:4])
         return sampling.counts(self._backend, *request[:4])
 
     def _extrapolated(self, request: Request, start: int, size: int) -> np.ndarray:
+        """A window of the request's histogram at zero noise. All noise scales make one record."""
         assert self._execute is not None
         width, samples = len(request.qubits), ask(self._execute, amplified(request))
         found, variances = (_window(part, start, size) for part in extrapolate(samples, width))
@@ -291,38 +299,28 @@ class Runner(Readout):
             # Twirling rounds the shots up.
             sum(sample.counts.values()),
             request.qubits,
-            mitigated=request.shares and self._mitigated,
+            mitigated=request.histogram and self._device.mitigated,
             arithmetic=request.arithmetic,
             compiled=sample.compiled,
             shortcuts=self._shortcuts(request),
         )
 
     def _shortcuts(self, request: Request) -> tuple[Shortcut, ...]:
-        if not self._execute and wide.too_wide(request):
+        """What stood in for Aer's own, exact simulation of a request."""
+        if self.ideal and wide.too_wide(request):
             return (Shortcut(wide.TRUNCATED, request.circuit, None),)
-        if not self._execute:
+        if self.ideal:
             return sampling.shortcuts(self._backend, *request[:3])
-        if self._runs_here and wide.by_trajectories(self._backend, request):
+        simulated = not (self._device.job_service or self._device.sampler)
+        if simulated and wide.by_trajectories(self._backend, request):
             return wide.noisy_shortcuts(request.circuit, request.qubits)
         return ()
 
-    def _record(self, run: CircuitRun) -> None:
-        self.runs.append(run)
-        if self._dry:
-            self._dry.note(run)
-
-
-def run_locally(device: Device, compiler: Compiler, requests: list[Request]) -> list[Sample]:
-    """The samples of one round."""
-    found: dict[int, Sample] = {}
-    for batch in pack(compiler, requests, device, refuse=not device.force):
-        if device.budget is not None or device.confirm:
-            device.charge(batch.estimate(device.name))
-        qubits = [compiled.measured for compiled in batch.circuits]
-        read = samples(run_batch(device, batch), qubits, [one.shares for one in batch.requests])
-        for place, sample, compiled in zip(batch.places, read, batch.circuits, strict=False):
-            found[place] = sample._replace(compiled=compiled.circuit)
-    return [found[place] for place in range(len(requests))]
+    def _record(self, *runs: CircuitRun) -> None:
+        """Keep the runs of one source circuit."""
+        self.runs += runs
+        if runs and self.ideal and self._dry_run:
+            self._dry_run.add_ideal(runs[0], len(runs))
 
 
 def ideal_amplitudes(
@@ -340,6 +338,21 @@ def ideal_probabilities(circuit: QuantumCircuit) -> np.ndarray:
 def register(circuit: QuantumCircuit, name: str) -> list[int]:
     """The indices of a named register's qubits; none if the circuit has no such register."""
     return [circuit.find_bit(q).index for reg in circuit.qregs if reg.name == name for q in reg]
+
+
+def _run_at_once(device: Device, compiler: Compiler, requests: list[Request]) -> list[Sample]:
+    """A round's samples from a backend with no ledger: noisy Aer, a fake, or another provider."""
+    found: dict[int, Sample] = {}
+    for batch in pack(compiler, requests, refuse=not device.force):
+        device.charge_simulated(Estimate.of(device.name, batch.costs, jobs=1, rounds=1))
+        samples = read_samples(
+            run_batch(device, batch),
+            [compiled.measured for compiled in batch.circuits],
+            [request.histogram for request in batch.requests],
+            [compiled.circuit for compiled in batch.circuits],
+        )
+        found |= zip(batch.places, samples, strict=True)
+    return [found[place] for place in range(len(requests))]
 
 
 def _bitstrings(counts: dict[int, int], width: int) -> dict[str, int]:

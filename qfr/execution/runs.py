@@ -1,14 +1,12 @@
-"""The record of what ran."""
+"""The record of each circuit that ran, from which a Result takes its circuits and evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.circuits.arithmetic import Template
 from qfr.circuits.costs import Tally, tally
 from qfr.execution.aer.shortcuts import Shortcut
 from qfr.execution.rounds import measured
@@ -24,16 +22,14 @@ class Finding(Enum):
 
 @dataclass
 class CircuitRun:
-    """One circuit that ran, and what was read from it.
+    """One circuit that ran, and what was read from it."""
 
-    An arithmetic circuit is kept as its template and operands, as there can be thousands.
-    """
-
-    source: QuantumCircuit | Template
+    source: QuantumCircuit
     raw: Any
     shots: int | None = None
     measured_qubits: Sequence[int] | None = None
-    operands: np.ndarray | None = None
+    #: Thousands of sums can share one parameterised `source`. This builds the circuit of this one.
+    bind: Callable[[], QuantumCircuit] | None = None
     mitigated: bool = False
     arithmetic: bool = False
     #: The exact shortcuts that ideal Aer took, if any.
@@ -50,8 +46,7 @@ class CircuitRun:
 
     @property
     def name(self) -> str:
-        source = self.source
-        return str((source.circuit if isinstance(source, Template) else source).name)
+        return str(self.source.name)
 
     @property
     def all_shots(self) -> int:
@@ -59,15 +54,11 @@ class CircuitRun:
 
     @property
     def num_qubits(self) -> int:
-        source = self.source
-        return int((source.circuit if isinstance(source, Template) else source).num_qubits)
+        return int(self.source.num_qubits)
 
     def circuit(self) -> QuantumCircuit:
         """The bound logical circuit, with its measurements if counts were taken."""
-        circuit = self.source
-        if isinstance(circuit, Template):
-            assert self.operands is not None
-            circuit = circuit.bind(self.operands)
+        circuit = self.bind() if self.bind else self.source
         if self.measured_qubits is None:
             return circuit.copy()
         return measured(circuit, self.measured_qubits)
@@ -93,7 +84,7 @@ class Circuits(Sequence[QuantumCircuit]):
         return [run.amplified for run in self.runs]
 
     def tallies(self) -> list[tuple[Tally, int]]:
-        """Each circuit's gates, and how often it ran. One sum stands for all of its adder."""
+        """Each circuit's gates, and how often it ran. Runs of one source are counted once."""
         known: dict[int, Tally] = {}
         for run in self.runs:
             if id(run.source) not in known:

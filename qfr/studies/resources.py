@@ -33,7 +33,7 @@ from qfr.circuits.qsvt.inversion import Quotient
 from qfr.circuits.states.encoding import Encoding
 from qfr.errors import InputError
 from qfr.execution import Estimate
-from qfr.execution.cost.prediction import CircuitKind, predict
+from qfr.execution.cost.formulas import CircuitKind, predict
 from qfr.execution.runner import Readout
 from qfr.linalg.arithmetic import addend_bits, adder_tree, mantissa_bits
 from qfr.linalg.divergences import stage_tols

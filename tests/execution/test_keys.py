@@ -90,11 +90,11 @@ def test_a_calls_key_depends_on_no_parameters_name():
     def routine(progress, options, where, tell=silent, depth=2): ...
 
     def key(*args, **keywords):
-        return Call(routine, args, keywords).key()
+        return Call(routine, args, keywords).key
 
     first = key(1, 2, REHEARSAL)
     assert first == key(1, 2, qfr.Device(REHEARSAL, budget=5), print, depth=2)
-    assert first == Call(partial(routine, 1, where=REHEARSAL), (2,), {}).key()
+    assert first == Call(partial(routine, 1, where=REHEARSAL), (2,), {}).key
     assert first not in (key(0, 2, REHEARSAL), key(1, 0, REHEARSAL), key(1, 2, "ibm:fake_lima"))
 
 
@@ -102,8 +102,8 @@ def test_what_was_learned_counts_except_for_fitting(rng):
     data = rng.normal(size=(9, 2))
     fitted = qfr.QPCA(1).fit(data).set_params(backend=REHEARSAL)
     fresh = qfr.QPCA(1, backend=REHEARSAL)
-    assert Call(fitted.fit, (data,), {}).key() == Call(fresh.fit, (data,), {}).key()
-    assert Call(fitted.transform, (data,), {}).key() != Call(fresh.transform, (data,), {}).key()
+    assert Call(fitted.fit, (data,), {}).key == Call(fresh.fit, (data,), {}).key
+    assert Call(fitted.transform, (data,), {}).key != Call(fresh.transform, (data,), {}).key
 
 
 def test_an_estimate_finds_the_backend_wherever_it_is_given():

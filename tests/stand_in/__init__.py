@@ -14,7 +14,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from qiskit_ibm_runtime.accounts import management
 
-from qfr.execution.ibm import client, remote, tracking
+from qfr.execution.ibm import client, submitting, tracking
 from tests.offline import account_at
 from tests.stand_in.service import INSTANCES, Service
 
@@ -53,7 +53,7 @@ def serving():
             patch.dict(os.environ, account),
             patch.object(management, "read_config", lambda **_: {}),
             patch.object(tracking, "time", service.clock),
-            patch.object(remote, "time", service.clock),
+            patch.object(submitting, "time", service.clock),
             patch("urllib3.util.retry.time", service.clock),
         ):
             yield service

@@ -13,7 +13,7 @@ from requests.adapters import HTTPAdapter
 import qfr
 from qfr.execution import list_runs, show_run
 from qfr.execution.calls import resumable
-from qfr.execution.ibm import client, ledger, posting
+from qfr.execution.ibm import client, ledger, submitting
 from qfr.execution.runner import Runner
 from tests.stand_in import serving
 from tests.stand_in.service import INSTANCES
@@ -57,13 +57,17 @@ def mortal(dies):
 
     send = guarded(HTTPAdapter.send, lambda _, sent: f"{sent.method} {sent.url.split('/')[-1]}")
     write = guarded(ledger.write_text, lambda path, _: path.name)
-    with patch.object(HTTPAdapter, "send", send), patch.object(ledger, "write_text", write):
+    with (
+        patch.object(HTTPAdapter, "send", send),
+        patch.object(ledger, "write_text", write),
+        patch.object(submitting, "write_text", write),
+    ):
         yield
 
 
 def with_the_clients_retries():
     """As if a later client hid its session, so that it repeats submissions after all."""
-    return patch.object(posting, "session_of", lambda backend: None)
+    return patch.object(submitting, "http_session", lambda backend: None)
 
 
 def ordeal(seed):

@@ -1,8 +1,10 @@
-"""What a run will cost, and whether it can show a signal."""
+"""The cost of one circuit on a backend, and the Estimate that adds up those of a call."""
+
+from __future__ import annotations
 
 import html
 import math
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -12,40 +14,51 @@ from qfr.errors import NoSignalError
 
 #: Below this chance that a shot meets no error, a circuit's counts are taken to be noise.
 MIN_FIDELITY = 0.1
-# IBM's rule of thumb for loading a job into the control electronics.
+#: IBM's rule of thumb for loading a job into the control electronics.
 JOB_SECONDS = 2.0
-#: A job is capped at this many times its estimate, where the budget has the room.
+#: A job is capped at this many times its estimate, where the budget has the room. One that reaches
+#: its cap is billed and gives no counts, so the cap must allow for a poor estimate.
 CAP_FACTOR = 2
 
 
-class Cost(NamedTuple):
-    """One circuit. `seconds` is for one shot, and `built` is false where formulas stood in.
-
-    `conditions` and `instructions`, those of its busiest qubit, count towards a job's limits.
-    `local_share` of its errors reach any one of the quantities that are read from it.
-    """
+class CircuitCost(NamedTuple):
+    """What one circuit takes. Without a calibration, `seconds` and `fidelity` are None."""
 
     name: str
     qubits: int
     two_qubit_gates: int
     depth: int
+    #: The device time of one shot.
     seconds: float | None = None
+    #: The chance that a shot meets no error.
     fidelity: float | None = None
+    #: False if formulas stood in for the compiler.
     built: bool = True
+    #: Its tests of measured bits, and the instructions of its busiest qubit. A job limits both.
     conditions: int = 0
     instructions: int = 0
+    #: The share of its errors that reach any one of the quantities that it is judged by.
     local_share: float = 1.0
+    #: The shots that it runs, once it is part of a job.
+    shots: int = 0
 
     @property
     def local_fidelity(self) -> float | None:
-        """The chance that no error reaches one such quantity."""
-        return self.fidelity**self.local_share if self.fidelity else self.fidelity
+        """The chance that no error reaches one of the quantities that it is judged by."""
+        return None if self.fidelity is None else self.fidelity**self.local_share
 
-    def amplified(self, scale: int) -> "Cost":
-        """A bound on the cost at `scale` times the noise, for a circuit that was not built."""
-        gates, depth = scale * self.two_qubit_gates, scale * self.depth
-        seconds = None if self.seconds is None else scale * self.seconds
-        return self._replace(two_qubit_gates=gates, depth=depth, seconds=seconds)
+    def require_signal(self, backend: str) -> None:
+        """Refuse a circuit that noise would drown."""
+        if self.local_fidelity is None or self.local_fidelity >= MIN_FIDELITY:
+            return
+        where, advice = "", "use a smaller input or a larger tol"
+        if self.local_share < 1:
+            where, advice = " even around one coupled pair", "lower depth or qubits"
+        raise NoSignalError(
+            f"{self.name} takes about {self.two_qubit_gates:,} two-qubit gates on {backend}, for "
+            f"an expected fidelity of {self.local_fidelity:.1g}{where}, so it would return only "
+            f"noise; {advice}, or insist with --force or qfr.Device(name, force=True)"
+        )
 
 
 @dataclass(frozen=True)
@@ -97,26 +110,23 @@ class Estimate:
     tallies: tuple[tuple[Tally, int], ...] = field(default=(), repr=False, compare=False)
 
     @classmethod
-    def of(
-        cls, backend: str, runs: Sequence[tuple[Cost, int, int]], jobs: int, rounds: int
-    ) -> "Estimate":
-        """From each kind of circuit, with its shots and its number of copies."""
-        costs = [cost for cost, _, _ in runs]
-        times = [cost.seconds * shots * copies for cost, shots, copies in runs if cost.seconds]
+    def of(cls, backend: str, costs: Counter[CircuitCost], jobs: int, rounds: int) -> Estimate:
+        """Add up each kind of circuit, as often as it is counted."""
         worst = min(costs, key=lambda c: (c.local_fidelity or 0, -c.two_qubit_gates), default=None)
+        times = [cost.seconds * cost.shots * n for cost, n in costs.items() if cost.seconds]
         seconds = sum(times) + jobs * JOB_SECONDS if times else None
         return cls(
             backend=backend,
             qubits=max((cost.qubits for cost in costs), default=0),
             two_qubit_gates=max((cost.two_qubit_gates for cost in costs), default=0),
             depth=max((cost.depth for cost in costs), default=0),
-            circuits=sum(copies for _, _, copies in runs),
-            shots=sum(shots * copies for _, shots, copies in runs),
-            total_two_qubit_gates=sum(cost.two_qubit_gates * copies for cost, _, copies in runs),
+            circuits=costs.total(),
+            shots=sum(cost.shots * n for cost, n in costs.items()),
+            total_two_qubit_gates=sum(cost.two_qubit_gates * n for cost, n in costs.items()),
             jobs=jobs,
             rounds=rounds,
             seconds=seconds,
-            # Each job's cap is in whole seconds.
+            # Each job's time is rounded up, which adds less than a second for each further job.
             cap=CAP_FACTOR * (math.ceil(seconds) + max(jobs - 1, 0)) if seconds else None,
             fidelity=worst.fidelity if worst else None,
             local_fidelity=worst.local_fidelity if worst else None,
@@ -124,8 +134,8 @@ class Estimate:
             built=all(cost.built for cost in costs),
             # Where nothing better is known, each two-qubit gate comes with one rotation.
             tallies=tuple(
-                (Tally(cost.qubits, cost.two_qubit_gates, cost.two_qubit_gates), (shots or 1) * n)
-                for cost, shots, n in runs
+                (Tally(c.qubits, c.two_qubit_gates, c.two_qubit_gates), (c.shots or 1) * n)
+                for c, n in costs.items()
             ),
         )
 
@@ -158,31 +168,13 @@ class Estimate:
             rows["device time"] = f"about {self.seconds:,.0f} s, without the queue"
             rows["billed at most"] = f"{self.cap:,} s"
         if self.fidelity is not None:
-            verdict = ": only noise would come back" if self.only_noise else ""
+            text = f"{self.fidelity:.2g} for {self.worst_circuit}"
             if self.local_fidelity != self.fidelity:
-                verdict = f", and {self.local_fidelity:.2g} around a coupled pair{verdict}"
-            rows["expected fidelity"] = f"{self.fidelity:.2g} for {self.worst_circuit}{verdict}"
+                text += f", and {self.local_fidelity:.2g} around a coupled pair"
+            if self.only_noise:
+                text += ": only noise would come back"
+            rows["expected fidelity"] = text
         return "\n".join(f"{name:19}{text}" for name, text in rows.items())
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(str(self))}</pre>"
-
-
-def total_cap(job_seconds: Sequence[float], most: int | None) -> int:
-    """The most that these jobs can be billed. `most` is the user's own cap on each."""
-    caps = [CAP_FACTOR * math.ceil(seconds) for seconds in job_seconds]
-    return sum(min(cap, most or cap) for cap in caps)
-
-
-def require_signal(cost: Cost, backend: str) -> None:
-    """Refuse a circuit that noise would drown."""
-    if cost.local_fidelity is None or cost.local_fidelity >= MIN_FIDELITY:
-        return
-    where, advice = "", "use a smaller input or a larger tol"
-    if cost.local_share < 1:
-        where, advice = " even around one coupled pair", "lower depth or qubits"
-    raise NoSignalError(
-        f"{cost.name} takes about {cost.two_qubit_gates:,} two-qubit gates on {backend}, for an "
-        f"expected fidelity of {cost.local_fidelity:.1g}{where}, so it would return only noise; "
-        f"{advice}, or insist with --force or qfr.Device(name, force=True)"
-    )

@@ -1,87 +1,104 @@
-"""One circuit's cost from formulas, where it is too large to build for an estimate.
+"""Costs from formulas, for circuits that are too large to build.
+
+A dry run uses them for its largest circuits, and `qfr.resources` for all, through `predict`.
 
 A wide, shallow circuit of ZZ layers, such as QAOA's, has hardly a shot that is free of errors. But
 its samples are judged by the means of single qubits and coupled pairs, and an error spoils only
-those near it.
+those near it. So such a circuit also has a `local_share`.
 """
 
 import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from qfr.circuits.costs import circuit_cx
 from qfr.circuits.qaoa.light_cones import Layers, neighbourhood_share
 from qfr.execution.compile.compiler import Compiler
-from qfr.execution.cost.estimates import Cost
+from qfr.execution.cost.estimates import CircuitCost, Estimate
+from qfr.execution.device import as_device
+from qfr.execution.extrapolation import NOISE_SCALES, SHOT_FACTOR
 from qfr.execution.rounds import MAX_NARROW_QUBITS, Request
 
 #: An estimate builds a circuit of up to this many CX, which takes some seconds.
 MAX_BUILT_CX = 3000
 # The device gates that routing typically makes of each CX of qfr's larger circuits.
-_ROUTING = 1.75
+_GATES_PER_CX = 1.75
 # On a heavy-hex lattice, routed layers run one two-qubit gate at a time for this many qubits.
 _QUBITS_PER_GATE = 6
 
 
-def unless_small(compiler: Compiler, request: Request) -> Cost | None:
-    """The predicted cost of a request, or None if it is small enough to compile."""
+class CircuitKind(NamedTuple):
+    """`copies` of one kind of circuit. `final_fourier` of its `cx` are in a measured QFT.
+
+    If it has `edges`, its `cx` are layers of ZZ terms on that many pairs.
+    """
+
+    name: str
+    qubits: int
+    cx: int
+    measured: int
+    shots: int
+    copies: int = 1
+    final_fourier: int = 0
+    edges: int = 0
+
+
+def predict(backend: Any, kinds: Sequence[CircuitKind], rounds: int) -> Estimate:
+    """What circuits of these kinds would cost on a backend, leaving out readout calibration."""
+    device = as_device(backend)
+    compiler = device.compiler()
+    options, jobs = compiler.options, 0.0
+    costs: Counter[CircuitCost] = Counter()
+    for kind in kinds:
+        if compiler.dynamic:
+            kind = kind._replace(cx=kind.cx - kind.final_fourier)
+        cost = _kind_cost(compiler, kind)
+        shots = SHOT_FACTOR * kind.shots if device.zne else kind.shots
+        for scale in NOISE_SCALES if device.zne else [1]:
+            costs[as_sent(compiler, cost, shots, scale)] += kind.copies
+            if compiler.calibrated:
+                jobs += kind.copies * min(options.share_of_job(cost, shots).max(), 1)
+    if device.ideal:
+        rounds = 0
+    total = Estimate.of(device.name, costs, max(math.ceil(jobs), rounds), rounds)
+    if total.cap and options.max_seconds:
+        return replace(total, cap=min(total.cap, total.jobs * options.max_seconds))
+    return total
+
+
+def cost_if_large(compiler: Compiler, request: Request) -> CircuitCost | None:
+    """The cost of a request's circuit, or None if that is small enough to compile."""
     circuit = request.circuit
     if (cx := circuit_cx(circuit)) <= MAX_BUILT_CX:
         return None
+    kind = CircuitKind(circuit.name, circuit.num_qubits, cx, len(request.qubits), request.shots)
     if request.wide and (layers := Layers.of(circuit)):
-        cost = predict_layers(compiler, circuit.name, layers.size, len(layers.edges), layers.depth)
-        return cost._replace(local_share=neighbourhood_share(layers.edges, layers.size))
-    return predict_circuit(compiler, circuit.name, circuit.num_qubits, cx, len(request.qubits))
+        kind = kind._replace(cx=2 * len(layers.edges) * layers.depth, edges=len(layers.edges))
+    return _kind_cost(compiler, kind)._replace(local_share=local_share(request))
 
 
 def local_share(request: Request) -> float:
     """The share of a circuit's errors that reach one of the quantities that it is judged by."""
-    layers = Layers.of(request.circuit) if request.wide else None
-    return neighbourhood_share(layers.edges, layers.size) if layers else 1.0
+    if request.wide and (layers := Layers.of(request.circuit)):
+        return neighbourhood_share(layers.edges, layers.size)
+    return 1.0
 
 
-def logical_cost(name: str, qubits: int, cx: int) -> Cost:
-    """A circuit in CX and U gates, with no device. At worst the two kinds alternate."""
-    return Cost(name, qubits, cx, 2 * cx + 2, built=False)
-
-
-def predict_circuit(compiler: Compiler, name: str, qubits: int, cx: int, measured: int) -> Cost:
-    """The cost of any circuit with that many CX, from the backend's typical errors."""
-    if not compiler.calibrated:
-        return logical_cost(name, qubits, cx)
-    return _serial_cost(compiler, name, qubits, round(_ROUTING * cx), measured)
-
-
-def _serial_cost(compiler: Compiler, name: str, qubits: int, gates: int, measured: int) -> Cost:
-    """Device gates that go one at a time, each with two pulses, while the other qubits wait."""
-    known = compiler.calibration
-    readout_error, readout_seconds = known.typical(1, "measure")
-    pulse_error, pulse_seconds = known.typical(1, "sx")
-    layer, waiting = known.gate_seconds + 2 * pulse_seconds, max(qubits - 2, 0)
-    pulses = 2 * qubits if compiler.style.twirl else 2
-    loss = known.gate_error + pulses * pulse_error + waiting * layer * known.decay_rate
-    fidelity = math.exp(-gates * loss) * (1 - readout_error) ** measured
-    if qubits > known.target.num_qubits:
-        fidelity = 0.0
-    seconds = gates * layer + readout_seconds + compiler.between_shots
-    return Cost(name, qubits, gates, 3 * gates + 1, seconds, fidelity, built=False)
-
-
-def predict_layers(compiler: Compiler, name: str, qubits: int, edges: int, depth: int) -> Cost:
-    """The cost of `depth` layers on a random graph, once they are routed."""
-    if not compiler.calibrated:
-        return logical_cost(name, qubits, 2 * edges * depth)
-    gates = round(depth * routed_gates(qubits, edges))
-    # Each gate is charged for the few qubits that wait beside it, and such groups run at once.
-    group = min(qubits, _QUBITS_PER_GATE)
-    whole = _serial_cost(compiler, name, group, gates, qubits)
-    one_group = _serial_cost(compiler, name, group, round(gates * group / qubits), qubits)
-    share = 1 - (1 - max(2 * edges / qubits, 1) / qubits) ** 2
-    fits = qubits <= compiler.calibration.target.num_qubits
-    return one_group._replace(
-        qubits=qubits,
-        two_qubit_gates=gates,
-        fidelity=whole.fidelity if fits else 0.0,
-        local_share=share if qubits > MAX_NARROW_QUBITS else 1.0,
+def as_sent(compiler: Compiler, cost: CircuitCost, shots: int, noise_scale: int) -> CircuitCost:
+    """An unbuilt circuit's cost with the shots that really run, and its gates folded."""
+    return cost._replace(
+        two_qubit_gates=noise_scale * cost.two_qubit_gates,
+        depth=noise_scale * cost.depth,
+        seconds=None if cost.seconds is None else noise_scale * cost.seconds,
+        shots=compiler.options.sent_shots(cost, shots),
     )
+
+
+def logical_cost(name: str, qubits: int, cx: int) -> CircuitCost:
+    """A circuit in CX and U gates, with no device. At worst the two kinds alternate."""
+    return CircuitCost(name, qubits, cx, 2 * cx + 2, built=False)
 
 
 def routed_gates(qubits: int, edges: int) -> float:
@@ -94,3 +111,37 @@ def routed_gates(qubits: int, edges: int) -> float:
     density = 2 * edges / max(qubits * (qubits - 1), 1)
     terms = (2 + density) * edges - min(qubits, edges) / 2
     return terms + max(edges - qubits, 0) * 0.18 * qubits**0.75 * (1 - density) ** 2
+
+
+def _kind_cost(compiler: Compiler, kind: CircuitKind) -> CircuitCost:
+    """One circuit's cost, from the backend's typical errors and durations."""
+    name, qubits, calibration = kind.name, kind.qubits, compiler.calibration
+    if not compiler.calibrated:
+        return logical_cost(name, qubits, kind.cx)
+    # The gates run in groups of qubits, side by side. In a group they run one at a time, while the
+    # other qubits wait. Any circuit but ZZ layers is taken to be one group.
+    group, gates, share = qubits, round(_GATES_PER_CX * kind.cx), 1.0
+    if kind.edges:
+        group = min(qubits, _QUBITS_PER_GATE)
+        gates = round(kind.cx // (2 * kind.edges) * routed_gates(qubits, kind.edges))
+    if kind.edges and qubits > MAX_NARROW_QUBITS:
+        # In a random graph, a gate is near a pair if either of its qubits is.
+        share = 1 - (1 - max(2 * kind.edges / qubits, 1) / qubits) ** 2
+    readout_error, readout_seconds = calibration.typical(1, "measure")
+    pulse_error, pulse_seconds = calibration.typical(1, "sx")
+    # A step is one gate and two pulses. Twirling gives those pulses to every qubit.
+    steps, step_seconds = (
+        round(gates * group / qubits),
+        calibration.gate_seconds + 2 * pulse_seconds,
+    )
+    pulses = 2 * group if compiler.options.twirl else 2
+    decay = max(group - 2, 0) * step_seconds * calibration.decay_rate
+    step_error = calibration.gate_error + pulses * pulse_error + decay
+    fidelity = math.exp(-gates * step_error) * (1 - readout_error) ** kind.measured
+    if qubits > calibration.target.num_qubits:
+        fidelity = 0.0
+    seconds = steps * step_seconds + readout_seconds + compiler.between_shots
+    depth = 3 * steps + 1
+    return CircuitCost(
+        name, qubits, gates, depth, seconds, fidelity, built=False, local_share=share
+    )

@@ -11,7 +11,8 @@ not, so `calls.py` settles that by the circuits themselves.
 import hashlib
 import os
 import sys
-from collections.abc import Iterator, Mapping, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import partial
@@ -27,6 +28,7 @@ from scipy import sparse
 
 from qfr.checks import Checks
 from qfr.errors import InputError
+from qfr.execution.rounds import Request
 from qfr.result import Result
 
 _PRIMITIVE = {"unitary", "barrier", "measure", "reset"}
@@ -48,12 +50,27 @@ def functions_in(item: Any) -> list[FunctionType]:
     return [part for part in _parts(item) if not isinstance(part, bytes)]
 
 
-def circuit_key(circuit: QuantumCircuit, *extras: Any) -> str:
-    """A hash of a logical circuit, which no calibration or layout changes. Ledgers store it."""
-    return fingerprint([list(_gates(circuit, range(circuit.num_qubits))), extras])
+def request_keys(requests: Iterable[Request]) -> list[str]:
+    """A key for each logical circuit, which no calibration or layout changes. Ledgers store them.
+
+    Equal circuits are numbered, so that each gets its own counts.
+    """
+    seen: Counter[str] = Counter()
+    keys = []
+    for request in requests:
+        reading: list[Any] = [list(request.qubits), request.shots]
+        # Format 1 had no noise scale, and its keys must still match.
+        if request.noise_scale != 1:
+            reading.append(request.noise_scale)
+        gates = list(_gates(request.circuit, range(request.circuit.num_qubits)))
+        key = fingerprint([gates, reading])
+        seen[key] += 1
+        keys.append(f"{key}-{seen[key]}")
+    return keys
 
 
 def _parts(item: Any) -> Iterator[bytes | FunctionType]:
+    """The bytes that are hashed, and each function that is met on the way."""
     if isinstance(item, np.generic | np.ndarray) and (item.dtype.kind in "OU" or not item.ndim):
         item = item.tolist()
     if isinstance(item, np.ndarray):
@@ -69,10 +86,10 @@ def _parts(item: Any) -> Iterator[bytes | FunctionType]:
     else:
         if isinstance(item, FunctionType):
             yield item
-        yield from _parts(_declared(item))
+        yield from _parts(_defining_values(item))
 
 
-def _declared(item: Any) -> Any:
+def _defining_values(item: Any) -> Any:
     """Simpler values that identify `item`."""
     if isinstance(item, type | BuiltinFunctionType | np.ufunc):
         return "named", item.__name__
@@ -92,23 +109,19 @@ def _declared(item: Any) -> Any:
         return "set", sorted(map(fingerprint, item))
     if isinstance(item, os.PathLike):
         return os.fspath(item)
-    for describe in (_code, _quantum, _matrix, _model):
-        if (found := describe(item)) is not None:
-            return found
-    raise InputError(
-        f"cannot tell one {kind} from another, so an interrupted run could be paid for twice; "
-        "make it a dataclass, or give it a `run_key` with the values that define it"
-    )
-
-
-def _code(item: Any) -> Any:
     if isinstance(item, partial):
         return "partial", item.func, item.args, item.keywords
     if isinstance(item, MethodType):
         return "method", item.__self__, item.__name__
     if isinstance(item, FunctionType):
         return "function", item.__qualname__
-    return None
+    for describe in (_quantum, _matrix, _model):
+        if (found := describe(item)) is not None:
+            return found
+    raise InputError(
+        f"cannot tell one {kind} from another, so an interrupted run could be paid for twice; "
+        "make it a dataclass, or give it a `run_key` with the values that define it"
+    )
 
 
 def _quantum(item: Any) -> Any:
@@ -160,7 +173,7 @@ def _model(item: Any) -> Any:
 
 
 def _gates(circuit: QuantumCircuit, wires: Any, phases: bool = False) -> Iterator[Any]:
-    """Each primitive gate. Names of circuits and registers play no part."""
+    """Each primitive gate, and with `phases` each global phase. Names play no part."""
     index = dict(zip(circuit.qubits, wires, strict=True))
     if phases and circuit.global_phase:
         yield _rounded([circuit.global_phase])
@@ -171,12 +184,8 @@ def _gates(circuit: QuantumCircuit, wires: Any, phases: bool = False) -> Iterato
         if item.is_standard_gate() or item.name in _PRIMITIVE:
             yield item.name, qubits, _rounded(item.operation.params)
         elif item.is_control_flow():
-            yield (
-                item.name,
-                qubits,
-                item.operation.params,
-                str(getattr(item.operation, "condition", "")),
-            )
+            condition = str(getattr(item.operation, "condition", ""))
+            yield item.name, qubits, item.operation.params, condition
         elif getattr(item.operation, "definition", None) is None:
             yield item.operation, qubits
         else:
@@ -186,4 +195,5 @@ def _gates(circuit: QuantumCircuit, wires: Any, phases: bool = False) -> Iterato
 def _rounded(parameters: list) -> Any:
     if any(isinstance(one, ParameterExpression) and one.parameters for one in parameters):
         return parameters
+    # Adding zero turns -0.0, whose bytes differ, into 0.0.
     return np.round(np.array(parameters, complex), _DECIMALS) + 0

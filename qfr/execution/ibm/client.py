@@ -1,4 +1,7 @@
-"""The calls to IBM's client. Whatever goes wrong in one is said in a line that holds no token."""
+"""Signing in to IBM, and asking about devices and usage.
+
+Every call to IBM's client goes through `guarded`, so that an error is one line with no token.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,8 @@ log = logging.getLogger("qfr")
 _SERVICES: list[Any] = []
 
 
-def client() -> Any:
+def runtime() -> Any:
+    """IBM's client, which the `ibm` extra installs."""
     return from_extra("qiskit_ibm_runtime")
 
 
@@ -30,6 +34,7 @@ def guarded(doing: str, call: Callable[[], T], advice: str = "") -> T:
         raise
     except Exception as error:
         cause = scrubbed(f"{type(error).__name__}: {error}")
+    # Raised out here, it does not carry the client's error along.
     raise BackendError(f"could not {doing} ({cause}){advice}")
 
 
@@ -37,7 +42,7 @@ def scrubbed(text: str) -> str:
     """One line, with every token that the client could know of blanked out."""
     accounts = [service.active_account() for service in _SERVICES]
     with suppress(Exception):  # an account file that cannot be read holds nothing to hide
-        accounts += client().QiskitRuntimeService.saved_accounts().values()
+        accounts += runtime().QiskitRuntimeService.saved_accounts().values()
     tokens = [os.environ.get("QISKIT_IBM_TOKEN"), *(account.get("token") for account in accounts)]
     for token in filter(None, tokens):
         text = text.replace(token, "[token]")
@@ -47,11 +52,10 @@ def scrubbed(text: str) -> str:
 @cache
 def default_service() -> Any:
     """The service for the environment's account, or else the saved one."""
-    runtime = client()
 
     def sign_in() -> Any:
-        with suppress(runtime.accounts.AccountNotFoundError):
-            return runtime.QiskitRuntimeService()
+        with suppress(runtime().accounts.AccountNotFoundError):
+            return runtime().QiskitRuntimeService()
         raise InputError(
             "no IBM Quantum account was found: set QISKIT_IBM_TOKEN and QISKIT_IBM_INSTANCE, or "
             "save one with qiskit_ibm_runtime.QiskitRuntimeService.save_account"
@@ -60,7 +64,7 @@ def default_service() -> Any:
     return guarded("sign in to IBM Quantum", sign_in)
 
 
-def known(service: Any) -> Any:
+def hide_token_of(service: Any) -> Any:
     """The service, remembered so that its token is kept out of messages."""
     if hasattr(service, "active_account") and not any(service is other for other in _SERVICES):
         _SERVICES.append(service)
@@ -87,7 +91,7 @@ def instance_of(backend: Any) -> str | None:
     return getattr(backend, "_instance", None)
 
 
-def enter(service: Any, instance: str | None) -> None:
+def switch_to(service: Any, instance: str | None) -> None:
     """Make the service ask `instance`. It otherwise knows only the account's current one."""
     if instance and service.active_instance() != instance:
         if instance not in [one["crn"] for one in service.instances()]:
@@ -104,8 +108,10 @@ class Usage(NamedTuple):
 
     @classmethod
     def of(cls, seconds: float | None, units: float | None) -> Usage:
-        # Nothing is nothing, at any rate.
-        return cls(0 if seconds is None and units == 0 else seconds, units)
+        """The same, but no units are known to be no seconds."""
+        if seconds is None and units == 0:
+            seconds = 0
+        return cls(seconds, units)
 
     def __str__(self) -> str:
         if self.seconds is not None:
@@ -117,7 +123,7 @@ def allowance(service: Any, backend: BackendV2) -> Usage:
     """What the backend's instance may still use, as far as IBM says."""
 
     def ask() -> Usage:
-        enter(service, instance_of(backend))
+        switch_to(service, instance_of(backend))
         usage = service.usage()
         # The client takes a limit of zero for no limit.
         limits = usage.get("usage_limit_seconds"), usage.get("usage_limit_ru")

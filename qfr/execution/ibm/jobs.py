@@ -34,8 +34,8 @@ def list_runs() -> list[dict[str, Any]]:
             run = ledger.read_run(run_id)
             rows.append(_summary(run, run.jobs()))
         except InputError as error:
-            rows.append(_summary(_blank(run_id), []) | {"status": "unreadable"})
-            rows[-1]["problem"] = str(error)
+            row = _summary(_unreadable_run(run_id), [])
+            rows.append(row | {"status": "unreadable", "problem": str(error)})
     return sorted(rows, key=lambda row: row["created"])
 
 
@@ -78,9 +78,9 @@ def fetch_run(name: str, service: Any = None) -> dict[str, Any]:
     run = ledger.read_run(_find(name))
     tracker = _tracker(run, run.jobs(), service)
     for record in tracker.records:
-        tracker.retry(record)
+        tracker.recover(record)
         tracker.update(record)
-    tracker.settle()
+    tracker.finish()
     return show_run(run.id)
 
 
@@ -108,61 +108,58 @@ def cancel_run(name: str, service: Any = None, *, forget: bool = False) -> dict[
     try:
         run = ledger.read_run(run_id)
     except DamagedError:
-        run = _blank(run_id)
+        run = _unreadable_run(run_id)
         damaged.append(run.folder / "run.json")
     for path in ledger.job_files(run_id):
         try:
             records.append(ledger.read_job(path))
         except DamagedError:
             damaged.append(path)
-    unended = [record for record in records if record.open]
+    tracker = _tracker(run, records, service)
+    pending = [record for record in records if record.pending]
     try:
-        if unended or any(record.doubted for record in records):
-            tracker = _tracker(run, records, service)
-            tracker.sweep_doubted()
-            unended = [record for record in records if record.open]
-            for record in unended:
+        if pending or any(record.doubted for record in records):
+            # This can turn up a job that was taken never to have been sent.
+            tracker.cancel_duplicates()
+            pending = [record for record in records if record.pending]
+            for record in pending:
                 tracker.cancel(record)
-            tracker.settle()
+            tracker.finish()
     except (BackendError, InputError) as error:
         if not forget:
             raise
         for record in records:
             record.doubted = None
-            if record.open:
+            if record.pending:
                 record.status, record.message = ledger.LOST, str(error).partition(";")[0]
             run.save(record)
     for path in filter(lambda path: path.exists(), damaged):
         client.log.warning("%s is damaged; if it was a job's, look for that job at IBM", path)
         path.replace(path.with_suffix(".damaged"))
-    if damaged or not unended:
+    if damaged or not pending:
         run.finished = run.finished or ledger.now()
         run.save()
     return show_run(run.id)
 
 
 def _tracker(run: RunRecord, records: list[JobRecord], service: Any) -> Tracker:
-    unsettled = any(
-        one.open or one.doubted or one.status == ledger.EMPTY or client.Usage() in one.bills
-        for one in records
-    )
-    remote = unsettled and not run.local
-    return Tracker(
-        client.known(service or client.default_service()) if remote else None, run, records
-    )
+    def sign_in() -> Any:
+        return None if run.local else client.hide_token_of(service or client.default_service())
+
+    return Tracker(run, records, sign_in)
 
 
-def _blank(run_id: str) -> RunRecord:
+def _unreadable_run(run_id: str) -> RunRecord:
     return RunRecord(run_id, "?", "?", False, 0, created="")
 
 
 def _summary(run: RunRecord, jobs: list[JobRecord]) -> dict[str, Any]:
     status = "finished" if run.finished else "ready to resume"
-    if any(job.open for job in jobs):
+    if any(job.pending for job in jobs):
         status = ledger.WAITING
     elif jobs and not run.finished and jobs[-1].status != ledger.DONE:
         status = jobs[-1].status
-    sent = [job for job in jobs if job.status not in (ledger.NEVER_SENT, ledger.REJECTED)]
+    sent = [job for job in jobs if job.sent]
     bills = [bill for job in jobs for bill in job.bills]
     return {
         "id": run.id,
@@ -184,6 +181,7 @@ def _total(amounts: list[Any]) -> float | None:
 
 
 def _find(name: str) -> str:
+    """The id of the one run that a user means by `name`."""
     ids = ledger.run_ids()
     found = [one for one in ids if one == name] or [
         one for one in ids if one.startswith(name) or name in _job_ids(one)

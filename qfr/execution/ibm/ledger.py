@@ -5,14 +5,16 @@ files for each job: its record and its compiled circuits. Files are replaced ato
 no token. Each format only added fields, so an earlier record is read with their defaults.
 """
 
+import hashlib
 import json
 import math
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -22,11 +24,12 @@ from qiskit import QuantumCircuit, qpy
 from qfr._util.versions import __version__
 from qfr.circuits.storage import QPY_VERSION
 from qfr.errors import BackendError, InputError, from_extra
-from qfr.execution.ibm.client import Usage
+from qfr.execution.ibm.client import Usage, log
 from qfr.io.files import reading, replacing, require_version, write_text
 
 FORMAT = "qfr-ledger"
 VERSION = 3
+# A job's statuses. An EMPTY job came back without counts, and a LOST one can no longer be found.
 SUBMITTING, WAITING, DONE = "submitting", "waiting", "done"
 FAILED, TIMED_OUT, CANCELLED, EMPTY = "failed", "timed out", "cancelled", "empty"
 NEVER_SENT, REJECTED, LOST = "never sent", "rejected", "lost"
@@ -38,6 +41,14 @@ class DamagedError(InputError):
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@cache
+def this_qfr() -> str:
+    """qfr's version with a hash of its source, since any edit may change how calls are keyed."""
+    paths = sorted(Path(__file__).parents[2].rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
+    return f"{__version__}+{digest.hexdigest()[:8]}"
 
 
 def ledger_folder() -> Path:
@@ -60,6 +71,7 @@ class JobRecord:
     instance: str | None
     keys: list[str]
     names: list[str]
+    #: Whether each circuit's histogram is wanted, and so has its readout errors corrected.
     shares: list[bool]
     measured: list[list[int]]
     tag: str = field(default_factory=lambda: f"qfr-{uuid.uuid4().hex[:20]}")
@@ -78,18 +90,23 @@ class JobRecord:
     duplicates: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
-    def open(self) -> bool:
+    def pending(self) -> bool:
         return self.status in (SUBMITTING, WAITING)
 
     @property
     def paid(self) -> bool:
         """Whether the job has counts or may yet have them, so that it must not be sent again."""
-        return self.open or self.status == DONE
+        return self.pending or self.status == DONE
+
+    @property
+    def sent(self) -> bool:
+        """Whether the job may have reached the service."""
+        return self.status not in (NEVER_SENT, REJECTED)
 
     @property
     def bills(self) -> list[Usage]:
         """What was billed for the job and for each duplicate."""
-        own = [] if self.status in (NEVER_SENT, REJECTED) else [Usage(self.billed, self.units)]
+        own = [Usage(self.billed, self.units)] if self.sent else []
         return own + [Usage(one["billed"], one.get("units")) for one in self.duplicates.values()]
 
     @property
@@ -99,7 +116,9 @@ class JobRecord:
         expected = cap if self.status == TIMED_OUT else self.seconds
         bills = [expected if bill.seconds is None else bill.seconds for bill in self.bills]
         caps = sum(max(cap, bill) for bill in bills if bill)
-        return max(caps, cap) if self.paid else caps, sum(bills)
+        if self.paid:
+            caps = max(caps, cap)
+        return caps, sum(bills)
 
 
 @dataclass
@@ -142,8 +161,13 @@ class RunRecord:
 
     def circuits(self, job: JobRecord) -> list[Any]:
         """The job's compiled circuits, or Nones. No result depends on them."""
-        with suppress(Exception), (self.folder / f"job-{job.number}.qpy").open("rb") as file:
-            return qpy.load(file)
+        path = self.folder / f"job-{job.number}.qpy"
+        if path.exists():
+            try:
+                with path.open("rb") as file:
+                    return qpy.load(file)
+            except Exception as error:  # it is damaged, or a newer Qiskit wrote it
+                log.warning("the result lacks the compiled circuits in %s: %s", path, error)
         return [None] * len(job.keys)
 
 
@@ -179,10 +203,11 @@ def unfinished_runs(key: str) -> list[RunRecord]:
         except InputError:
             if run_id.startswith(f"{key}-"):
                 raise
-    return [run for run in found if not run.finished and (run.key == key or run.qfr != __version__)]
+    return [run for run in found if not run.finished and (run.key == key or run.qfr != this_qfr())]
 
 
 def next_id(key: str) -> str:
+    """The id for a new run of the call with this key."""
     serials = (name.rpartition("-")[2] for name in run_ids() if name.startswith(f"{key}-"))
     return f"{key}-{max((int(one) for one in serials if one.isdecimal()), default=0) + 1}"
 
@@ -200,21 +225,6 @@ def locked(key: str) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def recent_submissions() -> Iterator[list[float]]:
-    """The Unix times of the latest submissions, to read and change while other processes wait."""
-    path = ledger_folder() / ".submissions.json"
-    with from_extra("filelock").FileLock(path.with_suffix(".lock")):
-        times = []
-        # It is only a courtesy to the service, which has its own count.
-        with suppress(OSError, ValueError, TypeError):
-            times = [float(time) for time in json.loads(path.read_text())]
-        try:
-            yield times
-        finally:
-            write_text(path, json.dumps(times))
-
-
 def _read(path: Path, kind: type) -> Any:
     advice = f"restore it, or give the run up with `qfr jobs cancel {path.parent.name}`"
     if not path.exists():
@@ -224,9 +234,10 @@ def _read(path: Path, kind: type) -> Any:
             stored = json.load(file)
             require_version(stored, FORMAT, VERSION)
             record = kind(**{k: v for k, v in stored.items() if k not in ("format", "version")})
-            if not all(_is_a(getattr(record, one.name), one.type) for one in fields(record)):
+            if not all(_has_type(getattr(record, one.name), one.type) for one in fields(record)):
                 raise TypeError
             if kind is JobRecord and (record.counts or record.status == DONE):
+                # JSON holds the outcomes as text. Every circuit must have its counts.
                 pairs = zip(record.counts, record.measured, strict=True)
                 record.counts = [{int(k): int(n) for k, n in one.items()} for one, _ in pairs]
             return record
@@ -236,7 +247,7 @@ def _read(path: Path, kind: type) -> Any:
             raise DamagedError(f"is a damaged record of the job ledger; {advice}") from error
 
 
-def _is_a(value: Any, kind: Any) -> bool:
+def _has_type(value: Any, kind: Any) -> bool:
     if isinstance(kind, UnionType):
-        return any(_is_a(value, option) for option in get_args(kind))
+        return any(_has_type(value, option) for option in get_args(kind))
     return isinstance(value, int | float if kind is float else get_origin(kind) or kind)

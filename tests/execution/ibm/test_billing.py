@@ -1,5 +1,6 @@
 """The budget holds whatever the user's session or Sampler says, and however IBM counts usage."""
 
+import logging
 from functools import partial
 
 import pytest
@@ -10,7 +11,8 @@ from typer.testing import CliRunner
 import qfr
 from qfr.cli.execution import jobs
 from qfr.execution import list_runs
-from qfr.execution.ibm import client, ledger, options
+from qfr.execution.cost.job_options import JobOptions
+from qfr.execution.ibm import client, ledger
 from tests.stand_in import programs
 from tests.stand_in.options import bill_with_random_options
 from tests.stand_in.ordeal import count_up, with_the_clients_retries
@@ -116,11 +118,11 @@ def test_an_option_that_cannot_be_costed_is_refused(ibm, manila, chosen):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_deprecated_samplers_options_are_read_alike(manila):
     chosen = {"twirling": TWIRLING, "execution": {"rep_delay": 1e-3}, "max_execution_time": 9}
-    styles = [
-        options.style_of(kind(manila, chosen), True) for kind in (Sampler, server_side.Sampler)
+    read = [
+        JobOptions.of_sampler(kind(manila, chosen), True) for kind in (Sampler, server_side.Sampler)
     ]
-    assert styles[0] == styles[1]
-    assert (styles[1].randomizations, styles[1].rep_delay, styles[1].most_seconds) == (64, 1e-3, 9)
+    assert read[0] == read[1]
+    assert (read[1].randomizations, read[1].rep_delay, read[1].max_seconds) == (64, 1e-3, 9)
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -166,7 +168,8 @@ def test_a_bill_in_resource_units_is_shown_and_never_converted(ibm, fields, show
 @pytest.mark.parametrize(("fields", "left"), [({"ru"}, "0.0651 RU"), ((), "an unknown amount")])
 def test_an_allowance_that_is_not_in_seconds_is_reported_as_unknown(ibm, caplog, fields, left):
     ibm.usage_fields, ibm.allowance = fields, 3
-    count_up(0, 1, backend=quick())
+    with caplog.at_level(logging.WARNING, "qfr"):
+        count_up(0, 1, backend=quick())
     assert caplog.messages == [
         f"it is unknown whether the account covers this run: it has {left} left"
     ]

@@ -14,7 +14,7 @@ import qfr
 from qfr import circuits as qc
 from qfr.execution import list_runs
 from qfr.execution.calls import resumable
-from qfr.execution.compile import batches
+from qfr.execution.cost.job_options import JOB_LIMITS
 from qfr.execution.ibm import client
 from qfr.execution.runner import Runner
 from tests.stand_in.ordeal import count_up
@@ -125,8 +125,8 @@ def test_the_estimate_is_what_gets_submitted(ibm):
 
 def test_a_round_is_split_within_the_limits(ibm, monkeypatch):
     ibm.limits |= {"executions": 5000, "broadcasts": 6}
-    monkeypatch.setitem(batches.JOB_LIMITS, "shots", 5000)
-    monkeypatch.setitem(batches.JOB_LIMITS, "conditions", 6)
+    monkeypatch.setitem(JOB_LIMITS, "shots", 5000)
+    monkeypatch.setitem(JOB_LIMITS, "conditions", 6)
     sample(qc.amplitude_encoding(B), 4, backend=quick(), shots=1000)
     sample(qc.qft_adder([1, 2]), 3, backend=device(dynamic=True))
     assert [len(job.program.items) for job in ibm.jobs] == [3, 1, 2, 1]
@@ -135,9 +135,9 @@ def test_a_round_is_split_within_the_limits(ibm, monkeypatch):
 
 
 def test_qfrs_limits_are_within_ibms(ibm):
-    assert batches.JOB_LIMITS["shots"] <= ibm.limits["executions"]
-    assert batches.JOB_LIMITS["conditions"] <= ibm.limits["broadcasts"]
-    assert batches.JOB_LIMITS["instructions for one qubit"] <= ibm.limits["instructions"]
+    assert JOB_LIMITS["shots"] <= ibm.limits["executions"]
+    assert JOB_LIMITS["conditions"] <= ibm.limits["broadcasts"]
+    assert JOB_LIMITS["instructions for one qubit"] <= ibm.limits["instructions"]
 
 
 def test_fractional_gates_work_by_default(ibm):
