@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from qfr.optimize.assignment import solve_qap
     from qfr.result import Result
     from qfr.studies.resources import resources
-    from qfr.studies.sweep import study
+    from qfr.studies.study import study
 
 # Qiskit and scikit-learn take a second each to import, so names load on first use.
 _HOMES = {
@@ -33,7 +33,7 @@ _HOMES = {
     "qfr.matching": ["match_images"],
     "qfr.optimize.assignment": ["solve_qap"],
     "qfr.matching.graphs": ["KBGMw"],
-    "qfr.studies.sweep": ["study"],
+    "qfr.studies.study": ["study"],
     "qfr.studies.resources": ["resources"],
     "qfr.faces.recognizer": ["FaceRecognizer"],
 }

@@ -24,10 +24,10 @@ def study(
     as_json: Json = False,
 ) -> int:
     """Run a grid of experiments, or go on with one."""
-    from qfr.studies import sweep
+    from qfr.studies.study import results_folder, study
 
-    done = sweep.study(file, out, workers=workers, scheduler=scheduler, progress=DISPLAY.report)
-    home = out or sweep.results_folder(file)
+    done = study(file, out, workers=workers, scheduler=scheduler, progress=DISPLAY.report)
+    home = out or results_folder(file)
     ending = (
         f"{len(done.table)} cells: {done.reused} reused, {len(done.failures)} ended in an error. "
         f"See {home / 'report.html'} and {home / 'table.csv'}"

@@ -82,7 +82,7 @@ class Demo:
         return rows
 
     def to_dict(self) -> dict[str, Any]:
-        extras = {
+        extras: dict[str, Any] = {
             "status": self.recognizer.status,
             "passed": self.recognizer.checks_.passed,
             "reference": self.twin.names,
@@ -102,7 +102,7 @@ class Demo:
         """Faces, ghost images and the gallery's directions, beside the divergences."""
         count, found = len(self.faces), self.identification
         figure = Figure(figsize=(13, 6 if count <= PICTURES_ACROSS else 10), layout="constrained")
-        left, right = figure.subfigures(1, 2, width_ratios=[7.5, 5.5])
+        left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[7.5, 5.5])[0]
         top, middle, bottom = left.subplots(3)
         plot_pictures(self.faces, found.classes.tolist(), top).set_title("Enrolled faces")
         plot_pictures(self.ghosts, [f"named {name}" for name in found.names], middle)

@@ -1,18 +1,13 @@
-"""A study's description, checked and expanded into cells."""
+"""A study's description, checked: which task to run, and with which values of each setting."""
 
-import hashlib
 import inspect
-import json
-import logging
 import math
 import re
 import tomllib
-import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
@@ -20,29 +15,35 @@ import numpy as np
 
 from qfr._util.validation import as_choice
 from qfr.errors import InputError
-from qfr.execution.hashing.content_hash import content_hash, is_importable, variables
-from qfr.execution.hashing.fingerprints import fingerprint
 from qfr.io.files import PathLike, reading
 from qfr.io.text import read_text
+from qfr.io.tidy import shown
 from qfr.studies import datasets
-from qfr.studies.cells import Cell
-from qfr.studies.tasks import TASKS, is_built_in
+from qfr.studies.tasks import TASKS
 
-log = logging.getLogger("qfr")
+# Each cell is a file and a row in memory, so a larger grid is most likely a slip.
 MAX_CELLS = 100_000
+# An object's repr is cut to this, to fit in a table's column.
 _MAX_LABEL_LENGTH = 60
-_WHOLE_TASK = "the task"
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+_TYPE_NAMES = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text in quotes",
+}
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`axes` has each key that the study gave, with its values under the labels in the table."""
+    """The function `run`, which goes by the name `task`, and the settings to call it with.
+
+    `axes` has each setting that the study gave. It maps each value's label, which the table shows,
+    to the value itself. Only objects and data sets differ from their labels.
+    """
 
     title: str
     task: str
     axes: dict[str, dict[Any, Any]]
-    home: Path
     run: Callable = field(repr=False)
 
     @classmethod
@@ -58,30 +59,37 @@ class Grid:
     def of(
         cls, description: Mapping[str, Any], title: str = "Study", home: Path = Path()
     ) -> "Grid":
-        """Keys may stand at the top or in a table `grid`. A list is an axis."""
+        """Keys may stand at the top or in a table `grid`. Data sets are sought from `home`."""
+        built_in = not callable(description.get("task"))
         # A function's keywords keep their letter case, where a file's keys may have any.
-        own = callable(description.get("task"))
-        given = _flattened(description, str if own else _normalised_key)
+        given = _flattened(description, _normalised_key if built_in else str)
         title = str(given.pop("title", title))
         if not given:
             raise InputError("holds no study; give a task, or a key with its values")
-        task = given.pop("task", "faces")
-        name = _name_of(task) if own else as_choice(str(task).lower(), "task", TASKS)
-        run = task if own else TASKS[name].run
-        parameters = _parameters(run, name, given)
+        run = given.pop("task", "faces")
+        if built_in:
+            run = TASKS[as_choice(str(run).lower(), "task", TASKS)]
+        parameters = _parameters(run, given)
         axes = {}
         for key, values in given.items():
-            listed = values if isinstance(values, list | tuple | range | np.ndarray) else [values]
-            if not len(listed):
+            if not isinstance(values, list | tuple | range | np.ndarray):
+                values = [values]
+            if not len(values):
                 raise InputError(f"{key} has no values")
-            _require_few(len(listed))
-            axes[key] = _labelled(listed if own else (_typed(parameters[key], v) for v in listed))
+            _require_few(len(values))
+            if built_in:
+                values = [_typed(parameters[key], value) for value in values]
+            axes[key] = _labelled(values)
         _require_few(math.prod(map(len, axes.values())))
-        return cls(title, name, axes, home, run)
+        grid = cls(title, _name_of(run), axes, run)
+        if grid.built_in and "dataset" in axes:
+            for name in axes["dataset"].keys() - {datasets.BUNDLED}:
+                axes["dataset"][name] = datasets.find(name, home) or name
+        return grid
 
     @property
     def built_in(self) -> bool:
-        return is_built_in(self.run)
+        return self.run in TASKS.values()
 
     @property
     def varied(self) -> list[str]:
@@ -92,70 +100,12 @@ class Grid:
     def defaults(self) -> dict[str, Any]:
         """What the table shows for each of the task's keys, where the study gives no value."""
         parameters = inspect.signature(self.run).parameters.values()
-        return {p.name: next(iter(_labelled([p.default]))) for p in parameters if _optional(p)}
-
-    def cells(self, saved: bool = True) -> list[Cell]:
-        """Cells that are `saved` have keys that cover their defaults, data, code and objects."""
-        axes, defaults, built_in = self.axes, self.defaults, self.built_in
-        task, basis, watched = self.task, {}, False
-        # For each setting whose label does not say everything, a hash of what stands behind it.
-        hashes: dict[str, dict[Any, str]] = {}
-        if built_in:
-            places = self._data_sets()
-            hashes["dataset"] = {name: datasets.digest(path) for name, path in places.items()}
-            if places:
-                axes = axes | {"dataset": axes["dataset"] | {k: str(v) for k, v in places.items()}}
-        elif saved:
-            hashes = {key: _object_hashes(key, values) for key, values in axes.items()}
-            if hasattr(self.run, "run_key"):
-                task = fingerprint(self.run.run_key)
-                basis = {"the task's run_key": task}
-            else:
-                basis, watched = _task_hashes(self.run), True
-                task = basis[_WHOLE_TASK]
-        # A keyword-only key counts only when given, so a task can gain one and keep its cells.
-        added = inspect.getfullargspec(self.run).kwonlyargs if built_in else []
-        cells = []
-        for labels in product(*axes.values()):
-            chosen = dict(zip(axes, labels, strict=True))
-            inputs = defaults | chosen
-            identity = {k: v for k, v in inputs.items() if k not in added or v != defaults[k]}
-            identity |= {k: by.get(inputs.get(k), inputs.get(k)) for k, by in hashes.items()}
-            text = json.dumps([task, identity], sort_keys=True)
-            key = hashlib.sha256(text.encode()).hexdigest()[:20]
-            hashed = [name for name in hashes if inputs.get(name) in hashes[name]]
-            rests_on = {f"the setting {name}": identity[name] for name in hashed} | basis
-            arguments = {name: axes[name][label] for name, label in chosen.items()}
-            cells.append(
-                Cell(self.task, self.run, inputs, arguments, key, rests_on, watched, built_in)
-            )
-        return cells
-
-    def _data_sets(self) -> dict[str, Path]:
-        """Where each data set that a built-in task is given lies."""
-        names = set(self.axes.get("dataset", ())) - {datasets.BUNDLED}
-        return {name: path for name in names if (path := datasets.find(name, self.home))}
+        return {p.name: _label(p.default) for p in parameters if p.default is not p.empty}
 
 
-def _task_hashes(run: Callable) -> dict[str, str]:
-    """The last covers everything. The others only serve to name what has changed."""
-    used = variables(run) if inspect.isfunction(run) and not is_importable(run) else {}
-    parts = {f"{name}, which the task uses,": value for name, value in used.items()}
-    return {name: _hash(name, value) for name, value in (parts | {_WHOLE_TASK: run}).items()}
-
-
-def _object_hashes(key: str, values: dict[Any, Any]) -> dict[Any, str]:
-    objects = {label: value for label, value in values.items() if label is not value}
-    return {label: _hash(f"the setting {key}", value) for label, value in objects.items()}
-
-
-def _hash(name: str, value: Any) -> str:
-    """In doubt, one that no saved cell has."""
-    try:
-        return content_hash(value)
-    except InputError as error:
-        log.warning("no saved cell is reused, because %s %s", name, error)
-        return uuid.uuid4().hex
+def shown_setting(label: Any) -> str:
+    """A setting's value for people to read, with None spelt as in a study file."""
+    return shown(label) or "none"
 
 
 def _name_of(function: Callable) -> str:
@@ -163,19 +113,29 @@ def _name_of(function: Callable) -> str:
     return str(getattr(inner, "__name__", type(inner).__name__))
 
 
+def _label(value: Any) -> Any:
+    """What a table shows for a value: a number or a string itself, or else a short text."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or type(value) in _TYPE_NAMES:
+        return value
+    text = value.__name__ if inspect.isroutine(value) else " ".join(repr(value).split())
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)[:_MAX_LABEL_LENGTH]
+
+
 def _labelled(values: Iterable[Any]) -> dict[Any, Any]:
-    """Each value under what a table shows for it: itself if it is plain, or else a short text."""
+    """Each value under a label of its own. A number or string that is repeated counts once."""
     found: dict[Any, Any] = {}
     for given in values:
         value = given.item() if isinstance(given, np.generic) else given
-        plain = type(value) in (type(None), *_KINDS)
-        # To a dictionary, 1, 1.0 and True are one key.
-        if plain and type(found.get(value, value)) is type(value):
-            found.setdefault(value, value)
-            continue
-        text = value.__name__ if inspect.isroutine(value) else " ".join(repr(value).split())
-        text = re.sub(r" at 0x[0-9a-fA-F]+", "", text)[:_MAX_LABEL_LENGTH]
-        found[f"{text} #{len(found) + 1}" if text in found else text] = value
+        label = _label(value)
+        if label is value and label in found:
+            if type(found[label]) is type(value):
+                continue
+            label = repr(value)  # to a dictionary, 1, 1.0 and True would be one key
+        if label in found:
+            label = f"{label} #{len(found) + 1}"
+        found[label] = value
     return found
 
 
@@ -184,22 +144,18 @@ def _require_few(count: int) -> None:
         raise InputError(f"the grid has {count:,} cells, past the limit of {MAX_CELLS:,}")
 
 
-def _optional(parameter: inspect.Parameter) -> bool:
-    return parameter.default is not parameter.empty
-
-
-def _parameters(run: Callable, task: str, given: Mapping[str, Any]) -> dict[str, inspect.Parameter]:
+def _parameters(run: Callable, given: Mapping[str, Any]) -> dict[str, inspect.Parameter]:
     """The task's keywords, once it is clear that they and the given keys agree."""
-    listed = inspect.signature(run).parameters.values()
+    task, listed = _name_of(run), inspect.signature(run).parameters.values()
     named = {p.name: p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-    if not any(p.kind is p.VAR_KEYWORD for p in listed):
-        for key in given.keys() - named.keys():
-            close = get_close_matches(key, [*named, "task", "title", "grid"], 1)
-            raise InputError(
-                f"unknown key {key!r}{f' (did you mean {close[0]!r}?)' if close else ''}; "
-                f"the task {task!r} takes {', '.join(named)}"
-            )
-    if missing := [name for name, p in named.items() if not _optional(p) and name not in given]:
+    unknown = [key for key in given if key not in named]
+    if unknown and not any(p.kind is p.VAR_KEYWORD for p in listed):
+        close = get_close_matches(unknown[0], [*named, "task", "title", "grid"], 1)
+        hint = f" (did you mean {close[0]!r}?)" if close else ""
+        raise InputError(
+            f"unknown key {unknown[0]!r}{hint}; the task {task!r} takes {', '.join(named)}"
+        )
+    if missing := [key for key, p in named.items() if p.default is p.empty and key not in given]:
         raise InputError(f"the task {task!r} needs values for {', '.join(missing)}")
     return named
 
@@ -209,6 +165,7 @@ def _normalised_key(key: Any) -> str:
 
 
 def _flattened(description: Mapping[str, Any], spell: Callable[[Any], str]) -> dict[str, Any]:
+    """The description's keys, as `spell` writes them, with those of its table `grid`."""
     flat: dict[str, Any] = {}
     for written, value in description.items():
         key = spell(written)
@@ -223,8 +180,10 @@ def _flattened(description: Mapping[str, Any], spell: Callable[[Any], str]) -> d
 def _typed(parameter: inspect.Parameter, value: Any) -> Any:
     """The value as the task's own type, so that 1e4 and 10000 are one cell. TOML has no None."""
     kinds = get_args(parameter.annotation) or (parameter.annotation,)
-    value = value.item() if isinstance(value, np.generic) else value
-    value = str(value) if isinstance(value, Path) else value
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Path):
+        value = str(value)
     if type(None) in kinds and str(value).lower() == "none":
         return None
     if type(value) is int and int not in kinds and float in kinds:
@@ -233,5 +192,5 @@ def _typed(parameter: inspect.Parameter, value: Any) -> Any:
         return int(value)
     if type(value) in kinds and not (type(value) is float and not math.isfinite(value)):
         return value
-    wanted = " or ".join(_KINDS.get(kind, '"none"') for kind in kinds)
+    wanted = " or ".join(_TYPE_NAMES.get(kind, '"none"') for kind in kinds)
     raise InputError(f"{parameter.name} must be {wanted}, not {value!r}")

@@ -22,6 +22,7 @@ from typing import Any
 #: "modules" has the place of each top-level module or package among them.
 #: "environment" has a hash for each variable.
 Sources = dict[str, dict[str, str | None]]
+NO_SOURCES: Sources = {"files": {}, "modules": {}, "environment": {}}
 #: These list every folder on Python's path and keep caches. Qiskit finds its plugins by stevedore.
 _PACKAGE_LOADERS = (
     "importlib._bootstrap",
@@ -30,6 +31,7 @@ _PACKAGE_LOADERS = (
     "importlib_metadata",
     "stevedore",
 )
+# Taken before `watcher` swaps the class, so that a read through it is not noted.
 _read_variable = type(os.environ).__getitem__
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys")
 
@@ -41,11 +43,11 @@ class Watcher:
         #: Each file's size and time when it was first read.
         self.read: dict[str, Any] = {}
         self.written: set[str] = set()
-        self.hashes: dict[str, str | None] = {}
+        self.hash_once = cache(_hash)
         self.environment: dict[str, str | None] = {}
 
     def __call__(self, event: str, arguments: tuple) -> None:
-        """Python calls this for each audit event."""
+        """Python calls this for each audit event. That of "open" has a path, a mode and flags."""
         if event == "exec" and getattr(arguments[0], "co_filename", "").endswith(".py"):
             self._note(arguments[0].co_filename)
         if event not in ("open", "os.listdir", "os.scandir"):
@@ -59,6 +61,7 @@ class Watcher:
             self._note(path)
 
     def sources(self) -> Sources:
+        """All that has been read so far. Copies are walked, as hashing a file is a read too."""
         modules = {}
         for name, module in sys.modules.copy().items():
             path = getattr(module, "__dict__", {}).get("__file__")
@@ -68,17 +71,16 @@ class Watcher:
         # What the task itself writes, such as a log, is no input.
         written = {os.path.realpath(path) for path in self.written.copy()}
         paths = [path for path in self.read.copy() if os.path.realpath(path) not in written]
-        files = {path: self._hash(path) for path in paths}
+        files = {path: self._hash_as_read(path) for path in paths}
         return {"files": files, "modules": modules, "environment": self.environment.copy()}
 
     def _note(self, path: str) -> None:
         if path not in self.read and _is_the_users(path):
             self.read[path] = _stamp(path)
 
-    def _hash(self, path: str) -> str | None:
-        if path not in self.hashes:
-            self.hashes[path] = _hash(path)
-        return self.hashes[path] if _stamp(path) == self.read[path] else None
+    def _hash_as_read(self, path: str) -> str | None:
+        """None if the file has changed since it was first read."""
+        return self.hash_once(path) if _stamp(path) == self.read[path] else None
 
 
 @cache
@@ -98,7 +100,7 @@ def watcher() -> Watcher:
     return started
 
 
-class Checker:
+class SourceChecker:
     """Compares saved cells' sources with the files as they are now, reading each once."""
 
     def __init__(self) -> None:
@@ -139,6 +141,7 @@ def _variable_hash(name: str) -> str:
 
 
 def _stamp(path: str) -> tuple[int, int] | None:
+    """A file's size and the time of its last change; None if there is no such file."""
     try:
         status = Path(path).stat()
     except (OSError, ValueError):
@@ -181,6 +184,7 @@ def _is_the_users_code(frame: FrameType) -> bool:
 
 
 def _is_the_users(path: str) -> bool:
+    """Whether a path lies outside of all that is installed."""
     whole = os.path.abspath(path) + os.sep  # noqa: PTH100 (a link in a library is the library's)
     return not whole.startswith(_installed()) and f"{os.sep}__pycache__{os.sep}" not in whole
 

@@ -1,20 +1,37 @@
-"""A finished study: its table, its verdict and its report."""
+"""`qfr.study`, which runs each cell of a grid once, and the Study that it returns.
 
+`grid.py` reads the description, `cells.py` makes the cells and finds those that were saved, and
+`workers.py` runs the others.
+"""
+
+import logging
 import math
+import operator
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
-from typing import Any, get_args
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import Any
 
+from qfr._util.keywords import explicit
+from qfr._util.parallel import cores
+from qfr._util.progress import Progress, silent
+from qfr._util.validation import as_count
+from qfr._util.versions import __version__
 from qfr.checks import Check, Checks, Status, worst_status
-from qfr.io.files import PathLike
+from qfr.errors import InputError
+from qfr.io.files import PathLike, require_writable
 from qfr.io.tidy import TidyTable, shown
 from qfr.result import jsonable
-from qfr.studies.grid import Grid
-from qfr.studies.tasks import TASKS
+from qfr.studies.cells import CellStore, make_cells
+from qfr.studies.grid import Grid, shown_setting
+from qfr.studies.tasks import PLOTTED
+from qfr.studies.workers import Outcome, TaskCall, on_cluster, on_processes
 
+log = logging.getLogger("qfr")
 # What a reader can take in: lines in a figure, figures in a report, and values in a sentence.
 _MAX_LINES, _MAX_FIGURES, _MAX_VALUES = 6, 12, 12
 
@@ -34,7 +51,7 @@ class Study:
     table: TidyTable
     measures: list[str]
     reused: int
-    rerun: dict[str, int] = field(default_factory=dict)
+    rerun: dict[str, int]
 
     @property
     def failures(self) -> list[dict[str, Any]]:
@@ -71,24 +88,23 @@ class Study:
         the column `errors` counts them. If others lack a measurement, `NAME_cells` counts those
         that have it.
         """
-        groups = self._groups()
-        partial_measures = [
+        groups, numeric = self.table.groups(self.grid.varied), self._numeric()
+        sometimes_missing = [
             name
-            for name in self._numeric()
+            for name in numeric
             if any(0 < part.count(name) < part["failure"].count(None) for part in groups.values())
         ]
         rows = []
         for values, part in groups.items():
             row = dict(zip(self.grid.varied, values, strict=True))
-            row |= {name: part.mean(name)[0] for name in self._numeric()}
-            row |= {f"{name}_cells": part.count(name) for name in partial_measures}
-            statuses = [status for status in map(self._status, part) if status]
-            if "passed" in self.measures and statuses:
-                row["passed"] = statuses.count("passed") / len(statuses)
-            if statuses:
+            row |= {name: part.mean(name)[0] for name in numeric}
+            row |= {f"{name}_cells": part.count(name) for name in sometimes_missing}
+            if statuses := [status for status in map(self._status, part) if status]:
+                if "passed" in self.measures:
+                    row["passed"] = statuses.count("passed") / len(statuses)
                 row["status"] = worst_status(statuses)
-            if len(part) > part["failure"].count(None):
-                row["errors"] = len(part) - part["failure"].count(None)
+            if errors := len(part) - part["failure"].count(None):
+                row["errors"] = errors
             rows.append(row)
         return TidyTable(rows, settings=self.grid.varied)
 
@@ -136,17 +152,15 @@ class Study:
         return self._readable()._repr_html_()
 
     def _status(self, row: dict[str, Any]) -> Status | None:
+        """A cell's verdict. If it measured both `status` and `passed`, the worse one counts."""
         if row["failure"]:
             return "failed"
         status, passed = (row[k] if k in self.measures else None for k in ("status", "passed"))
-        if status in get_args(Status) and status != "passed":
+        if status in ("failed", "inconclusive"):
             return status
         if passed is not None:
             return "passed" if passed == 1 else "failed"
         return "passed" if status == "passed" else None
-
-    def _groups(self) -> dict[tuple, TidyTable]:
-        return self.table.groups(self.grid.varied)
 
     def _numeric(self) -> list[str]:
         return [name for name in self.measures if self.table.count(name)]
@@ -154,10 +168,9 @@ class Study:
     def _readable(self) -> TidyTable:
         """The summary as text: "0.12 ± 0.03", and "2 passed, 1 failed"."""
         rows, names = [], [name for name in self._numeric() if name != "passed"]
-        for values, part in self._groups().items():
-            row = {
-                k: "none" if v is None else v for k, v in zip(self.grid.varied, values, strict=True)
-            }
+        for values, part in self.table.groups(self.grid.varied).items():
+            labels = ["none" if value is None else value for value in values]
+            row = dict(zip(self.grid.varied, labels, strict=True))
             row |= {name: _mean_with_error(part, name) for name in names}
             ends = ["ended in an error" if one["failure"] else self._status(one) for one in part]
             if verdicts := _counted(ends):
@@ -168,7 +181,11 @@ class Study:
         return TidyTable(rows)
 
     def _figures(self) -> Iterator[tuple[Callable, str]]:
-        """One setting goes along x, the next make the lines, and any left make more figures."""
+        """A drawing function and a caption for each figure of the report.
+
+        The numeric setting with the most values goes along x. The next settings make the lines, as
+        long as those are few, and the rest are set `apart` in figures of their own.
+        """
         from qfr.studies.plots.figures import label
         from qfr.studies.plots.sweeps import plot_sweep
 
@@ -178,21 +195,122 @@ class Study:
         numeric = [key for key in varied if not any(isinstance(one, str) for one in axes[key])]
         x = max(numeric or varied, key=lambda key: len(axes[key]))
         others = [key for key in varied if key != x]
-        apart = [
-            key
-            for count, key in enumerate(others, 1)
-            if math.prod(len(axes[one]) for one in others[:count]) > _MAX_LINES
-        ]
+        lines = accumulate((len(axes[key]) for key in others), operator.mul)
+        apart = [key for key, count in zip(others, lines, strict=True) if count > _MAX_LINES]
         seeds = len(axes.get("seed", [0]))
         spread = f"Means of {seeds} seeds, with standard errors." if seeds > 1 else "One run each."
         parts = self.table.groups(apart)
-        for measure in TASKS[self.grid.task].plotted if self.grid.built_in else self._numeric():
+        for measure in PLOTTED[self.grid.task] if self.grid.built_in else self._numeric():
             for values, part in parts.items():
                 if measure in self.measures and part.count(measure):
                     pairs = zip(apart, values, strict=True)
-                    fixed = "".join(f", {key} {shown(value) or 'none'}" for key, value in pairs)
+                    fixed = "".join(f", {key} {shown_setting(value)}" for key, value in pairs)
                     caption = f"{label(measure).capitalize()} against {label(x)}{fixed}. {spread}"
                     yield partial(plot_sweep, part, x, measure, ()), caption
+
+
+@explicit
+def study(
+    description: PathLike | Mapping[str, Any],
+    out: PathLike | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Study:
+    """Run one task for every combination of some values, in parallel, and tabulate the results.
+
+    Args:
+        description: A TOML file, or a dictionary with the same keys. `task` is a built-in task's
+            name or your own function, which takes the other keys as keywords and returns a
+            dictionary of measurements. Each list is an axis, and any other value is fixed.
+        out: The folder in which cells are saved as they end; one that is there already runs
+            again only if its code or data have changed. `table.csv` and `report.html` follow at
+            the end. For a file it defaults to a folder beside it. For a dictionary, nothing is
+            saved without it.
+        workers: The number of processes; by default one for each core.
+        scheduler: The address of a Dask cluster to run on instead.
+        progress: Is called with "cells", the number done and the number in all.
+
+    Returns:
+        The Study, with its `table`, `summary()` and `report(path)`.
+
+    Examples:
+        >>> import qfr
+        >>> done = qfr.study({"task": lambda n: {"square": n * n}, "n": [2, 3]}, workers=1)
+        >>> done.table["square"]
+        [4, 9]
+    """
+    if scheduler and workers is not None:
+        raise InputError("workers has no meaning with a scheduler, whose cluster has its own")
+    if isinstance(description, Mapping):
+        grid = Grid.of(description)
+    else:
+        grid, out = Grid.read(description), out or results_folder(description)
+    workers = cores() if workers is None else as_count(workers, "workers", 1, 1024)
+    cells = make_cells(grid, saved=bool(out))
+    store = _open_store(Path(out), grid.task) if out else None
+    outcomes, rerun = store.load(cells) if store else ({}, Counter())
+    reused = sum(cell.key in outcomes for cell in cells)
+    for reason, count in rerun.items():
+        log.warning("running %d of the saved cells again, because %s", count, reason)
+    if older := {one["versions"].get("qfr") for one in outcomes.values()} - {__version__}:
+        made_by = " and ".join(sorted(map(str, older)))
+        log.warning("reusing cells from qfr %s; to measure them again, use a new folder", made_by)
+
+    todo = {cell.key: cell for cell in cells if cell.key not in outcomes}
+    calls = {key: TaskCall(grid.run, cell.arguments, cell.inputs) for key, cell in todo.items()}
+    # A built-in task reads only its data set, and a run_key decides alone.
+    watched = bool(out) and not grid.built_in and not hasattr(grid.run, "run_key")
+    if scheduler and calls:
+        running = on_cluster(calls, watched, scheduler)
+    else:
+        running = on_processes(calls, watched, workers)
+    progress("cells", reused, len(cells))
+    with closing(running):
+        for done, (key, outcome) in enumerate(running, len(cells) - len(todo) + 1):
+            outcomes[key] = _rounded(outcome) if grid.built_in else outcome
+            if store:
+                store.save(todo[key], outcomes[key])
+            if outcome["failure"]:
+                where = ", ".join(f"{k} {shown_setting(todo[key].inputs[k])}" for k in grid.axes)
+                log.warning("the cell with %s failed: %s", where, outcome["failure"])
+            progress("cells", done, len(cells))
+
+    ordered = [outcomes[cell.key] for cell in cells]
+    blank = dict.fromkeys(name for outcome in ordered for name in outcome["measured"])
+    rows = (
+        cell.inputs | blank | one["measured"] | {"failure": one["failure"]} | one["versions"]
+        for cell, one in zip(cells, ordered, strict=True)
+    )
+    result = Study(grid, TidyTable(rows, list(cells[0].inputs)), list(blank), reused, dict(rerun))
+    if out:
+        result.table.save(Path(out) / "table.csv")
+        result.report(Path(out) / "report.html")
+    return result
+
+
+def results_folder(path: PathLike) -> Path:
+    """Where the study in a file is saved by default."""
+    return Path(path).with_name(f"{Path(path).stem}-results")
+
+
+def _open_store(out: Path, task: str) -> CellStore:
+    """Make the folder of results, and refuse one that could not take them before any work."""
+    try:
+        (out / "cells").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{out}: cannot hold the results ({error.strerror})") from error
+    for name in ("table.csv", "report.html", "cells/KEY.json"):
+        require_writable(out / name)
+    return CellStore(out / "cells", task)
+
+
+def _rounded(outcome: Outcome) -> Outcome:
+    """A built-in task keeps six digits. Later ones are rounding error, which machines differ in."""
+    measured = outcome["measured"]
+    rounded = {k: float(f"{v:.6g}") for k, v in measured.items() if isinstance(v, float)}
+    return outcome | {"measured": measured | rounded}
 
 
 def _shortcuts(row: dict[str, Any]) -> tuple[str, ...]:
@@ -216,7 +334,7 @@ def _counted(verdicts: list[Any]) -> str:
 
 
 def _listed(values: list[Any]) -> str:
-    listing = ", ".join(shown(value) or "none" for value in values[:_MAX_VALUES])
+    listing = ", ".join(map(shown_setting, values[:_MAX_VALUES]))
     if len(values) > _MAX_VALUES:
         return f"{listing} and {len(values) - _MAX_VALUES:,} more"
     return listing

@@ -1,10 +1,11 @@
-"""What one cell of a study can run. A task's keywords are the keys of its study files.
+"""The built-in tasks of a study. Each takes a cell's settings, and returns its measurements.
 
-Each returns its measurements. Those named in `plotted` are the ones that a report draws.
+A task's keywords are the keys of its study files, and their annotations say what values those take.
+They and their defaults are part of each saved cell's key, so a new one must be keyword-only.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,13 +23,7 @@ from qfr.studies.datasets import BUNDLED
 
 Noise = float | str | None
 Measured = dict[str, Any]
-_SAMPLED = ("qaoa", "adiabatic")
 ROUTINES = ("solve", "inv", "eigh", "trace", "det", "divergence", "encode")
-
-
-class Task(NamedTuple):
-    run: Callable[..., Measured]
-    plotted: tuple[str, ...]
 
 
 def faces(
@@ -61,14 +56,10 @@ def faces(
     # With a matrix descriptor, the divergence's check counts its stages' circuits again.
     by_matrix = descriptor_for(recognizer.get_params()) in ("weights", "image")
     repeated = ("divergence",) if by_matrix else ()
-    return (
-        {"accuracy": means.pop("qfr"), **means}
-        | {
-            "hardest_person": min(report.people, key=report.people.__getitem__),
-            "circuits": sum(check.runs for check in report.checks if check.name not in repeated),
-        }
-        | _verdict(report.checks)
-    )
+    circuits = sum(check.runs for check in report.checks if check.name not in repeated)
+    hardest = min(report.people, key=report.people.__getitem__)
+    measured = {"accuracy": means.pop("qfr"), **means, "hardest_person": hardest}
+    return measured | {"circuits": circuits} | _verdict(report.checks)
 
 
 def imaging(
@@ -108,16 +99,23 @@ def linalg(
     as_choice(routine, "routine", ROUTINES)
     matrix = datasets.matrix(size, condition, seed)
     vector = np.random.default_rng([seed, 1]).normal(size=size)
-    special = {"solve": (matrix, vector), "encode": (vector,)}
-    special["divergence"] = datasets.matrix(size, condition, seed + 2**32), matrix
+    arguments = [matrix]
+    if routine == "solve":
+        arguments = [matrix, vector]
+    elif routine == "encode":
+        arguments = [vector]
+    elif routine == "divergence":
+        arguments = [datasets.matrix(size, condition, seed + 2**32), matrix]
     options = {"tol": tol, "backend": _backend(noise), "shots": shots, "seed": seed}
     if solver != "hhl" and routine in ("solve", "inv", "divergence"):
         options["solver"] = solver
     elif routine not in ("trace", "encode"):
         options |= {"clock": clock, "oracle": oracle, "clock_bits": clock_bits}
-    result = getattr(qfr, routine)(*special.get(routine, (matrix,)), **options)
+    result = getattr(qfr, routine)(*arguments, **options)
     success = {"success_probability": result.resources.success_probability}
-    return {"error": result.error, "tolerance": result.tolerance} | success | _cost(result)
+    return (
+        {"error": result.error, "tolerance": result.tolerance} | success | _cost_and_verdict(result)
+    )
 
 
 def match(
@@ -136,11 +134,11 @@ def match(
     first, second, truth = datasets.photographs(dataset, pair)
     if photons is not None:
         second = qfr.ghost_image(second, photons, seed=seed)
-    run = _settings(solver, noise, shots, seed, depth=depth)
+    run = _solver_keywords(solver, noise, shots, seed, depth=depth)
     result = qfr.match_images(first, second, solver, descriptor=descriptor, limit=limit, **run)
     rows = result.value
     right = np.linalg.norm(truth(rows[:, :2]) - rows[:, 2:], axis=1) < 5 if len(rows) else []
-    return {"right_matches": int(np.sum(right)), "matches": len(rows)} | _accounts(result)
+    return {"right_matches": int(np.sum(right)), "matches": len(rows)} | _beside_controls(result)
 
 
 def mis(
@@ -155,17 +153,18 @@ def mis(
     seed: int = 0,
 ) -> Measured:
     """An independent set of a graph file, or of a random conflict graph of `size` vertices."""
-    weights, graph = None, datasets.conflicts(size, seed)
-    if dataset != BUNDLED:
+    if dataset == BUNDLED:
+        graph, weights = datasets.conflicts(size, seed), None
+    else:
         graph, _, weights = qfr.optimize.read_graph(datasets.located(dataset))
     if solver == "qaoa" and mixer is None and not noise and penalty != DEFAULT_PENALTY:
         raise InputError('the default mixer has no use for a penalty; add mixer = "standard"')
-    run = _settings(solver, noise, shots, seed, depth=depth, mixer=mixer)
+    run = _solver_keywords(solver, noise, shots, seed, depth=depth, mixer=mixer)
     mixer = mixer or (ON_DEVICE.qaoa_mixer if noise else "constrained")
     if solver != "exact" and (solver, mixer) != ("qaoa", "constrained"):
         run["penalty"] = penalty
     result = qfr.independent_set(graph, solver, weights=weights, **run)
-    return {"set_size": -result.details["energy"]} | _accounts(result)
+    return {"set_size": -result.details["energy"]} | _beside_controls(result)
 
 
 def graphs(
@@ -190,7 +189,7 @@ def graphs(
     train, test = (shuffled_pairs(half, most=pairs, seed=seed) for half in halves)
     fixed = None if as_choice(weights, "weights", ("learned", "equal")) == "learned" else weights
     model = qfr.KBGMw(solver=solver, weights=fixed, solver_options={"candidates": candidates})
-    model.set_params(cues=cues, **_settings(solver, noise, shots, seed)).fit(*train)
+    model.set_params(cues=cues, **_solver_keywords(solver, noise, shots, seed)).fit(*train)
     return {"accuracy": model.score(*test)} | _verdict(model.checks_)
 
 
@@ -210,46 +209,53 @@ def resources(
     return {name: getattr(cost, name) for name in names}
 
 
-TASKS = {
-    "faces": Task(faces, ("accuracy",)),
-    "imaging": Task(imaging, ("snr",)),
-    "linalg": Task(linalg, ("error",)),
-    "match": Task(match, ("right_matches",)),
-    "mis": Task(mis, ("set_size", "optimum_frequency")),
-    "graphs": Task(graphs, ("accuracy",)),
-    "resources": Task(resources, ("total_two_qubit_gates",)),
+TASKS: dict[str, Callable[..., Measured]] = {
+    task.__name__: task for task in (faces, imaging, linalg, match, mis, graphs, resources)
+}
+#: The measurements that each task's report draws.
+PLOTTED = {
+    "faces": ["accuracy"],
+    "imaging": ["snr"],
+    "linalg": ["error"],
+    "match": ["right_matches"],
+    "mis": ["set_size", "optimum_frequency"],
+    "graphs": ["accuracy"],
+    "resources": ["total_two_qubit_gates"],
 }
 
 
-def is_built_in(function: Callable) -> bool:
-    return any(task.run is function for task in TASKS.values())
-
-
-def _settings(solver: str, noise: Noise, shots: int | None, seed: int, **qaoa: Any) -> Measured:
+def _solver_keywords(
+    solver: str, noise: Noise, shots: int | None, seed: int, **qaoa: Any
+) -> dict[str, Any]:
     """A grid crosses every solver with every setting, so each takes those that apply to it."""
-    circuits = {"backend": _backend(noise), "shots": shots} if solver in _SAMPLED else {}
-    return {"seed": seed} | circuits | (qaoa if solver == "qaoa" else {})
+    if solver not in ("qaoa", "adiabatic"):
+        return {"seed": seed}
+    run = {"seed": seed, "backend": _backend(noise), "shots": shots}
+    return run | qaoa if solver == "qaoa" else run
 
 
 def _backend(noise: Noise) -> Any:
     if is_remote(noise):
         raise InputError("a study runs on simulators only; noise is an error rate or a fake device")
-    return noise if isinstance(noise, str) else depolarizing(noise) if noise else None
+    if isinstance(noise, str):
+        return noise
+    return depolarizing(noise) if noise else None
 
 
-def _verdict(checked: Result | Checks) -> Measured:
-    checks = checked if isinstance(checked, Checks) else Checks([checked])
+def _verdict(checks: Checks) -> Measured:
     shortcuts = "; ".join(checks.shortcuts) or None
     return {"passed": checks.passed, "status": checks.status, "shortcuts": shortcuts}
 
 
-def _cost(result: Result) -> Measured:
+def _cost_and_verdict(result: Result) -> Measured:
     cost = result.resources
-    return {"qubits": cost.qubits, "circuits": cost.runs} | _verdict(result)
+    return {"qubits": cost.qubits, "circuits": cost.runs} | _verdict(Checks([result]))
 
 
-def _accounts(result: Result) -> Measured:
+def _beside_controls(result: Result) -> Measured:
+    """The sizes of the sets that the reference and the controls found, which are minus energies."""
     facts = result.details
-    sizes = {"reference": facts["reference_energy"]} | facts.get("controls", {})
+    energies = {"reference": facts["reference_energy"]} | facts.get("controls", {})
+    sizes = {f"{name}_size": 0 - energy for name, energy in energies.items()}  # never -0.0
     chances = {name: facts.get(name) for name in ("optimum_frequency", "uniform_probability")}
-    return {f"{name}_size": 0 - energy for name, energy in sizes.items()} | chances | _cost(result)
+    return sizes | chances | _cost_and_verdict(result)

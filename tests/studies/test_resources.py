@@ -55,3 +55,22 @@ def test_a_size_that_cannot_be_built_is_counted():
     cost = qfr.resources("solve", 2**20, backend="fake_torino")
     assert cost.two_qubit_gates > 10**12
     assert cost.only_noise
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "size", "options", "expected"),
+    [
+        ("encode", 100, {}, (7, 126, 126, 0)),
+        ("solve", 64, {}, (13, 4768, 11954, 0)),
+        (
+            "solve",
+            256,
+            {"oracle": "block", "structure": "sparse", "tol": 0.01, "uniform": True},
+            (16, 418062, 417870, 223),
+        ),
+        ("trace", 200, {"tol": 0.1}, (17, 272, 408, 0)),
+    ],
+)
+def test_the_first_circuits_gates(algorithm, size, options, expected):
+    gates = qfr.resources(algorithm, size, **options).tallies[0][0]
+    assert (gates.qubits, gates.cx, gates.rotations, gates.t) == expected
