@@ -1,10 +1,15 @@
-"""Each algorithm's resources from its size alone: its own plan, for a matrix with no entries."""
+"""`qfr.resources`: what an algorithm costs, from the size of its input alone.
+
+Each algorithm's own planning code is given a matrix that has a size and no entries. The blocks that
+it plans state their gates (`circuits/costs.py`), and `execution/cost/formulas.py` turns those into
+a device's time and fidelity. This module only lists the circuits that each algorithm would run.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from math import isqrt
-from typing import Any, NamedTuple
+from math import comb, isqrt
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -59,19 +64,12 @@ _KEYWORDS = {
     "recognition": (),
 }
 ALGORITHMS = tuple(_KEYWORDS)
+# A trillion rows is far past any machine's reach.
 MAX_SIZE = 2**40
-
-
-class Plan(NamedTuple):
-    """Each kind of circuit with its gates, and how many rounds of jobs they take."""
-
-    circuits: list[tuple[CircuitKind, Tally]]
-    rounds: int
-
-    def estimate(self, backend: Any) -> Estimate:
-        shapes = [shape for shape, _ in self.circuits]
-        runs = tuple((gates, shape.copies * (shape.shots or 1)) for shape, gates in self.circuits)
-        return replace(predict(backend, shapes, self.rounds), tallies=runs)
+#: A kind of circuit, and the gates of one such circuit.
+Circuits = tuple[CircuitKind, Tally]
+#: All of an algorithm's circuits, and how many rounds of jobs they take.
+Plan = tuple[list[Circuits], int]
 
 
 @explicit
@@ -130,7 +128,7 @@ def resources(
     if per_row is not None and structure in (None, "dense"):
         raise InputError("per_row would have no effect on a dense matrix; give a structure")
     if algorithm == "recognition":
-        return _recognition(size, shots).estimate(backend)
+        return _estimate(_recognition(size, shots), backend)
     bounds = Bounds(1, as_number(condition, "condition", 1), 1)
     options = Options(tol, oracle=oracle, bounds=bounds, solver=solver or "hhl")
     if algorithm in ("solve", "inv"):
@@ -139,7 +137,23 @@ def resources(
     matrix = Hamiltonian(SizeOnly(size, bounds.upper, structure or "dense", entries))
     planner = _Planner(matrix, options, Readout(backend, shots), uniform)
     plan = planner.qaoa(edges, depth) if algorithm == "qaoa" else getattr(planner, algorithm)()
-    return plan.estimate(backend)
+    return _estimate(plan, backend)
+
+
+def _estimate(plan: Plan, backend: Any) -> Estimate:
+    circuits, rounds = plan
+    runs = tuple((gates, kind.copies * (kind.shots or 1)) for kind, gates in circuits)
+    return replace(predict(backend, [kind for kind, _ in circuits], rounds), tallies=runs)
+
+
+def _circuits(
+    name: str, gates: Tally, shots: int | None, copies: int = 1, fourier_bits: int = 0
+) -> Circuits:
+    """Circuits that measure every qubit, or else only `fourier_bits` after a Fourier transform."""
+    kind = CircuitKind(name, gates.qubits, gates.cx, gates.qubits, shots or 0, copies)
+    if fourier_bits:
+        kind = kind._replace(measured=fourier_bits, final_fourier=Fourier(fourier_bits).cx_count())
+    return kind, gates
 
 
 def _recognition(pixels: int, photons: int | None) -> Plan:
@@ -152,7 +166,7 @@ def _recognition(pixels: int, photons: int | None) -> Plan:
     budget = 10_000 if photons is None else as_count(photons, "shots")
     circuits = photon_circuits(size, budget, people=40, rank=48, resolution=16)
     tallies = [(circuit.name, tally(circuit), shots) for circuit, shots in circuits]
-    return Plan([(CircuitKind(name, one.qubits, one.cx, 1, n), one) for name, one, n in tallies], 2)
+    return [(CircuitKind(name, one.qubits, one.cx, 1, n), one) for name, one, n in tallies], 2
 
 
 @dataclass(frozen=True)
@@ -164,156 +178,132 @@ class _Planner:
     readout: Readout
     uniform: bool
 
-    @property
-    def size(self) -> int:
-        return self.matrix.size
-
-    @property
-    def system(self) -> int:
-        return self.matrix.num_qubits
-
-    @property
-    def shots(self) -> int:
-        return self.readout.shots or 0
-
     def encode(self) -> Plan:
-        gates = self._loading()
-        shape = CircuitKind("amplitude_encoding", self.system, gates.cx, self.system, self.shots)
-        return Plan([(shape, gates)], 1)
+        return [_circuits("amplitude_encoding", self._loading(), self.readout.shots)], 1
 
     def solve(self, copies: int = 1, quotient: bool = False) -> Plan:
-        solver = self.options.linear_solver
+        """With `quotient`, X Y^-1 is applied in one circuit where both are block-encoded."""
+        solver, shots = self.options.linear_solver, self.readout.shots
         inversion = self.options.inversion(self.matrix, self.readout)
         if quotient and inversion.oracle == BlockOracle.name:
             inversion = Quotient(inversion, hamiltonian_encoding(self.matrix, False))
         circuits = []
         # From counts, a second circuit has one more qubit, which finds the signs.
-        for signs in (False, True) if self.shots else (False,):
+        for signs in (False, True) if shots else (False,):
             qubits = inversion.system_qubits + len(inversion.success) + signs
             cx = inversion.cx_count(signs) if self.uniform else solution_cx(inversion, signs)
-            shape = CircuitKind(inversion.name, qubits, cx, qubits, self.shots, copies)
             if isinstance(solver, Qsvt):
-                gates = self._qsvt_gates(shape, solver)
+                gates = self._qsvt_gates(qubits, cx, solver)
             else:
                 settings = solver if isinstance(solver, Hhl) else self.options.estimation
-                gates = self._estimation_gates(shape, settings.choice(self.matrix))
-            circuits.append((shape, gates))
-        return Plan(circuits, 1)
+                gates = self._estimation_gates(qubits, cx, settings.choice(self.matrix))
+            circuits.append(_circuits(inversion.name, gates, shots, copies))
+        return circuits, 1
 
     def inv(self) -> Plan:
-        return self.solve(copies=self.size)
+        return self.solve(copies=self.matrix.size)
 
     def eigh(self) -> Plan:
         oracle, upper = oracle_for_search(self.readout, self.options, self.matrix)
         search = plan_search(self.readout, self.options, oracle, (-upper, upper))
         choice = self.options.estimation.choice(self.matrix)
         # From counts, each eigenpair takes a pass at every zoom, and two circuits for its signs.
-        passes = self.size if search.amplitudes else self.size * (search.usual_zooms + 1)
+        passes = self.matrix.size * (1 if search.amplitudes else search.usual_zooms + 1)
         circuits = []
         for signs in (False,) if search.amplitudes else (False, True):
-            qubits = self.system + search.clock.bits + oracle.ancillas + signs
-            cx, copies = estimation_cx(oracle, search.clock, signs), 2 * passes if signs else passes
-            shape = CircuitKind("phase_estimation", qubits, cx, qubits, self.shots, copies)
-            circuits.append((shape, self._estimation_gates(shape, choice)))
-        return Plan(circuits, 2 * passes)
+            qubits = self.matrix.num_qubits + search.clock.bits + oracle.ancillas + signs
+            gates = self._estimation_gates(
+                qubits, estimation_cx(oracle, search.clock, signs), choice
+            )
+            copies = 2 * passes if signs else passes
+            circuits.append(_circuits("phase_estimation", gates, self.readout.shots, copies))
+        return circuits, 2 * passes
 
     def trace(self) -> Plan:
-        tol = trace_tol(self.readout, self.options.tol)
-        adders = self._adders(self.size, addend_bits(self.size, tol))
-        return Plan(adders, len(adders))
+        size = self.matrix.size
+        adders = self._adders(size, addend_bits(size, trace_tol(self.readout, self.options.tol)))
+        return adders, len(adders)
 
     def det(self, tol: float | None = None, copies: int = 1) -> Plan:
+        """The eigenvalues, a tree of multipliers for their mantissas, and adders for exponents."""
+        size, system = self.matrix.size, self.matrix.num_qubits
         tol = tol or self.options.tol_for(self.readout, "product")
         oracle, table, *_ = plan_spectrum(self.matrix, self.options, tol)
-        clock, bits = table.clock, mantissa_bits(self.size, PRODUCT_SHARE * tol)
-        registers = 1 if oracle.diagonal else 2
-        spectrum = CircuitKind(
-            "spectrum_estimation",
-            qubits=registers * self.system + clock.bits + oracle.ancillas,
-            cx=spectrum_cx(oracle, clock),
-            measured=clock.bits,
-            shots=self.shots,
-            copies=copies,
-            final_fourier=Fourier(clock.bits).cx_count(),
+        clock, choice = table.clock, self.options.estimation.choice(self.matrix)
+        qubits = (system if oracle.diagonal else 2 * system) + clock.bits + oracle.ancillas
+        gates = self._estimation_gates(
+            qubits, spectrum_cx(oracle, clock), choice, loads_state=False
         )
-        multiplier = CircuitKind(
-            "qft_multiplier",
-            qubits=3 * bits,
-            cx=Multiplier.most_cx(bits),
-            measured=2 * bits,
-            shots=self.readout.arithmetic_shots or 0,
-            copies=copies * (self.size - 1),
-            final_fourier=Fourier(2 * bits).cx_count(),
+        spectrum = _circuits("spectrum_estimation", gates, self.readout.shots, copies, clock.bits)
+        bits = mantissa_bits(size, PRODUCT_SHARE * tol)
+        gates, shots = (
+            _arithmetic_gates(3 * bits, Multiplier.most_cx(bits)),
+            self.readout.arithmetic_shots,
         )
-        choice = self.options.estimation.choice(self.matrix)
-        circuits = [
-            (spectrum, self._estimation_gates(spectrum, choice, loads_state=False)),
-            (multiplier, _arithmetic_gates(multiplier)),
-            *self._adders(2 * self.size - 1, 3, copies),  # the exponents
-        ]
-        return Plan(circuits, self.system + 2)
+        products = _circuits("qft_multiplier", gates, shots, copies * (size - 1), 2 * bits)
+        return [spectrum, products, *self._adders(2 * size - 1, 3, copies)], system + 2
 
     def divergence(self) -> Plan:
-        tols = stage_tols(self.readout, self.options, self.size, "product")
-        determinants = self.det(tols.logdet, copies=2)
+        """Two determinants, an inverse and a trace."""
+        size = self.matrix.size
+        tols = stage_tols(self.readout, self.options, size, "product")
+        determinants, rounds = self.det(tols.logdet, copies=2)
         inverting = replace(self, options=replace(self.options, tol=tols.inverse))
-        inverse = inverting.solve(copies=self.size, quotient=True)
-        bits = addend_bits(self.size, tols.trace(self.size, 1 / self.options.bounds.condition))
-        circuits = [*determinants.circuits, *inverse.circuits, *self._adders(self.size, bits)]
-        return Plan(circuits, determinants.rounds + 1)
+        inverse, _ = inverting.solve(copies=size, quotient=True)
+        bits = addend_bits(size, tols.trace(size, 1 / self.options.bounds.condition))
+        return [*determinants, *inverse, *self._adders(size, bits)], rounds + 1
 
     def qaoa(self, edges: int | None, depth: int | None) -> Plan:
-        pairs = self.size * (self.size - 1) // 2
-        edges = pairs if edges is None else as_count(edges, "edges", 0, pairs)
+        size = self.matrix.size
+        edges = comb(size, 2) if edges is None else as_count(edges, "edges", 0, comb(size, 2))
         couplings = edges * Qaoa(depth=depth).layers(self.readout.ideal)
-        shots = self.shots or DEFAULT_SHOTS
-        shape = CircuitKind("qaoa", self.size, 2 * couplings, self.size, shots, edges=edges)
-        return Plan([(shape, Tally(self.size, shape.cx, couplings + self.size))], 1)
+        gates = Tally(size, 2 * couplings, couplings + size)
+        shots = self.readout.shots or DEFAULT_SHOTS
+        return [(CircuitKind("qaoa", size, gates.cx, size, shots, edges=edges), gates)], 1
 
-    def _adders(self, count: int, bits: int, copies: int = 1) -> list[tuple[CircuitKind, Tally]]:
+    def _adders(self, count: int, bits: int, copies: int = 1) -> list[Circuits]:
         """The tree of adders for `count` addends of `bits` bits."""
-        circuits, votes = [], self.readout.arithmetic_shots or 0
+        circuits, shots = [], self.readout.arithmetic_shots
         for runs, addends in adder_tree(count):
             bits += qubits_for(addends)
-            cx = Fourier(bits + 1).cx_count()
-            shape = CircuitKind("qft_adder", bits + 1, cx, bits + 1, votes, copies * runs, cx)
-            circuits.append((shape, _arithmetic_gates(shape)))
+            gates = _arithmetic_gates(bits + 1, Fourier(bits + 1).cx_count())
+            circuits.append(_circuits("qft_adder", gates, shots, copies * runs, bits + 1))
         return circuits
 
     def _loading(self) -> Tally:
         """Loading a state takes one rotation for each CX."""
-        cx = 0 if self.uniform else Encoding.most_cx(self.system)
-        return Tally(self.system, cx, cx)
+        cx = 0 if self.uniform else Encoding.most_cx(self.matrix.num_qubits)
+        return Tally(self.matrix.num_qubits, cx, cx)
 
-    def _qsvt_gates(self, shape: CircuitKind, solver: Qsvt) -> Tally:
+    def _qsvt_gates(self, qubits: int, cx: int, solver: Qsvt) -> Tally:
         encoding = hamiltonian_encoding(self.matrix, solver.shift, solver.adder)
         # Any polynomial with no special angles has the same mix of gates.
         sample = Transform(encoding, Polynomial(np.cos(range(17)), encoding.interval))
-        return _extrapolated(gate_tally(sample), shape, self._loading())
+        return _extrapolated(gate_tally(sample), qubits, cx, self._loading())
 
     def _estimation_gates(
-        self, shape: CircuitKind, choice: OracleChoice, loads_state: bool = True
+        self, qubits: int, cx: int, choice: OracleChoice, loads_state: bool = True
     ) -> Tally:
         """The gates of a circuit that is built round phase estimation."""
-        loading = self._loading() if loads_state else Tally(0, 0, 0)
+        system = self.matrix.num_qubits
         if choice.diagonal:
             # Tables have a rotation for each CX. A state also needs the change of basis and back.
-            basis = unitary_tally(self.system) * (2 if loads_state else 0)
-            return Tally(shape.qubits, shape.cx, shape.cx - basis.cx + basis.rotations)
+            basis = unitary_tally(system) * (2 if loads_state else 0)
+            return Tally(qubits, cx, cx - basis.cx + basis.rotations)
         oracle, clock = choice.of(self.matrix, 1), Clock(4, 1.0)
-        sample = QuantumCircuit(self.system + oracle.ancillas + clock.bits)
+        sample = QuantumCircuit(system + oracle.ancillas + clock.bits)
         oracle.evolve(sample, clock, sample.qubits[: -clock.bits], sample.qubits[-clock.bits :])
-        return _extrapolated(tally(sample), shape, loading)
+        loading = self._loading() if loads_state else Tally(0, 0, 0)
+        return _extrapolated(tally(sample), qubits, cx, loading)
 
 
-def _arithmetic_gates(shape: CircuitKind) -> Tally:
+def _arithmetic_gates(qubits: int, cx: int) -> Tally:
     """Fourier arithmetic is controlled phases, each with three rotations to its two CX."""
-    return Tally(shape.qubits, shape.cx, 3 * shape.cx // 2)
+    return Tally(qubits, cx, 3 * cx // 2)
 
 
-def _extrapolated(sample: Tally, shape: CircuitKind, loading: Tally) -> Tally:
-    """The gates of `loading`, and for the shape's other CX the same mix as in a small `sample`."""
-    cx = shape.cx - loading.cx
-    return loading + Tally(
-        shape.qubits, cx, cx * sample.rotations // sample.cx, cx * sample.t // sample.cx
-    )
+def _extrapolated(sample: Tally, qubits: int, cx: int, loading: Tally) -> Tally:
+    """The gates of `loading`, and for the rest of the `cx` the same mix as in a small `sample`."""
+    rest = cx - loading.cx
+    rotations, t = rest * sample.rotations // sample.cx, rest * sample.t // sample.cx
+    return loading + Tally(qubits, rest, rotations, t)
