@@ -16,14 +16,15 @@ from qfr.execution.runner import Runner
 from qfr.execution.runs import Circuits
 from qfr.result import Result, worst_error
 
-DEFAULT_TOL = 1e-6
-COARSE_TOL = 1e-2
+#: The default on amplitudes, and where the method converges slowly, as the flat clock does.
+DEFAULT_TOL, COARSE_TOL = 1e-6, 1e-2
+#: Rounding hides anything finer, and anything coarser would be no answer.
 MIN_TOL, MAX_TOL = 1e-12, 0.5
 _DEVICE_NOTE = "these are shot noise only: the backend's noise adds a bias that they cannot cover"
 _EXTRAPOLATED_NOTE = "these are widened for the extrapolation and its likely bias: no bound"
 _UNCOVERED_NOTE = "these do not cover the reference: the value has a bias that counts do not show"
 # No honest standard error is exceeded this many times over.
-_FAR = 6
+_MAX_STANDARD_ERRORS = 6
 
 
 def as_tol(tol: Any) -> float:
@@ -32,14 +33,15 @@ def as_tol(tol: Any) -> float:
 
 @dataclass(frozen=True)
 class ErrorBudget:
-    """What a check allows, all of it fixed before the run.
+    """What a check allows, all of it fixed before the run. It makes the Result, then checks it.
 
     Attributes:
         runner: What runs the circuits.
         tol: The error that the circuits are built for.
         noise: A bound on the error from shot noise, for the least favourable input.
         asked: The user's own `tol`, which alone can lift the cap of 10%.
-        averages: False if the value is read from peaks, which an even floor of noise leaves alone.
+        averages: True if the value is an average of counts, which a backend's noise biases. False
+            if it is read from peaks, which an even floor of noise leaves alone.
     """
 
     runner: Runner
@@ -50,6 +52,7 @@ class ErrorBudget:
 
     @property
     def cap(self) -> float:
+        """The most that can pass, however large the shot noise may be."""
         return max(MAX_ERROR, self.asked or 0)
 
     @property
@@ -78,8 +81,9 @@ class ErrorBudget:
 
         Where they nearly cancel, such an error can still be a large share of the sum itself.
         """
-        has_size = np.abs(reference) > MIN_TOL * terms
-        own = worst_error(result.value, reference, np.where(has_size, 0, np.inf))
+        # A sum that is zero but for rounding has no size of its own to compare with.
+        is_zero = np.abs(reference) <= MIN_TOL * terms
+        own = worst_error(result.value, reference, np.where(is_zero, np.inf, 0))
         objection = None
         if own > self.cap:
             reason = f"its terms nearly cancel, and the value is off by {own:.3g} of its own size"
@@ -94,15 +98,16 @@ class ErrorBudget:
         if not self.runner.shots:
             return "ask for a smaller tol"
         # Noise falls as the root of the shots. The aim is half of what is allowed.
-        factor = max(2 * min(error / allowed, 1e3), 2) ** 2 if math.isfinite(error) else 100
-        return f"take about {float(f'{factor * self.runner.shots:.0e}'):,.0f} shots"
+        excess = np.clip(error / allowed, 1, 1000) if math.isfinite(error) else 5
+        one_digit = float(f"{(2 * excess) ** 2 * self.runner.shots:.0e}")
+        return f"take about {one_digit:,.0f} shots"
 
 
 def _covers(result: Result, reference: Any) -> bool:
-    # Of eigenpairs, only the eigenvalues: a repeated one fixes no vector to compare with.
-    value, truth, stderr = (
-        part[0] if isinstance(part, tuple) else part
-        for part in (result.value, reference, result.stderr)
-    )
-    slack = 1e-9 * np.abs(truth).max()
-    return bool(np.all(np.abs(value - truth) / _FAR <= stderr + slack))
+    """Whether the reference is within a few of the value's standard errors."""
+    value, stderr = result.value, result.stderr
+    if isinstance(value, tuple):
+        # Of eigenpairs, only the eigenvalues: a repeated one fixes no vector to compare with.
+        value, stderr, reference = value[0], stderr[0], reference[0]
+    rounding = 1e-9 * np.abs(reference).max()
+    return bool(np.all(np.abs(value - reference) / _MAX_STANDARD_ERRORS <= stderr + rounding))

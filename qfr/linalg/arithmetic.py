@@ -18,11 +18,12 @@ ADDER_BLOCK = 32
 
 
 def addend_bits(count: int, tol: float) -> int:
+    """The bits of each of `count` addends, if their sum may be off by `tol` of the largest."""
     return min(MAX_OPERAND_BITS, math.ceil(math.log2(count / tol)))
 
 
 def mantissa_bits(count: int, tol: float) -> int:
-    # Each factor and each product is rounded once, by at most 2^-bits of its size.
+    """The same for factors. Each, and each product, is rounded by at most 2^-bits of its size."""
     return addend_bits(2 * count, tol)
 
 
@@ -31,7 +32,7 @@ def adder_tree(count: int) -> list[tuple[int, int]]:
     # Many runs of one short circuit share its assembly, which costs far more than running it.
     if count <= 2 * ADDER_BLOCK:
         return [(1, count)]
-    runs = -(-count // ADDER_BLOCK)
+    runs = math.ceil(count / ADDER_BLOCK)
     return [(runs, ADDER_BLOCK), *adder_tree(runs)]
 
 
@@ -42,6 +43,7 @@ def add_integers(runner: Runner, rows: np.ndarray) -> np.ndarray:
         bits = sum_bits(addends)
         outcomes = runner.integers(adder_template(count, bits), addends)
         totals = [signed(outcome, bits) for outcome in outcomes]
+        # Only the last level's total can be too large for an int64.
         rows = np.array(totals, np.int64 if runs > 1 else float).reshape(len(rows), runs)
     return rows[:, 0]
 
@@ -55,10 +57,12 @@ def add(runner: Runner, rows: np.ndarray, tol: float) -> tuple[np.ndarray, np.nd
     exponents = np.frexp(np.abs(rows).max(axis=1))[1] - bits
     scaled = np.ldexp(rows, -exponents[:, None])
     integers = np.round(scaled).astype(np.int64)
+    # An entry that had to be rounded is off by a uniform share of a step, of variance 1/12.
     stderr = np.ldexp(np.sqrt((integers != scaled).sum(axis=1) / 12), exponents)
     # Low bits that are zero in every addend need no qubits.
-    common = np.bitwise_or.reduce(integers, axis=1)
-    unused = np.log2(np.maximum(common & -common, 1)).astype(int)
+    used_bits = np.bitwise_or.reduce(integers, axis=1)
+    lowest_bit = np.maximum(used_bits & -used_bits, 1)
+    unused = np.log2(lowest_bit).astype(int)
     totals = add_integers(runner, integers >> unused[:, None])
     with np.errstate(over="ignore"):
         return np.ldexp(totals, exponents + unused), stderr
@@ -79,11 +83,12 @@ def log_products(runner: Runner, logs: np.ndarray, tol: float) -> np.ndarray:
     while mantissas.shape[1] > 1:
         paired = mantissas.shape[1] // 2 * 2
         pairs = mantissas[:, :paired].reshape(-1, 2)
-        owners = np.repeat(np.arange(len(logs)), paired // 2)
-        distinct, where = np.unique(np.column_stack([owners, pairs]), axis=0, return_inverse=True)
+        rows = np.repeat(np.arange(len(logs)), paired // 2)
+        distinct, where = np.unique(np.column_stack([rows, pairs]), axis=0, return_inverse=True)
         products = runner.integers(multiplier_template(bits), distinct[:, 1:])
         rounded = np.array([_renormalise(product, bits) for product in products])
         rounded = rounded[where.ravel()].reshape(len(logs), -1, 2)
+        # An odd factor waits for the next level.
         mantissas = np.hstack([rounded[..., 0], mantissas[:, paired:]])
         shifts.append(rounded[..., 1])
     return np.log(mantissas[:, 0] / 2**bits) + np.log(2) * add_integers(runner, np.hstack(shifts))

@@ -19,6 +19,7 @@ from qfr.linalg.options import Options, hermitian, nearly_hermitian
 from qfr.linalg.spectrum import log_determinants
 from qfr.result import Result, worst_error
 
+# Past this log, a determinant overflows or underflows.
 _MAX_LOG = np.log(np.finfo(float).max) - 1
 
 
@@ -70,17 +71,20 @@ def det(
     """
     options = Options(tol, clock_bits, clock, oracle, order, steps, bounds)
     runner, hamiltonian = Runner(backend, shots, seed), _hamiltonian(A, absolute)
-    logs, budget = _measure(runner, [hamiltonian], options, method)
-    log = logs.value[0]
-    if abs(log) > _MAX_LOG:
-        raise InputError(f"|det A| is about 1e{log / np.log(10):.0f}, out of range; use logdet")
-    value = float(np.exp(log) * (1 if absolute else logs.details["sign"][0]))
-    stderr = None if logs.stderr is None else abs(value) * float(logs.stderr[0])
-    result = replace(_single(logs), name="det", value=value, stderr=stderr)
+    log, budget = _measure_one(runner, hamiltonian, options, method)
+    if abs(log.value) > _MAX_LOG:
+        exponent = log.value / np.log(10)
+        raise InputError(f"|det A| is about 1e{exponent:.0f}, out of range; use logdet")
+    size = float(np.exp(log.value))
+    value = size if absolute else size * log.details["sign"]
+    stderr = None if log.stderr is None else size * log.stderr
+    result = replace(log, name="det", value=value, stderr=stderr)
     if not check:
         return result
-    sign, magnitude = hamiltonian.operator.slogdet()
-    reference = float(np.exp(magnitude) * (1 if absolute else np.sign(sign.real)))
+    true_sign, true_log = hamiltonian.operator.slogdet()
+    reference = float(np.exp(true_log))
+    if true_sign.real < 0 and not absolute:
+        reference = -reference
     return budget.check(result, reference, worst_error(value, reference, 0))
 
 
@@ -132,13 +136,16 @@ def logdet(
     """
     options = Options(tol, clock_bits, clock, oracle, order, steps, bounds)
     runner, hamiltonian = Runner(backend, shots, seed), _hamiltonian(A, absolute)
-    logs, budget = _measure(runner, [hamiltonian], options, method)
-    result, objection = _single(logs), None
-    sign, reference = hamiltonian.operator.slogdet() if check else (result.details["sign"], 0.0)
+    result, budget = _measure_one(runner, hamiltonian, options, method)
+    sign = result.details["sign"]
+    if check:
+        # The check knows the true sign, so a wrong one from the circuits is no fault of the input.
+        sign, reference = hamiltonian.operator.slogdet()
     if sign.real < 0 and not absolute:
         raise InputError("det A is negative and has no real log; absolute=True gives log|det A|")
     if not check:
         return result
+    objection = None
     if result.details["sign"] < 0 and not absolute:
         objection = Objection("failed", "the circuits gave the determinant the wrong sign")
     return budget.check(result, reference, worst_error(result.value, reference, 1), objection)
@@ -158,6 +165,7 @@ def logdet_each(
 def _measure(
     runner: Runner, hamiltonians: Sequence[Hamiltonian], options: Options, method: str
 ) -> tuple[Result, ErrorBudget]:
+    """An unchecked Result of each matrix's log|det|, and the budget that will check it."""
     tol = options.tol_for(runner, method)
     values, stderr, spectra = log_determinants(runner, hamiltonians, options, tol, method)
     noise = max(spectrum.noise_bound for spectrum in spectra)
@@ -176,11 +184,15 @@ def _measure(
     return result, budget
 
 
-def _single(result: Result) -> Result:
+def _measure_one(
+    runner: Runner, hamiltonian: Hamiltonian, options: Options, method: str
+) -> tuple[Result, ErrorBudget]:
+    """The same for one matrix, with plain numbers in place of arrays."""
+    result, budget = _measure(runner, [hamiltonian], options, method)
     details = dict(result.details)
     details |= {"sign": int(details["sign"][0]), "factors": details["factors"][0]}
     stderr = None if result.stderr is None else float(result.stderr[0])
-    return replace(result, value=float(result.value[0]), stderr=stderr, details=details)
+    return replace(result, value=float(result.value[0]), stderr=stderr, details=details), budget
 
 
 def _hamiltonian(matrix: Matrix, absolute: bool) -> Hamiltonian:

@@ -27,6 +27,8 @@ from qfr.linalg.spectrum import log_determinants
 from qfr.linalg.traces import TRACE_STEP
 from qfr.result import Result, worst_error
 
+# The share of the tolerance for each determinant and for the adder. The inverse gets the rest.
+_MINOR_SHARE = 1 / 8
 _COMBINING_STEP = "combine the trace and the determinants"
 PRODUCT_STEP = f"multiply X by Y^-1, and {_COMBINING_STEP}"
 
@@ -85,26 +87,25 @@ def divergence(
     """
     options = Options(tol, clock_bits, clock, oracle, order, steps, bounds, solver)
     runner = Runner(backend, shots, seed)
-    first, second = _positive_definite(X, "X", options), _positive_definite(Y, "Y", options)
-    size = first.size
+    x, y = _positive_definite(X, "X", options), _positive_definite(Y, "Y", options)
+    size = x.size
     require_dense(size, "X Y^-1", MAX_SIZE)
-    if second.size != size:
-        raise InputError(
-            f"X is {size}x{size} and Y is {second.size}x{second.size}; they must match"
-        )
+    if y.size != size:
+        raise InputError(f"X is {size}x{size} and Y is {y.size}x{y.size}; they must match")
     tols, identity = stage_tols(runner, options, size, method), np.eye(size)
-    inverter = Inverter(runner, second, replace(options, tol=tols.inverse))
-    in_circuit = inverter.inversion.encoded
-    if in_circuit:
-        inverter.multiply_by(first, (options.bounds or first.operator.bounds()).lower)
+    inverter = Inverter(runner, y, replace(options, tol=tols.inverse))
+    if inverter.inversion.encoded:
+        # The circuits can query X too, so that they give X Y^-1 and nothing is left to multiply.
+        inverter.multiply_by(x, (options.bounds or x.operator.bounds()).lower)
+        factor, last_step = identity, _COMBINING_STEP
+    else:
+        factor, last_step = x.matrix, PRODUCT_STEP
     stages: list[Callable] = [
-        partial(log_determinants, runner, [first, second], options, tols.logdet, method),
+        partial(log_determinants, runner, [x, y], options, tols.logdet, method),
         partial(inverter.solve, identity),
     ]
-    (logs, log_errors, spectra), (inverse, spread) = runner.each(call, stages)
-    # What the circuits gave still has to be multiplied by this.
-    factor = identity if in_circuit else first.matrix
-    diagonal = inverse.diagonal().real if in_circuit else product_diagonals(factor, inverse)
+    (logs, log_errors, spectra), (inverse, inverse_errors) = runner.each(call, stages)
+    diagonal = product_diagonals(factor, inverse)
     if not np.abs(diagonal).max() < 1e300:
         raise InputError("the divergence is too large for floating point; rescale X or Y")
     (trace,), (rounding,) = add(runner, diagonal[None], tols.trace(size, inverter.least_amplitude))
@@ -112,17 +113,17 @@ def divergence(
     logdets_noise = sum(spectrum.noise_bound for spectrum in spectra)
     noise = error_budget(size, inverse=inverter.error_budget(identity).noise, logdets=logdets_noise)
     budget = ErrorBudget(runner, tols.whole, noise, options.tol)
-    errors = [trace_errors(factor[None], spread[None], np.isrealobj(inverse))[0, 0], rounding]
+    trace_error = trace_errors(factor[None], inverse_errors[None], np.isrealobj(inverse)).item()
     result = budget.result(
         "divergence",
         float(combine(trace, logs[0], logs[1], size)),
-        stderr=float(np.hypot.reduce([*errors, *log_errors])),
+        stderr=float(np.hypot.reduce([trace_error, rounding, *log_errors])),
         oracle=spectra[0].oracle,
         classical_steps=[
             *inverter.inversion.classical_steps,
             *spectra[0].classical_steps,
             TRACE_STEP,
-            _COMBINING_STEP if in_circuit else PRODUCT_STEP,
+            last_step,
         ],
         success_probability=float(np.mean(inverter.successes)),
         **inverter.inversion.details,
@@ -132,9 +133,7 @@ def divergence(
     )
     if not check:
         return result
-    reference = float(
-        classical_divergences(first.reference()[None], second.reference()[None])[0, 0]
-    )
+    reference = classical_divergences(x.reference()[None], y.reference()[None]).item()
     return check_divergences(budget, result, reference)
 
 
@@ -147,16 +146,15 @@ class StageTols(NamedTuple):
 
     def trace(self, size: int, least_amplitude: float) -> float:
         """The adder's. Entries of X Y^-1 can cancel, but only to 1 / (N cond Y) of the largest."""
-        return self.whole * least_amplitude / (8 * size**2)
+        return _MINOR_SHARE * self.whole * least_amplitude / size**2
 
 
 def stage_tols(readout: Readout, options: Options, size: int, method: str) -> StageTols:
+    tol = options.tol_for(readout)
     if readout.ideal or options.tol:
-        tol = options.tol_for(readout)
-        return StageTols(tol, max(tol / error_growth(size), MIN_TOL), tol / 8)
+        return StageTols(tol, max(tol / _error_growth(size), MIN_TOL), _MINOR_SHARE * tol)
     # A device can do no better in a stage than that stage's own default.
-    usual = options.tol_for(readout), options.tol_for(readout, method)
-    return StageTols(ON_DEVICE.divergence_tol, *usual)
+    return StageTols(ON_DEVICE.divergence_tol, tol, options.tol_for(readout, method))
 
 
 def combine(traces: Any, logdets_x: Any, logdets_y: Any, size: int) -> Any:
@@ -166,15 +164,18 @@ def combine(traces: Any, logdets_x: Any, logdets_y: Any, size: int) -> Any:
 
 def error_budget(size: int, *, inverse: float = 0, logdets: float = 0, trace: float = 0) -> float:
     """The error in D that relative errors in Y^-1 and the trace, and the logs' own, can cause."""
-    return error_growth(size) * (inverse + trace) + logdets
+    return _error_growth(size) * (inverse + trace) + logdets
 
 
-def trace_errors(firsts: np.ndarray, inverse_errors: np.ndarray, real: bool = True) -> np.ndarray:
+def trace_errors(xs: np.ndarray, inverse_errors: np.ndarray, real: bool = True) -> np.ndarray:
     """The standard error of Tr(X Y^-1) for each X (rows) and each Y^-1's errors (columns)."""
-    scale, other = np.abs(firsts).max(), inverse_errors.max() or 1.0
-    squares = np.abs(firsts / scale) ** 2, (inverse_errors / other) ** 2
-    # Only the real part of each product counts, which holds half of a complex entry's variance.
-    return scale * other * np.sqrt(np.tensordot(*squares, ([1, 2], [2, 1])) / (1 if real else 2))
+    # Both are scaled to about 1, so that their squares stay in range.
+    x_scale, error_scale = np.abs(xs).max(), inverse_errors.max() or 1.0
+    squares = np.abs(xs / x_scale) ** 2, (inverse_errors / error_scale) ** 2
+    variances = np.tensordot(*squares, ([1, 2], [2, 1]))
+    if not real:
+        variances /= 2  # only the real part of each product counts
+    return x_scale * error_scale * np.sqrt(variances)
 
 
 def check_divergences(budget: ErrorBudget, result: Result, reference: Any) -> Result:
@@ -186,7 +187,7 @@ def check_divergences(budget: ErrorBudget, result: Result, reference: Any) -> Re
     return budget.check(result, reference, worst_error(result.value, reference, 1), objection)
 
 
-def error_growth(size: int) -> int:
+def _error_growth(size: int) -> int:
     """How much a relative error in Y^-1 can grow in D: the trace is at most 2 D + 1.4 N."""
     return 2 * size + 4
 
@@ -196,11 +197,11 @@ def product_diagonals(matrices: np.ndarray, inverses: np.ndarray) -> np.ndarray:
     return np.einsum("...ij,...ji->...i", matrices, inverses).real
 
 
-def classical_divergences(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+def classical_divergences(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """NumPy's D(X, Y) for each X (rows) and each Y (columns), for checks."""
-    traces = np.tensordot(firsts, np.linalg.inv(seconds), ([1, 2], [2, 1])).real
-    logs = np.linalg.slogdet(firsts)[1][:, None], np.linalg.slogdet(seconds)[1]
-    return combine(traces, *logs, firsts.shape[1])
+    traces = np.tensordot(xs, np.linalg.inv(ys), ([1, 2], [2, 1])).real
+    logs = np.linalg.slogdet(xs)[1][:, None], np.linalg.slogdet(ys)[1]
+    return combine(traces, *logs, xs.shape[1])
 
 
 def _positive_definite(matrix: Matrix, name: str, options: Options) -> Hamiltonian:

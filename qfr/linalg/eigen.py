@@ -75,13 +75,14 @@ def eigh(
     runner = Runner(backend, shots, seed)
     hamiltonian = hermitian(A, "A", "its eigenvalues need not be real, so no clock can read them")
     require_dense(hamiltonian.size, "the matrix of A's eigenvectors", MAX_SIZE)
-    made, upper = oracle_for_search(runner, options, hamiltonian)
-    plan = plan_search(runner, options, made, (-upper, upper), zooms)
+    own_oracle, upper = oracle_for_search(runner, options, hamiltonian)
+    plan = plan_search(runner, options, own_oracle, (-upper, upper), zooms)
     result, budget = largest_eigenpairs(runner, options, plan, hamiltonian.size)
     if not check:
         return result
     matrix = hamiltonian.reference()
-    return budget.check(result, *compare_eigenpairs(result.value, matrix, np.linalg.eigh(matrix)))
+    reference, error = compare_eigenpairs(result.value, matrix, np.linalg.eigh(matrix))
+    return budget.check(result, reference, error)
 
 
 def largest_eigenpairs(
@@ -97,10 +98,12 @@ def largest_eigenpairs(
     elif oracle.unitary:
         others += oracle.ancillas
     require_clock(plan.clock.bits, others, "use fewer clock_bits")
+    # A complex vector is 2 N real numbers, and the errors of earlier vectors add to its own.
     noise = 4 * noise_bound(2 * hamiltonian.size, runner.shots)
     budget = ErrorBudget(runner, plan.tol, noise, options.tol, averages=False)
 
-    search = (AmplitudeSearch if plan.amplitudes else CountSearch)(runner, plan, wanted)
+    search_type = AmplitudeSearch if plan.amplitudes else CountSearch
+    search = search_type(runner, plan, wanted)
     search.run()
     order = np.argsort(search.values, kind="stable")[-wanted:]
     phases, stderr, notes = np.array(search.values)[order], None, {}
@@ -132,6 +135,7 @@ def compare_eigenpairs(found: tuple, matrix: np.ndarray, spectrum: tuple) -> tup
     (values, vectors), (true_values, true_vectors) = found, spectrum
     size = np.abs(true_values).max() or 1.0
     true_values, true_vectors = true_values[-len(values) :], true_vectors[:, -len(values) :]
+    # Give each true vector the phase of the one that was found.
     overlaps = np.sum(true_vectors.conj() * vectors, axis=0)
     true_vectors = true_vectors * np.where(overlaps == 0, 1, np.sign(overlaps))
     residuals = norm(matrix @ vectors - vectors * values, 0)
@@ -142,5 +146,6 @@ def compare_eigenpairs(found: tuple, matrix: np.ndarray, spectrum: tuple) -> tup
 def _fix_phases(vectors: np.ndarray) -> np.ndarray:
     """Make the first large entry of each column real and positive."""
     sizes = np.abs(vectors)
+    # The very largest would be chosen by noise wherever entries tie, as they often do.
     first = np.argmax(sizes >= 0.6 * sizes.max(axis=0), axis=0)
     return vectors / np.sign(vectors[first, np.arange(vectors.shape[1])])

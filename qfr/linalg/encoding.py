@@ -18,6 +18,7 @@ from qfr.execution.tomography import noise_bound, read_magnitudes, read_state
 from qfr.linalg.accuracy import ErrorBudget, as_tol
 from qfr.result import Result, relative_error
 
+# An exact encoding takes about one CX for each entry.
 MAX_LENGTH = 2**20
 # What rounding error may add to an exact encoding.
 _ROUNDING = 1e-10
@@ -56,8 +57,11 @@ def encode(
     """
     vector = as_state(x, "x", MAX_LENGTH)
     runner = Runner(backend, shots, seed)
-    allowed = (0.0 if runner.ideal else ON_DEVICE.tol) if tol is None else as_tol(tol)
-    return encode_each(runner, vector, check, allowed, allowed / 2)
+    if tol is None:
+        tol = 0.0 if runner.ideal else ON_DEVICE.tol
+    else:
+        tol = as_tol(tol)
+    return encode_each(runner, vector, check, tol, truncation=tol / 2)
 
 
 def encode_each(
@@ -65,8 +69,8 @@ def encode_each(
 ) -> Result:
     """One Result for a vector, or for the rows of an array."""
     entries = vectors.shape[-1]
-    pairs = runner.each(partial(_read_back, runner, truncation), vectors.reshape(-1, entries))
-    value, stderr = (np.reshape(part, vectors.shape) for part in zip(*pairs, strict=True))
+    readings = runner.each(partial(_read_back, runner, truncation), vectors.reshape(-1, entries))
+    value, stderr = (np.reshape(part, vectors.shape) for part in zip(*readings, strict=True))
     noise = noise_bound(entries * (2 if np.iscomplexobj(vectors) else 1), runner.shots)
     budget = ErrorBudget(runner, max(tol, _ROUNDING), noise, asked=tol)
     result = budget.result(
@@ -103,5 +107,5 @@ def _read_back(
         reading = read_magnitudes(runner, circuit, len(vector))
     else:
         reading = read_state(runner, build, qubits, {}, np.arange(len(vector)), real=real)
-    found, spread = reading.scaled(size=1, size_variance=0)
-    return found, np.hypot(spread, truncation / np.sqrt(len(vector)))
+    state, stderr = reading.scaled(size=1, size_variance=0)
+    return state, np.hypot(stderr, truncation / np.sqrt(len(vector)))

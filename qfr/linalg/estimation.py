@@ -7,18 +7,11 @@ from typing import NamedTuple
 
 from qfr._util.limits import describe_state, require_qubits
 from qfr._util.validation import as_choice, as_count, qubits_for
-from qfr.circuits import (
-    BlockEncoding,
-    Bounds,
-    Hamiltonian,
-    Oracle,
-    OracleChoice,
-    Table,
-)
+from qfr.circuits import BlockEncoding, Bounds, Hamiltonian, Oracle, OracleChoice, Table
 from qfr.circuits.estimation.clock import MAX_CLOCK_BITS
 from qfr.circuits.estimation.tables import clock_bits_needed
 from qfr.circuits.operators.base import MAX_SIZE, DenseOperator, SizeOnly
-from qfr.circuits.oracles import as_oracle_choice
+from qfr.circuits.oracles import BlockOracle, DenseOracle, as_oracle_choice
 from qfr.circuits.oracles.choice import is_encoded
 from qfr.errors import InputError
 from qfr.linalg.accuracy import MIN_TOL
@@ -39,7 +32,7 @@ class TablePlan(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Estimation:
-    """How to estimate phases. The fields are the keywords of the same names."""
+    """The keywords `oracle`, `clock` and `clock_bits`, and the planning that follows from them."""
 
     oracle: str | Oracle | OracleChoice | None = None
     clock: str = "kaiser"
@@ -58,70 +51,74 @@ class Estimation:
 
     def choice(self, hamiltonian: Hamiltonian) -> OracleChoice:
         """What makes the oracle. By default, "block" for what cannot or need not be made dense."""
-        given = hamiltonian.operator
-        large = given.size > (MAX_SIZE // 2 if hamiltonian.dilated else MAX_SIZE)
-        block = isinstance(given, BlockEncoding) or (
-            large and not isinstance(given, DenseOperator | SizeOnly)
+        if self.oracle is not None:
+            return as_oracle_choice(self.oracle)
+        operator = hamiltonian.operator
+        dense_limit = MAX_SIZE // 2 if hamiltonian.dilated else MAX_SIZE
+        too_large = operator.size > dense_limit and not isinstance(
+            operator, DenseOperator | SizeOnly
         )
-        return as_oracle_choice("block" if block and self.oracle is None else self.oracle)
+        if too_large or isinstance(operator, BlockEncoding):
+            return BlockOracle
+        return DenseOracle
 
-    def norm_bound(self, hamiltonian: Hamiltonian) -> float:
-        """A coarse bound on the norm. Only an oracle that diagonalises anyway does so for this."""
-        diagonal = self.choice(hamiltonian).diagonal
-        return (hamiltonian if diagonal else hamiltonian.operator).norm_bound()
-
-    def fit(
+    def plan_table(
         self,
         hamiltonian: Hamiltonian,
         tol: float,
         bounds: Bounds | None,
         efficiency: float | None = None,
     ) -> TablePlan:
-        """The plan for 1/x at this `efficiency`, or without one for log|x|. Refuses one too big."""
+        """The oracle and the table for 1/x at this `efficiency`, or without one for log|x|.
+
+        A circuit that would be too wide is refused as early as that can be known: before
+        diagonalising a large matrix, before fitting the table, and once the clock is chosen.
+        """
         choice, inverse = self.choice(hamiltonian), efficiency is not None
-        share = max(tol if choice.exact else tol / 2, MIN_TOL / 10)
+        if not choice.exact:
+            tol /= 2  # the other half is the oracle's
+        tol = max(tol, MIN_TOL / 10)
         width = hamiltonian.num_qubits
         if inverse:
-            others = width + 1  # the flag
-        elif choice.diagonal:
-            others = width
-        else:
-            others = 2 * width  # the mirror that leaves the system maximally mixed
-
-        # A walk's table refuses a degree that is too high, and the simulator a state too wide.
-        encoded = is_encoded(choice)
+            width += 1  # the flag
+        elif not choice.diagonal:
+            width *= 2  # the mirror that leaves the system maximally mixed
         simulated = not isinstance(hamiltonian.operator, SizeOnly)
-        if encoded and simulated and not inverse and 2**width > MAX_SIZE:
-            raise InputError(
-                f"{hamiltonian.name} takes {width} qubits, and a whole spectrum is simulated only "
-                f"up to {qubits_for(MAX_SIZE)}; use a smaller matrix, or qfr.resources for the cost"
-            )
 
-        def require(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
-            if simulated and not encoded:
+        def require_room(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
+            # A walk is refused elsewhere: by its table's degree, or by the simulator's width.
+            if simulated and not is_encoded(choice):
                 require_clock(
-                    bits or clock_bits_needed(bounds, share, inverse=inverse, flat=self.flat),
-                    others + ancillas,
+                    bits or clock_bits_needed(bounds, tol, inverse=inverse, flat=self.flat),
+                    width + ancillas,
                     f"{hamiltonian.name} has a condition number of about {bounds.condition:.2g}; "
                     "relax tol or clock_bits, or use a smaller or better conditioned matrix",
                 )
 
         steps = bounds_steps(bounds)
-        if encoded:
+        if is_encoded(choice):
+            if simulated and not inverse and 2**hamiltonian.num_qubits > MAX_SIZE:
+                raise InputError(
+                    f"{hamiltonian.name} takes {hamiltonian.num_qubits} qubits, and a whole "
+                    f"spectrum is simulated only up to {qubits_for(MAX_SIZE)}; use a smaller "
+                    "matrix, or qfr.resources for the cost"
+                )
             bounds = hamiltonian.bounds_by_products(bounds)
+        elif bounds is None and choice.diagonal:
+            if hamiltonian.size > _QUICK_TO_DIAGONALISE:
+                require_room(Bounds(1, hamiltonian.least_condition(), 1), self.clock_bits)
+            bounds = hamiltonian.bounds()
         elif bounds is None:
-            if choice.diagonal and hamiltonian.size > _QUICK_TO_DIAGONALISE:
-                require(Bounds(1, hamiltonian.least_condition(), 1), self.clock_bits)
-            bounds = (hamiltonian if choice.diagonal else hamiltonian.operator).bounds()
+            bounds = hamiltonian.operator.bounds()
         if hamiltonian.dilated:
             bounds = replace(bounds, sign=0)  # a dilation has eigenvalues of both signs
-        require(bounds, self.clock_bits)
-        oracle = choice.of(hamiltonian, share * bounds.lower)
+        require_room(bounds, self.clock_bits)
+        oracle = choice.of(hamiltonian, tol * bounds.lower)
         table = oracle.table(
-            bounds, share, efficiency=efficiency, bits=self.clock_bits, flat=self.flat
+            bounds, tol, efficiency=efficiency, bits=self.clock_bits, flat=self.flat
         )
-        require(bounds, table.clock.bits, oracle.ancillas)
-        error = table.error if choice.exact else table.error + share
+        require_room(bounds, table.clock.bits, oracle.ancillas)
+        error = table.error if choice.exact else table.error + tol
         return TablePlan(oracle, table, bounds, error, [*steps, *oracle.classical_steps])
 
 

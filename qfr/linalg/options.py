@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from qfr.circuits import Bounds, Hamiltonian, Inversion
+from qfr._util.validation import qubits_for
+from qfr.circuits import Hamiltonian, Inversion
 from qfr.circuits.operators.base import as_operator
 from qfr.circuits.operators.bounds import as_bounds
 from qfr.circuits.oracles import as_oracle_choice
@@ -14,16 +15,22 @@ from qfr.errors import InputError
 from qfr.execution.runner import ON_DEVICE, Readout
 from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL, as_tol
 from qfr.linalg.estimation import Estimation
-from qfr.linalg.solvers import SOLVERS, Goal, Hhl, LinearSolver, Qsvt
+from qfr.linalg.solvers import Goal, Hhl, LinearSolver, Qsvt
 
 # Matrices that are symmetric in theory are often not quite so after rounding.
 HERMITIAN_SLACK = 1e-10
+# From counts, the default tol is this share of the shot noise, so that its bias does not show.
+_SHARE_OF_SHOT_NOISE = 0.05
 _PHASE_KEYWORDS = ("clock_bits", "clock", "oracle", "order", "steps")
 
 
 @dataclass(frozen=True)
 class Options:
-    """The fields are the keywords of the same names. None means that one was not given."""
+    """One call's keywords, checked. None means that a keyword was not given.
+
+    Routines ask it for what the keywords stand for: the `estimation` settings, the
+    `linear_solver`, and the `inversion` that the solver plans for a matrix.
+    """
 
     tol: float | None = None
     clock_bits: int | None = None
@@ -46,10 +53,12 @@ class Options:
     @cached_property
     def estimation(self) -> Estimation:
         """How phases are estimated, for HHL or for anything else."""
-        oracle = "block" if self.oracle is None and self._is_qsvt else self.oracle
+        oracle = self.oracle
+        if oracle is None and self._is_qsvt:
+            oracle = "block"  # beside QSVT, the determinants should diagonalise nothing either
         if self.order is not None or self.steps is not None:
             oracle = as_oracle_choice(oracle, self.order, self.steps)
-        clock = Estimation.clock if self.clock is None else self.clock
+        clock = "kaiser" if self.clock is None else self.clock
         return Estimation(oracle=oracle, clock=clock, clock_bits=self.clock_bits)
 
     @property
@@ -64,13 +73,14 @@ class Options:
     def linear_solver(self) -> LinearSolver:
         if isinstance(self.solver, LinearSolver):
             return self.solver
-        if not isinstance(self.solver, str) or self.solver not in SOLVERS:
-            names = ", ".join(map(repr, SOLVERS))
-            raise InputError(f"solver must be {names} or a LinearSolver, not {self.solver!r}")
-        return Hhl(**vars(self.estimation)) if self.solver == "hhl" else SOLVERS[self.solver]()
+        if self.solver == "hhl":
+            return Hhl(**vars(self.estimation))
+        if self.solver == "qsvt":
+            return Qsvt()
+        raise InputError(f"solver must be 'hhl', 'qsvt' or a LinearSolver, not {self.solver!r}")
 
     def only_solving(self) -> Options:
-        """Itself, for a routine in which only the solver could use the clock's keywords."""
+        """Itself, unless it has keywords of phase estimation that the solver would ignore."""
         given = self._phase_keywords
         if self._is_qsvt and self.oracle == "block":
             given.remove("oracle")
@@ -82,27 +92,30 @@ class Options:
         return self
 
     def tol_for(self, readout: Readout, method: str | None = None) -> float:
-        """The user's `tol`, or by default one that shot noise or the flat clock makes moot."""
+        """The user's `tol`, or by default the finest that is worth having with this readout."""
         if self.tol is not None:
             return self.tol
         if not readout.ideal:
             return ON_DEVICE.product_tol if method == "product" else ON_DEVICE.tol
-        finest = min(COARSE_TOL, 0.05 / readout.shots**0.5) if readout.shots else DEFAULT_TOL
         if self.clock == "flat":
-            finest = COARSE_TOL
-        return max(finest, self.linear_solver.usual_tol)
+            tol = COARSE_TOL
+        elif readout.shots:
+            tol = min(COARSE_TOL, _SHARE_OF_SHOT_NOISE / readout.shots**0.5)
+        else:
+            tol = DEFAULT_TOL
+        return max(tol, self.linear_solver.usual_tol)
 
     def inversion(self, hamiltonian: Hamiltonian, readout: Readout) -> Inversion:
         """The solver's plan for this matrix."""
-        bounds: Bounds | None = self.bounds
-        goal = Goal(self.tol_for(readout), bounds, bool(readout.shots) and readout.ideal)
+        goal = Goal(self.tol_for(readout), self.bounds, readout.ideal and bool(readout.shots))
         inversion = self.linear_solver.plan(hamiltonian, goal)
         if not isinstance(inversion, Inversion):
             raise InputError(
                 f"a solver's plan must be an Inversion, not {type(inversion).__name__}"
             )
+        # A solver may invert a non-Hermitian matrix without the dilation's qubit.
         width = hamiltonian.num_qubits
-        if inversion.system_qubits not in (width, width - hamiltonian.dilated):
+        if inversion.system_qubits not in (width, qubits_for(hamiltonian.size)):
             raise InputError(
                 f"the solver's circuit has {inversion.system_qubits} qubits beside its ancillas, "
                 f"where {hamiltonian.name} takes {width}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import warnings
 from typing import Any
 
@@ -82,7 +81,7 @@ class QICA(LinearTransformer):
     @resumable
     def fit(self, X: ArrayLike, y: None = None) -> QICA:
         """Estimate how the sources of X, which has one sample to a row, are mixed."""
-        Options(solver=self.solver)
+        Options(solver=self.solver)  # refuses a wrong name before the fit
         samples = self._samples(X, fitting=True)
         seed = as_seed(steady_seed(self.seed, self.backend, self.shots))
         settings = self.get_params(deep=False) | {"seed": seed}
@@ -108,13 +107,13 @@ class QICA(LinearTransformer):
         """Each sample's sources, with unit variance on the training data."""
         weights = ((self._samples(X, fitting=False) - self.mean_) @ self.basis_.T).T
         # With more samples than sources, the inverse takes fewer runs and gives the same answer.
-        many = weights.shape[1] > self.n_components_
+        by_inverse = weights.shape[1] > self.n_components_
         runner = Runner(self.backend, self.shots, self.seed)
         options = Options(self.tol, self.clock_bits, solver=self.solver)
-        rhs = np.eye(self.n_components_) if many else weights
+        rhs = np.eye(self.n_components_) if by_inverse else weights
         result = unmix(runner, self.square_mixing_, rhs, options, self.check)
         self.checks_[1:] = [result]
-        return (result.value @ weights if many else result.value).T
+        return (result.value @ weights if by_inverse else result.value).T
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Samples mixed from their sources."""
@@ -122,11 +121,11 @@ class QICA(LinearTransformer):
 
     def __copy__(self) -> QICA:
         # `transform` may not replace an attribute, so it edits `checks_`: a copy needs its own.
-        twin = type(self).__new__(type(self))
-        twin.__dict__.update(
-            {name: copy.copy(v) if name == "checks_" else v for name, v in vars(self).items()}
-        )
-        return twin
+        copied = type(self).__new__(type(self))
+        vars(copied).update(vars(self))
+        if hasattr(self, "checks_"):
+            copied.checks_ = Checks(self.checks_)
+        return copied
 
 
 def estimate_mixing(scores: np.ndarray, variances: np.ndarray, seed: int) -> np.ndarray:

@@ -47,9 +47,11 @@ class LinearTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         require_unmasked(X, "X")
         if sparse.issparse(X):
             raise InputError("X is a sparse matrix, and centring makes it dense; pass X.toarray()")
+        if isinstance(X, np.matrix):
+            X = np.asarray(X)
         try:
-            given, least = np.asarray(X) if isinstance(X, np.matrix) else X, 2 if fitting else 1
-            return validate_data(self, given, reset=fitting, dtype=float, ensure_min_samples=least)
+            fewest = 2 if fitting else 1
+            return validate_data(self, X, reset=fitting, dtype=float, ensure_min_samples=fewest)
         except ValueError as error:
             # scikit-learn prints the whole array between its cause and its advice.
             cause, *rest = str(error).splitlines()
@@ -147,12 +149,13 @@ class QPCA(LinearTransformer):
             raise InputError(f"X has shape {samples.shape}; one side must be at most {MAX_SIZE}")
         wanted = side if self.n_components is None else self.n_components
         wanted = as_count(wanted, "n_components", 1, side)
-        freedom = len(samples) - 1 if self.center else len(samples)
+        degrees_of_freedom = len(samples) - 1 if self.center else len(samples)
         with np.errstate(over="ignore", invalid="ignore"):
             mean = samples.mean(axis=0) if self.center else np.zeros(samples.shape[1])
-            data = (samples - mean) / np.sqrt(freedom)
+            data = (samples - mean) / np.sqrt(degrees_of_freedom)
         if not 1e-150 < norm(data) < 1e150:
             raise InputError("X has no variance that floating point can hold; rescale it")
+        # The Gram matrix has the covariance's eigenvalues, and is smaller if samples are few.
         use_gram = len(data) < data.shape[1]
         runner = Runner(self.backend, self.shots, steady_seed(self.seed, self.backend, self.shots))
         options, plan = self._plan(runner, data, use_gram)
@@ -169,7 +172,7 @@ class QPCA(LinearTransformer):
         self.components_ = svd_flip(None, vectors.T.copy(), u_based_decision=False)[1]
         self.explained_variance_ = np.maximum(values, 0)
         self.explained_variance_ratio_ = self.explained_variance_ / norm(data) ** 2
-        self.singular_values_ = np.sqrt(self.explained_variance_ * freedom)
+        self.singular_values_ = np.sqrt(self.explained_variance_ * degrees_of_freedom)
         left_out = max(norm(data) ** 2 - self.explained_variance_.sum(), 0)
         self.noise_variance_ = left_out / (side - wanted) if wanted < side else 0.0
         self.mean_ = mean
@@ -223,8 +226,10 @@ class QPCA(LinearTransformer):
             options = Options(
                 self.tol, self.clock_bits, self.clock, self.oracle, self.order, self.steps
             )
-            loaded = is_encoded(as_oracle_choice(self.oracle))
-            matrix = gram_encoding(data, of_rows=use_gram) if loaded else factor.T @ factor
+            if is_encoded(as_oracle_choice(self.oracle)):
+                matrix = gram_encoding(data, of_rows=use_gram)
+            else:
+                matrix = factor.T @ factor
             covariance = nearly_hermitian(matrix, "the covariance")
             oracle, upper = oracle_for_search(runner, options, covariance)
         return options, plan_search(runner, options, oracle, (0, upper), self.zooms, own_size=True)
@@ -232,22 +237,23 @@ class QPCA(LinearTransformer):
     def _checked(
         self, result: Result, budget: ErrorBudget, matrix: np.ndarray, data: np.ndarray
     ) -> Result:
-        variances, axes = spectrum = np.linalg.eigh(matrix)
-        reference, error = compare_eigenpairs(result.value, matrix, spectrum)
-        real = variances > NULL_VARIANCE * variances[-1]
-        axes = axes[:, real]
+        """Hold each component to the first variance, as `eigh` would, and to its own size too."""
+        variances, axes = np.linalg.eigh(matrix)
+        reference, error = compare_eigenpairs(result.value, matrix, (variances, axes))
+        nonzero = variances > NULL_VARIANCE * variances[-1]
+        variances, axes = variances[nonzero], axes[:, nonzero]
         if len(matrix) < data.shape[1]:
-            axes = data.T @ axes / np.sqrt(variances[real])
+            axes = data.T @ axes / np.sqrt(variances)  # from the Gram matrix's eigenvectors
         own = _own_errors(
-            self.explained_variance_, self.components_, reference[0][::-1], variances[real], axes
+            self.explained_variance_, self.components_, reference[0][::-1], variances, axes
         )
-        worst, objection = int(own.argmax()), None
-        if own[worst] > budget.cap:
-            advice = f"{budget.advice(own[worst], budget.cap)}, or keep fewer components"
-            reason = f"component {worst + 1} is off by {own[worst]:.3g} of its own size; {advice}"
-            objection = Objection("inconclusive", reason)
-        checked = budget.check(result, reference, error, objection)
-        return replace(checked, error=float(max(error, own[worst]))) if objection else checked
+        worst = int(own.argmax())
+        if own[worst] <= budget.cap:
+            return budget.check(result, reference, error)
+        advice = f"{budget.advice(own[worst], budget.cap)}, or keep fewer components"
+        reason = f"component {worst + 1} is off by {own[worst]:.3g} of its own size; {advice}"
+        checked = budget.check(result, reference, error, Objection("inconclusive", reason))
+        return replace(checked, error=float(max(error, own[worst])))
 
 
 def _own_errors(
@@ -263,6 +269,7 @@ def _own_errors(
     towards another in proportion as their variances agree, as equal ones fix no direction.
     """
     sizes = np.maximum(truth, NULL_VARIANCE * variances[-1] / MAX_ERROR)
+    # Each component's weight on each true one, and last on the directions of no variance.
     weights = (components @ axes) ** 2
     weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
     gaps = np.abs(np.append(variances, 0) - truth[:, None]) / sizes[:, None]
@@ -272,4 +279,6 @@ def _own_errors(
 
 def steady_seed(seed: int | None, backend: Any, shots: int | None) -> int | None:
     """0 for an unseeded fit on amplitudes, so that equal fits do not differ by their starts."""
-    return 0 if seed is None and not Readout(backend, shots).shots else seed
+    if seed is None and not Readout(backend, shots).shots:
+        return 0
+    return seed

@@ -14,6 +14,7 @@ from qfr.linalg.accuracy import ErrorBudget, as_tol
 from qfr.linalg.arithmetic import add
 from qfr.result import Result
 
+# The default without noise. An adder is cheap, so it can be finer than the other routines'.
 TRACE_TOL = 1e-9
 TRACE_STEP = "round the diagonal to fixed point"
 
@@ -48,14 +49,17 @@ def trace(
         -2.0
     """
     runner = Runner(backend, shots, seed)
-    stated = as_diagonal(A, "A")
-    summed = A.in_circuits().diagonal() if isinstance(A, Operator) else stated
+    summed = stated = as_diagonal(A, "A")
+    if isinstance(A, Operator):
+        # A user's block encoding may hold another matrix than the one that they stated.
+        summed = A.in_circuits().diagonal()
     return sum_each(runner, summed, trace_tol(runner, tol), check, stated)
 
 
 def trace_tol(readout: Readout, tol: float | None) -> float:
-    default = TRACE_TOL if readout.ideal else ON_DEVICE.trace_tol
-    return default if tol is None else as_tol(tol)
+    if tol is not None:
+        return as_tol(tol)
+    return TRACE_TOL if readout.ideal else ON_DEVICE.trace_tol
 
 
 def sum_each(
@@ -64,13 +68,15 @@ def sum_each(
     """One Result for the sums along the last axis, checked against those of `stated` if given."""
     rows = diagonals.reshape(-1, diagonals.shape[-1])
     if np.iscomplexobj(rows):
-        sums, spread = add(runner, np.vstack([rows.real, rows.imag]), tol / 2)
-        sums, spread = np.array([1, 1j]) @ sums.reshape(2, -1), np.hypot(*spread.reshape(2, -1))
+        parts, errors = add(runner, np.vstack([rows.real, rows.imag]), tol / 2)
+        real, imaginary = np.split(parts, 2)
+        sums, errors = real + 1j * imaginary, np.hypot(*np.split(errors, 2))
     else:
-        sums, spread = add(runner, rows, tol)
+        sums, errors = add(runner, rows, tol)
     if not np.isfinite(sums).all():
         raise InputError("the trace is too large for floating point; rescale the matrix")
-    value, stderr = (part.reshape(diagonals.shape[:-1])[()] for part in (sums, spread))
+    shape = diagonals.shape[:-1]
+    value, stderr = sums.reshape(shape)[()], errors.reshape(shape)[()]  # one sum is a scalar
     budget = ErrorBudget(runner, tol, asked=tol)
     result = budget.result("trace", value, stderr=stderr, classical_steps=[TRACE_STEP])
     if not check:

@@ -9,7 +9,7 @@ from qiskit.quantum_info import SparsePauliOp
 from scipy import sparse
 
 import qfr
-from qfr.circuits import BlockEncoding, Bounds, block_encode, tally
+from qfr.circuits import BlockEncoding, Bounds, Hamiltonian, block_encode, tally
 from qfr.errors import CheckWarning, InputError
 from qfr.execution import gate_by_gate
 from qfr.execution.aer.shortcuts.base import PLANES, SERIES
@@ -95,9 +95,9 @@ def test_other_routines(route):
 @ROUTES
 def test_the_divergence_multiplies_inside_the_circuit(route):
     X = np.array([[2, 1j, 0], [-1j, 3, 1], [0, 1, 4]])
-    with patch("qfr.linalg.divergences.product_diagonals", side_effect=AssertionError):
-        result = qfr.divergence(X, line(3), method="histogram", **route)
-    assert result.passed
+    with patch.object(Hamiltonian, "matrix", None):  # X's entries are not at hand
+        result = qfr.divergence(X, line(3), method="histogram", check=False, **route)
+    assert result.value == pytest.approx(qfr.divergence(X, line(3), tol=1e-3).reference, rel=1e-6)
     assert not any(
         "multiply X" in step or "diagonalise" in step for step in result.provenance.classical_steps
     )

@@ -93,11 +93,16 @@ def oracle_for_search(
     readout: Readout, options: Options, hamiltonian: Hamiltonian
 ) -> tuple[Oracle, float]:
     """The chosen oracle, accurate enough for the search, and a bound on the matrix's norm."""
-    estimation = options.estimation
-    upper = options.bounds.upper if options.bounds else estimation.norm_bound(hamiltonian)
+    choice = options.estimation.choice(hamiltonian)
+    if options.bounds:
+        upper = options.bounds.upper
+    elif choice.diagonal:
+        upper = hamiltonian.norm_bound()  # from the eigenvalues, which this oracle finds anyway
+    else:
+        upper = hamiltonian.operator.norm_bound()
+    # An approximate oracle gets a small share of the tolerance, and the search the rest.
     accuracy = search_tol(readout, options) * upper / 8
-    oracle = estimation.choice(hamiltonian).of(hamiltonian, accuracy)
-    return oracle.loosened(), upper
+    return choice.of(hamiltonian, accuracy).loosened(), upper
 
 
 def plan_search(

@@ -37,15 +37,24 @@ class Hhl(Estimation, LinearSolver):
 
     def plan(self, hamiltonian: Hamiltonian, goal: Goal) -> Inversion:
         """HHL on the smallest clock that reaches the goal."""
-        # This is the least success amplitude to accept at the smallest eigenvalue.
-        efficiency = 0.0 if self.flat else 0.75 if goal.sampled else 0.25
-        found = self.fit(hamiltonian, goal.tol, goal.bounds, efficiency)
-        inversion = HhlInversion(found.oracle, found.table)
-        inversion.error, inversion.upper = found.error, found.bounds.upper
-        spectrum = {"condition": found.bounds.condition, "definite": found.bounds.sign != 0}
-        inversion.details = {**inversion.details, **spectrum}
-        table_step = "make the rotation table from the bounds"
-        inversion.classical_steps = [*found.classical_steps, table_step]
+        # The efficiency is the least success amplitude to accept at the smallest eigenvalue.
+        if self.flat:
+            efficiency = 0.0  # the textbook's rotations leave no choice
+        elif goal.sampled:
+            efficiency = 0.75  # failures waste shots, so a larger clock is worth it
+        else:
+            efficiency = 0.25
+        oracle, table, bounds, error, steps = self.plan_table(
+            hamiltonian, goal.tol, goal.bounds, efficiency
+        )
+        inversion = HhlInversion(oracle, table)
+        inversion.error, inversion.upper = error, bounds.upper
+        inversion.details = {
+            **inversion.details,
+            "condition": bounds.condition,
+            "definite": bounds.sign != 0,
+        }
+        inversion.classical_steps = [*steps, "make the rotation table from the bounds"]
         return inversion
 
 

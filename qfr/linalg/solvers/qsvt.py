@@ -38,7 +38,7 @@ class Qsvt(LinearSolver):
     peak: float = 0.9
 
     def __post_init__(self) -> None:
-        is_ripple(self.adder)
+        is_ripple(self.adder)  # refuses any other name
         as_number(self.peak, "peak", 0.01, 0.995)
 
     def plan(self, hamiltonian: Hamiltonian, goal: Goal) -> Inversion:
