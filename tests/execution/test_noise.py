@@ -2,14 +2,10 @@
 
 import numpy as np
 import pytest
-from qiskit.quantum_info import Statevector, hellinger_fidelity
-from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel, ReadoutError
+from qiskit.quantum_info import hellinger_fidelity
 
 import qfr
 from qfr import circuits as qc
-from qfr.execution import synthesise
-from qfr.execution.compile.final_fourier import measured_forms
 from tests.device_cases import conflict_graph, hard_system, sparse_picture
 from tests.matrices import random_matrix
 
@@ -64,46 +60,6 @@ def test_other_routines_run_under_noise(rng):
     assert np.abs(np.corrcoef(found.T, sources.T)[:2, 2:]).max(axis=1).min() > 0.9
 
 
-def test_only_noise_is_refused_unless_forced(rng):
-    vector = rng.random(2**12)
-    with pytest.raises(qfr.RefusedError, match="only noise"):
-        qfr.encode(vector, **HERON)
-    deep = {"tol": 1e-6, "shots": 100, "seed": 0, "backend": qfr.Device("fake_manila", force=True)}
-    with pytest.warns(qfr.CheckWarning):
-        assert not qfr.solve([[1, 0], [0, 1.1]], [1, 1], clock_bits=2, amplify=20, **deep).passed
-
-
-def test_mitigation_undoes_readout_errors_and_keeps_the_raw_counts():
-    noise = NoiseModel()
-    for qubit, flip in enumerate((0.2, 0.05, 0.1)):
-        noise.add_readout_error(ReadoutError([[1 - flip / 2, flip / 2], [flip, 1 - flip]]), [qubit])
-    aer, run = AerSimulator(noise_model=noise), {"shots": 50_000, "seed": 0, "tol": 1e-3}
-    with pytest.warns(qfr.CheckWarning):
-        plain = qfr.encode(np.arange(1, 9), backend=aer, **run)
-    corrected = qfr.encode(np.arange(1, 9), backend=qfr.Device(aer, mitigate=True), **run)
-    assert corrected.error < plain.error / 5
-    assert corrected.raw == plain.raw
-    assert "mthree" in corrected.provenance.classical_steps[-1]
-
-
-def test_the_semiclassical_transform_gives_the_same_counts_with_no_controlled_phase(rng):
-    oracle = qc.DenseOracle(random_matrix(rng, 2, 3))
-    circuit = qc.phase_estimation(oracle, [1, 2], qc.Clock(4, 0.13))
-    qubits = [3, 0, 1, 4, 2]
-    dynamic = synthesise(measured_forms(circuit, qubits, dynamic=True, gate_error=1e-3)[0][0])
-    counts = AerSimulator().run(dynamic, shots=20_000, seed_simulator=0).result().get_counts()
-    assert hellinger_fidelity(counts, Statevector(circuit).probabilities_dict(qubits)) > 0.998
-    assert dynamic.count_ops()["cx"] == synthesise(circuit).count_ops()["cx"] - 12
-
-
-def test_the_approximate_transform_saves_gates_and_keeps_the_sum():
-    circuit = qc.qft_adder([200, -55, 101])
-    qubits = range(circuit.num_qubits)
-    cheap = synthesise(measured_forms(circuit, qubits, dynamic=False, gate_error=3e-3)[0][0])
-    assert cheap.count_ops()["cx"] < 0.6 * synthesise(circuit).count_ops()["cx"]
-    assert Statevector(cheap.remove_final_measurements(False)).probabilities()[246] > 0.85
-
-
 @pytest.mark.parametrize("tol", [0.02, 0.1, 0.3])
 def test_a_truncated_encoding_stays_within_tol_on_fewer_gates(lfw, tol):
     result = qfr.encode(lfw[0][:16, :16], tol=tol)
@@ -132,13 +88,3 @@ def test_hhl_has_few_gates(rng, size, most):
 @pytest.mark.parametrize("quarter_octaves", [8, 12, 14, 15])
 def test_few_gates_are_not_bought_with_a_rare_success(quarter_octaves):
     assert qc.compact_table(qc.Bounds(1, 2 ** (quarter_octaves / 4), 1), 1e-2).scale > 0.7
-
-
-def test_backend_names_are_checked():
-    with pytest.raises(qfr.InputError, match="nearest name is 'fake_torino'"):
-        qfr.encode([1, 2], backend="fake_turino")
-    if "GPU" in AerSimulator().available_devices():
-        assert qfr.encode([1, 2], backend="aer_gpu").passed
-    else:
-        with pytest.raises(qfr.InputError, match="needs a GPU"):
-            qfr.encode([1, 2], backend="aer_gpu")

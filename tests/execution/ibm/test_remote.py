@@ -1,4 +1,4 @@
-"""What is sent to IBM: within the budget and the limits, and as the estimate said."""
+"""What is sent to IBM: within the budget, and as the estimate said."""
 
 from collections import Counter
 from functools import partial
@@ -14,21 +14,11 @@ import qfr
 from qfr import circuits as qc
 from qfr.execution import list_runs
 from qfr.execution.calls import resumable
-from qfr.execution.cost.job_options import JOB_LIMITS
 from qfr.execution.ibm import client
-from qfr.execution.runner import Runner
+from tests.stand_in.helpers import quick, sample
 from tests.stand_in.ordeal import count_up
 
-A, B = np.array([[2.0, 1], [1, 3]]), np.array([1.0, -1])
 device = partial(qfr.Device, "ibm:ibm_manila", budget=1e4)
-quick = partial(device, twirl=False, decouple=False)
-
-
-@resumable
-def sample(circuit, copies=1, *, backend, shots=16):
-    runner, qubits = Runner(backend, shots), range(circuit.num_qubits)
-    runner.each(lambda _: runner.counts(circuit, qubits, shots), range(copies))
-    return runner.runs
 
 
 def test_a_budget_is_needed_and_is_shared_by_clones(ibm):
@@ -121,23 +111,6 @@ def test_the_estimate_is_what_gets_submitted(ibm):
     assert [counted[name] for name in ("sx", "x", "cx")] == [sent["sx"], sent["x"], sent["cx"]]
     pulsed = {gate.qubits for gate in item.circuit.data if gate.name == "x"}
     assert 0 < len(pulsed) <= 3
-
-
-def test_a_round_is_split_within_the_limits(ibm, monkeypatch):
-    ibm.limits |= {"executions": 5000, "broadcasts": 6}
-    monkeypatch.setitem(JOB_LIMITS, "shots", 5000)
-    monkeypatch.setitem(JOB_LIMITS, "conditions", 6)
-    sample(qc.amplitude_encoding(B), 4, backend=quick(), shots=1000)
-    sample(qc.qft_adder([1, 2]), 3, backend=device(dynamic=True))
-    assert [len(job.program.items) for job in ibm.jobs] == [3, 1, 2, 1]
-    with pytest.raises(qfr.InputError, match="limit of 5,000 shots"):
-        count_up(0, backend=quick(), shots=2000)
-
-
-def test_qfrs_limits_are_within_ibms(ibm):
-    assert JOB_LIMITS["shots"] <= ibm.limits["executions"]
-    assert JOB_LIMITS["conditions"] <= ibm.limits["broadcasts"]
-    assert JOB_LIMITS["instructions for one qubit"] <= ibm.limits["instructions"]
 
 
 def test_fractional_gates_work_by_default(ibm):

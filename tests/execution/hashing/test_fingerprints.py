@@ -1,4 +1,4 @@
-"""A call has the same key in every process, and another call has another."""
+"""Equal objects have one fingerprint in every process, and others have another."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,12 +17,8 @@ from scipy.optimize import minimize
 from scipy.sparse.linalg import LinearOperator
 
 import qfr
-from qfr._util.progress import silent
-from qfr.execution import is_dry_run
-from qfr.execution.calls import Call
-from qfr.execution.hashing.fingerprints import fingerprint
-
-REHEARSAL = "ibm:fake_manila"
+from qfr.execution.hashing.fingerprints import fingerprint, request_keys
+from qfr.execution.rounds import Request
 
 
 @dataclass(frozen=True)
@@ -86,37 +82,6 @@ def test_an_unknown_type_is_an_error():
         fingerprint({"solver": Mine()})
 
 
-def test_a_calls_key_depends_on_no_parameters_name():
-    def routine(progress, options, where, tell=silent, depth=2): ...
-
-    def key(*args, **keywords):
-        return Call(routine, args, keywords).key
-
-    first = key(1, 2, REHEARSAL)
-    assert first == key(1, 2, qfr.Device(REHEARSAL, budget=5), print, depth=2)
-    assert first == Call(partial(routine, 1, where=REHEARSAL), (2,), {}).key
-    assert first not in (key(0, 2, REHEARSAL), key(1, 0, REHEARSAL), key(1, 2, "ibm:fake_lima"))
-
-
-def test_what_was_learned_counts_except_for_fitting(rng):
-    data = rng.normal(size=(9, 2))
-    fitted = qfr.QPCA(1).fit(data).set_params(backend=REHEARSAL)
-    fresh = qfr.QPCA(1, backend=REHEARSAL)
-    assert Call(fitted.fit, (data,), {}).key == Call(fresh.fit, (data,), {}).key
-    assert Call(fitted.transform, (data,), {}).key != Call(fresh.transform, (data,), {}).key
-
-
-def test_an_estimate_finds_the_backend_wherever_it_is_given():
-    seen = []
-
-    def script():
-        seen.append(is_dry_run())
-        return qfr.encode([1, 2], backend="fake_manila")
-
-    assert qfr.estimate(script).backend == "fake_manila"
-    assert seen == [True]
-
-
 def test_qfrs_own_objects_all_have_keys(lfw):
     def objects():
         matrix = np.diag([1.0, 2])
@@ -137,3 +102,13 @@ def test_qfrs_own_objects_all_have_keys(lfw):
     keys = [*map(fingerprint, objects())]
     assert keys == [*map(fingerprint, objects())]
     assert len(set(keys)) == len(keys)
+
+
+def test_the_keys_that_ledgers_hold_stay_as_they_are():
+    bell = QuantumCircuit(2)
+    bell.ry(0.5, 0)
+    bell.cx(0, 1)
+    request = Request(bell, [1, 0], 100, seed=0)
+    requests = [request, request._replace(seed=1), request._replace(noise_scale=3)]
+    assert request_keys(requests) == ["81b1eab7373c-1", "81b1eab7373c-2", "a5ad0a072413-1"]
+    assert fingerprint([bell, np.arange(3.0), {"a": {1, 2}}]) == "659f2aff06f4"

@@ -1,0 +1,132 @@
+"""A call has the same key in every process, and resumes its own run and no other."""
+
+import json
+from functools import partial
+
+import pytest
+
+import qfr
+from qfr._util.progress import silent
+from qfr.execution import is_dry_run, list_runs, show_run
+from qfr.execution.calls import Call
+from qfr.execution.ibm import ledger
+from tests.stand_in.helpers import quick
+from tests.stand_in.ordeal import Killed, count_up, mortal
+
+
+def count_from(start, backend):
+    return count_up(start(), 1, backend=backend)
+
+
+REHEARSAL = "ibm:fake_manila"
+
+
+def test_a_finished_run_is_repeated_and_keeps_what_it_sent(ibm):
+    pending = qfr.submit(qfr.encode, [3, 4], backend=quick(), seed=1)
+    first, second = pending.result(), qfr.encode([3, 4], backend=quick(), seed=1)
+    assert first.raw != second.raw
+    assert first.circuits.compiled[0].data == ibm.jobs[0].program.items[0].circuit.data
+    stored = show_run(ibm.jobs[0].id)
+    assert stored["result"]["value"] == first.value.tolist()
+    assert list(stored["jobs"][0]["counts"][0].values()) == list(first.raw[0].values())
+
+
+def test_one_run_keeps_earlier_calls_until_the_block_ends(ibm):
+    def script():
+        with qfr.one_run():
+            return [count_up(0, 1, backend=quick()) for _ in range(2)]
+
+    with mortal(lambda _: len(ibm.jobs) == 2), pytest.raises(Killed):
+        script()
+    assert script() == [1, 1]
+    assert len(ibm.jobs) == 2
+
+
+def test_submit_returns_at_once_and_its_dry_run_fits_nothing(ibm, rng):
+    ibm.queue_wait = 100
+    model = qfr.QPCA(1, backend=quick(), shots=1000, clock_bits=3, check=False)
+    pending = qfr.submit(model.fit, rng.normal(size=(20, 2)) * [3, 1])
+    assert not pending.done()
+    assert not hasattr(model, "components_")
+    with pytest.raises(qfr.PendingError, match="timed out"):
+        pending.result(timeout=5)
+    assert pending.result() is model
+    assert abs(model.components_[0, 0]) > 0.9
+
+
+def test_two_processes_cannot_make_the_same_run(ibm):
+    qfr.submit(count_up, 0, backend=quick())
+    key = list_runs()[0]["id"].split("-")[0]
+    with ledger.locked(key), pytest.raises(qfr.BackendError, match="another process"):
+        count_up(0, backend=quick())
+
+
+def test_a_run_that_would_now_send_other_circuits_is_not_paid_for_again(ibm):
+    starts = [0]
+
+    def script(backend):
+        return count_up(starts[0], backend=backend)
+
+    qfr.submit(script, quick())
+    starts[0] = 4
+    with pytest.raises(qfr.RefusedError, match="other circuits"):
+        qfr.submit(script, quick())
+    assert len(ibm.jobs) == 1
+
+
+def test_functions_of_one_name_that_make_other_circuits_are_other_calls(ibm):
+    pending = [qfr.submit(count_from, lambda k=k: k, quick()) for k in (0, 4)]
+    assert [one.result() for one in pending] == [1, 5]
+    assert len(ibm.jobs) == 2
+
+
+def test_a_function_that_was_edited_or_keeps_a_log_resumes_its_run(ibm):
+    log = []
+    qfr.submit(count_from, lambda: log.append(1) or 4, quick())
+    assert qfr.submit(count_from, lambda: len("four"), quick()).result() == 5
+    assert len(ibm.jobs) == 1
+
+
+@pytest.mark.parametrize("writer", [{"version": 2}, {"qfr": qfr.__version__}])
+def test_a_run_is_not_paid_for_again_though_its_key_has_changed(ibm, writer):
+    """Another commit may key a call otherwise, even under the same version."""
+    qfr.submit(count_up, 4, 1, backend=quick())
+    (path,) = ledger.ledger_folder().glob("*/run.json")
+    stored = {k: v for k, v in json.loads(path.read_text()).items() if k not in ("code", "qfr")}
+    path.write_text(json.dumps(stored | writer | {"key": "0" * 12}))
+    path.parent.rename(path.parent.with_name("0" * 12 + "-1"))
+    with pytest.raises(qfr.RefusedError, match="other circuits"):
+        count_up(2, 1, backend=quick())
+    assert count_up(4, 1, backend=quick()) == 5
+    assert len(ibm.jobs) == 1
+
+
+def test_a_calls_key_depends_on_no_parameters_name():
+    def routine(progress, options, where, tell=silent, depth=2): ...
+
+    def key(*args, **keywords):
+        return Call(routine, args, keywords).key
+
+    first = key(1, 2, REHEARSAL)
+    assert first == key(1, 2, qfr.Device(REHEARSAL, budget=5), print, depth=2)
+    assert first == Call(partial(routine, 1, where=REHEARSAL), (2,), {}).key
+    assert first not in (key(0, 2, REHEARSAL), key(1, 0, REHEARSAL), key(1, 2, "ibm:fake_lima"))
+
+
+def test_what_was_learned_counts_except_for_fitting(rng):
+    data = rng.normal(size=(9, 2))
+    fitted = qfr.QPCA(1).fit(data).set_params(backend=REHEARSAL)
+    fresh = qfr.QPCA(1, backend=REHEARSAL)
+    assert Call(fitted.fit, (data,), {}).key == Call(fresh.fit, (data,), {}).key
+    assert Call(fitted.transform, (data,), {}).key != Call(fresh.transform, (data,), {}).key
+
+
+def test_an_estimate_finds_the_backend_wherever_it_is_given():
+    seen = []
+
+    def script():
+        seen.append(is_dry_run())
+        return qfr.encode([1, 2], backend="fake_manila")
+
+    assert qfr.estimate(script).backend == "fake_manila"
+    assert seen == [True]
