@@ -14,8 +14,8 @@ from qfr.errors import InputError
 
 #: A GiB of float64.
 MAX_ENTRIES = 2**27
-# The copy, and one more for working on it.
-_BYTES_PER_ENTRY = 16
+#: A float64 copy, and one more for working on it.
+BYTES_PER_ENTRY = 16
 _SEEDS: ContextVar[np.random.Generator | None] = ContextVar("seeds", default=None)
 #: Beside the largest entry, this much of a part that should be absent is taken for rounding.
 NEGLIGIBLE = 1e-11
@@ -25,7 +25,7 @@ def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
     """A finite, non-empty float64 or complex128 copy of an array-like or a sparse matrix."""
     if math.prod(getattr(value, "shape", ())) > MAX_ENTRIES:
         raise InputError(f"{name} has shape {value.shape}, past the limit of {MAX_ENTRIES} entries")
-    require_memory(_BYTES_PER_ENTRY * math.prod(getattr(value, "shape", ())), name)
+    require_memory(BYTES_PER_ENTRY * math.prod(getattr(value, "shape", ())), name)
     require_unmasked(value, name)
     try:
         given = np.asarray(value.toarray() if hasattr(value, "toarray") else value)

@@ -89,27 +89,26 @@ def reconstruct(
     from qfr.imaging.single_pixel import reconstruct_haar, reconstruct_in_order
     from qfr.io.arrays import is_square, read_matrix
     from qfr.io.pictures.writer import picture_format
-    from qfr.io.scans import read_scan
+    from qfr.io.scans import read_scan, read_whole_scan
 
     picture_format(out)
-    if method != "haar" and levels is None:
-        shown, signals = read_scan(
-            buckets, patterns, *reading.each([buckets, *filter(None, [patterns])])
-        )
-        with about(buckets):
-            picture, order = reconstruct_in_order(
-                shown, signals, method, sides(shape), order, signed
+    if method == "haar" or levels is not None:
+        if levels is None or patterns or shape or order or method not in (None, "haar"):
+            raise InputError(
+                "a Haar scan takes --levels, and no --patterns, --shape, --order or other --method"
             )
-        if order:
-            note(f"a Hadamard scan in {order} order")
-    elif levels is None or patterns or shape or order or method not in (None, "haar"):
-        raise InputError(
-            "a Haar scan takes --levels, and no --patterns, --shape, --order or other --method"
-        )
-    else:
         coefficients = read_matrix(buckets, fits=is_square, **reading.keywords)
         with about(buckets):
             picture = reconstruct_haar(coefficients, levels, signed=signed)
+        return _save(picture, out, as_json, order=None)
+    if patterns:
+        stack, signals = read_scan(buckets, patterns, *reading.each([buckets, patterns]))
+    else:
+        stack, signals = None, read_whole_scan(buckets, reading.keywords)
+    with about(buckets):
+        picture, order = reconstruct_in_order(stack, signals, method, sides(shape), order, signed)
+    if order:
+        note(f"a Hadamard scan in {order} order")
     return _save(picture, out, as_json, order=order)
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from qfr.cli.options import Execution, Export, Tol
 from qfr.cli.output import finish
-from qfr.cli.reading import TableOptions, read_matrices
+from qfr.cli.reading import TableOptions
 from qfr.errors import about
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # A longer answer is cut short on the screen. --json gives all of it.
 _MAX_SHOWN = 4096
+_INDENT = " " * 11
 Matrix = Annotated[Path, Argument(help="A table, or a .mtx, .npy, .npz, .mat or HDF5 file.")]
 ClockBits = Annotated[int | None, Option(help="Clock qubits, instead of what --tol needs.")]
 Oracle = Annotated[
@@ -66,9 +67,8 @@ def det(
 ) -> int:
     """The determinant, as a product of eigenvalues."""
     choices = {"absolute": absolute, "method": method, "clock_bits": clock_bits, "oracle": oracle}
-    return _compute(
-        how, reading, "logdet" if log else "det", [a], tol=tol, export=export, **choices
-    )
+    routine = "logdet" if log else "det"
+    return _compute(how, reading, routine, [a], tol=tol, export=export, **choices)
 
 
 def divergence(
@@ -92,11 +92,23 @@ def divergence(
 def _compute(
     how: Execution, reading: TableOptions, routine: str, paths: list[Path], **choices: Any
 ) -> int:
+    """Read the files, call the `routine` of `qfr.linalg` on them, and print its result."""
     from qfr import linalg
     from qfr.circuits.operators.hamiltonian import MAX_SIZE
+    from qfr.io.arrays import is_square, read_matrix
 
-    system, sparse = routine == "solve", routine != "trace"
-    matrices = read_matrices(paths, reading, system=system, largest=MAX_SIZE, sparse=sparse)
+    matrices: list[Any] = []
+
+    def is_right_hand_side(shape: tuple[int, ...]) -> bool:
+        size = matrices[0].shape[:1]
+        return shape[:1] == size or shape == (1, *size)
+
+    for path, options in zip(paths, reading.each(paths), strict=True):
+        if routine == "solve" and matrices:
+            options |= {"fits": is_right_hand_side, "column": True}
+        else:
+            options |= {"fits": is_square, "sparse": routine != "trace"}
+        matrices.append(read_matrix(path, largest=MAX_SIZE, **options))
     keywords = choices | how.keywords
     with about(", ".join(map(str, paths))):
         result = how.call(getattr(linalg, routine), *matrices, **keywords)
@@ -106,22 +118,15 @@ def _compute(
 def _text(result: "Result") -> str:
     import numpy as np
 
-    rows = {"value": result.value, "stderr": result.stderr, "reference": result.reference}
-    numbers = [
-        f"{name:11}"
-        + np.array2string(np.asarray(row), 100, 8, prefix=" " * 11, threshold=_MAX_SHOWN)
-        for name, row in rows.items()
-        if row is not None
-    ]
+    def row(name: str, value: Any) -> str:
+        text = np.array2string(np.asarray(value), 100, 8, prefix=_INDENT, threshold=_MAX_SHOWN)
+        return name.ljust(len(_INDENT)) + text
+
+    numbers = {"value": result.value, "stderr": result.stderr, "reference": result.reference}
+    lines = [row(name, value) for name, value in numbers.items() if value is not None]
     if remark := result.details.get("stderr_note"):
-        numbers.insert(2, " " * 11 + remark)
-    check = filter(None, [*result.verdict.split("; "), result.reason])
+        lines.insert(2, _INDENT + remark)
+    check = f"\n{_INDENT}".join(filter(None, [*result.verdict.split("; "), result.reason]))
     cost, source = result.resources, result.provenance
-    return "\n".join(
-        [
-            *numbers,
-            "check      " + "\n           ".join(check),
-            f"circuits   {cost.runs}, of up to {cost.qubits} qubits "
-            f"({source.backend}, {source.readout})",
-        ]
-    )
+    circuits = f"{cost.runs}, of up to {cost.qubits} qubits ({source.backend}, {source.readout})"
+    return "\n".join([*lines, f"check      {check}", f"circuits   {circuits}"])

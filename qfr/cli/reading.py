@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,10 +52,11 @@ class TableOptions:
                 continue
             takers = list(range(len(paths)))
             if len(values) != len(paths):
+                # If no file can take it, each gets it, and its reader says why not.
                 takers = [at for at in takers if _applies(name, paths[at])] or takers
             if len(values) not in (1, len(takers)):
                 raise InputError(f"give --{name} once, or once for each file")
-            for at, value in zip(takers, values * len(takers), strict=False):
+            for at, value in zip(takers, cycle(values)):
                 found[at][name] = value
         return found
 
@@ -91,23 +93,13 @@ class CameraOptions:
     def read(self, path: Path) -> "np.ndarray":
         """The picture, in the file's own units."""
         from qfr.imaging import read_picture
-        from qfr.io.tables.cells import number_in
+        from qfr.io.tables.cells import parse_number
 
-        level: Any = number_in(self.dark or "")
-        return read_picture(
-            path,
-            dark=self.dark if level is None else level,
-            threshold=self.frame_threshold,
-            frame_axis=self.frame_axis,
-            events=self.events,
-            shape=sides(self.shape),
-            channel=self.channel,
-            variable=self.variable,
-            delimiter=self.delimiter,
-            decimal=self.decimal,
-            header=self.header,
-            index=self.index,
-        )
+        keywords = vars(self) | {"shape": sides(self.shape)}
+        keywords["threshold"] = keywords.pop("frame_threshold")
+        if self.dark and (level := parse_number(self.dark)) is not None:
+            keywords["dark"] = level
+        return read_picture(path, **keywords)
 
 
 def sides(shape: str | None) -> tuple[int, int] | None:
@@ -119,46 +111,21 @@ def sides(shape: str | None) -> tuple[int, int] | None:
     return int(found[1]), int(found[2] or found[1])
 
 
-def read_matrices(
-    paths: Sequence[Path],
-    reading: TableOptions,
-    *,
-    largest: int,
-    system: bool = False,
-    sparse: bool = False,
-) -> list[Any]:
-    """Square matrices; with `system`, a square matrix and its right-hand sides."""
-    from qfr.io.arrays import is_square, read_matrix
-
-    found: list[Any] = []
-
-    def suits_the_first(shape: tuple[int, ...]) -> bool:
-        size = found[0].shape[0]
-        return shape[:1] == (size,) or shape == (1, size)
-
-    for path, keywords in zip(paths, reading.each(paths), strict=True):
-        column = system and bool(found)
-        fits = suits_the_first if column and is_square(found[0].shape) else is_square
-        kept = sparse and not column
-        found.append(
-            read_matrix(path, column=column, fits=fits, largest=largest, sparse=kept, **keywords)
-        )
-    return found
-
-
 def announce(summary: str) -> None:
     """Say `summary` of what was read, in place of a note on each file."""
     take_notes()
     note(summary)
 
 
-def _applies(choice: str, path: Path) -> bool:
-    from qfr.io.arrays import format_of, options_for
+def _applies(option: str, path: Path) -> bool:
+    """Whether the file can take the option. One that is missing is left to its reader to refuse."""
+    from qfr.io.arrays import format_of
     from qfr.io.files import reading
+    from qfr.io.layout import OPTIONS
 
     if not path.is_file():
         return not path.is_dir()
-    if choice == "format":
+    if option == "format":
         return True
     with reading(path) as file:
-        return choice in options_for(format_of(file))
+        return option in OPTIONS.get(format_of(file), ())

@@ -1,12 +1,16 @@
-"""Files of named arrays: .npy, .npz, .mat, HDF5 and Octave's text."""
+"""Files that store arrays as such: NumPy's, MATLAB's, Octave's text, HDF5 and Matrix Market.
+
+Each format lists its variables with their shapes. One is chosen, and its size is checked before it
+is loaded. Nothing is unpickled.
+"""
 
 import math
 import os
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,14 +18,17 @@ import numpy as np
 from numpy.lib import format as npy
 
 from qfr._util.limits import require_memory
-from qfr._util.validation import MAX_ENTRIES
+from qfr._util.validation import BYTES_PER_ENTRY, MAX_ENTRIES
 from qfr.errors import InputError
+from qfr.io.files import library_errors
 from qfr.io.layout import Fits
+from qfr.io.matrix_market import parse_matrix_market
 from qfr.io.notes import sized
-from qfr.io.text import read_text, unpacked
+from qfr.io.text import read_text
 
 CONTAINERS = ("npy", "npz", "mat", "octave", "hdf5")
-HDF5 = b"\x89HDF\r\n\x1a\n"
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+# How the names of MATLAB's numeric classes start.
 _NUMERIC = ("double", "single", "logical", "sparse", "int", "uint")
 
 
@@ -34,30 +41,40 @@ class _Variable(NamedTuple):
 def load_array(
     file: BinaryIO, kind: str, variable: str | None = None, fits: Fits | None = None
 ) -> tuple[Any, list[str]]:
-    """An array or sparse matrix, and a note of its name. Never unpickles.
+    """An array or sparse matrix from a file in the format `kind`, and a note of its name.
 
     It is the one called `variable`, or else the file's only array, or the only one that `fits`.
     """
+    if kind == "mtx":
+        return parse_matrix_market(read_text(file)), []
     if kind == "npy":
-        return _npy(file), []
-    with library_errors(kind), ExitStack() as opened:
-        if kind == "hdf5" or (kind == "mat" and next(unpacked(file, 520), b"")[512:] == HDF5):
+        require_memory(os.fstat(file.fileno()).st_size, "reading it")
+        with library_errors(".npy file, or holds Python objects"):
+            # Mapped, so that the caller can check its shape before it is read.
+            return npy.open_memmap(file.name, "r"), []
+    quietly = warnings.catch_warnings(action="ignore")
+    with library_errors(f".{kind} file"), quietly, ExitStack() as opened:
+        file.seek(512)  # where MATLAB 7.3 starts its HDF5
+        if kind == "hdf5" or (kind == "mat" and file.read(8) == HDF5_SIGNATURE):
             import h5py
 
             # By name, as a link to another file starts from this one's folder.
             found = _hdf5(opened.enter_context(h5py.File(file.name, locking=False)), variable)
+        elif kind == "mat":
+            found = _mat_listing(file)
+            is_listed = variable in found if variable else _usable(found, fits)
+            if not is_listed:
+                found |= _mat_with_structs(file)
         else:
-            found = {"npz": _npz, "mat": _mat, "octave": _octave}[kind](file)
-            if kind == "mat" and not (variable in found if variable else _usable(found, fits)):
-                found |= _mat_fields(file)
+            found = _npz(file) if kind == "npz" else _octave(file)
         listing = {name: f"{name} ({sized(one.shape)})" for name, one in found.items()}
         name = chosen_name(listing, _usable(found, fits) or _usable(found, None), variable)
         shape, load, sparse = found[name]
         if (entries := max(shape) if sparse else math.prod(shape)) > MAX_ENTRIES:
             raise InputError(f"{name} is {sized(shape)}, past the limit of {MAX_ENTRIES:,} entries")
-        require_memory(16 * entries, name)
+        require_memory(BYTES_PER_ENTRY * entries, name)
         array = load()
-        if hasattr(array, "check_format"):
+        if hasattr(array, "check_format"):  # a damaged index would crash SciPy later
             array.check_format(full_check=True)
     return array, [f"variable {name}"] if name else []
 
@@ -72,41 +89,21 @@ def chosen_name(listing: Mapping[str, str], fitting: list[str], variable: str | 
     """The name that the user gave, or else the only one that is `fitting`."""
     if variable is None and len(fitting) == 1:
         return fitting[0]
-    # MATLAB writes a struct's field as Problem.A.
-    for name in (variable, variable.lstrip("/"), variable.replace(".", "/")) if variable else ():
-        if name in listing:
-            return name
     if not listing:
         raise InputError("holds no array of numbers, unless in a cell or an object")
     held = textwrap.shorten(", ".join(listing.values()), 160, placeholder=" ...")
-    if variable is not None:
-        raise InputError(f"has no variable {variable!r}, only {held}")
-    raise InputError(f"holds {held}; name one with variable (--variable)")
-
-
-@contextmanager
-def library_errors(kind: str) -> Iterator[None]:
-    """These libraries raise errors of almost every type for a damaged file."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except InputError:
-        raise
-    except Exception as error:
-        objects = ", or holds Python objects" if kind.startswith("np") else ""
-        raise InputError(f"is a damaged .{kind} file{objects} ({str(error)[:80]})") from error
-
-
-def _npy(file: BinaryIO) -> np.ndarray:
-    """Mapped, so that its shape can be checked before it is read."""
-    require_memory(os.fstat(file.fileno()).st_size, "reading it")
-    with library_errors("npy"):
-        return npy.open_memmap(file.name, "r")
+    if variable is None:
+        raise InputError(f"holds {held}; name one with variable (--variable)")
+    # HDF5 writes a path as /run/A, and MATLAB a struct's field as Problem.A.
+    for name in (variable, variable.lstrip("/"), variable.replace(".", "/")):
+        if name in listing:
+            return name
+    raise InputError(f"has no variable {variable!r}, only {held}")
 
 
 def _npz(file: BinaryIO) -> dict[str, _Variable]:
     archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
-    if {"format", "shape", "data"} <= set(archive.files):
+    if {"format", "shape", "data"} <= set(archive.files):  # as scipy.sparse.save_npz writes
         from scipy.sparse import load_npz
 
         require_memory(sum(part.file_size for part in archive.zip.infolist()), "reading it")
@@ -150,7 +147,7 @@ def _octave_matrix(block: str, fields: dict[str, str], shape: tuple[int, int]) -
     return values
 
 
-def _mat(file: BinaryIO) -> dict[str, _Variable]:
+def _mat_listing(file: BinaryIO) -> dict[str, _Variable]:
     """The arrays that can be listed without loading them."""
     from scipy.io import loadmat, whosmat
 
@@ -169,7 +166,7 @@ def _mat(file: BinaryIO) -> dict[str, _Variable]:
     }
 
 
-def _mat_fields(file: BinaryIO) -> dict[str, _Variable]:
+def _mat_with_structs(file: BinaryIO) -> dict[str, _Variable]:
     """Every array, with those in structs, which takes loading the whole file."""
     from scipy.io import loadmat
 
@@ -183,6 +180,7 @@ def _mat_fields(file: BinaryIO) -> dict[str, _Variable]:
         elif value.dtype.kind in "biufc":
             found[name] = _Variable(value.shape, lambda: value, hasattr(value, "tocsr"))
 
+    # Only a rough check is possible, as the file may be compressed.
     require_memory(8 * os.fstat(file.fileno()).st_size, "reading it")
     for name, value in loadmat(file).items():
         if not name.startswith("__") and type(value).__name__ != "MatlabOpaque":
@@ -199,10 +197,9 @@ def _hdf5(root: Any, variable: str | None) -> dict[str, _Variable]:
     def visit(name: str, item: Any) -> None:
         if item is None:
             raise InputError(f"{name} is a link to something missing; name an array (--variable)")
-        if item in seen or name.startswith("#"):
+        if item in seen or name.startswith("#"):  # MATLAB keeps the content of cells in #refs#
             return
         seen.add(item)
-        matlab = np.bytes_(item.attrs.get("MATLAB_class", b"double")).decode()
         if "pandas_type" in item.attrs or "pandas_type" in item.parent.attrs:
             raise InputError("is pandas's own store, which splits a table; save it with to_csv")
         if "MATLAB_sparse" in item.attrs:
@@ -216,7 +213,7 @@ def _hdf5(root: Any, variable: str | None) -> dict[str, _Variable]:
                 return
             if "MATLAB_class" not in item.attrs and "OCTAVE_NEW_FORMAT" not in item.parent.attrs:
                 found[name] = _Variable(item.shape, lambda: _hdf5_values(item))
-            elif matlab.startswith(_NUMERIC):
+            elif np.bytes_(item.attrs.get("MATLAB_class", "double")).decode().startswith(_NUMERIC):
                 found[name] = _Variable(item.shape[::-1], lambda: _hdf5_values(item).T)
 
     if variable and isinstance(named := root.get(variable), h5py.Dataset):
@@ -249,5 +246,6 @@ def _hdf5_sparse(group: Any, shape: tuple[int, int]) -> Any:
 
     if "data" not in group:
         return csc_array(shape)
-    require_memory(32 * group["data"].size, "reading it")
+    # Each entry has a value and a row's number.
+    require_memory(2 * BYTES_PER_ENTRY * group["data"].size, "reading it")
     return csc_array(tuple(_hdf5_values(group[part]) for part in ("data", "ir", "jc")), shape=shape)

@@ -33,6 +33,17 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
             yield file
 
 
+@contextmanager
+def library_errors(kind: str) -> Iterator[None]:
+    """Refuse a file of this `kind` on any error, as libraries raise almost every type for one."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"is a truncated or damaged {kind} ({str(error)[:80]})") from error
+
+
 def require_writable(path: PathLike) -> None:
     """Refuse a bad destination before the work that would fill it."""
     target = Path(path)
@@ -125,7 +136,7 @@ def require_version(header: dict[str, Any], name: str, newest: int) -> None:
 def folder_entries(folder: PathLike) -> list[Path]:
     """A folder's visible entries in natural order: s2 before s10."""
     try:
-        entries = sorted(Path(folder).iterdir(), key=_natural)
+        entries = sorted(Path(folder).iterdir(), key=_natural_order)
     except FileNotFoundError as error:
         raise InputError(f"{folder}: no such folder") from error
     except OSError as error:
@@ -150,5 +161,5 @@ def skip(path: Path, reason: str) -> None:
     warnings.warn(f"skipped {path}: {reason}", SkippedFileWarning, stacklevel=3)
 
 
-def _natural(path: Path) -> tuple[str, str]:
+def _natural_order(path: Path) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name

@@ -2,21 +2,20 @@
 
 import re
 from collections import Counter
-from dataclasses import asdict
-from typing import BinaryIO
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_array
 from qfr.errors import InputError, about
-from qfr.io.arrays import format_of, read_numbers
-from qfr.io.files import PathLike, folder_entries, skip
-from qfr.io.layout import Layout, read_file
+from qfr.io.arrays import format_of, read_table
+from qfr.io.files import PathLike, folder_entries, reading, skip
+from qfr.io.layout import Layout
 from qfr.io.notes import counted, note
 from qfr.io.tables.cells import as_numbers
 from qfr.io.tables.grammar import AXES, ParsedTable
-from qfr.io.text import read_text, token_rows, unpacked
+from qfr.io.text import read_head, read_text, token_rows
 
 _SUFFIX = re.compile(r"(\.(mat|np[yz]|h5|hdf5|[ct]sv|txt|dat|pts|xlsx))?", re.I)
 _COUNT = re.compile(r"n_points\s{0,9}:\s{0,9}(\d{1,9})\b", re.I)
@@ -58,17 +57,17 @@ def read_keypoints(
         [[12.0, 40.0], [30.0, 8.0]]
     """
     layout = Layout(format, delimiter, decimal, header, index, variable)
-    values, columns, labels, skipped = read_file(path, layout, _table)
+    table = _read_coordinates(path, layout)
     with about(path):
-        points = as_array(values, "the keypoints", real=True)
+        points = as_array(table.values, "the keypoints", real=True)
         if points.ndim != 2 or not {2, 3} & set(points.shape):
             raise InputError(f"keypoints need two columns or three, not shape {points.shape}")
-    axes = [label.lower() for label in labels]
-    if sorted(axes) in (["x", "y"], ["x", "y", "z"]) and columns != list(AXES[: points.shape[1]]):
+    axes = [label.lower() for label in table.labels]
+    if sorted(axes) in (["x", "y"], ["x", "y", "z"]):
         points = points[np.argsort(axes)].T
-    elif points.shape[1] not in (2, 3) or (points.shape == (2, 3) and columns != list(AXES)):
+    elif not table.by_name and (points.shape[1] not in (2, 3) or points.shape == (2, 3)):
         points = points.T
-    note(path, f"{counted(len(points), 'point')} in {points.shape[1]}-D", *skipped)
+    note(path, f"{counted(len(points), 'point')} in {points.shape[1]}-D", *table.notes)
     return points
 
 
@@ -110,8 +109,8 @@ def read_keypoint_folder(
     choices = asdict(Layout(format, delimiter, decimal, header, index, variable))
     found = {}
     for path in folder_entries(folder):
-        notes = path.stem.lower() in ("readme", "license", "source")
-        if path.is_file() and _SUFFIX.fullmatch(path.suffix) and not notes:
+        is_document = path.stem.lower() in ("readme", "license", "source")
+        if path.is_file() and _SUFFIX.fullmatch(path.suffix) and not is_document:
             found[path] = read_keypoints(path, **choices)
         else:
             skip(path, "it is not a keypoint file")
@@ -128,18 +127,20 @@ def _could_be_points(shape: tuple[int, ...]) -> bool:
     return len(shape) == 2 and min(shape) in (2, 3)
 
 
-def _table(file: BinaryIO, layout: Layout) -> ParsedTable:
-    kind = format_of(file, layout.format, ["pts", "xy"])
+def _read_coordinates(path: PathLike, layout: Layout) -> ParsedTable:
+    with reading(path) as file:
+        kind = format_of(file, layout.format, ["pts", "xy"])
+        if kind == "table" and not layout.format and "n_points" in read_head(file)[:200].lower():
+            kind = "pts"
+        if kind == "pts":
+            layout.require_suits(kind)
+            return _parse_pts(read_text(file))
     if kind == "xy":
-        return read_numbers(file, format_of(file), layout, _could_be_points, names=AXES[:2])
-    marked = not layout.format and b"n_points" in next(unpacked(file, 200), b"").lower()
-    if kind == "pts" or (kind == "table" and marked):
-        layout.allow_only((), "pts")
-        return _landmarks(read_text(file))
-    return read_numbers(file, kind, layout, _could_be_points, names=AXES[:2], optional=AXES[2:])
+        return read_table(path, replace(layout, format=None), _could_be_points, names=AXES[:2])
+    return read_table(path, layout, _could_be_points, names=AXES)
 
 
-def _landmarks(text: str) -> ParsedTable:
+def _parse_pts(text: str) -> ParsedTable:
     """The .pts layout: "n_points: N", then N lines of coordinates between braces."""
     rows = list(token_rows(text))
     opening = next((at for at, row in enumerate(rows) if row.cells[-1] == "{"), None)
@@ -152,4 +153,4 @@ def _landmarks(text: str) -> ParsedTable:
     values = as_numbers(body)
     if values.shape[1] not in (2, 3):
         raise InputError(f"line {body[0].line}: expected two or three coordinates")
-    return ParsedTable(values, list(AXES[: values.shape[1]]))
+    return ParsedTable(values, by_name=True)

@@ -12,10 +12,17 @@ T = TypeVar("T")
 #: Whether an array of this shape could be what the caller is reading.
 Fits = Callable[[tuple[int, ...]], bool]
 
-TABLE_OPTIONS = ("delimiter", "decimal", "header", "index")
+#: The values to try for `header` or `index`, where both are possible.
 EITHER = (True, False)
+#: The delimiter that stands for any run of spaces and tabs.
 SPACES = " "
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
+#: The options that mean something for each format, besides `format`. Other formats take none.
+OPTIONS = {
+    "table": ("delimiter", "decimal", "header", "index"),
+    "csv": ("delimiter", "decimal", "header", "index"),
+    "xlsx": ("decimal", "header", "index", "variable"),
+} | dict.fromkeys(["npz", "mat", "octave", "hdf5"], ("variable",))
 
 
 @dataclass
@@ -40,10 +47,10 @@ class Layout:
             choices = "comma, semicolon, tab, space or one punctuation mark"
             raise InputError(f"delimiter must be {choices}, not {self.delimiter!r}")
 
-    def allow_only(self, options: Collection[str], kind: str) -> None:
-        """Refuse an option that means nothing for a file of this `kind`."""
-        for name in (*TABLE_OPTIONS, "variable"):
-            if getattr(self, name) is not None and name not in options:
+    def require_suits(self, kind: str) -> None:
+        """Refuse an option that means nothing for a file in the format `kind`."""
+        for name, value in vars(self).items():
+            if value is not None and name not in ("format", *OPTIONS.get(kind, ())):
                 raise InputError(f"is in the format {kind}, to which {name} does not apply")
 
 
@@ -60,6 +67,7 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
     failures: list[InputError] = []
 
     def ways_out(ambiguity: AmbiguityError, given: dict[str, Any]) -> list[dict[str, Any]]:
+        """Each set of options, on top of the `given` ones, with which the file is read."""
         ways = []
         for name, value in ambiguity.choices:
             if name in given or getattr(layout, name) is not None:
@@ -68,9 +76,9 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
             try:
                 read(file, replace(layout, **options))
                 ways.append(options)
-            except AmbiguityError as further:
-                ways += ways_out(further, options)
             except InputError as error:
+                if isinstance(error, AmbiguityError):
+                    ways += ways_out(error, options)
                 failures.append(error)
         return ways
 
@@ -79,7 +87,7 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
             return read(file, layout)
         except AmbiguityError as ambiguity:
             if ways := ways_out(ambiguity, {}):
-                advice = " or ".join(map(_spelt, ways))
+                advice = " or ".join(map(_as_advice, ways))
                 raise InputError(f"{ambiguity}; settle it with {advice}") from None
             # If it is refused whichever way it is read, the other fault is the one to mend.
             if failures and any(value is False for _, value in ambiguity.choices):
@@ -87,7 +95,7 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
             raise
 
 
-def _spelt(options: dict[str, Any]) -> str:
+def _as_advice(options: dict[str, Any]) -> str:
     """The options as keywords, and for the command line."""
     forms = {True: "--{}", False: "--no-{}"}
     flags = (forms.get(value, "--{} {}").format(name, value) for name, value in options.items())

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from qfr.errors import InputError
-from qfr.io.tables.cells import Row, as_numbers, whole_in
+from qfr.io.tables.cells import Row, as_numbers, parse_integer
 from qfr.io.text import numbered_lines, tokens
 
-BANNER = re.compile(r"% ?matrixmarket([^\r\n]*)", re.I)
-_VALUES = {"real": 1, "double": 1, "integer": 1, "unsigned-integer": 1, "complex": 2, "pattern": 0}
-_MIRRORS = {"general": None, "symmetric": 1, "skew-symmetric": -1, "hermitian": 1}
+BANNER = re.compile(r"% ?matrixmarket(.*)", re.I)
+_KIND = re.compile(
+    r"matrix (coordinate|array(?! pattern)) (real|double|(?:unsigned-)?integer|complex|pattern) "
+    r"(general|symmetric|skew-symmetric|hermitian)"
+)
+# An entry is the sum of its columns, each times its unit. A pattern has no columns, and is all 1.
+_UNITS: dict[str, list] = {"pattern": [], "complex": [1, 1j]}
 # The largest 32-bit index.
 _MAX_SIDE = 2**31 - 1
 
@@ -22,47 +26,49 @@ def parse_matrix_market(text: str) -> Any:
     from scipy.sparse import coo_array
 
     banner = BANNER.search(text)
-    kind = tokens(banner[1].lower()) if banner else []
-    known = [["matrix"], ["coordinate", "array"], list(_VALUES), list(_MIRRORS)]
-    if not banner or len(kind) != 4 or any(w not in ok for w, ok in zip(kind, known, strict=True)):
+    if not banner or not (kind := _KIND.fullmatch(" ".join(tokens(banner[1].lower())))):
         raise _damaged("it must start like '%%MatrixMarket matrix coordinate real general'")
-    listed, parts, mirror = kind[1] == "coordinate", _VALUES[kind[2]], _MIRRORS[kind[3]]
-    lines = list(numbered_lines(text))[sum(1 for _ in numbered_lines(text[: banner.end()])) :]
-    at = next((at for at, (_, line) in enumerate(lines) if tokens(line)), None)
-    found = [] if at is None else [whole_in(word) for word in tokens(lines[at][1])]
-    sizes = [size for size in found if size is not None and size >= 0]
-    expected_sizes = 3 if listed else 2  # rows, columns, and for a list its length
-    if at is None or not len(found) == len(sizes) == expected_sizes or not (parts or listed):
+    storage, field, symmetry = kind.groups()
+    units, index_columns = _UNITS.get(field, [1]), 2 if storage == "coordinate" else 0
+    lines = iter(list(numbered_lines(text))[text.count("\n", 0, banner.end()) + 1 :])
+    size_line, words = next(((n, tokens(line)) for n, line in lines if tokens(line)), (0, []))
+    sizes = [size for size in map(parse_integer, words) if size is not None and size >= 0]
+    if not len(words) == len(sizes) == (3 if storage == "coordinate" else 2):
         raise _damaged("no line gives its size")
     height, width = sizes[:2]
     if max(height, width) > _MAX_SIDE:
         raise InputError(f"is {height}x{width}, past the limit of {_MAX_SIDE:,} rows")
-    if mirror and height != width:
-        raise _damaged(f"it is {kind[3]}, and not square")
-    first_diagonal = 1 if mirror == -1 else 0  # a skew-symmetric matrix leaves out its zeros
-    full = height * (height + 1 - 2 * first_diagonal) // 2 if mirror else height * width
-    index_columns = 2 if listed else 0
-    table = _entries(lines[at + 1 :], index_columns + parts)
-    if len(table) != (promised := sizes[2] if listed else full):
-        raise _damaged(f"line {lines[at][0]} promises {promised} entries, and it has {len(table)}")
-    values = table[:, index_columns:] @ np.array([1, 1j][:parts]) if parts else np.ones(len(table))
-    if listed:
+    if symmetry != "general" and height != width:
+        raise _damaged(f"it is {symmetry}, and not square")
+
+    table = _entries(list(lines), index_columns + len(units))
+    values = table[:, index_columns:] @ np.array(units) if units else np.ones(len(table))
+    # A whole array is listed by columns. If it is mirrored, that is only from the diagonal down,
+    # and a skew-symmetric one leaves out its diagonal of zeros.
+    gap = 1 if symmetry == "skew-symmetric" else 0
+    promised = height * width if symmetry == "general" else (height - gap) * (height - gap + 1) // 2
+    if storage == "coordinate":
+        promised = sizes[2]
+    if len(table) != promised:
+        raise _damaged(f"line {size_line} promises {promised} entries, and it has {len(table)}")
+    if storage == "coordinate":
         places = table[:, :2]
         if ((places < 1) | (places > (height, width)) | (places % 1 != 0)).any():
             raise _damaged(f"an entry's place is not within its {height} rows and {width} columns")
-        down, across = places.astype(np.int64).T - 1
-    elif mirror:
-        across, down = np.triu_indices(height, first_diagonal)
+        rows, columns = places.astype(np.int64).T - 1
+    elif symmetry == "general":
+        columns, rows = np.divmod(np.arange(promised), max(height, 1))
     else:
-        across, down = np.divmod(np.arange(full), max(height, 1))
-    if mirror:
-        off = down != across
-        if np.isin(down[off] * width + across[off], across[off] * width + down[off]).any():
-            raise _damaged(f"it is {kind[3]}, and lists an entry on both sides of the diagonal")
-        down, across = np.r_[down, across[off]], np.r_[across, down[off]]
-        images = values[off].conj() if kind[3] == "hermitian" else mirror * values[off]
-        values = np.r_[values, images]
-    return coo_array((values, (down, across)), shape=(height, width))
+        columns, rows = np.triu_indices(height, gap)
+
+    if symmetry != "general":
+        off = rows != columns
+        if np.isin(rows[off] * width + columns[off], columns[off] * width + rows[off]).any():
+            raise _damaged(f"it is {symmetry}, and lists an entry on both sides of the diagonal")
+        mirror = {"symmetric": np.positive, "skew-symmetric": np.negative, "hermitian": np.conj}
+        rows, columns = np.r_[rows, columns[off]], np.r_[columns, rows[off]]
+        values = np.r_[values, mirror[symmetry](values[off])]
+    return coo_array((values, (rows, columns)), shape=(height, width))
 
 
 def _entries(lines: list[tuple[int, str]], width: int) -> np.ndarray:

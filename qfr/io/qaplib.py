@@ -8,7 +8,7 @@ from qfr._util.limits import MAX_NODES
 from qfr.errors import InputError
 from qfr.io.files import PathLike, reading
 from qfr.io.notes import note
-from qfr.io.tables.cells import Row, as_numbers, is_word, whole_in
+from qfr.io.tables.cells import Row, as_numbers, is_word, parse_integer
 from qfr.io.text import read_text, token_rows
 
 
@@ -31,7 +31,7 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
     with reading(path) as file:
         rows = dropwhile(lambda row: any(map(is_word, row.cells)), token_rows(read_text(file)))
         line, first = next(rows, (0, [""]))
-        size = whole_in(first[0])
+        size = parse_integer(first[0])
         if size is None or size < 1:
             raise InputError("does not start with the size n, as a QAPLIB file does")
         if size > MAX_NODES:
@@ -40,12 +40,12 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
         numbers = np.concatenate([head[1:], *body])
         if np.iscomplexobj(numbers):
             raise InputError("holds a complex number")
+        # The best known cost and a bound, unless the matrices start on the line of n.
         extra = len(head) - 1 if body and len(head) <= 3 else 0
-        if len(numbers) - extra != 2 * size**2:
-            raise InputError(
-                f"has {len(numbers) - extra} entries, but its size needs {2 * size**2}"
-            )
+        entries = numbers[extra:]
+        if len(entries) != 2 * size**2:
+            raise InputError(f"has {len(entries)} entries, but its size needs {2 * size**2}")
     skipped = ["best known cost skipped"] if extra else []
     note(path, f"two {size}x{size} matrices", *skipped)
-    first_matrix, second_matrix = numbers[extra:].reshape(2, size, size)
+    first_matrix, second_matrix = entries.reshape(2, size, size)
     return first_matrix, second_matrix

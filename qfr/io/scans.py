@@ -14,27 +14,28 @@ from qfr.io.notes import note, sized
 from qfr.io.pictures.reader import PICTURE_SUFFIX, read_frames
 
 
-def read_scan(
-    buckets: PathLike,
-    patterns: PathLike | None,
-    for_buckets: dict[str, Any],
-    for_patterns: dict[str, Any] | None = None,
-) -> tuple[Any, np.ndarray]:
-    """The patterns, if there is a file of them, and the signals. The dictionaries are Layouts."""
-    read = partial(read_matrix, buckets, column=True, **for_buckets)
-    layout = Layout(**for_patterns or {})
+def read_whole_scan(buckets: PathLike, options: dict[str, Any]) -> np.ndarray:
+    """The signals of a Hadamard scan, as a vector or a square table. `options` are a Layout's."""
+    read = partial(read_matrix, buckets, column=True, **options)
     try:
-        signals = read(fits=_is_vector if patterns else _is_whole_scan)
+        return read(fits=_is_whole_scan)
     except InputError:
         # A table comes second, as a square of patterns may lie beside a vector.
-        if patterns is None:
-            return None, read(fits=lambda shape: _is_whole_scan(shape) or is_square(shape))
+        return read(fits=lambda shape: _is_whole_scan(shape) or is_square(shape))
+
+
+def read_scan(
+    buckets: PathLike, patterns: PathLike, for_buckets: dict[str, Any], for_patterns: dict[str, Any]
+) -> tuple[Any, np.ndarray]:
+    """The patterns and the signals. The dictionaries hold each file's options."""
+    read = partial(read_matrix, buckets, column=True, **for_buckets)
+    try:
+        signals = read(fits=_is_vector)
+    except InputError:
         # The number of patterns may tell whether a first signal of 0 is a header.
-        shown = _read_patterns(patterns, None, layout)
-        return shown, read(fits=lambda shape: _is_vector(shape) and max(shape) == shown.shape[0])
-    if not patterns:
-        return patterns, signals
-    return _read_patterns(patterns, len(signals), layout), signals
+        stack = _read_patterns(patterns, None, Layout(**for_patterns))
+        return stack, read(fits=lambda shape: _is_vector(shape) and max(shape) == stack.shape[0])
+    return _read_patterns(patterns, len(signals), Layout(**for_patterns)), signals
 
 
 def _is_whole_scan(shape: tuple[int, ...]) -> bool:
@@ -47,7 +48,7 @@ def _is_vector(shape: tuple[int, ...]) -> bool:
 
 def _read_patterns(path: PathLike, count: int | None, layout: Layout) -> Any:
     if Path(path).is_dir() or PICTURE_SUFFIX.fullmatch(Path(path).suffix):
-        layout.allow_only((), "of a picture")
+        layout.require_suits("of a picture")
         return read_frames(path, frame_axis=0)
 
     def fits(shape: tuple[int, ...]) -> bool:
@@ -55,5 +56,5 @@ def _read_patterns(path: PathLike, count: int | None, layout: Layout) -> Any:
 
     # Left as they are stored, since floats would take eight times the room of 0s and 1s.
     table = read_table(path, layout, fits)
-    note(path, f"patterns of {sized(table.values.shape)}", *table.skipped)
+    note(path, f"patterns of {sized(table.values.shape)}", *table.notes)
     return table.values

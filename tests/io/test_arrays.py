@@ -144,7 +144,7 @@ def test_other_formats(tmp_path):
         (b"[1] 5 7", "not a number"),
         (b'5\n""\n7', "line 2: an empty cell"),
         (b"5\nM\xfcller", "line 2: the byte 0xfc is not UTF-8"),
-        (b"\x1f\x00\x08\x00\x00", "binary file, in no format that qfr reads for this$"),
+        (b"\x1f\x00\x08\x00\x00", "binary file, in no format that qfr reads for this"),
         (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1 7\n", "line 3 has 4"),
         (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1x\n", "line 3: '1x'"),
         (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 3 1\n", "not within"),

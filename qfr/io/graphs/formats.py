@@ -1,22 +1,27 @@
-"""Graph formats of plain lines: DIMACS, METIS, Gset, and lists of neighbours."""
+"""The formats that are made for graphs, each with a parser from its text.
+
+DIMACS, METIS and Gset number their vertices, and GraphML, GEXF, GML and Pajek declare them.
+networkx's readers drop default weights, nested graphs and Pajek's lists, and merge vertices of one
+label, so only its parser of GML is used.
+"""
 
 import re
 from collections.abc import Sequence
 from itertools import islice, tee
+from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
 from qfr.errors import InputError
-from qfr.io.graphs.graph import Graph, from_lists, joined, require_vertices, vertex_weight
-from qfr.io.tables.cells import Row, is_number, is_word, whole_in
+from qfr.io.files import library_errors
+from qfr.io.graphs.graph import NamedGraph, ParsedGraph, from_edges, from_lists, require_vertices
+from qfr.io.tables.cells import Row, is_number, is_word, parse_integer, parse_number
 from qfr.io.tables.sheets import SAMPLE
 from qfr.io.text import numbered_lines, token_rows, tokens
 
-#: A graph, and what was left unused.
-Parsed = tuple[Graph, list[str]]
 
-
-def parse_dimacs(text: str) -> Parsed:
+def parse_dimacs(text: str) -> ParsedGraph:
     """Lines "p edge VERTICES EDGES", "e U V", "n V WEIGHT" and "c COMMENT"."""
     rows = (row for row in token_rows(text.lower()) if row.cells[0] != "c")
     first, header = next((row for row in rows if row.cells[0] in ("p", "e", "n")), (1, []))
@@ -30,7 +35,7 @@ def parse_dimacs(text: str) -> Parsed:
         elif (vertex := _vertices(words[:1], size, line)[0]) in weights:
             raise InputError(f"line {line}: vertex {words[0]} already has a weight")
         else:
-            weights[vertex] = vertex_weight(words[1], f"line {line}")
+            weights[vertex] = _weight(words[1], f"line {line}")
     graph = _numbered(size, edges, weights)
     # Files disagree on whether an edge that is listed in both directions counts twice.
     if promised not in (len(edges), np.triu(graph.adjacency).sum(), graph.adjacency.sum()):
@@ -38,11 +43,12 @@ def parse_dimacs(text: str) -> Parsed:
     return graph, []
 
 
-def parse_metis(text: str) -> Parsed:
+def parse_metis(text: str) -> ParsedGraph:
     """A line "VERTICES EDGES [CODE]", then each vertex's neighbours, numbered from 1.
 
     The digits of CODE say whether there are vertex sizes, vertex weights and edge weights.
     """
+    # Comments are left out, and blank lines are not.
     split = ((number, line, tokens(line)) for number, line in numbered_lines(text))
     lines = (Row(n, words) for n, line, words in split if words or not line.strip(" \t,;"))
     top = islice((row for row in lines if row.cells), SAMPLE)
@@ -51,25 +57,26 @@ def parse_metis(text: str) -> Parsed:
     if not (code := re.fullmatch("([01]{0,3})( 1)?", " ".join(header[2:]))):
         raise InputError(f"line {first}: expected a code such as 010, and one weight to a vertex")
     has_size, has_weight, has_edge_weights = map(int, code[1].zfill(3))
+    # A blank line is a vertex with no neighbours, unless every vertex has a line without it.
     rows, ahead = tee(lines)
     filled = list(islice((row for row in ahead if row.cells), size + 1))
     arcs, weights, step = [], {}, 1 + has_edge_weights
-    # A blank line is a vertex with no neighbours, unless every vertex has a line without it.
     for vertex, (line, words) in enumerate(filled if len(filled) >= size else rows):
         listed = words[has_size + has_weight :]
         if len(listed) % step or (words and vertex >= size):
             raise InputError(f"line {line}: expected the neighbours of one of {size} vertices")
         if has_weight and vertex < size:
-            weights[vertex] = vertex_weight("".join(words[has_size:][:1]), f"line {line}")
+            word = words[has_size] if len(words) > has_size else ""
+            weights[vertex] = _weight(word, f"line {line}")
         arcs += [(vertex, end) for end in _vertices(listed[::step], size, line)]
     graph = _numbered(size, arcs, weights)
-    counts = len(arcs), len(set(arcs)), graph.adjacency.sum()
-    if len(set(counts)) > 1 or np.triu(graph.adjacency).sum() != promised:
+    each_listed_twice = len(arcs) == len(set(arcs)) == graph.adjacency.sum()
+    if not each_listed_twice or np.triu(graph.adjacency).sum() != promised:
         raise InputError(f"line {first}: promises {promised} edges, each listed at both its ends")
-    return graph, ["edge weights or vertex sizes ignored"] if has_size or step > 1 else []
+    return graph, ["edge weights or vertex sizes ignored"] if has_size or has_edge_weights else []
 
 
-def parse_gset(text: str) -> Parsed:
+def parse_gset(text: str) -> ParsedGraph:
     """A line "VERTICES EDGES", then a line "U V [WEIGHT]" for each edge, numbered from 1."""
     rows = token_rows(text)
     size, promised = _counts(first := next(rows, Row(1, [])))
@@ -83,7 +90,7 @@ def parse_gset(text: str) -> Parsed:
     return _numbered(size, edges, {}), ["any edge weights ignored"]
 
 
-def parse_adjlist(text: str) -> Parsed:
+def parse_adjlist(text: str) -> ParsedGraph:
     """Lines of a vertex and its neighbours. networkx's own reader cuts a name at a #."""
     lists = [line.split() for _, line in numbered_lines(text)]
     if not re.match(r"#.*\s+# GMT ", text):
@@ -96,8 +103,79 @@ def parse_adjlist(text: str) -> Parsed:
     return from_lists(lists), []
 
 
+def parse_xml(text: str) -> ParsedGraph:
+    """GraphML or GEXF. A vertex is named by its id, and weighs its attribute called weight."""
+    with library_errors("XML file"):
+        root = ElementTree.fromstring(text)
+    if len(graphs := root.findall("{*}graph")) != 1:
+        raise InputError(f"holds {len(graphs)} graphs; save one to a file")
+    for feature in ("hyperedge", "locator", "node/{*}graph", "node/{*}nodes"):
+        if root.find(f".//{{*}}{feature}") is not None:
+            raise InputError("has hyperedges or nested graphs, which qfr does not read")
+    # GraphML declares attributes as <key attr.name=...>, and GEXF as <attribute title=...>.
+    keys = [key for key in root.findall("{*}key") if key.get("for", "all") in ("node", "all")]
+    keys += root.findall(".//{*}attributes[@class='node']/{*}attribute")
+    keys = [key for key in keys if key.get("attr.name", key.get("title", "")).lower() == "weight"]
+    ids = {key.get("id") for key in keys}
+    default = next((one.text for key in keys for one in key.findall("{*}default")), None)
+    vertices = []
+    for node in root.iterfind(".//{*}node"):
+        # GraphML has <data key=...>text</data>, and GEXF <attvalue for=... value=...>.
+        found = [one for one in node.iter() if one.get("key", one.get("for")) in ids]
+        given = [one.get("value", one.text) for one in found]
+        if len(given) > 1:
+            raise InputError(f"vertex {node.get('id')!r} has {len(given)} weights")
+        vertices.append((node.get("id", ""), None, given[0] if given else default))
+    edges = [(edge.get("source"), edge.get("target")) for edge in root.iterfind(".//{*}edge")]
+    return _declared(vertices, edges)
+
+
+def parse_gml(text: str) -> ParsedGraph:
+    import networkx as nx
+
+    # As a multigraph, it may list an edge twice.
+    multigraph = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    with library_errors("GML file"):
+        graph = nx.parse_gml(multigraph, label=None)
+    vertices = [(key, data.get("label"), data.get("weight")) for key, data in graph.nodes.items()]
+    return _declared(vertices, list(graph.edges()))
+
+
+def parse_pajek(text: str) -> ParsedGraph:
+    """A line "*Vertices N", lines "NUMBER LABEL ...", then edges as pairs, lists or a matrix."""
+    vertices: dict[str, tuple[str, Any, Any]] = {}
+    edges: list[tuple[str, str]] = []
+    section, matrix_rows = "", 0
+    for number, line in numbered_lines(text):
+        words = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', line)]
+        if not words or words[0].startswith("%") or words[0].lower() == "*network":
+            continue
+        if words[0].startswith("*"):
+            section, matrix_rows = words[0].lower(), 0
+            if section == "*vertices":
+                if vertices or not re.fullmatch(r"[0-9]{1,9}", "".join(words[1:2])):
+                    raise InputError(f"line {number}: expected one network, of '*Vertices N'")
+                require_vertices(int(words[1]))
+                vertices = {str(n): (str(n), None, None) for n in range(1, int(words[1]) + 1)}
+        elif section == "*vertices" and words[0] in vertices:
+            weight = words[words.index("weight", 2) + 1] if "weight" in words[2:-1] else None
+            vertices[words[0]] = words[0], words[1] if words[1:] else None, weight
+        elif section in ("*edges", "*arcs") and len(words) > 1:
+            edges.append((words[0], words[1]))
+        elif section in ("*edgeslist", "*arcslist"):
+            edges += [(words[0], word) for word in words[1:]]
+        elif section == "*matrix" and len(words) == len(vertices):
+            matrix_rows += 1
+            if None in (entries := list(map(parse_number, words))):
+                raise InputError(f"line {number}: expected a row of numbers")
+            edges += [(str(matrix_rows), str(n)) for n, entry in enumerate(entries, 1) if entry]
+        elif section:
+            raise InputError(f"line {number}: qfr cannot read this as part of {section}")
+    return _declared(list(vertices.values()), edges)
+
+
 def _counts(row: Row, start: str = "") -> tuple[int, int]:
-    counts = [count for count in map(whole_in, row.cells) if count is not None and count >= 0]
+    counts = [count for count in map(parse_integer, row.cells) if count is not None and count >= 0]
     if not len(counts) == len(row.cells) == 2:
         raise InputError(f"line {row.line}: expected '{start}VERTICES EDGES' before the edges")
     require_vertices(counts[0])
@@ -106,13 +184,34 @@ def _counts(row: Row, start: str = "") -> tuple[int, int]:
 
 def _vertices(words: list[str], size: int, line: int) -> list[int]:
     """Each word's vertex, counted from 0."""
-    found = [(whole_in(word) or 0) - 1 for word in words]
+    found = [(parse_integer(word) or 0) - 1 for word in words]
     if found and (min(found) < 0 or max(found) >= size):
         raise InputError(f"line {line}: vertices are numbered from 1 to {size}")
     return found
 
 
-def _numbered(size: int, edges: Sequence[Sequence[int]], weights: dict[int, float]) -> Graph:
-    values = np.array([weights.get(vertex, 1.0) for vertex in range(size)])
-    names = list(range(1, size + 1))
-    return Graph(joined(size, edges), names, None if (values == 1).all() else values)
+def _weight(word: str, place: str) -> float:
+    weight = parse_number(word)
+    if not isinstance(weight, float) or not 0 <= weight < np.inf:
+        raise InputError(f"{place}: a weight must be a number of at least 0, not {word[:30]!r}")
+    return weight
+
+
+def _numbered(size: int, edges: Sequence[Sequence[int]], weights: dict[int, float]) -> NamedGraph:
+    """A graph whose vertices are named from 1. Weights that are all 1 are as good as none."""
+    return from_edges(list(range(1, size + 1)), edges, {v: w for v, w in weights.items() if w != 1})
+
+
+def _declared(vertices: list[tuple[Any, Any, Any]], edges: list[tuple[Any, Any]]) -> ParsedGraph:
+    """From each vertex's id, label and weight. Labels name the vertices if they tell them apart."""
+    labels = {key: str(key if label is None else label) for key, label, _ in vertices}
+    if unknown := [end for edge in edges for end in edge if end not in labels]:
+        raise InputError(f"an edge ends at {unknown[0]!r}, which is not among its vertices")
+    weights = {k: _weight(str(w), f"vertex {labels[k]!r}") for k, _, w in vertices if w is not None}
+    ids = {key: str(key) for key in labels}
+    for names, notes in ((labels, []), (ids, ["labels repeat, so ids are used"])):
+        lists = [[name] for name in names.values()] + [[names[u], names[v]] for u, v in edges]
+        graph = from_lists(lists, {names[key]: weight for key, weight in weights.items()})
+        if len(graph.names) == len(vertices):
+            return graph, notes
+    raise InputError("has two vertices of one id")

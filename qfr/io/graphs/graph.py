@@ -8,10 +8,10 @@ import numpy as np
 
 from qfr._util.limits import MAX_VARIABLES
 from qfr.errors import InputError
-from qfr.io.tables.cells import number_in, whole_in
+from qfr.io.tables.cells import parse_integer
 
 
-class Graph(NamedTuple):
+class NamedGraph(NamedTuple):
     """A graph as read from a file.
 
     Attributes:
@@ -24,26 +24,33 @@ class Graph(NamedTuple):
     names: list[int] | list[str]
     weights: np.ndarray | None = None
 
-    def complement(self) -> "Graph":
+    def complement(self) -> "NamedGraph":
         """The graph whose independent sets are this one's cliques. It has no self-loops.
 
         Returns:
             A graph with the same names and weights.
 
         Examples:
-            >>> Graph(np.zeros((2, 2), bool), ["a", "b"]).complement().adjacency.tolist()
+            >>> NamedGraph(np.eye(2, dtype=bool), ["a", "b"]).complement().adjacency.tolist()
             [[False, True], [True, False]]
         """
         return self._replace(adjacency=~self.adjacency & ~np.eye(len(self.names), dtype=bool))
 
 
-def joined(size: int, edges: Sequence[Sequence[int]]) -> np.ndarray:
-    """The adjacency matrix of `size` vertices, which are numbered from 0."""
-    require_vertices(size)
+#: A graph, and notes for the "read ..." line on what was left unused.
+ParsedGraph = tuple[NamedGraph, list[str]]
+
+
+def from_edges(
+    names: list, edges: Sequence[Sequence[int]], weights: dict[int, float]
+) -> NamedGraph:
+    """A graph whose `edges` and `weights` count its vertices from 0. A missing weight is 1."""
+    require_vertices(size := len(names))
     adjacency = np.zeros((size, size), bool)
     first, second = np.array(edges, int).reshape(-1, 2).T
     adjacency[first, second] = adjacency[second, first] = True
-    return adjacency
+    values = np.array([weights.get(vertex, 1.0) for vertex in range(size)]) if weights else None
+    return NamedGraph(adjacency, names, values)
 
 
 def require_vertices(size: int) -> None:
@@ -51,40 +58,27 @@ def require_vertices(size: int) -> None:
         raise InputError(f"has {size} vertices, past the limit of {MAX_VARIABLES}")
 
 
-def from_lists(lists: Sequence[Sequence[str]], weights: dict[str, Any] | None = None) -> Graph:
-    """The graph in which each list's first vertex is joined to the others.
-
-    The vertices are sorted. If any of them has one of the `weights`, the others weigh 1.
-    """
+def from_lists(
+    lists: Sequence[Sequence[str]], weights: dict[str, float] | None = None
+) -> NamedGraph:
+    """The graph in which each list's first vertex is joined to the others. They are sorted."""
     names = vertex_names(word for words in lists for word in words)
     if not names:
         raise InputError("holds no graph")
     order = {name: place for place, name in enumerate(sorted(set(names.values())))}
     place = {word: order[name] for word, name in names.items()}
     edges = [(place[words[0]], place[word]) for words in lists for word in words[1:]]
-    graph = Graph(joined(len(order), edges), list(order))
-    if not weights:
-        return graph
-    values = np.ones(len(order))
-    for word, weight in weights.items():
-        values[place[word]] = vertex_weight(str(weight), f"vertex {word[:30]!r}")
-    return graph._replace(weights=values)
+    return from_edges(list(order), edges, {place[word]: w for word, w in (weights or {}).items()})
 
 
 def vertex_names(words: Iterable[str]) -> dict[str, Any]:
     """Each word's vertex: a number if all are numbers, unless that would merge 7 with 007."""
     given = set(words)
+    # A vertex may be spelt in two ways, such as 1 and 1.0.
     if len(given) > 2 * MAX_VARIABLES:
         raise InputError(f"has more than the limit of {MAX_VARIABLES} vertices")
-    numbers = {word: number for word in given if (number := whole_in(word)) is not None}
+    numbers = {word: number for word in given if (number := parse_integer(word)) is not None}
     digits = [number for word, number in numbers.items() if word.isdecimal() and word.isascii()]
     if len(numbers) == len(given) and len(set(digits)) == len(digits):
         return numbers
     return {word: unicodedata.normalize("NFC", word).replace("\xa0", " ") for word in given}
-
-
-def vertex_weight(word: str, place: str) -> float:
-    weight = number_in(word)
-    if not isinstance(weight, float) or not 0 <= weight < np.inf:
-        raise InputError(f"{place}: a weight must be a number of at least 0, not {word[:30]!r}")
-    return weight

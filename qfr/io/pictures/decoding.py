@@ -14,14 +14,14 @@ from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from qfr._util.validation import as_count
 from qfr.errors import InputError
+from qfr.io.files import library_errors
 from qfr.io.pictures.pixels import MAX_PIXELS, luma, require_pixels
 
 # Only plain raster formats: some of Pillow's others run external programs.
 _FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP", "JPEG2000", "AVIF")
-_TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-NO_CHANNELS = "is no ImageJ or OME stack, so channel does not apply"
-_GAP = rb"(?:\s|#[^\r\n]*+)++"
-_NETPBM = re.compile(rb"\s*+P([2356])" + (_GAP + rb"(\d{1,9})") * 3 + rb"\s")
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# The kind, width, height and white, between which may stand spaces and comments.
+_NETPBM_HEADER = re.compile(rb"\s*+P([2356])" + rb"(?:\s|#[^\r\n]*+)++(\d{1,9})" * 3 + rb"\s")
 
 
 class NotAPictureError(InputError):
@@ -35,7 +35,7 @@ class Frame(NamedTuple):
     white: float
 
 
-class Wanted(NamedTuple):
+class Expected(NamedTuple):
     """What the caller expects of a file."""
 
     #: Frames are expected, so an animation's pictures count as frames too.
@@ -45,43 +45,43 @@ class Wanted(NamedTuple):
     channel: int | None = None
 
 
-def decode(file: BinaryIO, wanted: Wanted) -> Iterator[Frame]:
+def decode(file: BinaryIO, expected: Expected) -> Iterator[Frame]:
     """The file's picture, or each frame of a stack."""
     head = file.read(4)
     file.seek(0)
-    try:
-        if head in _TIFF:
-            yield from _tiff(file, wanted)
-        elif wanted.channel is not None:
-            raise InputError(NO_CHANNELS)
+    with library_errors("picture"):
+        if head in _TIFF_SIGNATURES:
+            yield from _tiff(file, expected)
+        elif expected.channel is not None:
+            raise InputError("is no ImageJ or OME stack, so channel does not apply")
         elif re.match(rb"P[2356][\s#]", head):
             yield from _netpbm(file)
         else:
-            yield from _with_pillow(file, wanted.series)
-    except InputError:
-        raise
-    except UnidentifiedImageError as error:
-        raise NotAPictureError("is not a picture in a format that qfr reads") from error
-    except Image.DecompressionBombError as error:
-        raise InputError(f"has more than the limit of {MAX_PIXELS:,} pixels") from error
-    except Exception as error:  # these libraries raise errors of almost every type
-        raise InputError(f"is a truncated or damaged picture ({error})") from error
+            yield from _with_pillow(file, expected.series)
 
 
 def _with_pillow(file: BinaryIO, series: bool) -> Iterator[Frame]:
     file.seek(0)
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        image = Image.open(file, formats=_FORMATS)
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError as error:
+        raise NotAPictureError("is not a picture in a format that qfr reads") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"has more than the limit of {MAX_PIXELS:,} pixels") from error
     require_pixels(image.width * image.height)
     size = image.size
     # A JPEG's further pictures, and those of another size, are previews.
     paged = image.format == "TIFF" or (series and image.format in ("PNG", "GIF", "WEBP"))
     for page in ImageSequence.Iterator(image) if paged else [image]:
         if sorted(page.size) == sorted(size):
-            yield _frame(*_samples(page, file), page.getexif().get(ExifTags.Base.Orientation))
+            yield _frame(
+                *_pillow_samples(page, file), page.getexif().get(ExifTags.Base.Orientation)
+            )
 
 
-def _samples(image: Any, file: BinaryIO) -> tuple[np.ndarray, int]:
+def _pillow_samples(image: Any, file: BinaryIO) -> tuple[np.ndarray, int]:
+    """The values of a picture that Pillow has opened, and that of white."""
     if image.format == "PNG" and not image.is_animated and ";16" in image.tile[0].args:
         import imagecodecs  # Pillow would cut colour and alpha to 8 bits
 
@@ -99,7 +99,7 @@ def _netpbm(file: BinaryIO) -> Iterator[Frame]:
     """Each picture of a PGM or PPM file. Pillow would stretch its values to 8 or 16 bits."""
     content, at = b"", 0
     while not content or re.compile(rb"\s*+\S").match(content, at):
-        header = _NETPBM.match(content or file.read(2**16), at)
+        header = _NETPBM_HEADER.match(content or file.read(2**16), at)
         if not header:
             raise ValueError("no header where a picture should start")
         kind, width, height, white = map(int, header.groups())
@@ -125,69 +125,70 @@ def _netpbm(file: BinaryIO) -> Iterator[Frame]:
         yield _frame(values.reshape(shape), white, None)
 
 
-def _tiff(file: BinaryIO, wanted: Wanted) -> Iterator[Frame]:
+def _tiff(file: BinaryIO, expected: Expected) -> Iterator[Frame]:
     """Pillow reads the rarer 8-bit colour spaces, and tifffile every kind of number."""
     from tifffile import PHOTOMETRIC, TiffFile
 
-    with _logged_damage():
+    with _refusing_logged_damage():
         tiff = TiffFile(file)
-        first: Any = tiff.pages.first
-        if first.is_reduced:  # a preview
-            pages = (page.aspage() for page in tiff.pages)
-            first = next((page for page in pages if not page.is_reduced), first)
+        pages = (page.aspage() for page in tiff.pages)
+        # The first page that is no preview describes all the frames.
+        first: Any = next((page for page in pages if not page.is_reduced), tiff.pages.first)
         require_pixels(first.imagewidth * first.imagelength)
-        # ImageJ may describe only the first frame, and lay the others out behind it.
-        whole_series = len(tiff.pages) == 1 and tiff.series[0].size > first.size
-        channel_axis = _channel_axis(tiff, wanted)
-        whole_series |= channel_axis is not None
-    imagej = (tiff.imagej_metadata or {}) if wanted.series else {}
+        channel_axis = _channel_axis(tiff, expected)
+        # ImageJ may write only one page, and lay the other frames out behind it.
+        has_hidden_frames = len(tiff.pages) == 1 and tiff.series[0].size > first.size
+    as_one_series = has_hidden_frames or channel_axis is not None
+    imagej = tiff.imagej_metadata if expected.series else None
     # ImageJ's colour tables only say how counts are shown.
     if imagej and first.samplesperpixel == 1:
         first.photometric = PHOTOMETRIC.MINISBLACK
-    # It has no signed type, and stores such counts with an offset.
-    signed = [imagej.get(name) for name in ("cf", "c0", "c1")] == [0, -(2**15), 1]
-    rare = first.bitspersample < 8 or first.photometric > PHOTOMETRIC.RGB
-    if rare and first.bitspersample <= 8 and not whole_series:
-        yield from _with_pillow(file, wanted.series)
+    # ImageJ has no signed type, and stores such counts with this calibration.
+    signed = imagej and [imagej.get(name) for name in ("cf", "c0", "c1")] == [0, -(2**15), 1]
+    bits, grey_or_rgb = first.bitspersample, first.photometric <= PHOTOMETRIC.RGB
+    if not as_one_series and (bits < 8 or (bits == 8 and not grey_or_rgb)):
+        yield from _with_pillow(file, expected.series)
         return
-    indexed = first.photometric == PHOTOMETRIC.PALETTE and first.bitspersample <= 8
-    cmyk = first.photometric == PHOTOMETRIC.SEPARATED
-    if first.photometric > PHOTOMETRIC.RGB and not (cmyk or indexed):
+    has_palette = first.photometric == PHOTOMETRIC.PALETTE and bits <= 8
+    if not (grey_or_rgb or has_palette or first.photometric == PHOTOMETRIC.SEPARATED):
         raise InputError("is a TIFF of more than 8 bits that is not grey, RGB or CMYK")
-    whole = first.dtype is not None and first.dtype.kind in "iu" and first.bitspersample <= 16
-    white = 2**first.bitspersample - 1 if whole else 1
+    white = 2**bits - 1 if first.dtype.kind in "iu" and bits <= 16 else 1
     # Unless told otherwise, tifffile stores a stack of 3 or 4 frames as planes of colour.
-    planes = wanted.series and tiff.is_shaped and first.axes == "SYX"
-    for part in [tiff.series[0]] if whole_series else tiff.pages:
-        if not whole_series and part.shape != first.shape:
-            if wanted.series and part.size > first.size:
+    planes_are_frames = expected.series and tiff.is_shaped and first.axes == "SYX"
+    for part in [tiff.series[0]] if as_one_series else tiff.pages:
+        if not as_one_series and part.shape != first.shape:
+            if expected.series and part.size > first.size:
                 raise InputError(f"has a page of shape {part.shape}, and the first {first.shape}")
-            continue
+            continue  # a preview
         require_pixels(part.size // first.samplesperpixel)
-        with _logged_damage():
+        with _refusing_logged_damage():
             stack = part.asarray()
         if channel_axis is not None:
-            stack = stack.take(wanted.channel or 0, channel_axis)
+            stack = stack.take(expected.channel, channel_axis)
+        if signed:
+            stack = stack - 2.0**15
+        # `shaped` is (samples in planes, depth, height, width, samples side by side).
         stack = np.moveaxis(stack.reshape(-1, *first.shaped), 1, -1)
-        stack = stack - 2.0**15 if signed else stack
         for values in stack.reshape(-1, *first.shaped[2:4], first.samplesperpixel):
-            samples = np.asarray(first.colormap).T[values[..., 0]] >> 8 if indexed else values
-            for plane in np.moveaxis(samples, -1, 0) if planes else _planes(samples, first, white):
-                yield _frame(plane, white, first.tags.valueof("Orientation"))
+            samples = np.asarray(first.colormap).T[values[..., 0]] >> 8 if has_palette else values
+            planes = (
+                np.moveaxis(samples, -1, 0) if planes_are_frames else _planes(samples, first, white)
+            )
+            yield from (_frame(plane, white, first.tags.valueof("Orientation")) for plane in planes)
 
 
-def _channel_axis(tiff: Any, wanted: Wanted) -> int | None:
-    """The axis from which to take the wanted channel. Channels are never added up as frames."""
+def _channel_axis(tiff: Any, expected: Expected) -> int | None:
+    """The axis from which to take the chosen channel. Channels are never added up as frames."""
     if tiff.is_ome and len(tiff.series) > 1:
         raise InputError(f"holds {len(tiff.series)} separate images; save one to a file")
     axes = tiff.series[0].axes if tiff.is_imagej or tiff.is_ome or tiff.is_shaped else ""
     count = tiff.series[0].shape[axes.index("C")] if "C" in axes else 1
-    if wanted.channel is not None:
-        as_count(wanted.channel, "channel", 0, count - 1)
+    if expected.channel is not None:
+        as_count(expected.channel, "channel", 0, count - 1)
         return axes.index("C") if count > 1 else None
     # Unless told otherwise, tifffile calls the frames of any plain stack channels.
     coloured = (tiff.imagej_metadata or {}).get("mode") in ("composite", "color")
-    are_frames = axes == "CYX" and (wanted.axis_given or (count > 4 and not coloured))
+    are_frames = axes == "CYX" and (expected.axis_given or (count > 4 and not coloured))
     if count > 1 and not are_frames:
         frames = ", or frame_axis=0 (--frame-axis 0) if they are frames" if axes == "CYX" else ""
         raise InputError(f"has {count} channels; give channel=0 (qfr frames --channel 0){frames}")
@@ -217,7 +218,7 @@ def _planes(values: np.ndarray, page: Any, white: float) -> list[np.ndarray]:
 
 
 @contextmanager
-def _logged_damage() -> Iterator[None]:
+def _refusing_logged_damage() -> Iterator[None]:
     """tifffile only logs that a series is cut short, and goes on with the frames that it has."""
     log, records = logging.getLogger("tifffile"), BufferingHandler(10**6)
     log.addHandler(records)
@@ -238,6 +239,10 @@ def _frame(values: np.ndarray, white: float, orientation: Any) -> Frame:
             opacity = values[..., -1] / white
             grey = grey * opacity + white * (1 - opacity)
         values = grey
-    values = values.T if orientation in (5, 6, 7, 8) else values
-    down, across = (-1 if orientation in flips else 1 for flips in ((3, 4, 7, 8), (2, 3, 6, 7)))
-    return Frame(np.ascontiguousarray(values[::down, ::across], float), white)
+    if orientation in (5, 6, 7, 8):
+        values = values.T
+    if orientation in (3, 4, 7, 8):
+        values = values[::-1]
+    if orientation in (2, 3, 6, 7):
+        values = values[:, ::-1]
+    return Frame(np.ascontiguousarray(values, float), white)

@@ -1,5 +1,6 @@
-"""Finding the pictures in a folder."""
+"""Finding the pictures in a folder, or in a table that lists them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,8 +8,14 @@ from qfr.errors import InputError
 from qfr.io.arrays import format_of
 from qfr.io.containers import CONTAINERS, load_array
 from qfr.io.files import PathLike, folder_entries, reading, skip
-from qfr.io.pictures.decoding import NotAPictureError, Wanted, decode
+from qfr.io.layout import Layout
+from qfr.io.pictures.decoding import Expected, NotAPictureError, decode
 from qfr.io.pictures.reader import PICTURE_SUFFIX, could_be_picture
+from qfr.io.tables.cells import Row
+from qfr.io.tables.grammar import named_columns
+from qfr.io.tables.sheets import Sheet, split_text
+from qfr.io.tables.workbooks import load_sheet
+from qfr.io.text import read_text
 
 
 def pictures_in(folder: PathLike) -> list[Path]:
@@ -33,12 +40,29 @@ def is_picture(path: Path) -> bool:
         return True
     with reading(path) as file:
         with suppress(NotAPictureError):
-            return bool(next(decode(file, Wanted())))
+            return bool(next(decode(file, Expected())))
         with suppress(InputError):
-            kind = format_of(file)
-            if kind in CONTAINERS and could_be_picture(
-                load_array(file, kind, None, could_be_picture)[0].shape
-            ):
-                return True
+            if (kind := format_of(file)) in CONTAINERS:
+                array, _ = load_array(file, kind, fits=could_be_picture)
+                if could_be_picture(array.shape):
+                    return True
     skip(path, "it is not a picture")
     return False
+
+
+def read_list(path: PathLike, names: Sequence[str]) -> tuple[bool, list[Row]]:
+    """Whether a table of text has a header that matches the two patterns `names`, and its rows.
+
+    Below such a header, only those two columns are given.
+    """
+    with reading(path) as file:
+        if format_of(file) == "xlsx":
+            rows = load_sheet(file, None, numeric=False).rows
+        else:
+            rows, comments, *_ = split_text(read_text(file), Layout())
+            # A line as wide as the table that starts like "#1.png" names a file.
+            wide = [row for row in comments if rows and len(row.cells) == len(rows[-1].cells)]
+            rows = sorted(rows + [row for row in wide if row.cells[0].lstrip("#%/")[:1].strip()])
+    if found := named_columns(Sheet(rows), names):
+        return True, found[0]
+    return False, rows

@@ -23,8 +23,6 @@ def is_colour(array: np.ndarray) -> bool:
 
 
 def luma(values: np.ndarray) -> np.ndarray:
-    grey = np.empty(values.shape[:2])
-    # Whole-number weights keep grey pixels exact. A few rows at a time stay in the cache.
-    for top in range(0, len(grey), 8):
-        grey[top : top + 8] = values[top : top + 8, :, :3].astype(float) @ [299.0, 587, 114] / 1000
-    return grey
+    """The brightness of an RGB or RGBA picture as the eye sees it (ITU-R BT.601)."""
+    # Whole-number weights keep grey pixels exact. einsum spares a copy of the colours as floats.
+    return np.einsum("ijk,k->ij", values[..., :3], [299.0, 587, 114]) / 1000

@@ -14,7 +14,7 @@ from qfr.io.arrays import read_table
 from qfr.io.files import PathLike, folder_entries, reading
 from qfr.io.layout import Layout
 from qfr.io.notes import counted, note, sized
-from qfr.io.pictures.decoding import NO_CHANNELS, Frame, NotAPictureError, Wanted, decode
+from qfr.io.pictures.decoding import Expected, Frame, NotAPictureError, decode
 from qfr.io.pictures.pixels import is_colour, luma, require_pixels
 from qfr.io.tables.grammar import AXES
 
@@ -43,7 +43,7 @@ def read_image(path: PathLike, *, variable: str | None = None) -> np.ndarray:
         >>> read_image("a.npy").tolist()
         [[0.0, 0.25], [0.5, 1.0]]
     """
-    frames, count = _frames(path, Layout(variable=variable), Wanted()), 1
+    frames, count = _frames(path, Layout(variable=variable), Expected()), 1
     total, white = next(frames)
     for frame in frames:
         total, white, count = total + frame.values, white + frame.white, count + 1
@@ -92,10 +92,10 @@ def read_stack(
 ) -> np.ndarray:
     """What `read_frames` gives."""
     axis = None if frame_axis is None else as_count(frame_axis, "frame_axis", -3, 2)
-    folder = Path(path).is_dir()
+    is_folder, expected = Path(path).is_dir(), Expected(True, axis is not None, channel)
     frames: list[np.ndarray] = []
-    for source in folder_entries(path) if folder else [Path(path)]:
-        for values, _ in _frames(source, layout, Wanted(True, axis is not None, channel)):
+    for source in folder_entries(path) if is_folder else [Path(path)]:
+        for values, _ in _frames(source, layout, expected):
             frames.append(values)
             with about(source):
                 if values.shape != frames[0].shape:
@@ -105,34 +105,34 @@ def read_stack(
         if not frames:
             raise InputError("the folder holds no frames")
         stack = np.array(frames)
-        if axis is None and not folder:
+        if axis is None and not is_folder:
             _require_frames_first(stack)
     return np.moveaxis(stack, axis, 0) if axis and len(stack) > 1 else stack
 
 
-def _frames(path: PathLike, layout: Layout, wanted: Wanted) -> Iterator[Frame]:
+def _frames(path: PathLike, layout: Layout, expected: Expected) -> Iterator[Frame]:
     """The frames of a picture file, or else of a table or an array."""
     try:
         with reading(path) as file:
-            yield from decode(file, wanted)
-            return layout.allow_only((), "of a picture")
+            yield from decode(file, expected)
+            layout.require_suits("of a picture")
+            return
     except NotAPictureError:
         if PICTURE_SUFFIX.fullmatch(Path(path).suffix):
             raise
-    array, _, _, skipped = read_table(path, layout, could_be_picture)
-    if skipped:
-        note(path, *skipped)
+    array, notes, *_ = read_table(path, layout, could_be_picture)
+    if notes:
+        note(path, *notes)
     with about(path):
-        colour = is_colour(array) and not wanted.axis_given
-        chosen = wanted.series or layout.variable or isinstance(array, np.memmap)
+        colour = is_colour(array) and not expected.axis_given
+        # A table of a few columns is more likely a list, unless the user meant this very array.
+        chosen = expected.series or layout.variable or isinstance(array, np.memmap)
         if array.ndim not in (2, 3) or not (chosen or could_be_picture(array.shape)):
             raise InputError(f"the picture must be 2-D, or a 3-D stack, not of shape {array.shape}")
-        if wanted.channel is not None:
-            raise InputError(NO_CHANNELS)
         require_pixels(math.prod(array.shape[:2] if colour else array.shape))
         values = as_array(array, "the picture", real=True)
         stack = luma(values)[None] if colour else values.reshape(-1, *values.shape[-2:])
-        if not wanted.series:
+        if not expected.series:
             _require_frames_first(stack)
     yield from (Frame(frame, 1) for frame in stack)
 
@@ -147,12 +147,12 @@ def read_events(path: PathLike, layout: Layout) -> tuple[np.ndarray, Sequence[st
     def paired(sides: tuple[int, ...]) -> bool:
         return len(sides) == 2 and 2 in sides
 
-    table = read_table(path, layout, paired, names=AXES[:2], optional=["counts?"])
+    table = read_table(path, layout, paired, names=[*AXES[:2], "counts?"])
     with about(path):
-        listed, named = as_array(table.values, "the events", real=True), AXES[0] in table.columns
-        if not named and not paired(listed.shape):
-            raise InputError(f"is {sized(listed.shape)}; events need two columns, or x and y")
-    return listed if named or listed.shape[1] == 2 else listed.T, table.skipped
+        events = as_array(table.values, "the events", real=True)
+        if not table.by_name and not paired(events.shape):
+            raise InputError(f"is {sized(events.shape)}; events need two columns, or x and y")
+    return events if table.by_name or events.shape[1] == 2 else events.T, table.notes
 
 
 def _require_frames_first(stack: np.ndarray) -> None:

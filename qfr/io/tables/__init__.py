@@ -1,1 +1,5 @@
-"""Tables: from text or a workbook to cells, and from cells to numbers or names."""
+"""Tables, in three steps that every reader shares.
+
+`sheets` (for text) or `workbooks` (for Excel) cuts a file into rows of cells. `grammar` says which
+of them are titles, a header or labels. `cells` turns the rest into numbers.
+"""

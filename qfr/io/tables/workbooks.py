@@ -1,16 +1,17 @@
 """From an Excel workbook to the cells of one sheet."""
 
 import re
+import warnings
+from itertools import zip_longest
 from typing import Any, BinaryIO
 from zipfile import ZipFile
 
-from qfr._util.limits import require_memory
 from qfr.errors import InputError
-from qfr.io.containers import chosen_name, library_errors
+from qfr.io.containers import chosen_name
+from qfr.io.files import library_errors
 from qfr.io.tables.cells import Row, is_number
 from qfr.io.tables.sheets import Sheet, require_no_gap, trimmed, without_margin
-
-_MAX_BYTES = 2**29
+from qfr.io.text import require_room
 
 
 def load_sheet(file: BinaryIO, variable: str | None, numeric: bool) -> Sheet:
@@ -20,12 +21,8 @@ def load_sheet(file: BinaryIO, variable: str | None, numeric: bool) -> Sheet:
     """
     from openpyxl import load_workbook
 
-    with library_errors("xlsx"):
-        archive = ZipFile(file)
-        size = sum(part.file_size for part in archive.infolist())
-        if size > _MAX_BYTES:
-            raise InputError(f"unpacks to more than the limit of {_MAX_BYTES >> 20} MiB")
-        require_memory(8 * size, "reading it")
+    with library_errors(".xlsx file"), warnings.catch_warnings(action="ignore"):
+        require_room(sum(part.file_size for part in ZipFile(file).infolist()))
         pages = {page.title: page for page in load_workbook(file, read_only=True).worksheets}
         visible = [name for name, page in pages.items() if page.sheet_state == "visible"]
         sheets = {name: _rows(pages[name]) for name in pages if name in (*visible, variable)}
@@ -35,15 +32,11 @@ def load_sheet(file: BinaryIO, variable: str | None, numeric: bool) -> Sheet:
         name = chosen_name(listing, with_numbers or filled, variable)
         rows = sheets[name]
         if any(cell.startswith("=") for _, cells in rows for cell in cells):
-            # A program that cannot calculate stores no value, or a 0 and this request.
-            stale = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
-            stored = _rows(load_workbook(file, read_only=True, data_only=True)[name])
-            _require_stored_values(rows, dict(stored), ("", "0") if stale else ("",))
-            rows = stored
+            rows = _with_stored_values(file, name, rows)
     rows = without_margin(rows)
     if rows and numeric:
         require_no_gap(rows, sorted(set(range(1, rows[-1].line)) - {line for line, _ in rows}))
-    return Sheet(rows, padded=True, source=[f"sheet {name}"])
+    return Sheet(rows, padded=True, notes=[f"sheet {name}"])
 
 
 def _rows(page: Any) -> list[Row]:
@@ -63,14 +56,19 @@ def _has_number(rows: list[Row]) -> bool:
     return any(is_number(cell) or cell.startswith("=") for _, cells in rows for cell in cells)
 
 
-def _require_stored_values(
-    formulas: list[Row], stored: dict[int, list[str]], unset: tuple[str, ...]
-) -> None:
+def _with_stored_values(file: BinaryIO, name: str, formulas: list[Row]) -> list[Row]:
+    """A sheet's rows as a spreadsheet last calculated them. A formula with no value is refused."""
+    from openpyxl import load_workbook
+
+    rows = _rows(load_workbook(file, read_only=True, data_only=True)[name])
+    stored = dict(rows)
+    # A program that cannot calculate stores no value, or a 0 and this request to calculate.
+    stale = re.search(rb'fullCalcOnLoad="(1|true)"', ZipFile(file).read("xl/workbook.xml"))
     for line, cells in formulas:
-        values = stored.get(line, []) + [""] * len(cells)
-        for cell, value in zip(cells, values, strict=False):
-            if cell.startswith("=") and value in unset:
+        for cell, value in zip_longest(cells, stored.get(line, []), fillvalue=""):
+            if cell.startswith("=") and (not value or (stale and value == "0")):
                 raise InputError(
                     f"line {line}: the formula {cell[:30]!r} has no stored value; open the "
                     "workbook in a spreadsheet program and save it, or write the numbers themselves"
                 )
+    return rows
