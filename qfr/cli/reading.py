@@ -95,7 +95,7 @@ class CameraOptions:
         from qfr.imaging import read_picture
         from qfr.io.tables.cells import parse_number
 
-        keywords = vars(self) | {"shape": sides(self.shape)}
+        keywords: dict[str, Any] = vars(self) | {"shape": sides(self.shape)}
         keywords["threshold"] = keywords.pop("frame_threshold")
         if self.dark and (level := parse_number(self.dark)) is not None:
             keywords["dark"] = level

@@ -117,8 +117,8 @@ def _is_matrix(sheet: Sheet, layout: Layout) -> bool:
         return True  # these are no vertices
     if len(values) == 4:
         # A list would have a row's number, an edge and its weight.
-        is_matrix = symmetric or typical or values[:, 0].tolist() != [0, 1, 2, 3]
-        in_doubt = True
+        in_doubt = values[:, 0].tolist() == [0, 1, 2, 3]
+        is_matrix = symmetric or typical or not in_doubt
     elif len(values) == 3:
         is_matrix, in_doubt = typical, symmetric
     else:

@@ -164,7 +164,7 @@ def _tiff(file: BinaryIO, expected: Expected) -> Iterator[Frame]:
         with _refusing_logged_damage():
             stack = part.asarray()
         if channel_axis is not None:
-            stack = stack.take(expected.channel, channel_axis)
+            stack = stack.take(expected.channel or 0, channel_axis)
         if signed:
             stack = stack - 2.0**15
         # `shaped` is (samples in planes, depth, height, width, samples side by side).
