@@ -15,9 +15,11 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.synthesis import OneQubitEulerDecomposer
 
+# The CX gates of the commonest standard gates, whose definitions then need not be built.
 _STANDARD_CX = {"cx": 1, "cp": 2, "crz": 2, "rzz": 2, "cswap": 8, "barrier": 0}
 _EULER = OneQubitEulerDecomposer("ZYZ")
-_ROUNDING_ERROR = 1e-12
+# An angle that is this near to a multiple of pi / 4 counts as one.
+_ANGLE_TOL = 1e-12
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,11 @@ def tally(circuit: QuantumCircuit) -> Tally:
     return parts_tally(((item.operation, 1) for item in circuit.data), circuit.num_qubits)
 
 
+def parts_cx(parts: Iterable[tuple[Any, int]]) -> int:
+    """An upper bound on the CX gates of some gates, each with its number of repeats."""
+    return sum(gate_cx(gate) * repeats for gate, repeats in parts)
+
+
 def parts_tally(parts: Iterable[tuple[Any, int]], qubits: int) -> Tally:
     """The tally of some gates, each with its number of repeats."""
     return sum((gate_tally(gate) * repeats for gate, repeats in parts), Tally(qubits, 0, 0))
@@ -111,7 +118,7 @@ def gate_tally(gate: Any) -> Tally:
     if gate.num_qubits == 1 and hasattr(gate, "__array__"):
         tilt, after, before = _EULER.angles(np.asarray(gate))
         # With no tilt between them, the two Z rotations are one.
-        angles = [after + before] if abs(tilt) < _ROUNDING_ERROR else [tilt, after, before]
+        angles = [after + before] if abs(tilt) < _ANGLE_TOL else [tilt, after, before]
         return Tally(1, 0, *_rotations_and_t(np.array(angles)), singles=1)
     if gate.name == "unitary":
         return unitary_tally(gate.num_qubits)
@@ -126,7 +133,7 @@ def unitary_cx(qubits: int) -> int:
 
 
 def unitary_tally(qubits: int) -> Tally:
-    """The same has about 21/16 rotations for each of the unitary's 4^n real numbers."""
+    """That decomposition has about 21/16 rotations for each of the unitary's 4^n real numbers."""
     cx = unitary_cx(qubits)
     return Tally(qubits, cx, 21 * 4**qubits // 16, singles=2 * cx)
 
@@ -140,6 +147,6 @@ def table_tally(qubits: int, cx: int, angles: np.ndarray | None = None) -> Tally
 
 def _rotations_and_t(angles: np.ndarray) -> tuple[int, int]:
     """How many of these rotations are arbitrary, and how many are T gates; others are Clifford."""
-    eighths = angles / (np.pi / 4)
-    whole = np.abs(eighths - np.round(eighths)) < _ROUNDING_ERROR
+    eighths = angles / (np.pi / 4)  # of a turn
+    whole = np.abs(eighths - np.round(eighths)) < _ANGLE_TOL
     return int(np.sum(~whole)), int(np.sum(np.round(eighths[whole]) % 2))

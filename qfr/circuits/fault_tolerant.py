@@ -1,17 +1,16 @@
 """What circuits would cost on an error-corrected machine, by Microsoft's resource estimator."""
 
-from __future__ import annotations
-
 import contextlib
 import io
+import math
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
-from typing import Protocol
+from typing import Any
 
 from qfr._util.validation import as_number
 from qfr.circuits.costs import Tally
@@ -21,11 +20,13 @@ from qfr.errors import InputError, from_extra
 _GATE_TIME, _MEASUREMENT_TIME = 50, 100
 # The wider search of code distances takes ten times as long, so it is the second try.
 _MAX_DISTANCES = (25, 51)
+# The T gates for each rotation that the estimator may choose among. More give a smaller error.
 _T_PER_ROTATION = range(5, 50)
 # Counts past this overflow the estimator's integers.
 _MAX_GATES = 10**13
-# Circuits of one width are costed by the largest of those within this factor of each other.
-_KINDS_PER_OCTAVE = 8
+# Each estimate takes a search. So circuits of one width whose sizes are within 2^(1/8), or 9%, of
+# each other form a group, which is costed by its largest.
+_GROUPS_PER_OCTAVE = 8
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,6 @@ class FaultTolerant:
         return "\n".join(f"{name:19}{text}" for name, text in rows.items())
 
 
-class Tallied(Protocol):
-    def tallies(self) -> list[tuple[Tally, int]]: ...
-
-
 def fault_tolerant(
     circuits: Iterable[tuple[Tally, int]], *, error_rate: float = 1e-3, failure: float = 0.01
 ) -> FaultTolerant:
@@ -94,23 +91,25 @@ def fault_tolerant(
     """
     error_rate = as_number(error_rate, "error_rate", 1e-9, 5e-3)
     failure = as_number(failure, "failure", 1e-12, 0.5)
-    kinds: dict[tuple[int, int], Counter[Tally]] = {}
+    groups: dict[tuple[int, int], Counter[Tally]] = defaultdict(Counter)
     for counts, shots in circuits:
-        size = ((counts.rotations + counts.t // 16 + 1) ** _KINDS_PER_OCTAVE).bit_length()
-        kinds.setdefault((counts.qubits, size), Counter())[counts] += shots
+        size = counts.rotations + counts.t // 16 + 1  # in rotations, at about 16 T gates each
+        groups[counts.qubits, int(_GROUPS_PER_OCTAVE * math.log2(size))][counts] += shots
     t_count, physical, seconds, runs = 0, 0, 0.0, 0
-    for (qubits, _), kind in kinds.items():
-        most = max(counts.rotations for counts in kind), max(counts.t for counts in kind)
-        per_rotation, machine, time = _estimate(qubits, *most, error_rate, failure)
-        t_count += sum(n * (c.t + per_rotation * c.rotations) for c, n in kind.items())
-        physical, runs = max(physical, machine), runs + kind.total()
-        seconds += time * kind.total()
-    widest = max((qubits for qubits, _ in kinds), default=0)
+    for (qubits, _), group in groups.items():
+        rotations, t = max(one.rotations for one in group), max(one.t for one in group)
+        t_per_rotation, machine_qubits, time = _estimate(qubits, rotations, t, error_rate, failure)
+        for counts, shots in group.items():
+            t_count += shots * (counts.t + t_per_rotation * counts.rotations)
+        physical = max(physical, machine_qubits)
+        runs += group.total()
+        seconds += time * group.total()
+    widest = max((qubits for qubits, _ in groups), default=0)
     return FaultTolerant(t_count, widest, physical, seconds, runs, error_rate)
 
 
-def cost_of(circuits: Tallied, error_rate: float = 1e-3, *, failure: float = 0.01) -> FaultTolerant:
-    """The cost of a Result's circuits."""
+def cost_of(circuits: Any, error_rate: float = 1e-3, *, failure: float = 0.01) -> FaultTolerant:
+    """The cost of a Result's circuits, as they ran or as they were loaded from a file."""
     return fault_tolerant(circuits.tallies(), error_rate=error_rate, failure=failure)
 
 
@@ -133,8 +132,8 @@ def _estimate(
     synthesis = qre.PSSPC.q(num_ts_per_rotation=list(_T_PER_ROTATION)) * qre.LatticeSurgery.q()
     application, options = QSharpApplication(LogicalCounts(counts)), []
     distances = _MAX_DISTANCES if rotations + t <= _MAX_GATES else ()
-    for distance in distances:
-        code = SurfaceCode.q(distance=list(range(3, distance + 1, 2)))
+    for max_distance in distances:
+        code = SurfaceCode.q(distance=list(range(3, max_distance + 1, 2)))
         parts = code * RoundBasedFactory.q(code_query=code, use_cache=False)
         # It prints advice about its own API when it finds nothing.
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):

@@ -6,7 +6,7 @@ A large block, such as a person's isometry, is a file of its own, however many c
 import io
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, field
 from functools import cache
 from typing import Any
 
@@ -18,9 +18,11 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler.passes import HighLevelSynthesis
 
 from qfr.circuits.costs import Tally, circuit_cx, gate_cx
+from qfr.circuits.gates.blocks import circuit_of
 from qfr.circuits.synthesis import count_gates
 from qfr.errors import InputError
 
+#: Every gate is built in memory before it is written. A shared block counts once.
 MAX_STORED_CX = 5_000_000
 #: The newest that the oldest supported Qiskit, 2.3, reads.
 QPY_VERSION = 17
@@ -33,10 +35,10 @@ _MIN_BLOCK_CX = 64
 def stored(circuits: Any, with_gates: bool) -> dict[str, Any]:
     """The fields of StoredCircuits, in plain types, for a Result's circuits."""
     logical, sent = (circuits, circuits.compiled) if with_gates else ([], [])
-    blocks: dict[tuple, tuple[int, QuantumCircuit]] = {}
-    outlines = [_with_placeholders(circuit, blocks) for circuit in logical]
-    parts = [block for _, block in blocks.values()]
-    if (count := sum(map(circuit_cx, outlines + parts))) > MAX_STORED_CX:
+    shared: dict[tuple, tuple[int, QuantumCircuit]] = {}
+    outlines = [_with_placeholders(circuit, shared) for circuit in logical]
+    blocks = [block for _, block in shared.values()]
+    if (count := sum(map(circuit_cx, outlines + blocks))) > MAX_STORED_CX:
         raise InputError(
             f"the circuits have about {count:.1e} CX, past the limit of {MAX_STORED_CX:,} for a "
             "file; pass circuits=False to save everything else"
@@ -46,13 +48,23 @@ def stored(circuits: Any, with_gates: bool) -> dict[str, Any]:
         "sent": [None if one is None else _dumped(one) for one in sent],
         "amplified": circuits.amplified,
         "counted": [(astuple(counts), shots) for counts, shots in circuits.tallies()],
-        "blocks": [_dumped(_unfolding()(block)) for block in parts],
+        "blocks": [_dumped(_unfolding()(block)) for block in blocks],
     }
 
 
 @dataclass(frozen=True, repr=False)
 class StoredCircuits(Sequence[QuantumCircuit]):
-    """The circuits of a loaded Result, each read from its QPY bytes when it is asked for."""
+    """The circuits of a loaded Result, each read from its QPY bytes when it is asked for.
+
+    The fields' names are part of the stored format.
+
+    Attributes:
+        logical: Each circuit, with a placeholder for each of its large blocks.
+        sent: Each circuit as it was compiled for a device, if it was.
+        amplified: For each circuit, its counts at each scale of zero-noise extrapolation.
+        counted: Each circuit's `Tally` as a tuple, and how often it ran.
+        blocks: The large blocks.
+    """
 
     logical: list[bytes]
     sent: list[bytes | None]
@@ -78,8 +90,9 @@ class StoredCircuits(Sequence[QuantumCircuit]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            each = "logical", "sent", "amplified", "counted"
-            return replace(self, **{name: getattr(self, name)[index] for name in each})
+            per_circuit = self.logical, self.sent, self.amplified, self.counted
+            logical, sent, amplified, counted = (part[index] for part in per_circuit)
+            return StoredCircuits(logical, sent, amplified, counted, self.blocks)
         outline = _loaded(self.logical[index])
         whole = outline.copy_empty_like()
         for item in outline.data:
@@ -100,16 +113,15 @@ def _with_placeholders(
     outline = circuit.copy_empty_like()
     for item in circuit.data:
         gate = item.operation
-        # Copies of a block share its arrays.
-        held = {} if item.is_standard_gate() else vars(gate)
-        arrays = [id(value) for value in held.values() if isinstance(value, np.ndarray)]
+        # Copies of a block share its arrays, so those identify it.
+        attributes = {} if item.is_standard_gate() else vars(gate)
+        arrays = [id(value) for value in attributes.values() if isinstance(value, np.ndarray)]
         if not arrays or gate_cx(gate) < _MIN_BLOCK_CX:
             outline.append(item, copy=False)
             continue
         key = gate.name, gate.num_qubits, *arrays
         if key not in blocks:
-            blocks[key] = len(blocks), QuantumCircuit(gate.num_qubits)
-            blocks[key][1].append(gate, range(gate.num_qubits), copy=False)
+            blocks[key] = len(blocks), circuit_of(gate.num_qubits, (gate, range(gate.num_qubits)))
         outline.append(Instruction(_PLACEHOLDER, gate.num_qubits, 0, [blocks[key][0]]), item.qubits)
     return outline
 

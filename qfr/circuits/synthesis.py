@@ -10,6 +10,7 @@ from qiskit.transpiler import PassManager, generate_preset_pass_manager
 from qfr.circuits.costs import circuit_cx, tally
 from qfr.errors import InputError
 
+#: Qiskit holds every gate of a synthesised circuit in memory, so larger ones are only counted.
 MAX_CX = 2_500_000
 
 
@@ -42,8 +43,10 @@ def count_gates(circuits: Iterable[QuantumCircuit]) -> dict[str, int]:
     """
     total: Counter[str] = Counter()
     for circuit in circuits:
-        large = circuit_cx(circuit) > MAX_CX
-        total.update(tally(circuit).gate_counts() if large else synthesise(circuit).count_ops())
+        if circuit_cx(circuit) > MAX_CX:
+            total.update(tally(circuit).gate_counts())
+        else:
+            total.update(synthesise(circuit).count_ops())
     del total["barrier"]
     return dict(total)
 

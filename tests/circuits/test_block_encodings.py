@@ -10,9 +10,9 @@ from scipy.linalg import circulant
 from qfr.circuits import BlockEncoding, block_encode, gram_encoding, kronecker_sum, tally
 from qfr.circuits.block_encodings import designs
 from qfr.circuits.block_encodings.base import dilated
-from qfr.circuits.block_encodings.rows import row_designs
-from qfr.circuits.block_encodings.toeplitz import hermitian_toeplitz
-from qfr.circuits.gates.composite import permutation
+from qfr.circuits.block_encodings.columns import column_designs
+from qfr.circuits.block_encodings.permutations import permutation
+from qfr.circuits.block_encodings.toeplitz import hermitian_design
 from qfr.errors import InputError
 from qfr.execution import synthesise
 from tests.structured import entries, free_ends, grid, ising, line, scattered, toeplitz
@@ -84,9 +84,9 @@ def test_there_is_no_shift_unless_it_is_asked_for(name):
 
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(st.integers(2, 7), st.integers(0, 99), st.sampled_from([float, complex]))
-def test_the_row_designs_are_their_own_inverses(size, seed, dtype):
+def test_the_column_designs_are_their_own_inverses(size, seed, dtype):
     matrix = scattered(size, 1, seed, dtype=dtype)
-    for design in row_designs(matrix.tocoo(), True):
+    for design in column_designs(matrix.tocoo(), True):
         unitary = Operator(design.gate).data
         block = design.scale * unitary[:size, :size] + design.shift * np.eye(size)
         np.testing.assert_allclose(block, matrix.toarray(), atol=1e-10)
@@ -104,10 +104,10 @@ def test_a_few_unusual_columns_need_only_a_few_states():
     ring = toeplitz(13, {-12: 2, -1: 1j, 0: 3, 1: -1j, 12: 2}).tolil()
     ring[6, 6] = -1
     for matrix, shifted in [(ring.tocoo(), True), (free_ends(8).tocoo(), False)]:
-        design = row_designs(matrix, shifted)[2]
+        design = column_designs(matrix, shifted)[2]
         encoding = BlockEncoding.of(design, block_encode(matrix).held, None)
         assert_holds(encoding, matrix.toarray())
-        assert encoding.cx_count() <= design.most_cx
+        assert encoding.cx_count() <= design.cx_estimate
         state = random_statevector(2**design.width, seed=0)
         twice = state.evolve(design.gate).evolve(design.gate)
         np.testing.assert_allclose(twice.data, state.data, atol=1e-10)
@@ -132,7 +132,7 @@ def test_encodings_combine_inside_the_circuit():
 
 @pytest.mark.parametrize("adder", ["fourier", "ripple"])
 def test_shifts_on_an_odd_size_are_their_own_inverse(adder):
-    design = hermitian_toeplitz(3, {0: 2, 1: 1j, 2: -1}, False, False, adder == "ripple")
+    design = hermitian_design(3, {0: 2, 1: 1j, 2: -1}, False, False, adder == "ripple")
     state = Statevector(np.random.default_rng(0).normal(size=2**7)).expand(
         Statevector.from_int(0, 2 ** (design.width - 7))
     )

@@ -1,4 +1,4 @@
-"""A matrix together with a circuit that holds it."""
+"""A matrix together with a circuit that holds it, and arithmetic on such pairs."""
 
 from __future__ import annotations
 
@@ -13,17 +13,8 @@ import numpy as np
 from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr._util.validation import as_array, as_count, as_number, qubits_for
-from qfr.circuits.block_encodings import designs
+from qfr.circuits.block_encodings import designs, products
 from qfr.circuits.block_encodings.designs import Design
-from qfr.circuits.block_encodings.matrices import (
-    Formula,
-    circuit_block,
-    dilation,
-    is_self_inverse,
-    kronecker_terms,
-    product_of,
-    sum_of,
-)
 from qfr.circuits.costs import circuit_cx
 from qfr.circuits.gates.control import as_unitary, without_layout
 from qfr.circuits.operators.base import Operator, as_operator
@@ -82,7 +73,9 @@ class BlockEncoding(Operator):
         unitary = as_unitary(circuit, "a block encoding's circuit")
         if not isinstance(ancillas, Number | str):
             last = _places(circuit.qubits, ancillas)
-            unitary, ancillas = _moved_last(unitary, last), len(last)
+            order = [place for place in range(circuit.num_qubits) if place not in last] + last
+            unitary = QuantumCircuit(len(order)).compose(unitary, np.argsort(order).tolist())
+            ancillas = len(last)
         ancillas = as_count(ancillas, "ancillas", 0, circuit.num_qubits - 1)
         system, scale = circuit.num_qubits - ancillas, as_number(scale, "scale", above=True)
         stated = None if matrix is None else as_operator(matrix)
@@ -91,14 +84,21 @@ class BlockEncoding(Operator):
                 f"the circuit has {system} system qubits beside its {ancillas} ancillas, so it is "
                 f"no block encoding of a {stated.size}x{stated.size} matrix"
             )
-        block = circuit_block(unitary, system, scale, stated.size if stated else 2**system)
+        block = products.circuit_block(unitary, system, scale, stated.size if stated else 2**system)
         design = Design("circuit", system, ancillas, scale, unitary.copy, circuit_cx(unitary))
-        self._hold(replace(design, self_inverse=is_self_inverse(unitary)), block, stated)
+        self._hold(replace(design, self_inverse=products.is_self_inverse(unitary)), block, stated)
         self._key: Any = unitary, ancillas, scale, stated
 
     @classmethod
     def of(cls, design: Design, held: Operator, key: Any, stated: Any = None) -> Any:
-        """For qfr's own constructions: `design` holds `held`, and `key` tells it from others."""
+        """For qfr's own constructions.
+
+        Args:
+            design: The circuit.
+            held: The matrix that it holds.
+            key: What tells this encoding from others in the ledger.
+            stated: The matrix that the user said it holds, if that may be another.
+        """
         encoding = cls.__new__(cls)
         if not design.scale:
             # The block is zero, so any scale is right, and a small one needs the fewest queries.
@@ -158,15 +158,15 @@ class BlockEncoding(Operator):
 
     def adjoint(self) -> BlockEncoding:
         """The encoding of A^H: the circuit run backwards."""
-        return self._combined("adjoint", designs.adjoint(self.design), partial(product_of, 1, True))
+        return _combined("adjoint", designs.adjoint(self.design), products.adjoint_of, [self])
 
     def __matmul__(self, other: BlockEncoding) -> BlockEncoding:
-        design = designs.multiplied(self.design, self._like(other).design)
-        return self._combined("product", design, partial(product_of, 1, False), other)
+        design = designs.multiplied(self.design, self._operand(other).design)
+        return _combined("product", design, products.multiplied, [self, other])
 
     def __add__(self, other: BlockEncoding) -> BlockEncoding:
-        design = designs.added(self.design, self._like(other).design)
-        return self._combined("sum", design, sum_of, other)
+        design = designs.added(self.design, self._operand(other).design)
+        return _combined("sum", design, products.added, [self, other])
 
     def __mul__(self, factor: complex) -> BlockEncoding:
         if not isinstance(factor, Number):
@@ -175,7 +175,7 @@ class BlockEncoding(Operator):
         if not factor:
             raise InputError("a block encoding cannot be multiplied by 0, which leaves no scale")
         design = designs.scaled(self.design, factor)
-        return self._combined(factor, design, partial(product_of, factor, False))
+        return _combined(factor, design, partial(products.scaled, factor), [self])
 
     __rmul__ = __mul__
 
@@ -183,7 +183,7 @@ class BlockEncoding(Operator):
         return self * -1
 
     def __sub__(self, other: BlockEncoding) -> BlockEncoding:
-        return self + -self._like(other)
+        return self + -self._operand(other)
 
     def __repr__(self) -> str:
         shift = f", shift {self.shift:.4g}" if self.shift else ""
@@ -200,33 +200,25 @@ class BlockEncoding(Operator):
         return twin
 
     def series(self, coefficients: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-        """For simulating: a Chebyshev series of the block, times columns, by products alone."""
-        held, later, last = self.held, np.zeros_like(vectors), np.zeros_like(vectors)
-        for order in range(len(coefficients) - 1, -1, -1):
-            doubled = (held.apply(last) - self.shift * last) * ((2 if order else 1) / self.scale)
-            later, last = last, doubled - later + coefficients[order] * vectors
-        return last
+        """For simulating: a Chebyshev series of the block, times columns (Clenshaw's method)."""
+        previous, current = np.zeros_like(vectors), np.zeros_like(vectors)
+        for order in reversed(range(len(coefficients))):
+            factor = (2 if order else 1) / self.scale
+            product = (self.held.apply(current) - self.shift * current) * factor
+            previous, current = current, product - previous + coefficients[order] * vectors
+        return current
 
     @cached_property
     def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
         """For simulating a walk: A's eigenvalues and eigenvectors. No circuit depends on them."""
         return np.linalg.eigh(self.held.dense())
 
-    def _like(self, other: Any) -> BlockEncoding:
+    def _operand(self, other: Any) -> BlockEncoding:
         if not isinstance(other, BlockEncoding):
             raise InputError("a block encoding combines only with another; call block_encode first")
         if other.size != self.size:
             raise InputError(f"the block encodings have {self.size} and {other.size} rows")
         return other
-
-    def _combined(
-        self, how: Any, design: Design, formula: Callable[..., Formula], *others: BlockEncoding
-    ) -> BlockEncoding:
-        parts = self, *others
-        held = formula(*(part.held for part in parts))
-        honest = all(part.held is part._stated for part in parts)
-        stated = None if honest else formula(*(part._stated for part in parts))
-        return BlockEncoding.of(design, held, (how, parts), stated)
 
 
 def kronecker_sum(first: BlockEncoding, second: BlockEncoding) -> BlockEncoding:
@@ -251,23 +243,34 @@ def kronecker_sum(first: BlockEncoding, second: BlockEncoding) -> BlockEncoding:
         raise InputError(f"the second matrix's size must be a power of two, not {second.size}")
     if first.size == second.size == 1:
         return first + second
+    high, low = first.design, second.design
     # A 1x1 matrix has no index, so its one system qubit is an ancilla here.
-    high, low = (
-        replace(part.design, system=0, ancillas=part.design.width)
-        if part.size == 1
-        else part.design
-        for part in (first, second)
-    )
-    design = designs.kronecker(high, low)
-    return first._combined("Kronecker sum", design, kronecker_terms, second)
+    if first.size == 1:
+        high = replace(high, system=0, ancillas=high.width)
+    if second.size == 1:
+        low = replace(low, system=0, ancillas=low.width)
+    design, size = designs.kronecker(high, low), first.size * second.size
+    return _combined("Kronecker sum", design, products.kronecker, [first, second], size)
 
 
 def dilated(encoding: BlockEncoding) -> BlockEncoding:
     """The encoding of [[0, A], [A^H, 0]], on one more system qubit."""
-    design, rows = designs.dilated(encoding.design), np.arange(encoding.size)
-    whole = BlockEncoding.of(design, dilation(encoding.held), ("dilation", encoding))
+    held = products.ImplicitOperator(2 * encoding.size, partial(products.dilated, encoding.held))
+    whole = BlockEncoding.of(designs.dilated(encoding.design), held, ("dilation", encoding))
+    rows = np.arange(encoding.size)
     whole.support = np.concatenate([rows, rows + 2**encoding.design.system])
     return whole
+
+
+def _combined(
+    operation: Any, design: Design, product: Callable, parts: list[BlockEncoding], size: int = 0
+) -> BlockEncoding:
+    """The encoding with this design, whose matrix is given by `product` of the parts' matrices."""
+    size, stated = size or parts[0].size, None
+    held = products.ImplicitOperator(size, partial(product, *(part.held for part in parts)))
+    if any(part._stated is not part.held for part in parts):
+        stated = products.ImplicitOperator(size, partial(product, *(p._stated for p in parts)))
+    return BlockEncoding.of(design, held, (operation, parts), stated)
 
 
 def _places(qubits: list, ancillas: Any) -> list[int]:
@@ -277,9 +280,3 @@ def _places(qubits: list, ancillas: Any) -> list[int]:
     if not all(place in range(len(qubits)) for place in places) or len(set(places)) < len(places):
         raise InputError(f"ancillas must be a count, or qubits of the circuit, not {ancillas!r}")
     return places
-
-
-def _moved_last(circuit: QuantumCircuit, last: list[int]) -> QuantumCircuit:
-    """`circuit` with these qubits after all the others."""
-    order = [place for place in range(circuit.num_qubits) if place not in last] + last
-    return QuantumCircuit(circuit.num_qubits).compose(circuit, np.argsort(order).tolist())

@@ -1,32 +1,21 @@
 """Choosing the cheapest block encoding that fits a matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from qfr._util.validation import as_choice, qubits_for
-from qfr.circuits.block_encodings import designs
+from qfr.circuits.block_encodings import designs, toeplitz
 from qfr.circuits.block_encodings.base import BlockEncoding, dilated
+from qfr.circuits.block_encodings.columns import column_designs, columns_cx, off_diagonal
 from qfr.circuits.block_encodings.designs import Design
 from qfr.circuits.block_encodings.paulis import pauli_design
-from qfr.circuits.block_encodings.rows import off_diagonal, row_designs
-from qfr.circuits.block_encodings.sized import sized_design
-from qfr.circuits.block_encodings.toeplitz import (
-    constant_diagonals,
-    dilated_toeplitz,
-    hermitian_toeplitz,
-)
-from qfr.circuits.operators.base import (
-    DenseOperator,
-    Operator,
-    PauliOperator,
-    SizeOnly,
-    SparseOperator,
-)
+from qfr.circuits.gates.blocks import circuit_of
+from qfr.circuits.gates.composite import Counted
+from qfr.circuits.operators.base import DenseOperator, ExplicitOperator, SizeOnly, as_operator
 from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.errors import InputError
 
@@ -69,35 +58,50 @@ def hamiltonian_encoding(
 
 
 def is_ripple(adder: str) -> bool:
+    """Whether `adder` is "ripple". It must otherwise be "fourier"."""
     return bool(as_choice(adder, "adder", ("fourier", "ripple")) == "ripple")
 
 
 def _encoded(hamiltonian: Hamiltonian, shifted: bool, ripple: bool) -> BlockEncoding:
-    given = hamiltonian.operator
+    given, hermitian = hamiltonian.operator, not hamiltonian.dilated
     if isinstance(given, BlockEncoding):
         return given if shifted or not given.shift else given.redesigned(designs.unshifted)
-    hermitian = not hamiltonian.dilated
-    held: Operator
+    held: Any = given
     if isinstance(given, SizeOnly):
-        design, held = sized_design(given, shifted, ripple), given
-    elif isinstance(given, PauliOperator):
+        design = _design_from_size(given, shifted, ripple)
+    elif given.paulis() is not None:
         design = pauli_design(*hamiltonian.paulis(), shifted)
-        design, held = design if hermitian else designs.corner(design), given
+        if not hermitian:
+            design = designs.corner(design)
     else:
-        held = _with_entries(given, hermitian)
+        held = given if isinstance(given, ExplicitOperator) else DenseOperator(given.dense())
+        if hermitian and held.asymmetry:
+            held = as_operator(held.matrix / 2 + held.matrix.conj().T / 2, given.name)
         design = _cheapest(sparse.csr_array(held.matrix), hermitian, shifted, ripple)
     if not np.isfinite(design.scale + abs(design.shift)):
         raise InputError(f"{hamiltonian.name} is too large for floating point; rescale it")
     return BlockEncoding.of(design, held, (given, shifted, ripple))
 
 
-def _with_entries(given: Operator, hermitian: bool) -> DenseOperator | SparseOperator:
-    held = (
-        given if isinstance(given, DenseOperator | SparseOperator) else DenseOperator(given.dense())
-    )
-    if hermitian and held.asymmetry:
-        return type(held)(held.matrix / 2 + held.matrix.conj().T / 2, given.name)
-    return held
+def _design_from_size(matrix: SizeOnly, shifted: bool, ripple: bool) -> Design:
+    """A design that can only be counted, for eigenvalues from 1 to the condition number.
+
+    A banded or sparse matrix is taken to be diagonally dominant, so that its encoding's interval
+    is no wider than that. A dense row can sum to sqrt(N) times more.
+    """
+    middle, radius = (matrix.condition + 1) / 2, max(matrix.condition - 1, 0.01) / 2
+    width, off_diagonals = qubits_for(matrix.size), matrix.per_row - 1
+    if matrix.structure == "banded":
+        bands = off_diagonals // 2
+        diagonals = {0: middle} | dict.fromkeys(range(1, bands + 1), -radius / (2 * bands) + 0j)
+        return toeplitz.hermitian_design(matrix.size, diagonals, False, shifted, ripple)
+    scattered = matrix.structure == "sparse"
+    slots = qubits_for(off_diagonals + 2) if scattered else width + 1
+    shift = middle if shifted else 0.0
+    scale = radius * (1 if scattered else matrix.size**0.5) + (middle - shift)
+    query = Counted(width + slots, columns_cx(width, slots, scattered))
+    build = partial(circuit_of, width + slots, (query, range(width + slots)))
+    return Design(matrix.structure, width, slots, scale, build, query.cx, shift)
 
 
 def _cheapest(matrix: sparse.csr_array, hermitian: bool, shifted: bool, ripple: bool) -> Design:
@@ -117,49 +121,52 @@ def _cheapest(matrix: sparse.csr_array, hermitian: bool, shifted: bool, ripple: 
 def _candidates(
     matrix: sparse.csr_array, hermitian: bool, shifted: bool, ripple: bool
 ) -> Iterator[Design]:
+    """The designs that fit a matrix with no explicit zeros."""
     size, entries = matrix.shape[0], matrix.tocoo()
-    if found := constant_diagonals(entries):
+    if constant := toeplitz.constant_diagonals(entries):
         if hermitian:
-            yield (toeplitz := hermitian_toeplitz(size, *found, shifted, ripple))
+            shifts = toeplitz.hermitian_design(size, *constant, shifted, ripple)
         else:
-            yield (toeplitz := designs.corner(dilated_toeplitz(size, *found, ripple)))
-        # No other design then has both a cheaper query and a smaller scale.
-        tight = toeplitz.scale + abs(toeplitz.shift) <= 1.001 * abs(matrix).sum(axis=0).max()
-        if ripple or (toeplitz.most_cx <= size and tight):
+            shifts = designs.corner(toeplitz.dilated_design(size, *constant, ripple))
+        yield shifts
+        # No other design has a smaller scale than the largest column sum, or fewer CX than rows.
+        least_scale = abs(matrix).sum(axis=0).max()
+        tight = shifts.scale + abs(shifts.shift) <= 1.001 * least_scale
+        if ripple or (tight and shifts.cx_estimate <= size):
             return
     elif factors := _kronecker_factors(matrix):
         yield designs.kronecker(*(_cheapest(part, hermitian, shifted, ripple) for part in factors))
     if not hermitian:
-        yield from map(designs.corner, row_designs(_dilation(entries), False))
+        yield from map(designs.corner, column_designs(_dilation(entries), False))
         return
-    yield from row_designs(entries, shifted)
-    if not found and (beside := constant_diagonals(off_diagonal(entries))):
-        diagonal = row_designs(sparse.diags_array(entries.diagonal().real).tocoo(), shifted)[0]
-        yield designs.added(
-            hermitian_toeplitz(size, *beside, shifted, ripple), diagonal, "diagonals"
-        )
+    yield from column_designs(entries, shifted)
+    if not constant and (bands := toeplitz.constant_diagonals(off_diagonal(entries))):
+        # Constant bands beside a varying diagonal, as for a particle in a potential.
+        shifts = toeplitz.hermitian_design(size, *bands, shifted, ripple)
+        diagonal = column_designs(sparse.diags_array(entries.diagonal().real).tocoo(), shifted)[0]
+        yield designs.added(shifts, diagonal, "diagonals")
 
 
-def _kronecker_factors(
-    matrix: sparse.csr_array,
-) -> tuple[sparse.csr_array, sparse.csr_array] | None:
-    """A and B with matrix = kron(A, I) + kron(I, B), where B's size is a power of two."""
+def _kronecker_factors(matrix: sparse.csr_array) -> list[sparse.csr_array]:
+    """A and B with matrix = kron(A, I) + kron(I, B), where B's size is a power of two; or none."""
     size = matrix.shape[0]
 
-    def links(part: sparse.csr_array) -> int:
+    def off_diagonal_count(part: sparse.csr_array) -> int:
         return part.nnz - np.count_nonzero(part.diagonal())
 
-    total = links(matrix)
+    total = off_diagonal_count(matrix)
     for step in (2**bits for bits in range(1, size.bit_length() - 1) if size % 2**bits == 0):
         high, low = matrix[::step][:, ::step], matrix[:step, :step]
-        if links(high) * step + links(low) * (size // step) == total:
+        # Counting the entries rules out most steps before any sum is formed.
+        if off_diagonal_count(high) * step + off_diagonal_count(low) * (size // step) == total:
             high = high - matrix[0, 0] * sparse.eye_array(size // step)
             if abs(sparse.kronsum(low, high) - matrix).max() <= 1e-15 * abs(matrix).max():
-                return sparse.csr_array(high), low
-    return None
+                return [sparse.csr_array(high), low]
+    return []
 
 
 def _dilation(entries: sparse.coo_array) -> sparse.coo_array:
+    """[[0, A], [A^H, 0]], with A padded to a power of two."""
     half = 2 ** qubits_for(entries.shape[0])
     upper = sparse.coo_array((entries.data, (entries.row, entries.col + half)), (2 * half,) * 2)
     return (upper + upper.conj().T).tocoo()

@@ -1,8 +1,13 @@
-"""The circuit side of a block encoding, and the ways to make one from others."""
+"""The circuit side of a block encoding, and the ways to make one from others.
+
+A *design* describes the circuit: its width, scale and cost, and how to build it. Many designs are
+compared for one matrix, and only the cheapest is ever built. Each function here says which matrix
+its design holds, in terms of the A and B that its arguments hold.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -18,8 +23,12 @@ from qfr.circuits.gates.composite import Composite, Conjugated, Flip
 class Design:
     """A unitary on `system` qubits and then `ancillas`, with A = shift + scale <0|U|0>.
 
-    Nothing is built until `gate` is looked into, so designs are cheap to compare by `most_cx`,
-    which is about what one query costs. `dilation` is a ready-made design for [[0, A], [A^H, 0]].
+    Attributes:
+        kind: What the construction is called.
+        build: Makes the circuit of U. It is called only when `gate` is looked into.
+        cx_estimate: About what one query costs, which is known without building it.
+        self_inverse: Whether U U is the identity.
+        dilation: A ready-made design for [[0, A], [A^H, 0]], if this one was made from that.
     """
 
     kind: str
@@ -27,7 +36,7 @@ class Design:
     ancillas: int
     scale: float
     build: Callable[[], QuantumCircuit]
-    most_cx: int
+    cx_estimate: int
     shift: float = 0.0
     self_inverse: bool = True
     dilation: Design | None = None
@@ -46,16 +55,15 @@ class Design:
 
         Zero inside the interval at least doubles it for a definite matrix.
         """
-        straddles = abs(self.shift) < self.scale * (1 - 1e-9)
+        zero_inside = abs(self.shift) < self.scale * (1 - 1e-9)
         between_queries = 24 * self.ancillas  # two tests that all the ancillas are 0
-        return (self.most_cx + between_queries) * self.scale * (2 if straddles else 1)
+        return (self.cx_estimate + between_queries) * self.scale * (2 if zero_inside else 1)
 
 
 def conjugation(outer: QuantumCircuit, inner: QuantumCircuit) -> QuantumCircuit:
     """`outer`, `inner` and `outer` undone, as a circuit that is cheap to control."""
-    return circuit_of(
-        inner.num_qubits, (Conjugated("select", outer, inner), range(inner.num_qubits))
-    )
+    gate = Conjugated("select", outer, inner)
+    return circuit_of(gate.num_qubits, (gate, range(gate.num_qubits)))
 
 
 def constant(system: int, value: float) -> Design:
@@ -67,7 +75,8 @@ def constant(system: int, value: float) -> Design:
 def scaled(design: Design, factor: complex) -> Design:
     """factor A."""
     real = not np.imag(factor)
-    design = design if real else unshifted(design)
+    if not real:
+        design = unshifted(design)  # a shift must stay real
     build = partial(circuit_of, design.width, _whole(design), phase=float(np.angle(factor)))
     return replace(
         design,
@@ -103,8 +112,8 @@ def added(first: Design, second: Design, kind: str = "sum") -> Design:
         first.system,
         max(first.ancillas, second.ancillas) + 1,
         first.scale + second.scale,
-        partial(_either, first, second),
-        first.most_cx + second.most_cx,
+        partial(_weighted_sum, first, second),
+        first.cx_estimate + second.cx_estimate,
         shift,
         first.self_inverse and second.self_inverse,
     )
@@ -114,14 +123,14 @@ def multiplied(first: Design, second: Design) -> Design:
     """A B. Each keeps its own ancillas."""
     first, second = unshifted(first), unshifted(second)
     width = first.width + second.ancillas
-    earlier = second.gate, [*range(first.system), *range(first.width, width)]
+    acts_first = second.gate, [*range(first.system), *range(first.width, width)]
     return Design(
         "product",
         first.system,
         width - first.system,
         first.scale * second.scale,
-        partial(circuit_of, width, earlier, _whole(first)),
-        first.most_cx + second.most_cx,
+        partial(circuit_of, width, acts_first, _whole(first)),
+        first.cx_estimate + second.cx_estimate,
         self_inverse=False,
     )
 
@@ -139,10 +148,8 @@ def dilated(design: Design) -> Design:
     if design.dilation:
         return design.dilation
     design = unshifted(design)
-    build = partial(_forward_or_back, design)
-    return Design(
-        design.kind, design.system + 1, design.ancillas, design.scale, build, 2 * design.most_cx
-    )
+    build, cx = partial(_forward_or_back, design), 2 * design.cx_estimate
+    return Design(design.kind, design.system + 1, design.ancillas, design.scale, build, cx)
 
 
 def corner(dilation: Design) -> Design:
@@ -177,7 +184,8 @@ def loosened(design: Design) -> Design:
     return replace(design, ancillas=design.ancillas + 1, scale=scale, build=build, dilation=None)
 
 
-def _whole(design: Design) -> tuple[Composite, Sequence[int]]:
+def _whole(design: Design) -> tuple[Composite, range]:
+    """Its gate, on the first qubits of a circuit."""
     return design.gate, range(design.width)
 
 
@@ -188,19 +196,20 @@ def _placed(design: Design, system: int, first: int) -> Design:
     return replace(design, system=system, build=build, dilation=None)
 
 
-def _either(first: Design, second: Design) -> QuantumCircuit:
+def _weighted_sum(first: Design, second: Design) -> QuantumCircuit:
+    """A linear combination of two unitaries, weighted by their scales."""
     chooser = max(first.width, second.width)
     angle = 2 * np.arctan2(np.sqrt(second.scale), np.sqrt(first.scale))
     inner = QuantumCircuit(chooser + 1)
     for design in (first, second):
         inner.append(Flip(), [chooser])
         inner.append(design.gate.controlled(), [*range(design.width), chooser])
-    return conjugation(
-        circuit_of(chooser + 1, (RotationTable(np.array([angle])), [chooser])), inner
-    )
+    outer = circuit_of(chooser + 1, (RotationTable(np.array([angle])), [chooser]))
+    return conjugation(outer, inner)
 
 
 def _forward_or_back(design: Design) -> QuantumCircuit:
+    """U where the new top qubit is 1, and its inverse where that is 0. It flips that qubit."""
     top = design.system
     on = [*range(top), *range(top + 1, design.width + 1), top]
     forward = design.gate.controlled()

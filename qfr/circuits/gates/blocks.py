@@ -1,12 +1,13 @@
-"""Block-level gates. Each has a true definition, and Aer can run each without decomposing it.
+"""The basic blocks: multiplexed rotations, diagonal gates, dense unitaries and the QFT.
 
-Each also states its cost, as `costs.py` describes.
+A *block* is a gate with a true definition in CX and one-qubit gates, which devices run. It states
+its own cost (see `costs.py`), and ideal Aer applies it in one step (see `execution/aer/native.py`).
+A block with a method `controlled()` has a cheap form under one more, last qubit.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,13 @@ from qiskit.circuit import Gate, Instruction
 from qiskit.circuit.library import UnitaryGate
 from qiskit.synthesis import synth_qft_full
 
+from qfr._util.numerics import walsh
 from qfr.circuits.costs import Tally, gate_cx, gate_tally, table_tally, unitary_cx
-from qfr.circuits.gates.multiplexers import multiplexed, multiplexer_cost, terms
+
+#: A gate, and the indices of its qubits.
+PlacedGate = tuple[Any, list[int]]
+#: A smaller angle is rounding error, and gets no gate.
+NEGLIGIBLE_ANGLE = 1e-14
 
 
 class RotationTable(Gate):
@@ -29,8 +35,14 @@ class RotationTable(Gate):
         self.angles = np.asarray(angles, dtype=float)
         super().__init__("ry_table", len(self.angles).bit_length(), [])
 
+    @property
+    def matrices(self) -> np.ndarray:
+        """The 2 x 2 matrix for each k."""
+        cos, sin = np.cos(self.angles / 2), np.sin(self.angles / 2)
+        return np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
+
     def _define(self) -> None:
-        self.definition = multiplexed("y", self.angles)
+        self.definition = _multiplexer("y", self.angles)
 
     def inverse(self, annotated: bool = False) -> RotationTable:
         return RotationTable(-self.angles)
@@ -39,10 +51,10 @@ class RotationTable(Gate):
         return RotationTable(np.pad(self.angles, (len(self.angles), 0)))
 
     def cx_count(self) -> int:
-        return multiplexer_cost(self.angles)
+        return _multiplexer_cx(self.angles)
 
     def tally(self) -> Tally:
-        return table_tally(self.num_qubits, gate_cx(self), terms(self.angles)[1])
+        return table_tally(self.num_qubits, self.cx_count(), _walsh_terms(self.angles)[1])
 
 
 class PhaseTable(Gate):
@@ -54,17 +66,17 @@ class PhaseTable(Gate):
 
     def levels(self) -> list[np.ndarray]:
         """For each qubit, the angles of its RZ under the qubits above it."""
-        levels, left = [], self.angles
-        while len(left) > 1:
-            levels.append(left[1::2] - left[0::2])
-            left = (left[1::2] + left[0::2]) / 2
+        levels, means = [], self.angles
+        while len(means) > 1:
+            levels.append(means[1::2] - means[0::2])
+            means = (means[1::2] + means[0::2]) / 2
         return levels
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits, global_phase=self.angles.mean())
         for target, angles in enumerate(self.levels()):
             on = range(target, self.num_qubits)
-            self.definition.compose(multiplexed("z", angles), on, inplace=True)
+            self.definition.compose(_multiplexer("z", angles), on, inplace=True)
 
     def inverse(self, annotated: bool = False) -> PhaseTable:
         return PhaseTable(-self.angles)
@@ -73,11 +85,11 @@ class PhaseTable(Gate):
         return PhaseTable(np.pad(self.angles, (len(self.angles), 0)))
 
     def cx_count(self) -> int:
-        return sum(map(multiplexer_cost, self.levels()))
+        return sum(map(_multiplexer_cx, self.levels()))
 
     def tally(self) -> Tally:
-        angles = np.concatenate([[], *(terms(level)[1] for level in self.levels())])
-        return table_tally(self.num_qubits, gate_cx(self), angles)
+        angles = np.concatenate([[], *(_walsh_terms(level)[1] for level in self.levels())])
+        return table_tally(self.num_qubits, self.cx_count(), angles)
 
 
 class PhasePowers(Gate):
@@ -107,7 +119,7 @@ class PhasePowers(Gate):
         system = range(self.num_qubits - self.bits)
         angles = 2 * np.pi * (np.outer(2.0 ** np.arange(self.bits), self.turns) % 1)
         for tick, row in enumerate(angles, len(system)):
-            self.definition.compose(multiplexed("z", row), [tick, *system], inplace=True)
+            self.definition.compose(_multiplexer("z", row), [tick, *system], inplace=True)
         # An RZ is a controlled phase but for a phase on the system, which all powers can share.
         self.definition.append(PhaseTable(angles.sum(axis=0) / 2), system)
 
@@ -118,10 +130,11 @@ class PhasePowers(Gate):
         return self.most_cx(self.num_qubits - self.bits, self.bits)
 
     def tally(self) -> Tally:
-        return table_tally(self.num_qubits, gate_cx(self))
+        return table_tally(self.num_qubits, self.cx_count())
 
     @staticmethod
     def most_cx(width: int, bits: int) -> int:
+        """The cost for n = `width`, with no gate made."""
         return (bits + 1) * 2**width - 2
 
 
@@ -131,11 +144,6 @@ class BasisChange(Gate):
     def __init__(self, matrix: np.ndarray, label: str | None = None) -> None:
         self.matrix = np.ascontiguousarray(matrix, dtype=complex)
         super().__init__("basis_change", len(matrix).bit_length() - 1, [], label)
-
-    @cached_property
-    def real(self) -> np.ndarray | None:
-        """The matrix as real numbers, if it is real."""
-        return None if self.matrix.imag.any() else self.matrix.real.copy()
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits)
@@ -183,12 +191,10 @@ class Fourier(Gate):
 
     def _define(self) -> None:
         dropped = max(self.num_qubits - 1 - self.reach, 0)
-        whole = synth_qft_full(self.num_qubits, False, dropped, inverse=True)
-        gates = {tuple(sorted(whole.find_bit(q).index for q in i.qubits)): i for i in whole.data}
-        backward = QuantumCircuit(self.num_qubits)
+        qft = synth_qft_full(self.num_qubits, False, dropped, inverse=True)
+        gates = [(gate, sorted(qubits)) for gate, qubits in placed_gates(qft)]
         # In this order each control walks along its targets, as a matrix product state needs.
-        for qubits in sorted(gates):
-            backward.append(gates[qubits].operation, qubits)
+        backward = circuit_of(self.num_qubits, *sorted(gates, key=lambda placed: placed[1]))
         self.definition = backward.inverse() if self.sign > 0 else backward
 
     def inverse(self, annotated: bool = False) -> Fourier:
@@ -209,10 +215,13 @@ class Repeat(Instruction):
         super().__init__("repeat", step.num_qubits, 0, [])
 
     def _define(self) -> None:
-        parts = [Repeat(self.step, self.count // 2)] * 2 if self.count > 1 else []
         self.definition = QuantumCircuit(self.num_qubits)
-        for part in parts + [self.step] * (self.count % 2):
-            self.definition.append(part, range(self.num_qubits))
+        if self.count > 1:
+            half = Repeat(self.step, self.count // 2)
+            self.definition.append(half, range(self.num_qubits))
+            self.definition.append(half, range(self.num_qubits))
+        if self.count % 2:
+            self.definition.append(self.step, range(self.num_qubits))
 
     def inverse(self, annotated: bool = False) -> Repeat:
         return Repeat(self.step.inverse(), self.count)
@@ -235,9 +244,57 @@ class Deferred(Instruction):
         self.definition = self.build()
 
 
-def circuit_of(width: int, *steps: tuple[Any, Sequence[int]], phase: float = 0) -> QuantumCircuit:
-    """A circuit of these gates, each on its qubits."""
+def rz_table(angles: np.ndarray) -> PhaseTable:
+    """|k>|t> -> |k> RZ(angles[k]) |t>. The target is the first qubit. Cost: one CX an angle."""
+    return PhaseTable(np.outer(angles, [-0.5, 0.5]).ravel())
+
+
+def circuit_of(width: int, *gates: tuple[Any, Iterable[int]], phase: float = 0) -> QuantumCircuit:
+    """A circuit of these gates, each on its qubits. The gates are not copied."""
     circuit = QuantumCircuit(width, global_phase=phase)
-    for gate, qubits in steps:
+    for gate, qubits in gates:
         circuit.append(gate, list(qubits), copy=False)
     return circuit
+
+
+def placed_gates(circuit: QuantumCircuit, wires: Sequence[int] = ()) -> list[PlacedGate]:
+    """A circuit's gates, without its barriers. Qubit i is called i, or `wires[i]` if given."""
+    index = dict(zip(circuit.qubits, wires or range(circuit.num_qubits), strict=True))
+    kept = (item for item in circuit.data if item.name != "barrier")
+    return [(item.operation, [index[qubit] for qubit in item.qubits]) for item in kept]
+
+
+def _multiplexer(axis: str, angles: np.ndarray) -> QuantumCircuit:
+    """|k>|t> -> |k> R(angles[k]) |t>, about "y" or "z" (Mottonen and others).
+
+    The target is the first qubit. The angles are expanded in Walsh functions, and each term is one
+    rotation while CX gates have added a parity of the controls to the target.
+    """
+    circuit = QuantumCircuit(len(angles).bit_length())
+    rotate = circuit.ry if axis == "y" else circuit.rz
+    masks, rotations = _walsh_terms(angles)
+    previous = 0
+    # A last, empty term takes the parity off the target again.
+    for mask, rotation in zip([*masks.tolist(), 0], [*rotations.tolist(), 0], strict=True):
+        changed, previous = mask ^ previous, mask
+        for control in range(changed.bit_length()):
+            if changed >> control & 1:
+                circuit.cx(control + 1, 0)
+        if rotation:
+            rotate(rotation, 0)
+    return circuit
+
+
+def _multiplexer_cx(angles: np.ndarray) -> int:
+    """The CX gates in `_multiplexer`: at most one for each angle."""
+    masks = np.pad(_walsh_terms(angles)[0], 1)
+    return int(np.bitwise_count(masks[1:] ^ masks[:-1]).sum())
+
+
+def _walsh_terms(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The parities that matter, as bit masks in Gray-code order, and the rotation at each."""
+    steps = np.arange(len(angles))
+    masks = steps ^ (steps >> 1)
+    rotations = walsh(angles)[masks] / len(angles)
+    needed = np.abs(rotations) > NEGLIGIBLE_ANGLE
+    return masks[needed], rotations[needed]

@@ -1,4 +1,8 @@
-"""Taking in a user's circuit, and putting any circuit under the control of one qubit."""
+"""Taking in a user's circuit, and putting any circuit under the control of one qubit.
+
+Whatever a user passes as a state, an oracle or an encoding goes through `as_unitary`. The rest of
+qfr then meets only standard gates and its own blocks.
+"""
 
 from __future__ import annotations
 
@@ -7,21 +11,16 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Gate
 from qiskit.circuit.library import Initialize, StatePreparation, get_standard_gate_name_mapping
 from qiskit.quantum_info import Statevector
 from qiskit.synthesis import synth_permutation_basic
 from qiskit.transpiler.passes import HighLevelSynthesis
 
-from qfr.circuits.gates.blocks import BasisChange, PhaseTable
+from qfr.circuits.gates.blocks import NEGLIGIBLE_ANGLE, BasisChange, PhaseTable, placed_gates
 from qfr.circuits.states.encoding import Encoding
 from qfr.errors import InputError
 
-_STANDARD = {
-    name: gate.base_class
-    for name, gate in get_standard_gate_name_mapping().items()
-    if isinstance(gate, Gate)
-}
+_STANDARD_GATES = get_standard_gate_name_mapping()
 
 
 def as_unitary(circuit: QuantumCircuit, name: str, *, from_zero: bool = False) -> QuantumCircuit:
@@ -46,6 +45,7 @@ def without_layout(circuit: QuantumCircuit, name: str) -> QuantumCircuit:
     """
     if (layout := circuit.layout) is None:
         return circuit
+    # The circuit's own qubits come first in this order, and then any that the device added.
     own = sorted(layout.input_qubit_mapping, key=layout.input_qubit_mapping.get)
     own = own[: len(layout.initial_index_layout(filter_ancillas=True))]
     wires = np.argsort(layout.initial_index_layout(filter_ancillas=False))
@@ -84,31 +84,34 @@ def controlled(circuit: QuantumCircuit) -> QuantumCircuit:
     """
     unitary = as_unitary(circuit, "a controlled circuit")
     whole = QuantumCircuit(unitary.num_qubits + 1)
-    _control(whole, unitary, whole.qubits[:-1], whole.qubits[-1])
+    _append_controlled(whole, unitary, range(unitary.num_qubits))
     return whole
 
 
 def is_real(circuit: QuantumCircuit) -> bool:
     """Whether every gate of a circuit from `as_unitary` is real, and so the state that it makes."""
-    gates = (item.operation for item in circuit.data)
-    return abs(np.sin(float(circuit.global_phase))) < 1e-14 and all(map(_is_real, gates))
+    if abs(np.sin(float(circuit.global_phase))) >= NEGLIGIBLE_ANGLE:
+        return False
+    return all(_is_real(item.operation) for item in circuit.data)
 
 
 def _is_real(gate: Any) -> bool:
     if isinstance(gate, Encoding):
         return not np.iscomplexobj(gate.rows)
-    if gate.name == "ry_table":
-        return True
-    return hasattr(gate, "__array__") and bool(np.abs(np.asarray(gate).imag).max() < 1e-14)
+    if hasattr(gate, "__array__"):
+        return bool(np.abs(np.asarray(gate).imag).max() < NEGLIGIBLE_ANGLE)
+    return gate.name == "ry_table"
 
 
 def _is_standard(gate: Any) -> bool:
-    return gate.name in _STANDARD and gate.base_class is _STANDARD[gate.name]
+    """Whether it is Qiskit's own gate of that name. A user's gate may have any name."""
+    return gate.name in _STANDARD_GATES and gate.base_class is _STANDARD_GATES[gate.name].base_class
 
 
 def _flatten(
     flat: QuantumCircuit, circuit: QuantumCircuit, wires: Sequence, name: str, fresh: set
 ) -> None:
+    """Append `circuit` to `flat`. `fresh` holds the wires that are known to be still in |0>."""
     flat.global_phase += circuit.global_phase
     wire = dict(zip(circuit.qubits, wires, strict=True))
     for item in circuit.data:
@@ -132,6 +135,7 @@ def _flatten(
 
 
 def _prepared_vector(gate: Any) -> np.ndarray | None:
+    """The state of `initialize` or `prepare_state`, which take a label, an integer or a vector."""
     if not isinstance(gate, Initialize | StatePreparation) or gate.name.endswith("_dg"):
         return None
     if isinstance(gate.params[0], str):
@@ -144,6 +148,7 @@ def _prepared_vector(gate: Any) -> np.ndarray | None:
 
 
 def _definition(gate: Any, name: str) -> QuantumCircuit:
+    """A gate's definition. Some, such as a Clifford, get one only from the transpiler."""
     if (definition := getattr(gate, "definition", None)) is not None:
         return definition
     alone = QuantumCircuit(gate.num_qubits)
@@ -154,12 +159,12 @@ def _definition(gate: Any, name: str) -> QuantumCircuit:
     return built
 
 
-def _control(whole: QuantumCircuit, circuit: QuantumCircuit, wires: Sequence, control: Any) -> None:
+def _append_controlled(whole: QuantumCircuit, circuit: QuantumCircuit, wires: Sequence) -> None:
+    """Append `circuit` on `wires`, under the control of the last qubit of `whole`."""
+    control = whole.num_qubits - 1
     if circuit.global_phase:
         whole.p(circuit.global_phase, control)
-    wire = dict(zip(circuit.qubits, wires, strict=True))
-    for item in circuit.data:
-        gate, on = item.operation, [wire[qubit] for qubit in item.qubits]
+    for gate, on in placed_gates(circuit, wires):
         if hasattr(gate, "controlled"):
             whole.append(gate.controlled(), [*on, control])
         elif gate.name in ("x", "cx", "z", "ry", "rz", "p", "swap"):
@@ -168,5 +173,5 @@ def _control(whole: QuantumCircuit, circuit: QuantumCircuit, wires: Sequence, co
             whole.append(BasisChange(gate.to_matrix()).controlled(), [*on, control])
         elif gate.name == "cp":
             whole.append(PhaseTable(np.array([0] * 7 + gate.params)), [*on, control])
-        elif gate.name != "barrier":
-            _control(whole, gate.definition, on, control)
+        else:
+            _append_controlled(whole, gate.definition, on)

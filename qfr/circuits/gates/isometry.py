@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
@@ -17,11 +16,11 @@ from qiskit.circuit import Gate
 
 from qfr._util.validation import as_array, qubits_for
 from qfr.circuits.costs import Tally, table_tally
-from qfr.circuits.gates.blocks import PhaseTable, RotationTable, circuit_of
+from qfr.circuits.gates.blocks import PhaseTable, PlacedGate, RotationTable, circuit_of
 from qfr.errors import InputError
 
-_ORTHONORMAL_TOL = 1e-8
-Part = tuple[Gate, list[int]]
+#: How far rounding may have moved the inner products of columns that are meant to be orthonormal.
+ORTHONORMAL_TOL = 1e-8
 
 
 class Isometry(Gate):
@@ -47,24 +46,23 @@ class Isometry(Gate):
         given = as_array(columns, "columns", real=True)
         if given.ndim != 2 or not 0 < given.shape[1] <= len(given):
             raise InputError(f"columns must be a matrix no wider than tall, not {given.shape}")
-        if np.abs(given.T @ given - np.eye(given.shape[1])).max() > _ORTHONORMAL_TOL:
+        if np.abs(given.T @ given - np.eye(given.shape[1])).max() > ORTHONORMAL_TOL:
             raise InputError("the columns of an isometry must be orthonormal")
         self.columns = _padded(given)
-        self.inverted = False
-        self._levels = _decompose(self.columns)
+        #: The multiplexed gates in the order that they act, each with its qubits.
+        self.levels = _decompose(self.columns)
         super().__init__("isometry_tree", qubits_for(len(given)), [])
-
-    def levels(self) -> list[Part]:
-        """The multiplexed gates in the order that they act, each with its qubits."""
-        return self._levels
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """The gate's whole unitary times `vectors`, which are columns of d entries."""
         state = vectors.reshape(*[2] * self.num_qubits, -1)
-        for gate, qubits in self._levels:
+        for gate, qubits in self.levels:
             axes = [self.num_qubits - 1 - qubit for qubit in qubits[::-1]]
             moved = np.moveaxis(state, axes, range(len(axes)))
-            blocks = _blocks(gate)
+            if isinstance(gate, PhaseTable):  # of signs
+                blocks = np.cos(gate.angles).reshape(-1, 1, 1)
+            else:
+                blocks = gate.matrices
             turned = blocks @ moved.reshape(*blocks.shape[:2], -1)
             state = np.moveaxis(turned.reshape(moved.shape), range(len(axes)), axes)
         return state.reshape(vectors.shape)
@@ -72,15 +70,15 @@ class Isometry(Gate):
     def inverse(self, annotated: bool = False) -> Isometry:
         """The gate that turns the columns into basis states."""
         other = copy.copy(self)
-        other.inverted, other._definition = not self.inverted, None
-        other.name = "isometry_tree_dg" if other.inverted else "isometry_tree"
-        other._levels = [(gate.inverse(), qubits) for gate, qubits in self._levels[::-1]]
+        other.name = "isometry_tree_dg" if self.name == "isometry_tree" else "isometry_tree"
+        other.definition = None
+        other.levels = [(gate.inverse(), qubits) for gate, qubits in self.levels[::-1]]
         return other
 
     def cx_count(self) -> int:
         """An upper bound on the CX gates in its definition."""
         rows, rank = self.columns.shape
-        signs = sum(gate.cx_count() for gate, _ in self._levels if isinstance(gate, PhaseTable))
+        signs = sum(gate.cx_count() for gate, _ in self.levels if isinstance(gate, PhaseTable))
         return rank * rows - rank * (rank + 1) // 2 + signs
 
     def tally(self) -> Tally:
@@ -88,7 +86,7 @@ class Isometry(Gate):
         return table_tally(self.num_qubits, self.cx_count())
 
     def _define(self) -> None:
-        self.definition = circuit_of(self.num_qubits, *self._levels)
+        self.definition = circuit_of(self.num_qubits, *self.levels)
 
 
 class MultiplexedRotation(Gate):
@@ -123,22 +121,23 @@ def _padded(columns: np.ndarray) -> np.ndarray:
     return completed
 
 
-def _decompose(columns: np.ndarray) -> list[Part]:
+def _decompose(columns: np.ndarray) -> list[PlacedGate]:
     """The tree's levels, from the root down."""
     rows, rank = columns.shape
     width, low = rows.bit_length() - 1, list(range(rank.bit_length() - 1))
-    levels: list[Part] = []
+    levels: list[PlacedGate] = []
     if rows == rank and np.linalg.det(columns) < 0:
         # No rotation reflects, so the last column's sign is a gate of its own.
         last = np.arange(rows) == rows - 1
         levels.append((PhaseTable(np.pi * last), low))
         columns = np.where(last, -columns, columns)
+    # Each node is an isometry, one for each value of the qubits above the target.
     nodes = columns[None]
     for target in range(width - 1, len(low) - 1, -1):
-        turns, angles, halves = map(np.array, zip(*map(_halved, nodes), strict=True))
+        rotations, angles, halves = map(np.array, zip(*map(_halved, nodes), strict=True))
         above = list(range(target + 1, width))
         if low:
-            levels.append((MultiplexedRotation(turns), low + above))
+            levels.append((MultiplexedRotation(rotations), low + above))
         levels.append((RotationTable(2 * angles.ravel()), [target, *low, *above]))
         nodes = halves.reshape(2 * len(nodes), -1, rank)
     if low:
@@ -149,17 +148,18 @@ def _decompose(columns: np.ndarray) -> list[Part]:
 def _halved(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rotation W, the angles and the isometries A and B of columns = [A cos; B sin] W."""
     rank = columns.shape[1]
+    # QR shrinks each half to a square, and SciPy's decomposition wants a whole orthogonal matrix.
     bases, triangles = np.linalg.qr(columns.reshape(2, -1, rank))
     joined = triangles.reshape(2 * rank, rank)
     square = np.hstack([joined, np.linalg.qr(joined, "complete")[0][:, rank:]])
-    lefts, angles, (turn, _) = scipy.linalg.cossin(square, rank, rank, separate=True)
+    lefts, angles, (rotation, _) = scipy.linalg.cossin(square, rank, rank, separate=True)
     halves = bases @ np.array(lefts)
-    if np.linalg.det(turn) < 0:
-        turn[0] *= -1
+    if np.linalg.det(rotation) < 0:
+        rotation[0] *= -1
         halves[:, :, 0] *= -1
-    if len(columns) == 2 * rank:
+    if len(columns) == 2 * rank:  # the halves are leaves of the tree, which must be rotations
         angles[0] = _absorb_reflections(halves, angles[0])
-    return turn, angles, halves
+    return rotation, angles, halves
 
 
 def _absorb_reflections(halves: np.ndarray, angle: float) -> float:
@@ -169,7 +169,7 @@ def _absorb_reflections(halves: np.ndarray, angle: float) -> float:
     return float(np.arctan2(signs[1] * np.sin(angle), signs[0] * np.cos(angle)))
 
 
-def _rotation_tables(matrices: np.ndarray, width: int) -> Iterator[Part]:
+def _rotation_tables(matrices: np.ndarray, width: int) -> Iterator[PlacedGate]:
     """A multiplexed k x k rotation as k - 1 tables of RY angles."""
     half = matrices.shape[1] // 2
     target = half.bit_length() - 1
@@ -194,13 +194,3 @@ def _cosine_sine(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     # The whole has determinant 1, so now both on the left are reflections or neither is.
     angles[0] = _absorb_reflections(lefts, angles[0])
     return lefts, angles, rights
-
-
-def _blocks(gate: Any) -> np.ndarray:
-    """The matrix that one of the tree's gates applies for each value of its controls."""
-    if isinstance(gate, MultiplexedRotation):
-        return gate.matrices
-    if isinstance(gate, PhaseTable):
-        return np.cos(gate.angles).reshape(-1, 1, 1)
-    cos, sin = np.cos(gate.angles / 2), np.sin(gate.angles / 2)
-    return np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)

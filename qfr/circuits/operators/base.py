@@ -1,6 +1,8 @@
-"""Square matrices, held in the form that they came in."""
+"""Square matrices, held in the form that they came in: dense, sparse, or a sum of Pauli strings.
 
-from __future__ import annotations
+An Operator is the classical side of a matrix. Planning uses it for bounds, and checks for their
+reference. `hamiltonian.py` puts it on qubits.
+"""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -21,12 +23,17 @@ from qfr._util.validation import (
     square_side,
 )
 from qfr.circuits.operators.bounds import Bounds, bounds_from_products, norm_from_products, singular
-from qfr.circuits.operators.lanczos import EVERYWHERE
+from qfr.circuits.operators.lanczos import WHOLE_LINE
 from qfr.errors import InputError
 
 #: The most rows of a matrix that is held dense.
 MAX_SIZE = 4096
+# A complex entry with its index, in the matrix and in one working copy.
 _BYTES_PER_SPARSE_ENTRY = 48
+# Bounds move in steps of 19%, so they can treat a matrix of less asymmetry than this as Hermitian.
+_NEARLY_HERMITIAN = 1e-5
+# Factorising a band takes rows times width^2 operations. Past this many, iterating is quicker.
+_MAX_FACTORISING_WORK = 2**30
 
 
 class Operator(ABC):
@@ -70,7 +77,7 @@ class Operator(ABC):
         require_dense(self.size, self.name, MAX_SIZE)
         return np.column_stack([self.apply(unit) for unit in np.eye(self.size)])
 
-    def in_circuits(self) -> Operator:
+    def in_circuits(self) -> "Operator":
         """The matrix that circuits are built from. Only a BlockEncoding's can differ from this."""
         return self
 
@@ -84,13 +91,13 @@ class Operator(ABC):
 
     def bounds(self) -> Bounds:
         """Coarse bounds on the singular values, from products alone. Refuses a singular matrix."""
-        hermitian = self.asymmetry < 1e-5
-        enclosure = EVERYWHERE if self.asymmetry else self.enclosure()
+        hermitian = self.asymmetry < _NEARLY_HERMITIAN
+        enclosure = WHOLE_LINE if self.asymmetry else self.enclosure()
         return bounds_from_products(self.apply, self.size, hermitian, self.name, enclosure)
 
     def enclosure(self) -> tuple[float, float]:
         """An interval that is known, with no products, to hold a Hermitian A's eigenvalues."""
-        return EVERYWHERE
+        return WHOLE_LINE
 
     def norm_bound(self) -> float:
         """A coarse upper bound on the spectral norm, from products alone."""
@@ -121,31 +128,45 @@ class Operator(ABC):
             dtype=rhs.dtype,
         )
         if not self.asymmetry:
-            # For a definite matrix this takes the root of the steps. The residual tells if it was.
+            # Conjugate gradients need only the root of LSMR's steps, but also a definite matrix.
+            # The residual tells whether it was one.
             with np.errstate(all="ignore"):
                 found = cg(scaled, rhs / length, rtol=1e-15, maxiter=min(self.size + 20, 20_000))[0]
-                miss = np.linalg.norm(scaled @ found - rhs / length) / np.linalg.norm(found)
-            if miss < 1e-14:
+                residual = np.linalg.norm(scaled @ found - rhs / length) / np.linalg.norm(found)
+            if residual < 1e-14:
                 return found * (length / scale)
-        return lsmr(scaled, rhs / length, 0, 1e-15, 1e-15, 0, 100_000)[0] * (length / scale)
+        found = lsmr(scaled, rhs / length, atol=1e-15, btol=1e-15, conlim=0, maxiter=100_000)[0]
+        return found * (length / scale)
 
 
-class DenseOperator(Operator):
+class ExplicitOperator(Operator):
+    """A matrix whose entries are at hand, in `matrix`."""
+
+    matrix: Any
+
+    def apply(self, vector: np.ndarray, adjoint: bool = False) -> np.ndarray:
+        return (self.matrix.T @ vector.conj()).conj() if adjoint else self.matrix @ vector
+
+    def diagonal(self) -> np.ndarray:
+        return self.matrix.diagonal()
+
+    def run_key(self) -> Any:
+        return self.matrix
+
+
+class DenseOperator(ExplicitOperator):
     """A matrix that came as an array."""
 
     def __init__(self, matrix: Any, name: str = "the matrix") -> None:
         self.matrix = as_square(matrix, name, MAX_SIZE)
         size, largest = len(self.matrix), np.abs(self.matrix).max() or 1.0
-        # In strips, as transposing a large matrix whole misses the cache at every entry.
+        # In strips, as transposing a large matrix whole residuales the cache at every entry.
         strips = [slice(top, top + 32) for top in range(0, size, 32)]
         with np.errstate(over="ignore"):
             gap = max(np.abs(self.matrix[:, at].conj() - self.matrix[at].T).max() for at in strips)
         real = not np.iscomplexobj(self.matrix)
         super().__init__(size, real=real, asymmetry=float(gap / largest), name=name)
         self.rounding = _rounding(np.asarray(matrix).dtype)
-
-    def apply(self, vector: np.ndarray, adjoint: bool = False) -> np.ndarray:
-        return (self.matrix.T @ vector.conj()).conj() if adjoint else self.matrix @ vector
 
     def dense(self) -> np.ndarray:
         return self.matrix
@@ -156,11 +177,8 @@ class DenseOperator(Operator):
         except np.linalg.LinAlgError as error:
             raise singular(self.name) from error
 
-    def run_key(self) -> Any:
-        return self.matrix
 
-
-class SparseOperator(Operator):
+class SparseOperator(ExplicitOperator):
     """A matrix that came in one of SciPy's sparse formats."""
 
     def __init__(self, matrix: Any, name: str = "the matrix") -> None:
@@ -174,9 +192,6 @@ class SparseOperator(Operator):
         super().__init__(size, real=not np.iscomplexobj(entries), asymmetry=float(gap), name=name)
         self.rounding = _rounding(matrix.dtype)
 
-    def apply(self, vector: np.ndarray, adjoint: bool = False) -> np.ndarray:
-        return (self.matrix.T @ vector.conj()).conj() if adjoint else self.matrix @ vector
-
     def dense(self) -> np.ndarray:
         require_dense(self.size, self.name, MAX_SIZE)
         return self.matrix.toarray()
@@ -189,9 +204,6 @@ class SparseOperator(Operator):
         diagonal = self.matrix.diagonal().real
         radii = abs(self.matrix).sum(axis=1) - np.abs(diagonal)
         return float((diagonal - radii).min()), float((diagonal + radii).max())
-
-    def diagonal(self) -> np.ndarray:
-        return self.matrix.diagonal()
 
     def slogdet(self) -> tuple[complex, float]:
         from scipy.sparse.csgraph import connected_components
@@ -207,7 +219,7 @@ class SparseOperator(Operator):
         entries = self.matrix.tocoo()
         band = float(np.abs(entries.row - entries.col).max(initial=0))
         # The factors fill in the whole band, which for scattered entries is the whole matrix.
-        if self.size * band**2 > 2**30:
+        if self.size * band**2 > _MAX_FACTORISING_WORK:
             return super().solve(rhs)
         return self._factors(np.result_type(self.matrix.dtype, rhs)).solve(rhs)
 
@@ -219,51 +231,33 @@ class SparseOperator(Operator):
         except RuntimeError as error:
             raise singular(self.name) from error
 
-    def run_key(self) -> Any:
-        return self.matrix
 
-
-class PauliOperator(Operator):
-    """A matrix that came as a SparsePauliOp."""
+class PauliOperator(SparseOperator):
+    """A matrix that came as a SparsePauliOp. Its entries are worked out only if they are needed."""
 
     def __init__(self, terms: SparsePauliOp, name: str = "the matrix") -> None:
         weights = as_array(terms.coeffs, f"{name}'s list of coefficients")
         self.terms = SparsePauliOp(terms.paulis, weights).simplify(atol=0, rtol=0)
-        weights = self.terms.coeffs
-        # Each Y in a string makes its entries a factor of i more imaginary.
-        turned = weights * 1j ** ((self.terms.paulis.x & self.terms.paulis.z).sum(axis=1) % 2)
+        weights, strings = self.terms.coeffs, self.terms.paulis
+        # A string with an odd number of Y has imaginary entries.
+        odd = (strings.x & strings.z).sum(axis=1) % 2
+        real = not (weights * 1j**odd).imag.any()
         gap = 2 * np.abs(weights.imag).max() / (np.abs(weights).max() or 1.0)
-        real = not turned.imag.any()
-        super().__init__(2**terms.num_qubits, real=real, asymmetry=float(gap), name=name)
+        Operator.__init__(self, 2**terms.num_qubits, real=real, asymmetry=float(gap), name=name)
 
     @cached_property
-    def _entries(self) -> SparseOperator:
+    def matrix(self) -> sparse.csr_array:
         require_memory(_BYTES_PER_SPARSE_ENTRY * self.sparse_entries(), self.name)
         # Qiskit drops entries below a fixed size, so the weights are scaled to about 1 first.
         largest = 2.0 ** np.frexp(np.abs(self.terms.coeffs).max())[1]
-        return SparseOperator((self.terms / largest).to_matrix(sparse=True) * largest, self.name)
-
-    def apply(self, vector: np.ndarray, adjoint: bool = False) -> np.ndarray:
-        return self._entries.apply(vector, adjoint)
-
-    def dense(self) -> np.ndarray:
-        require_dense(self.size, self.name, MAX_SIZE)
-        return self._entries.dense()
+        entries = (self.terms / largest).to_matrix(sparse=True) * largest
+        return SparseOperator(entries, self.name).matrix
 
     def sparse_entries(self) -> int:
         return len(np.unique(self.terms.paulis.x, axis=0)) * self.size
 
     def paulis(self) -> SparsePauliOp:
         return self.terms
-
-    def diagonal(self) -> np.ndarray:
-        return self._entries.diagonal()
-
-    def slogdet(self) -> tuple[complex, float]:
-        return self._entries.slogdet()
-
-    def solve(self, rhs: np.ndarray) -> np.ndarray:
-        return self._entries.solve(rhs)
 
     def run_key(self) -> Any:
         return self.terms
@@ -292,18 +286,23 @@ def as_operator(matrix: Any, name: str = "the matrix") -> Operator:
         return matrix
     if isinstance(matrix, SparsePauliOp):
         return PauliOperator(matrix, name)
-    return (SparseOperator if sparse.issparse(matrix) else DenseOperator)(matrix, name)
+    if sparse.issparse(matrix):
+        return SparseOperator(matrix, name)
+    return DenseOperator(matrix, name)
 
 
 def as_diagonal(matrix: Any, name: str) -> np.ndarray:
     """The diagonal of a matrix of at most 4,096 rows, in any form."""
     if not (isinstance(matrix, Operator | SparsePauliOp) or sparse.issparse(matrix)):
-        return as_square(matrix, name, MAX_SIZE).diagonal()
+        return as_square(matrix, name, MAX_SIZE).diagonal()  # with no test of its symmetry
     operator = as_operator(matrix, name)
     require_dense(operator.size, name, MAX_SIZE)
     return operator.diagonal()
 
 
 def _rounding(dtype: np.dtype) -> float:
-    """What a product or an inverse that was computed in this precision can lose of its symmetry."""
+    """What a product or an inverse that was computed in this precision can lose of its symmetry.
+
+    That is taken to be 100 rounding errors, but at most 0.4%, as half precision would allow 10%.
+    """
     return min(100 * float(np.finfo(dtype).eps), 4e-3) if dtype.kind in "fc" else 0.0

@@ -3,10 +3,8 @@
 Bounds are rounded outward to powers of 2^(1/4), so that no eigenvalue reaches a rotation table.
 """
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -14,17 +12,18 @@ from typing import Any
 import numpy as np
 
 from qfr._util.validation import as_choice, as_number
-from qfr.circuits.operators.lanczos import EVERYWHERE, Interval, brackets, random_unit, settled
+from qfr.circuits.operators.lanczos import WHOLE_LINE, Bracket, Interval, brackets, random_unit
 from qfr.errors import InputError
 
 #: A vector, and whether to use the adjoint, to the product.
 Product = Callable[[np.ndarray, bool], np.ndarray]
-_GRID_STEPS_PER_OCTAVE = 4
-_GRID = 2.0 ** (
-    np.arange(-60 * _GRID_STEPS_PER_OCTAVE, 30 * _GRID_STEPS_PER_OCTAVE) / _GRID_STEPS_PER_OCTAVE
-)
-# The Lanczos steps that are spent on looking for a flaw in the user's bounds.
-_LOOKS = 32
+# Rounding to this grid widens a bound by at most 19%.
+_STEPS_PER_OCTAVE = 4
+# From 2^-60 to 2^30, for a matrix whose entries have been scaled to about 1.
+_GRID = 2.0 ** np.arange(-60, 30, 1 / _STEPS_PER_OCTAVE)
+# The Lanczos steps that are spent on looking for a flaw in the user's bounds. The reason to give
+# bounds is to save the full search, and a flaw that gets past and matters still fails the check.
+_MAX_TESTING_STEPS = 32
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,8 @@ class Bounds:
     sign: int = 0
 
     def __post_init__(self) -> None:
-        as_number(
-            self.upper, "the upper bound", as_number(self.lower, "the lower bound", above=True)
-        )
+        lower = as_number(self.lower, "the lower bound", above=True)
+        as_number(self.upper, "the upper bound", lower)
         as_choice(self.sign, "the bounds' sign", (1, 0, -1))
 
     @property
@@ -69,33 +67,36 @@ def as_bounds(bounds: Any) -> Bounds | None:
 
 
 def singular(name: str) -> InputError:
+    """The error to raise for a singular matrix."""
     return InputError(f"{name} is singular: it has an eigenvalue of zero")
 
 
 def rounded_outward(smallest: float, largest: float, sign: int) -> Bounds:
+    """The nearest bounds on the grid that hold these singular values."""
     return Bounds(1 / round_up(1 / smallest), round_up(largest), sign)
 
 
 def round_up(value: float) -> float:
+    """The next power of 2^(1/4)."""
     if not 1e-300 < value < 1e300:
         raise InputError("the matrix's scale is outside 1e-300 to 1e300; rescale it")
     # The nudge keeps a value that sits on the grid from moving a whole step by rounding error.
-    steps = math.ceil(math.log2(value) * _GRID_STEPS_PER_OCTAVE - 1e-12)
-    return 2.0 ** (steps / _GRID_STEPS_PER_OCTAVE)
+    steps = math.ceil(math.log2(value) * _STEPS_PER_OCTAVE - 1e-12)
+    return 2.0 ** (steps / _STEPS_PER_OCTAVE)
 
 
 def norm_from_products(apply: Product, size: int) -> float:
     """The spectral norm, rounded up; 1 for the zero matrix."""
     if not (scale := _scale(apply, size)):
         return 1.0
-    for steps, seen, possible in brackets(_gram(apply, scale), size, _GRID**2):
-        if settled(seen[1], possible[1], steps, size):
+    for seen, certain, slack in brackets(_gram(apply, scale), size, _GRID**2):
+        if certain[1] - seen[1] <= slack:
             break
-    return round_up(scale * _GRID[possible[1]])
+    return round_up(scale * _GRID[certain[1]])
 
 
 def bounds_from_products(
-    apply: Product, size: int, hermitian: bool, name: str, enclosure: Interval = EVERYWHERE
+    apply: Product, size: int, hermitian: bool, name: str, enclosure: Interval = WHOLE_LINE
 ) -> Bounds:
     """Bounds from products with A if it is definite, and otherwise with A^H A.
 
@@ -103,52 +104,64 @@ def bounds_from_products(
     """
     if not (scale := _scale(apply, size)):
         raise singular(name)
-    known = enclosure[0] / scale, enclosure[1] / scale
-    signed = np.concatenate([-_GRID[::-1], _GRID])
-    # Each is a product, a grid for its eigenvalues, A's values there, and a known interval.
-    searches = [(_gram(apply, scale), _GRID**2, _GRID, EVERYWHERE)]
     if hermitian:
-        searches.insert(0, (lambda v: apply(v, False) / scale, signed, signed, known))
-    for multiply, grid, sizes, known in searches:
-        for steps, seen, possible in brackets(multiply, size, grid, known):
-            # Any nearer to zero than this, an eigenvalue is rounding error.
-            zero = 1e-14 * np.abs(grid[seen]).max()
-            crosses = grid[seen[0]] < zero and grid[seen[1]] > -zero
-            if crosses or settled(seen, possible, steps, size):
-                break
-        if crosses:
-            continue
-        if possible[0] == 0 or grid[possible[0]] * grid[possible[1]] < 0:
-            raise InputError(
-                f"{name} is singular or badly conditioned: its condition number is over "
-                f"{np.abs(sizes[seen]).max() / np.abs(sizes[seen]).min():.0e}, and a few products "
-                "did not bound it; give bounds, or use a better conditioned matrix"
-            )
-        smallest, largest = np.sort(scale * np.abs(sizes[possible])).tolist()
-        return rounded_outward(
-            smallest, largest, 0 if sizes is _GRID else int(np.sign(grid[seen[0]]))
-        )
-    raise singular(name)
+        grid, known = np.append(-_GRID[::-1], _GRID), (enclosure[0] / scale, enclosure[1] / scale)
+        steps = brackets(_scaled(apply, scale), size, grid, known)
+        if (ends := _definite_ends(steps, grid, 1, name)) is not None:
+            return rounded_outward(*sorted(scale * np.abs(ends)), int(np.sign(ends[0])))
+    ends = _definite_ends(brackets(_gram(apply, scale), size, _GRID**2), _GRID, 2, name)
+    if ends is None:
+        raise singular(name)
+    return rounded_outward(scale * ends[0], scale * ends[1], 0)
 
 
 def require_within(bounds: Bounds, apply: Product, size: int, hermitian: bool, name: str) -> None:
-    """Refuse a matrix that a few products prove to lie outside the user's bounds."""
+    """Refuse a matrix that a few products prove to lie more than 1% outside the user's bounds."""
     if not (scale := _scale(apply, size)):
         raise singular(name)
     limits = np.array([0.99 * bounds.lower, 1.01 * bounds.upper]) / scale
-    multiply, grid = _gram(apply, scale), np.clip(limits, 0, 1e150) ** 2 - [1e-12, 0]
     if bounds.sign and hermitian:
-        multiply, grid = (lambda v: apply(v, False) * (bounds.sign / scale)), limits
-    points = np.concatenate([[-np.inf], grid, [np.inf]])
-    for _, seen, possible in islice(brackets(multiply, size, points), _LOOKS):
-        if seen[0] == 0 or seen[1] == 3:
-            side = "above" if seen[1] == 3 else "below"
+        multiply = _scaled(apply, bounds.sign * scale)
+    else:
+        # The squares must not overflow, and rounding can leave an eigenvalue just below zero.
+        multiply, limits = _gram(apply, scale), np.clip(limits, 0, 1e150) ** 2 - [1e-12, 0]
+    grid = np.array([-np.inf, *limits, np.inf])
+    for seen, certain, _ in islice(brackets(multiply, size, grid), _MAX_TESTING_STEPS):
+        if np.isinf(grid[seen]).any():
+            side = "above" if np.isinf(grid[seen[1]]) else "below"
             raise InputError(f"{name}'s spectrum reaches {side} {bounds}; widen or drop the bounds")
-        if possible.tolist() == [1, 2]:
+        if np.isfinite(grid[certain]).all():
             return
 
 
-def _gram(apply: Product, scale: float) -> Callable:
+def _definite_ends(
+    steps: Iterable[Bracket], grid: np.ndarray, power: int, name: str
+) -> np.ndarray | None:
+    """Points of `grid` round a spectrum that was bracketed on `grid**power`; None if it meets 0."""
+    for seen, certain, slack in steps:
+        low, high = grid[seen] ** power
+        zero = 1e-14 * max(abs(low), abs(high))  # anything smaller is rounding error
+        if low < zero and high > -zero:
+            return None
+        if np.abs(seen - certain).max() <= slack:
+            break
+    if certain[0] == 0 or grid[certain].prod() < 0:
+        sizes = np.abs(grid[seen])
+        raise InputError(
+            f"{name} is singular or badly conditioned: its condition number is over "
+            f"{sizes.max() / sizes.min():.0e}, and a few products did not bound it; give bounds, "
+            "or use a better conditioned matrix"
+        )
+    return grid[certain]
+
+
+def _scaled(apply: Product, scale: float) -> Callable[[np.ndarray], np.ndarray]:
+    """The product with A / scale."""
+    return lambda vector: apply(vector, False) / scale
+
+
+def _gram(apply: Product, scale: float) -> Callable[[np.ndarray], np.ndarray]:
+    """The product with A^H A / scale^2."""
     return lambda vector: apply(apply(vector, False) / scale, True) / scale
 
 

@@ -1,17 +1,14 @@
 """An operator as it sits on qubits: Hermitian, and padded to a power of two."""
 
-from __future__ import annotations
-
 import warnings
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.validation import qubits_for, require_dense
-from qfr.circuits.operators.base import MAX_SIZE, Operator, SizeOnly, as_operator
+from qfr.circuits.operators.base import MAX_SIZE, Matrix, SizeOnly, as_operator
 from qfr.circuits.operators.bounds import (
     Bounds,
     require_within,
@@ -46,18 +43,13 @@ class Hamiltonian:
         (True, 2)
     """
 
-    def __init__(
-        self,
-        matrix: ArrayLike | SparsePauliOp | Operator,
-        name: str = "the matrix",
-        slack: float = 1e-14,
-    ) -> None:
+    def __init__(self, matrix: Matrix, name: str = "the matrix", slack: float = 1e-14) -> None:
         self.name = name
         self.operator = as_operator(matrix, name)
         self.size, self.real = self.operator.size, self.operator.real
         self.asymmetry = self.operator.asymmetry
         self.dilated = self.asymmetry > slack
-        self.num_qubits = qubits_for(self.size) + self.dilated
+        self.num_qubits = qubits_for(self.size) + (1 if self.dilated else 0)
 
     @property
     def inputs(self) -> np.ndarray:
@@ -108,7 +100,7 @@ class Hamiltonian:
         else:
             scale = float(np.abs(terms.coeffs).max()) or 1.0
             terms = terms / scale
-            if self.dilated:
+            if self.dilated:  # the real part of (X + iY) x A
                 terms = SparsePauliOp(["X", "Y"], [1, 1j]).tensor(terms)
         return SparsePauliOp(terms.paulis, terms.coeffs.real), scale
 
@@ -138,7 +130,8 @@ class Hamiltonian:
         smallest, largest = float(np.abs(values).min()), float(np.abs(values).max())
         if smallest <= largest * np.finfo(float).eps * self.size:
             raise singular(self.name)
-        sign = 1 if values.min() > 0 else -1 if values.max() < 0 else 0
+        definite = values.min() > 0 or values.max() < 0
+        sign = int(np.sign(values[0])) if definite else 0
         return rounded_outward(smallest, largest, sign)
 
     def bounds_by_products(self, given: Bounds | None) -> Bounds:
@@ -150,22 +143,22 @@ class Hamiltonian:
         return given
 
     def least_condition(self) -> float:
-        """A close lower bound on the condition number, at a tenth of the cost of diagonalising."""
-        from scipy.linalg import LinAlgWarning, lu_factor, lu_solve
+        """A close lower bound on the condition number, at a tenth of the cost of diagonalising.
+
+        Three steps of the power method estimate the norm of A, and three more that of its inverse.
+        """
+        from scipy.linalg import lu_factor, lu_solve
 
         matrix = self.matrix / (np.abs(self.matrix).max() or 1)
-        up = down = np.random.default_rng(0).normal(size=self.size)
-        with (
-            warnings.catch_warnings(action="ignore", category=LinAlgWarning),
-            np.errstate(all="ignore"),
-        ):
+        largest = smallest = np.random.default_rng(0).normal(size=self.size)
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             for _ in range(3):
-                up = (matrix @ (up / np.linalg.norm(up))).conj()
-                up = (up / np.linalg.norm(up) @ matrix).conj()
+                largest = (matrix @ _unit(largest)).conj()
+                largest = (_unit(largest) @ matrix).conj()
             factors = lu_factor(matrix.T, overwrite_a=True, check_finite=False)
             for adjoint in (0, 2) * 3:
-                down = lu_solve(factors, down / np.linalg.norm(down), adjoint, check_finite=False)
-            condition = float(np.linalg.norm(up) * np.linalg.norm(down))
+                smallest = lu_solve(factors, _unit(smallest), adjoint, check_finite=False)
+            condition = float(np.linalg.norm(largest) * np.linalg.norm(smallest))
         if not condition * self.size * np.finfo(float).eps < 1:
             raise singular(self.name)
         return max(condition, 1)
@@ -173,3 +166,7 @@ class Hamiltonian:
     def run_key(self) -> Any:
         """What tells this matrix from others in the ledger."""
         return self.operator, self.dilated
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / np.linalg.norm(vector)

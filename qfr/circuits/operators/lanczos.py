@@ -1,68 +1,86 @@
 """Placing the ends of a spectrum on a grid, from products with vectors. No eigenvalue is found.
 
-The Lanczos iteration gives the orthonormal polynomials of a random vector's weights on the
-eigenvalues. A point where they change sign has an eigenvalue beyond it. Where they do not and have
-grown to q, at most 1 / q^2 of the weight lies beyond it (Chebyshev, Markov and Stieltjes).
+The Lanczos iteration builds a tridiagonal matrix T, whose eigenvalues lie within the spectrum. For
+each grid point x, the pivots of T - x tell two things:
+
+- If one is negative, an eigenvalue lies below x (a Sturm sequence).
+- If none is, their product gives q, the value at x of an orthonormal polynomial. At most 1 / q^2
+  of the starting vector's weight then lies below x (Chebyshev, Markov and Stieltjes).
+
+The same test on -T finds the upper end. `bounds.py` turns the results into bounds.
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from qfr._util.limits import require_memory
 
 Interval = tuple[float, float]
-EVERYWHERE: Interval = (-np.inf, np.inf)
+WHOLE_LINE: Interval = (-np.inf, np.inf)
 # One time in 10,000, a random vector has less than this share of the usual weight on an eigenvalue.
-_MIN_SHARE = 1e-8
+_MIN_WEIGHT = 1e-8
 # The most steps, and the most steps times rows: either takes a few seconds.
 _MAX_STEPS, _MAX_WORK = 2**16, 2**29
-# An eigenvalue that sits on a point counts as inside it.
+# Grid points move outward by this share, so that an eigenvalue on a point counts as inside it.
 _NUDGE = 1e-11
 # Four complex vectors.
 _BYTES_PER_ROW = 64
+
+
+class Bracket(NamedTuple):
+    """What is known after some steps, as pairs of indices into the grid.
+
+    Attributes:
+        seen: The nearest points round the part of the spectrum that has been seen.
+        certain: The nearest points that the whole spectrum is known to lie between.
+        slack: The grid steps by which the two may differ when the search stops. An eigenvalue very
+            near a point is slow to place, so this becomes 1 after a few milliseconds of work.
+    """
+
+    seen: np.ndarray
+    certain: np.ndarray
+    slack: int
 
 
 def brackets(
     multiply: Callable[[np.ndarray], np.ndarray],
     size: int,
     grid: np.ndarray,
-    enclosure: Interval = EVERYWHERE,
-) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """After each step: its number, and two pairs of indices into the rising `grid`.
+    enclosure: Interval = WHOLE_LINE,
+) -> Iterator[Bracket]:
+    """The Bracket after each Lanczos step.
 
-    The first pair are the nearest points round what has been seen of a Hermitian matrix's spectrum.
-    The second are the nearest that all of it lies between. `enclosure` is known to hold it.
-    `multiply` must return a new array.
+    Args:
+        multiply: A Hermitian matrix's product with a vector, as a new array.
+        size: The matrix's number of rows.
+        grid: Rising points.
+        enclosure: An interval that is already known to hold the spectrum.
     """
-    # The second row is the mirror image of the first, so that both look for a lower end.
-    sides = np.array([[1], [-1]])
+    # In each array the first row looks for the lower end of T, and the second for that of -T.
+    signs = np.array([[1], [-1]])
     points = np.array([grid, -grid[::-1]])
     points = points * (1 - _NUDGE * np.sign(points))
-    outside = np.ones(points.shape, bool)
-    cleared = points <= sides * np.reshape(enclosure, (2, 1))
-    pivots, growth = np.ones(points.shape), np.zeros(points.shape)
-    last, vector, beside = np.zeros(size), random_unit(size), 0.0
+    below_seen = np.ones(points.shape, bool)
+    below_all = points <= signs * np.reshape(enclosure, (2, 1))
+    pivots, log_growth = np.ones(points.shape), np.zeros(points.shape)
+    previous, vector, off_diagonal = np.zeros(size), random_unit(size), 0.0
     for steps in range(1, min(_MAX_STEPS, max(_MAX_WORK // size, 32)) + 1):
         product = multiply(vector)
-        product -= beside * last
+        product -= off_diagonal * previous
         diagonal = float(np.vdot(vector, product).real)
         product -= diagonal * vector
-        pivots = sides * diagonal - points - beside**2 / pivots
-        outside &= pivots > 0
-        pivots[~outside] = 1
-        beside = max(float(np.linalg.norm(product)), 1e-300)
-        growth += np.log(pivots) - np.log(beside)
-        cleared = outside & (cleared | (2 * growth > np.log(size / _MIN_SHARE)))
-        yield steps, _pair(outside), _pair(cleared)
-        product /= beside
-        last, vector = vector, product
-
-
-def settled(seen: np.ndarray, possible: np.ndarray, steps: int, size: int) -> bool:
-    """Whether to stop. A last point in doubt is worth a few milliseconds, and no more."""
-    allowed_doubt = 1 if steps * max(size, 2**12) >= 2**20 else 0
-    return bool(np.abs(seen - possible).max() <= allowed_doubt)
+        pivots = signs * diagonal - points - off_diagonal**2 / pivots
+        below_seen &= pivots > 0
+        pivots[~below_seen] = 1
+        off_diagonal = max(float(np.linalg.norm(product)), 1e-300)
+        log_growth += np.log(pivots) - np.log(off_diagonal)
+        below_all = below_seen & (below_all | (2 * log_growth > np.log(size / _MIN_WEIGHT)))
+        slack = 1 if steps * max(size, 2**12) >= 2**20 else 0
+        yield Bracket(_innermost(below_seen), _innermost(below_all), slack)
+        product /= off_diagonal
+        previous, vector = vector, product
 
 
 def random_unit(size: int) -> np.ndarray:
@@ -72,6 +90,7 @@ def random_unit(size: int) -> np.ndarray:
     return vector / np.linalg.norm(vector)
 
 
-def _pair(beyond: np.ndarray) -> np.ndarray:
-    low, high = np.maximum(beyond.sum(axis=1), 1) - 1
-    return np.array([low, beyond.shape[1] - 1 - high])
+def _innermost(below: np.ndarray) -> np.ndarray:
+    """The index in the grid of each row's last marked point, or of its first point if none is."""
+    low, high = np.maximum(below.sum(axis=1), 1) - 1
+    return np.array([low, below.shape[1] - 1 - high])

@@ -1,17 +1,15 @@
-"""A^-1 by QSVT, and X A^-1 by one more query."""
-
-from __future__ import annotations
+"""Two Inversions on block encodings: A^-1 by QSVT, and X A^-1 by one more query."""
 
 from functools import cached_property
 
 from qiskit import QuantumCircuit, QuantumRegister
 
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.costs import gate_cx
+from qfr.circuits.costs import parts_cx
 from qfr.circuits.inversion import Inversion
 from qfr.circuits.operators.bounds import Bounds
 from qfr.circuits.qsvt.polynomials import inverse_degree, inverse_polynomial, require_degree
-from qfr.circuits.qsvt.transform import Multiplication, Sequencer, Transform
+from qfr.circuits.qsvt.transform import Multiplication, QsvtLayout, Transform
 from qfr.circuits.states.inputs import add_register
 
 
@@ -26,11 +24,10 @@ class QsvtInversion(Inversion):
     encoded = True
 
     def __init__(self, encoding: BlockEncoding, bounds: Bounds, tol: float, peak: float) -> None:
-        self._encoding, self._peak = encoding, peak
+        self._encoding, self._bounds, self._peak = encoding, bounds, peak
         # The error reaches its bound at many points, so rounding needs some room.
         self.error = tol * (0.99 if tol > 1e-7 else 0.5)
-        self._goal = encoding.interval, bounds.lower, bounds.sign, self.error
-        self._degree = inverse_degree(*self._goal)
+        self._degree = inverse_degree(encoding.interval, bounds.lower, bounds.sign, self.error)
         self.system_qubits, self.upper = encoding.design.system, bounds.upper
         self.success = self._layout(False).success
         self.details = {"degree": self._degree, "encoding": encoding.kind}
@@ -40,32 +37,31 @@ class QsvtInversion(Inversion):
         return self._gate.gain
 
     def circuit(self) -> QuantumCircuit:
-        return self._around(self._gate)
+        return self._on_registers(self._gate)
 
     def bypassed(self) -> QuantumCircuit:
-        return self._around(self._bypassed)
+        return self._on_registers(self._gate.controlled())
 
     def cx_count(self, pointer: bool = False) -> int:
-        return sum(gate_cx(gate) * count for gate, count in self._layout(pointer).parts())
+        return parts_cx(self._layout(pointer).parts())
 
-    def _layout(self, pointer: bool) -> Sequencer:
+    def _layout(self, pointer: bool) -> QsvtLayout:
         low, high = self._encoding.interval
-        return Sequencer(self._encoding, self._degree, low != -high, False, pointer)
+        mixed = low != -high  # 1/x is odd only on a symmetric interval
+        return QsvtLayout(self._encoding, self._degree, mixed, flag=False, pointer=pointer)
 
     @cached_property
     def _gate(self) -> Transform:
-        require_degree(self._degree, self._encoding.scale / self._goal[1])
-        return Transform(self._encoding, inverse_polynomial(*self._goal), peak=self._peak)
+        encoding, bounds = self._encoding, self._bounds
+        require_degree(self._degree, encoding.scale / bounds.lower)
+        polynomial = inverse_polynomial(encoding.interval, bounds.lower, bounds.sign, self.error)
+        return Transform(encoding, polynomial, peak=self._peak)
 
-    @cached_property
-    def _bypassed(self) -> Transform:
-        return self._gate.controlled()
-
-    def _around(self, gate: Transform) -> QuantumCircuit:
+    def _on_registers(self, gate: Transform) -> QuantumCircuit:
         circuit = QuantumCircuit(QuantumRegister(self.system_qubits, "system"), name=self.name)
         add_register(circuit, self._encoding.ancillas, "work")
         add_register(circuit, gate.work - self._encoding.ancillas, "signal")
-        add_register(circuit, gate.pointer, "pointer")
+        add_register(circuit, int(gate.pointer), "pointer")
         circuit.append(gate, circuit.qubits, copy=False)
         return circuit
 
@@ -96,9 +92,10 @@ class Quotient(Inversion):
         return self._inversion.cx_count(pointer) + query.cx_count()
 
     def _extended(self, first: QuantumCircuit, pointer: bool) -> QuantumCircuit:
+        """`first`, and then the query. Its ancillas go before the pointer, which is always last."""
         circuit = QuantumCircuit(*self._inversion.circuit().qregs, name=self.name)
         own, factor = list(circuit.qubits), add_register(circuit, self._gate.work, "factor")
-        control = add_register(circuit, pointer, "pointer")
+        control = add_register(circuit, int(pointer), "pointer")
         circuit.compose(first, own + control, inplace=True, copy=False)
         gate = self._gate.controlled() if pointer else self._gate
         circuit.append(gate, own[: self.system_qubits] + factor + control)

@@ -14,7 +14,7 @@ from qfr.circuits.qsvt.polynomials import Polynomial
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class ParityPart:
     """The even or the odd terms of a polynomial, scaled up, and its `weight` in their average."""
 
     coefficients: np.ndarray
@@ -30,29 +30,35 @@ class Part:
         return np.array(QSVTPhaseFactors.solve(ChebyshevTExpansion(list(self.coefficients))).phi)
 
     @cached_property
-    def realised(self) -> np.ndarray:
+    def series(self) -> np.ndarray:
         """The Chebyshev series that the phases give, worked out from them alone."""
-        return series_of(self.phases)
+        return _series_of(self.phases)
 
 
 @lru_cache(maxsize=32)
-def split(polynomial: Polynomial, peak: float) -> tuple[list[Part], float]:
-    """Parts of one parity that reach `peak`, longest first, and their average over `polynomial`."""
+def parity_parts(polynomial: Polynomial, peak: float) -> tuple[list[ParityPart], float]:
+    """The even and odd parts that are not zero, longest first, each scaled up to reach `peak`.
+
+    Phase factors can give only one parity. The parts' weighted average is the polynomial times a
+    gain, which is returned too.
+    """
     found = []
-    for length in range(polynomial.degree + 1, max(polynomial.degree - 1, 0), -1):
+    for length in (polynomial.degree + 1, polynomial.degree):
         terms = polynomial.coefficients[:length].copy()
         terms[length % 2 :: 2] = 0
-        found.append((terms, np.abs(Polynomial(terms, (-1, 1)).sampled()[1]).max()))
+        if terms.any():
+            found.append((terms, np.abs(Polynomial(terms, (-1, 1)).sampled()[1]).max()))
     total = sum(height for _, height in found)
-    found = [(terms, height) for terms, height in found if height]
-    return [Part(terms * peak / height, height / total) for terms, height in found], peak / total
+    parts = [ParityPart(terms * peak / height, height / total) for terms, height in found]
+    return parts, peak / total
 
 
-def series_of(phases: np.ndarray) -> np.ndarray:
+def _series_of(phases: np.ndarray) -> np.ndarray:
     """The Chebyshev series of some phases, by multiplying the factors pairwise with FFTs."""
     degree = len(phases) - 1
     # With x = cos(a) and z = exp(ia), z r is a polynomial of degree 1 in z^2.
     signal = np.array([[[1, 1j], [1j, -1]], [[1, -1j], [-1j, -1]]]) / 2
+    # Axes: the factor, the power of z^2, and the matrix's two. Identities fill a power of two.
     factors = np.zeros((1 << degree.bit_length(), 2, 2, 2), complex)
     factors[:, 0] = np.eye(2)
     factors[1 : degree + 1] = signal

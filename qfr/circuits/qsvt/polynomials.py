@@ -1,7 +1,5 @@
 """Polynomials for a circuit to apply to a matrix. They depend on bounds, never on an eigenvalue."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Callable
@@ -14,12 +12,13 @@ from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 
 from qfr._util.validation import as_array, as_number
+from qfr.circuits.operators.lanczos import Interval
 from qfr.errors import InputError
 
 #: Finding the phase factors of this many queries takes about half a minute.
 MAX_DEGREE = 100_000
+# With this many samples for each degree, none misses a peak by more than 1 - cos(pi / 32), or 0.5%.
 _OVERSAMPLING = 16
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +95,7 @@ def approximate(
         return bool(np.all(np.abs(found - wanted) <= tol * (np.abs(wanted) if relative else 1)))
 
     for bits in range(5, MAX_DEGREE.bit_length() + 2):
+        # Aliasing spoils the last terms of an interpolation, so only the first half are kept.
         series = _interpolated(values(_points(interval, _nodes(2**bits))))
         series = series[: min(len(series) // 2, MAX_DEGREE + 1)]
         for terms in (series[::2], series[1::2]):
@@ -152,56 +152,63 @@ def log_polynomial(interval: Interval, gap: float, sign: int, tol: float) -> Pol
     middle, half = (interval[1] + interval[0]) / 2, (interval[1] - interval[0]) / 2
     slope = inverse_polynomial(interval, gap, sign, tol).coefficients
     series = Polynomial(chebyshev.chebint(slope, scl=half), interval)
-    ends = np.array([end for end in interval if abs(end) >= gap and end * sign >= 0])
-    if len(ends) < 2 or ends[0] * ends[1] > 0:
-        ends = np.array([max(ends if len(ends) else interval, key=abs)])
+    # The constant of integration is set at the ends of the interval that the spectrum can reach.
+    ends = [end for end in interval if abs(end) >= gap and end * sign >= 0]
+    both_sides = len(ends) == 2 and ends[0] * ends[1] < 0
+    if not both_sides:
+        ends = [max(ends or interval, key=abs)]
     misses = np.log(np.abs(ends) / gap) - series(ends)
     correction = misses
-    if len(ends) == 2:
+    if both_sides:
         # The two sides need different constants, and the integral of R is a step between them.
-        peak = chebyshev.chebsub([1], chebyshev.chebmul([middle, half], slope))
-        step = chebyshev.chebint(peak, lbnd=-1)
+        residual = chebyshev.chebsub([1], chebyshev.chebmul([middle, half], slope))
+        step = chebyshev.chebint(residual, lbnd=-1)
         correction = chebyshev.chebadd(misses[:1], step * (misses[1] - misses[0]) / step.sum())
     return Polynomial(chebyshev.chebadd(series.coefficients, correction), interval)
 
 
 class _Residual:
-    """The Dolph-Chebyshev peak at x = 0: of all polynomials, about the lowest outside the gap.
+    """R(x), which is 1 at x = 0 and about as small as a polynomial can be outside the gap.
 
-    It is written in the angle a of x = middle + half-length cos(a).
+    If zero is outside the interval, R is a shifted Chebyshev polynomial. If it is inside, R is a
+    Dolph-Chebyshev window in the angle a of x = middle + half-length cos(a). Its main lobe lies at
+    the angle of zero, and ends where the gap does. A mirror image makes it a polynomial in x.
     """
 
     def __init__(self, interval: Interval, gap: float, sign: int) -> None:
         low, high = self.interval = interval
-        self.inside = low < 0 < high
+        self.zero_inside = low < 0 < high
         self.far = max(abs(low), abs(high))
         # A spectrum that is a single point still gets some width.
-        self.gap = min(gap, 0.99 * self.far)
-        if self.inside:
-            self.zero = self._angle(0)
-            sides = [side * self.gap for side in ((sign,) if sign else (1, -1))]
-            reached = [x for x in sides if low < x < high] or [math.copysign(self.gap, low + high)]
-            self.width = min(abs(self._angle(x) - self.zero) for x in reached)
+        widest_gap = 0.99 * self.far
+        if self.zero_inside:
+            self.gap = min(gap, widest_gap)
+            edges = [sign * self.gap] if sign else [self.gap, -self.gap]
+            edges = [x for x in edges if low < x < high] or [math.copysign(self.gap, low + high)]
+            self.centre = self._angle(0)
+            self.width = min(abs(self._angle(x) - self.centre) for x in edges)
         else:
-            self.gap = max(self.gap, min(abs(low), abs(high), 0.99 * self.far))
+            self.gap = min(max(gap, min(abs(low), abs(high))), widest_gap)
 
     def degree(self, tol: float) -> int:
         """The least degree whose side lobes are within `tol` of the peak."""
-        needed = (1 + self.inside) / tol
+        needed = (2 if self.zero_inside else 1) / tol
         with np.errstate(over="ignore", invalid="ignore"):
             return bisect_left(range(2**62), True, 2, key=lambda d: not self._peak(d) < needed)
 
     def at(self, angles: np.ndarray, degree: int) -> np.ndarray:
-        if self.inside:
-            lobes = self._lobe(angles + self.zero, degree) + self._lobe(angles - self.zero, degree)
+        """The values of R at these angles."""
+        if self.zero_inside:
+            lobes = self._lobe(angles + self.centre, degree)
+            lobes += self._lobe(angles - self.centre, degree)
         else:
             size = np.abs(_points(self.interval, angles))
             lobes = _chebyshev((self.gap - size) / (self.far - self.gap), degree)
         return lobes / self._peak(degree)
 
     def _peak(self, degree: int) -> float:
-        if self.inside:
-            return float(self._lobe(np.array([0, 2 * self.zero]), degree).sum())
+        if self.zero_inside:
+            return float(self._lobe(np.array([0, 2 * self.centre]), degree).sum())
         return float(_chebyshev(np.array(self.gap / (self.far - self.gap)), degree))
 
     def _lobe(self, offsets: np.ndarray, degree: int) -> np.ndarray:
@@ -220,10 +227,12 @@ def _chebyshev(excess: np.ndarray, degree: int) -> np.ndarray:
 
 
 def _nodes(count: int) -> np.ndarray:
+    """The angles of the Chebyshev nodes."""
     return (np.arange(count) + 0.5) * np.pi / count
 
 
 def _points(interval: Interval, angles: np.ndarray) -> np.ndarray:
+    """middle + half-length cos(angles), in a form that is exact at both ends."""
     return interval[0] * np.sin(angles / 2) ** 2 + interval[1] * np.cos(angles / 2) ** 2
 
 

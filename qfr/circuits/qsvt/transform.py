@@ -1,8 +1,6 @@
 """The quantum singular value transformation (QSVT): a polynomial of a block-encoded matrix."""
 
-from __future__ import annotations
-
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +9,17 @@ from qiskit.circuit.library import HGate
 
 from qfr._util.validation import as_number
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.gates.blocks import RotationTable
-from qfr.circuits.gates.composite import Composite, Flip, PlacedGate, turn_table
-from qfr.circuits.qsvt.phases import Part, split
+from qfr.circuits.gates.blocks import PlacedGate, RotationTable, circuit_of, rz_table
+from qfr.circuits.gates.composite import Composite, Flip
+from qfr.circuits.qsvt.phases import ParityPart, parity_parts
 from qfr.circuits.qsvt.polynomials import Polynomial
 from qfr.errors import InputError
 
 
 class Filter(Composite):
-    """A gate that applies a Chebyshev series of an encoding's block if its work qubits succeed.
+    """A gate that applies a polynomial of a block-encoded matrix if its work qubits succeed.
+
+    QSVT, a single query and HHL on a walk are all of this kind, and share one simulation shortcut.
 
     Qubits: the system, the work qubits, which start in |0>, and a `pointer` if there is one. Where
     the pointer is 0, the gate succeeds and leaves the system alone.
@@ -33,7 +33,7 @@ class Filter(Composite):
     pointer = False
     #: Whether the last work qubit alone tells success.
     flag = False
-    #: Whether it is made of powers of a walk.
+    #: Whether it is made of powers of a walk, which have a shortcut of their own.
     walks = False
 
     @property
@@ -115,9 +115,9 @@ class Transform(Filter):
         self.encoding, self.polynomial = encoding, polynomial
         self.flag, self.pointer = flag, pointer
         self._peak = as_number(peak, "peak", 0.01, 0.995)
-        self._parts, self.gain = split(polynomial, self._peak)
+        self._parts, self.gain = parity_parts(polynomial, self._peak)
         self.queries = len(self._parts[0].coefficients) - 1
-        self._layout = Sequencer(encoding, self.queries, len(self._parts) == 2, flag, pointer)
+        self._layout = QsvtLayout(encoding, self.queries, len(self._parts) == 2, flag, pointer)
         self.success = self._layout.success
         super().__init__("qsvt", self._layout.width, partial(self._layout.circuit, self._parts))
 
@@ -125,97 +125,104 @@ class Transform(Filter):
         """Gates that together cost what this one does. They need no phase factors."""
         return self._layout.parts()
 
-    def controlled(self) -> Composite:
+    def controlled(self) -> Any:
         """The same under one more, last qubit, at the cost of a few more gates for each query."""
         if self.flag or self.pointer:
             return super().controlled()
-        return Transform(self.encoding, self.polynomial, peak=self._peak, pointer=True)
+        make = partial(Transform, self.encoding, self.polynomial, peak=self._peak, pointer=True)
+        return self._once("controlled", make)
 
     def on_success(self, vectors: np.ndarray) -> np.ndarray:
         """For simulating: the polynomial that the phase factors give, times these columns."""
         series = np.zeros(self.queries + 1)
         for part in self._parts:
-            series[: len(part.realised)] += part.weight * part.realised
+            series[: len(part.series)] += part.weight * part.series
         return self.encoding.series(series, vectors)
 
 
-class Sequencer:
-    """The gates of a Transform, which but for their angles follow from its degree."""
+class QsvtLayout:
+    """The qubits and gates of a Transform. They follow from its degree, but for their angles.
+
+    So a solve's cost is known before its polynomial is found. `mixed` says whether that has both
+    even and odd terms, and so needs a parity qubit.
+    """
 
     def __init__(
         self, encoding: BlockEncoding, degree: int, mixed: bool, flag: bool, pointer: bool
     ) -> None:
-        self.design, self.degree = encoding.design, degree
+        self.design, self.degree, self.flag = encoding.design, degree, flag
         self.signal = self.design.width
         self.parity = [self.signal + 1] if mixed else []
         self.success: tuple[int, ...] = (0,) * (encoding.ancillas + 1 + len(self.parity))
         if flag:
             self.success += (1,)
-        acted = self.design.system + len(self.success)
-        self.pointer = [acted] if pointer else []
-        self.width = acted + len(self.pointer)
-        self.flag = flag
+        after_work = self.design.system + len(self.success)
+        self.pointer = [after_work] if pointer else []
+        self.width = after_work + len(self.pointer)
+        self._ancilla_test = self._flip_if_zero(self.signal)
 
-    def circuit(self, parts: list[Part]) -> QuantumCircuit:
+    def circuit(self, parts: list[ParityPart]) -> QuantumCircuit:
+        """The gates with the phase factors of these parts."""
         # The longer part has the parity qubit at 1. Where the pointer is 0, all phases are 0.
         table = np.zeros((self.degree + 1, 1 + len(self.pointer), len(parts)))
         for column, part in enumerate(parts[::-1]):
             table[: len(part.phases), -1, column] = part.phases[::-1]
         phases = table.reshape(self.degree + 1, -1)
         opening = self._opening(parts[0].weight)
-        steps = [*opening, self._turn(-phases[0])]
-        for count in range(1, self.degree + 1):
-            steps.append(self._query(count))
-            # Only ancillas at 0 count in the end, so the last phase needs no test of them.
-            last = count == self.degree
-            steps += [self._turn(-phases[-1])] if last else self._phase(phases[count])
-        steps += [(gate.inverse(), on) for gate, on in opening] + self._closing()
-        circuit = QuantumCircuit(self.width)
-        for gate, on in steps:
-            circuit.append(gate, on, copy=False)
-        return circuit
+        # Only ancillas at 0 count at either end, so the first and last phases need no test of them.
+        gates = [*opening, self._signal_rotation(-phases[0])]
+        for count in range(1, self.degree):
+            gates += [self._query(count), *self._projector_phase(phases[count])]
+        if self.degree:
+            gates += [self._query(self.degree), self._signal_rotation(-phases[-1])]
+        gates += [(gate.inverse(), on) for gate, on in opening]
+        return circuit_of(self.width, *gates, *self._closing())
 
     def parts(self) -> list[tuple[Any, int]]:
+        """Each kind of gate in `circuit`, with its count. Irregular angles stand in for all."""
         angles = np.sqrt(np.arange(2, 2 + 2 ** len(self.parity + self.pointer)))
         counted = [
-            (self._opening(0.3), 2),
-            ([self._turn(angles)], 2),
-            ([self._query(1), *self._phase(angles)], max(self.degree - 1, 0)),
+            ([*self._opening(0.3), self._signal_rotation(angles)], 2),
+            ([self._query(1), *self._projector_phase(angles)], max(self.degree - 1, 0)),
             ([self._query(self.degree)], min(self.degree, 1)),
             (self._closing(), 1),
         ]
-        return [(gate, count) for steps, count in counted for gate, _ in steps]
+        return [(gate, count) for gates, count in counted for gate, _ in gates]
 
     def _opening(self, weight: float) -> list[PlacedGate]:
-        steps: list[PlacedGate] = [(HGate(), [self.signal])]
+        """Puts the signal in |+>, and gives the longer part its `weight` on the parity qubit."""
+        gates: list[PlacedGate] = [(HGate(), [self.signal])]
         if self.parity:
-            # With no phases an even number of queries cancels, so a pointer at 0 takes that part.
-            idle = [0 if self.degree % 2 else np.pi] * len(self.pointer)
-            angles = np.array([*idle, 2 * np.arcsin(np.sqrt(weight))])
-            steps.append((RotationTable(angles), self.parity + self.pointer))
-        return steps
+            angles = [2 * np.arcsin(np.sqrt(weight))]
+            if self.pointer:
+                # With no phases, queries cancel in pairs. So a pointer at 0 takes the even part.
+                angles.insert(0, 0 if self.degree % 2 else np.pi)
+            gates.append((RotationTable(np.array(angles)), self.parity + self.pointer))
+        return gates
 
     def _query(self, count: int) -> PlacedGate:
+        """Query number `count`, from 1. They go forward and backward in turn."""
         gate, on = self.design.gate, list(range(self.signal))
         if count % 2 == 0 and not self.design.self_inverse:
             gate = gate.inverse()
-        # The last query belongs to the longer part alone, or is the one that does not cancel.
-        control = self.parity or (self.pointer if self.degree % 2 else [])
-        return (gate.controlled(), on + control) if count == self.degree and control else (gate, on)
+        if count == self.degree and self.parity:  # it belongs to the longer part alone
+            return gate.controlled(), on + self.parity
+        if count == self.degree and self.pointer and count % 2:  # no other query cancels it
+            return gate.controlled(), on + self.pointer
+        return gate, on
 
-    def _turn(self, phases: np.ndarray) -> PlacedGate:
-        return turn_table(2 * phases), [self.signal, *self.parity, *self.pointer]
+    def _signal_rotation(self, phases: np.ndarray) -> PlacedGate:
+        return rz_table(2 * phases), [self.signal, *self.parity, *self.pointer]
 
-    def _phase(self, phases: np.ndarray) -> list[PlacedGate]:
-        return [self._test, self._turn(phases), self._test]
-
-    @cached_property
-    def _test(self) -> PlacedGate:
-        ancillas = range(self.design.system, self.signal)
-        return Flip([0] * len(ancillas), spare=True), [self.signal, 0, *ancillas]
+    def _projector_phase(self, phases: np.ndarray) -> list[PlacedGate]:
+        """exp(i phase) where all the ancillas are 0, and exp(-i phase) elsewhere."""
+        return [self._ancilla_test, self._signal_rotation(phases), self._ancilla_test]
 
     def _closing(self) -> list[PlacedGate]:
-        if not self.flag:
-            return []
-        others = range(self.design.system, self.width - 1)
-        return [(Flip([0] * len(others), spare=True), [self.width - 1, 0, *others])]
+        """Raises the flag, if there is one."""
+        return [self._flip_if_zero(self.width - 1)] if self.flag else []
+
+    def _flip_if_zero(self, target: int) -> PlacedGate:
+        """X on `target` where all work qubits before it are 0. It borrows a system qubit."""
+        controls = range(self.design.system, target)
+        return Flip([0] * len(controls), spare=True), [target, 0, *controls]

@@ -1,6 +1,8 @@
-"""Amplitude encoding."""
+"""Amplitude encoding: a circuit that prepares a known vector as a state.
 
-from __future__ import annotations
+The exact way is a tree of rotations, `Encoding`. If some error is allowed, a fitted line of gates
+(`line_fit.py`) is often cheaper.
+"""
 
 from bisect import bisect
 from collections.abc import Sequence
@@ -13,7 +15,7 @@ from qiskit.circuit import Gate
 
 from qfr._util.numerics import norm, walsh
 from qfr._util.validation import as_array, as_number, qubits_for
-from qfr.circuits.gates.blocks import PhaseTable, RotationTable
+from qfr.circuits.gates.blocks import PhaseTable, PlacedGate, RotationTable, circuit_of
 from qfr.circuits.states import line_fit
 from qfr.errors import InputError
 
@@ -33,17 +35,16 @@ class Encoding(Gate):
         self, rows: list[np.ndarray] | np.ndarray, width: int, truncation: float = 0.0
     ) -> None:
         self.truncation = truncation
-        self.rows = np.zeros(
-            (len(rows), 2**width), complex if any(map(np.iscomplexobj, rows)) else float
-        )
+        dtype = complex if any(map(np.iscomplexobj, rows)) else float
+        self.rows = np.zeros((len(rows), 2**width), dtype)
         for padded, row in zip(self.rows, rows, strict=True):
             padded[: len(row)] = row
         super().__init__("encode", self.rows.size.bit_length() - 1, [])
 
-    def tables(self) -> list[tuple[Gate, list[int]]]:
+    def tables(self) -> list[PlacedGate]:
         """The rotation tables from the root of the tree down, each with its qubits."""
         level = self.rows.ravel()
-        tables: list[tuple[Gate, list[int]]] = []
+        tables: list[PlacedGate] = []
         if np.iscomplexobj(level):
             tables.append((PhaseTable(np.angle(level)), list(range(self.num_qubits))))
             level = np.abs(level)
@@ -60,16 +61,14 @@ class Encoding(Gate):
         return tables[::-1]
 
     def _define(self) -> None:
-        self.definition = QuantumCircuit(self.num_qubits)
-        for table, qubits in self.tables():
-            self.definition.append(table, qubits)
+        self.definition = circuit_of(self.num_qubits, *self.tables())
 
     def cx_count(self) -> int:
         return sum(table.cx_count() for table, _ in self.tables())
 
     @staticmethod
     def most_cx(width: int, pointer: bool = False) -> int:
-        """For any real state, or with a `pointer` for one of two."""
+        """The cost for any real state of this width, or with a `pointer` for two such rows."""
         qubits = width + 1 if pointer else width
         return 2**qubits - 2
 
@@ -79,12 +78,12 @@ def _truncated(tree: list[np.ndarray], distance: float) -> list[np.ndarray]:
     spectra = [walsh(angles) / len(angles) for angles in tree]
     exact = _leaves(tree)
 
-    def above(cut: float) -> list[np.ndarray]:
+    def tree_above(cut: float) -> list[np.ndarray]:
         return [walsh(np.where(np.abs(terms) > cut, terms, 0)) for terms in spectra]
 
     cuts = np.unique(np.abs(np.concatenate([[0], *spectra])))
-    too_far = bisect(cuts, distance, 1, key=lambda cut: norm(_leaves(above(cut)) - exact))
-    return above(cuts[too_far - 1])
+    too_far = bisect(cuts, distance, 1, key=lambda cut: norm(_leaves(tree_above(cut)) - exact))
+    return tree_above(cuts[too_far - 1])
 
 
 def _leaves(tree: list[np.ndarray]) -> np.ndarray:
@@ -131,7 +130,7 @@ def load(
 
 
 def cheaper_line(tree: Encoding, shares: Sequence[float], distance: float) -> QuantumCircuit | None:
-    """A line of gates from |0> to the state in which each row of `tree` has its share.
+    """A line of gates that prepares each row r of `tree` beside |r>, with probability `shares[r]`.
 
     Every row is within `distance`. None if that takes as many CX as the tree does.
     """
@@ -146,6 +145,7 @@ def cheaper_line(tree: Encoding, shares: Sequence[float], distance: float) -> Qu
 
 
 def _rows(vector: np.ndarray, reference: Reference | None) -> list[np.ndarray]:
+    """The rows of an Encoding: one for each value of the pointer, if there is one."""
     if reference is None:
         return [vector]
     return [np.asarray(reference.state), vector / np.abs(vector).max()]

@@ -1,6 +1,7 @@
-"""Input states: a vector, or a circuit that prepares one."""
+"""Input states: a vector, or a circuit that prepares one, perhaps only when its ancillas succeed.
 
-from __future__ import annotations
+Builders such as `hhl` take either through `as_prepared`, and put it in their circuit with `load`.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -62,8 +63,9 @@ class State:
         self.num_qubits = self.circuit.num_qubits - len(self.success)
         self.scale = as_scale(scale)
         self.real = is_real(self.circuit)
-        unknown = 0.0 if self.success else 1.0
-        self.amplitude = unknown if amplitude is None else as_number(amplitude, "amplitude", 0, 1)
+        if amplitude is None:
+            amplitude = 0.0 if self.success else 1.0
+        self.amplitude = as_number(amplitude, "amplitude", 0, 1)
 
     def vector(self) -> np.ndarray:
         """The vector, computed classically. Only checks use it."""
@@ -164,6 +166,7 @@ def as_success(success: Sequence[int], circuit: QuantumCircuit) -> tuple[int, ..
 
 
 def as_scale(scale: float) -> float:
+    """The factor in front of a state or an inverse, which can have either sign."""
     if not as_number(scale, "scale", -np.inf):
         raise InputError("scale must not be zero")
     return float(scale)

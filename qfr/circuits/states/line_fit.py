@@ -5,8 +5,6 @@ gates fixed, the overlap with the target is linear in one gate. The best gate is
 nearest unitary to its *environment*, a 4 x 4 matrix, and a *sweep* replaces each gate in turn.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,22 +16,28 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.synthesis import OneQubitEulerDecomposer, two_qubit_cnot_decompose
 
 from qfr._util.validation import as_array, as_number, qubits_for
+from qfr.circuits.gates.isometry import ORTHONORMAL_TOL
 from qfr.errors import InputError
 
 #: Past this width a fit would run out of work within its first layers.
 MAX_QUBITS = 16
-# Stepping this much past each best gate (over-relaxation) takes fewer sweeps to a better fit.
+# Each update steps this much past the best gate (over-relaxation). That saves 5 to 10% of the CX.
 _OVERSHOOT = 0.7
-# Sweeps end once one of them takes less than this share off the distance.
-_STALL = 1e-3
+# Sweeps end once one takes less than this share off the distance. Going on would save 7% of a
+# picture's CX, and take nine times as long.
+_MIN_PROGRESS = 1e-3
+# A fit that is limited by its gates creeps on for thousands of sweeps, at ten times the cost.
 _MAX_SWEEPS = 200
-# The gates that pruning tries before it gives up. Two would leave 7% more CX in a face.
+# The gates that pruning tries before it gives up. One would leave 8% more CX in a picture, and no
+# pruning 18% more.
 _PRUNING_TRIES = 6
-# The last sweeps aim for this share of the distance that was asked for.
+# The last sweeps aim for this share of the distance that was asked for, which small states reach
+# with no more gates.
 _POLISH = 0.8
 # The amplitudes that one fit may pass through gates, about 5 s. Counting work and not time keeps
-# a fit repeatable. A gate's fixed cost is that of `_OVERHEAD` amplitudes.
-_MAX_WORK, _OVERHEAD = 6e8, 4096
+# a fit repeatable. A gate's fixed cost is that of `_GATE_OVERHEAD` amplitudes.
+_MAX_WORK, _GATE_OVERHEAD = 6e8, 4096
+# Just above rounding error. It breaks ties between equally good gates, and keeps logs finite.
 _TINY = 1e-12
 
 _I, _X, _Z = np.eye(2), np.array([[0.0, 1], [1, 0]]), np.diag([1.0, -1])
@@ -127,8 +131,10 @@ def fit_line(
     gates: list[PairGate] = []
     distances = [sweeper.settle(gates)]
     while distances[-1] > goal and not sweeper.hopeless(distances):
-        places = range((len(distances) - 1) % 2 if width > 2 else 0, width - 1, 2)
-        # A new layer goes first, where the state is still simple. Last, it takes twice the gates.
+        # Layers start at places 0 and 1 in turn, like bricks. Two qubits have only place 0.
+        first = (len(distances) - 1) % 2 if width > 2 else 0
+        places = range(first, width - 1, 2)
+        # A new layer goes first, where the state is simple. Put last, it takes twice the gates.
         longer = [PairGate(place, np.eye(4, dtype=columns.dtype)) for place in places] + gates
         if _cx_count(longer, inputs) > max_cx:
             break
@@ -157,13 +163,20 @@ class _Sweeper:
         before = math.inf
         for _ in range(_MAX_SWEEPS):
             reached = self._sweep(gates)
-            if reached <= self.goal or reached > (1 - _STALL) * before or self.work > _MAX_WORK:
+            if (
+                reached <= self.goal
+                or reached > (1 - _MIN_PROGRESS) * before
+                or self.work > _MAX_WORK
+            ):
                 break
             before = reached
         return reached
 
     def hopeless(self, distances: list[float]) -> bool:
-        """Whether, at the rate of the later half of these layers, the work would run out first."""
+        """Whether the work would run out before the goal, given the distance after each layer.
+
+        The distance is taken to go on falling at the rate of the later half of the layers.
+        """
         layers, half = len(distances) - 1, len(distances) // 2
         # The first layers' rate says little, and they are cheap.
         if self.work < _MAX_WORK / 16 or not layers:
@@ -175,7 +188,7 @@ class _Sweeper:
     def pruned(self, gates: list[PairGate], reached: float) -> tuple[list[PairGate], float]:
         """Drop the gate that is missed least, or else the next, while the goal can still be met."""
         while self.work < _MAX_WORK:
-            least_missed = np.argsort(-self._overlaps_without(gates), kind="stable")
+            least_missed = np.argsort(-self._overlaps_without_each(gates), kind="stable")
             for index in least_missed[:_PRUNING_TRIES]:
                 fewer = gates[:index] + gates[index + 1 :]
                 if (distance := self.settle(fewer)) <= self.goal:
@@ -186,6 +199,7 @@ class _Sweeper:
         return gates, reached
 
     def _sweep(self, gates: list[PairGate]) -> float:
+        """Replace each gate in turn, in place. Returns the distance."""
         state = self.start
         for index, wanted in enumerate(self._pulled_back(gates)):
             place, old = gates[index]
@@ -195,7 +209,7 @@ class _Sweeper:
             best = _nearest_gate(environment)
             gates[index] = PairGate(place, _nearest_gate(best + _OVERSHOOT * (best - old)))
             state = _applied(*gates[index], state)
-        self.work += len(gates) * (state.size + _OVERHEAD)
+        self.work += len(gates) * (state.size + _GATE_OVERHEAD)
         return float(np.linalg.norm(state - self.target))
 
     def _pulled_back(self, gates: list[PairGate]) -> list[np.ndarray]:
@@ -205,7 +219,8 @@ class _Sweeper:
             wanted.append(_applied(place, matrix.conj().T, wanted[-1]))
         return wanted[::-1]
 
-    def _overlaps_without(self, gates: list[PairGate]) -> np.ndarray:
+    def _overlaps_without_each(self, gates: list[PairGate]) -> np.ndarray:
+        """For each gate, the overlap with the target if that gate alone were left out."""
         state, overlaps = self.start, []
         for gate, wanted in zip(gates, self._pulled_back(gates), strict=True):
             overlaps.append(abs(np.vdot(wanted, state)))
@@ -215,11 +230,12 @@ class _Sweeper:
 
 def _by_pair(state: np.ndarray, place: int) -> np.ndarray:
     """The amplitudes in four rows, one for each value of the two qubits at `place`."""
-    return state.reshape(len(state) >> place + 2, 4, -1).swapaxes(0, 1).reshape(4, -1)
+    return state.reshape(len(state) >> (place + 2), 4, -1).swapaxes(0, 1).reshape(4, -1)
 
 
 def _applied(place: int, matrix: np.ndarray, state: np.ndarray) -> np.ndarray:
-    turned = (matrix @ _by_pair(state, place)).reshape(4, len(state) >> place + 2, -1)
+    """The state after one gate."""
+    turned = (matrix @ _by_pair(state, place)).reshape(4, len(state) >> (place + 2), -1)
     return turned.swapaxes(0, 1).reshape(state.shape)
 
 
@@ -254,7 +270,7 @@ def _as_columns(target: ArrayLike) -> np.ndarray:
     columns = given.reshape(len(given), -1) / np.abs(given).max()
     columns /= np.linalg.norm(columns)
     too_many = columns.shape[1] > len(columns)
-    if too_many or np.abs(np.triu(columns.conj().T @ columns, 1)).max() > 1e-8:
+    if too_many or np.abs(np.triu(columns.conj().T @ columns, 1)).max() > ORTHONORMAL_TOL:
         raise InputError("the target's columns must be orthogonal, as an isometry's are")
     return np.pad(columns, [(0, 2 ** qubits_for(len(columns)) - len(columns)), (0, 0)])
 
@@ -273,7 +289,10 @@ def _reordered(columns: np.ndarray, order: Sequence[int]) -> np.ndarray:
 
 
 def _least_entangled_order(state: np.ndarray) -> list[int]:
-    """Of the orders that run up some low qubits and then down the rest from the top."""
+    """The best of the orders that run up some low qubits, and then down the rest from the top.
+
+    Entanglement is measured by the sum of the Schmidt coefficients across each cut of the line.
+    """
     width = qubits_for(len(state))
 
     def entanglement(order: list[int]) -> float:
@@ -303,11 +322,15 @@ def _prepare_pair(circuit: QuantumCircuit, state: np.ndarray, low: int, high: in
 
 
 def _apply_pair(circuit: QuantumCircuit, matrix: np.ndarray, low: int, high: int) -> None:
-    """A rotation is RY x RY, CZ, RY x RY, CZ, RY x RY: the Euler angles of its two quaternions."""
+    """Append a two-qubit gate. A real one takes only two CX and RY gates.
+
+    It is RY x RY, CZ, RY x RY, CZ, RY x RY, by the Euler angles of its two quaternions.
+    """
     if np.iscomplexobj(matrix):
         exact = two_qubit_cnot_decompose(matrix, approximate=False)
         circuit.compose(exact, [low, high], inplace=True)
         return
+    # In the basis of these products the matrix is the outer product of the two quaternions.
     left, _, right = np.linalg.svd(np.einsum("aij,bjk,ik->ab", _UPPER, _LOWER, matrix))
     upper, lower = _euler_angles(left[:, 0]), _euler_angles(right[0])
     # Between two CZ, each qubit's RY is multiplied by the other's Z. So those two change places.

@@ -10,8 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.providers import BackendV2
 
-from qfr.circuits.gates.blocks import circuit_of
-from qfr.circuits.gates.composite import PlacedGate
+from qfr.circuits.gates.blocks import PlacedGate, circuit_of
 from qfr.execution.aer import simulator
 from qfr.execution.aer.native import set_state
 

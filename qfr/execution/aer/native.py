@@ -11,8 +11,15 @@ from qiskit.circuit import CircuitInstruction, Instruction
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import HGate, XGate
 
-from qfr.circuits.gates.blocks import BasisChange, Fourier, PhasePowers, PhaseTable, RotationTable
-from qfr.circuits.gates.composite import Composite, Flip, turn_table
+from qfr.circuits.gates.blocks import (
+    BasisChange,
+    Fourier,
+    PhasePowers,
+    PhaseTable,
+    RotationTable,
+    rz_table,
+)
+from qfr.circuits.gates.composite import Composite, Flip
 from qfr.circuits.gates.isometry import Isometry, MultiplexedRotation
 from qfr.circuits.qaoa.ansatz import GuardedRX, QuadraticPhase
 from qfr.circuits.states.encoding import Encoding
@@ -62,7 +69,7 @@ class NativeProgram:
 
     def _add_composite(self, gate: Composite, qubits: Sequence[int]) -> None:
         """A query comes thousands of times, so it is lowered once."""
-        if (key := (id(gate.known), *qubits)) not in self._lowered:
+        if (key := (id(gate.cache), *qubits)) not in self._lowered:
             alone = NativeProgram(self.method, self.num_qubits, _lowered=self._lowered)
             alone.add_circuit(gate.definition, qubits)
             self._lowered[key] = gate, alone
@@ -95,10 +102,10 @@ class NativeProgram:
         if isinstance(gate, Encoding):
             return gate.tables()
         if isinstance(gate, Isometry):
-            return gate.levels()
+            return gate.levels
         if isinstance(gate, RotationTable) and len(gate.angles) > 2**table_qubits:
             # Aer takes in a diagonal far faster than as many 2x2 matrices.
-            table = turn_table(gate.angles), range(gate.num_qubits)
+            table = rz_table(gate.angles), range(gate.num_qubits)
             return [(BasisChange(_Z_TO_Y.conj().T), [0]), table, (BasisChange(_Z_TO_Y), [0])]
         if isinstance(gate, Flip) and len(gate.bits) > 2 and self.method == STATEVECTOR:
             controls = range(1 + gate.spare, gate.num_qubits)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr.circuits.gates.composite import PlacedGate
+from qfr.circuits.gates.blocks import PlacedGate
 from qfr.execution.aer.shortcuts.stages import Stages
 
 SERIES = "NumPy applied the polynomial that the circuit's angles give, by products with vectors"

@@ -14,8 +14,7 @@ import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
 
 from qfr._util.numerics import times
-from qfr.circuits.gates.blocks import BasisChange, Fourier, PhasePowers, RotationTable
-from qfr.circuits.gates.composite import PlacedGate
+from qfr.circuits.gates.blocks import BasisChange, Fourier, PhasePowers, PlacedGate, RotationTable
 from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.shortcuts.base import (
     GAINS,
@@ -202,9 +201,9 @@ def _clocks(window: np.ndarray, turns: np.ndarray) -> np.ndarray:
 
 def _turned(change: BasisChange, columns: np.ndarray) -> np.ndarray:
     """A real change takes real and imaginary parts as they lie in memory, at half the work."""
-    if change.real is None:
+    if change.matrix.imag.any():
         return change.matrix @ columns
-    return (change.real @ np.ascontiguousarray(columns).view(float)).view(complex)
+    return (change.matrix.real.copy() @ np.ascontiguousarray(columns).view(float)).view(complex)
 
 
 def _is_fourier(item: PlacedGate, sign: int, qubits: list[int]) -> bool:

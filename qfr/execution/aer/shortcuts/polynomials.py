@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from qfr.circuits.gates.composite import PlacedGate
+from qfr.circuits.gates.blocks import PlacedGate
 from qfr.circuits.qsvt.transform import Filter
 from qfr.execution.aer.shortcuts.base import FACTORISED_SERIES, SERIES, Apply, Shortcut
 from qfr.execution.aer.shortcuts.queries import on_support, query_piece, system_of, too_long

@@ -7,7 +7,8 @@ from qiskit import QuantumCircuit
 
 from qfr._util.limits import require_memory
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.gates.composite import PlacedGate, reflection
+from qfr.circuits.gates.blocks import PlacedGate
+from qfr.circuits.gates.composite import reflection
 from qfr.circuits.oracles.walk import WalkPowers
 from qfr.circuits.qsvt.transform import Filter
 from qfr.errors import InputError
@@ -26,10 +27,12 @@ _ROWS_OF_COLUMN = 64
 def query_piece(encoding: BlockEncoding, block: Callable[[np.ndarray], np.ndarray]) -> Piece:
     """One query, where `block` gives the shortcut's own account of what it does to columns."""
     design = encoding.design
-    if design.most_cx > _MAX_PIECE_CX:
+    if design.cx_estimate > _MAX_PIECE_CX:
         return _reflection_piece(encoding.ancillas)
     rows = np.arange(2**design.system)[encoding.support]
-    product = design.width > _WIDEST_STATE and design.most_cx * _AMPLITUDES_PER_CX < 2**design.width
+    product = (
+        design.width > _WIDEST_STATE and design.cx_estimate * _AMPLITUDES_PER_CX < 2**design.width
+    )
     if product:
         # From a basis state, such a query reaches only the few rows of one sparse column.
         column, circuit = int(np.random.default_rng(0).choice(rows)), QuantumCircuit(design.width)
@@ -78,7 +81,7 @@ def require_time(circuit: QuantumCircuit) -> None:
     queries = sum(gate.queries for gate in gates)
     if steps * max(2**circuit.num_qubits, 2**16) > _MAX_PASSES:
         raise too_long(queries, f"{circuit.num_qubits} qubits")
-    angles = sum(gate.queries * gate.encoding.design.most_cx for gate in gates)
+    angles = sum(gate.queries * gate.encoding.design.cx_estimate for gate in gates)
     require_memory(1000 * steps + 100 * angles, f"simulating {queries:,} queries one by one")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from qfr._util.limits import require_qubits
-from qfr.circuits.gates.composite import PlacedGate
+from qfr.circuits.gates.blocks import PlacedGate
 from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.native import set_state
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from qfr._util.numerics import times
 from qfr.circuits.block_encodings import BlockEncoding
-from qfr.circuits.gates.blocks import PhasePowers
-from qfr.circuits.gates.composite import PlacedGate
+from qfr.circuits.gates.blocks import PhasePowers, PlacedGate
 from qfr.circuits.operators.base import MAX_SIZE
 from qfr.circuits.oracles.walk import WalkPowers, walk_angles
 from qfr.circuits.qsvt.transform import Filter

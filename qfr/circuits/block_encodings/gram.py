@@ -1,7 +1,5 @@
 """The Gram matrix of a table of data, from the circuits that prepare its rows."""
 
-from __future__ import annotations
-
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,7 +11,7 @@ from qfr._util import numerics
 from qfr._util.validation import as_array, as_number, qubits_for
 from qfr.circuits.block_encodings.base import BlockEncoding
 from qfr.circuits.block_encodings.designs import Design, conjugation
-from qfr.circuits.block_encodings.matrices import Formula
+from qfr.circuits.block_encodings.products import ImplicitOperator, gram
 from qfr.circuits.gates.blocks import circuit_of
 from qfr.circuits.gates.composite import reflection
 from qfr.circuits.states.encoding import Encoding
@@ -54,19 +52,13 @@ def gram_encoding(
     norm = own if norm is None else as_number(norm, "norm", own * (1 - 1e-12))
     share = own / norm if own < norm * (1 - 1e-12) else None
     table = rows.conj().T if of_rows else rows
-    choosers, width = map(qubits_for, table.shape)
-    design = Design(
-        "data",
-        width,
-        choosers if share is None else choosers + 1,
-        norm**2 / 2,
-        partial(_reflect_about_rows, rows, share, of_rows),
-        2 ** (choosers + width + 1),
-        norm**2 / 2,
-    )
-    encoding = _Gram.of(
-        design, Formula(table.shape[1], partial(_gram, table)), (rows, norm, of_rows)
-    )
+    ancillas, width = map(qubits_for, table.shape)
+    build, cx = partial(_reflect_about_rows, rows, share, of_rows), 2 ** (ancillas + width + 1)
+    if share is not None:
+        ancillas += 1
+    design = Design("data", width, ancillas, norm**2 / 2, build, cx, shift=norm**2 / 2)
+    held = ImplicitOperator(table.shape[1], partial(gram, table))
+    encoding = _Gram.of(design, held, (rows, norm, of_rows))
     encoding.rows = table
     return encoding
 
@@ -79,36 +71,36 @@ class _Gram(BlockEncoding):
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The eigenvalues and eigenvectors. A last eigenvalue, 0, stands for the null space."""
         _, sizes, directions = np.linalg.svd(self.rows, full_matrices=False)
         return np.append(sizes**2, 0), directions
 
     def series(self, coefficients: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         values, directions = self._factors
-        points = np.clip((values - self.shift) / self.scale, -1, 1)
-        key = "series", coefficients.tobytes()
-        if key not in (known := self.design.gate.known):
-            known[key] = chebval(points, coefficients)
-        *gains, elsewhere = known[key]
-        inside = (np.array(gains) - elsewhere)[:, None] * (directions @ vectors)
-        return elsewhere * vectors + directions.conj().T @ inside
-
-
-def _gram(rows: np.ndarray, columns: np.ndarray, adjoint: bool) -> np.ndarray:
-    return rows.conj().T @ (rows @ columns)
+        # Summing a long series costs more than the rest, and many circuits share one.
+        key, cache = coefficients.tobytes(), self.design.gate.cache
+        if key not in cache:
+            cache[key] = chebval(np.clip((values - self.shift) / self.scale, -1, 1), coefficients)
+        gains, null_gain = cache[key][:-1], cache[key][-1]
+        inside = (gains - null_gain)[:, None] * (directions @ vectors)
+        return null_gain * vectors + directions.conj().T @ inside
 
 
 def _reflect_about_rows(rows: np.ndarray, share: float | None, of_rows: bool) -> QuantumCircuit:
-    count, width = map(qubits_for, rows.shape)
-    low = count if of_rows else width
-    system, ancillas = list(range(low)), list(range(low, count + width))
-    choosers, entries = (system, ancillas) if of_rows else (ancillas, system)
-    padded = np.pad(rows.conj(), [(0, 2**count - len(rows)), (0, 0)])
-    lengths = Encoding([numerics.norm(rows, 1)], count), choosers
-    states = Encoding(padded, width), entries + choosers
-    done, undone = (states, lengths) if of_rows else (lengths, states)
-    slack = [] if share is None else [count + width]
-    outer = circuit_of(count + width + len(slack), done, (undone[0].inverse(), undone[1]))
+    """The query. `share` is Z's norm over the given one, if that is larger."""
+    index_width, entry_width = map(qubits_for, rows.shape)
+    total, system_width = index_width + entry_width, index_width if of_rows else entry_width
+    system, ancillas = list(range(system_width)), list(range(system_width, total))
+    index, entries = (system, ancillas) if of_rows else (ancillas, system)
+    lengths = Encoding([numerics.norm(rows, 1)], index_width)
+    states = Encoding(np.pad(rows.conj(), [(0, 2**index_width - len(rows)), (0, 0)]), entry_width)
+    slack = [] if share is None else [total]
+    if of_rows:
+        gates = (states, entries + index), (lengths.inverse(), index)
+    else:
+        gates = (lengths, index), (states.inverse(), entries + index)
+    outer = circuit_of(total + len(slack), *gates)
     if share is not None:
         outer.ry(2 * np.arccos(share), slack)
-    mirror = reflection(low + len(slack)), [*system, *slack, ancillas[0]]
+    mirror = reflection(system_width + len(slack)), [*system, *slack, ancillas[0]]
     return conjugation(outer, circuit_of(outer.num_qubits, mirror))

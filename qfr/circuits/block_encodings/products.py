@@ -1,6 +1,8 @@
-"""The classical side of a block encoding: its products with vectors, for bounds and checks."""
+"""The classical side of a block encoding: its products with vectors, for bounds and checks.
 
-from __future__ import annotations
+Each function that ends in `(columns, adjoint)` multiplies columns by a matrix that is made from
+others, or by its adjoint. With the other arguments bound, it defines an ImplicitOperator.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,11 +20,14 @@ from qfr.errors import InputError
 # Rounding leaves this much asymmetry, or imaginary part, in a matrix that has none.
 _ROUNDING = 1e-12
 # A circuit's block is read out whole if a state of this many qubits holds all its columns.
-_WHOLE = 18
+_MAX_DENSE_QUBITS = 18
 
 
-class Formula(Operator):
-    """A matrix that is known by `product(columns, adjoint)`. A random vector tells its kind."""
+class ImplicitOperator(Operator):
+    """A matrix that is known by `product(columns, adjoint)`.
+
+    Its products with one random vector tell whether it is real, and whether it is Hermitian.
+    """
 
     def __init__(self, size: int, product: Callable[[np.ndarray, bool], np.ndarray]) -> None:
         self._product = product
@@ -42,86 +47,78 @@ class Formula(Operator):
         return self.apply(np.eye(self.size))
 
 
-def product_of(factor: complex, adjoint: bool, *terms: Operator) -> Formula:
-    """factor A B ..., or its adjoint."""
-    return Formula(terms[0].size, partial(_product, factor, adjoint, terms))
+def scaled(factor: complex, matrix: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+    """factor A."""
+    return (np.conj(factor) if adjoint else factor) * matrix.apply(columns, adjoint)
 
 
-def sum_of(first: Operator, second: Operator) -> Formula:
-    return Formula(first.size, partial(_sum, first, second))
+def adjoint_of(matrix: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+    """A^H."""
+    return matrix.apply(columns, not adjoint)
 
 
-def kronecker_terms(high: Operator, low: Operator) -> Formula:
-    """kron(A, I) + kron(I, B)."""
-    return Formula(high.size * low.size, partial(_kronecker, high, low))
+def multiplied(first: Operator, second: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+    """A B."""
+    if adjoint:
+        return second.apply(first.apply(columns, True), True)
+    return first.apply(second.apply(columns))
 
 
-def dilation(matrix: Operator) -> Formula:
-    """[[0, A], [A^H, 0]]."""
-    return Formula(2 * matrix.size, partial(_dilation, matrix))
-
-
-def circuit_block(circuit: QuantumCircuit, system: int, scale: float, size: int) -> Operator:
-    """`scale` times the first `size` rows and columns of a circuit's unitary."""
-    require_qubits(circuit.num_qubits, "a circuit's block can only be found by simulating it", 2)
-    whole = Formula(2**system, partial(_simulated, circuit, circuit.inverse(), scale))
-    if size < whole.size:
-        inside = np.arange(whole.size) < size
-        probe = np.random.default_rng(0).normal(size=whole.size) * inside
-        if (
-            max(np.abs(whole.apply(probe, way)[size:]).max() for way in (False, True))
-            > 1e-9 * scale
-        ):
-            raise InputError(
-                f"the circuit links the first {size} basis states with the others, so it is no "
-                f"block encoding of a {size}x{size} matrix"
-            )
-        whole = Formula(size, partial(_leading, whole))
-    if circuit.num_qubits + system > _WHOLE:
-        return whole
-    entries = whole.dense()
-    return DenseOperator(entries if whole.asymmetry else entries / 2 + entries.conj().T / 2)
-
-
-def is_self_inverse(circuit: QuantumCircuit) -> bool:
-    state = np.random.default_rng(0).normal(size=2**circuit.num_qubits)
-    twice = Statevector(state).evolve(circuit).evolve(circuit).data
-    return bool(np.abs(twice - state).max() < _ROUNDING)
-
-
-def _product(
-    factor: complex, turned: bool, terms: tuple[Operator, ...], columns: np.ndarray, adjoint: bool
-) -> np.ndarray:
-    adjoint = adjoint != turned
-    for term in terms if adjoint else terms[::-1]:
-        columns = term.apply(columns, adjoint)
-    return (np.conj(factor) if adjoint else factor) * columns
-
-
-def _sum(first: Operator, second: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+def added(first: Operator, second: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+    """A + B."""
     return first.apply(columns, adjoint) + second.apply(columns, adjoint)
 
 
-def _kronecker(high: Operator, low: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+def kronecker(high: Operator, low: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+    """kron(A, I) + kron(I, B)."""
     grid = columns.reshape(high.size, low.size, -1)
     down = high.apply(grid.reshape(high.size, -1), adjoint).reshape(grid.shape)
     across = low.apply(grid.swapaxes(0, 1).reshape(low.size, -1), adjoint)
     return (down + across.reshape(low.size, high.size, -1).swapaxes(0, 1)).reshape(columns.shape)
 
 
-def _dilation(matrix: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+def dilated(matrix: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+    """[[0, A], [A^H, 0]]."""
     upper, lower = columns[: matrix.size], columns[matrix.size :]
     return np.concatenate([matrix.apply(lower), matrix.apply(upper, True)])
 
 
-def _leading(matrix: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
-    padded = np.pad(columns, [(0, matrix.size - len(columns)), (0, 0)])
-    return matrix.apply(padded, adjoint)[: len(columns)]
+def gram(rows: np.ndarray, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+    """Z^H Z, for the table Z of these `rows`."""
+    return rows.conj().T @ (rows @ columns)
+
+
+def circuit_block(circuit: QuantumCircuit, system: int, scale: float, size: int) -> Operator:
+    """`scale` times the first `size` rows and columns of a circuit's unitary."""
+    require_qubits(circuit.num_qubits, "a circuit's block can only be found by simulating it", 2)
+    product = partial(_simulated, circuit, circuit.inverse(), scale)
+    if size < 2**system:
+        probe = np.zeros((2**system, 1))
+        probe[:size, 0] = random_unit(size)
+        leak = max(np.abs(product(probe, adjoint)[size:]).max() for adjoint in (False, True))
+        if leak > 1e-9 * scale:
+            raise InputError(
+                f"the circuit links the first {size} basis states with the others, so it is no "
+                f"block encoding of a {size}x{size} matrix"
+            )
+    block = ImplicitOperator(size, product)
+    if circuit.num_qubits + system > _MAX_DENSE_QUBITS:
+        return block
+    entries = block.dense()
+    return DenseOperator(entries if block.asymmetry else entries / 2 + entries.conj().T / 2)
+
+
+def is_self_inverse(circuit: QuantumCircuit) -> bool:
+    """Whether running the circuit twice gives a random state back."""
+    state = np.random.default_rng(0).normal(size=2**circuit.num_qubits)
+    twice = Statevector(state).evolve(circuit).evolve(circuit).data
+    return bool(np.abs(twice - state).max() < _ROUNDING)
 
 
 def _simulated(
     forward: QuantumCircuit, back: QuantumCircuit, scale: float, columns: np.ndarray, adjoint: bool
 ) -> np.ndarray:
+    """`scale` times the top left block of a circuit's unitary."""
     rows, count = columns.shape
     width = forward.num_qubits
     # Idle qubits above the circuit's own let all the columns share one simulation.

@@ -1,0 +1,91 @@
+"""Circuits that permute basis states, which take a column's index to a row's.
+
+`shift` and `RippleShift` add a chosen constant: |j>|k> -> |j + offsets[k] mod 2^width>|k>.
+`permutation` does anything, at a cost that grows with the number of states.
+"""
+
+from functools import partial
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.synthesis import adder_modular_v17
+from scipy import sparse
+
+from qfr.circuits.gates.blocks import Fourier, PhaseTable, RotationTable, circuit_of, rz_table
+from qfr.circuits.gates.composite import Composite, Conjugated
+from qfr.circuits.gates.control import as_unitary
+
+
+def shift(width: int, offsets: np.ndarray) -> Composite:
+    """Adds in the Fourier basis (Draper), with no further qubits."""
+    selectors = range(width, width + len(offsets).bit_length() - 1)
+    periods = 2.0 ** np.arange(1, width + 1)[:, None]
+    angles = 2 * np.pi * np.fmod(offsets, periods) / periods
+    rotations = [(rz_table(row), [qubit, *selectors]) for qubit, row in enumerate(angles)]
+    # An RZ is a controlled phase but for a phase on the selectors, which all qubits can share.
+    inner = circuit_of(selectors.stop, *rotations, (PhaseTable(angles.sum(axis=0) / 2), selectors))
+    return Conjugated("shift", circuit_of(width, (Fourier(width), range(width))), inner)
+
+
+class RippleShift(Composite):
+    """Adds by Toffoli gates (Vandaele). Qubits: j, as many in |0> to hold the offset, then k."""
+
+    def __init__(self, width: int, offsets: np.ndarray) -> None:
+        self.width, self.offsets = width, offsets
+        count = 2 * width + len(offsets).bit_length() - 1
+        super().__init__("ripple_shift", count, partial(_ripple, width, offsets, count))
+
+    def controlled(self) -> Composite:
+        return RippleShift(self.width, np.pad(self.offsets, (len(self.offsets), 0)))
+
+
+def shift_cx(width: int, offsets: int, ripple: bool = False) -> int:
+    """The most CX gates for this many offsets."""
+    if ripple:
+        return (16 + 2 * offsets) * width
+    return 2 * width * (width - 1) + (width + 1) * offsets
+
+
+def permutation(targets: np.ndarray) -> QuantumCircuit:
+    """|j> -> |targets[j]> on w qubits, by a Benes network. Cost: (2 w + 1) 2^(w-1) CX at most.
+
+    Each layer flips one qubit, depending on the others. A layer at either end leaves a
+    permutation between them that keeps that qubit, so w - 1 such pairs leave one layer to do.
+    """
+    from scipy.sparse.csgraph import connected_components
+
+    states = np.arange(len(targets))
+    width, before, after = len(targets).bit_length() - 1, [], []
+    for qubit in range(width - 1):
+        bit = 1 << qubit
+        # Two states that differ in this qubit, before or after, must cross on different sides.
+        same_side = np.argsort(targets)[targets[states ^ bit] ^ bit]
+        links = sparse.coo_array((np.ones(len(states)), (states, same_side)))
+        cycle = connected_components(links, directed=False)[1]
+        side = np.where(cycle > cycle[states ^ bit], bit, 0)
+        entering, leaving = (states & ~bit) | side, (targets & ~bit) | side
+        before.append((qubit, entering != states))
+        after.append((qubit, (leaving != targets)[np.argsort(targets)]))
+        targets = leaving[np.argsort(entering)]
+    circuit, negative = QuantumCircuit(width), np.zeros(len(states), bool)
+    for qubit, flipped in [*before, (width - 1, targets != states), *after[::-1]]:
+        high = (states >> qubit & 1).astype(bool)
+        others = [other for other in range(width) if other != qubit]
+        circuit.append(RotationTable(np.pi * flipped[~high]), [qubit, *others])
+        # RY(pi) is a flip that negates what was |1>.
+        negative = (negative ^ (flipped & high))[states ^ (flipped << qubit)]
+    circuit.append(PhaseTable(np.pi * negative), range(width))
+    return circuit
+
+
+def permutation_cx(width: int) -> int:
+    """The most CX gates in `permutation`."""
+    return (2 * width + 1) * 2 ** (width - 1)
+
+
+def _ripple(width: int, offsets: np.ndarray, count: int) -> QuantumCircuit:
+    """Writes the offset on the spare register, adds that to the index, and clears it again."""
+    index, held, selectors = range(width), range(width, 2 * width), range(2 * width, count)
+    bits = [(RotationTable(np.pi * (offsets >> bit & 1)), [held[bit], *selectors]) for bit in index]
+    adder = QuantumCircuit(count).compose(adder_modular_v17(width), [*held, *index])
+    return Conjugated("add", circuit_of(count, *bits), as_unitary(adder, "the adder")).definition
