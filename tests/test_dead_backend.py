@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 import qfr
 from qfr.checks import Checks
 from qfr.circuits.block_encodings import toeplitz
-from qfr.circuits.block_encodings.shifts import shift
+from qfr.circuits.block_encodings.permutations import shift
 from qfr.linalg import Qsvt
 from tests.dead import dead_backend, heavy_noise, no_gates
 from tests.matrices import random_matrix
