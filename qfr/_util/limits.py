@@ -15,9 +15,10 @@ MAX_VARIABLES = 5000
 MAX_NODES = 1000
 # The state itself, and as much again for what is read out of it.
 _BYTES_PER_AMPLITUDE = 32
+# Aer holds every shot's outcome as a string until the run ends.
 _BYTES_PER_SHOT = 100
-# Below this, the free memory is not looked up.
-_SMALL = 2**27
+# Looking up the free memory takes longer than much small work, so this much is taken for granted.
+_ALWAYS_FREE = 2**27
 _OWN_GROUPS, _GROUP_MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For versions 2 and 1: the limit, the use, and the parts of it that are cache and would be freed.
 _GROUP_FILES = {
@@ -64,7 +65,7 @@ def _container_room() -> Iterator[int]:
 
 def require_memory(size: float, subject: str) -> None:
     """Refuse to go on with `subject` if it needs more bytes than are free."""
-    if size > _SMALL and size > (available := memory_available()):
+    if size > _ALWAYS_FREE and size > (available := memory_available()):
         raise InputError(
             f"{subject} needs {size / 2**30:.1f} GiB of memory, and {available / 2**30:.1f} GiB "
             "is free"
@@ -78,6 +79,7 @@ def require_shots(shots: int) -> None:
 
 def describe_state(qubits: int, copies: float = 1) -> str:
     """The size of a state, for messages."""
+    # Past 60 qubits the figure would say nothing more, and in the end overflow.
     size = copies * _BYTES_PER_AMPLITUDE * 2.0 ** (min(qubits, 60) - 30)
     over = "over " if qubits > 60 else ""
     return f"{qubits} qubits and {over}{size:,.1f} GiB of memory"
@@ -85,11 +87,9 @@ def describe_state(qubits: int, copies: float = 1) -> str:
 
 def require_qubits(qubits: int, advice: str, copies: float = 1) -> None:
     """Refuse a state vector that is too large. `advice` says what to relax."""
-    if qubits <= 22:
-        return
-    available = memory_available()
-    if qubits > MAX_QUBITS or copies * _BYTES_PER_AMPLITUDE * 2**qubits > available:
+    size = copies * _BYTES_PER_AMPLITUDE * 2 ** min(qubits, MAX_QUBITS)
+    if qubits > MAX_QUBITS or (size > _ALWAYS_FREE and size > memory_available()):
         raise InputError(
             f"this needs {describe_state(qubits, copies)}; the limit is {MAX_QUBITS} qubits and "
-            f"{available / 2**30:.1f} GiB is free: {advice}"
+            f"{memory_available() / 2**30:.1f} GiB is free: {advice}"
         )

@@ -23,9 +23,9 @@ NEGLIGIBLE = 1e-11
 
 def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
     """A finite, non-empty float64 or complex128 copy of an array-like or a sparse matrix."""
-    if math.prod(getattr(value, "shape", ())) > MAX_ENTRIES:
+    if (entries := math.prod(getattr(value, "shape", ()))) > MAX_ENTRIES:
         raise InputError(f"{name} has shape {value.shape}, past the limit of {MAX_ENTRIES} entries")
-    require_memory(BYTES_PER_ENTRY * math.prod(getattr(value, "shape", ())), name)
+    require_memory(BYTES_PER_ENTRY * entries, name)
     require_unmasked(value, name)
     try:
         given = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
@@ -38,14 +38,12 @@ def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
         raise InputError(f"{name} is empty")
     if not np.isfinite(array).all():
         raise InputError(f"{name} contains {'NaN' if np.isnan(array).any() else 'infinity'}")
-    if np.iscomplexobj(array) and not array.imag.any():
-        return array.real.copy()
-    if real and np.iscomplexobj(array):
-        # Products of Pauli operators or of complex matrices leave rounding in the imaginary part.
-        if np.abs(array.imag).max() > NEGLIGIBLE * np.abs(array.real).max():
-            raise InputError(f"{name} must be real, not complex")
-        return array.real.copy()
-    return array
+    if not np.iscomplexobj(array) or (array.imag.any() and not real):
+        return array
+    # Products of Pauli operators or of complex matrices leave rounding in the imaginary part.
+    if np.abs(array.imag).max() > NEGLIGIBLE * np.abs(array.real).max():
+        raise InputError(f"{name} must be real, not complex")
+    return array.real.copy()
 
 
 def as_square(value: Any, name: str, limit: int) -> np.ndarray:

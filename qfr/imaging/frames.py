@@ -22,8 +22,8 @@ from qfr.io.pictures.reader import read_events, read_stack
 # No camera is this much longer than wide, and a table of events nearly always is.
 _MAX_ASPECT = 8
 # The darkest hundredth of a scene, as a share of its mean, is rarely above these. Frames are
-# held to the lower one, as adding them up adds up the camera's bias.
-_HIGHEST_FLOOR, _HIGHEST_FLOOR_OF_FRAMES = 0.85, 0.7
+# held to the lower one, as adding them up adds up the camera's bias. The manual states both.
+_MAX_DARK_SHARE, _MAX_DARK_SHARE_OF_FRAMES = 0.85, 0.7
 
 
 @explicit
@@ -74,27 +74,25 @@ def read_picture(
     if events:
         if any(choice is not None for choice in (dark, threshold, frame_axis, channel)):
             raise InputError("dark, threshold, frame_axis and channel are for frames, not events")
-        listed, skipped = read_events(path, layout)
+        listed, notes = read_events(path, layout)
         with about(path):
             counts = listed[:, 2] if listed.shape[1] > 2 else None
             picture = bin_events(listed[:, :2], shape, counts=counts)
-        note(path, f"{counted(len(listed), 'event')} on {sized(picture.shape)} pixels", *skipped)
+        note(path, f"{counted(len(listed), 'event')} on {sized(picture.shape)} pixels", *notes)
         return picture
     if shape is not None:
         raise InputError("shape is for a list of events (events=True, --events)")
     level: Any = dark
     if isinstance(dark, str | Path):
         # Dark frames come from the same program, so a table of them is laid out alike.
-        alike = (
-            replace(layout, variable=None) if Path(dark).suffix == Path(path).suffix else Layout()
-        )
-        level = read_stack(dark, alike, frame_axis, channel).mean(axis=0)
+        same_kind = Path(dark).suffix == Path(path).suffix
+        dark_layout = replace(layout, variable=None) if same_kind else Layout()
+        level = read_stack(dark, dark_layout, frame_axis, channel).mean(axis=0)
     stack = read_stack(path, layout, frame_axis, channel)
     with about(path):
         if dark is None and threshold is None:
-            picture = as_picture(
-                stack.sum(axis=0), "the picture (give dark=0 or --dark 0 to clip it)"
-            )
+            name = "the picture (give dark=0 or --dark 0 to clip it)"
+            picture = as_picture(stack.sum(axis=0), name)
         else:
             picture = sum_frames(stack, dark=0 if level is None else level, threshold=threshold)
         require_plausible(picture, "the picture", frames=len(stack), biased=dark is None)
@@ -207,10 +205,10 @@ def require_plausible(
             f"{name} has shape {values.shape}, like a table of events or signals. For events, "
             "give events=True (--events) or use bin_events; for bucket signals, use reconstruct"
         )
-    step = max(1, min(values.shape) // 128)
+    step = max(1, min(values.shape) // 128)  # a sample is enough, and quicker for a photograph
     sample = values[::step, ::step]
     floor, mean = np.percentile(sample, 1), sample.mean()
-    highest = _HIGHEST_FLOOR if frames == 1 else _HIGHEST_FLOOR_OF_FRAMES
+    highest = _MAX_DARK_SHARE if frames == 1 else _MAX_DARK_SHARE_OF_FRAMES
     if biased and np.ptp(sample) and floor > highest * mean > 0:
         each = " a frame" if frames > 1 else ""
         raise InputError(

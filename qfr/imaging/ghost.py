@@ -88,8 +88,8 @@ class GhostSetup:
         if picture.max() > 1:
             raise InputError("with dose, the picture must hold transmissions in [0, 1]")
         if self._two_ports:
-            return self._blurred(np.sqrt(picture)) ** 2 * self._clear(picture.size)
-        return self._blurred(picture * self._clear(picture.size))
+            return self._blurred(np.sqrt(picture)) ** 2 * self._full_count(picture.size)
+        return self._blurred(picture * self._full_count(picture.size))
 
     def acquire(self, image: ArrayLike, seed: int | None = None) -> np.ndarray:
         """Take one exposure.
@@ -147,7 +147,7 @@ class GhostSetup:
             return observed - self._stray / observed.size
         # The ports differ by the amplitude. Their sum is the part of its square that is noise.
         bright, dark = observed
-        return ((bright - dark) ** 2 - bright - dark) / (4 * self._clear(bright.size))
+        return ((bright - dark) ** 2 - bright - dark) / (4 * self._full_count(bright.size))
 
     def picture(self, counts: np.ndarray) -> np.ndarray:
         """Turn an exposure into one picture, even if it has two ports.
@@ -182,7 +182,10 @@ class GhostSetup:
         signal, variance = self.signal(image), self._means(image)
         if self._two_ports:
             difference, total = variance[0] - variance[1], variance.sum(axis=0)
-            variance = total * (2 * difference**2 + total) / (8 * self._clear(signal.size) ** 2)
+            # That of `estimate`, from the moments of the two ports' Poisson counts.
+            variance = (
+                total * (2 * difference**2 + total) / (8 * self._full_count(signal.size) ** 2)
+            )
         return float(np.linalg.norm(signal) / np.sqrt(variance.sum()))
 
     def measured_snr(self, image: ArrayLike, counts: ArrayLike) -> float:
@@ -213,7 +216,7 @@ class GhostSetup:
     def _stray(self) -> float:
         return self.background * (1 if self.method == "direct" else self.gate)
 
-    def _clear(self, pixels: int) -> float:
+    def _full_count(self, pixels: int) -> float:
         """The counts from a pixel that lets all its dose through."""
         seen = self.efficiency * (1 if self.method == "direct" else self.trigger)
         return (self.dose or 0) * seen / pixels
@@ -229,9 +232,9 @@ class GhostSetup:
         signal = self.signal(image)
         if self._two_ports:
             # The empty arm carries as many photons as the object's, and they never meet it.
-            picture, clear = as_picture(image, "the picture"), self._clear(signal.size)
+            picture, full = as_picture(image, "the picture"), self._full_count(signal.size)
             ports = [self._blurred((1 + sign * np.sqrt(picture)) ** 2) for sign in (1, -1)]
-            return np.array(ports) * clear / 2 + self._stray / signal.size
+            return np.array(ports) * full / 2 + self._stray / signal.size
         return signal + self._stray / signal.size
 
 

@@ -1,4 +1,8 @@
-"""Whole Hadamard scans, which invert exactly: as +1/-1, as 0/1, or split into H+ and H-."""
+"""Whole Hadamard scans, which invert exactly: as +1/-1, as 0/1, or split into H+ and H-.
+
+`single_pixel.reconstruct` calls `invert_with_patterns` if it has the patterns. If it has none,
+`invert_scan` tells their form and their order from the signals.
+"""
 
 import numpy as np
 
@@ -6,12 +10,15 @@ from qfr._util.numerics import walsh
 from qfr.errors import InputError
 
 ORDERS = ("natural", "sequency", "dyadic", "sequency-1d")
-# One order shows a smoother picture than another only beyond this many standard errors.
-_SIGNIFICANT = 3.5
-# A wrong order folds a photograph, and seldom makes it smoother at all. A chessboard's can be.
+# One order is smoother than another only beyond this many standard errors. With no such bar, a
+# picture of noise would be refused or shuffled by chance.
+_MIN_SIGMAS = 3.5
+# An order is taken unasked only if every other is this much rougher. A wrong order folds a
+# photograph, and seldom makes it smoother at all, but it can a chessboard.
 _MIN_ROUGHNESS_RATIO = 1.5
-# Once the user has said "sequency", only its two forms compete.
-_SMOOTHER = 1.15
+# Once the user has said "sequency", only its two forms compete, and less is enough. With no margin,
+# noise turns some scans along each axis into "sequency-1d".
+_MIN_SEQUENCY_RATIO = 1.15
 
 
 def invert_scan(
@@ -32,12 +39,12 @@ def invert_scan(
         order = _evident_order({name: _roughness(picture(name)) for name in ORDERS}, shape)
     elif order == "sequency" and not table:
         by_axis, flat = _roughness(picture(order)), _roughness(picture("sequency-1d"))
-        if by_axis > _SMOOTHER * flat and _is_significant(1 - flat, shape):
+        if by_axis > _MIN_SEQUENCY_RATIO * flat and _is_significant(1 - flat, shape):
             order = "sequency-1d"
     return picture(order), order
 
 
-def invert_hadamard(
+def invert_with_patterns(
     rows: np.ndarray, signals: np.ndarray, shape: tuple[int, ...]
 ) -> np.ndarray | None:
     """The picture, or None unless the rows are a whole set, in any order and however often."""
@@ -58,7 +65,7 @@ def invert_hadamard(
     constant = abs(inverse(np.full(count, level)))
     if constant.max() < 1e-9:
         return inverse(gain * signals).reshape(shape)
-    if shift:
+    if shift:  # 0/1 patterns: the signal of the one that is all lit turns the others into +1/-1
         lit = rows.min(axis=1) == level
         if not lit.any():
             return None
@@ -72,9 +79,10 @@ def _without_spike(picture: np.ndarray, pixel: int) -> np.ndarray:
     A detector's offset lands there whole, and so does the noise of a 0/1 scan's total.
     """
     others = np.delete(picture, pixel)
-    if others.size < 16:
+    if others.size < 16:  # too few to show the picture's range
         return picture
     spike, span = abs(picture.flat[pixel] - others.mean()), np.ptp(others)
+    # It must stand out by more than the whole range of the others, unless they are blank.
     if spike > 1.5 * span > 1e-9 * spike:
         picture.flat[pixel] = others[min(pixel, len(others) - 1)]
     return picture
@@ -105,10 +113,11 @@ def _natural_places(order: str, shape: tuple[int, ...]) -> np.ndarray:
     if order == "natural":
         return np.arange(shape[0] * shape[1])
     places = np.zeros(1, int)
-    for side in [shape[0] * shape[1]] if order == "sequency-1d" else shape:
+    sides = [shape[0] * shape[1]] if order == "sequency-1d" else shape
+    for side in sides:
         index = np.arange(side)
-        reversal = index.reshape([2] * (int(side).bit_length() - 1)).T.ravel()
-        along = reversal if order == "dyadic" else reversal[index ^ index >> 1]
+        bit_reversed = index.reshape([2] * (int(side).bit_length() - 1)).T.ravel()
+        along = bit_reversed if order == "dyadic" else bit_reversed[index ^ (index >> 1)]
         places = (side * places[:, None] + along).ravel()
     return places
 
@@ -124,7 +133,7 @@ def _roughness(picture: np.ndarray) -> float:
 
 def _is_significant(gain: float, shape: tuple[int, ...]) -> bool:
     """Shuffling n pixels changes the roughness by about 1 / sqrt(n)."""
-    return gain * (shape[0] * shape[1]) ** 0.5 > _SIGNIFICANT
+    return gain * (shape[0] * shape[1]) ** 0.5 > _MIN_SIGMAS
 
 
 def _evident_order(roughness: dict[str, float], shape: tuple[int, ...]) -> str:

@@ -12,7 +12,7 @@ from qfr._util.keywords import explicit
 from qfr._util.validation import as_array, as_choice, as_count, as_number, as_seed
 from qfr.errors import InputError
 from qfr.imaging.ghost import MAX_PHOTONS
-from qfr.imaging.hadamard import ORDERS, invert_hadamard, invert_scan
+from qfr.imaging.hadamard import ORDERS, invert_scan, invert_with_patterns
 from qfr.imaging.pictures import as_picture
 
 METHODS = ("hadamard", "compressive", "least-squares", "differential", "correlation")
@@ -116,13 +116,15 @@ def reconstruct_haar(coefficients: ArrayLike, levels: int, *, signed: bool = Fal
     if table.ndim != 2 or table.shape[0] != table.shape[1] or len(table) % step:
         raise InputError(f"coefficients must be square, with a side that {step} divides")
     picture = table[: len(table) // step, : len(table) // step]
-    flat, edge = np.array([1, 1]), np.array([-1, 1])
+    flat, edge = [1, 1], [-1, 1]
     while (side := len(picture)) < len(table):
         low, high = slice(side), slice(side, 2 * side)
-        parts = picture, table[low, high], table[high, low], table[high, high]
-        blocks = (flat, flat), (flat, edge), (edge, flat), (edge, edge)
-        waves = [np.kron(part, np.outer(*block)) for part, block in zip(parts, blocks, strict=True)]
-        picture = np.sum(waves, axis=0) / 2
+        picture = (
+            np.kron(picture, np.outer(flat, flat))
+            + np.kron(table[low, high], np.outer(flat, edge))
+            + np.kron(table[high, low], np.outer(edge, flat))
+            + np.kron(table[high, high], np.outer(edge, edge))
+        ) / 2
     return picture if signed else _non_negative(picture)
 
 
@@ -195,7 +197,7 @@ def _from_whole_scan(
 ) -> tuple[np.ndarray, str]:
     if signals.ndim == 2 and signals.shape == tuple(shape or (len(signals),) * 2):
         return invert_scan(signals.ravel(), signals.shape, order, table=True)
-    if signals.ndim == 2 and signals.shape[1] == 2 < len(signals):
+    if signals.ndim == 2 and signals.shape[1] == 2 < len(signals):  # the columns H+ and H-
         signals = signals[:, 0] - signals[:, 1]
     signals = _as_vector(signals)
     # A square picture has a power of four pixels, so twice that many signals are a split scan.
@@ -218,35 +220,32 @@ def _from_patterns(
     if shape is not None and tuple(shape) != sides:
         raise InputError(f"the patterns have shape {sides}, and not {tuple(shape)}")
     if method in (None, "hadamard"):
-        if (picture := invert_hadamard(rows, signals, sides)) is not None:
+        if (picture := invert_with_patterns(rows, signals, sides)) is not None:
             return picture
         if method:
             raise InputError("the patterns are not a whole Hadamard set; use 'compressive'")
     if len(rows) < 3 or not (rows != rows[0]).any():
         raise InputError("reconstruction needs at least three patterns, and not all the same")
-    if method in ("correlation", "differential"):
-        return _correlated(rows, signals, method).reshape(sides)
-    from qfr.imaging.inversion import PatternSystem
-
-    inversion = PatternSystem(rows, signals, sides)
-    return inversion.least_squares() if method == "least-squares" else inversion.total_variation()
-
-
-def _correlated(rows: np.ndarray, signals: np.ndarray, method: str) -> np.ndarray:
     if method == "differential":
         if rows.min() < 0:
-            raise InputError(
-                "differential imaging needs patterns of light, with no negative values"
-            )
+            raise InputError("differential imaging needs patterns of light: no negative values")
         totals = rows.sum(axis=1)
         signals = signals - totals * signals.mean() / totals.mean()
-    return (signals - signals.mean()) @ rows / len(rows)
+    if method in ("correlation", "differential"):
+        return ((signals - signals.mean()) @ rows / len(rows)).reshape(sides)
+    from qfr.imaging.inversion import PatternSystem
+
+    system = PatternSystem(rows, signals, sides)
+    return system.least_squares() if method == "least-squares" else system.total_variation()
 
 
 def _non_negative(picture: np.ndarray) -> np.ndarray:
-    """Broad negative parts mean that the scan lost the mean level. Clipping would erase them."""
+    """The picture with its negative values clipped, after raising it if they are not just noise.
+
+    Broad negative parts mean that the scan lost the mean level, and clipping would erase them.
+    """
     if picture.min() < -1e-9 * picture.max():
-        # Four passes each way blur by one pixel, and spare the command SciPy's start-up.
+        # Four passes each way blur by one pixel. SciPy's filter would be slow to import.
         blurred = np.pad(picture, 2, "symmetric")
         for _ in range(8):
             blurred = (blurred[1:] + blurred[:-1]).T / 2

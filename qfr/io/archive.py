@@ -1,6 +1,5 @@
 """What qfr stores with arrays in it: one .npz file with a JSON header, which needs no pickle."""
 
-import io
 import json
 import math
 import zlib
@@ -16,17 +15,17 @@ from qfr._util.limits import require_memory
 from qfr.errors import InputError
 from qfr.io.files import PathLike, reading, replacing, require_version
 
-Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 # Deflate can do no better, so a larger stated size is damage.
 _MAX_COMPRESSION = 1032
+# What unpacking a damaged archive raises, and what using an inconsistent content does.
 _UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 _INCONSISTENT = (ValueError, LookupError, TypeError, AttributeError)
 
 
 def write_arrays(
-    path: PathLike, name: str, version: int, header: Header, arrays: Arrays, *, compress: bool
+    path: PathLike, name: str, version: int, header: dict, arrays: Arrays, *, compress: bool
 ) -> None:
     """Write named arrays and a header of plain JSON values atomically, in the format `name`."""
     text = json.dumps({"format": name, "version": version} | header)
@@ -39,7 +38,7 @@ def write_arrays(
 
 
 @contextmanager
-def read_arrays(path: PathLike, name: str, newest: int) -> Iterator[tuple[Header, Arrays]]:
+def read_arrays(path: PathLike, name: str, newest: int) -> Iterator[tuple[dict, Arrays]]:
     """What `write_arrays` was given. If the block cannot make sense of it, it is damaged."""
     with reading(path) as file:
         try:
@@ -78,7 +77,7 @@ def _verified_members(file: BinaryIO) -> Arrays:
         require_memory(2 * sum(member.file_size for member in members), "this file")
         return {
             member.filename.removesuffix(".npy"): np.lib.format.read_array(
-                io.BytesIO(archive.read(member)), allow_pickle=False
+                BytesIO(archive.read(member)), allow_pickle=False
             )
             for member in members
         }

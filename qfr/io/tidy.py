@@ -1,4 +1,7 @@
-"""A tidy table, as text that stays text in HTML and in a spreadsheet."""
+"""A tidy table of results, and its forms as plain text, CSV, LaTeX and HTML.
+
+In each of them a user's text stays text: it is never markup, or a spreadsheet's formula.
+"""
 
 import csv
 import html
@@ -85,20 +88,17 @@ class TidyTable:
 
     def mean(self, column: str) -> tuple[float | None, float | None]:
         """The mean of a column's numbers and its standard error; None where there are too few."""
+        import statistics  # slow to import, and every command loads this module
+
         numbers = [float(value) for value in self[column] if isinstance(value, int | float)]
-        if not (count := len(numbers)):
-            return None, None
         if not all(map(math.isfinite, numbers)):
             return sum(numbers), math.nan
-        mean = (
-            math.fsum(number / count for number in numbers) if len({*numbers}) > 1 else numbers[0]
-        )
-        scatter = math.hypot(*(number - mean for number in numbers))
-        return mean, scatter / math.sqrt(count * (count - 1)) if count > 1 else None
+        mean = statistics.mean(numbers) if numbers else None
+        return mean, statistics.stdev(numbers) / len(numbers) ** 0.5 if len(numbers) > 1 else None
 
     def means(self, keys: Sequence[str], columns: Sequence[str]) -> "TidyTable":
         """A row for each group, with the mean of each column that has numbers."""
-        numeric = [name for name in columns if self.mean(name)[0] is not None]
+        numeric = [name for name in columns if self.count(name)]
         return TidyTable(
             dict(zip(keys, values, strict=True)) | {name: rows.mean(name)[0] for name in numeric}
             for values, rows in self.groups(keys).items()
@@ -125,7 +125,7 @@ class TidyTable:
         def line(cells: Iterable[str]) -> str:
             return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
 
-        sides = "".join("l" if self.mean(name)[0] is None else "r" for name in self.columns)
+        sides = "".join("r" if self.count(name) else "l" for name in self.columns)
         head = line(name.replace("_", " ") for name in self.columns)
         body = [line(map(shown, row.values())) for row in self.rows]
         top = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule"]
@@ -156,7 +156,9 @@ def shown(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, int | float) and 1000 <= abs(value) < 1e9:
         return f"{value:,.0f}"
-    return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return "" if value is None else str(value)
 
 
 def _inert(value: Any) -> Any:

@@ -19,7 +19,8 @@ from qfr.io.pictures.pixels import is_colour, luma, require_pixels
 from qfr.io.tables.grammar import AXES
 
 PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g|jp2|tiff?|p[bgpn]m|bmp|gif|webp|avif|hei[cf])", re.I)
-# Enough blocks along an axis to show a scene, and few enough to average out shot noise.
+# Enough blocks along an axis to show a scene, and few enough to average out shot noise. Pixel by
+# pixel, twice as many stacks with their frames last go unnoticed.
 _BLOCKS = 5
 
 
@@ -168,6 +169,7 @@ def _require_frames_first(stack: np.ndarray) -> None:
         parts = np.array_split(blocks, min(side, _BLOCKS), axis)
         blocks = np.stack([part.mean(axis) for part in parts], axis)
     first, middle, last = (blocks.var(axis, ddof=1).mean() for axis in range(3))
+    # Many square frames on the last axis need less evidence, as a camera's shape is evidence too.
     square_first = stack.shape[0] == stack.shape[1] and stack.shape[2] > 2 * stack.shape[0]
     if min(middle, first / 2) > last or (square_first and first > last / 2):
         raise InputError(
