@@ -18,7 +18,7 @@ import typer
 
 from qfr import __version__
 from qfr._util.parallel import ONE_BLAS_THREAD
-from qfr.cli import execution, faces, imaging, matching, matrices, optimize, studies
+from qfr.cli import execution, faces, imaging, linalg, matching, optimize, studies
 from qfr.cli.options import with_option_groups
 from qfr.cli.output import BAD_INPUT, FAILURE
 from qfr.cli.progress import DISPLAY, say, say_what_was_read
@@ -31,7 +31,7 @@ _COMMANDS = (
     studies.demo,
     *(faces.enroll, faces.identify, faces.verify, faces.evaluate),
     *(imaging.ghost, imaging.frames, imaging.reconstruct),
-    *(matrices.solve, matrices.trace, matrices.det, matrices.divergence),
+    *(linalg.solve, linalg.trace, linalg.det, linalg.divergence),
     *(matching.match, matching.search),
     *(optimize.mis, optimize.qap),
     *(studies.study, studies.resources, studies.circuits),

@@ -24,7 +24,7 @@ from qfr.cli.options import (
 )
 from qfr.cli.output import finish, shortcut_lines, table
 from qfr.cli.progress import DISPLAY
-from qfr.cli.reading import PictureOptions, TableOptions, announce
+from qfr.cli.reading import TableOptions, Variable, announce
 from qfr.errors import about
 from qfr.io.notes import counted, noting, take_notes
 
@@ -68,7 +68,7 @@ def match(
     time_limit: TimeLimit = None,
     export: Export = None,
     *,
-    picture: PictureOptions,
+    variable: Variable = None,
     how: Execution,
 ) -> int:
     """Match two photographs through their conflict graph."""
@@ -77,7 +77,7 @@ def match(
 
     result = how.call(
         match_images,
-        *(read_image(path, variable=picture.variable) for path in (first, second)),
+        *(read_image(path, variable=variable) for path in (first, second)),
         solver,
         descriptor=descriptor,
         limit=limit,
@@ -125,7 +125,7 @@ def search(
     levels: Levels = None,
     false_alarms: FalseAlarms = 1e-4,
     *,
-    picture: PictureOptions,
+    variable: Variable = None,
     how: Execution,
 ) -> int:
     """List the pictures that show the query's object, the best first."""
@@ -135,7 +135,7 @@ def search(
 
     paths = [path for one in pictures for path in (pictures_in(one) if one.is_dir() else [one])]
     take_notes()
-    wanted = read_image(query, variable=picture.variable)
+    wanted = read_image(query, variable=variable)
     announce(f"{take_notes()}; {counted(len(paths), 'picture')} to search")
     with noting():  # that count stands for the notes on each picture
         hits = how.call(

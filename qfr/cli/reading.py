@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 _VARIABLE = "The array to take from a .mat, .npz or HDF5 file"
+Variable = Annotated[str | None, Option(help=f"{_VARIABLE}.")]
 _DELIMITER = Option(metavar="MARK", help="A table's: comma, semicolon, tab, space, or a character.")
 _DECIMAL = Option(metavar="MARK", help="A table's decimal mark: . or ,")
 _HEADER = Option("--header/--no-header", help="A table's first row names the columns.")
@@ -62,13 +63,6 @@ class TableOptions:
 
 
 @dataclass
-class PictureOptions:
-    """How a photograph is read."""
-
-    variable: Annotated[str | None, Option(help=f"{_VARIABLE}.")] = None
-
-
-@dataclass
 class CameraOptions:
     """How a laboratory's frames or events become one picture."""
 
@@ -84,7 +78,7 @@ class CameraOptions:
     events: Annotated[bool, Option("--events", help="The file lists photons' x and y.")] = False
     shape: Annotated[str | None, Option(help="The camera's HEIGHTxWIDTH, for --events.")] = None
     channel: Annotated[int | None, Option(help="Of an ImageJ or OME stack, from 0.")] = None
-    variable: Annotated[str | None, Option(help=f"{_VARIABLE}.")] = None
+    variable: Variable = None
     delimiter: Annotated[str | None, _DELIMITER] = None
     decimal: Annotated[str | None, _DECIMAL] = None
     header: Annotated[bool | None, _HEADER] = None

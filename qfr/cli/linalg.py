@@ -1,4 +1,4 @@
-"""Commands for matrix files."""
+"""The commands of `qfr.linalg`, on matrices in files."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
