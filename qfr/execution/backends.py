@@ -16,7 +16,7 @@ from qfr.execution.rounds import OUTCOME
 IBM_PREFIX = "ibm:"
 _NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', a Qiskit backend or a SamplerV2"
 # The qubits of IBM's Heron processors.
-_WIDEST_DEVICE = 156
+_MAX_DEVICE_QUBITS = 156
 
 
 def local_backend(name: Any) -> BackendV2:
@@ -56,7 +56,7 @@ def depolarizing(error: float) -> AerSimulator:
     model.add_all_qubit_quantum_error(depolarizing_error(error / 10, 1), "u")
     simulator = AerSimulator(noise_model=model)
     # Aer's own limit is a state vector's, and an optimiser's wide circuits need none.
-    simulator.set_max_qubits(_WIDEST_DEVICE)
+    simulator.set_max_qubits(_MAX_DEVICE_QUBITS)
     return simulator
 
 
@@ -73,6 +73,7 @@ def is_remote(backend: Any) -> bool:
     """Whether a name or a backend stands for IBM's service, with its queue and its bill."""
     if isinstance(backend, str):
         return backend.lower().startswith(IBM_PREFIX)
+    # By the class's name, as IBM's client is slow to import and may not be installed.
     return any(kind.__name__ == "IBMBackend" for kind in type(qiskit_backend(backend)).__mro__)
 
 

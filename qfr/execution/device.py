@@ -144,6 +144,7 @@ class Device:
     @cached_property
     def job_service(self) -> Any:
         """The service that keeps the jobs. A rehearsal, "ibm:fake_...", has none."""
+        # The client's local channel runs fakes too.
         if not self.remote or getattr(self.service, "is_local", False):
             return None
         if not isinstance(self.backend, str):
@@ -178,7 +179,7 @@ class Device:
         return Compiler(self.qiskit, self.job_options, rough)
 
     def allow(self, cost: Estimate, needed: float) -> None:
-        """Refuse a cost that needs caps of `needed` seconds, unless it is covered or confirmed."""
+        """Refuse jobs whose caps need `needed` seconds, unless they are covered or confirmed."""
         if self.budget is not None and needed <= self.left:
             return
         if self.confirm is None:

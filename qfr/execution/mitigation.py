@@ -35,19 +35,18 @@ def read_samples(
     if len(counts) > len(histograms):
         calibrated = qubits[-1]
         mitigator = from_extra("mthree").M3Mitigation()
-        mitigator.cals_from_matrices(
-            [_assignment_matrix(*samples[-2:], bit) for bit in range(len(calibrated))]
-        )
-        for at in np.flatnonzero(histograms):
+        matrices = [_assignment_matrix(samples[-2:], bit) for bit in range(len(calibrated))]
+        mitigator.cals_from_matrices(matrices)
+        for at in np.flatnonzero(histograms).tolist():
             samples[at] = _corrected(mitigator, counts[at], [*map(calibrated.index, qubits[at])])
     return [samples[at]._replace(compiled=compiled[at]) for at in range(len(histograms))]
 
 
-def _assignment_matrix(zeros: Sample, ones: Sample, bit: int) -> np.ndarray:
+def _assignment_matrix(calibration: Sequence[Sample], bit: int) -> np.ndarray:
     """For one qubit, the probability of each reading (rows) given each state (columns)."""
     reads_one = [
         sum(share for outcome, share in sample.frequencies.items() if outcome >> bit & 1)
-        for sample in (zeros, ones)
+        for sample in calibration
     ]
     return np.array([np.subtract(1, reads_one), reads_one], np.float32)
 

@@ -38,7 +38,7 @@ from qfr.result import Provenance, Resources, Result
 
 #: Aer's sampler takes some minutes for this many.
 MAX_SHOTS = 10**8
-# On an ideal simulator an arithmetic circuit has one possible outcome, so more shots add nothing.
+# On an ideal simulator an arithmetic circuit has one possible outcome. A few shots show that.
 _IDEAL_ARITHMETIC_SHOTS = 4
 # This bounds the memory that one batch of arithmetic circuits takes in Aer.
 _PARAMETERS_PER_JOB = 2**19
@@ -87,9 +87,9 @@ class Readout:
         if shots is None and not self.ideal:
             shots = ON_DEVICE.shots
         self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
-        most = _IDEAL_ARITHMETIC_SHOTS if self.ideal else ON_DEVICE.arithmetic_shots
+        enough = _IDEAL_ARITHMETIC_SHOTS if self.ideal else ON_DEVICE.arithmetic_shots
         #: The shots of an arithmetic circuit.
-        self.arithmetic_shots = None if self.shots is None else min(self.shots, most)
+        self.arithmetic_shots = None if self.shots is None else min(self.shots, enough)
 
 
 class Runner(Readout):
@@ -103,6 +103,7 @@ class Runner(Readout):
         device, driver = as_device(backend), DRIVER.get()
         super().__init__(device, shots)
         self._dry_run = driver if isinstance(driver, DryRun) else None
+        # What answers a round of requests. Ideal Aer has no rounds.
         self._execute: Executor | None = None
         if driver and not self.ideal:
             if self._dry_run:
@@ -155,6 +156,7 @@ class Runner(Readout):
             return exact
         qubits = [*keep, *given]
         size = 2 ** len(keep)
+        # The `given` qubits are the high bits, so the outcomes that agree with them lie together.
         start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
         request = Request(circuit, qubits, self.shots, self.next_seed(), histogram=True)
         if self.zne:
@@ -195,12 +197,12 @@ class Runner(Readout):
                 outcomes += simulator.arithmetic_counts(
                     self._backend, template, batch, shots or 1, self.next_seed()
                 )
-            runs, measured = [], qubits if shots else None
+            runs = []
             for row, counts in zip(operands, outcomes, strict=True):
-                raw, bind = _bitstrings(counts, len(qubits)), partial(template.bind, row)
-                runs.append(
-                    CircuitRun(template.circuit, raw, shots, measured, bind, arithmetic=True)
-                )
+                raw, measured = _bitstrings(counts, len(qubits)), qubits if shots else None
+                bind = partial(template.bind, row)
+                run = CircuitRun(template.circuit, raw, shots, measured, bind, arithmetic=True)
+                runs.append(run)
             self._record(*runs)
         # Of outcomes that tie, the smallest is taken.
         return [max(sorted(counts), key=counts.__getitem__) for counts in outcomes]
@@ -371,4 +373,6 @@ def _window(values: dict[int, float], start: int, size: int) -> np.ndarray:
 def _widened(stderr: Any, factor: float) -> Any:
     if stderr is None or factor == 1:
         return stderr
-    return tuple(part * factor for part in stderr) if type(stderr) is tuple else stderr * factor
+    if type(stderr) is tuple:
+        return tuple(part * factor for part in stderr)
+    return stderr * factor

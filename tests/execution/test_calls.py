@@ -1,6 +1,7 @@
 """A call has the same key in every process, and resumes its own run and no other."""
 
 import json
+import threading
 from functools import partial
 
 import pytest
@@ -130,3 +131,27 @@ def test_an_estimate_finds_the_backend_wherever_it_is_given():
 
     assert qfr.estimate(script).backend == "fake_manila"
     assert seen == [True]
+
+
+def test_a_function_that_cannot_be_hashed_still_resumes_its_run(ibm):
+    lock = threading.Lock()
+    for _ in range(2):
+        pending = qfr.submit(count_from, lambda: 4 + lock.locked(), quick())
+    assert pending.result() == 5
+    assert len(ibm.jobs) == 1
+
+
+def test_blocks_of_one_run_nest():
+    rehearsal = qfr.Device(REHEARSAL, budget=60)
+    with qfr.one_run():
+        with qfr.one_run():
+            count_up(0, 1, backend=rehearsal)
+        assert list_runs()[0]["status"] == "ready to resume"
+    assert list_runs()[0]["status"] == "finished"
+
+
+def test_an_estimate_needs_a_function_and_does_not_nest():
+    with pytest.raises(qfr.InputError, match="give the function itself"):
+        qfr.estimate(qfr.encode([3, 4]))
+    with pytest.raises(qfr.InputError, match="inside one another"):
+        qfr.estimate(lambda: qfr.estimate(qfr.encode, [3, 4]))

@@ -22,6 +22,7 @@ MANILA = FakeManilaV2()
         ("fake_manila", {"zne": True, "dynamic": True}, "cannot amplify"),
         ("ibm:fake_manila", {"confirm": True}, "a function"),
         ("aer", {"mitigate": True}, "ideal Aer"),
+        (qfr.Device("fake_manila"), {}, "a Device already"),
         ("aer", {"budget": 0}, "ideal Aer"),
         (depolarizing(0.01), {"twirl": True}, "IBM's devices"),
         (depolarizing(0.01), {"budget": 5}, "no calibration"),

@@ -6,6 +6,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError
 
 import qfr
+from qfr.execution.mitigation import read_samples
 
 
 def test_mitigation_undoes_readout_errors_and_keeps_the_raw_counts():
@@ -19,3 +20,11 @@ def test_mitigation_undoes_readout_errors_and_keeps_the_raw_counts():
     assert corrected.error < plain.error / 5
     assert corrected.raw == plain.raw
     assert "mthree" in corrected.provenance.classical_steps[-1]
+
+
+@pytest.mark.parametrize("counts", [{0: 10}, {0: 9, 1: 1}])
+def test_a_stuck_qubit_does_not_cost_the_counts(counts):
+    stuck = {0: 10}
+    (sample,) = read_samples([counts, stuck, stuck], [[3]] * 3, [True], [None])
+    assert sample.counts == counts
+    assert sum(sample.frequencies.values()) == pytest.approx(1)

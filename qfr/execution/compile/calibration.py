@@ -17,19 +17,19 @@ class Calibration:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.gate_error, self.gate_seconds = self.typical(2)
-        self._known: dict[tuple[str, Qubits], tuple[float, float]] = {}
+        self._figures: dict[tuple[str, Qubits], tuple[float, float]] = {}
 
     def of(self, name: str, qubits: Qubits) -> tuple[float, float]:
         """The error and seconds of an instruction, which must be one of the device's own."""
-        if (name, qubits) not in self._known:
+        if (name, qubits) not in self._figures:
             if not self.target.instruction_supported(name, qubits):
                 raise BackendError(f"the backend has no {name} on qubits {qubits}")
             known = self.target[name].get(qubits)
             error, seconds = (known.error or 0.0, known.duration or 0.0) if known else (0.0, 0.0)
             # No gate does better than its qubits' decay allows.
             least = 0.0 if name in ("measure", "reset") else self.decay(qubits, seconds)
-            self._known[name, qubits] = max(error, least), seconds
-        return self._known[name, qubits]
+            self._figures[name, qubits] = max(error, least), seconds
+        return self._figures[name, qubits]
 
     def survival(self, qubit: int, seconds: float) -> tuple[float, float]:
         """The shares of a qubit's excitation and of its coherence that outlast a wait."""
@@ -38,6 +38,7 @@ class Calibration:
 
     def decay(self, qubits: Qubits, seconds: float) -> float:
         """The error of leaving these qubits alone for that long."""
+        # The process fidelity is a product over the qubits, and gives the average infidelity.
         kept, size = 1.0, 2 ** len(qubits)
         for qubit in qubits:
             excitation, coherence = self.survival(qubit, seconds)
@@ -45,7 +46,7 @@ class Calibration:
         return (1 - kept) * size / (size + 1)
 
     def typical(self, width: int, only: str | None = None) -> tuple[float, float]:
-        """The median error and duration of the instructions on `width` qubits."""
+        """The median error and duration of the instructions on `width` qubits, or of one name."""
         known = [
             (properties.error, properties.duration or 0)
             for name in self.target.operation_names
@@ -58,8 +59,9 @@ class Calibration:
 
     @cached_property
     def decay_rate(self) -> float:
-        """A typical qubit's error for each second that it waits."""
-        return float(np.median([t1 / 6 + t2 / 3 for t1, t2 in self._rates]))
+        """A typical qubit's error for each second that it waits, to first order."""
+        rates = [relaxing / 6 + dephasing / 3 for relaxing, dephasing in self._rates]
+        return float(np.median(rates))
 
     @cached_property
     def _rates(self) -> list[tuple[float, float]]:

@@ -23,7 +23,8 @@ from qfr.execution.compile.timeline import CONDITION, IDLE, Timeline, timeline
 from qfr.execution.cost.estimates import CircuitCost
 from qfr.execution.cost.job_options import JobOptions
 
-# Qiskit's routing is random. The best of four has up to a sixth more fidelity than the first.
+# Qiskit's routing is random. For circuits of a few hundred gates, the best of four seeds often has
+# a tenth more fidelity than the first.
 _ROUTING_SEEDS = 4
 # IBM's usual pause between shots, for a backend that states none.
 _DEFAULT_REP_DELAY = 250e-6
@@ -193,7 +194,7 @@ class _PassManagers:
         if not self.calibration.gate_error:
             return [generate_preset_pass_manager(1, target=target, seed_transpiler=0)]
         # Qiskit's layout ignores decay, so each pulse is charged for a typical wait beside it.
-        # That gains up to a sixth of the fidelity of an adder.
+        # Without that, a wide dynamic adder loses up to a third of its fidelity.
         target, wait = copy.deepcopy(target), 2 * self.calibration.gate_seconds
         for qubits, known in list(target["sx"].items()) if "sx" in target else ():
             if qubits and known:

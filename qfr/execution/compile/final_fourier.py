@@ -8,7 +8,8 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qfr.circuits.gates.blocks import Fourier
 from qfr.execution.rounds import OUTCOME, measured
 
-# On two qubits the transform is one controlled phase, which is cheaper than waiting for a bit.
+# On two qubits the dynamic form saves only one controlled phase, for which a circuit would give up
+# twirling and decoupling, and need a job of its own.
 _MIN_WIDTH = 3
 
 
@@ -24,8 +25,12 @@ def measured_forms(
         return [(measured(circuit, qubits), 1.0)]
     rest = circuit.copy()
     register = [rest.find_bit(qubit).index for qubit in rest.data.pop(place).qubits]
-    forms = [] if dynamic else [_approximate(rest.copy(), register, qubits, gate_error)]
-    return forms if dynamic is False else [*forms, (_semiclassical(rest, register, qubits), 1.0)]
+    forms = []
+    if not dynamic:
+        forms.append(_approximate(rest.copy(), register, qubits, gate_error))
+    if dynamic or dynamic is None:
+        forms.append((_semiclassical(rest, register, qubits), 1.0))
+    return forms
 
 
 def _approximate(
@@ -33,7 +38,8 @@ def _approximate(
 ) -> tuple[QuantumCircuit, float]:
     """Without the controlled phases so small that their two gates would do more harm than good."""
     width = len(register)
-    # Leaving out a controlled phase a costs a^2 / 8 of the probability, on average.
+    # Qubits that lie `gap` apart have a controlled phase of a = pi / 2^gap. Leaving it out costs
+    # a^2 / 8 of the probability on average, and keeping it costs two gates' errors.
     reach = max(int(np.log2(np.pi / np.sqrt(8 * 2 * gate_error))), 1) if gate_error else width
     lost = sum((width - gap) * (np.pi / 2**gap) ** 2 / 8 for gap in range(reach + 1, width))
     rest.append(Fourier(width, -1, reach), register)
@@ -65,6 +71,7 @@ def _semiclassical(
 
 
 def _final_fourier(circuit: QuantumCircuit, qubits: Sequence[int]) -> int | None:
+    """The place of an inverse QFT on measured qubits that no later gate touches, if any."""
     untouched = {circuit.qubits[qubit] for qubit in qubits}
     for place in reversed(range(len(circuit))):
         gate, on = circuit.data[place].operation, set(circuit.data[place].qubits)

@@ -7,7 +7,8 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import RZGate, XGate
 
-_FREE = ("rz", "barrier", "measure", "reset")
+# These have no pulse to repeat, or cannot be undone.
+_NEVER_FOLDED = ("rz", "barrier", "measure", "reset")
 _OWN_INVERSE = ("x", "cx", "cz", "ecr", "id", "delay")
 
 
@@ -20,10 +21,10 @@ def folded(circuit: QuantumCircuit, scale: int) -> QuantumCircuit:
     seen: Counter[tuple] = Counter()
     for item in circuit.data:
         longer._append(item)
-        if item.name in _FREE:
+        if item.name in _NEVER_FOLDED:
             continue
         kind = item.name, frozenset(item.qubits)
-        # Kinds start out of step, so that those with a single gate are not all left out.
+        # Each new kind starts at the other parity, or those with a single gate would all be folded.
         seen[kind] = seen.get(kind, len(seen)) + 1
         if scale == 3 or (scale == 2 and seen[kind] % 2):
             for part in (*_inverse(item), item):

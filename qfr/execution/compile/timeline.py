@@ -54,32 +54,32 @@ def timeline(
     """
     events = list(_flatten(circuit, range(circuit.num_qubits), calibration.target.dt or 0))
     backward: list[Event] = []
-    # Times count back from the end. A bit is a wire too, with a negative number.
-    free: dict[int, float] = defaultdict(float)
-    needed: dict[int, float] = {}
+    # The schedule is built from the end, and times count back from there. `busy_until` is for
+    # every wire, and a bit is a wire with a negative number. `next_gate` ignores pauses.
+    busy_until: dict[int, float] = defaultdict(float)
+    next_gate: dict[int, float] = {}
     for event in reversed(_twirled(events) if twirl else events):
         wires = event.qubits if event.bit is None else (*event.qubits, ~event.bit)
-        start = end = max([free[wire] for wire in wires])
+        end = max([busy_until[wire] for wire in wires])
         if event.name in _PAUSES:
-            start += event.seconds
+            start = end + event.seconds
             if event.name == CONDITION:
                 backward.append(event)
         else:
-            start += calibration.of(event.name, event.qubits)[1]
+            start = end + calibration.of(event.name, event.qubits)[1]
             for qubit in event.qubits:
-                if (wait := end - needed.get(qubit, end)) > 1e-12:
+                if (wait := end - next_gate.get(qubit, end)) > 1e-12:
                     backward += _waiting(qubit, wait, calibration, decouple)
-                needed[qubit] = start
+                next_gate[qubit] = start
             backward.append(event)
         for wire in wires:
-            free[wire] = start
-    return Timeline(backward[::-1], max(free.values(), default=0.0))
+            busy_until[wire] = start
+    return Timeline(backward[::-1], max(busy_until.values(), default=0.0))
 
 
 def _waiting(qubit: int, seconds: float, calibration: Calibration, decouple: bool) -> list[Event]:
     """A wait, with the four pulses of XY4 decoupling if they fit."""
-    left = seconds - _XY4_PULSES * calibration.of("x", (qubit,))[1] if decouple else 0
-    if left > 0:
+    if decouple and (left := seconds - _XY4_PULSES * calibration.of("x", (qubit,))[1]) > 0:
         return [Event(IDLE, (qubit,), seconds=left), *[Event("x", (qubit,))] * _XY4_PULSES]
     return [Event(IDLE, (qubit,), seconds=seconds)]
 
@@ -104,19 +104,21 @@ def _twirled(events: list[Event]) -> list[Event]:
     twirled: list[Event] = []
     used: set[int] = set()
     for level in sorted(layers):
-        boxed = [e for e in layers[level] if len(e.qubits) > 1 or e.name == "measure"]
-        used.update(qubit for event in boxed for qubit in event.qubits)
+        layer = [e for e in layers[level] if len(e.qubits) > 1 or e.name == "measure"]
+        used.update(qubit for event in layer for qubit in event.qubits)
         barrier = Event("barrier", tuple(sorted(used)))
+        # These keep their action, but cost no more than a virtual rz.
         twirled += [
             event if event.name == "reset" else event._replace(name="rz")
             for event in layers[level]
             if len(event.qubits) == 1 and event.name != "measure"
         ]
-        twirled += [barrier, *[Event("sx", (q,)) for q in barrier.qubits] * 2, barrier, *boxed]
+        twirled += [barrier, *[Event("sx", (q,)) for q in barrier.qubits] * 2, barrier, *layer]
     return twirled
 
 
 def _flatten(circuit: QuantumCircuit, wires: Sequence[int], dt: float) -> Iterator[Event]:
+    """The circuit's instructions in order, with each condition followed by those in its blocks."""
     index = dict(zip(circuit.qubits, wires, strict=True))
     for item in circuit.data:
         name, qubits = item.name, tuple([index[qubit] for qubit in item.qubits])

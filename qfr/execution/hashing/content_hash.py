@@ -35,7 +35,7 @@ _UNNAMED_CIRCUIT = re.compile(r"^circuit-[\d-]+")
 
 
 def content_hash(item: Any) -> str:
-    """Raises an InputError for what cannot be pickled."""
+    """The hash, as 16 hexadecimal digits. What cannot be pickled is an InputError."""
     try:
         return _Hasher().digest(item).hex()[:16]
     except Exception as error:  # an object's own __reduce__ may raise anything
@@ -62,6 +62,8 @@ def is_importable(code: FunctionType | type) -> bool:
 
 
 class _Hasher:
+    """Hashes each object from the digests of its contents, and remembers those it has met."""
+
     def __init__(self) -> None:
         # Each object is kept beside its digest, so that no other can take its id.
         self.seen: dict[int, tuple[bytes, Any]] = {}

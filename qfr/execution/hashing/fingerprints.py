@@ -125,6 +125,7 @@ def _defining_values(item: Any) -> Any:
 
 
 def _quantum(item: Any) -> Any:
+    """The defining values of one of Qiskit's objects; None for anything else."""
     if isinstance(item, QuantumCircuit):
         return "circuit", item.num_qubits, list(_gates(item, range(item.num_qubits), phases=True))
     if isinstance(item, AnnotatedOperation):
@@ -140,6 +141,7 @@ def _quantum(item: Any) -> Any:
 
 
 def _matrix(item: Any) -> Any:
+    """Those of a sparse matrix, a LinearOperator, or whatever NumPy can make an array of."""
     if sparse.issparse(item):
         entries = sparse.coo_array(item, copy=True)
         entries.sum_duplicates()
@@ -156,7 +158,8 @@ def _matrix(item: Any) -> Any:
 
 
 def _model(item: Any) -> Any:
-    """Graphs, dimod's models, OpenCV's keypoints and scikit-learn's estimators."""
+    """Those of graphs, dimod's models, OpenCV's keypoints and scikit-learn's estimators."""
+    # A package that has not been imported has made none of the arguments.
     networkx, dimod, cv2 = map(sys.modules.get, ("networkx", "dimod", "cv2"))
     if cv2 and isinstance(item, cv2.KeyPoint):
         return "keypoint", item.pt, item.size, item.angle

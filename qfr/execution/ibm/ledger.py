@@ -112,6 +112,7 @@ class JobRecord:
     @property
     def charge(self) -> tuple[float, float]:
         """The caps and the bills that count against a budget. A job that never ran has none."""
+        # Format 1 has no caps. The estimate stands in for a bill that is not known in seconds.
         cap = self.cap or math.ceil(self.seconds)
         expected = cap if self.status == TIMED_OUT else self.seconds
         bills = [expected if bill.seconds is None else bill.seconds for bill in self.bills]

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
+import cv2
 import networkx as nx
 import numpy as np
 import pytest
@@ -48,6 +50,14 @@ def unitary(n):
     return made
 
 
+def conditioned(n):
+    made = QuantumCircuit(1, 2)
+    made.measure(0, n - 1)
+    with made.if_test((0, 1)):
+        made.x(0)
+    return made
+
+
 MAKERS = {
     "operator": lambda n: LinearOperator((3, 3), lambda v: n * v, dtype=float),
     "circuit": circuit,
@@ -60,6 +70,12 @@ MAKERS = {
     "declared": Oracle,
     "optimiser": lambda n: partial(minimize, options={"maxiter": n}),
     "function": lambda n: circuit if n == 1 else unitary,
+    "set": lambda n: {"a", n},
+    "path": lambda n: Path(f"{n}.csv"),
+    "method": lambda n: Oracle(n).run_key,
+    "result": lambda n: qfr.encode([1, n], seed=0),
+    "keypoint": lambda n: cv2.KeyPoint(n, 0, 1),
+    "control flow": conditioned,
     "mask": lambda n: np.ma.masked_equal([1, 2, 3], n),
 }
 

@@ -124,3 +124,11 @@ def test_circuits_from_a_newer_qiskit_are_reported_and_cost_no_job(ibm, caplog):
     assert (result.circuits.compiled, len(ibm.jobs)) == ([None], 1)
     assert "lacks the compiled circuits" in caplog.text
     assert "99" in caplog.messages[-1].partition(path.name)[2]
+
+
+def test_a_run_whose_own_record_is_missing_is_not_started_afresh(ibm):
+    qfr.submit(count_up, 0, 1, backend=quick())
+    next(ledger.ledger_folder().glob("*/run.json")).unlink()
+    with pytest.raises(qfr.InputError, match="missing from the job ledger"):
+        count_up(0, 1, backend=quick())
+    assert len(ibm.jobs) == 1
