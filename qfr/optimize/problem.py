@@ -1,4 +1,8 @@
-"""The one kind of problem that every solver takes."""
+"""The one kind of problem that every solver takes: a QUBO, with pairs that exclude each other.
+
+Searches work on `matrix`, in floating point. Whatever decides which state is best, or whether it is
+optimal, works on `terms`, in exact arithmetic, so that a 1 still counts beside 1e200.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +27,7 @@ from qfr.circuits.qaoa.qubo import (
     quadratic_form,
 )
 from qfr.errors import InputError
+from qfr.optimize.local_search import descend
 
 #: Any penalty above 1 keeps the optimum. A large one raises barriers that solvers rarely cross.
 DEFAULT_PENALTY = 1.5
@@ -76,6 +81,7 @@ class Problem:
         edges = np.zeros(matrix.shape, bool)
         if conflicts is not None:
             edges = as_edges(conflicts, "conflicts", labels or range(len(matrix)))
+        # Making the matrix symmetric adds Q[i, j] to Q[j, i], which may round.
         if terms is None and ((matrix != matrix.T) & (matrix != 0) & (matrix.T != 0)).any():
             terms = Terms.of(matrix)
         symmetric = np.where(edges, 0, matrix / 2 + matrix.T / 2)
@@ -169,6 +175,7 @@ class Problem:
         """
         couplings = 2 * (self.matrix - np.diag(self.matrix.diagonal()))
         gains = -(self.matrix.diagonal() + np.minimum(couplings, 0).sum(axis=1))
+        # A conflict must cost more than any one variable can gain.
         cost = self.penalty * (gains.max(initial=0) or 1)
         return np.triu(couplings + cost * self.conflicts) + np.diag(self.matrix.diagonal())
 
@@ -248,8 +255,6 @@ class Problem:
             >>> Problem.from_graph(np.eye(3, k=1)).repair(np.ones((1, 3))).tolist()
             [[True, False, True]]
         """
-        from qfr.optimize.local_search import descend  # loads Numba
-
         if states.ndim != 2 or states.shape[1] != self.size:
             raise InputError(
                 f"states must be rows of {self.size} values, not of shape {states.shape}"
@@ -257,8 +262,10 @@ class Problem:
         allowed = ~self.conflicts.diagonal()
         x = np.ascontiguousarray(states.astype(bool) & allowed)
         # Each variable has its own threshold, so that a huge coefficient hides no small one.
-        needed = np.where(allowed, -_ROUNDING * np.abs(self.matrix).sum(axis=1), -np.inf)
-        descend(x, *self.arrays, needed)
+        thresholds = np.where(allowed, -_ROUNDING * np.abs(self.matrix).sum(axis=1), -np.inf)
+        # Numba would compile again for any other type or layout.
+        matrix = np.ascontiguousarray(self.matrix, float)
+        descend(x, matrix, np.ascontiguousarray(self.conflicts, bool), thresholds)
         return x
 
     def greedy(self) -> np.ndarray:
@@ -310,15 +317,15 @@ class Problem:
             given = given.where((given.rows >= 0) & (given.columns >= 0))
         return Problem(matrix, conflicts, self.penalty, given=given)
 
-    @property
-    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        """The matrix and the conflicts, in the one layout that the inner loops are compiled for."""
-        return np.ascontiguousarray(self.matrix, float), np.ascontiguousarray(self.conflicts, bool)
-
     def _clashes(self, x: np.ndarray) -> np.ndarray:
         if not self.constrained:
             return np.zeros(x.shape[:-1], bool)
         return quadratic_form(x, self.conflicts) > 0
+
+
+def best_state(problem: Problem, states: np.ndarray) -> np.ndarray:
+    """The first of the rows with the least energy. At least one row must be feasible."""
+    return states[problem.best(states)[0]]
 
 
 def _gains(weights: Any, graph: Any, vertices: Any) -> np.ndarray:

@@ -1,14 +1,35 @@
-"""Shrinking a problem without losing its optimum."""
+"""Shrinking a problem without losing its optimum.
+
+The variables that the reductions leave undecided make up the *kernel*, `problem.restrict(left)`.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from qfr.optimize.problem import Problem
 
 
-def reduce(problem: Problem, enough: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The variables that some optimum chooses, as a mask, and the indices still to be decided.
+class Reduction(NamedTuple):
+    """A mask of the variables that some optimum chooses, and the indices of the undecided ones."""
+
+    chosen: np.ndarray
+    left: np.ndarray
+
+    @classmethod
+    def none(cls, size: int) -> Self:
+        return cls(np.zeros(size, bool), np.arange(size))
+
+    def extend(self, kernel_state: np.ndarray) -> np.ndarray:
+        """The whole problem's state, from the values of the undecided variables."""
+        state = self.chosen.copy()
+        state[self.left] = kernel_state
+        return state
+
+
+def reduce(problem: Problem, enough: int = 0) -> Reduction:
+    """Settle the variables that need no search.
 
     A variable in conflict with itself is dropped. In an independent-set problem, a vertex is also
     dropped if a neighbour that weighs as much has no conflict that it lacks, since swapping them
@@ -19,24 +40,25 @@ def reduce(problem: Problem, enough: int = 0) -> tuple[np.ndarray, np.ndarray]:
     rows, columns, _ = problem.terms
     # A weight that takes several terms to write is rounded in `matrix`, and may falsely tie.
     if not problem.linear or np.bincount(rows[rows == columns]).max(initial=0) > 1:
-        return chosen, np.flatnonzero(allowed)
+        return Reduction(chosen, np.flatnonzero(allowed))
     gains = -problem.matrix.diagonal()
     left = np.flatnonzero((gains > 0) & allowed)
     while len(left) > enough:
         edges = problem.conflicts[np.ix_(left, left)]
+        # Row i is the closed neighbourhood of i: the vertex itself and its neighbours.
         closed = (edges | np.eye(len(left), dtype=bool)).astype(np.float32)
-        within = closed @ closed == closed.sum(axis=1)[:, None]
-        beats = edges & within & (gains[left][:, None] >= gains[left])
-        # Of two twins, only the first beats the other.
-        beaten = (beats & ~np.tril(beats.T)).any(axis=0)
+        is_subset = closed @ closed == closed.sum(axis=1)[:, None]
+        dominates = edges & is_subset & (gains[left][:, None] >= gains[left])
+        # Of two vertices that dominate each other, the first is kept.
+        dominated = (dominates & ~np.tril(dominates.T)).any(axis=0)
         alone = edges.sum(axis=1) == 0
-        settled = np.concatenate([np.flatnonzero(alone), np.flatnonzero(beaten)])
+        settled = np.concatenate([np.flatnonzero(alone), np.flatnonzero(dominated)])
         settled = settled[: len(left) - enough]
         if not len(settled):
             break
         chosen[left[settled[alone[settled]]]] = True
         left = np.delete(left, settled)
-    return chosen, left
+    return Reduction(chosen, left)
 
 
 def tightened(problem: Problem) -> Problem:

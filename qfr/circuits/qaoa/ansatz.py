@@ -1,4 +1,8 @@
-"""QAOA circuits for x^T Q x, with the standard mixer or one that keeps sets independent."""
+"""QAOA circuits for x^T Q x, with the standard mixer or one that keeps sets independent.
+
+With numbers as angles, a layer is made of the blocks below, which ideal Aer runs quickly. With
+parameters as angles, it is made of the same gates that define those blocks.
+"""
 
 from __future__ import annotations
 
@@ -19,6 +23,7 @@ from qfr.circuits.qaoa.qubo import as_edges, as_qubo, energy_table, ising
 from qfr.circuits.states.encoding import amplitude_encoding
 from qfr.errors import InputError
 
+#: More layers than this are taken for a mistake, before time and memory are spent on them.
 MAX_DEPTH = 1000
 
 
@@ -190,25 +195,26 @@ def mixing_order(conflicts: np.ndarray) -> np.ndarray:
     return order[~conflicts.diagonal()[order]]
 
 
-def layers(angles: ArrayLike) -> np.ndarray:
-    """Rows of (gamma, beta), from the gammas followed by the betas."""
-    return _paired(as_array(angles, "angles", real=True))
+def as_angles(angles: ArrayLike) -> np.ndarray:
+    """The gammas followed by the betas, checked, as a row of each."""
+    return _two_rows(as_array(angles, "angles", real=True))
 
 
-def _paired(flat: np.ndarray) -> np.ndarray:
+def _two_rows(flat: np.ndarray) -> np.ndarray:
     if flat.ndim != 1 or len(flat) % 2:
         raise InputError(f"angles must be the gammas and then as many betas, not {flat.shape}")
-    return flat.reshape(2, -1).T
+    return flat.reshape(2, -1)
 
 
 def _given_layers(angles: Any, depth: int | None) -> np.ndarray:
+    """A row of gamma and beta for each layer. They may be Qiskit's parameters."""
     if (angles is None) == (depth is None):
         raise InputError("give either angles, or the depth of a circuit with parameters")
     if angles is None:
         angles = ParameterVector("angle", 2 * as_count(depth, "depth", 1, MAX_DEPTH))
     if np.iterable(angles) and any(map(_is_symbol, angles)):
-        return _paired(np.fromiter(angles, object))
-    return layers(angles)
+        return _two_rows(np.fromiter(angles, object)).T
+    return as_angles(angles).T
 
 
 def _is_symbol(angle: Any) -> bool:

@@ -29,7 +29,7 @@ MAX_LAYERS = 5
 _MAX_TABLE_ENTRIES = 2**20
 # Deeper circuits always get their moments from belief propagation.
 _MAX_EXACT_LAYERS = 2
-_HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
+HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
 
 
 class Moments(NamedTuple):
@@ -278,9 +278,9 @@ def elementary(
             yield qubits, gate.params[0] / 2
         elif gate.name == "cx":
             quarter = np.diag([1, -1j])
-            yield qubits[1:], _HADAMARD
+            yield qubits[1:], HADAMARD
             yield qubits, np.array(-np.pi / 4)
             yield qubits[:1], quarter.conj()
-            yield qubits[1:], _HADAMARD @ quarter.conj()
+            yield qubits[1:], HADAMARD @ quarter.conj()
         else:
             yield from elementary(gate.definition, qubits)

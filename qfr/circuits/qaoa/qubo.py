@@ -17,6 +17,8 @@ from qfr.errors import InputError
 
 # Energies, penalties and the angles that undo their scale must all stay finite.
 _LARGEST = 1e290
+#: The most variables whose state fits one of NumPy's integers, as a bit mask.
+MAX_MASK_BITS = 62
 
 
 class Terms(NamedTuple):

@@ -1,4 +1,8 @@
-"""What QAOA's angles are trained on: an exact simulation of the ansatz, with its gradient."""
+"""What QAOA's angles are trained on: an exact simulation of the ansatz, with its gradient.
+
+The gradient comes from the adjoint method, which runs the layers backwards on the state and on the
+observable times the state. `kernels` has the loops.
+"""
 
 from __future__ import annotations
 
@@ -15,13 +19,13 @@ from qiskit.quantum_info import Statevector
 from qfr._util.keywords import explicit
 from qfr._util.limits import require_qubits
 from qfr._util.validation import as_count, as_number
-from qfr.circuits.qaoa.ansatz import MAX_DEPTH, layers, mixing_order, preparation
-from qfr.circuits.qaoa.qubo import as_edges, as_qubo, energy_table
+from qfr.circuits.qaoa.ansatz import MAX_DEPTH, as_angles, mixing_order, preparation
+from qfr.circuits.qaoa.qubo import MAX_MASK_BITS, as_edges, as_qubo, energy_table
 from qfr.errors import InputError
 from qfr.optimize.qaoa import kernels
 
 # As many amplitudes as 22 qubits have, past which a step of training takes seconds.
-MAX_INDEPENDENT_SETS = 2**22
+_MAX_INDEPENDENT_SETS = 2**22
 
 
 class Objective(ABC):
@@ -39,7 +43,6 @@ class Objective(ABC):
     def __init__(self, depth: int, cvar: float) -> None:
         self.depth = as_count(depth, "depth", 1, MAX_DEPTH)
         self.cvar = as_number(cvar, "cvar", 0, 1, above=True)
-        self._observed: tuple[int, np.ndarray] = -1, np.empty(0)
 
     def __call__(self, angles: ArrayLike) -> tuple[float, np.ndarray]:
         gammas, betas = self._split(angles)
@@ -111,28 +114,24 @@ class Objective(ABC):
         return int(above.argmax())
 
     def _observable(self, state: np.ndarray) -> np.ndarray:
+        """The diagonal whose mean is the value: q + min(E - q, 0) / cvar, for the quantile q.
+
+        That mean is stationary in q, so the gradient can hold q fixed (Rockafellar and Uryasev).
+        """
         if self.cvar == 1:
             return self.energies
         levels, level_of = self._levels
         level = kernels.quantile_level(state, level_of, len(levels), self.cvar)
         if self.sloping:
             level = max(level, self._first_excited)
-        # The level seldom changes from one step of training to the next.
-        known, observable = self._observed
-        if known != level:
-            observable = levels[level] + np.minimum(self.energies - levels[level], 0) / self.cvar
-            self._observed = level, observable
-        return observable
+        return levels[level] + np.minimum(self.energies - levels[level], 0) / self.cvar
 
-    def _split(self, angles: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        # Checking what an optimiser passes in full would take as long as a small simulation.
-        is_float_array = (
-            type(angles) is np.ndarray and angles.dtype == float and math.isfinite(angles.sum())
-        )
-        flat = np.ascontiguousarray(angles) if is_float_array else layers(angles).T.ravel()
-        if flat.shape != (2 * self.depth,):
+    def _split(self, angles: ArrayLike) -> np.ndarray:
+        """The gammas and the betas, as two rows."""
+        rows = np.ascontiguousarray(as_angles(angles))
+        if rows.shape[1] != self.depth:
             raise InputError(f"depth {self.depth} takes {2 * self.depth} angles")
-        return flat[: self.depth], flat[self.depth :]
+        return rows
 
 
 class QaoaObjective(Objective):
@@ -214,10 +213,11 @@ class ConstrainedObjective(Objective):
         initial_state: ArrayLike | QuantumCircuit | None = None,
     ) -> None:
         super().__init__(depth, cvar)
-        matrix, constants, _, labels = as_qubo(Q, 62)
+        matrix, constants, _, labels = as_qubo(Q, MAX_MASK_BITS)
         edges = as_edges(conflicts, "conflicts", labels or range(len(matrix)))
         self.sets, self.energies = independent_sets(matrix, edges)
         self.energies += math.fsum(constants)
+        # The mixer turns each set that holds a vertex together with the same set without it.
         pairs = [np.empty((0, 2), int)]
         for vertex in mixing_order(edges).tolist():
             holding = np.flatnonzero(self.sets >> vertex & 1)
@@ -251,6 +251,7 @@ def amplitudes(initial_state: ArrayLike | QuantumCircuit, size: int) -> np.ndarr
 
 
 def is_normalised(state: np.ndarray) -> bool:
+    """Whether these amplitudes of a state hold all of its probability."""
     return bool(np.vdot(state, state).real > 1 - 1e-9)
 
 
@@ -265,9 +266,9 @@ def independent_sets(matrix: np.ndarray, conflicts: np.ndarray) -> tuple[np.ndar
         for other in np.flatnonzero(couplings).tolist():
             gains += couplings[other] * (grown >> other & 1)
         sets, energies = np.append(sets, grown | 1 << vertex), np.append(energies, gains)
-        if len(sets) > MAX_INDEPENDENT_SETS:
+        if len(sets) > _MAX_INDEPENDENT_SETS:
             raise InputError(
-                f"the graph has more than {MAX_INDEPENDENT_SETS:,} independent sets to train on; "
+                f"the graph has more than {_MAX_INDEPENDENT_SETS:,} independent sets to train on; "
                 "use fewer qubits"
             )
     return sets, energies

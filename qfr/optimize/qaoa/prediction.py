@@ -1,4 +1,7 @@
-"""QAOA's mean energy and its angles with no state vector, for any number of variables."""
+"""QAOA's mean energy and its angles with no state vector, for any number of variables.
+
+The energy is a sum of Z and ZZ terms, and `qfr.circuits.qaoa.light_cones` gives the mean of each.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
+from qiskit.circuit.library import RXGate
 
 from qfr._util.validation import as_count
-from qfr.circuits.qaoa.ansatz import layers, preparation
-from qfr.circuits.qaoa.light_cones import MAX_LAYERS, Layers, Moments
+from qfr.circuits.qaoa.ansatz import as_angles, preparation
+from qfr.circuits.qaoa.light_cones import HADAMARD, MAX_LAYERS, Layers, Moments
 from qfr.circuits.qaoa.qubo import as_qubo, ising
 from qfr.errors import InputError
 from qfr.optimize.qaoa.training import Trainer, energy_unit
-
-_HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
 
 
 def predicted_energy(Q: Any, angles: ArrayLike) -> float:
@@ -37,8 +39,8 @@ def predicted_energy(Q: Any, angles: ArrayLike) -> float:
         >>> round(predicted_energy([[-1, 3], [0, -2]], [0.4, -0.3]), 4)
         -1.1926
     """
-    qubo, flat = as_qubo(Q), layers(angles).T.ravel()
-    energy, _ = LightCones(qubo.matrix, len(flat) // 2).predict(flat)
+    qubo, checked = as_qubo(Q), as_angles(angles)
+    energy, _ = MeanEnergy(qubo.matrix, checked.shape[1]).predict(checked)
     return math.fsum([energy, *qubo.constants])
 
 
@@ -61,10 +63,10 @@ def qaoa_angles(Q: Any, depth: int) -> np.ndarray:
     """
     matrix, depth = as_qubo(Q).matrix, as_count(depth, "depth", 1, MAX_LAYERS)
     units = np.repeat([energy_unit(matrix), 1], depth)
-    return Trainer(units).on_energy(LightCones(matrix / units[0], depth).energy) / units
+    return Trainer(units).on_mean_energy(MeanEnergy(matrix / units[0], depth).energy) / units
 
 
-class LightCones:
+class MeanEnergy:
     """The mean of x^T matrix x after standard QAOA, from the uniform state or a product state."""
 
     def __init__(
@@ -75,7 +77,8 @@ class LightCones:
         self.constant, self.fields, couplings = ising(matrix)
         self.edges = np.argwhere(couplings)
         self.couplings = couplings[tuple(self.edges.T)]
-        self.first = np.tile(_HADAMARD, (len(matrix), 1, 1))
+        # The gate that prepares each qubit.
+        self.first = np.tile(HADAMARD, (len(matrix), 1, 1))
         if start is not None:
             prepared = Layers.of(preparation(start, len(matrix)))
             if prepared is None or len(prepared.edges):
@@ -95,12 +98,12 @@ class LightCones:
         return self._energy(moments), moments.exact
 
     def _layers(self, angles: np.ndarray) -> Layers:
-        gammas, betas = np.split(np.asarray(angles), 2)
+        gammas, betas = np.reshape(angles, (2, -1))
         gates = [self.first]
         for gamma, beta in zip(gammas, betas, strict=True):
-            mixer = np.cos(beta) * np.eye(2) - 1j * np.sin(beta) * np.eye(2)[::-1]
+            # Each qubit turns about Z by its own field, and then about X.
             phases = np.exp(-1j * gamma * np.outer(self.fields, [1, -1]))
-            gates.append(mixer * phases[:, None, :])
+            gates.append(RXGate(2 * beta).to_matrix() * phases[:, None, :])
         return Layers(np.array(gates), self.edges, np.outer(gammas, self.couplings))
 
     def _energy(self, moments: Moments) -> float:

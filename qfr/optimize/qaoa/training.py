@@ -1,7 +1,8 @@
-"""Choosing the angles of QAOA and of the adiabatic sweep.
+"""Choosing QAOA's angles, by minimising one of three estimates of what the circuit gives.
 
-Training sees the matrix divided by its `energy_unit`, so good gammas are near 1 at any scale and
-carry over from one problem to another.
+Those are an exact simulation with its gradient, the mean energy from light cones, and the outcomes
+of the circuit itself. Training sees the matrix divided by its `energy_unit`, so good gammas are
+near 1 at any scale and carry over from one problem to another.
 """
 
 import math
@@ -11,21 +12,21 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.optimize import OptimizeResult, minimize, show_options
+from scipy.optimize import minimize, show_options
 
 from qfr._util.numerics import norm
-from qfr.circuits.qaoa.ansatz import layers
+from qfr.circuits.qaoa.ansatz import as_angles
 from qfr.circuits.qaoa.qubo import ising
 from qfr.errors import InputError
+from qfr.execution.runner import Runner
 from qfr.optimize.qaoa.objectives import ConstrainedObjective, Objective
 
-# Amplitudes that one training may touch. Larger states get fewer starts and steps.
-_EFFORT = 3e6
-# Once the optimum holds the share `cvar`, a few more starts try to give it nearly all.
-_SPARE_STARTS, _ENOUGH = 3, 0.995
-# A mean energy is smooth, and nearly every ramp leads to the same minimum.
-_WIDE_STARTS = 2
-# Without a gradient, each evaluation is a circuit, and on a device a round of the queue.
+# The evaluations of a simulation, at an effort of 1: as many as touch this many amplitudes in all,
+# but enough for L-BFGS to converge once, and no more than a small problem can use.
+_AMPLITUDES, _MIN_EVALUATIONS, _MAX_EVALUATIONS = 3e6, 40, 600
+# On light cones, the best ramp alone sometimes ends a percent short at depth 3.
+_LIGHT_CONE_STARTS = 2
+# Without a gradient, each evaluation is a circuit, and on a device a wait in the queue.
 _CIRCUITS_PER_ANGLE = 10
 # This much of the mean keeps the value falling once the optimum holds the share `cvar`.
 _MEAN_SHARE = 0.1
@@ -43,7 +44,10 @@ def ramp(depth: int, gamma: float, beta: float) -> np.ndarray:
 
 
 def energy_unit(matrix: np.ndarray, constrained: bool = False) -> float:
-    """The typical change of energy when a variable flips, in the empty set or a random state."""
+    """The typical change of energy when a variable flips, in the state that the circuit starts in.
+
+    That is the empty set for the constrained mixer, and otherwise a random state.
+    """
     if constrained and (gain := np.abs(matrix.diagonal()).mean()):
         return float(gain)
     _, fields, couplings = ising(matrix)
@@ -70,8 +74,11 @@ def require_optimizer(optimizer: Any) -> None:
 class Trainer:
     """Finds angles for a matrix that was divided by its energy unit.
 
-    The user's `start`, `optimizer` and `callback` deal in the matrix itself: angles are divided by
-    `units`, and energies multiplied by the first of them, with `offset` added.
+    The user's `start`, `optimizer` and `callback` deal in the matrix itself. For them, angles are
+    divided by `units`, and energies are multiplied by the unit and get `offset` added.
+
+    Attributes:
+        units: The energy unit for each gamma, and then 1 for each beta.
     """
 
     units: np.ndarray
@@ -87,116 +94,100 @@ class Trainer:
 
     def on_objective(self, objective: Objective, rng: np.random.Generator) -> np.ndarray:
         """The best of many starts, refined on the simulation by L-BFGS or the user's optimizer."""
-        energies = objective.energies
-        floor, spread = energies.min(), energies.std() or 1.0
-        budget = int(np.clip(self.effort * _EFFORT / len(energies), 40, max(600 * self.effort, 40)))
+        least, spread = objective.energies.min(), objective.energies.std() or 1.0
+        affordable = min(_AMPLITUDES / len(objective.energies), _MAX_EVALUATIONS)
+        budget = max(int(self.effort * affordable), _MIN_EVALUATIONS)
 
+        # A sloping objective goes on below the least energy, but the callback is told the CVaR.
         def value(angles: np.ndarray) -> float:
-            self._report(angles, max(found := objective.energy(angles), floor))
+            found = objective.energy(angles)
+            self._report(angles, max(found, least))
             return found
 
-        def sloped(angles: np.ndarray) -> tuple[float, np.ndarray]:
+        def scaled_with_gradient(angles: np.ndarray) -> tuple[float, np.ndarray]:
+            """About 1 for random states, and 0 where the optimum holds the share `cvar`."""
             found, gradient = objective(angles)
-            self._report(angles, max(found, floor))
-            # Below the floor the value is 1 - (the optimum's probability) / cvar, however near the
-            # next energy is.
-            scale = (objective.gap or spread) if found < floor - 1e-9 * spread else spread
-            return (found - floor) / scale, gradient / scale
+            self._report(angles, max(found, least))
+            # Below that it is 1 - (the optimum's probability) / cvar, however small the gap is.
+            scale = spread
+            if found < least - 1e-9 * spread and objective.gap:
+                scale = objective.gap
+            return (found - least) / scale, gradient / scale
 
-        constrained = isinstance(objective, ConstrainedObjective)
-        starts = self._starts(constrained)
-        if constrained and self.start is None:
-            # This landscape is rugged, and a start costs one cheap evaluation.
+        starts = self._starts()
+        if isinstance(objective, ConstrainedObjective) and self.start is None:
+            # This landscape is rugged, and a start costs one cheap evaluation. Betas stay below
+            # pi/2, which is the greedy algorithm and a trap: the gradient vanishes there.
             spans = np.repeat([2 * np.pi, 1.5], self.depth)
             starts += list(rng.uniform(0, 1, (budget // 4, 2 * self.depth)) * spans)
         starts.sort(key=objective.energy)
         if isinstance(self.optimizer, str) and self.optimizer.lower() not in _NO_GRADIENT:
-            return minimize(sloped, starts[0], jac=True, method=self.optimizer).x
+            return minimize(scaled_with_gradient, starts[0], jac=True, method=self.optimizer).x
         if self.optimizer is not None:
             return self._by_optimizer(value, starts[0])
-        return self._by_default(sloped, starts, budget, min(1 - _ENOUGH / objective.cvar, 1e-6))
+        ends = []
+        for start in starts:
+            # A loose tolerance leaves the budget for more starts.
+            limits = {"maxfun": budget, "ftol": 1e-4}
+            end = minimize(scaled_with_gradient, start, jac=True, method="L-BFGS-B", options=limits)
+            ends.append(end)
+            budget -= end.nfev
+            # Stop once the optimum holds the share `cvar`, or another such run would not fit.
+            if end.fun < 1e-6 or budget < end.nfev:
+                break
+        return min(ends, key=lambda end: end.fun).x
 
-    def on_energy(self, energy: Callable[[np.ndarray], float]) -> np.ndarray:
+    def on_mean_energy(self, energy: Callable[[np.ndarray], float]) -> np.ndarray:
         """The best few starts, refined on a mean energy by L-BFGS or the user's optimizer."""
 
         def value(angles: np.ndarray) -> float:
-            self._report(angles, found := energy(angles))
+            found = energy(angles)
+            self._report(angles, found)
             return found
 
-        starts = sorted(self._starts(constrained=False), key=energy)
+        starts = sorted(self._starts(), key=energy)
         if self.optimizer is not None:
             return self._by_optimizer(value, starts[0])
-        starts = starts[: math.ceil(_WIDE_STARTS * self.effort)]
+        starts = starts[: math.ceil(_LIGHT_CONE_STARTS * self.effort)]
         if self.start is None and self.depth > 1:
             # With penalties, a first layer that runs backwards often leads to a lower minimum.
-            signs = np.where(np.arange(2 * self.depth) % self.depth, 1, -1)
+            signs = np.ones(2 * self.depth)
+            signs[[0, self.depth]] = -1
             starts += [signs * start for start in starts]
-        found = [
-            minimize(value, start, method="L-BFGS-B", options={"ftol": 1e-5}) for start in starts
-        ]
-        return min(found, key=lambda one: one.fun).x
+        limits = {"ftol": 1e-5}
+        ends = [minimize(value, start, method="L-BFGS-B", options=limits) for start in starts]
+        return min(ends, key=lambda end: end.fun).x
 
     def on_circuits(
-        self,
-        run: Callable[[list[np.ndarray]], list[Distribution]],
-        cvar: float,
-        constrained: bool,
+        self, run: Callable[[np.ndarray], Distribution], cvar: float, runner: Runner
     ) -> np.ndarray:
         """The best of a few starts, refined on `run`'s output by COBYLA or the user's optimizer."""
 
-        def values(tried: list[np.ndarray]) -> list[float]:
-            found = []
-            for angles, (energies, shares) in zip(tried, run(tried), strict=True):
-                self._report(angles, tail := _lowest_mean(energies, shares, cvar))
-                found.append(tail + _MEAN_SHARE * (float(energies @ shares) - tail))
-            return found
-
         def value(angles: np.ndarray) -> float:
-            return values([angles])[0]
+            energies, shares = run(angles)
+            lowest = _lowest_mean(energies, shares, cvar)
+            self._report(angles, lowest)
+            return lowest + _MEAN_SHARE * (float(energies @ shares) - lowest)
 
-        starts = self._starts(constrained)
-        start = starts[int(np.argmin(values(starts))) if len(starts) > 1 else 0]
+        starts = self._starts()
+        start = starts[0]
+        if len(starts) > 1:
+            start = starts[int(np.argmin(runner.each(value, starts)))]
         if self.optimizer is not None:
             return self._by_optimizer(value, start)
+        # COBYLA needs a point for each angle, and two more. Its first steps are as long as the
+        # ramps' betas are apart.
         steps = max(int(self.effort * _CIRCUITS_PER_ANGLE * len(start)), len(start) + 2)
-        limits = {"maxiter": steps, "rhobeg": 0.3, "tol": 1e-3}
-        return minimize(value, start, method="COBYLA", options=limits).x
+        return minimize(value, start, method="COBYLA", options={"maxiter": steps, "rhobeg": 0.3}).x
 
-    def _starts(self, constrained: bool) -> list[np.ndarray]:
-        depth = self.depth
+    def _starts(self) -> list[np.ndarray]:
+        """The user's angles, or else sweeps of several strengths."""
         if self.start is not None:
             return [np.array(self.start) * self.units]
-        if not constrained:
-            return [ramp(depth, *pair) for pair in product((0.5, 1, 2, 3), (0.4, 0.7, 1))]
-        # A first beta of pi/2 is the greedy algorithm, and a trap: the gradient vanishes there.
-        return [np.repeat(pair, depth) for pair in product((-2, -1, 1, 2), (0.4, 0.8, 1.2))]
-
-    def _by_default(
-        self, sloped: Callable, starts: list[np.ndarray], budget: int, enough: float
-    ) -> np.ndarray:
-        """L-BFGS from one start after another. A value of 0 is the optimum at the share `cvar`."""
-
-        def stop(intermediate_result: OptimizeResult) -> None:
-            if intermediate_result.fun < enough:
-                raise StopIteration
-
-        best, least, spare = starts[0], np.inf, int(_SPARE_STARTS * self.effort)
-        for start in starts:
-            steps = budget if len(starts) == 1 else min(budget, 25 * self.depth)
-            limits = {"maxfun": steps, "ftol": 1e-4}
-            found = minimize(
-                sloped, start, jac=True, method="L-BFGS-B", callback=stop, options=limits
-            )
-            if found.fun < least:
-                best, least = found.x, found.fun
-            budget -= found.nfev
-            if least < 1e-6:
-                spare -= 1
-            if budget < 10 or spare < 0 or least < enough:
-                break
-        return best
+        return [ramp(self.depth, *pair) for pair in product((0.5, 1, 2, 3), (0.4, 0.7, 1))]
 
     def _by_optimizer(self, value: Callable[[np.ndarray], float], start: np.ndarray) -> np.ndarray:
+        """Minimise by the user's optimizer, without a gradient."""
         if isinstance(self.optimizer, str):
             return minimize(value, start, method=self.optimizer).x
 
@@ -208,7 +199,7 @@ class Trainer:
         angles = getattr(found, "x", found)
         if np.shape(angles) != start.shape:
             raise InputError(f"the optimizer must return {len(start)} angles, or have them as `x`")
-        return layers(angles).T.ravel() * self.units
+        return as_angles(angles).ravel() * self.units
 
     def _report(self, angles: np.ndarray, value: float) -> None:
         if self.callback:

@@ -1,12 +1,11 @@
 """The QUBO solvers, their protocol, and the one path on which all of them run."""
 
-from qfr.optimize.solvers.adiabatic import Adiabatic
+from qfr.optimize.solvers.check import checked_optimum
 from qfr.optimize.solvers.choice import SOLVERS, as_solver
 from qfr.optimize.solvers.classical import Anneal, Dimod, Exact
 from qfr.optimize.solvers.protocol import DEFAULT_SHOTS, QuboSolver, Samples
-from qfr.optimize.solvers.qaoa import Qaoa
+from qfr.optimize.solvers.qaoa import Adiabatic, Qaoa
 from qfr.optimize.solvers.solving import classical_result, solve_problem
-from qfr.optimize.solvers.verdict import checked_optimum
 
 __all__ = [
     "DEFAULT_SHOTS",

@@ -1,138 +1,216 @@
-"""What the circuits, the reductions and repair each did for an answer."""
+"""Who found what: the shares of the circuits, the reductions and repair in an answer.
+
+Repair makes a good answer of almost any bits. So a Result also says how good the raw samples were,
+and has *controls*: the answers that come with the circuits taken out. No answer depends on any of
+this.
+"""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from qfr.circuits.qaoa.qubo import quadratic_form
+from qfr._util.progress import silent
+from qfr.circuits.qaoa.qubo import bits_of, quadratic_form
 from qfr.errors import InputError
+from qfr.execution import is_dry_run
 from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.execution.runner import Runner
-from qfr.optimize.problem import Problem
+from qfr.optimize.problem import Problem, best_state
+from qfr.optimize.reduction import Reduction
+from qfr.optimize.solvers.pipeline import MAX_PART_SIZE, Pipeline
 from qfr.optimize.solvers.protocol import QuboSolver, Samples
 
-_MEANS = (
+# Greedy search restarts 4 times for each variable. One pass takes the square of the size, and all
+# passes together get this many steps, about a hundredth of a second's worth.
+_GREEDY_PASSES_PER_VARIABLE, _MAX_GREEDY_STEPS = 4, 4_000_000
+# The details that are reported as means over the parts.
+_AVERAGED = (
     *("optimum_probability", "optimum_frequency", "uniform_probability"),
     *("predicted_energy", "mean_energy"),
 )
 
 
-class Draw(NamedTuple):
+class SampledPart(NamedTuple):
     """What the solver's raw samples of one part were like.
 
     Attributes:
-        part: The problem that was sampled.
-        variables: Their indices in the whole.
+        problem: The part that was sampled.
+        variables: The indices of its variables in the pipeline's problem.
         shots: The number of samples.
         marginals: How often each variable was 1.
-        facts: The solver's details, and the figures of its samples.
+        details: The solver's own, and the figures of its samples.
     """
 
-    part: Problem
+    problem: Problem
     variables: np.ndarray
     shots: int
     marginals: np.ndarray
-    facts: dict[str, Any]
+    details: dict[str, Any]
 
 
 @dataclass
 class SampleLog:
-    """Calls a solver, and notes how good its raw samples were. No answer depends on the notes."""
+    """Calls a solver for the pipeline, and notes how good its raw samples were."""
 
     solver: QuboSolver
     runner: Runner
-    draws: list[Draw] = field(default_factory=list)
+    parts: list[SampledPart] = field(default_factory=list)
 
-    def __call__(self, parts: list[tuple[Problem, np.ndarray]]) -> list[Samples]:
-        return self.runner.each(lambda posed: self._sample(*posed), parts)
-
-    def accounts(self) -> dict[str, Any]:
-        """The solver's details: means over the parts, or else what all the parts agree on."""
-        rows = [draw.facts for draw in self.draws]
-        facts: dict[str, Any] = {}
-        for name, value in (rows[0] if rows else {}).items():
-            shared = np.isscalar(value) and all(row.get(name) == value for row in rows)
-            facts[name] = value if shared or len(rows) == 1 else None
-        if not self.solver.uses_circuits:
-            return facts
-        for name in _MEANS:
-            known = [row[name] for row in rows if row.get(name) is not None]
-            facts[name] = float(np.mean(known)) if known else None
-        return {"angles": None, **facts, "subproblems": len(rows) if self.runner.runs else 0}
-
-    def _sample(self, part: Problem, variables: np.ndarray) -> Samples:
+    def sample(self, part: Problem, variables: np.ndarray) -> Samples:
+        # A dimod sampler may spend the user's quota, and has no circuits for an estimate to count.
+        if is_dry_run() and not self.solver.uses_circuits:
+            return Samples(np.zeros((1, part.size)))
         found = self.solver.sample(part, self.runner)
         if not isinstance(found, Samples) or found.states.shape[1] != part.size:
             raise InputError(
                 f"the solver {self.solver.name} must return Samples of {part.size} variables"
             )
-        facts, shares = dict(found.details), found.counts / found.counts.sum()
+        details, shots = dict(found.details), found.counts.sum()
+        shares = found.counts / shots
         if self.runner.runs:
             mean = quadratic_form(found.states, part.qubo()) @ shares
-            facts["mean_energy"] = math.fsum([mean, *part.constants])
-            if part.size <= MAX_LISTED_QUBITS or "optimum_probability" in facts:
-                optimal = np.isin(found.states @ (1 << np.arange(part.size)), part.optima)
-                facts["optimum_frequency"] = found.counts[optimal].sum() / found.counts.sum()
-                facts["uniform_probability"] = len(part.optima) / np.count_nonzero(part.feasible)
-        shots = math.ceil(found.counts.sum())
-        self.draws.append(Draw(part, variables, shots, shares @ found.states, facts))
+            details["mean_energy"] = math.fsum([mean, *part.constants])
+        if self.runner.runs and part.size <= MAX_LISTED_QUBITS:
+            optimal = np.isin(found.states @ (1 << np.arange(part.size)), part.optima)
+            details["optimum_frequency"] = found.counts[optimal].sum() / shots
+            details["uniform_probability"] = len(part.optima) / np.count_nonzero(part.feasible)
+        marginals = shares @ found.states
+        self.parts.append(SampledPart(part, variables, math.ceil(shots), marginals, details))
         return found
 
+    def details(self) -> dict[str, Any]:
+        """The parts' details as one: means of the figures, and None for others that differ."""
+        rows = [part.details for part in self.parts]
+        merged = dict(rows[0]) if rows else {}
+        for row in rows[1:]:
+            for name, value in merged.items():
+                if not (np.isscalar(value) and row.get(name) == value):
+                    merged[name] = None
+        if not self.solver.uses_circuits:
+            return merged
+        for name in _AVERAGED:
+            known = [row[name] for row in rows if row.get(name) is not None]
+            merged[name] = float(np.mean(known)) if known else None
+        return {"angles": None, **merged, "subproblems": len(rows) if self.runner.runs else 0}
 
-def control_rows(facts: Mapping[str, Any]) -> dict[str, float]:
+
+def sampled_controls(
+    problem: Problem, reduction: Reduction, pipeline: Pipeline, parts: list[SampledPart], seed: int
+) -> dict[str, float]:
+    """The energies from uniform bits, and from a product state with the samples' marginals.
+
+    Each takes the solver's place in the same pipeline, with as many shots. Before repair, the
+    figure is the samples' mean energy with penalties.
+    """
+    ones, seen = np.zeros((2, pipeline.problem.size))
+    for part in parts:
+        ones[part.variables] += part.marginals
+        seen[part.variables] += 1
+    uniform = np.full(len(seen), 0.5)
+    product = np.divide(ones, seen, out=uniform.copy(), where=seen > 0)
+    controls = {}
+    for name, marginals, before_repair in (
+        ("uniform", uniform, [_mean_energy(part.problem, 0.5) for part in parts]),
+        ("product", product, [_mean_energy(part.problem, part.marginals) for part in parts]),
+    ):
+        state = _solve_from_independent_bits(pipeline, marginals, parts[-1].shots, seed)
+        controls[name] = problem.energy(reduction.extend(state))
+        controls[f"{name}_before_repair"] = float(np.mean(before_repair))
+    return controls
+
+
+def _solve_from_independent_bits(
+    pipeline: Pipeline, marginals: np.ndarray, shots: int, seed: int
+) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    source = rng.spawn(1)[0]
+
+    def sample(part: Problem, variables: np.ndarray) -> Samples:
+        bits = source.random((shots, part.size)) < marginals[variables]
+        if part.size <= MAX_PART_SIZE:  # outcomes repeat, and each needs repairing only once
+            bits = bits_of(np.unique(bits @ (1 << np.arange(part.size))), part.size)
+        return Samples(bits)
+
+    return replace(pipeline, sample=sample, rng=rng, progress=silent).solve().state
+
+
+def _mean_energy(problem: Problem, marginals: np.ndarray | float) -> float:
+    """That of independent bits that are 1 with these probabilities, penalties included."""
+    matrix, chances = problem.qubo(), np.broadcast_to(marginals, problem.size)
+    mean = chances @ np.triu(matrix, 1) @ chances + matrix.diagonal() @ chances
+    return math.fsum([mean, *problem.constants])
+
+
+def greedy_restarts(problem: Problem, seed: int) -> tuple[np.ndarray, float]:
+    """The best of many greedy passes, repaired; and their mean energy before repair.
+
+    A pass meets the variables in a random order, and chooses each if that lowers the energy.
+    """
+    size, matrix, conflicts = problem.size, problem.matrix, problem.conflicts
+    count = max(min(_GREEDY_PASSES_PER_VARIABLE * size, _MAX_GREEDY_STEPS // max(size, 1) ** 2), 1)
+    orders = np.random.default_rng(seed).random((count, size)).argsort(axis=1)
+    states = np.zeros((count, size), bool)
+    for met in orders.T:  # all passes advance together
+        change = matrix[met, met] + 2 * np.einsum("pj,pj->p", matrix[met], states)
+        blocked = conflicts[met, met] | (conflicts[met] & states).any(axis=1)
+        states[np.arange(count), met] = (change < 0) & ~blocked
+    mean = math.fsum([problem.energies(states).mean(), *problem.constants])
+    return best_state(problem, problem.repair(states)), mean
+
+
+def control_rows(details: Mapping[str, Any]) -> dict[str, float]:
     """The energy of each control's answer, under a name for people to read."""
     return {
         f"{name.replace('_', ' ')} control": energy
-        for name, energy in facts.get("controls", {}).items()
+        for name, energy in details.get("controls", {}).items()
         if not name.endswith("_before_repair")
     }
 
 
-def summary(facts: Mapping[str, Any], measure: str | None = "energy", sign: int = 1) -> str:
-    """Who found what, a sentence to a line. Figures are `sign` times the energy, if `measure`."""
-    parts, lines = facts.get("subproblems"), []
+def summary(details: Mapping[str, Any], measure: str = "energy", sign: int = 1) -> str:
+    """Who found what, a sentence to a line. The `measure` is `sign` times the energy."""
+
+    def figure(energy: float, digits: int) -> str:
+        return f"{sign * energy + 0:.{digits}g}"  # adding 0 turns -0 into 0
+
+    parts, lines = details.get("subproblems"), []
     if not parts:
         lines.append("No circuit ran.")
-    elif facts["optimum_frequency"] is not None:
+    elif details["optimum_frequency"] is not None:
         scope = " for their part" if parts > 1 else ""
         lines.append(
-            f"Before repair, {facts['optimum_frequency']:.1%} of the circuits' samples were "
-            f"optimal{scope} ({facts['uniform_probability']:.2%} of feasible states are)."
+            f"Before repair, {details['optimum_frequency']:.1%} of the circuits' samples were "
+            f"optimal{scope} ({details['uniform_probability']:.2%} of feasible states are)."
         )
-    elif measure:
-        mean, predicted = facts["mean_energy"], facts["predicted_energy"]
-        line = f"Before repair, the samples' mean {measure} with penalties was {sign * mean:.4g}"
-        if predicted is not None:
-            line += f", where {sign * predicted:.4g} is predicted without noise"
-        lines.append(f"{line}.")
-        if "controls" in facts:
-            product, uniform = (
-                sign * facts["controls"][f"{name}_before_repair"] for name in ("product", "uniform")
-            )
+    else:
+        mean = figure(details["mean_energy"], 4)
+        if (predicted := details["predicted_energy"]) is not None:
+            mean += f", where {figure(predicted, 4)} is predicted without noise"
+        lines.append(f"Before repair, the samples' mean {measure} with penalties was {mean}.")
+        if controls := details.get("controls"):
+            product, uniform = controls["product_before_repair"], controls["uniform_before_repair"]
             lines.append(
-                f"Independent bits with the same marginals give {product:.4g}, and uniform bits "
-                f"{uniform:.4g}."
+                f"Independent bits with the same marginals give {figure(product, 4)}, and uniform "
+                f"bits {figure(uniform, 4)}."
             )
-    if facts.get("trained_on") == "simulation":
+    if details.get("trained_on") == "simulation":
         lines.append("Their angles were trained on a classical simulation.")
-    if facts.get("trained_on") == "light cones":
+    if details.get("trained_on") == "light cones":
         lines.append("Their angles were trained classically, on light cones.")
-    if measure and np.isfinite(facts["energy"]):
+    if np.isfinite(details["energy"]):
         source = "the circuits' samples" if parts else "the solver"
-        shares = facts["sampled_energy"], facts["reduction_energy"], -facts["repair_gain"]
-        total, sampled, reduced, mended = (
-            f"{sign * e + 0:.10g}" for e in (facts["energy"], *shares)
-        )
         lines.append(
-            f"Of the {measure} {total}, {source} found {sampled}, reductions {reduced} and "
-            f"repair {mended}."
+            f"Of the {measure} {figure(details['energy'], 10)}, {source} found "
+            f"{figure(details['sampled_energy'], 10)}, reductions "
+            f"{figure(details['reduction_energy'], 10)} and repair "
+            f"{figure(-details['repair_gain'], 10)}."
         )
-    if parts or facts["reduced_variables"]:
+    if parts or details["reduced_variables"]:
         lines.append(
-            f"Reductions settled {facts['reduced_variables']} variables. Repair improved "
-            f"{facts['repaired_subproblems']} of the circuits' answers."
+            f"Reductions settled {details['reduced_variables']} variables. Repair improved "
+            f"{details['repaired_subproblems']} of the circuits' answers."
         )
     return "\n".join(lines)

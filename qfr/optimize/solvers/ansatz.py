@@ -1,4 +1,4 @@
-"""One QAOA circuit for one problem, and the ways to learn what it gives."""
+"""The QAOA circuit for one problem: sampling it, and the ways to evaluate it for training."""
 
 import math
 from functools import cached_property
@@ -14,7 +14,7 @@ from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.execution.runner import Runner, ideal_probabilities
 from qfr.optimize.problem import Problem
 from qfr.optimize.qaoa.objectives import ConstrainedObjective, Objective, QaoaObjective
-from qfr.optimize.qaoa.prediction import LightCones
+from qfr.optimize.qaoa.prediction import MeanEnergy
 from qfr.optimize.qaoa.training import Distribution, energy_unit
 from qfr.optimize.solvers.protocol import Samples, judge_last, sampled
 
@@ -22,32 +22,38 @@ from qfr.optimize.solvers.protocol import Samples, judge_last, sampled
 class Ansatz:
     """The circuit for one problem, at any angles.
 
-    `objective`, `light_cones`, `measured` and `simulated` are for training, and take angles times
-    `units`.
+    Training works on the matrix divided by its energy unit. So `objective`, `light_cones`,
+    `simulated` and `measured` take the angles times `units`, and give energies in that unit.
+
+    Attributes:
+        mixer: "standard", "constrained", or the user's operator or circuit.
+        kind: "standard", "constrained" or "own".
+        start: The warm start, if any.
     """
 
     def __init__(
         self, problem: Problem, depth: int, mixer: Any, cvar: float = 1.0, start: Any = None
     ) -> None:
         self.problem, self.depth, self.cvar, self.start = problem, depth, cvar, start
-        self.kind = mixer if isinstance(mixer, str) else "own"
-        self.mixer = mixer if self.kind == "own" else None
+        self.mixer, self.kind = mixer, mixer if isinstance(mixer, str) else "own"
         self.matrix = problem.matrix if self.kind == "constrained" else problem.qubo()
-        self.units = np.repeat([energy_unit(self.matrix, self.kind == "constrained"), 1], depth)
+        self.unit = energy_unit(self.matrix, self.kind == "constrained")
+        self.units = np.repeat([self.unit, 1], depth)
 
     def circuit(self, angles: np.ndarray) -> QuantumCircuit:
         if self.kind == "constrained":
             conflicts = self.problem.conflicts
             return constrained_qaoa(self.matrix, conflicts, angles, initial_state=self.start)
-        return qaoa(self.matrix, angles, initial_state=self.start, mixer=self.mixer)
+        mixer = self.mixer if self.kind == "own" else None
+        return qaoa(self.matrix, angles, initial_state=self.start, mixer=mixer)
 
     def sample(self, angles: np.ndarray, runner: Runner, **details: Any) -> Samples:
-        """Run the circuit. What it should give serves the accounts and the check, only."""
+        """Run the circuit. What it should give serves only the accounts and the check."""
         problem, circuit = self.problem, self.circuit(angles)
         details["angles"] = angles
         if problem.size > MAX_LISTED_QUBITS:
             return sampled(circuit, range(problem.size), runner, details | self._predicted(angles))
-        ideal = self._ideal(angles)
+        ideal = self._probabilities(angles)
         mean = ideal @ energy_table(problem.qubo())
         details["predicted_energy"] = math.fsum([mean, *problem.constants])
         details["prediction_exact"] = True
@@ -57,56 +63,53 @@ class Ansatz:
         return found
 
     @cached_property
-    def light_cones(self) -> LightCones:
-        """The standard mixer's mean energy, at any width."""
-        return LightCones(self.matrix / self.units[0], self.depth, self.start)
-
-    @cached_property
     def objective(self) -> Objective:
-        """The quick exact simulation, for the two mixers that have one."""
-        matrix, more = self.matrix / self.units[0], {"cvar": self.cvar, "initial_state": self.start}
+        """The quick exact simulation, which the standard and the constrained mixer have."""
+        matrix, options = self.matrix / self.unit, {"cvar": self.cvar, "initial_state": self.start}
         objective: Objective
         if self.kind == "constrained":
-            objective = ConstrainedObjective(matrix, self.problem.conflicts, self.depth, **more)
+            objective = ConstrainedObjective(matrix, self.problem.conflicts, self.depth, **options)
         else:
-            objective = QaoaObjective(matrix, self.depth, **more)
+            objective = QaoaObjective(matrix, self.depth, **options)
         objective.sloping = True
         return objective
 
-    def simulated(self, tried: list[np.ndarray]) -> list[Distribution]:
-        energies = energy_table(self.matrix / self.units[0])
-        return [(energies, self._on_ideal_aer(angles / self.units)) for angles in tried]
+    @cached_property
+    def light_cones(self) -> MeanEnergy:
+        """The standard mixer's mean energy, at any width."""
+        return MeanEnergy(self.matrix / self.unit, self.depth, self.start)
 
-    def measured(self, runner: Runner, tried: list[np.ndarray]) -> list[Distribution]:
+    def simulated(self, angles: np.ndarray) -> Distribution:
+        """The circuit's distribution from ideal Aer, which takes any mixer."""
+        probabilities = ideal_probabilities(self.circuit(angles / self.units))
+        return energy_table(self.matrix / self.unit), probabilities
+
+    def measured(self, runner: Runner, angles: np.ndarray) -> Distribution:
+        """The distribution of the backend's samples."""
+        circuit = self.circuit(angles / self.units)
+        # Under its own name, the check looks at the final circuit apart from these.
+        circuit.name += "_training"
+        found = sampled(circuit, range(self.problem.size), runner, {})
         # Noise brings conflicts even to the constrained mixer, so they are always charged for.
-        matrix = self.problem.qubo() / self.units[0]
-
-        def measure(angles: np.ndarray) -> Distribution:
-            circuit = self.circuit(angles / self.units)
-            # Under its own name, the check looks at the final circuit apart from these.
-            circuit.name += "_training"
-            found = sampled(circuit, range(self.problem.size), runner, {})
-            return quadratic_form(found.states, matrix), found.counts / found.counts.sum()
-
-        return runner.each(measure, tried)
+        energies = quadratic_form(found.states, self.problem.qubo() / self.unit)
+        return energies, found.counts / found.counts.sum()
 
     def _predicted(self, angles: np.ndarray) -> dict[str, Any]:
+        """The details that light cones can give for a wide circuit, if any."""
         if self.kind != "standard":
             return {}
         try:
             energy, exact = self.light_cones.predict(angles * self.units)
         except InputError:  # too deep, or an entangled start
             return {}
-        energy = math.fsum([energy * self.units[0], *self.problem.constants])
+        energy = math.fsum([energy * self.unit, *self.problem.constants])
         return {"predicted_energy": energy, "prediction_exact": exact}
 
-    def _ideal(self, angles: np.ndarray) -> np.ndarray:
+    def _probabilities(self, angles: np.ndarray) -> np.ndarray:
+        """The probability of each of the 2^n outcomes."""
         if self.kind == "own":
-            return self._on_ideal_aer(angles)
-        shares = self.objective.probabilities(angles * self.units)
+            return ideal_probabilities(self.circuit(angles))
+        probabilities = self.objective.probabilities(angles * self.units)
         if isinstance(self.objective, ConstrainedObjective):
-            return np.bincount(self.objective.sets, shares, 2**self.problem.size)
-        return shares
-
-    def _on_ideal_aer(self, angles: np.ndarray) -> np.ndarray:
-        return ideal_probabilities(self.circuit(angles))
+            return np.bincount(self.objective.sets, probabilities, 2**self.problem.size)
+        return probabilities

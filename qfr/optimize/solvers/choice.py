@@ -6,10 +6,9 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 from qfr.errors import InputError, KeywordError
-from qfr.optimize.solvers.adiabatic import Adiabatic
 from qfr.optimize.solvers.classical import Anneal, Dimod, Exact, is_sampler
 from qfr.optimize.solvers.protocol import QuboSolver
-from qfr.optimize.solvers.qaoa import Qaoa
+from qfr.optimize.solvers.qaoa import Adiabatic, Qaoa
 
 SOLVERS = {"qaoa": Qaoa, "adiabatic": Adiabatic, "anneal": Anneal, "exact": Exact}
 

@@ -18,9 +18,11 @@ from qfr.optimize.problem import Problem
 from qfr.optimize.proof import optimum
 from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
 
+# Seconds for HiGHS, which can take for ever on a large problem.
 _DEFAULT_TIME_LIMIT = 60.0
-# Flips for each variable. In the same time, more searches of this length beat a few longer ones.
-_TABU_SWEEPS = 20
+# A quick annealing run has this many sweeps. There are n^2 of them, or as many as have this many
+# variables between them, which takes a few seconds.
+_QUICK_SWEEPS, _MAX_QUICK_VARIABLES = 30, 6e6
 
 
 @settings
@@ -150,7 +152,7 @@ def is_sampler(item: Any) -> bool:
     return callable(getattr(item, "sample", None)) and not isinstance(item, type)
 
 
-def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None) -> np.ndarray:
+def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None = None) -> np.ndarray:
     """Rows of states from simulated annealing, as `Anneal` describes it."""
     from dwave.samplers import SimulatedAnnealingSampler
 
@@ -159,8 +161,8 @@ def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None) -
     # Each plan has its runs, their sweeps, and for a graph the last inverse temperature.
     plans = [(reads or 100, sweeps or 1000, 12)]
     if reads is None and sweeps is None:
-        # As many quick runs as a few seconds allow.
-        plans.append((int(min(problem.size**2, 6e6 / problem.size)), 30, 8))
+        quick_runs = int(min(problem.size**2, _MAX_QUICK_VARIABLES / problem.size))
+        plans.append((quick_runs, _QUICK_SWEEPS, 8))
     samples = []
     for count, length, coldest in plans:
         options: dict[str, Any] = {"num_reads": count, "num_sweeps": length, "seed": seed}
@@ -170,16 +172,6 @@ def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None) -
             options["beta_range"] = 1 / weight, coldest / weight
         samples.append(_draw(SimulatedAnnealingSampler(), problem.qubo(), options))
     return np.vstack(samples)
-
-
-def tabu(problem: Problem, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The best state of a short tabu search from each start. It may hold conflicts."""
-    from qfr.optimize.local_search import tabu_search  # loads Numba
-
-    matrix, states = problem.qubo(), np.array(starts, bool, order="C")
-    if problem.size:
-        tabu_search(states, matrix / 2 + matrix.T / 2, _TABU_SWEEPS * problem.size, rng)
-    return states
 
 
 def _draw(sampler: Any, matrix: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:

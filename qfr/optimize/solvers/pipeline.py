@@ -1,7 +1,12 @@
-"""From a sampler of small problems to a solution of any, with an account of what repair did."""
+"""From a solver's samples to one answer, for a problem of any size.
+
+A problem that fits the solver's qubits is sampled whole, and the best repaired sample is kept. A
+larger one gets a large neighbourhood search: a few variables at a time, a *part*, are sampled with
+the others held fixed. The pipeline also counts what repair gained beyond the raw samples.
+"""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,60 +14,50 @@ import numpy as np
 from qfr._util.progress import Progress, silent
 from qfr.circuits.qaoa.qubo import quadratic_form
 from qfr.execution.rounds import MAX_LISTED_QUBITS
-from qfr.optimize.problem import Problem
-from qfr.optimize.reduction import reduce
+from qfr.execution.runner import Runner
+from qfr.optimize.local_search import tabu_search
+from qfr.optimize.problem import Problem, best_state
 from qfr.optimize.restarts import restarts
-from qfr.optimize.solvers.classical import tabu
 from qfr.optimize.solvers.protocol import QuboSolver, Samples
 
-# Many small neighbourhoods search better in the same time than a few large ones.
-PART_SIZE = 14
-# Repair takes the cube of the size for each sample, and the best answer is among the best samples.
+#: Each further qubit doubles the time to simulate a part, and a search needs a hundred parts.
+MAX_PART_SIZE = 14
+# Repair can take the cube of the size for each sample, so only this many of the lowest get it.
 _MAX_REPAIRED = 1024
 # Single flips leave even the best of a wide circuit's samples a few percent short. This many of
 # them then get a tabu search.
 _TABU_STARTS = 32
-# A rival solution needs a few neighbourhoods to catch up with the first one.
-_MAX_RIVALS, _NEIGHBOURHOODS_PER_RIVAL = 3, 5
-#: The most times that a problem in parts waits in a device's queue.
-MAX_WAITS = 6
-
-#: Samples each part at once. A part comes with the indices of its variables in the problem.
-Sampler = Callable[[list[tuple[Problem, np.ndarray]]], list[Samples]]
+# Rival solutions share the later neighbourhoods, so each further one leaves fewer for the others.
+_MAX_RIVALS = 3
 
 
 @dataclass
-class Solution:
-    """A state, and how much of its energy repair gained beyond the best raw samples."""
+class Incumbent:
+    """The best state so far, and how much of its energy repair gained beyond the raw samples."""
 
     state: np.ndarray
     repair_gain: float = 0.0
 
 
-def reduced(problem: Problem, solver: QuboSolver) -> tuple[np.ndarray, np.ndarray]:
-    """The variables that reductions choose, as a mask, and the indices of those left to sample."""
-    if solver.qubits is None or problem.size <= solver.qubits:
-        return np.zeros(problem.size, bool), np.arange(problem.size)
-    return reduce(problem, min(solver.qubits, PART_SIZE))
-
-
 @dataclass
 class Pipeline:
-    """Samples a problem whole if it fits the solver's qubits, and otherwise in parts.
+    """One search for a problem's minimum.
 
     Attributes:
-        queued: Whether each call of `sample` is a wait in a queue. Parts are then sent together,
-            each posed with the other variables as they were before any of them was sampled.
-        raw_energy: That of the best raw sample, if the problem was sampled whole.
+        sample: Samples a part. Its second argument has the indices of the part's variables.
+        solver: Supplies the settings `qubits`, `rounds` and `repair`.
+        runner: On a noisy backend each round of jobs is a wait in a queue, so parts are sent
+            together, each posed with the other variables as they were before the round.
+        raw_energy: The best raw sample's energy, if the problem was sampled whole.
         proven: Whether the solver has proven that sample optimal.
         repairs: How often repair beat the best raw sample.
     """
 
     problem: Problem
-    sample: Sampler
+    sample: Callable[[Problem, np.ndarray], Samples]
     solver: QuboSolver
+    runner: Runner
     rng: np.random.Generator
-    queued: bool = False
     progress: Progress = silent
     raw_energy: float | None = field(default=None, init=False)
     proven: bool = field(default=False, init=False)
@@ -73,123 +68,127 @@ class Pipeline:
         return self.problem.size > (self.solver.qubits or math.inf)
 
     @property
-    def searches_on(self) -> bool:
+    def ends_with_tabu(self) -> bool:
         """Whether repair ends with a tabu search. A classical solver does its own searching."""
         wide = self.problem.size > MAX_LISTED_QUBITS and not self.in_parts
         return wide and self.solver.repair and self.solver.uses_circuits
 
-    def solve(self) -> Solution:
+    def solve(self) -> Incumbent:
         if not self.problem.size:
             self.proven = True
-            return Solution(np.zeros(0, bool))
-        return self._by_parts() if self.in_parts else self._whole()
+            return Incumbent(np.zeros(0, bool))
+        return self._solve_in_parts() if self.in_parts else self._solve_whole()
 
-    @property
-    def _part_size(self) -> int:
-        return min(self.solver.qubits or PART_SIZE, PART_SIZE)
-
-    def _whole(self) -> Solution:
+    def _solve_whole(self) -> Incumbent:
         """The best sample. Among equals, the commonest one that needed no repair."""
-        problem, nothing = self.problem, np.zeros(self.problem.size, bool)
-        (found,) = self.sample([(problem, np.arange(problem.size))])
+        problem, empty = self.problem, np.zeros(self.problem.size, bool)
+        found = self.sample(problem, np.arange(problem.size))
         raw = found.states[np.argsort(-found.counts, kind="stable")]
-        feasible = problem.best(raw)
-        state = raw[feasible[0] if len(feasible) else quadratic_form(raw, problem.qubo()).argmin()]
-        self.raw_energy, self.proven = problem.energy(state), found.proven
+        if len(lowest := problem.best(raw)):
+            best_raw = baseline = raw[lowest[0]]
+        else:
+            # No sample is feasible, so all of the answer will be repair's.
+            best_raw, baseline = raw[quadratic_form(raw, problem.qubo()).argmin()], empty
+        self.raw_energy, self.proven = problem.energy(best_raw), found.proven
         if not self.solver.repair:
-            return Solution(state)
-        states = np.vstack([state, repair_best(problem, raw), nothing])
-        if self.searches_on:
+            return Incumbent(best_raw)
+        states = np.vstack([best_raw, repair_lowest(problem, raw), empty])
+        if self.ends_with_tabu:
             starts = states[np.argsort(problem.energies(states), kind="stable")[:_TABU_STARTS]]
-            states = np.vstack([states, problem.repair(tabu(problem, starts, self.rng))])
-        solution = Solution(states[problem.best(states)[0]])
-        # Where no sample is feasible, all of the answer is repair's.
-        before = problem.energies(state if len(feasible) else nothing)
-        self._note_repair(solution, before - problem.energies(solution.state))
-        return solution
+            searched = tabu_search(problem.qubo(), starts, self.rng)
+            states = np.vstack([states, problem.repair(searched)])
+        best = Incumbent(best_state(problem, states))
+        self._note_repair(best, problem, baseline, best.state)
+        return best
 
-    def _by_parts(self) -> Solution:
+    def _solve_in_parts(self) -> Incumbent:
         """Build a solution a part at a time, and then solve neighbourhoods of it again.
 
         No neighbourhood gains by a variable that conflicts with much of the solution. So halfway
         through, rival solutions are built around a few such variables, and all are improved.
+        On a device this takes six rounds of jobs: each building takes one.
         """
         problem, total = self.problem, self.solver.rounds
         if total is None:
             total = 40 + problem.size // 3
-        early, late = total // 2, total - total // 2
-        solutions = self._built([np.ones(problem.size, bool)])
-        self._revisit(solutions, range(early), total, waits=2)
-        most = min(_MAX_RIVALS, math.ceil(late / _NEIGHBOURHOODS_PER_RIVAL))
-        centres = restarts(problem.conflicts, most, away_from=solutions[0].state)
-        solutions += self._built([~problem.conflicts[centre] for centre in centres])
-        waited = 4 if centres else 3
-        self._revisit(solutions, range(early, total), total, waits=MAX_WAITS - waited)
-        best = solutions[problem.best(np.array([one.state for one in solutions]))[0]]
+        early, late = range(total // 2), range(total // 2, total)
+        incumbents = self._build([np.ones(problem.size, bool)])
+        self._revisit(incumbents, early, total, rounds=2)
+        centres = restarts(problem.conflicts, min(_MAX_RIVALS, len(late)), incumbents[0].state)
+        incumbents += self._build([~problem.conflicts[centre] for centre in centres])
+        self._revisit(incumbents, late, total, rounds=2 if centres else 3)
+        best = incumbents[problem.best(np.array([one.state for one in incumbents]))[0]]
         if self.solver.repair:
             before, best.state = best.state, problem.repair(best.state[None])[0]
-            self._note_repair(best, problem.energies(before) - problem.energies(best.state))
+            self._note_repair(best, problem, before, best.state)
         return best
 
-    def _built(self, regions: list[np.ndarray]) -> list[Solution]:
-        """A solution within each mask, whose variables are offered the most promising first."""
-        problem, size = self.problem, self._part_size
-        solutions = [Solution(np.zeros(problem.size, bool)) for _ in regions]
-        unseen = [region.copy() for region in regions]
+    def _build(self, regions: list[np.ndarray]) -> list[Incumbent]:
+        """A solution within each mask, from its most promising variables on. Clears the masks."""
+        problem, size = self.problem, part_size(self.solver)
+        incumbents = [Incumbent(np.zeros(problem.size, bool)) for _ in regions]
         while True:
             parts = []
-            for solution, left in zip(solutions, unseen, strict=True):
-                left &= ~problem.conflicts[solution.state].any(axis=0)
-                offered = _by_promise(problem, np.flatnonzero(left))
+            for incumbent, unseen in zip(incumbents, regions, strict=True):
+                unseen &= ~problem.conflicts[incumbent.state].any(axis=0)
+                offered = _by_promise(problem, np.flatnonzero(unseen))
+                if self.runner.ideal:
+                    offered = offered[:size]
+                unseen[offered] = False
                 for start in range(0, len(offered), size):
-                    parts.append((solution, np.sort(offered[start : start + size])))
-                    left[parts[-1][1]] = False
-                    if not self.queued:
-                        break
+                    parts.append((incumbent, np.sort(offered[start : start + size])))
             if not parts:
-                return solutions
+                return incumbents
             self._improve(parts)
 
-    def _revisit(self, solutions: list[Solution], turns: range, total: int, waits: int) -> None:
-        """Solve a neighbourhood again at each turn. The solutions take turns."""
-        choose = _swaps if self.problem.constrained else _coupled
-        step = max(math.ceil(len(turns) / waits), 1) if self.queued else 1
-        for start in range(0, len(turns), step):
-            wave = turns[start : start + step]
-            self.progress("neighbourhoods", wave[0], total)
-            taken = [solutions[turn % len(solutions)] for turn in wave]
-            size = self._part_size
-            self._improve((one, choose(self.problem, one.state, size, self.rng)) for one in taken)
-            self.progress("neighbourhoods", wave[-1] + 1, total)
+    def _revisit(self, incumbents: list[Incumbent], turns: range, total: int, rounds: int) -> None:
+        """Solve a neighbourhood of the next incumbent at each turn: on a device, in `rounds`."""
+        problem, size = self.problem, part_size(self.solver)
+        neighbourhood = _swap_neighbourhood if problem.constrained else _flip_neighbourhood
+        per_round = 1 if self.runner.ideal else max(math.ceil(len(turns) / rounds), 1)
+        for start in turns[::per_round]:
+            stop, parts = min(start + per_round, turns.stop), []
+            for turn in range(start, stop):
+                incumbent = incumbents[turn % len(incumbents)]
+                if len(free := neighbourhood(problem, incumbent.state, size, self.rng)):
+                    parts.append((incumbent, free))
+            self.progress("neighbourhoods", start, total)
+            self._improve(parts)
+            self.progress("neighbourhoods", stop, total)
 
-    def _improve(self, chosen: Iterable[tuple[Solution, np.ndarray]]) -> None:
-        """Sample each solution's free variables, and take the best sample unless it is worse."""
-        parts = [(solution, free) for solution, free in chosen if len(free)]
-        posed = [(self.problem.restrict(free, solution.state), free) for solution, free in parts]
-        for (solution, free), found in zip(parts, self.sample(posed), strict=True):
-            # An earlier part of this wave may have changed the variables that are held.
-            part, present = self.problem.restrict(free, solution.state), solution.state[free]
-            offers = repair_best(part, found.states) if self.solver.repair else found.states
+    def _improve(self, parts: list[tuple[Incumbent, np.ndarray]]) -> None:
+        """Sample each incumbent's free variables, and take the best sample unless it is worse."""
+        posed = [(self.problem.restrict(free, incumbent.state), free) for incumbent, free in parts]
+        samples = self.runner.each(lambda arguments: self.sample(*arguments), posed)
+        for (incumbent, free), found in zip(parts, samples, strict=True):
+            # An earlier part of this round may have changed the variables that are held.
+            part, present = self.problem.restrict(free, incumbent.state), incumbent.state[free]
+            offers = repair_lowest(part, found.states) if self.solver.repair else found.states
             states = np.vstack([present, offers])
             ties = states[part.best(states)]
-            before = min(part.energies(found.states).min(), part.energies(present))
-            self._note_repair(solution, before - part.energies(ties[0]), part)
-            # Among equals, one that differs from the present state lets the search drift.
-            solution.state[free] = ties[(ties != present).sum(axis=1).argmax()]
+            self._note_repair(incumbent, part, np.vstack([present, found.states]), ties[0])
+            # Among equals, the one furthest from the present state lets the search cross plateaus.
+            incumbent.state[free] = ties[(ties != present).sum(axis=1).argmax()]
 
     def _note_repair(
-        self, solution: Solution, gain: np.ndarray, part: Problem | None = None
+        self, incumbent: Incumbent, part: Problem, raw: np.ndarray, repaired: np.ndarray
     ) -> None:
-        if gain > (part or self.problem).resolution:
+        """Credit repair with the energy by which its state beats the best of the `raw` ones."""
+        gain = float(part.energies(raw).min() - part.energies(repaired))
+        if gain > part.resolution:
             self.repairs += 1
-            solution.repair_gain += float(gain)
+            incumbent.repair_gain += gain
 
 
-def repair_best(problem: Problem, states: np.ndarray) -> np.ndarray:
-    """The most promising of some states, repaired."""
+def part_size(solver: QuboSolver) -> int:
+    return min(solver.qubits or MAX_PART_SIZE, MAX_PART_SIZE)
+
+
+def repair_lowest(problem: Problem, states: np.ndarray) -> np.ndarray:
+    """The states, repaired. Of very many, only those with the lowest penalised energies."""
     if len(states) > _MAX_REPAIRED:
-        promise = quadratic_form(states, problem.qubo())
-        states = states[np.argsort(promise, kind="stable")[:_MAX_REPAIRED]]
+        penalised = quadratic_form(states, problem.qubo())
+        states = states[np.argsort(penalised, kind="stable")[:_MAX_REPAIRED]]
     return problem.repair(states)
 
 
@@ -199,30 +198,35 @@ def _by_promise(problem: Problem, variables: np.ndarray) -> np.ndarray:
     return variables[np.argsort(problem.matrix.diagonal()[variables] / (1 + rivals), kind="stable")]
 
 
-def _swaps(problem: Problem, state: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Unchosen variables with few chosen rivals, together with those rivals."""
+def _swap_neighbourhood(
+    problem: Problem, state: np.ndarray, size: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Unchosen variables that few chosen ones conflict with, together with those chosen ones."""
     free = np.zeros(problem.size, bool)
-    needed = problem.conflicts[state].sum(axis=0)
+    # How many chosen variables must still be freed along with each one. This falls as the
+    # neighbourhood grows, which keeps it connected.
+    blockers = problem.conflicts[state].sum(axis=0)
+    # Noise of over 1 sometimes lets a variable with one more blocker go first.
     noise = 1.5 * rng.random(problem.size)
     while (room := size - free.sum()) > 0:
-        # Variables whose rivals are already free come cheap, so the neighbourhood is connected.
-        cost = np.where(free | state | (needed >= room), np.inf, needed + noise)
+        cost = np.where(free | state | (blockers >= room), np.inf, blockers + noise)
         if np.isinf(cost.min()):
             break
-        rivals = problem.conflicts[cost.argmin()] & state & ~free
-        needed -= problem.conflicts[rivals].sum(axis=0)
+        freed = problem.conflicts[cost.argmin()] & state & ~free
+        blockers -= problem.conflicts[freed].sum(axis=0)
         free[cost.argmin()] = True
-        free |= rivals
+        free |= freed
     return np.flatnonzero(free)
 
 
-def _coupled(
+def _flip_neighbourhood(
     problem: Problem, state: np.ndarray, size: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """A random variable, and those strongly coupled to it that are cheap to flip."""
+    """A random variable, and one by one those that are cheapest to flip along with it."""
     fields, diagonal = 2 * problem.matrix @ state, problem.matrix.diagonal()
     change = np.where(state, diagonal - fields, diagonal + fields)
     signs = np.where(state, -1, 1)
+    # Without noise, the same few cheap variables would fill every neighbourhood.
     cost = change + np.abs(change).mean() * rng.random(problem.size)
     free = [int(rng.integers(problem.size))]
     while len(free) < size:

@@ -1,4 +1,7 @@
-"""What a QUBO solver has to supply: samples for a problem."""
+"""What a QUBO solver has to supply: samples for a problem. Users' solvers derive from this too.
+
+The helpers at the end are for qfr's own solvers.
+"""
 
 from __future__ import annotations
 
@@ -14,11 +17,13 @@ from qfr._util.keywords import explicit
 from qfr._util.limits import MAX_VARIABLES
 from qfr._util.validation import as_array, as_count
 from qfr.circuits.gates.control import as_unitary
+from qfr.circuits.qaoa.qubo import MAX_MASK_BITS, bits_of
 from qfr.errors import InputError
 from qfr.execution.evidence.counts import judge
 from qfr.execution.runner import Runner
 from qfr.optimize.problem import Problem
 
+#: The shots of a circuit on ideal Aer, which are enough to meet an optimum of probability 0.5%.
 DEFAULT_SHOTS = 1024
 T = TypeVar("T")
 
@@ -93,9 +98,9 @@ def sampled(
 ) -> Samples:
     """`Samples.measure`, for a circuit that is known to have only gates that backends take."""
     counts = runner.counts(circuit, qubits, runner.shots or DEFAULT_SHOTS)
-    # Past 62 qubits an outcome no longer fits one of NumPy's integers.
-    outcomes = np.array(sorted(counts), object if len(qubits) > 62 else int)
-    states = outcomes[:, None] >> np.arange(len(qubits)).astype(outcomes.dtype) & 1
+    # Python's own integers hold an outcome of any width, but are slower than NumPy's.
+    outcomes = np.array(sorted(counts), object if len(qubits) > MAX_MASK_BITS else int)
+    states = bits_of(outcomes, len(qubits))
     return Samples(states, [counts[outcome] for outcome in outcomes.tolist()], details)
 
 

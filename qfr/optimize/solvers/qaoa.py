@@ -1,10 +1,14 @@
-"""The quantum approximate optimisation algorithm, as a solver."""
+"""The solvers that run layered circuits: QAOA, and the adiabatic sweep that it generalises.
+
+This module has their settings and defaults. `ansatz` builds and samples the circuit for one part,
+and `qfr.optimize.qaoa` chooses its angles.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import field, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +19,7 @@ from qiskit.quantum_info import SparsePauliOp
 
 from qfr._util.limits import require_qubits
 from qfr._util.validation import as_choice, as_number
-from qfr.circuits.qaoa.ansatz import MAX_DEPTH, layers
+from qfr.circuits.qaoa.ansatz import MAX_DEPTH, as_angles
 from qfr.circuits.qaoa.light_cones import MAX_LAYERS, neighbourhood_share
 from qfr.errors import InputError
 from qfr.execution import is_dry_run
@@ -24,17 +28,21 @@ from qfr.execution.rounds import MAX_LISTED_QUBITS
 from qfr.execution.runner import ON_DEVICE, Runner
 from qfr.optimize.problem import Problem
 from qfr.optimize.qaoa.objectives import amplitudes, is_normalised
-from qfr.optimize.qaoa.training import Trainer, require_optimizer
+from qfr.optimize.qaoa.training import Trainer, ramp, require_optimizer
 from qfr.optimize.solvers.ansatz import Ansatz
 from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
 
-# On ideal Aer: training takes a few seconds at this depth and width, and the better half of the
-# samples gives the optimum more often than their mean does.
-_DEPTH, _QUBITS, _CVAR = 3, 20, 0.5
+# The defaults on ideal Aer. Training takes a few seconds at this depth and width.
+_DEPTH, _QUBITS = 3, 20
+# Training on the better half of the samples gives the optimum more often than on their mean.
+_CVAR = 0.5
 # The constrained mixer needs a state vector, which takes 2 GiB at this width.
 _MAX_CONSTRAINED_QUBITS = 26
 # Good angles carry over between the parts of one problem, so only the first few train, and less.
 _TRAINED_PARTS, _PART_EFFORT = 6, 0.2
+# The sweep's steps, its last gamma in units of the energy of one flip, and its first beta. Smaller
+# angles make the sweep too quick, and with larger ones the Trotter steps no longer follow it.
+_SWEEP_STEPS, _SWEEP_GAMMA, _SWEEP_BETA = 30, 1.5, 0.5
 _TRAINING_STEPS = {
     "simulation": "train the angles on a classical simulation of the ansatz",
     "light cones": "train the angles on the mean energy that light cones predict",
@@ -103,7 +111,7 @@ class Qaoa(QuboSolver):
                 raise InputError("mixer must be a name, a SparsePauliOp or a circuit")
             as_choice(self.mixer, "mixer", (None, "constrained", "standard"))
         if self.angles is not None:
-            object.__setattr__(self, "angles", tuple(layers(self.angles).T.ravel().tolist()))
+            object.__setattr__(self, "angles", tuple(as_angles(self.angles).ravel().tolist()))
             if self.depth and len(self.angles) != 2 * self.depth:
                 raise InputError(f"depth {self.depth} takes {2 * self.depth} angles")
         self._check_training()
@@ -127,7 +135,7 @@ class Qaoa(QuboSolver):
         return self.depth or (_DEPTH if ideal else ON_DEVICE.qaoa_depth)
 
     def prepare(self, problem: Problem, runner: Runner) -> QuboSolver:
-        return _Run(self, problem, runner)
+        return _PreparedQaoa(self, problem, runner)
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         return self.prepare(problem, runner).sample(problem, runner)
@@ -152,27 +160,65 @@ class Qaoa(QuboSolver):
                     raise InputError(f"{name} is for training, and train=False")
 
 
-def goes_whole(problem: Problem, depth: int, runner: Runner) -> bool:
-    """Whether a problem is sparse enough to be one circuit of this depth on the runner's device.
+@settings
+class Adiabatic(QuboSolver):
+    """A linear sweep from -sum X to the QUBO, in Trotter steps. Nothing is trained.
+
+    Attributes:
+        steps: 30, or 3 under noise. More steps make a slower sweep, which ends nearer the optimum.
+        qubits: As for `Qaoa`.
+        rounds: As for `Qaoa`.
+        repair: As for `Qaoa`.
+
+    Examples:
+        >>> import qfr
+        >>> from qfr.optimize import Adiabatic
+        >>> qfr.solve_qubo([[-1, 3], [0, -2]], Adiabatic(steps=10), seed=0).value.tolist()
+        [0, 1]
+    """
+
+    steps: int | None = None
+    qubits: int | None = None
+    rounds: int | None = None
+    repair: bool = True
+
+    name = "adiabatic"
+
+    def __post_init__(self) -> None:
+        check_counts(self, steps=(1, MAX_DEPTH))
+
+    def prepare(self, problem: Problem, runner: Runner) -> QuboSolver:
+        return replace(self, qubits=self.qubits or _qubits(problem, self._steps(runner), runner))
+
+    def sample(self, problem: Problem, runner: Runner) -> Samples:
+        steps = self._steps(runner)
+        ansatz = Ansatz(problem, steps, "standard")
+        return ansatz.sample(ramp(steps, _SWEEP_GAMMA, _SWEEP_BETA) / ansatz.units, runner)
+
+    def _steps(self, runner: Runner) -> int:
+        return self.steps or (_SWEEP_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)
+
+
+def _qubits(problem: Problem, depth: int, runner: Runner) -> int:
+    """The widest circuit by default. On a device, a problem that is sparse enough goes whole.
 
     The choice rests on no calibration, which could change before an interrupted run resumes.
     """
-    size, room = problem.size, ON_DEVICE.qaoa_filling * (runner.device_qubits or 0)
-    if not ON_DEVICE.qaoa_qubits < size <= room:
-        return False
-    edges = np.argwhere(np.triu(problem.qubo(), 1))
-    near_a_pair = depth * routed_gates(size, len(edges)) * neighbourhood_share(edges, size)
-    return near_a_pair <= ON_DEVICE.qaoa_local_gates
+    if ON_DEVICE.qaoa_qubits < problem.size <= ON_DEVICE.qaoa_filling * (runner.device_qubits or 0):
+        edges = np.argwhere(np.triu(problem.qubo(), 1))
+        gates = depth * routed_gates(problem.size, len(edges))
+        if gates * neighbourhood_share(edges, problem.size) <= ON_DEVICE.qaoa_local_gates:
+            return problem.size
+    return _part_qubits(runner)
 
 
-def part_qubits(runner: Runner) -> int:
-    """The widest circuit by default, for a problem that does not go whole."""
+def _part_qubits(runner: Runner) -> int:
     if runner.ideal:
         return _QUBITS
     return min(ON_DEVICE.qaoa_qubits, runner.device_qubits or ON_DEVICE.qaoa_qubits)
 
 
-class _Run(QuboSolver):
+class _PreparedQaoa(QuboSolver):
     """A Qaoa at work on one problem, with its defaults settled and the angles found so far."""
 
     name = Qaoa.name
@@ -182,27 +228,25 @@ class _Run(QuboSolver):
         self.depth, self.cvar = given.layers(runner.ideal), given.cvar or _CVAR
         own_mixer = not isinstance(given.mixer, str | None)
         # Light cones give only the standard mixer's mean energy, and only for a few layers.
-        self._needs_state = own_mixer or given.mixer == "constrained" or self.depth > MAX_LAYERS
-        if given.train is True and given.cvar not in (None, 1):
-            self._needs_state = True
-        self.qubits = given.qubits or part_qubits(runner)
-        if not (given.qubits or self._needs_state):
-            if goes_whole(problem, self.depth, runner):
-                self.qubits = problem.size
-            elif given.depth is None and given.angles is None and goes_whole(problem, 1, runner):
-                self.qubits, self.depth = problem.size, 1
-        self.effort = (given.effort or 1) * (1 if problem.size <= self.qubits else _PART_EFFORT)
-        if (own_mixer or given.initial_state is not None) and problem.size > self.qubits:
-            raise InputError(
-                f"an initial_state or a mixer of your own needs all {problem.size} variables in "
-                f"one circuit, and qubits is {self.qubits}"
-            )
-        width = min(problem.size, self.qubits)
-        self.mixer = given.mixer
-        if self.mixer is None:
-            self.mixer = self._usual_mixer(problem, runner.ideal, width)
-        if given.train is True and self._needs_state:
-            require_qubits(width, _WITHOUT_A_STATE, copies=2)
+        self.needs_state_vector = (
+            own_mixer
+            or given.mixer == "constrained"
+            or self.depth > MAX_LAYERS
+            or (given.train is True and given.cvar not in (None, 1))
+        )
+        self.qubits: int = given.qubits or self._default_qubits(problem, runner)
+        self.effort = given.effort or 1
+        if problem.size > self.qubits:
+            self.effort *= _PART_EFFORT
+            if own_mixer or given.initial_state is not None:
+                raise InputError(
+                    f"an initial_state or a mixer of your own needs all {problem.size} variables "
+                    f"in one circuit, and qubits is {self.qubits}"
+                )
+        if given.train is True and self.needs_state_vector:
+            require_qubits(min(problem.size, self.qubits), _WITHOUT_A_STATE, copies=2)
+        self.mixer = self._default_mixer(problem, runner) if given.mixer is None else given.mixer
+        # The angles of the parts that were trained, times their `Ansatz.units`.
         self.trained: list[np.ndarray] = []
         self.trained_on: str | None = None
 
@@ -212,51 +256,57 @@ class _Run(QuboSolver):
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         ansatz = Ansatz(problem, self.depth, self.mixer, self.cvar, self.given.initial_state)
-        angles = self._angles(ansatz, runner) if self.given.train else np.array(self.given.angles)
+        if not self.given.train:
+            angles = np.array(self.given.angles)
+        elif len(self.trained) < _TRAINED_PARTS:
+            self.trained.append(self._train(ansatz, runner))
+            angles = self.trained[-1] / ansatz.units
+        elif self.trained_on == "samples":
+            # Without a simulation there is nothing to choose by, short of more circuits.
+            angles = self.trained[-1] / ansatz.units
+        else:
+            angles = min(self.trained, key=ansatz.objective.energy) / ansatz.units
         return ansatz.sample(
             angles, runner, mixer=ansatz.kind, depth=self.depth, trained_on=self.trained_on
         )
 
-    def _usual_mixer(self, problem: Problem, ideal: bool, width: int) -> str:
-        if not ideal:
+    def _default_qubits(self, problem: Problem, runner: Runner) -> int:
+        """Lowers a default depth to 1 if only that lets the problem go to a device whole."""
+        if self.needs_state_vector:
+            return _part_qubits(runner)
+        qubits = _qubits(problem, self.depth, runner)
+        depth_is_open = self.given.depth is None and self.given.angles is None
+        if depth_is_open and _qubits(problem, 1, runner) > qubits:
+            qubits, self.depth = problem.size, 1
+        return qubits
+
+    def _default_mixer(self, problem: Problem, runner: Runner) -> str:
+        if not runner.ideal:
             return ON_DEVICE.qaoa_mixer
-        if not problem.constrained or width > _MAX_CONSTRAINED_QUBITS:
+        if not problem.constrained or min(problem.size, self.qubits) > _MAX_CONSTRAINED_QUBITS:
             return "standard"
         start = self.given.initial_state
         if start is None or is_normalised(amplitudes(start, problem.size)[problem.feasible]):
             return "constrained"
         return "standard"
 
-    def _angles(self, ansatz: Ansatz, runner: Runner) -> np.ndarray:
-        given = self.given
-        wide = ansatz.problem.size > MAX_LISTED_QUBITS and ansatz.kind == "standard"
-        if given.train == "samples":
-            self.trained_on = "samples"
-        elif wide and not self._needs_state:
-            self.trained_on = "light cones"
-        else:
-            self.trained_on = "simulation"
-        if len(self.trained) >= _TRAINED_PARTS:
-            # Without a simulation there is nothing to choose by, short of more circuits.
-            if self.trained_on == "samples":
-                return self.trained[-1] / ansatz.units
-            return min(self.trained, key=ansatz.objective.energy) / ansatz.units
+    def _train(self, ansatz: Ansatz, runner: Runner) -> np.ndarray:
         trainer = Trainer(
             units=ansatz.units,
             offset=math.fsum(ansatz.problem.constants),
             effort=self.effort,
-            start=given.angles,
-            optimizer=given.optimizer,
-            callback=None if is_dry_run() else given.callback,
+            start=self.given.angles,
+            optimizer=self.given.optimizer,
+            callback=None if is_dry_run() else self.given.callback,
         )
-        if self.trained_on == "samples":
-            measured = partial(ansatz.measured, runner)
-            found = trainer.on_circuits(measured, self.cvar, ansatz.kind == "constrained")
-        elif self.trained_on == "light cones":
-            found = trainer.on_energy(ansatz.light_cones.energy)
-        elif ansatz.kind == "own":
-            found = trainer.on_circuits(ansatz.simulated, self.cvar, constrained=False)
-        else:
-            found = trainer.on_objective(ansatz.objective, runner.rng)
-        self.trained.append(found)
-        return found / ansatz.units
+        if self.given.train == "samples":
+            self.trained_on = "samples"
+            return trainer.on_circuits(partial(ansatz.measured, runner), self.cvar, runner)
+        wide = ansatz.problem.size > MAX_LISTED_QUBITS
+        if wide and ansatz.kind == "standard" and not self.needs_state_vector:
+            self.trained_on = "light cones"
+            return trainer.on_mean_energy(ansatz.light_cones.energy)
+        self.trained_on = "simulation"
+        if ansatz.kind == "own":
+            return trainer.on_circuits(ansatz.simulated, self.cvar, runner)
+        return trainer.on_objective(ansatz.objective, runner.rng)

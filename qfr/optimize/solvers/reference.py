@@ -1,4 +1,8 @@
-"""The classical answer that checks an optimiser's, and whether it can be trusted."""
+"""The classical answer that a QUBO solver's is checked against. Nothing here sees that answer.
+
+It is a proven optimum where a proof is quick. Otherwise annealing and tabu search both look for the
+optimum, and are trusted only if they agree.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,32 +10,33 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csgraph
 
-from qfr.optimize.problem import Problem
+from qfr.optimize.local_search import tabu_search
+from qfr.optimize.problem import Problem, best_state
 from qfr.optimize.proof import ENUMERATED_VARIABLES, optimum
-from qfr.optimize.reduction import reduce, tightened
+from qfr.optimize.reduction import Reduction, reduce, tightened
 from qfr.optimize.restarts import restarts
-from qfr.optimize.solvers.classical import Exact, anneal, tabu
-from qfr.optimize.solvers.pipeline import repair_best
+from qfr.optimize.solvers.classical import Exact, anneal
+from qfr.optimize.solvers.pipeline import repair_lowest
 from qfr.optimize.solvers.protocol import QuboSolver
 
 #: An optimiser passes within this share of its reference.
 TOLERANCE = 0.01
-# Branch and bound is tried only where it is quick. A limit on nodes, unlike time, is repeatable.
-_MAX_PROVEN_VARIABLES, _MAX_NODES = 80, 200
-# The runs of each search, which take a tenth of a second at 150 variables. A larger problem gets
-# fewer. Unless the two searches tie, they try once more with several times as many.
-_RUNS, _USUAL_VARIABLES, _SWEEPS, _MORE_RUNS = 30, 150, 1000, 8
-# Rival sets to look for, far from the best that a search found.
+# HiGHS is tried only where it is quick. A limit on its nodes, unlike one on time, is repeatable.
+_MAX_PROVEN_VERTICES, _MAX_HIGHS_NODES = 80, 200
+# Each search makes this many runs, which take a tenth of a second at 150 variables. A larger
+# problem gets fewer. Unless the two searches tie, they try again with several times as many.
+_RUNS, _FULL_RUNS_VARIABLES, _RETRY_FACTOR = 30, 150, 8
+# In a dense graph both searches can stay in one basin, so this many far-off sets are tried too.
 _RESTARTS = 8
 # A large constant in the energy would make any two answers agree within the tolerance. So searches
 # must also agree within this share of what they gained over plain descent from random states.
-_SHARE_OF_GAIN, _DESCENTS = 0.25, 30
+_SHARE_OF_GAIN = 0.25
 # The search that each of these solvers is, which therefore cannot be its reference.
 _OWN_METHOD = {"anneal": "anneal", "SimulatedAnnealingSampler": "anneal", "TabuSampler": "tabu"}
 
 
 class ReferenceSolution(NamedTuple):
-    """A solution and its method. `disagreement` is how far apart two searches ended, if too far."""
+    """A state and its method. `disagreement` is how far apart the searches ended, if too far."""
 
     state: np.ndarray
     method: str
@@ -40,44 +45,36 @@ class ReferenceSolution(NamedTuple):
 
 
 def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> ReferenceSolution:
-    """A proven optimum, or the best that a method other than the solver's finds.
-
-    Without a proof, annealing and tabu search must agree. Nothing here sees the solver's answer.
-    """
-    # Reductions settle some variables of `state`. The kernel is the problem on the `free` ones.
-    state, free, kernel = np.zeros(problem.size, bool), np.arange(problem.size), problem
-    # The reductions are part of the exact solver, so its reference gets the whole problem.
-    if not isinstance(solver, Exact):
+    """A proven optimum, or the best that a method other than the solver's finds."""
+    reduction, kernel = Reduction.none(problem.size), problem
+    start = np.zeros(problem.size, bool)
+    # The reductions and the proof are the exact solver's own method.
+    if not isinstance(solver, Exact) or not problem.size:
         tight = tightened(problem) if problem.size > ENUMERATED_VARIABLES else problem
-        state, free = reduce(tight)
-        kernel = tight.restrict(free)
-        if kernel.size <= (_MAX_PROVEN_VARIABLES if kernel.linear else ENUMERATED_VARIABLES):
-            state[free], proven = optimum(kernel, nodes=_MAX_NODES)
+        reduction = reduce(tight)
+        kernel, start = tight.restrict(reduction.left), start[reduction.left]
+        if kernel.size <= (_MAX_PROVEN_VERTICES if kernel.linear else ENUMERATED_VARIABLES):
+            start, proven = optimum(kernel, nodes=_MAX_HIGHS_NODES)
             if proven:
-                return ReferenceSolution(state, "exact", proven=True)
-    if not kernel.size:  # there is nothing to search, and nothing was proven
-        return ReferenceSolution(state, "anneal")
-
-    def whole(part: np.ndarray) -> np.ndarray:
-        joined = state.copy()
-        joined[free] = part
-        return joined
-
+                return ReferenceSolution(reduction.extend(start), "exact", proven=True)
+    found = {"anneal": start, "tabu": start}
     rng = np.random.default_rng(seed)
-    found = {"anneal": state[free], "tabu": state[free]}
-    for effort in (1, _MORE_RUNS):
-        for method, states in _searches(kernel, effort, rng).items():
-            found[method] = _best_of(kernel, np.vstack([found[method], states]))
-        best, worst = sorted(problem.energy(whole(part)) for part in found.values())
-        if best == worst:
+    runs = _RUNS * min(_FULL_RUNS_VARIABLES / kernel.size, 1)
+    for count in (math.ceil(runs), math.ceil(_RETRY_FACTOR * runs)):
+        annealed = anneal(kernel, int(rng.integers(2**31)), reads=count)
+        walked = tabu_search(kernel.qubo(), rng.random((count, kernel.size)) < 0.5, rng)
+        for method, states in (("anneal", annealed), ("tabu", walked)):
+            found[method] = _best_from(kernel, np.vstack([found[method], states]))
+        lower, higher = sorted(problem.energy(reduction.extend(one)) for one in found.values())
+        if lower == higher:
             break
-    descents = kernel.repair(rng.random((_DESCENTS, kernel.size)) < 0.5)
-    gain = problem.energy(whole(descents[kernel.best(descents)[0]])) - best
-    slack = min(TOLERANCE * abs(best), _SHARE_OF_GAIN * max(gain, 0)) + math.ulp(best)
-    disagreement = worst - best if worst - best > slack else 0.0
+    descents = kernel.repair(rng.random((_RUNS, kernel.size)) < 0.5)
+    gain = max(problem.energy(reduction.extend(best_state(kernel, descents))) - lower, 0)
+    slack = min(TOLERANCE * abs(lower), _SHARE_OF_GAIN * gain) + math.ulp(lower)
+    disagreement = higher - lower if higher - lower > slack else 0.0
     methods = [method for method in found if method != _own_method(solver)]
     method = methods[kernel.best(np.array([found[one] for one in methods]))[0]]
-    return ReferenceSolution(whole(found[method]), method, disagreement=disagreement)
+    return ReferenceSolution(reduction.extend(found[method]), method, disagreement=disagreement)
 
 
 def _own_method(solver: QuboSolver) -> str | None:
@@ -88,21 +85,12 @@ def _own_method(solver: QuboSolver) -> str | None:
     return _OWN_METHOD.get(type(getattr(sampler, "child", sampler)).__name__)
 
 
-def _searches(problem: Problem, effort: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    runs = math.ceil(effort * _RUNS * min(_USUAL_VARIABLES / problem.size, 1))
-    return {
-        "anneal": anneal(problem, int(rng.integers(2**31)), runs, _SWEEPS),
-        "tabu": tabu(problem, rng.random((runs, problem.size)) < 0.5, rng),
-    }
-
-
-def _best_of(problem: Problem, states: np.ndarray) -> np.ndarray:
+def _best_from(problem: Problem, states: np.ndarray) -> np.ndarray:
     """The best that can be put together from these states, or a better one from far away."""
-    best = _recombined(problem, repair_best(problem, states))
-    far = restarts(problem.conflicts, _RESTARTS, away_from=best)
-    starts = np.array([best, *(np.isin(range(problem.size), one) for one in far.values())])
-    states = problem.repair(starts)
-    return states[problem.best(states)[0]]
+    best = _recombined(problem, repair_lowest(problem, states))
+    far_sets = restarts(problem.conflicts, _RESTARTS, away_from=best).values()
+    far_states = [np.isin(range(problem.size), members) for members in far_sets]
+    return best_state(problem, problem.repair(np.array([best, *far_states])))
 
 
 def _recombined(problem: Problem, states: np.ndarray) -> np.ndarray:
@@ -110,8 +98,9 @@ def _recombined(problem: Problem, states: np.ndarray) -> np.ndarray:
 
     In a sparse problem, each run is right in some regions and wrong in others. The variables on
     which two states differ fall into groups that nothing couples, so each can be chosen alone.
+    This is known as partition crossover.
     """
-    best, coupled = states[problem.best(states)[0]], (problem.matrix != 0) | problem.conflicts
+    best, coupled = best_state(problem, states), (problem.matrix != 0) | problem.conflicts
     for other in states:
         differing = np.flatnonzero(best != other)
         count, groups = csgraph.connected_components(coupled[np.ix_(differing, differing)])

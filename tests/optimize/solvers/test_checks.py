@@ -47,10 +47,10 @@ def test_the_reference_looks_beyond_the_set_that_annealing_stays_in():
     edges = np.ones((121, 121))
     edges[:85, :85], edges[85:, 85:] = np.kron(np.eye(17), np.roll(np.eye(5), 1, axis=0)), 0
 
-    def stuck(problem, *_):
-        return np.zeros((1, problem.size), bool)
+    def stuck(*arguments, **keywords):
+        return np.zeros((1, 121), bool)
 
-    with patch.multiple(reference, anneal=stuck, tabu=stuck):
+    with patch.multiple(reference, anneal=stuck, tabu_search=stuck):
         result = qfr.independent_set(edges, qubits=8, rounds=0, seed=0)
     assert (len(result.value), len(result.reference), result.status) == (34, 36, "failed")
 
@@ -178,7 +178,7 @@ def test_a_large_constant_does_not_excuse_a_miss(rng):
 def test_an_answer_far_below_an_unproven_reference_is_not_vouched_for():
     model, _ = knapsack(6, 30)
     poor = reference.ReferenceSolution(np.zeros(model.num_variables, bool), "anneal")
-    with patch("qfr.optimize.solvers.solving.reference_for", return_value=poor):
+    with patch("qfr.optimize.solvers.check.reference_for", return_value=poor):
         result = qfr.solve_qubo(model, seed=0)
     assert (result.details["gap"] < 0, result.status) == (True, "inconclusive")
 
