@@ -1,14 +1,18 @@
-"""Files that hold several named arrays."""
-
 import h5py
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import io, sparse
 
 from qfr import InputError, read_image
 from qfr.imaging import read_frames
 from qfr.io.arrays import is_square, read_matrix
+
+
+def test_pickles_are_never_loaded(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{}]), allow_pickle=True)
+    with pytest.raises(InputError, match="Python objects"):
+        read_matrix(tmp_path / "a.npy")
+
 
 A = np.array([[1, 2 + 1j], [0, 4]])
 ARRAYS = {"A": A, "b": np.array([[5.0], [7]]), "photo": np.arange(20.0).reshape(4, 5)}
@@ -99,10 +103,107 @@ def test_an_archives_pickles_are_never_loaded(tmp_path):
         read_matrix(tmp_path / "a.npz")
 
 
-def test_sheets_of_a_workbook(tmp_path):
-    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
-        pd.DataFrame(A.real).to_excel(book, sheet_name="A", startrow=2, startcol=1)
-        pd.Series([5, 7]).to_excel(book, sheet_name="b")
-    np.testing.assert_array_equal(read_matrix(path, variable="A"), A.real)
-    with pytest.raises(InputError, match="holds A, b; "):
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "file"
+
+
+OCTAVE = """# Created by Octave 8.4.0
+# name: S
+# type: sparse matrix
+# nnz: 3
+# rows: 2
+# columns: 2
+1 1 4
+2 1 2
+2 2 3
+
+
+# name: b
+# type: complex matrix
+# rows: 2
+# columns: 1
+ (5,-1)
+ (7,0)
+
+
+# name: about
+# type: string
+# elements: 1
+# length: 5
+run 3
+
+# name: D
+# type: diagonal matrix
+# rows: 3
+# columns: 3
+1
+2
+3
+"""
+
+
+def test_octaves_text_format(path):
+    path.write_text(OCTAVE)
+    assert read_matrix(path, variable="S").tolist() == [[4, 0], [2, 3]]
+    assert read_matrix(path, variable="b", column=True).tolist() == [5 - 1j, 7]
+    with pytest.raises(InputError, match=r"holds S \(2x2\), b \(2x1\), D \(3x3\); .*--variable"):
         read_matrix(path)
+    with pytest.raises(InputError, match="type 'diagonal matrix'"):
+        read_matrix(path, variable="D")
+    path.write_text(OCTAVE.replace("2 2 3\n", ""))
+    with pytest.raises(InputError, match="does not have the size"):
+        read_matrix(path, variable="S")
+
+
+SMALL = [[4, 1], [2, 3]]
+
+
+def test_hdf5s_packed_and_missing_values(path):
+    with h5py.File(path, "w") as file:
+        file["A"] = (2 * (np.array(SMALL) - 10)).astype("i2")
+        file["A"].attrs.update(scale_factor=[0.5], add_offset=10.0, _FillValue=-99)
+        file["b"] = [5, -99]
+        file["b"].attrs["_FillValue"] = -99
+        file["C/value"] = np.transpose(SMALL)
+        file["C"].attrs["OCTAVE_NEW_FORMAT"] = 1
+    for name in ("A", "C/value"):
+        assert read_matrix(path, variable=name).tolist() == SMALL
+    with pytest.raises(InputError, match="missing entries"):
+        read_matrix(path, variable="b")
+
+
+def test_hdf5s_links(path):
+    with h5py.File(path.with_name("other.h5"), "w") as file:
+        file["b"] = [5, 7]
+    with h5py.File(path, "w") as file:
+        file["run/A"] = SMALL
+        file["same"], file["run/loop"] = file["run/A"], file["run"]
+        file["soft"], file["latest"] = h5py.SoftLink("/run/A"), h5py.SoftLink("/run")
+        file["b"] = h5py.ExternalLink("other.h5", "b")
+    for name in (None, "same", "soft", "latest/A", "run/A"):
+        assert read_matrix(path, variable=name, fits=is_square).tolist() == SMALL
+    assert read_matrix(path, variable="b").tolist() == [5, 7]
+    path.with_name("other.h5").unlink()
+    with pytest.raises(InputError, match="b is a link to something missing"):
+        read_matrix(path, fits=is_square)
+
+
+def test_a_suitesparse_problem(path):
+    problem = {
+        "title": "x",
+        "A": sparse.csc_array(SMALL),
+        "id": 7,
+        "b": [[5], [7]],
+        "aux": {"c": 1},
+    }
+    io.savemat(path, {"Problem": problem}, appendmat=False)
+    assert read_matrix(path, fits=is_square, sparse=True).toarray().tolist() == SMALL
+    for name in ("Problem.b", "Problem/b"):
+        assert read_matrix(path, variable=name, column=True).tolist() == [5, 7]
+
+
+def test_a_large_logical_sparse_matrix(path):
+    io.savemat(path, {"A": sparse.eye_array(50_000, dtype=bool, format="csc")}, appendmat=False)
+    found = read_matrix(path, sparse=True)
+    assert (found.shape, found.dtype, found.sum()) == ((50_000, 50_000), float, 50_000)

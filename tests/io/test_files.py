@@ -1,16 +1,20 @@
-"""What qfr stores is whole, leaves nothing behind, and shows any damage."""
-
 import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
+import qfr
 from qfr import InputError
-from qfr._util import limits
 from qfr.io import files
-from qfr.io.archive import read_arrays, write_arrays
+from qfr.io.files import shown_name
+
+
+@pytest.mark.parametrize("name", ["M\udcfcller", "two\nlines"])
+def test_a_name_that_cannot_be_a_label_is_refused_in_one_line(name):
+    with pytest.raises(qfr.InputError, match=r"\Athe name .*; rename it\Z"):
+        shown_name(name)
+
 
 KILLED = """
 import os, sys
@@ -55,48 +59,3 @@ def test_permissions_are_kept_and_respected(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="read-only"):
         files.write_text(path, "new")
     assert path.read_text() == "private"
-
-
-@pytest.mark.parametrize("compress", [False, True])
-def test_a_flipped_bit_is_refused_or_changes_nothing(compress, tmp_path):
-    path, values = tmp_path / "a", np.arange(3.0)
-    write_arrays(path, "test", 1, {"name": "Zoë"}, {"values": values}, compress=compress)
-    whole, refusals = path.read_bytes(), set()
-    for place in range(len(whole)):
-        damaged = bytearray(whole)
-        damaged[place] ^= 1 << place % 8
-        path.unlink()
-        path.write_bytes(damaged)
-        try:
-            with read_arrays(path, "test", 1) as (header, arrays):
-                assert (header["name"], arrays["values"].tolist()) == ("Zoë", values.tolist())
-        except InputError as error:
-            refusals.add(str(error))
-    assert refusals == {f"{path}: is no test file, or is damaged"}
-
-
-@pytest.mark.parametrize(
-    ("own", "folder", "names"),
-    [
-        ("0::/job/step", "job", ("memory.max", "memory.current", "inactive_file")),
-        ("0::/docker/1f", "", ("memory.max", "memory.current", "inactive_file")),
-        (
-            "4:memory:/docker/1f",
-            "memory",
-            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-        ),
-    ],
-)
-def test_the_memory_guard_respects_a_containers_limit(own, folder, names, tmp_path, monkeypatch):
-    (tmp_path / "own").write_text(f"1:cpu:/\n{own}\n")
-    (group := tmp_path / folder).mkdir(exist_ok=True)
-    (group / names[0]).write_text(f"{2**28}\n")
-    (group / names[1]).write_text(f"{2**27}\n")
-    (group / "memory.stat").write_text(f"anon 5\n{names[2]} 1000\n")
-    monkeypatch.setattr(limits, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(limits, "_GROUP_MOUNT", tmp_path)
-    assert limits.memory_available() == 2**27 + 1000
-    with pytest.raises(InputError, match=r"0\.1 GiB is free"):
-        limits.require_memory(2**28, "this")
-    (group / names[0]).write_text("max\n")
-    assert limits.memory_available() > 2**28

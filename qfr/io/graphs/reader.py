@@ -14,12 +14,13 @@ from qfr.io.arrays import ARRAY_FORMATS, format_of, is_square
 from qfr.io.containers import load_array
 from qfr.io.files import PathLike
 from qfr.io.graphs import formats
-from qfr.io.graphs.graph import NamedGraph, ParsedGraph, from_lists, vertex_names
+from qfr.io.graphs.graph import NamedGraph, ParsedGraph, from_lists, require_vertices, vertex_names
 from qfr.io.graphs.tables import from_array, from_sheet, networkx_edges
 from qfr.io.layout import AmbiguityError, Layout, read_file
 from qfr.io.notes import counted, note
+from qfr.io.tables.cells import parse_integer
 from qfr.io.tables.grammar import ParsedTable
-from qfr.io.tables.sheets import split_text
+from qfr.io.tables.sheets import SAMPLE, split_text
 from qfr.io.tables.workbooks import load_sheet
 from qfr.io.text import read_text, token_rows
 
@@ -136,7 +137,10 @@ def _in_evident_format(text: str, head: str, file_name: str) -> ParsedGraph | No
     except InputError as error:
         if named_metis:
             raise AmbiguityError(str(error), format=["edges"]) from error
-    if [len(cells) for _, cells in islice(token_rows(head), 2)] == [2, 3]:
+    rows = [cells for _, cells in islice(token_rows(head), SAMPLE)]
+    if {len(cells) for cells in rows[1:]} == {3} and len(rows[0]) == 2:
+        if len(rows) == SAMPLE:  # sure enough to refuse it as too large
+            require_vertices(parse_integer(rows[0][0]) or 0)
         with suppress(InputError):
             return _parse(text, "gset")
     return None

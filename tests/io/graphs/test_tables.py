@@ -1,18 +1,12 @@
-"""Graph and keypoint files as people and spreadsheets save them."""
-
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.io import mmwrite
 
 import qfr
-from qfr.io.files import shown_name
-from qfr.matching.graphs import read_keypoints
 from qfr.optimize import read_graph
-from qfr.optimize.assignment import read_qaplib
 
 PATH = np.eye(4, k=1, dtype=bool) | np.eye(4, k=-1, dtype=bool)
-POINTS = [[1.5, 20], [3, 40.25], [5, 60]]
 
 
 def written(tmp_path, text):
@@ -112,49 +106,6 @@ def test_an_ambiguous_graph_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "Y,X\n20,1.5\n40.25,3\n60,5",
-        "Car 1\nid;part;x (px);y (px);seen\n1;wheel;1,5;20;yes\n2;door;3;40,25;no\n3;lamp;5;60;",
-        ",x,y\n0,1.5,20\n1,3,40.25\n2,5,60",
-        "y 20 40.25 60\nx 1.5 3 5",
-        "# y x\n20 1.5\n40.25 3\n60 5",
-        '"x" "y"\n"1" 1.5 20\n"2" 3 40.25\n"3" 5 60',
-        "x 1.5 3 5\ny 20 40.25 60",
-        "# parts\r\n1.5\t20\r\n\r\n3\t40.25\r\n5\t60",
-    ],
-)
-def test_keypoint_variants(tmp_path, text):
-    assert read_keypoints(written(tmp_path, text)).tolist() == POINTS
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (" ,Label,X,Y\n1,,1,2\n2,,3,4\n3,Mean,2,3\n4,Min,1,2\n5,Max,3,4", "line 4: .*summary"),
-        ("x,y,part\n1,2,a\n5,1,b\n6,3,Total (2)", "line 4: .*summary"),
-        ("landmark,col,row\n17,1.5,20\n4,3,40.25\n9,5,60", "--index"),
-    ],
-)
-def test_rows_and_columns_that_may_not_be_coordinates_are_refused(tmp_path, text, cause):
-    with pytest.raises(qfr.InputError, match=cause):
-        read_keypoints(written(tmp_path, text))
-
-
-def test_points_in_space_are_told_from_numbered_points(tmp_path):
-    assert read_keypoints(written(tmp_path, "z,x,y\n3,1,2\n6,4,5")).tolist() == [
-        [1, 2, 3],
-        [4, 5, 6],
-    ]
-    assert read_keypoints(tmp_path / "file", format="xy").tolist() == [[1, 2], [4, 5]]
-    numbered = written(tmp_path, "1 1.5 20\n2 3 40.25\n3 5 60")
-    with pytest.raises(qfr.InputError, match="--index"):
-        read_keypoints(numbered)
-    assert read_keypoints(numbered, index=True).tolist() == POINTS
-    assert read_keypoints(numbered, index=False).shape == (3, 3)
-
-
-@pytest.mark.parametrize(
     ("text", "keywords", "names"),
     [
         ("gene1,gene2\nA,B\nB,C", {"header": True}, ["A", "B", "C"]),
@@ -178,19 +129,52 @@ def test_a_self_loop_is_kept(tmp_path, text):
     assert read_graph(written(tmp_path, text)).adjacency.diagonal().tolist() == [False, True, False]
 
 
-def test_vertex_weights(tmp_path):
-    for text in ("p edge 2 1\nn 1 5\nn 2 1e1\ne 1 2", "2 1 10\n5 2\n10 1"):
-        assert read_graph(written(tmp_path, text)).weights.tolist() == [5, 10]
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Table 1\n\n0 1\n1 6\n6 7\n", [1, 6, 7]),
+        ("Edges of a graph\n0 1\n1 6\n6 7\n", [1, 6, 7]),
+        ("Results of run 3\n\n0 1 2\n1 2 2\n2 3 2\n3 4 2\n4 5 1\n", [1, 2, 3, 4, 5]),
+        ("Table 1\n\n0 1\nAnn Bo\nBo Cy\n", ["Ann", "Bo", "Cy"]),
+        ("0 1\n74 67\n67 69\n", [67, 69, 74]),
+        ("0 1 2\na c 0.44\na d 0.44\nb c 0.91\n", ["a", "b", "c", "d"]),
+    ],
+)
+def test_pandass_header_between_spaces_is_asked_about(tmp_path, text, names):
+    with pytest.raises(qfr.InputError, match=r"'0 1( 2)?' could be .*--header.* or .*--no-header"):
+        read_graph(path := written(tmp_path, text))
+    assert read_graph(path, header=True, index=False).names == names
 
 
-def test_a_qaplib_file_may_state_its_best_cost(tmp_path):
-    for text in ("Two by 2\n2 30\n0 3\n3 0\n0 5\n5 0", "2 0 3 3 0\n0 5 5 0"):
-        assert read_qaplib(written(tmp_path, text))[1].tolist() == [[0, 5], [5, 0]]
-    with pytest.raises(qfr.InputError, match="line 3: '3x'"):
-        read_qaplib(written(tmp_path, "2\n0 3\n3x 0\n0 5\n5 0"))
+@pytest.mark.parametrize(
+    ("text", "keywords"),
+    [
+        ("Table 1\n\n0 1\n1 2\n2 3", {"header": False}),
+        ("# a path\n0 1\n1 2\n2 3", {}),
+        ("Run 3\n\nu v weight\na b 4\nb c 3\nc d 1", {}),
+        ("1,0,1,0,0\n2,1,0,1,0\n3,0,1,0,1\n4,0,0,1,0", {}),
+        ("Table 1\n\n a b c d\na 0 1 0 0\nb 1 0 1 0\nc 0 1 0 1\nd 0 0 1 0", {}),
+        ("\tu\tv\n0\t#1\t#2\n1\t#2\t#3\n2\t#3\t#4", {}),
+    ],
+)
+def test_titles_and_labels_are_no_part_of_the_graph(tmp_path, text, keywords):
+    np.testing.assert_array_equal(read_graph(written(tmp_path, text), **keywords).adjacency, PATH)
 
 
-@pytest.mark.parametrize("name", ["M\udcfcller", "two\nlines"])
-def test_a_name_that_cannot_be_a_label_is_refused_in_one_line(name):
-    with pytest.raises(qfr.InputError, match=r"\Athe name .*; rename it\Z"):
-        shown_name(name)
+def test_a_matchings_first_edge_is_no_header(tmp_path):
+    assert read_graph(written(tmp_path, "0 1\n2 3\n4 5")).adjacency.sum() == 6
+
+
+def test_names_above_a_small_matrix_could_be_an_edge(tmp_path):
+    path = written(tmp_path, "5 7 9\n0 1 0\n1 0 1\n0 1 0")
+    with pytest.raises(qfr.InputError, match="an edge or a header"):
+        read_graph(path)
+    assert read_graph(path, header=True).names == [5, 7, 9]
+
+
+def test_an_array_of_edges(tmp_path):
+    np.save(tmp_path / "a.npy", [[5, 6], [6, 7], [7, 8]])
+    np.testing.assert_array_equal(read_graph(tmp_path / "a.npy").adjacency, PATH)
+    np.save(tmp_path / "a.npy", [[5, 6], [6, 7], [7, 8.5]])
+    with pytest.raises(qfr.InputError, match="two columns of whole numbers"):
+        read_graph(tmp_path / "a.npy")

@@ -1,0 +1,30 @@
+import re
+
+import pytest
+
+from qfr import InputError
+from qfr.io.arrays import read_matrix
+from qfr.optimize import read_graph
+
+
+def test_one_refusal_lists_every_option_that_is_needed(tmp_path):
+    (tmp_path / "a").write_text("1,5\n2,5\n3,5")
+    with pytest.raises(InputError) as refusal:
+        read_matrix(tmp_path / "a", column=True)
+    assert re.findall(r"\((--.*?)\)", str(refusal.value)) == [
+        "--decimal ,",
+        "--delimiter comma --index",
+        "--delimiter comma --no-index",
+    ]
+
+
+def test_a_refusal_blames_no_option_that_was_not_given(tmp_path):
+    (tmp_path / "a").write_text("Friends\nAnn Bo Cy Di\nBo Cy\n")
+    with pytest.raises(InputError, match="line 2: expected two vertices"):
+        read_graph(tmp_path / "a")
+
+
+@pytest.mark.parametrize("delimiter", ["", "x", ";;", '"'])
+def test_a_delimiter_is_one_punctuation_mark(delimiter):
+    with pytest.raises(InputError, match="delimiter must be"):
+        read_matrix("a", delimiter=delimiter)
