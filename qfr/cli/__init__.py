@@ -25,17 +25,18 @@ from qfr.cli.progress import DISPLAY, say, say_what_was_read
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
 from qfr.io.notes import noting, take_notes
 
+# About as long as a command's imports take.
 _START_UP_CPU_SECONDS = 2
 
 _COMMANDS = (
     studies.demo,
-    *(faces.enroll, faces.identify, faces.verify, faces.evaluate),
-    *(imaging.ghost, imaging.frames, imaging.reconstruct),
-    *(linalg.solve, linalg.trace, linalg.det, linalg.divergence),
-    *(matching.match, matching.search),
-    *(optimize.mis, optimize.qap),
-    *(studies.study, studies.resources, studies.circuits),
-)
+    faces.enroll, faces.identify, faces.verify, faces.evaluate,
+    imaging.ghost, imaging.frames, imaging.reconstruct,
+    linalg.solve, linalg.trace, linalg.det, linalg.divergence,
+    matching.match, matching.search,
+    optimize.mis, optimize.qap,
+    studies.study, studies.resources, studies.circuits,
+)  # fmt: skip
 
 
 def _app(arguments: Sequence[str]) -> typer.Typer:
@@ -103,17 +104,12 @@ def main() -> None:
     os.environ.update(ONE_BLAS_THREAD)
     _postpone_garbage_collection()
     status = run()
-    gc.freeze()  # so that the exit makes no last pass over everything
+    gc.freeze()  # a last collection, on exit, would add a quarter to a short command
     sys.exit(status)
 
 
 def _postpone_garbage_collection() -> None:
-    """Imports make half a million objects and no garbage, yet collections took a third of the time.
-
-    So none is made in the first seconds, and after that full ones are 20 times rarer than usual.
-    """
-    young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, 200)
+    """Imports make half a million objects and no garbage, so collecting meanwhile is wasted."""
     gc.disable()
 
     def enable_later() -> None:

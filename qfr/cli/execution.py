@@ -11,7 +11,7 @@ from qfr.cli.output import finish, table
 jobs = Typer(rich_markup_mode=None)
 Name = Annotated[str, Argument(help="A run's id, the start of one, or a job's id.")]
 Forget = Annotated[bool, Option("--forget", help="Give up on jobs that cannot be reached.")]
-_TIMES = {"estimate": "seconds", "cap": "cap", "billed": "billed"}
+_TIME_COLUMNS = "estimate", "cap", "billed"
 
 
 @jobs.callback(invoke_without_command=True)
@@ -31,7 +31,7 @@ def list_(as_json: Json = False) -> int:
     rows = ([*(run[name] for name in names), *_times(run), run["status"]] for run in runs)
     notes = [run["problem"] for run in runs if "problem" in run]
     notes += [f"{r['id']}: duplicate jobs: {r['duplicates']}" for r in runs if r["duplicates"]]
-    text = "\n".join([table([*names, *_TIMES, "status"], rows), *notes])
+    text = "\n".join([table([*names, *_TIME_COLUMNS, "status"], rows), *notes])
     return finish({"value": runs}, as_json, text if runs else "No run has gone to IBM yet.")
 
 
@@ -40,7 +40,7 @@ def show(run: Name, as_json: Json = False) -> int:
     """Show a run's jobs and result; with --json, its raw counts too."""
     from qfr.execution import show_run
 
-    return _print(show_run(run), as_json)
+    return _finish_with_jobs(show_run(run), as_json)
 
 
 @jobs.command()
@@ -48,7 +48,7 @@ def fetch(run: Name, as_json: Json = False) -> int:
     """Store the counts and bills of a run's jobs that have ended."""
     from qfr.execution import fetch_run
 
-    return _print(fetch_run(run), as_json)
+    return _finish_with_jobs(fetch_run(run), as_json)
 
 
 @jobs.command()
@@ -56,33 +56,32 @@ def cancel(run: Name, forget: Forget = False, as_json: Json = False) -> int:
     """Cancel a run's jobs that have not ended."""
     from qfr.execution import cancel_run
 
-    return _print(cancel_run(run, forget=forget), as_json)
+    return _finish_with_jobs(cancel_run(run, forget=forget), as_json)
 
 
 def _times(row: dict[str, Any]) -> list[str]:
-    """The estimate, the cap and the bill, which IBM gives in seconds, resource units or both."""
-    estimate, cap, billed = (_amount(row[name], ".1f", "s") for name in _TIMES.values())
-    bills = [bill for bill in (billed, _amount(row.get("units"), ".3g", "RU")) if bill]
-    return [estimate or "?", cap or "?", ", ".join(bills) or "?"]
+    """The cells under _TIME_COLUMNS. IBM gives the bill in seconds, resource units or both."""
+    estimate, cap = ("?" if row[key] is None else f"{row[key]:.1f} s" for key in ("seconds", "cap"))
+    bills = [] if row["billed"] is None else [f"{row['billed']:.1f} s"]
+    if row.get("units") is not None:
+        bills.append(f"{row['units']:.3g} RU")
+    return [estimate, cap, ", ".join(bills) or "?"]
 
 
-def _amount(value: float | None, style: str, unit: str) -> str:
-    return "" if value is None else f"{value:{style}} {unit}"
-
-
-def _print(run: dict[str, Any], as_json: bool) -> int:
+def _finish_with_jobs(run: dict[str, Any], as_json: bool) -> int:
     rows = []
     for job in run["jobs"]:
         sizes = len(job["keys"]), job["shots"]
-        unsent = {"billed": 0} if job["job_id"] is None and job["status"] != "submitting" else {}
-        outcome = *_times(job | unsent), job["status"], job["message"] or ""
+        if job["job_id"] is None and job["status"] != "submitting":  # it never reached IBM
+            job = job | {"billed": 0}
+        outcome = *_times(job), job["status"], job["message"] or ""
         rows.append([job["round"], job["job_id"] or "", *sizes, *outcome])
         for job_id, copy in job["duplicates"].items():
             outcome = *_times(job | {"units": None} | copy), copy["status"], "a duplicate"
             rows.append([job["round"], job_id, *sizes, *outcome])
     parts = [
         f"{run['id']}: {run['call']} on {run['backend']}, {run['status']}",
-        table(["round", "job", "circuits", "shots", *_TIMES, "status", ""], rows),
+        table(["round", "job", "circuits", "shots", *_TIME_COLUMNS, "status", ""], rows),
     ]
     if not run["finished"]:
         parts.append("Run the same command again to go on from here.")

@@ -1,27 +1,14 @@
 """Commands that match photographs, and under `qfr graphs` sets of keypoints."""
 
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from qfr.cli.optimize import compared
-from qfr.cli.options import (
-    AssignmentSolver,
-    Candidates,
-    Depth,
-    Execution,
-    Export,
-    FigurePath,
-    Json,
-    Qubits,
-    Report,
-    Seed,
-    Solver,
-    TimeLimit,
-    with_option_groups,
-)
+from qfr.cli.optimize import AssignmentSolver, Candidates, QuboOptions, Solver, compared
+from qfr.cli.options import Execution, Export, FigurePath, Json, Report, Seed, with_option_groups
 from qfr.cli.output import finish, shortcut_lines, table
 from qfr.cli.progress import DISPLAY
 from qfr.cli.reading import TableOptions, Variable, announce
@@ -44,30 +31,35 @@ FalseAlarms = Annotated[
 ]
 
 
+@dataclass
+class MatchOptions:
+    """The keywords of `match_images` that shape the conflict graph and the verdict."""
+
+    descriptor: Descriptor = "sift"
+    limit: Limit = 800
+    levels: Levels = None
+    points: Annotated[
+        int | None, Option(help="Blobs in each full picture. Skips the small copy: more matches.")
+    ] = None
+    guided: Annotated[
+        bool | None, Option(help="Add a guided second round. By default, only if it is needed.")
+    ] = None
+    ranking: Annotated[str, Option(help="Of candidates: ratio, similarity or paper.")] = "ratio"
+    consistency: Annotated[str, Option(help="Between candidates: affine or paper.")] = "affine"
+    false_alarms: FalseAlarms = 1e-4
+    weighted: Annotated[bool, Option("--weighted", help="Weigh matches by similarity.")] = False
+
+
 def match(
     first: Annotated[Path, Argument(help="A picture.")],
     second: Annotated[Path, Argument(help="Another picture.")],
     solver: Solver = "qaoa",
     out: FigurePath = None,
     report: Report = None,
-    descriptor: Descriptor = "sift",
-    limit: Limit = 800,
-    levels: Levels = None,
-    points: Annotated[
-        int | None, Option(help="Blobs in each full picture. Skips the small copy: more matches.")
-    ] = None,
-    guided: Annotated[
-        bool | None, Option(help="Add a guided second round. By default, only if it is needed.")
-    ] = None,
-    ranking: Annotated[str, Option(help="Of candidates: ratio, similarity or paper.")] = "ratio",
-    consistency: Annotated[str, Option(help="Between candidates: affine or paper.")] = "affine",
-    false_alarms: FalseAlarms = 1e-4,
-    weighted: Annotated[bool, Option("--weighted", help="Weigh matches by similarity.")] = False,
-    depth: Depth = None,
-    qubits: Qubits = None,
-    time_limit: TimeLimit = None,
-    export: Export = None,
     *,
+    options: MatchOptions,
+    qubo: QuboOptions,
+    export: Export = None,
     variable: Variable = None,
     how: Execution,
 ) -> int:
@@ -75,26 +67,9 @@ def match(
     from qfr.imaging import read_image
     from qfr.matching import match_images
 
-    result = how.call(
-        match_images,
-        *(read_image(path, variable=variable) for path in (first, second)),
-        solver,
-        descriptor=descriptor,
-        limit=limit,
-        levels=levels,
-        points=points,
-        guided=guided,
-        ranking=ranking,
-        consistency=consistency,
-        false_alarms=false_alarms,
-        weighted=weighted,
-        depth=depth,
-        qubits=qubits,
-        time_limit=time_limit,
-        progress=DISPLAY.report,
-        export=export,
-        **how.keywords,
-    )
+    pictures = [read_image(path, variable=variable) for path in (first, second)]
+    keywords = vars(options) | vars(qubo)
+    result = how.call_solver(match_images, *pictures, solver, export=export, **keywords)
     if out:
         from qfr.studies.plots.figures import save_figure
         from qfr.studies.plots.matches import match_figure
@@ -109,7 +84,7 @@ def match(
         result.odds,
         f"Matches that reductions alone leave undecided: {result.details['undecided_matches']}.",
         "",
-        compared(result, "weight" if weighted else "size", -1),
+        compared(result, "weight" if options.weighted else "size", -1),
     )
     # Converting the whole result is slow beside a small match.
     document = result.to_dict() if how.as_json else {"passed": result.passed}
@@ -134,11 +109,11 @@ def search(
     from qfr.io.pictures.folders import pictures_in
 
     paths = [path for one in pictures for path in (pictures_in(one) if one.is_dir() else [one])]
-    take_notes()
+    take_notes()  # forget any on the folders
     wanted = read_image(query, variable=variable)
     announce(f"{take_notes()}; {counted(len(paths), 'picture')} to search")
     with noting():  # that count stands for the notes on each picture
-        hits = how.call(
+        hits = how.call_solver(
             matching.search,
             wanted,
             paths,
@@ -147,8 +122,6 @@ def search(
             limit=limit,
             levels=levels,
             false_alarms=false_alarms,
-            progress=DISPLAY.report,
-            **how.keywords,
         )
     return finish(hits.to_dict(), how.as_json, _hits_table(hits))
 

@@ -1,38 +1,47 @@
 """Commands for independent sets and quadratic assignment."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from qfr.cli.options import (
-    AssignmentSolver,
-    Candidates,
-    Depth,
-    Execution,
-    Export,
-    Qubits,
-    Solver,
-    TimeLimit,
-)
+from qfr.cli.options import Execution, Export
 from qfr.cli.output import finish, table
-from qfr.cli.progress import DISPLAY
 from qfr.cli.reading import TableOptions
 from qfr.errors import about
 
 if TYPE_CHECKING:
     from qfr.result import Result
 
+Solver = Annotated[str, Option(help="qaoa, adiabatic, anneal or exact.")]
+AssignmentSolver = Annotated[
+    str,
+    Option(help="tabu, exact, sm, smac, pgm, ipfp, rrwm, ga, gnccp, qaoa, adiabatic or anneal."),
+]
+Candidates = Annotated[
+    float | None, Option(help="For a QUBO solver: assignments to keep per node.")
+]
+
+
+@dataclass
+class QuboOptions:
+    """The keywords of the QUBO solvers."""
+
+    depth: Annotated[int | None, Option(help="QAOA layers: 3, or 2 under noise.")] = None
+    qubits: Annotated[
+        int | None, Option(help="The widest circuit: 20; under noise 8, or all of a sparse graph.")
+    ] = None
+    time_limit: Annotated[float | None, Option(help="Seconds for the exact solver: 60.")] = None
+
 
 def mis(
     graph: Annotated[Path, Argument(help="An edge list, adjacency matrix, DIMACS or METIS file.")],
     complement: Annotated[bool, Option("--complement", help="Find a clique instead.")] = False,
     solver: Solver = "qaoa",
-    depth: Depth = None,
-    qubits: Qubits = None,
-    time_limit: TimeLimit = None,
-    export: Export = None,
     *,
+    qubo: QuboOptions,
+    export: Export = None,
     reading: TableOptions,
     how: Execution,
 ) -> int:
@@ -40,18 +49,10 @@ def mis(
     from qfr.optimize import independent_set, read_graph
 
     found = read_graph(graph, **reading.keywords)
-    found = found.complement() if complement else found
-    result = how.call(
-        independent_set,
-        found.adjacency,
-        solver,
-        weights=found.weights,
-        depth=depth,
-        qubits=qubits,
-        time_limit=time_limit,
-        progress=DISPLAY.report,
-        export=export,
-        **how.keywords,
+    if complement:
+        found = found.complement()
+    result = how.call_solver(
+        independent_set, found.adjacency, solver, weights=found.weights, export=export, **vars(qubo)
     )
     names = [found.names[vertex] for vertex in result.value]
     listing = f"{len(names)} vertices: {' '.join(map(str, names))}"
@@ -73,15 +74,7 @@ def qap(
 
     matrices = read_qaplib(file)
     with about(file):
-        result = how.call(
-            solve_qap,
-            *matrices,
-            solver,
-            candidates=candidates,
-            progress=DISPLAY.report,
-            export=export,
-            **how.keywords,
-        )
+        result = how.call_solver(solve_qap, *matrices, solver, candidates=candidates, export=export)
     listing = f"Permutation, from 0: {' '.join(map(str, result.value))}"
     return finish(result.to_dict(), how.as_json, f"{listing}\n\n{compared(result, 'cost')}")
 
@@ -97,14 +90,13 @@ def compared(result: "Result", measure: str, sign: int = 1) -> str:
     key = "objective" if "objective" in facts else "energy"
     notes = facts.get("reference_method"), "optimal" if facts["reference_proven"] else "not proven"
     reference = f"classical reference ({', '.join(filter(None, notes))})"
-    rows = {facts["solver"]: facts[key], reference: facts[f"reference_{key}"]}
+    values = {facts["solver"]: facts[key], reference: facts[f"reference_{key}"]}
     if key == "energy":
-        rows |= control_rows(facts)
-    lines = [table(["", measure], ([name, f"{sign * e + 0:.10g}"] for name, e in rows.items())), ""]
-    if result.resources.runs:
-        lines.append(
-            f"Circuits: {result.resources.runs}, of up to {result.resources.qubits} qubits."
-        )
+        values |= control_rows(facts)
+    rows = [(name, f"{sign * value + 0:.10g}") for name, value in values.items()]  # never -0
+    lines, cost = [table(["", measure], rows), ""], result.resources
+    if cost.runs:
+        lines.append(f"Circuits: {cost.runs}, of up to {cost.qubits} qubits.")
     if "summary" in facts:
         lines.append(summary(facts, measure, sign) if key == "energy" else facts["summary"])
     return "\n".join([*lines, f"Check {result.verdict}"])

@@ -1,4 +1,4 @@
-"""A small instance of each algorithm, as files that plain Qiskit can run."""
+"""What `qfr circuits` writes: a small instance of each algorithm, which plain Qiskit can run."""
 
 import json
 from pathlib import Path
@@ -16,7 +16,6 @@ from qfr.io.files import PathLike, write_text
 
 _MATRIX = np.array([[2.0, 1], [1, 2]])
 _PATH = np.eye(3, k=1)
-_OUTCOMES_SHOWN = 4
 
 
 class ExampleCircuit(NamedTuple):
@@ -108,9 +107,7 @@ def write_examples(folder: PathLike) -> list[str]:
         expected[name] = {f"{outcome:0{len(qubits)}b}": shares[outcome] for outcome in order}
         runnable = measured(circuit, qubits)
         export(runnable, home / f"{name}.qasm")
-        likeliest = [f"`{bits}` {share:.3f}" for bits, share in expected[name].items()][
-            :_OUTCOMES_SHOWN
-        ]
+        likeliest = [f"`{bits}` {share:.3f}" for bits, share in expected[name].items()][:4]
         diagram = "\n".join(map(str.rstrip, str(runnable.draw("text", fold=110)).splitlines()))
         sections.append(
             f"## {name}\n\n{meaning}\n\n[{name}.qasm]({name}.qasm) has {circuit.num_qubits} qubits "

@@ -7,14 +7,13 @@ a match, and a `Study` fills its own.
 import base64
 import html
 import io
+import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
+from matplotlib import rc_context
 from PIL import Image, ImageDraw
 
 from qfr._util.versions import versions
@@ -24,7 +23,7 @@ from qfr.io.files import PathLike, require_writable, shown_name, write_text
 from qfr.io.tidy import TidyTable, shown
 from qfr.studies import plots
 from qfr.studies.plots.faces import MAX_PROBES
-from qfr.studies.plots.figures import any_script, new_axes
+from qfr.studies.plots.figures import new_axes
 
 if TYPE_CHECKING:
     from qfr.faces import Evaluation, FaceRecognizer, FaceSet, Identification
@@ -34,8 +33,11 @@ if TYPE_CHECKING:
 
 __all__ = ["enrolment_report", "evaluation_report", "identification_report", "match_report"]
 
+#: Small pictures side by side, and their caption.
+Card = tuple[list[Image.Image], str]
 # More would make a page slow to open. Its CSV download has every row.
 _MAX_ROWS = 500
+# In pixels: enough to recognise a face.
 _PICTURE_HEIGHT = 120
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #111; background: #fff; max-width: 64em;
@@ -67,18 +69,17 @@ class Report:
         self.parts.append(f"<p>{html.escape(text)}</p>")
 
     def table(self, table: TidyTable) -> None:
-        self.parts.append(
-            f'<div class="table">{TidyTable(table.rows[:_MAX_ROWS])._repr_html_()}</div>'
-        )
+        head = TidyTable(table.rows[:_MAX_ROWS])
+        self.parts.append(f'<div class="table">{head._repr_html_()}</div>')
         if len(table) > _MAX_ROWS:
             self.text(f"These are the first {_MAX_ROWS} of {len(table):,} rows.")
 
-    def figure(
-        self, draw: Callable[[Axes], Any], caption: str, size: tuple[float, float] = (8, 4.2)
-    ) -> None:
-        figure, svg = draw(new_axes(*size)).figure, io.BytesIO()
-        # Text stays text, so the browser's fonts can show any name.
-        with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "qfr"}), any_script():
+    def figure(self, plot: Callable, subject: Any, caption: str, size: tuple = (8, 4.2)) -> None:
+        """Add what one of the plots draws of `subject`, at a `size` in inches."""
+        figure, svg = plot(subject, axes=new_axes(*size)).figure, io.BytesIO()
+        # Text stays text, so the browser's fonts show any name, even one that matplotlib's lack.
+        no_font_warnings = warnings.catch_warnings(action="ignore", category=UserWarning)
+        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "qfr"}), no_font_warnings:
             figure.savefig(svg, format="svg", dpi=120, metadata={"Date": None})
         caption = html.escape(caption)
         self.parts.append(
@@ -86,8 +87,7 @@ class Report:
             f"<figcaption>{caption}</figcaption></figure>"
         )
 
-    def cards(self, cards: Sequence[tuple[Sequence[Image.Image], str]]) -> None:
-        """Small groups of pictures side by side, each group with its caption."""
+    def cards(self, cards: Sequence[Card]) -> None:
         figures = []
         for pictures, caption in cards:
             caption = html.escape(caption)
@@ -180,7 +180,7 @@ def enrolment_report(
         >>> enrolment_report(twin, given, crops.places).save("stored.html")
     """
     gallery = recognizer.gallery_
-    side = gallery.model.size
+    side = recognizer.eigenfaces_.shape[-1]
     stored = [
         _small_image(row.reshape(side, side), aspect=gallery.aspect) for row in gallery.intensities
     ]
@@ -243,9 +243,7 @@ def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accura
     first, *others = evaluation.remarks()
     report.text(" ".join([f"{first}. Seed: {evaluation.seed}.", *others]))
     bars = "standard errors over splits" if splits > 1 else "binomial standard errors"
-    report.figure(
-        lambda axes: plots.plot_accuracy(evaluation, axes), f"Accuracy, with {bars}.", (8, 2.8)
-    )
+    report.figure(plots.plot_accuracy, evaluation, f"Accuracy, with {bars}.", (8, 2.8))
     report.table(evaluation.table())
     report.checks(evaluation.checks)
     report.heading("Strangers and near misses")
@@ -253,16 +251,13 @@ def evaluation_report(evaluation: "Evaluation", title: str = "Recognition accura
         strangers = "are the same probes, less their own person"
     else:
         strangers = "were left out of the gallery"
-    figures = [
-        (plots.plot_roc, f"The ROC curve. The strangers {strangers}.", (6, 3.6)),
-        (plots.plot_ranks, "The rank curve.", (6, 3)),
-        (plots.plot_confusion, "The confusion matrix.", (7.5, 6.5)),
-    ]
-    for plot, caption, size in figures:
-        report.figure(partial(plot, evaluation), caption, size)
+    caption = f"The ROC curve. The strangers {strangers}."
+    report.figure(plots.plot_roc, evaluation, caption, (6, 3.6))
+    report.figure(plots.plot_ranks, evaluation, "The rank curve.", (6, 3))
+    report.figure(plots.plot_confusion, evaluation, "The confusion matrix.", (7.5, 6.5))
     report.heading("People")
     caption = "The people who were missed most, with binomial standard errors."
-    report.figure(lambda axes: plots.plot_people(evaluation, axes), caption)
+    report.figure(plots.plot_people, evaluation, caption)
     report.table(people)
     return report
 
@@ -299,18 +294,13 @@ def identification_report(
     )
     report.table(report.data)
     report.text("The probes as given, with a box round each face that was cut out.")
-    listed = list(zip(pictures, found.places, found.names, strict=True))[:_MAX_ROWS]
-    report.cards(
-        [
-            ([_small_image(np.asarray(picture), place.box)], f"{number}: {name}")
-            for number, (picture, place, name) in enumerate(listed, 1)
-        ]
-    )
-    report.figure(
-        lambda axes: plots.plot_divergences(found, axes),
-        "Divergences from the nearest people. Each probe's smallest is in bold.",
-        (8, 2.2 + 0.3 * min(len(probes), MAX_PROBES)),
-    )
+    cards: list[Card] = []
+    for picture, place, name in zip(pictures[:_MAX_ROWS], found.places, found.names, strict=False):
+        cards.append(([_small_image(np.asarray(picture), place.box)], f"{len(cards) + 1}: {name}"))
+    report.cards(cards)
+    caption = "Divergences from the nearest people. Each probe's smallest is in bold."
+    height = 2.2 + 0.3 * min(len(probes), MAX_PROBES)
+    report.figure(plots.plot_divergences, found, caption, (8, height))
     report.checks(found.checks)
     return report
 
@@ -335,22 +325,16 @@ def match_report(match: "ImageMatch") -> Report:
     report.text(f"{match.headline}. Seed: {match.provenance.seed}.")
     report.text(match.odds)
     report.text(facts["summary"])
-    report.figure(
-        lambda axes: plots.plot_matches(match, axes), "The candidates and the matches.", (10, 5)
-    )
-    report.figure(
-        lambda axes: plots.plot_conflicts(match, axes), "Which candidates conflict.", (5, 5)
-    )
+    report.figure(plots.plot_matches, match, "The candidates and the matches.", (10, 5))
+    report.figure(plots.plot_conflicts, match, "Which candidates conflict.", (5, 5))
     report.heading("The solver beside its controls")
-    energies = {
-        facts["solver"]: facts["energy"],
-        "classical reference": facts.get("reference_energy"),
-    }
-    energies |= {f"{name} control": energy for name, energy in facts.get("controls", {}).items()}
+    energies = {facts["solver"]: facts["energy"]}
+    energies["classical reference"] = facts.get("reference_energy")
+    for name, energy in facts.get("controls", {}).items():
+        energies[f"{name.replace('_', ' ')} control"] = energy
     # A set's size is minus its energy. Subtracting from 0 keeps an empty set's from showing as -0.
-    report.table(
-        TidyTable({"solver": k, "size": 0 - e} for k, e in energies.items() if e is not None)
-    )
+    sizes = [{"solver": name, "size": 0 - e} for name, e in energies.items() if e is not None]
+    report.table(TidyTable(sizes))
     report.text(f"Classical steps: {'; '.join(match.provenance.classical_steps)}.")
     report.checks(Checks([match]))
     return report

@@ -127,8 +127,8 @@ class Study:
         page.text("; ".join(f"{key}: {_listed([*inputs[key]])}" for key in inputs) + ".")
         if figures := list(islice(self._figures(), _MAX_FIGURES)):
             page.heading("Figures")
-        for draw, caption in figures:
-            page.figure(draw, caption)
+        for plot, part, caption in figures:
+            page.figure(plot, part, caption)
         page.heading("Means over seeds, with standard errors")
         page.table(self._readable())
         if errors:
@@ -180,8 +180,8 @@ class Study:
             rows.append(row)
         return TidyTable(rows)
 
-    def _figures(self) -> Iterator[tuple[Callable, str]]:
-        """A drawing function and a caption for each figure of the report.
+    def _figures(self) -> Iterator[tuple[Callable, TidyTable, str]]:
+        """The plot, its rows and the caption of each figure of the report.
 
         The numeric setting with the most values goes along x. The next settings make the lines, as
         long as those are few, and the rest are set `apart` in figures of their own.
@@ -206,7 +206,7 @@ class Study:
                     pairs = zip(apart, values, strict=True)
                     fixed = "".join(f", {key} {shown_setting(value)}" for key, value in pairs)
                     caption = f"{label(measure).capitalize()} against {label(x)}{fixed}. {spread}"
-                    yield partial(plot_sweep, part, x, measure, ()), caption
+                    yield partial(plot_sweep, x=x, y=measure), part, caption
 
 
 @explicit

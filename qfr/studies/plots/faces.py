@@ -37,6 +37,7 @@ def plot_divergences(identification: Identification, axes: Axes | None = None) -
         'enrolled person'
     """
     axes, table = axes_or_new(axes), identification.divergences[:MAX_PROBES]
+    # Each person's best rank among the probes. Whoever is nearest to a probe is always shown.
     ranks = table.argsort(axis=1).argsort(axis=1).min(axis=0)
     count = max(_MAX_PEOPLE, int(np.sum(ranks == 0)))
     people = np.sort(np.argsort(ranks, kind="stable")[:count])
@@ -82,7 +83,7 @@ def plot_accuracy(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """
     errors = evaluation.standard_errors()
     rows = [(name, mean, errors[name]) for name, (mean, _) in evaluation.summary().items()]
-    return _accuracies(rows, axes_or_new(axes, (6.4, 2.6)), "method")
+    return _plot_accuracies(rows, axes_or_new(axes, (6.4, 2.6)), "method")
 
 
 def plot_people(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
@@ -107,7 +108,7 @@ def plot_people(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
 
     people = sorted(evaluation.people.items(), key=lambda pair: pair[1])[:_MAX_PEOPLE]
     rows = [(name, share, binomial_error(share, evaluation.trials[name])) for name, share in people]
-    return _accuracies(rows, axes_or_new(axes), "person")
+    return _plot_accuracies(rows, axes_or_new(axes), "person")
 
 
 def plot_roc(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
@@ -129,14 +130,15 @@ def plot_roc(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
         'strangers accepted (%)'
     """
     axes, curves = axes_or_new(axes), evaluation.curves
-    false, true = (100 * part for part in curves.roc())
+    strangers, enrolled = (100 * part for part in curves.roc())
     equal = 100 * curves.equal_error_rate
-    axes.plot(false, true, "k")
+    axes.plot(strangers, enrolled, "k")
     axes.plot(equal, 100 - equal, "o", color="#d55e00", label="equal error rate")
     axes.set_xscale("symlog", linthresh=1)
     axes.set_xticks([0, 1, 3, 10, 30, 100], ["0", "1", "3", "10", "30", "100"])
     axes.set(xlabel="strangers accepted (%)", ylabel="enrolled people accepted (%)", xlim=(0, 100))
-    axes.set_ylim(min(np.interp(0.1, false, true), 100 - 2 * equal, 95) - 2, 100.5)
+    # The y axis reaches down to the curve at 0.1% of strangers, and well past the equal error rate.
+    axes.set_ylim(min(np.interp(0.1, strangers, enrolled), 100 - 2 * equal, 95) - 2, 100.5)
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
     return axes
@@ -194,7 +196,8 @@ def plot_confusion(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     counts = counts[np.ix_(used, used)]
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     image = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.4, 0, 100), aspect="auto")
-    ticks = np.arange(len(shown))[:: -1 - len(shown) // 50]
+    # At most 50 names fit. They are counted from the last, which is that of any strangers.
+    ticks = np.arange(len(shown))[:: -(1 + len(shown) // 50)]
     style: dict[str, Any] = {"parse_math": False, "size": 9 if len(ticks) <= 20 else 6}
     axes.set_xticks(ticks, [short(named[at]) for at in ticks], rotation=90, **style)
     axes.set_yticks(ticks, [short(shown[at]) for at in ticks], **style)
@@ -235,7 +238,7 @@ def plot_photons(identification: Identification, probe: int = 0, axes: Axes | No
     return axes
 
 
-def _accuracies(rows: list[tuple[Any, float, float]], axes: Axes, kind: str) -> Axes:
+def _plot_accuracies(rows: list[tuple[Any, float, float]], axes: Axes, kind: str) -> Axes:
     names, means, errors = zip(*rows, strict=True)
     places = range(len(rows))
     axes.errorbar(100 * np.array(means), places, xerr=100 * np.array(errors), fmt="ko", capsize=3)

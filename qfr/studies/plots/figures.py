@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -102,8 +101,3 @@ def short(name: object, most: int = 24) -> str:
     """A user's name for something, cut to fit a label. Draw it with parse_math=False."""
     text = " ".join(str(name).split())
     return text if len(text) <= most else f"{text[: most - 1]}\u2026"
-
-
-def any_script() -> warnings.catch_warnings:
-    """Quieten matplotlib's font while it lays out text that a browser will draw."""
-    return warnings.catch_warnings(action="ignore", category=UserWarning)

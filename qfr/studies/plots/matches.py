@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # More lines would hide the pictures.
 _MAX_LINES = 60
+# Cyan and orange stand out on any grey.
 _KEPT, _REJECTED = "#00e5ff", "#ff6d00"
 
 
@@ -56,6 +57,7 @@ def plot_matches(match: ImageMatch, axes: Axes | None = None) -> Axes:
         corner, (width, height) = _extent(side)
         # Keypoints that came without their picture are drawn on grey.
         picture = np.full((1, 1), 0.3) if side.picture is None else side.picture
+        # A figure shows no more than about a thousand pixels of a side.
         step = max(1, max(picture.shape) // 1000)
         axes.imshow(
             picture[::step, ::step],
@@ -69,21 +71,14 @@ def plot_matches(match: ImageMatch, axes: Axes | None = None) -> Axes:
     kept, rejected = ends[match.chosen], np.delete(ends, match.chosen, axis=0)
     lines = kept[:: max(1, math.ceil(len(kept) / _MAX_LINES))]
     axes.add_collection(LineCollection(list(lines), colors=_KEPT, linewidths=0.6, alpha=0.7))
-    axes.plot(
-        *rejected.reshape(-1, 2).T, "x", color=_REJECTED, ms=3, label=f"{len(rejected)} rejected"
-    )
-    axes.plot(
-        *kept.reshape(-1, 2).T,
-        ".",
-        color=_KEPT,
-        ms=3,
-        label=f"{len(kept)} matches, {len(lines)} drawn as lines",
-    )
+    label = f"{len(rejected)} rejected"
+    axes.plot(*rejected.reshape(-1, 2).T, "x", color=_REJECTED, ms=3, label=label)
+    label = f"{len(kept)} matches, {len(lines)} drawn as lines"
+    axes.plot(*kept.reshape(-1, 2).T, ".", color=_KEPT, ms=3, label=label)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, markerscale=3)
     verdict = "The same object" if match.details["same_object"] else "No common object"
-    axes.set(
-        xlim=(0, left - 0.03), ylim=(1, 0), title=f"{verdict}: score {match.details['score']:.2f}"
-    )
+    axes.set_title(f"{verdict}: score {match.details['score']:.2f}")
+    axes.set(xlim=(0, left - 0.03), ylim=(1, 0))
     axes.set_axis_off()
     return axes
 
@@ -121,10 +116,8 @@ def plot_conflicts(match: ImageMatch, axes: Axes | None = None) -> Axes:
     axes.set(xlabel="candidate, matches first", ylabel="candidate")
     if len(adjacency):
         order = np.argsort(~np.isin(np.arange(len(adjacency)), match.chosen), kind="stable")
-        colours = ListedColormap(["white", "0.15"])
-        axes.imshow(
-            adjacency[np.ix_(order, order)], cmap=colours, vmin=0, vmax=1, interpolation="none"
-        )
+        matrix, colours = adjacency[np.ix_(order, order)], ListedColormap(["white", "0.15"])
+        axes.imshow(matrix, cmap=colours, vmin=0, vmax=1, interpolation="none")
         axes.fill_between([-0.5, count - 0.5], -0.5, count - 0.5, color=_KEPT, alpha=0.25, lw=0)
         if count > len(adjacency) / 2:
             axes.text(count / 2, count / 2, "independent set", ha="center")

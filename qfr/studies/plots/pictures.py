@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 
 from qfr.studies.plots.figures import axes_or_new, short
 
+# Six leave each caption legible across a page.
 PICTURES_ACROSS = 6
-# From one picture of side 1 to the next, across and down, with room for a caption.
-_PITCH = 1.08, 1.3
+# From one picture of side 1 to the next, with room below for a caption.
+_STEP_ACROSS, _STEP_DOWN = 1.08, 1.3
 
 
 def plot_pictures(
@@ -37,13 +38,14 @@ def plot_pictures(
     side = min(2.4, 9 / columns)
     axes = axes_or_new(axes, (side * columns, 1.2 * side * rows))
     for index, picture in enumerate(pictures):
-        left, top = np.multiply(divmod(index, PICTURES_ACROSS)[::-1], _PITCH)
+        row, column = divmod(index, PICTURES_ACROSS)
+        left, top = column * _STEP_ACROSS, row * _STEP_DOWN
         height, width = np.divide(np.shape(picture), max(np.shape(picture)))
         box = left + (1 - width) / 2, left + (1 + width) / 2, top + 1, top + 1 - height
         axes.imshow(picture, cmap="gray", extent=box)
         if index < len(captions):
             text = short(captions[index], 20 if columns > 4 else 30)
             axes.text(left + 0.5, top + 1.04, text, ha="center", va="top", size=9, parse_math=False)
-    axes.set(xlim=(0, columns * _PITCH[0] - 0.08), ylim=(rows * _PITCH[1] - 0.1, 0))
+    axes.set(xlim=(0, columns * _STEP_ACROSS - 0.08), ylim=(rows * _STEP_DOWN - 0.1, 0))
     axes.set_axis_off()
     return axes

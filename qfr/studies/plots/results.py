@@ -16,6 +16,7 @@ from qfr.errors import InputError
 from qfr.result import Result
 from qfr.studies.plots.figures import STYLES, axes_or_new
 
+# More would make the outcomes' labels overlap.
 _MAX_BARS = 32
 
 
@@ -36,24 +37,24 @@ def plot_check(result: Result, axes: Axes | None = None) -> Axes:
         >>> plot_check(qfr.eigh([[2, 1], [1, 3]])).get_xlabel()
         'eigenvalue number'
     """
-    value, reference, stderr = (
-        None if part is None else np.ravel(part[0] if isinstance(part, tuple) else part).real
-        for part in (result.value, result.reference, result.stderr)
-    )
-    assert value is not None
-    axes, places = axes_or_new(axes), range(len(value))
-    if reference is not None:
+    axes, value = axes_or_new(axes), _real_entries(result.value)
+    if result.reference is not None:
+        reference = _real_entries(result.reference)
         axes.plot(reference, "s", color="0.5", mfc="none", ms=10, label="classical reference")
-    name = "from circuits" if stderr is None else "from counts, \u00b12 standard errors"
-    axes.errorbar(
-        places, value, None if stderr is None else 2 * stderr, fmt="k.", capsize=3, label=name
-    )
+    name, bars = "from circuits", None
+    if result.stderr is not None:
+        name, bars = "from counts, \u00b12 standard errors", 2 * _real_entries(result.stderr)
+    axes.errorbar(range(len(value)), value, bars, fmt="k.", capsize=3, label=name)
     kind = "eigenvalue" if isinstance(result.value, tuple) else "entry"
     axes.set(xlabel=f"{kind} number", ylabel="value")
     axes.set_title(f"{result.name}, {result.verdict}".replace("; ", "\n"), wrap=True)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend()
     return axes
+
+
+def _real_entries(value: Any) -> np.ndarray:
+    return np.ravel(value[0] if isinstance(value, tuple) else value).real
 
 
 def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -> Axes:

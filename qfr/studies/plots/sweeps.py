@@ -55,32 +55,26 @@ def plot_sweep(
         values.sort()
     places = np.array(values if numeric else range(len(values)), float)
     lines = [(name, *group) for name in measures for group in table.groups(keys).items()]
-    axes, handles, names, drawn, incomplete = axes_or_new(axes), [], [], [], 0
+    axes, handles, names, heights = axes_or_new(axes), [], [], []
     for number, (name, group, rows) in enumerate(lines):
-        points = {at: part for (at,), part in rows.groups([x]).items()}
-        pairs = [points[at].mean(name) if at in points else (None, None) for at in values]
-        means, errors = np.array(pairs, float).T
-        means[~np.isfinite(means)] = np.nan
-        incomplete += sum(_is_incomplete(part, name) for part in points.values())
+        means, errors = _means_along(rows, x, values, name)
         if np.isnan(means).all():
             continue
-        style = line_style(number)
-        if numeric:
-            handles.append(_draw_line(axes, places, means, errors, style))
-        else:
-            # Categories have no order to join, and their points stand side by side.
-            aside = 0.3 * ((number + 0.5) / len(lines) - 0.5)
-            handles.append(_draw_line(axes, places + aside, means, errors, style | {"ls": ""}))
+        style, shift = line_style(number), 0.0
+        if not numeric:  # categories have no order to join, and their points stand side by side
+            style["ls"], shift = "", 0.3 * ((number + 0.5) / len(lines) - 0.5)
+        handles.append(_draw_line(axes, places + shift, means, errors, style))
         parts = [f"{label(k)}: {_text(v)}" for k, v in zip(keys, group, strict=True)]
         names.append(", ".join([label(name), *parts] if len(measures) > 1 else parts))
-        drawn += means[~np.isnan(means)].tolist()
-    if _spans(drawn, _LOG_Y_RATIO):
+        heights += means[~np.isnan(means)].tolist()
+    if _spans(heights, _LOG_Y_RATIO):
         axes.set_yscale("log")
     _mark_x_axis(axes, values, places, numeric)
     axes.set_xlabel(label(x), parse_math=False)
     axes.set_ylabel(",\n".join(map(label, measures)), parse_math=False)
     axes.grid(alpha=0.3)
-    if incomplete:
+    points = table.groups([x, *keys]).values()
+    if incomplete := sum(_is_incomplete(point, name) for point in points for name in measures):
         note = f"Points with missing or non-finite values: {incomplete}"
         axes.set_title(note, loc="right", fontsize=8)
     if len(lines) > 1 and handles:
@@ -95,10 +89,8 @@ def _listed(names: Names) -> list[str]:
 
 def _line_keys(table: TidyTable, x: str, by: list[str], over: list[str]) -> list[str]:
     """`by`, and each setting that would otherwise be averaged away."""
-    keys = list(by)
-    for name in table.settings:
-        if name not in (x, *by, *over) and len(set(table[name])) > 1:
-            keys.append(name)
+    unnamed = [name for name in table.settings if name not in (x, *by, *over)]
+    keys = by + [name for name in unnamed if len(set(table[name])) > 1]
     # A table that was put together by hand names no settings, but a repeated seed betrays one.
     repeats = [name for name in over if name in table.columns]
     if not table.settings and repeats and len(table.groups([x, *keys, *repeats])) < len(table):
@@ -107,6 +99,13 @@ def _line_keys(table: TidyTable, x: str, by: list[str], over: list[str]) -> list
             "different experiments; name what tells them apart in `by`, or in `over` to average"
         )
     return keys
+
+
+def _means_along(rows: TidyTable, x: str, values: list[Any], name: str) -> np.ndarray:
+    """A measurement's means at these values of x, and their standard errors. NaN marks a gap."""
+    found = {at: point.mean(name) for (at,), point in rows.groups([x]).items()}
+    pairs = np.array([found.get(at, (None, None)) for at in values], float).T
+    return np.where(np.isfinite(pairs), pairs, np.nan)
 
 
 def _is_incomplete(point: TidyTable, name: str) -> bool:
@@ -120,6 +119,7 @@ def _is_incomplete(point: TidyTable, name: str) -> bool:
 def _draw_line(
     axes: Axes, places: np.ndarray, means: np.ndarray, errors: np.ndarray, style: dict[str, Any]
 ) -> Any:
+    """Markers with error bars or, for very many points, a band. Returns the legend's handle."""
     if len(places) <= _MAX_MARKERS:
         return axes.errorbar(places, means, errors, capsize=3, mfc="none", **style)
     color, band = style["color"], (means - errors, means + errors)
@@ -143,4 +143,5 @@ def _text(value: Any) -> str:
 
 
 def _spans(values: Sequence[float], ratio: float) -> bool:
+    """Whether the values are positive, and the largest is at least `ratio` times the smallest."""
     return bool(values) and min(values) > 0 and max(values) >= ratio * min(values)
