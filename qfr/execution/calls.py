@@ -150,6 +150,7 @@ class Submission:
 
     def __init__(self, call: Call) -> None:
         self._call = call
+        # The first attempt finds the run, and approves its cost. Later ones go on from there.
         self._run: RunRecord | None = None
         self._headroom: float | None = None
         self._done = False
@@ -174,9 +175,10 @@ class Submission:
             The call's return value.
         """
         if not self._done:
-            self._value = (
-                self._through_ledger(timeout) if self._call.device.remote else self._call()
-            )
+            if self._call.device.remote:
+                self._value = self._through_ledger(timeout)
+            else:
+                self._value = self._call()
             self._done = True
         return self._value
 
@@ -193,7 +195,8 @@ class Submission:
             if self._headroom is None:
                 # The signal and the cost of the whole run are checked before any of it is paid for.
                 paid = sum(job.paid for job in remote.records)
-                dry = call.dry_run(DryRun(call.device, not (call.device.force or paid)), run.seed)
+                dry = DryRun(call.device, refuse=not (call.device.force or paid))
+                call.dry_run(dry, run.seed)
                 if unpaid := dry.job_seconds[paid:]:
                     remote.approve(dry.estimate(), unpaid)
                 self._headroom = remote.headroom

@@ -83,7 +83,7 @@ class Compiler:
             managers, layers = self._managers.general, as_layers(circuit)
             if layers and layers.pairs and (commuting := self._managers.commuting):
                 managers = [*managers, commuting]
-                if not self.rough:
+                if not self.rough:  # graphs of one size cost about the same, but route otherwise
                     shape += (layers.pairs,)
         if shape in self._first_of_shape:
             first, manager = self._first_of_shape[shape]

@@ -131,6 +131,7 @@ def cancel_run(name: str, service: Any = None, *, forget: bool = False) -> dict[
         for record in records:
             record.doubted = None
             if record.pending:
+                # What follows a semicolon is advice, which no longer applies.
                 record.status, record.message = ledger.LOST, str(error).partition(";")[0]
             run.save(record)
     for path in filter(lambda path: path.exists(), damaged):
@@ -177,6 +178,7 @@ def _summary(run: RunRecord, jobs: list[JobRecord]) -> dict[str, Any]:
 
 
 def _total(amounts: list[Any]) -> float | None:
+    """The sum, unless a part of it is unknown."""
     return None if None in amounts else sum(amounts)
 
 
