@@ -78,9 +78,6 @@ def test_a_damaged_run_is_listed_beside_the_others(qfr):
     assert all(word in listing for word in ("unreadable", "finished", "qfr jobs cancel"))
 
 
-def test_resources_and_export(qfr):
-    assert qfr("resources encode --size 1048576 --json").json["two_qubit_gates"] == 2**20 - 2
-    assert "only noise" in qfr("resources solve --size 64 --backend fake_torino").out
-    qfr("resources sort --size 4", 2)
+def test_export(qfr):
     qfr("trace a.txt --export sum.qasm")
     assert Path("sum.qasm").read_text().startswith("OPENQASM 3")

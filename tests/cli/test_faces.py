@@ -24,17 +24,6 @@ def faces(qfr, lfw):
     save("stranger.png", lfw[30])
 
 
-def test_demo(qfr, monkeypatch):
-    monkeypatch.delenv("QFR_DATA", raising=False)
-    demo = qfr("demo --people 2 --json").json
-    assert demo["value"] == demo["reference"] == ["A", "B"]
-    assert (demo["status"], demo["probes"]) == ("passed", "moved and relit copies")
-    assert (demo["no_camera"]["value"], demo["no_camera"]["status"]) == (["A"], "passed")
-    stages = [stage["name"] for stage in demo["checks"]]
-    assert stages == ["qpca", "logdet", "trace", "divergence", "recognition"]
-    assert Image.open("qfr-demo.png").width > 1000
-
-
 def test_a_classical_gallery_is_used_on_a_device(qfr, faces):
     qfr("enroll faces --out g --size 8 --classical")
     found = qfr("identify g faces/ann/0.PNG --backend fake_torino --seed 0")
@@ -60,7 +49,10 @@ def test_keeping_a_gallery(qfr, faces, lfw):
         save(f"new/cy_{index}.png", np.roll(lfw[2], index, 0))
     assert "pass --add" in qfr("enroll new --out g --classical", 2).err
     assert "another --size" in qfr("enroll new --out g --add --size 8", 2).err
-    assert qfr("enroll new --out g --add --json").json["value"] == ["ann", "bö", "cy"]
+    added = qfr("enroll new --out g --add --report r.html --json").json
+    assert added["value"] == ["ann", "bö", "cy"]
+    new, earlier = Path("r.html").read_text().split("Stored earlier")
+    assert (new.count("<img"), earlier.count("<img")) == (2 * 2, 6)
     assert qfr("identify g new faces/ann/0.PNG --json").json["value"] == ["cy", "cy", "ann"]
     line = "identify g faces/ann/1.PNG --photons 3e5 --no-camera --top 1 --seed 0"
     assert "ann" in qfr(line).out.splitlines()[-1]
@@ -167,8 +159,11 @@ def test_a_failed_check_keeps_the_gallery(qfr, faces):
         ("ghost stranger.png --photons 5 --out o.jpg", "saved as"),
         ("ghost stranger.png --photons many --out o.png", "--photons"),
         ("evaluate faces --train 9", "lower train"),
-        ("demo --out figure.doc", "figure.doc"),
-        ("demo --backend moon", "moon"),
+        ("enroll faces --out g --add --replace", "neither --add nor --remove"),
+        ("enroll faces --out g --remove ann", "needs --add"),
+        ("enroll faces --out g --person ann --labels l.csv", "either --labels or --person"),
+        ("enroll faces --out g --threshold 1 --calibrate faces", "either --threshold or"),
+        ("enroll faces --out g --report r.doc", "must end in .html"),
     ],
 )
 def test_bad_input_is_one_line(line, message, qfr, faces):

@@ -14,6 +14,13 @@ print(*sys.modules)
 SLOW = {"dimod", "matplotlib", "networkx", "pandas", "qiskit_ibm_runtime", "scipy.stats", "sklearn"}
 
 
+@pytest.fixture(scope="module")
+def unavoidable():
+    """Older releases of SciPy load scipy.linalg along with sparse matrices."""
+    line = [sys.executable, "-c", "import sys, scipy.sparse; print(*sys.modules)"]
+    return {"scipy.linalg"} & set(subprocess.check_output(line, text=True).split())
+
+
 @pytest.mark.parametrize(
     ("command", "unneeded"),
     [
@@ -22,10 +29,10 @@ SLOW = {"dimod", "matplotlib", "networkx", "pandas", "qiskit_ibm_runtime", "scip
         ("mis edges.txt", {"cv2"}),
     ],
 )
-def test_a_command_leaves_slow_imports_alone(command, unneeded, tmp_path):
+def test_a_command_leaves_slow_imports_alone(command, unneeded, unavoidable, tmp_path):
     (tmp_path / "A.csv").write_text("2,1\n1,3\n")
     (tmp_path / "b.csv").write_text("1\n2\n")
     (tmp_path / "edges.txt").write_text("0 1\n1 2\n2 3\n3 4\n4 0\n")
     line = [sys.executable, "-c", PROGRAM, *command.split()]
     printed = subprocess.check_output(line, cwd=tmp_path, text=True)
-    assert not set(printed.splitlines()[-1].split()) & (SLOW | unneeded)
+    assert not set(printed.splitlines()[-1].split()) & (SLOW | unneeded) - unavoidable

@@ -181,3 +181,21 @@ def test_a_damaged_cell_runs_again(tmp_path, damage):
     path.write_text(damage if isinstance(damage, str) else json.dumps(stored | damage))
     outcomes, reasons = store.load([cell])
     assert (outcomes, reasons.total()) == ({}, 1)
+
+
+def test_a_cell_that_runs_again_says_why(tmp_path):
+    def cell_of(factor, weights):
+        return make_cells(Grid.of({"task": lambda w: {"y": factor}, "w": [weights]}))[0]
+
+    store, long = CellStore(tmp_path, "task"), np.zeros(5000)
+    store.save(cell_of(1, long), {"measured": {}, "failure": None, "versions": {}})
+    edited = [cell_of(2, long), cell_of(1, long + (np.arange(5000) == 2500)), cell_of(1, ())]
+    reasons = ["factor, which the task uses, has changed", "the setting w has changed"]
+    assert store.load(edited) == ({}, dict.fromkeys(reasons, 1))
+
+
+def test_a_cell_of_a_later_format_is_refused(tmp_path):
+    (cell,) = make_cells(Grid.of({"task": "imaging"}))
+    (tmp_path / f"{cell.key}.json").write_text('{"format": "qfr-study-cell", "version": 3}')
+    with pytest.raises(qfr.InputError, match="upgrade qfr"):
+        CellStore(tmp_path, "imaging").load([cell])

@@ -22,7 +22,6 @@ def built(algorithm, size, **run):
 
 
 @pytest.mark.parametrize("size", [4, 8])
-# A recognition's formula is tested with the recognizer.
 @pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name != "recognition"])
 def test_formulas_match_built_circuits(algorithm, size):
     run = {"shots": 10_000} | ({} if algorithm in ("encode", "qaoa") else {"tol": 0.02})
@@ -74,3 +73,20 @@ def test_a_size_that_cannot_be_built_is_counted():
 def test_the_first_circuits_gates(algorithm, size, options, expected):
     gates = qfr.resources(algorithm, size, **options).tallies[0][0]
     assert (gates.qubits, gates.cx, gates.rotations, gates.t) == expected
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "size", "options", "cause"),
+    [
+        ("trace", 4, {"oracle": "block", "depth": 1}, "oracle and depth would have no effect"),
+        ("solve", 4, {"per_row": 3}, "give a structure"),
+        ("recognition", 10, {}, "square number"),
+    ],
+)
+def test_what_would_be_ignored_is_refused(algorithm, size, options, cause):
+    with pytest.raises(qfr.InputError, match=cause):
+        qfr.resources(algorithm, size, **options)
+
+
+def test_a_recognition_has_a_shot_for_each_photon():
+    assert qfr.resources("recognition", 64, shots=5000).shots == pytest.approx(5000, abs=10)

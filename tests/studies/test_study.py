@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -85,3 +86,15 @@ def test_latex_has_the_error_bars_and_the_verdicts(crossed):
     lines = crossed.to_latex().splitlines()
     assert lines[4] == r"1 & 10 & 10.5 $\pm$ 0.5 & -1 $\pm$ 0 & 2 passed \\"
     assert lines[7].endswith(r"1 passed, 1 failed \\")
+
+
+def test_a_failed_cell_is_named_by_its_settings(no_workers, caplog):
+    qfr.study({"task": lambda shots: 1 / shots, "shots": None})
+    assert "the cell with shots none failed: TypeError" in caplog.text
+
+
+def test_settings_past_six_lines_get_figures_of_their_own(no_workers, tmp_path):
+    grid = {"task": lambda n, a, b: {"y": n}, "a": [*"uvwx"], "n": [1, 2], "b": [*"pq"]}
+    qfr.study(grid).report(tmp_path / "r.html")
+    captions = re.findall("<figcaption>(.*?)[.]", (tmp_path / "r.html").read_text())
+    assert captions == ["Y against n, b p", "Y against n, b q"]

@@ -102,3 +102,9 @@ def test_what_cannot_reach_a_worker_is_named(tmp_path, caplog):
 def test_a_bad_return_fails_its_cell_with_the_cause(returned, cause, no_workers):
     (row,) = qfr.study({"task": lambda n: returned, "n": 1}).table
     assert cause in row["failure"]
+
+
+def test_only_the_cell_that_kills_its_worker_fails():
+    done = qfr.study({"task": lambda n: {"y": n} if n else os._exit(1), "n": [0, 1]}, workers=1)
+    assert done.table["y"] == [None, 1]
+    assert "worker died" in done.table["failure"][0]
