@@ -76,10 +76,12 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
             try:
                 read(file, replace(layout, **options))
                 ways.append(options)
+            except AmbiguityError as further:
+                failures.append(further)
+                ways += ways_out(further, options)
             except InputError as error:
-                if isinstance(error, AmbiguityError):
-                    ways += ways_out(error, options)
-                failures.append(error)
+                if name != "format":  # that it is not in some other format is no fault
+                    failures.append(error)
         return ways
 
     with reading(path) as file:

@@ -28,3 +28,9 @@ def test_a_refusal_blames_no_option_that_was_not_given(tmp_path):
 def test_a_delimiter_is_one_punctuation_mark(delimiter):
     with pytest.raises(InputError, match="delimiter must be"):
         read_matrix("a", delimiter=delimiter)
+
+
+def test_a_fault_under_every_reading_is_the_one_that_is_named(tmp_path):
+    (tmp_path / "a").write_text("0,1,2\n1,2,5\n2,5\n3,3,3")
+    with pytest.raises(InputError, match="line 3 has 2 entries"):
+        read_matrix(tmp_path / "a")

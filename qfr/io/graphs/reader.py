@@ -24,12 +24,11 @@ from qfr.io.tables.sheets import SAMPLE, split_text
 from qfr.io.tables.workbooks import load_sheet
 from qfr.io.text import read_text, token_rows
 
+# "p edge 5 4" or "e 1 2", perhaps as a spreadsheet has saved it.
+_DIMACS_LINE = r'(?i)^[ \t"]*(p[ \t,;"]+[a-z]+|e)([ \t,;"]+\d+){2}[ \t,;"]*$'
 # Each format's parser, and a pattern for how it starts or for a line that only it has.
 _FORMATS = {
-    "dimacs": (
-        formats.parse_dimacs,
-        r'(?i)^[ \t"]*(p[ \t,;"]+[a-z]+|e)([ \t,;"]+\d+){2}[ \t,;"]*$',
-    ),
+    "dimacs": (formats.parse_dimacs, _DIMACS_LINE),
     "graphml": (formats.parse_xml, r"<graphml[\s>]"),
     "gexf": (formats.parse_xml, r"<gexf[\s>]"),
     "gml": (formats.parse_gml, r"^[ \t]*graph\s{0,9}\["),

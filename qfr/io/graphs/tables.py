@@ -18,7 +18,7 @@ from qfr.io.graphs.graph import NamedGraph, ParsedGraph, from_lists, require_ver
 from qfr.io.layout import EITHER, SPACES, AmbiguityError, Layout
 from qfr.io.notes import sized
 from qfr.io.tables import grammar
-from qfr.io.tables.cells import Row, counts_from, is_number, parse_integer, quoted
+from qfr.io.tables.cells import Row, is_number, parse_integer, quoted
 from qfr.io.tables.sheets import SAMPLE, Sheet
 from qfr.io.text import COMMENT, numbered_lines
 
@@ -51,9 +51,8 @@ def from_array(table: grammar.ParsedTable, layout: Layout) -> ParsedGraph:
     """The graph in an adjacency matrix, or in an array of two columns."""
     values, notes, columns, labels, _ = table
     two_columns = values.ndim == 2 and values.shape[1] == 2
-    if layout.format == "edges" or (
-        two_columns and values.shape[0] != 2 and layout.format != "matrix"
-    ):
+    evident_list = two_columns and not is_square(values.shape)
+    if layout.format == "edges" or (evident_list and layout.format != "matrix"):
         ends = as_array(values, "the edges", real=True)
         if not two_columns or (ends % 1).any():
             raise InputError("an array of edges needs two columns of whole numbers")
@@ -142,9 +141,9 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
     # Words stand out only above numbers: those of the vertices, of an index or of weights.
     if len(header) <= 2 and not _has_numbered_vertices(sheet.rows[1:] if above else sheet.rows):
         top = 1 if above and grammar.is_numbered_title(sheet, 0) else 0
-        header = sheet.rows[top].cells if layout.header else []
-        top += 1 if layout.header else 0
-        above, body = sheet.rows[:top], sheet.rows[top:]
+        above, header, body = sheet.rows[:top], [], sheet.rows[top:]
+        if layout.header:
+            above, header, body = [*above, body[0]], body[0].cells, body[1:]
     if not body:
         raise InputError("holds no graph")
     grammar.require_no_hidden_row(sheet, body)
@@ -173,7 +172,7 @@ def _first_columns(sheet: Sheet, layout: Layout) -> tuple[list[Row], list[str]]:
 def _label_columns(sheet: Sheet, header: list[str], body: list[Row]) -> int:
     """How many of three or more columns only label the rows."""
     first, last = [cells[0] for _, cells in body], [cells[-1] for _, cells in body]
-    counts, marked = counts_from(first, 0, 1), grammar.marked_label_columns(sheet, header)
+    counts, marked = grammar.counts_from(first, 0, 1), grammar.marked_label_columns(sheet, header)
     # Of three columns that end in numbers, one that is headed id may hold vertices all the same.
     if marked and (len(header) != 3 or not header[0] or not is_number(last[-1])):
         return marked
@@ -200,14 +199,14 @@ def _require_first_is_edge(rows: list[Row], *, plain: bool) -> None:
     (line, first), others = rows[0], [cells for _, cells in rows[1:]]
     vertices = {name for cells in others for name in cells[:2]}
     numbered = _has_numbered_vertices(rows)
-    # A title or header names nothing that appears again, and has no number where the rows have one.
+    # A title or header names nothing that appears again. Among numbers, only a lone one could.
     could_be_words = not vertices & set(first[:2]) and len(first) < (2 if numbered else 3)
-    # pandas heads unnamed columns 0, 1 and so on. A plain list often starts like that too, but then
-    # it goes on in kind. And an edge that is listed again does no harm.
-    in_kind = vertices & {"0", "1", "2"} and (len(first) == 2 or others[0][-1].isdecimal())
+    # pandas heads unnamed columns 0, 1 and so on. If that edge is listed again, it does no harm.
     listed_again = ["0", "1"] in (sorted(cells[:2]) for cells in others)
-    could_be_pandas = len(first) > 1 and counts_from(first, 0)
-    could_be_pandas = could_be_pandas and not (plain and in_kind) and not listed_again
+    could_be_pandas = len(first) > 1 and grammar.counts_from(first, 0) and not listed_again
+    # A plain list often starts like that too, but goes on with such vertices and whole weights.
+    if could_be_pandas and plain and vertices & {"0", "1", "2"}:
+        could_be_pandas = len(first) > 2 and all("." in cells[-1] for cells in others)
     # "VERTICES EDGES" has enough vertices, and either the right number of edges or no weight.
     size, edges = parse_integer(first[0]) or 0, parse_integer(first[-1])
     covers = size == len(vertices) or all(size >= (parse_integer(v) or 0) for v in vertices)

@@ -170,10 +170,10 @@ def _tiff(file: BinaryIO, expected: Expected) -> Iterator[Frame]:
         # `shaped` is (samples in planes, depth, height, width, samples side by side).
         stack = np.moveaxis(stack.reshape(-1, *first.shaped), 1, -1)
         for values in stack.reshape(-1, *first.shaped[2:4], first.samplesperpixel):
-            samples = np.asarray(first.colormap).T[values[..., 0]] >> 8 if has_palette else values
-            planes = (
-                np.moveaxis(samples, -1, 0) if planes_are_frames else _planes(samples, first, white)
-            )
+            if planes_are_frames:
+                planes = list(np.moveaxis(values, -1, 0))
+            else:
+                planes = _planes(values, first, white)
             yield from (_frame(plane, white, first.tags.valueof("Orientation")) for plane in planes)
 
 
@@ -199,6 +199,8 @@ def _planes(values: np.ndarray, page: Any, white: float) -> list[np.ndarray]:
     """A TIFF page's samples as grey or RGB frames, followed by their alpha if they have one."""
     from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        return [page.colormap.T[values[..., 0]] >> 8]  # the palette has 16 bits, and white is 8
     colours = values.shape[-1] - len(page.extrasamples)
     alphas = [(colours + at, kind) for at, kind in enumerate(page.extrasamples) if kind]
     grey = page.photometric < PHOTOMETRIC.RGB

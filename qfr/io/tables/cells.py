@@ -78,11 +78,6 @@ def is_word(cell: str) -> bool:
     return bool(_LETTER_OR_DATE.search(cell)) and not looks_numeric(cell)
 
 
-def counts_from(cells: Sequence[str], *starts: int) -> bool:
-    """Whether the cells count up from one of the `starts`, as the numbers of rows or columns do."""
-    return any(all(cell == str(n) for n, cell in enumerate(cells, start)) for start in starts)
-
-
 def quoted(cell: str) -> str:
     """A cell, for a message."""
     return repr(cell[:40]) if cell else "an empty cell"

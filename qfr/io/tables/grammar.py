@@ -21,15 +21,7 @@ import numpy as np
 from qfr.errors import InputError
 from qfr.io.layout import EITHER, SPACES, AmbiguityError, Fits, Layout
 from qfr.io.notes import counted
-from qfr.io.tables.cells import (
-    Row,
-    as_numbers,
-    counts_from,
-    is_number,
-    is_word,
-    looks_numeric,
-    quoted,
-)
+from qfr.io.tables.cells import Row, as_numbers, is_number, is_word, looks_numeric, quoted
 from qfr.io.tables.sheets import SAMPLE, Sheet
 
 #: Patterns for the headers of coordinates, such as "x", "pos_x" and "x (px)".
@@ -67,7 +59,7 @@ def parse_table(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Parse
     if layout.header is None and {"i", "j"} & set(header) and re.search("[ij]$", last[-1]):
         raise AmbiguityError(f"line {above[-1].line}: i or j could be a number", header=[True])
 
-    left = 1 if layout.index else 0  # the columns of labels
+    left = 1 if layout.index else 0  # how many columns are labels
     if layout.index is None and len(last) > 1:
         left = marked_label_columns(sheet, header)
         if not left and all(is_word(cells[0]) for _, cells in body):
@@ -76,6 +68,7 @@ def parse_table(sheet: Sheet, layout: Layout, fits: Fits | None = None) -> Parse
     for cell in first[left:] or [""]:
         if not is_number(cell.replace(",", "")):
             doubt = f"{quoted(cell)} is not a number, nor plainly a title, header or label"
+            # A line of words could be a header, or a word a label.
             to_try = [True] if not first[0] or any(map(is_word, first)) else []
             raise AmbiguityError(f"line {line}: {doubt}", header=to_try, index=to_try)
     top, left = _only_reading(body, header, left, layout, fits)
@@ -105,8 +98,7 @@ def split_heading(sheet: Sheet, given: bool | None) -> tuple[list[Row], list[str
         if is_numbered_title(sheet, at):
             continue
         last = rows[-1].cells
-        # pandas may write a second line with a corner, but not below a header whose first
-        # column has a name.
+        # Below a header that names the first column, an empty cell there is a missing value.
         cornered = [] if header and header[0] else _header_with_corner(sheet, at)
         full_width = bool(cornered) or len(cells) == len(last)
         is_heading = bool(cornered) or _is_mostly_words(cells, last)
@@ -134,6 +126,11 @@ def is_numbered_title(sheet: Sheet, at: int) -> bool:
     header_below = _is_mostly_words(following, last) or counts_from(following, 0)
     header_below = header_below or bool(_header_with_corner(sheet, at + 1))
     return sum([blank_below, header_below, looks_numeric(last[0]), len(cells) < len(last)]) >= 2
+
+
+def counts_from(cells: Sequence[str], *starts: int) -> bool:
+    """Whether the cells count up from one of the `starts`, as the numbers of rows or columns do."""
+    return any(all(cell == str(n) for n, cell in enumerate(cells, start)) for start in starts)
 
 
 def marked_label_columns(sheet: Sheet, header: list[str]) -> int:

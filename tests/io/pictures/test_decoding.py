@@ -256,3 +256,9 @@ def test_only_a_stack_has_channels(tmp_path):
     np.save(tmp_path / "a.npy", STACK)
     with pytest.raises(InputError, match="channel does not apply"):
         read_frames(tmp_path / "a.npy", channel=0)
+
+
+def test_a_palette_that_describes_a_whole_series(tmp_path):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, STACK.astype("u1"), colormap=RED, truncate=True)
+    np.testing.assert_allclose(read_frames(path), 0.299 * STACK)
