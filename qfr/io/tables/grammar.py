@@ -108,7 +108,7 @@ def split_heading(sheet: Sheet, given: bool | None) -> tuple[list[Row], list[str
             given = None
         elif not is_heading or lone_label or (full_width and given is False):
             return rows[:at], header, rows[at:]
-        if full_width:
+        if full_width and not cells[0].endswith(","):  # "Data, final" is a title
             header = cornered or cells
     return rows, header, []
 

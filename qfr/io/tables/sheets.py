@@ -166,11 +166,14 @@ def _find_delimiter(lines: list[Line], column: bool, decimal: str | None) -> str
     # The commas may be decimal ones, between spaces as in "1,5 2,5", or in a single column.
     if any(words[1:] and all(map(is_number, words[:SAMPLE])) for words in map(str.split, voters)):
         return SPACES
-    if column and all(_ONE_NUMBER_OR_TWO.fullmatch(line.strip()) for line in data if "," in line):
+    # A header's comma shows two columns, but that of a title above the header does not.
+    header_at = max((at for at, line in enumerate(data) if numeric and _has_word(line)), default=0)
+    with_comma = [line.strip() for line in data[header_at:] if "," in line]
+    if column and with_comma and all(map(_ONE_NUMBER_OR_TWO.fullmatch, with_comma)):
         if votes[","] < len(voters):
             return SPACES
         if decimal is None:
-            number, line = next(entry for entry in ends if "," in entry[1])
+            number, line = next(entry for entry in ends[header_at:] if "," in entry[1])
             doubt = f"line {number}: {quoted(line)} could have a decimal comma, or two columns"
             raise AmbiguityError(doubt, decimal=[","], delimiter=["comma"])
     return ","

@@ -264,3 +264,13 @@ def test_a_last_column_that_may_be_a_total_is_refused(tmp_path):
     (tmp_path / "a").write_text(",u,v,Total\na,1,2,3\nb,3,4,7\nc,5,1,6")
     with pytest.raises(InputError, match="'Total' could be a summary"):
         read_matrix(tmp_path / "a")
+
+
+def test_a_titles_comma_makes_no_columns(tmp_path):
+    (path := tmp_path / "a").write_text("Data, final\nb\n1,87\n-0,31\n0,02")
+    with pytest.raises(InputError, match=r"line 3: .*--decimal"):
+        read_matrix(path, column=True)
+    assert read_matrix(path, column=True, decimal=",").tolist() == [1.87, -0.31, 0.02]
+    path.write_text("Data, final\n0 1\n3 2\n0 3\n3 0")
+    with pytest.raises(InputError, match=r"line 2: .*--header"):
+        read_keypoints(path)
