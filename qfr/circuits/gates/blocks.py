@@ -187,6 +187,8 @@ class Fourier(Gate):
     def __init__(self, num_qubits: int, sign: int = 1, reach: int | None = None) -> None:
         self.sign = sign
         self.reach = num_qubits if reach is None else reach
+        #: Whether it keeps every phase.
+        self.is_exact = self.reach >= num_qubits - 1
         super().__init__("fourier" if sign > 0 else "fourier_dg", num_qubits, [])
 
     def _define(self) -> None:

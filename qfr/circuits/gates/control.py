@@ -103,7 +103,7 @@ def _is_real(gate: Any) -> bool:
     return gate.name == "ry_table"
 
 
-def _is_standard(gate: Any) -> bool:
+def is_standard(gate: Any) -> bool:
     """Whether it is Qiskit's own gate of that name. A user's gate may have any name."""
     return gate.name in _STANDARD_GATES and gate.base_class is _STANDARD_GATES[gate.name].base_class
 
@@ -127,7 +127,7 @@ def _flatten(
             flat.global_phase += gate.params[0]
         elif gate.name == "unitary":
             flat.append(BasisChange(gate.to_matrix()), on)
-        elif _is_standard(gate) or hasattr(gate, "cx_count"):
+        elif is_standard(gate) or hasattr(gate, "cx_count"):
             flat.append(gate, on)
         else:
             _flatten(flat, _definition(gate, name), on, name, fresh)
@@ -169,7 +169,7 @@ def _append_controlled(whole: QuantumCircuit, circuit: QuantumCircuit, wires: Se
             whole.append(gate.controlled(), [*on, control])
         elif gate.name in ("x", "cx", "z", "ry", "rz", "p", "swap"):
             whole.append(gate.control(1, annotated=False), [control, *on])
-        elif gate.name == "unitary" or (len(on) == 1 and _is_standard(gate)):
+        elif gate.name == "unitary" or (len(on) == 1 and is_standard(gate)):
             whole.append(BasisChange(gate.to_matrix()).controlled(), [*on, control])
         elif gate.name == "cp":
             whole.append(PhaseTable(np.array([0] * 7 + gate.params)), [*on, control])

@@ -11,8 +11,8 @@ from qiskit_aer import AerSimulator
 
 from qfr._util.limits import require_qubits, require_shots
 from qfr.execution.aer.channels import Block, kraus_operators, noise_of, superoperator
-from qfr.execution.aer.native import DENSITY, MPS, STATEVECTOR
-from qfr.execution.aer.simulator import outcomes, succeeded
+from qfr.execution.aer.native import DENSITY, MPS, STATEVECTOR, result_of
+from qfr.execution.aer.simulator import outcomes
 from qfr.execution.aer.wide import by_trajectories, noisy_counts
 from qfr.execution.backends import ideal_aer, is_fake, sampled_counts
 from qfr.execution.compile.batches import Batch
@@ -46,7 +46,7 @@ def run_batch(device: Device, batch: Batch) -> list[dict[int, int]]:
             counts[place] = simulate(backend, *run)
         else:
             jobs[place] = _start(backend, *run)
-    counts |= {place: outcomes(succeeded(job.result()), 0) for place, job in jobs.items()}
+    counts |= {place: outcomes(result_of(job), 0) for place, job in jobs.items()}
     return [counts[place] for place in range(len(runs))]
 
 
@@ -110,4 +110,4 @@ def _sample(
         circuit._append(CircuitInstruction(step, [qubit[wire] for wire in on]))
     circuit = measured(circuit, [wires.index(wire) for wire in read])
     job = ideal_aer().run(circuit, shots=shots, seed_simulator=seed, fusion_enable=False, **options)
-    return outcomes(succeeded(job.result()), 0)
+    return outcomes(result_of(job), 0)

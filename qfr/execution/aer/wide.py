@@ -26,7 +26,7 @@ from qfr.circuits.qaoa.light_cones import Layers, elementary
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.channels import kraus_operators, model_blocks, model_readout, noise_of
-from qfr.execution.aer.native import MPS, STATEVECTOR
+from qfr.execution.aer.native import MPS, STATEVECTOR, result_of
 from qfr.execution.aer.shortcuts import Shortcut
 from qfr.execution.backends import ideal_aer, is_fake
 from qfr.execution.compile.compiler import Compiled
@@ -177,7 +177,7 @@ class _Line:
             matrix_product_state_max_bond_dimension=bond,
             matrix_product_state_truncation_threshold=_NEGLIGIBLE,
         )
-        return simulator.succeeded(job.result())
+        return result_of(job)
 
     def _arrange(self, pairs: list[tuple[Hashable, Hashable]]) -> None:
         from qfr.execution.aer.line_order import line_order  # loads Numba

@@ -28,7 +28,7 @@ BOUNDS = Bounds(1.5, 4.5, 0)
 
 @pytest.fixture
 def narrow(monkeypatch):
-    monkeypatch.setattr(choice, "_WIDE", 3)
+    monkeypatch.setattr(choice, "_MIN_QUBITS", 3)
     monkeypatch.setattr(clocks, "_BATCH", 16)
 
 

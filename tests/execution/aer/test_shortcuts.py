@@ -135,7 +135,7 @@ def test_a_flag_for_a_batch_of_states():
 
 
 def test_a_loaded_state(monkeypatch):
-    monkeypatch.setattr(choice, "_WIDE", 2)
+    monkeypatch.setattr(choice, "_MIN_QUBITS", 2)
     circuit = QuantumCircuit(4, global_phase=0.3)
     circuit.append(Encoding([np.array([1, -2, 0, 3j, 1e-3, 0, 0, 0, 2])], 4), [3, 0, 2, 1])
     circuit.cry(1, 0, 1)

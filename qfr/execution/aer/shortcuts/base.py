@@ -1,14 +1,11 @@
 """What a shortcut is, and what each is called."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-
-from qfr.circuits.gates.blocks import PlacedGate
-from qfr.execution.aer.shortcuts.stages import Stages
 
 SERIES = "NumPy applied the polynomial that the circuit's angles give, by products with vectors"
 FACTORISED_SERIES = "NumPy factorised the matrix, and applied the circuit's polynomial to it"
@@ -20,9 +17,6 @@ LOADED = "NumPy wrote down the state that the first amplitude encoding prepares"
 DRAWN = "NumPy drew the shots from the probabilities that Aer returned"
 #: A piece that can have any width takes this one, at which Aer needs about a millisecond.
 PIECE_QUBITS = 8
-
-#: Runs a circuit's first part, and returns the gates and the conditions that are left over.
-Apply = Callable[[Stages], tuple[list[PlacedGate], Mapping[int, int]]]
 
 
 class Piece(NamedTuple):
@@ -51,7 +45,8 @@ class Shortcut(NamedTuple):
     Attributes:
         name: What NumPy did, and whether it factorised the matrix.
         block: What it stood in for. Uses that share this object share one piece.
-        piece: Builds the piece that tests it. None for drawn shots, which Aer's own shots test.
+        piece: Builds the piece that tests it. None for what the counts are tested for instead:
+            drawn shots, and the approximations of `wide.py`.
     """
 
     name: str
@@ -59,8 +54,18 @@ class Shortcut(NamedTuple):
     piece: Callable[[], Piece] | None
 
 
+class Plan(NamedTuple):
+    """The shortcuts that one simulation can take, and a call that takes them on its `Stages`."""
+
+    shortcuts: list[Shortcut]
+    run: Callable[[], None]
+
+
 def generic_state(width: int, turned: int) -> tuple[QuantumCircuit, np.ndarray]:
-    """A circuit that leaves its first `turned` qubits in an irregular state, and that state."""
+    """A circuit that leaves its first `turned` qubits in an irregular state, and that state.
+
+    Every amplitude differs from zero and from the others, so that any wrong gate after it shows.
+    """
     circuit, factors = QuantumCircuit(width), []
     for qubit, angle in enumerate(np.random.default_rng(0).uniform(1, 2, turned)):
         circuit.ry(angle, qubit)
