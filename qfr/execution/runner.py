@@ -18,7 +18,7 @@ from qfr.circuits.arithmetic import Template
 from qfr.circuits.fault_tolerant import cost_of
 from qfr.circuits.synthesis import count_gates
 from qfr.errors import InputError
-from qfr.execution.aer import branches, sampling, simulator, wide
+from qfr.execution.aer import sampling, simulator, wide
 from qfr.execution.aer.local import run_batch
 from qfr.execution.aer.native import is_unitary
 from qfr.execution.aer.shortcuts import Shortcut, taken
@@ -166,13 +166,8 @@ class Runner(Readout):
     def distributions(
         self, circuits: Sequence[QuantumCircuit], keep: Sequence[int], given: Mapping[int, int]
     ) -> list[np.ndarray]:
-        """`distribution` of each circuit. Ideal Aer runs their common first gates once."""
-        if not all(self.reads_amplitudes(one) and not taken(one, keep, given) for one in circuits):
-            return self.each(lambda circuit: self.distribution(circuit, keep, given), circuits)
-        found = branches.probabilities(self._backend, circuits, keep, given)
-        for circuit, exact in zip(circuits, found, strict=True):
-            self._record(CircuitRun(circuit, exact))
-        return found
+        """`distribution` of each circuit."""
+        return self.each(lambda circuit: self.distribution(circuit, keep, given), circuits)
 
     def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
         """Sampled outcomes of `qubits`, with no mitigation."""

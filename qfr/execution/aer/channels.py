@@ -1,9 +1,10 @@
-"""A fake device's noisy events, merged into one quantum channel for each two-qubit block.
+"""A fake device's noisy events, merged into one channel for each run of them on two qubits.
 
-Aer then passes over the state once for each block, where a noise model takes a pass for each gate
+Aer then passes over the state once for each run, where a noise model takes a pass for each gate
 and each error. A measured bit stays on a wire and controls the gates that depend on it, so a
 dynamic circuit need not be simulated shot by shot.
 
+A *wire* is a qubit's index, or ("bit", n) for a measured bit whose qubit is used again.
 Channels are superoperators, indexed by each wire's row bit and then its column bit, from wire 0 up.
 """
 
@@ -20,17 +21,20 @@ from qfr.errors import BackendError
 from qfr.execution.compile.calibration import Calibration, Qubits
 from qfr.execution.compile.timeline import CONDITION, IDLE, Event
 
-_SAME = np.eye(4)
+# Channels on one wire. `_HOLDS[b]` keeps only the part in which the wire is b.
+_IDENTITY = np.eye(4)
 _HOLDS = np.diag([1.0, 0, 0, 0]), np.diag([0, 0, 0, 1.0])
 _TRACE = np.array([1.0, 0, 0, 1])
 _RESET = np.outer([1, 0, 0, 0], _TRACE)
 # Measures wire 0 and writes the bit on wire 1, which starts at 0.
-_COPY = np.kron(_SAME, _HOLDS[0]) + np.kron(_SAME[::-1], _HOLDS[1])
+_COPY = np.kron(_IDENTITY, _HOLDS[0]) + np.kron(_IDENTITY[::-1], _HOLDS[1])
 
 
-class Block(NamedTuple):
+class Channel(NamedTuple):
+    """A superoperator on one or two wires."""
+
     wires: tuple[Hashable, ...]
-    channel: np.ndarray
+    matrix: np.ndarray
 
 
 class Noise:
@@ -41,29 +45,32 @@ class Noise:
         self._properties = backend.properties()
         self._gates: dict[tuple, np.ndarray] = {}
 
-    def blocks(self, events: list[Event], twirled: bool) -> tuple[list[Block], dict[int, Hashable]]:
+    def blocks(self, events: list[Event], twirled: bool) -> tuple[list[Channel], dict[int, Any]]:
         """The channels, and the wire that ends up holding each measured bit."""
         merged, holders = _Merger(), dict[int, Hashable]()
-        last = {q: at for at, e in enumerate(events) if e.name != CONDITION for q in e.qubits}
+        events = [event for event in events if event.name != CONDITION]
+        last_use = {qubit: at for at, event in enumerate(events) for qubit in event.qubits}
         for at, event in enumerate(events):
             name, qubits, _, bit, when, seconds = event
             if name == IDLE:
                 merged.add(qubits, self._decay(qubits[0], seconds, twirled))
             elif name == "measure" and bit is not None:
-                holders[bit] = qubits[0] if last[qubits[0]] == at else ("bit", bit)
-                if holders[bit] != qubits[0]:
+                holders[bit] = qubits[0]
+                if last_use[qubits[0]] != at:
+                    holders[bit] = "bit", bit
                     merged.add((qubits[0], holders[bit]), _COPY)
                 merged.add((holders[bit],), self.readout(qubits[0], twirled))
             elif when is not None and bit is not None:
                 if len(qubits) > 1:
                     raise BackendError("a fake device cannot put a condition on a two-qubit gate")
                 taken = _both(_HOLDS[when], self._gate(event, twirled))
-                merged.add((holders[bit], qubits[0]), taken + _both(_HOLDS[1 - when], _SAME))
-            elif name != CONDITION:
+                merged.add((holders[bit], qubits[0]), taken + _both(_HOLDS[1 - when], _IDENTITY))
+            else:
                 merged.add(qubits, self._gate(event, twirled))
         return merged.finish(), holders
 
     def _gate(self, event: Event, twirled: bool) -> np.ndarray:
+        """A gate, and then its error. An RZ is a change of frame, and has none."""
         name, qubits, gate = event[:3]
         if gate is not None and gate.name == "rz":
             phase = np.exp(1j * gate.params[0])
@@ -104,17 +111,18 @@ class Noise:
 
 @lru_cache(maxsize=8)
 def noise_of(backend: Any) -> Noise:
+    """A fake device's model, whose gates' channels are then worked out only once."""
     return Noise(backend)
 
 
-def model_blocks(circuit: QuantumCircuit, model: NoiseModel) -> list[Block]:
+def model_channels(circuit: QuantumCircuit, model: NoiseModel) -> list[Channel]:
     """The channels of a circuit's gates under one of Aer's noise models, without readout errors."""
     from qiskit_aer.utils import insert_noise
 
     merged, errors, gate = _Merger(), dict[tuple, np.ndarray](), ""
     for item in insert_noise(circuit, model).data:
         qubits = tuple(circuit.find_bit(qubit).index for qubit in item.qubits)
-        if item.name == "quantum_channel":
+        if item.name == "quantum_channel":  # the error of the gate before it
             if (gate, qubits) not in errors:
                 errors[gate, qubits] = superoperator(SuperOp(item.operation).data)
             merged.add(qubits, errors[gate, qubits])
@@ -153,43 +161,50 @@ def kraus_operators(channel: np.ndarray) -> list[np.ndarray]:
 
 
 class _Merger:
-    """Multiplies each channel into the block that last touched its wires."""
+    """Multiplies each channel into the two-wire one that last touched its wires."""
 
     def __init__(self) -> None:
-        self._blocks: list[Block] = []
+        self._channels: list[Channel] = []
         self._latest: dict[Hashable, int] = {}
         self._pending: dict[Hashable, np.ndarray] = {}
 
     def add(self, wires: tuple[Hashable, ...], channel: np.ndarray) -> None:
+        """Append a channel. One on a single wire waits for that wire's next pair."""
         if len(wires) == 1:
-            self._pending[wires[0]] = channel @ self._pending.get(wires[0], _SAME)
+            self._pending[wires[0]] = channel @ self._pending.get(wires[0], _IDENTITY)
             return
-        channel = channel @ _both(*[self._pending.pop(wire, _SAME) for wire in wires])
+        channel = channel @ _both(*[self._pending.pop(wire, _IDENTITY) for wire in wires])
         place = self._latest.get(wires[0])
         if place is not None and place == self._latest.get(wires[1]):
-            if self._blocks[place].wires != wires:
+            if self._channels[place].wires != wires:  # the same pair, in the other order
                 channel = channel.reshape([4] * 4).transpose(1, 0, 3, 2).reshape(16, 16)
             self._extend(place, channel)
         else:
-            self._latest |= dict.fromkeys(wires, len(self._blocks))
-            self._blocks.append(Block(wires, channel))
+            self._latest |= dict.fromkeys(wires, len(self._channels))
+            self._channels.append(Channel(wires, channel))
 
-    def finish(self) -> list[Block]:
+    def finish(self) -> list[Channel]:
+        """All the channels, with those that are still waiting."""
         for wire, channel in self._pending.items():
             if (place := self._latest.get(wire)) is None:
-                self._blocks.append(Block((wire,), channel))
+                self._channels.append(Channel((wire,), channel))
             else:
-                pair = [channel if one == wire else _SAME for one in self._blocks[place].wires]
+                pair = [
+                    channel if one == wire else _IDENTITY for one in self._channels[place].wires
+                ]
                 self._extend(place, _both(*pair))
-        return self._blocks
+        return self._channels
 
     def _extend(self, place: int, channel: np.ndarray) -> None:
-        wires, before = self._blocks[place]
-        self._blocks[place] = Block(wires, channel @ before)
+        wires, before = self._channels[place]
+        self._channels[place] = Channel(wires, channel @ before)
 
 
 def _flips(up: float, down: float, twirled: bool, coherence: float) -> np.ndarray:
-    """0 turns to 1 with chance `up`, and back with `down`. Twirling evens the two out."""
+    """0 turns to 1 with chance `up`, and back with `down`. Twirling evens the two out.
+
+    The entries off the density matrix's diagonal are multiplied by `coherence`.
+    """
     if twirled:
         up = down = (up + down) / 2
     channel = np.diag([1 - up, coherence, coherence, 1 - down])

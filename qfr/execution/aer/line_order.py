@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csgraph
 
+# About a tenth of a second for a device's width, which is little beside the simulation.
 _MOVES_PER_QUBIT = 20_000
 # A move exchanges two qubits that are at most this far apart.
 _REACH = 8
@@ -13,7 +14,7 @@ def line_order(coupled: np.ndarray) -> np.ndarray:
     """Each qubit's place, given a symmetric Boolean matrix of the pairs that share a gate.
 
     Each connected group starts in the order of its Fiedler vector. Annealing then shortens the
-    couplings, which halves the error of simulating a random graph.
+    couplings by a sixth or so, which halves the error of simulating a random graph.
     """
     count, groups = csgraph.connected_components(coupled)
     order: list[int] = []
@@ -29,10 +30,12 @@ def line_order(coupled: np.ndarray) -> np.ndarray:
 
 @njit(cache=True)
 def _annealed(order: np.ndarray, starts: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """Each qubit's place. Qubit q is coupled to `neighbours[starts[q] : starts[q + 1]]`."""
     np.random.seed(0)  # noqa: NPY002  (Numba's own generator, not NumPy's)
     size, places = len(order), np.argsort(order)
     moves = _MOVES_PER_QUBIT * size
     for move in range(moves):
+        # In units of the couplings' total length. At the end, hardly any move goes uphill.
         temperature = size / 12 * (1 - move / moves) ** 2 + 0.1
         here = np.random.randint(size)  # noqa: NPY002
         there = here + np.random.randint(1, _REACH + 1)  # noqa: NPY002

@@ -4,7 +4,7 @@ This is no shortcut, as Aer still applies every gate. It only takes them in a mo
 a table of rotations as one `multiplexer`, a table of phases as one `diagonal`, and so on.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -24,8 +24,8 @@ from qfr.errors import BackendError
 #: Aer's methods of simulation.
 STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_state"
 # The standard gates that Aer applies with every method, and those that need a state vector.
-_ROTATIONS = {"p", "rx", "ry", "rz", "u", "cp", "rzz", "mcphase"}
-_FIXED = {"h", "x", "z", "sdg", "cx", "reset", "unitary"}
+_NATIVE = {"h", "x", "z", "sdg", "p", "rx", "ry", "rz", "u", "reset"}
+_NATIVE |= {"cx", "cp", "rzz", "mcphase", "unitary"}
 _STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
 # Conjugating an RZ by this makes it an RY.
 _Z_TO_Y = blocks.BasisChange(np.array([[1, 1], [1j, -1j]]) / np.sqrt(2))
@@ -66,14 +66,6 @@ class NativeProgram:
         for gate, on in blocks.placed_gates(circuit, qubits):
             self.add(gate, on)
 
-    def circuit(self, wires: Sequence[int]) -> QuantumCircuit:
-        """The steps as a circuit whose qubits are these, in this order."""
-        circuit = QuantumCircuit(len(wires))
-        wire = dict(zip(wires, circuit.qubits, strict=True))
-        for instruction, qubits in self.steps:
-            circuit._append(CircuitInstruction(instruction, [wire[qubit] for qubit in qubits]))
-        return circuit
-
     def _add_composite(self, gate: Composite, qubits: Sequence[int]) -> None:
         """A query comes thousands of times, so it is lowered once and its steps are repeated."""
         key = id(gate.cache), *qubits  # copies of a gate share its cache
@@ -89,10 +81,7 @@ class NativeProgram:
 
     def _instruction(self, gate: Instruction) -> Instruction | None:
         """The one instruction that does what this gate does, if there is one."""
-        if gate.name in _ROTATIONS:
-            # Qiskit would rebuild its own gate object each time that Aer looks at the circuit.
-            return _Raw(gate.name, gate.num_qubits, list(gate.params))
-        if gate.name in _FIXED or type(gate) is _Raw:
+        if gate.name in _NATIVE or type(gate) is _Raw:
             return gate
         if isinstance(gate, blocks.PhaseTable):
             return _Raw("diagonal", gate.num_qubits, np.exp(1j * gate.angles).tolist())
@@ -135,6 +124,16 @@ class _Raw(Instruction):
     def __init__(self, name: str, num_qubits: int, params: list) -> None:
         super().__init__(name, num_qubits, 0, [])
         self._params = params
+
+
+def assemble(steps: Iterable[tuple[Instruction, Sequence]], wires: Sequence) -> QuantumCircuit:
+    """A circuit of these instructions, whose qubits stand for `wires`, in that order."""
+    circuit = QuantumCircuit(len(wires))
+    qubit = dict(zip(wires, circuit.qubits, strict=True))
+    for instruction, on in steps:
+        # `append` would check and copy every parameter.
+        circuit._append(CircuitInstruction(instruction, [qubit[wire] for wire in on]))
+    return circuit
 
 
 def set_state(state: np.ndarray) -> Instruction:

@@ -1,4 +1,8 @@
-"""Counts from ideal Aer, whose own sampler takes about two microseconds for each shot."""
+"""Counts from ideal Aer, with the shortcut for many shots.
+
+Aer's own sampler takes about two microseconds for each shot. A multinomial draw from the exact
+probabilities has the same distribution, and takes no longer for more shots.
+"""
 
 from collections.abc import Sequence
 
@@ -21,7 +25,7 @@ def counts(
     backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int, seed: int
 ) -> dict[int, int]:
     """Sampled outcomes of `qubits`. A simulator that the user passed always takes its own shots."""
-    if _draws(backend, qubits, shots):
+    if _is_drawn(backend, qubits, shots):
         return drawn(simulator.probabilities(backend, circuit, qubits), shots, seed)
     return simulator.counts(backend, circuit, qubits, shots, seed)
 
@@ -30,7 +34,7 @@ def shortcuts(
     backend: BackendV2, circuit: QuantumCircuit, qubits: Sequence[int], shots: int
 ) -> tuple[Shortcut, ...]:
     """The shortcuts that `counts` takes."""
-    if _draws(backend, qubits, shots):
+    if _is_drawn(backend, qubits, shots):
         return *taken(circuit, qubits, {}), Shortcut(DRAWN, circuit, None)
     return taken(circuit, qubits, {})
 
@@ -43,6 +47,6 @@ def drawn(probabilities: np.ndarray, shots: int, seed: int) -> dict[int, int]:
     return dict(zip(seen.tolist(), found[seen].tolist(), strict=True))
 
 
-def _draws(backend: BackendV2, qubits: Sequence[int], shots: int) -> bool:
+def _is_drawn(backend: BackendV2, qubits: Sequence[int], shots: int) -> bool:
     quicker = shots > _FEW_SHOTS and 2 ** len(qubits) <= _OUTCOMES_PER_SHOT * shots
     return quicker and allowed() and backend is ideal_aer()

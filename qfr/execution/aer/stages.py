@@ -104,7 +104,7 @@ class Stages:
         # A state of no qubits is one amplitude, which Aer cannot be given.
         factor = size if self.wires else self.state[0]
         self.wires = wires
-        return program.circuit(wires), factor * np.exp(1j * program.phase)
+        return native.assemble(program.steps, wires), factor * np.exp(1j * program.phase)
 
     def arranged(self, *groups: Sequence[int]) -> np.ndarray:
         """A view of the state with an axis for the other qubits, and then one for each group.

@@ -14,8 +14,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy  # its parts load on first use, which keeps start-up short
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import SwapGate, UnitaryGate
 from qiskit.quantum_info import Pauli
 from qiskit_aer import AerSimulator
@@ -25,12 +25,12 @@ from qfr._util.limits import MAX_QUBITS, require_qubits, require_shots
 from qfr.circuits.qaoa.light_cones import Layers, elementary
 from qfr.errors import InputError
 from qfr.execution.aer import simulator
-from qfr.execution.aer.channels import kraus_operators, model_blocks, model_readout, noise_of
-from qfr.execution.aer.native import MPS, STATEVECTOR, result_of
+from qfr.execution.aer.channels import kraus_operators, model_channels, model_readout, noise_of
+from qfr.execution.aer.native import MPS, STATEVECTOR, assemble, result_of
 from qfr.execution.aer.shortcuts import Shortcut
 from qfr.execution.backends import ideal_aer, is_fake
 from qfr.execution.compile.compiler import Compiled
-from qfr.execution.rounds import Request
+from qfr.execution.rounds import Request, measured
 
 #: A state vector takes 2 GiB at this width. The trajectories of a noisy run need many of them.
 MAX_IDEAL_QUBITS, MAX_NOISY_QUBITS = 26, 18
@@ -42,7 +42,8 @@ TRAJECTORIES = "NumPy drew the gates' errors as Pauli gates, and each draw serve
 _NEGLIGIBLE = 1e-4
 # Two-qubit gates and swaps in one simulation, and in all of a circuit's trajectories together. At
 # full bond dimension each takes a millisecond or two.
-_MAX_STEPS, _STEPS_IN_ALL = 30_000, 120_000
+_MAX_STEPS, _MAX_TOTAL_STEPS = 30_000, 120_000
+# With this many, a mean over the draws is known to an eighth of one draw's spread.
 _MAX_TRAJECTORIES = 64
 # As matrices, since a simulator that copies a device knows only that device's gates by name.
 _PAULIS = [UnitaryGate(Pauli(label)) for label in "IXYZ"]
@@ -95,18 +96,18 @@ def noisy_counts(backend: Any, compiled: Compiled, shots: int, seed: int) -> dic
     require_shots(shots)
     if isinstance(backend, AerSimulator):
         aer, model = backend, backend.options.noise_model
-        blocks = model_blocks(compiled.circuit, model)
+        channels = model_channels(compiled.circuit, model)
         up, down = model_readout(model, compiled.measured).T
     else:
         aer, noise = ideal_aer(), noise_of(backend)
         events = [event for event in compiled.timeline.events if event.name != "measure"]
-        blocks, _ = noise.blocks(events, compiled.twirled)
+        channels, _ = noise.blocks(events, compiled.twirled)
         readouts = np.array([noise.readout(qubit, compiled.twirled) for qubit in compiled.measured])
         up, down = readouts[:, 3, 0], readouts[:, 0, 3]
-    gates, holders = _unrouted([_as_gate(*block) for block in blocks])
+    gates, holders = _unrouted([_as_gate(*channel) for channel in channels])
     read = [holders.get(qubit, qubit) for qubit in compiled.measured]
     line = _Line(gates, read, MPS if len(read) > MAX_NOISY_QUBITS else STATEVECTOR)
-    count = min(_STEPS_IN_ALL // max(line.steps, 1), _MAX_TRAJECTORIES, shots)
+    count = min(_MAX_TOTAL_STEPS // max(line.steps, 1), _MAX_TRAJECTORIES, shots)
     rng = np.random.default_rng(seed)
     counts: Counter[int] = Counter()
     for share in map(len, np.array_split(range(shots), count)):
@@ -127,7 +128,12 @@ def noisy_shortcuts(circuit: QuantumCircuit, qubits: Sequence[int]) -> tuple[Sho
 
 
 class _Line:
-    """Gates laid out for Aer on a line of qubits, with the places where errors can strike."""
+    """Gates laid out for Aer on a line of qubits, with the places where errors can strike.
+
+    Attributes:
+        place: Each wire's place in the line. A spare qubit that was only swapped through has none.
+        steps: The two-qubit gates and swaps of one simulation.
+    """
 
     def __init__(self, gates: list[_Gate], read: Sequence[Hashable], method: str) -> None:
         pairs = [gate.wires for gate in gates if len(gate.wires) == 2 and gate.matrix is not None]
@@ -145,24 +151,23 @@ class _Line:
                 "simulate; lower qubits or depth. The circuit can still be estimated, or sent to a "
                 "device"
             )
-        self._empty = QuantumCircuit(len(wires))
         self._read = [self.place[wire] for wire in read]
         self._gates = [(gate, self._instructions(gate)) for gate in gates]
 
     def circuit(self, rng: np.random.Generator | None = None) -> QuantumCircuit:
         """The measured circuit; with `rng`, one trajectory of it."""
-        circuit = self._empty.copy()
+        steps = []
         for gate, instructions in self._gates:
-            for instruction in instructions:
-                circuit._append(instruction)
+            steps += instructions
             if rng and gate.errors is not None:
                 error = int(np.searchsorted(gate.errors.cumsum()[:-1], rng.random()))
                 for wire, pauli in zip(gate.wires, (error % 4, error // 4), strict=False):
                     if pauli and wire in self.place:
-                        circuit.append(_PAULIS[pauli], [self.place[wire]])
-        return simulator.measured(circuit, self._read)
+                        steps.append((_PAULIS[pauli], [self.place[wire]]))
+        return measured(assemble(steps, range(len(self.place))), self._read, inplace=True)
 
     def run(self, backend: Any, circuit: QuantumCircuit, shots: int, seed: int, bond: int) -> Any:
+        """Aer's result for one of this line's circuits."""
         # Aer's `mps_lapack` is a little quicker, but crashes the process on some of these circuits.
         job = backend.run(
             circuit,
@@ -180,6 +185,7 @@ class _Line:
         return result_of(job)
 
     def _arrange(self, pairs: list[tuple[Hashable, Hashable]]) -> None:
+        """Put coupled wires near each other, and count the swaps there and back that are left."""
         from qfr.execution.aer.line_order import line_order  # loads Numba
 
         ends = np.array([[self.place[wire] for wire in pair] for pair in pairs], int).reshape(-1, 2)
@@ -189,26 +195,23 @@ class _Line:
         self.place = dict(zip(self.place, places.tolist(), strict=True))
         self.steps = int(np.sum(2 * np.abs(np.diff(places[ends])) - 1))
 
-    def _instructions(self, gate: _Gate) -> list[CircuitInstruction]:
-        # A spare qubit that was only swapped through has no place.
+    def _instructions(self, gate: _Gate) -> list[tuple[UnitaryGate, list[int]]]:
+        """A gate, between swaps that bring its lower qubit next to the other and back again."""
         if gate.matrix is None or gate.wires[0] not in self.place:
             return []
-        sites, qubits = [self.place[wire] for wire in gate.wires], self._empty.qubits
-        swaps = []
+        sites, swaps = [self.place[wire] for wire in gate.wires], []
         if len(sites) == 2 and self.method == MPS:
             low, high = sorted(sites)
-            swaps = [
-                CircuitInstruction(_SWAP_GATE, qubits[s : s + 2]) for s in range(low, high - 1)
-            ]
+            swaps = [(_SWAP_GATE, [site, site + 1]) for site in range(low, high - 1)]
             sites[sites.index(low)] = high - 1
-        unitary = UnitaryGate(gate.matrix, check_input=False)
-        return [*swaps, CircuitInstruction(unitary, [qubits[s] for s in sites]), *swaps[::-1]]
+        return [*swaps, (UnitaryGate(gate.matrix, check_input=False), sites), *swaps[::-1]]
 
 
 def _gates_of(circuit: QuantumCircuit) -> list[_Gate]:
+    """A logical circuit as one-qubit gates and ZZ rotations, with no errors."""
     gates = []
     for qubits, action in elementary(circuit, range(circuit.num_qubits)):
-        if len(qubits) == 2:
+        if len(qubits) == 2:  # the action is then an angle
             action = np.diag(np.exp(-1j * action * np.array([1, -1, -1, 1])))
         gates.append(_Gate(tuple(qubits), action))
     return gates
@@ -217,7 +220,7 @@ def _gates_of(circuit: QuantumCircuit) -> list[_Gate]:
 def _as_gate(wires: tuple[Hashable, ...], channel: np.ndarray) -> _Gate:
     """The unitary nearest to a channel, and the Pauli errors that twirling makes of the rest."""
     operators = np.array(kraus_operators(channel))
-    unitary = _nearest_unitary(operators[0])
+    unitary = scipy.linalg.polar(operators[0])[0]
     paulis = [gate.to_matrix() for gate in _PAULIS]
     if len(wires) == 2:
         paulis = [np.kron(high, low) for high, low in product(paulis, paulis)]
@@ -237,6 +240,7 @@ def _unrouted(gates: list[_Gate]) -> tuple[list[_Gate], dict[Hashable, Hashable]
         if matrix is None or errors is None or len(wires) == 1:
             unrouted.append(_Gate(wires, matrix, errors))
             continue
+        # A gate counts as holding a swap if it is nearer to a product without one.
         if _factors(_SWAP @ matrix)[0] > _factors(matrix)[0]:
             matrix, errors = _SWAP @ matrix, errors.reshape(4, 4).T.ravel()
             names.update(zip(physical, wires[::-1], strict=True))
@@ -251,10 +255,5 @@ def _unrouted(gates: list[_Gate]) -> tuple[list[_Gate], dict[Hashable, Hashable]
 def _factors(matrix: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """The share of a two-qubit gate that the nearest product holds, and its two factors."""
     highs, values, lows = np.linalg.svd(matrix.reshape([2] * 4).swapaxes(1, 2).reshape(4, 4))
-    low, high = (_nearest_unitary(part.reshape(2, 2)) for part in (lows[0], highs[:, 0]))
+    low, high = (scipy.linalg.polar(part.reshape(2, 2))[0] for part in (lows[0], highs[:, 0]))
     return float(values[0] ** 2 / 4), low, high
-
-
-def _nearest_unitary(matrix: np.ndarray) -> np.ndarray:
-    left, _, right = np.linalg.svd(matrix)
-    return left @ right
