@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from scipy.io import loadmat
@@ -12,9 +12,9 @@ import qfr
 from benchmarks.common import benchmark, data
 from qfr.errors import SkippedFileWarning
 from qfr.faces import evaluate, read_faces
-from qfr.faces.pictures.amplitudes import roots, to_intensities, unit_rows
-from qfr.faces.state import twin
-from qfr.faces.state.rows import lenses
+from qfr.faces.pictures.amplitudes import to_intensities, unit_rows
+from qfr.faces.probes import Probe
+from qfr.faces.state.spectra import Sums, exact_values
 
 #: Each set, and how many pictures of each person are enrolled.
 SETS = {"orl": 5, "georgia_tech": 8, "yale_b": 10}
@@ -112,33 +112,31 @@ def stages():
         for seed in range(3):
             known, asked = split_of(name, seed)
             recognizer = qfr.FaceRecognizer(classical=True).fit(images[known], labels[known])
-            states = roots(to_intensities(images[asked], 32), 0)[:, None]
-            for title, table in _ablations(recognizer.gallery_.model, states):
-                names = recognizer.classes_[table[:, 1:].argmin(axis=1)]
+            probes = [Probe(row) for row in to_intensities(images[asked], 32)]
+            for title, table in _ablations(recognizer.gallery_.model, probes):
+                names = recognizer.classes_[table.argmin(axis=1)]
                 right.setdefault(title, []).append(np.mean(names == labels[asked]))
         print(f"{name}:", ", ".join(f"{title} {np.mean(v):.2%}" for title, v in right.items()))
 
 
-def _ablations(model, states):
-    chosen, ridge = replace(model.settings, resolution=None), model.settings.ridge
-    views = lenses(model.size, chosen, chosen.views)
+def _ablations(model, probes):
+    """Each variant's divergences from the people, with no rank or resolution cut off."""
+    model = replace(model, settings=replace(model.settings, rank=None, resolution=None))
 
-    def divergences(people=model.everyone, shared=model.shared):
-        flags, sums = twin.flags(partial(twin.measure, people, shared, ridge), states, views)
-        return flags / ridge + sums.offsets(ridge, ridge), sums
+    def divergences(shared=model.shared, **changes):
+        changed = replace(model, shared=shared, settings=replace(model.settings, **changes))
+        return changed.calculate(probes).values
 
-    whole, sums = divergences()
-    yield "whole", whole.min(axis=0)
-    yield "no determinant and trace", whole.min(axis=0) - sums.offsets(ridge, ridge)
-    yield "one view", whole[0]
-    yield "no QPCA", divergences(shared=0 * model.shared)[0].min(axis=0)
+    whole, ridge = divergences(), model.settings.ridge
+    yield "whole", whole
+    sums = Sums.exact(exact_values(model.matrices()[1:]), ridge)
+    yield "no determinant and trace", whole - sums.offsets(ridge, ridge)
+    yield "one view", divergences(views=1)
+    yield "no QPCA", divergences(shared=0 * model.shared)
     noise = unit_rows(np.random.default_rng(0).normal(size=model.shared.shape))
-    noise *= np.linalg.norm(model.shared, axis=1)[:, None]
-    yield "random directions", divergences(shared=noise)[0].min(axis=0)
+    yield "random directions", divergences(noise * np.linalg.norm(model.shared, axis=1)[:, None])
     # A huge ridge leaves 1 - <v|Z^T Z|v> / r: the plain overlap, as a swap test would give it.
-    flat = twin.flags(partial(twin.measure, model.everyone, 0 * model.shared, 1e3), states, views)[
-        0
-    ]
-    yield "overlap in place of the inverse", flat.min(axis=0)
-    plain = replace(model, settings=replace(chosen, poses=0))
-    yield "no poses", divergences(people=plain.everyone)[0].min(axis=0)
+    flat = replace(model, shared=0 * model.shared)
+    offsets = Sums.exact(exact_values(flat.matrices()[1:]), 1e3).offsets(1e3, 1e3)
+    yield "overlap in place of the inverse", divergences(flat.shared, ridge=1e3) - offsets
+    yield "no poses", divergences(poses=0)

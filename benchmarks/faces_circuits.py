@@ -82,8 +82,8 @@ def truncation():
 def most_cx(recognizer):
     """The CX of the largest circuit that one probe meets, its loading included."""
     model = recognizer.gallery_.model
-    [lens] = lenses(model.size, model.settings, 1)
-    photon = through_lens(loaded(np.sqrt(model.intensities[:1])), lens)
+    lens = lenses(model.pictures.size, model.settings)[0]
+    photon = through_lens(loaded(np.sqrt(model.pictures.intensities[:1])), lens)
     filters = model.filters(model.settings.ridge)
     return max(tally(flag_circuit(photon, person)).cx for person in filters)
 

@@ -14,9 +14,9 @@ from qfr.circuits.costs import circuit_cx
 from qfr.circuits.states.encoding import Encoding
 from qfr.faces import read_faces
 from qfr.faces.engines import ClassicalEngine
-from qfr.faces.pictures.amplitudes import roots, to_intensities, unit_rows
+from qfr.faces.models import enrol_model
+from qfr.faces.pictures.amplitudes import to_amplitudes, to_intensities, unit_rows
 from qfr.faces.probes import Probe
-from qfr.faces.state.reduced import ReducedModel
 from qfr.imaging.ghost import ghost_images
 from tests.device_cases import conflict_graph, hard_system, sparse_picture
 from tests.matrices import random_matrix
@@ -199,11 +199,10 @@ def _with_and_without(name, seed):
     probes = [Probe(row) for row in to_intensities(pictures[others], 32)]
     # So much shrinkage leaves T a multiple of the identity.
     settings = replace(gallery.model.settings, shrinkage=1e6)
-    engine = ClassicalEngine()
-    plain = ReducedModel.enrol(engine, settings, gallery.intensities, gallery.owners)
+    plain = enrol_model(ClassicalEngine(), settings, gallery.pictures)
     tables = [model.calculate(probes).values for model in (gallery.model, plain)]
     whitening = gallery.model.whitening
-    amplitudes = roots(np.array([probe.intensity for probe in probes]), 0)
+    amplitudes = to_amplitudes(np.array([probe.intensity for probe in probes]))
     cosines = whitening.whitened(amplitudes) @ unit_rows(whitening.means).T
     return [np.mean(table.argmin(axis=1) == truth) for table in (tables[0], -cosines, tables[1])]
 

@@ -1,17 +1,24 @@
-"""The recognizer's numerical stages, on circuits or, for its classical twin, in NumPy."""
+"""The recognizer's numerical stages, on circuits or, for its classical twin, in NumPy.
 
+An engine lasts for one call of the recognizer, and collects that call's checks. The stages that
+both engines have are methods of the same name. Where only circuits need a step, the code asks
+`engine.classical`.
+"""
+
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from operator import call
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from sklearn.utils.extmath import svd_flip
 
 from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
-from qfr.execution.calls import off_the_device
+from qfr.execution.calls import is_dry_run, off_the_device
 from qfr.execution.runner import Runner
 from qfr.faces.pictures.amplitudes import unit_rows
 from qfr.linalg.determinants import logdet_each
@@ -24,7 +31,10 @@ from qfr.linalg.systems import invert
 from qfr.linalg.traces import sum_each
 from qfr.result import Result
 
-FACE_TOL = 1e-4
+# The finest default `tol` of a stage. A face matrix's error grows about 70 times in its divergence
+# (see `error_growth`), which this keeps under 1%.
+_STAGE_TOL = 1e-4
+_ON_IDEAL_AER = "Enrolment runs on ideal Aer, and only identification on the noisy backend."
 
 
 class StageOutput(NamedTuple):
@@ -36,31 +46,28 @@ class StageOutput(NamedTuple):
 
 
 class ClassicalEngine:
-    """Each stage in NumPy."""
+    """Each stage in NumPy. No option applies, no circuit is sampled, and nothing is checked."""
 
-    classical = True
-    #: No option applies, nothing is sampled, and nothing is checked.
-    chosen, shots, check = None, None, False
+    classical: Literal[True] = True
+    given, shots, check = None, None, False
 
     def __init__(self, seed: int = 0) -> None:
         self.checks = Checks()
         self.seed, self.rng = seed, np.random.default_rng(seed)
 
     def ideal(self) -> "ClassicalEngine":
-        """A new engine, as `QuantumEngine.ideal` gives."""
         return ClassicalEngine()
 
+    def enrolling(self, descriptor: str) -> AbstractContextManager["ClassicalEngine"]:
+        return nullcontext(self)
+
     def together(self, stages: Sequence[Callable]) -> list:
-        """The outputs of stages that do not depend on each other."""
         return [stage() for stage in stages]
 
     def encode(self, amplitudes: np.ndarray) -> np.ndarray:
         return amplitudes
 
-    def principal(
-        self, rows: np.ndarray, count: int, center: bool = True
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The leading variances and components."""
+    def pca(self, rows: np.ndarray, count: int, center: bool) -> tuple[np.ndarray, np.ndarray]:
         if center:
             data = (rows - rows.mean(axis=0)) / np.sqrt(len(rows) - 1)
         else:
@@ -68,94 +75,104 @@ class ClassicalEngine:
         wide = len(data) < data.shape[1]
         gram = data @ data.T if wide else data.T @ data
         values, vectors = eigh(gram, subset_by_index=[len(gram) - count, len(gram) - 1])
-        components = (unit_rows(vectors.T @ data) if wide else vectors.T)[::-1]
-        signs = np.sign(components[np.arange(count), np.abs(components).argmax(axis=1)])
-        return np.maximum(values[::-1], 0), components * signs[:, None]
+        components = unit_rows(vectors.T @ data) if wide else vectors.T
+        return np.maximum(values[::-1], 0), svd_flip(None, components[::-1], False)[1]
 
     def unmixing(self, mixing: np.ndarray) -> np.ndarray:
         return np.linalg.inv(mixing)
 
     def inverse(self, matrix: np.ndarray) -> StageOutput:
-        return _exact(np.linalg.inv(matrix))
+        return StageOutput(np.linalg.inv(matrix), np.zeros(matrix.shape))
 
     def logdets(self, matrices: np.ndarray) -> StageOutput:
-        return _exact(np.linalg.slogdet(matrices)[1])
+        return StageOutput(np.linalg.slogdet(matrices)[1], np.zeros(len(matrices)))
 
 
 class QuantumEngine:
-    """Each stage on circuits. Every stage's Result is added to `checks`."""
+    """Each stage on circuits. Every stage's Result is added to `checks`.
 
-    classical = False
+    Attributes:
+        given: The user's own `tol` and `clock_bits`, each None if it was left open.
+        given_shots: Likewise. Under noise, `shots` has a default in their place.
+    """
+
+    classical: Literal[False] = False
 
     def __init__(
-        self, backend: object, shots: int | None, seed: int, options: Options, check: bool
+        self, backend: object, shots: int | None, seed: int, given: Options, check: bool
     ) -> None:
-        self.runner = runner = Runner(backend, shots, seed)
-        #: The user's own `shots`. Under noise the runner has a default in their place.
-        self.asked_shots, self.shots = shots, runner.shots
-        self.check = check
-        self.checks = Checks()
+        self.runner = Runner(backend, shots, seed)
+        self.seed, self.shots = self.runner.seed, self.runner.shots
+        self.given, self.given_shots = given, shots
+        self.check, self.checks = check, Checks()
         self._backend = backend
-        self.seed = runner.seed
-        #: What the user asked for, and the `tol` among it.
-        self.chosen, self.asked = options, options.tol
-        self.tol = options.tol or max(FACE_TOL, options.tol_for(runner))
-        self.options = replace(options, tol=self.tol, oracle=options.oracle or "dense")
+        self._tol = given.tol or max(_STAGE_TOL, given.tol_for(self.runner))
+        self._options = replace(given, tol=self._tol, oracle="dense")
 
     def ideal(self) -> "QuantumEngine":
         """A new engine with the same options, which reads ideal Aer's amplitudes."""
         # What it finds is built into a device's circuits, which no run's seed may change.
-        return QuantumEngine(None, None, 0, self.chosen, self.check)
+        return QuantumEngine(None, None, 0, self.given, self.check)
 
     @contextmanager
-    def on_ideal_aer(self) -> Iterator["QuantumEngine"]:
-        """Such an engine, whose checks join this one's, and whose circuits no device is billed."""
-        with nullcontext() if self.runner.ideal else off_the_device():
-            yield (ideal := self.ideal())
+    def enrolling(self, descriptor: str) -> Iterator["QuantumEngine"]:
+        """The engine that enrols. Only "weights" and "image" are small enough to do so under noise.
+
+        The others use ideal Aer, for which no device is billed. Its checks join this engine's.
+        """
+        noisy = not self.runner.ideal
+        if descriptor in ("weights", "image") or (descriptor == "state" and not noisy):
+            yield self
+            return
+        if noisy and not is_dry_run():
+            logging.getLogger("qfr").warning(_ON_IDEAL_AER)
+        with off_the_device() if noisy else nullcontext():
+            ideal = self.ideal()
+            yield ideal
         self.checks += ideal.checks
 
     def together(self, stages: Sequence[Callable]) -> list:
+        """The outputs of stages that do not depend on each other, and so can share jobs."""
         return self.runner.each(call, stages)
 
     def encode(self, amplitudes: np.ndarray) -> np.ndarray:
-        # Faces differ in small details, so their encodings are never truncated.
-        tol = 0.0 if self.runner.ideal else self.tol
+        """Rows of amplitudes, as their encoding circuits give them back."""
+        # Faces differ in small details, so only a noisy backend gets truncated encodings.
+        tol = 0.0 if self.runner.ideal else self._tol
         return self._keep(encode_each(self.runner.fork(), amplitudes, self.check, tol)).value
 
-    def principal(
-        self, rows: np.ndarray, count: int, center: bool = True
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def pca(self, rows: np.ndarray, count: int, center: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The `count` largest variances of the rows, and their principal components."""
         pca = QPCA(
             count,
             center=center,
-            tol=self.chosen.tol,
-            clock_bits=self.chosen.clock_bits,
+            tol=self.given.tol,
+            clock_bits=self.given.clock_bits,
             backend=self._backend,
-            shots=self.runner.shots,
-            seed=self.runner.seed,
+            shots=self.shots,
+            seed=self.seed,
             check=self.check,
         ).fit(rows)
         self.checks += pca.checks_
         return pca.explained_variance_, pca.components_
 
     def unmixing(self, mixing: np.ndarray) -> np.ndarray:
-        identity = np.eye(len(mixing))
-        return self._keep(
-            unmix(self.runner.fork(), mixing, identity, self.options, self.check)
-        ).value
+        """The inverse of QICA's mixing matrix."""
+        result = unmix(self.runner.fork(), mixing, np.eye(len(mixing)), self._options, self.check)
+        return self._keep(result).value
 
     def inverse(self, matrix: np.ndarray) -> StageOutput:
-        inverter = Inverter(self.runner.fork(), Hamiltonian(matrix, "a face matrix"), self.options)
+        inverter = Inverter(self.runner.fork(), Hamiltonian(matrix, "a face matrix"), self._options)
         return self._keep(invert(inverter, self.check))
 
     def logdets(self, matrices: np.ndarray) -> StageOutput:
         hamiltonians = [Hamiltonian(matrix, "a face matrix") for matrix in matrices]
-        runner = self.runner.fork()
-        options = self.options if runner.ideal else self.chosen
+        # Under noise, the determinant has its own default `tol`.
+        runner, options = self.runner.fork(), self._options if self.runner.ideal else self.given
         return self._keep(logdet_each(runner, hamiltonians, options, "product", self.check))
 
     def traces(self, diagonals: np.ndarray) -> StageOutput:
-        return self._keep(sum_each(self.runner.fork(), diagonals, self.tol, self.check))
+        return self._keep(sum_each(self.runner.fork(), diagonals, self._tol, self.check))
 
     def _keep(self, result: Result) -> StageOutput:
         self.checks.append(result)
@@ -164,7 +181,3 @@ class QuantumEngine:
 
 
 Engine = ClassicalEngine | QuantumEngine
-
-
-def _exact(value: np.ndarray) -> StageOutput:
-    return StageOutput(value, np.zeros_like(value))

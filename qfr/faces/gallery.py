@@ -1,42 +1,36 @@
-"""What enrolment leaves behind, and how it changes as people come and go."""
+"""What enrolment leaves behind: the people's pictures, their model, and the rules for strangers."""
 
-import logging
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from qfr._util.progress import Progress
-from qfr.checks import Checks
+from qfr.checks import Check, Checks
 from qfr.errors import InputError
-from qfr.execution.calls import is_dry_run, off_the_device
-from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
-from qfr.faces.matrix.model import MatrixModel, MatrixSettings
+from qfr.execution.calls import off_the_device
+from qfr.faces.choosing import choose_reduced
+from qfr.faces.comparison import Comparison
+from qfr.faces.engines import ClassicalEngine, Engine
+from qfr.faces.matrix.model import MatrixModel
+from qfr.faces.models import Model, Settings, enrol_model
+from qfr.faces.pictures.amplitudes import Pictures
 from qfr.faces.pictures.exposure import Exposure
 from qfr.faces.pictures.framing import Framing
-from qfr.faces.probes import Comparison
-from qfr.faces.state.choosing import choose_reduced
+from qfr.faces.probes import Probe
+from qfr.faces.reduced.model import ReducedModel
 from qfr.faces.state.model import StateModel
-from qfr.faces.state.reduced import ReducedModel
-from qfr.faces.state.rows import Settings
-from qfr.faces.state.whitening import ReducedSettings
-from qfr.faces.strangers import format_2, holdout
-from qfr.faces.strangers.rule import UNTRAINED, Rule, derive
-
-Model = StateModel | ReducedModel | MatrixModel
-AnySettings = Settings | ReducedSettings | MatrixSettings
-_ON_IDEAL_AER = "Enrolment runs on ideal Aer, and only identification on the noisy backend."
-_NO_PICTURES = (
-    "this gallery is of format 1, which kept no pictures, only eigenfaces that mix everyone's; "
-    "enrol again from the pictures"
-)
+from qfr.faces.strangers import format_2
+from qfr.faces.strangers.derivation import bounded_rule, flag_rule
+from qfr.faces.strangers.holdout import hold_out
+from qfr.faces.strangers.rule import UNTRAINED, Rule
 
 
 @dataclass(frozen=True, eq=False)
 class Gallery:
-    """The enrolled people.
+    """The enrolled people. It is never changed, so a change that fails loses nobody.
 
     Attributes:
         people: Their labels, in the order of enrolment, which every index here follows.
@@ -69,72 +63,60 @@ class Gallery:
     def enrol(
         cls,
         engine: Engine,
-        settings: AnySettings,
-        intensities: np.ndarray,
-        labels: np.ndarray,
+        settings: Settings,
+        people: np.ndarray,
+        pictures: Pictures,
         aspect: float,
         progress: Progress,
     ) -> "Gallery":
-        people, owners = np.unique(labels, return_inverse=True)
-        with _enrolling(engine, settings) as used:
-            model = _enrol(used, settings, intensities, owners, progress)
-        classical, checks = engine.classical, Checks(engine.checks)
-        return cls(people, model, intensities, owners, len(owners), aspect, classical, checks)
+        with engine.enrolling(settings.descriptor) as enrolling:
+            model = enrol_model(enrolling, settings, pictures, progress)
+        founders, checks = len(pictures.owners), Checks(engine.checks)
+        return cls(people, model, *pictures, founders, aspect, engine.classical, checks)
 
     def added(
         self, engine: Engine, intensities: np.ndarray, labels: np.ndarray, progress: Progress
     ) -> "Gallery":
         """A gallery with these pictures too, whose shared directions stay as they are."""
-        self.require_pictures()
-        known = self.people.tolist()
-        people = known + [one for one in dict.fromkeys(labels.tolist()) if one not in known]
-        owners = np.concatenate([self.owners, [people.index(one) for one in labels.tolist()]])
-        intensities = np.vstack([self.intensities, intensities])
-        with _enrolling(engine, self.model.settings) as used:
-            model = self.model.extended(used, intensities, owners, progress)
-        changes: dict[str, Any] = {"intensities": intensities, "owners": owners}
-        changes |= {"rules": {}, "format_2_rules": False}
+        people = list(dict.fromkeys([*self.people.tolist(), *labels.tolist()]))
+        new = [people.index(label) for label in labels.tolist()]
+        pictures = Pictures(np.vstack([self.intensities, intensities]), np.append(self.owners, new))
+        with engine.enrolling(self.descriptor) as enrolling:
+            model = self.model.extended(enrolling, pictures, np.unique(new), progress)
+        grown = replace(self, people=np.array(people), model=model, **pictures._asdict())
         checks = Checks(self.checks + engine.checks)
-        return replace(self, people=np.array(people), model=model, checks=checks, **changes)
+        return replace(grown, checks=checks, rules={}, format_2_rules=False)
 
     def reduced(self, engine: Engine, progress: Progress) -> "Gallery":
         """The same people with descriptor="reduced", enrolled once from the stored pictures."""
-        key = engine.chosen, engine.check
+        key = engine.given, engine.check
         if key not in self._reduced:
-            pictures = self.intensities, self.owners
-            settings = choose_reduced(*pictures, {"photons": self.model.settings.photons})
+            settings = choose_reduced(self.pictures, {"photons": self.model.settings.photons})
             with off_the_device():
-                made = self.enrol(engine.ideal(), settings, *pictures, self.aspect, progress)
-            self._reduced[key] = replace(made, people=self.people)
+                self._reduced[key] = self.enrol(
+                    engine.ideal(), settings, self.people, self.pictures, self.aspect, progress
+                )
         return self._reduced[key]
 
-    def require_pictures(self) -> None:
-        if not self.founders:
-            raise InputError(_NO_PICTURES)
-
-    @property
-    def labels(self) -> np.ndarray:
-        return self.people[self.owners]
-
-    @cached_property
-    def twin(self) -> Model:
-        """The model that NumPy makes from the same pictures, with the same settings."""
+    def compare(self, engine: Engine, probes: Sequence[Probe], progress: Progress) -> Comparison:
+        """Every probe against everyone, in the order of `people`. Checks go to the engine."""
+        unread = any(probe.budget or probe.intensity is None for probe in probes)
+        if unread and self.descriptor != "state":
+            raise InputError(
+                f'descriptor="{self.descriptor}" reads each probe\'s picture, so it takes neither '
+                'a circuit nor camera=False; use descriptor="state" on ideal Aer'
+            )
+        if engine.classical:
+            if probes[0].budget and isinstance(self.twin, StateModel):
+                return self.twin.draw_counts(probes, engine.rng)
+            return self.twin.calculate(probes)
         if self.classical:
-            return self.model
-        if not self.founders:
-            assert isinstance(self.model, MatrixModel)
-            return self.model.exact()
-        engine, first = ClassicalEngine(), slice(self.founders)
-        model = _enrol(engine, self.model.settings, self.intensities[first], self.owners[first])
-        grown = self.founders < len(self.owners)
-        return model.extended(engine, self.intensities, self.owners) if grown else model
-
-    @cached_property
-    def framing(self) -> Framing:
-        if self.founders:
-            return Framing(self.intensities, self.aspect)
-        assert isinstance(self.model, MatrixModel)
-        return Framing(self.model.descriptor.origin[None] ** 2, self.aspect)
+            raise InputError("this gallery was enrolled classically; enrol again to use circuits")
+        if self.checks.passed is False:
+            worst = next(one for one in self.checks.merged() if one.status == self.checks.status)
+            reason = f"{worst.name}: {worst.reason}"
+            engine.checks.append(Check("enrolment", worst.status, reason=reason))
+        return self.model.measure(engine, probes, progress)
 
     def rule(self, exposure: Exposure) -> Rule:
         """The rule for strangers at an exposure: as calibrated, or from held-out pictures."""
@@ -143,51 +125,53 @@ class Gallery:
         return self.derived_rule(exposure)
 
     def derived_rule(self, exposure: Exposure) -> Rule:
-        if not self.founders:
+        if not self.has_pictures:
             return UNTRAINED
         if exposure not in self.rules:
-            self.rules[exposure] = self._derive_rule(exposure)
+            held = hold_out(self.model.settings, self.pictures, exposure)
+            if self.format_2_rules and exposure.camera:
+                self.rules[exposure] = format_2.derive_rule(held, exposure)
+            elif isinstance(self.model, ReducedModel) and not held.altered:
+                self.rules[exposure] = flag_rule(held, self.model)
+            else:
+                self.rules[exposure] = bounded_rule(held, exposure, self.descriptor)
         return self.rules[exposure]
 
-    def _derive_rule(self, exposure: Exposure) -> Rule:
-        engine, found, played, truths = ClassicalEngine(), [], [], []
-        for fold in holdout.folds(self.intensities, self.owners, exposure):
-            model = _enrol(engine, self.model.settings, fold.intensities, fold.owners)
-            truths.append(fold.truths)
-            if isinstance(model, StateModel) and not exposure.camera:
-                # Who gets flags depends on who is enrolled, so a stranger takes a run of its own.
-                count = partial(model.calculate, fold.probes, round(exposure.photons), engine.rng)
-                found.append(count())
-                played.append(count(absent=fold.truths))
-            else:
-                found.append(model.calculate(fold.probes))
-                played.append(found[-1])
-        genuine, as_strangers = (
-            Comparison(*map(np.concatenate, zip(*parts, strict=True))) for parts in (found, played)
-        )
-        owners, altered = np.concatenate(truths), not holdout.has_spares(self.owners)
-        if isinstance(self.model, ReducedModel):
-            return self.model.rule(genuine, owners, altered)
-        if self.format_2_rules and exposure.camera:
-            return format_2.derive(genuine, owners, exposure, altered)
-        discriminant = self.model.kind == "weights"
-        return derive(genuine, as_strangers, owners, exposure, altered, discriminant)
+    @cached_property
+    def twin(self) -> Model:
+        """The model that NumPy makes from the same pictures, with the same settings."""
+        # A model of format 1 can be its own twin, as `calculate` uses nothing that circuits found.
+        if self.classical or not self.has_pictures:
+            return self.model
+        engine, founders = ClassicalEngine(), self.pictures.take(slice(self.founders))
+        model = enrol_model(engine, self.model.settings, founders)
+        changed = np.unique(self.owners[self.founders :])
+        return model.extended(engine, self.pictures, changed) if len(changed) else model
 
+    @cached_property
+    def framing(self) -> Framing:
+        if self.has_pictures:
+            return Framing(self.intensities, self.aspect)
+        assert isinstance(self.model, MatrixModel)
+        mean_face = self.model.descriptor.origin**2
+        return Framing(mean_face[None], self.aspect)
 
-def _enrol(engine: Engine, settings: AnySettings, *pictures: Any) -> Model:
-    if isinstance(settings, Settings):
-        return StateModel.enrol(engine, settings, *pictures)
-    if isinstance(settings, ReducedSettings):
-        return ReducedModel.enrol(engine, settings, *pictures)
-    return MatrixModel.enrol(engine, settings, *pictures)
+    @property
+    def has_pictures(self) -> bool:
+        return self.founders > 0
 
+    @property
+    def pictures(self) -> Pictures:
+        return Pictures(self.intensities, self.owners)
 
-def _enrolling(engine: Engine, settings: AnySettings) -> AbstractContextManager[Engine]:
-    """The engine that enrols. Only "weights" and "image" are small enough to do so under noise."""
-    if not isinstance(engine, QuantumEngine) or isinstance(settings, MatrixSettings):
-        return nullcontext(engine)
-    if engine.runner.ideal and isinstance(settings, Settings):
-        return nullcontext(engine)
-    if not (engine.runner.ideal or is_dry_run()):
-        logging.getLogger("qfr").warning(_ON_IDEAL_AER)
-    return engine.on_ideal_aer()
+    @property
+    def size(self) -> int:
+        return self.pictures.size
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.people[self.owners]
+
+    @property
+    def descriptor(self) -> str:
+        return self.model.settings.descriptor

@@ -2,6 +2,7 @@
 
 The header's "settings" are the recognizer's parameters as the user gave them, and "chosen" those
 that enrolment settled on. The other keys are the attributes that `Gallery` and its model describe.
+While a file is read, a ValueError or a missing key makes `read_arrays` report it as damaged.
 """
 
 import math
@@ -11,16 +12,17 @@ from typing import Any
 import numpy as np
 
 from qfr.checks import MAX_ERROR, Check, Checks
-from qfr.faces.gallery import Gallery, Model
-from qfr.faces.matrix.descriptors import RIDGES, Descriptor
-from qfr.faces.matrix.model import PER_MATRIX, MatrixModel, MatrixSettings
+from qfr.faces.gallery import Gallery
+from qfr.faces.matrix.descriptors import RIDGES, Descriptor, MatrixSettings
+from qfr.faces.matrix.model import PER_MATRIX, MatrixModel
+from qfr.faces.pictures.amplitudes import Pictures
 from qfr.faces.pictures.detection import USUAL_ASPECT
 from qfr.faces.pictures.exposure import Exposure
+from qfr.faces.reduced.model import RANK, ReducedModel
+from qfr.faces.reduced.whitening import ReducedSettings, Whitening
 from qfr.faces.state.model import StateModel
-from qfr.faces.state.reduced import RANK, ReducedModel
-from qfr.faces.state.rows import Settings
-from qfr.faces.state.twin import Eigenbases, Spectral
-from qfr.faces.state.whitening import ReducedSettings, Whitening
+from qfr.faces.state.rows import StateSettings
+from qfr.faces.state.spectra import Spectra
 from qfr.faces.strangers.rule import Rule
 from qfr.io.archive import read_arrays, write_arrays
 from qfr.io.files import PathLike
@@ -28,102 +30,122 @@ from qfr.result import jsonable, relative_error, worst_error
 
 FORMAT = "qfr-gallery"
 VERSION = 3
-_DESCRIPTOR_ARRAYS = ("origin", "projection", "faces")
+_DESCRIPTOR_ARRAYS = "origin", "projection", "faces"
+# The file's name for each field of `Spectra`.
+_SPECTRA_ARRAYS = "spectra", "eigenvectors", "logdets", "traces"
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 
-def save_gallery(path: PathLike, gallery: Gallery, settings: dict[str, Any]) -> None:
-    """Write a gallery and the recognizer's settings, atomically."""
+def save_gallery(path: PathLike, gallery: Gallery, parameters: dict[str, Any]) -> None:
+    """Write a gallery and the recognizer's parameters, atomically."""
     model = gallery.model
+    if parameters["threshold"] == math.inf:
+        parameters = parameters | {"threshold": "inf"}  # JSON has no infinity
     header = {
-        # JSON has no infinity.
-        "settings": {
-            name: "inf" if value == math.inf else value for name, value in settings.items()
-        },
+        "settings": parameters,
         "classes": gallery.people,
-        "descriptor": model.kind,
         "chosen": asdict(model.settings),
         "checks": gallery.checks.summary(),
         "calibration": _rule_to_json(*gallery.calibration) if gallery.calibration else None,
         "rules": [_rule_to_json(*pair) for pair in gallery.rules.items()],
-        "format_2_rules": gallery.format_2_rules,
     }
-    header |= {name: getattr(gallery, name) for name in ("founders", "aspect", "classical")}
-    arrays: dict[str, Any] = {"pictures": gallery.intensities, "picture_owners": gallery.owners}
+    for name in ("descriptor", "format_2_rules", "founders", "aspect", "classical"):
+        header[name] = getattr(gallery, name)
+    arrays = {"pictures": gallery.intensities, "picture_owners": gallery.owners}
     if isinstance(model, MatrixModel):
         header["tolerance"] = model.tolerance
         arrays |= {name: getattr(model.descriptor, name) for name in _DESCRIPTOR_ARRAYS}
         arrays |= {name: getattr(model, name) for name in PER_MATRIX}
     elif isinstance(model, ReducedModel):
-        arrays |= model.whitening._asdict() | model.spectral._asdict()
-        arrays["spectra"], arrays["eigenvectors"] = model.eigenbases
+        arrays |= model.whitening._asdict() | dict(zip(_SPECTRA_ARRAYS, model.spectra, strict=True))
     else:
         arrays["shared"] = model.shared
-        if model.spectral is not None:
-            arrays |= {"spectra": model.spectra} | model.spectral._asdict()
-        if model.eigenvectors is not None:
-            arrays["eigenvectors"] = model.eigenvectors
+        if model.measured:
+            pairs = zip(_SPECTRA_ARRAYS, model.measured, strict=True)
+            arrays |= {name: array for name, array in pairs if array.size}
     write_arrays(path, FORMAT, VERSION, jsonable(header), arrays, compress=False)
 
 
 def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
-    """A gallery of any released format, and the recognizer's settings."""
+    """A gallery of any released format, and the recognizer's parameters."""
     with read_arrays(path, FORMAT, VERSION) as (header, arrays):
-        return _parse(header, arrays)
-
-
-def _parse(header: Header, arrays: Arrays) -> tuple[Gallery, dict[str, Any]]:
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("not finite")
-    if header["version"] == 1:
-        _upgrade_from_1(header, arrays)
-    if header["version"] <= 2:
-        _upgrade_from_2(header)
-    gallery = Gallery(
-        people=np.array(header["classes"]),
-        model=_model(header, arrays),
-        intensities=arrays["pictures"],
-        owners=arrays["picture_owners"],
-        founders=int(header["founders"]),
-        aspect=float(header["aspect"]),
-        classical=bool(header["classical"]),
-        checks=Checks.from_summary(header["checks"]),
-        calibration=_rule_from_json(*header["calibration"]) if header["calibration"] else None,
-        rules=dict(_rule_from_json(*pair) for pair in header["rules"]),
-        format_2_rules=bool(header["format_2_rules"]),
-    )
-    _require_consistent(gallery)
-    settings = dict(header["settings"])
-    return gallery, {
-        name: math.inf if value == "inf" else value for name, value in settings.items()
-    }
-
-
-def _model(header: Header, arrays: Arrays) -> Model:
-    pictures, owners = arrays["pictures"], arrays["picture_owners"]
-    if header["descriptor"] == "state":
-        found = Settings(**header["chosen"]), pictures, owners, arrays["shared"]
-        if header["classical"]:
-            return StateModel(*found)
-        spectral = Spectral(arrays["logdets"], arrays["traces"])
-        return StateModel(*found, arrays["spectra"], spectral, arrays.get("eigenvectors"))
-    if header["descriptor"] == "reduced":
-        return ReducedModel(
-            ReducedSettings(**header["chosen"]),
-            owners,
-            Whitening(*(arrays[name] for name in Whitening._fields)),
-            Eigenbases(arrays["spectra"], arrays["eigenvectors"]),
-            Spectral(arrays["logdets"], arrays["traces"]),
+        _require(all(np.isfinite(array).all() for array in arrays.values()))
+        if header["version"] == 1:
+            _upgrade_from_1(header, arrays)
+        if header["version"] <= 2:
+            _upgrade_from_2(header)
+        pictures = Pictures(arrays["pictures"], arrays["picture_owners"])
+        read_model = {"state": _state_model, "reduced": _reduced_model}
+        gallery = Gallery(
+            np.array(header["classes"]),
+            read_model.get(header["descriptor"], _matrix_model)(header, arrays, pictures),
+            *pictures,
+            founders=int(header["founders"]),
+            aspect=float(header["aspect"]),
+            classical=bool(header["classical"]),
+            checks=Checks.from_summary(header["checks"]),
+            calibration=_rule_from_json(*header["calibration"]) if header["calibration"] else None,
+            rules=dict(_rule_from_json(*pair) for pair in header["rules"]),
+            format_2_rules=bool(header["format_2_rules"]),
         )
-    chosen = MatrixSettings(**header["chosen"])
-    maps = [arrays[name] for name in _DESCRIPTOR_ARRAYS]
-    descriptor = Descriptor(
-        chosen.descriptor, maps[0], maps[1], maps[2], chosen.ridge, chosen.sparsity
-    )
+        count, pixels = len(pictures.owners), gallery.model.eigenfaces.shape[1]
+        _require(pictures.intensities.shape == (count, pixels) and pixels == pictures.size**2)
+        _require(0 <= gallery.founders <= count and gallery.aspect > 0 and len(gallery.people) > 1)
+        if gallery.has_pictures or not isinstance(gallery.model, MatrixModel):
+            _require(gallery.has_pictures and _is_everyone(pictures.owners, header))
+        parameters = dict(header["settings"])
+    if parameters.get("threshold") == "inf":
+        parameters["threshold"] = math.inf
+    return gallery, parameters
+
+
+def _state_model(header: Header, arrays: Arrays, pictures: Pictures) -> StateModel:
+    settings, measured = StateSettings(**header["chosen"]), None
+    _require(settings.ridge > 0)
+    if not header["classical"]:
+        if settings.rank is None:
+            arrays["eigenvectors"] = np.zeros((*arrays["spectra"].shape, 0))
+        # The background model has an entry before the people's.
+        measured = _spectra(arrays, len(header["classes"]) + 1, (settings.resolution or 0) ** 2)
+    return StateModel(settings, pictures, arrays["shared"], measured)
+
+
+def _reduced_model(header: Header, arrays: Arrays, pictures: Pictures) -> ReducedModel:
+    settings = ReducedSettings(**header["chosen"])
+    whitening = Whitening(*(arrays[name] for name in Whitening._fields))
+    entries = whitening.states(whitening.origin[None], np.array([np.inf])).size
+    spectra = _spectra(arrays, len(header["classes"]), entries)
+    _require(settings.ridge > 0 and entries in (16, 32) and spectra.values.shape[1] == RANK)
+    return ReducedModel(settings, whitening, spectra)
+
+
+def _matrix_model(header: Header, arrays: Arrays, pictures: Pictures) -> MatrixModel:
+    settings = MatrixSettings(**header["chosen"])
+    descriptor = Descriptor(settings, *(arrays[name] for name in _DESCRIPTOR_ARRAYS))
     parts = {name: arrays[name] for name in PER_MATRIX}
-    tolerance = float(header["tolerance"])
-    return MatrixModel(chosen, descriptor, **parts, tolerance=tolerance, pictures=len(owners))
+    model = MatrixModel(descriptor, **parts, tolerance=float(header["tolerance"]))
+    shape = len(model.owners), *descriptor.matrices(descriptor.origin[None])[0].shape
+    _require(model.templates.shape == model.inverses.shape == model.inverse_errors.shape == shape)
+    _require(model.logdets.shape == model.logdet_errors.shape == model.owners.shape)
+    _require(settings.descriptor in RIDGES and _is_everyone(model.owners, header))
+    return model
+
+
+def _spectra(arrays: Arrays, count: int, entries: int) -> Spectra:
+    spectra = Spectra(*(arrays[name] for name in _SPECTRA_ARRAYS))
+    _require(spectra.logdets.shape == spectra.traces.shape == spectra.values.shape[:-1] == (count,))
+    _require(spectra.vectors.shape == (*spectra.values.shape, entries))
+    return spectra
+
+
+def _is_everyone(owners: np.ndarray, header: Header) -> bool:
+    return np.array_equal(np.unique(owners), range(len(header["classes"])))
+
+
+def _require(consistent: bool) -> None:
+    if not consistent:
+        raise ValueError("the file's parts do not fit together")
 
 
 def _rule_to_json(exposure: Exposure, rule: Rule) -> list[Header]:
@@ -145,13 +167,13 @@ def _upgrade_from_1(header: Header, arrays: Arrays) -> None:
         "inv": relative_error(arrays["inverses"], np.linalg.inv(templates), axis=1),
         "logdet": worst_error(arrays["logdets"], np.linalg.slogdet(templates)[1], 1),
     }
-    checks = Checks(
-        Check(name, "passed", error, MAX_ERROR)
-        if error <= MAX_ERROR
-        else Check(name, "failed", error, MAX_ERROR, reason="the stored values are wrong")
-        for name, error in errors.items()
-        if not header["classical"]
-    )
+    checks = Checks()
+    for name, error in errors.items():
+        if error <= MAX_ERROR:
+            checks.append(Check(name, "passed", error, MAX_ERROR))
+        else:
+            reason = "the stored values are wrong"
+            checks.append(Check(name, "failed", error, MAX_ERROR, reason=reason))
     chosen = MatrixSettings(
         descriptor=descriptor["kind"],
         features=settings["features"],
@@ -165,14 +187,11 @@ def _upgrade_from_1(header: Header, arrays: Arrays) -> None:
     if chosen.descriptor == "image":
         settings["matrix_size"] = None  # it was accepted there, and had no effect
     if header["classical"]:
-        settings |= {"tol": None, "clock_bits": None}
-    header |= {
-        "descriptor": chosen.descriptor,
-        "chosen": asdict(chosen),
-        "checks": checks.summary(),
-    }
-    header |= {"founders": 0, "aspect": USUAL_ASPECT, "calibration": None, "rules": []}
-    arrays |= {"pictures": np.zeros((0, len(arrays["origin"]))), "picture_owners": np.zeros(0, int)}
+        settings.update(tol=None, clock_bits=None)
+        checks.clear()
+    header.update(descriptor=chosen.descriptor, chosen=asdict(chosen), checks=checks.summary())
+    header.update(founders=0, aspect=USUAL_ASPECT, calibration=None, rules=[])
+    arrays.update(pictures=np.zeros((0, len(arrays["origin"]))), picture_owners=np.zeros(0, int))
 
 
 def _upgrade_from_2(header: Header) -> None:
@@ -184,34 +203,3 @@ def _upgrade_from_2(header: Header) -> None:
     header["format_2_rules"] = True
     for _, rule in filter(None, [*header["rules"], header["calibration"]]):
         rule["background_factor"] = rule.pop("plain")
-
-
-def _require_consistent(gallery: Gallery) -> None:
-    model, everyone = gallery.model, np.arange(len(gallery.people))
-    fits = gallery.intensities.shape == (len(gallery.owners), model.size**2)
-    fits &= 0 <= gallery.founders <= len(gallery.owners) and gallery.aspect > 0
-    fits &= np.array_equal(np.unique(model.owners), everyone) and len(everyone) > 1
-    fits &= not gallery.founders or np.array_equal(np.unique(gallery.owners), everyone)
-    if isinstance(model, MatrixModel):
-        descriptor, count = model.descriptor, len(model.owners)
-        shape = (count, *descriptor.matrices(descriptor.origin[None]).shape[1:])
-        matrices = (model.templates, model.inverses, model.inverse_errors)
-        fits &= descriptor.kind in RIDGES and all(array.shape == shape for array in matrices)
-        fits &= model.logdets.shape == model.logdet_errors.shape == (count,)
-    elif isinstance(model, ReducedModel):
-        # A reduced state has four or five qubits.
-        entries = model.whitening.states(model.whitening.origin[None], np.array([np.inf])).size
-        fits &= gallery.founders > 0 and model.settings.ridge > 0 and entries in (2**4, 2**5)
-        fits &= model.eigenbases.vectors.shape == (len(everyone), RANK, entries)
-        fits &= model.eigenbases.values.shape == (len(everyone), RANK)
-        fits &= np.shape(model.spectral) == (2, len(everyone))
-    else:
-        fits &= gallery.founders > 0 and model.settings.ridge > 0
-        if model.spectra is not None and model.spectral is not None:
-            # Each has a determinant and a trace: the background model, and then the people.
-            fits &= np.shape(model.spectral) == (2, len(model.spectra)) == (2, len(everyone) + 1)
-            if model.settings.rank is not None:
-                shape = (*model.spectra.shape, (model.settings.resolution or 0) ** 2)
-                fits &= model.eigenvectors is not None and model.eigenvectors.shape == shape
-    if not fits:
-        raise ValueError("inconsistent shapes")

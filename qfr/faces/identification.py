@@ -1,28 +1,26 @@
-"""Comparing probes with a gallery, checking that from end to end, and deciding who they show."""
+"""Deciding whom some probes show: compare them with a gallery, apply its rule, check the whole."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from qfr._util.progress import Progress
-from qfr.checks import Check, Checks, Status
+from qfr.checks import Checks, Status
 from qfr.errors import InputError
-from qfr.faces.engines import Engine, QuantumEngine
+from qfr.faces.comparison import Comparison, leads
+from qfr.faces.engines import Engine
 from qfr.faces.gallery import Gallery
+from qfr.faces.labels import UNKNOWN
 from qfr.faces.pictures.framing import FacePlace
-from qfr.faces.probes import Comparison, Probe
-from qfr.faces.strangers.rule import Rule
-from qfr.faces.verdicts import check_recognition, leads
+from qfr.faces.probes import Probe
+from qfr.faces.verdicts import check_recognition
 from qfr.io.tidy import TidyTable
 from qfr.result import jsonable
-
-UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +89,7 @@ class Identification:
     @property
     def leads(self) -> np.ndarray:
         """By how much each probe's nearest person leads the runner-up."""
-        return leads(self.divergences, self.divergences)[0]
+        return leads(self.divergences, np.zeros(self.divergences.shape))[0]
 
     @property
     def lead_stderr(self) -> np.ndarray | None:
@@ -129,14 +127,12 @@ class Identification:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in types that JSON can hold. An infinite limit is None."""
-        fields = ("status", "passed", "known", "threshold", "limits", "notes", "reasons", "classes")
-        return jsonable(
-            {"value": self.names}
-            | {name: getattr(self, name) for name in (*fields, "divergences", "seed")}
-            | {name: getattr(self, name) for name in ("verdicts", "leads", "lead_stderr", "stderr")}
-            | {"places": [place.to_dict() for place in self.places]}
-            | {"checks": self.checks.summary(), "shortcuts": self.checks.shortcuts}
-        )
+        names = ["status", "passed", "known", "threshold", "limits", "notes", "reasons", "classes"]
+        names += ["divergences", "seed", "verdicts", "leads", "lead_stderr", "stderr"]
+        fields = {"value": self.names} | {name: getattr(self, name) for name in names}
+        fields["places"] = [place.to_dict() for place in self.places]
+        fields |= {"checks": self.checks.summary(), "shortcuts": self.checks.shortcuts}
+        return jsonable(fields)
 
     def table(self, probes: Sequence[Any] | None = None) -> TidyTable:
         """One row for each probe, called as in `probes`: its name and its two nearest people."""
@@ -160,92 +156,48 @@ class Identification:
         return f"<Identification {np.array2string(self.names, threshold=8)}, status={self.status}>"
 
 
-def compare(
-    engine: Engine, gallery: Gallery, probes: Sequence[Probe], progress: Progress
-) -> Comparison:
-    """`measure`, and then `verdicts` as if every probe were named."""
-    found = measure(engine, gallery, probes, progress)
-    verdicts(engine, gallery, probes, found, np.ones(len(probes), bool))
-    return found
-
-
-def measure(
+def identify(
     engine: Engine,
     gallery: Gallery,
-    probes: Sequence[Probe],
+    probes: list[Probe],
+    threshold: float | None,
     progress: Progress,
-    budget: int | None = None,
-) -> Comparison:
-    """Every probe against everyone, in the order of `gallery.people`. Checks go to the engine."""
-    if not isinstance(engine, QuantumEngine):
-        return _by_exposure(
-            partial(gallery.twin.calculate, budget=budget, rng=engine.rng), gallery, probes
-        )
-    if gallery.classical:
-        raise InputError("this gallery was enrolled classically; enrol again to use circuits")
-    if gallery.checks.passed is False:
-        worst = next(one for one in gallery.checks.merged() if one.status == gallery.checks.status)
-        engine.checks.append(
-            Check("enrolment", worst.status, reason=f"{worst.name}: {worst.reason}")
-        )
-    on_circuits = partial(gallery.model.measure, engine, progress=progress, budget=budget)
-    return _by_exposure(on_circuits, gallery, probes)
+) -> Identification:
+    """Name each probe that is within a fixed `threshold`, or with none, the gallery's rule."""
+    found = gallery.compare(engine, probes, progress)
+    judged = [_limit(gallery, probe, found.take([i]), threshold) for i, probe in enumerate(probes)]
+    limits = np.array([limit for limit, _ in judged])
+    named = found.values.min(axis=1) <= limits
+    order = np.argsort(gallery.people)
+    return Identification(
+        classes=gallery.people[order],
+        divergences=found.values[:, order],
+        threshold=threshold,
+        checks=engine.checks,
+        seed=engine.seed,
+        limits=limits,
+        reasons=["" if known else why for known, (_, why) in zip(named, judged, strict=True)],
+        places=[probe.place for probe in probes],
+        verdicts=check_recognition(engine, gallery, probes, found, named),
+        stderr=found.stderr[:, order] if found.stderr.any() else None,
+        photons=found.photons[:, order] if probes[0].budget else None,
+    )
 
 
-def verdicts(
-    engine: Engine,
-    gallery: Gallery,
-    probes: Sequence[Probe],
-    found: Comparison,
-    named: np.ndarray,
-    budget: int | None = None,
-) -> Sequence[Status | None]:
-    """Each probe's status against the twin; None where nothing is checked."""
-    if not (isinstance(engine, QuantumEngine) and engine.check):
-        return [None] * len(probes)
-    twin = _by_exposure(gallery.twin.calculate, gallery, probes)
-    return check_recognition(engine, gallery.model, found, twin.values, named, budget)
-
-
-def decide(
-    gallery: Gallery, probes: Sequence[Probe], found: Comparison, threshold: float | None
-) -> tuple[np.ndarray, list[str]]:
-    """Each probe's limit, by a fixed `threshold` or else the gallery's rules; and its reason."""
-    limits, reasons = [], []
-    for index, probe in enumerate(probes):
-        one = Comparison(*(part[index : index + 1] for part in found))
-        if threshold == math.inf:
-            limit, reason = math.inf, ""
-        elif probe.doubt:
-            limit, reason = -math.inf, probe.doubt
-        elif threshold is not None:
-            limit, reason = threshold, f"nobody is within the threshold of {threshold:.4g}"
-        else:
-            limit, reason = _judged(gallery.rule(probe.exposure), one)
-        limits.append(limit)
-        reasons.append("" if one.values.min() <= limit else reason)
-    return np.array(limits), reasons
-
-
-def _judged(rule: Rule, one: Comparison) -> tuple[float, str]:
-    """One probe's limit, and what to say if it is past it."""
-    limit = float(rule.limits(one)[0])
-    # A stranger is often as far from everybody as from the background, and is no blank.
-    if one.blank[0] or one.values.min() <= min(rule.cohort_limits(one)[0], rule.ceiling):
+def _limit(
+    gallery: Gallery, probe: Probe, found: Comparison, threshold: float | None
+) -> tuple[float, str]:
+    """The largest divergence at which one probe is named, and what to say if it is past that."""
+    if threshold == math.inf:
+        return math.inf, ""
+    if probe.refusal:
+        return -math.inf, probe.refusal
+    if threshold is not None:
+        return threshold, f"nobody is within the threshold of {threshold:.4g}"
+    rule = gallery.rule(probe.exposure)
+    [limit] = rule.limits(found)
+    # A stranger is often past the background's limit too. Only a probe that is past no other is
+    # said to show no face.
+    if found.blank[0] or found.values.min() <= min(*rule.cohort_limits(found), rule.ceiling):
         return limit, "it is as like a blank as like anybody enrolled, and may show no face"
     return limit, f"nobody is within its limit of {limit:.4g}"
-
-
-def _by_exposure(
-    compare: Callable[[Sequence[Probe]], Comparison], gallery: Gallery, probes: Sequence[Probe]
-) -> Comparison:
-    """Compare the probes in groups that share a dose, and so a ridge."""
-    if gallery.model.kind == "reduced":
-        # Its circuits are the same at any dose, so all probes share a device's jobs.
-        return compare(probes)
-    groups: dict[Any, list[int]] = {}
-    for index, probe in enumerate(probes):
-        groups.setdefault(probe.exposure, []).append(index)
-    parts = [compare([probes[i] for i in group]) for group in groups.values()]
-    order = np.argsort(np.concatenate(list(groups.values())))
-    return Comparison(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))

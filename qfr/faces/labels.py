@@ -7,6 +7,9 @@ from numpy.typing import ArrayLike
 
 from qfr.errors import InputError
 
+#: The answer for a probe that gets no name.
+UNKNOWN = "unknown"
+
 
 def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
     """One name or number for each of `count` pictures. Numbers among names become names."""
@@ -18,19 +21,21 @@ def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
     return array
 
 
-def places(labels: np.ndarray, people: np.ndarray) -> np.ndarray:
+def indices_of(labels: np.ndarray, people: np.ndarray) -> np.ndarray:
     """Each label's index in `people`, or -1. The number 7 and the name "7" are one person."""
-    index: dict[Any, int] = {str(one): place for place, one in enumerate(people.tolist())}
-    index |= {one: place for place, one in enumerate(people.tolist())}
-    return np.array([index.get(one, index.get(str(one), -1)) for one in labels.tolist()], int)
+    indices: dict[Any, int] = {str(person): index for index, person in enumerate(people.tolist())}
+    indices |= {person: index for index, person in enumerate(people.tolist())}
+    return np.array([indices.get(one, indices.get(str(one), -1)) for one in labels.tolist()], int)
 
 
-def enrolled_places(labels: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """The same, refusing a label that is nobody's."""
-    found = places(labels, people)
-    if (found < 0).any():
+def enrolled_indices(labels: ArrayLike, count: int, people: np.ndarray) -> np.ndarray:
+    """The index in `people` of each of `count` labels, refusing one that is nobody's."""
+    labels = as_labels(labels, count)
+    indices = indices_of(labels, people)
+    if (indices < 0).any():
         some = ", ".join(map(str, people[:8]))
         if len(people) > 8:
             some += ", ..."
-        raise InputError(f"nobody called {labels[found < 0][0].item()!r} is enrolled, only {some}")
-    return found
+        missing = labels[indices < 0][0].item()
+        raise InputError(f"nobody called {missing!r} is enrolled, only {some}")
+    return indices

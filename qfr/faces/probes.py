@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qfr._util.validation import as_count
 from qfr.errors import InputError
-from qfr.faces.pictures.amplitudes import as_pictures, to_intensities
-from qfr.faces.pictures.exposure import Exposure, counted_photons
+from qfr.execution.runner import MAX_SHOTS
+from qfr.faces.pictures.amplitudes import as_pictures, to_amplitudes, to_intensities
+from qfr.faces.pictures.exposure import Exposure, amplitudes_from_counts, counted_photons
 from qfr.faces.pictures.framing import NO_FACE, WHOLE, FacePlace, Framing
 from qfr.imaging.frames import require_plausible
 from qfr.imaging.ghost import ghost_images
@@ -23,73 +25,75 @@ MIN_SIZE_FOR_BLANKS = 8
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """One face to name: its `intensity` at the gallery's size, or else a `circuit`.
+    """One face to name.
 
-    `doubt` says why it should get no name, and `place` where in the given picture its face was.
+    Attributes:
+        intensity: Its picture at the gallery's size, unless it is a `circuit`.
+        circuit: A circuit that prepares its photon's state.
+        exposure: Its dose, rounded.
+        budget: With no camera, the exact number of photons that it may send into the circuits.
+        refusal: Why it must get no name, whatever its divergences are. Usually empty.
+        place: Where its face was, in the picture that the user gave.
     """
 
     intensity: np.ndarray | None = None
     circuit: QuantumCircuit | None = None
     exposure: Exposure = field(default_factory=Exposure)
-    doubt: str = ""
+    budget: int = 0
+    refusal: str = ""
     place: FacePlace = WHOLE
 
-
-class Comparison(NamedTuple):
-    """Divergences of probes (rows) from people and the background model.
-
-    For each of `values`, `photons` has those that were counted and `stderr` its standard error.
-    `blank` marks the probes whose picture alone shows that it is of no face.
-    """
-
-    values: np.ndarray
-    background: np.ndarray
-    photons: np.ndarray
-    stderr: np.ndarray
-    blank: np.ndarray
+    def amplitudes(self) -> np.ndarray:
+        """Its picture as one row of amplitudes."""
+        assert self.intensity is not None
+        if self.exposure.noisy_picture:
+            return amplitudes_from_counts(self.intensity[None], self.exposure.photons)
+        return to_amplitudes(self.intensity[None])
 
 
-def prepare(
+def as_probes(
     given: Iterable[Any],
     size: int,
     framing: Framing | None,
-    *,
     expected: float | None,
     photons: float | None,
     camera: bool,
     seed: int,
 ) -> list[Probe]:
-    """Probes from a user's pictures and circuits.
+    """Probes from a user's pictures and circuits. With a `framing`, faces are found and cropped.
 
-    With `photons` and a camera, a ghost image of each face is taken. Otherwise a picture's own
-    noise tells its dose, with `expected` as the hint.
+    With `photons` and a camera, a ghost image of each face is taken. Without `photons`, a picture's
+    own noise tells its dose, with the `expected` one as a hint.
     """
     if photons is None and not camera:
         raise InputError("camera=False needs photons, the number that each probe may use")
+    budget = 0 if camera else as_count(photons, "photons", 1, MAX_SHOTS)
     rng, probes = np.random.default_rng(seed), []
-    for item in _items(given):
+    for item in _pictures_and_circuits(given):
         if isinstance(item, QuantumCircuit):
             if photons is not None and camera:
                 raise InputError("a camera cannot take a circuit's picture; pass camera=False")
-            probes.append(Probe(None, item, Exposure.of(photons, camera)))
+            probes.append(Probe(None, item, Exposure.of(photons, camera), budget))
             continue
-        doubt, place = _doubt(item), WHOLE
-        dose = counted_photons(item, expected) if photons is None else photons
-        if framing and not doubt and (photons or dose is None):
+        refusal, place = _flaw(item), WHOLE
+        counted = counted_photons(item, expected) if photons is None else None
+        # The detector would miss a face in photon counts, so those are used whole.
+        if framing and not refusal and counted is None:
             place = framing.place(item)
-            item, doubt = place.cut(item), "" if place.faces else NO_FACE
+            item, refusal = place.cut(item), "" if place.faces else NO_FACE
         if photons is not None and camera:
             [item] = ghost_images([item], photons, int(rng.integers(2**31)))
-        if dose is not None and dose < MIN_PHOTONS:
-            doubt = doubt or f"{dose:.0f} photons are too few to show a face"
+        dose = counted if photons is None else photons
+        if dose is not None and dose < MIN_PHOTONS and not refusal:
+            refusal = f"{dose:.0f} photons are too few to show a face"
         [intensity] = to_intensities([item], size)
-        probes.append(Probe(intensity, None, Exposure.of(dose, camera), doubt, place))
+        probes.append(Probe(intensity, None, Exposure.of(dose, camera), budget, refusal, place))
     if not probes:
         raise InputError("there are no pictures")
     return probes
 
 
-def _items(given: Iterable[Any]) -> Iterator[Any]:
+def _pictures_and_circuits(given: Iterable[Any]) -> Iterator[Any]:
     if isinstance(given, QuantumCircuit):
         raise InputError("probes must be a sequence; for a single circuit, pass [circuit]")
     if not isinstance(given, Iterable) or isinstance(given, np.ndarray | str):
@@ -100,7 +104,8 @@ def _items(given: Iterable[Any]) -> Iterator[Any]:
         yield item if circuit else as_picture(item, f"picture {index}", lit=True)
 
 
-def _doubt(picture: np.ndarray) -> str:
+def _flaw(picture: np.ndarray) -> str:
+    """Why an array cannot be a picture of a face, such as that it is a list of events; or ""."""
     try:
         require_plausible(picture, "it")
     except InputError as error:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import logging
 import math
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from statistics import mode
 from typing import Any, Self
 
 import numpy as np
@@ -17,41 +17,33 @@ from sklearn.utils.validation import check_is_fitted
 
 from qfr._util.keywords import explicit
 from qfr._util.progress import Progress, silent
-from qfr._util.validation import as_count, as_number, as_seed
+from qfr._util.validation import as_number, as_seed
 from qfr.checks import Checks, Status
 from qfr.errors import InputError, NoSignalError, about
 from qfr.execution.calls import is_dry_run, resumable
-from qfr.execution.runner import MAX_SHOTS
 from qfr.faces import parameters
+from qfr.faces.choosing import choose_settings
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.gallery import Gallery
 from qfr.faces.gallery_file import load_gallery, save_gallery
-from qfr.faces.identification import Identification, compare, decide, measure, verdicts
-from qfr.faces.labels import as_labels, enrolled_places, places
-from qfr.faces.pictures.amplitudes import as_pictures, to_intensities
+from qfr.faces.identification import Identification, identify
+from qfr.faces.labels import UNKNOWN, as_labels, enrolled_indices, indices_of
+from qfr.faces.pictures.amplitudes import Pictures, as_pictures, to_intensities
 from qfr.faces.pictures.exposure import Exposure, counted_photons
-from qfr.faces.pictures.framing import crops_to_enrol
-from qfr.faces.probes import Probe, prepare
-from qfr.faces.strangers.rule import Rule, calibrated
+from qfr.faces.pictures.framing import FacePlace, crops_to_enrol
+from qfr.faces.probes import Probe, as_probes
+from qfr.faces.strangers.derivation import calibrated_rule
+from qfr.faces.strangers.rule import Rule
+from qfr.faces.verdicts import check_recognition
 from qfr.faces.verification import Verification, paired, verify_claims, verify_pairs
 from qfr.io.files import PathLike
 from qfr.linalg.options import Options
 
-_DEVICE_ADVICE = (
-    'descriptor="weights" fits a device at size 2, or at size 4 with up to four pictures in all, '
-    'and "reduced" at any size'
-)
 Images = Iterable[ArrayLike]
 Probes = Iterable[ArrayLike | QuantumCircuit]
+#: What to call each picture in notices.
+Names = Sequence[Any] | None
 _LOG = logging.getLogger("qfr")
-_REDUCING = (
-    'For this backend the gallery is enrolled anew from its pictures, with descriptor="reduced". '
-    "That runs on ideal Aer, and only identification on the backend."
-)
-_NO_PAIRS = (
-    'descriptor="reduced", which noisy backends use, keeps only what tells the enrolled people '
-    "apart, so it cannot compare two pictures of anybody; claim a name, or use ideal Aer"
-)
 
 
 class FaceRecognizer(ClassifierMixin, BaseEstimator):
@@ -160,7 +152,9 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         self.check = check
 
     @resumable
-    def fit(self, images: Images, labels: ArrayLike, progress: Progress = silent) -> Self:
+    def fit(
+        self, images: Images, labels: ArrayLike, progress: Progress = silent, *, names: Names = None
+    ) -> Self:
         """Enrol a gallery, in place of any earlier one.
 
         Args:
@@ -168,18 +162,20 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
                 is left out, with a warning.
             labels: Whose each picture is. At least two people need one picture each.
             progress: Called with a stage's name, the items done and the items in all.
+            names: What to call each picture in notices, such as its file. By default, its index.
 
         Returns:
             The recognizer itself.
         """
         engine = self._engine()
-        faces, names = self._cropped(images, labels)
-        intensities = to_intensities(faces, int(self.size))
+        faces, labels, self._places = crops_to_enrol(images, labels, names, detect=self.detect)
         aspect = float(np.median([len(face) / face.shape[1] for face in faces]))
-        return self._enrol(engine, intensities, names, aspect, progress)
+        return self._enrol(engine, to_intensities(faces, int(self.size)), labels, aspect, progress)
 
     @resumable
-    def add(self, images: Images, labels: ArrayLike, progress: Progress = silent) -> Self:
+    def add(
+        self, images: Images, labels: ArrayLike, progress: Progress = silent, *, names: Names = None
+    ) -> Self:
         """Enrol more people, or more pictures of those enrolled.
 
         Only their own matrices are made. Once the gallery has twice the pictures that its shared
@@ -189,6 +185,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             images: The new pictures.
             labels: Whose each is.
             progress: As for `fit`.
+            names: Likewise.
 
         Returns:
             The recognizer itself.
@@ -202,14 +199,18 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             ['Bo', 'Cy']
         """
         engine, gallery = self._engine(), self._changeable()
-        faces, names = self._cropped(images, labels, gallery)
-        new = to_intensities(faces, gallery.model.size)
-        every = as_labels([*gallery.labels, *names], len(gallery.owners) + len(new))
+        faces, labels, self._places = crops_to_enrol(
+            images, labels, names, gallery.framing, self.detect
+        )
+        new = to_intensities(faces, gallery.size)
+        every = as_labels([*gallery.labels, *labels], len(gallery.owners) + len(new))
         if every.dtype.kind != gallery.people.dtype.kind:
             raise InputError("the new labels must be like the gallery's: all names or all numbers")
         if len(every) >= 2 * gallery.founders:
             intensities = np.vstack([gallery.intensities, new])
-            return self._enrol(engine, intensities, every, gallery.aspect, progress, gallery)
+            return self._enrol(
+                engine, intensities, every, gallery.aspect, progress, gallery.descriptor
+            )
         return self._adopt(gallery.added(engine, new, every[-len(new) :], progress))
 
     @resumable
@@ -224,12 +225,10 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             The recognizer itself.
         """
         engine, gallery = self._engine(), self._changeable()
-        names = np.atleast_1d(np.asarray(labels, dtype=object))
-        kept = ~np.isin(
-            gallery.owners, enrolled_places(as_labels(names, len(names)), gallery.people)
-        )
-        left = gallery.intensities[kept], np.array(gallery.labels[kept].tolist())
-        return self._enrol(engine, *left, gallery.aspect, progress, gallery)
+        labels = np.atleast_1d(np.asarray(labels, dtype=object))
+        kept = ~np.isin(gallery.owners, enrolled_indices(labels, len(labels), gallery.people))
+        intensities, left = gallery.intensities[kept], np.array(gallery.labels[kept].tolist())
+        return self._enrol(engine, intensities, left, gallery.aspect, progress, gallery.descriptor)
 
     @resumable
     def identify(
@@ -255,32 +254,18 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         Returns:
             The names, with the divergences, the ranking and the checks.
         """
-        engine = self._engine()
-        budget = None
-        if not camera and photons is not None:
-            budget = as_count(photons, "photons", 1, MAX_SHOTS)
+        engine, fixed = self._engine(), parameters.as_threshold(threshold)
         probes = self._probes(engine, images, photons, camera)
         gallery = self._gallery_in_use(engine, progress)
-        found = measure(engine, gallery, probes, progress, budget)
-        fixed = self._threshold_in_use(gallery, threshold)
-        limits, reasons = decide(gallery, probes, found, fixed)
-        named = found.values.min(axis=1) <= limits
-        statuses = verdicts(engine, gallery, probes, found, named, budget)
+        # The recognizer's own threshold is on its own descriptor's divergences, and no other's.
+        if threshold is None and (gallery is self.gallery_ or self.threshold == math.inf):
+            threshold, fixed = self.threshold, self._fixed_threshold()
+        elif threshold is None and self._fixed_threshold() is not None:
+            message = "The threshold of %g is for another descriptor, so it is not used."
+            _LOG.warning(message, self.threshold)
+        found = identify(engine, gallery, probes, fixed, progress)
         self.checks_ = Checks(gallery.checks + engine.checks)
-        order = np.argsort(gallery.people)
-        return Identification(
-            classes=self.classes_,
-            divergences=found.values[:, order],
-            threshold=self.threshold if threshold is None and gallery is self.gallery_ else fixed,
-            checks=engine.checks,
-            seed=engine.seed,
-            limits=limits,
-            reasons=reasons,
-            places=[probe.place for probe in probes],
-            verdicts=list(statuses),
-            stderr=found.stderr[:, order] if found.stderr.any() else None,
-            photons=None if camera else found.photons[:, order],
-        )
+        return replace(found, threshold=threshold)
 
     def predict(self, images: Probes) -> np.ndarray:
         """The nearest of `classes_` for each probe; "unknown" only if a threshold was set."""
@@ -298,8 +283,8 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
     def score(self, images: Probes, labels: ArrayLike, sample_weight: Any = None) -> float:
         """The share of probes for which `predict` gives the label, which may be "unknown"."""
         names = self.predict(images)
-        answers = np.array([*self.classes_.tolist(), "unknown"], dtype=object)
-        right = places(names, answers) == places(as_labels(labels, len(names)), answers)
+        answers = np.array([*self.classes_.tolist(), UNKNOWN], dtype=object)
+        right = indices_of(names, answers) == indices_of(as_labels(labels, len(names)), answers)
         return float(np.average(right, weights=sample_weight))
 
     @resumable
@@ -317,22 +302,21 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         Returns:
             The verdicts, which are true as a whole if every claim holds.
         """
-        images, claims, by_picture = paired(images, claims)
-        if by_picture:
-            engine = self._engine()
-            if self._gallery_in_use(engine, progress).model.kind == "reduced":
-                raise InputError(_NO_PAIRS)
-            gallery = self._changeable()
-            others = np.array(
-                [probe.intensity for probe in self._probes(engine, claims, None, True)]
-            )
-            probes = self._probes(engine, images, photons, True)
-            return verify_pairs(
-                engine, gallery, probes, others, self._fixed_threshold(None), progress
-            )
+        images, claims = paired(images, claims)
         check_is_fitted(self)
-        claimed = enrolled_places(as_labels(claims, len(images)), self.classes_)
-        return verify_claims(self.identify(images, progress, photons=photons), claimed)
+        if np.ndim(claims[0]) == 0:
+            claimed = enrolled_indices(claims, len(images), self.classes_)
+            return verify_claims(self.identify(images, progress, photons=photons), claimed)
+        engine = self._engine()
+        if self._gallery_in_use(engine, progress).descriptor == "reduced":
+            raise InputError(
+                'descriptor="reduced", which noisy backends use, keeps only what tells the '
+                "enrolled people apart, so it cannot compare two pictures of anybody; claim a "
+                "name, or use ideal Aer"
+            )
+        gallery, others = self._changeable(), self._probes(engine, claims)
+        probes = self._probes(engine, images, photons)
+        return verify_pairs(engine, gallery, probes, others, self._fixed_threshold(), progress)
 
     @resumable
     def calibrate(
@@ -341,10 +325,11 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         labels: ArrayLike,
         false_rejects: float | None = None,
         progress: Progress = silent,
-    ) -> FaceRecognizer:
+    ) -> Self:
         """Refit the rule for strangers to pictures that were not enrolled, and log its error rates.
 
         If the recognizer expects `photons`, clean pictures get a ghost image at that dose first.
+        A picture that no rule would name, such as one with no face, is left out.
 
         Args:
             images: New pictures of enrolled people and, if possible, of strangers.
@@ -359,22 +344,23 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         if false_rejects is not None:
             as_number(false_rejects, "false_rejects", 0, 1)
         engine, pictures = self._engine(), list(as_pictures(images))
-        probes = self._probes(engine, pictures, None, True)
-        if self._gallery_in_use(engine, progress) is not self.gallery_:
+        probes, gallery = self._probes(engine, pictures), self._gallery_in_use(engine, progress)
+        if gallery is not self.gallery_:
             raise InputError('to calibrate on a noisy backend, enrol with descriptor="reduced"')
         if self.photons:
-            exposed = self._probes(engine, pictures, self.photons, True)
-            clean = [counted_photons(picture, self.photons / 2) is None for picture in pictures]
-            probes = [
-                ghost if is_clean else probe
-                for probe, ghost, is_clean in zip(probes, exposed, clean, strict=True)
-            ]
-        names = as_labels(labels, len(probes))
-        enrolled = places(names, self.classes_) >= 0
-        found, gallery = compare(engine, self.gallery_, probes, progress), self.gallery_
-        [(exposure, _)] = Counter(probe.exposure for probe in probes).most_common(1)
+            for index, ghost in enumerate(self._probes(engine, pictures, self.photons)):
+                if counted_photons(pictures[index], self.photons / 2) is None:
+                    probes[index] = ghost
+        labels = as_labels(labels, len(probes))[[not probe.refusal for probe in probes]]
+        probes = [probe for probe in probes if not probe.refusal]
+        enrolled = indices_of(labels, self.classes_) >= 0
+        if not enrolled.any():
+            raise InputError("calibration needs faces of enrolled people; no label matches one")
+        found = gallery.compare(engine, probes, progress)
+        check_recognition(engine, gallery, probes, found)
+        exposure = mode(probe.exposure for probe in probes)
         derived = gallery.derived_rule(exposure)
-        rule = calibrated(derived, found, names, enrolled, false_rejects)
+        rule = calibrated_rule(derived, found, labels, enrolled, false_rejects)
         self._adopt(replace(gallery, calibration=(exposure, rule)))
         self.checks_ += engine.checks
         self.threshold = rule.ceiling
@@ -401,12 +387,19 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         """The worst verdict in `checks_`. None for the twin, or with `check=False`."""
         return self.checks_.status
 
+    @property
+    def places_(self) -> list[FacePlace]:
+        """Where the face was, in each picture that the latest `fit` or `add` was given."""
+        return self._places
+
     def save(self, path: PathLike) -> None:
         """Write the gallery, its verdict and the parameters, but for how circuits are run."""
         check_is_fitted(self)
         unsaved = ("backend", "shots", "seed", "check")
-        settings = {k: v for k, v in self.get_params(deep=False).items() if k not in unsaved}
-        save_gallery(path, self.gallery_, settings)
+        given = self.get_params(deep=False)
+        save_gallery(
+            path, self.gallery_, {name: given[name] for name in given if name not in unsaved}
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -419,29 +412,21 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             parameters.validate(recognizer.get_params(deep=False))
         return recognizer._adopt(gallery)
 
-    def _gallery_in_use(self, engine: Engine, progress: Progress) -> Gallery:
-        """The gallery or, if the backend cannot run its circuits, its pictures as "reduced"."""
-        check_is_fitted(self)
-        gallery = self.gallery_
-        if not gallery.founders or parameters.can_run(self.get_params(deep=False), gallery):
-            return gallery
-        if not (engine.classical or is_dry_run()):
-            _LOG.warning(_REDUCING)
-        return gallery.reduced(engine, progress)
+    def _engine(self) -> Engine:
+        """A new engine for one call, once the parameters have been checked."""
+        parameters.validate(self.get_params(deep=False))
+        seed = as_seed(self.seed)
+        if self.classical:
+            return ClassicalEngine(seed)
+        options = Options(self.tol, self.clock_bits)
+        return QuantumEngine(self.backend, self.shots, seed, options, self.check)
 
-    def _threshold_in_use(self, gallery: Gallery, given: float | None) -> float | None:
-        """The recognizer's own threshold is on its own descriptor's divergences, and no other's."""
-        fixed = self._fixed_threshold(given)
-        if gallery is self.gallery_ or given is not None or fixed in (None, math.inf):
-            return fixed
-        _LOG.warning("The threshold of %g is for another descriptor, so it is not used.", fixed)
-        return None
-
-    def _probes(self, engine: Engine, images: Probes, photons: Any, camera: bool) -> list[Probe]:
+    def _probes(
+        self, engine: Engine, images: Probes, photons: float | None = None, camera: bool = True
+    ) -> list[Probe]:
         check_is_fitted(self)
-        framing = self.gallery_.framing if self.detect else None
-        light: dict[str, Any] = {"expected": self.photons, "photons": photons, "camera": camera}
-        return prepare(images, self.gallery_.model.size, framing, **light, seed=engine.seed)
+        size, framing = self.gallery_.size, self.gallery_.framing if self.detect else None
+        return as_probes(images, size, framing, self.photons, photons, camera, engine.seed)
 
     def _enrol(
         self,
@@ -450,65 +435,67 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         labels: np.ndarray,
         aspect: float,
         progress: Progress,
-        earlier: Gallery | None = None,
+        descriptor: str | None = None,
     ) -> Self:
-        if len(np.unique(labels)) < 2:
+        """Make a new gallery, by default with the descriptor that the parameters mean."""
+        people, owners = np.unique(labels, return_inverse=True)
+        if len(people) < 2:
             raise InputError("a gallery needs at least two people")
         if np.ptp(intensities / intensities.sum(axis=1)[:, None], axis=0).max() < 1e-14:
             raise InputError("the pictures are all the same, so nobody can be told apart")
-        given = self.get_params(deep=False)
-        given["descriptor"] = earlier.model.kind if earlier else self.descriptor
+        given, pictures = self.get_params(deep=False), Pictures(intensities, owners)
+        descriptor = descriptor or parameters.descriptor_for(given)
         progress("settings", 0, 1)
-        settings = parameters.settings_for(given, intensities, labels, engine.seed)
+        settings = choose_settings(descriptor, given, pictures, engine.seed)
         progress("settings", 1, 1)
         try:
-            gallery = Gallery.enrol(engine, settings, intensities, labels, aspect, progress)
+            gallery = Gallery.enrol(engine, settings, people, pictures, aspect, progress)
         except NoSignalError as error:
-            raise NoSignalError(f"{error}. {_DEVICE_ADVICE}") from error
-        if hasattr(self, "gallery_") and self._fixed_threshold(None) is None:
-            self.threshold = None  # a calibration does not outlive its gallery
+            raise NoSignalError(
+                f'{error}. descriptor="weights" fits a device at size 2, or at size 4 with up to '
+                'four pictures in all, and "reduced" at any size'
+            ) from error
+        if hasattr(self, "gallery_"):
+            self.threshold = self._fixed_threshold()  # a calibration does not outlive its gallery
         return self._adopt(gallery)
 
     def _adopt(self, gallery: Gallery) -> Self:
-        model = gallery.model
         self.gallery_ = gallery
         self.classes_ = np.sort(gallery.people)
-        self.descriptor_, self.settings_ = model.kind, asdict(model.settings)
-        self.eigenfaces_ = model.faces.reshape(-1, model.size, model.size)
+        self.descriptor_, self.settings_ = gallery.descriptor, asdict(gallery.model.settings)
+        self.eigenfaces_ = gallery.model.eigenfaces.reshape(-1, gallery.size, gallery.size)
         self.checks_ = Checks(gallery.checks)
         return self
 
-    def _changeable(self) -> Gallery:
+    def _gallery_in_use(self, engine: Engine, progress: Progress) -> Gallery:
+        """The gallery or, if the backend cannot run its circuits, its pictures as "reduced"."""
         check_is_fitted(self)
-        self.gallery_.require_pictures()
+        gallery = self.gallery_
+        if not gallery.has_pictures or parameters.can_run(self.get_params(deep=False), gallery):
+            return gallery
+        if not (engine.classical or is_dry_run()):
+            _LOG.warning(
+                "For this backend the gallery is enrolled anew from its pictures, with descriptor="
+                '"reduced". That runs on ideal Aer, and only identification on the backend.'
+            )
+        return gallery.reduced(engine, progress)
+
+    def _changeable(self) -> Gallery:
+        """The gallery, if this recognizer can add people to it."""
+        check_is_fitted(self)
+        if not self.gallery_.has_pictures:
+            raise InputError(
+                "this gallery is of format 1, which kept no pictures, only eigenfaces that mix "
+                "everyone's; enrol again from the pictures"
+            )
         if self.gallery_.classical != bool(self.classical):
             made = "classically" if self.gallery_.classical else "on circuits"
             raise InputError(f"this gallery was enrolled {made}, and can only be changed that way")
         return self.gallery_
 
-    def _cropped(
-        self, images: Images, labels: ArrayLike, gallery: Gallery | None = None
-    ) -> tuple[list[np.ndarray], np.ndarray]:
-        """The faces to enrol, and their labels."""
-        pictures = list(as_pictures(images))
-        if not pictures:
-            raise InputError("there are no pictures")
-        names = as_labels(labels, len(pictures))
-        if not self.detect:
-            return pictures, names
-        return crops_to_enrol(pictures, names, framing=gallery.framing if gallery else None)[:2]
-
-    def _fixed_threshold(self, given: float | None) -> float | None:
-        """The threshold on the divergence alone, which a calibration's ceiling is not."""
+    def _fixed_threshold(self) -> float | None:
+        """`threshold`, unless it only shows a calibration's ceiling, whose whole rule applies."""
         calibration = self.gallery_.calibration
-        if given is not None:
-            return parameters.as_threshold(given)
-        return None if calibration and calibration[1].ceiling == self.threshold else self.threshold
-
-    def _engine(self) -> Engine:
-        parameters.validate(self.get_params(deep=False))
-        seed = as_seed(self.seed)
-        if self.classical:
-            return ClassicalEngine(seed)
-        options = Options(self.tol, self.clock_bits)
-        return QuantumEngine(self.backend, self.shots, seed, options, self.check)
+        if calibration and calibration[1].ceiling == self.threshold:
+            return None
+        return self.threshold

@@ -1,4 +1,4 @@
-"""Whether a picture shows a claimed person, or two pictures show one person."""
+"""Verification: whether a picture shows a claimed person, or two pictures show one person."""
 
 from __future__ import annotations
 
@@ -13,14 +13,16 @@ from qiskit import QuantumCircuit
 from qfr._util.progress import Progress, silent
 from qfr.checks import Checks, Status
 from qfr.errors import InputError
+from qfr.faces.comparison import without_owners
 from qfr.faces.engines import ClassicalEngine, Engine
 from qfr.faces.gallery import Gallery
-from qfr.faces.identification import Identification, compare
+from qfr.faces.identification import Identification
 from qfr.faces.pictures.exposure import Exposure
 from qfr.faces.pictures.framing import NO_FACE
 from qfr.faces.probes import Probe
-from qfr.faces.strangers import format_2, holdout, rule
-from qfr.faces.strangers.rule import cohort, without_owners
+from qfr.faces.strangers import derivation, format_2, holdout
+from qfr.faces.strangers.rule import cohort
+from qfr.faces.verdicts import check_recognition
 from qfr.result import jsonable
 
 # A face that is enrolled from one picture, or not at all, leads the background model by less.
@@ -95,35 +97,25 @@ class Verification:
         return f"<Verification {self.same.tolist()}, status={self.status}>"
 
 
-def paired(images: Any, claims: Any) -> tuple[list[Any], list[Any], bool]:
-    """Probes and claims as lists of one length, and whether the claims are pictures."""
-
-    def listed(given: Any) -> list[Any]:
-        if isinstance(given, str | QuantumCircuit) or not np.iterable(given):
-            return [given]
-        items = list(given)
-        rows = bool(items) and not isinstance(items[0], QuantumCircuit) and np.ndim(items[0]) == 1
-        return [given] if rows else items
-
-    probes, claimed = listed(images), listed(claims)
+def paired(images: Any, claims: Any) -> tuple[list[Any], list[Any]]:
+    """Probes and claims as lists of one length. A single claim stands for every probe's."""
+    probes, claimed = _as_list(images), _as_list(claims)
     if any(isinstance(claim, QuantumCircuit) for claim in claimed):
         raise InputError("a claim must be a person's label or a picture, not a circuit")
-    claimed = claimed * len(probes) if len(claimed) == 1 else claimed
+    if len(claimed) == 1:
+        claimed *= len(probes)
     if not probes or len(claimed) != len(probes):
         raise InputError(f"there are {len(probes)} pictures and {len(claimed)} claims")
-    return probes, claimed, np.ndim(claimed[0]) > 0
+    return probes, claimed
 
 
 def verify_claims(found: Identification, claimed: np.ndarray) -> Verification:
     """Whether each probe was taken for the person claimed, given as an index of `found.classes`."""
     own = found.divergences[np.arange(len(claimed)), claimed]
     rivals = without_owners(found.divergences, claimed).min(axis=1)
-    reasons = [
-        reason or (f"it is taken for {nearest}" if rival < value else "")
-        for reason, nearest, rival, value in zip(
-            found.reasons, found.nearest, rivals, own, strict=True
-        )
-    ]
+    reasons = list(found.reasons)
+    for index in np.flatnonzero(found.known & (rivals < own)):
+        reasons[index] = f"it is taken for {found.nearest[index]}"
     return Verification(own, np.minimum(found.limits, rivals), found.checks, reasons)
 
 
@@ -131,7 +123,7 @@ def verify_pairs(
     engine: Engine,
     gallery: Gallery,
     probes: Sequence[Probe],
-    others: np.ndarray,
+    others: Sequence[Probe],
     threshold: float | None,
     progress: Progress,
 ) -> Verification:
@@ -139,32 +131,40 @@ def verify_pairs(
 
     The enrolled people serve as the cohort, which says how near a stranger would come.
     """
-    count = len(gallery.people)
-    found = compare(engine, _with_singles(engine, gallery, others, progress), probes, progress)
-    own = found.values[:, count:].diagonal()
-    doubts = [""] * len(own)
+    count, singles = len(gallery.people), np.array([other.intensity for other in others])
+    wider = _with_singles(engine, gallery, singles, progress)
+    found = wider.compare(engine, probes, progress)
+    check_recognition(engine, wider, probes, found)
+    own, enrolled = found.values[:, count:].diagonal(), found.values[:, :count]
+    reasons = np.full(len(own), "the two are too unlike", object)
     if threshold is not None:
         limits = np.full(len(own), threshold)
     else:
-        exposures = {probe.exposure for probe in probes}
-        factors = {exposure: _pair_factor(gallery, exposure) for exposure in exposures}
-        limits = cohort(found.values[:, :count]) * [factors[probe.exposure] for probe in probes]
+        factors = {one: _pair_factor(gallery, one) for one in {probe.exposure for probe in probes}}
+        limits = cohort(enrolled) * [factors[probe.exposure] for probe in probes]
         # Two pictures of the same wall are not of one person.
         for index, probe in enumerate(probes):
-            blank = gallery.derived_rule(probe.exposure).face_limits(found)[index]
-            nearest = min(own[index], found.values[index, :count].min())
-            if probe.doubt or nearest > _UNENROLLED_SLACK * blank:
-                limits[index], doubts[index] = -math.inf, probe.doubt or NO_FACE
-    reasons = [
-        doubt or ("" if value <= limit else "the two are too unlike")
-        for doubt, value, limit in zip(doubts, own, limits, strict=True)
-    ]
-    return Verification(own, limits, engine.checks, reasons)
+            face_limit = gallery.derived_rule(probe.exposure).face_limits(found)[index]
+            if probe.refusal or min(own[index], *enrolled[index]) > _UNENROLLED_SLACK * face_limit:
+                limits[index], reasons[index] = -math.inf, probe.refusal or NO_FACE
+    reasons[own <= limits] = ""
+    return Verification(own, limits, engine.checks, reasons.tolist())
+
+
+def _as_list(given: Any) -> list[Any]:
+    """A list of labels, pictures or circuits, from one or from several."""
+    if isinstance(given, str | QuantumCircuit) or not np.iterable(given):
+        return [given]
+    items = list(given)
+    if items and not isinstance(items[0], QuantumCircuit) and np.ndim(items[0]) == 1:
+        return [given]  # the items are the rows of one picture
+    return items
 
 
 def _with_singles(
     engine: Engine, gallery: Gallery, intensities: np.ndarray, progress: Progress
 ) -> Gallery:
+    """The gallery, and after its people one more for each of these pictures."""
     count = len(gallery.people)
     numbered = replace(gallery, people=np.arange(count))
     return numbered.added(engine, intensities, count + np.arange(len(intensities)), progress)
@@ -172,12 +172,13 @@ def _with_singles(
 
 def _pair_factor(gallery: Gallery, exposure: Exposure) -> float:
     """The share of its cohort within which few of the gallery's own unlike pairs come."""
-    fold = next(holdout.folds(gallery.intensities, gallery.owners, exposure))
-    engine, count = ClassicalEngine(), len(gallery.people)
-    kept = Gallery.enrol(engine, gallery.model.settings, fold.intensities, fold.owners, 1, silent)
-    singles = fold.intensities[np.unique(fold.owners, return_index=True)[1]]
-    table = compare(
-        engine, _with_singles(engine, kept, singles, silent), fold.probes, silent
-    ).values
-    rules = format_2 if gallery.format_2_rules else rule
-    return rules.pair_factor(table[:, count:] / cohort(table[:, :count])[:, None], fold.truths)
+    (kept, probes, owners), engine = (
+        next(holdout.folds(gallery.pictures, exposure)),
+        ClassicalEngine(),
+    )
+    trial = Gallery.enrol(engine, gallery.model.settings, gallery.people, kept, 1, silent)
+    firsts = kept.intensities[np.unique(kept.owners, return_index=True)[1]]
+    table = _with_singles(engine, trial, firsts, silent).model.calculate(probes).values
+    enrolled, singles = np.hsplit(table, 2)
+    pair_factor = format_2.pair_factor if gallery.format_2_rules else derivation.pair_factor
+    return pair_factor(singles / cohort(enrolled)[:, None], owners)

@@ -22,17 +22,14 @@ SETTINGS = {
 }
 ENGINE = "qfr.faces.engines.QuantumEngine"
 STAGES = [
-    ("state", f"{ENGINE}.principal"),
-    ("state", "qfr.faces.state.model.find_eigenbases"),
-    ("qsvt", "qfr.faces.state.spectra._read_spectrum"),
-    ("qsvt", "qfr.faces.state.flags.FlagReader.measure"),
+    ("state", f"{ENGINE}.pca"),
+    ("state", "qfr.faces.state.spectra._leading_eigenpairs"),
+    ("qsvt", "qfr.faces.state.qsvt.read_spectrum"),
+    ("qsvt", "qfr.faces.state.flags.FlagReader._flags"),
     ("state", "qfr.faces.state.spectra.log_products"),
     ("state", "qfr.faces.state.spectra.add"),
-    ("state", "qfr.faces.state.flags.FlagReader.measure"),
-    *(
-        ("weights", f"{ENGINE}.{one}")
-        for one in ("encode", "principal", "inverse", "logdets", "traces")
-    ),
+    ("state", "qfr.faces.state.flags.FlagReader._flags"),
+    *(("weights", f"{ENGINE}.{one}") for one in ("encode", "pca", "inverse", "logdets", "traces")),
 ]
 
 
@@ -93,6 +90,6 @@ def test_one_dead_stage(descriptor, stage, kind):
 
 @pytest.mark.parametrize("kind", [None, "uniform", "zeros", "constant", "random"])
 def test_dead_flags_with_no_camera(kind):
-    stage = kind and killed("qfr.faces.state.flags.FlagReader.count", kind)
+    stage = kind and killed("qfr.faces.state.flags.FlagReader._votes_and_flags", kind)
     status = recognition("state", None, stage, photons=200_000, camera=False)
     assert (status == "passed") == (kind is None)

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import qfr
-from qfr.faces.pictures.amplitudes import roots, to_intensities
+from qfr.faces.pictures.amplitudes import SMOOTHING, to_amplitudes, to_intensities
 from tests.matrices import random_matrix, with_spectrum
 
 
@@ -100,7 +100,7 @@ def test_qpca_of_rank_one_data():
 
 
 def test_the_papers_uncentred_covariance(lfw):
-    states = roots(to_intensities(lfw[:12], 8))
+    states = to_amplitudes(to_intensities(lfw[:12], 8), SMOOTHING)
     pca = qfr.QPCA(3, center=False, seed=0).fit(states)
     expected = np.linalg.eigvalsh(states.T @ states / 12)[::-1][:3]
     np.testing.assert_allclose(pca.explained_variance_, expected, rtol=1e-6)
@@ -118,7 +118,7 @@ def test_qpca_from_copies_of_the_state(rng):
 
 
 def test_qpca_of_orl(orl):
-    samples = roots(to_intensities(orl.images[::2], 32))
+    samples = to_amplitudes(to_intensities(orl.images[::2], 32), SMOOTHING)
     ours, exact = qfr.QPCA(32, seed=0).fit(samples), PCA(32, svd_solver="full").fit(samples)
     np.testing.assert_allclose(ours.explained_variance_, exact.explained_variance_, rtol=1e-6)
     assert np.min(np.sum(ours.components_ * exact.components_, axis=1) ** 2) > 0.999999

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from qfr.faces.engines import ClassicalEngine
-from qfr.faces.pictures.amplitudes import SMOOTHING, poses, roots, unit_rows
+from qfr.faces.pictures.amplitudes import SMOOTHING, to_amplitudes, unit_rows
+from qfr.faces.pictures.poses import poses
 
 # The principal components that each method keeps, as is usual for these face sets.
-EIGENFACES, FISHER_COMPONENTS = 50, 150
+_EIGENFACES, _FISHER_COMPONENTS = 50, 150
 
 
 def baseline_answers(
@@ -17,9 +18,11 @@ def baseline_answers(
 
     Fisherfaces do best on sharp pictures, so theirs are smoothed only against photon noise.
     """
-    train, test = _projected(roots(enrolled), roots(probes), EIGENFACES)
-    answers = {"eigenfaces": labels[cdist(test, train).argmin(axis=1)]}
-    train, test = (roots(rows, SMOOTHING if noisy else 0) for rows in (enrolled, probes))
+    train, test = to_amplitudes(enrolled, SMOOTHING), to_amplitudes(probes, SMOOTHING)
+    known, asked = _projected(train, test, _EIGENFACES)
+    answers = {"eigenfaces": labels[cdist(asked, known).argmin(axis=1)]}
+    if not noisy:
+        train, test = to_amplitudes(enrolled), to_amplitudes(probes)
     if len(train) > len(np.unique(labels)):  # LDA needs a second picture of someone
         answers["Fisherfaces"] = _fisherfaces(train, labels, test)
     posed = list(poses(train))
@@ -32,7 +35,7 @@ def _fisherfaces(train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis  # slow to import
 
     people = len(np.unique(labels))
-    train, test = _projected(train, test, min(FISHER_COMPONENTS, len(train) - people))
+    train, test = _projected(train, test, min(_FISHER_COMPONENTS, len(train) - people))
     lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.1)
     try:
         lda.fit(train, labels)
@@ -43,5 +46,5 @@ def _fisherfaces(train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.
 
 
 def _projected(train: np.ndarray, test: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    _, axes = ClassicalEngine().principal(train, min(count, len(train) - 1, train.shape[1]))
+    _, axes = ClassicalEngine().pca(train, min(count, len(train) - 1, train.shape[1]), center=True)
     return (train - train.mean(axis=0)) @ axes.T, (test - train.mean(axis=0)) @ axes.T

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from qfr.faces.identification import UNKNOWN, Identification
+from qfr.faces.comparison import without_owners
+from qfr.faces.identification import Identification
+from qfr.faces.labels import UNKNOWN
 from qfr.faces.strangers.rates import Rate
-from qfr.faces.strangers.rule import scores, without_owners
+from qfr.faces.strangers.rule import scores
 
-STRANGER = "stranger"
+#: An evaluation says how often the right person is among this many nearest.
 NEAREST_FEW = 5
 
 
@@ -45,15 +47,14 @@ class Trials:
             table, enrolled = found.divergences, np.isin(truths, found.classes)
             own = np.searchsorted(found.classes, truths[enrolled])
             ranks = np.zeros(len(truths), int)
-            ranks[enrolled] = 1 + np.argmax(
-                table[enrolled].argsort(kind="stable") == own[:, None], 1
-            )
+            order = table[enrolled].argsort(kind="stable")
+            ranks[enrolled] = 1 + np.argmax(order == own[:, None], axis=1)
             others = without_owners(table, own) if enrolled.all() else table[~enrolled]
+            # A stranger to a single person has no cohort, so then nobody's score uses one.
             power = 1.0 if others.shape[1] > 1 else 0.0
+            genuine, impostors = scores(table[enrolled], power), scores(others, power)
             answers = np.where(found.known, found.nearest, -1)
-            parts.append(
-                (truths, answers, ranks, scores(table[enrolled], power), scores(others, power))
-            )
+            parts.append((truths, answers, ranks, genuine, impostors))
         return cls(people, *map(np.concatenate, zip(*parts, strict=True)))
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +86,7 @@ class Trials:
         np.add.at(counts, (np.where(self.ranks, self.truths, -1), self.answers), 1)
         if self.ranks.all():
             return names, names, counts[:-1, :-1]
-        return [*names, STRANGER], [*names, UNKNOWN], counts
+        return [*names, "stranger"], [*names, UNKNOWN], counts
 
     @property
     def named_rightly(self) -> float:
@@ -105,10 +106,10 @@ class Trials:
         equal = self.equal_error_rate
         cut = np.quantile(self.impostors, equal)
         errors = np.concatenate([self.genuine > cut, self.impostors <= cut])
-        _, low, high = Rate.of(errors, np.concatenate([own, others]))
+        low, high = Rate.of(errors, np.concatenate([own, others])).interval
         rates = {
             "among_nearest": Rate.of(self.ranks[enrolled] <= NEAREST_FEW, own),
-            "equal_error_rate": Rate(equal, min(low, equal), max(high, equal)),
+            "equal_error_rate": Rate(equal, (min(low, equal), max(high, equal))),
             "named_rightly": Rate.of(self.answers[enrolled] == own, own),
         }
         if not enrolled.all():
@@ -126,7 +127,7 @@ class Trials:
         """The curves, tables and rates."""
         rates = ("equal_error_rate", "named_rightly", "strangers_accepted")
         return {name: getattr(self, name) for name in rates} | {
-            "intervals": {name: rate[1:] for name, rate in self.rates().items()},
+            "intervals": {name: rate.interval for name, rate in self.rates().items()},
             "roc": dict(zip(("false_accepts", "true_accepts"), self.roc(), strict=True)),
             "rank_curve": self.rank_curve(),
             "confusion": dict(zip(("shown", "named", "counts"), self.confusion(), strict=True)),

@@ -20,10 +20,9 @@ from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.faces.evaluation.baselines import baseline_answers
 from qfr.faces.evaluation.curves import NEAREST_FEW, Trials
-from qfr.faces.labels import as_labels
 from qfr.faces.pictures.amplitudes import as_pictures, to_intensities
 from qfr.faces.pictures.framing import crops_to_enrol
-from qfr.faces.recognizer import FaceRecognizer, Images
+from qfr.faces.recognizer import FaceRecognizer, Images, Names
 from qfr.faces.strangers.rates import binomial_error
 from qfr.imaging.ghost import ghost_images
 from qfr.io.tidy import TidyTable
@@ -89,13 +88,11 @@ class Evaluation:
 
     def summary(self) -> dict[str, tuple[float, float | None]]:
         """Each method's mean accuracy, and its standard error over splits if there are several."""
-        return {
-            name: (
-                float(np.mean(values)),
-                float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None,
-            )
-            for name, values in self.accuracies.items()
-        }
+        summary = {}
+        for name, values in self.accuracies.items():
+            stderr = float(np.std(values, ddof=1) / len(values) ** 0.5) if len(values) > 1 else None
+            summary[name] = float(np.mean(values)), stderr
+        return summary
 
     def standard_errors(self) -> dict[str, float]:
         """Each accuracy's standard error: over the splits, or for one split the binomial one."""
@@ -165,6 +162,7 @@ def evaluate(
     baselines: bool = True,
     seed: int | None = None,
     progress: Progress = silent,
+    names: Names = None,
 ) -> Evaluation:
     """Enrol some pictures of each person, identify the rest, and count the errors.
 
@@ -182,6 +180,7 @@ def evaluate(
         baselines: Also run eigenfaces and Fisherfaces on the same pictures.
         seed: Fixes the splits and the photon noise.
         progress: Called with a stage's name, the items done and the items in all.
+        names: What to call each picture in notices, such as its file. By default, its index.
 
     Returns:
         The accuracies, the curves and the checks.
@@ -195,19 +194,18 @@ def evaluate(
         >>> qfr.faces.evaluate(faces, names, twin, train=1, photons=10_000, seed=0).accuracy
         1.0
     """
-    pictures = list(as_pictures(images))
-    names, duplicates = as_labels(labels, len(pictures)), find_duplicates(pictures)
-    model = clone(FaceRecognizer() if recognizer is None else recognizer)
-    if model.detect:
-        pictures, names, _ = crops_to_enrol(pictures, names)
+    given, model = list(as_pictures(images)), clone(recognizer or FaceRecognizer())
+    pictures, labels, _ = crops_to_enrol(given, labels, names, detect=model.detect)
     train, splits, seed = as_count(train, "train"), as_count(splits, "splits"), as_seed(seed)
-    people, owners, counts = np.unique(names, return_inverse=True, return_counts=True)
+    people, owners, counts = np.unique(labels, return_inverse=True, return_counts=True)
     strangers = as_count(strangers, "strangers", 0, max(len(people) - 2, 0))
     if np.sum(counts > train) <= strangers:
         raise InputError(
             f"too few people have more than the {train} pictures to enrol; lower train"
         )
-    model.set_params(photons=model.photons or (photons if camera else None), detect=False)
+    model.set_params(detect=False, photons=model.photons or (photons if camera else None))
+    # The twin is quick, so only its splits are reported.
+    stages = silent if model.classical else progress
     accuracies: dict[str, list[float]] = defaultdict(list)
     agreement, checks, settings, outcomes = [], Checks(), [], []
     for split in batches(splits, 1, "splits", progress):
@@ -216,22 +214,20 @@ def evaluate(
         enrolled = np.concatenate([order[:train] for order in orders])
         held_out = np.concatenate([order[train:] for order in orders])
         model.set_params(seed=int(rng.integers(2**31)))
-        probes = seen = [pictures[i] for i in held_out]
+        clean = seen = [pictures[i] for i in held_out]
         if photons is not None:
-            seen = ghost_images(probes, photons, int(rng.integers(2**31)))
+            seen = ghost_images(clean, photons, int(rng.integers(2**31)))
         left_out = rng.permutation(len(people))[:strangers]
         enrolled = enrolled[~np.isin(owners[enrolled], left_out)]
         gallery, genuine = [pictures[i] for i in enrolled], ~np.isin(owners[held_out], left_out)
-        stages = silent if model.classical else progress
+
+        probes, light = (seen, None) if camera else (clean, photons)
+        threshold = None if strangers else math.inf
         model.fit(gallery, owners[enrolled], stages)
-        how: dict[str, Any] = {"threshold": None if strangers else math.inf}
-        how |= {} if camera else {"photons": photons, "camera": False}
-        found = model.identify(seen if camera else probes, stages, **how)
+        found = model.identify(probes, stages, photons=light, camera=camera, threshold=threshold)
         answers = {"qfr": found.nearest}
         if not model.classical:
-            twin = model.twin().identify(
-                seen if camera else probes, **how | {"threshold": math.inf}
-            )
+            twin = model.twin().identify(probes, photons=light, camera=camera, threshold=math.inf)
             answers["classical twin"] = twin.nearest
             agreement.append(int(np.sum((found.nearest == twin.nearest)[genuine])))
             checks += model.checks_.merged()
@@ -246,15 +242,15 @@ def evaluate(
     return Evaluation(
         dict(accuracies),
         *curves.by_person(),
-        agreement,
-        len(enrolled),
-        int(genuine.sum()),
-        people[counts <= train].tolist(),
-        duplicates,
-        checks,
-        seed,
-        settings,
-        curves,
+        agreement=agreement,
+        enrolled=len(enrolled),
+        probes=int(genuine.sum()),
+        unprobed=people[counts <= train].tolist(),
+        duplicates=find_duplicates(given),
+        checks=checks,
+        seed=seed,
+        settings=settings,
+        curves=curves,
     )
 
 

@@ -1,11 +1,20 @@
-"""Turning a face into the positive definite matrix that the divergence needs. All classical."""
+"""Turning a face into the small positive definite matrix that the divergence needs.
 
-from dataclasses import dataclass
-from math import isqrt
+QPCA finds the eigenfaces. All else here is classical.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from qfr.faces.pictures.amplitudes import lightings, poses, smooth, unit_rows
+from qfr.faces.engines import Engine
+from qfr.faces.pictures.amplitudes import SMOOTHING, smooth, unit_rows
+from qfr.faces.pictures.exposure import amplitude_variance
+from qfr.faces.pictures.poses import poses
+from qfr.linalg.qica import estimate_mixing
+from qfr.linalg.qpca import NULL_VARIANCE
 
 #: The default ridge of each descriptor. An image's spectrum falls further before noise takes over.
 RIDGES = {"weights": 0.02, "image": 0.001}
@@ -13,18 +22,22 @@ RIDGES = {"weights": 0.02, "image": 0.001}
 _SHRINKAGE = 0.1
 # Without a constant entry, w and -w would give the same matrix.
 _CONSTANT = 0.5
+# Light from one side: how much the log of the amplitude changes across the picture.
+_LIGHT_SLOPE = 0.08
 
 
 @dataclass(frozen=True)
-class Basis:
-    """A face is about mean + weights @ faces, where weights = (face - mean) @ analysis.T."""
+class MatrixSettings:
+    """How a gallery turns pictures into matrices. The fields are FaceRecognizer's parameters."""
 
-    mean: np.ndarray
-    faces: np.ndarray
-    analysis: np.ndarray
-
-    def weights(self, amplitudes: np.ndarray) -> np.ndarray:
-        return (amplitudes - self.mean) @ self.analysis.T
+    descriptor: str
+    features: str
+    components: int
+    matrix_size: int
+    ridge: float
+    sparsity: float
+    photons: float | None
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -35,71 +48,95 @@ class Descriptor:
     "image": F F^T + ridge I, for F the picture origin + features @ faces, at unit norm.
     """
 
-    kind: str
+    settings: MatrixSettings
     origin: np.ndarray
     projection: np.ndarray
     faces: np.ndarray
-    ridge: float
-    sparsity: float
 
-    def factors(self, amplitudes: np.ndarray) -> np.ndarray:
-        """For each face, the w (as a column) or the F of its matrix."""
-        features = (amplitudes - self.origin) @ self.projection
-        if self.kind == "image":
-            size = isqrt(len(self.origin))
-            return unit_rows(self.origin + features @ self.faces).reshape(-1, size, size)
-        padded = np.pad(unit_rows(features), [(0, 0), (0, 1)], constant_values=_CONSTANT)
-        return unit_rows(padded)[:, :, None]
+    @classmethod
+    def fit(
+        cls, engine: Engine, settings: MatrixSettings, amplitudes: np.ndarray, owners: np.ndarray
+    ) -> "Descriptor":
+        """From the eigenfaces, or with features="qica" the independent faces that they span."""
+        # A handful of pictures spans too few directions, so their other poses join them.
+        copies = math.ceil(1.5 * settings.components / len(amplitudes))
+        rows = np.vstack(list(islice(poses(amplitudes), copies)))
+        count = min(settings.components, len(rows) - 1, rows.shape[1])
+        variances, faces = engine.pca(rows, count, center=True)
+        real = variances > NULL_VARIANCE * variances[0]
+        found = cls(settings, rows.mean(axis=0), faces[real].T, faces[real])
+        if settings.features == "qica":
+            mixing = estimate_mixing(found.features(rows), variances[real], settings.seed)
+            # Unit-norm independent faces keep the features in the units of the amplitudes.
+            mixing = mixing / np.linalg.norm(mixing, axis=0)
+            projection = found.projection @ engine.unmixing(mixing).T
+            found = replace(found, projection=projection, faces=mixing.T @ found.faces)
+        if settings.descriptor == "weights":
+            return found._discriminant(amplitudes, owners)
+        return found
+
+    def features(self, amplitudes: np.ndarray) -> np.ndarray:
+        return (amplitudes - self.origin) @ self.projection
 
     def matrices(self, amplitudes: np.ndarray) -> np.ndarray:
-        return self.finish(self.factors(amplitudes))
-
-    def finish(self, factors: np.ndarray) -> np.ndarray:
-        """F F^T + ridge I for each factor, sparsified if that was asked for."""
-        matrices = factors @ factors.swapaxes(-1, -2)
-        matrices = (matrices + matrices.swapaxes(-1, -2)) / 2
-        if self.sparsity:
-            matrices = sparsify(matrices, self.sparsity)
-        return matrices + self.ridge * np.eye(matrices.shape[-1])
+        """The matrix of each face."""
+        return self._from_factors(self._factors(amplitudes))
 
     def templates(
         self, amplitudes: np.ndarray, owners: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The matrices to enrol and their owners: one per person, or per picture for "image"."""
-        if self.kind == "image":
+        """The matrices to enrol, and their owners.
+
+        "image" has one for each picture. "weights" has each person's mean, over pictures and poses.
+        """
+        if self.settings.descriptor == "image":
             return self.matrices(amplitudes), owners
-        vectors = np.array([self.factors(pose)[..., 0] for pose in poses(amplitudes)])
+        vectors = np.array([self._factors(pose)[..., 0] for pose in poses(amplitudes)])
         people = np.unique(owners)
-        groups = [vectors[:, owners == person].reshape(-1, vectors.shape[-1]) for person in people]
-        return np.array([self.finish(group.T / np.sqrt(len(group))) for group in groups]), people
+        groups = [np.concatenate(vectors[:, owners == person]) for person in people]
+        return np.array([self._from_factors(one.T / np.sqrt(len(one))) for one in groups]), people
 
+    def _factors(self, amplitudes: np.ndarray) -> np.ndarray:
+        """For each face, the w (as a column) or the F of its matrix."""
+        features = self.features(amplitudes)
+        if self.settings.descriptor == "image":
+            size = math.isqrt(len(self.origin))
+            return unit_rows(self.origin + features @ self.faces).reshape(-1, size, size)
+        padded = np.pad(unit_rows(features), [(0, 0), (0, 1)], constant_values=_CONSTANT)
+        return unit_rows(padded)[:, :, None]
 
-def discriminant(
-    basis: Basis, amplitudes: np.ndarray, owners: np.ndarray, photons: float | None, most: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The origin and projection that keep the `most` directions which best tell people apart.
+    def _from_factors(self, factors: np.ndarray) -> np.ndarray:
+        """F F^T + ridge I for each factor, sparsified if that was asked for."""
+        matrices = factors @ factors.swapaxes(-1, -2)
+        matrices = (matrices + matrices.swapaxes(-1, -2)) / 2
+        if self.settings.sparsity:
+            matrices = sparsify(matrices, self.settings.sparsity)
+        return matrices + self.settings.ridge * np.eye(matrices.shape[-1])
 
-    Weights are whitened by how one person's pictures vary: between pictures, with pose and
-    lighting, and by photon noise. Directions are then ranked by the spread between people.
-    """
-    posed = np.array([basis.weights(pose) for pose in poses(amplitudes)])
-    relit = np.array([basis.weights(lit) for lit in lightings(amplitudes)])
-    means = np.array([posed[:, owners == person].mean(axis=(0, 1)) for person in np.unique(owners)])
-    scatter = _scatter(posed - means[owners]) + _scatter(relit - posed[0])
-    evenly = np.eye(len(scatter)) * np.trace(scatter) / len(scatter)
-    scatter = (1 - _SHRINKAGE) * scatter + _SHRINKAGE * evenly
-    if photons:
-        # The root of a Poisson count has variance 1/4, whatever its mean.
-        noise = smooth(basis.analysis)
-        scatter += noise @ noise.T / (4 * photons)
-    spread, axes = np.linalg.eigh(scatter)
-    whitening = axes / np.sqrt(np.maximum(spread, 1e-12 * spread[-1]))
-    centre = means.mean(axis=0)
-    # With few people the means span few directions. Single pictures rank the rest, which a
-    # stranger needs in order to look unlike everybody.
-    between = _scatter((means - centre) @ whitening) + 1e-3 * _scatter((posed - centre) @ whitening)
-    directions = np.linalg.eigh(between)[1][:, ::-1][:, :most]
-    return basis.mean + centre @ basis.faces, basis.analysis.T @ whitening @ directions
+    def _discriminant(self, amplitudes: np.ndarray, owners: np.ndarray) -> "Descriptor":
+        """A copy whose features are the few that best tell these people apart, as Fisher's are.
+
+        Features are whitened by how one person's pictures vary: between pictures, with pose and
+        lighting, and by photon noise. Directions are then ranked by the spread between people.
+        """
+        posed = np.array([self.features(pose) for pose in poses(amplitudes)])
+        relit = np.array([self.features(lit) for lit in _side_lit(amplitudes)])
+        means = np.array([posed[:, owners == one].mean(axis=(0, 1)) for one in np.unique(owners)])
+        within = _scatter(posed - means[owners]) + _scatter(relit - posed[0])
+        evenly = np.eye(len(within)) * np.trace(within) / len(within)
+        within = (1 - _SHRINKAGE) * within + _SHRINKAGE * evenly
+        if self.settings.photons:
+            noise = smooth(self.projection.T, SMOOTHING)
+            within += noise @ noise.T * amplitude_variance(self.settings.photons)
+        spread, axes = np.linalg.eigh(within)
+        whitening = axes / np.sqrt(np.maximum(spread, 1e-12 * spread[-1]))
+        centre = means.mean(axis=0)
+        # With few people the means span few directions. Single pictures rank the rest, which a
+        # stranger needs in order to look unlike everybody.
+        between = whitening.T @ (_scatter(means - centre) + 1e-3 * _scatter(posed - centre))
+        directions = np.linalg.eigh(between @ whitening)[1][:, ::-1]
+        projection = self.projection @ whitening @ directions[:, : self.settings.matrix_size - 1]
+        return replace(self, origin=self.origin + centre @ self.faces, projection=projection)
 
 
 def sparsify(matrices: np.ndarray, fraction: float) -> np.ndarray:
@@ -112,6 +149,13 @@ def sparsify(matrices: np.ndarray, fraction: float) -> np.ndarray:
     cut = np.quantile(sizes[..., ~eye], fraction, axis=-1)[..., None, None]
     dropped = (sizes <= cut) & ~eye
     return np.where(dropped, 0, matrices) + eye * (sizes * dropped).sum(axis=-1, keepdims=True)
+
+
+def _side_lit(faces: np.ndarray) -> list[np.ndarray]:
+    """The faces lit more from each of the four sides."""
+    size = math.isqrt(faces.shape[1])
+    ramps = np.indices((size, size)).reshape(2, -1) / (size - 1) - 0.5
+    return [unit_rows(faces * np.exp(_LIGHT_SLOPE * ramp)) for ramp in (*ramps, *-ramps)]
 
 
 def _scatter(deviations: np.ndarray) -> np.ndarray:

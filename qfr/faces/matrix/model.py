@@ -1,67 +1,47 @@
-"""The people of a "weights" or "image" gallery, where each face is read out into a matrix."""
+"""The people of a "weights" or "image" gallery, and how probes are compared with them.
+
+Each face is read out and made a small matrix by a `Descriptor`. At enrolment, HHL inverts each
+person's matrix Y. For a probe's matrix X, circuits then give the terms of
+
+    D(X, Y) = Tr(X Y^-1) - log det X + log det Y - n.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from qfr._util.progress import Progress, batches, silent
-from qfr.errors import BackendError, InputError
+from qfr.errors import BackendError
+from qfr.faces.comparison import Comparison
 from qfr.faces.engines import Engine, QuantumEngine
-from qfr.faces.matrix.descriptors import Basis, Descriptor, discriminant
-from qfr.faces.pictures.amplitudes import poses, roots, unit_rows
-from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Comparison, Probe
+from qfr.faces.matrix.descriptors import Descriptor, MatrixSettings
+from qfr.faces.pictures.amplitudes import SMOOTHING, Pictures, to_amplitudes, unit_rows
+from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Probe
+from qfr.linalg import divergences
 from qfr.linalg.accuracy import ErrorBudget
-from qfr.linalg.divergences import (
-    PRODUCT_STEP,
-    check_divergences,
-    classical_divergences,
-    combine,
-    error_budget,
-    product_diagonals,
-    trace_errors,
-)
-from qfr.linalg.qica import estimate_mixing
-from qfr.linalg.qpca import NULL_VARIANCE
 
-# The pictures or matrices between two reports of progress. On a device they share its jobs.
-BATCH = 25
 #: What a MatrixModel holds for each enrolled matrix.
 PER_MATRIX = ("templates", "owners", "inverses", "inverse_errors", "logdets", "logdet_errors")
-_DESCRIPTOR_STEP = "turn each face into a matrix with the descriptor"
+# The pictures or matrices between two reports of progress. On a device they share its jobs.
+_BATCH = 25
 # Below this correlation with the mean face, a picture is taken to show no face.
 _MIN_FACE_CORRELATION = 0.2
 # There is no background model, so its divergence is one that never limits a rule for strangers.
 _NO_BACKGROUND = 1e12
-
-
-@dataclass(frozen=True)
-class MatrixSettings:
-    """How a gallery turns pictures into matrices. The fields are FaceRecognizer's parameters."""
-
-    descriptor: str
-    features: str
-    components: int
-    matrix_size: int
-    ridge: float
-    sparsity: float
-    photons: float | None
-    seed: int
+_DESCRIPTOR_STEP = "turn each face into a matrix with the descriptor"
 
 
 @dataclass(frozen=True, eq=False)
 class MatrixModel:
-    """The enrolled matrices Y, each with its owner, Y^-1 and log det Y.
+    """The model of "weights" and "image". See `qfr.faces.models` for its methods.
 
-    `tolerance` is what enrolment adds to a divergence's tolerance, and `pictures` how many
-    pictures the matrices stand for.
+    It holds the enrolled matrices Y, or `templates`, each with its owner, Y^-1 and log det Y and
+    their standard errors. `tolerance` is what enrolment adds to a divergence's tolerance.
     """
 
-    settings: MatrixSettings
     descriptor: Descriptor
     templates: np.ndarray
     owners: np.ndarray
@@ -70,219 +50,136 @@ class MatrixModel:
     logdets: np.ndarray
     logdet_errors: np.ndarray
     tolerance: float
-    pictures: int
 
     @classmethod
     def enrol(
-        cls,
-        engine: Engine,
-        settings: MatrixSettings,
-        intensities: np.ndarray,
-        owners: np.ndarray,
-        progress: Progress = silent,
+        cls, engine: Engine, settings: MatrixSettings, pictures: Pictures, progress: Progress
     ) -> "MatrixModel":
         """Find the descriptor, and then each matrix's inverse and determinant."""
-        amplitudes = _encoded(engine, intensities, progress)
+        amplitudes = _encoded(engine, pictures, progress)
         if not np.ptp(amplitudes, axis=0).any():
             raise BackendError("every picture was read back as the same state; take more shots")
-        basis = _find_basis(engine, amplitudes, settings, progress)
-        origin, projection = basis.mean, basis.analysis.T
-        if settings.descriptor == "weights":
-            most = settings.matrix_size - 1
-            origin, projection = discriminant(basis, amplitudes, owners, settings.photons, most)
-        descriptor = Descriptor(
-            settings.descriptor, origin, projection, basis.faces, settings.ridge, settings.sparsity
-        )
-        return cls._with_matrices(engine, settings, descriptor, amplitudes, owners, progress)
+        progress("eigenfaces", 0, 1)
+        descriptor = Descriptor.fit(engine, settings, amplitudes, pictures.owners)
+        progress("eigenfaces", 1, 1)
+        return _inverted(engine, descriptor, amplitudes, pictures.owners, progress)
 
     def extended(
-        self,
-        engine: Engine,
-        intensities: np.ndarray,
-        owners: np.ndarray,
-        progress: Progress = silent,
+        self, engine: Engine, pictures: Pictures, changed: np.ndarray, progress: Progress = silent
     ) -> "MatrixModel":
-        """The model of these pictures, which begin with its own. Only the new ones cost."""
-        changed = np.unique(owners[self.pictures :])
-        theirs, others = np.isin(owners, changed), ~np.isin(self.owners, changed)
-        amplitudes = _encoded(engine, intensities[theirs], progress)
-        new = self._with_matrices(
-            engine, self.settings, self.descriptor, amplitudes, owners[theirs], progress
+        """The descriptor stays, so only the matrices of the people who changed are made."""
+        theirs, kept = (
+            pictures.take(np.isin(pictures.owners, changed)),
+            ~np.isin(self.owners, changed),
         )
-        joined: dict[str, Any] = {
-            name: np.concatenate([getattr(self, name)[others], getattr(new, name)])
+        amplitudes = _encoded(engine, theirs, progress)
+        new = _inverted(engine, self.descriptor, amplitudes, theirs.owners, progress)
+        joined = {
+            name: np.concatenate([getattr(self, name)[kept], getattr(new, name)])
             for name in PER_MATRIX
         }
-        tolerance = max(self.tolerance, new.tolerance)
-        return replace(self, tolerance=tolerance, pictures=len(owners), **joined)
+        return replace(self, tolerance=max(self.tolerance, new.tolerance), **joined)
 
     @property
-    def kind(self) -> str:
-        return self.descriptor.kind
+    def settings(self) -> MatrixSettings:
+        return self.descriptor.settings
 
     @property
-    def faces(self) -> np.ndarray:
+    def eigenfaces(self) -> np.ndarray:
         return self.descriptor.faces
 
-    @property
-    def size(self) -> int:
-        return math.isqrt(len(self.descriptor.origin))
-
-    def exact(self) -> "MatrixModel":
-        """The same matrices, with NumPy's inverses and determinants."""
-        inverses, logdets = np.linalg.inv(self.templates), np.linalg.slogdet(self.templates)[1]
-        return replace(self, inverses=inverses, logdets=logdets)
-
     def measure(
-        self,
-        engine: QuantumEngine,
-        probes: Sequence[Probe],
-        progress: Progress = silent,
-        budget: int | None = None,
+        self, engine: QuantumEngine, probes: Sequence[Probe], progress: Progress
     ) -> Comparison:
-        """On circuits, every probe against every enrolled matrix."""
-        return self._compare(partial(self._measured, engine), probes, progress, budget)
+        amplitudes = to_amplitudes(np.array([probe.intensity for probe in probes]), SMOOTHING)
+        parts = batches(len(amplitudes), _BATCH, "identifying", progress)
+        return Comparison.concatenate(self._measure(engine, amplitudes[part]) for part in parts)
 
-    def calculate(
-        self,
-        probes: Sequence[Probe],
-        budget: int | None = None,
-        rng: np.random.Generator | None = None,
-    ) -> Comparison:
-        """The same by NumPy."""
-        return self._compare(self._calculated, probes, silent, budget)
-
-    def _compare(
-        self,
-        divergences: Callable[[np.ndarray], np.ndarray],
-        probes: Sequence[Probe],
-        progress: Progress,
-        budget: int | None,
-    ) -> Comparison:
-        """A person's divergence is the smallest of their matrices'."""
-        if budget or any(probe.intensity is None for probe in probes):
-            raise InputError(
-                f'descriptor="{self.kind}" reads each probe\'s picture, so it takes neither a '
-                'circuit nor camera=False; enrol with descriptor="state"'
-            )
-        amplitudes = roots(np.array([probe.intensity for probe in probes]))
-        parts = batches(len(amplitudes), BATCH, "identifying", progress)
-        table, errors = np.hstack([divergences(amplitudes[part]) for part in parts])
-        people = [np.flatnonzero(self.owners == one) for one in np.unique(self.owners)]
-        best = np.column_stack([own[table[:, own].argmin(axis=1)] for own in people])
-        values, stderr = (np.take_along_axis(part, best, axis=1) for part in (table, errors))
-        background = np.full(len(probes), _NO_BACKGROUND)
-        photons = np.zeros(values.shape, int)
-        return Comparison(values, background, photons, stderr, self._blanks(amplitudes))
-
-    def _blanks(self, amplitudes: np.ndarray) -> np.ndarray:
-        """Which pictures are too unlike the mean face to show one."""
-        if self.size < MIN_SIZE_FOR_BLANKS:
-            return np.zeros(len(amplitudes), bool)
-        shading = unit_rows(amplitudes - amplitudes.mean(axis=1, keepdims=True))
-        mean_face = self.descriptor.origin
-        return shading @ unit_rows(mean_face - mean_face.mean()) <= _MIN_FACE_CORRELATION
-
-    @classmethod
-    def _with_matrices(
-        cls,
-        engine: Engine,
-        settings: MatrixSettings,
-        descriptor: Descriptor,
-        amplitudes: np.ndarray,
-        owners: np.ndarray,
-        progress: Progress,
-    ) -> "MatrixModel":
-        """The model of these pictures' matrices, inverted and with determinants, by `engine`."""
-        templates, owners = descriptor.templates(amplitudes, owners)
-        inverses, logdets = [], []
-        for part in batches(len(templates), BATCH, "inverses and determinants", progress):
-            stages = [partial(engine.inverse, template) for template in templates[part]]
-            *found, logdet = engine.together([*stages, partial(engine.logdets, templates[part])])
-            inverses += found
-            logdets.append(logdet)
-        return cls(
-            settings,
-            descriptor,
-            templates,
-            owners,
-            inverses=np.array([inverse.value for inverse in inverses]),
-            inverse_errors=np.array([inverse.stderr for inverse in inverses]),
-            logdets=np.concatenate([part.value for part in logdets]),
-            logdet_errors=np.concatenate([part.stderr for part in logdets]),
-            tolerance=error_budget(
-                templates.shape[1],
-                inverse=max(inverse.tolerance for inverse in inverses),
-                logdets=max(part.tolerance for part in logdets),
-            ),
-            pictures=len(amplitudes),
+    def calculate(self, probes: Sequence[Probe]) -> Comparison:
+        amplitudes = to_amplitudes(np.array([probe.intensity for probe in probes]), SMOOTHING)
+        table = divergences.classical_divergences(
+            self.descriptor.matrices(amplitudes), self.templates
         )
+        return self._by_person(amplitudes, table, np.zeros(table.shape))
 
-    def _calculated(self, amplitudes: np.ndarray) -> np.ndarray:
-        """As `_measured`, with no error."""
-        matrices = self.descriptor.matrices(amplitudes)
-        traces = product_diagonals(matrices[:, None], self.inverses[None]).sum(axis=-1)
-        logdets = np.linalg.slogdet(matrices)[1]
-        values = combine(traces, logdets[:, None], self.logdets, matrices.shape[1])
-        return np.array([values, np.zeros(values.shape)])
-
-    def _measured(self, engine: QuantumEngine, amplitudes: np.ndarray) -> np.ndarray:
-        """Two tables: each probe's divergence from each matrix, and its standard error."""
+    def _measure(self, engine: QuantumEngine, amplitudes: np.ndarray) -> Comparison:
         matrices = self.descriptor.matrices(engine.encode(amplitudes))
         size = matrices.shape[1]
-        diagonals = product_diagonals(matrices[:, None], self.inverses[None])
+        diagonals = divergences.product_diagonals(matrices[:, None], self.inverses[None])
         logdets, traces = engine.together(
             [partial(engine.logdets, matrices), partial(engine.traces, diagonals)]
         )
-        values = combine(traces.value, logdets.value[:, None], self.logdets, size)
-
-        variance = trace_errors(matrices, self.inverse_errors) ** 2
+        values = divergences.combine(traces.value, logdets.value[:, None], self.logdets, size)
+        variance = divergences.trace_errors(matrices, self.inverse_errors) ** 2
         variance += traces.stderr**2 + logdets.stderr[:, None] ** 2 + self.logdet_errors**2
+
         stages = engine.checks[-2:]
-        budget = error_budget(size, logdets=logdets.tolerance, trace=traces.tolerance)
+        tol = divergences.error_budget(size, logdets=logdets.tolerance, trace=traces.tolerance)
         # The stages' tolerances are capped, so they do not bound what shot noise can do here.
-        noise = math.inf if engine.runner.shots or self.inverse_errors.any() else 0
-        allowance = ErrorBudget(
-            engine.runner.fork(stages), self.tolerance + budget, noise, engine.asked
+        noise = math.inf if engine.shots or self.inverse_errors.any() else 0
+        budget = ErrorBudget(
+            engine.runner.fork(stages), self.tolerance + tol, noise, engine.given.tol
         )
-        steps = (step for stage in stages for step in stage.provenance.classical_steps)
-        result = allowance.result(
+        steps = [step for stage in stages for step in stage.provenance.classical_steps]
+        result = budget.result(
             "divergence",
             values,
             stderr=np.sqrt(variance),
             oracle=stages[0].provenance.oracle,
-            classical_steps=[_DESCRIPTOR_STEP, *steps, PRODUCT_STEP],
+            classical_steps=[_DESCRIPTOR_STEP, *steps, divergences.PRODUCT_STEP],
         )
         if engine.check:
-            reference = classical_divergences(matrices, self.templates)
-            result = check_divergences(allowance, result, reference)
+            reference = divergences.classical_divergences(matrices, self.templates)
+            result = divergences.check_divergences(budget, result, reference)
         engine.checks.append(result)
-        return np.array([values, np.sqrt(variance)])
+        return self._by_person(amplitudes, values, np.sqrt(variance))
+
+    def _by_person(
+        self, amplitudes: np.ndarray, table: np.ndarray, errors: np.ndarray
+    ) -> Comparison:
+        """From the divergences from each matrix. A person's is the smallest of their matrices'."""
+        people = [np.flatnonzero(self.owners == one) for one in np.unique(self.owners)]
+        best = np.column_stack([own[table[:, own].argmin(axis=1)] for own in people])
+        values, stderr = (np.take_along_axis(part, best, axis=1) for part in (table, errors))
+        shading = unit_rows(amplitudes - amplitudes.mean(axis=1, keepdims=True))
+        mean_face = self.descriptor.origin
+        unlike = shading @ unit_rows(mean_face - mean_face.mean()) <= _MIN_FACE_CORRELATION
+        blank = unlike & (len(mean_face) >= MIN_SIZE_FOR_BLANKS**2)
+        return Comparison.of(values, _NO_BACKGROUND, stderr, blank=blank)
 
 
-def _encoded(engine: Engine, intensities: np.ndarray, progress: Progress) -> np.ndarray:
-    """The pictures' amplitudes, as their encoding circuits give them back."""
-    amplitudes = roots(intensities)
-    parts = batches(len(amplitudes), BATCH, "encoding", progress)
+def _encoded(engine: Engine, pictures: Pictures, progress: Progress) -> np.ndarray:
+    amplitudes = to_amplitudes(pictures.intensities, SMOOTHING)
+    parts = batches(len(amplitudes), _BATCH, "encoding", progress)
     return np.vstack([engine.encode(amplitudes[part]) for part in parts])
 
 
-def _find_basis(
-    engine: Engine, amplitudes: np.ndarray, settings: MatrixSettings, progress: Progress
-) -> Basis:
-    """The eigenfaces, or with features="qica" the independent faces that they span."""
-    progress("eigenfaces", 0, 1)
-    # A handful of pictures spans too few directions, so their other poses join them.
-    copies = math.ceil(1.5 * settings.components / len(amplitudes))
-    rows = np.vstack(list(islice(poses(amplitudes), copies)))
-    count = min(settings.components, len(rows) - 1, rows.shape[1])
-    variances, faces = engine.principal(rows, count)
-    real = variances > NULL_VARIANCE * variances[0]
-    basis = Basis(rows.mean(axis=0), faces[real], faces[real])
-    if settings.features == "qica":
-        mixing = estimate_mixing(basis.weights(rows), variances[real], settings.seed)
-        # Unit-norm independent faces keep the weights in the units of the amplitudes.
-        mixing = mixing / np.linalg.norm(mixing, axis=0)
-        basis = Basis(basis.mean, mixing.T @ basis.faces, engine.unmixing(mixing) @ basis.faces)
-    progress("eigenfaces", 1, 1)
-    return basis
+def _inverted(
+    engine: Engine,
+    descriptor: Descriptor,
+    amplitudes: np.ndarray,
+    owners: np.ndarray,
+    progress: Progress,
+) -> MatrixModel:
+    """The model of these faces' matrices, with their inverses and determinants by `engine`."""
+    templates, owners = descriptor.templates(amplitudes, owners)
+    inverses, logdets = [], []
+    for part in batches(len(templates), _BATCH, "inverses and determinants", progress):
+        stages = [partial(engine.inverse, template) for template in templates[part]]
+        *found, logdet = engine.together([*stages, partial(engine.logdets, templates[part])])
+        inverses += found
+        logdets.append(logdet)
+    return MatrixModel(
+        descriptor,
+        templates,
+        owners,
+        inverses=np.array([inverse.value for inverse in inverses]),
+        inverse_errors=np.array([inverse.stderr for inverse in inverses]),
+        logdets=np.concatenate([part.value for part in logdets]),
+        logdet_errors=np.concatenate([part.stderr for part in logdets]),
+        tolerance=divergences.error_budget(
+            templates.shape[1],
+            inverse=max(inverse.tolerance for inverse in inverses),
+            logdets=max(part.tolerance for part in logdets),
+        ),
+    )

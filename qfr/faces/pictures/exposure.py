@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,16 @@ class Exposure:
     @property
     def noisy(self) -> bool:
         return self.photons < math.inf
+
+    @property
+    def noisy_picture(self) -> bool:
+        return self.noisy and self.camera
+
+
+def amplitude_variance(photons: Any) -> Any:
+    """What photon noise adds to each amplitude of a unit vector, or to each of several vectors."""
+    # The root of a Poisson count has variance 1/4, whatever its mean.
+    return 1 / (4 * photons)
 
 
 def rounded(photons: float, steps: int) -> float:

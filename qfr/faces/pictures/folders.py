@@ -15,8 +15,7 @@ from qfr.faces.pictures.exposure import counted_photons
 from qfr.imaging import read_image
 from qfr.imaging.pictures import as_picture, resize
 from qfr.io.files import PathLike, folder_entries, shown_name, skip
-from qfr.io.pictures.folders import files_under, is_picture
-from qfr.io.tables.text import named_columns, read_rows
+from qfr.io.pictures.folders import files_under, is_picture, read_list
 
 # Larger photographs are shrunk as they are read, so that a folder of them fits in memory.
 MAX_KEPT_SIDE = 640
@@ -133,7 +132,7 @@ def _unnumbered(stems: list[str]) -> list[str]:
 def _listed(folder: Path, table: PathLike) -> dict[Path, str]:
     """The files that a table lists, each with its person."""
     files = set(files_under(folder)) - {Path(table)}
-    headed, rows = named_columns(read_rows(table), _COLUMNS)
+    headed, rows = read_list(table, _COLUMNS)
     listed: dict[Path, str] = {}
     for row in rows:
         with about(f"{table}, line {row.line}"):

@@ -8,19 +8,22 @@ only the crop: the name comes from the divergences.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.fft import dct
 
 from qfr.errors import InputError
-from qfr.faces.pictures.amplitudes import mirrored, unit_rows
+from qfr.faces.labels import as_labels
+from qfr.faces.pictures.amplitudes import as_pictures, unit_rows
 from qfr.faces.pictures.detection import Box, find_faces, is_cropped_face
 from qfr.faces.pictures.exposure import counted_photons
+from qfr.faces.pictures.poses import mirrored
 from qfr.imaging.pictures import resize
 
 NO_FACE = "no face was found in it"
@@ -159,19 +162,29 @@ class Crops(NamedTuple):
 
 
 def crops_to_enrol(
-    pictures: Sequence[np.ndarray],
-    labels: np.ndarray,
+    images: Iterable[ArrayLike],
+    labels: ArrayLike,
     names: Sequence[Any] | None = None,
     framing: Framing | None = None,
+    detect: bool = True,
 ) -> Crops:
     """The face in each picture of a new gallery, or of one with this `framing`.
 
     A picture with no face is left out. A warning names it, and each that shows several.
     """
+    pictures = list(as_pictures(images))
+    if not pictures:
+        raise InputError("there are no pictures")
+    labels = as_labels(labels, len(pictures))
+    if names is None:
+        names = [f"picture {index}" for index in range(len(pictures))]
+    if len(names) != len(pictures):
+        raise InputError(f"there are {len(pictures)} pictures, and {len(names)} names for them")
+    if not detect:
+        return Crops(pictures, labels, [WHOLE] * len(pictures))
     places = _places_in_set(pictures, labels)
     if framing:
         places = [_reframed(*pair, framing) for pair in zip(pictures, places, strict=True)]
-    names = names or [f"picture {index}" for index in range(len(pictures))]
     _warn_or_refuse(places, labels.tolist(), names, least_people=1 if framing else 2)
     kept = [index for index, place in enumerate(places) if place.faces]
     return Crops([places[index].cut(pictures[index]) for index in kept], labels[kept], places)

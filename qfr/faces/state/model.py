@@ -1,10 +1,12 @@
-"""The people of a "state" gallery, and how a probe is compared with them."""
+"""The people of a "state" gallery, and how probes are compared with them.
 
-from collections.abc import Callable, Sequence
+The gallery has an entry for the background model, numbered 0, and entry p + 1 for person p. Each is
+a matrix Y = Z^T Z + r I, where the ridge r grows with the probe's photon noise.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from math import isqrt
-from typing import Any
 
 import numpy as np
 
@@ -12,334 +14,271 @@ from qfr._util.progress import Progress, silent
 from qfr.checks import Checks
 from qfr.circuits import Isometry
 from qfr.execution import is_dry_run
-from qfr.execution.runner import Runner
+from qfr.faces.comparison import Comparison
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
-from qfr.faces.pictures.amplitudes import roots, unit_rows
-from qfr.faces.pictures.exposure import Exposure, amplitudes_from_counts, rounded
-from qfr.faces.probes import Comparison, Probe
-from qfr.faces.state import twin
-from qfr.faces.state.circuits import (
-    PersonFilter,
-    eigenbasis_filter,
-    on_grid,
-    qsvt_filter,
-    to_eigenbasis,
-)
-from qfr.faces.state.flags import QSVT_TOL, FlagReader, sources_of
-from qfr.faces.state.rows import (
-    Lens,
-    Settings,
-    background_rows,
-    deviations,
-    lenses,
-    low_frequencies,
-    own_rows,
-    shared_rows,
-)
+from qfr.faces.pictures.amplitudes import Pictures, separable, unit_rows
+from qfr.faces.pictures.exposure import Exposure, amplitude_variance, rounded
+from qfr.faces.pictures.poses import mirrored
+from qfr.faces.probes import Probe
+from qfr.faces.state import qsvt, rows, votes, woodbury
+from qfr.faces.state.circuits import PersonFilter, eigenbasis_filter, on_grid, to_eigenbasis
+from qfr.faces.state.flags import FlagReader, sources_of
 from qfr.faces.state.source import heralded_rows
-from qfr.faces.state.spectra import estimate_spectra, find_eigenbases, sum_spectra
-from qfr.faces.state.twin import Eigenbases, Spectral
-from qfr.faces.state.votes import Ballot, flag_leaders, voting_photons
+from qfr.faces.state.spectra import Spectra, Sums, estimate_spectra, find_spectra, sum_spectra
 from qfr.linalg.qpca import NULL_VARIANCE
 
 # In a dimmer picture, a second view is mostly a second chance for the noise.
 _MIN_PHOTONS_FOR_VIEWS = 2000
 
 
-def counting_ridge(photons: float) -> float:
-    """What the ridge grows by where flags are counted, so that enough of them rise."""
-    return 5 / rounded(photons, 2)
-
-
 @dataclass(frozen=True, eq=False)
 class StateModel:
-    """Each person as Y = Z^T Z + r I. Entry 0 is the background model, and entry p + 1 person p.
-
-    The last three attributes are what circuits measured, so the classical twin has none.
+    """The model of descriptor="state". See `qfr.faces.models` for its methods.
 
     Attributes:
         settings: How pictures become the rows of Z.
-        intensities: The enrolled pictures.
-        owners: Whose each is.
+        pictures: The enrolled pictures.
         shared: The rows that everyone's Z has, from QPCA.
-        spectra: The squares of each Z's singular values, falling and padded with zeros.
-        spectral: The determinants and traces at the enrolment's dose, from those.
-        eigenvectors: For the solver "eigenbasis", a unit row for each of `spectra`.
+        measured: Each entry's spectrum, as circuits found it. The classical twin has none.
     """
 
-    settings: Settings
-    intensities: np.ndarray
-    owners: np.ndarray
+    settings: rows.StateSettings
+    pictures: Pictures
     shared: np.ndarray
-    spectra: np.ndarray | None = None
-    spectral: Spectral | None = None
-    eigenvectors: np.ndarray | None = None
-    _other_doses: dict[float, Spectral] = field(default_factory=dict, init=False)
+    measured: Spectra | None = None
+    # What has been made for a ridge, kept for the next probes.
+    _sums: dict[float, Sums] = field(default_factory=dict, init=False)
+    _votes: dict[float, votes.Vote] = field(default_factory=dict, init=False)
     _filters: dict[tuple, list[PersonFilter]] = field(default_factory=dict, init=False)
-    _ballots: dict[float, Ballot] = field(default_factory=dict, init=False)
-
-    kind = "state"
 
     @classmethod
     def enrol(
-        cls,
-        engine: Engine,
-        settings: Settings,
-        intensities: np.ndarray,
-        owners: np.ndarray,
-        progress: Progress = silent,
+        cls, engine: Engine, settings: rows.StateSettings, pictures: Pictures, progress: Progress
     ) -> "StateModel":
-        """Find the shared directions, and then each person's determinant and trace."""
+        """Find the shared directions, and then each entry's spectrum."""
         progress("shared directions", 0, 1)
-        rows = deviations(intensities, owners, settings)
-        if len(rows) == 1:
+        deviations = rows.deviations(pictures, settings)
+        if len(deviations) == 1:
             # QPCA needs two rows, and a row twice over has the same covariance.
-            rows = np.tile(rows, (2, 1))
-        variances, axes = engine.principal(
-            rows, min(settings.components, *rows.shape), center=False
-        )
+            deviations = np.tile(deviations, (2, 1))
+        count = min(settings.components, *deviations.shape)
+        variances, axes = engine.pca(deviations, count, center=False)
         real = variances > NULL_VARIANCE * variances[0]
+        shared = axes[real] * np.sqrt(settings.shared * variances[real])[:, None]
+        if settings.symmetric:
+            shared = np.vstack([shared, mirrored(shared)]) / np.sqrt(2)
         progress("shared directions", 1, 1)
-        model = cls(
-            settings, intensities, owners, shared_rows(variances[real], axes[real], settings)
-        )
-        return model._with_spectra(engine, range(owners.max() + 2), progress)
+        entries = range(pictures.people + 1)
+        return cls(settings, pictures, shared)._with_spectra(engine, entries, progress)
 
     def extended(
-        self,
-        engine: Engine,
-        intensities: np.ndarray,
-        owners: np.ndarray,
-        progress: Progress = silent,
+        self, engine: Engine, pictures: Pictures, changed: np.ndarray, progress: Progress = silent
     ) -> "StateModel":
-        """The model of these pictures, which begin with its own. Only the new ones cost."""
-        changed = np.unique(owners[len(self.owners) :]) + 1
-        longer = replace(self, intensities=intensities, owners=owners)
-        return longer._with_spectra(engine, changed.tolist(), progress)
+        """The shared directions stay, so only the people who changed are measured."""
+        entries = (changed + 1).tolist()
+        return replace(self, pictures=pictures)._with_spectra(engine, entries, progress)
 
     @property
-    def faces(self) -> np.ndarray:
-        """The shared directions, as unit rows."""
+    def eigenfaces(self) -> np.ndarray:
+        """The shared directions as unit rows, without their mirror images."""
         if self.settings.symmetric:
             return unit_rows(self.shared[: len(self.shared) // 2])
         return unit_rows(self.shared)
 
-    @property
-    def size(self) -> int:
-        return isqrt(self.shared.shape[1])
-
-    def own(self, entry: int) -> np.ndarray:
-        """The rows of one entry's Z that are not shared."""
-        if not entry:
-            return background_rows(self.size, self.settings)
-        return own_rows(self.intensities[self.owners == entry - 1], self.settings)
-
-    @cached_property
-    def everyone(self) -> list[np.ndarray]:
-        """Each entry's own rows."""
-        return [self.own(entry) for entry in range(self.owners.max() + 2)]
-
-    def stacked(self, people: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Each Z, from its own rows, in the frequencies that the lens passes."""
-        shared = low_frequencies(self.shared, self.settings.resolution)
-        return [
-            np.vstack([low_frequencies(own, self.settings.resolution), shared]) for own in people
-        ]
-
-    @cached_property
-    def eigenbases(self) -> Eigenbases:
-        """The leading eigenpairs: as QPCA found them, or in the twin from NumPy."""
-        if self.spectra is not None and self.eigenvectors is not None:
-            return Eigenbases(self.spectra, self.eigenvectors)
-        assert self.settings.rank is not None
-        return find_eigenbases(ClassicalEngine(), self.stacked(self.everyone), self.settings.rank)
-
-    def ridges(self, exposure: Exposure) -> tuple[float, float]:
-        """The ridge of Y, and that of X. A camera's noise makes up the difference."""
-        base = self.settings.ridge
-        if not exposure.noisy:
-            return base, base
-        if exposure.camera:
-            # The root of a Poisson count has variance 1/4, whatever its mean.
-            return base + 1 / (4 * rounded(exposure.photons, 2)), base
-        return (base + counting_ridge(exposure.photons),) * 2
-
     def measure(
-        self,
-        engine: QuantumEngine,
-        probes: Sequence[Probe],
-        progress: Progress = silent,
-        budget: int | None = None,
+        self, engine: QuantumEngine, probes: Sequence[Probe], progress: Progress
     ) -> Comparison:
-        """On circuits, the divergences of probes with one exposure, each in its best view.
+        return _by_exposure(partial(self._measure, engine, progress), probes)
 
-        With a `budget`, each probe has only that many photons, which vote and raise flags.
-        """
-        ridge, floor = self.ridges(probes[0].exposure)
-        views, states = self._views(probes[0].exposure), [self._state(probe) for probe in probes]
-        offsets = self._spectral_at(engine, ridge, progress).offsets(ridge, floor)
-        filters = self.filters(ridge, engine.asked)
-        reader = FlagReader(engine, self.settings, filters, ridge, offsets)
-        sources = sources_of(probes, states, alone=bool(budget or engine.shots))
-        exact = self._exact_flags(ridge, states, views)[0] if engine.check else None
-        if not budget:
-            values, stderr = reader.measure(sources, views, progress)
-            engine.checks.append(reader.measured_result(values, stderr, exact))
-            return _comparison(values, stderr, np.zeros(values.shape, int))
-        ballot = self.ballot(budget)
-        tallies, found = reader.count(sources, views[0], ballot, budget, progress)
-        chances = None if exact is None else (ballot.chances(states), exact)
-        engine.checks.append(reader.counted_result(tallies, found, budget, chances))
-        return _comparison(found.values, found.stderr, found.arrived)
+    def calculate(self, probes: Sequence[Probe]) -> Comparison:
+        """The exact divergences, even of probes whose photons would be counted."""
 
-    def calculate(
-        self,
-        probes: Sequence[Probe],
-        budget: int | None = None,
-        rng: np.random.Generator | None = None,
-        absent: np.ndarray | None = None,
+        def calculate(group: Sequence[Probe]) -> Comparison:
+            exposure = group[0].exposure
+            flags, sums = self._exact(exposure, self._states(group))
+            values = flags / self.ridge(exposure) + self._offsets(exposure, sums)
+            return Comparison.of(values[:, 1:], values[:, 0])
+
+        return _by_exposure(calculate, probes)
+
+    def draw_counts(
+        self, probes: Sequence[Probe], rng: np.random.Generator, absent: np.ndarray | None = None
     ) -> Comparison:
-        """The same by NumPy, which with a `budget` draws the votes and flags from `rng`.
+        """The twin of `measure` with no camera, in which NumPy draws the votes and the flags.
 
-        The person who is `absent` for each probe then gets no flags, as if they were a stranger.
+        The person who is `absent` for each probe gets no flags, as if they were not enrolled.
         """
-        ridge, floor = self.ridges(probes[0].exposure)
-        views, states = self._views(probes[0].exposure), [self._state(probe) for probe in probes]
-        flags, spectral = self._exact_flags(ridge, states, views)
-        offsets, zeros = spectral.offsets(ridge, floor), np.zeros(flags.shape, int)
-        if not budget:
-            return _comparison(flags / ridge + offsets, zeros, zeros)
-        generator = np.random.default_rng(rng)
-
-        def send(photons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            return photons, generator.binomial(photons, np.clip(flags, 0, 1))
-
-        ballot, voters = self.ballot(budget), voting_photons(budget)
-        by_votes = ballot.divergences(generator.multinomial(voters, ballot.chances(states)))
+        exposure, budget, states = probes[0].exposure, probes[0].budget, self._states(probes)
+        vote, (flags, sums) = self._vote(budget), self._exact(exposure, states)
+        tallies = rng.multinomial(votes.voting_photons(budget), vote.chances(states))
+        by_votes = vote.divergences(tallies)
         if absent is not None:
             by_votes[np.arange(len(absent)), absent] = by_votes.max() + 1
-        found = flag_leaders(by_votes, send, budget - voters, np.full(len(offsets), ridge), offsets)
-        return _comparison(found.values, zeros, found.arrived)
+        photons = votes.flag_photons(by_votes, budget)
+        raised = rng.binomial(photons, np.clip(flags, 0, 1))
+        offsets = self._offsets(exposure, sums)
+        values, _ = votes.join_flags(by_votes, photons, raised, self.ridge(exposure), offsets)
+        return Comparison.of(values[:, 1:], values[:, 0], photons=photons[:, 1:])
+
+    def ridge(self, exposure: Exposure) -> float:
+        """The ridge of Y. Doses within a factor of three share it, and so their circuits."""
+        if not exposure.noisy:
+            return self.settings.ridge
+        if exposure.camera:
+            return self.settings.ridge + amplitude_variance(rounded(exposure.photons, 2))
+        return self.settings.ridge + counting_ridge(exposure.photons)
+
+    def matrices(self, entries: Iterable[int] | None = None) -> list[np.ndarray]:
+        """The Z of these entries or of all, in the frequencies that the lens passes."""
+        own = self._all_own_rows if entries is None else map(self._own_rows, entries)
+        shared = rows.low_frequencies(self.shared, self.settings.resolution)
+        return [np.vstack([rows.low_frequencies(z, self.settings.resolution), shared]) for z in own]
 
     def filters(self, ridge: float, tol: float | None = None) -> list[PersonFilter]:
-        """The circuit of each entry."""
+        """The circuit of each entry. Only the latest are kept, as they are large."""
         if (ridge, tol) not in self._filters:
             if self.settings.solver == "qsvt":
-                people = self.stacked(self.everyone)
-                made = [qsvt_filter(rows, ridge, tol or QSVT_TOL) for rows in people]
+                accuracy = tol or qsvt.POLYNOMIAL_TOL
+                made = [qsvt.qsvt_filter(z, ridge, accuracy) for z in self.matrices()]
             else:
-                pairs = zip(self.eigenbases.values, self._isometries, strict=True)
+                pairs = zip(self._spectra.values, self._isometries, strict=True)
                 made = [eigenbasis_filter(values, gates, ridge) for values, gates in pairs]
             self._filters.clear()
             self._filters[ridge, tol] = made
         return self._filters[ridge, tol]
 
-    def ballot(self, budget: int) -> Ballot:
-        """The measurement in which a photon votes among the people, for this many in all."""
-        # The root of a tally's share has a variance of 1 / 4 over the number of votes.
-        ridge = self.settings.ridge + 1 / (4 * rounded(voting_photons(budget), 2))
-        if ridge not in self._ballots:
-            [lens] = lenses(self.size, self.settings, 1)
-            self._ballots[ridge] = Ballot.fit(self.stacked(self.everyone[1:]), lens, ridge)
-        return self._ballots[ridge]
+    def _measure(
+        self, engine: QuantumEngine, progress: Progress, probes: Sequence[Probe]
+    ) -> Comparison:
+        exposure, budget, states = probes[0].exposure, probes[0].budget, self._states(probes)
+        ridge, views = self.ridge(exposure), self._views(exposure)
+        offsets = self._offsets(exposure, self._measured_sums(engine, ridge, progress))
+        filters = self.filters(ridge, engine.given.tol)
+        reader = FlagReader(engine, self.settings, filters, ridge, offsets)
+        sources = sources_of(probes, states, sampled=bool(budget or engine.shots))
+        flags = self._exact(exposure, states)[0] if engine.check else None
+        if exposure.camera:
+            return reader.measure(sources, views, flags, progress)
+        vote = self._vote(budget)
+        exact = None if flags is None else (vote.chances(states), flags)
+        return reader.count(sources, views[0], vote, budget, exact, progress)
+
+    def _exact(self, exposure: Exposure, states: list[np.ndarray]) -> tuple[np.ndarray, Sums]:
+        """By NumPy: r Tr(X Y^-1) for each probe and entry in its best view, and the Sums."""
+        ridge, views, stacked = self.ridge(exposure), self._views(exposure), np.vstack(states)
+        viewed = np.vstack([separable(down, across, stacked) for down, across in views])
+        if self.settings.rank is None:
+            flags, sums = woodbury.flags_and_sums(self._all_own_rows, self.shared, ridge, viewed)
+        else:
+            flags, sums = (
+                self._spectra.flags(ridge, viewed),
+                Sums.exact(self._spectra.values, ridge),
+            )
+        # Each probe is the mixture of its rows, given that its photon got through the lens.
+        starts = np.cumsum([0, *map(len, states * len(views))])[:-1]
+        passed = np.add.reduceat(np.sum(np.abs(viewed) ** 2, axis=1), starts)
+        flags = np.add.reduceat(flags, starts) / np.maximum(passed, 1e-300)[:, None]
+        return flags.reshape(len(views), len(states), -1).min(axis=0), sums
+
+    def _offsets(self, exposure: Exposure, sums: Sums) -> np.ndarray:
+        ridge = self.ridge(exposure)
+        # A camera's noise is in the probe's state already, so X's ridge leaves it out.
+        return sums.offsets(ridge, self.settings.ridge if exposure.camera else ridge)
+
+    def _views(self, exposure: Exposure) -> list[rows.Lens]:
+        views = rows.lenses(self.pictures.size, self.settings)
+        if exposure.camera and exposure.photons >= _MIN_PHOTONS_FOR_VIEWS:
+            return views
+        return views[:1]
+
+    def _states(self, probes: Sequence[Probe]) -> list[np.ndarray]:
+        """For each probe, rows whose mixture is its photon's state. A picture has one."""
+        size = self.pictures.size
+        return [
+            probe.amplitudes() if probe.circuit is None else heralded_rows(probe.circuit, size)
+            for probe in probes
+        ]
+
+    def _vote(self, budget: int) -> votes.Vote:
+        ridge = self.settings.ridge + amplitude_variance(rounded(votes.voting_photons(budget), 2))
+        if ridge not in self._votes:
+            lens = rows.lenses(self.pictures.size, self.settings)[0]
+            self._votes[ridge] = votes.Vote.fit(self.matrices()[1:], lens, ridge)
+        return self._votes[ridge]
+
+    def _own_rows(self, entry: int) -> np.ndarray:
+        """The rows of one entry's Z that are not shared."""
+        if entry == 0:
+            return rows.background_rows(self.pictures.size, self.settings)
+        return rows.own_rows(self.pictures.of(entry - 1), self.settings)
+
+    @cached_property
+    def _all_own_rows(self) -> list[np.ndarray]:
+        return [self._own_rows(entry) for entry in range(self.pictures.people + 1)]
+
+    @cached_property
+    def _spectra(self) -> Spectra:
+        """For the solver "eigenbasis": as circuits found them, or in the twin from NumPy."""
+        if self.measured:
+            return self.measured
+        assert self.settings.rank is not None
+        return find_spectra(ClassicalEngine(), self.matrices(), self.settings.rank, self._own_ridge)
 
     @cached_property
     def _isometries(self) -> list[list[Isometry]]:
-        pairs = zip(*self.eigenbases, strict=True)
+        pairs = zip(self._spectra.values, self._spectra.vectors, strict=True)
         return [to_eigenbasis(on_grid(vectors[values > 0])) for values, vectors in pairs]
-
-    def _exact_flags(
-        self, ridge: float, states: Sequence[np.ndarray], views: Sequence[Lens]
-    ) -> tuple[np.ndarray, Spectral]:
-        """By NumPy: r Tr(X Y^-1) for each probe and entry in its best view, and their Spectral."""
-        measure: Callable[[np.ndarray], Any]
-        if self.settings.rank is None:
-            measure = partial(twin.measure, self.everyone, self.shared, ridge)
-        else:
-            measure = partial(self.eigenbases.measure, ridge)
-        table, spectral = twin.flags(measure, states, views)
-        return table.min(axis=0), spectral
-
-    def _views(self, exposure: Exposure) -> list[Lens]:
-        bright = exposure.camera and exposure.photons >= _MIN_PHOTONS_FOR_VIEWS
-        return lenses(self.size, self.settings, self.settings.views if bright else 1)
-
-    def _state(self, probe: Probe) -> np.ndarray:
-        if probe.intensity is None:
-            return heralded_rows(probe.circuit, self.size)
-        if probe.exposure.noisy and probe.exposure.camera:
-            return amplitudes_from_counts(probe.intensity[None], probe.exposure.photons)
-        return roots(probe.intensity[None], 0)
 
     @property
     def _own_ridge(self) -> float:
-        return self.ridges(Exposure.of(self.settings.photons))[0]
+        """The ridge at the dose that the gallery expects, for which enrolment finds the Sums."""
+        return self.ridge(Exposure.of(self.settings.photons))
 
     def _with_spectra(
         self, engine: Engine, entries: Sequence[int], progress: Progress
     ) -> "StateModel":
-        """A copy in which circuits have measured these entries."""
-        if not isinstance(engine, QuantumEngine):
+        """A copy in which circuits have measured these entries. The twin waits for a probe."""
+        if engine.classical:
             return self
-        own = [self.own(entry) for entry in entries]
-        runner, people, vectors = engine.runner.fork(), self.stacked(own), None
-        if self.settings.rank is None:
-            spectra = estimate_spectra(engine, runner, people, self.settings.ridge, progress)
+        people, rank, ridge = self.matrices(entries), self.settings.rank, self._own_ridge
+        if rank is None:
+            found = estimate_spectra(engine, people, self.settings.ridge, ridge, progress)
         else:
-            spectra, found = find_eigenbases(engine, people, self.settings.rank, progress)
-            vectors = _updated(self.eigenvectors, entries, found)
-        sums = self._sum(engine, runner, spectra, own, self._own_ridge, progress)
-        before = None if self.spectral is None else np.transpose(self.spectral)
-        spectral = Spectral(*_updated(before, entries, np.transpose(sums)).T)
-        spectra = _updated(self.spectra, entries, spectra)
-        return replace(self, spectra=spectra, spectral=spectral, eigenvectors=vectors)
+            found = find_spectra(engine, people, rank, ridge, progress)
+        if self.measured:
+            found = self.measured.updated(entries, found)
+        return replace(self, measured=found)
 
-    def _spectral_at(self, engine: QuantumEngine, ridge: float, progress: Progress) -> Spectral:
-        """Another dose needs only the product and the adder again, on the same eigenvalues."""
-        assert self.spectra is not None and self.spectral is not None
+    def _measured_sums(self, engine: QuantumEngine, ridge: float, progress: Progress) -> Sums:
+        """Another dose needs only the multiplier and the adder again, on the same eigenvalues."""
+        assert self.measured is not None
         if ridge == self._own_ridge:
-            return self.spectral
-        if ridge in self._other_doses:
-            return self._other_doses[ridge]
-        sums = self._sum(engine, engine.runner.fork(), self.spectra, self.everyone, ridge, progress)
+            return Sums(self.measured.logdets, self.measured.traces)
+        if ridge in self._sums:
+            return self._sums[ridge]
+        values = self.measured.values
+        histograms = engine.runner.fork() if self.settings.rank is None else None
+        sums = sum_spectra(engine, self.matrices(), values, ridge, progress, histograms)
+        # Later calls would not repeat these two checks, so only sums that passed are kept.
         if Checks(engine.checks[-2:]).passed and not is_dry_run():
-            self._other_doses[ridge] = sums
+            self._sums[ridge] = sums
         return sums
 
-    def _sum(
-        self,
-        engine: QuantumEngine,
-        runner: Runner,
-        spectra: np.ndarray,
-        own: Sequence[np.ndarray],
-        ridge: float,
-        progress: Progress,
-    ) -> Spectral:
-        """The determinants and traces of the entries that have these spectra and `own` rows."""
-        exact, rank = None, self.settings.rank
-        if engine.check and rank is None:
-            exact = twin.measure(own, self.shared, ridge, self.shared[:1])[1]
-        elif engine.check and rank is not None:
-            exact = find_eigenbases(ClassicalEngine(), self.stacked(own), rank).spectral(ridge)
-        return sum_spectra(
-            engine, runner, spectra, ridge, exact, progress, from_histograms=rank is None
-        )
+
+def counting_ridge(photons: float) -> float:
+    """What the ridge grows by where flags are counted, so that enough of them rise.
+
+    One flag then moves a divergence by only 1/5, or a few times that where photons are shared.
+    """
+    return 5 / rounded(photons, 2)
 
 
-def _comparison(values: np.ndarray, stderr: np.ndarray, photons: np.ndarray) -> Comparison:
-    """From tables whose first column is the background model's."""
-    # No picture is looked at here. The background model tells a blank from a face.
-    blank = np.zeros(len(values), bool)
-    return Comparison(values[:, 1:], values[:, 0], photons[:, 1:], stderr[:, 1:], blank)
-
-
-def _updated(table: np.ndarray | None, entries: Sequence[int], rows: np.ndarray) -> np.ndarray:
-    """A copy of `table` with `rows` at these entries, grown with zeros where they need room."""
-    if table is None:
-        return rows
-    shape = np.maximum(table.shape, (max(entries) + 1, *rows.shape[1:]))
-    grown = np.zeros(shape)
-    grown[: len(table), : table.shape[1]] = table
-    grown[entries] = 0
-    grown[entries, : rows.shape[1]] = rows
-    return grown
+def _by_exposure(
+    compare: Callable[[Sequence[Probe]], Comparison], probes: Sequence[Probe]
+) -> Comparison:
+    """Compare the probes in groups that share a dose, and so a ridge."""
+    groups: dict[Exposure, list[int]] = {}
+    for index, probe in enumerate(probes):
+        groups.setdefault(probe.exposure, []).append(index)
+    found = Comparison.concatenate(compare([probes[i] for i in group]) for group in groups.values())
+    return found.take(np.argsort(np.concatenate(list(groups.values()))))

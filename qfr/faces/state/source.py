@@ -1,4 +1,8 @@
-"""Circuits as probes: the ghost-imaging source, or a user's own."""
+"""Circuits as probes: the ghost-imaging source, or a user's own.
+
+Such a circuit leaves a photon's state in its first qubits, in those shots in which its `herald`
+register reads 1.
+"""
 
 from __future__ import annotations
 
@@ -48,12 +52,12 @@ def ghost_source(
         ['system', 'idler', 'passed', 'herald']
     """
     size = as_count(size, "size", 2, 256)
-    if size & (size - 1):
+    if size.bit_count() > 1:
         raise InputError(f"size must be a power of two, not {size}")
     loss = as_number(loss, "loss", 0, 1 - 1e-9)
     accidentals = as_number(accidentals, "accidentals", 0, 1 - 1e-9)
     [transmission] = np.minimum(to_intensities([picture], size), 1) * (1 - loss)
-    width = 2 * (size - 1).bit_length()
+    width = 2 * qubits_for(size)
     system, idler = QuantumRegister(width, "system"), QuantumRegister(width, "idler")
     passed, herald = QuantumRegister(1, "passed"), QuantumRegister(1, HERALD)
     stray = [QuantumRegister(1, "stray")] if accidentals else []
@@ -62,8 +66,9 @@ def ghost_source(
     circuit.cx(idler, system)
     circuit.append(RotationTable(2 * np.arcsin(np.sqrt(transmission))), [*passed, *idler])
     circuit.h(idler)
-    dark = [*idler, *(qubit for part in stray for qubit in part)]
+    dark = list(idler)  # the qubits that are all 0 in a true herald
     if stray:
+        dark += stray[0]
         odds = accidentals / (1 - accidentals) * transmission.mean() / size**2
         circuit.ry(2 * np.arctan(np.sqrt(odds)), stray[0])
         circuit.cx(stray[0], herald)
@@ -76,7 +81,7 @@ def ghost_source(
 def as_source(circuit: QuantumCircuit, size: int) -> QuantumCircuit:
     """A user's circuit, checked, with only the registers `system`, `other` and `herald`."""
     width = 2 * qubits_for(size)
-    if size & (size - 1):
+    if size.bit_count() > 1:
         raise InputError(f"a circuit can be a probe only if size is a power of two, not {size}")
     circuit = without_layout(circuit, "a probe's circuit")
     heralds = register(circuit, HERALD)
@@ -95,8 +100,8 @@ def as_source(circuit: QuantumCircuit, size: int) -> QuantumCircuit:
     source = QuantumCircuit(
         *(QuantumRegister(count, name) for name, count in sizes.items() if count)
     )
-    places = np.argsort([*range(width), *others, *heralds]).tolist()
-    return source.compose(as_unitary(circuit, "a probe's circuit", from_zero=True), places)
+    wires = np.argsort([*range(width), *others, *heralds]).tolist()
+    return source.compose(as_unitary(circuit, "a probe's circuit", from_zero=True), wires)
 
 
 def heralded_rows(circuit: QuantumCircuit, size: int) -> np.ndarray:
@@ -108,5 +113,4 @@ def heralded_rows(circuit: QuantumCircuit, size: int) -> np.ndarray:
     weights = np.sum(np.abs(rows) ** 2, axis=1)
     if weights.sum() < 1e-12:
         raise InputError("a probe's circuit never raises its herald")
-    rows = rows[weights > 1e-14 * weights.max()]
-    return rows if np.abs(rows.imag).max() > 1e-14 else rows.real
+    return np.real_if_close(rows[weights > 1e-14 * weights.max()])

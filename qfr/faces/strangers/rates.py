@@ -13,8 +13,7 @@ class Rate(NamedTuple):
     """A share of pictures, and its 95% interval for other people like those who were tried."""
 
     share: float
-    low: float
-    high: float
+    interval: tuple[float, float]
 
     @classmethod
     def of(cls, events: np.ndarray, people: np.ndarray) -> "Rate":
@@ -25,19 +24,21 @@ class Rate(NamedTuple):
         """
         owners = np.unique(people, return_inverse=True)[1]
         share, count = float(np.mean(events)), int(owners.max()) + 1
-        misses = np.bincount(owners, events - share)
         trials = float(count)
         if count > 1 and 0 < share < 1:
-            variance = np.sum(misses**2) / len(events) ** 2 * count / (count - 1)
+            # The share's variance, from how the people differ, widened for how few they are.
+            residuals = np.bincount(owners, events - share)
+            variance = np.sum(residuals**2) / len(events) ** 2 * count / (count - 1)
             variance *= (stdtrit(count - 1, _TAIL) / ndtri(_TAIL)) ** 2
             trials = float(np.clip(share * (1 - share) / max(variance, 1e-12), count, len(events)))
         hits = share * trials
         low = betaincinv(hits, trials - hits + 1, _TAIL) if share > 0 else 0
         high = betaincinv(hits + 1, trials - hits, 1 - _TAIL) if share < 1 else 1
-        return cls(share, float(low), float(high))
+        return cls(share, (float(low), float(high)))
 
     def __str__(self) -> str:
-        return f"{self.share:.1%} (95% interval {100 * self.low:.1f} to {self.high:.1%})"
+        low, high = self.interval
+        return f"{self.share:.1%} (95% interval {100 * low:.1f} to {high:.1%})"
 
 
 def binomial_error(share: float, trials: int) -> float:

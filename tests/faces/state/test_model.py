@@ -15,10 +15,10 @@ from qfr.circuits import amplitude_encoding
 from qfr.execution import gate_by_gate
 from qfr.execution.runner import register
 from qfr.faces import evaluate, ghost_source
-from qfr.faces.pictures.amplitudes import roots, to_intensities, unit_rows
-from qfr.faces.state import twin, votes
+from qfr.faces.pictures.amplitudes import to_amplitudes, to_intensities, unit_rows
+from qfr.faces.state import votes, woodbury
+from qfr.faces.state.qsvt import trimmed_slices
 from qfr.faces.state.source import heralded_rows
-from qfr.faces.state.spectra import trimmed_slices
 
 TINY = {"size": 4, "poses": 0, "ridge": 3e-3, "threshold": np.inf, "seed": 0}
 
@@ -33,7 +33,7 @@ def test_the_low_rank_twin_is_the_dense_divergence(own, shared, log_ridge, compl
     rng, ridge = np.random.default_rng(own), 10**log_ridge
     rows = rng.normal(size=(own + shared, 9)) / 5
     probe = unit_rows(rng.normal(size=9) + complex_probe * 1j * rng.normal(size=9))
-    flags, sums = twin.measure([rows[:own]], rows[own:], ridge, probe[None])
+    flags, sums = woodbury.flags_and_sums([rows[:own]], rows[own:], ridge, probe[None])
     X, Y = np.outer(probe, probe.conj()) + ridge * np.eye(9), rows.T @ rows + ridge * np.eye(9)
     ratio = np.linalg.solve(Y, X)
     exact = np.trace(ratio).real - np.linalg.slogdet(ratio)[1] - 9
@@ -71,7 +71,7 @@ def test_the_probe_is_never_read_out(tiny, lfw):
 
 
 def test_a_picture_a_circuit_and_a_source_are_one_probe(tiny, lfw):
-    state = roots(to_intensities(lfw[4:5], 4), 0)[0]
+    state = to_amplitudes(to_intensities(lfw[4:5], 4))[0]
     found = tiny.identify([lfw[4], amplitude_encoding(state), ghost_source(lfw[4], 4, loss=0.6)])
     assert (found.status, list(found.names)) == ("passed", ["b"] * 3)
     np.testing.assert_allclose(found.divergences, found.divergences[[0, 0, 0]], 1e-6)
@@ -128,12 +128,12 @@ def test_no_camera_spends_its_budget_on_the_likely_people(enrol, people):
 @given(st.integers(2, 30), st.integers(0, 10**6))
 def test_the_leaders_get_exactly_the_photons_left(count, photons):
     by_votes = np.random.default_rng(count).random((3, count))
-    ones = np.ones(count + 1)
-    found = votes.flag_leaders(by_votes, lambda sent: (sent, 0 * sent), photons, ones, ones)
-    assert found.arrived.sum(axis=1).tolist() == [photons] * 3
+    sent = votes.flag_photons(by_votes, photons)
+    assert sent.sum(axis=1).tolist() == [photons - votes.voting_photons(photons)] * 3
     behind = by_votes > np.sort(by_votes)[:, :4][:, -1:]
-    assert not found.arrived[:, 1:][behind].any()
-    assert np.isfinite(found.values).all()
+    assert not sent[:, 1:][behind].any()
+    values, _ = votes.join_flags(by_votes, sent, 0 * sent, 1, np.ones(count + 1))
+    assert np.isfinite(values).all()
 
 
 def test_no_camera_on_circuits(tiny, lfw):

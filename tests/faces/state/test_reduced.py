@@ -11,7 +11,7 @@ from skimage import data as bundled
 import qfr
 from qfr.execution import depolarizing
 from qfr.execution.hashing.fingerprints import fingerprint
-from qfr.faces.state.device import flag_circuit, person_circuit, probe_circuit
+from qfr.faces.reduced.device import flag_circuit, person_circuit, probe_circuit
 from qfr.imaging import resize
 from tests.dead import KINDS, dead_backend, heavy_noise, no_gates
 

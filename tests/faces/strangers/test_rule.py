@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from skimage.data import lfw_subset
 
 import qfr
+from qfr.faces.comparison import Comparison, without_owners
 from qfr.faces.pictures.exposure import Exposure
-from qfr.faces.probes import Comparison
-from qfr.faces.strangers.rule import derive
+from qfr.faces.strangers.derivation import bounded_rule
+from qfr.faces.strangers.holdout import HeldOut
 from qfr.imaging.ghost import ghost_images
 
 
@@ -68,9 +69,9 @@ def test_calibration_without_strangers(enrol, people):
         recognizer.calibrate(probes[:1], ["Z"])
 
 
-def comparison(values, background):
-    zeros = {name: np.zeros(values.shape) for name in Comparison._fields[2:]}
-    return Comparison(values, background, **zeros | {"blank": np.zeros(len(values), bool)})
+def derive(found, owners):
+    strangers = Comparison.of(without_owners(found.values, owners), found.background)
+    return bounded_rule(HeldOut(found, strangers, owners, altered=False), Exposure(), "state")
 
 
 def drawn_gallery(people, spread, rng):
@@ -80,11 +81,10 @@ def drawn_gallery(people, spread, rng):
 
     def compared(owners):
         probes = centres[owners] + rng.normal(0, spread, (len(owners), 16))
-        return comparison(np.sum((probes[:, None] - means) ** 2, axis=2), np.full(len(owners), 1e6))
+        return Comparison.of(np.sum((probes[:, None] - means) ** 2, axis=2), 1e6)
 
     owners = np.repeat(range(people), 5)
-    held_out = compared(owners)
-    rule = derive(held_out, held_out, owners, Exposure(), altered=False)
+    rule = derive(compared(owners), owners)
     return rule, compared(owners), compared(np.arange(people, people + 100))
 
 
@@ -105,10 +105,8 @@ def test_the_unit_of_a_divergence_does_not_matter(people, unit):
     background = rng.lognormal(1, 0.3, len(owners))
     values = background[:, None] * rng.lognormal(0, 0.2, (len(owners), people))
     values[np.arange(len(owners)), owners] /= 3
-    limits = [
-        derive(found, found, owners, Exposure(), altered=False).limits(found)
-        for found in (comparison(values, background), comparison(unit * values, unit * background))
-    ]
+    scaled = [Comparison.of(one * values, one * background) for one in (1, unit)]
+    limits = [derive(found, owners).limits(found) for found in scaled]
     np.testing.assert_allclose(limits[1], unit * limits[0], rtol=1e-6)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit, QuantumRegister
 
-from qfr._util.progress import Progress
+from qfr._util.progress import Progress, batches
 from qfr.circuits import LineFit, fit_line
 from qfr.circuits.gates.blocks import RotationTable
 from qfr.execution.runner import Runner
@@ -20,7 +20,7 @@ from qfr.execution.runner import Runner
 #: How many of each probe's nearest people are measured again, with all the shots.
 FINALISTS = 3
 #: Their shots by default. A probe among 40 people then takes 3.3 s on a Heron.
-SHOTS = 2048
+FINALIST_SHOTS = 2048
 # The first round only has to find them, so it takes this share of the shots, but not too few.
 _SCREENING_SHARE, _MIN_SCREENING_SHOTS = 1 / 16, 128
 # A round has one circuit that measures its contrast for this many others, and at least two.
@@ -32,26 +32,18 @@ MIN_CONTRAST = 0.2
 _DECIMALS = 5
 
 
-class Person(NamedTuple):
+class PersonCircuit(NamedTuple):
     """The gates that test a probe for one person.
 
     Attributes:
         circuit: From `person_circuit`.
-        leading: The person's u_1, whose flag is known without any probe.
+        leading: The person's first eigenvector u_1, whose flag is known without any probe.
         weights: The f_i = s_i^2 / (s_i^2 + r).
     """
 
     circuit: QuantumCircuit
     leading: np.ndarray
     weights: np.ndarray
-
-
-class Flags(NamedTuple):
-    """r <v|Y^-1|v> for probes (rows) and people, its standard errors, and each round's contrast."""
-
-    chances: np.ndarray
-    stderr: np.ndarray
-    contrasts: list[float]
 
 
 def probe_circuit(state: np.ndarray) -> QuantumCircuit:
@@ -61,12 +53,12 @@ def probe_circuit(state: np.ndarray) -> QuantumCircuit:
 
 @lru_cache(maxsize=4096)
 def _fitted(state: tuple[float, ...]) -> LineFit:
-    """A run on IBM's service builds each probe twice, first for its estimate."""
+    """Cached, as a run on IBM's service builds each probe twice, first for its estimate."""
     # A real state has two parameters for each CX, and whole layers need a few CX to spare.
     return fit_line(state, 0, max_cx=len(state) // 2 + 3, reorder=False)
 
 
-def person_circuit(values: np.ndarray, vectors: np.ndarray, ridge: float) -> Person:
+def person_circuit(values: np.ndarray, vectors: np.ndarray, ridge: float) -> PersonCircuit:
     """r Y^-1 = I - sum_i f_i |u_i><u_i| for two u_i, as `eigenbasis_filter` on a line of qubits.
 
     The fitted isometry turns u_1 and u_2 into |0> and |1>. The table of rotations looks only at the
@@ -76,16 +68,17 @@ def person_circuit(values: np.ndarray, vectors: np.ndarray, ridge: float) -> Per
     Registers: `system` (n), `flag`. Cost: 2^n CX.
     """
     weights = values / (values + ridge)
+    # Each column is scaled so that the fit serves the eigenvectors in proportion to their weights.
     columns = np.linalg.qr(vectors.T.round(_DECIMALS))[0] * np.sqrt(weights).round(_DECIMALS)
     line = fit_line(columns, 0, max_cx=len(columns) - 2)
     circuit = line.circuit().inverse()
     circuit.add_register(flag := QuantumRegister(1, "flag"))
     table = RotationTable(2 * np.arccos(np.sqrt(weights)))
     circuit.compose(table.definition, [flag[0], circuit.qubits[0]], inplace=True)
-    return Person(circuit, vectors[0], weights)
+    return PersonCircuit(circuit, vectors[0], weights)
 
 
-def flag_circuit(probe: QuantumCircuit, person: Person) -> QuantumCircuit:
+def flag_circuit(probe: QuantumCircuit, person: PersonCircuit) -> QuantumCircuit:
     """A probe meets one person. The barrier keeps a compiler from working out the answer."""
     circuit = person.circuit.copy_empty_like(name="face_flag")
     circuit.compose(probe, inplace=True)
@@ -95,65 +88,64 @@ def flag_circuit(probe: QuantumCircuit, person: Person) -> QuantumCircuit:
 
 
 def read_flags(
-    runner: Runner, states: np.ndarray, people: Sequence[Person], progress: Progress
-) -> Flags:
-    """Each of `states` against each person, in at most two rounds."""
+    runner: Runner, states: np.ndarray, people: Sequence[PersonCircuit], progress: Progress
+) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """r <v|Y^-1|v> for each of `states` and each person, its standard errors, and the contrasts.
+
+    With many shots and many people, a first round with few shots finds each probe's finalists.
+    """
     probes = [probe_circuit(state) for state in states]
     chances, stderr = np.zeros((2, len(probes), len(people)))
-    round_shots = [runner.shots]
+    rounds = [runner.shots]
     if runner.shots and runner.shots > _MIN_SCREENING_SHOTS and len(people) > FINALISTS:
-        round_shots.insert(0, max(math.ceil(_SCREENING_SHARE * runner.shots), _MIN_SCREENING_SHOTS))
+        rounds.insert(0, max(math.ceil(_SCREENING_SHARE * runner.shots), _MIN_SCREENING_SHOTS))
     pairs, contrasts = list(np.ndindex(chances.shape)), []
-    for done, shots in enumerate(round_shots):
-        progress("identifying", done, len(round_shots))
-        if done:
-            nearest = np.argsort(chances, axis=1, kind="stable")[:, :FINALISTS]
-            pairs = [(probe, person) for probe, row in enumerate(nearest) for person in row]
+    for this in batches(len(rounds), 1, "identifying", progress):
         tests = [(probes[probe], people[person]) for probe, person in pairs]
-        # A finalist's first reading is dropped, as luck helped to select it.
-        at = tuple(np.transpose(pairs))
-        chances[at], stderr[at], contrast = _read_round(runner, tests, shots)
+        # A finalist's first reading is overwritten, as luck helped to select it.
+        cells = tuple(np.transpose(pairs))
+        chances[cells], stderr[cells], contrast = _read_round(runner, tests, rounds[this.start])
         contrasts.append(contrast)
-    progress("identifying", len(round_shots), len(round_shots))
-    return Flags(chances, stderr, contrasts)
+        nearest = np.argsort(chances, axis=1, kind="stable")[:, :FINALISTS]
+        pairs = [(probe, person) for probe, row in enumerate(nearest) for person in row]
+    return chances, stderr, contrasts
 
 
 def _read_round(
-    runner: Runner, tests: list[tuple[QuantumCircuit, Person]], shots: int | None
+    runner: Runner, tests: list[tuple[QuantumCircuit, PersonCircuit]], shots: int | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The flags' chances, their standard errors, and the contrast that they were corrected for.
 
     Noise leaves the share `contrast` of a circuit's signal, and makes the rest a random state.
+    Calibration circuits measure it, by sending people their own first eigenvectors.
     """
-    places = np.zeros(0, int)
-    if not runner.ideal:
-        count = max(len(tests) // _CALIBRATION_SPACING, 2)
-        places = np.linspace(0, len(tests) - 1, count).astype(int)
-    sent = list(tests)
-    for place in places[::-1]:
-        person = tests[place][1]
-        sent.insert(place, (probe_circuit(person.leading), person))
-    known = np.isin(range(len(sent)), places + np.arange(len(places)))
+    count = 0 if runner.ideal else max(len(tests) // _CALIBRATION_SPACING, 2)
+    positions, sent = np.linspace(0, len(tests) - 1, count).astype(int), list(tests)
+    for position in positions[::-1]:
+        person = tests[position][1]
+        sent.insert(position, (probe_circuit(person.leading), person))
+    calibrating = np.isin(range(len(sent)), positions + np.arange(count))
 
-    def inside(test: tuple[QuantumCircuit, Person]) -> float:
+    def explained(test: tuple[QuantumCircuit, PersonCircuit]) -> float:
+        """How often all qubits read 0 but the first, which only says which eigenvector it was."""
         circuit = flag_circuit(*test)
-        # The first qubit only says which of u_1 and u_2 it was.
         qubits = range(1, circuit.num_qubits)
         if shots is None:
             return float(runner.distribution(circuit, qubits, {})[0])
         counts = runner.counts(circuit, qubits, shots)
         return counts.get(0, 0) / sum(counts.values())
 
-    seen = np.array(runner.each(inside, sent))
+    seen = np.array(runner.each(explained, sent))
     variances = np.zeros(len(seen))
     if shots:
+        # One shot is added each way, so that a count of none or all still has an error.
         variances = (seen + 1 / shots) * (1 - seen + 1 / shots) / shots
     by_chance = np.array([person.weights.sum() / len(person.leading) for _, person in sent])
-    signal = seen - by_chance
-    contrast, contrast_variance = 1.0, 0.0
-    if known.any():
-        ideal = np.sum((np.array([person.weights[0] for _, person in sent]) - by_chance)[known])
-        contrast, contrast_variance = signal[known].sum() / ideal, variances[known].sum() / ideal**2
+    signal, contrast, contrast_variance = seen - by_chance, 1.0, 0.0
+    if count:
+        ideal = np.sum(([person.weights[0] for _, person in sent] - by_chance)[calibrating])
+        contrast = signal[calibrating].sum() / ideal
+        contrast_variance = variances[calibrating].sum() / ideal**2
     signal /= max(contrast, MIN_CONTRAST)
     stderr = np.sqrt(variances + signal**2 * contrast_variance) / max(contrast, MIN_CONTRAST)
-    return (1 - by_chance - signal)[~known], stderr[~known], float(contrast)
+    return (1 - by_chance - signal)[~calibrating], stderr[~calibrating], float(contrast)

@@ -1,0 +1,33 @@
+"""The three models, in one of which a gallery holds its people, and what they have in common.
+
+Each has its `settings` and `eigenfaces`, and these methods:
+
+    enrol(engine, settings, pictures, progress)     a model of the people in the pictures
+    extended(engine, pictures, changed, progress)   a copy, after `changed` people got new pictures
+    measure(engine, probes, progress)               a Comparison by circuits
+    calculate(probes)                               the same by NumPy
+"""
+
+from qfr._util.progress import Progress, silent
+from qfr.faces.engines import Engine
+from qfr.faces.matrix.descriptors import MatrixSettings
+from qfr.faces.matrix.model import MatrixModel
+from qfr.faces.pictures.amplitudes import Pictures
+from qfr.faces.reduced.model import ReducedModel
+from qfr.faces.reduced.whitening import ReducedSettings
+from qfr.faces.state.model import StateModel
+from qfr.faces.state.rows import StateSettings
+
+Model = StateModel | ReducedModel | MatrixModel
+Settings = StateSettings | ReducedSettings | MatrixSettings
+
+
+def enrol_model(
+    engine: Engine, settings: Settings, pictures: Pictures, progress: Progress = silent
+) -> Model:
+    """The model of the kind that the settings are for."""
+    if isinstance(settings, StateSettings):
+        return StateModel.enrol(engine, settings, pictures, progress)
+    if isinstance(settings, ReducedSettings):
+        return ReducedModel.enrol(engine, settings, pictures, progress)
+    return MatrixModel.enrol(engine, settings, pictures, progress)

@@ -1,0 +1,1 @@
+"""The descriptor "reduced": the state protocol on five qubits, for present-day devices."""

@@ -1,0 +1,140 @@
+"""The people of a "reduced" gallery, and how probes are compared with them.
+
+A classical `whitening` makes each face a small state, and each person has rank 2. Enrolment runs on
+ideal Aer, whatever the backend is. Only identification runs on the `device`.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qfr._util.progress import Progress, batches, silent
+from qfr.checks import Objection
+from qfr.faces.comparison import Comparison
+from qfr.faces.engines import Engine, QuantumEngine
+from qfr.faces.pictures.amplitudes import Pictures
+from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Probe
+from qfr.faces.reduced import device
+from qfr.faces.reduced.whitening import ReducedSettings, Whitening
+from qfr.faces.state.spectra import Spectra, Sums, find_spectra
+from qfr.linalg.accuracy import ErrorBudget
+
+#: A third eigenvector would take 15 more CX, and adds 0.2 points of accuracy.
+RANK = 2
+#: How far the fitted gates can move a flag's probability: twice their distance from the exact ones.
+FIT_TOL = 0.05
+_STEPS = (
+    "whiten each picture, subtract the mean face, and keep a few directions",
+    "fit a line of gates to each probe, and to each person's eigenvectors from QPCA",
+    "divide the flag's probability by the ridge, and add the determinant and the trace",
+)
+_STEPS_UNDER_NOISE = (
+    "enrol on ideal Aer, which is not the device",
+    *_STEPS,
+    "correct for the loss of contrast that people's own u_1 showed in the same jobs",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedModel:
+    """The model of descriptor="reduced". See `qfr.faces.models` for its methods.
+
+    Attributes:
+        settings: How pictures become states.
+        whitening: The map from a picture to its state.
+        spectra: Each person's Y = sum_i s_i^2 |u_i><u_i| + r I, on those states.
+    """
+
+    settings: ReducedSettings
+    whitening: Whitening
+    spectra: Spectra
+    _circuits: list[device.PersonCircuit] = field(default_factory=list, init=False)
+
+    @classmethod
+    def enrol(
+        cls, engine: Engine, settings: ReducedSettings, pictures: Pictures, progress: Progress
+    ) -> "ReducedModel":
+        """Find the whitening, and then each person's spectrum."""
+        whitening = Whitening.fit(pictures, settings)
+        people = [whitening.rows(pictures.of(one), settings) for one in range(pictures.people)]
+        spectra = find_spectra(engine, people, RANK, settings.ridge, progress)
+        return cls(settings, whitening, spectra)
+
+    def extended(
+        self, engine: Engine, pictures: Pictures, changed: np.ndarray, progress: Progress = silent
+    ) -> "ReducedModel":
+        """The kept directions are those in which people differ, so everyone is enrolled afresh."""
+        return self.enrol(engine, self.settings, pictures, progress)
+
+    @property
+    def eigenfaces(self) -> np.ndarray:
+        return self.whitening.eigenfaces()
+
+    def measure(
+        self, engine: QuantumEngine, probes: Sequence[Probe], progress: Progress
+    ) -> Comparison:
+        runner, ridge, exact = engine.runner.fork(), self.settings.ridge, self.calculate(probes)
+        if not runner.ideal and engine.given_shots is None:
+            runner.shots = device.FINALIST_SHOTS
+        states, people = self._states(probes), self._people(progress)
+        flags, flag_errors, contrasts = device.read_flags(runner, states, people, progress)
+        values, stderr = self.divergences(flags), flag_errors / ridge
+
+        # One flag has a standard deviation of at most 1/2, so this bounds 5 standard errors.
+        noise = 2.5 / math.sqrt(runner.shots or math.inf)
+        budget = ErrorBudget(runner, FIT_TOL, noise, engine.given.tol, averages=False)
+        steps = _STEPS if runner.ideal else _STEPS_UNDER_NOISE
+        details = {"ridge": ridge, "rank": RANK, "contrast": contrasts}
+        result = budget.result(
+            "divergence", values, stderr=stderr, classical_steps=steps, **details
+        )
+        if engine.check:
+            objection = None
+            if not min(contrasts) >= device.MIN_CONTRAST:
+                reason = f"noise left {max(min(contrasts), 0):.0%} of the contrast"
+                objection = Objection("inconclusive", f"{reason}; use a quieter backend")
+            # This check is of the run as a whole, so its error is the probes' root mean square.
+            error = float(np.sqrt(np.mean(self.errors(values, exact.values) ** 2)))
+            result = budget.check(result, exact.values, error, objection)
+        engine.checks.append(result)
+        return Comparison.of(values, exact.background, stderr, blank=exact.blank)
+
+    def calculate(self, probes: Sequence[Probe]) -> Comparison:
+        ridge, blank = self.settings.ridge, np.zeros(len(probes), bool)
+        values = self.divergences(self.spectra.flags(ridge, self._states(probes)))
+        if len(self.whitening.origin) >= MIN_SIZE_FOR_BLANKS**2:
+            blank = self.whitening.nearer_a_blank(np.vstack([one.amplitudes() for one in probes]))
+        # The background model is Y = r I, which explains nothing.
+        return Comparison.of(values, 1 / ridge - math.log1p(1 / ridge), blank=blank)
+
+    def divergences(self, flags: np.ndarray | float) -> np.ndarray:
+        """From the probability of each person's flag."""
+        ridge, sums = self.settings.ridge, Sums(self.spectra.logdets, self.spectra.traces)
+        # Shot noise can take the best of matches below zero, where no divergence is.
+        return np.maximum(flags / ridge + sums.offsets(ridge, ridge), 0)
+
+    def errors(self, values: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        """For each probe, the worst error among its nearest people, as a share of 1 / r.
+
+        That is the range of a divergence. A good match's is near 0, so it has no relative error.
+        """
+        nearest_two = np.argsort(values, axis=1)[:, :2]
+        chosen = np.column_stack([nearest_two, reference.argmin(axis=1)])
+        misses = np.take_along_axis(np.abs(values - reference), chosen, axis=1)
+        return self.settings.ridge * misses.max(axis=1)
+
+    def _states(self, probes: Sequence[Probe]) -> np.ndarray:
+        photons = np.array([probe.exposure.photons for probe in probes])
+        return self.whitening.states(np.vstack([probe.amplitudes() for probe in probes]), photons)
+
+    def _people(self, progress: Progress) -> list[device.PersonCircuit]:
+        """Each person's gates, which are fitted once."""
+        if not self._circuits:
+            values, vectors, ridge = self.spectra.values, self.spectra.vectors, self.settings.ridge
+            people = (part.start for part in batches(len(values), 1, "fitting circuits", progress))
+            self._circuits[:] = [
+                device.person_circuit(values[i], vectors[i], ridge) for i in people
+            ]
+        return self._circuits
