@@ -1,7 +1,9 @@
 """How long computations report their progress."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
+T = TypeVar("T")
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the items done and the items in all."""
 
@@ -17,3 +19,9 @@ def batches(total: int, size: int, stage: str, progress: Progress) -> Iterator[s
         stop = min(start + size, total)
         yield slice(start, stop)
         progress(stage, stop, total)
+
+
+def tracked(items: Sequence[T], stage: str, progress: Progress) -> Iterator[T]:
+    """Each item, reported when the caller has finished it."""
+    for part in batches(len(items), 1, stage, progress):
+        yield items[part.start]

@@ -20,7 +20,6 @@ from qfr.io.notes import counted
 
 if TYPE_CHECKING:
     from qfr.faces import FaceRecognizer, FaceSet, Identification
-    from qfr.faces.pictures.framing import Crops, Framing
 
 Photons = Annotated[float | None, Option(help="Ghost-image each probe from this many photons.")]
 WithCamera = Annotated[
@@ -127,12 +126,12 @@ def enroll(
     if person:
         faces = replace(faces, labels=[shown_name(person)] * len(faces.labels))
     mention_duplicates(faces)
-    crops = crop(faces, recognizer.detect, recognizer.gallery_.framing if changing else None)
     with about(folder or out):
-        how.call(change, recognizer, crops, changing, remove or [], held_out, DISPLAY.report)
+        how.call(change, recognizer, faces, changing, remove or [], held_out, DISPLAY.report)
     if threshold is not None:
         recognizer.set_params(threshold=threshold)
-    document = _describe(recognizer) | _describe_files(faces, crops)
+    places = recognizer.places_ if folder else []
+    document = _describe(recognizer) | _describe_files(faces, places)
     outcome = f"A check did not pass, so {out} was not written."
     if document["passed"] is not False:
         if _stamp(out) != before:
@@ -144,7 +143,7 @@ def enroll(
         if report:
             from qfr.studies.reports import enrolment_report
 
-            enrolment_report(recognizer, faces, crops.places).save(report)
+            enrolment_report(recognizer, faces, places).save(report)
     elif how.keywords["backend"].remote:
         # Device time was paid for, but such a gallery must not replace a good one.
         recognizer.save(spare := out.with_stem(f"{out.stem}-failed"))
@@ -154,18 +153,16 @@ def enroll(
 
 
 def change(
-    recognizer: Any, crops: Any, adding: bool, removed: list[str], held_out: Any, progress: Progress
+    recognizer: Any, faces: Any, adding: bool, removed: list[str], held_out: Any, progress: Progress
 ) -> None:
     """All that runs circuits, as one run."""
     if removed:
         recognizer.remove(removed, progress)
-    if crops.faces:
-        enrol, detect = recognizer.add if adding else recognizer.fit, recognizer.detect
-        recognizer.detect = False  # these are cropped already
-        enrol(crops.faces, crops.labels, progress)
-        recognizer.detect = detect
+    if faces.images:
+        enrol = recognizer.add if adding else recognizer.fit
+        enrol(faces.images, faces.labels, progress, names=faces.paths)
     if held_out:
-        recognizer.calibrate(held_out.images, held_out.labels, progress=DISPLAY.report)
+        recognizer.calibrate(held_out.images, held_out.labels, progress=progress)
 
 
 def _opened(path: Path, design: GalleryOptions, how: Execution) -> Any:
@@ -206,13 +203,13 @@ def _describe(recognizer: Any) -> dict[str, Any]:
     )
 
 
-def _describe_files(faces: Any, crops: Any) -> dict[str, Any]:
+def _describe_files(faces: Any, found: list[Any]) -> dict[str, Any]:
     """Where each file's face was, in the file's own pixels, and which files had none."""
     from qfr.io.files import shown_name
 
     places = {
         shown_name(str(path)): place.scaled(scale).to_dict()
-        for path, scale, place in zip(faces.paths, faces.scales, crops.places, strict=True)
+        for path, scale, place in zip(faces.paths, faces.scales, found, strict=True)
     }
     return {"places": places, "left_out": [name for name in places if not places[name]["faces"]]}
 
@@ -331,13 +328,12 @@ def evaluate(
     if not camera and design.photons is None:
         raise InputError("--no-camera needs --photons, the number that each probe may use")
     found = read_people(folder, labels)
-    crops = crop(found, recognizer.detect)
     plan: dict[str, Any] = {"train": train, "splits": splits, "strangers": strangers}
-    plan |= {"photons": design.photons, "camera": camera, "seed": how.seed}
+    plan |= {"photons": design.photons, "camera": camera, "seed": how.seed, "names": found.paths}
     with about(folder):
-        recognizer.set_params(photons=None, detect=False)
+        recognizer.set_params(photons=None)
         outcome = how.call(
-            faces.evaluate, crops.faces, crops.labels, recognizer, progress=DISPLAY.report, **plan
+            faces.evaluate, found.images, found.labels, recognizer, progress=DISPLAY.report, **plan
         )
     if report:
         from qfr.studies.reports import evaluation_report
@@ -408,17 +404,6 @@ def read_probes(given: Sequence[Path], reader: CameraOptions) -> "FaceSet":
     if len(probes.paths) > 3:
         announce(counted(len(probes.paths), "probe"))
     return probes
-
-
-def crop(faces: "FaceSet", detect: bool, framing: "Framing | None" = None) -> "Crops":
-    """The faces to enrol. The recognizer would crop them too, but its notices name no files."""
-    import numpy as np
-
-    from qfr.faces.pictures.framing import WHOLE, Crops, crops_to_enrol
-
-    if not detect:
-        return Crops(faces.images, np.array(faces.labels), [WHOLE] * len(faces.images))
-    return crops_to_enrol(faces.images, np.array(faces.labels), faces.paths, framing)
 
 
 def mention_duplicates(faces: "FaceSet") -> list[list[str]]:

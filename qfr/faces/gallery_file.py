@@ -15,6 +15,7 @@ from qfr.checks import MAX_ERROR, Check, Checks
 from qfr.faces.gallery import Gallery
 from qfr.faces.matrix.descriptors import RIDGES, Descriptor, MatrixSettings
 from qfr.faces.matrix.model import PER_MATRIX, MatrixModel
+from qfr.faces.models import Model
 from qfr.faces.pictures.amplitudes import Pictures
 from qfr.faces.pictures.detection import USUAL_ASPECT
 from qfr.faces.pictures.exposure import Exposure
@@ -76,10 +77,9 @@ def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
         if header["version"] <= 2:
             _upgrade_from_2(header)
         pictures = Pictures(arrays["pictures"], arrays["picture_owners"])
-        read_model = {"state": _state_model, "reduced": _reduced_model}
         gallery = Gallery(
             np.array(header["classes"]),
-            read_model.get(header["descriptor"], _matrix_model)(header, arrays, pictures),
+            _model(header, arrays, pictures),
             *pictures,
             founders=int(header["founders"]),
             aspect=float(header["aspect"]),
@@ -100,6 +100,14 @@ def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
     return gallery, parameters
 
 
+def _model(header: Header, arrays: Arrays, pictures: Pictures) -> Model:
+    if header["descriptor"] == "state":
+        return _state_model(header, arrays, pictures)
+    if header["descriptor"] == "reduced":
+        return _reduced_model(header, arrays)
+    return _matrix_model(header, arrays)
+
+
 def _state_model(header: Header, arrays: Arrays, pictures: Pictures) -> StateModel:
     settings, measured = StateSettings(**header["chosen"]), None
     _require(settings.ridge > 0)
@@ -111,7 +119,7 @@ def _state_model(header: Header, arrays: Arrays, pictures: Pictures) -> StateMod
     return StateModel(settings, pictures, arrays["shared"], measured)
 
 
-def _reduced_model(header: Header, arrays: Arrays, pictures: Pictures) -> ReducedModel:
+def _reduced_model(header: Header, arrays: Arrays) -> ReducedModel:
     settings = ReducedSettings(**header["chosen"])
     whitening = Whitening(*(arrays[name] for name in Whitening._fields))
     entries = whitening.states(whitening.origin[None], np.array([np.inf])).size
@@ -120,7 +128,7 @@ def _reduced_model(header: Header, arrays: Arrays, pictures: Pictures) -> Reduce
     return ReducedModel(settings, whitening, spectra)
 
 
-def _matrix_model(header: Header, arrays: Arrays, pictures: Pictures) -> MatrixModel:
+def _matrix_model(header: Header, arrays: Arrays) -> MatrixModel:
     settings = MatrixSettings(**header["chosen"])
     descriptor = Descriptor(settings, *(arrays[name] for name in _DESCRIPTOR_ARRAYS))
     parts = {name: arrays[name] for name in PER_MATRIX}

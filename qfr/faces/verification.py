@@ -172,10 +172,8 @@ def _with_singles(
 
 def _pair_factor(gallery: Gallery, exposure: Exposure) -> float:
     """The share of its cohort within which few of the gallery's own unlike pairs come."""
-    (kept, probes, owners), engine = (
-        next(holdout.folds(gallery.pictures, exposure)),
-        ClassicalEngine(),
-    )
+    kept, probes, owners = next(holdout.folds(gallery.pictures, exposure))
+    engine = ClassicalEngine()
     trial = Gallery.enrol(engine, gallery.model.settings, gallery.people, kept, 1, silent)
     firsts = kept.intensities[np.unique(kept.owners, return_index=True)[1]]
     table = _with_singles(engine, trial, firsts, silent).model.calculate(probes).values

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from qfr._util.progress import Progress, batches, silent
+from qfr._util.progress import Progress, silent, tracked
 from qfr._util.validation import as_count, as_seed
 from qfr.checks import Checks, Status
 from qfr.errors import InputError
@@ -208,8 +208,8 @@ def evaluate(
     stages = silent if model.classical else progress
     accuracies: dict[str, list[float]] = defaultdict(list)
     agreement, checks, settings, outcomes = [], Checks(), [], []
-    for split in batches(splits, 1, "splits", progress):
-        rng = np.random.default_rng([seed, split.start])
+    for split in tracked(range(splits), "splits", progress):
+        rng = np.random.default_rng([seed, split])
         orders = [rng.permutation(np.flatnonzero(owners == one)) for one in range(len(people))]
         enrolled = np.concatenate([order[:train] for order in orders])
         held_out = np.concatenate([order[train:] for order in orders])

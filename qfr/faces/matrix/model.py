@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -68,13 +69,11 @@ class MatrixModel:
         self, engine: Engine, pictures: Pictures, changed: np.ndarray, progress: Progress = silent
     ) -> "MatrixModel":
         """The descriptor stays, so only the matrices of the people who changed are made."""
-        theirs, kept = (
-            pictures.take(np.isin(pictures.owners, changed)),
-            ~np.isin(self.owners, changed),
-        )
+        theirs = pictures.take(np.isin(pictures.owners, changed))
+        kept = ~np.isin(self.owners, changed)
         amplitudes = _encoded(engine, theirs, progress)
         new = _inverted(engine, self.descriptor, amplitudes, theirs.owners, progress)
-        joined = {
+        joined: dict[str, Any] = {
             name: np.concatenate([getattr(self, name)[kept], getattr(new, name)])
             for name in PER_MATRIX
         }

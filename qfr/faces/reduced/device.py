@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit, QuantumRegister
 
-from qfr._util.progress import Progress, batches
+from qfr._util.progress import Progress, tracked
 from qfr.circuits import LineFit, fit_line
 from qfr.circuits.gates.blocks import RotationTable
 from qfr.execution.runner import Runner
@@ -100,11 +100,11 @@ def read_flags(
     if runner.shots and runner.shots > _MIN_SCREENING_SHOTS and len(people) > FINALISTS:
         rounds.insert(0, max(math.ceil(_SCREENING_SHARE * runner.shots), _MIN_SCREENING_SHOTS))
     pairs, contrasts = list(np.ndindex(chances.shape)), []
-    for this in batches(len(rounds), 1, "identifying", progress):
+    for shots in tracked(rounds, "identifying", progress):
         tests = [(probes[probe], people[person]) for probe, person in pairs]
         # A finalist's first reading is overwritten, as luck helped to select it.
         cells = tuple(np.transpose(pairs))
-        chances[cells], stderr[cells], contrast = _read_round(runner, tests, rounds[this.start])
+        chances[cells], stderr[cells], contrast = _read_round(runner, tests, shots)
         contrasts.append(contrast)
         nearest = np.argsort(chances, axis=1, kind="stable")[:, :FINALISTS]
         pairs = [(probe, person) for probe, row in enumerate(nearest) for person in row]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from qfr._util.progress import Progress, batches, silent
+from qfr._util.progress import Progress, silent, tracked
 from qfr.checks import Objection
 from qfr.faces.comparison import Comparison
 from qfr.faces.engines import Engine, QuantumEngine
@@ -132,9 +132,9 @@ class ReducedModel:
     def _people(self, progress: Progress) -> list[device.PersonCircuit]:
         """Each person's gates, which are fitted once."""
         if not self._circuits:
-            values, vectors, ridge = self.spectra.values, self.spectra.vectors, self.settings.ridge
-            people = (part.start for part in batches(len(values), 1, "fitting circuits", progress))
+            pairs = list(zip(self.spectra.values, self.spectra.vectors, strict=True))
             self._circuits[:] = [
-                device.person_circuit(values[i], vectors[i], ridge) for i in people
+                device.person_circuit(values, vectors, self.settings.ridge)
+                for values, vectors in tracked(pairs, "fitting circuits", progress)
             ]
         return self._circuits

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr._util.progress import Progress, batches
+from qfr._util.progress import Progress, tracked
 from qfr.checks import Objection
 from qfr.execution import gate_by_gate
 from qfr.execution.runner import register
@@ -105,8 +105,7 @@ class FlagReader:
         shots = self.runner.shots or math.inf
         steps = [(source, lens) for source in sources for lens in views]
         with self._simulation(self.runner.shots or 0):
-            indices = (part.start for part in batches(len(steps), 1, "identifying", progress))
-            tables = [self._flags(*steps[index]) for index in indices]
+            tables = [self._flags(*step) for step in tracked(steps, "identifying", progress)]
         by_view = [np.hstack(tables[view :: len(views)]) for view in range(len(views))]
         lowered, raised = np.stack(by_view, axis=1)
         arrived = lowered + raised
@@ -142,8 +141,8 @@ class FlagReader:
         `exact` is NumPy's chances of the votes and its r Tr(X Y^-1), for the check.
         """
         with self._simulation(photons / min(source.herald_rate for source in sources)):
-            indices = (part.start for part in batches(len(sources), 1, "identifying", progress))
-            counts = [self._votes_and_flags(sources[i], lens, vote, photons) for i in indices]
+            each = tracked(sources, "identifying", progress)
+            counts = [self._votes_and_flags(source, lens, vote, photons) for source in each]
         tallies, arrived, raised = map(np.array, zip(*counts, strict=True))
         by_votes = vote.divergences(tallies)
         values, stderr = join_flags(by_votes, arrived, raised, self.unit, self.offsets)

@@ -6,12 +6,12 @@ circuit then gives the determinant, and the adder the trace. "state" and "reduce
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qfr._util.limits import require_memory
-from qfr._util.progress import Progress, batches, silent
+from qfr._util.progress import Progress, batches, silent, tracked
 from qfr.execution.runner import Runner
 from qfr.faces.engines import Engine, QuantumEngine
 from qfr.faces.state import qsvt
@@ -92,8 +92,8 @@ def find_spectra(
     require_memory(8 * len(people) * rank * people[0].shape[1], "keeping the eigenvectors")
     values = np.zeros((len(people), rank))
     vectors = np.zeros((len(people), rank, people[0].shape[1]))
-    for person in batches(len(people), 1, "spectra", progress):
-        squares, axes = _leading_eigenpairs(engine, *people[person], rank)
+    for person, rows in enumerate(tracked(people, "spectra", progress)):
+        squares, axes = _leading_eigenpairs(engine, rows, rank)
         count = np.count_nonzero(squares > NULL_VARIANCE * squares[0])
         values[person, :count] = squares[:count]
         # Vectors that were read from counts are only nearly orthogonal.
@@ -111,12 +111,11 @@ def estimate_spectra(
     progress: Progress,
 ) -> Spectra:
     """For `solver="qsvt"`: every s^2 and no eigenvector, finely enough for `least_ridge` and up."""
-    runner, tol, spectra = engine.runner.fork(), engine.given.tol or _SUMS_TOL, []
-    for rows in batches(len(people), 1, "spectra", progress):
-        spectra.append(
-            qsvt.read_spectrum(runner, *people[rows], least_ridge, tol, engine.given.clock_bits)
-        )
-    values = padded_stack(spectra)
+    runner, tol, bits = engine.runner.fork(), engine.given.tol or _SUMS_TOL, engine.given.clock_bits
+    each = tracked(people, "spectra", progress)
+    values = padded_stack(
+        [qsvt.read_spectrum(runner, rows, least_ridge, tol, bits) for rows in each]
+    )
     sums = sum_spectra(engine, people, values, ridge, progress, histograms=runner)
     return Spectra(values, np.zeros((*values.shape, 0)), *sums)
 
@@ -174,9 +173,11 @@ def exact_values(people: Sequence[np.ndarray]) -> np.ndarray:
 
 def padded_stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """Arrays stacked along a new first axis, each padded with zeros to the largest shape."""
-    stack = np.zeros((len(arrays), *map(max, zip(*map(np.shape, arrays), strict=True))))
+    shape = np.max([np.shape(array) for array in arrays], axis=0).astype(int)
+    stack = np.zeros((len(arrays), *shape))
     for index, array in enumerate(arrays):
-        stack[index, *map(slice, np.shape(array))] = array
+        corner: tuple[Any, ...] = index, *map(slice, np.shape(array))
+        stack[corner] = array
     return stack
 
 
