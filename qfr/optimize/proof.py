@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from qfr.circuits.qaoa.qubo import bits_of
-from qfr.optimize.problem import Problem
+from qfr.optimize.problem import Problem, best_state
 from qfr.optimize.reduction import reduce, tightened
 
 #: Listing every state takes a tenth of a second at this size.
@@ -23,6 +23,7 @@ _TOLERANCE = 1e-6
 _MAX_COST = 1e9
 # Each near tie costs one more search.
 _MAX_NEAR_TIES = 8
+# The statuses of SciPy's `milp`.
 _OPTIMAL, _INFEASIBLE = 0, 2
 
 
@@ -32,20 +33,24 @@ def optimum(
     """The best state found within HiGHS's limits of time and branches, and whether it is proven."""
     if problem.size > ENUMERATED_VARIABLES:
         problem = tightened(problem)
-    state, left = reduce(problem)
-    kernel = problem.restrict(left)
+    reduction = reduce(problem)
+    kernel = problem.restrict(reduction.left)
     most_listed = ENUMERATED_VARIABLES
     if not kernel.linear:
         most_listed += 2  # with couplings, HiGHS is slower than listing a few million states more
     if kernel.size <= most_listed:
-        state[left], proven = bits_of(kernel.optima[:1], kernel.size)[0], True
-    else:
-        state[left], proven = _Program(kernel, seconds, nodes).solve()
-    return state, proven
+        return reduction.extend(bits_of(kernel.optima[:1], kernel.size)[0]), True
+    state, proven = _IntegerProgram(kernel, seconds, nodes).solve()
+    return reduction.extend(state), proven
 
 
-class _Program:
-    """One variable stands for each product x_i x_j, and one constraint for each clique."""
+class _IntegerProgram:
+    """The problem as a mixed-integer linear program.
+
+    A further variable y stands for each product x_i x_j. If its cost is positive, the constraint
+    x_i + x_j - y <= 1 holds it up, and otherwise y <= x_i and y <= x_j hold it down. Of each clique
+    of conflicts, at most one variable is chosen.
+    """
 
     def __init__(self, problem: Problem, seconds: float, nodes: int | None) -> None:
         self.problem, self.nodes = problem, nodes
@@ -56,11 +61,12 @@ class _Program:
         self.unit = float(np.median(np.abs(costs[costs != 0]))) if costs.any() else 1.0
         with np.errstate(over="ignore"):
             self.costs = np.clip(costs / self.unit, -_MAX_COST, _MAX_COST)
+        # Row k picks out variable k, so sums of rows are the constraints' left sides.
         variable = sparse.eye_array(len(costs), format="csr")
-        product, rising = variable[problem.size :], couplings > 0
+        product, positive = variable[problem.size :], couplings > 0
         cliques = sparse.csr_array(_clique_cover(problem.conflicts)) @ variable[: problem.size]
-        at_most_one = [cliques, (variable[first] + variable[second] - product)[rising]]
-        at_most_zero = [(product - variable[end])[~rising] for end in (first, second)]
+        at_most_one = [cliques, (variable[first] + variable[second] - product)[positive]]
+        at_most_zero = [(product - variable[end])[~positive] for end in (first, second)]
         self.constraints = [
             LinearConstraint(sparse.vstack(rows), ub=bound)
             for rows, bound in ((at_most_one, 1), (at_most_zero, 0))
@@ -69,30 +75,31 @@ class _Program:
     def solve(self) -> tuple[np.ndarray, bool]:
         problem = self.problem
         status, found = self._run([], gap=0)
-        states = problem.repair(np.array([np.zeros(problem.size), *found]))
-        best = states[problem.best(states)[0]]
-        # The most by which HiGHS can misjudge an energy.
-        blur = _TOLERANCE * (np.abs(self.costs).sum() + 10)
-        if status != _OPTIMAL or blur > 1:
+        best = best_state(problem, problem.repair(np.array([np.zeros(problem.size), *found])))
+        # The most by which HiGHS can misjudge an energy, in units of the median cost.
+        error = _TOLERANCE * (np.abs(self.costs).sum() + 10)
+        if status != _OPTIMAL or error > 1:
             return best, False
-        if _spaced(problem.terms.values, 2 * blur * self.unit):
+        if _spaced(problem.terms.values, 2 * error * self.unit):
             return best, True
-        return self._among_near_ties(best, blur)
+        return self._among_near_ties(best, error)
 
-    def _among_near_ties(self, best: np.ndarray, blur: float) -> tuple[np.ndarray, bool]:
+    def _among_near_ties(self, best: np.ndarray, error: float) -> tuple[np.ndarray, bool]:
         """List every state that HiGHS cannot tell from `best`, and compare them exactly."""
         problem, ties = self.problem, best[None]
-        near = LinearConstraint(self.costs[None], ub=problem.energies(best) / self.unit + blur)
+        near = LinearConstraint(self.costs[None], ub=problem.energies(best) / self.unit + error)
         for _ in range(_MAX_NEAR_TIES):
+            # Each of these rows is broken by one known state, and by no other.
             signs = np.pad(2.0 * ties - 1, ((0, 0), (0, len(self.costs) - problem.size)))
-            other = LinearConstraint(signs, ub=ties.sum(axis=1) - 1)
-            status, found = self._run([near, other], gap=1)
+            new = LinearConstraint(signs, ub=ties.sum(axis=1) - 1)
+            status, found = self._run([near, new], gap=1)
             if not found:
                 break
             ties = np.vstack([ties, *found])
-        return ties[problem.best(ties)[0]], status == _INFEASIBLE
+        return best_state(problem, ties), status == _INFEASIBLE
 
     def _run(self, more: list[LinearConstraint], gap: float) -> tuple[int, list[np.ndarray]]:
+        """The status of HiGHS under `more` constraints, and its state if it found one."""
         size = self.problem.size
         limits = {"time_limit": max(self.deadline - time.monotonic(), 0), "node_limit": self.nodes}
         found = milp(
@@ -122,6 +129,7 @@ def _clique_cover(conflicts: np.ndarray) -> np.ndarray:
     cliques = []
     for vertex in range(len(conflicts)):
         while uncovered[vertex].any():
+            # Grow a clique, each time by the vertex that covers the most edges afresh.
             clique = np.arange(len(conflicts)) == vertex
             joinable, fresh = conflicts[vertex].copy(), uncovered[vertex].astype(int)
             while joinable.any():

@@ -15,13 +15,14 @@ def restarts(
 ) -> dict[int, np.ndarray]:
     """Up to `most` independent sets, as indices, each under the vertex that it was built around.
 
-    Each such centre conflicts with over half of every earlier set, and of the set `away_from`.
+    Each such centre conflicts with over half of every earlier set, and of the mask `away_from`.
     Centres that lie in the most conflict-free triples go first.
     """
     agree = ~conflicts
+    # The vertices that can still be a centre.
     waiting = agree.diagonal().copy()
-    if away_from is not None and len(known := agree[away_from]):
-        waiting &= known.mean(axis=0) < 0.5
+    if away_from is not None and away_from.any():
+        waiting &= agree[away_from].mean(axis=0) < 0.5
     if not waiting.any():
         return {}
     counts = agree.astype(np.float32)
@@ -48,7 +49,8 @@ def _without_conflicts(conflicts: np.ndarray, members: np.ndarray) -> np.ndarray
     """Drop the member with the most conflicts until there are none."""
     among = conflicts[np.ix_(members, members)]
     degrees = among.sum(axis=1)
-    while degrees[worst := degrees.argmax()] > 0:
+    while degrees.max() > 0:
+        worst = degrees.argmax()
         degrees -= among[worst]
         degrees[worst] = -1
     return members[degrees == 0]

@@ -1,4 +1,7 @@
-"""Solving a QUBO, and finding an independent set."""
+"""The public functions: solving a QUBO, and finding an independent set.
+
+Each turns the user's input into a `Problem` for `solve_problem`, and its answer back again.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,7 @@ from qfr._util.progress import Progress, silent
 from qfr.execution.calls import resumable
 from qfr.optimize.problem import Problem
 from qfr.optimize.solvers import as_solver, solve_problem
+from qfr.optimize.solvers.choice import KEYWORDS
 from qfr.result import Result
 
 
@@ -78,9 +82,7 @@ def solve_qubo(
         >>> result.value.tolist(), result.details["energy"], result.status
         ([0, 1], -2.0, 'passed')
     """
-    keywords: dict[str, Any] = {"depth": depth, "mixer": mixer, "cvar": cvar, "effort": effort}
-    keywords.update(steps=steps, qubits=qubits, rounds=rounds, reads=reads, sweeps=sweeps)
-    keywords.update(time_limit=time_limit, sampler_options=sampler_options)
+    keywords = {name: value for name, value in locals().items() if name in KEYWORDS}
     solver = as_solver(solver, keywords)
     problem = Problem.from_qubo(Q, conflicts)
     result = solve_problem(
@@ -88,6 +90,7 @@ def solve_qubo(
     )
     if not hasattr(Q, "vartype"):
         return result
+    # The lower value of a dimod variable is 0, or -1 if it is a spin.
     values = np.where(result.value, 1, min(Q.vartype.value)).tolist()
     sample = dict(zip(problem.labels or range(problem.size), values, strict=True))
     return replace(result, details={**result.details, "sample": sample})
@@ -138,9 +141,7 @@ def independent_set(
         >>> qfr.independent_set(networkx.path_graph("abc"), seed=0).value
         ['a', 'c']
     """
-    keywords: dict[str, Any] = {"depth": depth, "mixer": mixer, "cvar": cvar, "effort": effort}
-    keywords.update(steps=steps, qubits=qubits, rounds=rounds, reads=reads, sweeps=sweeps)
-    keywords.update(time_limit=time_limit, sampler_options=sampler_options)
+    keywords = {name: value for name, value in locals().items() if name in KEYWORDS}
     solver = as_solver(solver, keywords, penalised=penalty is not None)
     problem = Problem.from_graph(adjacency, weights, penalty)
     run: dict[str, Any] = {"backend": backend, "shots": shots, "seed": seed, "check": check}

@@ -5,6 +5,9 @@ its conjugate as sums over each qubit's *path*: its value in every layer of the 
 and its measured value. One-qubit gates then weigh single paths, and a ZZ term weighs a pair of
 them, so a mean is a sum over a classical model on the coupling graph (Basso and others, 2022).
 Only qubits within as many steps as there are layers matter: the *light cone*.
+
+One layer has a closed form. Two layers are summed exactly, cone by cone, if the graph is sparse.
+Belief propagation is quick at any depth, but takes the cones to be trees.
 """
 
 from __future__ import annotations
@@ -12,12 +15,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Instruction
 from qiskit.quantum_info import Operator
 from scipy import sparse
 
@@ -27,9 +29,9 @@ from qfr.circuits.qaoa.qubo import bits_of
 MAX_LAYERS = 5
 # An exact sum is given up if a table would be larger, which keeps it to a second or two.
 _MAX_TABLE_ENTRIES = 2**20
-# Deeper circuits always get their moments from belief propagation.
-_MAX_EXACT_LAYERS = 2
 HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
+# Some qubits in rising order, and a weight for each choice of their paths.
+_Table = tuple[tuple[int, ...], np.ndarray]
 
 
 class Moments(NamedTuple):
@@ -68,6 +70,7 @@ class Layers:
                 gates[layer[qubit], qubit] = action @ gates[layer[qubit], qubit]
                 commutes[qubit] &= abs(action[0, 1]) < 1e-12
                 continue
+            # A term joins a qubit's latest layer only if it can move back past the gates since.
             joined = max(layer[q] if commutes[q] else layer[q] + 1 for q in qubits)
             if joined > MAX_LAYERS:
                 return None
@@ -87,7 +90,7 @@ class Layers:
 
     def moments(self) -> Moments:
         """Exact at depth 1, and at depth 2 unless light cones have too many loops."""
-        if 1 < self.depth <= _MAX_EXACT_LAYERS and (exact := self._by_light_cones()):
+        if self.depth == 2 and (exact := self._by_light_cones()):
             return exact
         return self.quick_moments()
 
@@ -103,39 +106,41 @@ class Layers:
         """
         spins, measured = _paths(1)
         weights = self._weights(1) * measured
-        steps = spins[:, 0] - spins[:, 1]
+        ket_less_bra = spins[:, 0] - spins[:, 1]
         means = np.abs(self.gates[0, :, :, 0]) ** 2 @ [1, -1]
-        couplings = np.zeros((self.size, self.size))
-        couplings[tuple(self.edges.T)] = self.angles[0]
-        couplings += couplings.T
+        couplings = _symmetric(self.edges, self.angles[0], self.size)
 
-        def others(phases: np.ndarray) -> np.ndarray:
+        def from_others(phases: np.ndarray) -> np.ndarray:
             return np.prod(np.cos(phases) - 1j * means * np.sin(phases), axis=-1)
 
-        singles = sum(weights[:, steps == s].sum(1) * others(s * couplings) for s in (-2, 0, 2))
+        singles = np.zeros(self.size, complex)
+        for s in (-2, 0, 2):
+            singles += weights[:, ket_less_bra == s].sum(axis=1) * from_others(s * couplings)
         first, second = self.edges.T
         rows, pairs = np.arange(len(first)), np.zeros(len(first))
+        # A pair's own coupling is taken out of these, and weighs its two paths together instead.
         to_first, to_second = couplings[first], couplings[second]
         to_first[rows, second] = to_second[rows, first] = 0
-        between = np.exp(-1j * self.angles[0, :, None, None] * _products(spins, spins)[0])
+        between = np.exp(-1j * self.angles[0, :, None, None] * _products(1, 1, 1)[..., 0])
         joint = weights[first, :, None] * between * weights[second, None, :]
         # The terms of -s, -t are the conjugates of those of s, t.
         for s, t, copies in ((0, 0, 1), (0, 2, 2), (2, -2, 2), (2, 0, 2), (2, 2, 2)):
-            own = joint[:, steps == s][:, :, steps == t].sum(axis=(1, 2))
-            pairs += copies * (own * others(s * to_first + t * to_second)).real
-        return Moments(np.real(singles), pairs, True)
+            own = joint[:, ket_less_bra == s][:, :, ket_less_bra == t].sum(axis=(1, 2))
+            pairs += copies * (own * from_others(s * to_first + t * to_second)).real
+        return Moments(singles.real, pairs, True)
 
     def _by_belief_propagation(self) -> Moments:
         """Each edge carries, each way, the weight that one side puts on the other end's paths."""
         weights, measured = self._weights(self.depth), _paths(self.depth)[1]
-        # The measured value is a path's highest bit, and no coupling depends on it.
-        marginal, observed = (
-            w.reshape(self.size, 2, -1).sum(axis=1) for w in (weights, weights * measured)
-        )
+        # The measured value is a path's highest bit. No coupling depends on it, so it is summed.
+        marginal = weights.reshape(self.size, 2, -1).sum(axis=1)
+        observed = (weights * measured).reshape(self.size, 2, -1).sum(axis=1)
+        # Messages k and count + k run opposite ways along edge k.
         count, (sources, targets) = len(self.edges), np.vstack([self.edges, self.edges[:, ::-1]]).T
         angles = np.tile(np.vstack([self.angles, -self.angles]), 2)
         order = np.argsort(targets, kind="stable")
         reached, starts = np.unique(targets[order], return_index=True)
+        # A qubit's field is the product of all messages to it. A cavity leaves one of them out.
         fields, cavities = np.ones_like(marginal), np.ones((2 * count, marginal.shape[1]), complex)
         for _ in range(self.depth if count else 0):
             messages = _across(marginal[sources] * cavities, angles)
@@ -149,41 +154,35 @@ class Layers:
 
     def _by_light_cones(self) -> Moments | None:
         """Each mean summed exactly over its own light cone; None if one of them is too dense."""
-        distances, sums = self._distances, {}
-        observables = [(qubit,) for qubit in range(self.size)] + [*map(tuple, self.edges.tolist())]
-        # The largest cone goes first, so that a dense graph is given up at once.
-        observables.sort(key=lambda on: np.count_nonzero(distances[list(on)] < self.depth))
-        observables.reverse()
+        distances = sparse.csgraph.shortest_path(_symmetric(self.edges, 1, self.size))
+        observables = [[qubit] for qubit in range(self.size)] + self.edges.tolist()
         weights = [self._weights(layers) for layers in range(self.depth + 1)]
-        for qubits in observables:
-            # A qubit d steps away matters for d layers fewer.
-            reach = (self.depth - distances[list(qubits)].min(axis=0)).astype(int)
+        means = np.zeros(len(observables))
+        # The largest cone goes first, so that a dense graph is given up at once.
+        cone_sizes = [np.count_nonzero(distances[on] < self.depth) for on in observables]
+        for index in np.argsort(cone_sizes)[::-1]:
+            # A qubit d steps away matters for d layers fewer, and with a reach of -1 not at all.
+            steps = distances[observables[index]].min(axis=0)
+            reach = np.maximum(self.depth - steps, -1).astype(int)
             tables: list[_Table] = []
             for qubit in np.flatnonzero(reach >= 0).tolist():
-                sign = _paths(self.depth)[1] if qubit in qubits else 1
+                sign = _paths(self.depth)[1] if qubit in observables[index] else 1
                 tables.append(((qubit,), weights[reach[qubit]][qubit] * sign))
             for edge in np.flatnonzero(reach[self.edges].max(axis=1) > 0):
                 first, second = self.edges[edge].tolist()
-                products = _padded_products(reach[first], reach[second], self.depth)
+                products = _products(reach[first], reach[second], self.depth)
                 tables.append(((first, second), np.exp(products @ (-1j * self.angles[:, edge]))))
             if (total := _summed(tables)) is None:
                 return None
-            sums[qubits] = total.real
-        singles = np.array([sums[qubit,] for qubit in range(self.size)])
-        return Moments(singles, np.array([sums[j, k] for j, k in self.edges.tolist()]), True)
-
-    @cached_property
-    def _distances(self) -> np.ndarray:
-        coupled = np.zeros((self.size, self.size))
-        coupled[tuple(self.edges.T)] = 1
-        steps = sparse.csgraph.shortest_path(coupled, directed=False, unweighted=True)
-        return np.minimum(steps, self.depth + 1)
+            means[index] = total.real
+        return Moments(means[: self.size], means[self.size :], True)
 
     def _weights(self, layers: int) -> np.ndarray:
         """Each qubit's amplitude for each path through the first `layers`, ket times bra."""
         spins, measured = _paths(layers)
         weights = np.ones((self.size, len(measured)), complex)
         for side, gates in zip(np.hsplit(spins, 2), (self.gates, self.gates.conj()), strict=True):
+            # The qubit's bit at the start, in each layer, and at the end.
             bits = (1 - np.column_stack([np.ones_like(measured), side, measured])) // 2
             for layer in range(layers + 1):
                 weights *= gates[layer][:, bits[:, layer + 1], bits[:, layer]]
@@ -194,12 +193,14 @@ def neighbourhood_share(edges: np.ndarray, size: int) -> float:
     """The share of all qubits that a coupled pair and its neighbours make up, on average."""
     if not len(edges):
         return 1 / size
-    coupled = np.zeros((size, size), bool)
-    coupled[tuple(edges.T)] = True
-    return float((coupled | coupled.T)[edges].any(axis=1).mean())
+    return float(_symmetric(edges, 1, size)[edges].any(axis=1).mean())
 
 
-_Table = tuple[tuple[int, ...], np.ndarray]
+def _symmetric(edges: np.ndarray, values: np.ndarray | float, size: int) -> np.ndarray:
+    """The matrix with each edge's value in both of its places."""
+    matrix = np.zeros((size, size))
+    matrix[tuple(edges.T)] = matrix[tuple(edges.T[::-1])] = values
+    return matrix
 
 
 @cache
@@ -209,22 +210,20 @@ def _paths(layers: int) -> tuple[np.ndarray, np.ndarray]:
     return spins[:, :-1], spins[:, -1]
 
 
-def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For each layer and each two paths, ZZ in the ket less ZZ in the bra."""
-    ket, bra = np.split(first.T[:, :, None] * second.T[:, None, :], 2)
-    return ket - bra
-
-
 @cache
-def _padded_products(first: int, second: int, depth: int) -> np.ndarray:
-    """`_products`, with the layers last, for paths that keep their final value up to `depth`."""
+def _products(first: int, second: int, depth: int) -> np.ndarray:
+    """ZZ in the ket less ZZ in the bra, for each two paths and each of `depth` layers.
+
+    The paths run through the `first` and the `second` many layers, and then keep their last value.
+    """
 
     def padded(layers: int) -> np.ndarray:
         spins, last = _paths(layers)
         rest = np.tile(last[:, None], depth - layers)
         return np.hstack([spins[:, :layers], rest, spins[:, layers:], rest])
 
-    return np.moveaxis(_products(padded(first), padded(second)), 0, -1).astype(complex)
+    ket, bra = np.split(padded(first)[:, None] * padded(second), 2, axis=2)
+    return (ket - bra).astype(complex)
 
 
 def _across(weights: np.ndarray, angles: np.ndarray) -> np.ndarray:
@@ -243,6 +242,7 @@ def _summed(tables: list[_Table]) -> complex | None:
     for on, _ in tables:
         for qubit in on:
             near[qubit].update(on)
+    # The size of the table that summing each qubit out would make. The smallest goes first.
     work = {qubit: math.prod(map(paths.__getitem__, near[qubit])) for qubit in near}
     while work:
         qubit = min(work, key=work.__getitem__)
@@ -268,7 +268,7 @@ def elementary(
     """The circuit as one-qubit matrices, and as angles of exp(-i angle ZZ), with their qubits."""
     index = dict(zip(circuit.qubits, wires, strict=True))
     for item in circuit.data:
-        gate: Instruction = item.operation
+        gate = item.operation
         qubits = [index[qubit] for qubit in item.qubits]
         if gate.name == "barrier":
             continue
@@ -277,10 +277,11 @@ def elementary(
         elif gate.name == "rzz":
             yield qubits, gate.params[0] / 2
         elif gate.name == "cx":
-            quarter = np.diag([1, -1j])
+            # CX is CZ between Hadamards, and CZ is a ZZ term with a quarter turn of each qubit.
+            quarter = np.diag([1, 1j])
             yield qubits[1:], HADAMARD
             yield qubits, np.array(-np.pi / 4)
-            yield qubits[:1], quarter.conj()
-            yield qubits[1:], HADAMARD @ quarter.conj()
+            yield qubits[:1], quarter
+            yield qubits[1:], HADAMARD @ quarter
         else:
             yield from elementary(gate.definition, qubits)

@@ -1,4 +1,8 @@
-"""The forms that a QUBO and a graph come in, and the arithmetic that circuits and solvers share."""
+"""The forms that a QUBO and a graph come in, and the arithmetic that circuits and solvers share.
+
+`as_qubo` and `as_edges` turn what the user gave into matrices. Writing an Ising model as a matrix
+adds coefficients up, which rounds, so the unrounded `Terms` are kept too, for proofs.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,7 @@ from qfr._util.validation import NEGLIGIBLE, as_array, as_real_square
 from qfr.errors import InputError
 
 # Energies, penalties and the angles that undo their scale must all stay finite.
-_LARGEST = 1e290
+_MAX_COEFFICIENT = 1e290
 #: The most variables whose state fits one of NumPy's integers, as a bit mask.
 MAX_MASK_BITS = 62
 
@@ -52,17 +56,20 @@ class Terms(NamedTuple):
         more than the remaining bits could make up.
         """
         bits = 50 - len(self.values).bit_length()
-        rest, place = self.values, math.frexp(np.abs(self.values).max(initial=0))[1]
+        rest, exponent = self.values, math.frexp(np.abs(self.values).max(initial=0))[1]
+        # The positions that can still be least, and how far each trails, in units of 2^exponent.
         alive: Any = slice(None)
         behind: Any = 0.0
         while True:
-            place -= bits
-            digits = np.trunc(np.ldexp(rest, -place))
-            rest = rest - np.ldexp(digits, place)
+            exponent -= bits
+            digits = np.trunc(np.ldexp(rest, -exponent))
+            rest = rest - np.ldexp(digits, exponent)
             behind = energies(self._replace(values=digits).matrix(size))[alive] + behind * 2**bits
             behind -= behind.min()
+            # What is left of each value is less than one unit.
             close = np.flatnonzero(behind <= np.count_nonzero(rest))
-            alive, behind = close if isinstance(alive, slice) else alive[close], behind[close]
+            alive = close if isinstance(alive, slice) else alive[close]
+            behind = behind[close]
             if len(alive) == 1 or not rest.any():
                 return alive
 
@@ -94,10 +101,10 @@ def as_qubo(Q: Any, limit: int = MAX_VARIABLES) -> Qubo:
 def in_range(values: np.ndarray, name: str) -> np.ndarray:
     """`values`, unless sums or reciprocals of numbers of their size would overflow."""
     largest = np.abs(values).max(initial=0)
-    if largest and not 1 / _LARGEST <= largest <= _LARGEST:
+    if largest and not 1 / _MAX_COEFFICIENT <= largest <= _MAX_COEFFICIENT:
         raise InputError(
-            f"the largest entry of {name} is {largest:.3g}; scale it to between {1 / _LARGEST:g} "
-            f"and {_LARGEST:g}"
+            f"the largest entry of {name} is {largest:.3g}; scale it to between "
+            f"{1 / _MAX_COEFFICIENT:g} and {_MAX_COEFFICIENT:g}"
         )
     return values
 
@@ -145,6 +152,7 @@ def quadratic_form(states: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 def energy_table(matrix: np.ndarray) -> np.ndarray:
     """x^T matrix x for every x, indexed with variable 0 as the lowest bit."""
+    # Each half of the variables is listed once, and a matrix product couples the two.
     half = len(matrix) // 2
     low, high = _every_state(half), _every_state(len(matrix) - half)
     table = high @ (matrix[half:, :half] + matrix[:half, half:].T) @ low.T
@@ -177,15 +185,15 @@ def _from_operator(operator: SparsePauliOp, limit: int) -> Qubo:
         raise InputError("the operator has unbound parameters")
     operator = operator.simplify(atol=0, rtol=0)
     weights, acts = as_array(operator.coeffs, "the operator", real=True), operator.paulis.z
-    unfit = operator.paulis.x.any(axis=1) | (acts.sum(axis=1) > 2)
+    is_ising = ~operator.paulis.x.any(axis=1) & (acts.sum(axis=1) <= 2)
     # Terms that should have cancelled can be left with a weight of 1e-17.
-    kept = ~unfit | (np.abs(weights) > NEGLIGIBLE * np.abs(weights).max())
-    if (unfit := unfit & kept).any():
+    refused = ~is_ising & (np.abs(weights) > NEGLIGIBLE * np.abs(weights).max())
+    if refused.any():
         raise InputError(
             "an Ising operator has only Z terms, each on one or two qubits, not "
-            f"{operator.paulis[int(unfit.argmax())].to_label()}"
+            f"{operator.paulis[int(refused.argmax())].to_label()}"
         )
-    weights, acts = weights[kept], acts[kept]
+    weights, acts = weights[is_ising], acts[is_ising]
     order = acts.sum(axis=1)
     pairs = np.nonzero(acts[order == 2])[1].reshape(-1, 2)
     couplings = Terms(pairs[:, 0], pairs[:, 1], weights[order == 2])
@@ -210,6 +218,7 @@ def _from_spins(fields: np.ndarray, couplings: Terms, constant: float) -> Qubo:
     """constant + fields.z + couplings(z), for z = 1 - 2x."""
     rows, columns, weights = couplings
     in_range(np.concatenate([fields, weights]), "Q")
+    # The coefficient of x_j is -2 times the sum of its field and couplings, kept in exact parts.
     sums = [
         _exact_sum([field, *weights[(rows == variable) | (columns == variable)]])
         for variable, field in enumerate(fields)

@@ -1,7 +1,11 @@
 """Finding the permutation where one graph is a shuffled copy of the other.
 
 In a regular graph every node looks the same from nearby, so swaps have no slope to follow. Colour
-refinement tells such nodes apart as soon as one of them is placed.
+refinement tells such nodes apart as soon as one of them is placed. Each node's colour becomes a
+hash of the colours and edges around it, until no colour splits. Where several nodes still share a
+colour, one is given its own, in each possible place in turn, and refinement goes on.
+
+Arrays here have a first axis of two: the nodes, and the places.
 """
 
 from collections.abc import Iterator
@@ -10,8 +14,8 @@ import numpy as np
 
 from qfr.optimize.assignment.problem import MANY_TERMS, Assignment
 
-# Entries to read before giving up, about a second's worth, and what a round's overhead counts as.
-_MAX_WORK, _OVERHEAD = 2e8, 2e4
+# The entries to read before giving up, about a second's worth, and the overhead of each pass.
+_MAX_ENTRIES, _OVERHEAD = 2e8, 2e4
 # 2^64 over the golden ratio, as in Fibonacci hashing.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -25,7 +29,8 @@ def find_isomorphism(problem: Assignment) -> np.ndarray | None:
     if len(problem.first) >= MANY_TERMS or (labels := _labels(problem)) is None:
         return None
     edges = _hashed(_hashed(labels) + labels.mT)
-    budget = int(_MAX_WORK / (labels.size + _OVERHEAD))
+    budget = int(_MAX_ENTRIES / (labels.size + _OVERHEAD))
+    # A depth-first search, with an iterator over the colourings still to try at each depth.
     branches = [iter([edges.diagonal(axis1=1, axis2=2)])]
     while branches and budget > 0:
         if (colours := next(branches[-1], None)) is None:

@@ -1,4 +1,8 @@
-"""The quadratic assignment problem, in Koopmans-Beckmann form with several terms."""
+"""The quadratic assignment problem, in Koopmans-Beckmann form with several terms.
+
+Nodes are assigned to places. Graph matching poses a term for each feature of an edge, and
+`solve_qap` a single one. `Assignment` has the cost, and the other forms of it that solvers use.
+"""
 
 from __future__ import annotations
 
@@ -13,8 +17,13 @@ from qfr.errors import InputError
 
 # At this size the n^2 by n^2 matrix takes 200 MB.
 MAX_LAWLER_NODES = 70
-# With many terms and few nodes, searches run faster on the n^4 couplings than on the terms.
-MANY_TERMS, _TABULATED_NODES = 6, 36
+#: Stands for an infinite cost in compiled loops, which may assume that no infinity occurs.
+HUGE = 1e200
+#: From this many terms on, a problem is treated as a graph matching with rich features.
+MANY_TERMS = 6
+# Such a problem is searched several times faster on a table of its n^4 couplings than on its terms,
+# until building the table takes as long as it saves.
+_MAX_TABULATED_NODES = 36
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +89,9 @@ class Assignment:
         top = max(first + second, linear)
         if top + 2 * math.log2(self.size) + math.log2(len(self.first) + 1) > 1023:
             raise InputError("the costs would overflow; divide the matrices by a constant")
-        if -2500 < top < -900:
+        if -2500 < top < -900:  # lower still, every cost is exactly 0
             raise InputError("the costs would underflow; multiply the matrices by a constant")
+        # Single precision, which `factors` may use, holds the square of a number below 2^60.
         if max(first, second, abs(top)) < 60:
             return self
         return Assignment(
@@ -103,7 +113,7 @@ class Assignment:
     @cached_property
     def couplings(self) -> np.ndarray:
         """H with gradient[i, a] = sum H[i, j, a, b] X[j, b]. Empty where the terms are quicker."""
-        if self.size > _TABULATED_NODES or len(self.first) < MANY_TERMS:
+        if self.size > _MAX_TABULATED_NODES or len(self.first) < MANY_TERMS:
             return np.empty((0,) * 4, np.float32)
         return np.tensordot(*self.factors, (1, 1))
 
@@ -111,16 +121,17 @@ class Assignment:
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
         """U[i, f, j] and V[a, f, b] with gradient[i, a] = sum U[i, f, j] X[j, b] V[a, f, b].
 
-        A term needs two factors, unless one of its matrices is symmetric or antisymmetric. With
-        many terms they are in single precision, which halves the time of a search.
+        A term needs two factors, unless its first matrix is symmetric or antisymmetric. With
+        many terms they are in single precision, which saves a third of the time.
         """
         kind = np.float32 if len(self.first) >= MANY_TERMS else float
         first, second = self.first.astype(kind), self.second.astype(kind)
-        turned = first.transpose(0, 2, 1), second.transpose(0, 2, 1)
-        symmetric, antisymmetric = ((first == s * turned[0]).all(axis=(1, 2)) for s in (1, -1))
+        symmetric = (first == first.mT).all(axis=(1, 2))
+        antisymmetric = (first == -first.mT).all(axis=(1, 2))
+        # The gradient is A X B^T + A^T X B, which for A^T = sign A is A X (B + sign B^T)^T.
         sign = np.select([symmetric, antisymmetric], [1, -1], 0).astype(kind)
-        left = np.concatenate([first, turned[0][sign == 0]])
-        right = np.concatenate([second + sign[:, None, None] * turned[1], turned[1][sign == 0]])
+        left = np.concatenate([first, first.mT[sign == 0]])
+        right = np.concatenate([second + sign[:, None, None] * second.mT, second.mT[sign == 0]])
         return left.transpose(1, 0, 2).copy(), right.transpose(1, 0, 2).copy()
 
     def lawler(self, pairs: np.ndarray | None = None) -> np.ndarray:
@@ -146,6 +157,7 @@ class Assignment:
         return matrix + np.diag(self.linear[tuple(pairs.T)])
 
     def _moved(self, permutation: np.ndarray) -> np.ndarray:
+        """second[l, p[i], p[j]], for every l, i and j."""
         entries = permutation[:, None] * self.size + permutation
         return self.second.reshape(len(self.second), -1).take(entries, axis=1)
 
@@ -153,6 +165,11 @@ class Assignment:
         """Numbers that add up to the cost exactly."""
         products = _halves(self.first)[:, None] * _halves(self._moved(permutation))
         return np.append(products[products != 0], self.linear[np.arange(self.size), permutation])
+
+
+def is_plain_qap(problem: Assignment) -> bool:
+    """Whether it is one pair of matrices with no linear part, as `solve_qap` is given."""
+    return len(problem.first) == 1 and not problem.linear.any()
 
 
 def clashes(pairs: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""An assignment problem as a QUBO, with one variable for each candidate assignment."""
+"""An assignment problem as a QUBO, with one variable for each candidate assignment.
+
+Two candidates that share a node or a place conflict, and each chosen one earns a reward, so that
+the best state places every node.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr._util.keywords import explicit
+from qfr._util.limits import MAX_VARIABLES
 from qfr._util.validation import as_number, as_real_square
-from qfr.circuits.qaoa.qubo import MAX_VARIABLES
 from qfr.errors import InputError
 from qfr.optimize.assignment.problem import Assignment, clashes, nearest_permutation
 from qfr.optimize.assignment.relaxations import graduated_assignment
@@ -49,6 +53,7 @@ class AssignmentQubo:
         chosen = np.zeros_like(self.assignment.linear)
         chosen[tuple(self.pairs[np.asarray(state, bool)].T)] = 1
         costs = self.assignment.gradient(chosen)
+        # The bonus for keeping a chosen pair outweighs any difference in the costs.
         return nearest_permutation(chosen * (np.ptp(costs) or 1) * 2 * len(chosen) - costs)
 
 
@@ -82,13 +87,14 @@ def assignment_qubo(
         mask = as_real_square(candidates, "candidates", size) != 0
     else:
         count = round(as_number(candidates, "candidates", 1) * size)
+        # One whole permutation goes first, so that the candidates hold one.
         ranked = scores + np.eye(size)[nearest_permutation(scores)]
         mask = (np.argsort(np.argsort(-ranked, axis=None)) < count).reshape(size, size)
-    nodes = np.arange(size)
     if mask.shape != scores.shape:
         raise InputError(f"candidates must be {size}x{size}, not of shape {mask.shape}")
-    some = nearest_permutation(scores + 2 * size * mask)
-    if not mask[nodes, some].all():
+    # A good permutation, which keeps to the candidates if any does.
+    nodes, good = np.arange(size), nearest_permutation(scores + 2 * size * mask)
+    if not mask[nodes, good].all():
         raise InputError("the candidates hold no one-to-one matching of all the nodes")
     if mask.sum() > MAX_VARIABLES:
         raise InputError(
@@ -105,7 +111,7 @@ def assignment_qubo(
     costs = np.where(conflicts, 0, costs - cheapest[np.ix_(rows, rows)])
     # Costs are now never negative, so a reward above any one permutation's cost makes it pay
     # to place every node.
-    known = pairs[:, 1] == some[rows]
+    known = pairs[:, 1] == good[rows]
     reward = (1.05 * costs[np.ix_(known, known)].sum() + 0.5 * costs.mean() * size) or 1.0
     return AssignmentQubo(
         assignment, pairs, Problem(costs - reward * np.eye(len(pairs)), conflicts)

@@ -1,4 +1,8 @@
-"""Solvers that relax the permutation matrix. Each returns scores for `nearest_permutation`."""
+"""Solvers that relax the permutation matrix. Each returns scores for `nearest_permutation`.
+
+`soft` is the relaxed matrix, whose rows and columns should add up to 1. The named methods are there
+for comparison, and their numbers of steps only bound the time.
+"""
 
 from collections.abc import Callable
 
@@ -24,36 +28,28 @@ def graduated_assignment(
 
 def path_following(problem: Assignment, steps: int = 50) -> np.ndarray:
     """GNCCP (Liu and Qiao): Frank-Wolfe on (1 - |z|) cost + z |X|^2, as z goes from 1 to -1."""
-    soft, eye = _barycentre(problem), np.eye(problem.size)
-    gradient = problem.gradient(soft)
-    # |X|^2 is weighed by the cost's own curvature, so that both matter along the path.
-    direction = eye - soft
+    soft = _barycentre(problem)
+    # |X|^2 is weighed by the cost's own curvature, so that both matter along the path. Power
+    # iteration finds that curvature.
+    direction = np.eye(problem.size) - soft
     for _ in range(10):
-        direction = _centred(
-            problem.gradient(direction / (np.linalg.norm(direction) or 1)) - problem.linear
-        )
+        direction /= np.linalg.norm(direction) or 1
+        direction = _centred(problem.gradient(direction) - problem.linear)
     weight = np.linalg.norm(direction) / 8 or 1.0
     for z in np.linspace(1, -1, steps + 2)[1:-1]:
-        for _ in range(15):
-            slope = (1 - abs(z)) * gradient + 2 * z * weight * soft
-            step = eye[nearest_permutation(-slope)] - soft
-            bend = problem.gradient(step) - problem.linear
-            length = _line_search(
-                np.vdot(slope, step), np.vdot((1 - abs(z)) * bend + 2 * z * weight * step, step)
-            )
-            soft, gradient = soft + length * step, gradient + length * bend
-            if length < 1e-3:
-                break
+        soft = frank_wolfe(problem, 15, soft, convexity=2 * z * weight / (1 - abs(z)))
     return soft
 
 
-def frank_wolfe(problem: Assignment, steps: int) -> np.ndarray:
-    """Descent from the centre of the permutations, as in FAQ, for any number of terms."""
-    soft, eye = _barycentre(problem), np.eye(problem.size)
-    gradient = problem.gradient(soft)
+def frank_wolfe(
+    problem: Assignment, steps: int, start: np.ndarray | None = None, convexity: float = 0.0
+) -> np.ndarray:
+    """Descent on cost + convexity |X|^2 / 2, as in FAQ; by default from the barycentre."""
+    soft, eye = _barycentre(problem) if start is None else start, np.eye(problem.size)
+    gradient = problem.gradient(soft) + convexity * soft
     for _ in range(steps):
         step = eye[nearest_permutation(-gradient)] - soft
-        bend = problem.gradient(step) - problem.linear
+        bend = problem.gradient(step) - problem.linear + convexity * step
         length = _line_search(np.vdot(gradient, step), np.vdot(bend, step))
         soft, gradient = soft + length * step, gradient + length * bend
         if length < 1e-3:
@@ -63,8 +59,7 @@ def frank_wolfe(problem: Assignment, steps: int) -> np.ndarray:
 
 def spectral(problem: Assignment) -> np.ndarray:
     """SM (Leordeanu and Hebert): the affinity's leading eigenvector."""
-    affinity = _affinity(problem)
-    return _iterate(problem, affinity)
+    return _iterate(problem, _affinity(problem))
 
 
 def spectral_affine(problem: Assignment) -> np.ndarray:
@@ -126,6 +121,7 @@ def _affinity(problem: Assignment) -> Callable[[np.ndarray], np.ndarray]:
     unused = clashes(np.argwhere(np.ones_like(problem.linear)))
     diagonal = np.eye(len(costs), dtype=bool)
     matrix = np.zeros_like(costs)
+    # The costs of single nodes and of pairs differ in scale, so each kind gets its own width.
     for part in (diagonal, ~diagonal & ~unused):
         excess = costs[part] - costs[part].min(initial=np.inf)
         matrix[part] = np.exp(-excess / (0.15 * excess.mean() or 1)) if excess.size else 0
@@ -133,6 +129,7 @@ def _affinity(problem: Assignment) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def _iterate(problem: Assignment, update: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Power iteration, from the barycentre."""
     soft = _barycentre(problem)
     for _ in range(100):
         previous, soft = soft, update(soft)
@@ -144,6 +141,7 @@ def _iterate(problem: Assignment, update: Callable[[np.ndarray], np.ndarray]) ->
 
 def _sinkhorn(logits: np.ndarray) -> np.ndarray:
     """exp(logits), scaled to be nearly doubly stochastic."""
+    # Each row and column gets a largest entry of 1, and none is so small that it would underflow.
     logits = logits - logits.max(axis=1, keepdims=True)
     kernel = np.exp(np.maximum(logits - logits.max(axis=0), -60))
     rows = np.ones(len(kernel))

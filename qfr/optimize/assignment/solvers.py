@@ -1,4 +1,8 @@
-"""One interface to every assignment solver."""
+"""One interface to every assignment solver.
+
+A classical solver works on the permutations themselves (`classical`). Any other gets the problem as
+a QUBO (`qubo`). Either answer is then checked against a classical reference.
+"""
 
 from __future__ import annotations
 
@@ -15,25 +19,17 @@ from qfr.errors import InputError, KeywordError
 from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
 from qfr.execution.runner import Runner
-from qfr.optimize.assignment.classical import (
-    CLASSICAL,
-    reference_for,
-    second_opinion,
-    solve_by,
-    thorough_swaps,
-)
+from qfr.optimize.assignment.check import checked_assignment
+from qfr.optimize.assignment.classical import CLASSICAL, solve_by, thorough_swaps
 from qfr.optimize.assignment.problem import Assignment
 from qfr.optimize.assignment.qubo import assignment_qubo
-from qfr.optimize.solvers import as_solver, checked_optimum, classical_result, solve_problem
+from qfr.optimize.solvers import as_solver, classical_result, solve_problem
 from qfr.optimize.solvers.accounts import summary
-from qfr.optimize.solvers.reference import TOLERANCE
+from qfr.optimize.solvers.choice import KEYWORDS
 from qfr.result import Result
 
 #: The keywords that tune one solver or another. KBGMw takes them as `solver_options`.
-SOLVER_KEYWORDS = (
-    *("swaps", "candidates", "depth", "mixer", "cvar", "effort", "steps", "qubits", "rounds"),
-    *("reads", "sweeps", "time_limit", "sampler_options"),
-)
+SOLVER_KEYWORDS = ("swaps", "candidates", *KEYWORDS)
 
 
 @resumable
@@ -101,8 +97,7 @@ def solve_qap(
         >>> result.value, result.details["objective"], result.details["proven_optimal"]
         (array([0, 2, 1]), 66.0, True)
     """
-    given = locals()
-    tuning = {name: given[name] for name in SOLVER_KEYWORDS}
+    tuning = _given_keywords(locals())
     first, second = as_real_square(A, "A", MAX_NODES), as_real_square(B, "B", MAX_NODES)
     if first.shape != second.shape or not len(first):
         raise InputError(
@@ -155,21 +150,25 @@ def solve_assignment(
         >>> solve_assignment(Assignment(nothing, nothing, np.array([[3.0, 1], [1, 3]]))).value
         array([1, 0])
     """
-    given = locals()
-    tuning = {name: given[name] for name in SOLVER_KEYWORDS if given[name] is not None}
+    tuning = _given_keywords(locals())
     if not isinstance(problem, Assignment):
         raise InputError("problem must be an Assignment; for two matrices, use solve_qap")
     if isinstance(solver, str) and solver in CLASSICAL:
         result = _classically(problem, solver, tuning, Runner(backend, shots, seed))
     else:
-        defaults = {"cvar": 0.4, "effort": 8} | ({} if is_noisy(backend) else {"depth": 8})
+        # One permutation among many near ties takes a deeper circuit and more training than usual.
+        defaults = {"cvar": 0.4, "effort": 8, "depth": None if is_noisy(backend) else 8}
         tuning.pop("candidates", None)
         sampler = as_solver(solver, tuning, defaults=defaults, others=CLASSICAL)
         execution = {"backend": backend, "shots": shots, "seed": seed, "progress": progress}
         result = _as_qubo(problem, sampler, candidates, execution)
     details = {**result.details, "objective": problem.cost(result.value)}
     result = replace(result, name="solve_qap", details=details)
-    return _checked(result, problem, swaps) if check else result
+    return checked_assignment(result, problem, swaps) if check else result
+
+
+def _given_keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: arguments[name] for name in SOLVER_KEYWORDS if arguments[name] is not None}
 
 
 def _classically(problem: Assignment, name: str, tuning: dict[str, Any], runner: Runner) -> Result:
@@ -185,7 +184,7 @@ def _classically(problem: Assignment, name: str, tuning: dict[str, Any], runner:
             f"the classical solver {name!r} has no use for {unused[0]}: it takes {valid}"
         )
     swaps = None if swaps is None else as_count(swaps, "swaps", 0)
-    value, _, proven = solve_by(problem, name, runner.next_seed(), swaps)
+    value, proven = solve_by(problem, name, runner.next_seed(), swaps)
     account = f"No circuit ran: the classical solver {name} found the answer."
     details = {"solver": name, "proven_optimal": proven, "summary": account}
     return classical_result(runner, name, value, [f"solve by {name}"], details)
@@ -207,25 +206,3 @@ def _as_qubo(
     details = {"variables": variables, "completed_nodes": left_out, "summary": "\n".join(lines)}
     details = {**result.details, **details, "proven_optimal": False}
     return replace(result.after(*steps), value=qubo.decode(result.value), details=details)
-
-
-def _checked(result: Result, problem: Assignment, swaps: int | None) -> Result:
-    value, facts = result.value, result.details
-    reference, method, proven = value, "branch and bound", facts["proven_optimal"]
-    if not proven:
-        reference, method, proven = reference_for(problem, facts["solver"], swaps)
-    best, cost = problem.cost(reference), facts["objective"]
-    if not proven and best - cost > TOLERANCE * abs(best):
-        reference, method, proven = second_opinion(problem)
-        best = problem.cost(reference)
-    gap = problem.excess(value, reference) if proven else cost - best
-    details = {**facts, "reference_objective": best}
-    return checked_optimum(
-        replace(result, details=details),
-        reference,
-        gap=gap if abs(gap) > problem.resolution else 0.0,
-        best=best,
-        proven=proven,
-        method=method,
-        feasible=len(set(value.tolist())) == problem.size,
-    )

@@ -1,25 +1,28 @@
-"""Searching permutations by swaps: robust tabu search (Taillard), and simulated annealing."""
+"""Searching permutations by swaps: robust tabu search (Taillard), and simulated annealing.
 
-from typing import Any, NamedTuple
+Both keep tables from which the change in cost of any swap is read in constant time. A swap that is
+made updates them in O(terms n^2).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from qfr._util.compiling import compiled
-from qfr.optimize.assignment.problem import Assignment
-
-# The price put on a swap of two dummies, which would otherwise look like a free way to move on.
-_DUMMY_SWAP_COST = 1e200
-# Passing a SwapState to a function would cost more than a small swap does.
-_inlined: Any = njit(inline="always", fastmath=True)
+from qfr._util.compiling import compiled, inlined
+from qfr.optimize.assignment.problem import HUGE, Assignment
 
 
 class SwapState(NamedTuple):
-    """A permutation, and tables from which any swap's change in cost is read in constant time.
+    """A permutation and its tables. Functions that take one are inlined, as passing it is slow.
 
-    `left` and `right` are the problem's factors. `right` and the columns of `gradient` are kept in
-    the order of `current`. `pair` is the part of a change that the gradient misses. Either
-    `couplings` is empty, or `left` and `right` are.
+    Attributes:
+        current: The permutation.
+        gradient: Entry [i, k] is the cost's slope for node i in the place that node k has now.
+        pair: The part of a swap's change that the gradient misses. It is huge for two dummies,
+            whose swap would otherwise look like a free way to move on.
+        left: The problem's left factors, by factor; empty if `couplings` is not.
+        right: Its right factors, kept in the order of `current`.
+        couplings: The problem's table, if it has one.
     """
 
     current: np.ndarray
@@ -68,17 +71,22 @@ def _state_from(problem: Assignment, start: np.ndarray) -> SwapState:
     return SwapState._make([start.astype(np.int64), *contiguous, couplings, *problem.dummies])
 
 
-@_inlined
+@inlined
+def _change(gradient: np.ndarray, pair: np.ndarray, r: int, s: int) -> float:
+    """What swapping the places of nodes r and s would add to the cost."""
+    return gradient[r, s] + gradient[s, r] - gradient[r, r] - gradient[s, s] + pair[r, s]
+
+
+@inlined
 def _refresh(state: SwapState, r: int) -> None:
-    """Row and column r of `pair`."""
+    """Compute row and column r of `pair`."""
     current, _, pair, left, right, couplings, dummy_nodes, dummy_places = state
     for s in range(len(pair)):
         total = 0.0
         for f in range(len(left)):
             a, b = left[f], right[f]
-            total += (a[r, r] + a[s, s] - a[r, s] - a[s, r]) * (
-                b[r, r] + b[s, s] - b[r, s] - b[s, r]
-            )
+            of_nodes = a[r, r] + a[s, s] - a[r, s] - a[s, r]
+            total += of_nodes * (b[r, r] + b[s, s] - b[r, s] - b[s, r])
         if len(couplings):
             x, y = current[r], current[s]
             for i, j, sign in ((r, r, 1.0), (s, s, 1.0), (r, s, -2.0)):
@@ -86,10 +94,10 @@ def _refresh(state: SwapState, r: int) -> None:
                 total += sign * (h[x, x] + h[y, y] - h[x, y] - h[y, x])
         both_nodes = dummy_nodes[r] and dummy_nodes[s]
         both_places = dummy_places[current[r]] and dummy_places[current[s]]
-        pair[r, s] = pair[s, r] = _DUMMY_SWAP_COST if both_nodes or both_places else total / 2
+        pair[r, s] = pair[s, r] = HUGE if both_nodes or both_places else total / 2
 
 
-@_inlined
+@inlined
 def _swap(state: SwapState, r: int, s: int, step: np.ndarray) -> None:
     """Exchange the places of nodes r and s. `step` is scratch space."""
     current, gradient, _, left, right, couplings, _, _ = state
@@ -122,48 +130,53 @@ def _swap(state: SwapState, r: int, s: int, step: np.ndarray) -> None:
 
 @compiled
 def _advance(random: np.uint64) -> tuple[np.uint64, float]:
-    """A linear congruential generator's next state, and a number in [0, 1)."""
+    """The next state of Knuth's linear congruential generator, and a number in [0, 1)."""
     random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return random, (random >> np.uint64(40)) / 2.0**24
 
 
 @compiled
 def _tabu(state: SwapState, swaps: int, seed: int) -> np.ndarray:
+    """Each turn makes the best swap that is not tabu: one that sends both nodes to recent places.
+
+    A swap is *aspired*, and goes before all others, if it sets a record or is long untried. The
+    second rule drives the search out of a region, and without it QAPLIB's gaps are far larger.
+    """
     current, gradient, pair = state.current, state.gradient, state.pair
-    size = len(current)
-    random = np.uint64(2 * seed + 1)
+    size, random = len(current), np.uint64(2 * seed + 1)
     for r in range(size):
         _refresh(state, r)
-    # The turn until which a node may not go back to a place. Columns follow `current` too.
+    # The turn until which a node may not go back to a place. Columns follow `current` too. They
+    # start out distinct, so that the moves do not all become long untried at once.
     tabu_until = -np.arange(size * size).reshape(size, size)
     step, diagonal = np.empty(size), np.empty(size)
     best, cost, least, oldest = current.copy(), 0.0, 0.0, tabu_until.min()
     for turn in range(1, swaps + 1):
-        # Aspiration: a move is made at once if it sets a record, or is long untried.
-        stale, record = turn - 3 * size * size, least - cost - 1e-9 * abs(least)
-        lowest, aspired, r, s = _DUMMY_SWAP_COST / 2, False, -1, -1
+        long_ago, record = turn - 3 * size * size, least - cost - 1e-9 * abs(least)
+        lowest, aspired, r, s = HUGE / 2, False, -1, -1
         for i in range(size):
             diagonal[i] = gradient[i, i]
-        # While nothing can be stale, only the moves that beat the lowest need a closer look.
-        fresh = oldest >= stale
-        oldest = oldest if fresh else turn
+        # While no move can be long untried, only those that beat the lowest need a closer look.
+        all_recent = oldest >= long_ago
+        if not all_recent:
+            oldest = turn
         for i in range(size - 1):
             for j in range(i + 1, size):
                 change = gradient[i, j] + gradient[j, i] - diagonal[i] - diagonal[j] + pair[i, j]
-                if fresh and change >= lowest:
+                if all_recent and change >= lowest:
                     continue
-                since = min(tabu_until[i, j], tabu_until[j, i])
-                oldest = min(oldest, since)
-                if since < stale or change < record:
-                    if change < (lowest if aspired else _DUMMY_SWAP_COST / 2):
+                until = min(tabu_until[i, j], tabu_until[j, i])
+                oldest = min(oldest, until)
+                if until < long_ago or change < record:
+                    if change < (lowest if aspired else HUGE / 2):
                         lowest, aspired, r, s = change, True, i, j
-                elif change < lowest and not aspired and since < turn:
+                elif change < lowest and not aspired and until < turn:
                     lowest, r, s = change, i, j
         if r < 0:
             continue
         _swap(state, r, s, step)
         for i in (r, s):
-            # A random tenure, mostly short, is what makes the search robust.
+            # A random tenure keeps the search from cycling. Most are short.
             random, draw = _advance(random)
             tabu_until[i, i] = turn + 1 + int(4 * size * draw**3)
         for i in range(size):
@@ -176,25 +189,28 @@ def _tabu(state: SwapState, swaps: int, seed: int) -> np.ndarray:
 
 @compiled
 def _anneal(state: SwapState, work: float, heat: float, seed: int) -> np.ndarray:
-    """The temperature follows the work done, so the hot phase, where swaps are many, is short."""
+    """The temperature falls twentyfold as the work is done.
+
+    A swap that is made is far more work than one that is refused, so the hot phase is short.
+    """
     current, gradient, pair = state.current, state.gradient, state.pair
-    size = len(current)
-    random, typical = np.uint64(2 * seed + 1), 0.0
+    size, random, typical = len(current), np.uint64(2 * seed + 1), 0.0
     for r in range(size):
         _refresh(state, r)
         for s in range(r):
-            change = gradient[r, s] + gradient[s, r] - gradient[r, r] - gradient[s, s] + pair[r, s]
-            if change < _DUMMY_SWAP_COST / 2:
+            change = _change(gradient, pair, r, s)
+            if change < HUGE / 2:
                 typical += abs(change) * 2 / (size * (size - 1))
-    per_swap = (len(state.left) or 4) * (size**2 + 100)  # swap_work, which is not compiled
+    # This is `swap_work` for each factor. The table of couplings takes as long as four of them.
+    per_swap = (len(state.left) or 4) * (size**2 + 100)
     step, best, cost, least, done = np.empty(size), current.copy(), 0.0, 0.0, 0.0
     while done < work:
         for r in range(1, size):
             temperature = heat * typical * 0.05 ** (done / work)
-            done += 4 * r + 20
+            done += 4 * r + 20  # the work of looking at this row's swaps
             for s in range(r):
-                change = gradient[r, s] + gradient[s, r] - gradient[r, r] - gradient[s, s]
-                change += pair[r, s]
+                change = _change(gradient, pair, r, s)
+                # A chance below exp(-8) is not worth a random number.
                 if change >= 8 * temperature or change == 0 or done > 2 * work:
                     continue
                 random, draw = _advance(random)

@@ -1,16 +1,18 @@
-"""The angle trainer's inner loops: QAOA layers on a state vector, forwards and backwards.
+"""The inner loops of `objectives`: QAOA's layers on a state vector, forwards and backwards.
 
 The standard ansatz works in the basis scaled by i^|x|. There the mixer is a real rotation, which
-treats real and imaginary parts alike and so vectorises, and probabilities are unchanged.
+treats real and imaginary parts alike and so vectorises, and probabilities are unchanged. Its loops
+see the state as `reals`, in which the partners of qubit q lie a `stride` of 2^(q + 1) apart.
 """
 
 import numpy as np
-from numba import njit
 
-from qfr._util.compiling import compiled
+from qfr._util.compiling import compiled, inlined
 
 # States are handled in chunks of this many qubits, which stay in the processor's cache.
-CHUNK_QUBITS = 12
+_CHUNK_QUBITS = 12
+# Slices vectorise better than indices, but up to this length they cost more than their arithmetic.
+_SHORT_STRIDE = 8
 
 
 @compiled
@@ -40,10 +42,11 @@ def _rotate(reals: np.ndarray, stride: int, cos: float, sin: float) -> None:
             low[i], high[i] = cos * low[i] - sin * high[i], sin * low[i] + cos * high[i]
 
 
-@njit(inline="always", fastmath=True)
+@inlined
 def _turn_four(
     a: float, b: float, c: float, d: float, cos: float, sin: float
 ) -> tuple[float, float, float, float]:
+    """Rotate two qubits, given their amplitudes for 00, 01, 10 and 11."""
     a, b, c, d = cos * a - sin * b, sin * a + cos * b, cos * c - sin * d, sin * c + cos * d
     return cos * a - sin * c, cos * b - sin * d, sin * a + cos * c, sin * b + cos * d
 
@@ -51,9 +54,8 @@ def _turn_four(
 @compiled
 def _rotate_two(reals: np.ndarray, stride: int, cos: float, sin: float) -> None:
     """Rotate two neighbouring qubits in one pass."""
-    if stride <= 8:
-        # Slices this short cost more than the arithmetic on them.
-        step = np.uint64(stride)
+    if stride <= _SHORT_STRIDE:
+        step = np.uint64(stride)  # with unsigned indices, Numba need not test for negative ones
         for start in range(0, len(reals), 4 * stride):
             for offset in range(stride):
                 p = np.uint64(start + offset)
@@ -87,20 +89,15 @@ def _mixer_slope(adjoint: np.ndarray, state: np.ndarray, first: int) -> float:
     left, right, stride = adjoint.view(np.float64), state.view(np.float64), 2 << first
     total = 0.0
     while stride < len(left):
-        if stride <= 8:
-            # One flat pass: the sign of each term is the qubit's value.
+        if stride <= _SHORT_STRIDE:
+            # One flat pass, in which only the entries where the qubit is 0 count.
             a, b, c, d = left[stride:], right[:-stride], left[:-stride], right[stride:]
             for i in range(len(a)):
                 total += (a[i] * b[i] - c[i] * d[i]) * ((i & stride) == 0)
         else:
             for start in range(0, len(left), 2 * stride):
-                middle, end = start + stride, start + 2 * stride
-                a, b, c, d = (
-                    left[middle:end],
-                    right[start:middle],
-                    left[start:middle],
-                    right[middle:end],
-                )
+                low, high = slice(start, start + stride), slice(start + stride, start + 2 * stride)
+                a, b, c, d = left[high], right[low], left[low], right[high]
                 for i in range(stride):
                     total += a[i] * b[i] - c[i] * d[i]
         stride *= 2
@@ -112,6 +109,7 @@ def standard_state(
     energies: np.ndarray, first: np.ndarray, gammas: np.ndarray, betas: np.ndarray
 ) -> np.ndarray:
     """The state after all layers, from the state `first` or, if that is empty, the uniform one."""
+    # The factors i^|x|, built up a qubit at a time.
     state = np.empty(len(energies), np.complex128)
     state[0], size = 1.0 if len(first) else len(state) ** -0.5, 1
     while size < len(state):
@@ -120,7 +118,7 @@ def standard_state(
         size *= 2
     for i in range(len(first)):
         state[i] *= first[i]
-    chunk = min(len(state), 1 << CHUNK_QUBITS)
+    chunk = min(len(state), 1 << _CHUNK_QUBITS)
     phases = np.empty(chunk, np.complex128)
     for layer in range(len(gammas)):
         base = np.exp(-1j * gammas[layer] * energies[:chunk])
@@ -130,7 +128,7 @@ def standard_state(
             for i in range(chunk):
                 part[i] *= phases[i]
             _mix(part, 0, betas[layer])
-        _mix(state, CHUNK_QUBITS, betas[layer])
+        _mix(state, _CHUNK_QUBITS, betas[layer])
     return state
 
 
@@ -145,12 +143,12 @@ def standard_gradient(
     """The gradient of <state|O|state>, given adjoint = O state. Overwrites both vectors."""
     depth = len(gammas)
     gradient = np.zeros(2 * depth)
-    chunk = min(len(state), 1 << CHUNK_QUBITS)
+    chunk = min(len(state), 1 << _CHUNK_QUBITS)
     phases = np.empty(chunk, np.complex128)
     for layer in range(depth - 1, -1, -1):
-        by_beta, by_gamma = _mixer_slope(adjoint, state, CHUNK_QUBITS), 0.0
-        _mix(state, CHUNK_QUBITS, -betas[layer])
-        _mix(adjoint, CHUNK_QUBITS, -betas[layer])
+        by_beta, by_gamma = _mixer_slope(adjoint, state, _CHUNK_QUBITS), 0.0
+        _mix(state, _CHUNK_QUBITS, -betas[layer])
+        _mix(adjoint, _CHUNK_QUBITS, -betas[layer])
         base = np.exp(1j * gammas[layer] * energies[:chunk])
         for start in range(0, len(state), chunk):
             left, right = adjoint[start : start + chunk], state[start : start + chunk]
@@ -176,7 +174,10 @@ def constrained_state(
     gammas: np.ndarray,
     betas: np.ndarray,
 ) -> np.ndarray:
-    """The state over independent sets. Each row of `pairs` is two sets that the mixer couples."""
+    """The state over independent sets. Each row of `pairs` is two sets that the mixer couples.
+
+    Set i has the energy levels[level_of[i]], so each distinct phase is computed only once.
+    """
     state = first.copy()
     for layer in range(len(gammas)):
         phases = np.exp(-1j * gammas[layer] * levels)
@@ -221,7 +222,7 @@ def constrained_gradient(
 
 
 @compiled
-def weighted(state: np.ndarray, observable: np.ndarray) -> float:
+def expectation(state: np.ndarray, observable: np.ndarray) -> float:
     """<state| diag(observable) |state>."""
     total = 0.0
     for i in range(len(state)):
@@ -235,9 +236,4 @@ def quantile_level(state: np.ndarray, level_of: np.ndarray, levels: int, share: 
     mass = np.zeros(levels)
     for i in range(len(state)):
         mass[level_of[i]] += state[i].real ** 2 + state[i].imag ** 2
-    total = 0.0
-    for level in range(levels):
-        total += mass[level]
-        if total >= share:
-            return level
-    return levels - 1
+    return min(np.searchsorted(np.cumsum(mass), share), levels - 1)

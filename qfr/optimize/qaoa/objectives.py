@@ -48,7 +48,7 @@ class Objective(ABC):
         gammas, betas = self._split(angles)
         state = self._state(gammas, betas)
         observable = self._observable(state)
-        value = kernels.weighted(state, observable)
+        value = kernels.expectation(state, observable)
         gradient = self._gradient(gammas, betas, state, observable * state)
         if not np.isfinite(gradient).all():
             raise InputError("the gradient overflows: it grows as the square of Q, so scale Q down")
@@ -69,7 +69,7 @@ class Objective(ABC):
             -1.0
         """
         state = self._state(*self._split(angles))
-        return kernels.weighted(state, self._observable(state))
+        return kernels.expectation(state, self._observable(state))
 
     def probabilities(self, angles: ArrayLike) -> np.ndarray:
         """The distribution that the circuit gives.
@@ -238,9 +238,8 @@ class ConstrainedObjective(Objective):
     def _gradient(
         self, gammas: np.ndarray, betas: np.ndarray, state: np.ndarray, adjoint: np.ndarray
     ) -> np.ndarray:
-        levels, level_of = self._levels
         return kernels.constrained_gradient(
-            levels, level_of, self._pairs, gammas, betas, state, adjoint
+            *self._levels, self._pairs, gammas, betas, state, adjoint
         )
 
 

@@ -11,6 +11,11 @@ from qfr.optimize.solvers.protocol import QuboSolver
 from qfr.optimize.solvers.qaoa import Adiabatic, Qaoa
 
 SOLVERS = {"qaoa": Qaoa, "adiabatic": Adiabatic, "anneal": Anneal, "exact": Exact}
+#: The keywords of `solve_qubo` and its kin that are shorthand for a solver's own settings.
+KEYWORDS = (
+    *("depth", "mixer", "cvar", "effort", "steps", "qubits", "rounds"),
+    *("reads", "sweeps", "time_limit", "sampler_options"),
+)
 
 
 def as_solver(
@@ -31,17 +36,18 @@ def as_solver(
         others: The caller's own solvers, to name in a refusal.
     """
     chosen: Any = _as_object(solver, others)
-    usual = {f.name: f.default for f in fields(chosen) if f.init} if is_dataclass(chosen) else {}
+    # The solver's settings, with the values that they have when the user leaves them open.
+    unset = {f.name: f.default for f in fields(chosen) if f.init} if is_dataclass(chosen) else {}
     given = {name: value for name, value in (keywords or {}).items() if value is not None}
     for name in given:
-        if name not in usual:
-            takes = ", ".join(usual) or "no keywords"
+        if name not in unset:
+            takes = ", ".join(unset) or "no keywords"
             raise KeywordError(f"the solver {chosen.name} has no use for {name}; it takes {takes}")
-        if getattr(chosen, name) is not usual[name]:
+        if getattr(chosen, name) is not unset[name]:
             raise InputError(f"{name} is given twice: as a keyword, and in the solver")
     chosen = replace(chosen, **given) if given else chosen
     for name, value in (defaults or {}).items():
-        if name in usual and getattr(chosen, name) is None:
+        if name in unset and getattr(chosen, name) is None:
             # Given angles rule out another depth, for one.
             with suppress(InputError):
                 chosen = replace(chosen, **{name: value})
@@ -64,7 +70,7 @@ def _with_penalty(solver: QuboSolver) -> QuboSolver:
         raise InputError("the solver exact never chooses a conflict, so it has no use for penalty")
     if isinstance(solver, Qaoa) and solver.mixer is None:
         return replace(solver, mixer="standard")
-    if isinstance(solver, Qaoa) and isinstance(solver.mixer, str) and solver.mixer == "constrained":
+    if isinstance(solver, Qaoa) and solver.mixer == "constrained":
         raise InputError(
             "the constrained mixer never chooses a conflict, so it has no use for penalty; leave "
             'penalty out, or use mixer="standard"'
