@@ -26,14 +26,21 @@ def descend(
     for x in states:
         # A variable's blockers are the chosen variables that it conflicts with.
         blockers[:], fields[:] = 0, 0.0
-        for j in np.flatnonzero(x):
-            _add(blockers, 1, conflicts[j])
-        while (blockers * x).any():
-            worst = (blockers * x).argmax()
+        for j in range(size):
+            if x[j]:
+                _add_row(blockers, 1, conflicts, j)
+        while constrained:
+            worst, most = -1, 0
+            for j in range(size):
+                if x[j] and blockers[j] > most:
+                    worst, most = j, blockers[j]
+            if worst < 0:
+                break
             x[worst] = False
-            _add(blockers, -1, conflicts[worst])
-        for j in np.flatnonzero(x):
-            _add(fields, 2, matrix[j])
+            _add_row(blockers, -1, conflicts, worst)
+        for j in range(size):
+            if x[j]:
+                _add_row(fields, 2, matrix, j)
         # The limit only keeps rounding from cycling: a descent takes about one flip a variable.
         for _ in range(20 * size):
             count = 0
@@ -44,18 +51,19 @@ def descend(
                     count += 1
             if not count:
                 break
-            if constrained:
-                # A flip's gain is shared with the other helpful flips that it rules out.
-                for a in range(count):
-                    ruled_out = 0
+            # A flip's gain is shared with the other helpful flips that it rules out.
+            best, steepest = helpful[0], 0.0
+            for a in range(count):
+                ruled_out = 0
+                if constrained:
                     for b in range(count):
                         ruled_out += conflicts[helpful[a], helpful[b]]
-                    changes[a] /= 1 + ruled_out
-            best = helpful[changes[:count].argmin()]
+                if changes[a] / (1 + ruled_out) < steepest:
+                    best, steepest = helpful[a], changes[a] / (1 + ruled_out)
             sign = -1 if x[best] else 1
             x[best] = not x[best]
-            _add(fields, 2 * sign, matrix[best])
-            _add(blockers, sign, conflicts[best])
+            _add_row(fields, 2 * sign, matrix, best)
+            _add_row(blockers, sign, conflicts, best)
 
 
 def tabu_search(qubo: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -78,7 +86,7 @@ def _tabu_walk(best: np.ndarray, matrix: np.ndarray, steps: int, rng: np.random.
     signs, tabu_until = 1.0 - 2.0 * best, np.zeros(size, np.int64)
     changes = np.diag(matrix) * signs
     for j in np.flatnonzero(best):
-        _add(changes, 2, matrix[j])
+        changes += 2 * matrix[j]
     changes *= signs
     above_best, longest_tenure = 0.0, 3 + int(size * rng.uniform(0.1, 1.0))
     for step in range(steps):
@@ -99,7 +107,7 @@ def _tabu_walk(best: np.ndarray, matrix: np.ndarray, steps: int, rng: np.random.
 
 
 @njit(inline="always")
-def _add(total: np.ndarray, factor: int, row: np.ndarray) -> None:
-    """total += factor * row, without the temporary array."""
+def _add_row(total: np.ndarray, factor: int, matrix: np.ndarray, row: int) -> None:
+    """total += factor * matrix[row]. Array expressions would double the time of a repair."""
     for k in range(len(total)):
-        total[k] += factor * row[k]
+        total[k] += factor * matrix[row, k]

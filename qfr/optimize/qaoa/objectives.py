@@ -7,8 +7,8 @@ observable times the state. `kernels` has the loops.
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ from qfr.optimize.qaoa import kernels
 _MAX_INDEPENDENT_SETS = 2**22
 
 
-class Objective(ABC):
+class Objective:
     """Called with the gammas then the betas, returns (value, gradient) for `minimize(jac=True)`.
 
     The value is the mean energy, or with `cvar` below 1, the mean over that lowest share of the
@@ -36,6 +36,9 @@ class Objective(ABC):
     """
 
     energies: np.ndarray
+    # The state from the gammas and betas; and the gradient from those, the state and its adjoint.
+    _state: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    _gradient: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
     #: The value is flat once the optimum holds the share `cvar`. If this is set, its last slope
     #: goes on below the optimum's energy, so that training keeps raising the optimum's probability.
     sloping = False
@@ -86,14 +89,6 @@ class Objective(ABC):
             [0.5, 0.5]
         """
         return np.abs(self._state(*self._split(angles))) ** 2
-
-    @abstractmethod
-    def _state(self, gammas: np.ndarray, betas: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def _gradient(
-        self, gammas: np.ndarray, betas: np.ndarray, state: np.ndarray, adjoint: np.ndarray
-    ) -> np.ndarray: ...
 
     @cached_property
     def _levels(self) -> tuple[np.ndarray, np.ndarray]:
@@ -169,17 +164,11 @@ class QaoaObjective(Objective):
         require_qubits(len(matrix), "use fewer variables", copies=1.25)
         self.energies = energy_table(matrix)
         self.energies += math.fsum(constants)
-        self._first = np.empty(0, complex)
+        first = np.empty(0, complex)  # stands for the uniform state
         if initial_state is not None:
-            self._first = amplitudes(initial_state, len(matrix))
-
-    def _state(self, gammas: np.ndarray, betas: np.ndarray) -> np.ndarray:
-        return kernels.standard_state(self.energies, self._first, gammas, betas)
-
-    def _gradient(
-        self, gammas: np.ndarray, betas: np.ndarray, state: np.ndarray, adjoint: np.ndarray
-    ) -> np.ndarray:
-        return kernels.standard_gradient(self.energies, gammas, betas, state, adjoint)
+            first = amplitudes(initial_state, len(matrix))
+        self._state = partial(kernels.standard_state, self.energies, first)
+        self._gradient = partial(kernels.standard_gradient, self.energies)
 
 
 class ConstrainedObjective(Objective):
@@ -223,24 +212,16 @@ class ConstrainedObjective(Objective):
             holding = np.flatnonzero(self.sets >> vertex & 1)
             lacking = np.searchsorted(self.sets, self.sets[holding] - (1 << vertex))
             pairs.append(np.column_stack([lacking, holding]))
-        self._pairs = np.vstack(pairs).astype(np.uint32)
-        self._first = (self.sets == 0).astype(complex)
+        mixed = np.vstack(pairs).astype(np.uint32)
+        first = (self.sets == 0).astype(complex)
         if initial_state is not None:
-            self._first = amplitudes(initial_state, len(matrix))[self.sets]
-            if not is_normalised(self._first):
+            first = amplitudes(initial_state, len(matrix))[self.sets]
+            if not is_normalised(first):
                 raise InputError(
                     'initial_state holds sets with conflicts, which mixer="constrained" never mends'
                 )
-
-    def _state(self, gammas: np.ndarray, betas: np.ndarray) -> np.ndarray:
-        return kernels.constrained_state(*self._levels, self._pairs, self._first, gammas, betas)
-
-    def _gradient(
-        self, gammas: np.ndarray, betas: np.ndarray, state: np.ndarray, adjoint: np.ndarray
-    ) -> np.ndarray:
-        return kernels.constrained_gradient(
-            *self._levels, self._pairs, gammas, betas, state, adjoint
-        )
+        self._state = partial(kernels.constrained_state, *self._levels, mixed, first)
+        self._gradient = partial(kernels.constrained_gradient, *self._levels, mixed)
 
 
 def amplitudes(initial_state: ArrayLike | QuantumCircuit, size: int) -> np.ndarray:

@@ -24,6 +24,8 @@ from qfr.optimize.qaoa.objectives import ConstrainedObjective, Objective
 # The evaluations of a simulation, at an effort of 1: as many as touch this many amplitudes in all,
 # but enough for L-BFGS to converge once, and no more than a small problem can use.
 _AMPLITUDES, _MIN_EVALUATIONS, _MAX_EVALUATIONS = 3e6, 40, 600
+# With this probability of the optimum, more starts would only take time.
+_CERTAIN = 0.995
 # On light cones, the best ramp alone sometimes ends a percent short at depth 3.
 _LIGHT_CONE_STARTS = 2
 # Without a gradient, each evaluation is a circuit, and on a device a wait in the queue.
@@ -132,8 +134,8 @@ class Trainer:
             end = minimize(scaled_with_gradient, start, jac=True, method="L-BFGS-B", options=limits)
             ends.append(end)
             budget -= end.nfev
-            # Stop once the optimum holds the share `cvar`, or another such run would not fit.
-            if end.fun < 1e-6 or budget < end.nfev:
+            # Stop once the optimum is all but certain, or another such run would not fit.
+            if end.fun < 1 - _CERTAIN / objective.cvar or budget < end.nfev:
                 break
         return min(ends, key=lambda end: end.fun).x
 

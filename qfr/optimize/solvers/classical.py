@@ -158,7 +158,8 @@ def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None = 
 
     if not problem.matrix.any():
         return np.zeros((1, problem.size), bool)
-    # Each plan has its runs, their sweeps, and for a graph the last inverse temperature.
+    # Each plan has its runs, their sweeps, and for a graph the last inverse temperature. A quick
+    # run has no sweeps to spare for the coldest stage.
     plans = [(reads or 100, sweeps or 1000, 12)]
     if reads is None and sweeps is None:
         quick_runs = int(min(problem.size**2, _MAX_QUICK_VARIABLES / problem.size))

@@ -27,8 +27,9 @@ _MAX_REPAIRED = 1024
 # Single flips leave even the best of a wide circuit's samples a few percent short. This many of
 # them then get a tabu search.
 _TABU_STARTS = 32
-# Rival solutions share the later neighbourhoods, so each further one leaves fewer for the others.
-_MAX_RIVALS = 3
+# Building a rival solution takes circuits, which are wasted unless it also gets a few
+# neighbourhoods to catch up with the first solution.
+_MAX_RIVALS, _NEIGHBOURHOODS_PER_RIVAL = 3, 5
 
 
 @dataclass
@@ -114,7 +115,8 @@ class Pipeline:
         early, late = range(total // 2), range(total // 2, total)
         incumbents = self._build([np.ones(problem.size, bool)])
         self._revisit(incumbents, early, total, rounds=2)
-        centres = restarts(problem.conflicts, min(_MAX_RIVALS, len(late)), incumbents[0].state)
+        rivals = min(_MAX_RIVALS, math.ceil(len(late) / _NEIGHBOURHOODS_PER_RIVAL))
+        centres = restarts(problem.conflicts, rivals, away_from=incumbents[0].state)
         incumbents += self._build([~problem.conflicts[centre] for centre in centres])
         self._revisit(incumbents, late, total, rounds=2 if centres else 3)
         best = incumbents[problem.best(np.array([one.state for one in incumbents]))[0]]
