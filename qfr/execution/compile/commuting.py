@@ -1,4 +1,8 @@
-"""A Qiskit pass that lays out and routes circuits made of commuting ZZ terms, such as QAOA's."""
+"""A Qiskit pass that lays out and routes circuits made of commuting ZZ terms, such as QAOA's.
+
+`as_layers` reads the circuit as layers of terms, `swap_network` finds swaps that bring every pair
+together, and `_Writer` writes each layer out along those swaps.
+"""
 
 from __future__ import annotations
 
@@ -16,17 +20,18 @@ from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.transpiler import Layout, Target, TransformationPass, TranspilerError
 from qiskit.transpiler.passes import ApplyLayout, EnlargeWithAncilla, FullAncillaAllocation
+from scipy import sparse
 
 if TYPE_CHECKING:
     from qfr.execution.compile.swap_network import Step
 
 Pair = tuple[int, int]
 _DIAGONAL = frozenset(("rz", "p", "u1", "z", "s", "sdg", "t", "tdg", "id"))
-# IBM gives a coupler that failed its calibration an error of 1.
-_BROKEN = 0.5
+# A coupler with this error is not used. IBM gives one that failed its calibration an error of 1.
+_BROKEN_ERROR = 0.5
 # Errors up to this many times the median count as equal. Finer differences roughen the costs, and
-# the annealing then spends more on swaps than it saves.
-_TOLERATED = 3
+# the annealing then spends more swaps.
+_TOLERATED_RATIO = 3
 
 
 @dataclass
@@ -109,7 +114,7 @@ class CommutingRouter(TransformationPass):
         for layer in layered.layers:
             writer.write(layer, pairs, steps if layer.terms else ())
             if layer.terms:
-                steps = steps[::-1]
+                steps = steps[::-1]  # the qubits now stand where these swaps left them
         for measure, qubit, bit in layered.measurements:
             routed.apply_operation_back(measure, [routed.qubits[writer.site_of(qubit)]], [bit])
         ends = {routed.qubits[origin]: site for site, origin in enumerate(writer.origins)}
@@ -141,6 +146,7 @@ def as_layers(circuit: QuantumCircuit) -> Layered | None:
         elif operation.name in _DIAGONAL:
             layers[level[qubits[0]]].phases[qubits[0]].append(operation)
         else:
+            # This gate commutes with no term, so after one it starts the qubit's next layer.
             (qubit,) = qubits
             if qubit in layers[level[qubit]].coupled:
                 level[qubit] += 1
@@ -190,33 +196,31 @@ def _route(
     pairs: tuple[Pair, ...], size: int, errors: _Errors, seed: int
 ) -> tuple[list[int], list[Step]]:
     """Where each qubit starts, and the steps on the device's qubits."""
-    from scipy.sparse.csgraph import connected_components
-
     # Numba takes half a second to import, which only those who route should pay.
-    from qfr.execution.compile.swap_network import Lattice, swap_network
+    from qfr.execution.compile.swap_network import Lattice, Step, swap_network
 
     if not pairs:
         return np.argsort(errors.readout)[:size].tolist(), []
     error = np.full((len(errors.readout),) * 2, np.inf)
     for (a, b), value in errors.couplers:
         error[a, b] = error[b, a] = min(value, error[a, b])
-    for usable in (error < _BROKEN, np.isfinite(error)):
-        _, patches = connected_components(usable)
+    # Take the largest connected patch of good couplers or, if that is too small, of any.
+    for usable in (error < _BROKEN_ERROR, np.isfinite(error)):
+        _, patches = sparse.csgraph.connected_components(usable)
         sites = np.flatnonzero(patches == np.bincount(patches).argmax())
         if len(sites) >= size:
             break
     else:
         raise TranspilerError(f"the device has no {size} qubits that are connected")
-    tolerated = _TOLERATED * np.median(error[usable]) or 1.0
+    # The unit of cost is a gate with the largest error that is tolerated.
+    tolerated = _TOLERATED_RATIO * np.median(error[usable]) or 1.0
     gate = np.where(usable, np.maximum(error / tolerated, 1), 0)[np.ix_(sites, sites)]
     readout = np.array(errors.readout)
-    excess = np.maximum(readout - _TOLERATED * np.median(readout), 0)
+    excess = np.maximum(readout - _TOLERATED_RATIO * np.median(readout), 0)
     lattice = Lattice.of(gate, excess[sites] / tolerated)
     start, steps = swap_network(np.array(pairs), size, lattice, np.random.default_rng(seed))
-    return sites[start].tolist(), [
-        step._replace(first=int(sites[step.first]), second=int(sites[step.second]))
-        for step in steps
-    ]
+    on_device = [Step(int(sites[a]), int(sites[b]), term, swap) for a, b, term, swap in steps]
+    return sites[start].tolist(), on_device
 
 
 class _Writer:
@@ -256,8 +260,9 @@ class _Writer:
         self.zero.discard(origin)
 
     def _block(self, a: int, b: int, angle: Any, swap: bool) -> None:
-        """RZZ is CX RZ CX, and a swap is three CX, so between the two a pair of CX cancels.
+        """A term, a swap or both, on sites a and b.
 
+        RZZ is CX RZ CX, and a swap is three CX, so between the two a pair of CX cancels.
         The first CX does nothing if its control is in |0>, or its target in |+>.
         """
         if self.origins[a] in self.plus or self.origins[b] in self.zero:
