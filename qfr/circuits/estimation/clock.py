@@ -8,6 +8,7 @@ import numpy as np
 from qfr.circuits.gates.blocks import Fourier
 from qfr.circuits.states.encoding import Encoding
 
+# A table has an entry and a CX for each bin, so this is a million of each.
 MAX_CLOCK_BITS = 20
 
 
@@ -47,8 +48,10 @@ class Clock:
 
     def cx_count(self, pointer: bool = False) -> int:
         """The CX gates of its window and its inverse QFT, with a `pointer` if there is one."""
-        window = Encoding.most_cx(self.bits, pointer) if self.taper or pointer else 0
-        return window + Fourier(self.bits).cx_count()
+        cx = Fourier(self.bits).cx_count()
+        if self.taper or pointer:  # otherwise Hadamard gates make the window
+            cx += Encoding.most_cx(self.bits, pointer)
+        return cx
 
     def window(self) -> np.ndarray:
         """The clock's starting amplitudes."""
@@ -72,5 +75,6 @@ class Clock:
 
 @lru_cache(maxsize=4)
 def _kaiser(bins: int, taper: float) -> np.ndarray:
+    # The window's two end points are nearly zero, and would waste bins.
     window = np.kaiser(bins + 2, taper)[1:-1]
     return window / np.linalg.norm(window)

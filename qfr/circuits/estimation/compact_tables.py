@@ -17,12 +17,14 @@ from qfr.circuits.estimation.tables import (
     fitted_condition,
     inverse_table,
     log_table,
-    stretched,
+    rescaled,
 )
 from qfr.circuits.gates.blocks import PhasePowers
 from qfr.circuits.operators.bounds import Bounds
+from qfr.circuits.states.encoding import Encoding
 
-MAX_COMPACT_BITS = 5
+# On a larger clock the linear program is slow, and no device could run the circuit.
+_MAX_BITS = 5
 # A flat clock costs no CX to prepare, so it is tried first at each size.
 _TAPERS = (0.0, 3.0)
 # The shares of a turn to try for the spectrum.
@@ -34,7 +36,7 @@ _CHECKS = 8
 # How often missed points are added to those before a fit is given up.
 _EXCHANGES = 4
 # Below this share of the ideal signal, the usual table on a larger clock does better.
-_EFFICIENCY = 0.3
+_MIN_EFFICIENCY = 0.3
 
 
 def compact_table(
@@ -56,52 +58,66 @@ def compact_table(
         >>> compact_table(Bounds(1, 2, sign=1), 0.1).clock.bits
         2
     """
-    sizes = [size for size in range(1, MAX_COMPACT_BITS + 1) if size == bits]
     if bits is None:
-        sizes = list(range(2, MAX_COMPACT_BITS + 1))
+        sizes = range(2, _MAX_BITS + 1)
+    else:
+        sizes = range(max(bits, 1), min(bits, _MAX_BITS) + 1)  # that size, if it is small
     condition = fitted_condition(bounds)
-    best, least = None, np.inf
+    best, least_cost = None, np.inf
     for size, taper in product(sizes, _TAPERS):
         gates = _typical_cx(Clock(size, 1, taper))
-        if gates < least:
-            efficiency, table = _best(size, taper, condition, bounds.sign == 0, tol, inverse)
-            if efficiency >= _EFFICIENCY and (cost := gates / min(efficiency, 1) ** 2) < least:
-                best, least = table, cost
+        if gates >= least_cost:
+            continue  # too dear, even if it always succeeded
+        efficiency, table = _best_over_times(size, taper, condition, bounds.sign == 0, tol, inverse)
+        cost = gates / min(efficiency, 1) ** 2
+        if efficiency >= _MIN_EFFICIENCY and cost < least_cost:
+            best, least_cost = table, cost
     if best:
-        return stretched(best, bounds, inverse)
-    return (inverse_table if inverse else log_table)(bounds, tol, bits=bits)
+        return rescaled(best, bounds, inverse)
+    if inverse:
+        return inverse_table(bounds, tol, bits=bits)
+    return log_table(bounds, tol, bits=bits)
 
 
 def _typical_cx(clock: Clock) -> int:
     """What clocks are compared by: the gates of a 4x4 system, the largest that a device can run."""
-    return (
-        2 + clock.bins + 2 * (unitary_cx(2) + PhasePowers.most_cx(2, clock.bits) + clock.cx_count())
-    )
+    one_pass = unitary_cx(2) + PhasePowers.most_cx(2, clock.bits) + clock.cx_count()
+    return Encoding.most_cx(2) + 2 * one_pass + clock.bins
 
 
 @lru_cache(maxsize=256)
-def _best(
+def _best_over_times(
     bits: int, taper: float, condition: float, signed: bool, tol: float, inverse: bool
 ) -> tuple[float, Table | None]:
-    """The strongest table over evolution times, for magnitudes in [1 / condition, 1]."""
-    grid = np.linspace(1 / condition, 1, (_POINTS + 4 * 2**bits) * _CHECKS + 1)
+    """The table of the strongest signal for magnitudes in [1 / condition, 1], and its efficiency.
+
+    The efficiency is the largest average that the table gives, beside its largest entry.
+    """
+    lowest = 1 / condition
+    grid = np.linspace(lowest, 1, (_POINTS + 4 * 2**bits) * _CHECKS + 1)
     # Squaring crowds the points towards the small eigenvalues, where 1/x is steep.
-    grid = (grid**2 + 1 / condition) / (1 + 1 / condition)
+    grid = (grid**2 + lowest) / (1 + lowest)
     points = np.concatenate([grid, -grid]) if signed else grid
-    wanted = 1 / (points * condition) if inverse else np.log(np.abs(points) * condition**0.5)
-    slack = tol * (np.abs(wanted) if inverse else np.ones(len(points)))
-    best: tuple[float, Table | None] = 1e-6, None
-    worth = np.abs(wanted).max() if inverse else max(wanted.max(), 1)
+    if inverse:
+        wanted = 1 / (points * condition)
+        slack, largest = tol * np.abs(wanted), np.abs(wanted).max()
+    else:
+        wanted = np.log(np.abs(points) * condition**0.5)
+        slack, largest = np.full(len(points), tol), max(wanted.max(), 1)
+    width, middle = (2, 0) if signed else (1 - lowest, grid[[0, -1]].mean())
+    efficiency, table = 1e-6, None
     for span in _SPANS:
-        clock = Clock(bits, span / (2 if signed else 1 - 1 / condition), taper)
-        found = _strongest(clock.distributions(points), wanted, slack, best[0] / worth)
-        if found:
-            values, signal, share = found
-            positions = clock.positions(0 if signed else grid[[0, -1]].mean() / clock.bin_width)
-            scale = signal / condition if inverse else condition**-0.5
-            values = values if inverse else values / signal
-            best = signal * worth, Table(clock, values, positions, scale, share * tol)
-    return best
+        clock = Clock(bits, span / width, taper)
+        found = _strongest(clock.distributions(points), wanted, slack, efficiency / largest)
+        if found is None:
+            continue
+        values, signal, slack_used = found
+        efficiency, positions = signal * largest, clock.positions(middle / clock.bin_width)
+        if inverse:
+            table = Table(clock, values, positions, signal / condition, slack_used * tol)
+        else:
+            table = Table(clock, values / signal, positions, condition**-0.5, slack_used * tol)
+    return efficiency, table
 
 
 def _strongest(
@@ -109,22 +125,23 @@ def _strongest(
 ) -> tuple[np.ndarray, float, float] | None:
     """Values in [-1, 1] that average to signal x wanted, the signal, and the share of slack used.
 
-    The program starts on a few points, and takes in those that its solution misses. There is no
-    answer unless the signal is above `least`.
+    This is the exchange method: the program starts on a few points, and takes in those that its
+    solution misses. There is no answer unless the signal is above `least`.
     """
     from scipy.optimize import linprog  # a third of a second, which most runs never need
 
     bins, fitted = response.shape[1], np.arange(len(wanted)) % _CHECKS == 0
-    upper, lower = ((wanted + sign * 0.9 * slack)[:, None] for sign in (1, -1))
+    # The fitted points get 90% of the slack, which leaves some for the points between them.
+    upper, lower = (wanted + 0.9 * slack)[:, None], (wanted - 0.9 * slack)[:, None]
+    bounds = [(-1, 1)] * bins + [(0, None)]  # the unknowns are the values, then the signal
     for _ in range(_EXCHANGES):
         rows = np.block([[response[fitted], -upper[fitted]], [-response[fitted], lower[fitted]]])
-        bounds = [(-1, 1)] * bins + [(0, None)]
         solution = linprog([0] * bins + [-1], rows, np.zeros(len(rows)), bounds=bounds).x
         if solution is None or solution[-1] <= least:
             return None
         values, signal = np.clip(solution[:-1], -1, 1), float(solution[-1])
-        shares = np.abs(response @ values / signal - wanted) / slack
-        if shares.max() < 0.97:
-            return values, signal, float(shares.max())
-        fitted |= shares > 0.91
+        slack_used = np.abs(response @ values / signal - wanted) / slack
+        if slack_used.max() < 0.97:
+            return values, signal, float(slack_used.max())
+        fitted |= slack_used > 0.91
     return None

@@ -8,6 +8,7 @@ exponentially in the clock's size. A table depends on the bounds alone, never on
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,10 @@ _OVERSAMPLING = 8
 _FREE_BINS = 12
 # Between the ends, the correction is a series in 1/k, of which this many terms reach 1e-12.
 _SMOOTH_TERMS = 6
-# Past this many bins, only the nearest to each eigenvalue enter the fit, which keeps it quick.
-_LARGE_CLOCK, _NEAR = 2048, 64
+# Only bins this near an eigenvalue enter its row of the fit, which keeps a large clock quick.
+_NEAR = 64
+# A correction this large would leave the other entries, and so the success, too small.
+_MAX_CORRECTION = 10
 # The dampings of the least-squares fit to try, from the strongest down.
 _RIDGES = 10.0 ** -np.arange(0, 13, 0.5)
 
@@ -52,10 +55,10 @@ class Table:
 class _TableSpec:
     """What to fit, for a spectrum scaled to magnitudes in [1 / condition, 1]."""
 
-    inverse: bool
     condition: float
     signed: bool
     tol: float
+    inverse: bool
     flat: bool
     efficiency: float = 0.0
     #: The turns of the largest eigenvalue's phase, where the oracle leaves no choice.
@@ -63,29 +66,38 @@ class _TableSpec:
 
     @property
     def taper(self) -> float:
+        """The Kaiser window's shape. Its side lobes' weight falls as about exp(-1.5 taper)."""
         return 0.0 if self.flat else 1.2 - 0.66 * math.log(self.tol)
 
     @property
     def target(self) -> float:
         """The fit is checked on a grid, so it leaves room for the error between grid points."""
-        return self.tol * (0.8 if self.tol > 5e-7 else 0.4)
+        if self.tol > 5e-7:
+            return 0.8 * self.tol
+        return 0.4 * self.tol  # a stronger taper's ripple is sharper
 
     def top(self, bits: int, taper: float) -> float:
         """The bin of the largest eigenvalue: as high as keeps its peak from wrapping round."""
         bins = 2**bits
         if self.span:
             return self.span * bins
-        # On a large clock the gap grows too, as side lobes would wrap onto the largest entries.
+        if self.flat:
+            return bins / 4 if self.signed else bins / 2
+        # The spectrum's two ends need a gap between them: a few lobes, and more on a large clock,
+        # where side lobes would wrap onto the largest entries.
         gap = min(max(0.9 * taper + 1, bins / 16), bins / 3)
-        room = bins / 2 if self.flat else bins - gap
+        room = bins - gap
         if self.signed:
             return room / 2
-        return room if self.flat else room / max(1 - 1 / self.condition, room / bins)
+        # The bins below the lowest eigenvalue can serve as the gap.
+        return room / max(1 - 1 / self.condition, room / bins)
 
     def fewest_bits(self) -> int:
-        """No smaller clock can keep the lowest eigenvalue's peak clear of zero."""
-        tapered = self.taper * (0.25 if self.inverse else 1.5)
-        lowest = 0.01 / self.tol if self.flat else tapered
+        """Where the search for a clock starts. A smaller one leaves the lowest peak too near 0."""
+        if self.flat:
+            lowest = 0.01 / self.tol
+        else:
+            lowest = self.taper * (0.25 if self.inverse else 1.5)
         return next(b for b in range(2, 200) if self.top(b, self.taper) >= lowest * self.condition)
 
     def function(self, positions: np.ndarray, lowest: float) -> np.ndarray:
@@ -96,7 +108,7 @@ class _TableSpec:
 
 def clock_bits_needed(bounds: Bounds, tol: float, *, inverse: bool, flat: bool = False) -> int:
     """A lower bound on the clock that a table will need, found without fitting one."""
-    return _TableSpec(inverse, bounds.condition, bounds.sign == 0, tol, flat).fewest_bits()
+    return _TableSpec(bounds.condition, bounds.sign == 0, tol, inverse, flat).fewest_bits()
 
 
 def inverse_table(
@@ -127,7 +139,7 @@ def inverse_table(
         >>> inverse_table(Bounds(1, 4, sign=1), 1e-3).error < 1e-3
         True
     """
-    return _table(bounds, True, tol, bits, flat, efficiency, time)
+    return _table(bounds, tol, bits, time, inverse=True, flat=flat, efficiency=efficiency)
 
 
 def log_table(
@@ -155,33 +167,24 @@ def log_table(
         >>> log_table(Bounds(1, 4, sign=1), 1e-3).error < 1e-3
         True
     """
-    return _table(bounds, False, tol, bits, flat, 0.0, time)
+    return _table(bounds, tol, bits, time, inverse=False, flat=flat)
 
 
 def _table(
-    bounds: Bounds,
-    inverse: bool,
-    tol: float,
-    bits: int | None,
-    flat: bool,
-    efficiency: float,
-    time: float | None,
+    bounds: Bounds, tol: float, bits: int | None, time: float | None, **settings: Any
 ) -> Table:
     span = None if time is None else abs(time) * bounds.upper
-    goal = _TableSpec(
-        inverse, fitted_condition(bounds), bounds.sign == 0, tol, flat, efficiency, span
-    )
-    return stretched(
-        _smallest_fit(goal) if bits is None else _best_fit(goal, bits), bounds, inverse
-    )
+    spec = _TableSpec(fitted_condition(bounds), bounds.sign == 0, tol, span=span, **settings)
+    unit = _smallest_fit(spec) if bits is None else _best_fit(spec, bits)
+    return rescaled(unit, bounds, spec.inverse)
 
 
 def fitted_condition(bounds: Bounds) -> float:
-    """A narrower interval would hold too few of the points that a table is fitted on."""
+    """The condition to fit for. A narrower interval would hold too few of the fit's points."""
     return max(round(bounds.condition, 12), 1.5)
 
 
-def stretched(unit: Table, bounds: Bounds, inverse: bool) -> Table:
+def rescaled(unit: Table, bounds: Bounds, inverse: bool) -> Table:
     """A table that was fitted for a largest magnitude of 1, moved to `bounds`."""
     # A negative definite matrix is evolved backwards, which makes its phases positive.
     stretch = bounds.upper * (bounds.sign or 1)
@@ -190,75 +193,78 @@ def stretched(unit: Table, bounds: Bounds, inverse: bool) -> Table:
 
 
 @lru_cache(maxsize=64)
-def _smallest_fit(goal: _TableSpec) -> Table:
-    fewest = goal.fewest_bits()
-    for bits in range(fewest, min(fewest + 10, MAX_CLOCK_BITS) + 1):
-        table = _fit(goal, bits, goal.taper)
-        efficient = table.scale * goal.condition >= goal.efficiency
-        if table.error <= goal.target and (efficient or bits == MAX_CLOCK_BITS):
+def _smallest_fit(spec: _TableSpec) -> Table:
+    for bits in range(spec.fewest_bits(), MAX_CLOCK_BITS + 1):
+        table = _fit(spec, bits, spec.taper)
+        efficient = table.scale * spec.condition >= spec.efficiency
+        if table.error <= spec.target and (efficient or bits == MAX_CLOCK_BITS):
             return table
     raise InputError(
-        f"no clock of up to {MAX_CLOCK_BITS} qubits reaches an error of {goal.tol:.1g} at "
-        f"condition number {goal.condition:.3g}; relax tol"
+        f"no clock of up to {MAX_CLOCK_BITS} qubits reaches an error of {spec.tol:.1g} at "
+        f"condition number {spec.condition:.3g}; relax tol"
     )
 
 
 @lru_cache(maxsize=64)
-def _best_fit(goal: _TableSpec, bits: int) -> Table:
+def _best_fit(spec: _TableSpec, bits: int) -> Table:
     """A clock that is too small does better with a narrower peak, so try weaker tapers too."""
     tables = []
-    for weakening in (1,) if goal.flat else (1, 0.75, 0.5, 0.25):
-        tables.append(_fit(goal, bits, goal.taper * weakening))
-        if tables[-1].error <= goal.target:
+    for weakening in (1,) if spec.flat else (1, 0.75, 0.5, 0.25):
+        tables.append(_fit(spec, bits, spec.taper * weakening))
+        if tables[-1].error <= spec.target:
             break
     return min(tables, key=lambda table: table.error)
 
 
-def _fit(goal: _TableSpec, bits: int, taper: float) -> Table:
-    top = goal.top(bits, taper)
-    lowest = top / goal.condition
+def _fit(spec: _TableSpec, bits: int, taper: float) -> Table:
+    """The function's own values at the bins, corrected by least squares for the peaks' spread.
+
+    Eigenvalues are counted in bins, from `lowest` to `top`, and those on `grid` in parts of a bin.
+    """
+    top = spec.top(bits, taper)
+    lowest = top / spec.condition
     clock = Clock(bits, top / 2**bits, taper)
-    positions = clock.positions(0 if goal.signed else (lowest + top) / 2)
+    positions = clock.positions(0 if spec.signed else (lowest + top) / 2)
     response = clock.response(_OVERSAMPLING)
-    grid = _sample_points(lowest, top, goal.signed)
+    grid = _sample_points(lowest, top, spec.signed)
     # Zero and the bins next to it have no reciprocal worth aiming at.
     lowest = max(lowest, 0.5)
-    aim = min(lowest, np.abs(grid).min() / _OVERSAMPLING)
-    wanted = goal.function(grid / _OVERSAMPLING, aim)
-    weights = 1 / np.abs(wanted) if goal.inverse else np.ones(len(grid))
+    floor = min(lowest, np.abs(grid).min() / _OVERSAMPLING)
+    wanted = spec.function(grid / _OVERSAMPLING, floor)
+    # The error of 1/x is relative, and that of log|x| absolute.
+    weights = 1 / np.abs(wanted) if spec.inverse else np.ones(len(grid))
     # One row for each fraction of a bin, as several short transforms beat one long one.
     spectra = np.fft.rfft(response.reshape(-1, _OVERSAMPLING).T)
 
-    def averaged(table: np.ndarray) -> np.ndarray:
-        between = np.fft.irfft(np.fft.rfft(table) * spectra, clock.bins)
-        return weights * between[grid % _OVERSAMPLING, grid // _OVERSAMPLING % clock.bins]
+    def errors(table: np.ndarray) -> np.ndarray:
+        """At each point of the grid. The table's average is its convolution with the response."""
+        averages = np.fft.irfft(np.fft.rfft(table) * spectra, clock.bins)
+        on_grid = averages[grid % _OVERSAMPLING, grid // _OVERSAMPLING % clock.bins]
+        return weights * (wanted - on_grid)
 
-    def seen_at(bins: np.ndarray) -> np.ndarray:
+    def influence(bins: np.ndarray) -> np.ndarray:
+        """How much the entries at these bins (columns) move the average at each point (rows)."""
         return weights[:, None] * response[(grid[:, None] - bins * _OVERSAMPLING) % len(response)]
 
-    values = goal.function(positions, aim)
-    miss = weights * wanted - averaged(values)
-    if not goal.flat:
-        # Bins near the ends of the interval are free. Between them a few powers of 1/k suffice.
+    values = spec.function(positions, floor)
+    if not spec.flat:
+        # The unknowns are the entries near each end, and a series in 1/k for those between.
         size = np.abs(positions)
         free = (size < lowest + _FREE_BINS) | (size > top - _FREE_BINS)
-        ratio = np.where(free, 0, (lowest + _FREE_BINS) / np.where(free, 1, positions))
-        first_power = 3 if goal.inverse else 2
-        smooth = np.array([ratio ** (2 * term + first_power) for term in range(_SMOOTH_TERMS)])
-        if clock.bins <= _LARGE_CLOCK:
-            terms = np.column_stack([*map(averaged, smooth)])
-        else:
-            # Far bins hardly matter to a small correction, and the error below counts them all.
-            near = (grid[:, None] // _OVERSAMPLING + np.arange(-_NEAR, _NEAR)) % clock.bins
-            terms = np.einsum("gb,tgb->gt", seen_at(near), smooth[:, near])
-            free &= (size > lowest - _NEAR) & (size < top + _NEAR)
-        design = np.hstack([seen_at(np.flatnonzero(free)), terms])
-        correction = _gentlest_correction(design, miss, goal.target)
+        ratio = np.divide(lowest + _FREE_BINS, positions, out=np.zeros(clock.bins), where=~free)
+        first_power = 3 if spec.inverse else 2  # that of the function's second derivative
+        series = np.array([ratio ** (2 * term + first_power) for term in range(_SMOOTH_TERMS)])
+        free &= (size > lowest - _NEAR) & (size < top + _NEAR)
+        reach = min(_NEAR, clock.bins // 2)
+        near = (grid[:, None] // _OVERSAMPLING + np.arange(-reach, reach)) % clock.bins
+        of_series = np.einsum("gb,tgb->gt", influence(near), series[:, near])
+        design = np.hstack([influence(np.flatnonzero(free)), of_series])
+        correction = _gentlest_correction(design, errors(values), spec.target)
         values[free] += correction[:-_SMOOTH_TERMS]
-        values += correction[-_SMOOTH_TERMS:] @ smooth
-        miss = weights * wanted - averaged(values)
-    peak = np.abs(values).max() if goal.inverse else 1.0
-    return Table(clock, values / peak, positions, aim / top / peak, float(np.abs(miss).max()))
+        values += correction[-_SMOOTH_TERMS:] @ series
+    peak = np.abs(values).max() if spec.inverse else 1.0
+    error = float(np.abs(errors(values)).max())
+    return Table(clock, values / peak, positions, floor / top / peak, error)
 
 
 def _sample_points(lowest: float, top: float, signed: bool) -> np.ndarray:
@@ -271,10 +277,13 @@ def _sample_points(lowest: float, top: float, signed: bool) -> np.ndarray:
     return np.concatenate([points, -points]) if signed else points
 
 
-def _gentlest_correction(design: np.ndarray, miss: np.ndarray, tol: float) -> np.ndarray:
-    """The most damped least-squares solution that reaches `tol`, else the best of moderate size."""
+def _gentlest_correction(design: np.ndarray, errors: np.ndarray, tol: float) -> np.ndarray:
+    """The most damped ridge regression that cuts `errors` to `tol`, or else the best one."""
     left, singular, right = np.linalg.svd(design, full_matrices=False)
-    corrections = (singular / (singular**2 + _RIDGES[:, None] ** 2) * (left.T @ miss)) @ right
-    errors = np.abs(corrections @ design.T - miss).max(axis=1)
-    errors[1:][np.abs(corrections[1:]).max(axis=1) > 10] = np.inf
-    return corrections[np.argmin(np.maximum(errors, 0.99 * tol))]
+    corrections = (singular / (singular**2 + _RIDGES[:, None] ** 2) * (left.T @ errors)) @ right
+    remaining = np.abs(corrections @ design.T - errors).max(axis=1)
+    too_large = np.abs(corrections).max(axis=1) > _MAX_CORRECTION
+    too_large[0] = False  # the most damped is always allowed
+    remaining[too_large] = np.inf
+    # All that reach the tolerance tie, and the first of them is taken.
+    return corrections[np.argmin(np.maximum(remaining, 0.99 * tol))]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +18,8 @@ from qfr.circuits.operators.bounds import Bounds
 from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.errors import InputError
 
-# From this error up, a table is chosen for its gate count.
-COMPACT_TOL = 5e-3
+# An error this coarse is what a device asks for, so its table is chosen for its gate count.
+_COMPACT_TOL = 5e-3
 # The share of a turn that the spectrum is given where only some evolution times can be had.
 _FILLED = 0.8
 
@@ -71,8 +69,9 @@ class Oracle(ABC):
     unit_time: float | None = None
 
     def __init__(self, hamiltonian: Hamiltonian | ArrayLike) -> None:
-        given = hamiltonian
-        self.hamiltonian = given if isinstance(given, Hamiltonian) else Hamiltonian(given)
+        if not isinstance(hamiltonian, Hamiltonian):
+            hamiltonian = Hamiltonian(hamiltonian)
+        self.hamiltonian = hamiltonian
 
     @classmethod
     def of(cls, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
@@ -119,16 +118,16 @@ class Oracle(ABC):
 
         An oracle whose phases are not proportional to the eigenvalues fits its own.
         """
-        inverse, time = efficiency is not None, None
-        if self.unit_time:
-            width = bounds.upper if bounds.sign else 2 * bounds.upper
-            time = self.usable_time(_FILLED / width, width - bounds.lower if bounds.sign else width)
-        elif tol >= COMPACT_TOL and not flat:
-            return compact_table(bounds, tol, inverse=inverse, bits=bits)
-        fit: Callable[..., Table] = log_table
-        if efficiency is not None:
-            fit = partial(inverse_table, efficiency=efficiency)
-        return fit(bounds, tol, bits=bits, flat=flat, time=time)
+        time = None
+        if self.unit_time and bounds.sign:
+            time = self.usable_time(_FILLED / bounds.upper, bounds.upper - bounds.lower)
+        elif self.unit_time:
+            time = self.usable_time(_FILLED / (2 * bounds.upper), 2 * bounds.upper)
+        elif tol >= _COMPACT_TOL and not flat:
+            return compact_table(bounds, tol, inverse=efficiency is not None, bits=bits)
+        if efficiency is None:
+            return log_table(bounds, tol, bits=bits, flat=flat, time=time)
+        return inverse_table(bounds, tol, bits=bits, flat=flat, time=time, efficiency=efficiency)
 
     def usable_time(self, wanted: float, width: float) -> float:
         """The longest time up to `wanted` that it can evolve for, if the spectrum spans `width`."""

@@ -104,13 +104,13 @@ class BlockOracle(Oracle):
 
     def halved(self) -> BlockOracle:
         """The same oracle with centred powers, which take half the queries."""
-        twin = copy.copy(self)
-        twin.centred = True
-        return twin
+        changed = copy.copy(self)
+        changed.centred = True
+        return changed
 
     def loosened(self) -> BlockOracle:
-        """The same with every peak within an eighth of a turn of +-1/4, far from its twin."""
-        twin = copy.copy(self)
-        twin.encoding = self.encoding.redesigned(designs.loosened)
-        twin.ancillas = twin.encoding.ancillas
-        return twin
+        """The same with each peak within 1/8 turn of +-1/4, far from its mirror image."""
+        changed = copy.copy(self)
+        changed.encoding = self.encoding.redesigned(designs.loosened)
+        changed.ancillas = changed.encoding.ancillas
+        return changed

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -44,7 +43,7 @@ class OracleChoice(Protocol):
         """An oracle for `hamiltonian` that moves no eigenvalue by more than `accuracy`."""
 
 
-ORACLES: dict[str, Any] = {
+_BY_NAME: dict[str, OracleChoice] = {
     "dense": DenseOracle,
     "block": BlockOracle,
     "trotter": Trotter(),
@@ -63,15 +62,16 @@ def as_oracle_choice(
         )
     if given or oracle is Trotter:
         return Trotter(**given)
-    choice: Any
-    if oracle is None or isinstance(oracle, str):
-        choice = ORACLES.get("dense" if oracle is None else oracle)
-    else:
-        choice = _Made(oracle) if isinstance(oracle, Oracle) else oracle
-    if not all(hasattr(choice, part) for part in ("of", "name", "exact", "diagonal")):
-        names = ", ".join(map(repr, ORACLES))
-        raise InputError(f"oracle must be one of {names}, or an Oracle, not {oracle!r}")
-    return choice
+    if oracle is None:
+        return DenseOracle
+    if isinstance(oracle, Oracle):
+        return _ReadyMade(oracle)
+    if isinstance(oracle, str) and oracle in _BY_NAME:
+        return _BY_NAME[oracle]
+    if all(hasattr(oracle, part) for part in ("of", "name", "exact", "diagonal")):
+        return oracle
+    names = ", ".join(map(repr, _BY_NAME))
+    raise InputError(f"oracle must be one of {names}, or an Oracle, not {oracle!r}")
 
 
 def is_encoded(choice: OracleChoice) -> bool:
@@ -79,33 +79,20 @@ def is_encoded(choice: OracleChoice) -> bool:
     return getattr(choice, "encoded", False)
 
 
-@dataclass(frozen=True)
-class _Made:
-    """An oracle that was made beforehand, and so serves only its own matrix."""
+class _ReadyMade:
+    """The choice of an oracle that was made beforehand, and so serves only its own matrix."""
 
-    oracle: Oracle
-
-    @property
-    def name(self) -> str:
-        return self.oracle.name
-
-    @property
-    def exact(self) -> bool:
-        return self.oracle.exact
-
-    @property
-    def diagonal(self) -> bool:
-        return self.oracle.diagonal
-
-    @property
-    def encoded(self) -> bool:
-        return self.oracle.encoded
+    def __init__(self, oracle: Oracle) -> None:
+        self.oracle = oracle
+        self.name, self.exact = oracle.name, oracle.exact
+        self.diagonal, self.encoded = oracle.diagonal, oracle.encoded
 
     def of(self, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
-        own, other = self.oracle.hamiltonian, hamiltonian
-        if (own.size, own.dilated) == (other.size, other.dilated):
+        own = self.oracle.hamiltonian
+        if (own.size, own.dilated) == (hamiltonian.size, hamiltonian.dilated):
+            # One product tells two matrices apart. The same one may have come in single precision.
             probe = random_unit(own.size)
-            first, second = own.operator.apply(probe), other.operator.apply(probe)
+            first, second = own.operator.apply(probe), hamiltonian.operator.apply(probe)
             if np.abs(first - second).max() <= 1e-5 * np.abs(first).max():
                 return self.oracle
         raise InputError(

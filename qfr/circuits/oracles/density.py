@@ -20,6 +20,7 @@ from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.states.encoding import Encoding
 from qfr.errors import InputError
 
+# The channel that is simulated has (2 N)^4 entries.
 MAX_DENSITY_SIZE = 8
 
 
@@ -105,6 +106,7 @@ class DensityOracle(Oracle):
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
         """Append one run of partial swaps for each clock qubit."""
         angle = 2 * np.pi * clock.time * self._trace
+        # Each swap disturbs by (angle / steps)^2, and a pass has steps x zoom x bins of them.
         steps = self._steps or math.ceil(angle**2 * clock.zoom * clock.bins / self._accuracy)
         width = self.hamiltonian.num_qubits
         for bit, control in enumerate(ticks):

@@ -51,10 +51,10 @@ def append_powers(
     circuit: QuantumCircuit, step: RepeatedStep, count: int, system: list, ticks: list
 ) -> None:
     """Append step^(count t), where `ticks` holds t."""
-    matrix = step.matrix
+    matrix = None if step.matrix is None else _unitary_power(step.matrix, count)
     for bit, control in enumerate(ticks):
-        if matrix is not None:
-            matrix = _unitary_power(matrix, 2 if bit else count)
+        if bit and matrix is not None:
+            matrix = _unitary_power(matrix, 2)
         power = ControlledPower(len(system), step, count << bit, matrix)
         circuit.append(power, [*system, control])
 

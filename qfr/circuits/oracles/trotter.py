@@ -25,6 +25,7 @@ from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.oracles.powers import RepeatedStep, append_powers
 from qfr.errors import InputError
 
+# A dense matrix has 4^n Pauli strings, and each is multiplied into the step's matrix.
 MAX_TROTTER_QUBITS = 7
 
 
@@ -113,7 +114,7 @@ class TrotterOracle(Oracle):
         self._paulis, self._scale = self.hamiltonian.paulis()
         if self.hamiltonian.operator.paulis() is None:
             self.classical_steps = ("decompose the matrix into Pauli strings",)
-        self._made: dict[float, RepeatedStep] = {}
+        self._steps_by_time: dict[float, RepeatedStep] = {}
 
     @classmethod
     def of(cls, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
@@ -131,10 +132,10 @@ class TrotterOracle(Oracle):
 
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
         """Append a controlled power of one step for each clock qubit."""
-        if clock.time not in self._made:
-            self._made[clock.time] = self._step(clock.time)
+        if clock.time not in self._steps_by_time:
+            self._steps_by_time[clock.time] = self._step(clock.time)
         count = self.steps(clock.time) * clock.zoom
-        append_powers(circuit, self._made[clock.time], count, system, ticks)
+        append_powers(circuit, self._steps_by_time[clock.time], count, system, ticks)
 
     def _step(self, time: float) -> RepeatedStep:
         width = self.hamiltonian.num_qubits
@@ -143,6 +144,7 @@ class TrotterOracle(Oracle):
         rotations = formula.expand(PauliEvolutionGate(self._paulis, length))
         halves = [(label, qubits, angle / 2) for label, qubits, angle in rotations]
         sequence = SparsePauliOp.from_sparse_list(halves, width)
+        # The step's matrix, for ideal Aer to square.
         matrix = np.eye(2**width, dtype=complex)
         paulis = sequence.paulis.matrix_iter(sparse=True)
         for pauli, angle in zip(paulis, sequence.coeffs.real, strict=True):
@@ -162,6 +164,7 @@ class _SizedTrotter(Oracle):
 
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
         matrix: Any = self.hamiltonian.operator
+        # The spectrum is [1, condition]. The strings' weights add up to `spread` times its radius.
         width, radius = self.hamiltonian.num_qubits, (matrix.condition - 1) / 2
         if matrix.structure == "banded":
             strings, spread = 2**width * (matrix.per_row // 2), width / 2
@@ -170,12 +173,14 @@ class _SizedTrotter(Oracle):
             strings = 2**width * (2**width + 1) // 2
             spread = strings**0.5
         steps = self._choice.steps_for(clock.time, 1 + radius * (1 + spread), self._accuracy)
+        # A formula of order 2 applies each string twice, and one of order 4 is five of those.
         rotations = strings * {1: 1, 2: 2, 4: 10}[self._choice.order]
         step = Counted(len(system + ticks), rotations * (4 * width - 2), 2 * rotations)
         circuit.append(Repeat(step, steps * clock.zoom * (clock.bins - 1)), system + ticks)
 
 
 def _controlled_step(sequence: SparsePauliOp) -> QuantumCircuit:
+    """Each string's rotation where a last qubit is 1, whose projector is (I - Z) / 2."""
     on_one = SparsePauliOp(["I", "Z"], [0.5, -0.5])
     terms = SparsePauliOp.sum([on_one.tensor(term) for term in sequence])
     return LieTrotter().synthesize(PauliEvolutionGate(terms, 1.0))

@@ -19,7 +19,7 @@ from qfr.circuits.oracles.base import Oracle
 from qfr.circuits.oracles.powers import RepeatedStep, append_powers
 from qfr.errors import InputError
 
-# Up to this width a step is multiplied out for ideal Aer.
+# Up to this width a step is multiplied out for ideal Aer. Squaring a wider one is too slow.
 _MAX_MULTIPLIED_QUBITS = 9
 
 
@@ -58,7 +58,8 @@ class UnitaryOracle(Oracle):
         if self.hamiltonian.dilated:
             raise InputError("exp(iAt) is unitary only for a Hermitian A, and this one is not")
         self._unitary = _as_circuit(unitary, self.hamiltonian.num_qubits)
-        if self._unitary.num_parameters != (time is None):
+        parameters = 1 if time is None else 0
+        if self._unitary.num_parameters != parameters:
             raise InputError(
                 "give either a circuit whose one parameter is t, or a fixed unitary and its time"
             )

@@ -73,24 +73,26 @@ def walk_angles(encoding: BlockEncoding) -> np.ndarray:
 
 
 def _powers(design: Design, bits: int, zoom: int, centred: bool, sign: int) -> QuantumCircuit:
+    """The gates of WalkPowers. `step` is W, and `paired` is W with a control on its reflection."""
     width, acted = design.width, list(range(design.width))
-    mirror, mirrored = reflection(design.ancillas), [*range(design.system, width), 0]
-    step = _walk(width, (design.gate, acted), (mirror, mirrored))
-    half = _walk(width + 1, (design.gate, acted), (mirror.controlled(), [*mirrored, width]))
+    reflect, reflected = reflection(design.ancillas), [*range(design.system, width), 0]
+    step = _walk(width, (design.gate, acted), (reflect, reflected))
+    paired = _walk(width + 1, (design.gate, acted), (reflect.controlled(), [*reflected, width]))
     circuit = QuantumCircuit(width + bits)
     for bit, tick in enumerate(range(width, width + bits)):
         count = zoom << bit
         if centred and bit:
+            # Half of the power: forwards if the tick is 1, and backwards if it is 0.
             circuit.x(tick)
-            circuit.append(mirror.controlled(), [*mirrored, tick])
+            circuit.append(reflect.controlled(), [*reflected, tick])
             circuit.append(Repeat(step, count // 2), acted)
-            circuit.append(mirror.controlled(), [*mirrored, tick])
+            circuit.append(reflect.controlled(), [*reflected, tick])
             circuit.x(tick)
             continue
         if count % 2:
             circuit.append(step.controlled(), [*acted, tick])
         if count > 1:
-            circuit.append(Repeat(half, count - count % 2), [*acted, tick])
+            circuit.append(Repeat(paired, count - count % 2), [*acted, tick])
     return circuit if sign > 0 else circuit.inverse()
 
 

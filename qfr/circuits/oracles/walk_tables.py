@@ -25,7 +25,7 @@ from qfr.circuits.qsvt.polynomials import (
 )
 from qfr.errors import InputError
 
-# The window's shapes to try, as shares of log(1 / tol).
+# The window's shapes to try, as shares of log(1 / tol). Any one alone often needs a larger clock.
 _TAPERS = (0.3, 0.55, 0.8, 1.05)
 
 
@@ -34,23 +34,27 @@ def walk_table(
     interval: Interval, bounds: Bounds, tol: float, inverse: bool, bits: int | None, flat: bool
 ) -> Table:
     """The table for 1/x or log|x| on the smallest clock that reaches `tol`, or on `bits` qubits."""
-    goal = interval, bounds.lower, bounds.sign
+    spectrum = interval, bounds.lower, bounds.sign
+    polynomial = inverse_polynomial if inverse else log_polynomial
     tapers = [0.0] if flat else [-share * math.log(tol) for share in _TAPERS]
 
     def fits(bits: int, error: float) -> list[Table]:
-        wanted = (inverse_polynomial if inverse else log_polynomial)(*goal, error)
+        wanted = polynomial(*spectrum, error)
         return [_fit(wanted, Clock(bits, 1.0, taper), bounds, inverse) for taper in tapers]
 
     if bits is not None:
         # A clock that is too small does better with a shorter, coarser polynomial.
-        errors = np.geomspace(0.9, tol / 2, 8)
-        short = [e for e in errors if inverse_degree(*goal, e) < 2**bits][-4:]
-        if not short:
+        errors = [
+            e for e in np.geomspace(0.9, tol / 2, 8) if inverse_degree(*spectrum, e) < 2**bits
+        ]
+        if not errors:
             raise InputError(f"a walk cannot resolve this matrix with {bits} clock_bits; add more")
-        return min((t for error in short for t in fits(bits, error)), key=lambda t: t.error)
-    degree = inverse_degree(*goal, tol / 2)
+        tables = [table for error in errors for table in fits(bits, error)]
+        return min(tables, key=lambda table: table.error)
+    degree = inverse_degree(*spectrum, tol / 2)
     require_degree(degree, (interval[1] - interval[0]) / 2 / bounds.lower)
-    for size in range(max(int(1.2 * degree).bit_length(), 2), MAX_CLOCK_BITS + 1):
+    for size in range(max(degree.bit_length(), 2), MAX_CLOCK_BITS + 1):
+        # The error is found on a grid, so some room is left for the points between.
         if close := [table for table in fits(size, tol / 2) if table.error <= 0.9 * tol]:
             # The weakest taper that will do needs the least undoing, so success is likeliest.
             return close[0]
@@ -67,11 +71,13 @@ def table_series(clock: Clock, values: np.ndarray) -> np.ndarray:
 
 
 def _overlaps(clock: Clock) -> np.ndarray:
+    """The window's autocorrelation: its overlap with itself 0, 1, 2, ... ticks on."""
     power = np.abs(np.fft.rfft(clock.window(), 2 * clock.bins)) ** 2
     return np.fft.irfft(power)[: clock.bins]
 
 
 def _fit(wanted: Polynomial, clock: Clock, bounds: Bounds, inverse: bool) -> Table:
+    """The table whose average is nearest to the `wanted` series, with its error within `bounds`."""
     terms = wanted.coefficients[: clock.bins]
     terms = np.pad(np.concatenate([terms[:1], terms[1:] / 2]), (0, clock.bins - len(terms)))
     # Terms l and bins - l share one coefficient, which least squares splits between them.
@@ -84,9 +90,12 @@ def _fit(wanted: Polynomial, clock: Clock, bounds: Bounds, inverse: bool) -> Tab
     gap = min(bounds.lower, max(-low, high))
     allowed = (np.abs(points) >= gap) & (points * bounds.sign >= 0)
     points, found = points[allowed], found[allowed]
-    misses = found * points - 1 if inverse else found - np.log(np.abs(points) / bounds.lower)
+    if inverse:
+        peak = float(np.abs(values).max())
+        values, scale, errors = values / peak, 1 / peak, found * points - 1
+    else:
+        scale, errors = bounds.lower, found - np.log(np.abs(points) / bounds.lower)
+    # Bins are placed by their distance from the angle of the eigenvalue 0, which gives their sign.
     zero = math.acos(np.clip((low + high) / (low - high), -1, 1)) / (2 * np.pi)
     positions = zero * clock.bins - np.abs(clock.positions(0))
-    peak = float(np.abs(values).max()) if inverse else 1.0
-    scale = 1 / peak if inverse else bounds.lower
-    return Table(clock, values / peak, positions, scale, float(np.abs(misses).max(initial=0)))
+    return Table(clock, values, positions, scale, float(np.abs(errors).max(initial=0)))
