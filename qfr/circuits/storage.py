@@ -90,8 +90,8 @@ class StoredCircuits(Sequence[QuantumCircuit]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            per_circuit = self.logical, self.sent, self.amplified, self.counted
-            logical, sent, amplified, counted = (part[index] for part in per_circuit)
+            logical, sent = self.logical[index], self.sent[index]
+            amplified, counted = self.amplified[index], self.counted[index]
             return StoredCircuits(logical, sent, amplified, counted, self.blocks)
         outline = _loaded(self.logical[index])
         whole = outline.copy_empty_like()
@@ -113,13 +113,15 @@ def _with_placeholders(
     outline = circuit.copy_empty_like()
     for item in circuit.data:
         gate = item.operation
-        # Copies of a block share its arrays, so those identify it.
         attributes = {} if item.is_standard_gate() else vars(gate)
-        arrays = [id(value) for value in attributes.values() if isinstance(value, np.ndarray)]
-        if not arrays or gate_cx(gate) < _MIN_BLOCK_CX:
+        has_array = any(isinstance(value, np.ndarray) for value in attributes.values())
+        if not has_array or gate_cx(gate) < _MIN_BLOCK_CX:
             outline.append(item, copy=False)
             continue
-        key = gate.name, gate.num_qubits, *arrays
+        # Copies of a block share every attribute but these two. One shared array is not enough:
+        # the powers of one step differ only in their count.
+        shared = [attributes[name] for name in attributes if name not in ("_definition", "_params")]
+        key = type(gate), *map(id, shared + list(gate.params))
         if key not in blocks:
             blocks[key] = len(blocks), circuit_of(gate.num_qubits, (gate, range(gate.num_qubits)))
         outline.append(Instruction(_PLACEHOLDER, gate.num_qubits, 0, [blocks[key][0]]), item.qubits)
