@@ -38,7 +38,7 @@ MAX_IDEAL_QUBITS, MAX_NOISY_QUBITS = 26, 18
 BOND = 32
 TRUNCATED = f"Aer held a matrix product state, truncated to bond dimension {BOND}"
 TRAJECTORIES = "NumPy drew the gates' errors as Pauli gates, and each draw served many shots"
-# Singular values of this total weight are dropped too, which is 4 times quicker on sparse graphs.
+# Singular values of this total weight are dropped too, which saves 40% on a sparse graph.
 _NEGLIGIBLE = 1e-4
 # Two-qubit gates and swaps in one simulation, and in all of a circuit's trajectories together. At
 # full bond dimension each takes a millisecond or two.
@@ -95,7 +95,7 @@ def noisy_counts(backend: Any, compiled: Compiled, shots: int, seed: int) -> dic
     """The counts of a fake device or of noisy Aer. Readout errors are drawn for every shot."""
     require_shots(shots)
     if isinstance(backend, AerSimulator):
-        aer, model = backend, backend.options.noise_model
+        aer, model = backend, backend.options.noise_model or NoiseModel()
         channels = model_channels(compiled.circuit, model)
         up, down = model_readout(model, compiled.measured).T
     else:

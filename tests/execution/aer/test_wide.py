@@ -2,6 +2,7 @@
 
 from unittest.mock import patch
 
+import networkx as nx
 import numpy as np
 import pytest
 from qiskit.quantum_info import Statevector
@@ -61,3 +62,15 @@ def test_shuffled_paths_are_put_back_in_line(rng):
     places = line_order(coupled)
     assert sorted(places) == list(range(30))
     assert np.abs(np.diff(places[np.argwhere(coupled)])).max() == 1
+
+
+def test_a_devices_simulator_with_no_noise_model_gives_ideal_counts():
+    backend = AerSimulator.from_backend(Device("fake_manila").qiskit, noise_model=None)
+    counts = wide.noisy_counts(backend, Device(backend).compiler().compile(CIRCUIT, READ), 4000, 0)
+    assert distance(counts, Statevector(CIRCUIT).probabilities(READ)) < 0.04
+
+
+def test_annealing_shortens_the_couplings_of_a_random_graph():
+    coupled = nx.to_numpy_array(nx.random_regular_graph(3, 40, seed=1)) > 0
+    # The Fiedler vector's order alone gives 284.
+    assert np.abs(np.diff(line_order(coupled)[np.argwhere(coupled)])).sum() / 2 <= 245
