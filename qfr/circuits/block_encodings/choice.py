@@ -62,6 +62,7 @@ def is_ripple(adder: str) -> bool:
     return bool(as_choice(adder, "adder", ("fourier", "ripple")) == "ripple")
 
 
+@np.errstate(over="ignore")  # a scale that overflows is refused below
 def _encoded(hamiltonian: Hamiltonian, shifted: bool, ripple: bool) -> BlockEncoding:
     given, hermitian = hamiltonian.operator, not hamiltonian.dilated
     if isinstance(given, BlockEncoding):
@@ -114,8 +115,7 @@ def _cheapest(matrix: sparse.csr_array, hermitian: bool, shifted: bool, ripple: 
     def price(design: Design) -> float:
         return (design if hermitian else designs.dilated(design)).price
 
-    with np.errstate(over="ignore"):
-        return min(_candidates(matrix, hermitian, shifted, ripple), key=price)
+    return min(_candidates(matrix, hermitian, shifted, ripple), key=price)
 
 
 def _candidates(

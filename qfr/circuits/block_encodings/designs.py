@@ -53,7 +53,8 @@ class Design:
     def price(self) -> float:
         """Proportional to a solve's gates: the degree grows with the scale.
 
-        Zero inside the interval at least doubles it for a definite matrix.
+        Zero inside the interval at least doubles it for a definite matrix. Without either that or
+        the gates between queries, some banded matrices get a design that takes 1.6 times the CX.
         """
         zero_inside = abs(self.shift) < self.scale * (1 - 1e-9)
         between_queries = 24 * self.ancillas  # two tests that all the ancillas are 0

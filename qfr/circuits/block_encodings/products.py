@@ -19,7 +19,8 @@ from qfr.errors import InputError
 
 # Rounding leaves this much asymmetry, or imaginary part, in a matrix that has none.
 _ROUNDING = 1e-12
-# A circuit's block is read out whole if a state of this many qubits holds all its columns.
+# A circuit's block is read out whole if a state of this many qubits holds all its columns. Each
+# product is then one with an array, and not another simulation.
 _MAX_DENSE_QUBITS = 18
 
 

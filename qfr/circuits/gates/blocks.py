@@ -14,7 +14,6 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Instruction
 from qiskit.circuit.library import UnitaryGate
-from qiskit.synthesis import synth_qft_full
 
 from qfr._util.numerics import walsh
 from qfr.circuits.costs import Tally, gate_cx, gate_tally, table_tally, unitary_cx
@@ -192,11 +191,12 @@ class Fourier(Gate):
         super().__init__("fourier" if sign > 0 else "fourier_dg", num_qubits, [])
 
     def _define(self) -> None:
-        dropped = max(self.num_qubits - 1 - self.reach, 0)
-        qft = synth_qft_full(self.num_qubits, False, dropped, inverse=True)
-        gates = [(gate, sorted(qubits)) for gate, qubits in placed_gates(qft)]
+        backward = QuantumCircuit(self.num_qubits)
         # In this order each control walks along its targets, as a matrix product state needs.
-        backward = circuit_of(self.num_qubits, *sorted(gates, key=lambda placed: placed[1]))
+        for control in range(self.num_qubits):
+            backward.h(control)
+            for target in range(control + 1, self.num_qubits)[: self.reach]:
+                backward.cp(-np.pi / 2 ** (target - control), control, target)
         self.definition = backward.inverse() if self.sign > 0 else backward
 
     def inverse(self, annotated: bool = False) -> Fourier:

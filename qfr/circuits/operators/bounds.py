@@ -108,7 +108,8 @@ def bounds_from_products(
         grid, known = np.append(-_GRID[::-1], _GRID), (enclosure[0] / scale, enclosure[1] / scale)
         steps = brackets(_scaled(apply, scale), size, grid, known)
         if (ends := _definite_ends(steps, grid, 1, name)) is not None:
-            return rounded_outward(*sorted(scale * np.abs(ends)), int(np.sign(ends[0])))
+            sizes = scale * np.abs(ends)
+            return rounded_outward(sizes.min(), sizes.max(), int(np.sign(ends[0])))
     ends = _definite_ends(brackets(_gram(apply, scale), size, _GRID**2), _GRID, 2, name)
     if ends is None:
         raise singular(name)

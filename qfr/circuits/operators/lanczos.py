@@ -36,7 +36,7 @@ class Bracket(NamedTuple):
         seen: The nearest points round the part of the spectrum that has been seen.
         certain: The nearest points that the whole spectrum is known to lie between.
         slack: The grid steps by which the two may differ when the search stops. An eigenvalue very
-            near a point is slow to place, so this becomes 1 after a few milliseconds of work.
+            near a point takes seconds to place, so this becomes 1 after a few milliseconds.
     """
 
     seen: np.ndarray

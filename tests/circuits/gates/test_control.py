@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Parameter
+from qiskit.circuit import Gate, Parameter
+from qiskit.circuit.library import GlobalPhaseGate
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator, Statevector
 
@@ -72,3 +73,20 @@ def test_routing_through_other_qubits_is_refused():
     circuit.cx(0, 1)
     with pytest.raises(qfr.InputError, match="pass it untranspiled"):
         qfr.solve(line(4), transpiled(circuit, coupling_map=LINE, initial_layout=[0, 4]))
+
+
+@pytest.mark.parametrize("state", ["1-", 2, [0.6, 0, 0, 0.8j]], ids=str)
+def test_qiskits_state_preparation_becomes_an_encoding(state):
+    circuit = QuantumCircuit(2)
+    circuit.initialize(state)
+    circuit.append(GlobalPhaseGate(0.3))
+    flat = as_unitary(circuit, "it", from_zero=True)
+    assert list(flat.count_ops()) == ["encode"]
+    assert Statevector(flat) == Statevector(circuit)
+
+
+def test_an_opaque_gate_is_refused():
+    circuit = QuantumCircuit(1)
+    circuit.append(Gate("secret", 1, []), [0])
+    with pytest.raises(qfr.InputError, match="secret, with no definition"):
+        controlled(circuit)

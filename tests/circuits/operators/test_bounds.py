@@ -48,3 +48,20 @@ def test_a_dominant_diagonal_needs_only_a_few_products():
 def test_a_singular_matrix_is_refused(A):
     with pytest.raises(InputError, match="singular"):
         as_operator(A).bounds()
+
+
+def test_eigenvalues_on_the_grid_are_their_own_bounds():
+    assert as_operator(np.diag([-1, -2, -4])).bounds() == Bounds(1, 4, -1)
+    assert as_operator(np.diag([0.5, -8])).bounds() == Bounds(0.5, 8, 0)
+    assert as_operator(np.zeros((2, 2))).norm_bound() == 1
+
+
+def test_an_end_that_is_slow_to_place_is_rounded_one_step_further():
+    # The largest eigenvalue is 4 less 4e-8.
+    assert as_operator(line(2**14, 2)).norm_bound() == 2**2.25
+
+
+def test_a_search_that_runs_out_of_steps_says_so(monkeypatch):
+    monkeypatch.setattr("qfr.circuits.operators.lanczos._MAX_STEPS", 20)
+    with pytest.raises(InputError, match="a few products did not bound it"):
+        as_operator(line(1000, 2)).bounds()

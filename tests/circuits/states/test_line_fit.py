@@ -70,6 +70,7 @@ def test_a_picture_takes_a_fraction_of_the_trees_gates_flat_or_not():
     circuit = qc.amplitude_encoding(picture.ravel(), truncation=0.1)
     assert np.linalg.norm(Statevector(circuit).data - unit(picture.ravel())) <= 0.1
     assert len(pairs(circuit)) < Encoding([picture.ravel()], 10, 0.1).cx_count() / 3
+    assert len(pairs(circuit)) <= 50
     assert circuit == qc.amplitude_encoding(picture, truncation=0.1)
 
 
@@ -94,3 +95,10 @@ def test_a_device_loads_the_same_right_hand_side_on_fewer_gates(reference):
     fitted = loaded_on_lines(exact, 1e-3)
     assert np.linalg.norm(Statevector(fitted).data - Statevector(exact).data) <= 3e-3
     assert qc.tally(fitted).cx < qc.tally(exact).cx
+
+
+def test_a_fit_that_cannot_reach_its_goal_gives_up_early(monkeypatch, rng):
+    monkeypatch.setattr("qfr.circuits.states.line_fit._MAX_WORK", 2e7)
+    fit = qc.fit_line(rng.normal(size=2**10), 0.01)
+    assert fit.distance > 0.5
+    assert fit.cx_count() < 40

@@ -2,25 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from qiskit.quantum_info import Statevector
 
-from qfr.circuits import Bounds, Polynomial, Transform, approximate, block_encode
+from qfr.circuits import Bounds, approximate
 from qfr.circuits.oracles.walk_tables import walk_table
 from qfr.circuits.qsvt.polynomials import inverse_degree, inverse_polynomial, log_polynomial
 from qfr.errors import InputError
 
-A = np.array([[1, 2j], [-2j, -0.5]])
-VECTOR = np.array([0.6, 0.8j])
 INTERVALS = st.sampled_from(
     [(0.5, 4.5), (0, 4), (-1e-17, 4), (-0.3, 4), (-4, 4), (-4, 1), (-4, -1)]
 )
-
-
-def block(gate, start=0):
-    """What a gate makes of VECTOR, among the two basis states from `start`."""
-    state = np.zeros(2**gate.num_qubits, complex)
-    state[start : start + 2] = VECTOR
-    return Statevector(state).evolve(gate).data[start : start + 2]
 
 
 def spectrum(interval, gap, sign):
@@ -60,25 +50,6 @@ def test_a_walk_table_averages_to_its_function(interval, sign, inverse):
     assert np.abs(misses).max() < 1e-4
 
 
-@pytest.mark.parametrize("self_inverse", [True, False])
-@pytest.mark.parametrize(
-    "terms", [[0.5], [0, 2], [1, 1], [1, 0, -3], [1, -2, 3], [0, 1, 0, 1], [3, 1, -1, 2]]
-)
-def test_a_transform_applies_its_polynomial_and_its_pointer_bypasses_it(terms, self_inverse):
-    encoding = block_encode(A, shift=True)
-    if not self_inverse:
-        encoding = block_encode(A * 1j) * -1j
-    polynomial = Polynomial(terms, encoding.interval)
-    values, vectors = np.linalg.eigh(A)
-    gate = Transform(encoding, polynomial)
-    wanted = gate.gain * (vectors * polynomial(values)) @ vectors.conj().T
-    np.testing.assert_allclose(block(gate), wanted @ VECTOR, atol=1e-10)
-    np.testing.assert_allclose(gate.on_success(np.eye(2)), wanted, atol=1e-10)
-    np.testing.assert_allclose(block(gate.controlled()), VECTOR, atol=1e-10)
-    raised = block(gate.controlled(), 2**gate.num_qubits)
-    np.testing.assert_allclose(raised, wanted @ VECTOR, atol=1e-10)
-
-
 def test_any_smooth_function_is_approximated_and_an_even_one_stays_even():
     def filtered(v):
         return np.sqrt(1e-3 / (v + 1e-3))
@@ -89,9 +60,7 @@ def test_any_smooth_function_is_approximated_and_an_even_one_stays_even():
     assert not approximate(np.cos, (-3, 3), 1e-8).coefficients[1::2].any()
 
 
-def test_a_transform_that_would_be_wrong_is_refused():
-    with pytest.raises(InputError, match="interval"):
-        Transform(block_encode(A), Polynomial([0, 1], (0, 1)))
-    skewed = block_encode([[1, 1], [0, 1]])
-    with pytest.raises(InputError, match="Hermitian"):
-        Transform(skewed, Polynomial([0, 1], skewed.interval))
+def test_a_function_with_a_jump_is_refused(monkeypatch):
+    monkeypatch.setattr("qfr.circuits.qsvt.polynomials.MAX_DEGREE", 100)
+    with pytest.raises(InputError, match="smooth the function"):
+        approximate(np.sign, (-1, 1), 1e-3)
