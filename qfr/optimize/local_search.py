@@ -85,8 +85,8 @@ def _tabu_walk(best: np.ndarray, matrix: np.ndarray, steps: int, rng: np.random.
     # A sign is 1 where a flip would choose the variable, and -1 where it would drop it.
     signs, tabu_until = 1.0 - 2.0 * best, np.zeros(size, np.int64)
     changes = np.diag(matrix) * signs
-    for j in np.flatnonzero(best):
-        changes += 2 * matrix[j]
+    for on in np.flatnonzero(best):
+        changes += 2 * matrix[on]
     changes *= signs
     above_best, longest_tenure = 0.0, 3 + int(size * rng.uniform(0.1, 1.0))
     for step in range(steps):

@@ -16,7 +16,7 @@ from qfr._util.progress import Progress, silent
 from qfr.execution.calls import resumable
 from qfr.optimize.problem import Problem
 from qfr.optimize.solvers import as_solver, solve_problem
-from qfr.optimize.solvers.choice import KEYWORDS
+from qfr.optimize.solvers.choice import given_keywords
 from qfr.result import Result
 
 
@@ -82,8 +82,7 @@ def solve_qubo(
         >>> result.value.tolist(), result.details["energy"], result.status
         ([0, 1], -2.0, 'passed')
     """
-    keywords = {name: value for name, value in locals().items() if name in KEYWORDS}
-    solver = as_solver(solver, keywords)
+    solver = as_solver(solver, given_keywords(locals()))
     problem = Problem.from_qubo(Q, conflicts)
     result = solve_problem(
         problem, solver, backend=backend, shots=shots, seed=seed, check=check, progress=progress
@@ -141,8 +140,7 @@ def independent_set(
         >>> qfr.independent_set(networkx.path_graph("abc"), seed=0).value
         ['a', 'c']
     """
-    keywords = {name: value for name, value in locals().items() if name in KEYWORDS}
-    solver = as_solver(solver, keywords, penalised=penalty is not None)
+    solver = as_solver(solver, given_keywords(locals()), penalised=penalty is not None)
     problem = Problem.from_graph(adjacency, weights, penalty)
     run: dict[str, Any] = {"backend": backend, "shots": shots, "seed": seed, "check": check}
     result = solve_problem(problem, solver, name="independent_set", progress=progress, **run)

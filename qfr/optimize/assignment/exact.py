@@ -49,7 +49,8 @@ def _cost_bounds(problem: Assignment) -> tuple[np.ndarray, np.ndarray]:
     """
     size, parts = problem.size, (problem.first, problem.second, problem.linear)
     costs = problem.lawler().reshape((size,) * 4)
-    magnitudes = Assignment(*map(np.abs, parts)).lawler().reshape(costs.shape)
+    unsigned = Assignment(abs(problem.first), abs(problem.second), abs(problem.linear))
+    magnitudes = unsigned.lawler().reshape(costs.shape)
     apart = ~np.eye(size, dtype=bool)
     cheapest = costs.min(axis=(1, 3), where=apart[None, :, None, :], initial=np.inf)
     cheapest = np.where(apart, cheapest, 0)[:, None, :, None]

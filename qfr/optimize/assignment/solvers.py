@@ -25,7 +25,7 @@ from qfr.optimize.assignment.problem import Assignment
 from qfr.optimize.assignment.qubo import assignment_qubo
 from qfr.optimize.solvers import as_solver, classical_result, solve_problem
 from qfr.optimize.solvers.accounts import summary
-from qfr.optimize.solvers.choice import KEYWORDS
+from qfr.optimize.solvers.choice import KEYWORDS, given_keywords
 from qfr.result import Result
 
 #: The keywords that tune one solver or another. KBGMw takes them as `solver_options`.
@@ -97,7 +97,7 @@ def solve_qap(
         >>> result.value, result.details["objective"], result.details["proven_optimal"]
         (array([0, 2, 1]), 66.0, True)
     """
-    tuning = _given_keywords(locals())
+    tuning = given_keywords(locals(), SOLVER_KEYWORDS)
     first, second = as_real_square(A, "A", MAX_NODES), as_real_square(B, "B", MAX_NODES)
     if first.shape != second.shape or not len(first):
         raise InputError(
@@ -150,7 +150,7 @@ def solve_assignment(
         >>> solve_assignment(Assignment(nothing, nothing, np.array([[3.0, 1], [1, 3]]))).value
         array([1, 0])
     """
-    tuning = _given_keywords(locals())
+    tuning = given_keywords(locals(), SOLVER_KEYWORDS)
     if not isinstance(problem, Assignment):
         raise InputError("problem must be an Assignment; for two matrices, use solve_qap")
     if isinstance(solver, str) and solver in CLASSICAL:
@@ -165,10 +165,6 @@ def solve_assignment(
     details = {**result.details, "objective": problem.cost(result.value)}
     result = replace(result, name="solve_qap", details=details)
     return checked_assignment(result, problem, swaps) if check else result
-
-
-def _given_keywords(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: arguments[name] for name in SOLVER_KEYWORDS if arguments[name] is not None}
 
 
 def _classically(problem: Assignment, name: str, tuning: dict[str, Any], runner: Runner) -> Result:

@@ -236,4 +236,4 @@ def quantile_level(state: np.ndarray, level_of: np.ndarray, levels: int, share: 
     mass = np.zeros(levels)
     for i in range(len(state)):
         mass[level_of[i]] += state[i].real ** 2 + state[i].imag ** 2
-    return min(np.searchsorted(np.cumsum(mass), share), levels - 1)
+    return min(int(np.searchsorted(np.cumsum(mass), share)), levels - 1)

@@ -1,4 +1,8 @@
-"""The QUBO solvers, their protocol, and the one path on which all of them run."""
+"""The QUBO solvers, their protocol, and the one path on which all of them run.
+
+A solver (`protocol`, `qaoa`, `classical`) only samples a problem that fits it. `solving` does the
+rest for all of them, and is the place to start reading.
+"""
 
 from qfr.optimize.solvers.check import checked_optimum
 from qfr.optimize.solvers.choice import SOLVERS, as_solver

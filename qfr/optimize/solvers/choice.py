@@ -1,6 +1,6 @@
 """From what the user gave as `solver`, and the keywords beside it, to a solver object."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
@@ -52,6 +52,11 @@ def as_solver(
             with suppress(InputError):
                 chosen = replace(chosen, **{name: value})
     return _with_penalty(chosen) if penalised else chosen
+
+
+def given_keywords(arguments: Mapping[str, Any], names: Iterable[str] = KEYWORDS) -> dict[str, Any]:
+    """Those of a public function's `locals()` that tune its solver, and that the user gave."""
+    return {name: arguments[name] for name in names if arguments[name] is not None}
 
 
 def _as_object(solver: Any, others: tuple[str, ...]) -> QuboSolver:

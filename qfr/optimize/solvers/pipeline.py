@@ -109,6 +109,7 @@ class Pipeline:
         through, rival solutions are built around a few such variables, and all are improved.
         On a device this takes six rounds of jobs: each building takes one.
         """
+        # The solver's setting `rounds` counts neighbourhoods, and not rounds of jobs.
         problem, total = self.problem, self.solver.rounds
         if total is None:
             total = 40 + problem.size // 3

@@ -133,3 +133,16 @@ def test_compiled_circuits_measure_the_logical_qubits(name):
         small.append(item.operation, on)
     found = Statevector(small).probabilities([used.index(q) for q in compiled.measured])
     np.testing.assert_allclose(found, Statevector(logical).probabilities(read), atol=1e-6)
+
+
+def test_a_qubit_that_cannot_be_read_is_avoided():
+    line = device(CouplingMap.from_line(9))
+    logical = qaoa(np.eye(4, k=1), [0.4, 0.3])
+    bad = routed(logical, line).layout.final_index_layout()[0]
+    line.target.update_instruction_properties("measure", (bad,), InstructionProperties(0, 0.4))
+    assert bad not in routed(logical, line).layout.final_index_layout()
+
+
+def test_the_terms_along_a_line_take_two_steps():
+    made = routed(qaoa(np.eye(8, k=1), [0.4, 0.3]), device(CouplingMap.from_line(8)))
+    assert made.decompose("rzz").depth(lambda item: len(item.qubits) == 2) <= 4

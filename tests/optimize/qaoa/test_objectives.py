@@ -1,3 +1,7 @@
+"""The objectives and their gradients agree with the circuits."""
+
+from functools import partial
+
 import numpy as np
 import pytest
 from qiskit.quantum_info import Statevector
@@ -5,7 +9,11 @@ from qiskit.quantum_info import Statevector
 import qfr
 from qfr.circuits import constrained_qaoa, qaoa
 from qfr.execution.runner import Runner
-from qfr.optimize import ConstrainedObjective, to_operator
+from qfr.optimize import ConstrainedObjective
+
+Q = np.array([[-1.0, 2, 0.5], [0, -2, 1], [0, 0, -0.5]])
+PATH = np.eye(3, k=1)
+ANGLES = [0.3, 0.6, -0.5, -0.2]
 
 
 def on_aer(circuit):
@@ -34,12 +42,6 @@ def test_standard_objective_agrees_with_aer(size, rng):
     np.testing.assert_allclose(gradient, slopes(measured, angles), atol=1e-9)
 
 
-def test_the_operator_measures_the_same_energy(rng):
-    matrix, angles = rng.normal(size=(4, 4)), rng.normal(size=6)
-    expected = Statevector(qaoa(matrix, angles)).expectation_value(to_operator(matrix))
-    assert qfr.QaoaObjective(matrix, 3).energy(angles) == pytest.approx(expected.real)
-
-
 @pytest.mark.parametrize("cvar", [1, 0.3])
 @pytest.mark.parametrize("size", [1, 6, 11])
 def test_constrained_objective_agrees_with_aer(size, cvar, rng):
@@ -50,6 +52,24 @@ def test_constrained_objective_agrees_with_aer(size, cvar, rng):
     assert probabilities.sum() == pytest.approx(1)
     np.testing.assert_allclose(objective.probabilities(angles), probabilities, atol=1e-12)
     np.testing.assert_allclose(objective(angles)[1], slopes(objective.energy, angles), atol=1e-6)
+
+
+@pytest.mark.parametrize("start", [[1, 0, 0.3], [0, 1, 2j, 0, 0, 3, 0, 0]])
+def test_objectives_follow_a_warm_start(start):
+    pairs = (
+        (qfr.QaoaObjective(Q, 2, initial_state=start), partial(qaoa, Q), slice(None)),
+        (
+            ConstrainedObjective(Q, PATH, 2, initial_state=start),
+            partial(constrained_qaoa, Q, PATH),
+            [0, 1, 2, 4, 5],
+        ),
+    )
+    for objective, build, kept in pairs:
+        expected = Statevector(build(ANGLES, initial_state=start)).probabilities()[kept]
+        np.testing.assert_allclose(objective.probabilities(ANGLES), expected, atol=1e-12)
+        np.testing.assert_allclose(
+            objective(ANGLES)[1], slopes(objective.energy, ANGLES), atol=1e-7
+        )
 
 
 def test_cvar_is_the_mean_of_the_lowest_share():

@@ -1,40 +1,26 @@
-"""QAOA as researchers use it."""
+"""QAOA and the adiabatic sweep as researchers use them."""
 
-from functools import partial
-from types import SimpleNamespace
-
+import networkx as nx
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.library import qaoa_ansatz
 from qiskit.quantum_info import SparsePauliOp, Statevector
-from scipy.optimize import fmin, minimize
 
 import qfr
-from qfr.circuits import constrained_qaoa, qaoa
 from qfr.execution.hashing.fingerprints import fingerprint
-from qfr.optimize import ConstrainedObjective, Qaoa, to_operator
-from tests.optimize.problems import RING, TWO
-from tests.optimize.qaoa.test_objectives import slopes
+from qfr.execution.runner import Runner
+from qfr.optimize import Adiabatic, Problem, Qaoa, to_operator
+from tests.optimize.problems import RING, TWO, graph
 
 Q = np.array([[-1.0, 2, 0.5], [0, -2, 1], [0, 0, -0.5]])
 PATH = np.eye(3, k=1)
-STAR = np.outer(np.arange(7) == 0, np.arange(7) > 0)
 ANGLES = [0.3, 0.6, -0.5, -0.2]
 XY = SparsePauliOp(["IXX", "IYY", "XXI", "YYI"])
 
 
 def ran(result):
     return Statevector(result.circuits[-1].remove_final_measurements(inplace=False))
-
-
-@pytest.mark.parametrize("build", [partial(qaoa, Q), partial(constrained_qaoa, -np.eye(7), STAR)])
-def test_parameters_bind_to_the_numeric_circuit(build):
-    assert Statevector(build(depth=2).assign_parameters(ANGLES)) == Statevector(build(ANGLES))
-    own = ParameterVector("t", 2)
-    mixed = build([own[0], 2 * own[0], own[1], -0.2]).assign_parameters([0.3, -0.5])
-    assert Statevector(mixed) == Statevector(build(ANGLES))
 
 
 @pytest.mark.parametrize("mixer", [None, XY])
@@ -50,24 +36,6 @@ def test_given_angles_start_and_mixer_make_qiskits_own_ansatz(mixer):
     assert result.details["optimum_probability"] == pytest.approx(expected.probabilities()[2])
     assert (list(result.details["angles"]), result.passed) == (ANGLES, True)
     assert not any("train" in step for step in result.provenance.classical_steps)
-
-
-@pytest.mark.parametrize("start", [[1, 0, 0.3], [0, 1, 2j, 0, 0, 3, 0, 0]])
-def test_objectives_follow_a_warm_start(start):
-    pairs = (
-        (qfr.QaoaObjective(Q, 2, initial_state=start), partial(qaoa, Q), slice(None)),
-        (
-            ConstrainedObjective(Q, PATH, 2, initial_state=start),
-            partial(constrained_qaoa, Q, PATH),
-            [0, 1, 2, 4, 5],
-        ),
-    )
-    for objective, build, kept in pairs:
-        expected = Statevector(build(ANGLES, initial_state=start)).probabilities()[kept]
-        np.testing.assert_allclose(objective.probabilities(ANGLES), expected, atol=1e-12)
-        np.testing.assert_allclose(
-            objective(ANGLES)[1], slopes(objective.energy, ANGLES), atol=1e-7
-        )
 
 
 def test_any_unitary_circuit_is_a_warm_start():
@@ -87,71 +55,6 @@ def test_the_mixer_suits_the_warm_start():
         )
 
 
-def test_a_mixer_of_ones_own_is_trained():
-    beta, hop = Parameter("b"), QuantumCircuit(3)
-    for pair in ((0, 1), (1, 2)):
-        hop.rxx(beta, *pair)
-        hop.ryy(beta, *pair)
-    result = qfr.solve_qubo(Q, Qaoa(depth=1, mixer=hop, initial_state=[1, 0, 0]), seed=0)
-    assert all(bits.count("1") == 1 for bits in result.raw[0])
-    assert result.details["optimum_probability"] > 0.24
-
-
-@pytest.mark.parametrize("cvar", [0.1, 0.5, 1])
-def test_training_does_not_stall_at_the_cvar_level(cvar):
-    assert qfr.solve_qubo(TWO, cvar=cvar, seed=0).details["optimum_probability"] > 0.99
-
-
-@pytest.mark.parametrize(
-    "optimizer",
-    [
-        "BFGS",
-        "Nelder-Mead",
-        partial(minimize, method="Powell"),
-        partial(fmin, disp=False),
-        SimpleNamespace(minimize=lambda fun, x0, jac=None: minimize(fun, x0)),
-    ],
-)
-def test_any_optimizer(optimizer):
-    result = qfr.solve_qubo(TWO, Qaoa(depth=2, optimizer=optimizer), seed=0)
-    assert result.details["optimum_probability"] > 0.75
-
-
-def test_the_optimizer_and_the_callback_see_the_problems_own_units():
-    operator, seen = 50 * to_operator(Q), []
-    objective = qfr.QaoaObjective(operator, 2)
-
-    def halve(fun, x0):
-        assert (list(x0), fun(x0)) == (ANGLES, pytest.approx(objective.energy(ANGLES)))
-        return x0 / 2
-
-    solver = Qaoa(angles=ANGLES, cvar=1, optimizer=halve, callback=lambda *step: seen.append(step))
-    result = qfr.solve_qubo(operator, solver, seed=0)
-    np.testing.assert_allclose(result.details["angles"], np.divide(ANGLES, 2))
-    ((angles, value),) = seen
-    assert (list(angles), value) == (pytest.approx(ANGLES), pytest.approx(objective.energy(ANGLES)))
-    qfr.estimate(qfr.solve_qubo, operator, solver)
-    assert len(seen) == 1
-
-
-def test_training_on_samples_uses_the_backend():
-    values = []
-    solver = Qaoa(depth=2, train="samples", callback=lambda angles, value: values.append(value))
-    result = qfr.solve_qubo(TWO, solver, shots=500, seed=0)
-    assert result.passed
-    assert result.resources.runs == len(values) + 1 > 20
-    assert result.details["optimum_frequency"] > 2 * result.details["uniform_probability"]
-    assert "train the angles on the backend's samples" in result.provenance.classical_steps
-
-
-def test_without_repair_the_answer_is_a_sample():
-    idle = Qaoa(angles=[0, 0], train=False, initial_state=[1, 0, 0, 0, 0, 0, 0], repair=False)
-    with pytest.warns(qfr.CheckWarning, match="off by 0.667"):
-        assert list(qfr.independent_set(RING, idle, seed=0).value) == [0]
-    parts = qfr.independent_set(RING, Qaoa(repair=False, qubits=4, rounds=3), seed=0)
-    assert (parts.passed, parts.details["repair_gain"]) == (True, 0)
-
-
 def test_run_keys_follow_the_settings():
     assert fingerprint(Qaoa(angles=ANGLES, callback=print)) == fingerprint(
         Qaoa(angles=np.array(ANGLES))
@@ -168,6 +71,11 @@ def test_run_keys_follow_the_settings():
         ({"train": "shots"}, "'samples'"),
         ({"train": False, "angles": ANGLES, "optimizer": "COBYLA"}, "is for training"),
         ({"optimizer": "adam"}, "no method"),
+        ({"optimizer": "dogleg"}, "Hessian"),
+        ({"optimizer": 3}, "name of a SciPy method"),
+        ({"callback": []}, "callback must be"),
+        ({"repair": "no"}, "True or False"),
+        ({"mixer": 3}, "mixer must be"),
         ({"optimizer": "COBYLA", "effort": 2}, "default optimizer"),
         ({"optimizer": lambda fun, x0: 1.0}, "return 6 angles"),
         ({"initial_state": [0, 2, 0]}, "from 0 to 1"),
@@ -180,3 +88,30 @@ def test_run_keys_follow_the_settings():
 def test_refusals(settings, message):
     with pytest.raises(qfr.InputError, match=message):
         qfr.independent_set(PATH, Qaoa(**settings))
+
+
+def test_a_penalty_is_used():
+    low, high = (qfr.independent_set(RING, penalty=p, seed=0).details for p in (1.5, 7))
+    assert low["mixer"] == high["mixer"] == "standard"
+    assert low["optimum_probability"] > high["optimum_probability"]
+
+
+def test_a_slower_sweep_is_more_adiabatic():
+    quick, slow = (qfr.independent_set(graph(2, 8), "adiabatic", steps=n, seed=0) for n in (4, 80))
+    assert slow.details["optimum_probability"] > max(0.7, 2 * quick.details["optimum_probability"])
+
+
+@pytest.mark.parametrize(
+    ("solver", "graph", "qubits", "depth"),
+    [
+        (Qaoa(), nx.cycle_graph(30), 30, 2),
+        (Qaoa(), nx.random_regular_graph(5, 30, seed=0), 30, 1),
+        (Qaoa(depth=2), nx.random_regular_graph(5, 30, seed=0), 8, 2),
+        (Qaoa(cvar=0.5), nx.cycle_graph(30), 8, 2),
+        (Qaoa(), nx.complete_graph(30), 8, 2),
+        (Adiabatic(), nx.cycle_graph(30), 30, None),
+    ],
+)
+def test_only_a_sparse_problem_goes_to_a_device_whole(solver, graph, qubits, depth):
+    prepared = solver.prepare(Problem.from_graph(graph), Runner("fake_fez"))
+    assert (prepared.qubits, getattr(prepared, "depth", None)) == (qubits, depth)

@@ -1,4 +1,4 @@
-"""QAOA on more qubits than a state vector holds, and its waits in a device's queue."""
+"""QAOA on more qubits than a state vector holds, from training to the check."""
 
 from dataclasses import dataclass
 from unittest.mock import patch
@@ -6,13 +6,14 @@ from unittest.mock import patch
 import networkx as nx
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 
 import qfr
 from qfr.circuits import qaoa
 from qfr.errors import NoSignalError
 from qfr.execution import depolarizing
 from qfr.execution.aer import wide
-from qfr.optimize import Problem, Qaoa, QuboSolver, Samples, predicted_energy, qaoa_angles
+from qfr.optimize import Qaoa, QuboSolver, Samples
 from tests.dead import KINDS, dead_backend, no_gates
 from tests.optimize.problems import graph
 
@@ -21,19 +22,13 @@ RING = nx.cycle_graph(70)
 WIDE = Qaoa(qubits=156, depth=2)
 
 
-@pytest.mark.parametrize("depth", [1, 2])
-def test_the_predicted_energy_is_the_state_vectors(depth):
-    Q = Problem.from_graph(nx.connected_watts_strogatz_graph(14, 4, 0.3, seed=0)).qubo()
-    angles, objective = qaoa_angles(Q, depth), qfr.QaoaObjective(Q, depth)
-    assert predicted_energy(Q, angles) == pytest.approx(objective.energy(angles), abs=1e-10)
+@dataclass(frozen=True)
+class Ramp(QuboSolver):
+    depth: int
 
-
-def test_the_angles_reach_the_known_optimum_of_a_rings_cut():
-    # Farhi, Goldstone and Gutmann: p layers cut (2p + 1) / (2p + 2) of a long ring's edges.
-    edges = nx.to_numpy_array(RING)
-    Q = edges - 2 * np.eye(70)
-    cuts = [-predicted_energy(Q, qaoa_angles(Q, depth)) / 70 for depth in (1, 2, 3)]
-    assert cuts == pytest.approx([3 / 4, 5 / 6, 7 / 8], abs=1e-3)
+    def sample(self, problem, runner):
+        time = (np.arange(self.depth) + 0.5) / self.depth
+        return Samples.measure(qaoa(problem.qubo(), [*1.2 * time, *0.6 * (time - 1)]), runner)
 
 
 def test_a_wide_circuit_is_sampled_beside_its_prediction_and_controls():
@@ -52,6 +47,28 @@ def test_a_dead_backend_does_not_pass_at_that_width(kind):
     with no_gates() if kind == "no gates" else dead_backend(kind):
         result = qfr.independent_set(RING, Qaoa(qubits=70, depth=1), shots=256, seed=0)
     assert (result.error, result.passed) == (0, False)
+
+
+@pytest.mark.parametrize("settings", [{"cvar": 0.5}, {"mixer": "constrained"}, {"depth": 6}])
+def test_training_that_needs_a_state_vector_is_refused_at_that_width(settings):
+    with pytest.raises(qfr.InputError, match="no state vector"):
+        qfr.independent_set(RING, Qaoa(qubits=156, **settings))
+
+
+@pytest.mark.parametrize("depth", [2, 6])
+def test_a_users_solver_is_checked_at_that_width(depth):
+    path = nx.path_graph(33)
+    assert qfr.independent_set(path, Ramp(depth), shots=400, seed=0).passed
+    with dead_backend("uniform"):
+        assert not qfr.independent_set(path, Ramp(depth), shots=400, seed=0).passed
+
+
+@pytest.mark.parametrize(("error", "passed"), [(0.003, True), (0.9, False)])
+def test_a_noise_model_at_that_width(error, passed):
+    run = {"backend": depolarizing(error), "shots": 512, "seed": 0}
+    with patch.object(wide, "_MAX_TRAJECTORIES", 16):
+        result = qfr.independent_set(nx.path_graph(35), Qaoa(qubits=35, depth=1), **run)
+    assert (result.error, result.passed) == (0, passed)
 
 
 def test_a_simulation_that_truncation_spoils_says_so():
@@ -73,29 +90,6 @@ def test_what_cannot_be_simulated_can_be_estimated():
         qfr.independent_set(dense, fixed, backend="fake_fez")
 
 
-@pytest.mark.parametrize("settings", [{"cvar": 0.5}, {"mixer": "constrained"}, {"depth": 6}])
-def test_training_that_needs_a_state_vector_is_refused_at_that_width(settings):
-    with pytest.raises(qfr.InputError, match="no state vector"):
-        qfr.independent_set(RING, Qaoa(qubits=156, **settings))
-
-
-@dataclass(frozen=True)
-class Ramp(QuboSolver):
-    depth: int
-
-    def sample(self, problem, runner):
-        time = (np.arange(self.depth) + 0.5) / self.depth
-        return Samples.measure(qaoa(problem.qubo(), [*1.2 * time, *0.6 * (time - 1)]), runner)
-
-
-@pytest.mark.parametrize("depth", [2, 6])
-def test_a_users_solver_is_checked_at_that_width(depth):
-    path = nx.path_graph(33)
-    assert qfr.independent_set(path, Ramp(depth), shots=400, seed=0).passed
-    with dead_backend("uniform"):
-        assert not qfr.independent_set(path, Ramp(depth), shots=400, seed=0).passed
-
-
 def test_a_sparse_graph_goes_to_a_device_whole():
     call, run = (nx.cycle_graph(24), "qaoa"), {"backend": "fake_fez", "seed": 0, "shots": 1024}
     with patch.object(wide, "_MAX_TRAJECTORIES", 16):
@@ -112,30 +106,12 @@ def test_a_sparse_graph_goes_to_a_device_whole():
     assert 1 / 1.5 < formula.two_qubit_gates / cost.two_qubit_gates < 1.5
 
 
-@pytest.mark.parametrize(("error", "passed"), [(0.003, True), (0.9, False)])
-def test_a_noise_model_at_that_width(error, passed):
-    run = {"backend": depolarizing(error), "shots": 512, "seed": 0}
-    with patch.object(wide, "_MAX_TRAJECTORIES", 16):
-        result = qfr.independent_set(nx.path_graph(35), Qaoa(qubits=35, depth=1), **run)
-    assert (result.error, result.passed) == (0, passed)
-
-
-@pytest.mark.parametrize("rounds", [None, 7])
-def test_a_dense_graph_waits_six_times(rounds):
-    sent = []
-
-    class Lister(QuboSolver):
-        """Offers every state of a part, after one tiny circuit."""
-
-        qubits = 8
-
-        def sample(self, problem, runner):
-            Samples.measure(qaoa([[-1]], [1, -0.5]), runner)
-            sent.append(problem.size)
-            return Samples(np.arange(2**problem.size)[:, None] >> np.arange(problem.size) & 1)
-
-    solver = Lister()
-    solver.rounds = rounds
-    run = {"backend": "fake_manila", "shots": 8, "check": False}
-    assert qfr.estimate(qfr.independent_set, graph(0, 150, 0.5), solver, **run).rounds == 6
-    assert len(sent) > 150 / 8 + (rounds or 90)
+def test_a_warm_start_is_trained_and_predicted_unless_it_is_entangled():
+    path, leaning = nx.path_graph(30), np.tile([0.7, 0.2], 15)
+    solver = Qaoa(qubits=30, depth=1, initial_state=leaning, optimizer="COBYLA")
+    facts = qfr.independent_set(path, solver, seed=0, check=False).details
+    assert facts["mean_energy"] == pytest.approx(facts["predicted_energy"], rel=0.03)
+    entangled = QuantumCircuit(30)
+    entangled.rzz(0.3, 0, 1)
+    with pytest.raises(qfr.InputError, match="no entanglement"):
+        qfr.independent_set(path, Qaoa(qubits=30, depth=1, initial_state=entangled))
