@@ -2,8 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,6 +28,7 @@ WithCamera = Annotated[
 Threshold = Annotated[
     float | None, Option(help='Answer "unknown" past this divergence; inf names everyone.')
 ]
+Sparsity = Annotated[float | None, Option(help="Share of each face matrix to set to zero.")]
 Labels = Annotated[Path | None, Option(help="A table of file names, each with its person.")]
 Detect = Annotated[
     bool | None, Option("--detect/--no-detect", help="Find and crop faces in photographs.")
@@ -45,9 +45,7 @@ class GalleryOptions:
         str | None, Option(help="state, reduced (the default under noise), weights or image.")
     ] = None
     features: Annotated[str | None, Option(help="qpca or qica, for weights and image.")] = None
-    sparsity: Annotated[float | None, Option(help="Share of each face matrix to set to zero.")] = (
-        None
-    )
+    sparsity: Sparsity = None
     solver: Annotated[str | None, Option(help="eigenbasis or qsvt, for state.")] = None
     rank: Annotated[int | None, Option(help="Eigenvectors to keep of each person.")] = None
     resolution: Annotated[int | None, Option(help="Frequencies to keep on each axis.")] = None
@@ -59,24 +57,6 @@ class GalleryOptions:
     @property
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
-
-    def recognizer(self, how: Execution) -> "FaceRecognizer":
-        from qfr.faces import FaceRecognizer
-
-        return _running(FaceRecognizer(**self.given), how)
-
-
-@contextmanager
-def _hidden(module: str) -> Iterator[None]:
-    """Inside the block, a module that has not been imported yet seems not to be installed."""
-    if module in sys.modules:
-        yield
-        return
-    sys.modules[module] = None  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        del sys.modules[module]
 
 
 def enroll(
@@ -103,7 +83,7 @@ def enroll(
     how: Execution,
 ) -> int:
     """Enrol a folder of faces into a gallery file, or add and remove people."""
-    from qfr.faces import FaceSet, read_faces
+    from qfr.faces import FaceRecognizer, FaceSet, read_faces
     from qfr.io.files import require_writable, shown_name
 
     require_writable(out)
@@ -120,42 +100,50 @@ def enroll(
         raise InputError("give either --threshold or --calibrate")
     if before and not (changing or overwrite):
         raise InputError(f"{out} exists; pass --add to keep its people, or --replace to lose them")
-    recognizer = _opened(out, design, how) if changing else design.recognizer(how)
+
+    if changing:
+        recognizer = _load_to_change(out, design, how)
+    else:
+        recognizer = _set_to_run(FaceRecognizer(**design.given), how)
     held_out = read_faces(calibrate) if calibrate else None
-    faces = read_people(folder, labels) if folder else FaceSet([], [], [])
+    faces = _read_people(folder, labels) if folder else FaceSet([], [], [])
     if person:
         faces = replace(faces, labels=[shown_name(person)] * len(faces.labels))
-    mention_duplicates(faces)
+    _mention_duplicates(faces)
     with about(folder or out):
-        how.call(change, recognizer, faces, changing, remove or [], held_out, DISPLAY.report)
+        how.call(change, recognizer, remove or [], faces, add, held_out, DISPLAY.report)
     if threshold is not None:
         recognizer.set_params(threshold=threshold)
-    places = recognizer.places_ if folder else []
-    document = _describe(recognizer) | _describe_files(faces, places)
-    outcome = f"A check did not pass, so {out} was not written."
-    if document["passed"] is not False:
+
+    document = _describe(recognizer, faces)
+    if document["passed"] is False:
+        outcome = f"A check did not pass, so {out} was not written."
+        if how.keywords["backend"].remote:  # device time was paid for, so the gallery is kept
+            recognizer.save(spare := out.with_stem(f"{out.stem}-failed"))
+            outcome += f" The gallery is in {spare}."
+    else:
         if _stamp(out) != before:
             raise InputError(f"{out} was changed by something else meanwhile, and is left as it is")
         recognizer.save(out)
-        outcome = f"{out}: {_summary(document)}"
+        document["gallery"], outcome = str(out), f"{out}: {_summary(document)}"
         if calibrate or recognizer.threshold is None:
             outcome += f"\n{_rule_summary(recognizer)}"
         if report:
             from qfr.studies.reports import enrolment_report
 
-            enrolment_report(recognizer, faces, places).save(report)
-    elif how.keywords["backend"].remote:
-        # Device time was paid for, but such a gallery must not replace a good one.
-        recognizer.save(spare := out.with_stem(f"{out.stem}-failed"))
-        outcome += f" The gallery is in {spare}."
-    document["gallery"] = None if document["passed"] is False else str(out)
-    return finish(document, how.as_json, f"{checks_table(document['checks'])}\n\n{outcome}")
+            enrolment_report(recognizer, faces).save(report)
+    return _finish(document, how, outcome)
 
 
 def change(
-    recognizer: Any, faces: Any, adding: bool, removed: list[str], held_out: Any, progress: Progress
+    recognizer: "FaceRecognizer",
+    removed: list[str],
+    faces: "FaceSet",
+    adding: bool,
+    held_out: "FaceSet | None",
+    progress: Progress,
 ) -> None:
-    """All that runs circuits, as one run."""
+    """All of `enroll` that runs circuits, so that it has one estimate and one ledger entry."""
     if removed:
         recognizer.remove(removed, progress)
     if faces.images:
@@ -165,67 +153,35 @@ def change(
         recognizer.calibrate(held_out.images, held_out.labels, progress=progress)
 
 
-def _opened(path: Path, design: GalleryOptions, how: Execution) -> Any:
-    """A gallery to change. It keeps the way that it was made."""
-    recognizer = load(path, how, design.detect)
-    own = recognizer.get_params() | {"descriptor": recognizer.descriptor_}
-    own |= {name: recognizer.settings_.get(name) for name in ("rank", "resolution")}
-    for name, value in design.given.items():
-        if value != own[name]:
-            raise InputError(
-                f"{path} was made with another --{name}; to change that, use --replace"
-            )
-    return recognizer
-
-
 def _stamp(path: Path) -> tuple[int, int] | None:
     """What changes when a file is replaced; None if there is none."""
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
 
 
-def _describe(recognizer: Any) -> dict[str, Any]:
+def _describe(recognizer: "FaceRecognizer", faces: "FaceSet") -> dict[str, Any]:
+    """The gallery, and where the face was in each new file, in that file's own pixels."""
     from qfr.faces.parameters import as_threshold
+    from qfr.io.files import shown_name
     from qfr.result import jsonable
 
-    return jsonable(
-        {
-            "value": recognizer.classes_,
-            "status": recognizer.status,
-            "passed": recognizer.checks_.passed,
-            "pictures": len(recognizer.gallery_.owners),
-            "descriptor": recognizer.descriptor_,
-            "settings": recognizer.settings_,
-            "threshold": as_threshold(recognizer.threshold),
-            "rule": asdict(recognizer.rule()),
-            "checks": recognizer.checks_.summary(),
-            "shortcuts": recognizer.checks_.shortcuts,
-        }
-    )
-
-
-def _describe_files(faces: Any, found: list[Any]) -> dict[str, Any]:
-    """Where each file's face was, in the file's own pixels, and which files had none."""
-    from qfr.io.files import shown_name
-
-    places = {
-        shown_name(str(path)): place.scaled(scale).to_dict()
-        for path, scale, place in zip(faces.paths, faces.scales, found, strict=True)
+    found = zip(faces.paths, faces.scales, recognizer.places_ if faces.images else [], strict=True)
+    places = {shown_name(str(path)): place.scaled(scale).to_dict() for path, scale, place in found}
+    document = {
+        "value": recognizer.classes_,
+        "status": recognizer.status,
+        "passed": recognizer.checks_.passed,
+        "pictures": len(recognizer.gallery_.owners),
+        "descriptor": recognizer.descriptor_,
+        "settings": recognizer.settings_,
+        "threshold": as_threshold(recognizer.threshold),
+        "rule": asdict(recognizer.rule()),
+        "checks": recognizer.checks_.summary(),
+        "shortcuts": recognizer.checks_.shortcuts,
+        "places": places,
+        "left_out": [name for name, place in places.items() if not place["faces"]],
+        "gallery": None,
     }
-    return {"places": places, "left_out": [name for name in places if not places[name]["faces"]]}
-
-
-def _rule_summary(recognizer: Any) -> str:
-    from qfr.faces.strangers.holdout import has_spares
-
-    gallery = recognizer.gallery_
-    if gallery.calibration:
-        return f"On the calibration's pictures, the rule for strangers {recognizer.rule()}."
-    if not has_spares(gallery.owners):
-        return (
-            "With one picture each, the rule for strangers is strict and its error rates cannot "
-            "be measured. Enrol more pictures of each person, or use --calibrate."
-        )
-    return f"On the gallery's own held-out pictures, the rule for strangers {recognizer.rule()}."
+    return jsonable(document)
 
 
 def _summary(document: dict[str, Any]) -> str:
@@ -239,7 +195,23 @@ def _summary(document: dict[str, Any]) -> str:
         parts.append(f"{chosen['name']} settings ({', '.join(figures)})")
     if document["descriptor"] == "reduced":
         parts.append(f"{chosen['name']} settings, reduced to {chosen['qubits']} qubits")
-    return ", ".join(parts + ([] if threshold is None else [f"threshold {threshold:.3f}"]))
+    if threshold is not None:
+        parts.append(f"threshold {threshold:.3f}")
+    return ", ".join(parts)
+
+
+def _rule_summary(recognizer: "FaceRecognizer") -> str:
+    from qfr.faces.strangers.holdout import has_spares
+
+    gallery = recognizer.gallery_
+    if gallery.calibration:
+        return f"On the calibration's pictures, the rule for strangers {recognizer.rule()}."
+    if not has_spares(gallery.owners):
+        return (
+            "With one picture each, the rule for strangers is strict and its error rates cannot "
+            "be measured. Enrol more pictures of each person, or use --calibrate."
+        )
+    return f"On the gallery's own held-out pictures, the rule for strangers {recognizer.rule()}."
 
 
 def identify(
@@ -256,8 +228,8 @@ def identify(
     how: Execution,
 ) -> int:
     """Name the faces in pictures, or call them unknown."""
-    recognizer = load(gallery, how, detect)
-    probes = read_probes(pictures, reader)
+    recognizer = _load(gallery, how, detect)
+    probes = _read_probes(pictures, reader)
     light: dict[str, Any] = {"photons": photons, "camera": camera, "threshold": threshold}
     found = how.call(recognizer.identify, probes.images, DISPLAY.report, **light)
     if report:
@@ -267,14 +239,9 @@ def identify(
     found = found.scaled(probes.scales)
     ranking = found.ranking(top)
     document = found.to_dict() | {"pictures": probes.labels, "ranking": ranking}
-    candidates = (", ".join(f"{who} {value:.2f}" for who, value in row) for row in ranking)
-    columns = {
-        "picture": probes.labels,
-        "name": found.names,
-        "nearest, with divergence": candidates,
-    }
-    listing = probe_table(columns | lead_columns(found), found.notes)
-    return finish(document, how.as_json, f"{checks_table(document['checks'])}\n\n{listing}")
+    nearest = (", ".join(f"{who} {value:.2f}" for who, value in row) for row in ranking)
+    columns = {"picture": probes.labels, "name": found.names, "nearest, with divergence": nearest}
+    return _finish(document, how, probe_table(columns | lead_columns(found), found.notes))
 
 
 def verify(
@@ -289,12 +256,12 @@ def verify(
     how: Execution,
 ) -> int:
     """Say whether a picture shows a claimed person, or two pictures show one."""
-    recognizer = load(gallery, how, detect)
+    recognizer = _load(gallery, how, detect)
     if threshold is not None:
         recognizer.set_params(threshold=threshold)
     by_picture = claim not in map(str, recognizer.classes_) and Path(claim).is_file()
-    probes = read_probes([picture], reader)
-    claimed = read_probes([Path(claim)], reader).images[0] if by_picture else claim
+    probes = _read_probes([picture], reader)
+    claimed = _read_probes([Path(claim)], reader).images[0] if by_picture else claim
     found = how.call(recognizer.verify, probes.images, claimed, DISPLAY.report, photons=photons)
     document = found.to_dict() | {"pictures": probes.labels, "claim": claim}
     question = f"same person as {claim}" if by_picture else f"shows {claim}"
@@ -305,8 +272,7 @@ def verify(
         "limit": [f"{limit:.2f}" if limit > 0 else "" for limit in found.limits],
         "margin": [f"{margin:+.2f}" if margin > -math.inf else "" for margin in found.margins],
     }
-    listing = probe_table(columns, found.reasons)
-    return finish(document, how.as_json, f"{checks_table(document['checks'])}\n\n{listing}")
+    return _finish(document, how, probe_table(columns, found.reasons))
 
 
 def evaluate(
@@ -322,31 +288,34 @@ def evaluate(
     how: Execution,
 ) -> int:
     """Measure accuracy, beside eigenfaces and Fisherfaces."""
-    from qfr import faces
+    from qfr.faces import FaceRecognizer, evaluate
 
-    recognizer = design.recognizer(how)
+    # Here --photons is the dose of the probes, which `evaluate` tells the recognizer itself.
+    recognizer = _set_to_run(FaceRecognizer(**design.given).set_params(photons=None), how)
     if not camera and design.photons is None:
         raise InputError("--no-camera needs --photons, the number that each probe may use")
-    found = read_people(folder, labels)
+    faces = _read_people(folder, labels)
     plan: dict[str, Any] = {"train": train, "splits": splits, "strangers": strangers}
-    plan |= {"photons": design.photons, "camera": camera, "seed": how.seed, "names": found.paths}
+    plan |= {"photons": design.photons, "camera": camera, "seed": how.seed}
+    plan |= {"names": faces.paths, "progress": DISPLAY.report}
     with about(folder):
-        recognizer.set_params(photons=None)
-        outcome = how.call(
-            faces.evaluate, found.images, found.labels, recognizer, progress=DISPLAY.report, **plan
-        )
+        outcome = how.call(evaluate, faces.images, faces.labels, recognizer, **plan)
     if report:
         from qfr.studies.reports import evaluation_report
 
         evaluation_report(outcome).save(report)
-    duplicates = mention_duplicates(found)
+    duplicates = _mention_duplicates(faces)
     if outcome.unprobed:
         say(f"notice: no pictures are left to test for {', '.join(outcome.unprobed)}")
     document = outcome.to_dict() | {"duplicates": duplicates}
     rows = ([r["method"], f"{r['accuracy']:.1%}", f"{r['stderr']:.2%}"] for r in outcome.table())
     accuracy = table(["method", "accuracy", "standard error"], rows)
-    parts = checks_table(document["checks"]), accuracy, "\n".join(outcome.remarks())
-    return finish(document, how.as_json, "\n\n".join(parts))
+    return _finish(document, how, "\n".join([accuracy, "", *outcome.remarks()]))
+
+
+def _finish(document: dict[str, Any], how: Execution, text: str) -> int:
+    """`finish`, with the checks above the text."""
+    return finish(document, how.as_json, f"{checks_table(document['checks'])}\n\n{text}")
 
 
 def probe_table(columns: Mapping[str, Any], notes: Sequence[str] = ()) -> str:
@@ -367,11 +336,14 @@ def lead_columns(found: "Identification") -> dict[str, Any]:
     }
 
 
-def load(gallery: Path, how: Execution, detect: bool | None = None) -> "FaceRecognizer":
+def _load(gallery: Path, how: Execution, detect: bool | None) -> "FaceRecognizer":
     """A gallery's recognizer, to be run as the command says."""
-    with _hidden("pandas"):  # scikit-learn loads it if it can, at a seventh of a command's time
-        from qfr.faces import FaceRecognizer
+    # scikit-learn imports pandas if it can, which would add a tenth to a short command.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    from qfr.faces import FaceRecognizer
 
+    if sys.modules["pandas"] is None:
+        del sys.modules["pandas"]
     recognizer = FaceRecognizer.load(gallery)
     if recognizer.classical and not how.keywords["backend"].ideal:
         # A device's circuits are made afresh from the pictures, whoever enrolled them.
@@ -379,11 +351,28 @@ def load(gallery: Path, how: Execution, detect: bool | None = None) -> "FaceReco
     stored = recognizer.gallery_
     if stored.format_2_rules and len(stored.people) < 10 and recognizer.threshold is None:
         say(f"notice: {gallery} is small and of an earlier qfr, so it may accept many strangers")
-    recognizer = _running(recognizer, how)
-    return recognizer if detect is None else recognizer.set_params(detect=detect)
+    if detect is not None:
+        recognizer.set_params(detect=detect)
+    return _set_to_run(recognizer, how)
 
 
-def read_people(folder: Path, labels: Path | None) -> "FaceSet":
+def _load_to_change(path: Path, design: GalleryOptions, how: Execution) -> "FaceRecognizer":
+    """The same, but refuse any option that would alter the way in which the gallery was made."""
+    recognizer = _load(path, how, design.detect)
+    own = recognizer.get_params() | {"descriptor": recognizer.descriptor_}
+    own |= {name: recognizer.settings_.get(name) for name in ("rank", "resolution")}
+    if name := next((name for name, value in design.given.items() if value != own[name]), None):
+        raise InputError(f"{path} was made with another --{name}; to change that, use --replace")
+    return recognizer
+
+
+def _set_to_run(recognizer: "FaceRecognizer", how: Execution) -> "FaceRecognizer":
+    if recognizer.classical and (how.shots or how.backend != "aer"):
+        raise InputError("the classical twin runs no circuits, so it takes no --shots or --backend")
+    return recognizer.set_params(**how.keywords)
+
+
+def _read_people(folder: Path, labels: Path | None) -> "FaceSet":
     from qfr.faces import read_faces
 
     faces = read_faces(folder, labels=labels)
@@ -392,7 +381,7 @@ def read_people(folder: Path, labels: Path | None) -> "FaceSet":
     return faces
 
 
-def read_probes(given: Sequence[Path], reader: CameraOptions) -> "FaceSet":
+def _read_probes(given: Sequence[Path], reader: CameraOptions) -> "FaceSet":
     """The pictures of some files, and of those in some folders, each labelled with its path."""
     from qfr.faces.pictures.folders import FaceSet, add_picture
     from qfr.io.pictures.folders import pictures_in
@@ -401,21 +390,15 @@ def read_probes(given: Sequence[Path], reader: CameraOptions) -> "FaceSet":
     for one in given:
         for path in pictures_in(one) if one.is_dir() else [one]:
             add_picture(probes, path, str(path), reader.read(path))
-    if len(probes.paths) > 3:
+    if len(probes.paths) > 3:  # too many to name each
         announce(counted(len(probes.paths), "probe"))
     return probes
 
 
-def mention_duplicates(faces: "FaceSet") -> list[list[str]]:
+def _mention_duplicates(faces: "FaceSet") -> list[list[str]]:
     from qfr.faces.evaluation.splits import find_duplicates
 
     named = [[str(faces.paths[i]) for i in group] for group in find_duplicates(faces.images)]
     for group in named:
         say(f"notice: duplicate pictures, which distort accuracy: {', '.join(group)}")
     return named
-
-
-def _running(recognizer: "FaceRecognizer", how: Execution) -> "FaceRecognizer":
-    if recognizer.classical and (how.shots or how.backend != "aer"):
-        raise InputError("the classical twin runs no circuits, so it takes no --shots or --backend")
-    return recognizer.set_params(**how.keywords)

@@ -28,7 +28,6 @@ from qfr.studies.plots.figures import new_axes
 if TYPE_CHECKING:
     from qfr.faces import Evaluation, FaceRecognizer, FaceSet, Identification
     from qfr.faces.pictures.detection import Box
-    from qfr.faces.pictures.framing import FacePlace
     from qfr.matching import ImageMatch
 
 __all__ = ["enrolment_report", "evaluation_report", "identification_report", "match_report"]
@@ -155,44 +154,35 @@ def _small_image(picture: np.ndarray, box: "Box | None" = None, aspect: float = 
     return image
 
 
-def enrolment_report(
-    recognizer: "FaceRecognizer", given: "FaceSet", places: Sequence["FacePlace"]
-) -> Report:
+def enrolment_report(recognizer: "FaceRecognizer", given: "FaceSet") -> Report:
     """Every picture that a gallery stores, those just `given` beside their photographs.
 
     Args:
-        recognizer: The gallery, whose last pictures are the faces of `given`.
-        given: The pictures that were offered to it.
-        places: Where the face was in each.
+        recognizer: The gallery.
+        given: The pictures that its latest `fit` or `add` was given. There may be none.
 
     Returns:
         A report. Its `save(path)` writes HTML, or its table as CSV or LaTeX.
 
     Examples:
-        >>> import numpy as np
         >>> import qfr
-        >>> from qfr.faces.pictures.framing import crops_to_enrol
         >>> from qfr.studies import datasets
         >>> given = datasets.faces(people=2)
-        >>> crops = crops_to_enrol(given.images, np.array(given.labels))
-        >>> twin = qfr.FaceRecognizer(8, classical=True, detect=False)
-        >>> twin = twin.fit(crops.faces, crops.labels)
-        >>> enrolment_report(twin, given, crops.places).save("stored.html")
+        >>> twin = qfr.FaceRecognizer(8, classical=True).fit(given.images, given.labels)
+        >>> enrolment_report(twin, given).save("stored.html")
     """
-    gallery = recognizer.gallery_
-    side = recognizer.eigenfaces_.shape[-1]
-    stored = [
-        _small_image(row.reshape(side, side), aspect=gallery.aspect) for row in gallery.intensities
-    ]
+    gallery, side = recognizer.gallery_, recognizer.gallery_.size
+    places = recognizer.places_ if given.images else []
+    pictures = gallery.intensities.reshape(-1, side, side)
+    stored = [_small_image(picture, aspect=gallery.aspect) for picture in pictures]
+    # The new crops are the gallery's last.
     earlier = len(stored) - sum(place.faces > 0 for place in places)
     crops, rows, cards, missed = iter(stored[earlier:]), [], [], []
-    paths: Sequence[PathLike] = given.paths or [f"picture {index}" for index in range(len(places))]
-    for picture, person, path, scale, place in zip(
-        given.images, given.labels, paths, given.scales or [1.0] * len(places), places, strict=True
-    ):
-        name, photograph = shown_name(str(path)), _small_image(picture, place.box)
+    for index, place in enumerate(places):
+        name = shown_name(str(given.paths[index])) if given.paths else f"picture {index}"
+        person, photograph = given.labels[index], _small_image(given.images[index], place.box)
         if place.faces:
-            note = str(place.scaled(scale)) or "used whole"
+            note = str(place.scaled(given.scales[index] if given.scales else 1)) or "used whole"
             cards.append(([photograph, next(crops)], f"{person}: {name}"))
         else:
             note = "no face was found"
