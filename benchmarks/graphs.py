@@ -12,9 +12,8 @@ import qfr
 from benchmarks.common import benchmark, data, run_peer, timed
 from benchmarks.images import cpu_timed
 from qfr.errors import SkippedFileWarning
-from qfr.matching.graphs import CHANNELS, read_keypoint_folder, shuffled_pairs
+from qfr.matching.graphs import read_keypoint_folder, shuffled_pairs
 from qfr.matching.graphs.cues import shape_costs
-from qfr.matching.graphs.inputs import graph_in_frame
 from qfr.optimize import QuboSolver, Samples
 from qfr.optimize.assignment import assignment_qubo, read_qaplib, solve_assignment
 from qfr.optimize.assignment.problem import nearest_permutation
@@ -81,9 +80,11 @@ def willow_class(name):
 
 def by_shape_alone(learned, pairs, truth):
     """The accuracy with no quadratic problem at all. A pair that is not the shape is guessed."""
-    graphs = ([graph_in_frame(side, {"": CHANNELS["orders"]}) for side in pair] for pair in pairs)
-    shape = learned.cues_.shape
-    found = [nearest_permutation(-shape_costs([shape, shape], pair)[1]) for pair in graphs]
+    shape, found = learned.cues_.shape, []
+    for pair in pairs:
+        first, second = ((p - p.mean(axis=0)) / np.sqrt(p.var(axis=0).sum()) for p in pair)
+        costs = shape_costs(first, second, shape, shape)
+        found.append(np.arange(len(first)) if costs is None else nearest_permutation(-costs))
     return np.mean(np.equal(found, truth))
 
 

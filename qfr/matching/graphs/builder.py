@@ -1,4 +1,8 @@
-"""From two graphs to the assignment problem that matches them."""
+"""From two graphs to the assignment problem that matches them.
+
+`objective.py` writes the problem for two graphs as they are. This module adds the classical work
+that keypoints may need first: a cue's costs, or bringing a part and its whole to one scale.
+"""
 
 from __future__ import annotations
 
@@ -7,163 +11,126 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qfr.matching.graphs.channels import Bank
+from qfr.matching.graphs.channels import Families
 from qfr.matching.graphs.cues import STEPS, Cues
-from qfr.matching.graphs.inputs import Graph, graph_in_frame
-from qfr.matching.graphs.objective import matching_of, matching_problem, mean_cost
+from qfr.matching.graphs.inputs import Graph, centred_graph
+from qfr.matching.graphs.objective import matching_of, matching_problem
 from qfr.matching.graphs.regions import Region, find_region
 from qfr.optimize.assignment import Assignment
 from qfr.optimize.assignment.classical import quick_search
 
+_REGION_STEP = "find classically where one set of keypoints lies in the other, and align them"
+_RECENTRING_STEP = "centre and scale the keypoints on a first, classical matching"
 
-class AlignedPair(NamedTuple):
-    """Two graphs that stand for the nodes `kept` of the two given, and the work that made them.
 
-    `costs` are the cues', for pairing two nodes.
+class PreparedPair(NamedTuple):
+    """The two graphs for which a problem is written.
+
+    Attributes:
+        kept: The nodes of each given graph that `first` and `second` stand for, in rising order.
+        step: The classical work that was done on them, if any.
+        costs: A cue's cost of each pairing, if one applies.
     """
 
     first: Graph
     second: Graph
     kept: tuple[np.ndarray, np.ndarray]
-    steps: list[str]
-    costs: np.ndarray | float = 0.0
+    step: str | None = None
+    costs: np.ndarray | None = None
 
-    def to_given(self, matching: np.ndarray, size: int) -> np.ndarray:
-        """A matching of these graphs as one of the given graphs, of which the first has `size`."""
-        whole = np.full(size, -1)
-        whole[self.kept[0]] = np.append(self.kept[1], -1)[matching]
-        return whole
-
-    def from_given(self, matching: np.ndarray) -> np.ndarray:
-        """The reverse of `to_given`, for a matching of exactly the kept nodes."""
-        return np.searchsorted(self.kept[1], matching[self.kept[0]])
+    def given_matching(self, permutation: np.ndarray, size: int) -> np.ndarray:
+        """The problem's answer as a matching of the given graphs. The first has `size` nodes."""
+        matching = matching_of(permutation, self.first, self.second)
+        given, matched = np.full(size, -1), matching >= 0
+        given[self.kept[0][matched]] = self.kept[1][matching[matched]]
+        return given
 
 
 @dataclass(frozen=True, eq=False)
 class ProblemBuilder:
     """Writes a pair as an assignment problem. `weights` are already divided by the scales."""
 
-    bank: Bank
+    families: Families
     weights: np.ndarray
     outlier_cost: float | None = None
-    cues: Cues = field(default_factory=lambda: Cues({}))
+    cues: Cues = field(default_factory=Cues)
 
-    def build(self, first: Graph, second: Graph) -> tuple[Assignment, AlignedPair]:
-        """The problem, and the graphs that it is about."""
-        pair = self._aligned(first, second)
-        return self.problem(pair.first, pair.second, pair.costs), pair
+    def prepare(self, first: Graph, second: Graph) -> PreparedPair:
+        """The pair after the first kind of classical work that applies to it, if any does."""
+        given = PreparedPair(first, second, (np.arange(first.size), np.arange(second.size)))
+        if first.points is None or second.points is None:
+            return given
+        all_nodes_match = first.size == second.size and self.outlier_cost is None
+        # Pictures have an up, which the channels can use. Points in space mostly have none, so
+        # they are aligned even if neither set is a part of the other.
+        region = None
+        if not all_nodes_match or first.points.shape[1] == 3:
+            region = region_of(first, second)
+        if region and region.is_exact:
+            return region_pair(first, second, region, self.families)
+        if cue := self.cues.costs(first, second):
+            name, costs = cue
+            return given._replace(step=STEPS[name], costs=costs)
+        # A region that only roughly fits would force outliers into the matching.
+        if region and self.outlier_cost is None:
+            return region_pair(first, second, region, self.families)
+        return given if all_nodes_match else self._recentred(given)
 
-    def problem(self, first: Graph, second: Graph, costs: np.ndarray | float = 0.0) -> Assignment:
-        """The objective on the graphs as they are, with these costs for pairing two nodes."""
+    def problem(self, first: Graph, second: Graph, costs: np.ndarray | None = None) -> Assignment:
+        """The objective on the graphs as they are, plus any costs for pairing two nodes."""
         problem = matching_problem(first, second, self.weights, self.outlier_cost)
-        problem.linear[: first.size, : second.size] += first.size * costs
+        if costs is not None:
+            problem.linear[: first.size, : second.size] += first.size * costs
         return problem
 
-    def solve(self, first: Graph, second: Graph, costs: np.ndarray | float = 0.0) -> np.ndarray:
+    def solve(self, first: Graph, second: Graph, costs: np.ndarray | None = None) -> np.ndarray:
         """A short tabu search's matching for `problem`."""
         return matching_of(quick_search(self.problem(first, second, costs), 0), first, second)
 
-    def _aligned(self, first: Graph, second: Graph) -> AlignedPair:
-        """Keypoints are centred and scaled as a whole, which makes a part look unlike its whole."""
-        given = AlignedPair(first, second, (np.arange(first.size), np.arange(second.size)), [])
-        if first.points is None or second.points is None:
+    def _recentred(self, given: PreparedPair) -> PreparedPair:
+        """Both graphs, centred and scaled on the nodes of a first matching alone."""
+        matching = self.solve(given.first, given.second)
+        nodes = np.flatnonzero(matching >= 0)
+        if len(nodes) < 3:  # too few to centre and scale by
             return given
-        all_match = first.size == second.size and self.outlier_cost is None
-        # Pictures have an up, which the channels can use. Points in space mostly have none.
-        if all_match and first.points.shape[1] == 2:
-            return self._with_cues(given)
-        found = region_pair(first, second, self.bank)
-        if found and (all_match or found[1].exact):
-            return found[0]
-        cued = self._with_cues(given)
-        if cued.steps or all_match:
-            return cued
-        matching = self.solve(first, second)
-        if np.sum(matching >= 0) < 3:  # too few to centre and scale by
-            return given
-        if found and self.outlier_cost is None:
-            in_region, region = found
-            if self._region_fits_better(given, in_region, region, matching):
-                return in_region
-        return _recentred_pair(first, second, matching, self.bank)
-
-    def _region_fits_better(
-        self, given: AlignedPair, in_region: AlignedPair, region: Region, matching: np.ndarray
-    ) -> bool:
-        """Each matching is costed on its own nodes, where those left out can mislead neither."""
-        by_region = _as_matching(region, given.first, given.second)
-        if np.array_equal(by_region, matching):
-            return False
-        matched = _on_matched(given.first.points, given.second.points, matching, self.bank)
-        region_cost, other_cost = (
-            mean_cost(pair.first, pair.second, pair.from_given(answer), self.weights)
-            for pair, answer in ((in_region, by_region), (matched, matching))
-        )
-        return region_cost < other_cost
-
-    def _with_cues(self, pair: AlignedPair) -> AlignedPair:
-        costs, used = self.cues.costs(pair.first, pair.second)
-        return pair._replace(costs=costs, steps=[STEPS[name] for name in used])
+        first = centred_graph(given.first.points, self.families, nodes)
+        second = centred_graph(given.second.points, self.families, matching[nodes])
+        return PreparedPair(first, second, given.kept, _RECENTRING_STEP)
 
 
-def _recentred_pair(first: Graph, second: Graph, matching: np.ndarray, bank: Bank) -> AlignedPair:
-    """Both keypoint graphs, centred and scaled by their matched nodes alone."""
-    nodes = np.flatnonzero(matching >= 0)
-    return AlignedPair(
-        graph_in_frame(first.points, bank, nodes),
-        graph_in_frame(second.points, bank, matching[nodes]),
-        (np.arange(first.size), np.arange(second.size)),
-        ["centre and scale the keypoints on a first, classical matching"],
-    )
+def region_of(first: Graph, second: Graph) -> Region | None:
+    """Where the smaller of two keypoint graphs lies in the larger. On a tie, the first is moved."""
+    if first.size <= second.size:
+        return find_region(first.points, second.points)
+    return find_region(second.points, first.points)
 
 
-def region_pair(first: Graph, second: Graph, bank: Bank) -> tuple[AlignedPair, Region] | None:
-    """The smaller keypoint graph and the region of the larger that it fits, if there is one."""
-    flipped = first.size > second.size
-    part, whole = (second, first) if flipped else (first, second)
-    if (region := find_region(part.points, whole.points)) is None:
-        return None
-    one, other = (whole.points, region.moved) if flipped else (region.moved, whole.points)
-    pair = _on_matched(one, other, _as_matching(region, first, second), bank)
-    pair.steps.append(
-        "find classically where one set of keypoints lies in the other, and align them"
-    )
-    return pair, region
+def region_pair(first: Graph, second: Graph, region: Region, families: Families) -> PreparedPair:
+    """The smaller graph, aligned with the larger, and only the larger one's nodes in `region`."""
+    inside, every_node = np.sort(region.partners), np.arange(len(region.moved))
+    part = centred_graph(region.moved, families)
+    if first.size <= second.size:
+        second = centred_graph(second.points[inside], families)
+        return PreparedPair(part, second, (every_node, inside), _REGION_STEP)
+    first = centred_graph(first.points[inside], families)
+    return PreparedPair(first, part, (inside, every_node), _REGION_STEP)
 
 
-def on_all_nodes(problem: Assignment, pair: AlignedPair, size: int) -> Assignment:
+def on_all_nodes(problem: Assignment, pair: PreparedPair, size: int) -> Assignment:
     """A region's problem among `size` nodes, where it never pays to leave the region."""
     if problem.size >= size:
         return problem
     # The nodes outside the region are interchangeable, and take the places outside it.
-    rows, columns = (np.append(kept, np.delete(np.arange(size), kept)) for kept in pair.kept)
-    rows, columns, extra = rows.argsort(), columns.argsort(), size - problem.size
-    first, second = (
-        np.pad(s, [(0, 0), (0, extra), (0, extra)]) for s in (problem.first, problem.second)
-    )
+    extra = size - problem.size
+    first = np.pad(problem.first, [(0, 0), (0, extra), (0, extra)])
+    second = np.pad(problem.second, [(0, 0), (0, extra), (0, extra)])
     linear = np.pad(problem.linear, (0, extra))
     linear[: problem.size, problem.size :] = 1 + 2 * abs(problem.cost(np.arange(problem.size)))
+    # Padding put those nodes last, so all now go back to their given numbers.
+    rows, columns = (np.append(k, np.delete(np.arange(size), k)).argsort() for k in pair.kept)
     return replace(
         problem,
         first=first[:, rows[:, None], rows],
         second=second[:, columns[:, None], columns],
         linear=linear[np.ix_(rows, columns)],
-    )
-
-
-def _as_matching(region: Region, first: Graph, second: Graph) -> np.ndarray:
-    if first.size <= second.size:
-        return region.partners
-    matching = np.full(first.size, -1)
-    matching[region.partners] = np.arange(second.size)
-    return matching
-
-
-def _on_matched(
-    first: np.ndarray, second: np.ndarray, matching: np.ndarray, bank: Bank
-) -> AlignedPair:
-    """The graphs of the matched points alone, each in its given order."""
-    kept = np.flatnonzero(matching >= 0), np.sort(matching[matching >= 0])
-    return AlignedPair(
-        graph_in_frame(first[kept[0]], bank), graph_in_frame(second[kept[1]], bank), kept, []
     )

@@ -2,6 +2,9 @@
 
 A family maps (n, 2) or (n, 3) points, centred and at unit spread, to an (n, n) matrix or a stack of
 them. Inside this module a vector's coordinates lie along the first axis.
+
+The numbers in these formulas define the channels, and a saved model's weights and scales hold only
+for them. Those that are added to a length keep a quotient or a log finite where it is 0.
 """
 
 from collections.abc import Callable, Mapping
@@ -11,7 +14,7 @@ from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 
 Family = Callable[[np.ndarray], np.ndarray]
-Bank = Mapping[str, Family]
+Families = Mapping[str, Family]
 # Closeness at an infinite range is 1, and so stands for all pairs alike.
 _RANGES = np.array([np.inf, 0.35, 0.8, 1.8])[:, None, None]
 
@@ -99,7 +102,7 @@ def whitened(family: Family) -> Family:
 
 
 #: The channel families that a rotation does not change, by name.
-INVARIANT_CHANNELS: Bank = {
+INVARIANT_CHANNELS: Families = {
     "distances": distances,
     "bearings": bearings,
     "views": views,
@@ -111,7 +114,7 @@ INVARIANT_CHANNELS: Bank = {
     "whitened polar": whitened(polar),
 }
 #: All the built-in channel families, by name.
-CHANNELS: Bank = {
+CHANNELS: Families = {
     **INVARIANT_CHANNELS,
     "directions": directions,
     "orders": orders,

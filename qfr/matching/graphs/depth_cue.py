@@ -1,4 +1,4 @@
-"""The cue for a turn in depth.
+"""The cue for a turn in depth: the affine epipolar geometry of two sets of keypoints.
 
 When a rigid object turns in front of a distant camera, its points keep their coordinate along one
 direction in each picture, and only slide across it. The axis of the turn can be any, so the two
@@ -6,65 +6,77 @@ directions are found for each pair: they are those along which the sorted coordi
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.special import expit
+
+from qfr.matching.graphs.regions import MAX_REFITS
 
 _ANGLES = np.linspace(0, 2 * np.pi, 240, endpoint=False)
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-# The pairs of directions that are refined, and how near to an earlier one another may not be.
-_STARTS, _NEARBY = 5, np.arange(-2, 3)
-# Log odds: what fitting the geometry gains even on unrelated points, and the lead that the best
-# fit needs over one with a different matching.
-_GAIN_BY_CHANCE, _MIN_LEAD = 20, 10
+# So many pairs of directions are refined, no two within 3 degrees of each other. Without distinct
+# starts there is no rival to show that a fit is ambiguous, and noisy flat pairs are mismatched.
+_STARTS = 5
+_NEARBY_STEPS = np.arange(-2, 3)
+# The best fit's log likelihood ratio must be so far above what the choice of a matching explains,
+# and so far above that of a rival matching. Without either, the cue spoils noisy flat pairs.
+_MIN_LEAD_OVER_CHANCE = 20
+_MIN_LEAD_OVER_RIVAL = 10
 # The most that one pair of points can count against a matching, so that an outlier cannot decide.
 _MAX_COST = 12
 
 
-def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+class _Fit(NamedTuple):
+    log_likelihood_ratio: float
+    matching: np.ndarray
+    costs: np.ndarray
+
+
+def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     """How badly each point of `first` fits each of `second`, as two views of one rigid object.
 
-    Both are (n, 2) and centred. The costs fade to 0 unless one geometry stands out from chance.
+    Both are (n, 2) and centred. The costs run from 0 to 1. None means that no geometry stands out.
     """
-    size, whitened = len(first), [_whitened(points) for points in (first, second)]
-    if whitened[0] is None or whitened[1] is None:
-        return np.zeros((size, size))
-    one, other = whitened[0], whitened[1]
-    along = _DIRECTIONS[: len(_DIRECTIONS) // 2] @ one.T, _DIRECTIONS @ other.T
-    agreement = np.sort(along[0]) @ np.sort(along[1]).T
+    one, other = _whitened(first), _whitened(second)
+    if one is None or other is None:
+        return None
+    # Reversing both directions changes nothing, so the first picture needs only half of them.
+    along_one, along_other = _DIRECTIONS[: len(_DIRECTIONS) // 2] @ one.T, _DIRECTIONS @ other.T
+    agreement = np.sort(along_one) @ np.sort(along_other).T
+    rows, columns = agreement.shape
     fits = []
     for _ in range(_STARTS):
-        i, j = divmod(int(agreement.argmax()), len(_DIRECTIONS))
-        agreement[(i + _NEARBY[:, None]) % len(agreement), (j + _NEARBY) % len(_DIRECTIONS)] = 0
+        i, j = divmod(int(agreement.argmax()), columns)
+        agreement[(i + _NEARBY_STEPS[:, None]) % rows, (j + _NEARBY_STEPS) % columns] = 0
         # Pair the points that have the same rank along the two directions.
-        ranks = along[0][i].argsort().argsort()
-        fits.append(_refined(one, other, along[1][j].argsort()[ranks]))
-    evidence, matching, costs = max(fits, key=lambda fit: fit[0])
-    rivals = [odds + _MIN_LEAD for odds, found, _ in fits if np.mean(found == matching) < 0.5]
-    needed = max([math.lgamma(size + 1) + _GAIN_BY_CHANCE, *rivals])
-    if evidence < needed - 10:  # the costs would be under 1%
-        return np.zeros((size, size))
-    return expit((evidence - needed) / 2) * np.minimum(costs / _MAX_COST, 1)
+        ranks = along_one[i].argsort().argsort()
+        fits.append(_refined(one, other, along_other[j].argsort()[ranks]))
+    best = max(fits, key=lambda fit: fit.log_likelihood_ratio)
+    needed = math.lgamma(len(first) + 1) + _MIN_LEAD_OVER_CHANCE
+    for fit in fits:
+        if np.mean(fit.matching == best.matching) < 0.5:
+            needed = max(needed, fit.log_likelihood_ratio + _MIN_LEAD_OVER_RIVAL)
+    if best.log_likelihood_ratio < needed:
+        return None
+    return np.minimum(best.costs / _MAX_COST, 1)
 
 
-def _refined(
-    one: np.ndarray, other: np.ndarray, matching: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
+def _refined(one: np.ndarray, other: np.ndarray, matching: np.ndarray) -> _Fit:
     """Fit a joint Gaussian to the matched points, match again, and repeat.
 
-    Gives its log likelihood over that of independent points, the matching and the costs.
+    The fit is by canonical correlations, and its likelihood is over that of independent points.
     """
-    for _ in range(6):
+    for _ in range(MAX_REFITS):
         left, correlations, right = np.linalg.svd(one.T @ other[matching] / len(one))
         unexplained = np.maximum(1 - correlations**2, 1e-8)
         stretch = np.sqrt(correlations / unexplained / 2)
         steps = (one @ (left * stretch))[:, None] - other @ (right.T * stretch)
         costs = np.einsum("iak,iak->ia", steps, steps)
         previous, matching = matching, linear_sum_assignment(costs)[1]
-        if (matching == previous).all():
+        if np.array_equal(matching, previous):
             break
-    return -len(one) / 2 * math.log(unexplained.prod()), matching, costs
+    return _Fit(-len(one) / 2 * math.log(unexplained.prod()), matching, costs)
 
 
 def _whitened(points: np.ndarray) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""Training examples: pairs of graphs whose matchings are known."""
+"""Training examples: pairs of graphs whose matchings are known, made by users and checked here."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -9,19 +9,21 @@ import numpy as np
 
 from qfr._util.validation import as_seed
 from qfr.errors import InputError, about
-from qfr.matching.graphs.channels import Bank
-from qfr.matching.graphs.inputs import Graph, as_matching, as_pair, graph_in_frame
+from qfr.matching.graphs.channels import Families
+from qfr.matching.graphs.inputs import Graph, as_matching, as_pair, centred_graph
 from qfr.matching.graphs.objective import require_terms, term_names
 
 T = TypeVar("T")
-# A larger pair tests more nodes and costs far more. Trying fewer halves the time of training.
-_USUAL_NODES = 30
+# A pair of more nodes than this tests more of them, and costs far more, so fewer are tried.
+_LARGE_GRAPH_NODES = 30
 
 
 class Example(NamedTuple):
     """Two graphs, and the right partner of every node of the first.
 
-    `keys` tell which graphs recur in other pairs. Graphs of one group are held out together.
+    Attributes:
+        keys: A hash of each graph that ignores the order of its nodes. It shows where one recurs.
+        groups: Each graph's group. Validation holds the graphs of a group out together.
     """
 
     first: Graph
@@ -75,7 +77,9 @@ def shuffled_pairs(
     return pairs, [np.argsort(order) for order in orders]
 
 
-def as_examples(pairs: Sequence[Any], matchings: Sequence[Any], bank: Bank) -> list[Example]:
+def as_examples(
+    pairs: Sequence[Any], matchings: Sequence[Any], families: Families
+) -> list[Example]:
     """Checked examples. Keypoints that recur, in whatever order, have their channels built once."""
     if not pairs or len(pairs) != len(matchings):
         raise InputError(f"there are {len(pairs)} pairs and {len(matchings)} matchings")
@@ -83,25 +87,26 @@ def as_examples(pairs: Sequence[Any], matchings: Sequence[Any], bank: Bank) -> l
     groups: dict[int, int] = {}
     examples: list[Example] = []
 
-    def keyed(side: Graph | np.ndarray) -> tuple[Graph, int]:
+    def with_key(side: Graph | np.ndarray) -> tuple[Graph, int]:
         if isinstance(side, Graph):
             return side, hash(np.sort(side.channels.sum(axis=0), axis=None).tobytes())
         order = np.lexsort(side.T)
         if (key := side[order].tobytes()) not in built:
-            built[key] = graph_in_frame(side[order], bank)
+            built[key] = centred_graph(side[order], families)
         return built[key].subgraph(order.argsort()), hash(key)
 
     for index, (pair, given) in enumerate(zip(pairs, matchings, strict=True)):
         with about(f"pair {index}"):
-            (first, second), keys = zip(*map(keyed, as_pair(pair)), strict=True)
+            (first, second), keys = zip(*map(with_key, as_pair(pair)), strict=True)
             matching, names = as_matching(given, first, second), term_names(first, second)
-            require_terms(names, term_names(*examples[0].graphs) if examples else names, "pair 0")
+            if examples:
+                require_terms(names, term_names(*examples[0].graphs), "pair 0")
             if matching.max() < 0:
                 raise InputError("its matching pairs no nodes")
         # Two graphs that first appear together may be near copies, so neither can test the other.
-        fresh = max(groups.values(), default=-1) + 1
-        own = tuple(groups.setdefault(key, fresh) for key in keys)
-        examples.append(Example(first, second, matching, keys, own))
+        new_group = max(groups.values(), default=-1) + 1
+        its_groups = tuple(groups.setdefault(key, new_group) for key in keys)
+        examples.append(Example(first, second, matching, keys, its_groups))
     return examples
 
 
@@ -113,5 +118,5 @@ def evenly_spaced(items: Sequence[T], most: int) -> list[T]:
 def trial_examples(examples: Sequence[Example], most: int) -> list[Example]:
     """Up to `most` examples to try a setting on, and down to a third as many if they are large."""
     nodes = max((example.first.size for example in examples), default=1)
-    share = np.clip((_USUAL_NODES / nodes) ** 2, 1 / 3, 1)
+    share = np.clip((_LARGE_GRAPH_NODES / nodes) ** 2, 1 / 3, 1)
     return evenly_spaced(examples, math.ceil(share * most))

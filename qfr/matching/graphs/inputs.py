@@ -1,4 +1,4 @@
-"""Graphs, from whatever form users have them in."""
+"""The Graph that KBGMw works on, and its checked construction from whatever users have."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from scipy.sparse import issparse
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_array
 from qfr.errors import InputError
-from qfr.matching.graphs.channels import CHANNELS, Bank
+from qfr.matching.graphs.channels import CHANNELS, Families
 
+# The 59 channels of keypoints take 170 MB at this size, and a problem holds several copies.
 MAX_GRAPH_NODES = 600
 
 
@@ -52,7 +53,7 @@ class Graph:
 
 
 @explicit
-def keypoint_graph(points: ArrayLike, channels: Bank = CHANNELS, features: Any = None) -> Graph:
+def keypoint_graph(points: ArrayLike, channels: Families = CHANNELS, features: Any = None) -> Graph:
     """The graph of some keypoints. Their position and overall size do not matter.
 
     KBGMw takes keypoints as they are, so this is needed only to see the channels or add features.
@@ -69,26 +70,30 @@ def keypoint_graph(points: ArrayLike, channels: Bank = CHANNELS, features: Any =
         >>> keypoint_graph([[0, 0], [4, 0], [0, 3]]).channels.shape
         (59, 3, 3)
     """
-    return _checked(replace(graph_in_frame(points, channels), features=features, points=None))
+    return _checked(replace(centred_graph(points, channels), features=features, points=None))
 
 
-def graph_in_frame(points: ArrayLike, channels: Bank, nodes: np.ndarray | None = None) -> Graph:
+def centred_graph(points: ArrayLike, families: Families, nodes: np.ndarray | None = None) -> Graph:
     """The graph of keypoints that are centred and scaled by the given `nodes`, or by all."""
-    at = as_array(points, "the keypoints", real=True)
-    if at.ndim != 2 or at.shape[1] not in (2, 3):
-        raise InputError(f"keypoints must be an (n, 2) or (n, 3) array, not of shape {at.shape}")
-    _require_size(len(at))
-    at = np.ldexp(at, -np.frexp(np.abs(at).max())[1])  # so that no square overflows
-    frame = at if nodes is None else at[nodes]
-    at = (at - frame.mean(axis=0)) / (np.sqrt(frame.var(axis=0).sum()) or 1)
+    points = as_array(points, "the keypoints", real=True)
+    if points.ndim != 2 or points.shape[1] not in (2, 3):
+        raise InputError(
+            f"keypoints must be an (n, 2) or (n, 3) array, not of shape {points.shape}"
+        )
+    size = len(points)
+    _require_size(size)
+    # Scaling by a power of two is exact, and keeps the squares below from overflowing.
+    points = np.ldexp(points, -np.frexp(np.abs(points).max())[1])
+    chosen = points if nodes is None else points[nodes]
+    points = (points - chosen.mean(axis=0)) / (np.sqrt(chosen.var(axis=0).sum()) or 1)
     stacks, names = [], []
-    for name, family in channels.items():
-        stack = np.asarray(family(at))
-        if stack.ndim not in (2, 3) or stack.shape[-2:] != (len(at),) * 2:
-            raise InputError(f"channel {name!r} gave shape {stack.shape} for {len(at)} points")
-        stacks.append(stack[None] if stack.ndim == 2 else stack)
+    for name, family in families.items():
+        stack = np.asarray(family(points))
+        if stack.ndim not in (2, 3) or stack.shape[-2:] != (size, size):
+            raise InputError(f"channel {name!r} gave shape {stack.shape} for {size} points")
+        stacks.append(stack.reshape(-1, size, size))
         names += [name] if stack.ndim == 2 else [f"{name} {i}" for i in range(len(stack))]
-    return _checked(Graph(np.concatenate(stacks), None, tuple(names), at))
+    return _checked(Graph(np.concatenate(stacks), None, tuple(names), points))
 
 
 def as_pair(pair: Sequence[Any]) -> list[Graph | np.ndarray]:
@@ -97,13 +102,15 @@ def as_pair(pair: Sequence[Any]) -> list[Graph | np.ndarray]:
     A 2x2 or 3x3 array could be either. It follows its partner or, if that is no help, is an
     adjacency matrix only when it is a symmetric 3x3.
     """
-    sides = [_as_graph_or_table(side) for side in require_pair(pair)]
-    tables = [side for side in sides if not isinstance(side, Graph)]
-    if any(len(table) != table.shape[1] for table in tables):
+    sides = [_as_graph_or_array(side) for side in require_pair(pair)]
+    arrays = [side for side in sides if not isinstance(side, Graph)]
+    if len(arrays) == 2:
+        are_matrices = all(len(array) == 3 and np.array_equal(array, array.T) for array in arrays)
+    else:
+        are_matrices = all(len(array) == array.shape[1] for array in arrays)
+    if not are_matrices:
         return sides
-    if len(tables) == 2 and not all(len(t) == 3 and np.array_equal(t, t.T) for t in tables):
-        return sides
-    return [side if isinstance(side, Graph) else _checked(Graph(side[None])) for side in sides]
+    return [side if isinstance(side, Graph) else _checked(Graph(side)) for side in sides]
 
 
 def require_pair(pair: Any) -> Sequence[Any]:
@@ -135,21 +142,22 @@ def as_matching(given: ArrayLike, first: Graph, second: Graph) -> np.ndarray:
     return matching.astype(int)
 
 
-def _as_graph_or_table(given: Any) -> Graph | np.ndarray:
+def _as_graph_or_array(given: Any) -> Graph | np.ndarray:
+    """A checked Graph, or else a dense array of two or three columns, which may be keypoints."""
     if isinstance(given, Graph):
         return _checked(given)
     if (nodes := node_names(given)) is not None:
         _require_size(len(nodes))
         try:
-            return _checked(Graph(sys.modules["networkx"].to_numpy_array(given)[None]))
+            return _checked(Graph(sys.modules["networkx"].to_numpy_array(given)))
         except (TypeError, ValueError) as error:
             raise InputError(f"a networkx graph needs numbers as weights: {error}") from error
-    if np.ndim(given if hasattr(given, "ndim") else 0) > 1:
+    if getattr(given, "ndim", 0) > 1:
         _require_size(given.shape[-2])
     array = as_array(given, "a graph", real=True)
     if array.ndim == 2 and array.shape[1] in (2, 3) and not issparse(given):
         return array
-    return _checked(Graph(array[None] if array.ndim == 2 else array))
+    return _checked(Graph(array))
 
 
 def _checked(graph: Graph) -> Graph:

@@ -1,7 +1,12 @@
-"""The learned graph matcher."""
+"""The learned graph matcher, and its file format.
+
+`fit` learns the channels' weights in `svm.py`, and the rest in `training.py`. `match` has
+`builder.py` write a pair as an assignment problem, which `qfr.optimize.assignment` solves.
+"""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,29 +22,23 @@ from qfr._util.validation import as_array, as_choice, as_count, as_number, as_se
 from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
-from qfr.io.files import PathLike
-from qfr.matching.graphs.builder import ProblemBuilder, on_all_nodes
-from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Bank
-from qfr.matching.graphs.cues import Cues
+from qfr.io.files import PathLike, reading, require_version, write_text
+from qfr.matching.graphs.builder import PreparedPair, ProblemBuilder, on_all_nodes
+from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Families
+from qfr.matching.graphs.cues import MIN_POINTS, STEPS, Cues
 from qfr.matching.graphs.examples import as_examples
-from qfr.matching.graphs.inputs import Graph, as_pair, graph_in_frame, node_names, require_pair
-from qfr.matching.graphs.model_file import SavedModel, load_model, save_model
-from qfr.matching.graphs.objective import (
-    as_scales,
-    chance_costs,
-    matching_of,
-    require_terms,
-    term_names,
-)
-from qfr.matching.graphs.svm import Svm, SvmRound
+from qfr.matching.graphs.inputs import Graph, as_pair, centred_graph, node_names, require_pair
+from qfr.matching.graphs.objective import as_scales, chance_costs, require_terms, term_names
+from qfr.matching.graphs.shape_cue import Shape
+from qfr.matching.graphs.svm import Svm, SvmIteration
 from qfr.matching.graphs.training import learn_cues, learn_outlier_cost, without_outliers
 from qfr.optimize.assignment import Assignment, solve_assignment
 from qfr.optimize.assignment.solvers import SOLVER_KEYWORDS
-from qfr.result import Result
+from qfr.result import Result, jsonable
 
-BANKS = {"all": CHANNELS, "invariant": INVARIANT_CHANNELS}
+_NAMED_FAMILIES = {"all": CHANNELS, "invariant": INVARIANT_CHANNELS}
 _EXECUTION = ("backend", "shots", "seed", "check")
-_DEFAULT_ROUNDS, _DEFAULT_TOL = 25, 0.02
+_FORMAT, _VERSION = "qfr-kbgmw", 2
 
 
 class KBGMw(BaseEstimator):
@@ -61,7 +60,7 @@ class KBGMw(BaseEstimator):
         cues: Whether `fit` may also learn the cues for flat keypoints: a turn in depth, and a shape
             that all the training graphs share.
         C: How far the SVM trusts the data. By default it is chosen on held-out training graphs.
-        rounds: The most rounds of cutting planes for one value of C.
+        rounds: The most iterations of cutting planes for one value of C.
         tol: The SVM's relative gap to stop at.
         outlier_cost: See `matching_problem`. By default it is learned if the training matchings
             leave nodes of both graphs unmatched.
@@ -77,7 +76,7 @@ class KBGMw(BaseEstimator):
         cues_: The cues' `weights`, and the learned `shape` if there is one.
         C_: The C that was used.
         outlier_cost_: The outlier cost in use, or None.
-        history_: The SVM's rounds at that C.
+        history_: The SVM's iterations at that C.
         checks_: The Results of the latest `predict`.
 
     Examples:
@@ -90,15 +89,15 @@ class KBGMw(BaseEstimator):
     @explicit
     def __init__(
         self,
-        channels: str | Bank = "all",
+        channels: str | Families = "all",
         *,
         solver: Any = "tabu",
         solver_options: dict[str, Any] | None = None,
         weights: ArrayLike | str | None = None,
         cues: bool = True,
         C: float | None = None,
-        rounds: int = _DEFAULT_ROUNDS,
-        tol: float = _DEFAULT_TOL,
+        rounds: int = 25,
+        tol: float = 0.02,
         outlier_cost: float | None = None,
         backend: Any = None,
         shots: int | None = None,
@@ -146,30 +145,33 @@ class KBGMw(BaseEstimator):
             1.0
         """
         C = None if self.C is None else as_number(self.C, "C", above=True)
-        rounds, tol = as_count(self.rounds, "rounds"), as_number(self.tol, "tol")
-        learns, cues = self._learns(), Cues({})
+        max_iterations, tol = as_count(self.rounds, "rounds"), as_number(self.tol, "tol")
+        self._require_settings_used()
         as_choice(self.cues, "cues", (True, False))
-        bank, outlier_cost = self._bank(), self._outlier_cost()
-        examples = as_examples(list(pairs), list(matchings), bank)
-        names, history = term_names(*examples[0].graphs), list[SvmRound]()
+        families, outlier_cost = self._families(), _as_outlier_cost(self.outlier_cost)
+        examples = as_examples(list(pairs), list(matchings), families)
+        names = term_names(*examples[0].graphs)
         scales = as_scales(np.mean([chance_costs(*one.graphs) for one in examples], axis=0))
-        if learns:
-            inliers = [without_outliers(example, bank) for example in examples]
+        history, cues = list[SvmIteration](), Cues()
+        if self.weights is None:
+            inliers = [without_outliers(example, families) for example in examples]
             svm = Svm(inliers, scales, np.random.default_rng(as_seed(self.seed)), progress)
             if C is None:
-                C = svm.train_validated(rounds, tol)
+                C = svm.train_validated(max_iterations, tol)
             else:
-                svm.train(C, rounds, tol)
+                svm.train(C, max_iterations, tol)
             weights, history = svm.weights, svm.history
         else:
             weights = _as_weights(self.weights, len(names))
-        builder = ProblemBuilder(bank, weights / scales)
+        builder = ProblemBuilder(families, weights / scales)
         if outlier_cost is None:
             outlier_cost = learn_outlier_cost(examples, builder)
-        if learns and self.cues and outlier_cost is None:
-            upright = bank is not INVARIANT_CHANNELS
-            cues = learn_cues(inliers, builder, upright)
-        return self._adopt(names, weights, scales, outlier_cost, history, C, cues)
+        if self.weights is None and self.cues and outlier_cost is None:
+            cues = learn_cues(inliers, builder, upright=families is not INVARIANT_CHANNELS)
+        self.channel_names_, self.weights_, self.scales_ = names, weights, scales
+        self.outlier_cost_, self.cues_ = outlier_cost, cues
+        self.history_, self.C_, self.checks_ = history, C, Checks()
+        return self
 
     @resumable
     def match(self, first: Any, second: Any) -> Result:
@@ -193,20 +195,16 @@ class KBGMw(BaseEstimator):
         options = dict(self.solver_options or {})
         require_known(options, (*SOLVER_KEYWORDS, *_EXECUTION, "progress"), "solver_options")
         options = {name: getattr(self, name) for name in _EXECUTION} | options
-        builder, graphs = self._prepared(first, second)
-        problem, pair = builder.build(*graphs)
-        result = solve_assignment(problem, self.solver, **options).after(*pair.steps)
+        problem, pair, sizes = self._posed(first, second)
+        result = solve_assignment(problem, self.solver, **options)
         value, reference = (
-            None
-            if order is None
-            else pair.to_given(matching_of(order, pair.first, pair.second), graphs[0].size)
-            for order in (result.value, result.reference)
+            None if permutation is None else pair.given_matching(permutation, sizes[0])
+            for permutation in (result.value, result.reference)
         )
         details = dict(result.details)
-        if pair.steps:
-            details["summary"] = (
-                f"Classical work came first: {'; '.join(pair.steps)}.\n{details['summary']}"
-            )
+        if pair.step:
+            result = result.after(pair.step)
+            details["summary"] = f"Classical work came first: {pair.step}.\n{details['summary']}"
         if value is not None and (ours := node_names(first)) and (theirs := node_names(second)):
             details["partners"] = {n: theirs[k] for n, k in zip(ours, value, strict=True) if k >= 0}
         return replace(
@@ -250,8 +248,10 @@ class KBGMw(BaseEstimator):
         found, truth = self.predict(pairs), [*map(np.ravel, matchings)]
         if not found or [*map(len, found)] != [*map(len, truth)]:
             raise InputError("there must be one matching for each pair, with an entry per node")
-        right = np.concatenate(found) == np.concatenate(truth)
-        return float(np.mean(right[np.concatenate(truth) >= 0]))
+        given, true = np.concatenate(found), np.concatenate(truth)
+        if not np.any(true >= 0):
+            raise InputError("the matchings pair no nodes, so there is nothing to score")
+        return float(np.mean((given == true)[true >= 0]))
 
     @explicit
     def problem(self, first: Any, second: Any) -> Assignment:
@@ -269,8 +269,8 @@ class KBGMw(BaseEstimator):
             >>> KBGMw(weights="equal").problem(corner, corner).size
             3
         """
-        builder, graphs = self._prepared(first, second)
-        return on_all_nodes(*builder.build(*graphs), max(graph.size for graph in graphs))
+        problem, pair, sizes = self._posed(first, second)
+        return on_all_nodes(problem, pair, max(sizes))
 
     @explicit
     def save(self, path: PathLike) -> None:
@@ -286,15 +286,25 @@ class KBGMw(BaseEstimator):
             array([2, 1, 0])
         """
         check_is_fitted(self, "weights_")
-        channels = self.channels if isinstance(self.channels, str) else list(self.channels)
-        settings = {"C": self.C, "rounds": self.rounds, "tol": self.tol, "cues": self.cues}
-        learned = self.channel_names_, self.weights_, self.scales_, self.outlier_cost_
-        save_model(
-            path, SavedModel(channels, settings, *learned, self.history_, self.C_, self.cues_)
-        )
+        shape = self.cues_.shape
+        stored_shape = {"examples": shape.examples, "upright": shape.upright} if shape else None
+        document = {
+            "format": _FORMAT,
+            "version": _VERSION,
+            "channels": self.channels if isinstance(self.channels, str) else list(self.channels),
+            "settings": {"C": self.C, "rounds": self.rounds, "tol": self.tol, "cues": self.cues},
+            "names": self.channel_names_,
+            "weights": self.weights_,
+            "scales": self.scales_,
+            "outlier_cost": self.outlier_cost_,
+            "history": self.history_,
+            "C": self.C_,
+            "cues": {"weights": self.cues_.weights, "shape": stored_shape},
+        }
+        write_text(path, json.dumps(jsonable(document), indent=1))
 
     @classmethod
-    def load(cls, path: PathLike, channels: Bank = CHANNELS) -> KBGMw:
+    def load(cls, path: PathLike, channels: Families = CHANNELS) -> KBGMw:
         """Read a model that `save` wrote, in this or an earlier version. See `save` for an example.
 
         Args:
@@ -304,71 +314,82 @@ class KBGMw(BaseEstimator):
         Returns:
             The fitted model.
         """
-        saved = load_model(path)
-        model = cls().set_params(channels=saved.channels, **saved.settings)
-        if not isinstance(saved.channels, str):
-            if missing := [name for name in saved.channels if name not in channels]:
-                raise InputError(f"{path}: uses the channel {missing[0]!r}; pass it in channels")
-            model.channels = {name: channels[name] for name in saved.channels}
-        learned = saved.names, saved.weights, saved.scales, saved.outlier_cost
-        return model._adopt(*learned, saved.history, saved.C, saved.cues)
+        with reading(path) as file:
+            try:
+                return cls._from_document(json.load(file), channels)
+            except InputError:
+                raise
+            except (ValueError, LookupError, TypeError) as error:
+                raise InputError("is not a qfr graph model, or is damaged") from error
 
-    def _adopt(
-        self,
-        names: tuple[str, ...],
-        weights: np.ndarray,
-        scales: np.ndarray,
-        outlier_cost: float | None,
-        history: list[SvmRound],
-        C: float | None,
-        cues: Cues,
-    ) -> KBGMw:
-        if outlier_cost:
-            outlier_cost = as_number(outlier_cost, "outlier_cost")
-        self.outlier_cost_ = outlier_cost
-        self.channel_names_, self.weights_, self.scales_ = names, weights, scales
-        self.history_, self.C_, self.cues_, self.checks_ = history, C, cues, Checks()
-        return self
+    @classmethod
+    def _from_document(cls, document: dict[str, Any], families: Families) -> KBGMw:
+        require_version(document, _FORMAT, _VERSION)
+        settings, channels = document["settings"], document["channels"]
+        if not isinstance(channels, str):
+            if missing := [name for name in channels if name not in families]:
+                raise InputError(f"uses the channel {missing[0]!r}; pass it in channels")
+            channels = {name: families[name] for name in channels}
+        model = cls(channels, C=settings["C"], rounds=settings["rounds"], tol=settings["tol"])
+        if document["version"] == 1:
+            model.C_, model.cues_ = model.C, Cues()
+        else:
+            model.cues = bool(settings["cues"])
+            model.C_, model.cues_ = document["C"], _stored_cues(**document["cues"])
+        model.channel_names_ = tuple(map(str, document["names"]))
+        terms = np.array([document["weights"], document["scales"]], float)
+        if terms.shape != (2, len(model.channel_names_)) or not np.isfinite(terms).all():
+            raise ValueError("a weight and a scale for each name")
+        model.weights_, model.scales_ = terms
+        if model.weights_.min() < 0 or model.scales_.min() <= 0:
+            raise ValueError("the signs of weights and scales")
+        model.outlier_cost_ = _as_outlier_cost(document["outlier_cost"])
+        model.history_ = [SvmIteration(*entry) for entry in document["history"]]
+        model.checks_ = Checks()
+        return model
 
-    def _learns(self) -> bool:
-        """Whether there are weights to learn. If not, the SVM's settings are refused."""
-        usual = (self.C, self.rounds, self.tol) == (None, _DEFAULT_ROUNDS, _DEFAULT_TOL)
-        if self.weights is not None and not usual:
+    def _require_settings_used(self) -> None:
+        if self.weights is None:
+            return
+        usual = KBGMw()
+        if (self.C, self.rounds, self.tol) != (usual.C, usual.rounds, usual.tol):
             raise InputError(
                 "C, rounds and tol are for learning weights; leave them or weights out"
             )
-        return self.weights is None
 
-    def _outlier_cost(self) -> float | None:
-        return None if self.outlier_cost is None else as_number(self.outlier_cost, "outlier_cost")
-
-    def _bank(self) -> Bank:
+    def _families(self) -> Families:
         given = self.channels
         if isinstance(given, Mapping) and given and all(map(callable, given.values())):
             return given
-        if not isinstance(given, str) or given not in BANKS:
+        if not isinstance(given, str) or given not in _NAMED_FAMILIES:
             raise InputError(
                 'channels must be "all", "invariant" or a mapping of names to functions'
             )
-        return BANKS[given]
+        return _NAMED_FAMILIES[given]
 
-    def _prepared(self, *pair: Any) -> tuple[ProblemBuilder, list[Graph]]:
-        """The pair's graphs, and a builder from the fit, or else from the given weights."""
+    def _posed(self, first: Any, second: Any) -> tuple[Assignment, PreparedPair, list[int]]:
+        """A pair's problem, the graphs that it is about, and the sizes of the given graphs."""
         if self.weights is None:
             advice = 'Call fit first, or use KBGMw(weights="equal"), which needs no training.'
             check_is_fitted(self, "weights_", msg=advice)
-        bank = self._bank()
-        graphs = [g if isinstance(g, Graph) else graph_in_frame(g, bank) for g in as_pair(pair)]
+        families = self._families()
+        sides = as_pair((first, second))
+        graphs = [s if isinstance(s, Graph) else centred_graph(s, families) for s in sides]
         names = term_names(*graphs)
         if hasattr(self, "weights_"):
             require_terms(names, self.channel_names_, "the model")
-            cues = self.cues_ if self.cues else Cues({})
-            return ProblemBuilder(
-                bank, self.weights_ / self.scales_, self.outlier_cost_, cues
-            ), graphs
-        self._learns()
-        weights = _as_weights(self.weights, len(names)) / as_scales(chance_costs(*graphs))
-        return ProblemBuilder(bank, weights, self._outlier_cost()), graphs
+            weights, cues = self.weights_ / self.scales_, self.cues_ if self.cues else Cues()
+            builder = ProblemBuilder(families, weights, self.outlier_cost_, cues)
+        else:
+            self._require_settings_used()
+            weights = _as_weights(self.weights, len(names)) / as_scales(chance_costs(*graphs))
+            builder = ProblemBuilder(families, weights, _as_outlier_cost(self.outlier_cost))
+        pair = builder.prepare(*graphs)
+        return builder.problem(pair.first, pair.second, pair.costs), pair, [g.size for g in graphs]
+
+
+def _as_outlier_cost(given: Any) -> float | None:
+    return None if given is None else as_number(given, "outlier_cost")
 
 
 def _as_weights(given: Any, count: int) -> np.ndarray:
@@ -379,3 +400,17 @@ def _as_weights(given: Any, count: int) -> np.ndarray:
     if weights.shape != (count,) or weights.min() < 0 or not weights.any():
         raise InputError(f"weights must be {count} numbers, none negative and not all zero")
     return weights / weights.sum()
+
+
+def _stored_cues(weights: dict[str, float], shape: dict[str, Any] | None) -> Cues:
+    """The cues of a model file. A ValueError or a TypeError means that it is damaged."""
+    weights = {name: float(weight) for name, weight in dict(weights).items()}
+    if not all(name in STEPS and 0 <= weight < np.inf for name, weight in weights.items()):
+        raise ValueError("the cues' weights")
+    if shape is None:
+        return Cues(weights)
+    examples = np.array(shape["examples"], float)
+    count, parts, dimensions = examples.shape
+    if count < 2 or parts < MIN_POINTS or dimensions != 2 or not np.isfinite(examples).all():
+        raise ValueError("the shape's examples")
+    return Cues(weights, Shape(examples, bool(shape["upright"])))

@@ -1,4 +1,7 @@
-"""The weighted Koopmans-Beckmann objective between two graphs."""
+"""The weighted Koopmans-Beckmann objective between two graphs, as costs and as a problem.
+
+The objective has a *term* for each channel, and one more for node features if the graphs have any.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,10 @@ def term_names(first: Graph, second: Graph) -> tuple[str, ...]:
             f"the graphs have different channels ({len(first.names)} and {len(second.names)}); "
             "give both as matrices, or both as keypoints of one dimension"
         )
-    if len({0 if g.features is None else g.features.shape[1] for g in (first, second)}) > 1:
+    lengths = {
+        0 if graph.features is None else graph.features.shape[1] for graph in (first, second)
+    }
+    if len(lengths) > 1:
         raise InputError("the graphs' node features differ in length, or only one has any")
     return first.names if first.features is None else (*first.names, "node features")
 
@@ -57,15 +63,8 @@ def term_costs(first: Graph, second: Graph, matching: np.ndarray) -> np.ndarray:
     costs = np.sum((one.channels - other.channels) ** 2, axis=(1, 2))
     if one.features is None:
         return costs
-    return np.append(
-        costs, min(first.size, second.size) * np.sum((one.features - other.features) ** 2)
-    )
-
-
-def mean_cost(first: Graph, second: Graph, matching: np.ndarray, weights: np.ndarray) -> float:
-    """The objective per pair of matched nodes."""
-    pairs = max(np.sum(matching >= 0) ** 2, 1)
-    return float(weights @ term_costs(first, second, matching) / pairs)
+    apart = np.sum((one.features - other.features) ** 2)
+    return np.append(costs, min(first.size, second.size) * apart)
 
 
 def chance_costs(first: Graph, second: Graph) -> np.ndarray:
@@ -78,7 +77,7 @@ def chance_costs(first: Graph, second: Graph) -> np.ndarray:
 
 
 def as_scales(chance: np.ndarray) -> np.ndarray:
-    """Chance costs as divisors. A channel that never varies has none, and is left as it is."""
+    """Chance costs as divisors. That of a channel that never varies would be 0, and is 1."""
     return np.where(chance > 1e-20 * chance.max(), chance, 1)
 
 
@@ -114,16 +113,20 @@ def matching_problem(
     # Both sides take the weight's root, so that channels in any units end up of one size.
     root = np.sqrt(shares)[:, None, None]
     one, other = root * (one - offset), root * (other - offset)
-    left, right, linear = *np.zeros((2, len(used) + 2, size, size)), np.zeros((size, size))
-    # (a - b)^2 = a^2 + b^2 - 2ab, where each square counts only against a real node.
+    one_squared, other_squared = (np.einsum("lij,lij->ij", stack, stack) for stack in (one, other))
+    # (a - b)^2 = a^2 * 1 + 1 * b^2 - 2a * b, which are two more pairs of matrices than channels.
+    # Dummy nodes have zeros throughout, so a square counts only against a real node.
+    left, right = np.zeros((2, len(used) + 2, size, size))
     a, b = left[:, : first.size, : first.size], right[:, : second.size, : second.size]
+    a[0], b[0] = one_squared - (outlier_cost or 0), 1
+    a[1], b[1] = 1, other_squared
     a[2:], b[2:] = -2 * one, other
-    a[0], b[1] = (np.einsum("lij,lij->ij", stack, stack) for stack in (one, other))
-    resolution = 1e-14 * float(a[0].sum() + b[1].sum())
-    a[0], b[0], a[1] = a[0] - (outlier_cost or 0), 1, 1
+    linear = np.zeros((size, size))
     if first.features is not None:
         apart = cdist(first.features, second.features, "sqeuclidean")
         linear[: first.size, : second.size] = weights[-1] * smaller * apart
+    # Costs closer than the rounding of those squares cannot be told apart.
+    resolution = 1e-14 * float(one_squared.sum() + other_squared.sum())
     return Assignment(left, right, linear, resolution)
 
 

@@ -1,4 +1,8 @@
-"""Finding where a small set of keypoints lies in a large one."""
+"""Finding where a small set of keypoints lies in a large one, under a similarity transform.
+
+Keypoints are centred and scaled before their channels are made, which makes a part look unlike its
+whole. So `builder.py` first looks here for the region that the part shows.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,84 +13,98 @@ from scipy.spatial.distance import cdist
 
 from qfr._util.compiling import compiled
 
-# Each placing is scored on this many of the part's points, and the best few are then refined.
-_PROBES, _PLACINGS = 12, 6
-# A fit counts only if chance would give fewer than this many as good: about one in twenty.
-_MAX_LOG_FALSE_ALARMS = -3
-# A point this unlikely to land so near one of the large set by chance is an exact copy.
+#: Fitting a model to matched points and matching them again stops after this many turns, in case
+#: it cycles. The cues do the same.
+MAX_REFITS = 8
+# A placing is scored on at most this many of the part's points, which bounds the time.
+_MAX_PROBES = 12
+# So many placings are refined. With noise, the best scored one is often wrong.
+_PLACINGS = 6
+# A region counts only if chance would give at most this many fits as good. Otherwise a deformed
+# object with missing points is forced onto a wrong region.
+_MAX_FALSE_ALARMS = 0.05
+# A point that is this unlikely to land so near one of the large set by chance is an exact copy.
 _MAX_CHANCE_IF_EXACT = 1e-3
 
 
 class Region(NamedTuple):
-    """The part moved onto the whole, its points' partners, and whether it is as good as a copy."""
+    """A part, placed in a whole.
+
+    Attributes:
+        moved: The part's points, turned, scaled and shifted onto the whole.
+        partners: The point of the whole for each of them.
+        chance: How likely a random point is to lie as near to one of the whole as these do.
+        turn: A measure that grows with the angle by which the part was turned.
+    """
 
     moved: np.ndarray
     partners: np.ndarray
-    exact: bool
+    chance: float
+    turn: float
+
+    @property
+    def is_exact(self) -> bool:
+        return self.chance < _MAX_CHANCE_IF_EXACT
 
 
 def find_region(part: np.ndarray, whole: np.ndarray) -> Region | None:
     """Where a turned, scaled and shifted `part` fits `whole`; None if no better than by chance.
 
-    The part's two farthest points are tried on every two of the whole, which has unit spread.
+    The part's two farthest points, its *ends*, are placed on every two points of the whole, which
+    has unit spread. Each other point is known by its distances from the ends.
     """
-    inside, between = cdist(part, part), cdist(whole, whole)
-    if len(part) < 3 or not inside.any():
+    in_part, in_whole = cdist(part, part), cdist(whole, whole)
+    if len(part) < 3 or not in_part.any():
         return None
-    ends = list(divmod(int(inside.argmax()), len(part)))
-    reach = inside[ends].T / inside.max()
-    probes = np.delete(reach, ends, axis=0)[:: math.ceil(len(part) / _PROBES)]
-    fits = []
-    for a, b in _best_placings(np.ascontiguousarray(probes), between, _PLACINGS):
-        if between[a, b]:
-            costs = cdist(reach, between[[a, b]].T / between[a, b])
-            fits.append(_closest_points(part, whole, linear_sum_assignment(costs)[1]))
-    if not fits:
+    ends = list(divmod(int(in_part.argmax()), len(part)))
+    from_ends = in_part[ends].T / in_part.max()
+    probes = np.delete(from_ends, ends, axis=0)[:: math.ceil(len(part) / _MAX_PROBES)]
+    regions = []
+    for a, b in _best_placings(np.ascontiguousarray(probes), in_whole, _PLACINGS):
+        if in_whole[a, b]:
+            costs = cdist(from_ends, in_whole[[a, b]].T / in_whole[a, b])
+            regions.append(_iterated_closest_points(part, whole, linear_sum_assignment(costs)[1]))
+    if not regions:
         return None
     # Of equally good fits, as a symmetric shape has, take the one that turns least.
-    miss, _, moved, partners = min(fits, key=lambda fit: (round(fit[0], 9), fit[1]))
-    dimensions = part.shape[1]
-    chance = len(whole) * max(miss, 1e-30) ** dimensions
-    # The number of such fits that chance would give, as a log.
-    expected = dimensions * math.log(len(whole)) + (len(part) - 2.5) * math.log(chance)
-    if expected >= _MAX_LOG_FALSE_ALARMS:
-        return None
-    return Region(moved, partners, chance < _MAX_CHANCE_IF_EXACT)
+    best = min(regions, key=lambda region: (round(region.chance, 12), region.turn))
+    # In d dimensions, d points fix a placing. The fit spends the freedom of two or three points.
+    log_placings = part.shape[1] * math.log(len(whole))
+    log_false_alarms = log_placings + (len(part) - 2.5) * math.log(max(best.chance, 1e-60))
+    return best if log_false_alarms < math.log(_MAX_FALSE_ALARMS) else None
 
 
-def _closest_points(
-    part: np.ndarray, whole: np.ndarray, partners: np.ndarray
-) -> tuple[float, float, np.ndarray, np.ndarray]:
-    """Iterated closest points: the miss, a measure of the turn, the moved part, its partners."""
+def _iterated_closest_points(part: np.ndarray, whole: np.ndarray, partners: np.ndarray) -> Region:
     part = part - part.mean(axis=0)
-    for _ in range(5):
+    for _ in range(MAX_REFITS):
         centre = whole[partners].mean(axis=0)
         left, sizes, right = np.linalg.svd(part.T @ (whole[partners] - centre))
         if np.linalg.det(left @ right) < 0:  # no mirror images
             left[:, -1], sizes[-1] = -left[:, -1], -sizes[-1]
         moved = part @ left @ right * (sizes.sum() / np.vdot(part, part)) + centre
         costs = cdist(moved, whole, "sqeuclidean")
-        previous, (nodes, partners) = partners, linear_sum_assignment(costs)
-        if (partners == previous).all():
+        previous = partners
+        nodes, partners = linear_sum_assignment(costs)
+        if np.array_equal(partners, previous):
             break
-    return math.sqrt(costs[nodes, partners].mean()), -np.trace(left @ right), moved, partners
+    miss = math.sqrt(costs[nodes, partners].mean())
+    return Region(moved, partners, len(whole) * miss ** part.shape[1], -np.trace(left @ right))
 
 
 @compiled
-def _best_placings(probes: np.ndarray, between: np.ndarray, count: int) -> np.ndarray:
-    """The pairs (a, b) from which some point is at each probe's two relative distances."""
-    best, misses = np.zeros((count, 2), np.int64), np.full(count, 1e300)
+def _best_placings(probes: np.ndarray, distances: np.ndarray, most: int) -> np.ndarray:
+    """The pairs (a, b) from which some point is nearest to each probe's two relative distances."""
+    best, misses = np.zeros((most, 2), np.int64), np.full(most, 1e300)
     worst = 0
-    for a, b in np.ndindex(between.shape):
-        span, total = between[a, b], 0.0
+    for a, b in np.ndindex(distances.shape):
+        span, total = distances[a, b], 0.0
         if span < 1e-100:
             continue
-        for near, far in probes:
+        for from_a, from_b in probes:
             least = 1e300
-            for c in range(len(between)):
-                least = min(
-                    least, (between[a, c] - near * span) ** 2 + (between[b, c] - far * span) ** 2
-                )
+            for c in range(len(distances)):
+                off_a, off_b = distances[a, c] - from_a * span, distances[b, c] - from_b * span
+                least = min(least, off_a**2 + off_b**2)
             total += least / span**2
             if total >= misses[worst]:
                 break

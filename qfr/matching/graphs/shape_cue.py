@@ -1,189 +1,185 @@
-"""The cue from a known shape.
+"""The cue from a known shape: a statistical shape model that labels a graph's keypoints.
 
 If all the training graphs show the same parts, such as the corners of one building or the beak and
 tail of any duck, they show how that shape varies. Each new graph can then be labelled on its own,
-and two points that get the same label are likely partners.
+and two points that get the same label are likely partners. `cues.py` turns that into costs.
+
+In this module a point is the complex number x + iy, so that a rotation is a factor of modulus 1.
+The statistical model reads the same memory as the real vector x0, y0, x1, y1, ...
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-# Beyond what the examples show, a shape may be slanted or stretched by about this much.
+from qfr.matching.graphs.regions import MAX_REFITS
+
+# A shape may be slanted or stretched by about this much beyond what the examples show. Without it,
+# views outside the training range are mislabelled.
 _SLANT = 0.15
-# Degrees of freedom of the Student distribution, whose tails allow for an unusual example.
-_STUDENT_DEGREES = 8
-# Labelling starts from the examples, rotated in steps of 20 degrees, that lie nearest the points.
-_ROTATIONS, _STARTS = np.exp(2j * np.pi * np.arange(18) / 18), 6
-# A rotation that is less likely than exp(-this) is not tried.
+# The degrees of freedom of the Student distribution. A Gaussian's thin tails refuse unusual graphs
+# when the shape has few examples.
+_DEGREES = 8
+# Modes of variation with less variance than this are damped while labels are still being sought.
+# Otherwise the shape bends to fit wrong labels.
+_MIN_MODE_VARIANCE = 0.03
+# Labelling starts from the examples, turned in steps of 20 degrees, that lie nearest the points.
+# One start is not enough when parts are missing.
+_ROTATIONS = np.exp(2j * np.pi * np.arange(18) / 18)
+_STARTS = 6
+# Rotations less likely than exp(-this) are not tried, which saves most of an upright shape's time.
 _MAX_ROTATION_COST = 6
-# However alike the examples are oriented, allow a spread of about 18 degrees.
+# The concentration is infinite for examples that are all turned alike. This limit allows a spread
+# of about 18 degrees.
 _MAX_CONCENTRATION = 10
 # With fewer of its parts than this, almost any points could be the shape.
 _MIN_SHARE_OF_PARTS = 0.7
-# The log odds that a graph is this shape before it is seen, and those below which it is not.
-_PRIOR_LOG_ODDS, _MIN_LOG_ODDS = -2, -6
+# The log odds that a graph is this shape, before it is seen. At even odds, other kinds of object
+# are taken for it.
+_PRIOR_LOG_ODDS = -2
+# Below these log odds a graph is not labelled, however well its partner fits: a view far outside
+# the examples gets wrong labels.
+_MIN_LOG_ODDS = -6
 
 
 class Labelling(NamedTuple):
-    """Which point is each part, the (parts, points) probabilities, and the shape's log odds.
+    """Which point is each part of a shape, and how well the shape then fits.
 
-    A part that is missing has a number past the last point's.
+    Attributes:
+        order: Each part's point. A part that is missing has a number past the last point's.
+        log_odds: Those of the shape, against points that are independent Gaussians.
+        rotation: That of the points, from the mean shape.
+        residual: The points, once turned back, less the mean shape.
     """
 
     order: np.ndarray
-    chances: np.ndarray
-    log_odds: float
-
-
-class _Statistics(NamedTuple):
-    """The examples after Procrustes alignment, and a Gaussian model of them.
-
-    `concentration` is that of their rotations, as a von Mises distribution. `smoother` keeps a
-    residual's main modes of variation.
-    """
-
-    aligned: np.ndarray
-    mean: np.ndarray
-    concentration: float
-    precision: np.ndarray
-    smoother: np.ndarray
-    log_determinant: float
-
-
-class _Fit(NamedTuple):
-    """Labelled points' log odds, rotation, residual from the mean, and squared Mahalanobis norm."""
-
     log_odds: float
     rotation: complex
     residual: np.ndarray
-    mahalanobis: float
 
 
-@dataclass(frozen=True, eq=False)
 class Shape:
-    """Centred, unit-spread (examples, parts, 2) points, and whether their orientation matters.
+    """A Student model of where a shape's parts lie, with a von Mises model of its rotation.
 
-    Inside, a point is the complex number x + iy, one of `places`, and a rotation is a factor of
-    modulus 1. A shape is also read as the real vector x0, y0, x1, y1, ...
+    Args:
+        examples: Centred, unit-spread points, as an (examples, parts, 2) array.
+        upright: Whether the examples' orientation says anything about that of new graphs.
     """
 
-    examples: np.ndarray
-    upright: bool
+    def __init__(self, examples: np.ndarray, upright: bool) -> None:
+        self.examples, self.upright = examples, upright
+        shapes = examples @ [1, 1j]
+        count, parts = shapes.shape
+        # Procrustes alignment: turn each example onto the first, and all to their mean rotation.
+        rotations = np.exp(1j * np.angle(shapes @ shapes[0].conj()))
+        mean_rotation = rotations.mean()
+        self._aligned = shapes * np.exp(1j * np.angle(mean_rotation / rotations))[:, None]
+        self._mean = self._aligned.mean(axis=0)
+        self._concentration = _concentration(abs(mean_rotation)) if upright else 0.0
+
+        coordinates = np.concatenate([self._aligned.real, self._aligned.imag])
+        moments = coordinates.T @ coordinates / len(coordinates)
+        # Views of a rigid object span three dimensions, and centring removes a fourth. The rest is
+        # noise or deformation. Those three use up one and a half of the examples, which have two
+        # coordinates each. The floor keeps the covariance of exact copies invertible.
+        noise = np.linalg.eigvalsh(moments)[:-3].sum() / (parts - 4) * count / (count - 1.5)
+        noise = max(noise, 1e-6)
+        # The 1 lets the whole shape shift, as its centre does when parts are missing.
+        slant_and_shift = np.kron(2 * _SLANT**2 * moments + 1, np.eye(2))
+        signal, modes = np.linalg.eigh(np.cov(self._aligned.view(float).T) + slant_and_shift)
+        variances = signal + noise
+        self._precision = (modes / variances) @ modes.T
+        self._main_modes = (modes * signal / (variances + _MIN_MODE_VARIANCE)) @ modes.T
+        # The two largest variances are that shift, which says nothing about the shape.
+        self._log_determinant = np.log(variances[:-2]).sum()
 
     def label(self, points: np.ndarray) -> Labelling | None:
         """The likeliest parts of centred, unit-spread points; None if they are not this shape."""
-        parts = self.examples.shape[1]
+        parts = len(self._mean)
         if not _MIN_SHARE_OF_PARTS * parts <= len(points) <= parts:
             return None
-        places, model = points @ [1, 1j], self._statistics
-        rotations = _ROTATIONS[model.concentration * (1 - _ROTATIONS.real) < _MAX_ROTATION_COST]
-        targets = (rotations[:, None, None] * model.aligned).reshape(-1, parts)
-        # The squared distance from each point to each target's nearest part, but for a constant.
-        flat = targets.T.copy().view(float).reshape(-1, 2)
-        apart = (-2 * points) @ flat.T + (targets.T.real**2 + targets.T.imag**2).ravel()
-        nearest = apart.reshape(len(places), parts, -1).min(axis=1).sum(axis=0)
-        starts = {tuple(_assign(targets[k], places)) for k in nearest.argsort()[:_STARTS]}
-        orders = [self._alternate(places, np.array(order)) for order in sorted(starts)]
-        orders.sort(key=lambda order: -self._fit(places, order).log_odds)
-        improved = [self._improve_by_swaps(places, order) for order in orders[:2]]
-        best = max(improved, key=lambda labelling: labelling.log_odds)
+        places = points @ [1, 1j]
+        starts = {tuple(_assign(target, places)) for target in self._nearest_examples(points)}
+        labellings = [self._refined(places, np.array(order)) for order in sorted(starts)]
+        best = self._after_swaps(places, max(labellings, key=lambda found: found.log_odds))
         return best if best.log_odds > _MIN_LOG_ODDS else None
 
-    @cached_property
-    def _statistics(self) -> _Statistics:
-        shapes = self.examples @ [1, 1j]
-        examples, parts = shapes.shape
-        mean = shapes[0]
-        for _ in range(3):
-            rotations = np.exp(1j * np.angle(shapes @ mean.conj()))
-            aligned = shapes * (rotations.conj() * np.exp(1j * np.angle(rotations.sum())))[:, None]
-            mean = aligned.mean(axis=0)
-        # The concentration of a von Mises distribution, from the length of the mean rotation.
-        length = min(abs(rotations.mean()), 0.99) if self.upright else 0.0
-        concentration = min(length * (2 - length**2) / (1 - length**2), _MAX_CONCENTRATION)
-        columns = np.concatenate([aligned.real, aligned.imag])
-        moments = columns.T @ columns / len(columns)
-        # Views of a rigid object span three dimensions, so the rest is noise or deformation.
-        noise = np.linalg.eigvalsh(moments)[:-3].sum() / (parts - 4) * examples / (examples - 1.5)
-        noise = max(noise, 1e-6)
-        # The 1 lets the whole shape shift, as its centre does when parts are missing.
-        signal = np.cov(aligned.view(float).T) + np.kron(2 * _SLANT**2 * moments + 1, np.eye(2))
-        spread, axes = np.linalg.eigh(signal + noise * np.eye(2 * parts))
-        smoother = (axes * (spread - noise) / (spread + 0.03)) @ axes.T
-        # The two largest variances are that shift, which says nothing about the shape.
-        precision, log_determinant = (axes / spread) @ axes.T, np.log(spread[:-2]).sum()
-        return _Statistics(aligned, mean, concentration, precision, smoother, log_determinant)
+    def _nearest_examples(self, points: np.ndarray) -> np.ndarray:
+        """The turned examples that best put some part near each of the points."""
+        rotations = _ROTATIONS[self._concentration * (1 - _ROTATIONS.real) < _MAX_ROTATION_COST]
+        turned = (rotations[:, None, None] * self._aligned).reshape(-1, len(self._mean))
+        # Squared distances, less each point's own squared norm, as [point, part, turned example].
+        parts = turned.T.copy().view(float).reshape(-1, 2)
+        squares = (-2 * points) @ parts.T + np.einsum("ij,ij->i", parts, parts)
+        misses = squares.reshape(len(points), *turned.T.shape).min(axis=1).sum(axis=0)
+        return turned[misses.argsort()[:_STARTS]]
 
-    def _fit(self, places: np.ndarray, order: np.ndarray) -> _Fit:
-        """The odds of the Student density against that of independent Gaussian points.
-
-        They allow for the number of labellings, and for how likely the rotation is.
-        """
-        model, count, seen = self._statistics, len(places), order < len(places)
-        ordered = places.take(order, mode="clip") * seen
-        rotation = np.vdot(model.mean, ordered) or 1
-        rotation /= abs(rotation)
-        residual = (ordered / rotation - model.mean).view(float)
-        log_determinant = model.log_determinant
-        if count < len(order):
-            # A missing part is put where the others make it likeliest.
-            hidden = ~seen.repeat(2)
-            block = model.precision[hidden][:, hidden]
-            residual[hidden] -= np.linalg.solve(block, model.precision[hidden] @ residual)
-            log_determinant += np.linalg.slogdet(block)[1]
-        mahalanobis = residual @ model.precision @ residual
-        # Centred points have 2 (count - 1) free coordinates.
-        exponent = _STUDENT_DEGREES / 2 + count - 1
-        log_odds = math.lgamma(exponent) - math.lgamma(_STUDENT_DEGREES / 2)
-        log_odds -= exponent * math.log1p(mahalanobis / _STUDENT_DEGREES)
-        log_odds += count - log_determinant / 2 - (count - 1) * math.log(_STUDENT_DEGREES)
-        rotation_cost = model.concentration * (1 - rotation.real)
-        log_odds -= math.log(math.perm(len(order), count)) + rotation_cost
-        return _Fit(log_odds + _PRIOR_LOG_ODDS, rotation, residual, mahalanobis)
-
-    def _alternate(self, places: np.ndarray, order: np.ndarray) -> np.ndarray:
-        """Fit the shape's main variations to the labelled points, label again, and repeat."""
-        model = self._statistics
-        for _ in range(8):
-            _, rotation, residual, _ = self._fit(places, order)
-            target = rotation * (model.mean + (model.smoother @ residual).view(complex))
-            previous, order = order, _assign(target, places)
-            if (order == previous).all():
+    def _refined(self, places: np.ndarray, order: np.ndarray) -> Labelling:
+        """Fit the shape's main modes to the labelled points, label them again, and repeat."""
+        for _ in range(MAX_REFITS):
+            labelling = self._fit(places, order)
+            deformation = (self._main_modes @ labelling.residual).view(complex)
+            order = _assign(labelling.rotation * (self._mean + deformation), places)
+            if np.array_equal(order, labelling.order):
                 break
-        return order
+        return labelling
 
-    def _improve_by_swaps(self, places: np.ndarray, order: np.ndarray) -> Labelling:
-        """Swap labels while that helps. The swaps that nearly do give the probabilities."""
-        model, parts = self._statistics, len(order)
-        blocks = model.precision.reshape(parts, 2, parts, 2).transpose(0, 2, 1, 3)
+    def _after_swaps(self, places: np.ndarray, labelling: Labelling) -> Labelling:
+        """Swap two labels while that helps, as `_refined` can leave near points swapped."""
+        parts = len(self._mean)
+        blocks = self._precision.reshape(parts, 2, parts, 2).transpose(0, 2, 1, 3)
         own = np.einsum("iikl->ikl", blocks)
         curvature = own + own[:, None] - 2 * blocks
-        for _ in range(3 * parts):
-            log_odds, _, residual, mahalanobis = self._fit(places, order)
+        for _ in range(parts):
             # Swapping i and j moves the residual r by some d, and r.P.r by 2 d.P.r + d.P.d.
-            at = (model.mean.view(float) + residual).reshape(-1, 2)
-            slope, step = (model.precision @ residual).reshape(-1, 2), at - at[:, None]
-            pull = 2 * (slope[:, None] - slope) + np.einsum("ijkl,ijl->ijk", curvature, step)
-            changes = np.einsum("ijk,ijk->ij", step, pull)
+            points = (self._mean.view(float) + labelling.residual).reshape(-1, 2)
+            slopes = (self._precision @ labelling.residual).reshape(-1, 2)
+            steps = points - points[:, None]
+            pulls = 2 * (slopes[:, None] - slopes) + np.einsum("ijkl,ijl->ijk", curvature, steps)
+            changes = np.einsum("ijk,ijk->ij", steps, pulls)
             if changes.min() > -1e-6:
                 break
             i, j = divmod(changes.argmin(), parts)
+            order = labelling.order.copy()
             order[[i, j]] = order[[j, i]]
-        exponent = _STUDENT_DEGREES / 2 + len(places) - 1
-        odds = (1 + np.maximum(changes, 0) / (_STUDENT_DEGREES + mahalanobis)) ** -exponent
-        chances = (odds / odds.sum(axis=1, keepdims=True))[:, np.argsort(order)[: len(places)]]
-        return Labelling(order, chances, log_odds)
+            labelling = self._fit(places, order)
+        return labelling
+
+    def _fit(self, places: np.ndarray, order: np.ndarray) -> Labelling:
+        count, seen = len(places), order < len(places)
+        ordered = np.where(seen, places.take(order, mode="clip"), 0)
+        rotation = np.exp(1j * np.angle(np.vdot(self._mean, ordered)))
+        residual = (ordered / rotation - self._mean).view(float)
+        log_determinant = self._log_determinant
+        if not seen.all():
+            # A missing part is put where the others make it likeliest.
+            hidden = ~seen.repeat(2)
+            block = self._precision[hidden][:, hidden]
+            residual[hidden] -= np.linalg.solve(block, self._precision[hidden] @ residual)
+            log_determinant += np.linalg.slogdet(block)[1]
+        # Both densities are over the 2 (count - 1) free coordinates of centred points. At unit
+        # spread, independent coordinates have a variance of 1/2. Powers of pi cancel.
+        mahalanobis = residual @ self._precision @ residual
+        power = _DEGREES / 2 + count - 1
+        log_shape = math.lgamma(power) - math.lgamma(_DEGREES / 2) - log_determinant / 2
+        log_shape -= (count - 1) * math.log(_DEGREES) + power * math.log1p(mahalanobis / _DEGREES)
+        log_independent = -count
+        log_prior = _PRIOR_LOG_ODDS - math.log(math.perm(len(order), count))
+        log_prior -= self._concentration * (1 - rotation.real)
+        return Labelling(order, log_shape - log_independent + log_prior, rotation, residual)
 
 
-def _assign(target: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Each target's point, by least squares. Spare targets get numbers past the last point's."""
-    costs = np.zeros((len(target),) * 2)
-    costs[:, : len(places)] = np.abs(target[:, None] - places) ** 2
+def _concentration(length: float) -> float:
+    """That of a von Mises distribution whose mean vector has this length, approximately."""
+    return min(length * (2 - length**2) / max(1 - length**2, 1e-12), _MAX_CONCENTRATION)
+
+
+def _assign(parts: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each part's point, by least squares. Spare parts get numbers past the last point's."""
+    costs = np.zeros((len(parts), len(parts)))
+    costs[:, : len(places)] = np.abs(parts[:, None] - places) ** 2
     return linear_sum_assignment(costs)[1]
