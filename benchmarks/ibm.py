@@ -96,10 +96,10 @@ def _circuits(rng):
 def _state_fidelity(fake, made):
     """That of the noisy state just before it is measured, times the chance of reading it right."""
     events = [event for event in made.timeline.events if event.name != "measure"]
-    blocks, _ = noise_of(fake).blocks(events, made.twirled)
-    wires = sorted({wire for block in blocks for wire in block.wires})
+    channels, _ = noise_of(fake).channels(events, made.twirled)
+    wires = sorted({wire for channel in channels for wire in channel.wires})
     noisy, ideal = DensityMatrix.from_int(0, 2 ** len(wires)), QuantumCircuit(len(wires))
-    for on, channel in blocks:
+    for on, channel in channels:
         noisy = noisy.evolve(SuperOp(superoperator(channel)), [wires.index(wire) for wire in on])
     for event in events:
         if event.gate is not None:

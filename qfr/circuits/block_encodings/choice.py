@@ -15,7 +15,7 @@ from qfr.circuits.block_encodings.designs import Design
 from qfr.circuits.block_encodings.paulis import pauli_design
 from qfr.circuits.gates.blocks import circuit_of
 from qfr.circuits.gates.composite import Counted
-from qfr.circuits.operators.base import DenseOperator, ExplicitOperator, SizeOnly, as_operator
+from qfr.circuits.operators.base import DenseOperator, ExplicitOperator, PauliOperator, SizeOnly
 from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.errors import InputError
 
@@ -67,17 +67,18 @@ def _encoded(hamiltonian: Hamiltonian, shifted: bool, ripple: bool) -> BlockEnco
     given, hermitian = hamiltonian.operator, not hamiltonian.dilated
     if isinstance(given, BlockEncoding):
         return given if shifted or not given.shift else given.redesigned(designs.unshifted)
+    # The matrix that the circuit holds. Rounding errors in a Hermitian one are averaged away.
     held: Any = given
     if isinstance(given, SizeOnly):
         design = _design_from_size(given, shifted, ripple)
-    elif given.paulis() is not None:
+    elif isinstance(given, PauliOperator):
         design = pauli_design(*hamiltonian.paulis(), shifted)
         if not hermitian:
             design = designs.corner(design)
     else:
         held = given if isinstance(given, ExplicitOperator) else DenseOperator(given.dense())
         if hermitian and held.asymmetry:
-            held = as_operator(held.matrix / 2 + held.matrix.conj().T / 2, given.name)
+            held = type(held)(held.matrix / 2 + held.matrix.conj().T / 2, given.name)
         design = _cheapest(sparse.csr_array(held.matrix), hermitian, shifted, ripple)
     if not np.isfinite(design.scale + abs(design.shift)):
         raise InputError(f"{hamiltonian.name} is too large for floating point; rescale it")
@@ -129,7 +130,8 @@ def _candidates(
         else:
             shifts = designs.corner(toeplitz.dilated_design(size, *constant, ripple))
         yield shifts
-        # No other design has a smaller scale than the largest column sum, or fewer CX than rows.
+        # The other designs' scale is at least the largest column sum. If this one reaches that with
+        # fewer CX than there are rows, searching a large matrix's entries would only waste time.
         least_scale = abs(matrix).sum(axis=0).max()
         tight = shifts.scale + abs(shifts.shift) <= 1.001 * least_scale
         if ripple or (tight and shifts.cx_estimate <= size):

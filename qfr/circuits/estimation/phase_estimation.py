@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qfr.circuits.estimation.clock import Clock
 from qfr.circuits.gates.blocks import Fourier, RotationTable
 from qfr.circuits.oracles import Oracle
-from qfr.circuits.states.encoding import Encoding, Reference, load
+from qfr.circuits.states.encoding import Encoding, Reference
 from qfr.circuits.states.inputs import State, add_register, as_prepared
 
 
@@ -91,7 +91,7 @@ def spectrum_estimation(oracle: Oracle, clock: Clock) -> QuantumCircuit:
     register = QuantumRegister(clock.bits, "clock")
     circuit = QuantumCircuit(system, register, name="spectrum_estimation")
     # Uniform over the basis states that are not padding.
-    load(circuit, np.bincount(hamiltonian.support).astype(float), list(system), None)
+    circuit.append(Encoding([np.bincount(hamiltonian.support)], system.size), system)
     if not oracle.diagonal:
         circuit.cx(system, add_register(circuit, system.size, "mirror"))
     acted = [*system, *add_register(circuit, oracle.ancillas, "work")]

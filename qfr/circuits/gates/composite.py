@@ -98,7 +98,8 @@ class Counted(Gate):
     """A stand-in that has a cost and no definition, for what is planned from a size alone."""
 
     def __init__(self, num_qubits: int, cx: int, rotations: int | None = None) -> None:
-        self.cx, self.rotations = cx, cx if rotations is None else rotations
+        self.cx = cx
+        self.rotations = cx if rotations is None else rotations
         super().__init__("counted", num_qubits, [])
 
     def cx_count(self) -> int:
@@ -125,9 +126,8 @@ def reflection(count: int) -> Composite:
     return Conjugated("reflection", outer, circuit_of(count + 1, flip, phase=np.pi))
 
 
-def _changed_definition(
-    gate: Gate, change: Callable[[QuantumCircuit], QuantumCircuit]
-) -> QuantumCircuit:
+def _changed_definition(gate: Gate, change: Callable) -> QuantumCircuit:
+    """Builders are named functions and never lambdas, so that circuits can be pickled."""
     return change(gate.definition)
 
 

@@ -41,6 +41,15 @@ class Encoding(Gate):
             padded[: len(row)] = row
         super().__init__("encode", self.rows.size.bit_length() - 1, [])
 
+    @classmethod
+    def beside(
+        cls, vector: np.ndarray, reference: "Reference | None", width: int, truncation: float = 0.0
+    ) -> "Encoding":
+        """The encoding of `vector`, which has the reference's state where its pointer is 0."""
+        if reference is None:
+            return cls([vector], width, truncation)
+        return cls([np.asarray(reference.state), vector / np.abs(vector).max()], width, truncation)
+
     def tables(self) -> list[PlacedGate]:
         """The rotation tables from the root of the tree down, each with its qubits."""
         level = self.rows.ravel()
@@ -120,15 +129,6 @@ class Reference:
         return list(pointer)
 
 
-def load(
-    circuit: QuantumCircuit, vector: np.ndarray, qubits: list, reference: Reference | None
-) -> list:
-    """Append the encoding of `vector`, beside `reference` if given. Returns the pointer, if any."""
-    pointer = [] if reference is None else reference.add_pointer(circuit)
-    circuit.append(Encoding(_rows(vector, reference), len(qubits)), [*qubits, *pointer])
-    return pointer
-
-
 def cheaper_line(tree: Encoding, shares: Sequence[float], distance: float) -> QuantumCircuit | None:
     """A line of gates that prepares each row r of `tree` beside |r>, with probability `shares[r]`.
 
@@ -142,13 +142,6 @@ def cheaper_line(tree: Encoding, shares: Sequence[float], distance: float) -> Qu
     allowed = distance * np.sqrt(min(shares))
     fit = line_fit.fit_line(state.ravel(), allowed, max_cx=max_cx)
     return fit.circuit() if fit.distance <= allowed else None
-
-
-def _rows(vector: np.ndarray, reference: Reference | None) -> list[np.ndarray]:
-    """The rows of an Encoding: one for each value of the pointer, if there is one."""
-    if reference is None:
-        return [vector]
-    return [np.asarray(reference.state), vector / np.abs(vector).max()]
 
 
 def as_state(vector: ArrayLike, name: str, limit: int | None = None) -> np.ndarray:
@@ -187,7 +180,7 @@ def amplitude_encoding(
     flat = as_state(vector, "the vector")
     system = QuantumRegister(qubits_for(len(flat)), "system")
     circuit = QuantumCircuit(system, name="amplitude_encoding")
-    tree = Encoding(_rows(flat, reference), system.size, as_number(truncation, "truncation", 0, 1))
+    tree = Encoding.beside(flat, reference, system.size, as_number(truncation, "truncation", 0, 1))
     shares = [1.0]
     if reference is not None:
         reference.add_pointer(circuit)

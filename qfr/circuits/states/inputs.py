@@ -16,7 +16,7 @@ from qfr._util.limits import require_qubits
 from qfr._util.numerics import norm
 from qfr._util.validation import as_choice, as_number, qubits_for
 from qfr.circuits.gates.control import as_unitary, controlled, is_real
-from qfr.circuits.states.encoding import Encoding, Reference, amplitude_encoding, as_state, load
+from qfr.circuits.states.encoding import Encoding, Reference, amplitude_encoding, as_state
 from qfr.errors import InputError
 
 
@@ -132,7 +132,9 @@ class VectorState(State):
     ) -> list:
         if reference and isinstance(reference.state, QuantumCircuit):
             return super().load(circuit, system, ancillas, reference)
-        return load(circuit, self.entries, system, reference)
+        pointer = [] if reference is None else reference.add_pointer(circuit)
+        circuit.append(Encoding.beside(self.entries, reference, len(system)), [*system, *pointer])
+        return pointer
 
     def run_key(self) -> Any:
         return self.entries

@@ -45,7 +45,7 @@ class Noise:
         self._properties = backend.properties()
         self._gates: dict[tuple, np.ndarray] = {}
 
-    def blocks(self, events: list[Event], twirled: bool) -> tuple[list[Channel], dict[int, Any]]:
+    def channels(self, events: list[Event], twirled: bool) -> tuple[list[Channel], dict[int, Any]]:
         """The channels, and the wire that ends up holding each measured bit."""
         merged, holders = _Merger(), dict[int, Hashable]()
         events = [event for event in events if event.name != CONDITION]
@@ -86,12 +86,14 @@ class Noise:
         return channel
 
     def _error(self, name: str, qubits: Qubits, twirled: bool) -> np.ndarray:
+        """The noise of one instruction, whose average infidelity is the calibrated error."""
         error, seconds = self.calibration.of(name, qubits)
         decays = [self._decay(qubit, seconds, twirled) for qubit in qubits]
         decay = decays[0] if len(qubits) == 1 else _both(*decays)
         # Depolarising noise makes up whatever part of the error the decay does not explain.
         size, decayed = 2 ** len(qubits), self.calibration.decay(qubits, seconds)
         excess = max(min(error, size / (size + 1)) - decayed, 0)
+        # The chance of depolarising, at most what a quantum channel allows.
         share = min(size * excess / (size * (1 - decayed) - 1), size**2 / (size**2 - 1))
         trace = _TRACE if len(qubits) == 1 else np.kron(_TRACE, _TRACE)
         return decay @ ((1 - share) * np.eye(size**2) + share * np.outer(trace, trace) / size)
@@ -104,8 +106,9 @@ class Noise:
         """The channel that turns a qubit into its measured bit."""
         # A target has one readout error for each qubit, where the properties have one each way.
         known = self._properties.qubit_property(qubit)
-        either = (self.calibration.of("measure", (qubit,))[0],)
-        up, down = (known.get(key, either)[0] for key in ("prob_meas1_prep0", "prob_meas0_prep1"))
+        either = self.calibration.of("measure", (qubit,))[0]
+        up = known["prob_meas1_prep0"][0] if "prob_meas1_prep0" in known else either
+        down = known["prob_meas0_prep1"][0] if "prob_meas0_prep1" in known else either
         return _flips(up, down, twirled, 0.0)
 
 
@@ -145,7 +148,10 @@ def model_readout(model: NoiseModel, qubits: list[int]) -> np.ndarray:
 
 
 def superoperator(channel: np.ndarray) -> np.ndarray:
-    """The channel in Qiskit's order, which has all the row bits below the column bits."""
+    """The channel in Qiskit's order, which has all the row bits below the column bits.
+
+    That swaps two bits of each index, so the same call turns Qiskit's order into this module's.
+    """
     if len(channel) == 4:
         return channel
     return channel.reshape([2] * 8).transpose(0, 2, 1, 3, 4, 6, 5, 7).reshape(16, 16)
@@ -189,10 +195,8 @@ class _Merger:
             if (place := self._latest.get(wire)) is None:
                 self._channels.append(Channel((wire,), channel))
             else:
-                pair = [
-                    channel if one == wire else _IDENTITY for one in self._channels[place].wires
-                ]
-                self._extend(place, _both(*pair))
+                pair = self._channels[place].wires
+                self._extend(place, _both(*(channel if one == wire else _IDENTITY for one in pair)))
         return self._channels
 
     def _extend(self, place: int, channel: np.ndarray) -> None:
@@ -213,8 +217,8 @@ def _flips(up: float, down: float, twirled: bool, coherence: float) -> np.ndarra
 
 
 def _unitary(gate: Any) -> np.ndarray:
+    """The channel of a gate with no error."""
     matrix = gate.to_matrix()
-    # Swapping the two middle bits is its own inverse.
     return superoperator(np.kron(matrix.conj(), matrix))
 
 

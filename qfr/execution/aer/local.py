@@ -77,7 +77,7 @@ def simulate(fake: Any, compiled: Compiled, shots: int, seed: int, product: bool
     from scipy.cluster.hierarchy import DisjointSet  # slow to import
 
     require_shots(shots)
-    channels, holders = noise_of(fake).blocks(compiled.timeline.events, compiled.twirled)
+    channels, holders = noise_of(fake).channels(compiled.timeline.events, compiled.twirled)
     groups = DisjointSet(wire for channel in channels for wire in channel.wires)
     for channel in channels:
         groups.merge(channel.wires[0], channel.wires[-1])

@@ -38,7 +38,8 @@ MAX_IDEAL_QUBITS, MAX_NOISY_QUBITS = 26, 18
 BOND = 32
 TRUNCATED = f"Aer held a matrix product state, truncated to bond dimension {BOND}"
 TRAJECTORIES = "NumPy drew the gates' errors as Pauli gates, and each draw served many shots"
-# Singular values of this total weight are dropped too, which saves 40% on a sparse graph.
+# Singular values of this total weight are dropped too, which saves 40% on a sparse graph. A gate
+# that is this near to a product of one-qubit gates counts as one.
 _NEGLIGIBLE = 1e-4
 # Two-qubit gates and swaps in one simulation, and in all of a circuit's trajectories together. At
 # full bond dimension each takes a millisecond or two.
@@ -101,10 +102,10 @@ def noisy_counts(backend: Any, compiled: Compiled, shots: int, seed: int) -> dic
     else:
         aer, noise = ideal_aer(), noise_of(backend)
         events = [event for event in compiled.timeline.events if event.name != "measure"]
-        channels, _ = noise.blocks(events, compiled.twirled)
+        channels, _ = noise.channels(events, compiled.twirled)
         readouts = np.array([noise.readout(qubit, compiled.twirled) for qubit in compiled.measured])
         up, down = readouts[:, 3, 0], readouts[:, 0, 3]
-    gates, holders = _unrouted([_as_gate(*channel) for channel in channels])
+    gates, holders = _unrouted(channels)
     read = [holders.get(qubit, qubit) for qubit in compiled.measured]
     line = _Line(gates, read, MPS if len(read) > MAX_NOISY_QUBITS else STATEVECTOR)
     count = min(_MAX_TOTAL_STEPS // max(line.steps, 1), _MAX_TRAJECTORIES, shots)
@@ -112,6 +113,7 @@ def noisy_counts(backend: Any, compiled: Compiled, shots: int, seed: int) -> dic
     counts: Counter[int] = Counter()
     for share in map(len, np.array_split(range(shots), count)):
         result = line.run(aer, line.circuit(rng), share, int(rng.integers(2**31)), BOND)
+        # Each shot's bits are then misread: 0 as 1 with the chances `up`, and 1 as 0 with `down`.
         for outcome in Counter(simulator.outcomes(result, 0)).elements():
             chances = np.where([outcome >> bit & 1 for bit in range(len(read))], down, up)
             flipped = np.flatnonzero(rng.random(len(read)) < chances).tolist()
@@ -160,6 +162,7 @@ class _Line:
         for gate, instructions in self._gates:
             steps += instructions
             if rng and gate.errors is not None:
+                # Its two digits in base 4 are each wire's I, X, Y or Z.
                 error = int(np.searchsorted(gate.errors.cumsum()[:-1], rng.random()))
                 for wire, pauli in zip(gate.wires, (error % 4, error // 4), strict=False):
                     if pauli and wire in self.place:
@@ -217,27 +220,28 @@ def _gates_of(circuit: QuantumCircuit) -> list[_Gate]:
     return gates
 
 
-def _as_gate(wires: tuple[Hashable, ...], channel: np.ndarray) -> _Gate:
+def _unitary_and_errors(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The unitary nearest to a channel, and the Pauli errors that twirling makes of the rest."""
     operators = np.array(kraus_operators(channel))
     unitary = scipy.linalg.polar(operators[0])[0]
     paulis = [gate.to_matrix() for gate in _PAULIS]
-    if len(wires) == 2:
+    if len(unitary) == 4:
         paulis = [np.kron(high, low) for high, low in product(paulis, paulis)]
     overlaps = np.einsum("pij,kji->pk", paulis, operators @ unitary.conj().T) / len(unitary)
-    return _Gate(wires, unitary, np.sum(np.abs(overlaps) ** 2, axis=1))
+    return unitary, np.sum(np.abs(overlaps) ** 2, axis=1)
 
 
-def _unrouted(gates: list[_Gate]) -> tuple[list[_Gate], dict[Hashable, Hashable]]:
-    """The same gates with each swap turned into a renaming, and the name that each qubit ends with.
+def _unrouted(channels: list) -> tuple[list[_Gate], dict[Hashable, Hashable]]:
+    """The channels as gates, with each swap turned into a renaming, and each qubit's last name.
 
     The errors of the swaps stay, and only the circuit's own couplings are left to entangle.
     """
     names: dict[Hashable, Hashable] = {}
     unrouted = []
-    for physical, matrix, errors in gates:
+    for physical, channel in channels:
+        matrix, errors = _unitary_and_errors(channel)
         wires = tuple(names.setdefault(qubit, qubit) for qubit in physical)
-        if matrix is None or errors is None or len(wires) == 1:
+        if len(wires) == 1:
             unrouted.append(_Gate(wires, matrix, errors))
             continue
         # A gate counts as holding a swap if it is nearer to a product without one.

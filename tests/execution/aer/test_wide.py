@@ -5,7 +5,9 @@ from unittest.mock import patch
 import networkx as nx
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
+from qiskit.transpiler import PassManager
 from qiskit_aer import AerSimulator
 
 from qfr.circuits import qaoa
@@ -13,6 +15,7 @@ from qfr.execution import Device
 from qfr.execution.aer import local, wide
 from qfr.execution.aer.line_order import line_order
 from qfr.execution.backends import ideal_aer
+from qfr.execution.rounds import measured
 
 MATRIX = np.triu(np.random.default_rng(0).normal(size=(5, 5)))
 CIRCUIT = qaoa(MATRIX, [0.5, 0.9, -0.5, -0.25])
@@ -74,3 +77,17 @@ def test_annealing_shortens_the_couplings_of_a_random_graph():
     coupled = nx.to_numpy_array(nx.random_regular_graph(3, 40, seed=1)) > 0
     # The Fiedler vector's order alone gives 284.
     assert np.abs(np.diff(line_order(coupled)[np.argwhere(coupled)])).sum() / 2 <= 245
+
+
+def test_a_swap_becomes_a_renaming_that_keeps_its_errors():
+    circuit = QuantumCircuit(4)
+    circuit.x([0, 3])
+    for control, target in [(0, 1), (1, 0), (0, 1), (1, 2), (2, 1), (1, 2)]:
+        circuit.cx(control, target)
+    device = Device("fake_manila", pass_manager=PassManager())
+    compiled = device.compiler().assess(measured(circuit, [2, 3]))
+    counts = local.simulate(device.qiskit, compiled, 50_000, 0, False)
+    noisy = np.bincount(list(counts), list(counts.values()), 4) / 50_000
+    with patch.object(wide, "_MAX_TRAJECTORIES", 200):
+        assert distance(wide.noisy_counts(device.qiskit, compiled, 4000, 0), noisy) < 0.03
+    assert 0.7 < noisy[3] < 0.9
