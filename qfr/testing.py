@@ -1,6 +1,8 @@
 """Contract checks for your own operators, states, oracles and solvers. qfr's own pass them too.
 
 Each raises an AssertionError that says which promise was broken, so it fits in any test suite.
+All but `check_operator` begin by taking the object's fingerprint. That raises an error if it has no
+run key, without which a paid run could not be resumed.
 """
 
 from __future__ import annotations
@@ -13,6 +15,7 @@ from qiskit import QuantumCircuit, quantum_info
 
 from qfr._util.validation import qubits_for
 from qfr.circuits import (
+    Clock,
     Hamiltonian,
     Operator,
     Oracle,
@@ -41,9 +44,10 @@ __all__ = [
     "check_qubo_solver",
     "check_state",
 ]
+# Positive definite, with eigenvalues that lie on no clock's grid.
 _DEFAULT_MATRIX = ((2.0, 0.6), (0.6, 1.2))
 # Larger circuits are not synthesised, which keeps a check quick.
-_MAX_REPLAYED = 3000
+_MAX_SYNTHESISED_CX = 3000
 
 
 def check_operator(operator: Operator) -> None:
@@ -63,9 +67,10 @@ def check_operator(operator: Operator) -> None:
     assert _close(operator.apply(vector, True), matrix.conj().T @ vector), "the adjoint is wrong"
     assert not (operator.real and matrix.imag.any()), "it says that it is real, and is not"
     assert operator.asymmetry or _close(matrix, matrix.conj().T), "it is not Hermitian"
-    sizes, bounds = np.linalg.svd(matrix, compute_uv=False), operator.bounds()
-    assert bounds.lower <= sizes[-1] * (1 + 1e-9), "the lower bound is too high"
-    assert min(bounds.upper, operator.norm_bound()) * (1 + 1e-9) >= sizes[0], "a bound is too low"
+    singular, bounds = np.linalg.svd(matrix, compute_uv=False), operator.bounds()
+    assert bounds.lower <= singular[-1] * (1 + 1e-9), "the lower bound is too high"
+    upper = min(bounds.upper, operator.norm_bound())
+    assert upper * (1 + 1e-9) >= singular[0], "a bound is too low"
     assert _close(matrix @ operator.solve(vector), vector, 1e-7), "solve is wrong"
 
 
@@ -86,13 +91,10 @@ def check_state(state: State | QuantumCircuit, vector: ArrayLike | None = None) 
     wanted = state.scale * np.asarray(state.vector() if vector is None else vector)
     found = _on_success(state.circuit, state.success)
     wanted = np.pad(wanted, (0, len(found) - len(wanted)))
-    assert _close(found, wanted, state.error + 1e-8), (
-        "the amplitudes are not scale times the vector"
-    )
-    assert not state.real or _close(found, found.real, state.error + 1e-8), "it is not real"
-    assert np.linalg.norm(found) >= state.amplitude * (1 - state.error - 1e-8), (
-        "amplitude is too high"
-    )
+    tol = state.error + 1e-8
+    assert _close(found, wanted, tol), "the amplitudes are not scale times the vector"
+    assert not state.real or _close(found, found.real, tol), "it is not real"
+    assert np.linalg.norm(found) >= state.amplitude * (1 - tol), "amplitude is too high"
 
 
 def check_oracle(
@@ -122,26 +124,32 @@ def check_oracle(
     unzoomed = plan_search(Readout(), Options(clock_bits=4), made, (-upper, upper)).clock
     for clock in (unzoomed, replace(unzoomed, zoom=3)):
         for value, vector in zip(values, vectors.T, strict=True):
-            circuit = phase_estimation(made, vector, clock)
-            keep = register(circuit, "system") + register(circuit, "clock")
-            joint = Runner().distribution(circuit, keep, {}).reshape(clock.bins, -1)
-            # A walk operator shows each phase with either sign, which has the same cosine.
-            shifts = np.array([0, tol * upper * (-1 if value > 0 else 1)])
-            ideal, moved = clock.distributions(made.phases(value + shifts))
-            found = joint.sum(axis=1)
-            if made.ancillas and made.unitary:
-                found, ideal, moved = (p + np.roll(p[::-1], 1) for p in (found, ideal, moved))
-            allowed = np.abs(moved - ideal).sum() + 1e-8
-            assert np.abs(found - ideal).sum() <= allowed, (
-                f"the clock does not show the eigenvalue {value:.3g} at zoom {clock.zoom}: evolve "
-                "must apply exp(2 pi i clock.time clock.zoom t A), global phase included"
-            )
-            kept = joint.sum(axis=0)[: len(vector)]
-            assert made.ancillas or _close(kept, np.abs(vector) ** 2, 0.1), "eigenvectors change"
+            _check_peak(made, clock, value, vector, tol * upper)
     built = circuit_cx(phase_estimation(made, [1], unzoomed))
     assert built <= estimation_cx(made, unzoomed), "cx_count or frame_cx is too low"
-    if made.unitary:
+    if made.unitary:  # this compares the circuit with its own CX and U gates
         _on_success(phase_estimation(made, np.ones(hamiltonian.size), unzoomed), ())
+
+
+def _check_peak(
+    oracle: Oracle, clock: Clock, value: float, vector: np.ndarray, error: float
+) -> None:
+    """The clock must differ from the ideal by no more than an `error` in the eigenvalue causes."""
+    circuit = phase_estimation(oracle, vector, clock)
+    keep = register(circuit, "system") + register(circuit, "clock")
+    joint = Runner().distribution(circuit, keep, {}).reshape(clock.bins, -1)
+    towards_zero = value - error if value > 0 else value + error
+    ideal, moved = clock.distributions(oracle.phases(np.array([value, towards_zero])))
+    found = joint.sum(axis=1)
+    if oracle.ancillas and oracle.unitary:
+        # A walk operator shows each phase with either sign, so the two signs are added up.
+        found, ideal, moved = (p + np.roll(p[::-1], 1) for p in (found, ideal, moved))
+    assert np.abs(found - ideal).sum() <= np.abs(moved - ideal).sum() + 1e-8, (
+        f"the clock does not show the eigenvalue {value:.3g} at zoom {clock.zoom}: evolve "
+        "must apply exp(2 pi i clock.time clock.zoom t A), global phase included"
+    )
+    kept = joint.sum(axis=0)[: len(vector)]
+    assert oracle.ancillas or _close(kept, np.abs(vector) ** 2, 0.1), "eigenvectors change"
 
 
 def check_linear_solver(
@@ -164,6 +172,7 @@ def check_linear_solver(
     hamiltonian = Hamiltonian(_DEFAULT_MATRIX if matrix is None else matrix)
     inversion = Options(tol, solver=solver).inversion(hamiltonian, Readout())
     size, width = hamiltonian.size, inversion.system_qubits
+    # A matrix that is not Hermitian is embedded in one of twice the size, with x in the lower half.
     start = 2**width // 2 if width > qubits_for(size) else 0
     units = np.eye(size)
     for b in (*units, units.sum(axis=0) / np.sqrt(size)):
@@ -174,12 +183,11 @@ def check_linear_solver(
         )
     known = Reference(np.eye(2**width)[0], 0.5)
     both = solution_circuit(inversion, b, reference=known)
-    for pointer, wanted in enumerate((known.state, found)):
-        beside = _on_success(both, (*inversion.success, pointer)) * np.sqrt(2)
-        assert _close(beside, wanted, 1e-7), f"bypassed is wrong where its last qubit is {pointer}"
-    assert circuit_cx(solution_circuit(inversion, b)) <= solution_cx(inversion), (
-        "cx_count is too low"
-    )
+    for control, wanted in enumerate((known.state, found)):
+        beside = _on_success(both, (*inversion.success, control)) * np.sqrt(2)
+        assert _close(beside, wanted, 1e-7), f"bypassed is wrong where its last qubit is {control}"
+    built = circuit_cx(solution_circuit(inversion, b))
+    assert built <= solution_cx(inversion), "cx_count is too low"
 
 
 def check_qubo_solver(solver: QuboSolver, *, size: int = 4) -> None:
@@ -217,7 +225,7 @@ def check_qubo_solver(solver: QuboSolver, *, size: int = 4) -> None:
 def _on_success(circuit: QuantumCircuit, success: tuple[int, ...]) -> np.ndarray:
     """The amplitudes where the last qubits hold `success`, which basis gates must give too."""
     state = Runner().amplitudes(circuit, range(circuit.num_qubits), {})
-    if (stated := circuit_cx(circuit)) <= _MAX_REPLAYED:
+    if (stated := circuit_cx(circuit)) <= _MAX_SYNTHESISED_CX:
         basis = synthesise(circuit)
         replayed = quantum_info.Statevector(basis).data
         assert _close(replayed, state, 1e-7), "the circuit means something else in CX and U gates"

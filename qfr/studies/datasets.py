@@ -130,10 +130,13 @@ def faces(name: PathLike = BUNDLED, people: int | None = None) -> "FaceSet":
         with warnings.catch_warnings(action="ignore", category=SkippedFileWarning):
             found = read_faces(located(name))
     everyone = list(dict.fromkeys(found.labels))
-    kept = everyone[: None if people is None else as_count(people, "people", 2, len(everyone))]
-    chosen = np.flatnonzero(np.isin(found.labels, kept))
+    count = len(everyone) if people is None else as_count(people, "people", 2, len(everyone))
+    chosen = np.flatnonzero(np.isin(found.labels, everyone[:count]))
     images, labels = [found.images[i] for i in chosen], [found.labels[i] for i in chosen]
-    return FaceSet(images, labels, [found.paths[i] for i in chosen] if found.paths else [])
+    if not found.paths:
+        return FaceSet(images, labels, [])
+    paths, scales = [found.paths[i] for i in chosen], [found.scales[i] for i in chosen]
+    return FaceSet(images, labels, paths, scales)
 
 
 def picture(name: PathLike = BUNDLED, size: int | None = None) -> np.ndarray:
@@ -179,6 +182,7 @@ def photographs(name: PathLike = BUNDLED, pair: int = 2) -> tuple[np.ndarray, np
         home = located(name)
         truth = ProjectiveTransform(read_matrix(home / f"H1to{pair}p"))
         return read_image(home / "img1.png"), read_image(home / f"img{pair}.png"), truth
+    # The second view is turned, shrunk and slanted about the centre, the more so for a later pair.
     first, angle, slant = picture(), 0.15 * (pair - 1), 3e-4 * (pair - 1)
     centre = np.array([[1, 0, 256], [0, 1, 256], [0, 0, 1]])
     cos, sin = 0.85 * np.cos(angle), 0.85 * np.sin(angle)
@@ -278,6 +282,7 @@ def conflicts(size: int, seed: int = 0) -> np.ndarray:
 
 
 def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """The files at or under `path`. A link back to a folder `above` it is not followed."""
     if path.is_file():
         yield path
     elif path.is_dir() and (real := path.resolve()) not in above:
