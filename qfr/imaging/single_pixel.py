@@ -20,6 +20,10 @@ METHODS = ("hadamard", "compressive", "least-squares", "differential", "correlat
 MAX_HADAMARD_SIDE = 64
 # Noise leaves less than this below zero, as a share of what is above, once a picture is blurred.
 _MAX_NEGATIVE_SHARE = 0.1
+_ORDER_ASSUMED = (
+    "the signals do not show the scan's order, as no order gives a clearly smoother picture than "
+    f"the rest, so the natural one was assumed; give order (--order): {', '.join(ORDERS)}"
+)
 
 
 @explicit
@@ -50,7 +54,8 @@ def reconstruct(
         order: With no `patterns`, the scan's order: "natural" (Sylvester's), "sequency" (Walsh's)
             or "dyadic" (Paley's) along each axis, or "sequency-1d" along the flattened picture.
             By default it is the natural one. If the signals show that to be wrong, the order that
-            they show is taken with a warning, or they are refused.
+            they show is taken with a warning, or they are refused. If they show no order, a
+            warning says that the natural one was assumed.
         signed: Leave negative values as they come. Otherwise they are set to zero or, if they are
             too many to be noise, the whole picture is raised.
 
@@ -86,6 +91,9 @@ def reconstruct_in_order(
         if method not in (None, "hadamard") or signals.size.bit_count() != 1:
             raise InputError("give the patterns, unless these are a whole Hadamard set's signals")
         picture, order = _from_whole_scan(signals, shape, order)
+        if order is None:
+            order = "natural"
+            warnings.warn(_ORDER_ASSUMED, stacklevel=4)
     elif order is not None:
         raise InputError("order is for a Hadamard scan that comes without its patterns")
     else:
@@ -194,7 +202,8 @@ def _as_vector(signals: np.ndarray) -> np.ndarray:
 
 def _from_whole_scan(
     signals: np.ndarray, shape: tuple[int, int] | None, order: str | None
-) -> tuple[np.ndarray, str]:
+) -> tuple[np.ndarray, str | None]:
+    """What `invert_scan` gives, for signals as a square table, two columns or a vector."""
     if signals.ndim == 2 and signals.shape == tuple(shape or (len(signals),) * 2):
         return invert_scan(signals.ravel(), signals.shape, order, table=True)
     if signals.ndim == 2 and signals.shape[1] == 2 < len(signals):  # the columns H+ and H-

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import hadamard
-from skimage.data import camera
+from skimage.data import camera, gravel
 
 from qfr import InputError
 from qfr.imaging import (
@@ -74,12 +74,26 @@ def test_an_order_that_the_signals_leave_open_is_asked_for(rng):
     np.testing.assert_allclose(reconstruct(None, signals, order="sequency", signed=True), picture)
 
 
-@pytest.mark.parametrize("side", [1, 4, 16, 64])
+@pytest.mark.parametrize("side", [4, 16, 64])
 def test_a_picture_that_shows_no_order_is_in_the_natural_one(side, rng):
     picture = rng.random((side, side))
     table = hadamard(side) @ picture @ hadamard(side)
     for signals in (table, table.ravel()):
-        np.testing.assert_allclose(reconstruct(None, signals, shape=(side, side)), picture)
+        with pytest.warns(UserWarning, match="the natural one was assumed"):
+            np.testing.assert_allclose(reconstruct(None, signals, shape=(side, side)), picture)
+
+
+@pytest.mark.parametrize("order", ["sequency", "dyadic", "sequency-1d"])
+def test_a_texture_in_another_order_is_not_silently_scrambled(order):
+    signals = ordered(order, 32, 32) @ resize(gravel() / 255, 32, 32).ravel()
+    with pytest.warns(UserWarning, match="do not show the scan's order"):
+        reconstruct(None, signals)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("picture", [PICTURE, np.ones((1, 1)), np.ones((8, 8))])
+def test_a_scan_that_confirms_the_natural_order_gets_no_warning(picture):
+    np.testing.assert_allclose(reconstruct(None, hadamard(picture.size) @ picture.ravel()), picture)
 
 
 LARGE = resize(camera() / 255, 128, 128)
