@@ -7,11 +7,14 @@ is loaded. Nothing is unpickled.
 import math
 import os
 import re
+import struct
 import textwrap
 import warnings
+import zlib
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
+from itertools import zip_longest
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -24,12 +27,14 @@ from qfr.io.files import library_errors
 from qfr.io.layout import Fits
 from qfr.io.matrix_market import parse_matrix_market
 from qfr.io.notes import sized
-from qfr.io.text import read_text
+from qfr.io.text import HEAD_BYTES, read_text
 
 CONTAINERS = ("npy", "npz", "mat", "octave", "hdf5")
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 # How the names of MATLAB's numeric classes start.
 _NUMERIC = ("double", "single", "logical", "sparse", "int", "uint")
+# The type of a compressed variable in a .mat file, which MATLAB calls miCOMPRESSED.
+_MAT_COMPRESSED = 15
 
 
 class _Variable(NamedTuple):
@@ -158,12 +163,36 @@ def _mat_listing(file: BinaryIO) -> dict[str, _Variable]:
         listing = whosmat(file)
     except TypeError:  # the file holds one of MATLAB's objects
         return {}
-    # SciPy lists a logical matrix in the same way whether it is sparse or not.
-    return {
-        name: _Variable(shape, partial(load, name), kind in ("sparse", "logical"))
-        for name, shape, kind in listing
-        if kind.startswith(_NUMERIC) and not name.startswith("__")
-    }
+    found = {}
+    for (name, shape, kind), size in zip_longest(listing, _mat_variable_sizes(file), fillvalue=0):
+        if kind.startswith(_NUMERIC) and not name.startswith("__"):
+            # SciPy lists any logical matrix as "logical". A dense one takes a byte for each entry.
+            sparse = kind == "sparse" or (kind == "logical" and size < math.prod(shape))
+            found[name] = _Variable(shape, partial(load, name), sparse)
+    return found
+
+
+def _mat_variable_sizes(file: BinaryIO) -> list[int]:
+    """The bytes that each variable of a .mat file takes once unpacked. Version 4 states none.
+
+    After the file's header, each variable starts with a tag: its type and its size. A compressed
+    one holds another such tag.
+    """
+    from scipy.io.matlab import matfile_version
+
+    if matfile_version(file)[0] == 0:
+        return []
+    file.seek(126)  # the header's last two bytes give the byte order
+    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
+    sizes = []
+    while start := file.read(tag.size):
+        kind, size = tag.unpack(start)
+        end = file.tell() + size
+        if kind == _MAT_COMPRESSED:
+            _, size = tag.unpack(zlib.decompressobj().decompress(file.read(HEAD_BYTES), tag.size))
+        sizes.append(size)
+        file.seek(end)
+    return sizes
 
 
 def _mat_with_structs(file: BinaryIO) -> dict[str, _Variable]:
@@ -180,8 +209,8 @@ def _mat_with_structs(file: BinaryIO) -> dict[str, _Variable]:
         elif value.dtype.kind in "biufc":
             found[name] = _Variable(value.shape, lambda: value, hasattr(value, "tocsr"))
 
-    # Only a rough check is possible, as the file may be compressed.
-    require_memory(8 * os.fstat(file.fileno()).st_size, "reading it")
+    unpacked = sum(_mat_variable_sizes(file)) or os.fstat(file.fileno()).st_size
+    require_memory(2 * unpacked, "reading it")  # as stored, and as arrays
     for name, value in loadmat(file).items():
         if not name.startswith("__") and type(value).__name__ != "MatlabOpaque":
             visit(name, value)

@@ -207,3 +207,19 @@ def test_a_large_logical_sparse_matrix(path):
     io.savemat(path, {"A": sparse.eye_array(50_000, dtype=bool, format="csc")}, appendmat=False)
     found = read_matrix(path, sparse=True)
     assert (found.shape, found.dtype, found.sum()) == ((50_000, 50_000), float, 50_000)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_mat_file_that_is_too_large_is_refused_unloaded(compressed, path, monkeypatch):
+    mask = np.eye(40, dtype=bool)
+    arrays = {"S": sparse.csc_array(mask), "dense": mask, "P": {"A": np.zeros((400, 400))}}
+    io.savemat(path, arrays, appendmat=False, do_compression=compressed)
+    monkeypatch.setattr("qfr.io.containers.MAX_ENTRIES", 1000)
+    assert read_matrix(path, variable="S", sparse=True).sum() == 40
+    monkeypatch.setattr(io, "loadmat", lambda *_, **__: pytest.fail("it was loaded"))
+    with pytest.raises(InputError, match="dense is 40x40, past the limit"):
+        read_matrix(path, variable="dense")
+    monkeypatch.setattr("qfr._util.limits._ALWAYS_FREE", 0)
+    monkeypatch.setattr("qfr._util.limits.memory_available", lambda: 10**6)
+    with pytest.raises(InputError, match="GiB of memory"):
+        read_matrix(path, variable="P.A")
