@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from qfr.cli.options import Json, Seed
 from qfr.cli.output import finish
-from qfr.cli.reading import CameraOptions, TableOptions, Variable, sides
+from qfr.cli.reading import CameraOptions, TableOptions, sides
 from qfr.errors import InputError, about
 from qfr.io.notes import note
 
@@ -27,7 +27,8 @@ def ghost(
     blur: Annotated[float, Option(help="Pair correlation width, in pixels.")] = 0.0,
     seed: Seed = None,
     as_json: Json = False,
-    variable: Variable = None,
+    *,
+    reading: TableOptions,
 ) -> int:
     """Take a ghost image of a picture."""
     from qfr._util.validation import as_seed
@@ -35,7 +36,7 @@ def ghost(
     from qfr.result import jsonable
 
     setup = GhostSetup(photons, dose, efficiency, background, blur, trigger, gate, method)
-    image, seed = read_image(picture, variable=variable), as_seed(seed)
+    image, seed = read_image(picture, **reading.keywords), as_seed(seed)
     with about(picture):
         counts = setup.acquire(image, seed)
     write_image(out, setup.picture(counts))

@@ -11,7 +11,7 @@ from qfr.cli.optimize import AssignmentSolver, Candidates, QuboOptions, Solver, 
 from qfr.cli.options import Execution, Export, FigurePath, Json, Report, Seed, with_option_groups
 from qfr.cli.output import finish, shortcut_lines, table
 from qfr.cli.progress import DISPLAY
-from qfr.cli.reading import TableOptions, Variable, announce
+from qfr.cli.reading import TableOptions, announce
 from qfr.errors import about
 from qfr.io.notes import counted, noting, take_notes
 
@@ -60,14 +60,15 @@ def match(
     options: MatchOptions,
     qubo: QuboOptions,
     export: Export = None,
-    variable: Variable = None,
+    reading: TableOptions,
     how: Execution,
 ) -> int:
     """Match two photographs through their conflict graph."""
     from qfr.imaging import read_image
     from qfr.matching import match_images
 
-    pictures = [read_image(path, variable=variable) for path in (first, second)]
+    for_first, for_second = reading.each([first, second])
+    pictures = [read_image(first, **for_first), read_image(second, **for_second)]
     keywords = vars(options) | vars(qubo)
     result = how.call_solver(match_images, *pictures, solver, export=export, **keywords)
     if out:
@@ -100,7 +101,7 @@ def search(
     levels: Levels = None,
     false_alarms: FalseAlarms = 1e-4,
     *,
-    variable: Variable = None,
+    reading: TableOptions,
     how: Execution,
 ) -> int:
     """List the pictures that show the query's object, the best first."""
@@ -110,7 +111,7 @@ def search(
 
     paths = [path for one in pictures for path in (pictures_in(one) if one.is_dir() else [one])]
     take_notes()  # forget any on the folders
-    wanted = read_image(query, variable=variable)
+    wanted = read_image(query, **reading.keywords)
     announce(f"{take_notes()}; {counted(len(paths), 'picture')} to search")
     with noting():  # that count stands for the notes on each picture
         hits = how.call_solver(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 _VARIABLE = "The array to take from a .mat, .npz or HDF5 file"
-Variable = Annotated[str | None, Option(help=f"{_VARIABLE}.")]
+_FORMAT = Option(metavar="NAME", help="The file's format, if its content leaves a doubt.")
 _DELIMITER = Option(metavar="MARK", help="A table's: comma, semicolon, tab, space, or a character.")
 _DECIMAL = Option(metavar="MARK", help="A table's decimal mark: . or ,")
 _HEADER = Option("--header/--no-header", help="A table's first row names the columns.")
@@ -27,10 +27,7 @@ _INDEX = Option("--index/--no-index", help="A table's first column names the row
 class TableOptions:
     """How tables and arrays are read. An option is given once for all files, or once for each."""
 
-    format: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="The file's format, if its content leaves a doubt."),
-    ] = None
+    format: Annotated[list[str] | None, _FORMAT] = None
     delimiter: Annotated[list[str] | None, _DELIMITER] = None
     decimal: Annotated[list[str] | None, _DECIMAL] = None
     header: Annotated[list[bool] | None, _HEADER] = None
@@ -78,7 +75,8 @@ class CameraOptions:
     events: Annotated[bool, Option("--events", help="The file lists photons' x and y.")] = False
     shape: Annotated[str | None, Option(help="The camera's HEIGHTxWIDTH, for --events.")] = None
     channel: Annotated[int | None, Option(help="Of an ImageJ or OME stack, from 0.")] = None
-    variable: Variable = None
+    variable: Annotated[str | None, Option(help=f"{_VARIABLE}.")] = None
+    format: Annotated[str | None, _FORMAT] = None
     delimiter: Annotated[str | None, _DELIMITER] = None
     decimal: Annotated[str | None, _DECIMAL] = None
     header: Annotated[bool | None, _HEADER] = None
@@ -116,10 +114,11 @@ def _applies(option: str, path: Path) -> bool:
     from qfr.io.arrays import format_of
     from qfr.io.files import reading
     from qfr.io.layout import OPTIONS
+    from qfr.io.pictures.reader import PICTURE_SUFFIX
 
-    if not path.is_file():
-        return not path.is_dir()
-    if option == "format":
+    if path.is_dir() or PICTURE_SUFFIX.fullmatch(path.suffix):
+        return False
+    if option == "format" or not path.is_file():
         return True
     with reading(path) as file:
         return option in OPTIONS.get(format_of(file), ())

@@ -37,6 +37,7 @@ def read_picture(
     shape: tuple[int, int] | None = None,
     channel: int | None = None,
     variable: str | None = None,
+    format: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
@@ -57,6 +58,7 @@ def read_picture(
         shape: With `events`, the camera's height and width. By default, just enough for them all.
         channel: The channel to take from an ImageJ or OME stack that has several, from 0.
         variable: The array to take from a file that has several.
+        format: A format of `qfr.io.arrays.read_matrix`, if a table's content leaves a doubt.
         delimiter: What parts a table's cells, such as "," or "space".
         decimal: A table's decimal mark, "." or ",".
         header: Whether a table's first row names the columns.
@@ -70,7 +72,7 @@ def read_picture(
         >>> read_picture("stack.npy", dark=100)[0].tolist()
         [50.0, 0.0, 0.0, 0.0, 0.0]
     """
-    layout = Layout(None, delimiter, decimal, header, index, variable)
+    layout = Layout(format, delimiter, decimal, header, index, variable)
     if events:
         if any(choice is not None for choice in (dark, threshold, frame_axis, channel)):
             raise InputError("dark, threshold, frame_axis and channel are for frames, not events")

@@ -48,10 +48,11 @@ class Layout:
             raise InputError(f"delimiter must be {choices}, not {self.delimiter!r}")
 
     def require_suits(self, kind: str) -> None:
-        """Refuse an option that means nothing for a file in the format `kind`."""
+        """Refuse an option that means nothing for a file in the format `kind`, or a "picture"."""
+        allowed = () if kind == "picture" else ("format", *OPTIONS.get(kind, ()))
         for name, value in vars(self).items():
-            if value is not None and name not in ("format", *OPTIONS.get(kind, ())):
-                raise InputError(f"is in the format {kind}, to which {name} does not apply")
+            if value is not None and name not in allowed:
+                raise InputError(f"is in {kind} format, to which {name} does not apply")
 
 
 class AmbiguityError(InputError):

@@ -48,7 +48,7 @@ def _is_vector(shape: tuple[int, ...]) -> bool:
 
 def _read_patterns(path: PathLike, count: int | None, layout: Layout) -> Any:
     if Path(path).is_dir() or PICTURE_SUFFIX.fullmatch(Path(path).suffix):
-        layout.require_suits("of a picture")
+        layout.require_suits("picture")
         return read_frames(path, frame_axis=0)
 
     def fits(shape: tuple[int, ...]) -> bool:

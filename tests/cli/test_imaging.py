@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from scipy.io import savemat
 from scipy.linalg import hadamard
@@ -63,6 +64,24 @@ def test_a_frame_as_text_with_its_rows_numbered(qfr):
     assert "--index" in qfr("frames a.asc --out a.npy", 2).err
     assert "index skipped" in qfr("frames a.asc --index --out a.npy").err
     np.testing.assert_array_equal(np.load("a.npy"), 9 * SLIT)
+    assert "--index" in qfr("ghost a.asc --photons 100 --out a.npy", 2).err
+    assert "8x12 picture" in qfr("ghost a.asc --index --photons 100 --out a.npy").err
+
+
+def test_a_tables_option_passes_over_patterns_that_are_pictures(qfr):
+    patterns = hadamard_patterns(8)
+    tifffile.imwrite("patterns.tif", patterns)
+    np.savetxt("b.csv", bucket_signals(SLIT[:, :8], patterns), header="signal", comments="")
+    qfr("reconstruct b.csv --patterns patterns.tif --header --out a.npy")
+    np.testing.assert_allclose(np.load("a.npy"), SLIT[:, :8])
+
+
+def test_a_scan_that_shows_no_order_says_so(qfr, rng):
+    np.savetxt("b.txt", hadamard(64) @ rng.random(64))
+    run = qfr("reconstruct b.txt --out a.npy --json")
+    assert run.json["order"] == "natural"
+    assert "natural one was assumed; give order (--order)" in run.err
+    assert "assumed" not in qfr("reconstruct b.txt --order natural --out a.npy").err
 
 
 @pytest.mark.parametrize("option", ["", "--order sequency"])

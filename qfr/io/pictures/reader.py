@@ -25,7 +25,16 @@ _BLOCKS = 5
 
 
 @explicit
-def read_image(path: PathLike, *, variable: str | None = None) -> np.ndarray:
+def read_image(
+    path: PathLike,
+    *,
+    variable: str | None = None,
+    format: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    index: bool | None = None,
+) -> np.ndarray:
     """Read a photograph, or the average of a stack of frames, scaled to [0, 1].
 
     The picture is turned upright, colour becomes luma, and transparent parts become white. 8-bit
@@ -35,6 +44,11 @@ def read_image(path: PathLike, *, variable: str | None = None) -> np.ndarray:
     Args:
         path: A picture file, or a table or an array of any kind that qfr reads.
         variable: The array to take from a file that has several.
+        format: A format of `qfr.io.arrays.read_matrix`, if a table's content leaves a doubt.
+        delimiter: What parts a table's cells, such as "," or "space".
+        decimal: A table's decimal mark, "." or ",".
+        header: Whether a table's first row names the columns.
+        index: Whether a table's first column numbers the rows.
 
     Returns:
         A 2-D array of floats.
@@ -44,7 +58,8 @@ def read_image(path: PathLike, *, variable: str | None = None) -> np.ndarray:
         >>> read_image("a.npy").tolist()
         [[0.0, 0.25], [0.5, 1.0]]
     """
-    frames, count = _frames(path, Layout(variable=variable), Expected()), 1
+    layout = Layout(format, delimiter, decimal, header, index, variable)
+    frames, count = _frames(path, layout, Expected()), 1
     total, white = next(frames)
     for frame in frames:
         total, white, count = total + frame.values, white + frame.white, count + 1
@@ -65,6 +80,11 @@ def read_frames(
     frame_axis: int | None = None,
     channel: int | None = None,
     variable: str | None = None,
+    format: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    index: bool | None = None,
 ) -> np.ndarray:
     """Read every frame of a camera's series, in the camera's own units.
 
@@ -74,6 +94,11 @@ def read_frames(
             stack whose frames seem to lie along the last axis is refused.
         channel: The channel to take from an ImageJ or OME stack that has several, from 0.
         variable: The array to take from a file that has several.
+        format: A format of `qfr.io.arrays.read_matrix`, if a table's content leaves a doubt.
+        delimiter: What parts a table's cells, such as "," or "space".
+        decimal: A table's decimal mark, "." or ",".
+        header: Whether a table's first row names the columns.
+        index: Whether a table's first column numbers the rows.
 
     Returns:
         An array of shape (frames, height, width).
@@ -83,7 +108,8 @@ def read_frames(
         >>> read_frames("stack.npy", frame_axis=-1).shape
         (50, 8, 6)
     """
-    stack = read_stack(path, Layout(variable=variable), frame_axis, channel)
+    layout = Layout(format, delimiter, decimal, header, index, variable)
+    stack = read_stack(path, layout, frame_axis, channel)
     note(path, f"{counted(len(stack), 'frame')} of {sized(stack.shape[1:])}")
     return stack
 
@@ -116,7 +142,7 @@ def _frames(path: PathLike, layout: Layout, expected: Expected) -> Iterator[Fram
     try:
         with reading(path) as file:
             yield from decode(file, expected)
-            layout.require_suits("of a picture")
+            layout.require_suits("picture")
             return
     except NotAPictureError:
         if PICTURE_SUFFIX.fullmatch(Path(path).suffix):

@@ -4,7 +4,7 @@ import tifffile
 from PIL import Image
 
 import qfr
-from qfr.imaging import read_frames, sum_frames
+from qfr.imaging import read_frames, read_picture, sum_frames
 
 RAMP = np.linspace(0, 1, 48).reshape(6, 8)
 
@@ -36,6 +36,18 @@ def test_a_frame_as_text(name, tmp_path):
     np.savetxt(tmp_path / name, DIM, "%d", "\t")
     assert_ramp(tmp_path / name)
     np.testing.assert_array_equal(read_frames(tmp_path / name), [DIM])
+
+
+@pytest.mark.parametrize("read", [qfr.read_image, read_frames, read_picture])
+def test_the_keywords_that_a_refusal_names_are_taken(read, tmp_path):
+    np.savetxt(tmp_path / "a", np.c_[1:7, DIM], "%d", ",")
+    with pytest.raises(qfr.InputError, match="index=True"):
+        read(tmp_path / "a")
+    found = read(tmp_path / "a", index=True, header=False, delimiter=",", decimal=".", format="csv")
+    np.testing.assert_allclose(found.reshape(6, 8) / found.max(), DIM / 200)
+    Image.fromarray(DIM).save(tmp_path / "a.png")
+    with pytest.raises(qfr.InputError, match="picture format, to which format does not apply"):
+        read(tmp_path / "a.png", format="csv")
 
 
 def test_bad_files(tmp_path, lfw):
