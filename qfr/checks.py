@@ -134,10 +134,16 @@ def worst_status(statuses: Iterable[Status | None]) -> Status | None:
     return min(statuses, key=_WORST_FIRST.index, default=None)
 
 
+def gravest(objections: Iterable[Objection | None]) -> tuple[Status, str]:
+    """The status and reason of the first of the worst objections, or a pass if there is none."""
+    raised = [objection for objection in objections if objection]
+    return min(raised, key=lambda one: _WORST_FIRST.index(one.status), default=("passed", ""))
+
+
 def passing(status: Status | None) -> bool | None:
     return None if status is None else status == "passed"
 
 
 def _rank(check: Check) -> tuple[int, float]:
-    share = (check.error or 0) / check.tolerance if check.tolerance else check.error or 0
-    return _WORST_FIRST.index(check.status), -share
+    """The worst check sorts first: by its status, then by how much of its tolerance it used."""
+    return _WORST_FIRST.index(check.status), -(check.error or 0) / (check.tolerance or 1)

@@ -12,7 +12,7 @@ import numpy as np
 
 from qfr._util.numerics import norm
 from qfr._util.versions import versions
-from qfr.checks import Check, Objection, Status, passing
+from qfr.checks import Check, Objection, Status, gravest, passing
 from qfr.errors import CheckWarning
 from qfr.io.archive import read_archive, write_archive
 from qfr.io.files import PathLike, require_writable
@@ -135,26 +135,34 @@ class Result:
             advice: What would settle an inconclusive miss.
             objection: A reason of the routine's own to withhold a pass.
         """
-        if not error <= self.tolerance:
+        objections = [objection]
+        if not error <= self.tolerance:  # NaN misses too
             miss = f"the value is off by {error:.3g}, past the tolerance of {self.tolerance:.3g}"
-            if error > noise or math.isnan(error):
-                objection = Objection("failed", miss)
-            elif not objection or objection.status != "failed":
-                objection = Objection("inconclusive", f"{miss} but within the noise; {advice}")
-        if not objection or objection.status != "failed":
-            found = self.evidence()
-            objection = found if found and found.status == "failed" else objection or found
-        status, reason = objection or ("passed", "")
-        if objection:
+            if error <= noise:
+                miss += f" but within the noise; {advice}"
+                objections.insert(0, Objection("inconclusive", miss))
+            else:
+                objections.insert(0, Objection("failed", miss))
+        status, reason = gravest(objections)
+        if status != "failed":  # the evidence takes simulations, and cannot make a failure worse
+            status, reason = gravest([*objections, self.evidence()])
+        if status != "passed":
             warnings.warn(f"{self.name}, check {status}: {reason}", CheckWarning, stacklevel=3)
         return replace(self, reference=reference, error=float(error), status=status, reason=reason)
 
     def as_check(self) -> Check:
         """The verdict alone, without the value and circuits."""
         cost, source = self.resources, self.provenance
-        figures = self.error, self.tolerance, cost.runs, cost.qubits
         return Check(
-            self.name, self.status, *figures, source.readout, self.reason, source.shortcuts
+            name=self.name,
+            status=self.status,
+            error=self.error,
+            tolerance=self.tolerance,
+            runs=cost.runs,
+            qubits=cost.qubits,
+            readout=source.readout,
+            reason=self.reason,
+            shortcuts=source.shortcuts,
         )
 
     def after(self, *steps: str) -> "Result":
@@ -272,7 +280,9 @@ def jsonable(item: Any) -> Any:
         return jsonable(np.asarray(item).tolist())
     if isinstance(item, list | tuple):
         return [jsonable(entry) for entry in item]
-    return None if isinstance(item, float) and not math.isfinite(item) else item
+    if isinstance(item, float) and not math.isfinite(item):
+        return None
+    return item
 
 
 def _brief(value: Any) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 
 from qfr.execution.rounds import Request, Sample
 
+#: The multiples of the backend's own noise at which each circuit runs.
 NOISE_SCALES = (1, 2, 3)
 #: Extrapolation multiplies variances by about this, so each run gets that many times the shots.
 SHOT_FACTOR = 16
@@ -32,8 +33,9 @@ class Extrapolated(NamedTuple):
 def amplified(request: Request) -> list[Request]:
     """The requests whose samples `extrapolate` takes."""
     shots = SHOT_FACTOR * request.shots
+    # Seeds differ in their high bits, as Aer's nearby seeds replay each other's shots.
     return [
-        request._replace(shots=shots, seed=request.seed ^ (scale - 1) << 26, noise_scale=scale)
+        request._replace(shots=shots, seed=request.seed ^ ((scale - 1) << 26), noise_scale=scale)
         for scale in NOISE_SCALES
     ]
 
@@ -52,8 +54,8 @@ def extrapolate(samples: Sequence[Sample], width: int) -> Extrapolated:
     weights = np.linalg.solve(system, [*decays.mean(axis=0), 1])[:-1]
     found = weights @ table
     # No such rule is exact. Its distance from the cruder one of two runs stands for its bias.
-    doubt = found - table[0] - (table[0] - table[1]) * np.exp(rate)
-    variances = weights**2 @ (table * (1 - table)) / shots + doubt**2
+    bias = found - table[0] - (table[0] - table[1]) * np.exp(rate)
+    variances = weights**2 @ (table * (1 - table)) / shots + bias**2
     # Projecting onto a distribution would take from every outcome alike, and wipe out rare ones.
     return Extrapolated(
         dict(zip(outcomes, np.maximum(found, 0), strict=True)),
@@ -66,4 +68,5 @@ def _typical_rate(table: np.ndarray, shots: int, width: int) -> float:
     uniform = 2.0**-width
     contrast = table[0] @ table[0] - uniform - 1 / shots
     kept = (table[0] @ table[1] - uniform) / contrast if contrast > 0 else 1.0
+    # Outside these limits, what is kept is shot noise and tells nothing of the rate.
     return float(-np.log(np.clip(kept, 0.1, 0.99)))

@@ -1,7 +1,8 @@
 """Signed and complex amplitudes from counts alone.
 
-One circuit gives the magnitudes, and with them the norm. One more (two for complex states) lets
-the state interfere with a known reference, which gives an unbiased estimate of each amplitude.
+One circuit gives the magnitudes, and with them the norm. In one more (two for complex states) a
+control qubit, the *pointer*, chooses between the state and a known reference. Measuring it in
+another basis makes the two interfere, which gives an unbiased estimate of each amplitude.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -47,13 +48,14 @@ def noise_bound(entries: int, shots: int | None, amplitude: float = 1.0) -> floa
     """
     if shots is None:
         return 0.0
+    # The noise's norm has a mean of sqrt(entries) standard errors, and a deviation below one.
     return float((np.sqrt(entries) + 4) * (1 + amplitude) / (2 * amplitude * np.sqrt(shots)))
 
 
 def read_magnitudes(runner: Runner, circuit: QuantumCircuit, entries: int) -> MeasuredState:
     """The first `entries` amplitudes of a state that is known to be non-negative."""
     frequencies = runner.distribution(circuit, range(circuit.num_qubits), {})[:entries]
-    variance = np.full(entries, _unit(runner) / 4)
+    variance = np.full(entries, _one_count(runner) / 4)
     return _normalised(np.sqrt(frequencies), variance, np.zeros(entries), frequencies.sum(), runner)
 
 
@@ -66,24 +68,24 @@ def read_state(
     *,
     real: bool,
     frequencies: np.ndarray | None = None,
-    alike: np.ndarray | None = None,
+    pooled: np.ndarray | None = None,
 ) -> MeasuredState:
     """The amplitudes at the `support` indices of `keep`, with the other qubits as `given`.
 
     Pass the `frequencies` at those indices if the plain circuit has been measured already, and as
-    `alike` their sum over all of its outcomes that leave the same state, if there are others.
+    `pooled` their sum over all of its outcomes that leave the same state, if there are others.
     """
-    unit = _unit(runner)
-    state = np.zeros(2 ** len(keep))
-    state[support] = 1 / np.sqrt(len(support))
+    one_count = _one_count(runner)
+    uniform = np.zeros(2 ** len(keep))
+    uniform[support] = 1 / np.sqrt(len(support))
 
     def magnitudes() -> np.ndarray:
         return runner.distribution(build(None), keep, given)[support]
 
     def signs(success: float) -> tuple[float, np.ndarray, np.ndarray]:
         # This share of the pointer minimises the variance of the estimate below.
-        weight = 1 / (1 + np.sqrt(max(success, unit, 1e-6)))
-        return weight, *interfere(runner, build(Reference(state, weight)), keep, given, real=real)
+        weight = 1 / (1 + np.sqrt(max(success, one_count, 1e-6)))
+        return weight, *interfere(runner, build(Reference(uniform, weight)), keep, given, real=real)
 
     if frequencies is None and not runner.ideal:
         # A second wait in a device's queue costs more than guessing the success does.
@@ -93,19 +95,23 @@ def read_state(
         frequencies = magnitudes() if frequencies is None else frequencies
         weight, zeros, ones = signs(frequencies.sum())
     probability = float(frequencies.sum())
-    contrast = 2 * np.sqrt(weight * (1 - weight)) * state[support]
-    estimate = (zeros - ones)[support] / contrast
-    across = unit * ((1 - weight) * state[support] ** 2 + weight * frequencies) / contrast**2
+    visibility = 2 * np.sqrt(weight * (1 - weight)) * uniform[support]
+    estimate = (zeros - ones)[support] / visibility
+    # The variance of that estimate, in each of its real and imaginary parts.
+    across = (
+        one_count * ((1 - weight) * uniform[support] ** 2 + weight * frequencies) / visibility**2
+    )
 
     # Where the phase is clear, the plain circuit's counts measure the magnitude a second time.
     # They also decide where that is, since letting the noisier estimate decide would bias it.
     size = np.abs(estimate)
-    if alike is not None and probability:
-        share = probability / alike.sum()
-        frequencies, unit = share * alike, share * unit
+    if pooled is not None and probability:
+        share = probability / pooled.sum()
+        frequencies, one_count = share * pooled, share * one_count
     clear = (frequencies > _MIN_Z_SCORE**2 * across) & (across > 0)
-    gain = np.divide(across, across + unit / 4, out=np.zeros(len(size)), where=clear)
-    estimate = estimate + gain * (np.sqrt(frequencies + unit / 4) - size) * np.sign(estimate)
+    # The weight of this second measurement, whose variance is one_count / 4.
+    gain = np.divide(across, across + one_count / 4, out=np.zeros(len(size)), where=clear)
+    estimate = estimate + gain * (np.sqrt(frequencies + one_count / 4) - size) * np.sign(estimate)
     along = (1 - gain) * across
     return _normalised(
         estimate, along, np.zeros_like(across) if real else across, probability, runner
@@ -137,7 +143,7 @@ def interfere(
     return zeros, ones
 
 
-def _unit(runner: Runner) -> float:
+def _one_count(runner: Runner) -> float:
     """The frequency of one count, which sets every variance; zero for exact probabilities."""
     return 1 / runner.shots if runner.shots else 0.0
 
@@ -149,6 +155,6 @@ def _normalised(
     share = np.abs(estimate / size) ** 2
     # Normalising removes the part of the noise that lies along the state.
     along = np.maximum(along * (1 - 2 * share) + share * (share @ along), 0)
-    unit = _unit(runner)
-    variance = unit * max(probability, unit) * max(1 - probability, unit)
+    one_count = _one_count(runner)
+    variance = one_count * max(probability, one_count) * max(1 - probability, one_count)
     return MeasuredState(estimate / size, along / size**2, across / size**2, probability, variance)

@@ -32,7 +32,7 @@ from qfr.execution.runs import CircuitRun, Finding
 _FALSE_ALARM = 1e-9
 # Outcomes are pooled until each group expects this many counts, as the G-test needs.
 _MIN_EXPECTED_COUNTS, _MAX_GROUPS = 20, 32
-# Each look costs a simulation, so only this many circuits of one kind are tried.
+# Each look costs a simulation, so only this many circuits of one name are tried.
 _MAX_SIMULATED_CIRCUITS = 6
 # The circuits that it takes to read one complex state.
 _ONE_READING = 3
@@ -40,6 +40,8 @@ _ONE_READING = 3
 _OWN_SHOTS = 1024
 # Readout errors alone move this much of a circuit with no gates away from all zeros.
 _READOUT_ERROR = 0.05
+# The chance allowed that uniform noise would give some outcome as many votes as a sum's winner.
+_MAX_BY_CHANCE = 1e-3
 # An average keeps the noise that is mixed into it, so it needs twice as much signal as noise.
 _MIN_SIGNAL = 2 / 3
 
@@ -54,10 +56,10 @@ def objection_to(runs: Sequence[CircuitRun], ideal_backend: BackendV2 | None) ->
 
 
 def mostly_noise(runs: Sequence[CircuitRun]) -> Objection | None:
-    """The objection to a value that is an average over these runs' counts, on a noisy backend."""
-    for name, kind in _kinds(runs).items():
-        _kind_finding(kind, ideal=False)
-        signals = [run.signal for run in kind if run.finding is Finding.WORKING]
+    """Why an average over these runs' counts on a noisy backend must not pass, if it must not."""
+    for name, group in _by_name(runs).items():
+        _judge_group(group, ideal=False)  # fills in each run's finding and signal
+        signals = [run.signal for run in group if run.finding is Finding.WORKING]
         if signals and (signal := np.median(signals)) < _MIN_SIGNAL:
             return Objection(
                 "inconclusive",
@@ -78,17 +80,17 @@ def _objection_to_truncation(runs: Sequence[CircuitRun]) -> Objection | None:
     return None
 
 
-def _kinds(runs: Sequence[CircuitRun]) -> dict[str, list[CircuitRun]]:
+def _by_name(runs: Sequence[CircuitRun]) -> dict[str, list[CircuitRun]]:
     """The runs that took shots, by their circuits' name."""
-    kinds: dict[str, list[CircuitRun]] = {}
+    groups: dict[str, list[CircuitRun]] = {}
     for run in runs:
         if run.shots:
-            kinds.setdefault(run.name, []).append(run)
-    return kinds
+            groups.setdefault(run.name, []).append(run)
+    return groups
 
 
 def _objection_to_counts(runs: Sequence[CircuitRun], ideal: bool) -> Objection | None:
-    findings = {name: _kind_finding(kind, ideal) for name, kind in _kinds(runs).items()}
+    findings = {name: _judge_group(group, ideal) for name, group in _by_name(runs).items()}
     for name, finding in findings.items():
         if finding is Finding.BROKEN and ideal:
             return Objection("failed", f"the counts of {name} are not what that circuit gives")
@@ -114,13 +116,18 @@ def judge(counts: np.ndarray, exact: np.ndarray, ideal: bool) -> Finding:
     """
     shots = counts.sum()
     if counts.max() == shots and exact[counts.argmax()] ** shots < _FALSE_ALARM:
-        return Finding.BROKEN
-    finding = _fits(counts, exact) if ideal else _follows(counts, exact)
-    all_zero_would_pass = exact[0] ** shots >= _FALSE_ALARM if ideal else _near_zeros(counts, exact)
-    return Finding.UNINFORMATIVE if finding is Finding.WORKING and all_zero_would_pass else finding
+        return Finding.BROKEN  # the backend is stuck on one outcome
+    if ideal:
+        finding, no_gates_would_do = _fits(counts, exact), exact[0] ** shots >= _FALSE_ALARM
+    else:
+        finding, no_gates_would_do = _follows(counts, exact), _near_zeros(counts, exact)
+    if finding is Finding.WORKING and no_gates_would_do:
+        return Finding.UNINFORMATIVE
+    return finding
 
 
-def _kind_finding(runs: list[CircuitRun], ideal: bool) -> Finding:
+def _judge_group(runs: list[CircuitRun], ideal: bool) -> Finding:
+    """One finding for the runs of one name, from the first that is informative, and the last."""
     if runs[0].arithmetic:
         return _overall(_judge_arithmetic(run, ideal) for run in runs)
     for run in runs[:_MAX_SIMULATED_CIRCUITS]:
@@ -132,39 +139,44 @@ def _kind_finding(runs: list[CircuitRun], ideal: bool) -> Finding:
     findings = [run.finding for run in runs if run.finding]
     # Under noise one drowned circuit among many is to be expected, and the value's check decides.
     drowned, working = findings.count(Finding.BROKEN), findings.count(Finding.WORKING)
-    return Finding.WORKING if not ideal and working > 3 * drowned else _overall(findings)
+    if not ideal and working > 3 * drowned:
+        return Finding.WORKING
+    return _overall(findings)
 
 
 def _overall(findings: Iterable[Finding]) -> Finding:
     found = set(findings)
-    return next((f for f in (Finding.BROKEN, Finding.WORKING) if f in found), Finding.UNINFORMATIVE)
+    if Finding.BROKEN in found:
+        return Finding.BROKEN
+    return Finding.WORKING if Finding.WORKING in found else Finding.UNINFORMATIVE
 
 
 def _judge_run(run: CircuitRun, ideal: bool) -> Finding:
-    # Later stages' Results share these runs, and should not simulate them again.
+    """The finding for one run. It is kept, as later stages' Results share the run."""
+    if run.finding is not None:
+        return run.finding
     assert run.measured_qubits is not None
-    if run.finding is None and len(run.measured_qubits) > MAX_LISTED_QUBITS:
+    if len(run.measured_qubits) > MAX_LISTED_QUBITS:
         run.finding = judge_locally(run, ideal)
-    if run.finding is None:
-        try:
-            exact = simulator.probabilities(ideal_aer(), run.source, run.measured_qubits)
-        except InputError:  # too wide to simulate
-            return Finding.UNINFORMATIVE
-        counts = np.zeros(len(exact))
-        counts[[int(outcome, 2) for outcome in run.raw]] = list(run.raw.values())
-        run.finding = judge(counts, np.maximum(exact, 0), ideal)
-        if any(one.name == DRAWN for one in run.shortcuts) and not _samples_truly(exact):
-            run.finding = Finding.BROKEN
-        if run.finding is Finding.WORKING:
-            # The linear cross-entropy fidelity, which takes noise to be uniform.
-            contrast = exact - exact.mean()
-            run.signal = float(counts @ contrast / counts.sum() / (exact @ contrast))
+        return run.finding
+    try:
+        exact = np.maximum(simulator.probabilities(ideal_aer(), run.source, run.measured_qubits), 0)
+    except InputError:  # too wide to simulate
+        return Finding.UNINFORMATIVE
+    counts = np.zeros(len(exact))
+    counts[[int(outcome, 2) for outcome in run.raw]] = list(run.raw.values())
+    run.finding = judge(counts, exact, ideal)
+    if any(one.name == DRAWN for one in run.shortcuts) and not _samples_truly(exact):
+        run.finding = Finding.BROKEN
+    if run.finding is Finding.WORKING:
+        # The linear cross-entropy fidelity, which takes noise to be uniform.
+        contrast = exact - exact.mean()
+        run.signal = float(counts @ contrast / counts.sum() / (exact @ contrast))
     return run.finding
 
 
 def _samples_truly(exact: np.ndarray) -> bool:
-    """The piece of drawn shots: Aer's own measurement of a state with the same probabilities."""
-    exact = np.maximum(exact, 0)
+    """Where NumPy drew the shots, whether Aer's own measurement of such a state agrees."""
     own = simulator.counts_of_state(ideal_aer(), np.sqrt(exact / exact.sum()), _OWN_SHOTS)
     counts = np.bincount(list(own), list(own.values()), len(exact))
     return judge(counts, exact, ideal=True) is not Finding.BROKEN
@@ -175,8 +187,11 @@ def _judge_arithmetic(run: CircuitRun, ideal: bool) -> Finding:
     winner = max(run.raw, key=run.raw.get)
     votes, outcomes = run.raw[winner], 2.0 ** len(winner)
     by_chance = outcomes * scipy.special.bdtrc(votes - 1, run.shots, 1 / outcomes)
-    if not (votes == run.shots if ideal else by_chance < 1e-3):
+    if ideal and votes < run.shots:
         return Finding.BROKEN
+    if not ideal and by_chance >= _MAX_BY_CHANCE:
+        return Finding.BROKEN
+    # A backend that applies no gates gives zero too.
     return Finding.WORKING if int(winner, 2) else Finding.UNINFORMATIVE
 
 
@@ -201,6 +216,7 @@ def _fits(counts: np.ndarray, exact: np.ndarray) -> Finding:
     )
     if misfit > limit:
         return Finding.BROKEN
+    # A good fit shows nothing unless uniform counts would clearly have been rejected.
     return Finding.WORKING if uniform_misfit > 2 * limit else Finding.UNINFORMATIVE
 
 
@@ -214,10 +230,11 @@ def _near_zeros(counts: np.ndarray, exact: np.ndarray) -> bool:
 def _follows(counts: np.ndarray, exact: np.ndarray) -> Finding:
     """The cross-entropy test against uniform counts, and a correlation against arbitrary ones."""
     shots, contrast = counts.sum(), exact - exact.mean()
-    unit = np.sqrt(np.mean(contrast**2) / shots)
-    if exact @ contrast <= 2 * MIN_Z_SCORE * unit or unit < 1e-12 / len(exact):
-        return Finding.UNINFORMATIVE
-    if counts @ contrast / shots < MIN_Z_SCORE * unit:
+    # The score is the shots' mean contrast. For uniform counts it is 0, with this standard error.
+    stderr = np.sqrt(np.mean(contrast**2) / shots)
+    if exact @ contrast <= 2 * MIN_Z_SCORE * stderr or stderr < 1e-12 / len(exact):
+        return Finding.UNINFORMATIVE  # even perfect counts would hardly stand out
+    if counts @ contrast / shots < MIN_Z_SCORE * stderr:
         return Finding.BROKEN
     needed = min(MIN_CORRELATION, MIN_Z_SCORE / np.sqrt(len(exact)))
     return Finding.WORKING if np.corrcoef(counts, exact)[0, 1] >= needed else Finding.BROKEN

@@ -22,6 +22,7 @@ MIN_CORRELATION = 0.7
 _MIN_NOISY_SIGNAL, _MIN_IDEAL_SIGNAL, _MAX_SIGNAL = 0.1, 0.5, 1.5
 # Truncation that loses this much of the signal, beyond shot noise, has spoiled a simulation.
 _MAX_TRUNCATED = 0.03
+# The shots of a reference simulation, whose means are then right to about 0.03.
 _SHOTS = 1024
 
 
@@ -70,10 +71,12 @@ def truncation_loss(run: CircuitRun) -> float | None:
     A simulation without noise is compared with the exact prediction. Where there is none, it is
     compared with a coarser simulation, which shows whether it has converged.
     """
-    truer, exact = _predicted(run)
-    coarser = _simulated(run, truer.edges, wide.BOND)
-    if not exact:
-        truer, coarser = coarser, _simulated(run, truer.edges, wide.BOND // 2)
+    predicted, exact = _predicted(run)
+    simulated = _simulated(run, predicted.edges, wide.BOND)
+    if exact:
+        truer, coarser = predicted, simulated
+    else:
+        truer, coarser = simulated, _simulated(run, predicted.edges, wide.BOND // 2)
     signal, kept = (np.append(means.singles, means.pairs) for means in (truer, coarser))
     strength = np.linalg.norm(signal)
     lost = abs(strength - kept @ signal / strength) if strength else 0.0
@@ -83,6 +86,7 @@ def truncation_loss(run: CircuitRun) -> float | None:
 
 
 def _follows(seen: np.ndarray, expected: np.ndarray, error: float, least: float) -> Finding:
+    """Whether means with this standard `error` hold a share `least` or more of those expected."""
     strength = np.linalg.norm(expected)
     if strength < 2 * MIN_Z_SCORE * error:
         return Finding.UNINFORMATIVE

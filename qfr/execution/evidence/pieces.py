@@ -36,7 +36,7 @@ def objection_to_pieces(runs: Sequence[CircuitRun], backend: BackendV2) -> Objec
     exact = [run for run in runs if not run.shots]
     if exact and not kinds and all(map(_looks_idle, exact)):
         # A backend that applies no gates would have given the same, so it has to show that it does.
-        return _objection_to_piece(_witness, backend)
+        return _objection_to_piece(_test_piece, backend)
     return None
 
 
@@ -50,7 +50,8 @@ def _objection_to_piece(build: Callable[[], Piece], backend: BackendV2) -> Objec
     return Objection("failed", f"the backend ran {piece.name}, and was off by {error:.2g}")
 
 
-def _witness() -> Piece:
+def _test_piece() -> Piece:
+    """Two rotations and a CX, for a run that had no shortcut to take a piece of."""
     circuit, state = generic_state(2, 2)
     circuit.cx(0, 1)
     return Piece("a test of three gates", circuit, np.arange(4), state[[0, 3, 2, 1]])
@@ -60,4 +61,6 @@ def _looks_idle(run: CircuitRun) -> bool:
     """Whether all that was read from a run without shots could be that of |0...0>."""
     if run.arithmetic:
         return not any(int(outcome, 2) for outcome in run.raw)
-    return not (isinstance(run.raw, np.ndarray) and np.abs(run.raw[1:]).max(initial=0) > 1e-6)
+    if not isinstance(run.raw, np.ndarray):
+        return True  # only some amplitudes were kept
+    return bool(np.abs(run.raw[1:]).max(initial=0) <= 1e-6)

@@ -1,51 +1,60 @@
-"""The search on a simulator's amplitudes."""
+"""The search for eigenpairs on a simulator's amplitudes.
+
+One run shows the system's state beside every bin of the clock, so one pass can take many peaks.
+"""
 
 import numpy as np
 
 from qfr._util.numerics import times
 from qfr.circuits import Clock, phase_estimation
 from qfr.execution.runner import register
-from qfr.linalg.eigensearch.base import Search, peaks_of, squared_norms
+from qfr.linalg.eigensearch.base import Search, peaks_of
+
+# A bin with less weight than this is never a peak.
+_MIN_WEIGHT = 1e-10
+# A state is an eigenvector once its residual is this small beside its eigenvalue.
+_MAX_RESIDUAL = 1e-10
+# A peak must be this many times higher than what distant eigenvectors can leave in a bin.
+_STRAY_MARGIN = 30
 
 
 class AmplitudeSearch(Search):
-    """Reads the state at every clock value from one run, and zooms only where a peak is mixed."""
-
-    # A bin with less weight than this is never a peak.
-    _DARK = 1e-10
-    # A state is an eigenvector once its residual is this small beside its eigenvalue.
-    _PURE = 1e-10
+    """Takes a run's peaks from the top down, and zooms only where a peak is a mixture."""
 
     def explore(self, state: np.ndarray, clock: Clock, centre: float, stray: float = 0.0) -> None:
         """`stray` is the weight in `state` of distant eigenvectors, which make false peaks."""
         positions, rows = self._scan(state, clock, centre)
         stray += _side_lobe(clock)
-        left = squared_norms(rows)
-        lit = left >= self._DARK
-        found, deflated, bright = len(self.values), 0, rows[lit]
+        # The weight in each bin that the vectors found so far do not explain.
+        unexplained = _squared_norms(rows)
+        occupied = unexplained >= _MIN_WEIGHT
+        occupied_rows = rows[occupied]
+        found_before, subtracted = len(self.values), 0
         untried = np.ones(len(positions), bool)
+        # The Result keeps only the rows that were used, as all of them would be large.
         used = self.runner.runs[-1].raw = {}
         while len(self.values) < self.size:
-            left[lit] -= squared_norms(times(bright, self.vectors[deflated:].conj().T))
-            deflated = len(self.values)
-            untried &= (positions + 0.5) * clock.bin_width >= self.floor()
-            weights = left * untried
-            least = max(self._DARK, 30 * stray)
-            if len(self.values) == found < self.wanted:
-                least = min(least, weights.max())  # every pass must find something
-            peaks = peaks_of(weights, least)
+            new_vectors, subtracted = self.vectors[subtracted:], len(self.values)
+            unexplained[occupied] -= _squared_norms(times(occupied_rows, new_vectors.conj().T))
+            untried &= (positions + 0.5) * clock.bin_width >= self.least_wanted()
+            weights = unexplained * untried
+            floor = max(_MIN_WEIGHT, _STRAY_MARGIN * stray)
+            if len(self.values) == found_before < self.wanted:
+                floor = min(floor, weights.max())  # every pass must find something
+            peaks = peaks_of(weights, floor)
             if not peaks:
                 return
             peak = peaks[0]
-            untried[max(peak - 1, 0) : peak + 2] = False
+            beside = slice(max(peak - 1, 0), peak + 2)
+            untried[beside] = False
             used[int(positions[peak] % clock.bins)] = rows[peak].copy()
-            first = max(peak - 1, 0)
-            near = self.deflate(rows[first : peak + 2])
-            vector = self.unit(near[peak - first])
+            states = self.deflate(rows[beside])
+            vector = self.unit(states[peak - beside.start])
+            # The eigenvalue is the centre of this vector's own share of the peak.
             lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
             profile = np.abs(rows[lobe] @ vector.conj()) ** 2
             value = profile @ positions[lobe] / profile.sum() * clock.bin_width
-            if clock.zoom >= self.last_zoom or self._pure(near, vector, value, clock):
+            if clock.zoom >= self.last_zoom or _is_pure(states, vector, value, clock):
                 self.accept(value, vector)
             else:
                 nearby = positions[peak] * clock.bin_width
@@ -61,11 +70,17 @@ class AmplitudeSearch(Search):
         order, positions = self.plan.window(clock, centre)
         return positions, amplitudes.reshape(clock.bins, -1)[order, : self.size]
 
-    def _pure(self, near: np.ndarray, vector: np.ndarray, value: float, clock: Clock) -> bool:
-        """An eigenvector is the same state in the bins on either side. A mixture is not."""
-        turn = np.linalg.norm(near - np.outer(near @ vector.conj(), vector)) / np.linalg.norm(near)
-        rounding = 1e-15 / clock.time
-        return bool(turn * clock.bin_width <= max(self._PURE * abs(value), rounding))
+
+def _is_pure(states: np.ndarray, vector: np.ndarray, value: float, clock: Clock) -> bool:
+    """An eigenvector is the same state in the bins on either side of its peak. A mixture is not."""
+    others = states - np.outer(states @ vector.conj(), vector)
+    residual = np.linalg.norm(others) / np.linalg.norm(states) * clock.bin_width
+    rounding = 1e-15 / clock.time
+    return bool(residual <= max(_MAX_RESIDUAL * abs(value), rounding))
+
+
+def _squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.sum(np.abs(rows) ** 2, axis=-1)
 
 
 def _side_lobe(clock: Clock) -> float:

@@ -24,6 +24,7 @@ class Search(ABC):
         self.size = self.oracle.hamiltonian.size
         self.real = self.oracle.hamiltonian.real
         self.last_zoom = magnification(plan.clock, plan.oracle) ** plan.zooms
+        #: The eigenvalues found, with the eigenvectors in rows, and from counts their errors.
         self.values: list[float] = []
         self.value_errors: list[float] = []
         self.vector_errors: list[np.ndarray] = []
@@ -32,26 +33,32 @@ class Search(ABC):
         self.vectors = np.zeros((0, self.size), float if self.real else complex)
 
     def run(self) -> None:
-        idle = 0
-        while len(self.values) < self.size and idle < self.plan.patience:
-            before, floor = len(self.values), self.floor()
-            self.start()
+        """Make passes until all is found, or until they show nothing larger than what is."""
+        fruitless = 0
+        while len(self.values) < self.size and fruitless < self.plan.patience:
+            before, least = len(self.values), self.least_wanted()
+            self.one_pass()
             best = max(self.values[before:], default=-np.inf)
-            idle = idle + 1 if best <= floor + self.clock.bin_width * 1e-9 else 0
+            if best > least + self.clock.bin_width * 1e-9:  # by more than rounding
+                fruitless = 0
+            else:
+                fruitless += 1
         if len(self.values) < self.wanted:
             raise BackendError("phase estimation showed no new eigenvector; add shots")
 
-    def start(self) -> None:
-        """One pass from a random state."""
-        self.explore(self._fresh_state(), self.clock, self.plan.centre)
+    def one_pass(self) -> None:
+        """Explore from a random state that is orthogonal to the vectors found."""
+        self.explore(self._random_state(), self.clock, self.plan.centre)
 
     @abstractmethod
     def explore(self, state: np.ndarray, clock: Clock, centre: float) -> None:
         """Estimate phases on `state`, with eigenvalues round `centre`, and follow its peaks."""
 
-    def floor(self) -> float:
+    def least_wanted(self) -> float:
         """The eigenvalue below which nothing is wanted any more."""
-        return sorted(self.values)[-self.wanted] if len(self.values) >= self.wanted else -np.inf
+        if len(self.values) < self.wanted:
+            return -np.inf
+        return sorted(self.values)[-self.wanted]
 
     def deflate(self, states: np.ndarray) -> np.ndarray:
         """The states (rows) without their parts along the vectors found."""
@@ -59,12 +66,15 @@ class Search(ABC):
 
     def unit(self, state: np.ndarray) -> np.ndarray:
         """A state as a unit vector orthogonal to those found, and real if the matrix is."""
+        # A second pass removes what rounding left of the first.
         state = self.deflate(self.deflate(self.unphased(state)))
         return state / np.linalg.norm(state)
 
     def unphased(self, state: np.ndarray) -> np.ndarray:
         """For a real matrix, the real vector that the state is nearest to a multiple of."""
-        return (state * np.exp(-0.5j * np.angle(state @ state))).real if self.real else state
+        if not self.real:
+            return state
+        return (state * np.exp(-0.5j * np.angle(state @ state))).real
 
     def accept(self, value: float, vector: np.ndarray) -> None:
         self.values.append(value)
@@ -74,13 +84,9 @@ class Search(ABC):
         """The oracle's ancillas, which an eigenvector is read beside only if they are 0 again."""
         return dict.fromkeys(register(circuit, "work"), 0) if self.oracle.unitary else {}
 
-    def _fresh_state(self) -> np.ndarray:
+    def _random_state(self) -> np.ndarray:
         real, imaginary = self.runner.rng.standard_normal((2, self.size))
         return self.unit(real if self.real else real + 1j * imaginary)
-
-
-def squared_norms(rows: np.ndarray) -> np.ndarray:
-    return np.sum(np.abs(rows) ** 2, axis=-1)
 
 
 def peaks_of(weights: np.ndarray, least: float) -> list[int]:

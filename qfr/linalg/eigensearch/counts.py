@@ -1,13 +1,21 @@
-"""The search on counts."""
+"""The search for eigenpairs from counts, or from probabilities where amplitudes cannot be read.
 
+One pass finds one eigenpair. It takes the clock's histogram, picks a peak, reads the state at that
+peak by tomography, and starts again from that state with a zoomed clock, until the bins are fine
+enough. A zoomed clock shows eigenvalues only modulo one turn, so a distant one can fold into view
+(it is *aliased*). Most of the cases below guard against taking such a peak for the largest.
+"""
+
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
+from qiskit import QuantumCircuit
 
-from qfr.circuits import Clock, phase_estimation
+from qfr.circuits import Clock, Reference, phase_estimation
 from qfr.execution.runner import Runner, register
 from qfr.execution.tomography import MeasuredState, read_state
-from qfr.linalg.eigensearch.base import Search, peaks_of, squared_norms
+from qfr.linalg.eigensearch.base import Search, peaks_of
 from qfr.linalg.eigensearch.plan import SearchPlan
 from qfr.linalg.eigensearch.readings import VectorReading, balanced
 
@@ -15,10 +23,14 @@ from qfr.linalg.eigensearch.readings import VectorReading, balanced
 _MAX_STARTS = 8
 # A reading with more of its weight in noise than this would fill a zoomed clock with false peaks.
 _MAX_NOISE = 0.25
+# A bin needs this many counts to be a peak, and this many for each entry if it is to be read.
+_MIN_COUNTS = 20
+# A peak is mixed if its variance passes one eigenvalue's by this many standard errors.
+_MIXED_Z_SCORE = 5
 
 
-class _Lobe(NamedTuple):
-    """One peak: its centre and that centre's standard error in bins, and what its shape shows."""
+class _Peak(NamedTuple):
+    """A peak's centre and that centre's standard error, in bins, and what its shape shows."""
 
     mean: float
     stderr: float
@@ -28,27 +40,30 @@ class _Lobe(NamedTuple):
     faint: bool
 
 
-class _ZoomStart(NamedTuple):
-    """The reading that a zoom starts from: its entries' variances, and itself unless mixed."""
+class _Origin(NamedTuple):
+    """What is known of the state that a step starts from, which the step before has read."""
 
+    #: The variance that tomography left in each of its entries.
     noise: np.ndarray
-    estimate: VectorReading | None
-    #: A lesser peak was followed after a zoom. It may be a distant eigenvalue's, folded into view.
-    doubtful: bool = False
-    #: Only the tallest peak is to be followed from here on.
-    direct: bool = False
-    #: The state is a doubtful peak's vector, on its second descent from the unzoomed clock.
+    #: That reading, to be averaged with the next. None if it was of a mixture.
+    reading: VectorReading | None
+    #: A lesser peak was followed after some zoom, so the eigenvalue may be aliased.
+    maybe_aliased: bool = False
+    #: The vector is on a second descent from the unzoomed clock, which follows the tallest peaks.
     confirming: bool = False
 
 
-_FRESH = _ZoomStart(np.zeros(1), None)
+_RANDOM = _Origin(np.zeros(1), None)
 
 
 class CountSearch(Search):
-    """Follows one peak per pass, and reads the state at it by tomography."""
+    """Follows one peak in each pass, and reads the state at it by tomography."""
 
     def __init__(self, runner: Runner, plan: SearchPlan, wanted: int) -> None:
         super().__init__(runner, plan, wanted)
+        self._shots = runner.shots or np.inf
+        #: Whether to hunt for the largest of a cluster. If all are wanted, any order will do.
+        self._seeks_top = plan.adaptive and wanted < self.size
         self._readings: list[VectorReading] = []
 
     def run(self) -> None:
@@ -58,161 +73,177 @@ class CountSearch(Search):
             self.vectors, variances = balanced(self.vectors, self._readings)
         self.vector_errors = list(np.sqrt(variances))
 
-    def start(self) -> None:
-        """If only the largest are wanted, follow the highest peak of several orthogonal states.
+    def one_pass(self) -> None:
+        """Under noise, if only the largest are wanted, start from the best of several states.
 
         One random state can have too little of the top eigenvector for its peak to show. Clean
         counts show fainter peaks, and take more passes instead.
         """
         if self.wanted == self.size or self.plan.adaptive:
-            return super().start()
+            return super().one_pass()
         clock, centre = self.clock, self.plan.centre
         count = min(self.size - len(self.values), _MAX_STARTS)
-        states = np.linalg.qr(np.transpose([self._fresh_state() for _ in range(count)]))[0].T
+        states = np.linalg.qr(np.transpose([self._random_state() for _ in range(count)]))[0].T
         joints = self.runner.each(lambda state: self._scan(state, clock, centre), states)
         histograms = [joint.sum(axis=1) for joint in joints]
-        top = max(self._candidates(one, clock, self._least(one, 0))[0] for one in histograms)
+        top = max(_highest_peak(one, self._noise_floor(one, _RANDOM)) for one in histograms)
         best = int(np.argmax([one[top] for one in histograms]))
-        self._read_peak(states[best], joints[best], clock, centre, _FRESH)
+        self._follow_peak(states[best], joints[best], clock, centre, _RANDOM)
 
     def explore(
-        self, state: np.ndarray, clock: Clock, centre: float, source: _ZoomStart = _FRESH
+        self, state: np.ndarray, clock: Clock, centre: float, origin: _Origin = _RANDOM
     ) -> None:
-        self._read_peak(state, self._scan(state, clock, centre), clock, centre, source)
+        self._follow_peak(state, self._scan(state, clock, centre), clock, centre, origin)
 
     def _scan(self, state: np.ndarray, clock: Clock, centre: float) -> np.ndarray:
         """The frequency of each system state (columns) beside each bin, in rising order (rows)."""
         circuit = phase_estimation(self.oracle, state, clock)
         keep = register(circuit, "system") + register(circuit, "clock")
         joint = self.runner.distribution(circuit, keep, self.clean_ancillas(circuit))
-        return joint.reshape(clock.bins, -1)[self.plan.window(clock, centre)[0], : self.size]
+        bins, _ = self.plan.window(clock, centre)
+        return joint.reshape(clock.bins, -1)[bins, : self.size]
 
-    def _read_peak(
-        self, state: np.ndarray, joint: np.ndarray, clock: Clock, centre: float, source: _ZoomStart
+    def _follow_peak(
+        self, state: np.ndarray, joint: np.ndarray, clock: Clock, centre: float, origin: _Origin
     ) -> None:
-        """Read the state at the highest peak of a scan that is not an eigenvector found before."""
-        circuit = phase_estimation(self.oracle, state, clock)
-        system, ticks = register(circuit, "system"), register(circuit, "clock")
-        clean_ancillas = self.clean_ancillas(circuit)
-        order, positions = self.plan.window(clock, centre)
+        """Read the state at one peak of a scan. Then accept it, or explore from it."""
+        bins, positions = self.plan.window(clock, centre)
         histogram = joint.sum(axis=1)
         if not histogram.any():
             return
-
-        # All of the noise can land in one bin, as the eigenvalues of a cluster fold together.
-        least = self._least(histogram, float(source.noise.sum() + 5 * source.noise.max()))
-        for peak in self._candidates(histogram, clock, np.inf if source.direct else least):
-            lobe = self._lobe(clock, positions, histogram, peak)
-            read = peak
-            if lobe.mixed and self._seeks_top and not source.direct and clock.zoom < self.last_zoom:
-                read = self._upper_edge(histogram, peak, least, clock)
-            if (positions[read] + 1) * clock.bin_width < self.floor():
-                return
-            bin_ = int(order[read])
-            # Once a zoom has left one eigenvalue, the bins beside its peak hold the same state.
-            alone = self.plan.adaptive and clock.zoom > 1 and not (lobe.mixed or lobe.faint)
-            reading = read_state(
-                self.runner,
-                lambda reference, at=bin_: phase_estimation(  # type: ignore[misc]
-                    self.oracle, state, clock, reference=reference, reference_bin=at
-                ),
-                system,
-                {qubit: bin_ >> place & 1 for place, qubit in enumerate(ticks)} | clean_ancillas,
-                np.arange(self.size),
-                real=False,
-                frequencies=joint[read],
-                alike=joint[max(read - 1, 0) : read + 2].sum(axis=0) if alone else None,
-            )
-            # What a noisy earlier vector missed of its eigenvector makes a small peak again.
-            if squared_norms(self.deflate(reading.direction)) > 0.5:
-                break
-        if not self.deflate(reading.direction).any():
+        row, peak = self._choose_row(histogram, positions, clock, origin)
+        if (positions[row] + 1) * clock.bin_width < self.least_wanted():
             return
-        nearby, tallest = positions[read] * clock.bin_width, int(histogram.argmax())
-        noise = reading.along + reading.across
-        if self._seeks_top and source is _FRESH and noise.sum() > _MAX_NOISE:
-            # Too few counts to zoom on. The reading holds more of the peak than the state did.
-            self.explore(
-                self.deflate(reading.direction), clock, centre, _ZoomStart(0 * noise, None)
-            )
+        # Once a zoom has left one eigenvalue, the bins beside its peak hold the same state.
+        alone = self.plan.adaptive and clock.zoom > 1 and not (peak.mixed or peak.faint)
+        pooled = joint[max(row - 1, 0) : row + 2].sum(axis=0) if alone else None
+        measured = self._read_bin(state, clock, int(bins[row]), joint[row], pooled)
+        new_part = self.deflate(measured.direction)
+        if not new_part.any():
             return
-        detour = self._seeks_top and clock.zoom > 1 and read != tallest
-        found = len(self.values)
-        onward = source._replace(doubtful=source.doubtful or detour or lobe.faint)
-        self._follow(reading, clock, lobe, nearby, onward)
-        main = (positions[tallest] - 1) * clock.bin_width
-        if detour and max(self.values[found:], default=-np.inf) < main:
-            # The detour led to a smaller eigenvalue that had folded into view.
-            self._read_peak(state, joint, clock, centre, source._replace(direct=True))
+        noise = measured.along + measured.across
+        if self._seeks_top and origin is _RANDOM and noise.sum() > _MAX_NOISE:
+            # Too few counts to zoom on. But the reading holds more of the peak than the state did.
+            self.explore(new_part, clock, centre, _Origin(np.zeros(1), None))
+            return
 
-    @property
-    def _seeks_top(self) -> bool:
-        """Whether the largest of a cluster is wanted and the rest are not."""
-        return self.plan.adaptive and self.wanted < self.size
+        reading = self._best_reading(measured, clock, origin)
+        vector, phase = self.unit(measured.direction), peak.mean * clock.bin_width
+        lesser = clock.zoom > 1 and row != histogram.argmax()
+        maybe_aliased = origin.maybe_aliased or lesser or peak.faint
+        resolved = self.plan.resolves(phase, clock) and not (peak.mixed or peak.faint)
+        if clock.zoom < self.last_zoom and not resolved:
+            # A bin turns each eigenvector by its own phase, so a real part could lose the top one.
+            state = new_part if self._seeks_top else vector
+            onward = _Origin(
+                noise, None if peak.mixed else reading, maybe_aliased, origin.confirming
+            )
+            centre = positions[row] * clock.bin_width
+            self.explore(state, self.plan.zoomed(clock, centre), centre, onward)
+        elif self._seeks_top and maybe_aliased and not origin.confirming:
+            # The vector is pure by now, so the tallest peak at each zoom tells its true eigenvalue.
+            again = _Origin(noise, reading, confirming=True)
+            self.explore(vector, self.clock, self.plan.centre, again)
+        else:
+            if peak.mixed:
+                self.unresolved.add(len(self.values))
+            self.accept(phase, self.unit(reading.direction))
+            self.value_errors.append(peak.stderr * clock.bin_width)
+            self._readings.append(reading)
 
-    def _least(self, histogram: np.ndarray, stray: float) -> float:
-        """The height below which a peak may be noise."""
-        least = max(20 / (self.runner.shots or np.inf), 0.01 / (self.size - len(self.values)))
+    def _choose_row(
+        self, histogram: np.ndarray, positions: np.ndarray, clock: Clock, origin: _Origin
+    ) -> tuple[int, _Peak]:
+        """The row of a scan whose state is to be read, and the peak that it belongs to."""
+        floor = self._noise_floor(histogram, origin)
+        # After a zoom, a lesser peak may be aliased, and is only worth that risk to find the top.
+        if origin.confirming or (clock.zoom > 1 and not self._seeks_top):
+            row = int(histogram.argmax())
+            return row, self._peak_at(row, histogram, positions, clock)
+        row = _highest_peak(histogram, floor)
+        peak = self._peak_at(row, histogram, positions, clock)
+        if peak.mixed and self._seeks_top and clock.zoom < self.last_zoom:
+            # A larger eigenvalue on a cluster's shoulder makes no peak of its own. So go up the
+            # shoulder for as long as its bins have counts enough to read.
+            enough = max(floor, _MIN_COUNTS * self.size / self._shots)
+            shoulder = histogram[row + 1 : row + 2 + int(clock.reach)]
+            row += len(list(takewhile(lambda height: height >= enough, shoulder)))
+        return row, peak
+
+    def _noise_floor(self, histogram: np.ndarray, origin: _Origin) -> float:
+        """The height below which a peak may be no eigenvalue's."""
+        # Each eigenvector that is left has its share of the state. 1% of that is a side lobe.
+        side_lobe = 0.01 / (self.size - len(self.values))
+        # Aliased, all of tomography's noise can land in one bin, and its largest entry can be high.
+        stray = float(origin.noise.sum() + 5 * origin.noise.max())
+        floor = max(_MIN_COUNTS / self._shots, side_lobe, stray)
         if not self.runner.ideal:
             # Gate errors lay an uneven floor under the histogram, whose bumps are no peaks.
-            least = max(least, 0.7 * np.median(histogram) + 0.3 * histogram.max())
-        return max(least, stray)
+            floor = max(floor, 0.7 * np.median(histogram) + 0.3 * histogram.max())
+        return floor
 
-    def _candidates(self, histogram: np.ndarray, clock: Clock, least: float) -> list[int]:
-        """The peaks worth reading, from the top of the spectrum down, and then the tallest."""
-        # After a zoom, lesser peaks may be tomography's noise, folded in from far away.
-        peaks = peaks_of(histogram, least) if clock.zoom == 1 or self._seeks_top else []
-        return [*peaks, int(histogram.argmax())]
+    def _peak_at(
+        self, row: int, histogram: np.ndarray, positions: np.ndarray, clock: Clock
+    ) -> _Peak:
+        lobe = np.abs(positions - positions[row]) <= clock.reach + 1
+        positions, heights = positions[lobe], histogram[lobe]
+        mean, variance = _moments(positions, heights)
+        counts = heights.sum() * self._shots
+        of_one = clock.distributions(np.array([mean * clock.bin_width]))[0]
+        _, variance_of_one = _moments(positions, of_one[positions.astype(int) % clock.bins])
+        widest = variance_of_one * (1 + _MIXED_Z_SCORE * np.sqrt(2 / counts))
+        mixed = self.plan.adaptive and variance > widest
+        excess = variance - variance_of_one if mixed else 0.0
+        faint = clock.zoom > 1 and heights.sum() < histogram.sum() / 2
+        return _Peak(mean, np.sqrt(variance / counts + excess), mixed, faint)
 
-    def _upper_edge(self, histogram: np.ndarray, peak: int, least: float, clock: Clock) -> int:
-        """The highest bin of a mixed peak with counts enough to read.
+    def _read_bin(
+        self,
+        state: np.ndarray,
+        clock: Clock,
+        bin_: int,
+        frequencies: np.ndarray,
+        pooled: np.ndarray | None,
+    ) -> MeasuredState:
+        """Tomography of what phase estimation leaves of `state` where the clock shows `bin_`."""
 
-        A larger eigenvalue on the shoulder of a cluster makes no peak of its own, but fills this.
-        """
-        enough = max(least, 20 * self.size / (self.runner.shots or np.inf))
-        shoulder = histogram[peak + 1 : peak + 2 + int(clock.reach)]
-        return peak + int(np.cumprod(shoulder >= enough).sum())
+        def build(reference: Reference | None) -> QuantumCircuit:
+            return phase_estimation(
+                self.oracle, state, clock, reference=reference, reference_bin=bin_
+            )
 
-    def _lobe(self, clock: Clock, positions: np.ndarray, histogram: np.ndarray, peak: int) -> _Lobe:
-        near = np.abs(positions - positions[peak]) <= clock.reach + 1
-        mean, variance = _moments(positions[near], histogram[near])
-        counts = histogram[near].sum() * (self.runner.shots or np.inf)
-        alone = clock.distributions(np.array([mean * clock.bin_width]))[0]
-        width = _moments(positions[near], alone[positions[near].astype(int) % clock.bins])[1]
-        mixed = self.plan.adaptive and variance > width * (1 + 5 * np.sqrt(2 / counts))
-        excess = variance - width if mixed else 0.0
-        faint = clock.zoom > 1 and histogram[near].sum() < histogram.sum() / 2
-        return _Lobe(mean, np.sqrt(variance / counts + excess), mixed, faint)
+        circuit = build(None)
+        given = {qubit: bin_ >> bit & 1 for bit, qubit in enumerate(register(circuit, "clock"))}
+        given |= self.clean_ancillas(circuit)
+        system, rows = register(circuit, "system"), np.arange(self.size)
+        return read_state(
+            self.runner,
+            build,
+            system,
+            given,
+            rows,
+            real=False,
+            frequencies=frequencies,
+            pooled=pooled,
+        )
 
-    def _follow(
-        self, reading: MeasuredState, clock: Clock, lobe: _Lobe, nearby: float, source: _ZoomStart
-    ) -> None:
-        """Accept the state that was read, or magnify the spectrum round `nearby`."""
-        vector, variances = self.unit(reading.direction), reading.along + reading.across
-        own = reading.along if self.real else variances
-        estimate = VectorReading(self.unphased(reading.direction), own)
-        if self.plan.adaptive:
-            # The zoom folds the source's noise over all bins, and so into this one.
-            folded = source.noise / (clock.bins * reading.probability)
-            estimate = estimate._replace(variances=own + folded).merged(source.estimate)
-        value = lobe.mean * clock.bin_width
-        fine = self.plan.resolves(value, clock) and not (lobe.mixed or lobe.faint)
-        if clock.zoom < self.last_zoom and not fine:
-            # A bin turns each eigenvector by its own phase, so a real part could lose the top one.
-            state = self.deflate(reading.direction) if self._seeks_top else vector
-            source = source._replace(noise=variances, estimate=None if lobe.mixed else estimate)
-            self.explore(state, self.plan.zoomed(clock, nearby), nearby, source)
-            return
-        if self._seeks_top and source.doubtful and not source.confirming:
-            # The vector is pure by now, so the tallest peak at each zoom tells its true eigenvalue.
-            again = _ZoomStart(variances, estimate, direct=True, confirming=True)
-            self.explore(vector, self.clock, self.plan.centre, again)
-            return
-        if lobe.mixed:
-            self.unresolved.add(len(self.values))
-        self.accept(value, self.unit(estimate.direction))
-        self.value_errors.append(lobe.stderr * clock.bin_width)
-        self._readings.append(estimate)
+    def _best_reading(
+        self, measured: MeasuredState, clock: Clock, origin: _Origin
+    ) -> VectorReading:
+        """The state that was just read, averaged with the earlier readings of it."""
+        variances = measured.along if self.real else measured.along + measured.across
+        direction = self.unphased(measured.direction)
+        if not self.plan.adaptive:
+            return VectorReading(direction, variances)
+        # The zoom spreads the starting state's noise over all bins, and so into this one.
+        inherited = origin.noise / (clock.bins * measured.probability)
+        return VectorReading(direction, variances + inherited).merged(origin.reading)
+
+
+def _highest_peak(histogram: np.ndarray, floor: float) -> int:
+    """The row of the largest eigenvalue whose peak reaches `floor`, or else the tallest row."""
+    peaks = peaks_of(histogram, floor)
+    return peaks[0] if peaks else int(histogram.argmax())
 
 
 def _moments(positions: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

@@ -56,18 +56,19 @@ class SearchPlan:
 
     def zoomed(self, clock: Clock, phase: float) -> Clock:
         """The next clock, for the peak at `phase`."""
-        zoom = clock.zoom * magnification(clock, self.oracle)
+        zoom = first = clock.zoom * magnification(clock, self.oracle)
         # A peak must stay an eighth of a turn from 0 and 1/2, where it would meet its mirror image.
         # One of any three zooms in a row does that.
-        clear = (z for z in (zoom, zoom + 1) if abs(2 * z * phase % 1 - 0.5) <= 0.25)
-        return replace(clock, zoom=next(clear, zoom + 2) if self.oracle.mirrored else zoom)
+        while self.oracle.mirrored and abs(2 * zoom * phase % 1 - 0.5) > 0.25 and zoom < first + 2:
+            zoom += 1
+        return replace(clock, zoom=zoom)
 
     def window(self, clock: Clock, centre: float) -> tuple[np.ndarray, np.ndarray]:
         """The bins to look at for phases round `centre`, and their positions, which rise."""
         middle = centre / clock.bin_width
         positions = clock.positions(middle)
         bins = np.argsort(positions)
-        if self.oracle.mirrored:
+        if self.oracle.mirrored:  # the other half turn holds the mirror images
             bins = bins[2 * positions[bins] // clock.bins == 2 * middle // clock.bins]
         return bins, positions[bins]
 
@@ -116,13 +117,14 @@ def plan_search(
 ) -> SearchPlan:
     """The plan for eigenvalues that all lie in `interval`."""
     estimation, tol = options.estimation, search_tol(readout, options, unitary=oracle.unitary)
-    clean = oracle.unitary and readout.ideal and not estimation.flat
-    amplitudes, adaptive = clean and not readout.shots, clean and bool(readout.shots)
+    noiseless = oracle.unitary and readout.ideal
+    sharp_peaks = noiseless and not estimation.flat
+    amplitudes = sharp_peaks and not readout.shots
     coarse = not readout.ideal and tol >= ON_DEVICE.tol / 2
     # Amplitudes show every bin at once. Counts must fill the bins, and noise must leave them.
     if amplitudes:
         bits, taper = 8, 20.0
-    elif oracle.unitary and readout.ideal:
+    elif noiseless:
         bits, taper = 6, 8.0
     else:
         bits, taper = (4 if coarse else 5), 8.0
@@ -132,25 +134,34 @@ def plan_search(
     low, high = oracle.phases(np.array(interval, float))
     clock = _holding(Clock(bits, 1.0, taper), oracle, float(high - low))
 
-    def levels(share: float) -> int:
+    def zooms_for(share: float) -> int:
+        """The zooms that narrow a bin to this share of the largest eigenvalue."""
         finest = share * (high - low) * (interval[1] / (interval[1] - interval[0]))
         each = max(magnification(clock, oracle), 2)
         return max(0, math.ceil(math.log(clock.bin_width / finest, each)))
 
     resolution = 0.0
     if zooms is not None:
-        most = usual = as_count(zooms, "zooms", 0, 12)
+        zooms = usual_zooms = as_count(zooms, "zooms", 0, 12)
     elif estimation.clock_bits or coarse:
-        most = usual = 0
+        zooms = usual_zooms = 0
     else:
-        most = usual = levels(tol)
+        zooms = usual_zooms = zooms_for(tol)
         resolution = tol * interval[1]
-        # Further levels cost nothing until a peak needs them, and a diagonal oracle's add no gates.
-        if (oracle.diagonal or oracle.mirrored) and clean:
-            most = levels(_FINEST if own_size else max(tol**2, _FINEST))
-    centre = float(low + high) / 2
+        # Further zooms cost nothing until a peak needs them, and a diagonal oracle's add no gates.
+        if (oracle.diagonal or oracle.mirrored) and sharp_peaks:
+            zooms = zooms_for(_FINEST if own_size else max(tol**2, _FINEST))
     return SearchPlan(
-        oracle, clock, centre, tol, most, usual, amplitudes, adaptive, resolution, own_size
+        oracle,
+        clock,
+        centre=float(low + high) / 2,
+        tol=tol,
+        zooms=zooms,
+        usual_zooms=usual_zooms,
+        amplitudes=amplitudes,
+        adaptive=sharp_peaks and not amplitudes,
+        resolution=resolution,
+        own_size=own_size,
     )
 
 
