@@ -1,5 +1,6 @@
 """Commands that match photographs, and under `qfr graphs` sets of keypoints."""
 
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from typer import Argument, Option, Typer
 from qfr.cli.optimize import AssignmentSolver, Candidates, QuboOptions, Solver, compared
 from qfr.cli.options import Execution, Export, FigurePath, Json, Report, Seed, with_option_groups
 from qfr.cli.output import finish, shortcut_lines, table
-from qfr.cli.progress import DISPLAY
+from qfr.cli.progress import DISPLAY, say_what_was_read
 from qfr.cli.reading import TableOptions, announce
 from qfr.errors import about
 from qfr.io.notes import counted, noting, take_notes
@@ -87,9 +88,7 @@ def match(
         "",
         compared(result, "weight" if options.weighted else "size", -1),
     )
-    # Converting the whole result is slow beside a small match.
-    document = result.to_dict() if how.as_json else {"passed": result.passed}
-    return finish(document, how.as_json, "\n".join(lines))
+    return finish(result.to_dict(), how.as_json, "\n".join(lines))
 
 
 def search(
@@ -113,6 +112,8 @@ def search(
     take_notes()  # forget any on the folders
     wanted = read_image(query, **reading.keywords)
     announce(f"{take_notes()}; {counted(len(paths), 'picture')} to search")
+    if sys.stderr.isatty():  # a search can be long, so whoever is watching is told now
+        say_what_was_read()
     with noting():  # that count stands for the notes on each picture
         hits = how.call_solver(
             matching.search,

@@ -292,6 +292,7 @@ def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
 
 @lru_cache(maxsize=1)
 def _portrait() -> np.ndarray:
+    """Decoding it takes several times as long as a cell of an imaging study."""
     from skimage.data import astronaut
 
     return as_grey(astronaut(), "the portrait") / 255

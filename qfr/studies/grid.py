@@ -60,14 +60,14 @@ class Grid:
         cls, description: Mapping[str, Any], title: str = "Study", home: Path = Path()
     ) -> "Grid":
         """Keys may stand at the top or in a table `grid`. Data sets are sought from `home`."""
-        built_in = not callable(description.get("task"))
+        by_name = not callable(description.get("task"))
         # A function's keywords keep their letter case, where a file's keys may have any.
-        given = _flattened(description, _normalised_key if built_in else str)
+        given = _flattened(description, _normalised_key if by_name else str)
         title = str(given.pop("title", title))
         if not given:
             raise InputError("holds no study; give a task, or a key with its values")
         run = given.pop("task", "faces")
-        if built_in:
+        if by_name:
             run = TASKS[as_choice(str(run).lower(), "task", TASKS)]
         parameters = _parameters(run, given)
         axes = {}
@@ -77,7 +77,7 @@ class Grid:
             if not len(values):
                 raise InputError(f"{key} has no values")
             _require_few(len(values))
-            if built_in:
+            if by_name:
                 values = [_typed(parameters[key], value) for value in values]
             axes[key] = _labelled(values)
         _require_few(math.prod(map(len, axes.values())))
