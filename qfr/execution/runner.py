@@ -163,12 +163,6 @@ class Runner(Readout):
             return self._extrapolated(request, start, size)
         return _window(self._sample([request])[0].frequencies, start, size)
 
-    def distributions(
-        self, circuits: Sequence[QuantumCircuit], keep: Sequence[int], given: Mapping[int, int]
-    ) -> list[np.ndarray]:
-        """`distribution` of each circuit."""
-        return self.each(lambda circuit: self.distribution(circuit, keep, given), circuits)
-
     def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
         """Sampled outcomes of `qubits`, with no mitigation."""
         if self.zne:

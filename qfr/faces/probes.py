@@ -17,10 +17,8 @@ from qfr.imaging.frames import require_plausible
 from qfr.imaging.ghost import ghost_images
 from qfr.imaging.pictures import as_picture
 
-#: Fewer photons than this cannot tell a face from a lamp.
-MIN_PHOTONS = 100
-#: With fewer pixels a side, a face is itself nearly blank.
-MIN_SIZE_FOR_BLANKS = 8
+# Fewer photons than this cannot tell a face from a lamp.
+_MIN_PHOTONS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +82,7 @@ def as_probes(
         if photons is not None and camera:
             [item] = ghost_images([item], photons, int(rng.integers(2**31)))
         dose = counted if photons is None else photons
-        if dose is not None and dose < MIN_PHOTONS and not refusal:
+        if dose is not None and dose < _MIN_PHOTONS and not refusal:
             refusal = f"{dose:.0f} photons are too few to show a face"
         [intensity] = to_intensities([item], size)
         probes.append(Probe(intensity, None, Exposure.of(dose, camera), budget, refusal, place))

@@ -29,8 +29,9 @@ from qfr.faces.gallery_file import load_gallery, save_gallery
 from qfr.faces.identification import Identification, identify
 from qfr.faces.labels import UNKNOWN, as_labels, enrolled_indices, indices_of
 from qfr.faces.pictures.amplitudes import Pictures, as_pictures, to_intensities
+from qfr.faces.pictures.cropping import crops_to_enrol
 from qfr.faces.pictures.exposure import Exposure, counted_photons
-from qfr.faces.pictures.framing import FacePlace, crops_to_enrol
+from qfr.faces.pictures.framing import FacePlace
 from qfr.faces.probes import Probe, as_probes
 from qfr.faces.strangers.derivation import calibrated_rule
 from qfr.faces.strangers.rule import Rule

@@ -50,7 +50,6 @@ def scrambled_amplitudes():
     with (
         patch.object(Runner, "amplitudes", scrambled(Runner.amplitudes)),
         patch.object(Runner, "distribution", scrambled(Runner.distribution)),
-        patch.object(Runner, "distributions", scrambled(Runner.distributions)),
         dead_backend("random"),
     ):
         yield

@@ -21,7 +21,7 @@ from qfr.execution.calls import resumable
 from qfr.faces.evaluation.baselines import baseline_answers
 from qfr.faces.evaluation.curves import NEAREST_FEW, Trials
 from qfr.faces.pictures.amplitudes import as_pictures, to_intensities
-from qfr.faces.pictures.framing import crops_to_enrol
+from qfr.faces.pictures.cropping import crops_to_enrol
 from qfr.faces.recognizer import FaceRecognizer, Images, Names
 from qfr.faces.strangers.rates import binomial_error
 from qfr.imaging.ghost import ghost_images

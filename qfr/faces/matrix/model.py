@@ -20,7 +20,8 @@ from qfr.faces.comparison import Comparison
 from qfr.faces.engines import Engine, QuantumEngine
 from qfr.faces.matrix.descriptors import Descriptor, MatrixSettings
 from qfr.faces.pictures.amplitudes import SMOOTHING, Pictures, to_amplitudes, unit_rows
-from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Probe
+from qfr.faces.pictures.framing import MIN_FACE_SIZE
+from qfr.faces.probes import Probe
 from qfr.linalg import divergences
 from qfr.linalg.accuracy import ErrorBudget
 
@@ -143,7 +144,7 @@ class MatrixModel:
         shading = unit_rows(amplitudes - amplitudes.mean(axis=1, keepdims=True))
         mean_face = self.descriptor.origin
         unlike = shading @ unit_rows(mean_face - mean_face.mean()) <= _MIN_FACE_CORRELATION
-        blank = unlike & (len(mean_face) >= MIN_SIZE_FOR_BLANKS**2)
+        blank = unlike & (len(mean_face) >= MIN_FACE_SIZE**2)
         return Comparison.of(values, _NO_BACKGROUND, stderr, blank=blank)
 
 

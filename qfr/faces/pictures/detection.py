@@ -1,7 +1,8 @@
 """Finding faces in a photograph, with OpenCV's Haar cascade. All classical.
 
-A quick scan of the whole picture proposes places. Each is then scanned again, closely, at one size
-and contrast. Many of the close scan's windows accept a face, even a dark one, and few a wall.
+The cascade slides square windows over a picture, and each window that it accepts is a vote for a
+face there. A quick scan of the whole picture proposes places. Each is then scanned again, closely,
+at one size and contrast. A face then gets many votes, even a dark one, and a wall gets few.
 """
 
 from __future__ import annotations
@@ -24,13 +25,13 @@ USUAL_ASPECT = 1.2
 _SCAN_SIDE, _WINDOW, _SCAN_GROWTH = 480, 20, 1.2
 # The close scan sees a place at this many pixels across, in a patch of this many.
 _CLOSE_FACE, _CLOSE_PATCH = 40, 72
-# The close scan's windows that must accept a place. Faces usually get 30 to 70, and the wheels,
-# labels and shelves that pass the quick scan under 15.
-_MIN_VOTES = 18
+# The close scan's windows that must accept a place. Faces usually get 15 to 35, and the wheels,
+# labels and shelves that pass the quick scan under 8.
+_MIN_VOTES = 9
 # The cascade knows upright faces, so the close scan also tries each place turned by these degrees.
 _TILTS = (0, -15, 15)
-# The cascade's window over the size of a crop: of a whole head, and of eyes, nose and mouth.
-_CROP_SHARES = (0.8, 1.3)
+# A head that covers this share of a picture's area is already cropped.
+_MIN_FILL = 0.45
 
 
 class Box(NamedTuple):
@@ -53,6 +54,10 @@ class Box(NamedTuple):
     def holds(self, row: float, column: float) -> bool:
         return 0 <= row - self.top <= self.height and 0 <= column - self.left <= self.width
 
+    def fills(self, picture: np.ndarray) -> bool:
+        """Whether a head in this box leaves so little of the picture that it is a crop."""
+        return self.height * self.width > _MIN_FILL * picture.size
+
     def scaled(self, factor: float) -> Box:
         """The same part, in a copy of the picture that is `factor` times as large."""
         return Box(*(factor * length for length in self))
@@ -60,8 +65,8 @@ class Box(NamedTuple):
     def cut(self, picture: np.ndarray) -> np.ndarray:
         """That part. Past an edge, the edge is repeated."""
         axes = zip(self[:2], self[2:], picture.shape, strict=True)
-        places = [np.clip(np.arange(round(at), round(at + n)), 0, end - 1) for at, n, end in axes]
-        return picture[np.ix_(*places)]
+        indices = [np.clip(np.arange(round(at), round(at + n)), 0, end - 1) for at, n, end in axes]
+        return picture[np.ix_(*indices)]
 
     def __str__(self) -> str:
         top, left, height, width = map(round, self)
@@ -110,8 +115,8 @@ def is_cropped_face(picture: np.ndarray, votes: int = _MIN_VOTES) -> bool:
     """Whether so many of the close scan's windows accept a grey picture, as a whole, as a face."""
     small = np.sqrt(_shrunk(picture, max(1.0, max(picture.shape) / _CLOSE_PATCH)))
     row, column = np.divide(small.shape, 2)
-    sides = (share * np.sqrt(small.size) for share in _CROP_SHARES)
-    return any(_confirmed(small, row, column, side, votes) for side in sides)
+    # The cascade's window is a little smaller than a whole head.
+    return _confirmed(small, row, column, 0.8 * np.sqrt(small.size), votes) is not None
 
 
 def _confirmed(
@@ -126,26 +131,21 @@ def _confirmed(
     surround = Box.around(row, column, reach, reach).cut(picture)
     surround = cv2.resize(surround, (2 * _CLOSE_PATCH,) * 2, interpolation=cv2.INTER_AREA)
     # The middle of the face sets the contrast, as the corners may be a bright background.
+    # It gets a mean of mid-grey, and two standard deviations each way span the 8 bits.
     face = Box.around(_CLOSE_PATCH, _CLOSE_PATCH, *[0.7 * _CLOSE_FACE] * 2).cut(surround)
     surround = np.clip(128 + 65 * (surround - face.mean()) / (face.std() + 1e-12), 0, 255)
+    least = round(0.85 * _CLOSE_FACE)  # a smaller window would not be the proposed face
     for tilt in _TILTS:
+        # Turn about the middle of the surround, and keep the patch that is centred there.
         turn = cv2.getRotationMatrix2D((_CLOSE_PATCH - 0.5,) * 2, tilt, 1)
         turn = turn - np.array([0, 0, middle])
         patch = cv2.warpAffine(surround, turn, (_CLOSE_PATCH,) * 2).astype(np.uint8)
-        windows = np.vstack([_windows(patch), _windows(patch[:, ::-1].copy()) * [1, -1, 1]])
-        if len(windows) >= votes:
-            down, across, size = np.mean(windows, axis=0)
-            across, down = turn[:, :2].T @ [across, down]
+        found = _cascade().detectMultiScale(patch, 1.1, minNeighbors=0, minSize=(least, least))
+        if len(found) >= votes:
+            left, top, size, _ = np.mean(found, axis=0)
+            across, down = turn[:, :2].T @ (np.array([left, top]) + size / 2 - middle)
             return row + shrink * down, column + shrink * across, shrink * size
     return None
-
-
-def _windows(patch: np.ndarray) -> np.ndarray:
-    """Each window that the cascade accepts: its centre, from the patch's middle, and its side."""
-    least = round(0.85 * _CLOSE_FACE)
-    found = _cascade().detectMultiScale(patch, 1.1, minNeighbors=0, minSize=(least, least))
-    left, top, side, _ = np.reshape(found, (-1, 4)).T
-    return np.column_stack([top + (side - len(patch)) / 2, left + (side - len(patch)) / 2, side])
 
 
 def _shrunk(picture: np.ndarray, shrink: float) -> np.ndarray:

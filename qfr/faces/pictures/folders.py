@@ -1,4 +1,4 @@
-"""Reading a folder of faces."""
+"""Reading a folder of faces, and telling whose each is from its folder, its name or a table."""
 
 from __future__ import annotations
 
@@ -18,10 +18,12 @@ from qfr.io.files import PathLike, folder_entries, shown_name, skip
 from qfr.io.pictures.folders import files_under, is_picture, read_list
 
 # Larger photographs are shrunk as they are read, so that a folder of them fits in memory.
-MAX_KEPT_SIDE = 640
+_MAX_KEPT_SIDE = 640
+# A file's name with a letter in it, and then a number: alice_1, alice (2) or alice3.
 _NUMBERED = re.compile(r"(.*?[^\W\d_].*?)[ _.-]*\(?\d+\)?")
-# With these, the number is who it is.
+# After one of these words or a single letter, the number says who it is: person_1, s2.
 _NOT_NAMES = re.compile(r".|id|person|subject|user|face|im(g|age)?|pic(ture)?|photo|dscn?", re.I)
+# The headings of a table's two columns.
 _COLUMNS = (
     "(file|picture|image|photo|path)[ _]?(name|path)?",
     "label|name|person|subject|identity|id|class",
@@ -107,7 +109,7 @@ def add_picture(faces: FaceSet, path: Path, label: str, picture: np.ndarray) -> 
     """Add a file's picture, at a size that is cheap to keep. Photon counts stay as they are."""
     with about(path):
         as_picture(picture, "the picture", lit=True)
-    scale = max(picture.shape) / MAX_KEPT_SIDE
+    scale = max(picture.shape) / _MAX_KEPT_SIDE
     if scale > 1 and not counted_photons(picture, None):
         picture = resize(picture, *(max(round(side / scale), 1) for side in picture.shape))
     else:
@@ -121,6 +123,7 @@ def add_picture(faces: FaceSet, path: Path, label: str, picture: np.ndarray) -> 
 def _unnumbered(stems: list[str]) -> list[str]:
     """Each file's person: its name less a trailing number, if that gives anybody several files."""
     bare = [found[1] if (found := _NUMBERED.fullmatch(stem)) else stem for stem in stems]
+    # Files such as face1 and face2, with one name and no separator, are different people.
     if len(set(bare)) == 1 and not any(re.search(r"[ _.(-]\d+\)?$", stem) for stem in stems):
         return stems
     names = {name: count for name, count in Counter(bare).items() if not _NOT_NAMES.fullmatch(name)}
@@ -141,13 +144,14 @@ def _listed(folder: Path, table: PathLike) -> dict[Path, str]:
                 raise InputError("needs a file and a person; name those columns file and label")
             paths = [folder / cell.replace("\\", "/") for cell in cells]
             person_first = not headed and not paths[0].is_file() and paths[1].is_file()
-            column = 1 if person_first else 0
-            if not (path := paths[column]).is_file():
+            file, person = cells[::-1] if person_first else cells
+            path = paths[cells.index(file)]
+            if not path.is_file():
                 if row is rows[0] and not headed and not any(one.suffix for one in paths):
                     continue  # a header of other names
                 raise InputError(f"there is no file {path}")
-            if listed.setdefault(path, cells[1 - column]) != cells[1 - column]:
-                raise InputError(f"{cells[column]} is listed for two people")
+            if listed.setdefault(path, person) != person:
+                raise InputError(f"{file} is listed for two people")
     if not listed:
         raise InputError(f"{table}: lists no pictures")
     for path in sorted(files - set(listed)):

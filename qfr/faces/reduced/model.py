@@ -15,7 +15,8 @@ from qfr.checks import Objection
 from qfr.faces.comparison import Comparison
 from qfr.faces.engines import Engine, QuantumEngine
 from qfr.faces.pictures.amplitudes import Pictures
-from qfr.faces.probes import MIN_SIZE_FOR_BLANKS, Probe
+from qfr.faces.pictures.framing import MIN_FACE_SIZE
+from qfr.faces.probes import Probe
 from qfr.faces.reduced import device
 from qfr.faces.reduced.whitening import ReducedSettings, Whitening
 from qfr.faces.state.spectra import Spectra, Sums, find_spectra
@@ -104,7 +105,7 @@ class ReducedModel:
     def calculate(self, probes: Sequence[Probe]) -> Comparison:
         ridge, blank = self.settings.ridge, np.zeros(len(probes), bool)
         values = self.divergences(self.spectra.flags(ridge, self._states(probes)))
-        if len(self.whitening.origin) >= MIN_SIZE_FOR_BLANKS**2:
+        if len(self.whitening.origin) >= MIN_FACE_SIZE**2:
             blank = self.whitening.nearer_a_blank(np.vstack([one.amplitudes() for one in probes]))
         # The background model is Y = r I, which explains nothing.
         return Comparison.of(values, 1 / ridge - math.log1p(1 / ridge), blank=blank)

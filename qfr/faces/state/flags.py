@@ -172,8 +172,10 @@ class FlagReader:
         photon = circuits.through_lens(source.circuit, lens)
         tests = [circuits.flag_circuit(photon, person) for person in self.filters]
         keep = register(tests[0], "flag") + register(tests[0], "index")
-        found = np.array(self.runner.distributions(tests, keep, photon.arrived))
-        return found.reshape(len(tests), -1, 2).T[:, : source.probes]
+        found = self.runner.each(
+            lambda one: self.runner.distribution(one, keep, photon.arrived), tests
+        )
+        return np.reshape(found, (len(tests), -1, 2)).T[:, : source.probes]
 
     def _votes_and_flags(
         self, source: Source, lens: Lens, vote: Vote, photons: int

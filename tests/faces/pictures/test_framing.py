@@ -4,7 +4,8 @@ from skimage import data
 from skimage.transform import resize
 
 import qfr
-from qfr.faces.pictures.framing import NOWHERE, WHOLE, FramingWarning, crops_to_enrol
+from qfr.faces.pictures.cropping import FramingWarning, crops_to_enrol
+from qfr.faces.pictures.framing import NOWHERE, WHOLE
 from qfr.imaging.ghost import ghost_images
 
 
