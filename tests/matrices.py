@@ -38,3 +38,8 @@ def random_system(seed, largest=32, condition=1000):
     matrix = random_matrix(rng, size, condition ** rng.random(), kind) * 10 ** rng.uniform(-8, 8)
     b = rng.standard_normal((size, 2) if seed % 5 == 0 else size) * 10 ** rng.uniform(-8, 8)
     return matrix, b * np.exp(1j * rng.uniform(0, 6, b.shape)) if seed % 3 == 0 else b
+
+
+def relative(value, expected):
+    """The relative error of a vector, or of a matrix's worst column."""
+    return np.max(np.linalg.norm(value - expected, axis=0) / np.linalg.norm(expected, axis=0))

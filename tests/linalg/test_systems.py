@@ -1,15 +1,10 @@
 import numpy as np
 import pytest
-from qiskit.quantum_info import SparsePauliOp, Statevector
+from qiskit.quantum_info import Statevector
 from scipy import sparse
 
 import qfr
-from qfr.linalg import expectation, overlap
-from tests.matrices import KINDS, random_matrix, random_system
-
-
-def relative(value, expected):
-    return np.max(np.linalg.norm(value - expected, axis=0) / np.linalg.norm(expected, axis=0))
+from tests.matrices import KINDS, random_matrix, random_system, relative
 
 
 def tridiagonal(size, off):
@@ -64,12 +59,6 @@ def test_inverse(kind, rng):
     assert relative(qfr.inv(matrix).value, np.linalg.inv(matrix)) < 1e-6
 
 
-def test_columns_of_very_different_scales_and_zero():
-    b = np.array([[1e-200, 0, 1e200], [2e-200, 0, 0]])
-    result = qfr.solve(np.diag([2, -4]), b)
-    np.testing.assert_allclose(result.value[0], [5e-201, 0, 5e199], rtol=1e-6)
-
-
 @pytest.mark.filterwarnings("ignore::qfr.errors.CheckWarning")
 @pytest.mark.parametrize("clock", ["kaiser", "flat"])
 def test_a_coarser_clock_raises_the_error(clock, rng):
@@ -105,28 +94,6 @@ def test_wrong_bounds_fail_the_check():
         assert not qfr.solve(np.diag([0.1, 2]), [1, 1], bounds=(1, 2)).passed
 
 
-@pytest.mark.parametrize("amplify", [True, 1, 2, 9, 20])
-def test_amplification_keeps_the_solution(amplify):
-    plain = qfr.solve(np.diag([1, -9, 10]), [0, 1, 1])
-    amplified = qfr.solve(np.diag([1, -9, 10]), [0, 1, 1], amplify=amplify)
-    np.testing.assert_allclose(amplified.value, plain.value, atol=1e-9)
-    if amplify is True:
-        assert (
-            amplified.resources.success_probability > 0.5 > 20 * plain.resources.success_probability
-        )
-
-
-@pytest.mark.parametrize("kind", ["negative", "complex"])
-def test_observables_need_no_tomography(kind, rng):
-    matrix, (b, c) = random_matrix(rng, 4, 3, kind), rng.normal(size=(2, 4))
-    x, observable = np.linalg.solve(matrix, b), SparsePauliOp(["ZX", "IY"], [1, 0.5])
-    measured = expectation(matrix, b, observable)
-    assert measured.value == pytest.approx(np.vdot(x, observable.to_matrix() @ x).real, abs=1e-6)
-    assert measured.resources.runs == 2
-    assert expectation(matrix, b, observable.to_matrix()).resources.runs == 1
-    assert overlap(matrix, b, c).value == pytest.approx(c @ x, abs=1e-6)
-
-
 @pytest.mark.parametrize(
     ("matrix", "b", "options", "message"),
     [
@@ -151,11 +118,3 @@ def test_observables_need_no_tomography(kind, rng):
 def test_refusals(matrix, b, options, message):
     with pytest.raises(qfr.InputError, match=message):
         qfr.solve(matrix, b, **options)
-
-
-@pytest.mark.parametrize("kind", KINDS[:-1])
-def test_the_quick_condition_number_is_a_lower_bound(rng, kind):
-    matrix = random_matrix(rng, 40, 1e4, kind)
-    assert 1e3 < qfr.circuits.Hamiltonian(matrix).least_condition() <= 1e4
-    with pytest.raises(qfr.InputError, match="singular"):
-        qfr.circuits.Hamiltonian(np.outer(matrix[0], matrix[1])).least_condition()

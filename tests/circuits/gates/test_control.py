@@ -2,13 +2,17 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate, Parameter
 from qiskit.circuit.library import GlobalPhaseGate
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator, Statevector
+from scipy.linalg import block_diag
 
 import qfr
+from qfr import circuits as qc
 from qfr.circuits import BlockEncoding, CircuitInversion, UnitaryOracle, controlled
 from qfr.circuits.gates.control import as_unitary
 from tests.structured import line
@@ -90,3 +94,10 @@ def test_an_opaque_gate_is_refused():
     circuit.append(Gate("secret", 1, []), [0])
     with pytest.raises(qfr.InputError, match="secret, with no definition"):
         controlled(circuit)
+
+
+@given(st.integers(0, 10**6))
+def test_any_circuit_can_be_controlled(seed):
+    circuit = random_circuit(3, 2, seed=seed)
+    expected = block_diag(np.eye(8), Operator(circuit).data)
+    np.testing.assert_allclose(Operator(qc.controlled(circuit)).data, expected, atol=1e-9)

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+from qfr import circuits as qc
 from qfr.circuits import Bounds
 from qfr.circuits.operators.base import SparseOperator, as_operator
 from qfr.errors import InputError
@@ -65,3 +66,11 @@ def test_a_search_that_runs_out_of_steps_says_so(monkeypatch):
     monkeypatch.setattr("qfr.circuits.operators.lanczos._MAX_STEPS", 20)
     with pytest.raises(InputError, match="a few products did not bound it"):
         as_operator(line(1000, 2)).bounds()
+
+
+def test_a_large_sparse_matrix_is_bounded_from_products():
+    matrix = sparse.diags_array([-1.0, 2.5, -1.0], offsets=[-1, 0, 1], shape=(2**14, 2**14))
+    bounds = qc.Hamiltonian(matrix).operator.bounds()
+    assert 0.4 < bounds.lower <= 0.5001
+    assert 4.5 <= bounds.upper < 5.4
+    assert bounds.sign == 1
