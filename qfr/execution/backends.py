@@ -14,21 +14,23 @@ from qfr.errors import InputError, from_extra
 from qfr.execution.rounds import OUTCOME
 
 IBM_PREFIX = "ibm:"
-_NAMES = "'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', a Qiskit backend or a SamplerV2"
 # The qubits of IBM's Heron processors.
 _MAX_DEVICE_QUBITS = 156
 
 
 def local_backend(name: Any) -> BackendV2:
     """The simulator or fake device of that name."""
-    known = name.lower() if isinstance(name, str) else ""
-    if known == "aer":
-        return ideal_aer()
-    if known == "aer_gpu":
-        return _gpu_aer()
-    if known.startswith("fake"):
-        return _fake(known)
-    raise InputError(f"backend must be {_NAMES}, not {name!r}")
+    if isinstance(name, str):
+        if name.lower() == "aer":
+            return ideal_aer()
+        if name.lower() == "aer_gpu":
+            return _gpu_aer()
+        if name.lower().startswith("fake"):
+            return _fake_device(name.lower())
+    raise InputError(
+        "backend must be 'aer', 'aer_gpu', 'fake_torino' or its kin, 'ibm:NAME', a Qiskit backend "
+        f"or a SamplerV2, not {name!r}"
+    )
 
 
 @cache
@@ -51,8 +53,9 @@ def depolarizing(error: float) -> AerSimulator:
         >>> qfr.encode([3, 4], backend=depolarizing(1e-3), seed=0).value.round(1)
         array([0.6, 0.8])
     """
+    error = as_number(error, "noise", 0, 1)
     model = NoiseModel(["cx", "u"])
-    model.add_all_qubit_quantum_error(depolarizing_error(as_number(error, "noise", 0, 1), 2), "cx")
+    model.add_all_qubit_quantum_error(depolarizing_error(error, 2), "cx")
     model.add_all_qubit_quantum_error(depolarizing_error(error / 10, 1), "u")
     simulator = AerSimulator(noise_model=model)
     # Aer's own limit is a state vector's, and an optimiser's wide circuits need none.
@@ -64,7 +67,7 @@ def is_ideal(backend: Any) -> bool:
     """Whether a name or a backend is a noiseless simulator, whose amplitudes can be read."""
     if isinstance(backend, AerSimulator):
         noise = backend.options.noise_model
-        # One that was made from a device takes only that device's gates, so it is run as a device.
+        # One from `from_backend` has a target and takes only its gates, so it is run as a device.
         return (noise is None or noise.is_ideal()) and backend._target is None
     return isinstance(backend, str) and backend.lower() in ("aer", "aer_gpu")
 
@@ -87,7 +90,7 @@ def qiskit_backend(item: Any) -> BackendV2 | None:
 
 
 def sampled_counts(result: Any) -> list[dict[int, int]]:
-    """Each circuit's counts, from a sampler's result."""
+    """Each circuit's counts from a sampler's result, with outcomes as integers."""
     return [dict(sorted(pub.data[OUTCOME].get_int_counts().items())) for pub in result]
 
 
@@ -104,10 +107,10 @@ def _gpu_aer() -> AerSimulator:
 
 
 @cache
-def _fake(name: str) -> BackendV2:
+def _fake_device(name: str) -> BackendV2:
     module = from_extra("qiskit_ibm_runtime.fake_provider")
-    kinds = {getattr(kind, "backend_name", None) or "": kind for kind in vars(module).values()}
-    if name not in kinds:
-        nearest = get_close_matches(name, kinds, 1, 0)[0]
+    classes = {getattr(one, "backend_name", None) or "": one for one in vars(module).values()}
+    if name not in classes:
+        nearest = get_close_matches(name, classes, n=1, cutoff=0)[0]
         raise InputError(f"no fake backend is called {name!r}; the nearest name is {nearest!r}")
-    return kinds[name]()
+    return classes[name]()

@@ -1,7 +1,11 @@
-"""Driving a whole call: as a dry run that estimates it, or on IBM's service with a ledger.
+"""Making a whole call as a dry run that estimates it, or on IBM's service with a ledger.
 
-No algorithm's state is stored. To resume a call is to make it again with its stored seed, so that
-its earlier rounds ask for the same circuits, and get their counts from the ledger.
+A *call* is a function with its arguments, and a *run* is the ledger's record of making it once.
+While it is being made, a *driver* answers every round of circuits that it asks for: a `DryRun` with
+ideal samples, or a `RemoteRun` with counts from the ledger or from IBM.
+
+No algorithm's state is stored. To resume a run is to make its call again with the stored seed, so
+that the earlier rounds ask for the same circuits, and get their counts from the ledger.
 """
 
 from __future__ import annotations
@@ -27,22 +31,24 @@ from qfr.execution.hashing.content_hash import content_hash
 from qfr.execution.hashing.fingerprints import fingerprint, functions_in, request_keys
 from qfr.execution.ibm import ledger
 from qfr.execution.ibm.ledger import RunRecord
-from qfr.execution.ibm.remote import RemoteRun, other_circuits
+from qfr.execution.ibm.remote import RemoteRun, other_circuits_error
 from qfr.execution.rounds import Request
 
 P = ParamSpec("P")
 T = TypeVar("T")
-#: What answers the circuits of the call in progress, if anything but the backend itself does.
+#: The driver of the call in progress. With none, a `Runner` runs its circuits at once.
 DRIVER: ContextVar[DryRun | RemoteRun | None] = ContextVar("driver", default=None)
 # Inside `one_run`, the runs that have returned but do not count as finished yet.
 _RETURNED: ContextVar[list[RunRecord] | None] = ContextVar("returned", default=None)
 
 
 class _FirstRound(BaseException):
-    """Ends a dry run. Its arguments are the requests of the first round."""
+    """Carries the first round's requests out of a call. No `except Exception` can swallow it."""
 
 
 class _UntilFirstRound(DryRun):
+    """A dry run that stops the call as soon as it asks for circuits."""
+
     def __call__(self, requests: list[Request]) -> NoReturn:
         raise _FirstRound(*requests)
 
@@ -73,12 +79,12 @@ class Call:
     def __call__(self) -> Any:
         return self.function(*self.args, **self.keywords)
 
-    def dry_run(self, dry: DryRun, seed: int) -> DryRun:
+    def dry_run(self, driver: DryRun, seed: int) -> None:
         """Make the call on copies of any estimators, so that none keeps a simulated result."""
         bound = self._bind(lambda item: copy.copy(item) if _is_estimator(item) else item)
-        with _driven_by(dry, seed), warnings.catch_warnings(action="ignore", category=CheckWarning):
+        ignoring_checks = warnings.catch_warnings(action="ignore", category=CheckWarning)
+        with _driven_by(driver, seed), ignoring_checks:
             self.function(*bound.args, **bound.kwargs)
-        return dry
 
     def first_round(self, seed: int) -> list[Request]:
         """The circuits that the call asks for first."""
@@ -93,8 +99,11 @@ class Call:
         """A hash of the function's name, the device's, and the arguments that are not defaults."""
         return fingerprint([self.name, self.device.qiskit.name, self._defining_arguments()])
 
-    def code(self) -> str | None:
-        """A hash of the functions among the arguments, with all that they use, if there is one."""
+    def code_hash(self) -> str | None:
+        """A hash of the code of the functions among the arguments, which `key` knows only by name.
+
+        It is None if they use something that cannot be hashed.
+        """
         try:
             return content_hash(functions_in(self._defining_arguments()))
         except InputError:
@@ -103,10 +112,11 @@ class Call:
     def _defining_arguments(self) -> dict[str, Any]:
         """The arguments by name, less the defaults and the device, whose budget may change."""
         # In scikit-learn's contract, fitting forgets whatever was learned before.
-        fitting = _last_part(self.name) in ("fit", "fit_transform", "fit_predict")
+        fitting = _without_class(self.name) in ("fit", "fit_transform", "fit_predict")
 
         def without_device(item: Any) -> Any:
             if _is_estimator(item):
+                # Its backend is one of its settings, so a copy is hashed with that left out.
                 bare = copy.copy(item)
                 state = item.get_params(deep=False) if fitting else vars(item)
                 bare.__dict__ = {name: without_device(value) for name, value in state.items()}
@@ -116,13 +126,17 @@ class Call:
         bound, given = self._bind(without_device), {}
         for name, value in bound.arguments.items():
             default = bound.signature.parameters[name].default
+            # Only plain values are compared, as `==` may give an array, and 1 == True.
             comparable = isinstance(value, str | int | float) and type(value) is type(default)
             if not (value is default or (comparable and value == default)):
                 given[name] = value
         return given
 
     def _bind(self, convert: Callable[[Any], Any]) -> inspect.BoundArguments:
-        """The converted arguments. One declared as a Progress only watches, and is silenced."""
+        """The arguments by parameter, each passed through `convert`.
+
+        A progress callback is replaced by `silent`, so it sees no dry run and is no part of a key.
+        """
         signature = inspect.signature(self.function)
         parameters = signature.parameters
         if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
@@ -150,9 +164,10 @@ class Submission:
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        # The first attempt finds the run, and approves its cost. Later ones go on from there.
+        # The first call of `result` finds the run, and has its cost approved, which settles how
+        # generous its jobs' caps can be. Later ones go on from there.
         self._run: RunRecord | None = None
-        self._headroom: float | None = None
+        self._cap_factor: float | None = None
         self._done = False
 
     def done(self) -> bool:
@@ -186,24 +201,20 @@ class Submission:
         return f"<Submission {self._call.name}, {'done' if self._done else 'waiting'}>"
 
     def _through_ledger(self, timeout: float | None) -> Any:
-        """Pick up the call's unfinished run, or start one."""
+        """Make the call, going on with its unfinished run if it has one."""
         call, returned = self._call, _RETURNED.get()
         with ledger.locked(call.key):
             if self._run is None:
-                self._run = _run_of(call, [run.id for run in returned or ()])
+                self._run = _run_of(call, skipped_ids=[run.id for run in returned or ()])
             run, remote = self._run, RemoteRun(call.device, self._run, timeout)
-            if self._headroom is None:
-                # The signal and the cost of the whole run are checked before any of it is paid for.
-                paid = sum(job.paid for job in remote.records)
-                dry = DryRun(call.device, refuse=not (call.device.force or paid))
-                call.dry_run(dry, run.seed)
-                if unpaid := dry.job_seconds[paid:]:
-                    remote.approve(dry.estimate(), unpaid)
-                self._headroom = remote.headroom
-            remote.headroom = self._headroom
+            if self._cap_factor is None:
+                _approve(call, remote)
+                self._cap_factor = remote.cap_factor
+            remote.cap_factor = self._cap_factor
             with _driven_by(remote, run.seed):
                 value = call()
             remote.finish()
+            # A call that needed no job leaves nothing in the ledger.
             if remote.records:
                 run.result = value.to_dict() if hasattr(value, "to_dict") else None
                 if returned is None:
@@ -215,7 +226,10 @@ class Submission:
 
 
 def resumable(function: Callable[P, T]) -> Callable[P, T]:
-    """Mark a public function or method as one run: on IBM's service it goes through the ledger."""
+    """Make each call of a function on IBM's service one run in the ledger, which can be resumed.
+
+    Inside another call that has a driver, it is part of that one.
+    """
 
     @wraps(function)
     def driven(*args: P.args, **keywords: P.kwargs) -> T:
@@ -270,7 +284,9 @@ def estimate(function: Callable, *args: Any, **keywords: Any) -> Estimate:
         1
     """
     call = Call(function, args, keywords)
-    return call.dry_run(DryRun(call.device), as_seed(None)).estimate()
+    dry_run = DryRun(call.device)
+    call.dry_run(dry_run, as_seed(None))
+    return dry_run.estimate()
 
 
 def is_dry_run() -> bool:
@@ -314,7 +330,7 @@ def one_run() -> Iterator[None]:
         >>> with qfr.one_run():
         ...     states = [qfr.encode(x, backend=device) for x in ([3, 4], [1, 2])]
     """
-    if _RETURNED.get() is not None:
+    if _RETURNED.get() is not None:  # an outer block will finish the runs
         yield
         return
     returned: list[RunRecord] = []
@@ -328,51 +344,69 @@ def one_run() -> Iterator[None]:
         run.save()
 
 
-def _run_of(call: Call, returned: list[str]) -> RunRecord:
-    """The call's unfinished run, or a new one. Runs that have `returned` are passed over.
+def _approve(call: Call, remote: RemoteRun) -> None:
+    """Check the signal and the cost of the rest of a run, before any more of it is paid for."""
+    paid_jobs = sum(job.paid for job in remote.records)
+    # A run that has been paid for in part is finished, even if the device has become noisier.
+    dry_run = DryRun(call.device, require_signal=not call.device.force and paid_jobs == 0)
+    call.dry_run(dry_run, remote.run.seed)
+    if unpaid_seconds := dry_run.job_seconds[paid_jobs:]:
+        remote.approve(dry_run.estimate(), unpaid_seconds)
 
-    A run that was given other code, or that another version of qfr keyed, is this call's if this
-    call asks for all of its first circuits. Otherwise the call is refused if the run has paid for a
-    function or circuit of the same name, and either shares a circuit or is another version's, which
-    may have built this very call otherwise.
+
+def _run_of(call: Call, skipped_ids: list[str]) -> RunRecord:
+    """The call's unfinished run, or a new one, which is not stored yet.
+
+    The call's key finds its run, unless a function among its arguments or qfr itself has changed
+    since. Then the circuits decide: a run is this call's if the call asks for all of the run's
+    first circuits. If it only resembles the run, the call is refused, for fear of paying twice.
     """
-    key, code, backend = call.key, call.code(), call.device.qiskit.name
-    runs = [run for run in ledger.unfinished_runs(key) if run.id not in returned]
+    key, code, backend = call.key, call.code_hash(), call.device.qiskit.name
+    runs = [run for run in ledger.unfinished_runs(key) if run.id not in skipped_ids]
     for run in runs:
-        if run.key == key and (run.code == code or None in (run.code, code)):
+        if run.key == key and (run.code == code or run.code is None or code is None):
             return run
     doubtful = []
-    for run in (run for run in runs if run.backend == backend):
+    for run in runs:
+        if run.backend != backend:
+            continue
         jobs, requests = run.jobs(), call.first_round(run.seed)
-        first_keys = {one for job in jobs if job.round == 1 for one in job.keys}
-        shared = first_keys & set(request_keys(requests))
-        if first_keys and shared == first_keys:
-            # Format 1 has the key only in the id. The lock on this call's own key is held already.
-            former = run.key or run.id.rpartition("-")[0]
-            with nullcontext() if former == key else ledger.locked(former):
-                run.key, run.code, run.qfr = key, code, ledger.this_qfr()
-                run.save()
+        first_keys = {circuit_key for job in jobs if job.round == 1 for circuit_key in job.keys}
+        shared_keys = first_keys & set(request_keys(requests))
+        if first_keys and shared_keys == first_keys:
+            _take_over(run, key, code)
             return run
         paid_names = {name for job in jobs if job.paid for name in job.names}
-        # A method may have moved to another class.
-        same_function = _last_part(run.call) == _last_part(call.name)
-        alike = same_function or paid_names & {request.circuit.name for request in requests}
-        if paid_names and alike and (shared or run.qfr != ledger.this_qfr()):
+        same_function = _without_class(run.call) == _without_class(call.name)
+        similar = same_function or any(request.circuit.name in paid_names for request in requests)
+        # Another version may have built other circuits for this very call.
+        if paid_names and similar and (shared_keys or run.qfr != ledger.this_qfr()):
             doubtful.append(run)
-    if doubtful and call.device.job_service:
-        raise other_circuits(doubtful[0])
     rehearsal = not call.device.job_service
-    run = RunRecord(ledger.next_id(key), call.name, backend, rehearsal, as_seed(None))
+    if doubtful and not rehearsal:
+        raise other_circuits_error(doubtful[0])
+    run = RunRecord(ledger.next_id(key), call.name, backend, rehearsal, seed=as_seed(None))
     run.key, run.code, run.qfr = key, code, ledger.this_qfr()
     return run
 
 
-def _last_part(name: str) -> str:
+def _take_over(run: RunRecord, key: str, code: str | None) -> None:
+    """File a run under the call that resumes it, whose lock is held already."""
+    former_key = run.key or run.id.rpartition("-")[0]  # format 1 has it only in the id
+    # The lock shows that no other process is still making the run under its former key.
+    with nullcontext() if former_key == key else ledger.locked(former_key):
+        run.key, run.code, run.qfr = key, code, ledger.this_qfr()
+        run.save()
+
+
+def _without_class(name: str) -> str:
+    """A function's own name, which stays the same if a method moves to another class."""
     return name.rpartition(".")[2]
 
 
 @contextmanager
 def _driven_by(driver: DryRun | RemoteRun, seed: int) -> Iterator[None]:
+    """Inside, `driver` answers every round, and seeds that are left open follow from `seed`."""
     if DRIVER.get():
         raise InputError("estimate and submit cannot be used inside one another")
     token = DRIVER.set(driver)

@@ -21,6 +21,7 @@ from qfr.execution.cost.estimates import Estimate
 from qfr.execution.cost.job_options import JobOptions
 from qfr.execution.ibm import client
 
+# The choices that are True or False, and those that are None unless they are given.
 _SWITCHES = ("force", "mitigate", "zne", "twirl", "decouple", "dynamic")
 _SETTINGS = ("budget", "pass_manager", "timeout", "service", "confirm")
 
@@ -68,14 +69,14 @@ class Device:
     timeout: float | None = None
     service: Any = field(default=None, repr=False)
     confirm: Callable[[Estimate], bool] | None = field(default=None, repr=False)
-    #: For each job, its cap and its bill, or its estimate until the bill is known.
+    #: Each job's (cap, bill) in seconds. Its estimate stands in until the bill is known.
     charges: dict[str, tuple[float, float]] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.backend, Device):
             raise InputError("backend is a Device already; give its choices to one Device")
         if not (isinstance(self.backend, BackendV2 | BaseSamplerV2) or self.remote):
-            backends.local_backend(self.backend)
+            backends.local_backend(self.backend)  # refuses an unknown name
         self._check_types()
         chosen = [name for name in _SWITCHES if getattr(self, name)]
         for name in chosen + [name for name in _SETTINGS if getattr(self, name) is not None]:
@@ -144,7 +145,7 @@ class Device:
     @cached_property
     def job_service(self) -> Any:
         """The service that keeps the jobs. A rehearsal, "ibm:fake_...", has none."""
-        # The client's local channel runs fakes too.
+        # A service made with channel="local" only runs fakes, so it is a rehearsal too.
         if not self.remote or getattr(self.service, "is_local", False):
             return None
         if not isinstance(self.backend, str):
@@ -159,27 +160,37 @@ class Device:
         if self.ideal:
             return JobOptions()
         target, remote = self.qiskit.target, self.remote
+        fractional = "rzz" in target
         if self.dynamic and "if_else" not in target:
             raise InputError(f"dynamic cannot be used here: {self.name} has no control flow")
-        if self.twirl and "rzz" in target:
+        if self.twirl and fractional:
             raise InputError("twirl cannot be used here: fractional gates cannot be twirled")
         if self.sampler:
             options = JobOptions.of_sampler(self.sampler, remote)
         else:
-            twirl = (remote and "rzz" not in target) if self.twirl is None else self.twirl
-            options = JobOptions(twirl, decouple=remote if self.decouple is None else self.decouple)
+            twirl, decouple = self.twirl, self.decouple
+            if twirl is None:
+                twirl = remote and not fractional
+            if decouple is None:
+                decouple = remote
+            options = JobOptions(twirl=twirl, decouple=decouple)
+        dynamic = self.dynamic
         # Waits for measurements cannot be amplified, and a sampler may not take control flow.
-        dynamic = False if self.dynamic is None and (self.zne or self.sampler) else self.dynamic
+        if dynamic is None and (self.zne or self.sampler):
+            dynamic = False
         return options._replace(
             mitigate=self.mitigated, dynamic=dynamic, pass_manager=self.pass_manager, remote=remote
         )
 
-    def compiler(self, rough: bool = False) -> Compiler:
-        """A compiler for the backend as it is calibrated now. A `rough` one serves estimates."""
-        return Compiler(self.qiskit, self.job_options, rough)
+    def compiler(self, estimating: bool = False) -> Compiler:
+        """A compiler for the backend as it is calibrated now."""
+        return Compiler(self.qiskit, self.job_options, estimating)
 
-    def allow(self, cost: Estimate, needed: float) -> None:
-        """Refuse jobs whose caps need `needed` seconds, unless they are covered or confirmed."""
+    def require_budget(self, cost: Estimate, needed: float) -> None:
+        """Refuse jobs unless the budget has `needed` seconds left, or the user confirms `cost`.
+
+        A confirmation raises the budget by the cap that it showed.
+        """
         if self.budget is not None and needed <= self.left:
             return
         if self.confirm is None:
@@ -196,7 +207,7 @@ class Device:
         """Count a simulated job's estimate against the budget, if there is one."""
         if self.budget is not None or self.confirm:
             seconds = cost.seconds or 0.0
-            self.allow(cost, seconds)
+            self.require_budget(cost, seconds)
             self.charges[f"simulated-{len(self.charges)}"] = seconds, seconds
 
     def _check_types(self) -> None:
@@ -236,6 +247,7 @@ class Device:
         return None
 
 
+# A misspelt keyword's error then lists the valid ones.
 Device.__init__ = explicit(Device.__init__)  # type: ignore[method-assign]
 
 

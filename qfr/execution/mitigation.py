@@ -27,19 +27,23 @@ def read_samples(
     histograms: Sequence[bool],
     compiled: Sequence[QuantumCircuit | None],
 ) -> list[Sample]:
-    """A job's samples, from each circuit's counts and measured qubits.
+    """The samples of a job's requests, with readout errors corrected where `histograms` says so.
 
-    `histograms` says which to correct. Two circuits past its end are the calibration, if any.
+    `histograms` and `compiled` have an entry for each request. `counts` and the measured `qubits`
+    have two more at their end if the job held the calibration circuits. If not, none is corrected.
     """
     samples = [Sample.unmitigated(one) for one in counts]
-    if len(counts) > len(histograms):
-        calibrated = qubits[-1]
+    samples, calibration = samples[: len(histograms)], samples[len(histograms) :]
+    if calibration:
+        calibrated_qubits = qubits[-1]
         mitigator = from_extra("mthree").M3Mitigation()
-        matrices = [_assignment_matrix(samples[-2:], bit) for bit in range(len(calibrated))]
+        matrices = [_assignment_matrix(calibration, bit) for bit in range(len(calibrated_qubits))]
         mitigator.cals_from_matrices(matrices)
-        for at in np.flatnonzero(histograms).tolist():
-            samples[at] = _corrected(mitigator, counts[at], [*map(calibrated.index, qubits[at])])
-    return [samples[at]._replace(compiled=compiled[at]) for at in range(len(histograms))]
+        for index in np.flatnonzero(histograms).tolist():
+            # The mitigator knows each qubit by its bit in the calibration.
+            bits = [calibrated_qubits.index(qubit) for qubit in qubits[index]]
+            samples[index] = _corrected(mitigator, counts[index], bits)
+    return [sample._replace(compiled=compiled[index]) for index, sample in enumerate(samples)]
 
 
 def _assignment_matrix(calibration: Sequence[Sample], bit: int) -> np.ndarray:
@@ -53,7 +57,8 @@ def _assignment_matrix(calibration: Sequence[Sample], bit: int) -> np.ndarray:
 
 def _corrected(mitigator: Any, counts: Counts, qubits: list[int]) -> Sample:
     strings = {f"{outcome:0{len(qubits)}b}": count for outcome, count in counts.items()}
-    # A stuck qubit shows in the check. It must not cost the counts that were paid for.
+    # A qubit that always reads the same cannot be corrected. The counts were paid for, so they are
+    # then used as they came, and the result's check shows the fault.
     with warnings.catch_warnings(action="ignore"):
         quasi = mitigator.apply_correction(strings, qubits)
     if not np.isfinite(list(quasi.values())).all():

@@ -1,8 +1,9 @@
 """Requests for counts, and the rounds in which they go to a noisy backend.
 
-An algorithm is plain code that asks for counts and gets them. `together` runs several such steps
-as coroutines: each goes on until it asks, and then all their requests go out as one round. So
-independent steps share jobs, and wait in a device's queue once.
+A *round* is all the circuits that can be sent before any of their counts are needed, so each round
+is one wait in a device's queue. An algorithm is plain code that asks for counts and gets them.
+`together` runs several independent steps of it as greenlets, which are coroutines that need no
+`await`. Each step runs until it calls `ask`, and then all their requests go out as one round.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,19 +24,17 @@ MAX_LISTED_QUBITS = 22
 
 
 class Request(NamedTuple):
-    """A logical circuit to sample.
-
-    With `histogram`, the outcomes' frequencies are wanted, and readout errors can be corrected in
-    them. `arithmetic` says that the state stays a product, which a simulator can exploit.
-    `noise_scale` asks for that many times the device's noise.
-    """
+    """A logical circuit, with no measurements yet, and the qubits to sample from it."""
 
     circuit: QuantumCircuit
     qubits: Sequence[int]
     shots: int
     seed: int
+    #: Only the outcomes' frequencies are wanted, so readout errors can be corrected.
     histogram: bool = False
+    #: It is an adder or multiplier. Its qubits stay unentangled, which a simulator can exploit.
     arithmetic: bool = False
+    #: For zero-noise extrapolation: it is to run with this many times the device's noise.
     noise_scale: int = 1
 
     @property
@@ -48,7 +47,8 @@ def measured(
     circuit: QuantumCircuit, qubits: Sequence[int], *, inplace: bool = False
 ) -> QuantumCircuit:
     """The circuit with `qubits` measured into one register, the first as the lowest bit."""
-    circuit = circuit if inplace else circuit.copy()
+    if not inplace:
+        circuit = circuit.copy()
     circuit.add_register(ClassicalRegister(len(qubits), OUTCOME))
     circuit.measure(qubits, range(len(qubits)))
     return circuit
@@ -76,7 +76,7 @@ class _Step(greenlet):
 
 
 def ask(execute: Executor, requests: list[Request]) -> list[Sample]:
-    """The samples for `requests`, which go out with those of any steps that run beside this one."""
+    """The samples for `requests`. Inside `together`, this pauses until the round is answered."""
     current: Any = getcurrent()
     if isinstance(current, _Step):
         return current.parent.switch(requests)
@@ -84,14 +84,20 @@ def ask(execute: Executor, requests: list[Request]) -> list[Sample]:
 
 
 def together(execute: Executor, tasks: Sequence[Callable[[], T]]) -> list[T]:
-    """Each task's return value. They take turns in a fixed order, so a run can be replayed."""
+    """Run tasks that share their rounds, and return each one's value.
+
+    They take turns in a fixed order, so a run can be replayed.
+    """
     steps = [_Step(task) for task in tasks]
     for step in steps:
-        step.gr_context = copy_context()
-    # A step hands back its next requests or, once it has ended, its return value.
-    latest = [step.switch() for step in steps]
-    while waiting := [at for at, step in enumerate(steps) if not step.dead]:
-        samples = iter(ask(execute, [request for at in waiting for request in latest[at]]))
-        for at in waiting:
-            latest[at] = steps[at].switch(list(islice(samples, len(latest[at]))))
-    return latest
+        step.gr_context = copy_context()  # a new greenlet would see no context variables
+    # Switching to a step gives its next requests or, once it has ended, its return value.
+    returned = [step.switch() for step in steps]
+    while waiting := [index for index, step in enumerate(steps) if not step.dead]:
+        requests = [request for index in waiting for request in returned[index]]
+        # These tasks may be part of a step of an outer `together`, which then joins the round.
+        samples = iter(ask(execute, requests))
+        for index in waiting:
+            own_samples = list(islice(samples, len(returned[index])))
+            returned[index] = steps[index].switch(own_samples)
+    return returned

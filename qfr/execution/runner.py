@@ -1,7 +1,8 @@
-"""The one door through which algorithms run circuits.
+"""`Runner`, through which every algorithm runs its circuits, whatever the backend.
 
-A `Runner` reads ideal Aer directly. For any other backend it makes requests, and each round of
-them is answered by the driver of the call in progress (`calls`), or else here and at once.
+Ideal Aer is read directly. Any other backend is sent requests for counts, in rounds (`rounds.py`).
+During an estimate or a run on IBM's service, the driver that `calls.py` has set answers them.
+Otherwise they are compiled and run at once.
 """
 
 import copy
@@ -48,7 +49,7 @@ U = TypeVar("U")
 
 @dataclass(frozen=True)
 class DeviceDefaults:
-    """What today's devices can reach. A keyword that the user gives wins."""
+    """The defaults on a noisy backend, where only small circuits survive. See docs/noise.md."""
 
     shots: int = 4096
     #: The shots of an adder or multiplier, whose right outcome only has to be the commonest.
@@ -62,15 +63,17 @@ class DeviceDefaults:
     divergence_tol: float = 0.5
 
     qaoa_depth: int = 2
-    #: The size of a part. A problem goes whole if it leaves the router room to avoid bad qubits,
-    #: and has so few two-qubit gates near each coupled pair that its signal survives a Heron.
+    #: A problem is solved in parts of this many variables, unless it meets the next two limits.
     qaoa_qubits: int = 8
+    #: The share of the device that it may fill, which leaves the router room to avoid bad qubits.
     qaoa_filling: float = 0.9
+    #: The two-qubit gates near each coupled pair whose noise a signal survives on IBM's Herons.
     qaoa_local_gates: int = 130
     #: The constrained mixer's multi-controlled gates would drown in noise.
     qaoa_mixer: str = "standard"
     adiabatic_steps: int = 3
 
+    #: For FaceRecognizer(descriptor="weights"), which runs every stage on the device.
     face_components: int = 2
     face_matrix_size: int = 2
     face_ridge: float = 0.4
@@ -80,16 +83,21 @@ ON_DEVICE = DeviceDefaults()
 
 
 class Readout:
-    """How a backend is read, which is all that an algorithm's defaults may depend on."""
+    """Whether a backend is ideal, and its shots. With no shots, exact values are read.
+
+    An algorithm's defaults depend on nothing else, so a plan can be made without a `Runner`.
+    """
 
     def __init__(self, backend: Any = None, shots: int | None = None) -> None:
         self.ideal = not is_noisy(backend)
         if shots is None and not self.ideal:
             shots = ON_DEVICE.shots
-        self.shots = None if shots is None else as_count(shots, "shots", 1, MAX_SHOTS)
-        enough = _IDEAL_ARITHMETIC_SHOTS if self.ideal else ON_DEVICE.arithmetic_shots
-        #: The shots of an arithmetic circuit.
-        self.arithmetic_shots = None if self.shots is None else min(self.shots, enough)
+        self.shots: int | None = None
+        self.arithmetic_shots: int | None = None
+        if shots is not None:
+            self.shots = as_count(shots, "shots", 1, MAX_SHOTS)
+            enough = _IDEAL_ARITHMETIC_SHOTS if self.ideal else ON_DEVICE.arithmetic_shots
+            self.arithmetic_shots = min(self.shots, enough)
 
 
 class Runner(Readout):
@@ -156,12 +164,14 @@ class Runner(Readout):
             return exact
         qubits = [*keep, *given]
         size = 2 ** len(keep)
-        # The `given` qubits are the high bits, so the outcomes that agree with them lie together.
+        # The `given` qubits are the high bits, so the outcomes that agree with them are
+        # consecutive.
         start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
         request = Request(circuit, qubits, self.shots, self.next_seed(), histogram=True)
         if self.zne:
             return self._extrapolated(request, start, size)
-        return _window(self._sample([request])[0].frequencies, start, size)
+        (sample,) = self._sample([request])
+        return _slice_of(sample.frequencies, start, size)
 
     def counts(self, circuit: QuantumCircuit, qubits: Sequence[int], shots: int) -> dict[int, int]:
         """Sampled outcomes of `qubits`, with no mitigation."""
@@ -172,27 +182,15 @@ class Runner(Readout):
     def integers(self, template: Template, operands: np.ndarray) -> list[int]:
         """The likeliest outcome of an arithmetic circuit, for each row of operands."""
         qubits, shots = template.output_qubits, self.arithmetic_shots
-        if self._execute and shots:
+        if self.ideal:
+            outcomes = self._ideal_arithmetic_counts(template, operands)
+        else:
+            assert shots is not None
             requests = [
                 Request(template.bind(row), qubits, shots, self.next_seed(), arithmetic=True)
                 for row in operands
             ]
             outcomes = [sample.counts for sample in self._sample(requests)]
-        else:
-            # Ideal Aer binds the operands itself, for many rows in one job.
-            outcomes, rows = [], max(1, _PARAMETERS_PER_JOB // template.circuit.num_parameters)
-            for start in range(0, len(operands), rows):
-                batch = operands[start : start + rows]
-                outcomes += simulator.arithmetic_counts(
-                    self._backend, template, batch, shots or 1, self.next_seed()
-                )
-            runs = []
-            for row, counts in zip(operands, outcomes, strict=True):
-                raw, measured = _bitstrings(counts, len(qubits)), qubits if shots else None
-                bind = partial(template.bind, row)
-                run = CircuitRun(template.circuit, raw, shots, measured, bind, arithmetic=True)
-                runs.append(run)
-            self._record(*runs)
         # Of outcomes that tie, the smallest is taken.
         return [max(sorted(counts), key=counts.__getitem__) for counts in outcomes]
 
@@ -217,13 +215,15 @@ class Runner(Readout):
             steps.append("correct readout errors with mthree")
         if any(run.amplified for run in runs):
             steps.append("extrapolate to zero noise")
-        widening = max((run.widening for run in runs), default=1.0)
+        stderr_factor = max((run.stderr_factor for run in runs), default=1.0)
         ideal_backend = self._backend if self.ideal else None
+        # A dry run's counts are stand-ins, which show nothing of a backend.
+        real_runs = () if self._dry_run else runs
         return Result(
             name=name,
             value=value,
             tolerance=float(tolerance),
-            stderr=_widened(stderr, widening) if self.shots else None,
+            stderr=_scaled(stderr, stderr_factor) if self.shots else None,
             raw=tuple(run.raw for run in runs),
             circuits=circuits,
             provenance=Provenance(
@@ -243,8 +243,7 @@ class Runner(Readout):
                 fault_tolerant=partial(cost_of, circuits),
             ),
             details=details,
-            # A dry run's counts are stand-ins, which show nothing of a backend.
-            evidence=partial(objection_to, () if self._dry_run else runs, ideal_backend),
+            evidence=partial(objection_to, real_runs, ideal_backend),
         )
 
     def next_seed(self) -> int:
@@ -258,32 +257,51 @@ class Runner(Readout):
         else:
             samples = [Sample.unmitigated(self._ideal_counts(request)) for request in requests]
         for request, sample in zip(requests, samples, strict=True):
-            self._record(self._run_of(request, sample))
+            self._record(self._circuit_run(request, sample))
         return samples
 
     def _ideal_counts(self, request: Request) -> dict[int, int]:
         if self._dry_run and request.wide:
             return stand_in_counts(request)
-        if wide.too_wide(request):
-            return wide.ideal_counts(self._backend, *request[:4])
-        return sampling.counts(self._backend, *request[:4])
+        simulate = wide.ideal_counts if wide.too_wide(request) else sampling.counts
+        return simulate(self._backend, request.circuit, request.qubits, request.shots, request.seed)
+
+    def _ideal_arithmetic_counts(self, template: Template, operands: np.ndarray) -> list[dict]:
+        """Run and record each row of operands. Aer binds them itself, for many rows in one job."""
+        qubits, shots, outcomes = template.output_qubits, self.arithmetic_shots, []
+        rows_per_job = max(1, _PARAMETERS_PER_JOB // template.circuit.num_parameters)
+        for start in range(0, len(operands), rows_per_job):
+            rows = operands[start : start + rows_per_job]
+            # Where exact values are read, one shot gives the only possible outcome.
+            outcomes += simulator.arithmetic_counts(
+                self._backend, template, rows, shots or 1, self.next_seed()
+            )
+        runs, measured = [], qubits if shots else None
+        for row, counts in zip(operands, outcomes, strict=True):
+            raw, bind = _bitstrings(counts, len(qubits)), partial(template.bind, row)
+            runs.append(CircuitRun(template.circuit, raw, shots, measured, bind, arithmetic=True))
+        self._record(*runs)
+        return outcomes
 
     def _extrapolated(self, request: Request, start: int, size: int) -> np.ndarray:
-        """A window of the request's histogram at zero noise. All noise scales make one record."""
+        """A slice of the request's histogram at zero noise. All noise scales make one record."""
         assert self._execute is not None
         width, samples = len(request.qubits), ask(self._execute, amplified(request))
-        found, variances = (_window(part, start, size) for part in extrapolate(samples, width))
-        found /= max(found.sum(), 1)
-        run = self._run_of(request, samples[0])
+        all_frequencies, all_variances = extrapolate(samples, width)
+        frequencies = _slice_of(all_frequencies, start, size)
+        # Extrapolation can overshoot, but probabilities cannot add up to more than one.
+        frequencies /= max(frequencies.sum(), 1)
+        run = self._circuit_run(request, samples[0])
         for scale, sample in zip(NOISE_SCALES[1:], samples[1:], strict=True):
             run.amplified[scale] = _bitstrings(sample.counts, width)
-        # Routines take their errors from `shots` alone, so `result` widens them by this.
-        multinomial_variance = max(found @ (1 - found), 1 / request.shots) / request.shots
-        run.widening = max(float(np.sqrt(variances.sum() / multinomial_variance)), 1.0)
+        # Routines work out their standard errors as for a plain histogram, so `result` scales them.
+        variance = _slice_of(all_variances, start, size).sum()
+        plain_variance = max(frequencies @ (1 - frequencies), 1 / request.shots) / request.shots
+        run.stderr_factor = max(float(np.sqrt(variance / plain_variance)), 1.0)
         self._record(run)
-        return found
+        return frequencies
 
-    def _run_of(self, request: Request, sample: Sample) -> CircuitRun:
+    def _circuit_run(self, request: Request, sample: Sample) -> CircuitRun:
         return CircuitRun(
             request.circuit,
             _bitstrings(sample.counts, len(request.qubits)),
@@ -301,14 +319,14 @@ class Runner(Readout):
         if self.ideal and wide.too_wide(request):
             return (Shortcut(wide.TRUNCATED, request.circuit, None),)
         if self.ideal:
-            return sampling.shortcuts(self._backend, *request[:3])
+            return sampling.shortcuts(self._backend, request.circuit, request.qubits, request.shots)
         simulated = not (self._device.job_service or self._device.sampler)
         if simulated and wide.by_trajectories(self._backend, request):
             return wide.noisy_shortcuts(request.circuit, request.qubits)
         return ()
 
     def _record(self, *runs: CircuitRun) -> None:
-        """Keep the runs of one source circuit."""
+        """Add runs that share one source circuit to the record, and to a dry run's estimate."""
         self.runs += runs
         if runs and self.ideal and self._dry_run:
             self._dry_run.add_ideal(runs[0], len(runs))
@@ -333,8 +351,8 @@ def register(circuit: QuantumCircuit, name: str) -> list[int]:
 
 def _run_at_once(device: Device, compiler: Compiler, requests: list[Request]) -> list[Sample]:
     """A round's samples from a backend with no ledger: noisy Aer, a fake, or another provider."""
-    found: dict[int, Sample] = {}
-    for batch in pack(compiler, requests, refuse=not device.force):
+    by_index: dict[int, Sample] = {}
+    for batch in pack(compiler, requests, require_signal=not device.force):
         device.charge_simulated(Estimate.of(device.name, batch.costs, jobs=1, rounds=1))
         samples = read_samples(
             run_batch(device, batch),
@@ -342,24 +360,25 @@ def _run_at_once(device: Device, compiler: Compiler, requests: list[Request]) ->
             [request.histogram for request in batch.requests],
             [compiled.circuit for compiled in batch.circuits],
         )
-        found |= zip(batch.places, samples, strict=True)
-    return [found[place] for place in range(len(requests))]
+        by_index |= zip(batch.indices, samples, strict=True)
+    return [by_index[index] for index in range(len(requests))]
 
 
 def _bitstrings(counts: dict[int, int], width: int) -> dict[str, int]:
     return {f"{outcome:0{width}b}": counts[outcome] for outcome in sorted(counts)}
 
 
-def _window(values: dict[int, float], start: int, size: int) -> np.ndarray:
-    """The values of `size` outcomes from `start` on."""
-    window = np.zeros(size)
+def _slice_of(values: dict[int, float], start: int, size: int) -> np.ndarray:
+    """The values of `size` outcomes from `start` on, with 0 for those that never came up."""
+    part = np.zeros(size)
     for outcome, value in values.items():
         if start <= outcome < start + size:
-            window[outcome - start] = value
-    return window
+            part[outcome - start] = value
+    return part
 
 
-def _widened(stderr: Any, factor: float) -> Any:
+def _scaled(stderr: Any, factor: float) -> Any:
+    """A standard error, or each of a tuple of them, times `factor`."""
     if stderr is None or factor == 1:
         return stderr
     if type(stderr) is tuple:

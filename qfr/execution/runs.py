@@ -1,6 +1,6 @@
 """The record of each circuit that ran, from which a Result takes its circuits and evidence."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -24,7 +24,9 @@ class Finding(Enum):
 class CircuitRun:
     """One circuit that ran, and what was read from it."""
 
+    #: The logical circuit, without measurements.
     source: QuantumCircuit
+    #: Amplitudes, exact probabilities, or counts by bit string.
     raw: Any
     shots: int | None = None
     measured_qubits: Sequence[int] | None = None
@@ -34,15 +36,16 @@ class CircuitRun:
     arithmetic: bool = False
     #: The exact shortcuts that ideal Aer took, if any.
     shortcuts: tuple[Shortcut, ...] = ()
-    #: What `evidence` made of the counts, once it has looked, and the share that is not noise.
+    #: The package `evidence` fills in these two when a result is checked. `signal` is the share of
+    #: the counts that is not noise.
     finding: Finding | None = None
     signal: float = 1.0
     #: What the backend was sent, unless that was ideal Aer.
     compiled: QuantumCircuit | None = None
-    #: For extrapolation: the counts at each larger scale of the noise, and how many times wider
-    #: the errors then are than those of the shots that were asked for.
+    #: For zero-noise extrapolation: the counts at each larger scale of the noise.
     amplified: dict[int, dict[str, int]] = field(default_factory=dict)
-    widening: float = 1.0
+    #: The standard error after extrapolation, over that of a plain histogram.
+    stderr_factor: float = 1.0
 
     @property
     def name(self) -> str:
@@ -50,6 +53,7 @@ class CircuitRun:
 
     @property
     def all_shots(self) -> int:
+        """Those at amplified noise included."""
         return (self.shots or 0) + sum(sum(counts.values()) for counts in self.amplified.values())
 
     @property
@@ -98,9 +102,6 @@ class Circuits(Sequence[QuantumCircuit]):
         if isinstance(index, slice):
             return Circuits(self.runs[index])
         return self.runs[index].circuit()
-
-    def __iter__(self) -> Iterator[QuantumCircuit]:
-        return (run.circuit() for run in self.runs)
 
     def __repr__(self) -> str:
         return f"<{len(self)} circuits>"

@@ -16,6 +16,7 @@ class Calibration:
 
     def __init__(self, target: Target) -> None:
         self.target = target
+        #: Those of a typical two-qubit gate.
         self.gate_error, self.gate_seconds = self.typical(2)
         self._figures: dict[tuple[str, Qubits], tuple[float, float]] = {}
 
@@ -26,9 +27,10 @@ class Calibration:
                 raise BackendError(f"the backend has no {name} on qubits {qubits}")
             known = self.target[name].get(qubits)
             error, seconds = (known.error or 0.0, known.duration or 0.0) if known else (0.0, 0.0)
-            # No gate does better than its qubits' decay allows.
-            least = 0.0 if name in ("measure", "reset") else self.decay(qubits, seconds)
-            self._figures[name, qubits] = max(error, least), seconds
+            if name not in ("measure", "reset"):
+                # No gate does better than its qubits' decay allows.
+                error = max(error, self.decay(qubits, seconds))
+            self._figures[name, qubits] = error, seconds
         return self._figures[name, qubits]
 
     def survival(self, qubit: int, seconds: float) -> tuple[float, float]:
@@ -39,18 +41,18 @@ class Calibration:
     def decay(self, qubits: Qubits, seconds: float) -> float:
         """The error of leaving these qubits alone for that long."""
         # The process fidelity is a product over the qubits, and gives the average infidelity.
-        kept, size = 1.0, 2 ** len(qubits)
+        process_fidelity, dimension = 1.0, 2 ** len(qubits)
         for qubit in qubits:
             excitation, coherence = self.survival(qubit, seconds)
-            kept *= (1 + excitation + 2 * coherence) / 4
-        return (1 - kept) * size / (size + 1)
+            process_fidelity *= (1 + excitation + 2 * coherence) / 4
+        return (1 - process_fidelity) * dimension / (dimension + 1)
 
-    def typical(self, width: int, only: str | None = None) -> tuple[float, float]:
+    def typical(self, width: int, only_name: str | None = None) -> tuple[float, float]:
         """The median error and duration of the instructions on `width` qubits, or of one name."""
         known = [
             (properties.error, properties.duration or 0)
             for name in self.target.operation_names
-            if only in (None, name)
+            if only_name in (None, name)
             for qubits, properties in self.target[name].items()
             if qubits and len(qubits) == width and properties and properties.error
         ]
@@ -59,7 +61,7 @@ class Calibration:
 
     @cached_property
     def decay_rate(self) -> float:
-        """A typical qubit's error for each second that it waits, to first order."""
+        """A typical qubit's error for each second that it waits: the slope of `decay` at zero."""
         rates = [relaxing / 6 + dephasing / 3 for relaxing, dephasing in self._rates]
         return float(np.median(rates))
 
@@ -68,6 +70,7 @@ class Calibration:
         """1 / T1 and 1 / T2 of each qubit. T2 cannot be more than twice T1."""
         rates = []
         for known in self.target.qubit_properties or [None] * self.target.num_qubits:
-            relaxing, dephasing = (1 / (getattr(known, t, None) or math.inf) for t in ("t1", "t2"))
-            rates.append((relaxing, max(dephasing, relaxing / 2)))
+            t1 = getattr(known, "t1", None) or math.inf
+            t2 = getattr(known, "t2", None) or math.inf
+            rates.append((1 / t1, 1 / min(t2, 2 * t1)))
         return rates

@@ -28,9 +28,10 @@ from qfr.execution.cost.job_options import JobOptions
 _ROUTING_SEEDS = 4
 # IBM's usual pause between shots, for a backend that states none.
 _DEFAULT_REP_DELAY = 250e-6
-# IBM's count of the control electronics' instructions. A pulse comes with a phase. Any other
-# gate takes 5, and setting a circuit up takes 50.
+# The instructions that IBM's control electronics take for each event on a qubit, and to set a
+# circuit up. Those of sx and x include the rz that goes with a pulse.
 _INSTRUCTIONS = {"rz": 1, IDLE: 1, "sx": 3, "x": 3, "measure": 10, "reset": 17}
+_INSTRUCTIONS |= {"any other": 5, "setup": 50}
 
 
 class Compiled(NamedTuple):
@@ -52,62 +53,68 @@ class Compiled(NamedTuple):
 class Compiler:
     """Compiles for one backend, as it is calibrated now.
 
-    Circuits of one shape route alike, so the choices that were best for the first serve the rest.
-    A `rough` compiler is for estimates only: it answers the rest with the first one's compilation.
+    Circuits with one name and size, or *shape*, mostly differ only in their angles. So the pass
+    manager and the form of a final QFT that were best for the first also serve the rest. When only
+    `estimating`, the rest are not compiled at all: the first one's compilation stands in for them.
     """
 
-    def __init__(self, backend: BackendV2, options: JobOptions, rough: bool = False) -> None:
+    def __init__(self, backend: BackendV2, options: JobOptions, estimating: bool = False):
         self.backend = backend
         self.options = options
-        self.rough = rough
+        self.estimating = estimating
         self._managers = _shared_managers(backend) if is_fake(backend) else _PassManagers(backend)
         self.calibration = self._managers.calibration
         self.calibrated = self.calibration.gate_error > 0
         #: Whether a final QFT is measured qubit by qubit. None tries both forms.
         self.dynamic = options.dynamic
-        if CONDITION not in self.calibration.target or not (self.calibrated or self.dynamic):
+        if CONDITION not in self.calibration.target:
             self.dynamic = False
+        elif self.dynamic is None and not self.calibrated:
+            self.dynamic = False  # there are no errors to compare the two forms by
+        # For each shape, the first circuit's compilation and the pass manager that made it.
         self._first_of_shape: dict[tuple, tuple[Compiled, Any]] = {}
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> Compiled:
         """The likeliest to succeed of a few compilations of `circuit`, with `qubits` measured."""
         cx = circuit_cx(circuit)
         shape: tuple = circuit.name, circuit.num_qubits, len(qubits), len(circuit), cx
-        if self.rough and shape in self._first_of_shape:
+        if self.estimating and shape in self._first_of_shape:
             return self._first_of_shape[shape][0]
 
         dynamic, commuting = self.dynamic, None
         if self.options.pass_manager is not None:
             managers = [self.options.pass_manager]
         else:
-            managers, layers = self._managers.general, as_layers(circuit)
+            managers, layers = self._managers.presets, as_layers(circuit)
             if layers and layers.pairs and (commuting := self._managers.commuting):
                 managers = [*managers, commuting]
-                if not self.rough:  # graphs of one size cost about the same, but route otherwise
+                # Two graphs of one size cost about the same, but may need different routers.
+                if not self.estimating:
                     shape += (layers.pairs,)
         if shape in self._first_of_shape:
             first, manager = self._first_of_shape[shape]
-            dynamic, managers = bool(first.cost.conditions), [manager]
+            dynamic, managers = first.cost.conditions > 0, [manager]
 
-        error, tries, failures = self.calibration.gate_error, [], []
+        error, candidates, failures = self.calibration.gate_error, [], []
         if self.calibrated:
-            # A state that is off by `error` loses the square of that, far less than a gate does.
+            # A state at a distance of `error` loses error^2 of fidelity, far less than one gate.
             circuit = loaded_on_lines(circuit, error)
         for form, fidelity in measured_forms(circuit, qubits, dynamic=dynamic, gate_error=error):
-            lowered = _on_one_register(synthesise(form))
+            in_cx_and_u = _on_one_register(synthesise(form))
             for manager in managers:
-                # In CX and U gates, it would no longer show that the terms commute.
-                given = _on_one_register(form) if manager is commuting else lowered
+                # The router for commuting terms needs to see them as RZZ gates.
+                given = _on_one_register(form) if manager is commuting else in_cx_and_u
                 try:
-                    tries.append((self.assess(self._transpile(manager, given), fidelity), manager))
+                    compiled = self.assess(self._transpile(manager, given), fidelity)
+                    candidates.append((compiled, manager))
                 except (transpiler.TranspilerError, BackendError) as cause:
                     failures.append(cause)
-        if not tries:
+        if not candidates:
             message = f"{self.backend.name} cannot run {circuit.name}: {failures[0]}"
             raise InputError(message) from failures[0]
-        best = max(tries, key=lambda one: (one[0].cost.fidelity or 0, -one[0].cost.two_qubit_gates))
-        self._first_of_shape.setdefault(shape, best)
-        return best[0]
+        best, manager = max(candidates, key=lambda candidate: _merit(candidate[0].cost))
+        self._first_of_shape.setdefault(shape, (best, manager))
+        return best
 
     def amplify(self, compiled: Compiled, scale: int) -> Compiled:
         """The same circuit on the same qubits, with `scale` times the noise.
@@ -120,9 +127,12 @@ class Compiler:
         return longer._replace(cost=longer.cost._replace(fidelity=compiled.cost.fidelity))
 
     def translate(self, circuit: QuantumCircuit, control_flow: bool) -> Compiled:
-        """X gates and measurements on physical qubits, for a job with or without control flow."""
+        """Compile a readout calibration circuit, which is on physical qubits already.
+
+        `control_flow` says whether the other circuits of its job have any.
+        """
         if "x" not in self.calibration.target:
-            circuit = self._managers.general[0].translation.run(circuit)
+            circuit = self._managers.presets[0].translation.run(circuit)
         return self.assess(circuit, control_flow=control_flow)
 
     def assess(
@@ -130,7 +140,8 @@ class Compiler:
     ) -> Compiled:
         """Check that every instruction is the backend's own, and add up errors and durations.
 
-        `fidelity` is what the circuit would have without noise.
+        `fidelity` is what the circuit would have without noise, which is under 1 if it is an
+        approximation. `control_flow` says that its job has some, even if it has none itself.
         """
         # IBM's client can neither twirl nor decouple a job with control flow.
         control_flow = control_flow or circuit.has_control_flow_op()
@@ -139,30 +150,34 @@ class Compiler:
         calibration = self.calibration
         events, shot_seconds = timeline(circuit, calibration, twirl, decouple)
         instructions: Counter[int] = Counter()
-        two_qubit_gates, conditions, measured = 0, 0, {}
+        two_qubit_gates, conditions, qubit_of_bit = 0, 0, {}
         for name, qubits, _, bit, _, seconds in events:
             if name == CONDITION:
                 conditions += 1
             elif name == IDLE:
                 fidelity *= 1 - calibration.decay(qubits, seconds)
             else:
-                fidelity *= 1 - calibration.of(name, qubits)[0]
+                error, _ = calibration.of(name, qubits)
+                fidelity *= 1 - error
                 if len(qubits) > 1:
                     two_qubit_gates += 1
             if name == "measure":
-                measured[bit] = qubits[0]
+                qubit_of_bit[bit] = qubits[0]
             for qubit in qubits:
-                instructions[qubit] += _INSTRUCTIONS.get(name, 5)
+                instructions[qubit] += _INSTRUCTIONS.get(name, _INSTRUCTIONS["any other"])
         cost = CircuitCost(circuit.name, len(instructions), two_qubit_gates, circuit.depth())
-        cost = cost._replace(conditions=conditions, instructions=50 + max(instructions.values()))
+        most_instructions = _INSTRUCTIONS["setup"] + max(instructions.values())
+        cost = cost._replace(conditions=conditions, instructions=most_instructions)
         if self.calibrated:
-            cost = cost._replace(seconds=shot_seconds + self.between_shots, fidelity=fidelity)
-        order = [measured[bit] for bit in range(circuit.num_clbits)]
-        return Compiled(circuit, order, cost, calibration, twirl, decouple)
+            cost = cost._replace(
+                seconds=shot_seconds + self.seconds_between_shots, fidelity=fidelity
+            )
+        measured = [qubit_of_bit[bit] for bit in range(circuit.num_clbits)]
+        return Compiled(circuit, measured, cost, calibration, twirl, decouple)
 
     @cached_property
-    def between_shots(self) -> float:
-        """The seconds of the pause between shots, and of the reset that follows it."""
+    def seconds_between_shots(self) -> float:
+        """The pause between shots, and the reset that follows it."""
         pause = self.options.rep_delay
         if pause is None:
             configuration = getattr(self.backend, "configuration", lambda: None)()
@@ -174,10 +189,11 @@ class Compiler:
     def _transpile(self, manager: Any, circuit: QuantumCircuit) -> QuantumCircuit:
         made = manager.run(circuit)
         if "rzz" in made.count_ops() and (is_remote(self.backend) or is_fake(self.backend)):
-            # IBM's fractional rzz takes only angles from 0 to pi / 2.
+            # IBM's fractional rzz takes only angles from 0 to pi / 2. The pass that brings them
+            # there adds gates which need translating.
             passes = from_extra("qiskit_ibm_runtime.transpiler.passes")
             made = PassManager([passes.FoldRzzAngle()]).run(made)
-            made = self._managers.general[0].translation.run(made)
+            made = self._managers.presets[0].translation.run(made)
         return made
 
 
@@ -188,7 +204,7 @@ class _PassManagers:
         self.calibration = Calibration(backend.target)
 
     @cached_property
-    def general(self) -> list[StagedPassManager]:
+    def presets(self) -> list[StagedPassManager]:
         """Qiskit's presets, one for each seed that is worth trying."""
         target = self.calibration.target
         if not self.calibration.gate_error:
@@ -221,8 +237,16 @@ class _PassManagers:
 _shared_managers = lru_cache(maxsize=8)(_PassManagers)
 
 
+def _merit(cost: CircuitCost) -> tuple[float, int]:
+    """Higher fidelity is better. Where that ties or is unknown, fewer gates are."""
+    return cost.fidelity or 0, -cost.two_qubit_gates
+
+
 def _on_one_register(circuit: QuantumCircuit) -> QuantumCircuit:
-    """A register called "ancilla" can clash with the transpiler's, and QPY then cannot be read."""
+    """The circuit with all its qubits in one register.
+
+    One called "ancilla" can clash with the transpiler's own, and its QPY then cannot be read back.
+    """
     qubits = QuantumRegister(circuit.num_qubits, "q")
     merged = QuantumCircuit(qubits, circuit.clbits, *circuit.cregs, name=circuit.name)
     return merged.compose(circuit, copy=False)

@@ -1,4 +1,4 @@
-"""Saving circuits for other tools."""
+"""Saving circuits for other tools, as OpenQASM 3 or QPY."""
 
 from __future__ import annotations
 
@@ -34,16 +34,19 @@ def export(source: Any, path: PathLike) -> list[Path]:
     """
     target = export_path(path)
     circuits = getattr(source, "circuits", source)
-    circuits = [circuits] if isinstance(circuits, QuantumCircuit) else circuits
-    if not isinstance(circuits, Iterable) or not (circuits := list(circuits)):
+    if isinstance(circuits, QuantumCircuit):
+        circuits = [circuits]
+    circuits = list(circuits) if isinstance(circuits, Iterable) else []
+    if not circuits:
         raise InputError("there are no circuits to export")
     if target.suffix.lower() == ".qpy":
         with replacing(target) as file:
             qpy.dump([synthesise(circuit) for circuit in circuits], file, version=QPY_VERSION)
         return [target]
-    digits = len(str(len(circuits) - 1))
-    numbered = [target.with_stem(f"{target.stem}-{n:0{digits}}") for n in range(len(circuits))]
-    paths = numbered if len(circuits) > 1 else [target]
+    paths = [target]
+    if len(circuits) > 1:
+        digits = len(str(len(circuits) - 1))
+        paths = [target.with_stem(f"{target.stem}-{n:0{digits}}") for n in range(len(circuits))]
     for circuit, destination in zip(circuits, paths, strict=True):
         # Without disable_constants, angles near a multiple of pi snap to it.
         write_text(destination, qasm3.dumps(synthesise(circuit), disable_constants=True))

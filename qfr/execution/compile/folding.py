@@ -1,6 +1,4 @@
-"""Amplifying a compiled circuit's noise, without changing what it computes."""
-
-from collections import Counter
+"""Gate folding, which amplifies a compiled circuit's noise for zero-noise extrapolation."""
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -18,14 +16,17 @@ def folded(circuit: QuantumCircuit, scale: int) -> QuantumCircuit:
     Scale 3 folds every gate, and scale 2 every other one of each kind on each set of qubits.
     """
     longer = circuit.copy_empty_like()
-    seen: Counter[tuple] = Counter()
+    # A count for each kind of gate on each set of qubits. At scale 2 the odd ones are folded.
+    seen: dict[tuple, int] = {}
     for item in circuit.data:
         longer._append(item)
         if item.name in _NEVER_FOLDED:
             continue
         kind = item.name, frozenset(item.qubits)
-        # Each new kind starts at the other parity, or those with a single gate would all be folded.
-        seen[kind] = seen.get(kind, len(seen)) + 1
+        if kind not in seen:
+            # Kinds start at even and odd in turn, or all that have a single gate would be folded.
+            seen[kind] = len(seen)
+        seen[kind] += 1
         if scale == 3 or (scale == 2 and seen[kind] % 2):
             for part in (*_inverse(item), item):
                 longer._append(part)
@@ -37,6 +38,7 @@ def _inverse(item: CircuitInstruction) -> list[CircuitInstruction]:
     if item.name in _OWN_INVERSE:
         return [item]
     if item.name in ("sx", "rzz"):
+        # A Pauli that anticommutes with a rotation's axis reverses it: Z for sx, and X for rzz.
         flip = CircuitInstruction(RZGate(np.pi) if item.name == "sx" else XGate(), item.qubits[:1])
         return [flip, item, flip]
     return [item.replace(operation=item.operation.inverse())]

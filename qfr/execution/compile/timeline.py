@@ -16,24 +16,25 @@ from qfr.execution.compile.calibration import Calibration, Qubits
 
 #: From the end of a measurement until a gate can depend on it. No calibration gives this figure.
 FEED_FORWARD_SECONDS = 600e-9
+# The names of the events for a wait, and for the test of a measured bit.
 IDLE, CONDITION = "idle", "if_else"
+# These hold up their qubits, but send them no pulse.
 _PAUSES = ("barrier", "delay", CONDITION)
 # The decoupling sequence is X, Y, X, Y.
 _XY4_PULSES = 4
 
 
 class Event(NamedTuple):
-    """One instruction, or a wait of `seconds`.
+    """One instruction, or a wait of `seconds`."""
 
-    `name` sets the error and duration, and `gate` the action: a pulse that the next ones undo has
-    none. `bit` is written by a measurement, or read by a condition. An event inside a condition
-    happens only `when` that bit has that value.
-    """
-
+    #: The device's instruction whose error and duration it has.
     name: str
     qubits: Qubits
+    #: What it does to the state. Pulses for twirling and decoupling cancel, so they have None.
     gate: CircuitInstruction | None = None
+    #: The classical bit that it measures into, tests or depends on.
     bit: int | None = None
+    #: Inside a condition, the value of `bit` at which it happens.
     when: int | None = None
     seconds: float = 0.0
 
@@ -53,22 +54,27 @@ def timeline(
     A qubit does not decay before its first gate, nor does it matter after its last.
     """
     events = list(_flatten(circuit, range(circuit.num_qubits), calibration.target.dt or 0))
+    if twirl:
+        events = _twirled(events)
+    # The schedule is built from the end, and times count back from there.
     backward: list[Event] = []
-    # The schedule is built from the end, and times count back from there. `busy_until` is for
-    # every wire, and a bit is a wire with a negative number. `next_gate` ignores pauses.
-    busy_until: dict[int, float] = defaultdict(float)
+    # When the earliest event so far starts on each wire, which is a qubit or a classical bit.
+    busy_until: dict[int | str, float] = defaultdict(float)
+    # The same for each qubit's real gates. The time between two of them is a wait.
     next_gate: dict[int, float] = {}
-    for event in reversed(_twirled(events) if twirl else events):
-        wires = event.qubits if event.bit is None else (*event.qubits, ~event.bit)
+    for event in reversed(events):
+        wires = event.qubits if event.bit is None else (*event.qubits, f"bit {event.bit}")
         end = max([busy_until[wire] for wire in wires])
         if event.name in _PAUSES:
             start = end + event.seconds
             if event.name == CONDITION:
                 backward.append(event)
         else:
-            start = end + calibration.of(event.name, event.qubits)[1]
+            _, duration = calibration.of(event.name, event.qubits)
+            start = end + duration
             for qubit in event.qubits:
-                if (wait := end - next_gate.get(qubit, end)) > 1e-12:
+                wait = end - next_gate.get(qubit, end)
+                if wait > 1e-12:  # anything less is rounding
                     backward += _waiting(qubit, wait, calibration, decouple)
                 next_gate[qubit] = start
             backward.append(event)
@@ -79,18 +85,21 @@ def timeline(
 
 def _waiting(qubit: int, seconds: float, calibration: Calibration, decouple: bool) -> list[Event]:
     """A wait, with the four pulses of XY4 decoupling if they fit."""
-    if decouple and (left := seconds - _XY4_PULSES * calibration.of("x", (qubit,))[1]) > 0:
-        return [Event(IDLE, (qubit,), seconds=left), *[Event("x", (qubit,))] * _XY4_PULSES]
+    if decouple:
+        _, pulse_seconds = calibration.of("x", (qubit,))
+        if (left := seconds - _XY4_PULSES * pulse_seconds) > 0:
+            return [Event(IDLE, (qubit,), seconds=left), *[Event("x", (qubit,))] * _XY4_PULSES]
     return [Event(IDLE, (qubit,), seconds=seconds)]
 
 
 def _twirled(events: list[Event]) -> list[Event]:
-    """The shape that IBM's client gives a twirled circuit.
+    """The events as IBM's client arranges them for twirling.
 
     Two-qubit gates go in layers, and the measurements in a last one. Before each layer, every
     qubit used so far gets two sx pulses, which take in its single-qubit gates.
     """
     layers: dict[int, list[Event]] = defaultdict(list)
+    # The first layer in which each qubit is free.
     depth: dict[int, int] = defaultdict(int)
     for event in events:
         if event.name != "measure":
@@ -107,13 +116,14 @@ def _twirled(events: list[Event]) -> list[Event]:
         layer = [e for e in layers[level] if len(e.qubits) > 1 or e.name == "measure"]
         used.update(qubit for event in layer for qubit in event.qubits)
         barrier = Event("barrier", tuple(sorted(used)))
-        # These keep their action, but cost no more than a virtual rz.
+        # Single-qubit gates keep their action. The sx pulses carry their cost, so they count as rz.
         twirled += [
             event if event.name == "reset" else event._replace(name="rz")
             for event in layers[level]
             if len(event.qubits) == 1 and event.name != "measure"
         ]
-        twirled += [barrier, *[Event("sx", (q,)) for q in barrier.qubits] * 2, barrier, *layer]
+        pulses = [Event("sx", (qubit,)) for qubit in barrier.qubits]
+        twirled += [barrier, *pulses, *pulses, barrier, *layer]
     return twirled
 
 
@@ -132,6 +142,7 @@ def _flatten(circuit: QuantumCircuit, wires: Sequence[int], dt: float) -> Iterat
                 raise BackendError("the only control flow that can be sent is a test of one bit")
             bit, value = circuit.find_bit(condition[0]).index, int(condition[1])
             yield Event(name, qubits, bit=bit, seconds=FEED_FORWARD_SECONDS)
+            # The second block, if there is one, is the `else`.
             for block, when in zip(item.operation.blocks, (value, 1 - value), strict=False):
                 yield from (e._replace(bit=bit, when=when) for e in _flatten(block, qubits, dt))
         else:

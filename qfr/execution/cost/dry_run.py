@@ -1,4 +1,4 @@
-"""Driving an algorithm with ideal samples, to count what it would send to a backend."""
+"""Making a call with ideal samples for answers, to count what it would send to a backend."""
 
 from collections import Counter
 from dataclasses import replace
@@ -13,7 +13,7 @@ from qfr.execution.aer.native import MPS
 from qfr.execution.backends import ideal_aer
 from qfr.execution.compile.batches import pack
 from qfr.execution.cost import formulas
-from qfr.execution.cost.estimates import CircuitCost, Estimate
+from qfr.execution.cost.estimates import CircuitCost, Estimate, device_seconds
 from qfr.execution.device import Device
 from qfr.execution.rounds import MAX_LISTED_QUBITS, Request, Sample
 from qfr.execution.runs import CircuitRun
@@ -22,42 +22,45 @@ from qfr.execution.runs import CircuitRun
 class DryRun:
     """Answers rounds in place of a device, and adds up what they would have cost.
 
-    With `refuse`, it stops at the first circuit that would give only noise.
+    With `require_signal`, the first circuit that would give only noise is an error.
     """
 
-    def __init__(self, device: Device, refuse: bool = False) -> None:
+    def __init__(self, device: Device, require_signal: bool = False) -> None:
         self.device = device
-        self.refuse = refuse
+        self.require_signal = require_signal
         self.costs: Counter[CircuitCost] = Counter()
         self.job_seconds: list[float] = []
         self.rounds = 0
-        self._compiler = device.compiler(rough=True)
+        self._compiler = device.compiler(estimating=True)
 
     def use(self, device: Device) -> None:
         """Estimate for the first noisy backend that the call turns out to use."""
         known = self.device
         if known.ideal:
-            self.device, self._compiler = device, device.compiler(rough=True)
+            self.device, self._compiler = device, device.compiler(estimating=True)
         elif device.backend != known.backend and (
             device.remote != known.remote or device.name != known.name
         ):
             raise InputError("this call uses several noisy backends; make one call for each")
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
-        compiler, name, small, large = self._compiler, self.device.name, [], []
+        compiler, small_requests, large_costs = self._compiler, [], []
         for request in requests:
             if cost := formulas.cost_if_large(compiler, request):
-                if self.refuse:
-                    cost.require_signal(name)
-                large.append(formulas.as_sent(compiler, cost, request.shots, request.noise_scale))
+                if self.require_signal:
+                    cost.require_signal(self.device.name)
+                sent = formulas.as_sent(compiler, cost, request.shots, request.noise_scale)
+                large_costs.append(sent)
             else:
-                small.append(request)
-        # Circuits that were not built are counted with the round's first job.
-        jobs = [batch.costs for batch in pack(compiler, small, self.refuse)] or [Counter()]
-        jobs[0].update(large)
+                small_requests.append(request)
+        jobs = [batch.costs for batch in pack(compiler, small_requests, self.require_signal)]
+        if not jobs:
+            jobs.append(Counter())
+        # Circuits that are too large to compile are counted with the round's first job.
+        jobs[0].update(large_costs)
         for costs in jobs:
             self.costs.update(costs)
-            self.job_seconds.append(Estimate.of(name, costs, 1, 1).seconds or 0.0)
+            self.job_seconds.append(device_seconds(costs))
         self.rounds += 1
         return [Sample.unmitigated(stand_in_counts(request)) for request in requests]
 
@@ -75,13 +78,15 @@ class DryRun:
         total = Estimate.of(self.device.name, self.costs, len(self.job_seconds), self.rounds)
         if total.cap is None:
             return total
+        # Each job's own time is known here, which gives the cap exactly.
         return replace(total, cap=self._compiler.options.total_cap(self.job_seconds))
 
 
 def stand_in_counts(request: Request) -> dict[int, int]:
     """Ideal samples or, where those would take seconds or be out of reach, one random outcome."""
-    circuit, qubits, shots, seed = request[:4]
+    circuit, qubits, shots, seed = request.circuit, request.qubits, request.shots, request.seed
     if request.arithmetic:
+        # It has one possible outcome, so one shot is enough.
         return simulator.counts(ideal_aer(), circuit, qubits, 1, seed, MPS)
     if request.wide and len(qubits) > MAX_LISTED_QUBITS:
         bits = np.random.default_rng(seed).integers(2, size=len(qubits))

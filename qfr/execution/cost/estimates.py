@@ -14,8 +14,8 @@ from qfr.errors import NoSignalError
 
 #: Below this chance that a shot meets no error, a circuit's counts are taken to be noise.
 MIN_FIDELITY = 0.1
-#: IBM's rule of thumb for loading a job into the control electronics.
-JOB_SECONDS = 2.0
+# IBM's rule of thumb for loading a job into the control electronics.
+_LOADING_SECONDS = 2.0
 #: A job is capped at this many times its estimate, where the budget has the room. One that reaches
 #: its cap is billed and gives no counts, so the cap must allow for a poor estimate.
 CAP_FACTOR = 2
@@ -34,17 +34,19 @@ class CircuitCost(NamedTuple):
     fidelity: float | None = None
     #: False if formulas stood in for the compiler.
     built: bool = True
-    #: Its tests of measured bits, and the instructions of its busiest qubit. A job limits both.
+    #: Its tests of measured bits, of which IBM limits the number in a job.
     conditions: int = 0
+    #: The control electronics' instructions for its busiest qubit, which IBM limits too.
     instructions: int = 0
-    #: The share of its errors that reach any one of the quantities that it is judged by.
+    #: The share of its errors that matter. For wide QAOA, which is judged by the means of coupled
+    #: pairs, those are the errors near one pair.
     local_share: float = 1.0
     #: The shots that it runs, once it is part of a job.
     shots: int = 0
 
     @property
     def local_fidelity(self) -> float | None:
-        """The chance that no error reaches one of the quantities that it is judged by."""
+        """The chance that a shot meets none of the errors that matter."""
         return None if self.fidelity is None else self.fidelity**self.local_share
 
     def require_signal(self, backend: str) -> None:
@@ -59,6 +61,12 @@ class CircuitCost(NamedTuple):
             f"an expected fidelity of {self.local_fidelity:.1g}{where}, so it would return only "
             f"noise; {advice}, or insist with --force or qfr.Device(name, force=True)"
         )
+
+
+def device_seconds(costs: Counter[CircuitCost], jobs: int = 1) -> float:
+    """The device time of jobs that hold these circuits; zero on a backend with no calibration."""
+    times = [cost.seconds * cost.shots * n for cost, n in costs.items() if cost.seconds]
+    return sum(times) + jobs * _LOADING_SECONDS if times else 0.0
 
 
 @dataclass(frozen=True)
@@ -113,8 +121,12 @@ class Estimate:
     def of(cls, backend: str, costs: Counter[CircuitCost], jobs: int, rounds: int) -> Estimate:
         """Add up each kind of circuit, as often as it is counted."""
         worst = min(costs, key=lambda c: (c.local_fidelity or 0, -c.two_qubit_gates), default=None)
-        times = [cost.seconds * cost.shots * n for cost, n in costs.items() if cost.seconds]
-        seconds = sum(times) + jobs * JOB_SECONDS if times else None
+        seconds, cap = None, None
+        if any(cost.seconds for cost in costs):
+            seconds = device_seconds(costs, jobs)
+        if seconds:
+            # Each job's time is rounded up, which adds less than a second for each further job.
+            cap = CAP_FACTOR * (math.ceil(seconds) + max(jobs - 1, 0))
         return cls(
             backend=backend,
             qubits=max((cost.qubits for cost in costs), default=0),
@@ -126,8 +138,7 @@ class Estimate:
             jobs=jobs,
             rounds=rounds,
             seconds=seconds,
-            # Each job's time is rounded up, which adds less than a second for each further job.
-            cap=CAP_FACTOR * (math.ceil(seconds) + max(jobs - 1, 0)) if seconds else None,
+            cap=cap,
             fidelity=worst.fidelity if worst else None,
             local_fidelity=worst.local_fidelity if worst else None,
             worst_circuit=worst.name if worst else None,
@@ -156,14 +167,17 @@ class Estimate:
     def __str__(self) -> str:
         rows = {
             "backend": self.backend,
-            "qubits": self.qubits,
+            "qubits": str(self.qubits),
             "two-qubit gates": f"{self.two_qubit_gates:,} in the largest circuit, "
-            f"{self.total_two_qubit_gates:,} in all" + ("" if self.built else " (from formulas)"),
+            f"{self.total_two_qubit_gates:,} in all",
             "depth": f"{self.depth:,}",
-            "circuits": f"{self.circuits:,}"
-            + (f"; jobs: {self.jobs:,}; rounds: {self.rounds:,}" if self.jobs else ""),
+            "circuits": f"{self.circuits:,}",
             "shots": f"{self.shots:,}" if self.shots else "none: amplitudes are read",
         }
+        if not self.built:
+            rows["two-qubit gates"] += " (from formulas)"
+        if self.jobs:
+            rows["circuits"] += f"; jobs: {self.jobs:,}; rounds: {self.rounds:,}"
         if self.seconds is not None:
             rows["device time"] = f"about {self.seconds:,.0f} s, without the queue"
             rows["billed at most"] = f"{self.cap:,} s"

@@ -30,18 +30,18 @@ _QUBITS_PER_GATE = 6
 
 
 class CircuitKind(NamedTuple):
-    """`copies` of one kind of circuit. `final_fourier` of its `cx` are in a measured QFT.
-
-    If it has `edges`, its `cx` are layers of ZZ terms on that many pairs.
-    """
+    """The size of a circuit that is not built, and the number of `copies` of it that would run."""
 
     name: str
     qubits: int
     cx: int
+    #: How many of its qubits are measured.
     measured: int
     shots: int
     copies: int = 1
+    #: How many of its CX are in a final QFT, and are saved if that is measured qubit by qubit.
     final_fourier: int = 0
+    #: If it is layers of ZZ terms, the number of terms in a layer. Each takes two CX.
     edges: int = 0
 
 
@@ -51,17 +51,20 @@ def predict(backend: Any, kinds: Sequence[CircuitKind], rounds: int) -> Estimate
     compiler = device.compiler()
     options, jobs = compiler.options, 0.0
     costs: Counter[CircuitCost] = Counter()
+    shot_factor, noise_scales = (SHOT_FACTOR, NOISE_SCALES) if device.zne else (1, (1,))
     for kind in kinds:
         if compiler.dynamic:
             kind = kind._replace(cx=kind.cx - kind.final_fourier)
         cost = _kind_cost(compiler, kind)
-        shots = SHOT_FACTOR * kind.shots if device.zne else kind.shots
-        for scale in NOISE_SCALES if device.zne else [1]:
+        shots = shot_factor * kind.shots
+        for scale in noise_scales:
             costs[as_sent(compiler, cost, shots, scale)] += kind.copies
             if compiler.calibrated:
+                # The limit that is reached first fills a job. No circuit is split between two.
                 jobs += kind.copies * min(options.share_of_job(cost, shots).max(), 1)
     if device.ideal:
         rounds = 0
+    # Each round takes at least one job.
     total = Estimate.of(device.name, costs, max(math.ceil(jobs), rounds), rounds)
     if total.cap and options.max_seconds:
         return replace(total, cap=min(total.cap, total.jobs * options.max_seconds))
@@ -80,14 +83,14 @@ def cost_if_large(compiler: Compiler, request: Request) -> CircuitCost | None:
 
 
 def local_share(request: Request) -> float:
-    """The share of a circuit's errors that reach one of the quantities that it is judged by."""
+    """The share of a circuit's errors that matter: all, or in wide ZZ layers those near a pair."""
     if request.wide and (layers := Layers.of(request.circuit)):
         return neighbourhood_share(layers.edges, layers.size)
     return 1.0
 
 
 def as_sent(compiler: Compiler, cost: CircuitCost, shots: int, noise_scale: int) -> CircuitCost:
-    """An unbuilt circuit's cost with the shots that really run, and its gates folded."""
+    """An unbuilt circuit's cost with the shots that really run, and its noise amplified."""
     return cost._replace(
         two_qubit_gates=noise_scale * cost.two_qubit_gates,
         depth=noise_scale * cost.depth,
@@ -104,13 +107,15 @@ def logical_cost(name: str, qubits: int, cx: int) -> CircuitCost:
 def routed_gates(qubits: int, edges: int) -> float:
     """A heavy-hex device's two-qubit gates for one layer on a typical graph, fitted to the router.
 
-    A term takes 2, and 3 in a complete graph, where each comes with a swap. One of each pair of
-    qubits saves a gate at the layer's edge. Each edge beyond a tree needs swaps across the lattice,
-    unless the graph is so dense that they serve many terms.
+    A term takes 2 gates, and 3 in a complete graph, where each comes with a swap. About one gate is
+    saved for every two qubits at the layer's ends. Each edge beyond a tree needs swaps across the
+    lattice, unless the graph is so dense that they serve many terms. The factor and the power in
+    the swaps' count are the fitted numbers.
     """
     density = 2 * edges / max(qubits * (qubits - 1), 1)
     terms = (2 + density) * edges - min(qubits, edges) / 2
-    return terms + max(edges - qubits, 0) * 0.18 * qubits**0.75 * (1 - density) ** 2
+    swaps = max(edges - qubits, 0) * 0.18 * qubits**0.75 * (1 - density) ** 2
+    return terms + swaps
 
 
 def _kind_cost(compiler: Compiler, kind: CircuitKind) -> CircuitCost:
@@ -123,24 +128,27 @@ def _kind_cost(compiler: Compiler, kind: CircuitKind) -> CircuitCost:
     group, gates, share = qubits, round(_GATES_PER_CX * kind.cx), 1.0
     if kind.edges:
         group = min(qubits, _QUBITS_PER_GATE)
-        gates = round(kind.cx // (2 * kind.edges) * routed_gates(qubits, kind.edges))
+        layers = kind.cx // (2 * kind.edges)
+        gates = round(layers * routed_gates(qubits, kind.edges))
     if kind.edges and qubits > MAX_NARROW_QUBITS:
-        # In a random graph, a gate is near a pair if either of its qubits is.
-        share = 1 - (1 - max(2 * kind.edges / qubits, 1) / qubits) ** 2
+        # In a random graph, a qubit is near a given pair with a chance of about degree / qubits.
+        # A gate is near it if either of its qubits is.
+        degree = max(2 * kind.edges / qubits, 1)
+        share = 1 - (1 - degree / qubits) ** 2
     readout_error, readout_seconds = calibration.typical(1, "measure")
     pulse_error, pulse_seconds = calibration.typical(1, "sx")
-    # A step is one gate and two pulses. Twirling gives those pulses to every qubit.
-    steps, step_seconds = (
-        round(gates * group / qubits),
-        calibration.gate_seconds + 2 * pulse_seconds,
-    )
+    # A step is one two-qubit gate and two sx pulses, so it is three instructions deep. Twirling
+    # gives those pulses to every qubit.
+    steps = round(gates * group / qubits)
+    step_seconds = calibration.gate_seconds + 2 * pulse_seconds
     pulses = 2 * group if compiler.options.twirl else 2
-    decay = max(group - 2, 0) * step_seconds * calibration.decay_rate
+    waiting_qubits = max(group - 2, 0)
+    decay = waiting_qubits * step_seconds * calibration.decay_rate
     step_error = calibration.gate_error + pulses * pulse_error + decay
     fidelity = math.exp(-gates * step_error) * (1 - readout_error) ** kind.measured
     if qubits > calibration.target.num_qubits:
         fidelity = 0.0
-    seconds = steps * step_seconds + readout_seconds + compiler.between_shots
+    seconds = steps * step_seconds + readout_seconds + compiler.seconds_between_shots
     depth = 3 * steps + 1
     return CircuitCost(
         name, qubits, gates, depth, seconds, fidelity, built=False, local_share=share

@@ -26,6 +26,8 @@ JOB_LIMITS = {
     "conditions": 2_400,
     "instructions for one qubit": 26_000_000,
 }
+# A bound on one qubit's instructions in a circuit that calibrates the readout.
+_CALIBRATION_INSTRUCTIONS = 100
 # A Sampler's options that are costed, or that change neither a job's time nor what its counts mean.
 _KNOWN_SAMPLER_OPTIONS = (
     "default_shots",
@@ -71,7 +73,7 @@ class JobOptions(NamedTuple):
     def of_sampler(cls, sampler: Any, remote: bool) -> JobOptions:
         """A sampler's options. If IBM bills its jobs, one that cannot be costed is refused."""
         if not hasattr(getattr(sampler, "options", None), "twirling"):
-            return cls()
+            return cls()  # it is not one of IBM's
         models = from_extra("qiskit_ibm_runtime.options_models")
         defaults = dict(_flattened(models.SamplerOptions()))
         chosen = {k: value for k, value in _flattened(sampler.options) if value != defaults.get(k)}
@@ -94,35 +96,39 @@ class JobOptions(NamedTuple):
 
     def sent_shots(self, cost: CircuitCost, shots: int) -> int:
         """The shots that run when `shots` are asked for. Twirling rounds them up."""
-        return math.prod(self._randomized(cost, shots))
+        return math.prod(self._twirled_copies(cost, shots))
 
     def share_of_job(self, cost: CircuitCost, shots: int) -> np.ndarray:
         """The share of each of JOB_LIMITS that a circuit takes.
 
         Room is kept for two calibration circuits, which are no longer than it and have no
-        conditions. A qubit's part of one takes under 100 instructions.
+        conditions. Where they leave none, the share is far above one.
         """
-        copies, each = self._randomized(cost, shots)
-        sent = copies * each
+        copies, shots_each = self._twirled_copies(cost, shots)
+        sent = copies * shots_each
         seconds = sent * (cost.seconds or 0)
         own = np.array([sent, seconds, 1, cost.conditions, copies * cost.instructions])
-        calibration = np.array([sent, seconds, 1, 0, copies * 100])
+        calibration = np.array([sent, seconds, 1, 0, copies * _CALIBRATION_INSTRUCTIONS])
         room = list(JOB_LIMITS.values()) - 2 * calibration
         return own / np.maximum(room, 1e-9)
 
     def total_cap(self, job_seconds: Iterable[float]) -> int:
         """The most that jobs with these estimates can be billed."""
         caps = [CAP_FACTOR * math.ceil(seconds) for seconds in job_seconds]
-        return sum(min(cap, self.max_seconds or cap) for cap in caps)
+        if self.max_seconds:
+            caps = [min(cap, self.max_seconds) for cap in caps]
+        return sum(caps)
 
-    def _randomized(self, cost: CircuitCost, shots: int) -> tuple[int, int]:
+    def _twirled_copies(self, cost: CircuitCost, shots: int) -> tuple[int, int]:
         """The twirled copies that IBM's client makes of a circuit, and the shots of each."""
         if cost.conditions or not shots or not (self.twirl or self.twirl_readout):
             return 1, shots
         copies, each = self.randomizations, self.shots_per_randomization
         # These are the client's rules for options that are "auto".
-        if each is None:
-            each = math.ceil(shots / copies) if copies else max(64, math.ceil(shots / 32))
+        if each is None and copies:
+            each = math.ceil(shots / copies)
+        elif each is None:
+            each = max(64, math.ceil(shots / 32))
         if copies is None:
             copies = math.ceil(shots / each)
         if copies * each < shots:

@@ -1,9 +1,10 @@
-"""A hash of everything that a value would carry into another process.
+"""A hash of any Python value, functions and classes included, that shows whether it has changed.
 
-It follows cloudpickle, which is how a study's cells reach their workers. So code from a script or a
-notebook counts in full, with every value that it uses, and code that can be imported counts by its
-name. Nothing is left out for seeming unimportant, apart from caches and positions in a file: values
-with one hash behave alike, though values that behave alike may have two.
+It covers what cloudpickle would send to another process, as it does for a study's workers. So code
+from a script or a notebook counts in full, with every value that it uses, and code that can be
+imported counts by its name. A pickle itself cannot be hashed, as it holds random ids, caches and
+line numbers. Only those are left out: values with one hash behave alike, though values that behave
+alike may have two.
 """
 
 import dis
@@ -27,6 +28,7 @@ from qfr.errors import InputError
 
 #: The flag of a class that was not compiled into the interpreter or an extension.
 _HEAP_TYPE = 1 << 9
+# The types that contain no other objects.
 _ATOMS = (type(None), bool, int, float, complex, str, bytes)
 #: What Python itself keeps in a class: caches, the line number, and a docstring that it may write.
 _CLASS_BOOKKEEPING = {"_abc_impl", "__slotnames__", "__firstlineno__", "__doc__", "__dict__"}
@@ -58,6 +60,7 @@ def is_importable(code: FunctionType | type) -> bool:
     """Whether another process gets this function or class by importing it."""
     if isinstance(code, type) and not code.__flags__ & _HEAP_TYPE:
         return True  # such as the type of None, which cloudpickle handles apart
+    # Cloudpickle leaves what can be imported to plain pickle, which stores the name.
     return cloudpickle.Pickler(io.BytesIO()).reducer_override(code) is NotImplemented
 
 
@@ -73,9 +76,9 @@ class _Hasher:
         if type(item) is str:
             item = _UNNAMED_CIRCUIT.sub("circuit", item)
         if type(item) in _ATOMS:
-            return hashlib.sha256(pickle.dumps(item, 4)).digest()
+            return hashlib.sha256(pickle.dumps(item, protocol=4)).digest()
         if id(item) not in self.seen:
-            # An object that contains itself finds this mark.
+            # Until its digest is known, this stands in for an object that contains itself.
             self.seen[id(item)] = f"enclosing object {self.depth}".encode(), item
             self.depth += 1
             if type(item) in (set, frozenset):
@@ -97,11 +100,11 @@ def _contents(item: Any) -> Any:
     if type(item) is np.ndarray and not item.dtype.hasobject:
         return str(item.dtype), item.shape, item.tobytes()
     if isinstance(item, FunctionType | type | CodeType):
-        return _code(item)
+        return _code_contents(item)
     if isinstance(item, Enum):
         return type(item), item.name, item.value, _without_caches(item, vars(item))
     if isinstance(item, QuantumCircuit):
-        return _circuit(item)
+        return _circuit_contents(item)
     # These two have a random id in their state.
     if isinstance(item, ParameterExpression):
         return [str(item)]
@@ -109,10 +112,10 @@ def _contents(item: Any) -> Any:
         return item.circuits, item.probabilities
     if str(type(item).__module__).startswith("qfr.") and hasattr(item, "run_key"):
         return type(item), item.run_key()  # qfr's own classes hold caches too
-    return _reduced(item)
+    return _pickled_contents(item)
 
 
-def _code(item: FunctionType | type | CodeType) -> Any:
+def _code_contents(item: FunctionType | type | CodeType) -> Any:
     if isinstance(item, CodeType):
         signature = item.co_argcount, item.co_posonlyargcount, item.co_kwonlyargcount, item.co_flags
         names = item.co_names, item.co_varnames, item.co_freevars, item.co_cellvars
@@ -127,15 +130,16 @@ def _code(item: FunctionType | type | CodeType) -> Any:
 
 
 def _global_names(code: CodeType) -> set[str]:
+    """The global names that the code uses, also in the functions and classes that it defines."""
     steps = dis.get_instructions(code)
     own = {step.argval for step in steps if "GLOBAL" in step.opname or step.opname == "LOAD_NAME"}
     return own.union(*(_global_names(one) for one in code.co_consts if isinstance(one, CodeType)))
 
 
-def _circuit(circuit: QuantumCircuit) -> Any:
+def _circuit_contents(circuit: QuantumCircuit) -> Any:
     """Its pickle has random ids, so its parts are listed instead."""
 
-    def step(item: CircuitInstruction) -> Any:
+    def instruction(item: CircuitInstruction) -> Any:
         wires = [circuit.find_bit(bit).index for bit in (*item.qubits, *item.clbits)]
         if item.is_standard_gate():
             return item.name, item.params, item.label, wires
@@ -143,10 +147,10 @@ def _circuit(circuit: QuantumCircuit) -> Any:
 
     registers = [(one.name, one.size) for one in (*circuit.qregs, *circuit.cregs)]
     about = circuit.name, circuit.num_qubits, registers, circuit.metadata, circuit.layout
-    return type(circuit), about, circuit.global_phase, list(map(step, circuit.data))
+    return type(circuit), about, circuit.global_phase, list(map(instruction, circuit.data))
 
 
-def _reduced(item: Any) -> Any:
+def _pickled_contents(item: Any) -> Any:
     """What pickle would rebuild the object from."""
     reducer = cloudpickle.Pickler.dispatch_table.get(type(item))
     recipe = reducer(item) if reducer else item.__reduce_ex__(4)

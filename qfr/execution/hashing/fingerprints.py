@@ -31,8 +31,10 @@ from qfr.errors import InputError
 from qfr.execution.rounds import Request
 from qfr.result import Result
 
+# Beside Qiskit's standard gates, these are hashed as they are and not unfolded.
 _PRIMITIVE = {"unitary", "barrier", "measure", "reset"}
-# Rounding error can differ with the number of threads, and no device resolves angles this finely.
+# Gates' parameters are rounded to this many decimals. Rounding error can differ with the number of
+# threads, and no device resolves angles this finely.
 _DECIMALS = 6
 
 
@@ -58,12 +60,12 @@ def request_keys(requests: Iterable[Request]) -> list[str]:
     seen: Counter[str] = Counter()
     keys = []
     for request in requests:
-        reading: list[Any] = [list(request.qubits), request.shots]
-        # Format 1 had no noise scale, and its keys must still match.
+        settings: list[Any] = [list(request.qubits), request.shots]
+        # Ledgers of format 1 had no noise scale, and their keys must still match.
         if request.noise_scale != 1:
-            reading.append(request.noise_scale)
+            settings.append(request.noise_scale)
         gates = list(_gates(request.circuit, range(request.circuit.num_qubits)))
-        key = fingerprint([gates, reading])
+        key = fingerprint([gates, settings])
         seen[key] += 1
         keys.append(f"{key}-{seen[key]}")
     return keys
@@ -71,7 +73,8 @@ def request_keys(requests: Iterable[Request]) -> list[str]:
 
 def _parts(item: Any) -> Iterator[bytes | FunctionType]:
     """The bytes that are hashed, and each function that is met on the way."""
-    if isinstance(item, np.generic | np.ndarray) and (item.dtype.kind in "OU" or not item.ndim):
+    # NumPy's scalars, and its arrays of objects or text, count as the Python values that they hold.
+    if isinstance(item, np.generic | np.ndarray) and (item.ndim == 0 or item.dtype.kind in "OU"):
         item = item.tolist()
     if isinstance(item, np.ndarray):
         yield from (f"{item.dtype}{item.shape}".encode(), item.tobytes())
@@ -96,7 +99,7 @@ def _defining_values(item: Any) -> Any:
     kind = type(item).__qualname__
     if hasattr(item, "run_key"):
         return kind, item.run_key() if isinstance(item.run_key, MethodType) else item.run_key
-    # A verdict tells of an earlier run, and changes no later one.
+    # Checks tell how an earlier run went, which changes no later one.
     if isinstance(item, Checks):
         return kind
     if isinstance(item, Result):
@@ -115,7 +118,7 @@ def _defining_values(item: Any) -> Any:
         return "method", item.__self__, item.__name__
     if isinstance(item, FunctionType):
         return "function", item.__qualname__
-    for describe in (_quantum, _matrix, _model):
+    for describe in (_qiskit_values, _matrix_values, _library_values):
         if (found := describe(item)) is not None:
             return found
     raise InputError(
@@ -124,7 +127,7 @@ def _defining_values(item: Any) -> Any:
     )
 
 
-def _quantum(item: Any) -> Any:
+def _qiskit_values(item: Any) -> Any:
     """The defining values of one of Qiskit's objects; None for anything else."""
     if isinstance(item, QuantumCircuit):
         return "circuit", item.num_qubits, list(_gates(item, range(item.num_qubits), phases=True))
@@ -136,12 +139,12 @@ def _quantum(item: Any) -> Any:
         return "parameter", str(item)
     if isinstance(item, SparsePauliOp):
         terms = item.simplify(atol=0, rtol=0).sort()
-        return "paulis", terms.paulis.to_labels(), terms.coeffs + 0
+        return "paulis", terms.paulis.to_labels(), _without_negative_zeros(terms.coeffs)
     return None
 
 
-def _matrix(item: Any) -> Any:
-    """Those of a sparse matrix, a LinearOperator, or whatever NumPy can make an array of."""
+def _matrix_values(item: Any) -> Any:
+    """The defining values of a sparse matrix, a LinearOperator or anything like an array."""
     if sparse.issparse(item):
         entries = sparse.coo_array(item, copy=True)
         entries.sum_duplicates()
@@ -151,14 +154,15 @@ def _matrix(item: Any) -> Any:
         # Two operators that agree on a random vector are equal. Single precision hides rounding.
         image = item @ np.random.RandomState(0).normal(size=item.shape[1])
         size = np.abs(image).max() or 1.0
-        return "operator", item.shape, f"{size:.6e}", (image / size).astype(np.complex64) + 0
+        direction = _without_negative_zeros((image / size).astype(np.complex64))
+        return "operator", item.shape, f"{size:.6e}", direction
     if hasattr(item, "__array__") or hasattr(item, "__array_interface__"):
         return np.asarray(item)
     return None
 
 
-def _model(item: Any) -> Any:
-    """Those of graphs, dimod's models, OpenCV's keypoints and scikit-learn's estimators."""
+def _library_values(item: Any) -> Any:
+    """The defining values of a keypoint, a graph, a dimod model or a scikit-learn estimator."""
     # A package that has not been imported has made none of the arguments.
     networkx, dimod, cv2 = map(sys.modules.get, ("networkx", "dimod", "cv2"))
     if cv2 and isinstance(item, cv2.KeyPoint):
@@ -169,14 +173,18 @@ def _model(item: Any) -> Any:
         couplings = {frozenset(pair): bias for pair, bias in item.quadratic.items()}
         return item.vartype.name, list(item.linear.items()), couplings, item.offset
     if hasattr(item, "get_params"):
-        fitted = {k: v for k, v in vars(item).items() if k.endswith("_") and k[0] != "_"}
+        # By scikit-learn's convention, what was learned has a name that ends in an underscore.
+        fitted = {k: v for k, v in vars(item).items() if k.endswith("_") and not k.startswith("_")}
         learned = {name: value for name, value in fitted.items() if not isinstance(value, Checks)}
         return type(item).__qualname__, item.get_params(deep=False), learned
     return None
 
 
 def _gates(circuit: QuantumCircuit, wires: Any, phases: bool = False) -> Iterator[Any]:
-    """Each primitive gate, and with `phases` each global phase. Names play no part."""
+    """Each primitive gate once all blocks are unfolded, and with `phases` each global phase.
+
+    `wires` numbers the circuit's qubits as in the outermost circuit. Blocks' names play no part.
+    """
     index = dict(zip(circuit.qubits, wires, strict=True))
     if phases and circuit.global_phase:
         yield _rounded([circuit.global_phase])
@@ -198,5 +206,9 @@ def _gates(circuit: QuantumCircuit, wires: Any, phases: bool = False) -> Iterato
 def _rounded(parameters: list) -> Any:
     if any(isinstance(one, ParameterExpression) and one.parameters for one in parameters):
         return parameters
-    # Adding zero turns -0.0, whose bytes differ, into 0.0.
-    return np.round(np.array(parameters, complex), _DECIMALS) + 0
+    return _without_negative_zeros(np.round(np.array(parameters, complex), _DECIMALS))
+
+
+def _without_negative_zeros(values: np.ndarray) -> np.ndarray:
+    """-0.0 equals 0.0, but has other bytes."""
+    return values + 0

@@ -18,6 +18,7 @@ from qfr.errors import BackendError, InputError, from_extra
 
 T = TypeVar("T")
 log = logging.getLogger("qfr")
+# Every service that has been used, whose token `scrubbed` must hide.
 _SERVICES: list[Any] = []
 
 
@@ -27,7 +28,10 @@ def runtime() -> Any:
 
 
 def guarded(doing: str, call: Callable[[], T], advice: str = "") -> T:
-    """The value of `call`. The client's own error is dropped, as it can quote the token."""
+    """The value of `call`, or a BackendError that reads "could not `doing` (cause)`advice`".
+
+    The client's own error is dropped, as it can quote the token.
+    """
     try:
         return call()
     except InputError:
@@ -96,7 +100,7 @@ def switch_to(service: Any, instance: str | None) -> None:
     if instance and service.active_instance() != instance:
         if instance not in [one["crn"] for one in service.instances()]:
             raise LookupError(f"this account has no access to the instance {instance}")
-        # A listing is the client's only public way to switch.
+        # A listing is the client's only public way to switch. No job has this tag.
         service.jobs(limit=1, instance=instance, job_tags=["qfr-none"])
 
 
@@ -108,7 +112,7 @@ class Usage(NamedTuple):
 
     @classmethod
     def of(cls, seconds: float | None, units: float | None) -> Usage:
-        """The same, but no units are known to be no seconds."""
+        """The amount that IBM reports. Zero units are zero seconds, whatever the rate."""
         if seconds is None and units == 0:
             seconds = 0
         return cls(seconds, units)
@@ -125,7 +129,7 @@ def allowance(service: Any, backend: BackendV2) -> Usage:
     def ask() -> Usage:
         switch_to(service, instance_of(backend))
         usage = service.usage()
-        # The client takes a limit of zero for no limit.
+        # A limit of zero leaves nothing, though the client takes it for no limit.
         limits = usage.get("usage_limit_seconds"), usage.get("usage_limit_ru")
         if usage.get("usage_limit_reached") or 0 in limits:
             return Usage(0, 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from qfr.errors import BackendError, InputError
@@ -104,7 +105,42 @@ def cancel_run(name: str, service: Any = None, *, forget: bool = False) -> dict[
         >>> cancel_run(list_runs()[-1]["id"])["status"]
         'finished'
     """
-    run_id, damaged, records = _find(name), [], []
+    run, records, damaged = _read_despite_damage(_find(name))
+    had_pending = any(record.pending for record in records)
+    tracker = _tracker(run, records, service)
+    try:
+        if had_pending or any(record.doubted for record in records):
+            # This can turn up a job that was taken never to have been sent.
+            tracker.cancel_duplicates()
+            pending = [record for record in records if record.pending]
+            had_pending = bool(pending)
+            for record in pending:
+                tracker.cancel(record)
+            tracker.finish()
+    except (BackendError, InputError) as error:
+        if not forget:
+            raise
+        # What follows a semicolon is advice, which no longer applies.
+        cause = str(error).partition(";")[0]
+        for record in records:
+            record.doubted = None
+            if record.pending:
+                record.status, record.message = ledger.LOST, cause
+            run.save(record)
+    for path in damaged:
+        if path.exists():
+            client.log.warning("%s is damaged; if it was a job's, look for that job at IBM", path)
+            path.replace(path.with_suffix(".damaged"))
+    # A run that is marked as finished is never resumed.
+    if damaged or not had_pending:
+        run.finished = run.finished or ledger.now()
+        run.save()
+    return show_run(run.id)
+
+
+def _read_despite_damage(run_id: str) -> tuple[RunRecord, list[JobRecord], list[Path]]:
+    """A run, those of its jobs that can be read, and the files that are damaged or missing."""
+    records, damaged = [], []
     try:
         run = ledger.read_run(run_id)
     except DamagedError:
@@ -115,32 +151,7 @@ def cancel_run(name: str, service: Any = None, *, forget: bool = False) -> dict[
             records.append(ledger.read_job(path))
         except DamagedError:
             damaged.append(path)
-    tracker = _tracker(run, records, service)
-    pending = [record for record in records if record.pending]
-    try:
-        if pending or any(record.doubted for record in records):
-            # This can turn up a job that was taken never to have been sent.
-            tracker.cancel_duplicates()
-            pending = [record for record in records if record.pending]
-            for record in pending:
-                tracker.cancel(record)
-            tracker.finish()
-    except (BackendError, InputError) as error:
-        if not forget:
-            raise
-        for record in records:
-            record.doubted = None
-            if record.pending:
-                # What follows a semicolon is advice, which no longer applies.
-                record.status, record.message = ledger.LOST, str(error).partition(";")[0]
-            run.save(record)
-    for path in filter(lambda path: path.exists(), damaged):
-        client.log.warning("%s is damaged; if it was a job's, look for that job at IBM", path)
-        path.replace(path.with_suffix(".damaged"))
-    if damaged or not pending:
-        run.finished = run.finished or ledger.now()
-        run.save()
-    return show_run(run.id)
+    return run, records, damaged
 
 
 def _tracker(run: RunRecord, records: list[JobRecord], service: Any) -> Tracker:
@@ -151,15 +162,18 @@ def _tracker(run: RunRecord, records: list[JobRecord], service: Any) -> Tracker:
 
 
 def _unreadable_run(run_id: str) -> RunRecord:
-    return RunRecord(run_id, "?", "?", False, 0, created="")
+    return RunRecord(run_id, call="?", backend="?", local=False, seed=0, created="")
 
 
 def _summary(run: RunRecord, jobs: list[JobRecord]) -> dict[str, Any]:
-    status = "finished" if run.finished else "ready to resume"
     if any(job.pending for job in jobs):
         status = ledger.WAITING
-    elif jobs and not run.finished and jobs[-1].status != ledger.DONE:
+    elif run.finished:
+        status = "finished"
+    elif jobs and jobs[-1].status != ledger.DONE:
         status = jobs[-1].status
+    else:
+        status = "ready to resume"
     sent = [job for job in jobs if job.sent]
     bills = [bill for job in jobs for bill in job.bills]
     return {
@@ -185,9 +199,9 @@ def _total(amounts: list[Any]) -> float | None:
 def _find(name: str) -> str:
     """The id of the one run that a user means by `name`."""
     ids = ledger.run_ids()
-    found = [one for one in ids if one == name] or [
-        one for one in ids if one.startswith(name) or name in _job_ids(one)
-    ]
+    if name in ids:
+        return name
+    found = [run_id for run_id in ids if run_id.startswith(name) or name in _job_ids(run_id)]
     if len(found) != 1:
         problem = f"{len(found)} runs have ids that start with" if found else "no run or job is"
         raise InputError(f"{problem} {name!r} in {ledger.ledger_folder()}")

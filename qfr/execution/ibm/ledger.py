@@ -57,28 +57,30 @@ def ledger_folder() -> Path:
 
 @dataclass
 class JobRecord:
-    """One job. It is stored, with its tag, before it is submitted.
+    """One job. It is stored before it is submitted. The fields' names are part of the format."""
 
-    `keys` identify the logical circuits. `measured` and `counts` go on past them to the readout
-    calibration. An outcome is an integer whose lowest bit is the first measured qubit.
-    """
-
+    #: Jobs and rounds are numbered from 1 within their run.
     number: int
     round: int
     shots: int
     #: Device time: qfr's estimate. `cap` is the most that IBM may bill, and `billed` what it did.
     seconds: float
+    #: The instance of the user's account that it was sent to.
     instance: str | None
+    #: Each requested circuit's hash, from `request_keys`, and its name.
     keys: list[str]
     names: list[str]
     #: Whether each circuit's histogram is wanted, and so has its readout errors corrected.
     shares: list[bool]
+    #: The physical qubits that each circuit measures, and then those of any readout calibration.
     measured: list[list[int]]
+    #: It goes out with the job, which can then be found even if its id never comes back.
     tag: str = field(default_factory=lambda: f"qfr-{uuid.uuid4().hex[:20]}")
     created: str = field(default_factory=now)
     status: str = SUBMITTING
     job_id: str | None = None
     message: str | None = None
+    #: In the order of `measured`. An outcome's lowest bit is the first measured qubit.
     counts: list[dict[int, int]] | None = None
     cap: int | None = None
     billed: float | None = None
@@ -111,35 +113,40 @@ class JobRecord:
 
     @property
     def charge(self) -> tuple[float, float]:
-        """The caps and the bills that count against a budget. A job that never ran has none."""
-        # Format 1 has no caps. The estimate stands in for a bill that is not known in seconds.
-        cap = self.cap or math.ceil(self.seconds)
+        """The seconds that the job and its duplicates take from a budget, and those billed.
+
+        Each copy that ran takes its whole cap, and so does a job that is still to run.
+        """
+        cap = self.cap or math.ceil(self.seconds)  # format 1 has no caps
+        # This stands in for a bill that is not known in seconds.
         expected = cap if self.status == TIMED_OUT else self.seconds
         bills = [expected if bill.seconds is None else bill.seconds for bill in self.bills]
-        caps = sum(max(cap, bill) for bill in bills if bill)
+        committed = sum(max(cap, bill) for bill in bills if bill > 0)
         if self.paid:
-            caps = max(caps, cap)
-        return caps, sum(bills)
+            committed = max(committed, cap)
+        return committed, sum(bills)
 
 
 @dataclass
 class RunRecord:
-    """One call. Every seed that the call does not fix itself follows from `seed`.
-
-    `local` marks a rehearsal. `key` is a hash of the call's arguments, `code` one of the functions
-    among them, and `qfr` the version that made both. Format 1 has none, and format 2 only a key.
-    """
+    """One making of a call. The fields' names are part of the format."""
 
     id: str
+    #: The function's name.
     call: str
     backend: str
+    #: Whether it is a rehearsal, whose jobs are simulated on this machine.
     local: bool
+    #: Every seed that the call does not fix itself follows from this one.
     seed: int
     created: str = field(default_factory=now)
     finished: str | None = None
     result: dict[str, Any] | None = None
+    #: A hash of the call's arguments. Format 1 has it only as the start of `id`.
     key: str | None = None
+    #: A hash of the code of the functions among those arguments. It is new in format 3.
     code: str | None = None
+    #: `this_qfr()` where the key was made. It is new in format 3.
     qfr: str | None = None
 
     @property
@@ -173,7 +180,7 @@ class RunRecord:
 
 
 def run_ids() -> list[str]:
-    """Every run's id, whether or not its records can be read."""
+    """Every run's id, whether or not its records can be read. "key-9" comes before "key-10"."""
     paths = [*ledger_folder().glob("*-*/run.json"), *ledger_folder().glob("*-*/job-*.json")]
     return sorted({path.parent.name for path in paths}, key=lambda name: (len(name), name))
 
@@ -193,9 +200,9 @@ def read_job(path: Path) -> JobRecord:
 
 
 def unfinished_runs(key: str) -> list[RunRecord]:
-    """Those with this key, and those that another version of qfr may have keyed otherwise.
+    """The unfinished runs with this key, and all of other versions of qfr, whose keys may differ.
 
-    Another call's damaged run is passed over.
+    A damaged run is an error only if its id has this key.
     """
     found = []
     for run_id in run_ids():
@@ -227,6 +234,7 @@ def locked(key: str) -> Iterator[None]:
 
 
 def _read(path: Path, kind: type) -> Any:
+    """The JobRecord or RunRecord in a file, once each field is seen to have its type."""
     advice = f"restore it, or give the run up with `qfr jobs cancel {path.parent.name}`"
     if not path.exists():
         raise DamagedError(f"{path}: is missing from the job ledger; {advice}")
@@ -251,4 +259,7 @@ def _read(path: Path, kind: type) -> Any:
 def _has_type(value: Any, kind: Any) -> bool:
     if isinstance(kind, UnionType):
         return any(_has_type(value, option) for option in get_args(kind))
-    return isinstance(value, int | float if kind is float else get_origin(kind) or kind)
+    if kind is float:
+        return isinstance(value, int | float)
+    # Of `list[str]`, only the list is checked.
+    return isinstance(value, get_origin(kind) or kind)

@@ -1,8 +1,8 @@
 """Running rounds on IBM's service through the ledger, so that no job is lost or sent twice.
 
-Each job goes out with a cap on its device time, which IBM enforces. The *least* cap that a job
-needs is its estimate in whole seconds. It gets more if the budget has room, and the caps together
-never exceed the budget.
+Each job goes out with a *cap* on its device time, which IBM enforces. A job's minimum cap is its
+estimate in whole seconds. It gets more if the budget has room, and the caps together never exceed
+the budget. A *rehearsal* does all of this for a fake device, and simulates the jobs.
 """
 
 import math
@@ -13,7 +13,7 @@ from typing import Any
 from qfr.errors import BackendError, InputError, RefusedError
 from qfr.execution.aer.local import run_batch
 from qfr.execution.compile.batches import Batch, pack
-from qfr.execution.cost.estimates import CAP_FACTOR, Estimate
+from qfr.execution.cost.estimates import CAP_FACTOR, Estimate, device_seconds
 from qfr.execution.cost.job_options import MAX_JOB_SECONDS
 from qfr.execution.device import Device
 from qfr.execution.hashing.fingerprints import request_keys
@@ -36,12 +36,14 @@ class RemoteRun:
         self.run = run
         self.timeout = timeout
         self.records = run.jobs()
-        #: A job's cap over the least that it needs.
-        self.headroom: float = CAP_FACTOR
+        #: Each job's cap is this many times its minimum, where the budget allows.
+        self.cap_factor: float = CAP_FACTOR
         self._round = 0
         self._tracker = Tracker(run, self.records, lambda: device.job_service)
-        # The circuits of the jobs that were sent from here, which are slow to read back.
+        # The circuits of the jobs that were sent from here, by job number. They are slow to read
+        # back from the ledger.
         self._compiled: dict[int, list[Any]] = {}
+        # A fake's calibration never changes, so one compiler can serve every round.
         self._rehearsal_compiler = None if device.job_service else device.compiler()
         self._notices: set[str] = set()
 
@@ -53,29 +55,33 @@ class RemoteRun:
             for record in self._this_round():
                 self._tracker.recover(record)
             paid = {key for record in self._this_round() if record.paid for key in record.keys}
-            if missing := [place for place, key in enumerate(keys) if key not in paid]:
+            if missing := [index for index, key in enumerate(keys) if key not in paid]:
                 if not paid <= set(keys):
-                    raise other_circuits(self.run)
-                self._submit([requests[at] for at in missing], [keys[at] for at in missing])
+                    raise other_circuits_error(self.run)
+                self._submit([requests[i] for i in missing], [keys[i] for i in missing])
             records = [r for r in self._this_round() if r.paid and set(r.keys) & set(keys)]
             self._tracker.wait(records, self.timeout)
         finally:
             self._charge()
-        found: dict[str, Sample] = {}
+        by_key: dict[str, Sample] = {}
         for record in records:
             assert record.counts is not None
             compiled = self._compiled.get(record.number) or self.run.circuits(record)
             samples = read_samples(record.counts, record.measured, record.shares, compiled)
-            found |= zip(record.keys, samples, strict=True)
-        return [found[key] for key in keys]
+            by_key |= zip(record.keys, samples, strict=True)
+        return [by_key[key] for key in keys]
 
     def approve(self, cost: Estimate, job_seconds: list[float]) -> None:
-        """Check that the budget and the account cover these jobs, and share out what is spare."""
-        least = [max(math.ceil(seconds), 1) for seconds in job_seconds]
-        self._require_cover(replace(cost, seconds=sum(job_seconds)), least)
-        self.headroom = min(self.device.left / sum(least), CAP_FACTOR)
+        """Refuse jobs with these estimates unless they are covered, and set `cap_factor`.
+
+        They are those of all the rounds to come, so an early job cannot take what a later needs.
+        """
+        min_caps = [max(math.ceil(seconds), 1) for seconds in job_seconds]
+        self._require_cover(replace(cost, seconds=sum(job_seconds)), min_caps)
+        self.cap_factor = min(self.device.left / sum(min_caps), CAP_FACTOR)
 
     def finish(self) -> None:
+        """Settle duplicates and bills, once the call has returned."""
         self._tracker.finish()
         self._charge()
 
@@ -86,21 +92,21 @@ class RemoteRun:
         """The run's jobs count against the budget, even those that an earlier process sent."""
         self.device.charges |= {record.tag: record.charge for record in self.records}
 
-    def _require_cover(self, cost: Estimate, least: list[int]) -> None:
-        """Refuse jobs that need at least these caps, unless account and budget have them."""
+    def _require_cover(self, cost: Estimate, min_caps: list[int]) -> None:
+        """Refuse jobs with these minimum caps, unless the account and the budget cover them."""
         options = self.device.job_options
-        if options.max_seconds is not None and max(least) > options.max_seconds:
+        if options.max_seconds is not None and max(min_caps) > options.max_seconds:
             raise RefusedError(
-                f"a job needs up to {max(least)} s, and the Sampler's max_execution_time allows "
+                f"a job needs up to {max(min_caps)} s, and the Sampler's max_execution_time allows "
                 f"{options.max_seconds} s, so it would be billed and give no counts"
             )
         if self.device.job_service:
             self._check_with_service(cost, options.rep_delay)
         self._charge()
-        self.device.allow(replace(cost, cap=options.total_cap(least)), sum(least))
+        self.device.require_budget(replace(cost, cap=options.total_cap(min_caps)), sum(min_caps))
 
     def _check_with_service(self, cost: Estimate, rep_delay: float | None) -> None:
-        """The checks that a rehearsal has no need of."""
+        """Check the pause between shots and the account's allowance, and look for a session."""
         device = self.device
         if rep_delay is not None:
             # IBM would accept a job with a pause that the device cannot make, and then fail it.
@@ -138,42 +144,53 @@ class RemoteRun:
             # Hours may have passed in the queue, and a recalibration can retire gates.
             client.guarded(f"fetch the calibration of {backend.name}", backend.refresh)
         batches = list(pack(self._rehearsal_compiler or device.compiler(), requests))
-        job_keys = [[keys[place] for place in batch.places] for batch in batches]
-        seconds = [Estimate.of(backend.name, one.costs, 1, 1).seconds or 0.0 for one in batches]
-        most = min(device.job_options.max_seconds or MAX_JOB_SECONDS, MAX_JOB_SECONDS)
-        least = [self._least_cap(*job, most) for job in zip(seconds, job_keys, strict=True)]
+        job_keys = [[keys[index] for index in batch.indices] for batch in batches]
+        max_cap = min(device.job_options.max_seconds or MAX_JOB_SECONDS, MAX_JOB_SECONDS)
+        min_caps = [
+            self._min_cap(batch, its_keys, max_cap)
+            for batch, its_keys in zip(batches, job_keys, strict=True)
+        ]
         costs = sum((batch.costs for batch in batches), Counter())
-        self._require_cover(Estimate.of(backend.name, costs, len(batches), 1), least)
-        for at, batch in enumerate(batches):
-            unclaimed = device.left - sum(least[at + 1 :])
-            cap = max(math.floor(min(least[at] * self.headroom, unclaimed, most)), least[at])
-            for attempt in range(1, _MAX_ATTEMPTS + 1):
-                record = self._new_record(batch, job_keys[at], seconds[at], cap)
-                worth_retrying = self._send(batch, record)
-                if record.paid:
-                    break
-                if not worth_retrying or attempt == _MAX_ATTEMPTS:
-                    raise BackendError(f"{record.message}; no job was made, so run it again")
+        self._require_cover(Estimate.of(backend.name, costs, len(batches), rounds=1), min_caps)
+        for index, batch in enumerate(batches):
+            # The later jobs of this round must still get their minimum.
+            available = device.left - sum(min_caps[index + 1 :])
+            generous = math.floor(min(min_caps[index] * self.cap_factor, available, max_cap))
+            self._send(batch, job_keys[index], cap=max(generous, min_caps[index]))
             self._charge()
 
-    def _least_cap(self, seconds: float, keys: list[str], most: int) -> int:
-        """Circuits that ran out of time before get twice as much, or they would run out again."""
+    def _min_cap(self, batch: Batch, keys: list[str], max_cap: int) -> int:
+        """A job's estimate or, if its circuits ran out of time before, twice the cap they had."""
         timed_out = [r for r in self._this_round() if r.status == ledger.TIMED_OUT]
         too_little = max((r.cap or 0 for r in timed_out if set(keys) & set(r.keys)), default=0)
-        if too_little >= most:
-            whose = "IBM" if most == MAX_JOB_SECONDS else "the Sampler's max_execution_time"
+        if too_little >= max_cap:
+            whose = "IBM" if max_cap == MAX_JOB_SECONDS else "the Sampler's max_execution_time"
             raise RefusedError(
-                f"a job turned out to need more than {too_little} s, and {whose} allows {most} s, "
-                "so it would be billed again and give no counts"
+                f"a job turned out to need more than {too_little} s, and {whose} allows "
+                f"{max_cap} s, so it would be billed again and give no counts"
             )
-        return max(math.ceil(seconds), 1, min(2 * too_little, most))
+        return max(math.ceil(device_seconds(batch.costs)), 1, min(2 * too_little, max_cap))
 
-    def _new_record(self, batch: Batch, keys: list[str], seconds: float, cap: int) -> JobRecord:
+    def _send(self, batch: Batch, keys: list[str], cap: int) -> None:
+        """Make one job. Each attempt has its own record and tag."""
+        for _ in range(_MAX_ATTEMPTS):
+            record = self._new_record(batch, keys, cap)
+            if not self.device.job_service:
+                self._rehearse(batch, record)
+                return
+            attempt = self._attempt(batch, record)
+            if record.paid:
+                return
+            if attempt.rejected and not attempt.too_soon:
+                break  # it would be rejected again
+        raise BackendError(f"{record.message}; no job was made, so run it again")
+
+    def _new_record(self, batch: Batch, keys: list[str], cap: int) -> JobRecord:
         return JobRecord(
             number=max((record.number for record in self.records), default=0) + 1,
             round=self._round,
             shots=batch.shots,
-            seconds=seconds,
+            seconds=device_seconds(batch.costs),
             cap=cap,
             instance=client.instance_of(self.device.qiskit),
             keys=keys,
@@ -182,36 +199,35 @@ class RemoteRun:
             measured=[compiled.measured for compiled in batch.circuits],
         )
 
-    def _send(self, batch: Batch, record: JobRecord) -> bool:
-        """Make one attempt at a job. If none was made, return whether another attempt might."""
-        device, backend, run = self.device, self.device.qiskit, self.run
-        if not device.job_service:
-            self._store(batch, record)
-            record.counts, record.status = run_batch(device, batch), ledger.DONE
-            record.job_id, record.billed = f"rehearsal-{record.tag[-8:]}", record.seconds
-            run.save(record)
-            return False
-        attempt = submitting.Attempt()
+    def _rehearse(self, batch: Batch, record: JobRecord) -> None:
+        self._store(batch, record)
+        record.counts, record.status = run_batch(self.device, batch), ledger.DONE
+        record.job_id, record.billed = f"rehearsal-{record.tag[-8:]}", record.seconds
+        self.run.save(record)
+
+    def _attempt(self, batch: Batch, record: JobRecord) -> submitting.Attempt:
+        """Submit a job once. Its record's status then says whether the job exists."""
+        backend, run, attempt = self.device.qiskit, self.run, submitting.Attempt()
         try:
             with attempt.in_turn(), attempt.watching(backend):
                 self._store(batch, record)
                 job = client.guarded(
                     "submit a job",
-                    lambda: submitting.submit(backend, device.sampler, batch, record),
+                    lambda: submitting.submit(backend, self.device.sampler, batch, record),
                 )
         except BackendError as error:
             record.message = str(error)
             if attempt.rejected:
                 record.status = ledger.REJECTED
                 run.save(record)
-                return attempt.too_soon
-            client.log.warning("%s; searching for it before anything is sent again", error)
-            self._tracker.search(record)
-            return True
-        # If the request was not seen, the client may have repeated it.
-        self._tracker.follow(record, job, doubted=not attempt.request_sent)
-        client.log.info("run %s, round %d: sent job %s", run.id, self._round, record.job_id)
-        return False
+            else:
+                client.log.warning("%s; searching for it before anything is sent again", error)
+                self._tracker.search(record)
+        else:
+            # If the request was not seen, the client may have repeated it.
+            self._tracker.follow(record, job, doubted=not attempt.request_sent)
+            client.log.info("run %s, round %d: sent job %s", run.id, self._round, record.job_id)
+        return attempt
 
     def _store(self, batch: Batch, record: JobRecord) -> None:
         """Put a job in the ledger, before it is sent."""
@@ -223,7 +239,7 @@ class RemoteRun:
         self.records.append(record)
 
 
-def other_circuits(run: RunRecord) -> RefusedError:
+def other_circuits_error(run: RunRecord) -> RefusedError:
     """The refusal of a call that may be an unfinished run's, but asks for other circuits."""
     return RefusedError(
         f"the unfinished run {run.id} of {run.call} has paid for other circuits than this call "

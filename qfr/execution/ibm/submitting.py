@@ -27,15 +27,17 @@ _MINUTE = 61.0
 
 
 class Attempt:
-    """One attempt to submit a job, and what was seen of it.
+    """One attempt to submit a job, and what was seen of its HTTP request.
 
-    While it is watching, it is the `requests` adapter for the client's submissions.
+    Inside `watching`, it takes the place of the client's transport adapter (a class of the library
+    `requests`), so the client sends its submission through `send`.
     """
 
     def __init__(self) -> None:
         #: False if the client's HTTP session was not where it is expected, so nothing was seen.
         self.watched = False
         self.request_sent = False
+        #: The HTTP status of the reply, if one came.
         self.status: int | None = None
         self._adapter: Any = None
 
@@ -44,6 +46,7 @@ class Attempt:
         """Whether it is certain that no job was made."""
         if self.status is None:
             return self.watched and not self.request_sent
+        # After a timeout or a server's error, the job may exist all the same.
         return 400 <= self.status < 500 and self.status != HTTPStatus.REQUEST_TIMEOUT
 
     @property
@@ -52,7 +55,7 @@ class Attempt:
         return self.status == HTTPStatus.TOO_MANY_REQUESTS
 
     def send(self, request: Any, **options: Any) -> Any:
-        """Pass a request on to the client's own adapter; a submission with no retries."""
+        """Pass a request on to the client's own adapter, with no retries if it is a submission."""
         if request.method != "POST":
             return self._adapter.send(request, **options)
         once = copy.copy(self._adapter)
@@ -67,6 +70,7 @@ class Attempt:
 
     @contextmanager
     def watching(self, backend: BackendV2) -> Iterator[None]:
+        """Inside, the client's requests about jobs go through `send`."""
         if (session := http_session(backend)) is None:
             yield
             return
@@ -85,12 +89,13 @@ class Attempt:
         path = ledger.ledger_folder() / ".submissions.json"
         with from_extra("filelock").FileLock(path.with_suffix(".lock")):
             times = []
-            # The file is only a courtesy to the service, which has its own count.
+            # It holds the times of the last submissions. If it is missing or damaged, the worst
+            # that can happen is that IBM turns a job away, and it is sent again.
             with suppress(OSError, ValueError, TypeError):
                 times = [float(one) for one in json.loads(path.read_text())]
             if len(times) >= _SUBMISSIONS_PER_MINUTE:
-                # The clock may have been set back.
-                wait = min(times[-_SUBMISSIONS_PER_MINUTE] + _MINUTE - time.time(), _MINUTE)
+                wait = times[-_SUBMISSIONS_PER_MINUTE] + _MINUTE - time.time()
+                wait = min(wait, _MINUTE)  # the clock may have been set back
                 if wait > 0:
                     client.log.info("waiting %.0f s, as IBM takes five jobs a minute", wait)
                     time.sleep(wait)
@@ -114,25 +119,28 @@ def submit(backend: BackendV2, users_sampler: Any, batch: Batch, record: ledger.
     """Submit a job with its record's tag and cap, and the options of the user's sampler, if any."""
     runtime = client.runtime()
     if users_sampler:
-        kind, options = type(users_sampler), copy.deepcopy(users_sampler.options)
+        sampler_class, options = type(users_sampler), copy.deepcopy(users_sampler.options)
     else:
         twirl, decouple = batch.circuits[0].twirled, batch.circuits[0].decoupled
         # Without skip_reset_qubits, every unused qubit of the device would be pulsed.
         decoupling = {"enable": decouple, "sequence_type": "XY4", "skip_reset_qubits": True}
         twirling = {"enable_gates": twirl, "enable_measure": twirl}
-        kind, options = runtime.Sampler, {"twirling": twirling, "dynamical_decoupling": decoupling}
+        sampler_class = runtime.Sampler
+        options = {"twirling": twirling, "dynamical_decoupling": decoupling}
+    # A job joins the user's Batch on this device, but never a Session.
     mode = _users_mode(users_sampler)
     if not isinstance(mode, runtime.Batch) or mode.backend() != backend.name:
         mode = backend
 
     def run() -> Any:
-        sampler = kind(mode=mode, options=options)
+        sampler = sampler_class(mode=mode, options=options)
         environment = sampler.options.environment
         environment.job_tags = [*(environment.job_tags or ()), "qfr", record.tag]
         sampler.options.max_execution_time = record.cap
         return sampler.run([compiled.circuit for compiled in batch.circuits], shots=batch.shots)
 
-    # The client finds an enclosing `with Session` in a context variable, and would join it.
+    # The client would find an enclosing `with Session` in a context variable, and join it. An empty
+    # context hides that.
     return contextvars.Context().run(run)
 
 

@@ -40,6 +40,7 @@ class Tracker:
         self.run = run
         self.records = records
         self._sign_in = sign_in
+        # The client's objects for the jobs, by id.
         self._jobs: dict[str | None, Any] = {}
 
     @cached_property
@@ -54,13 +55,14 @@ class Tracker:
         self.run.save(record)
 
     def wait(self, records: list[JobRecord], timeout: float | None) -> None:
-        """Return once these jobs all have their counts."""
+        """Return once these jobs all have their counts. One that ends with none is an error."""
         for _ in _polls(math.inf if timeout is None else timeout):
             self.cancel_duplicates()
             for record in records:
                 self.update(record)
-            if ended := [record for record in records if not record.paid]:
-                raise BackendError(_why_no_counts(ended[0]))
+            for record in records:
+                if not record.paid:
+                    raise BackendError(_why_no_counts(record))
             waiting = [str(record.job_id) for record in records if record.pending]
             if not waiting:
                 return
@@ -78,7 +80,7 @@ class Tracker:
         if (job := self._job(record)) is None:
             record.status, record.message = ledger.LOST, "its instance no longer has it"
         elif (status := self._status(job)) == "DONE":
-            self._fetch(job, record)
+            self._fetch_counts(job, record)
         elif status in _ENDED:
             record.status = _ENDED[status]
             try:
@@ -95,15 +97,17 @@ class Tracker:
         """Settle whether a job that an earlier process left behind has to be sent again."""
         if record.status == ledger.SUBMITTING:
             self.search(record)
-        # An empty result may have been a passing fault.
-        elif record.status == ledger.EMPTY and self._wanted(record) and (job := self._job(record)):
-            self._fetch(job, record)
-            self.run.save(record)
+        elif record.status == ledger.EMPTY and self._still_needed(record):
+            # An empty result may have been a passing fault.
+            job = self._job(record)
+            if job:
+                self._fetch_counts(job, record)
+                self.run.save(record)
 
     def search(self, record: JobRecord) -> None:
         """Find by its tag a job whose id never came back, or conclude that it was never sent.
 
-        The wait counts from now. Its upload may have ended at any time since it was recorded.
+        It is given the whole LISTING_DELAY from now, as its upload may only just have ended.
         """
         if self.service is not None:
             record.doubted = time.time()
@@ -115,6 +119,7 @@ class Tracker:
         self.run.save(record)
 
     def cancel_duplicates(self) -> None:
+        """Look again for the copies of each doubted job."""
         for record in self.records:
             if record.doubted is not None:
                 self._keep_one_copy(record)
@@ -123,11 +128,11 @@ class Tracker:
         """Look a last time for duplicates, once all could be listed, and read the missing bills."""
         doubts = [record.doubted for record in self.records if record.doubted is not None]
         if doubts and (left := max(doubts) + LISTING_DELAY - time.time()) > 0:
-            time.sleep(min(left, LISTING_DELAY))
+            time.sleep(min(left, LISTING_DELAY))  # the clock may have been set back
         self.cancel_duplicates()
         for record in self.records:
-            unbilled = record.job_id and not record.pending and _unbilled(vars(record))
-            if unbilled and self.service:
+            ended = record.job_id and not record.pending
+            if ended and record.billed is None and record.units is None and self.service:
                 with suppress(BackendError):  # the bill can be fetched later
                     if job := self._job(record):
                         record.billed, record.units = client.bill(job)
@@ -141,7 +146,7 @@ class Tracker:
             self.update(record)
 
     def _keep_one_copy(self, record: JobRecord) -> None:
-        """Keep one of the jobs with the record's tag, if it is still wanted; cancel the others."""
+        """Keep one of the jobs with the record's tag, if it is still needed; cancel the others."""
         found = self._ask(
             f"search for the job tagged {record.tag}",
             record,
@@ -149,15 +154,17 @@ class Tracker:
         )
         copies = {job.job_id(): job for job in found}
         if copies.keys() <= {record.job_id}:
-            return
+            return  # nothing new
         self._jobs |= copies
+        # The job whose id is known may not be in the listing yet.
         if record.job_id and record.job_id not in copies and (own := self._job(record)):
             copies[record.job_id] = own
-        if record.pending or (record.status == ledger.NEVER_SENT and self._wanted(record)):
+        if record.pending or (record.status == ledger.NEVER_SENT and self._still_needed(record)):
             record.job_id = max(copies, key=lambda id_: _PROGRESS.get(self._status(copies[id_]), 0))
             record.status = ledger.WAITING
             record.duplicates.pop(record.job_id, None)
         for job_id in sorted(copies.keys() - {record.job_id}):
+            # A duplicate is settled once its bill is known.
             if _unbilled(record.duplicates.get(job_id, {})):
                 self._cancel_duplicate(copies[job_id], record)
         self.run.save(record)
@@ -172,14 +179,14 @@ class Tracker:
             client.log.warning(notice, job.job_id(), self.run.id, status, cost)
         record.duplicates[job.job_id()] = entry
 
-    def _wanted(self, record: JobRecord) -> bool:
-        """Whether no other job has taken over the record's circuits."""
+    def _still_needed(self, record: JobRecord) -> bool:
+        """Whether the run goes on, and no other job has taken over the record's circuits."""
         return not self.run.finished and not any(
             other.paid and other.round == record.round and set(other.keys) & set(record.keys)
             for other in self.records
         )
 
-    def _fetch(self, job: Any, record: JobRecord) -> None:
+    def _fetch_counts(self, job: Any, record: JobRecord) -> None:
         counts = client.guarded(
             f"fetch job {record.job_id}", lambda: sampled_counts(job.result() or ()), self._advice
         )
@@ -233,23 +240,24 @@ def _polls(seconds: float) -> Iterator[None]:
     start = time.monotonic()
     yield
     while (waited := time.monotonic() - start) < seconds:
-        # An answer is then noticed at most a quarter later than it came.
+        # Pausing for a quarter of the wait so far adds at most a quarter to the whole wait.
         time.sleep(min(0.1 + waited / 4, _MAX_PAUSE, seconds - waited))
         yield
 
 
-def _unbilled(entry: dict[str, Any]) -> bool:
-    return entry.get("billed") is None and entry.get("units") is None
+def _unbilled(duplicate: dict[str, Any]) -> bool:
+    return duplicate.get("billed") is None and duplicate.get("units") is None
 
 
 def _why_no_counts(record: JobRecord) -> str:
-    how = {
+    endings = {
         ledger.CANCELLED: "was cancelled",
         ledger.TIMED_OUT: f"ran past its limit of device time, {record.cap} s",
         ledger.EMPTY: "came back without its counts, which the next run asks for once more",
         ledger.LOST: "is no longer on the service",
     }
+    ending = endings.get(record.status, f"failed ({record.message})")
     return (
-        f"job {record.job_id} {how.get(record.status, f'failed ({record.message})')}. The run's "
-        "other jobs are kept, and running it again sends only this one anew"
+        f"job {record.job_id} {ending}. The run's other jobs are kept, and running it again sends "
+        "only this one anew"
     )
