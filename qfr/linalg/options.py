@@ -45,10 +45,10 @@ class Options:
         if self.tol is not None:
             object.__setattr__(self, "tol", as_tol(self.tol))
         object.__setattr__(self, "bounds", as_bounds(self.bounds))
-        # A wrong keyword is refused at once, before any work.
-        _ = self.linear_solver
+        if not isinstance(self.solver, LinearSolver) and self.solver not in ("hhl", "qsvt"):
+            raise InputError(f"solver must be 'hhl', 'qsvt' or a LinearSolver, not {self.solver!r}")
         if self._phase_keywords:
-            _ = self.estimation
+            _ = self.estimation  # refuses a wrong keyword at once, before any work
 
     @cached_property
     def estimation(self) -> Estimation:
@@ -73,11 +73,9 @@ class Options:
     def linear_solver(self) -> LinearSolver:
         if isinstance(self.solver, LinearSolver):
             return self.solver
-        if self.solver == "hhl":
-            return Hhl(**vars(self.estimation))
         if self.solver == "qsvt":
             return Qsvt()
-        raise InputError(f"solver must be 'hhl', 'qsvt' or a LinearSolver, not {self.solver!r}")
+        return Hhl(**vars(self.estimation))
 
     def only_solving(self) -> Options:
         """Itself, unless it has keywords of phase estimation that the solver would ignore."""
@@ -103,7 +101,9 @@ class Options:
             tol = min(COARSE_TOL, _SHARE_OF_SHOT_NOISE / readout.shots**0.5)
         else:
             tol = DEFAULT_TOL
-        return max(tol, self.linear_solver.usual_tol)
+        if isinstance(self.solver, LinearSolver):
+            return max(tol, self.solver.usual_tol)
+        return tol
 
     def inversion(self, hamiltonian: Hamiltonian, readout: Readout) -> Inversion:
         """The solver's plan for this matrix."""

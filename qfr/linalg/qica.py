@@ -122,7 +122,7 @@ class QICA(LinearTransformer):
     def __copy__(self) -> QICA:
         # `transform` may not replace an attribute, so it edits `checks_`: a copy needs its own.
         copied = type(self).__new__(type(self))
-        vars(copied).update(vars(self))
+        copied.__dict__.update(vars(self))
         if hasattr(self, "checks_"):
             copied.checks_ = Checks(self.checks_)
         return copied
