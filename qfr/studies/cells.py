@@ -26,6 +26,7 @@ from qfr.studies.sources import NO_SOURCES, SourceChecker
 from qfr.studies.workers import Outcome
 
 log = logging.getLogger("qfr")
+# docs/studies.md describes the format.
 FORMAT, VERSION = "qfr-study-cell", 2
 
 
