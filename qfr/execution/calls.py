@@ -367,20 +367,27 @@ def _run_of(call: Call, skipped_ids: list[str]) -> RunRecord:
         if run.key == key and (run.code == code or run.code is None or code is None):
             return run
     doubtful = []
-    for run in runs:
+    # Those that another call has just taken over are tried last.
+    for run in sorted(runs, key=lambda run: run.qfr == ledger.this_qfr()):
         if run.backend != backend:
             continue
-        jobs, requests = run.jobs(), call.first_round(run.seed)
+        same_function = _without_class(run.call) == _without_class(call.name)
+        try:
+            jobs = run.jobs()
+        except InputError:
+            if same_function:
+                raise
+            continue  # a damaged file must not block every call on the device
+        requests = call.first_round(run.seed)
         first_keys = {circuit_key for job in jobs if job.round == 1 for circuit_key in job.keys}
         shared_keys = first_keys & set(request_keys(requests))
         if first_keys and shared_keys == first_keys:
             _take_over(run, key, code)
             return run
         paid_names = {name for job in jobs if job.paid for name in job.names}
-        same_function = _without_class(run.call) == _without_class(call.name)
         similar = same_function or any(request.circuit.name in paid_names for request in requests)
         # Another version may have built other circuits for this very call.
-        if paid_names and similar and (shared_keys or run.qfr != ledger.this_qfr()):
+        if paid_names and similar and (shared_keys or not run.key_is_reliable):
             doubtful.append(run)
     rehearsal = not call.device.job_service
     if doubtful and not rehearsal:
@@ -392,7 +399,7 @@ def _run_of(call: Call, skipped_ids: list[str]) -> RunRecord:
 
 def _take_over(run: RunRecord, key: str, code: str | None) -> None:
     """File a run under the call that resumes it, whose lock is held already."""
-    former_key = run.key or run.id.rpartition("-")[0]  # format 1 has it only in the id
+    former_key = run.key or run.first_key
     # The lock shows that no other process is still making the run under its former key.
     with nullcontext() if former_key == key else ledger.locked(former_key):
         run.key, run.code, run.qfr = key, code, ledger.this_qfr()

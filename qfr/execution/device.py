@@ -186,6 +186,23 @@ class Device:
         """A compiler for the backend as it is calibrated now."""
         return Compiler(self.qiskit, self.job_options, estimating)
 
+    def require_same(self, other: Device) -> None:
+        """Refuse a second device inside one call, all of whose circuits go to this one.
+
+        A choice that `other` leaves at its default is taken from this one.
+        """
+        # One backend can be given by its name or as an object.
+        if other.backend != self.backend and (
+            other.remote != self.remote or other.name != self.name
+        ):
+            raise InputError("this call uses several noisy backends; make one call for each")
+        for name in ("budget", "pass_manager", *_SWITCHES):
+            default = getattr(Device, name)
+            if getattr(other, name) not in (default, getattr(self, name)):
+                raise InputError(
+                    f"this call uses Devices that differ in {name}; make one call for each"
+                )
+
     def require_budget(self, cost: Estimate, needed: float) -> None:
         """Refuse jobs unless the budget has `needed` seconds left, or the user confirms `cost`.
 

@@ -116,6 +116,7 @@ class Runner(Readout):
         if driver and not self.ideal:
             if self._dry_run:
                 self._dry_run.use(device)
+            driver.device.require_same(device)
             device, self._execute = driver.device, driver
         elif device.remote:
             raise InputError("only qfr's public functions and estimators can run on IBM's service")

@@ -8,8 +8,9 @@ import pytest
 
 import qfr
 from qfr._util.progress import silent
-from qfr.execution import is_dry_run, list_runs, show_run
+from qfr.execution import calls, is_dry_run, list_runs, show_run
 from qfr.execution.calls import Call
+from qfr.execution.hashing.fingerprints import fingerprint
 from qfr.execution.ibm import ledger
 from tests.stand_in.helpers import quick
 from tests.stand_in.ordeal import Killed, count_up, mortal
@@ -100,6 +101,75 @@ def test_a_run_is_not_paid_for_again_though_its_key_has_changed(ibm, writer):
         count_up(2, 1, backend=quick())
     assert count_up(4, 1, backend=quick()) == 5
     assert len(ibm.jobs) == 1
+
+
+@pytest.fixture
+def edit_qfr(monkeypatch):
+    """Stands for an edit of qfr's source. With `rekeyed`, it also changes every call's key."""
+
+    def edit(name, rekeyed=False):
+        monkeypatch.setattr(ledger, "this_qfr", lambda: name)
+        keying = (lambda item: fingerprint([name, item])) if rekeyed else fingerprint
+        monkeypatch.setattr(calls, "fingerprint", keying)
+
+    return edit
+
+
+def test_after_an_edit_of_qfr_runs_resume_and_only_similar_calls_wait_for_them(ibm, edit_qfr):
+    for start in (0, 4):
+        qfr.submit(count_up, start, 1, backend=quick())
+    edit_qfr("edited")
+    with pytest.raises(qfr.RefusedError, match="another version of qfr"):
+        count_up(2, 1, backend=quick())
+    assert len(ibm.jobs) == 2
+    assert qfr.trace([[2.0, 1], [1, 3]], backend=quick()).value == 5
+    assert count_up(0, 1, backend=quick()) == 1
+    assert count_up(4, 1, backend=quick()) == 5
+    assert len(ibm.jobs) == 3
+    assert count_up(2, 1, backend=quick()) == 3
+
+
+def test_a_run_that_another_call_took_over_is_still_found_by_its_own(ibm, edit_qfr):
+    def script(second, backend):
+        return [count_up(start, 1, backend=backend) for start in (0, second)]
+
+    with pytest.raises(Killed), qfr.one_run():
+        qfr.submit(script, 4, quick()).result()
+        raise Killed
+    edit_qfr("edited", rekeyed=True)
+    with pytest.raises(qfr.RefusedError, match="other circuits"):
+        qfr.submit(script, 2, quick())
+    assert qfr.submit(script, 4, quick()).result() == [1, 5]
+    assert len(ibm.jobs) == 2
+
+
+def test_two_runs_with_the_same_circuits_each_find_a_call_after_an_edit_of_qfr(ibm, edit_qfr):
+    ibm.queue_wait = 100
+    for name in ("first", "second"):
+        edit_qfr(name, rekeyed=True)
+        pending = [qfr.submit(count_up, start, 1, backend=quick()) for start in (0, 8)]
+    assert [one.result() for one in pending] == [1, 1]
+    assert [run["status"] for run in list_runs()] == ["finished", "finished"]
+    assert len(ibm.jobs) == 2
+
+
+def test_a_run_survives_an_edit_of_qfr_that_is_undone(ibm, edit_qfr):
+    ibm.queue_wait = 100
+    for name in ("first", "second", "first"):
+        edit_qfr(name, rekeyed=True)
+        pending = qfr.submit(count_up, 4, 1, backend=quick())
+    assert pending.result() == 5
+    assert len(ibm.jobs) == 1
+
+
+def test_a_damaged_job_blocks_only_its_own_function_after_an_edit_of_qfr(ibm, edit_qfr):
+    qfr.submit(count_up, 0, 1, backend=quick())
+    next(ledger.ledger_folder().glob("*/job-1.json")).write_text("{")
+    edit_qfr("edited", rekeyed=True)
+    with pytest.raises(qfr.InputError, match="damaged"):
+        count_up(0, 1, backend=quick())
+    assert qfr.trace([[2.0, 1], [1, 3]], backend=quick()).value == 5
+    assert len(ibm.jobs) == 2
 
 
 def test_a_calls_key_depends_on_no_parameters_name():

@@ -7,7 +7,6 @@ import numpy as np
 
 from qfr.circuits.costs import circuit_cx
 from qfr.circuits.synthesis import synthesise
-from qfr.errors import InputError
 from qfr.execution.aer import simulator
 from qfr.execution.aer.native import MPS
 from qfr.execution.backends import ideal_aer
@@ -35,13 +34,8 @@ class DryRun:
 
     def use(self, device: Device) -> None:
         """Estimate for the first noisy backend that the call turns out to use."""
-        known = self.device
-        if known.ideal:
+        if self.device.ideal:
             self.device, self._compiler = device, device.compiler(estimating=True)
-        elif device.backend != known.backend and (
-            device.remote != known.remote or device.name != known.name
-        ):
-            raise InputError("this call uses several noisy backends; make one call for each")
 
     def __call__(self, requests: list[Request]) -> list[Sample]:
         compiler, small_requests, large_costs = self._compiler, [], []

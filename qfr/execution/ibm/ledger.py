@@ -9,6 +9,7 @@ import hashlib
 import json
 import math
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,8 @@ VERSION = 3
 SUBMITTING, WAITING, DONE = "submitting", "waiting", "done"
 FAILED, TIMED_OUT, CANCELLED, EMPTY = "failed", "timed out", "cancelled", "empty"
 NEVER_SENT, REJECTED, LOST = "never sent", "rejected", "lost"
+_PACKAGE = Path(__file__).parents[2]
+_IMPORTED_AT = time.time()
 
 
 class DamagedError(InputError):
@@ -46,8 +49,14 @@ def now() -> str:
 @cache
 def this_qfr() -> str:
     """qfr's version with a hash of its source, since any edit may change how calls are keyed."""
-    paths = sorted(Path(__file__).parents[2].rglob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
+    digest = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        if not path.stem.isidentifier():
+            continue  # an editor's lock or backup file
+        digest.update(path.read_bytes())
+        if path.stat().st_mtime > _IMPORTED_AT:
+            # This process may be running the file's earlier text, so no other may get its hash.
+            digest.update(str(_IMPORTED_AT).encode())
     return f"{__version__}+{digest.hexdigest()[:8]}"
 
 
@@ -153,6 +162,16 @@ class RunRecord:
     def folder(self) -> Path:
         return ledger_folder() / self.id
 
+    @property
+    def first_key(self) -> str:
+        """The key of the call that started it. `key` is that of the last call that took it over."""
+        return self.id.rpartition("-")[0]
+
+    @property
+    def key_is_reliable(self) -> bool:
+        """Whether the call that started it is sure to have `key` in this process."""
+        return self.qfr == this_qfr() and self.key == self.first_key
+
     def jobs(self) -> list[JobRecord]:
         return sorted(map(read_job, job_files(self.id)), key=lambda job: job.number)
 
@@ -200,7 +219,7 @@ def read_job(path: Path) -> JobRecord:
 
 
 def unfinished_runs(key: str) -> list[RunRecord]:
-    """The unfinished runs with this key, and all of other versions of qfr, whose keys may differ.
+    """The unfinished runs with this key, and those whose own key cannot be relied on.
 
     A damaged run is an error only if its id has this key.
     """
@@ -211,7 +230,8 @@ def unfinished_runs(key: str) -> list[RunRecord]:
         except InputError:
             if run_id.startswith(f"{key}-"):
                 raise
-    return [run for run in found if not run.finished and (run.key == key or run.qfr != this_qfr())]
+    unfinished = [run for run in found if not run.finished]
+    return [run for run in unfinished if (run.key == key or not run.key_is_reliable)]
 
 
 def next_id(key: str) -> str:

@@ -241,8 +241,11 @@ class RemoteRun:
 
 def other_circuits_error(run: RunRecord) -> RefusedError:
     """The refusal of a call that may be an unfinished run's, but asks for other circuits."""
+    origin = ""
+    if not run.key_is_reliable:
+        origin = ", from another version of qfr or before an edit of its source,"
     return RefusedError(
-        f"the unfinished run {run.id} of {run.call} has paid for other circuits than this call "
-        "builds, so going on might pay twice. Finish it with the inputs and the version of qfr "
-        f"that started it, or give it up with `qfr jobs cancel {run.id}`"
+        f"the unfinished run {run.id} of {run.call}{origin} has paid for other circuits than this "
+        "call builds, so going on might pay twice. Finish it with the inputs that started it, and "
+        f"if need be with the same qfr, or give it up with `qfr jobs cancel {run.id}`"
     )

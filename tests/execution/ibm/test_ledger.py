@@ -1,6 +1,7 @@
 """Damaged ledgers, and those of earlier formats: nothing is lost, and nothing is sent twice."""
 
 import json
+import os
 import shutil
 from functools import partial
 from pathlib import Path
@@ -47,6 +48,23 @@ def test_a_damaged_record_stops_only_its_own_run(name, damage):
     assert [run["status"] for run in list_runs()] == ["unreadable", "finished"]
     assert cancel_run(path.parent.name)["status"] == "finished"
     assert killed_run() == 2
+
+
+def test_qfrs_stamp_follows_the_source_that_the_process_runs(tmp_path, monkeypatch):
+    def stamp(text, written_at, imported_at):
+        (tmp_path / "module.py").write_text(text)
+        os.utime(tmp_path / "module.py", (written_at, written_at))
+        monkeypatch.setattr(ledger, "_IMPORTED_AT", imported_at)
+        return ledger.this_qfr.__wrapped__()
+
+    monkeypatch.setattr(ledger, "_PACKAGE", tmp_path)
+    first = stamp("a = 1", written_at=10, imported_at=20)
+    assert first.startswith(f"{qfr.__version__}+")
+    (tmp_path / ".#module.py").symlink_to("an editor's lock, which leads nowhere")
+    assert stamp("a = 1", written_at=30, imported_at=40) == first
+    edited = stamp("a = 2", written_at=50, imported_at=60)
+    # A process that was already open when the file changed still runs the old text.
+    assert edited not in (first, stamp("a = 2", written_at=50, imported_at=40))
 
 
 def test_a_newer_record_is_left_alone():

@@ -97,6 +97,18 @@ def test_circuits_never_go_to_another_device_than_their_own(ibm):
     assert not ibm.jobs
 
 
+@pytest.mark.parametrize("choice", [{"budget": 1}, {"zne": True}, {"mitigate": False}])
+def test_a_second_devices_budget_or_choice_is_not_ignored(ibm, choice):
+    def script(first, second):
+        return [count_up(0, 1, backend=one) for one in (first, second)]
+
+    with pytest.raises(qfr.InputError, match=f"differ in {next(iter(choice))}"):
+        qfr.submit(script, quick(), quick(**choice))
+    assert not ibm.jobs
+    # A bare name has no choices of its own, so it takes the Device's.
+    assert qfr.submit(script, quick(), "ibm:ibm_manila").result() == [1, 1]
+
+
 def test_the_estimate_is_what_gets_submitted(ibm):
     circuit = qc.amplitude_encoding(np.arange(1, 9))
     cost = qfr.estimate(sample, circuit, backend=device(), shots=200)
