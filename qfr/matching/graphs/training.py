@@ -105,7 +105,7 @@ def _best_weight(
             # Once the cue decides the matching, more weight changes nothing.
             if not np.array_equal(found, by_cue_alone):
                 found = builder.solve(*example.graphs, weight * costs)
-            errors[weight] += np.count_nonzero(found != example.matching)
+            errors[weight] += int(np.sum(found != example.matching))
     return min(errors, key=errors.__getitem__)
 
 

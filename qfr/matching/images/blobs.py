@@ -1,4 +1,8 @@
-"""Peaks of the Laplacian of Gaussian, in position and scale."""
+"""Peaks of the Laplacian of Gaussian, in position and scale.
+
+The picture is blurred more and more, and halved at each doubling of the blur, an *octave*. This is
+the detector of Lowe's SIFT, with the Laplacian itself in place of a difference of Gaussians.
+"""
 
 from __future__ import annotations
 
@@ -7,22 +11,21 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-# Lowe's three levels to an octave, from about the finest blur that pixels can hold.
-_LEVELS = 3
-_BASE_SCALE = 1.1
-_SCALES = _BASE_SCALE * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
+# Lowe's three layers to an octave, from about the finest blur that pixels can hold.
+_LAYERS, _BASE_SCALE = 3, 1.1
+_SCALES = _BASE_SCALE * 2 ** (np.arange(_LAYERS + 2) / _LAYERS)
 # The first step starts from the half pixel of blur that any picture has.
 _BLURS = np.sqrt(np.diff(_SCALES**2, prepend=0.5**2))
 # A weaker response, in a picture of unit contrast, is noise.
 _MIN_RESPONSE = 0.03
 # Lowe's limit on the ratio of a peak's two curvatures.
 _MAX_ELONGATION = 10
-_SQUARE = np.ones((3, 3), np.uint8)
+# The offsets, in layer, y and x, of a sample's neighbours and itself.
 _CUBE = np.indices((3, 3, 3)).reshape(3, -1).T - 1
 
 
 class Blobs(NamedTuple):
-    """`layers` says which blurred copy shows each blob's detail: the one a level finer than it."""
+    """`layers` says which blurred copy shows each blob's detail: the one a layer finer than it."""
 
     positions: np.ndarray
     scales: np.ndarray
@@ -43,22 +46,23 @@ class ScaleLayer(NamedTuple):
 def find_blobs(canvas: np.ndarray) -> tuple[Blobs, list[ScaleLayer]]:
     """Every blob of a float32 picture of unit contrast, and the blurred copies that they name."""
     layers: list[ScaleLayer] = []
-    places, cubes = [np.zeros((0, 3), int)], [np.zeros((0, 27), np.float32)]
-    level, step = _blurred(canvas, _BLURS[0]), 1
-    while min(level.shape) >= 12:
-        stack = [level]
+    samples, cubes = [np.zeros((0, 3), int)], [np.zeros((0, 27), np.float32)]
+    base, step = _blurred(canvas, _BLURS[0]), 1
+    while min(base.shape) >= 12:  # a smaller copy has no room for a blob's surround
+        octave = [base]
         for blur in _BLURS[1:]:
-            stack.append(_blurred(stack[-1], blur))
-        at, around = _peaks(stack)
-        places.append(at + np.array([len(layers) - 1, 0, 0]))
+            octave.append(_blurred(octave[-1], blur))
+        at, around = _peaks(octave)
+        at[:, 0] += len(layers) - 1  # now an index of `layers`, for the one below the peak
+        samples.append(at)
         cubes.append(around)
-        layers += [ScaleLayer(pixels, step) for pixels in stack[:_LEVELS]]
-        level, step = np.ascontiguousarray(stack[_LEVELS][::2, ::2]), 2 * step
-    at, around = np.vstack(places), np.vstack(cubes).reshape(-1, 3, 3, 3).astype(float)
+        layers += [ScaleLayer(pixels, step) for pixels in octave[:_LAYERS]]
+        base, step = np.ascontiguousarray(octave[_LAYERS][::2, ::2]), 2 * step
+    at, around = np.vstack(samples), np.vstack(cubes).reshape(-1, 3, 3, 3).astype(float)
     definite, shifts = _refined_peaks(around)
     index, (layer, y, x) = at[definite, 0], (at[definite] + shifts).T
-    positions = np.column_stack([x, y]) * 2.0 ** (index // _LEVELS)[:, None]
-    scales = _BASE_SCALE * 2 ** ((layer + 1) / _LEVELS)
+    positions = np.column_stack([x, y]) * 2.0 ** (index // _LAYERS)[:, None]
+    scales = _BASE_SCALE * 2 ** ((layer + 1) / _LAYERS)
     return Blobs(positions, scales, around[definite, 1, 1, 1], index), layers
 
 
@@ -67,28 +71,31 @@ def _blurred(picture: np.ndarray, blur: float) -> np.ndarray:
     return cv2.GaussianBlur(picture, (side, side), blur)
 
 
-def _peaks(stack: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Level, y and x of each peak of |scale^2 Laplacian|, and the 27 responses around it."""
-    height, width = stack[0].shape
-    response = np.empty((len(stack), height, width), np.float32)
-    for pixels, scale, out in zip(stack, _SCALES, response, strict=True):
+def _peaks(octave: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Layer, y and x of each peak of |scale^2 Laplacian|, and the 27 responses around it."""
+    height, width = octave[0].shape
+    response = np.empty((len(octave), height, width), np.float32)
+    for pixels, scale, out in zip(octave, _SCALES, response, strict=True):
         np.abs(cv2.Laplacian(pixels, -1, out, scale=scale**2), out=out)
-    flat, found = response.ravel(), []
-    for level in range(1, len(stack) - 1):
-        highest = cv2.dilate(response[level], _SQUARE)
+    # For speed, samples are tested within their layer, then against the two beside it, and only the
+    # few that are left against all their neighbours.
+    flat, area, found = response.ravel(), height * width, []
+    for layer in range(1, len(octave) - 1):
+        highest = cv2.dilate(response[layer], np.ones((3, 3), np.uint8))
         np.maximum(highest, _MIN_RESPONSE, out=highest)
-        found.append(np.flatnonzero(response[level] >= highest) + level * height * width)
+        found.append(np.flatnonzero(response[layer] >= highest) + layer * area)
     peaks = np.concatenate(found)
-    peaks = peaks[flat[peaks] > np.maximum(*(flat[peaks + s * height * width] for s in (-1, 1)))]
+    peaks = peaks[flat[peaks] > np.maximum(flat[peaks - area], flat[peaks + area])]
     at = np.column_stack(np.unravel_index(peaks, response.shape))
     inside = ((at[:, 1:] >= 2) & (at[:, 1:] < (height - 2, width - 2))).all(axis=1)
-    around = flat[peaks[inside, None] + _CUBE @ (height * width, width, 1)]
-    highest = around.argmax(axis=1) == len(_CUBE) // 2
-    return at[inside][highest], around[highest]
+    around = flat[peaks[inside, None] + _CUBE @ (area, width, 1)]
+    is_peak = around.argmax(axis=1) == len(_CUBE) // 2
+    return at[inside][is_peak], around[is_peak]
 
 
 def _refined_peaks(cubes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which peaks have a definite place, and for those its offset in level, y and x."""
+    """Which peaks have a definite place, and for those its offset in layer, y and x."""
+    # First and second derivatives, for one step of Newton's method of about half a sample at most.
     lines = np.array([cubes[:, :, 1, 1], cubes[:, 1, :, 1], cubes[:, 1, 1]])
     ds, dy, dx = (lines[..., 2] - lines[..., 0]) / 2
     ss, yy, xx = lines[..., 2] + lines[..., 0] - 2 * lines[..., 1]

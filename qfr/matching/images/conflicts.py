@@ -1,54 +1,31 @@
-"""The graph of conflicts between candidate matches (Neven, Rose and Macready)."""
+"""The graph of conflicts between candidate matches (Neven, Rose and Macready).
+
+A right match fixes a local map from one picture to the other. Two candidates conflict if their maps
+cannot belong to one smooth surface, so such a surface is an independent set of this graph.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_number
 from qfr.errors import InputError
-from qfr.matching.images.labelled import edge_labels
+from qfr.matching.images.geometry import Poses, edge_labels, inverses
 from qfr.matching.images.pairing import Candidates
-from qfr.matching.images.views import inverses
 from qfr.optimize import Problem
 
+#: By default two candidates conflict where their consistency falls to zero.
 T_GEOM = 0.0
 CONSISTENCIES = ("affine", "paper")
-# Consistency falls to zero where an edge label is missed by this share of its length, plus a jitter
-# in scales; or where two local maps differ by 60 degrees, or by a factor of 2.6 in scale.
-_DISPLACEMENT = 0.5
-_JITTER = 0.7
-_TURN, _ZOOM = np.pi / 3, 2.6
-
-
-class Poses(NamedTuple):
-    """Where some candidates lie, and their frames, in the first picture and in the second."""
-
-    starts: np.ndarray
-    ends: np.ndarray
-    start_frames: np.ndarray
-    end_frames: np.ndarray
-
-    @classmethod
-    def of(cls, found: Candidates) -> Poses:
-        rows = found.coordinates
-        return cls(rows[:, :2], rows[:, 2:], *found.frames)
-
-    @classmethod
-    def in_working_pixels(cls, found: Candidates) -> Poses:
-        first, second = found.first.points.pixel, found.second.points.pixel
-        return cls(*map(np.divide, cls.of(found), (first, second, first, second)))
-
-    @property
-    def maps(self) -> np.ndarray:
-        """The linear map from the first picture to the second that each candidate implies."""
-        return self.end_frames @ inverses(self.start_frames)
-
-    def take(self, chosen: np.ndarray) -> Poses:
-        return Poses(*(column[chosen] for column in self))
+# That is where an edge label is missed by this share of its length. A jitter, in scales, is added,
+# as two close points would otherwise be allowed no error at all.
+_MAX_DISPLACEMENT, _JITTER = 0.5, 0.7
+# The paper's measure is also zero where two local maps differ by this angle or this factor of
+# scale. These are the values at which the affine measure is zero.
+_MAX_TURN, _MAX_ZOOM = np.pi / 3, 2.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,8 +114,7 @@ def conflict_graph(
     require_geometry(t_geom, consistency)
     if not isinstance(found, Candidates):
         raise InputError(f"conflict_graph takes Candidates, not {type(found).__name__}")
-    poses = Poses.of(found)
-    one_way = consistency_from(poses, poses, consistency)
+    one_way = consistency_from(found.poses, found.poses, consistency)
     both_ways = np.minimum(one_way, one_way.T)
     adjacency = (both_ways < t_geom) | np.logical_or(*found.coincide())
     np.fill_diagonal(adjacency, False)
@@ -146,6 +122,7 @@ def conflict_graph(
 
 
 def require_geometry(t_geom: float, consistency: str) -> None:
+    """Refuse bad settings of `conflict_graph`."""
     as_number(t_geom, "t_geom", -1, 1)
     as_choice(consistency, "consistency", CONSISTENCIES)
 
@@ -160,16 +137,18 @@ def consistency_from(anchors: Poses, others: Poses, measure: str) -> np.ndarray:
     """
     x, y = edge_labels(anchors.starts, anchors.start_frames, others.starts)
     u, v = edge_labels(anchors.ends, anchors.end_frames, others.ends)
-    sides = np.einsum("iap,iqb->abipq", inverses(anchors.end_frames), anchors.start_frames)
+    # E = [[a, b], [c, d]] is (i's end frame)^-1 (j's map) (i's start frame). That is linear in the
+    # four entries of j's map, so one product of matrices gives it for every i and j.
+    linear = np.einsum("iap,iqb->abipq", inverses(anchors.end_frames), anchors.start_frames)
     maps = others.maps.reshape(-1, 4).T.astype(np.float32)
-    a, b, c, d = sides.reshape(4, -1, 4).astype(np.float32) @ maps
-    allowed = _DISPLACEMENT * np.sqrt(np.minimum(x * x + y * y, u * u + v * v)) + _JITTER
+    a, b, c, d = linear.reshape(4, -1, 4).astype(np.float32) @ maps
+    allowed = _MAX_DISPLACEMENT * np.sqrt(np.minimum(x * x + y * y, u * u + v * v)) + _JITTER
     zoom = np.sqrt(np.maximum(a * d - b * c, 1e-12))
     if measure == "paper":
-        turn = np.abs(np.arctan2(c - b, a + d)) / np.float32(_TURN)
-        shape = np.maximum(turn, np.abs(np.log(zoom)) / np.float32(np.log(_ZOOM)))
+        turn = np.abs(np.arctan2(c - b, a + d)) / np.float32(_MAX_TURN)
+        map_error = np.maximum(turn, np.abs(np.log(zoom)) / np.float32(np.log(_MAX_ZOOM)))
     else:
-        shape = np.sqrt(((a - 1) ** 2 + b * b + c * c + (d - 1) ** 2) / (2 * zoom))
+        map_error = np.sqrt(((a - 1) ** 2 + b * b + c * c + (d - 1) ** 2) / (2 * zoom))
         x, y = ((a + 1) * x + b * y) / 2, (c * x + (d + 1) * y) / 2
-    miss = np.sqrt((u - x) ** 2 + (v - y) ** 2) / allowed
-    return np.maximum(1 - np.maximum(miss, shape), -1)
+    place_error = np.sqrt((u - x) ** 2 + (v - y) ** 2) / allowed
+    return np.maximum(1 - np.maximum(place_error, map_error), -1)

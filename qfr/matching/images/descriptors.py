@@ -1,4 +1,4 @@
-"""Feature vectors for interest points."""
+"""Feature vectors for interest points, computed from their patches."""
 
 from __future__ import annotations
 
@@ -13,15 +13,13 @@ from qfr.errors import InputError
 from qfr.matching.images.patches import PATCH, PATCH_REACH, gradients
 from qfr.matching.images.points import InterestPoints
 
-# The Gabor wavelets: their directions, and their wavelengths in patch pixels, an octave apart.
-_ORIENTATIONS = 4
-_WAVELENGTHS = (4.5, 9.0)
-#: The log-polar grid: each ring's radius and the width of its cells, in patch pixels.
-_RINGS = ((0.0, 1.6), (4.1, 1.8), (8.2, 2.7))
-_SECTORS = 8
+# The Gabor wavelets: each one's wavelength and side in patch pixels, an octave apart, in each of so
+# many directions.
+_WAVELETS, _DIRECTIONS = ((4.5, 5), (9.0, 7)), 4
+# Their log-polar grid: each ring's radius and its cells' width in patch pixels, and their number.
+_RINGS = ((0.0, 1.6, 1), (4.1, 1.8, 8), (8.2, 2.7, 8))
 # This many patches stay in the processor's cache.
 _BATCH = 96
-_HALF_ROOT = 0.5**0.5
 
 
 @explicit
@@ -57,7 +55,7 @@ def _gabor(patches: np.ndarray) -> np.ndarray:
     """Odd Gabor responses, split by sign and summed over the cells of a log-polar grid."""
     # The patches are stacked, with margins, so that one call filters them all.
     sheet = np.pad(patches, [(0, 0), (3, 3), (0, 0)], mode="edge").reshape(-1, PATCH)
-    cells = _cells()
+    cells = _polar_cells()
     parts = []
     for kernel in _wavelets():
         response = cv2.filter2D(sheet, -1, kernel, borderType=cv2.BORDER_REPLICATE)
@@ -72,11 +70,13 @@ def _sift(patches: np.ndarray) -> np.ndarray:
     across, down = gradients(patches)
     # A gradient counts for the directions within 45 degrees of it, and most for the nearest.
     # That is max(component, floor) - floor, and the floor is taken off after pooling.
-    floor = cv2.magnitude(across, down) * _HALF_ROOT
+    cos_45 = 0.5**0.5
+    floor = cv2.magnitude(across, down) * cos_45
     cells, opposite, parts = _square_cells(), -floor, []
-    for along in (across, (across + down) * _HALF_ROOT, down, (down - across) * _HALF_ROOT):
+    for along in (across, (across + down) * cos_45, down, (down - across) * cos_45):
         parts += [np.maximum(along, floor) @ cells, -(np.minimum(along, opposite) @ cells)]
     histograms = np.maximum(np.hstack(parts) - np.tile(floor @ cells, len(parts)), 0)
+    # Lowe's limit on any one entry.
     return np.minimum(histograms, 0.2 * np.linalg.norm(histograms, axis=1, keepdims=True))
 
 
@@ -84,39 +84,29 @@ def _sift(patches: np.ndarray) -> np.ndarray:
 def _square_cells() -> np.ndarray:
     """Column c: the weight of each patch pixel in cell c. A cell is three scales wide."""
     line = np.linspace(-PATCH_REACH, PATCH_REACH, PATCH)[:, None]
-    tents = np.maximum(1 - np.abs(line / 3 - np.arange(-1.5, 2)), 0) * np.exp(
-        -0.5 * (line / 6) ** 2
-    )
-    return np.kron(tents, tents).astype(np.float32)
+    tents = np.maximum(1 - np.abs(line / 3 - np.arange(-1.5, 2)), 0)
+    weights = tents * np.exp(-0.5 * (line / 6) ** 2)
+    return np.kron(weights, weights).astype(np.float32)
 
 
 @cache
 def _wavelets() -> list[np.ndarray]:
-    angles = np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS
     kernels = [
-        cv2.getGaborKernel(
-            (7, 7) if length > 8 else (5, 5), length / 6, angle, length, 1, np.pi / 2
-        )
-        for length in _WAVELENGTHS
-        for angle in angles
+        cv2.getGaborKernel((side, side), length / 6, angle, length, 1, np.pi / 2)
+        for length, side in _WAVELETS
+        for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS
     ]
     return [(kernel / np.abs(kernel).sum()).astype(np.float32) for kernel in kernels]
 
 
 @cache
-def _cells() -> np.ndarray:
+def _polar_cells() -> np.ndarray:
     """Column c: the weight of each patch pixel in cell c."""
     y, x = np.indices((PATCH, PATCH)).reshape(2, -1) - (PATCH - 1) / 2
-    cells = [
-        np.exp(
-            -0.5
-            * np.abs(x + 1j * y - radius * np.exp(2j * np.pi * sector / _SECTORS)) ** 2
-            / width**2
-        )
-        / width**2
-        for radius, width in _RINGS
-        for sector in range(_SECTORS if radius else 1)
-    ]
+    cells = []
+    for radius, width, sectors in _RINGS:
+        for centre in radius * np.exp(2j * np.pi * np.arange(sectors) / sectors):
+            cells.append(np.exp(-0.5 * np.abs(x + 1j * y - centre) ** 2 / width**2) / width**2)
     # Rounding cuts off the tails, whose subnormal numbers would slow every product.
     return np.round(cells, 6).astype(np.float32).T
 

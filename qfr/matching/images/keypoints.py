@@ -11,14 +11,14 @@ from scipy.spatial import KDTree
 from qfr._util.numerics import norm
 from qfr._util.validation import as_array, as_choice
 from qfr.errors import InputError
+from qfr.matching.images.geometry import rotations
 from qfr.matching.images.points import InterestPoints
-from qfr.matching.images.views import rotations
 
+# Pairing compares every keypoint with every other, which is 1e10 products at this limit.
 MAX_KEYPOINTS = 100_000
-_SIFT_BYTES = 128
 # With half of the candidates right, this many neighbours hold several that agree.
 _NEIGHBOURS = 10
-# Points with no size are given this scale, in thousandths of their extent.
+# Points with no size get this scale in working pixels, which is that of a small blob.
 _NOMINAL_SCALE = 3.0
 
 
@@ -39,6 +39,7 @@ def as_points(keypoints: Any) -> InterestPoints:
             f"frames, not an array of shape {rows.shape}"
         )
     positions = rows[..., 2] if rows.ndim == 3 else rows[:, :2]
+    # Tolerances are in working pixels, of which about a thousand span a picture.
     pixel = float(np.ptp(positions, axis=0).max()) / 1000 or 1.0
     # OpenCV's angle is -1 where the detector finds none.
     if rows.shape[1:] == (2,) or (rows.ndim == 2 and np.all(rows[:, 3] == -1)):
@@ -64,12 +65,14 @@ def as_features(descriptors: ArrayLike | None, count: int, binary: bool | None) 
             f"descriptors must have a row for each of {count} keypoints, not shape {rows.shape}"
         )
     kind = np.asarray(descriptors).dtype
-    if binary is None:
-        binary = kind == np.bool_ or (kind == np.uint8 and rows.shape[1] != _SIFT_BYTES)
+    if binary is None:  # SIFT's 128 bytes are histograms
+        binary = kind == np.bool_ or (kind == np.uint8 and rows.shape[1] != 128)
     if binary:
         if not np.array_equal(rows, np.clip(np.rint(rows), 0, 255)):
             raise InputError("binary descriptors must be bits, or bytes from 0 to 255")
-        rows = (rows if kind == np.bool_ else np.unpackbits(rows.astype(np.uint8), axis=1)) - 0.5
+        if kind != np.bool_:
+            rows = np.unpackbits(rows.astype(np.uint8), axis=1)
+        rows = rows - 0.5
     elif rows.min() >= 0:
         # Histograms compare better by their roots (RootSIFT).
         rows = np.sqrt(rows)
@@ -80,15 +83,17 @@ def turns_from_neighbours(coordinates: np.ndarray) -> np.ndarray:
     """For matches of points with no orientation: the rotation and zoom that those nearby suggest.
 
     Each neighbour suggests the ratio of its two offsets, as complex numbers. The right neighbours
-    suggest the same, so the suggestion with the closest company is taken.
+    suggest the same, so the suggestion that is nearest to the others is taken.
     """
     count = min(_NEIGHBOURS, len(coordinates) - 1)
     if count < 2:
         return np.tile(np.eye(2), (len(coordinates), 1, 1))
     nearest = KDTree(coordinates[:, :2]).query(coordinates[:, :2], count + 1)[1][:, 1:]
     offsets = (coordinates[nearest] - coordinates[:, None]).reshape(-1, count, 2, 2) @ (1, 1j)
+    # A neighbour at the same place suggests no change.
     offsets[~offsets.all(axis=2)] = 1
     ratios = offsets[..., 1] / offsets[..., 0]
+    # The cap keeps wrong suggestions, however far off, from deciding.
     gaps = np.minimum(np.abs(ratios[:, :, None] / ratios[:, None] - 1), 0.5)
     best = ratios[np.arange(len(ratios)), gaps.sum(axis=2).argmin(axis=1)]
     return np.abs(best)[:, None, None] * rotations(np.angle(best))

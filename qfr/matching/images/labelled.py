@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,14 @@ from numpy.typing import ArrayLike
 
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice
+from qfr.errors import about
+from qfr.imaging import read_image
 from qfr.imaging.pictures import as_grey
 from qfr.matching.images.descriptors import DESCRIPTORS, describe
+from qfr.matching.images.geometry import edge_labels
 from qfr.matching.images.keypoints import as_features, as_points
 from qfr.matching.images.points import POINTS, TILTS, InterestPoints, base_views, joined, points_in
-from qfr.matching.images.views import View, inverses
+from qfr.matching.images.views import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +123,47 @@ def labelled_graph(
     return graph_of(as_grey(image, "the picture"), base_views(points, tilts), descriptor)
 
 
+class Picture:
+    """One side of a match, as the user gave it. Each group of its views is searched only once.
+
+    Attributes:
+        source: The grey picture, or the labelled graph that was given in its place.
+        upright: Whether to leave out the tilted views.
+    """
+
+    def __init__(
+        self, given: Any, name: str, descriptor: str | None, upright: bool = False
+    ) -> None:
+        self.source: np.ndarray | LabelledGraph
+        if isinstance(given, LabelledGraph):
+            self.source = given
+        elif isinstance(given, str | os.PathLike):
+            self.source = read_image(given)
+        # Keypoints and descriptors, unless this is a picture of two rows.
+        elif isinstance(given, tuple | list) and len(given) == 2 and np.ndim(given[1]) != 1:
+            with about(name):
+                self.source = LabelledGraph.from_keypoints(*given)
+        else:
+            self.source = as_grey(given, name)
+        self.descriptor, self.upright = descriptor or "sift", upright
+        self._graphs: dict[tuple[View, ...], LabelledGraph] = {}
+
+    @property
+    def has_own_points(self) -> bool:
+        return isinstance(self.source, LabelledGraph)
+
+    def graph(self, groups: Sequence[tuple[View, ...]]) -> LabelledGraph:
+        """The labelled graph of these groups of views, of which only the first is upright."""
+        if isinstance(self.source, LabelledGraph):
+            return self.source
+        if self.upright:
+            groups = groups[:1]
+        for views in groups:
+            if views not in self._graphs:
+                self._graphs[views] = graph_of(self.source, views, self.descriptor)
+        return merged([self._graphs[views] for views in groups])
+
+
 def graph_of(picture: np.ndarray, views: Sequence[View], descriptor: str) -> LabelledGraph:
     """The labelled graph of some views of a grey picture."""
     found = points_in(picture, views)
@@ -131,13 +176,3 @@ def merged(graphs: Sequence[LabelledGraph]) -> LabelledGraph:
         return graphs[0]
     features = np.vstack([graph.features for graph in graphs])
     return LabelledGraph(joined([graph.points for graph in graphs]), features, graphs[0].picture)
-
-
-def edge_labels(origins: np.ndarray, frames: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Entry [axis, i, j]: where target j lies, in the frame at origin i."""
-    # Single precision halves the time, and is ample once the points are centred.
-    middle = origins[:1].sum(axis=0)
-    inverse = inverses(frames).transpose(1, 0, 2)
-    maps = np.dstack([inverse, -np.sum(inverse * (origins - middle), axis=2)])
-    places = np.vstack([(targets - middle).T, np.ones(len(targets))])
-    return maps.astype(np.float32) @ places.astype(np.float32)

@@ -1,4 +1,4 @@
-"""From two photographs to their correspondences."""
+"""`match_images`: from two photographs to their matches, by way of `levels` and `solving`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from typing import Any
 from qfr._util.progress import Progress, silent
 from qfr.execution.calls import resumable
 from qfr.matching.images.conflicts import T_GEOM
-from qfr.matching.images.levels import CandidateFinder, Picture
+from qfr.matching.images.labelled import Picture
+from qfr.matching.images.levels import CandidateFinder
 from qfr.matching.images.pairing import LIMIT
 from qfr.matching.images.significance import FALSE_ALARMS
 from qfr.matching.images.solving import GraphSolver, ImageMatch
+from qfr.optimize.solvers.choice import given_keywords
 
 
 @resumable
@@ -89,15 +91,14 @@ def match_images(
         >>> match.details["same_object"], match.value.shape[1], match.status
         (True, 4, 'passed')
     """
-    keywords: dict[str, Any] = {"depth": depth, "mixer": mixer, "cvar": cvar, "effort": effort}
-    keywords.update(steps=steps, qubits=qubits, rounds=rounds, reads=reads, sweeps=sweeps)
-    keywords.update(time_limit=time_limit, sampler_options=sampler_options)
+    keywords = given_keywords(locals())
     run = {"backend": backend, "shots": shots, "seed": seed, "check": check, "progress": progress}
-    solving = GraphSolver(solver, keywords, penalty, weighted, run | {"name": "match_images"})
-    views = descriptor, points, tilts, levels, guided
-    finder = CandidateFinder(*views, t_feat, t_geom, limit, ranking, consistency, false_alarms)
+    graph_solver = GraphSolver(solver, keywords, penalty, weighted, run | {"name": "match_images"})
+    view_settings = descriptor, points, tilts, levels, guided
+    graph_settings = t_feat, t_geom, limit, ranking, consistency
+    finder = CandidateFinder(*view_settings, *graph_settings, false_alarms)
+    levels_to_try = finder.levels_to_try()
     first = Picture(a, "the first picture", descriptor)
     second = Picture(b, "the second picture", descriptor)
     finder.require_used(first, second)
-    pairs_of_levels = [(level, level) for level in finder.levels_to_try()]
-    return solving.match(finder.run(first, second, pairs_of_levels, progress), false_alarms)
+    return graph_solver.match(finder.run(first, second, levels_to_try, progress), false_alarms)

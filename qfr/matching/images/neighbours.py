@@ -1,4 +1,8 @@
-"""Each interest point's most similar partner in the other picture, and its nearest rival."""
+"""The search for each interest point's most similar partner in the other picture.
+
+`pairing.py` ranks a partner by how far it stands out from the *runner-up*: the most similar point
+at another place.
+"""
 
 from __future__ import annotations
 
@@ -7,17 +11,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from qfr.matching.images.geometry import inverses
 from qfr.matching.images.labelled import LabelledGraph
 from qfr.matching.images.points import InterestPoints
-from qfr.matching.images.views import inverses
 
-# Views and orientations find one blob many times. A rival lies further off than these, in working
-# pixels and in scales.
-_RIVAL_PIXELS, _RIVAL_SCALES = 10.0, 2.5
-# Bounds the search for a rival. There are 39 views, and few see the same blob.
+# Views and orientations find one blob many times. Points are at one place if they are within so
+# many working pixels, or so many scales.
+_SAME_PLACE_PIXELS, _SAME_PLACE_SCALES = 10.0, 2.5
+# Bounds the search for a runner-up. There are 39 views, and few see the same blob.
 _MAX_COPIES = 30
 # How far the frames of a guided pair may be from the guide's: about 35 degrees, or 1.6 in scale.
-_GUIDED_SLACK = 0.6
+_MAX_GUIDE_ERROR = 0.6
 # Rows of similarities held at once, which bounds the memory.
 _ROWS = 256
 # From so many pairs on, halving the features saves more time than it takes.
@@ -51,7 +55,8 @@ def similarities(
     whose frames that map does not take to one another.
     """
     if guide is not None:
-        # |B^-1 G A - I|^2 is a scalar product of a vector made from A with one made from B.
+        # For frames A and B, |B^-1 G A - I|^2 - 2 is the scalar product of a vector made from A
+        # with one made from B.
         carried, inverse = guide @ first.points.frames, inverses(second.points.frames)
         left = np.dstack([carried @ carried.mT, -2 * carried.mT]).reshape(-1, 8)
         right = np.dstack([inverse.mT @ inverse, inverse]).reshape(-1, 8)
@@ -59,7 +64,7 @@ def similarities(
         part = slice(start, start + _ROWS)
         products = first.features[rows[part]] @ second.features.T
         if guide is not None:
-            np.putmask(products, left[rows[part]] @ right.T + 2 > 2 * _GUIDED_SLACK**2, -1)
+            np.putmask(products, left[rows[part]] @ right.T + 2 > 2 * _MAX_GUIDE_ERROR**2, -1)
         yield part, products
 
 
@@ -70,37 +75,40 @@ def two_nearest(
     guide: np.ndarray | None = None,
     partners: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For `rows` of `first`: the best partner, unless given, and the best one elsewhere.
+    """For `rows` of `first`: the best partner, unless given, and the runner-up.
 
     Returns their indices and their similarities, each as two rows.
     """
     indices, values = np.zeros((2, len(rows)), int), np.zeros((2, len(rows)))
-    unframe = inverses(second.points.frames)
+    inverse_frames = inverses(second.points.frames)
     for part, products in similarities(first, second, rows, guide):
         best = products.argmax(axis=1) if partners is None else partners[part]
         indices[0, part], values[0, part] = best, products[np.arange(len(best)), best]
-        indices[1, part], values[1, part] = _rivals(products, best, second.points, unframe)
+        indices[1, part], values[1, part] = _runners_up(
+            products, best, second.points, inverse_frames
+        )
     return indices, values
 
 
-def _rivals(
-    products: np.ndarray, best: np.ndarray, points: InterestPoints, unframe: np.ndarray
+def _runners_up(
+    products: np.ndarray, best: np.ndarray, points: InterestPoints, inverse_frames: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Strike out each row's highest entry until it is at another place than `best`."""
-    rows, rivals, values = np.arange(len(best)), best.copy(), np.zeros(len(best))
+    found, values = best.copy(), np.zeros(len(best))
+    # `products` keeps only the rows that are still being searched.
+    rows = np.arange(len(best))
     for _ in range(_MAX_COPIES):
-        within = np.arange(len(rows))
-        products[within, rivals[rows]] = -1
-        rivals[rows] = products.argmax(axis=1)
-        values[rows] = products[within, rivals[rows]]
-        offsets = points.positions[rivals[rows]] - points.positions[best[rows]]
-        again = np.hypot(*offsets.T) < _RIVAL_PIXELS * points.pixel
-        if points.patches is not None:
-            again |= (
-                np.hypot(*np.einsum("kab,kb->ak", unframe[best[rows]], offsets)) < _RIVAL_SCALES
-            )
-        again &= values[rows] > -1
-        if not again.any():
+        each = np.arange(len(rows))
+        products[each, found[rows]] = -1
+        found[rows] = products.argmax(axis=1)
+        values[rows] = products[each, found[rows]]
+        offsets = points.positions[found[rows]] - points.positions[best[rows]]
+        is_copy = np.hypot(*offsets.T) < _SAME_PLACE_PIXELS * points.pixel
+        if points.patches is not None:  # other libraries' scales are not comparable
+            in_frame = np.einsum("kab,kb->ak", inverse_frames[best[rows]], offsets)
+            is_copy |= np.hypot(*in_frame) < _SAME_PLACE_SCALES
+        is_copy &= values[rows] > -1
+        if not is_copy.any():
             break
-        products, rows = products[again], rows[again]
-    return rivals, values
+        products, rows = products[is_copy], rows[is_copy]
+    return found, values

@@ -1,8 +1,10 @@
-"""Candidate matches: the vertices of the conflict graph."""
+"""Candidate matches: the vertices of the conflict graph.
+
+Points are paired by their features alone, and `conflicts.py` then judges the pairs by geometry.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,23 +16,26 @@ from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count, as_number
 from qfr.circuits.qaoa.qubo import MAX_VARIABLES
 from qfr.errors import InputError
+from qfr.matching.images.geometry import Poses, edge_labels, grid_cells
 from qfr.matching.images.keypoints import turns_from_neighbours
-from qfr.matching.images.labelled import LabelledGraph, edge_labels, merged
+from qfr.matching.images.labelled import LabelledGraph
 from qfr.matching.images.neighbours import compressed, similarities, two_nearest
 from qfr.matching.images.patches import align
-from qfr.matching.images.points import grid_cells, ranks_within
+from qfr.matching.images.points import ranks_within
 
-T_FEAT = 0.8
+#: The default for the most candidates. A conflict graph's time grows with the square of this.
 LIMIT = 800
 RANKINGS = ("ratio", "similarity", "paper")
-# Points this near, in working pixels, are one.
+# The default t_feat for qfr's own descriptors, whose unrelated vectors have similarities near it.
+_T_FEAT = 0.8
+# Points this near, in working pixels, are one point that two views or orientations found.
 _SAME_POINT_PIXELS = 2.5
 # Patches nearer than this many scales show mostly the same pixels. Other libraries' sizes can be a
-# whole patch's, so their points must also be within this many thousandths of the picture.
-_OVERLAP, _FOREIGN_OVERLAP = 4.0, 30.0
+# whole patch's, so their points must also be within this many working pixels.
+_OVERLAP_SCALES, _OVERLAP_PIXELS = 4.0, 30.0
 # Looser than Lowe's 0.8, since the conflict graph removes wrong candidates.
 _MAX_RATIO = 0.9
-# Offers looked at for each candidate wanted, since many repeat one another.
+# So many pairs are ranked for each one that is wanted, since many are copies of one another.
 _SHORTLIST = 4
 
 
@@ -66,45 +71,52 @@ class Candidates:
         return len(self.pairs)
 
     @cached_property
-    def coordinates(self) -> np.ndarray:
-        """Rows x1, y1, x2, y2."""
-        left, right = self.pairs.T
-        ends = self.second.points.positions[right]
+    def poses(self) -> Poses:
+        """Each pair's place and frame in both pictures, with the corrections made."""
+        one, other, (left, right) = self.first.points, self.second.points, self.pairs.T
+        ends, end_frames = other.positions[right], other.frames[right]
         if self.corrections is not None:
-            ends = ends + (self.second.points.frames[right] @ self.corrections)[..., 2]
-        return np.hstack([self.first.points.positions[left], ends])
+            corrected = end_frames @ self.corrections
+            ends, end_frames = ends + corrected[..., 2], corrected[..., :2]
+        return Poses(one.positions[left], ends, one.frames[left], end_frames)
 
     @cached_property
+    def working_poses(self) -> Poses:
+        """The same, in the pixels of the working copies."""
+        one, other = self.first.points.pixel, self.second.points.pixel
+        starts, ends, start_frames, end_frames = self.poses
+        return Poses(starts / one, ends / other, start_frames / one, end_frames / other)
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        """Rows x1, y1, x2, y2."""
+        return np.hstack([self.poses.starts, self.poses.ends])
+
+    @property
     def frames(self) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's 2 x 2 frame in the first picture, and in the second."""
-        left, right = self.pairs.T
-        ends = self.second.points.frames[right]
-        if self.corrections is not None:
-            ends = ends @ self.corrections[..., :2]
-        return self.first.points.frames[left], ends
+        return self.poses.start_frames, self.poses.end_frames
 
     def subset(self, chosen: np.ndarray) -> Candidates:
         """The candidates that some indices, or a mask, pick."""
-        extras = (
-            None if rows is None else rows[chosen] for rows in (self.corrections, self.choices)
-        )
-        picked = self.pairs[chosen], self.similarities[chosen]
-        return Candidates(self.first, self.second, *picked, *extras)
+        corrections = None if self.corrections is None else self.corrections[chosen]
+        choices = None if self.choices is None else self.choices[chosen]
+        pairs, products = self.pairs[chosen], self.similarities[chosen]
+        return Candidates(self.first, self.second, pairs, products, corrections, choices)
 
     @cached_property
     def overlaps(self) -> tuple[np.ndarray, np.ndarray]:
         """For each picture, a matrix that says which two candidates show mostly the same pixels."""
-        rows, (starts, ends) = self.coordinates, self.frames
-        return _overlaps(rows[:, :2], starts, self.first), _overlaps(rows[:, 2:], ends, self.second)
+        starts, ends, start_frames, end_frames = self.poses
+        return _overlaps(starts, start_frames, self.first), _overlaps(ends, end_frames, self.second)
 
     def coincide(self) -> tuple[np.ndarray, np.ndarray]:
         """For each picture, a matrix that says which two candidates use the same point of it."""
-        left, right = np.eye(len(self), dtype=bool), np.eye(len(self), dtype=bool)
-        for same, places in zip((left, right), np.hsplit(_in_working_pixels(self), 2), strict=True):
-            i, j = KDTree(places).query_pairs(_SAME_POINT_PIXELS, output_type="ndarray").T
-            same[i, j] = same[j, i] = True
+        poses, partners = self.working_poses, self.pairs[:, 1]
         # A correction can move one use of a point away from another.
-        return left, right | (self.pairs[:, 1] == self.pairs[:, 1, None])
+        return _same_points(poses.starts), _same_points(poses.ends) | (
+            partners == partners[:, None]
+        )
 
 
 @explicit
@@ -155,24 +167,25 @@ def candidates(
     ours = first.points.patches is not None
     if ours != (second.points.patches is not None):
         raise InputError("descriptors of your own cannot be compared with qfr's; give both sides'")
-    if len(sizes := {graph.features.shape[1] for graph in (first, second)}) > 1:
-        raise InputError(f"the descriptors differ in length: {min(sizes)} and {max(sizes)}")
+    one, other = first.features.shape[1], second.features.shape[1]
+    if one != other:
+        raise InputError(f"the descriptors differ in length: {one} and {other}")
     if guide is not None and (np.shape(guide) != (2, 2) or not np.linalg.det(guide) > 0):
         raise InputError("guide must be a 2 x 2 matrix with a positive determinant")
-    threshold = t_feat
-    if threshold is None:
-        threshold = T_FEAT if ours else 0.0
+    if t_feat is None:
+        t_feat = _T_FEAT if ours else 0.0
     if ranking == "paper":
-        found = _every_pair(first, second, threshold, limit, guide)
+        found = _every_pair(first, second, t_feat, limit, guide)
     else:
         rank = _by_ratio if ranking == "ratio" else _by_similarity
         most = len(first.points) if spread else _SHORTLIST * limit
-        found = _distinct(rank(first, second, threshold, most, guide))
+        found = without_copies(rank(first, second, t_feat, most, guide))
         order = np.arange(len(found))
         if spread and len(found) > limit:
-            order = np.argsort(ranks_within(grid_cells(found.coordinates[:, :2])), kind="stable")
+            # Each cell's best goes first, then each cell's second best, and so on.
+            order = np.argsort(ranks_within(grid_cells(found.poses.starts)), kind="stable")
         found = found.subset(np.sort(order[:limit]))
-    return _corrected(found, aligned=ours and ranking != "paper")
+    return _corrected(found, aligned=ranking != "paper")
 
 
 def checked_limit(t_feat: float | None, limit: int, ranking: str) -> int:
@@ -183,28 +196,11 @@ def checked_limit(t_feat: float | None, limit: int, ranking: str) -> int:
     return as_count(limit, "limit", 1, MAX_VARIABLES)
 
 
-def pooled(parts: Sequence[Candidates], limit: int) -> Candidates:
-    """The first `limit` different candidates of several lists for the same two pictures."""
-    sizes = [len(part) for part in parts]
-    first, lefts = _stacked([part.first for part in parts])
-    second, rights = _stacked([part.second for part in parts])
-    pairs = np.vstack([part.pairs for part in parts])
-    pairs += np.repeat(np.column_stack([lefts[:, 0], rights[:, 0]]), sizes, axis=0)
-    corrections = [
-        np.tile(np.eye(2, 3), (len(part), 1, 1)) if part.corrections is None else part.corrections
-        for part in parts
-    ]
-    alike, choices = np.hstack([p.similarities for p in parts]), np.repeat(rights, sizes, axis=0)
-    found = _distinct(Candidates(first, second, pairs, alike, np.vstack(corrections), choices))
-    return found.subset(np.arange(len(found))[:limit])
-
-
-def _stacked(graphs: list[LabelledGraph]) -> tuple[LabelledGraph, np.ndarray]:
-    """One graph that holds each of these once, and the range of vertices that each has in it."""
-    distinct = list(dict.fromkeys(graphs))
-    bounds = np.cumsum([0, *(len(graph.points) for graph in distinct)])
-    places = np.array([distinct.index(graph) for graph in graphs])
-    return merged(distinct), np.column_stack([bounds[places], bounds[places + 1]])
+def without_copies(found: Candidates) -> Candidates:
+    """The candidates that do not join the same two places as an earlier one."""
+    tree = KDTree(np.hstack([found.working_poses.starts, found.working_poses.ends]))
+    copies = tree.query_pairs(_SAME_POINT_PIXELS, p=np.inf, output_type="ndarray")
+    return found.subset(np.delete(np.arange(len(found)), copies[:, 1]))
 
 
 def _by_ratio(
@@ -217,25 +213,26 @@ def _by_ratio(
         swapped = _by_ratio(second, first, t_feat, most, back)
         return Candidates(first, second, swapped.pairs[:, ::-1], swapped.similarities)
     few, many = compressed(first, second)
-    (partners, _), (best, rival) = two_nearest(few, many, np.arange(len(first.points)), guide)
-    forward = _ratio(best, rival)
-    alike = np.einsum("ij,ij->i", first.features, second.features[partners]).astype(float)
-    rows = np.flatnonzero((alike > t_feat) & (forward < _MAX_RATIO))
+    (partners, _), (best, runner_up) = two_nearest(few, many, np.arange(len(first.points)), guide)
+    forward = _distance_ratio(best, runner_up)
+    products = np.einsum("ij,ij->i", first.features, second.features[partners]).astype(float)
+    rows = np.flatnonzero((products > t_feat) & (forward < _MAX_RATIO))
     rows = rows[np.argsort(forward[rows], kind="stable")[:most]]
-    rival = two_nearest(many, few, partners[rows], back, partners=rows)[1][1]
-    ratios = (forward[rows] + _ratio(best[rows], rival)) / 2
+    _, (_, runner_up) = two_nearest(many, few, partners[rows], back, partners=rows)
+    ratios = (forward[rows] + _distance_ratio(best[rows], runner_up)) / 2
     rows = rows[np.argsort(ratios, kind="stable")[: np.sum(ratios < _MAX_RATIO)]]
-    return Candidates(first, second, np.column_stack([rows, partners[rows]]), alike[rows])
+    return Candidates(first, second, np.column_stack([rows, partners[rows]]), products[rows])
 
 
-def _ratio(best: np.ndarray, rival: np.ndarray) -> np.ndarray:
+def _distance_ratio(best: np.ndarray, runner_up: np.ndarray) -> np.ndarray:
     # The floor is above rounding, so that two exact copies tie.
-    return np.sqrt(np.maximum(1 - best, 1e-5) / np.maximum(1 - rival, 1e-5))
+    return np.sqrt(np.maximum(1 - best, 1e-5) / np.maximum(1 - runner_up, 1e-5))
 
 
 def _by_similarity(
     first: LabelledGraph, second: LabelledGraph, t_feat: float, most: int, guide: np.ndarray | None
 ) -> Candidates:
+    """Each point's best partner and its runner-up, the most similar first."""
     rows = np.arange(len(first.points))
     partners, values = two_nearest(first, second, rows, guide)
     pairs = np.column_stack([np.tile(rows, 2), partners.ravel()])
@@ -245,9 +242,11 @@ def _by_similarity(
 def _every_pair(
     first: LabelledGraph, second: LabelledGraph, t_feat: float, most: int, guide: np.ndarray | None
 ) -> Candidates:
+    """The most similar of all pairs. Only `most` are held between one block and the next."""
     found = Candidates(first, second, np.zeros((0, 2), int), np.zeros(0))
     for part, products in similarities(first, second, np.arange(len(first.points)), guide):
-        above = products > (found.similarities[-1] if len(found) == most else t_feat)
+        least = found.similarities[-1] if len(found) == most else t_feat
+        above = products > least
         pairs = np.vstack([found.pairs, np.argwhere(above) + np.array([part.start, 0])])
         values = np.concatenate([found.similarities, products[above]])
         found = _most_similar(Candidates(first, second, pairs, values), t_feat, most)
@@ -259,28 +258,24 @@ def _most_similar(found: Candidates, t_feat: float, most: int) -> Candidates:
     return found.subset(order[found.similarities[order] > t_feat])
 
 
-def _distinct(found: Candidates) -> Candidates:
-    """The candidates that do not join the same two places as an earlier one."""
-    copies = KDTree(_in_working_pixels(found)).query_pairs(
-        _SAME_POINT_PIXELS, p=np.inf, output_type="ndarray"
-    )
-    return found.subset(np.delete(np.arange(len(found)), copies[:, 1]))
+def _same_points(places: np.ndarray) -> np.ndarray:
+    same = np.eye(len(places), dtype=bool)
+    i, j = KDTree(places).query_pairs(_SAME_POINT_PIXELS, output_type="ndarray").T
+    same[i, j] = same[j, i] = True
+    return same
 
 
 def _overlaps(places: np.ndarray, frames: np.ndarray, graph: LabelledGraph) -> np.ndarray:
     x, y = edge_labels(places, frames, places)
-    near = x * x + y * y < _OVERLAP**2
+    near = x * x + y * y < _OVERLAP_SCALES**2
     near &= near.T
     if graph.points.patches is None:
-        near &= cdist(places, places) < _FOREIGN_OVERLAP * graph.points.pixel
+        near &= cdist(places, places) < _OVERLAP_PIXELS * graph.points.pixel
     return near
 
 
-def _in_working_pixels(found: Candidates) -> np.ndarray:
-    return found.coordinates / np.repeat([found.first.points.pixel, found.second.points.pixel], 2)
-
-
 def _corrected(found: Candidates, aligned: bool) -> Candidates:
+    """With corrections from the patches or, for points with no orientation, from neighbours."""
     first, second = found.first.points, found.second.points
     if aligned and first.patches is not None and second.patches is not None:
         left, right = found.pairs.T

@@ -1,27 +1,27 @@
-"""Small square pictures around interest points: cutting them out, and aligning two of them."""
+"""Small square pictures around interest points: cutting them out, and aligning two of them.
+
+A patch shows the picture in its point's frame, so that two patches of one thing look alike.
+"""
 
 from __future__ import annotations
-
-from functools import cache
 
 import cv2
 import numpy as np
 
-PATCH = 24
-#: A patch reaches this many scales from its point.
-PATCH_REACH = 7.5
+#: A patch has so many pixels each way, and reaches so many scales from its point. That holds the
+#: SIFT descriptor's four cells of three scales each, with the half cell over which they fade.
+PATCH, PATCH_REACH = 24, 7.5
 # Only the middle is aligned, so that it can move without leaving the patch.
 _ALIGNED, _ALIGNED_REACH = 16, 6.0
 # Half as many steps leave a patch up to a tenth of a scale out of place.
 _STEPS = 6
 # Keeps a patch that shows one edge from sliding or stretching along it.
 _STIFFNESS = 2e-3
-# OpenCV samples only from pictures of under 32,767 rows.
+# Patches are stacked for OpenCV, which samples only from pictures of under 32,767 rows.
 _BATCH = 256
 
 
-@cache
-def grid(side: int = PATCH, reach: float = PATCH_REACH) -> np.ndarray:
+def grid(side: int, reach: float) -> np.ndarray:
     """Rows x, y and 1 for the pixels of a patch, in scales from its middle."""
     line = np.linspace(-reach, reach, side)
     return np.array([*np.meshgrid(line, line), np.ones((side, side))], np.float32).reshape(3, -1)
@@ -49,52 +49,51 @@ def align(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     contrast. It takes out the slant that is left between the two nearest views. Where it strays,
     the map is the identity.
     """
-    parts = [slice(start, start + _BATCH) for start in range(0, len(first), _BATCH)]
-    maps = np.concatenate([np.zeros((0, 2, 3)), *(_align(first[p], second[p]) for p in parts)])
-    change = maps - np.eye(2, 3)
-    near = np.linalg.norm(change, axis=(1, 2)) < 2
-    maps[~(near & (np.linalg.det(maps[..., :2]) > 0.3))] = np.eye(2, 3)
+    maps = np.zeros((len(first), 2, 3))
+    for start in range(0, len(first), _BATCH):
+        batch = slice(start, start + _BATCH)
+        maps[batch] = _lucas_kanade(first[batch], second[batch])
+    # A map that moves two scales, or flattens the patch, has locked on to something else.
+    is_near = np.linalg.norm(maps - np.eye(2, 3), axis=(1, 2)) < 2
+    maps[~(is_near & (np.linalg.det(maps[..., :2]) > 0.3))] = np.eye(2, 3)
     return maps
 
 
-def _align(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    at, count = (
-        grid(  # Only the middle is aligned, so that it can move without leaving the patch.
-            _ALIGNED, _ALIGNED_REACH
-        ),
-        len(first),
-    )
-    window = np.exp(-(at[0] ** 2 + at[1] ** 2) / (4 * 3.5**2)) * (
-        np.abs(at[:2]).max(axis=0) < 0.99 * _ALIGNED_REACH
-    )
-    share = window**2 / np.sum(window**2)
+def _lucas_kanade(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    at, count = grid(_ALIGNED, _ALIGNED_REACH), len(first)
+    # Squared errors count by a Gaussian of 3.5 scales, and not at the edge, which has no gradient.
+    window = np.exp(-(at[0] ** 2 + at[1] ** 2) / (4 * 3.5**2))
+    window[np.abs(at[:2]).max(axis=0) == _ALIGNED_REACH] = 0
+    weights = window**2 / np.sum(window**2)
 
-    def standard(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = (values - (values @ share)[:, None]) * window
-        size = np.sqrt(np.einsum("ij,ij->i", values, values))[:, None] + np.float32(1e-20)
-        return values / size, size
+    def normalised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Windowed patches at zero mean and unit norm, and the norms that they had."""
+        values = (values - (values @ weights)[:, None]) * window
+        norms = np.sqrt(np.einsum("ij,ij->i", values, values))[:, None] + np.float32(1e-20)
+        return values / norms, norms
 
-    maps = np.tile(np.eye(3, dtype=np.float32), (count, 1, 1))
-    patch = _within(first, maps, at)
-    template, size = standard(patch)
+    maps = np.tile(np.eye(2, 3, dtype=np.float32), (count, 1, 1))
+    middle = _sample_patches(first, maps, at)
+    template, norms = normalised(middle)
     spacing = 2 * _ALIGNED_REACH / (_ALIGNED - 1)
-    slopes = np.stack(gradients(patch.reshape(count, _ALIGNED, _ALIGNED)), axis=1)
-    slopes *= (window / (2 * spacing * size))[:, None]
+    slopes = np.stack(gradients(middle.reshape(count, _ALIGNED, _ALIGNED)), axis=1)
+    slopes *= (window / (2 * spacing * norms))[:, None]
     jacobian = (slopes[:, :, None] * at).reshape(count, 6, -1)
+    # Take out the part of each derivative that only changes the contrast.
     jacobian -= (jacobian @ template[..., None]) * template[:, None]
-    prior = _STIFFNESS * np.diag(np.array([9, 9, 1, 9, 9, 1], np.float32))
-    solve = np.linalg.inv(jacobian @ jacobian.transpose(0, 2, 1) + prior) @ jacobian
+    # A stretch is as stiff as the shift that it makes three scales from the point.
+    damping = _STIFFNESS * np.diag(np.array([9, 9, 1, 9, 9, 1], np.float32))
+    pseudoinverse = np.linalg.inv(jacobian @ jacobian.mT + damping) @ jacobian
     for _ in range(_STEPS):
-        seen = standard(_within(second, maps, at))[0]
-        step = (solve @ (seen - template)[..., None]).reshape(count, 2, 3)
-        maps[:, :2] -= maps[:, :2, :2] @ step
-    return maps[:, :2]
+        errors = normalised(_sample_patches(second, maps, at))[0] - template
+        maps -= maps[:, :, :2] @ (pseudoinverse @ errors[..., None]).reshape(count, 2, 3)
+    return maps
 
 
-def _within(patches: np.ndarray, maps: np.ndarray, at: np.ndarray) -> np.ndarray:
+def _sample_patches(patches: np.ndarray, maps: np.ndarray, at: np.ndarray) -> np.ndarray:
     """`sample`, with each map read in its own patch."""
     middle = (PATCH - 1) / 2
-    x, y = np.ascontiguousarray(maps[:, :2].transpose(1, 0, 2)) * (middle / PATCH_REACH) @ at
+    x, y = np.ascontiguousarray(maps.transpose(1, 0, 2)) * (middle / PATCH_REACH) @ at
     np.clip(y, -middle, middle, out=y)
     x += middle
     y += (middle + PATCH * np.arange(len(patches), dtype=np.float32))[:, None]

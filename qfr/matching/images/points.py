@@ -1,4 +1,8 @@
-"""Interest points: blobs with a position, a scale and an orientation, from any views."""
+"""Interest points: blobs with a position, a scale and an orientation, from any views.
+
+`blobs.py` finds the blobs of one view. This module picks among them, gives each a frame by the
+direction of its gradient, cuts out its patch, and takes it back into the picture's own pixels.
+"""
 
 from __future__ import annotations
 
@@ -13,21 +17,24 @@ from qfr._util.keywords import explicit
 from qfr._util.validation import as_count
 from qfr.imaging.pictures import as_grey
 from qfr.matching.images.blobs import Blobs, ScaleLayer, find_blobs
-from qfr.matching.images.patches import PATCH, gradients, grid, sample
-from qfr.matching.images.views import Rendered, View, render, ring, rotations, working_pixel
+from qfr.matching.images.geometry import rotations
+from qfr.matching.images.patches import PATCH, PATCH_REACH, gradients, grid, sample
+from qfr.matching.images.views import Rendered, View, render, ring, working_pixel
 
-POINTS = 2000
-MAX_POINTS = 10_000
+#: The defaults for the blobs in a picture, and for its tilted views.
+POINTS, TILTS = 2000, 6
+# The last level searches 9.5 times as many, and each has a patch of 2.3 kB.
+_MAX_POINTS = 10_000
 # A descriptor bears a squeeze of about 1.5, so a ring at its square carries on from the picture.
-TILT = 2.2
-TILTS = 6
+_TILT = 2.2
 # Blobs are shared out among this many regions each way.
 _REGIONS = 6
-# A cell is about as wide as a window or a word, within which matches often err together.
-_CELLS = 16
-# Lowe's histogram of directions, from a patch of this side that reaches this many scales.
+# Lowe's histogram of directions, from a patch of so many pixels that reaches so many scales.
 _BINS = 36
-_ORIENTATION_PATCH, _ORIENTATION_REACH = 14, 4.5
+_ORIENTATION_GRID = grid(14, 4.5)
+# A second peak of that histogram gives a point too, if it is this high beside the first. With only
+# the first, some of the matches are lost.
+_MIN_SECOND_PEAK = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +97,13 @@ def interest_points(image: ArrayLike, count: int = POINTS, tilts: int = TILTS) -
         >>> points.positions[0].round(), round(points.scales[0])
         (array([50., 20.]), 4)
     """
-    return points_in(as_grey(image, "the picture"), base_views(count, tilts))
+    return points_in(as_grey(image, "the picture"), base_views(count, tilts, "count"))
 
 
-def base_views(points: int, tilts: int) -> list[View]:
-    """The picture itself, and one ring of tilted views."""
-    points, tilts = as_count(points, "points", 1, MAX_POINTS), as_count(tilts, "tilts", 0, 12)
-    return [View(points), *ring(points // 2, TILT, tilts)]
+def base_views(points: int, tilts: int, name: str = "points") -> list[View]:
+    """The picture itself, and one ring of tilted views. The user knows `points` by this `name`."""
+    points, tilts = as_count(points, name, 1, _MAX_POINTS), as_count(tilts, "tilts", 0, 12)
+    return [View(points), *ring(points // 2, _TILT, tilts)]
 
 
 def points_in(picture: np.ndarray, views: Sequence[View]) -> InterestPoints:
@@ -116,12 +123,6 @@ def joined(parts: Sequence[InterestPoints]) -> InterestPoints:
     return InterestPoints(positions, frames, patches, parts[0].pixel)
 
 
-def grid_cells(places: np.ndarray) -> np.ndarray:
-    """Each place's cell in a square grid over them all."""
-    side = np.ptp(places, axis=0).max() / _CELLS or 1.0
-    return ((places - places.min(axis=0)) / side).astype(int) @ (1, _CELLS + 1)
-
-
 def ranks_within(groups: np.ndarray) -> np.ndarray:
     """For each entry, how many earlier ones are in the same group."""
     order = np.argsort(groups, kind="stable")
@@ -133,20 +134,20 @@ def ranks_within(groups: np.ndarray) -> np.ndarray:
 def _points(rendered: Rendered, shape: tuple[int, ...], pixel: float) -> InterestPoints:
     blobs, layers = find_blobs(rendered.canvas)
     linear, offset = rendered.back[:, :2], rendered.back[:, 2]
-    shares = (blobs.positions @ linear.T + offset + 0.5) / shape[::-1]
-    inside = (np.abs(shares - 0.5) < 0.5 - 2 * pixel / np.array(shape[::-1])).all(axis=1)
+    # Places as shares of the picture's size. A turned view also shows padding, which is left out.
+    size = np.array(shape[::-1])
+    shares = (blobs.positions @ linear.T + offset + 0.5) / size
+    inside = (np.abs(shares - 0.5) < 0.5 - 2 * pixel / size).all(axis=1)
     blobs = blobs.take(inside)
-    blobs = blobs.take(_spread(shares[inside], blobs.strengths)[: rendered.view.points])
+    blobs = blobs.take(_spread(shares[inside], blobs.strengths)[: rendered.view.max_blobs])
     if not len(blobs.scales):
         empty = np.zeros((0, PATCH, PATCH), np.float32)
         return InterestPoints(np.zeros((0, 2)), np.zeros((0, 2, 2)), empty, pixel)
     upright = blobs.scales[:, None, None] * np.eye(2)
-    owners, angles = _orientations(
-        _cut_patches(layers, blobs, upright, grid(_ORIENTATION_PATCH, _ORIENTATION_REACH))
-    )
+    owners, angles = _orientations(_cut_patches(layers, blobs, upright, _ORIENTATION_GRID))
     blobs = blobs.take(owners)
     frames = blobs.scales[:, None, None] * rotations(angles)
-    patches = _cut_patches(layers, blobs, frames, grid())
+    patches = _cut_patches(layers, blobs, frames, grid(PATCH, PATCH_REACH))
     return InterestPoints(blobs.positions @ linear.T + offset, linear @ frames, patches, pixel)
 
 
@@ -161,6 +162,7 @@ def _spread(shares: np.ndarray, strengths: np.ndarray) -> np.ndarray:
 def _cut_patches(
     layers: list[ScaleLayer], blobs: Blobs, frames: np.ndarray, at: np.ndarray
 ) -> np.ndarray:
+    """Each blob's patch, at the points `at` of a grid in its frame, from its own blurred copy."""
     side, maps = round(at.shape[1] ** 0.5), np.dstack([frames, blobs.positions])
     patches = np.empty((len(maps), side * side), np.float32)
     for index in np.unique(blobs.layers):
@@ -170,17 +172,20 @@ def _cut_patches(
 
 
 def _orientations(upright: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each dominant direction of the gradient, after the index of the patch that it is in."""
-    x, y, _ = grid(_ORIENTATION_PATCH, _ORIENTATION_REACH)
-    window = np.exp(-0.5 * (x**2 + y**2) / 1.7**2) * (np.hypot(x, y) < _ORIENTATION_REACH)
+    """For each dominant direction of the gradient: the index of its patch, and its angle."""
+    # Each pixel votes by the size of its gradient, under a round Gaussian window.
+    x, y, _ = _ORIENTATION_GRID
+    window = np.exp(-0.5 * (x**2 + y**2) / 1.7**2) * (np.hypot(x, y) < x.max())
     sizes, angles = cv2.cartToPolar(*gradients(upright))
     bins = (angles * (_BINS / (2 * np.pi)) + 0.5).astype(np.uint8) % _BINS
     slots = bins + _BINS * np.arange(len(upright))[:, None]
     votes = np.bincount(slots.ravel(), (sizes * window).ravel(), len(upright) * _BINS)
+    # The histogram is smoothed round the circle, by a Gaussian of one and a half bins.
     gaps = (np.arange(_BINS)[:, None] - np.arange(_BINS) + _BINS // 2) % _BINS - _BINS // 2
     histogram = votes.reshape(-1, _BINS) @ np.exp(-0.5 * (gaps / 1.5) ** 2)
     before, after = np.roll(histogram, 1, 1), np.roll(histogram, -1, 1)
-    strong = histogram >= 0.85 * histogram.max(axis=1, keepdims=True)
+    strong = histogram >= _MIN_SECOND_PEAK * histogram.max(axis=1, keepdims=True)
     peak = np.nonzero((histogram > before) & (histogram >= after) & strong)
+    # A parabola through three bins places the peak between them.
     shift = 0.5 * (before - after)[peak] / (before + after - 2 * histogram)[peak]
     return peak[0], (peak[1] + shift) * 2 * np.pi / _BINS

@@ -1,4 +1,4 @@
-"""Looking for one picture's object among many pictures."""
+"""`search`: looking for one picture's object among many, with the stages of `match_images`."""
 
 from __future__ import annotations
 
@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from qfr._util.progress import Progress, batches, silent
+from qfr._util.progress import Progress, silent
 from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.io.pictures.folders import pictures_in
 from qfr.io.tidy import TidyTable
 from qfr.matching.images.conflicts import T_GEOM
-from qfr.matching.images.levels import CandidateFinder, Picture
+from qfr.matching.images.labelled import Picture
+from qfr.matching.images.levels import CandidateFinder
 from qfr.matching.images.pairing import LIMIT
 from qfr.matching.images.significance import FALSE_ALARMS
 from qfr.matching.images.solving import GraphSolver, ImageMatch
@@ -131,26 +132,28 @@ def search(
         (['coins'], 'passed')
     """
     run = {"backend": backend, "shots": shots, "seed": seed, "check": check, "name": "search"}
-    solving = GraphSolver(solver, {}, penalty, weighted, run)
-    views = descriptor, points, None, levels, guided
-    finder = CandidateFinder(*views, t_feat, t_geom, limit, ranking, consistency, false_alarms)
-    named, wanted = _named(pictures), Picture(query, "the query", descriptor)
+    graph_solver = GraphSolver(solver, {}, penalty, weighted, run)
+    view_settings = descriptor, points, None, levels, guided
+    graph_settings = t_feat, t_geom, limit, ranking, consistency
+    finder = CandidateFinder(*view_settings, *graph_settings, false_alarms)
     all_levels = finder.levels_to_try()
-    upright = [level for level in all_levels if len(level.groups) == 1]
-    steps = [(level, level) for level in upright]
-    if len(all_levels) > len(upright) and not wanted.has_own_points:
-        steps.append((all_levels[-1], upright[-1]))
-    hits, all_given = [], True
-    for part in batches(len(named), 1, "pictures", progress):
-        name, given = named[part.start]
-        picture = Picture(given, f"picture {name!r}", descriptor)
-        all_given &= picture.has_own_points
-        if part.stop == len(named) and all_given:
+    named, wanted = _named(pictures), Picture(query, "the query", descriptor)
+    # The query's tilted views are searched only once for all pictures, so they make one level.
+    levels_to_try = [level for level in all_levels if len(level.groups) == 1]
+    if len(all_levels) > len(levels_to_try) and not wanted.has_own_points:
+        levels_to_try.append(all_levels[-1])
+    hits, all_have_points = [], True
+    for index, (name, given) in enumerate(named):
+        progress("pictures", index, len(named))
+        picture = Picture(given, f"picture {name!r}", descriptor, upright=True)
+        all_have_points &= picture.has_own_points
+        if all_have_points and index == len(named) - 1:
             finder.require_used(wanted)
-        found = finder.run(wanted, picture, steps)
-        if found.odds.beat(false_alarms):
-            match = solving.match(found, false_alarms).after(_SCREENING)
-            hits.append(Hit(**vars(match), index=part.start, picture=name))
+        attempt = finder.run(wanted, picture, levels_to_try)
+        if attempt.odds.beat(false_alarms):
+            match = graph_solver.match(attempt, false_alarms).after(_SCREENING)
+            hits.append(Hit(**vars(match), index=index, picture=name))
+    progress("pictures", len(named), len(named))
     # A solver that failed its check may have missed the object, which the user must see.
     kept = [hit for hit in hits if hit.details["same_object"] or hit.passed is False]
     ranked = Hits(sorted(kept, key=_rank))
@@ -170,9 +173,8 @@ def _named(pictures: Any) -> list[tuple[Any, Any]]:
         pictures = pictures_in(pictures) if Path(pictures).is_dir() else [pictures]
     if isinstance(pictures, Mapping):
         return list(pictures.items())
-    if not isinstance(pictures, Iterable) or (
-        isinstance(pictures, np.ndarray) and pictures.ndim < 3
-    ):
+    is_one_picture = isinstance(pictures, np.ndarray) and pictures.ndim < 3
+    if is_one_picture or not isinstance(pictures, Iterable):
         raise InputError("pictures must be a folder, or a list or a dictionary of pictures")
     return [
         (given if isinstance(given, str | os.PathLike) else index, given)

@@ -14,19 +14,19 @@ from functools import cached_property
 import numpy as np
 from scipy.special import betaln, xlog1py
 
-from qfr.matching.images import two_view
-from qfr.matching.images.conflicts import ConflictGraph, Poses, consistency_from
-from qfr.matching.images.points import grid_cells
+from qfr.matching.images.conflicts import ConflictGraph, consistency_from
 from qfr.optimize.restarts import restarts
 
+#: By default, so many unrelated pairs of pictures are expected to be called the same.
 FALSE_ALARMS = 1e-4
-# p is estimated against this many of the set's matches, with each candidate moved this often.
-_ANCHORS, _TRIALS = 12, 8
-# A rival's matches each agree with at most this share of the set. So many rivals are tried.
-_MAX_RIVAL_AGREEMENT, _RIVALS = 0.2, 6
+#: A set is worth a closer look, for its scene or as a guide, with at most so many false alarms.
+PROMISING_FALSE_ALARMS = 10
+#: The size of the sample that estimates p: each candidate is moved this often, and compared with
+#: at most so many of the set's matches.
+TRIALS, _MAX_ANCHORS = 8, 12
 # A rival that lies elsewhere in both pictures may be a second object. It is held against the set
 # only up to the size that one look-alike part, such as a window, can have.
-_LOOK_ALIKE_MATCHES = 25
+_MAX_LOOK_ALIKE = 25
 
 
 @dataclass(frozen=True)
@@ -67,53 +67,39 @@ class Odds:
         return self.counted > 0 and 10.0**self.log_false_alarms <= false_alarms
 
 
+def greedy_set(adjacency: np.ndarray) -> np.ndarray:
+    """The independent set that a greedy search finds around the most promising vertex."""
+    return next(iter(restarts(adjacency, 1).values()), np.zeros(0, int))
+
+
 def odds(graph: ConflictGraph, chosen: np.ndarray) -> Odds:
     """The odds of the set of the `chosen` vertices, with p measured on this graph, and no rival."""
     separate = separate_matches(graph, chosen)
-    kept = np.ones(len(graph.adjacency), bool)
-    kept[chosen], kept[separate] = False, True
-    rest = np.flatnonzero(kept)
-    pairs = max((np.count_nonzero(~graph.adjacency[rest][:, rest]) - len(rest)) / 2, 1)
-    chance = _chance_of_agreeing(graph, separate[:_ANCHORS], rest) if len(separate) > 2 else 1.0
-    return Odds(len(separate), len(rest), pairs, chance)
+    # Matches that do not count for the set do not count as candidates either.
+    counted = np.delete(np.arange(len(graph.adjacency)), np.setdiff1d(chosen, separate))
+    agreements = np.count_nonzero(~graph.adjacency[counted][:, counted]) - len(counted)
+    chance = 1.0
+    if len(separate) > 2:
+        chance = _chance_of_agreeing(graph, separate[:_MAX_ANCHORS], counted)
+    return Odds(len(separate), len(counted), max(agreements / 2, 1), chance)
 
 
 def rival_size(graph: ConflictGraph, chosen: np.ndarray, supported: np.ndarray) -> int:
-    """The most separate matches in a consistent set that contradicts the chosen one.
+    """The separate matches of a consistent set whose members conflict with most chosen ones.
 
     Repeated patterns give themselves away by such a rival. The `supported` candidates are other
     parts of the scene, which do not compete for the set's region.
     """
     if len(chosen) < 3:
         return 0
-    agreement = np.mean(~graph.adjacency[chosen], axis=0)
-    contrary = np.flatnonzero(agreement <= _MAX_RIVAL_AGREEMENT)
-    sides, sizes = np.hsplit(graph.candidates.coordinates, 2), [0]
-    for members in restarts(graph.adjacency[contrary][:, contrary], _RIVALS).values():
-        separate = separate_matches(graph, contrary[members])
-        sizes.append(min(len(separate), _LOOK_ALIKE_MATCHES))
-        if len(separate) > _LOOK_ALIKE_MATCHES:
-            unexplained = np.setdiff1d(separate, supported)
-            sizes += [_count_within(places[unexplained], places[chosen]) for places in sides]
-    return max(sizes)
-
-
-def epipolar_false_alarms(matrix: np.ndarray, poses: Poses, witnesses: np.ndarray) -> float:
-    """log10 of how many geometries chance would give as much support among the `witnesses`.
-
-    These are the candidates off a known plane. Any two of them fix a geometry, so the model is the
-    one above, with p measured by shuffling their ends. Those in one cell of the picture count once.
-    """
-    fitting = witnesses[two_view.on_epipolar_lines(matrix, poses.take(witnesses))]
-    counted = len(np.unique(grid_cells(poses.starts)[fitting])) - 2
-    if counted < 1:
-        return np.inf
-    rows, count = np.tile(witnesses, _TRIALS), len(witnesses)
-    ends = np.random.default_rng(0).permutation(poses.ends[rows])
-    shuffled = poses.take(rows)._replace(ends=ends)
-    chance = (two_view.on_epipolar_lines(matrix, shuffled).sum() + 1) / (len(rows) + 1)
-    log_pairs = float(np.log10(count * (count - 1) / 2))
-    return log_pairs + _log10_binomial_tail(counted, count - 2, chance)
+    contrary = np.flatnonzero(graph.adjacency[chosen].mean(axis=0) > 0.5)
+    rival = separate_matches(graph, contrary[greedy_set(graph.adjacency[contrary][:, contrary])])
+    if len(rival) <= _MAX_LOOK_ALIKE:
+        return len(rival)
+    unexplained, poses = np.setdiff1d(rival, supported), graph.candidates.poses
+    in_first = _count_within(poses.starts[unexplained], poses.starts[chosen])
+    in_second = _count_within(poses.ends[unexplained], poses.ends[chosen])
+    return max(_MAX_LOOK_ALIKE, in_first, in_second)
 
 
 def separate_matches(graph: ConflictGraph, chosen: np.ndarray) -> np.ndarray:
@@ -128,8 +114,8 @@ def separate_matches(graph: ConflictGraph, chosen: np.ndarray) -> np.ndarray:
 
 def _chance_of_agreeing(graph: ConflictGraph, members: np.ndarray, among: np.ndarray) -> float:
     """How often a candidate agrees with two members, once it ends at a random interest point."""
-    found, rows = graph.candidates, np.tile(among, _TRIALS)
-    places, poses = found.second.points.positions, Poses.of(found)
+    found, rows = graph.candidates, np.tile(among, TRIALS)
+    places, poses = found.second.points.positions, found.poses
     low, high = (0, len(places)) if found.choices is None else found.choices[rows].T
     # A fixed seed: the verdict depends on the graph alone.
     ends = places[np.random.default_rng(0).integers(low, high, len(rows))]
@@ -138,13 +124,13 @@ def _chance_of_agreeing(graph: ConflictGraph, members: np.ndarray, among: np.nda
         consistency_from(anchors, moved, graph.measure),
         consistency_from(moved, anchors, graph.measure).T,
     )
-    met, size = np.sum(agreements >= graph.t_geom, axis=0), len(members)
+    agreeing, size = np.sum(agreements >= graph.t_geom, axis=0), len(members)
     # One more trial that agrees keeps the estimate above zero.
-    return float(met @ (met - 1) / (size * (size - 1)) + 1) / (len(rows) + 1)
+    return float(agreeing @ (agreeing - 1) / (size * (size - 1)) + 1) / (len(rows) + 1)
 
 
 def _count_within(places: np.ndarray, region: np.ndarray) -> int:
-    """How many places lie within the ellipse that a region's points fill."""
+    """How many places lie within two standard deviations of a region's points."""
     offsets = places - region.mean(axis=0)
     distances = np.sum(offsets @ np.linalg.pinv(np.cov(region.T)) * offsets, axis=1)
     return int(np.sum(distances < 2**2))
@@ -153,6 +139,6 @@ def _count_within(places: np.ndarray, region: np.ndarray) -> int:
 def _log10_binomial_tail(least: int, trials: int, chance: float) -> float:
     """log10 Pr[Binomial(trials, chance) >= least], which can be far too small for a float."""
     wins = np.arange(least, trials + 1)
-    ways = -np.log(trials + 1) - betaln(wins + 1, trials - wins + 1)
-    terms = ways + wins * np.log(chance) + xlog1py(trials - wins, -chance)
+    log_binomials = -np.log(trials + 1) - betaln(wins + 1, trials - wins + 1)
+    terms = log_binomials + wins * np.log(chance) + xlog1py(trials - wins, -chance)
     return float(np.logaddexp.reduce(terms) / np.log(10))

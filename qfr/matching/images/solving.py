@@ -22,8 +22,6 @@ from qfr.result import Result
 _MAX_UNREDUCED = 32
 # The reductions leave this many vertices even if they could settle all, so that a circuit runs.
 _MIN_KERNEL = 8
-# Such a remainder is so easy that brief training finds as good angles.
-_EASY_EFFORT = 0.2
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -72,7 +70,7 @@ class ImageMatch(Result):
 
 
 class GraphSolver:
-    """The solver with its settings. Bad ones are refused before any picture is searched."""
+    """A QUBO solver with its settings. `run` holds the keywords of `solve_problem`."""
 
     def __init__(
         self,
@@ -85,6 +83,7 @@ class GraphSolver:
         self.solver = as_solver(solver, keywords, penalised=penalty is not None)
         self.penalty, self.run = penalty, run
         self.weighted = as_choice(weighted, "weighted", (False, True))
+        # Solving an empty problem refuses bad settings before any picture is searched.
         nothing = Problem.from_graph(np.zeros((0, 0)), None, penalty)
         solve_problem(nothing, self.solver, **{**run, "check": False})
 
@@ -93,27 +92,26 @@ class GraphSolver:
         graph, found = attempt.scene.graph, attempt.graph.candidates
         whole = graph.problem(self.penalty, self.weighted)
         weights = -whole.matrix.diagonal()
-        greedy = float(weights[attempt.scene.greedy].sum())
+        greedy_weight = float(weights[attempt.scene.greedy].sum())
         settled, left = np.zeros(0, int), np.arange(whole.size)
         if self.solver.uses_circuits and whole.size > _MAX_UNREDUCED:
-            settled, left = kernel(whole, greedy, _MIN_KERNEL)
+            settled, left = kernel(whole, greedy_weight, _MIN_KERNEL)
         # As a constant term, the settled vertices count in every energy and in the check's 1%.
         settled_energy = -float(weights[settled].sum())
         posed = replace(whole.restrict(left), constants=(settled_energy,))
-        solver = self.solver
-        if len(left) <= _MIN_KERNEL < whole.size:
-            solver = as_solver(solver, defaults={"effort": _EASY_EFFORT})
-        result = solve_problem(posed, solver, **self.run)
+        result = solve_problem(posed, self.solver, **self.run)
         solved = left[result.value > 0]
         chosen = np.union1d(settled, solved)
 
+        # The solver's accounts are of the kernel alone, so the reductions here are added to them.
         facts = dict(result.details)
         facts["reduced_variables"] += whole.size - len(left)
         facts["reduction_energy"] += settled_energy
         facts["sampled_energy"] -= settled_energy
         if "controls" in facts:
-            facts["controls"] = facts["controls"] | {"greedy": -greedy}
-        reducible = kernel(posed, greedy + settled_energy)[0]
+            facts["controls"] = facts["controls"] | {"greedy": -greedy_weight}
+        # What the reductions would also have settled, had they not left work for the circuits.
+        reducible, _ = kernel(posed, greedy_weight + settled_energy)
         undecided = max(len(solved) - len(reducible), 0)
         account = summary(facts, "weight" if self.weighted else "size", -1)
         chance = attempt.odds_of(chosen)
@@ -140,13 +138,10 @@ class GraphSolver:
         if result.reference is not None:
             reference = found.coordinates[np.union1d(settled, left[result.reference > 0])]
         steps = _classical_steps(attempt, reduced=len(left) < whole.size)
-        fields: dict[str, Any] = vars(result.after(*steps)) | {
-            "value": found.coordinates[chosen],
-            "reference": reference,
-            "details": details,
-        }
+        value = found.coordinates[chosen]
+        result = replace(result.after(*steps), value=value, reference=reference, details=details)
         pictures = found.first.picture, found.second.picture
-        return ImageMatch(**fields, pictures=pictures, graph=graph, chosen=chosen)
+        return ImageMatch(**vars(result), pictures=pictures, graph=graph, chosen=chosen)
 
 
 def kernel(problem: Problem, known: float, enough: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -158,7 +153,8 @@ def kernel(problem: Problem, known: float, enough: int = 0) -> tuple[np.ndarray,
     conflicts, weights = problem.conflicts, -problem.matrix.diagonal()
     # The margin is above the rounding of single precision.
     target = known - 1e-4 * abs(known)
-    # These two steps do most of the work on an easy pair, and need no product of matrices.
+    # Drop vertices that agree with too little weight, and settle those with no conflict left. That
+    # does most of the work on an easy pair, and needs no product of matrices.
     left = np.flatnonzero(~conflicts @ weights >= target)
     settled = left[~conflicts[left][:, left].any(axis=1)][enough:]
     left = np.setdiff1d(left, settled)
@@ -182,19 +178,19 @@ def _contenders(conflicts: np.ndarray, weights: np.ndarray, target: float) -> np
     """
     left, agree = np.arange(len(conflicts)), ~conflicts
     while True:
-        counts = agree.astype(np.float32)
-        enough = agree & ((counts * weights[left].astype(np.float32)) @ counts >= target)
-        if np.array_equal(enough, agree):
+        ones = agree.astype(np.float32)
+        possible = agree & ((ones * weights[left].astype(np.float32)) @ ones >= target)
+        if np.array_equal(possible, agree):
             return left
-        kept = enough.diagonal()
-        left, agree = left[kept], enough[kept][:, kept]
+        kept = possible.diagonal()
+        left, agree = left[kept], possible[kept][:, kept]
 
 
 def _circuit_share(facts: Mapping[str, Any]) -> float:
     """The share of the set that came from the circuits' samples, and not reductions or repair."""
     if not -np.inf < facts["energy"] < 0:
         return 0.0
-    return float(abs(np.clip(facts["sampled_energy"] / facts["energy"], 0, 1)))
+    return min(max(0.0, facts["sampled_energy"] / facts["energy"]), 1.0)
 
 
 def _classical_steps(attempt: Attempt, reduced: bool) -> list[str]:

@@ -13,15 +13,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-# Larger copies take longer and add few matches. Enlarging more than twice shows no new blobs.
-FULL_PIXELS = 800_000
-_MAX_ZOOM, _MAX_ASPECT = 2.0, 12
+from qfr.matching.images.geometry import rotations
+
+#: Larger copies take longer and add few matches. Enlarging more than twice shows no new blobs.
+FULL_PIXELS, MAX_ZOOM = 800_000, 2.0
+# A long strip fills a square once it is turned. To bound the memory, it counts as no thinner.
+_MAX_ASPECT = 12
 
 
 class View(NamedTuple):
     """A copy of about `pixels` pixels, squeezed `tilt` times along `degrees` from the x axis."""
 
-    points: int
+    max_blobs: int
     tilt: float = 1.0
     degrees: float = 0.0
     pixels: float = FULL_PIXELS
@@ -35,17 +38,16 @@ class Rendered(NamedTuple):
     back: np.ndarray
 
 
-def ring(points: int, tilt: float, directions: int) -> list[View]:
+def ring(max_blobs: int, tilt: float, directions: int) -> list[View]:
     """Views of one tilt, in evenly spread directions. Those at right angles come together."""
     steps = sorted(range(directions), key=lambda step: 2 * step % directions)
-    return [View(points, tilt, 180 * step / directions) for step in steps]
+    return [View(max_blobs, tilt, 180 * step / directions) for step in steps]
 
 
-def working_pixel(shape: tuple[int, ...], pixels: float = FULL_PIXELS) -> float:
-    """The side of one pixel of a copy with about `pixels`, in the picture's own pixels."""
-    # A long strip, once turned, fills a square, so it counts as no thinner than this.
+def working_pixel(shape: tuple[int, ...], pixels: float) -> float:
+    """The side of a *working pixel*, one of a copy with about `pixels`, in the picture's own."""
     area = max(shape[0] * shape[1], max(shape) ** 2 / _MAX_ASPECT)
-    return float(max(1 / _MAX_ZOOM, np.sqrt(area / pixels)))
+    return float(max(1 / MAX_ZOOM, np.sqrt(area / pixels)))
 
 
 def render(picture: np.ndarray, views: Iterable[View]) -> Iterator[Rendered]:
@@ -65,19 +67,8 @@ def render(picture: np.ndarray, views: Iterable[View]) -> Iterator[Rendered]:
                 yield Rendered(view, canvas, (unzoom @ unturn @ unsqueeze)[:2])
 
 
-def rotations(angles: np.ndarray) -> np.ndarray:
-    """A 2 x 2 matrix for each angle."""
-    cos, sin = np.cos(angles), np.sin(angles)
-    return np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
-
-
-def inverses(matrices: np.ndarray) -> np.ndarray:
-    """The inverse of each 2 x 2 matrix, some ten times faster than by LAPACK."""
-    a, b, c, d = matrices.reshape(-1, 4).T
-    return (np.array([d, -b, -c, a]) / (a * d - b * c)).T.reshape(-1, 2, 2)
-
-
 def _resized(picture: np.ndarray, across: float, down: float) -> tuple[np.ndarray, np.ndarray]:
+    """The picture stretched by these factors, and the 3 x 3 map that undoes that."""
     height, width = picture.shape
     size = max(1, round(width * across)), max(1, round(height * down))
     method = cv2.INTER_AREA if min(across, down) < 1 else cv2.INTER_CUBIC
@@ -87,7 +78,7 @@ def _resized(picture: np.ndarray, across: float, down: float) -> tuple[np.ndarra
 
 
 def _turned(picture: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
-    """The whole picture, turned so that the direction `degrees` lies along x."""
+    """The whole picture, turned so that the direction `degrees` lies along x, and the map back."""
     forward = np.eye(3)
     if not degrees:
         return picture, forward

@@ -6,7 +6,7 @@ from skimage import data as bundled
 
 import qfr
 from qfr.matching import candidates, conflict_graph, labelled_graph
-from qfr.matching.images.views import rotations
+from qfr.matching.images.geometry import rotations
 from tests.keypoints import paired, scattered
 from tests.photographs import correct, turn, warped
 

@@ -4,7 +4,7 @@ import pytest
 from skimage import data as bundled
 
 import qfr
-from qfr.matching import labelled_graph
+from qfr.matching import LabelledGraph, describe, labelled_graph
 from tests.photographs import correct, turn, warped
 
 PICTURE = bundled.camera()[::2, ::2]
@@ -44,9 +44,26 @@ def test_bare_positions_and_affine_frames():
         ((np.zeros((3, 4)), np.eye(3)), "no positive size"),
         ((np.ones((3, 4)), np.ones((3, 7))), "differ in length: 3 and 7"),
         ((np.ones((3, 4)), None), "descriptors"),
+        ((3, np.eye(3)), "a list or an array, not int"),
+        ((np.ones((100_001, 4)), np.eye(3)), "past the limit of 100,000"),
         (PICTURE[:60, :200], "cannot be compared"),
     ],
 )
 def test_bad_keypoints_are_refused(second, message):
     with pytest.raises(qfr.InputError, match=message):
         qfr.match_images((np.ones((3, 4)), np.eye(3)), second)
+
+
+def test_binary_descriptors_must_be_bytes():
+    with pytest.raises(qfr.InputError, match="bytes from 0 to 255"):
+        LabelledGraph.from_keypoints(np.eye(2), [[0.5], [300]], binary=True)
+
+
+def test_keypoints_have_no_patches_to_describe():
+    with pytest.raises(qfr.InputError, match="no patches"):
+        describe(LabelledGraph.from_keypoints(np.eye(2), np.eye(2)).points)
+
+
+def test_two_bare_points_are_too_few_to_suggest_a_turn():
+    side = 50 * np.eye(2), np.eye(2)
+    assert len(qfr.match_images(side, side, "exact").value) == 2

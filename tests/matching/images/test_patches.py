@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qfr.matching.images.patches import PATCH, align, grid
+from qfr.matching.images.patches import PATCH, PATCH_REACH, align, grid
 
 SEEDS = st.integers(0, 10**6)
 
@@ -10,13 +10,11 @@ SEEDS = st.integers(0, 10**6)
 @given(SEEDS)
 def test_alignment_recovers_a_small_affine_map(seed):
     rng = np.random.default_rng(seed)
-    waves, truth = (
-        rng.normal(0, 0.5, (20, 2)),
-        np.eye(2, 3) + rng.uniform(-1, 1, (2, 3)) * [0.1, 0.1, 0.6],
-    )
+    waves = rng.normal(0, 0.5, (20, 2))
+    truth = np.eye(2, 3) + rng.uniform(-1, 1, (2, 3)) * [0.1, 0.1, 0.6]
     phases = rng.uniform(0, 6, (20, 1))
     first, second = (
         np.sin(waves @ at + phases).sum(axis=0).reshape(1, PATCH, PATCH).astype(np.float32)
-        for at in (truth @ grid(), grid()[:2])
+        for at in (truth @ grid(PATCH, PATCH_REACH), grid(PATCH, PATCH_REACH)[:2])
     )
     np.testing.assert_allclose(align(first, 3 * second + 1)[0], truth, atol=0.06)

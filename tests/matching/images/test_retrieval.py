@@ -4,7 +4,7 @@ from skimage import data as bundled
 
 import qfr
 from qfr.matching import search
-from qfr.matching.images import levels
+from qfr.matching.images import labelled
 from tests.photographs import turn, warped
 
 PICTURE = bundled.camera()[::2, ::2] / 255
@@ -12,13 +12,13 @@ COINS = bundled.coins()[::2, ::2] / 255
 
 
 def test_search_ranks_the_pictures_and_finds_no_features_twice(monkeypatch):
-    searched, real = [], levels.graph_of
+    searched, real = [], labelled.graph_of
 
     def graph_of(picture, views, descriptor):
         searched.append((picture.tobytes(), views))
         return real(picture, views, descriptor)
 
-    monkeypatch.setattr(levels, "graph_of", graph_of)
+    monkeypatch.setattr(labelled, "graph_of", graph_of)
     query = PICTURE[20:180, 60:200]
     steep = warped(query, turn(query.shape, 40, squeeze=2.6))
     pictures = [steep, COINS, np.rot90(query), np.zeros((9, 9))]

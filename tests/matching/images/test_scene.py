@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from skimage import data as bundled
 
 import qfr
-from qfr.matching.images.views import rotations
+from qfr.matching.images.geometry import rotations
 from tests.keypoints import scattered
 from tests.photographs import correct, epipolar_error, on_object, posters_in_depth
 
@@ -32,6 +32,7 @@ def test_objects_that_moved_separately_are_all_matched_and_strays_are_not(seed):
     assert kept[0] >= 68 and kept[1] >= 23 and kept[2] <= 3
     assert (result.details["surfaces"], result.details["same_object"]) == (2, True)
     assert not result.graph.adjacency[np.ix_(result.chosen, result.chosen)].any()
+    assert "the largest surface's matches" in result.odds
     assert matched(*sides, consistency="paper").details["surfaces"] == 1
 
 
