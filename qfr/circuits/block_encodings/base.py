@@ -101,7 +101,8 @@ class BlockEncoding(Operator):
         """
         encoding = cls.__new__(cls)
         if not design.scale:
-            # The block is zero, so any scale is right, and a small one needs the fewest queries.
+            # The block is zero, so any scale is right, and one well below the shift keeps zero far
+            # from the interval. A solve then needs two queries, and not thousands.
             design = replace(design, scale=abs(design.shift) / 64 or 1.0)
         encoding._hold(design, held, stated)
         encoding._key = key

@@ -6,7 +6,8 @@ from scipy.sparse import csgraph
 
 # About a tenth of a second for a device's width, which is little beside the simulation.
 _MOVES_PER_QUBIT = 20_000
-# A move exchanges two qubits that are at most this far apart.
+# A move exchanges two qubits that are at most this far apart. With neighbours alone, or any two,
+# a tree's couplings end about 8% longer.
 _REACH = 8
 
 

@@ -21,7 +21,8 @@ from qfr.execution.aer import native
 
 #: The widest state that is copied only to save time. It takes 256 MiB.
 MAX_COPIED_QUBITS = 24
-# A state is padded with at most this many new qubits before Aer goes on from it.
+# A state is padded with at most this many new qubits before Aer goes on from it. Past that, it is
+# quicker to hand Aer the small state alone.
 _MAX_PADDING_QUBITS = 3
 _ADVICE = "use a smaller input or fewer clock qubits, or relax tol"
 # The latest first stage: its backend and conditions, its gates, and the wires and state that it
@@ -94,7 +95,6 @@ class Stages:
         program = native.NativeProgram(self.method, len(wires))
         size = np.sqrt(np.vdot(self.state, self.state).real)
         if self.wires and size:
-            # Aer takes a whole state far faster for each amplitude, but that must be padded first.
             if len(wires) - len(self.wires) > _MAX_PADDING_QUBITS:
                 program.add(native.initialize(self.state / size), self.wires)
             else:

@@ -16,7 +16,8 @@ from qfr.execution.aer.shortcuts.base import LOADED, PIECE_QUBITS, Piece, Plan, 
 from qfr.execution.aer.shortcuts.queries import require_time
 from qfr.execution.aer.stages import Stages, touched
 
-# On fewer qubits than this, Aer runs an encoding's or a clock's own gates in milliseconds.
+# On fewer qubits than this, Aer runs an encoding's or a clock's own gates in milliseconds, and a
+# shortcut with its piece would take longer.
 _MIN_QUBITS = 15
 _ALLOWED = ContextVar("shortcuts", default=True)
 
