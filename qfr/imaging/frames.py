@@ -15,11 +15,11 @@ from qfr.errors import InputError, about
 from qfr.imaging.pictures import as_picture
 from qfr.io.files import PathLike
 from qfr.io.layout import Layout
-from qfr.io.notes import counted, note, sized
+from qfr.io.notes import counted, note, shape_text
 from qfr.io.pictures.pixels import require_pixels
 from qfr.io.pictures.reader import read_events, read_stack
 
-# No camera is this much longer than wide, and a table of events nearly always is.
+# No camera's frame is this much longer than wide, and a table of events nearly always is.
 _MAX_ASPECT = 8
 # The darkest hundredth of a scene, as a share of its mean, is rarely above these. Frames are
 # held to the lower one, as adding them up adds up the camera's bias. The manual states both.
@@ -80,11 +80,11 @@ def read_picture(
         with about(path):
             counts = listed[:, 2] if listed.shape[1] > 2 else None
             picture = bin_events(listed[:, :2], shape, counts=counts)
-        note(path, f"{counted(len(listed), 'event')} on {sized(picture.shape)} pixels", *notes)
+        note(path, f"{counted(len(listed), 'event')} on {shape_text(picture.shape)} pixels", *notes)
         return picture
     if shape is not None:
         raise InputError("shape is for a list of events (events=True, --events)")
-    level: Any = dark
+    level: Any = 0 if dark is None else dark
     if isinstance(dark, str | Path):
         # Dark frames come from the same program, so a table of them is laid out alike.
         same_kind = Path(dark).suffix == Path(path).suffix
@@ -96,10 +96,10 @@ def read_picture(
             name = "the picture (give dark=0 or --dark 0 to clip it)"
             picture = as_picture(stack.sum(axis=0), name)
         else:
-            picture = sum_frames(stack, dark=0 if level is None else level, threshold=threshold)
+            picture = sum_frames(stack, dark=level, threshold=threshold)
         require_plausible(picture, "the picture", frames=len(stack), biased=dark is None)
     summed = [f"the sum of {len(stack)} frames"] if len(stack) > 1 else []
-    note(path, f"{sized(picture.shape)} picture", *summed)
+    note(path, f"{shape_text(picture.shape)} picture", *summed)
     return picture.astype(float)
 
 
@@ -172,8 +172,8 @@ def bin_events(
             f"the events reach x={across - 1} and y={down - 1}, outside {height}x{width} pixels"
         )
     require_pixels(height * width)
-    pixels = (places @ (1, width)).astype(int)
-    return np.bincount(pixels, weights, height * width).reshape(height, width)
+    x, y = places.astype(int).T
+    return np.bincount(y * width + x, weights, height * width).reshape(height, width)
 
 
 @explicit
@@ -207,14 +207,15 @@ def require_plausible(
             f"{name} has shape {values.shape}, like a table of events or signals. For events, "
             "give events=True (--events) or use bin_events; for bucket signals, use reconstruct"
         )
-    step = max(1, min(values.shape) // 128)  # a sample is enough, and quicker for a photograph
+    # A sample of about 128 pixels a side is enough, and much quicker for a photograph.
+    step = max(1, min(values.shape) // 128)
     sample = values[::step, ::step]
-    floor, mean = np.percentile(sample, 1), sample.mean()
-    highest = _MAX_DARK_SHARE if frames == 1 else _MAX_DARK_SHARE_OF_FRAMES
-    if biased and np.ptp(sample) and floor > highest * mean > 0:
+    darkest, mean = np.percentile(sample, 1), sample.mean()
+    max_share = _MAX_DARK_SHARE if frames == 1 else _MAX_DARK_SHARE_OF_FRAMES
+    if biased and np.ptp(sample) and mean > 0 and darkest > max_share * mean:
         each = " a frame" if frames > 1 else ""
         raise InputError(
-            f"{name} has almost no contrast: its darkest pixels are at {floor / frames:.4g}"
-            f"{each}, {floor / mean:.0%} of its mean, as with a camera's "
+            f"{name} has almost no contrast: its darkest pixels are at {darkest / frames:.4g}"
+            f"{each}, {darkest / mean:.0%} of its mean, as with a camera's "
             "bias. Give the dark level (dark, --dark), or 0 if there is none"
         )

@@ -18,7 +18,7 @@ from qfr._util.validation import MAX_ENTRIES, as_array, as_choice, as_count, as_
 from qfr.errors import InputError
 from qfr.imaging.pictures import as_picture
 
-#: Counts stay exact as floats up to 9e15.
+#: The most photons in an exposure. Counts stay exact as floats only up to 9e15.
 MAX_PHOTONS = 1e15
 METHODS = ("ghost", "direct", "interaction-free")
 
@@ -87,7 +87,7 @@ class GhostSetup:
             return self._blurred(picture * (self.photons / picture.sum()))
         if picture.max() > 1:
             raise InputError("with dose, the picture must hold transmissions in [0, 1]")
-        if self._two_ports:
+        if self._two_ports:  # the ports measure the amplitude, so that is what is blurred
             return self._blurred(np.sqrt(picture)) ** 2 * self._full_count(picture.size)
         return self._blurred(picture * self._full_count(picture.size))
 
@@ -145,7 +145,8 @@ class GhostSetup:
             raise InputError(f"the counts have shape {observed.shape}, unlike those of acquire")
         if not self._two_ports:
             return observed - self._stray / observed.size
-        # The ports differ by the amplitude. Their sum is the part of its square that is noise.
+        # The ports' means differ by 2 d sqrt(T), for d = `_full_count` and a transmission T. Noise
+        # adds its variance to the square of that difference, and their sum estimates the variance.
         bright, dark = observed
         return ((bright - dark) ** 2 - bright - dark) / (4 * self._full_count(bright.size))
 
@@ -179,13 +180,14 @@ class GhostSetup:
             >>> round(GhostSetup(200).predicted_snr([[1, 1]]), 6)
             10.0
         """
-        signal, variance = self.signal(image), self._means(image)
+        signal, means = self.signal(image), self._means(image)
         if self._two_ports:
-            difference, total = variance[0] - variance[1], variance.sum(axis=0)
-            # That of `estimate`, from the moments of the two ports' Poisson counts.
-            variance = (
-                total * (2 * difference**2 + total) / (8 * self._full_count(signal.size) ** 2)
-            )
+            bright, dark = means
+            total, full = bright + dark, self._full_count(signal.size)
+            # The variance of `estimate`, from the moments of the two ports' Poisson counts.
+            variance = total * (2 * (bright - dark) ** 2 + total) / (8 * full**2)
+        else:
+            variance = means
         return float(np.linalg.norm(signal) / np.sqrt(variance.sum()))
 
     def measured_snr(self, image: ArrayLike, counts: ArrayLike) -> float:
@@ -210,10 +212,12 @@ class GhostSetup:
 
     @property
     def _two_ports(self) -> bool:
+        """Whether an exposure is two pictures, from an interferometer's bright and dark ports."""
         return self.method == "interaction-free"
 
     @property
     def _stray(self) -> float:
+        """The background counts that the gate lets in, over the whole picture."""
         return self.background * (1 if self.method == "direct" else self.gate)
 
     def _full_count(self, pixels: int) -> float:
@@ -229,6 +233,7 @@ class GhostSetup:
         return gaussian_filter(values, self.blur)
 
     def _means(self, image: ArrayLike) -> np.ndarray:
+        """The expected counts of an exposure, with its background."""
         signal = self.signal(image)
         if self._two_ports:
             # The empty arm carries as many photons as the object's, and they never meet it.

@@ -20,7 +20,8 @@ _MIN_ROUGHNESS_RATIO = 1.5
 # noise turns some scans along each axis into "sequency-1d".
 _MIN_SEQUENCY_RATIO = 1.15
 # The first pattern is all lit. Of its signal, the other 0/1 patterns pass a half on average, and
-# +1/-1 patterns none. A mean above this share marks a 0/1 scan.
+# +1/-1 patterns none. A mean above this share marks a 0/1 scan. Closer to a half, shot noise or
+# too high a dark level hides such a scan. Closer to 0, a +1/-1 scan with an offset passes for one.
 _MIN_MEAN_SHARE_OF_0_1_SCAN = 0.4
 # Fewer pixels than this do not show a picture's range, so none of them can be called a spike.
 _MIN_PIXELS_FOR_SPIKE = 16

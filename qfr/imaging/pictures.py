@@ -24,6 +24,7 @@ def as_picture(image: ArrayLike, name: str, *, lit: bool = False) -> np.ndarray:
 
 def as_grey(image: ArrayLike, name: str) -> np.ndarray:
     """A grey picture, or the luma of an RGB or RGBA one."""
+    # An array's size is checked before it is copied. A list has no shape.
     require_pixels(math.prod(getattr(image, "shape", ())[:2]))
     array = as_array(image, name, real=True)
     return as_picture(luma(array) if is_colour(array) else array, name)

@@ -1,4 +1,8 @@
-"""Single-pixel imaging: a picture from known patterns and the bucket signal behind each."""
+"""Single-pixel imaging: a picture from known patterns and the bucket signal behind each.
+
+The public calls check their input here. `hadamard` inverts a whole Hadamard scan, and `inversion`
+fits a picture to any other patterns.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,9 @@ from qfr.imaging.pictures import as_picture
 METHODS = ("hadamard", "compressive", "least-squares", "differential", "correlation")
 #: The patterns have side^4 entries: 17 million here.
 MAX_HADAMARD_SIDE = 64
-# Noise leaves less than this below zero, as a share of what is above, once a picture is blurred.
+# A picture is raised if, once blurred, its negative values add up to more than this share of its
+# positive ones. Never raising it erases the dark half of a scan that has lost its mean level.
+# Always raising it puts a veil over the black background of a noisy one.
 _MAX_NEGATIVE_SHARE = 0.1
 _ORDER_ASSUMED = (
     "the signals do not show the scan's order, as no order gives a clearly smoother picture than "
@@ -98,7 +104,7 @@ def reconstruct_in_order(
         raise InputError("order is for a Hadamard scan that comes without its patterns")
     else:
         picture = _from_patterns(patterns, _as_vector(signals), method, shape)
-    return picture if signed else _non_negative(picture), order
+    return (picture if signed else _non_negative(picture)), order
 
 
 @explicit
@@ -156,11 +162,13 @@ def hadamard_patterns(side: int, *, coarse_first: bool = False) -> np.ndarray:
     if side.bit_count() != 1:
         raise InputError(f"side must be a power of two, not {side}")
     index = np.arange(side**2, dtype=np.uint16)
+    # Sylvester's matrix is +1 where the row's and the column's numbers share an even count of bits.
     patterns = (1 - np.bitwise_count(index[:, None] & index) % 2).reshape(-1, side, side)
     if not coarse_first:
         return patterns
-    edges = np.count_nonzero(np.diff([patterns[:, 0], patterns[:, :, 0]]), axis=(0, 2))
-    return patterns[np.argsort(edges, kind="stable")]
+    top_rows, left_columns = patterns[:, 0], patterns[:, :, 0]
+    stripes = np.count_nonzero(np.diff([top_rows, left_columns]), axis=(0, 2))
+    return patterns[np.argsort(stripes, kind="stable")]
 
 
 @explicit
@@ -204,28 +212,30 @@ def _from_whole_scan(
     signals: np.ndarray, shape: tuple[int, int] | None, order: str | None
 ) -> tuple[np.ndarray, str | None]:
     """What `invert_scan` gives, for signals as a square table, two columns or a vector."""
-    if signals.ndim == 2 and signals.shape == tuple(shape or (len(signals),) * 2):
-        return invert_scan(signals.ravel(), signals.shape, order, table=True)
-    if signals.ndim == 2 and signals.shape[1] == 2 < len(signals):  # the columns H+ and H-
-        signals = signals[:, 0] - signals[:, 1]
+    if signals.ndim == 2:
+        height, width = signals.shape
+        if signals.shape == tuple(shape or (height, height)):
+            return invert_scan(signals.ravel(), signals.shape, order, table=True)
+        if width == 2 and height > 2:  # the signals of the patterns, and of their complements
+            signals = signals[:, 0] - signals[:, 1]
     signals = _as_vector(signals)
-    # A square picture has a power of four pixels, so twice that many signals are a split scan.
+    # A split scan has two signals for each pixel. With no `shape`, the picture is square.
     half = len(signals) // 2
-    split = half > 0 and half == (math.prod(shape) if shape else math.isqrt(half) ** 2)
-    return invert_scan(signals, _shape(half if split else len(signals), shape), order)
+    is_split = half > 0 and half == (math.prod(shape) if shape else math.isqrt(half) ** 2)
+    return invert_scan(signals, _picture_shape(half if is_split else len(signals), shape), order)
 
 
 def _from_patterns(
     patterns: ArrayLike, signals: np.ndarray, method: str | None, shape: tuple[int, int] | None
 ) -> np.ndarray:
     stack = as_array(patterns, "patterns", real=True)
-    if stack.ndim == 3 and len(stack) != len(signals) == stack.shape[-1]:
+    if stack.ndim == 3 and len(stack) != len(signals) and stack.shape[-1] == len(signals):
         # MATLAB stacks patterns along the last axis.
         stack = np.moveaxis(stack, -1, 0)
     if stack.ndim not in (2, 3) or len(stack) != len(signals):
         raise InputError(f"there are {len(signals)} buckets, and patterns of shape {stack.shape}")
     rows = stack.reshape(len(stack), -1)
-    sides = _shape(rows.shape[1], shape) if stack.ndim == 2 else stack.shape[1:]
+    sides = _picture_shape(rows.shape[1], shape) if stack.ndim == 2 else stack.shape[1:]
     if shape is not None and tuple(shape) != sides:
         raise InputError(f"the patterns have shape {sides}, and not {tuple(shape)}")
     if method in (None, "hadamard"):
@@ -242,7 +252,7 @@ def _from_patterns(
         signals = signals - totals * signals.mean() / totals.mean()
     if method in ("correlation", "differential"):
         return ((signals - signals.mean()) @ rows / len(rows)).reshape(sides)
-    from qfr.imaging.inversion import PatternSystem
+    from qfr.imaging.inversion import PatternSystem  # which imports much of SciPy
 
     system = PatternSystem(rows, signals, sides)
     return system.least_squares() if method == "least-squares" else system.total_variation()
@@ -253,8 +263,9 @@ def _non_negative(picture: np.ndarray) -> np.ndarray:
 
     Broad negative parts mean that the scan lost the mean level, and clipping would erase them.
     """
-    if picture.min() < -1e-9 * picture.max():
-        # Four passes each way blur by one pixel. SciPy's filter would be slow to import.
+    if picture.min() < -1e-9 * picture.max():  # more than rounding
+        # Averaging neighbours four times along each axis is a Gaussian blur of about one pixel.
+        # The transpose alternates the axes. SciPy's filter would be slow to import.
         blurred = np.pad(picture, 2, "symmetric")
         for _ in range(8):
             blurred = (blurred[1:] + blurred[:-1]).T / 2
@@ -263,7 +274,7 @@ def _non_negative(picture: np.ndarray) -> np.ndarray:
     return np.maximum(picture, 0)
 
 
-def _shape(pixels: int, given: tuple[int, int] | None) -> tuple[int, ...]:
+def _picture_shape(pixels: int, given: tuple[int, int] | None) -> tuple[int, ...]:
     sides = (math.isqrt(pixels),) * 2 if given is None else tuple(given)
     if len(sides) != 2 or min(sides) < 1 or math.prod(sides) != pixels:
         raise InputError(f"{pixels} pixels do not make a picture of shape {sides}; give shape")

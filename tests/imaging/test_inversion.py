@@ -75,3 +75,12 @@ def test_smooth_and_sharp_pictures_keep_their_quality(name, expected):
     patterns = np.random.default_rng(0).integers(0, 2, (256, 32, 32))
     found = reconstruct(patterns, bucket_signals(picture, patterns))
     assert decibels(found, picture) == pytest.approx(expected, abs=0.3)
+
+
+def test_a_few_exact_signals_are_given_no_offset():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        picture, patterns = rng.random((2, 2)) + 0.2, rng.integers(0, 2, (6, 4))
+        if np.linalg.matrix_rank(patterns) == 4:
+            found = reconstruct(patterns, patterns @ picture.ravel(), "least-squares")
+            np.testing.assert_allclose(found, picture, atol=0.01)
