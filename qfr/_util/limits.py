@@ -7,11 +7,11 @@ import psutil
 
 from qfr.errors import InputError
 
-#: A state vector takes 16 GiB at this width.
+#: The widest state vector, which takes 16 GiB.
 MAX_QUBITS = 30
-#: Of a QUBO or a graph, which are held as dense matrices.
+#: The most variables of a QUBO, or vertices of a graph. Both are held as dense matrices.
 MAX_VARIABLES = 5000
-#: Of a quadratic assignment problem.
+#: The most nodes of a quadratic assignment problem.
 MAX_NODES = 1000
 # The state itself, and as much again for what is read out of it.
 _BYTES_PER_AMPLITUDE = 32
@@ -19,8 +19,11 @@ _BYTES_PER_AMPLITUDE = 32
 _BYTES_PER_SHOT = 100
 # Looking up the free memory takes longer than much small work, so this much is taken for granted.
 _ALWAYS_FREE = 2**27
+# A container's limit is that of a Linux control group. The first path lists this process's
+# groups, and the second has a folder for each group.
 _OWN_GROUPS, _GROUP_MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# For versions 2 and 1: the limit, the use, and the parts of it that are cache and would be freed.
+# By a group's controller, which is "" in version 2 and "memory" in version 1: the files of its
+# limit and its use, and the entries of memory.stat that count cache, which would be freed.
 _GROUP_FILES = {
     "": ("memory.max", "memory.current", ("inactive_file", "active_file")),
     "memory": (
@@ -34,7 +37,7 @@ _GROUP_FILES = {
 def memory_available() -> int:
     """Bytes that this process can still take."""
     available = min([int(psutil.virtual_memory().available), *_container_room()])
-    if hasattr(psutil, "RLIMIT_AS"):
+    if hasattr(psutil, "RLIMIT_AS"):  # a cap on the address space, as from ulimit -v
         process = psutil.Process()
         cap = process.rlimit(psutil.RLIMIT_AS)[0]
         if cap != psutil.RLIM_INFINITY:
@@ -80,9 +83,9 @@ def require_shots(shots: int) -> None:
 def describe_state(qubits: int, copies: float = 1) -> str:
     """The size of a state, for messages."""
     # Past 60 qubits the figure would say nothing more, and in the end overflow.
-    size = copies * _BYTES_PER_AMPLITUDE * 2.0 ** (min(qubits, 60) - 30)
+    gib = copies * _BYTES_PER_AMPLITUDE * 2.0 ** min(qubits, 60) / 2**30
     over = "over " if qubits > 60 else ""
-    return f"{qubits} qubits and {over}{size:,.1f} GiB of memory"
+    return f"{qubits} qubits and {over}{gib:,.1f} GiB of memory"
 
 
 def require_qubits(qubits: int, advice: str, copies: float = 1) -> None:

@@ -8,15 +8,18 @@ import numpy as np
 def norm(array: np.ndarray, axis: int | None = None) -> Any:
     """The Euclidean norm, safe where squaring would overflow or underflow."""
     magnitudes = np.abs(array).astype(float)
-    return np.hypot.reduce(magnitudes.ravel() if axis is None else magnitudes, axis=axis or 0)
+    if axis is None:
+        return np.hypot.reduce(magnitudes.ravel())
+    return np.hypot.reduce(magnitudes, axis=axis)
 
 
 def times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """rows @ matrix, over the last axis. NumPy would make a real matrix complex: twice the work."""
+    """`rows @ matrix`, in half of NumPy's work where the rows are complex and the matrix real."""
     flat = rows.reshape(int(np.prod(rows.shape[:-1])), len(matrix))
     if np.isrealobj(flat) or (np.iscomplexobj(matrix) and matrix.imag.any()):
         product = flat @ matrix
     else:
+        # NumPy would make the matrix complex. The copy makes its real part contiguous for BLAS.
         parts = np.concatenate([flat.real, flat.imag]) @ matrix.real.copy("K")
         product = np.empty((len(flat), matrix.shape[1]), complex)
         product.real, product.imag = parts[: len(flat)], parts[len(flat) :]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
-#: Environment variables, which count only if they are set before the libraries load.
+#: Environment variables that limit threads. They count only if set before the libraries load.
 ONE_BLAS_THREAD = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
@@ -25,23 +25,23 @@ def process_pool(workers: int) -> Iterator[Executor]:
     """Processes of one thread each, which end with the block, or with this process if it dies."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(workers, env=ONE_THREAD, initializer=_follow, initargs=[os.getpid()])
+    pool = ProcessPoolExecutor(workers, env=ONE_THREAD, initializer=_watch, initargs=[os.getpid()])
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and exit when it is gone."""
+def _watch(parent: int) -> None:
+    """In a worker: leave Ctrl-C to the parent process, and exit when that is gone."""
     import signal
     import threading
 
     import psutil
 
-    def watch() -> None:
+    def exit_with_parent() -> None:
         psutil.wait_procs([psutil.Process(parent)])
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -1,11 +1,11 @@
-"""How long computations report their progress."""
+"""The callback through which a long computation reports its progress."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
+#: Called with a stage's name, the items done and the items in all.
 Progress = Callable[[str, int, int], None]
-"""Called with a stage's name, the items done and the items in all."""
 
 
 def silent(stage: str, done: int, total: int) -> None:

@@ -12,12 +12,13 @@ import numpy as np
 from qfr._util.limits import require_memory
 from qfr.errors import InputError
 
-#: A GiB of float64.
+#: The most entries of an array: a GiB of float64.
 MAX_ENTRIES = 2**27
-#: A float64 copy, and one more for working on it.
+#: The memory for an entry: a float64 copy, and one more for working on it.
 BYTES_PER_ENTRY = 16
+# Where `as_seed` draws fresh seeds from inside `seeds_from`. None is the system's randomness.
 _SEEDS: ContextVar[np.random.Generator | None] = ContextVar("seeds", default=None)
-#: Beside the largest entry, this much of a part that should be absent is taken for rounding.
+#: What should be zero, like an imaginary part, is rounding below this share of the largest entry.
 NEGLIGIBLE = 1e-11
 
 
@@ -29,7 +30,7 @@ def as_array(value: Any, name: str, *, real: bool = False) -> np.ndarray:
     require_unmasked(value, name)
     try:
         given = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
-        if given.dtype.kind not in "biufcO":
+        if given.dtype.kind not in "biufcO":  # any kind of number, or Python objects
             raise TypeError(given.dtype)
         array = given.astype(complex if given.dtype.kind in "cO" else float)
     except (TypeError, ValueError, OverflowError) as error:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from qfr.cli.options import Json, Seed
 from qfr.cli.output import finish
-from qfr.cli.reading import CameraOptions, TableOptions, sides
+from qfr.cli.reading import CameraOptions, TableOptions, parse_shape
 from qfr.errors import InputError, about
 from qfr.io.notes import note
 
@@ -18,12 +18,12 @@ def ghost(
     picture: Path,
     out: Out,
     photons: Annotated[float | None, Option(help="Expected counts from the object.")] = None,
-    dose: Annotated[float | None, Option(help="Photons on the object, instead.")] = None,
+    dose: Annotated[float | None, Option(help="Photons on the object, not --photons.")] = None,
     method: Annotated[str, Option(help="ghost, direct or interaction-free.")] = "ghost",
-    efficiency: Annotated[float, Option(help="The camera's; acts on --dose.")] = 1.0,
+    efficiency: Annotated[float, Option(help="The camera's efficiency, with --dose.")] = 1.0,
     trigger: Annotated[float, Option(help="The trigger detector's efficiency.")] = 1.0,
     background: Annotated[float, Option(help="Stray counts with the camera open.")] = 0.0,
-    gate: Annotated[float, Option(help="Share of the time that triggering opens it.")] = 1.0,
+    gate: Annotated[float, Option(help="Share of the time that the camera is open.")] = 1.0,
     blur: Annotated[float, Option(help="Pair correlation width, in pixels.")] = 0.0,
     seed: Seed = None,
     as_json: Json = False,
@@ -59,7 +59,7 @@ def frames(
     """Add up a camera's frames or events into one picture."""
     from qfr.io.pictures.writer import picture_format
 
-    picture_format(out)
+    picture_format(out)  # refuses a bad destination before the work
     return _save(camera.read(source), out, as_json)
 
 
@@ -91,7 +91,7 @@ def reconstruct(
     from qfr.io.pictures.writer import picture_format
     from qfr.io.scans import read_scan, read_whole_scan
 
-    picture_format(out)
+    picture_format(out)  # refuses a bad destination before the work
     if method == "haar" or levels is not None:
         if levels is None or patterns or shape or order or method not in (None, "haar"):
             raise InputError(
@@ -106,7 +106,8 @@ def reconstruct(
     else:
         stack, signals = None, read_whole_scan(buckets, reading.keywords)
     with about(buckets):
-        picture, order = reconstruct_in_order(stack, signals, method, sides(shape), order, signed)
+        sides = parse_shape(shape)
+        picture, order = reconstruct_in_order(stack, signals, method, sides, order, signed)
     if order:
         note(f"a Hadamard scan in {order} order")
     return _save(picture, out, as_json, order=order)
@@ -117,4 +118,4 @@ def _save(picture: Any, out: Path, as_json: bool, **details: Any) -> int:
 
     write_image(out, picture)
     document = {"out": str(out), "shape": picture.shape} | details
-    return finish(document, as_json, "{}: {} by {} pixels".format(out, *picture.shape))
+    return finish(document, as_json, f"{out}: {picture.shape[0]} by {picture.shape[1]} pixels")

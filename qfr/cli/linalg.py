@@ -13,8 +13,9 @@ from qfr.errors import about
 if TYPE_CHECKING:
     from qfr.result import Result
 
-# A longer answer is cut short on the screen. --json gives all of it.
+# An answer of more entries is cut short on the screen. --json gives all of it.
 _MAX_SHOWN = 4096
+# The width of the column of names, such as "reference", before the values.
 _INDENT = " " * 11
 Matrix = Annotated[Path, Argument(help="A table, or a .mtx, .npy, .npz, .mat or HDF5 file.")]
 ClockBits = Annotated[int | None, Option(help="Clock qubits, instead of what --tol needs.")]
@@ -100,11 +101,12 @@ def _compute(
     matrices: list[Any] = []
 
     def is_right_hand_side(shape: tuple[int, ...]) -> bool:
+        """Whether b has as many rows as A, or is one row of that length."""
         size = matrices[0].shape[:1]
         return shape[:1] == size or shape == (1, *size)
 
     for path, options in zip(paths, reading.each(paths), strict=True):
-        if routine == "solve" and matrices:
+        if routine == "solve" and matrices:  # A has been read, so this is b
             options |= {"fits": is_right_hand_side, "column": True}
         else:
             options |= {"fits": is_square, "sparse": routine != "trace"}
@@ -119,13 +121,15 @@ def _text(result: "Result") -> str:
     import numpy as np
 
     def row(name: str, value: Any) -> str:
-        text = np.array2string(np.asarray(value), 100, 8, prefix=_INDENT, threshold=_MAX_SHOWN)
+        text = np.array2string(
+            np.asarray(value), max_line_width=100, precision=8, prefix=_INDENT, threshold=_MAX_SHOWN
+        )
         return name.ljust(len(_INDENT)) + text
 
     numbers = {"value": result.value, "stderr": result.stderr, "reference": result.reference}
     lines = [row(name, value) for name, value in numbers.items() if value is not None]
     if remark := result.details.get("stderr_note"):
-        lines.insert(2, _INDENT + remark)
+        lines.insert(2, _INDENT + remark)  # below the line of stderr
     check = f"\n{_INDENT}".join(filter(None, [*result.verdict.split("; "), result.reason]))
     cost, source = result.resources, result.provenance
     circuits = f"{cost.runs}, of up to {cost.qubits} qubits ({source.backend}, {source.readout})"

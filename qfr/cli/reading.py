@@ -48,13 +48,13 @@ class TableOptions:
         for name, values in vars(self).items():
             if not values:
                 continue
-            takers = list(range(len(paths)))
+            receivers = list(range(len(paths)))  # the files that get a value
             if len(values) != len(paths):
                 # If no file can take it, each gets it, and its reader says why not.
-                takers = [at for at in takers if _applies(name, paths[at])] or takers
-            if len(values) not in (1, len(takers)):
+                receivers = [at for at in receivers if _applies(name, paths[at])] or receivers
+            if len(values) not in (1, len(receivers)):
                 raise InputError(f"give --{name} once, or once for each file")
-            for at, value in zip(takers, cycle(values)):
+            for at, value in zip(receivers, cycle(values)):  # a single value is repeated
                 found[at][name] = value
         return found
 
@@ -87,15 +87,16 @@ class CameraOptions:
         from qfr.imaging import read_picture
         from qfr.io.tables.cells import parse_number
 
-        keywords: dict[str, Any] = vars(self) | {"shape": sides(self.shape)}
+        keywords: dict[str, Any] = vars(self) | {"shape": parse_shape(self.shape)}
         keywords["threshold"] = keywords.pop("frame_threshold")
+        # --dark is a number, or else the name of a file.
         if self.dark and (level := parse_number(self.dark)) is not None:
             keywords["dark"] = level
         return read_picture(path, **keywords)
 
 
-def sides(shape: str | None) -> tuple[int, int] | None:
-    """The height and width in an option such as 48x64."""
+def parse_shape(shape: str | None) -> tuple[int, int] | None:
+    """The height and width in an option such as 48x64, or 48 for a square."""
     if shape is None:
         return None
     if not (found := re.fullmatch(r"(\d{1,9})(?:[x,](\d{1,9}))?", shape.lower())):
@@ -113,7 +114,7 @@ def _applies(option: str, path: Path) -> bool:
     """Whether the file can take the option. One that is missing is left to its reader to refuse."""
     from qfr.io.arrays import format_of
     from qfr.io.files import reading
-    from qfr.io.layout import OPTIONS
+    from qfr.io.layout import OPTIONS_BY_FORMAT
     from qfr.io.pictures.reader import PICTURE_SUFFIX
 
     if path.is_dir() or PICTURE_SUFFIX.fullmatch(path.suffix):
@@ -121,4 +122,4 @@ def _applies(option: str, path: Path) -> bool:
     if option == "format" or not path.is_file():
         return True
     with reading(path) as file:
-        return option in OPTIONS.get(format_of(file), ())
+        return option in OPTIONS_BY_FORMAT.get(format_of(file), ())

@@ -1,4 +1,8 @@
-"""What qfr stores with arrays in it: one .npz file with a JSON header, which needs no pickle."""
+"""The container of qfr's stored files that hold arrays: an .npz file with a JSON header.
+
+`write_arrays` stores named arrays, and `write_archive` any nesting of values on top of that.
+Neither needs pickle.
+"""
 
 import json
 import math
@@ -17,7 +21,7 @@ from qfr.io.files import PathLike, reading, replacing, require_version
 
 Arrays = dict[str, np.ndarray]
 
-# Deflate can do no better, so a larger stated size is damage.
+# The best ratio that zip's compression can reach. A member that claims more is damaged.
 _MAX_COMPRESSION = 1032
 # What unpacking a damaged archive raises, and what using an inconsistent content does.
 _UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
@@ -39,11 +43,14 @@ def write_arrays(
 
 @contextmanager
 def read_arrays(path: PathLike, name: str, newest: int) -> Iterator[tuple[dict, Arrays]]:
-    """What `write_arrays` was given. If the block cannot make sense of it, it is damaged."""
+    """The header and arrays that `write_arrays` stored, in a version up to `newest`.
+
+    An error such as a KeyError inside the caller's `with` block is reported as damage to the file.
+    """
     with reading(path) as file:
         try:
             arrays = _verified_members(file)
-            # UTF-8 bytes or NumPy's UTF-32 text: `json` tells them apart.
+            # A header is UTF-8 bytes or NumPy's UTF-32 text, and `json` tells them apart.
             header = json.loads(arrays.pop("header").tobytes())
             require_version(header, name, newest)
             yield header, arrays
@@ -84,7 +91,10 @@ def _verified_members(file: BinaryIO) -> Arrays:
 
 
 def _encoded(item: Any, arrays: list[np.ndarray]) -> Any:
-    """JSON in which a dictionary of one entry names the type of whatever JSON lacks."""
+    """`item` as JSON, with a type that JSON lacks written as {"type": content}.
+
+    An array is appended to `arrays`, and written as its place there.
+    """
     if isinstance(item, bytes):
         return {"bytes": _encoded(np.frombuffer(item, np.uint8), arrays)}
     if isinstance(item, np.ndarray) and item.dtype.kind != "O":
@@ -105,6 +115,7 @@ def _encoded(item: Any, arrays: list[np.ndarray]) -> Any:
 
 
 def _decoded(item: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    """The inverse of `_encoded`."""
     match item:
         case list():
             return [_decoded(entry, arrays) for entry in item]

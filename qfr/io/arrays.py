@@ -1,4 +1,7 @@
-"""Reading an array of numbers from a file in any format, which is told from the content."""
+"""Reading an array of numbers from a file in any format, which is told from the content.
+
+`read_matrix` is the public call. The readers of keypoints, scans and pictures share `read_table`.
+"""
 
 import re
 import zipfile
@@ -15,7 +18,7 @@ from qfr.io.containers import CONTAINERS, HDF5_SIGNATURE, load_array
 from qfr.io.files import PathLike, library_errors
 from qfr.io.layout import Fits, Layout, read_file
 from qfr.io.matrix_market import BANNER
-from qfr.io.notes import note, sized
+from qfr.io.notes import note, shape_text
 from qfr.io.tables.cells import as_numbers
 from qfr.io.tables.grammar import ParsedTable, named_columns, parse_table
 from qfr.io.tables.sheets import split_text
@@ -66,10 +69,10 @@ def read_matrix(
         [[2.0, 1.0], [1.0, 3.0]]
     """
     layout = Layout(format, delimiter, decimal, header, index, variable)
-    found, notes, *_ = read_table(path, layout, fits, column=column, widest=largest or 0)
+    found, notes, *_ = read_table(path, layout, fits, vector=column, max_columns=largest or 0)
     is_vector = column and found.ndim == 2 and 1 in found.shape
     if sparse and hasattr(found, "tocsr") and not is_vector:
-        note(path, f"{sized(found.shape)} sparse matrix", *notes)
+        note(path, f"{shape_text(found.shape)} sparse matrix", *notes)
         return found.astype(np.result_type(found.dtype, float), copy=False)
     with about(path):
         if largest and found.ndim == 2 and found.shape[1] > largest and not is_vector:
@@ -78,7 +81,7 @@ def read_matrix(
     if is_vector or array.ndim == 1:
         note(path, f"vector of {array.size}", *notes)
         return array.ravel()
-    note(path, f"{sized(array.shape)} {'matrix' if array.ndim == 2 else 'array'}", *notes)
+    note(path, f"{shape_text(array.shape)} {'matrix' if array.ndim == 2 else 'array'}", *notes)
     return array
 
 
@@ -86,15 +89,18 @@ def is_square(shape: tuple[int, ...]) -> bool:
     return len(shape) == 2 and shape[0] == shape[1]
 
 
-def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = ()) -> str:
-    """The `given` format, which may be one of a caller's `more`, or else the one `file` shows."""
+def format_of(file: BinaryIO, given: str | None = None, extra: Collection[str] = ()) -> str:
+    """The format that the user has `given`, or else the one that `file` shows.
+
+    `extra` are formats that only the caller reads, and that the user may give too.
+    """
     if given is not None:
-        return as_choice(given, "format", ("table", "csv", "xlsx", *ARRAY_FORMATS, *more))
+        return as_choice(given, "format", ("table", "csv", "xlsx", *ARRAY_FORMATS, *extra))
     file.seek(0)
     head = file.read(HEAD_BYTES)
     if head.startswith(np.lib.format.MAGIC_PREFIX):
         return "npy"
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(b"PK\x03\x04"):  # a zip archive
         with library_errors(".npz or .xlsx file"):
             parts = zipfile.ZipFile(file).namelist()
         if "xl/workbook.xml" in parts:
@@ -102,10 +108,11 @@ def format_of(file: BinaryIO, given: str | None = None, more: Collection[str] = 
         if all(part.endswith(".npy") for part in parts):
             return "npz"
         raise InputError("is a zip archive, and neither a .npz file nor an .xlsx workbook")
-    # MATLAB's oldest format has no signature.
+    # MATLAB's oldest format has no signature, so the file's name counts too.
     named_mat = Path(file.name).suffix.lower() == ".mat" and not head.startswith(HDF5_SIGNATURE)
     if b"\0" in head and (head.startswith(b"MATLAB") or named_mat):
         return "mat"
+    # HDF5 allows a block of the user's own before its signature.
     if any(head.startswith(HDF5_SIGNATURE, at) for at in (0, 512, 1024, 2048, 4096)):
         return "hdf5"
     text = read_head(file)
@@ -120,24 +127,24 @@ def read_table(
     fits: Fits | None,
     *,
     names: Sequence[str] = (),
-    column: bool = False,
-    widest: int = 0,
+    vector: bool = False,
+    max_columns: int = 0,
 ) -> ParsedTable:
     """The numbers in a file of any format, not yet checked, copied or made dense.
 
-    If a table's header matches the patterns `names`, only those columns are taken. `column` and
-    `widest` are for `split_text`.
+    If a table's header matches the patterns `names`, only those columns are taken. `vector` and
+    `max_columns` are for `split_text`.
     """
 
     def read(file: BinaryIO, layout: Layout) -> ParsedTable:
         kind = format_of(file, layout.format)
-        layout.require_suits(kind)
+        layout.require_options_apply(kind)
         if kind in ARRAY_FORMATS:
             return ParsedTable(*load_array(file, kind, layout.variable, fits))
         if kind == "xlsx":
             sheet = load_sheet(file, layout.variable, numeric=True)
         else:
-            sheet = split_text(read_text(file), layout, column=column, widest=widest)
+            sheet = split_text(read_text(file), layout, vector=vector, max_columns=max_columns)
         if names and layout.header is not False:
             rows, notes = named_columns(sheet, names) or ([], [])
             if rows:

@@ -14,7 +14,6 @@ import zlib
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
-from itertools import zip_longest
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -26,18 +25,22 @@ from qfr.errors import InputError
 from qfr.io.files import library_errors
 from qfr.io.layout import Fits
 from qfr.io.matrix_market import parse_matrix_market
-from qfr.io.notes import sized
+from qfr.io.notes import shape_text
 from qfr.io.text import HEAD_BYTES, read_text
 
 CONTAINERS = ("npy", "npz", "mat", "octave", "hdf5")
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+# NumPy's codes for the kinds of number: Boolean, signed, unsigned, float and complex.
+_NUMERIC_KINDS = "biufc"
 # How the names of MATLAB's numeric classes start.
-_NUMERIC = ("double", "single", "logical", "sparse", "int", "uint")
+_MATLAB_NUMERIC = ("double", "single", "logical", "sparse", "int", "uint")
 # The type of a compressed variable in a .mat file, which MATLAB calls miCOMPRESSED.
 _MAT_COMPRESSED = 15
 
 
 class _Variable(NamedTuple):
+    """An array that a file holds, and that has not been loaded yet."""
+
     shape: tuple[int, ...]
     load: Callable[[], Any]
     sparse: bool = False
@@ -63,20 +66,23 @@ def load_array(
         if kind == "hdf5" or (kind == "mat" and file.read(8) == HDF5_SIGNATURE):
             import h5py
 
-            # By name, as a link to another file starts from this one's folder.
+            # It is opened by name, as a link to another file is relative to this one.
             found = _hdf5(opened.enter_context(h5py.File(file.name, locking=False)), variable)
         elif kind == "mat":
             found = _mat_listing(file)
             is_listed = variable in found if variable else _usable(found, fits)
-            if not is_listed:
+            if not is_listed:  # it may be inside a struct
                 found |= _mat_with_structs(file)
         else:
             found = _npz(file) if kind == "npz" else _octave(file)
-        listing = {name: f"{name} ({sized(one.shape)})" for name, one in found.items()}
+        listing = {name: f"{name} ({shape_text(array.shape)})" for name, array in found.items()}
         name = chosen_name(listing, _usable(found, fits) or _usable(found, None), variable)
         shape, load, sparse = found[name]
-        if (entries := max(shape) if sparse else math.prod(shape)) > MAX_ENTRIES:
-            raise InputError(f"{name} is {sized(shape)}, past the limit of {MAX_ENTRIES:,} entries")
+        # A sparse matrix needs at least an entry for each row or column.
+        entries = max(shape) if sparse else math.prod(shape)
+        if entries > MAX_ENTRIES:
+            size = shape_text(shape)
+            raise InputError(f"{name} is {size}, past the limit of {MAX_ENTRIES:,} entries")
         require_memory(BYTES_PER_ENTRY * entries, name)
         array = load()
         if hasattr(array, "check_format"):  # a damaged index would crash SciPy later
@@ -85,13 +91,16 @@ def load_array(
 
 
 def _usable(found: dict[str, _Variable], fits: Fits | None) -> list[str]:
-    """The arrays that fit. Single numbers count only if there is nothing else."""
-    arrays = [name for name, one in found.items() if math.prod(one.shape) > 1] or list(found)
+    """The names of the arrays that fit. Single numbers count only if there is nothing else."""
+    arrays = [name for name in found if math.prod(found[name].shape) > 1] or list(found)
     return [name for name in arrays if not fits or fits(found[name].shape)]
 
 
 def chosen_name(listing: Mapping[str, str], fitting: list[str], variable: str | None) -> str:
-    """The name that the user gave, or else the only one that is `fitting`."""
+    """The `variable` that the user gave, or else the only name that is `fitting`.
+
+    `listing` has every name in the file, with the words that describe it in a refusal.
+    """
     if variable is None and len(fitting) == 1:
         return fitting[0]
     if not listing:
@@ -112,12 +121,16 @@ def _npz(file: BinaryIO) -> dict[str, _Variable]:
         from scipy.sparse import load_npz
 
         require_memory(sum(part.file_size for part in archive.zip.infolist()), "reading it")
-        return {"": _Variable(tuple(archive["shape"].tolist()), partial(load_npz, file.name), True)}
-    found, readers = {}, {(1, 0): npy.read_array_header_1_0}
+        load = partial(load_npz, file.name)
+        return {"": _Variable(tuple(archive["shape"].tolist()), load, sparse=True)}
+    found = {}
     for name in archive.files:
         with archive.zip.open(f"{name}.npy") as member:
-            shape, _, dtype = readers.get(npy.read_magic(member), npy.read_array_header_2_0)(member)
-        if dtype.kind in "biufc":
+            if npy.read_magic(member) == (1, 0):
+                shape, _, dtype = npy.read_array_header_1_0(member)
+            else:
+                shape, _, dtype = npy.read_array_header_2_0(member)
+        if dtype.kind in _NUMERIC_KINDS:
             found[name] = _Variable(shape, partial(archive.__getitem__, name))
     return found
 
@@ -127,12 +140,13 @@ def _octave(file: BinaryIO) -> dict[str, _Variable]:
     found = {}
     for block in re.split(r"(?m)^(?=[#%] name: )", read_text(file))[1:]:
         fields = dict(re.findall(r"(?m)^[#%] (\w+): (.*\S)", block))
+        # A scalar states no size. An array with "ndims" is listed only to be refused by name.
         shape = int(fields.get("rows", fields.get("ndims", 1))), int(fields.get("columns", 1))
         if fields["name"] in found:
             raise InputError(f"holds two variables called {fields['name']}")
         if "string" not in fields["type"]:
             load = partial(_octave_matrix, block, fields, shape)
-            found[fields["name"]] = _Variable(shape, load, "nnz" in fields)
+            found[fields["name"]] = _Variable(shape, load, sparse="nnz" in fields)
     return found
 
 
@@ -142,18 +156,21 @@ def _octave_matrix(block: str, fields: dict[str, str], shape: tuple[int, int]) -
     name, kind = fields["name"], fields["type"]
     if "ndims" in fields or not re.fullmatch(r"(sparse |float |complex )*(matrix|scalar)", kind):
         raise InputError(f"{name} is of Octave's type {kind!r}, or not 2-D; save it with -v7")
-    # A complex number is written (1,2).
+    # Octave writes a complex number as (1,2), which becomes (1+2j).
     lines = re.sub(r",([^,]*)\)", r"+\1j)", block).splitlines()
     values = np.loadtxt(lines, complex if "complex" in kind else float, ("#", "%"), ndmin=2)
-    if values.shape != ((int(fields["nnz"]), 3) if "nnz" in fields else shape):
+    # A sparse matrix has a line for each entry: its row and column, from 1, and its value.
+    sparse = "nnz" in fields
+    if values.shape != ((int(fields["nnz"]), 3) if sparse else shape):
         raise InputError(f"{name} does not have the size that its comments state")
-    if "nnz" in fields:
-        return coo_array((values[:, 2], tuple(values[:, :2].real.astype(int).T - 1)), shape)
-    return values
+    if not sparse:
+        return values
+    rows, columns = values[:, :2].real.astype(int).T - 1
+    return coo_array((values[:, 2], (rows, columns)), shape)
 
 
 def _mat_listing(file: BinaryIO) -> dict[str, _Variable]:
-    """The arrays that can be listed without loading them."""
+    """The arrays of a .mat file that can be listed unloaded, which are those outside structs."""
     from scipy.io import loadmat, whosmat
 
     def load(name: str) -> Any:
@@ -163,11 +180,11 @@ def _mat_listing(file: BinaryIO) -> dict[str, _Variable]:
         listing = whosmat(file)
     except TypeError:  # the file holds one of MATLAB's objects
         return {}
-    found = {}
-    for (name, shape, kind), size in zip_longest(listing, _mat_variable_sizes(file), fillvalue=0):
-        if kind.startswith(_NUMERIC) and not name.startswith("__"):
+    found, sizes = {}, _mat_variable_sizes(file)
+    for at, (name, shape, kind) in enumerate(listing):
+        if kind.startswith(_MATLAB_NUMERIC) and not name.startswith("__"):
             # SciPy lists any logical matrix as "logical". A dense one takes a byte for each entry.
-            sparse = kind == "sparse" or (kind == "logical" and size < math.prod(shape))
+            sparse = kind == "sparse" or (kind == "logical" and sizes[at] < math.prod(shape))
             found[name] = _Variable(shape, partial(load, name), sparse)
     return found
 
@@ -202,12 +219,12 @@ def _mat_with_structs(file: BinaryIO) -> dict[str, _Variable]:
     found = {}
 
     def visit(name: str, value: Any) -> None:
-        if value.dtype.names and value.size == 1:
+        if value.dtype.names and value.size == 1:  # a struct
             for field in value.dtype.names:
                 if hasattr(inner := value[field].item(), "dtype"):
                     visit(f"{name}/{field}", inner)
-        elif value.dtype.kind in "biufc":
-            found[name] = _Variable(value.shape, lambda: value, hasattr(value, "tocsr"))
+        elif value.dtype.kind in _NUMERIC_KINDS:
+            found[name] = _Variable(value.shape, lambda: value, sparse=hasattr(value, "tocsr"))
 
     unpacked = sum(_mat_variable_sizes(file)) or os.fstat(file.fileno()).st_size
     require_memory(2 * unpacked, "reading it")  # as stored, and as arrays
@@ -218,7 +235,7 @@ def _mat_with_structs(file: BinaryIO) -> dict[str, _Variable]:
 
 
 def _hdf5(root: Any, variable: str | None) -> dict[str, _Variable]:
-    """Each array once, through any links. MATLAB's and Octave's have their axes reversed."""
+    """The arrays of an HDF5 file by their paths, each once however many links lead to it."""
     import h5py
 
     found, seen = {}, set()
@@ -233,16 +250,18 @@ def _hdf5(root: Any, variable: str | None) -> dict[str, _Variable]:
             raise InputError("is pandas's own store, which splits a table; save it with to_csv")
         if "MATLAB_sparse" in item.attrs:
             shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
-            found[name] = _Variable(shape, partial(_hdf5_sparse, item, shape), True)
+            found[name] = _Variable(shape, partial(_hdf5_sparse, item, shape), sparse=True)
         elif isinstance(item, h5py.Group):
             for key in item:
                 visit(f"{name}/{key}".lstrip("/"), item.get(key))
         elif getattr(item, "shape", None) is not None and "MATLAB_empty" not in item.attrs:
-            if item.dtype.kind not in "biufc" and item.dtype.names != ("real", "imag"):
+            if item.dtype.kind not in _NUMERIC_KINDS and item.dtype.names != ("real", "imag"):
                 return
+            matlab_class = np.bytes_(item.attrs.get("MATLAB_class", "double")).decode()
             if "MATLAB_class" not in item.attrs and "OCTAVE_NEW_FORMAT" not in item.parent.attrs:
                 found[name] = _Variable(item.shape, lambda: _hdf5_values(item))
-            elif np.bytes_(item.attrs.get("MATLAB_class", "double")).decode().startswith(_NUMERIC):
+            elif matlab_class.startswith(_MATLAB_NUMERIC):
+                # MATLAB and Octave store an array with its axes reversed.
                 found[name] = _Variable(item.shape[::-1], lambda: _hdf5_values(item).T)
 
     if variable and isinstance(named := root.get(variable), h5py.Dataset):
@@ -271,6 +290,7 @@ def _hdf5_values(data: Any) -> np.ndarray:
 
 
 def _hdf5_sparse(group: Any, shape: tuple[int, int]) -> Any:
+    """MATLAB's sparse matrix: values in "data", their rows in "ir", and column starts in "jc"."""
     from scipy.sparse import csc_array
 
     if "data" not in group:

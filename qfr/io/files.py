@@ -17,7 +17,7 @@ import psutil
 from qfr.errors import InputError, SkippedFileWarning, about
 
 PathLike = str | os.PathLike[str]
-# A folder may be shared with other machines, whose processes cannot be seen from here.
+# Marks this machine's partial files. Another that shares the folder may still be writing its own.
 _HOST = zlib.crc32(platform.node().encode())
 
 
@@ -35,7 +35,7 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
 
 @contextmanager
 def library_errors(kind: str) -> Iterator[None]:
-    """Refuse a file of this `kind` on any error, as libraries raise almost every type for one."""
+    """Report any error inside as a damaged file of this `kind`. Libraries raise every type."""
     try:
         yield
     except InputError:
@@ -73,6 +73,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         with unnamed or partial.open("w+b") as file:
             if target.exists():
                 _remove_abandoned(target.parent)
+                # The new file keeps the old one's permissions.
                 os.chmod(file.fileno() if unnamed else partial, target.stat().st_mode)  # noqa: PTH101
             yield file
             file.flush()
@@ -88,6 +89,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def _unnamed_file(folder: Path) -> BinaryIO | None:
+    """An open file in `folder` that vanishes unless it is given a name, if the system has such."""
     try:
         return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
     except (AttributeError, OSError):  # not Linux, or a file system that has none
@@ -95,8 +97,10 @@ def _unnamed_file(folder: Path) -> BinaryIO | None:
 
 
 def _give_name(file: BinaryIO, path: Path) -> None:
+    """Make an `_unnamed_file` appear at `path`, by a link or else as a copy."""
     try:
-        # Only with a folder's descriptor does Python follow the link in /proc. Its value is unused.
+        # /proc holds a symbolic link to the file, which os.link follows only if it is given some
+        # src_dir_fd. That is otherwise unused, as the path is absolute.
         os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
     except OSError:  # no /proc, or no hard links
         file.seek(0)
@@ -110,9 +114,10 @@ def _give_name(file: BinaryIO, path: Path) -> None:
 def _remove_abandoned(folder: Path) -> None:
     """Delete the partial files of processes that have ended. They may hold people's pictures."""
     for entry in folder.glob(".*.partial"):
-        # Version 0.2 did not name the process.
-        ours = re.fullmatch(rf"\.(?:{_HOST}-(\d{{1,9}})-)?[0-9a-f]{{32}}\.partial", entry.name)
-        if ours and not (ours[1] and psutil.pid_exists(int(ours[1]))):
+        # The names are those of `replacing`. Version 0.2 left out the host and the process.
+        pattern = rf"\.(?:{_HOST}-(?P<pid>\d{{1,9}})-)?[0-9a-f]{{32}}\.partial"
+        ours = re.fullmatch(pattern, entry.name)
+        if ours and not (ours["pid"] and psutil.pid_exists(int(ours["pid"]))):
             with suppress(OSError):
                 entry.unlink()
 
@@ -162,4 +167,5 @@ def skip(path: Path, reason: str) -> None:
 
 
 def _natural_order(path: Path) -> tuple[str, str]:
+    """A key that ignores case, and pads numbers with zeros so that they sort by value."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name

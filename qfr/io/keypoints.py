@@ -17,7 +17,9 @@ from qfr.io.tables.cells import as_numbers
 from qfr.io.tables.grammar import AXES, ParsedTable
 from qfr.io.text import read_head, read_text, token_rows
 
+# The suffixes of a folder's keypoint files, which may also have none.
 _SUFFIX = re.compile(r"(\.(mat|np[yz]|h5|hdf5|[ct]sv|txt|dat|pts|xlsx))?", re.I)
+# The line of a .pts file that gives the number of points.
 _COUNT = re.compile(r"n_points\s{0,9}:\s{0,9}(\d{1,9})\b", re.I)
 
 
@@ -64,9 +66,9 @@ def read_keypoints(
             raise InputError(f"keypoints need two columns or three, not shape {points.shape}")
     axes = [label.lower() for label in table.labels]
     if sorted(axes) in (["x", "y"], ["x", "y", "z"]):
-        points = points[np.argsort(axes)].T
+        points = points[np.argsort(axes)].T  # the rows are labelled as the coordinates
     elif not table.by_name and (points.shape[1] not in (2, 3) or points.shape == (2, 3)):
-        points = points.T
+        points = points.T  # 2x3 is three points in a plane, and not two in space
     note(path, f"{counted(len(points), 'point')} in {points.shape[1]}-D", *table.notes)
     return points
 
@@ -106,17 +108,17 @@ def read_keypoint_folder(
         >>> [points.shape for points in read_keypoint_folder("cars")]
         [(5, 2), (5, 2)]
     """
-    choices = asdict(Layout(format, delimiter, decimal, header, index, variable))
+    options = asdict(Layout(format, delimiter, decimal, header, index, variable))
     found = {}
     for path in folder_entries(folder):
         is_document = path.stem.lower() in ("readme", "license", "source")
         if path.is_file() and _SUFFIX.fullmatch(path.suffix) and not is_document:
-            found[path] = read_keypoints(path, **choices)
+            found[path] = read_keypoints(path, **options)
         else:
             skip(path, "it is not a keypoint file")
     if len(found) < 2:
         raise InputError(f"{folder}: the folder holds fewer than two keypoint files")
-    usual = Counter(map(len, found.values())).most_common(1)[0][0]
+    [(usual, _)] = Counter(map(len, found.values())).most_common(1)
     for path, points in found.items():
         if len(points) != usual:
             skip(path, f"it has {len(points)} keypoints, and most have {usual}")
@@ -128,12 +130,14 @@ def _could_be_points(shape: tuple[int, ...]) -> bool:
 
 
 def _read_coordinates(path: PathLike, layout: Layout) -> ParsedTable:
+    """The file's coordinates, which may still be in rows."""
     with reading(path) as file:
         kind = format_of(file, layout.format, ["pts", "xy"])
+        # A .pts file gives its count in one of its first lines.
         if kind == "table" and not layout.format and "n_points" in read_head(file)[:200].lower():
             kind = "pts"
         if kind == "pts":
-            layout.require_suits(kind)
+            layout.require_options_apply(kind)
             return _parse_pts(read_text(file))
     if kind == "xy":
         return read_table(path, replace(layout, format=None), _could_be_points, names=AXES[:2])

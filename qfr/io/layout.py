@@ -1,4 +1,8 @@
-"""The options that say how a file is laid out, and the refusal that lists those it needs."""
+"""The user's options that say how a file is laid out, and what happens if some are missing.
+
+A parser that meets a doubt raises `AmbiguityError` with the options that might settle it.
+`read_file` tries them, so that one refusal can list exactly those that work.
+"""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -13,12 +17,12 @@ T = TypeVar("T")
 Fits = Callable[[tuple[int, ...]], bool]
 
 #: The values to try for `header` or `index`, where both are possible.
-EITHER = (True, False)
+TRUE_OR_FALSE = (True, False)
 #: The delimiter that stands for any run of spaces and tabs.
 SPACES = " "
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
 #: The options that mean something for each format, besides `format`. Other formats take none.
-OPTIONS = {
+OPTIONS_BY_FORMAT = {
     "table": ("delimiter", "decimal", "header", "index"),
     "csv": ("delimiter", "decimal", "header", "index"),
     "xlsx": ("decimal", "header", "index", "variable"),
@@ -47,16 +51,16 @@ class Layout:
             choices = "comma, semicolon, tab, space or one punctuation mark"
             raise InputError(f"delimiter must be {choices}, not {self.delimiter!r}")
 
-    def require_suits(self, kind: str) -> None:
+    def require_options_apply(self, kind: str) -> None:
         """Refuse an option that means nothing for a file in the format `kind`, or a "picture"."""
-        allowed = () if kind == "picture" else ("format", *OPTIONS.get(kind, ()))
+        allowed = () if kind == "picture" else ("format", *OPTIONS_BY_FORMAT.get(kind, ()))
         for name, value in vars(self).items():
             if value is not None and name not in allowed:
                 raise InputError(f"is in {kind} format, to which {name} does not apply")
 
 
 class AmbiguityError(InputError):
-    """A line has several readings. Each keyword is a field of Layout, with the values to try."""
+    """The file has several readings. Each keyword is a field of Layout, with the values to try."""
 
     def __init__(self, message: str, **options: Collection[Any]) -> None:
         super().__init__(message)
@@ -64,43 +68,48 @@ class AmbiguityError(InputError):
 
 
 def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout], T]) -> T:
-    """Call `read`. An ambiguous file is refused with each whole set of options that reads it."""
+    """Open `path` and `read` it. If it is ambiguous, name each set of options that reads it."""
     failures: list[InputError] = []
 
-    def ways_out(ambiguity: AmbiguityError, given: dict[str, Any]) -> list[dict[str, Any]]:
+    def solutions(ambiguity: AmbiguityError, given: dict[str, Any]) -> list[dict[str, Any]]:
         """Each set of options, on top of the `given` ones, with which the file is read."""
-        ways = []
+        working = []
         for name, value in ambiguity.choices:
             if name in given or getattr(layout, name) is not None:
                 continue
             options = given | {name: value}
             try:
                 read(file, replace(layout, **options))
-                ways.append(options)
+                working.append(options)
             except AmbiguityError as further:
                 failures.append(further)
-                ways += ways_out(further, options)
+                working += solutions(further, options)
             except InputError as error:
-                if name != "format":  # that it is not in some other format is no fault
+                if name != "format":  # not to be in a format that was only a guess is no fault
                     failures.append(error)
-        return ways
+        return working
 
     with reading(path) as file:
         try:
             return read(file, layout)
         except AmbiguityError as ambiguity:
-            if ways := ways_out(ambiguity, {}):
-                advice = " or ".join(map(_as_advice, ways))
+            if working := solutions(ambiguity, {}):
+                advice = " or ".join(map(_as_advice, working))
                 raise InputError(f"{ambiguity}; settle it with {advice}") from None
-            # If it is refused whichever way it is read, the other fault is the one to mend.
+            # Both answers to a yes-or-no doubt were tried and failed, so the doubt is beside the
+            # point. The fault that they met is the one to mend.
             if failures and any(value is False for _, value in ambiguity.choices):
                 raise failures[-1] from None
             raise
 
 
 def _as_advice(options: dict[str, Any]) -> str:
-    """The options as keywords, and for the command line."""
-    forms = {True: "--{}", False: "--no-{}"}
-    flags = (forms.get(value, "--{} {}").format(name, value) for name, value in options.items())
+    """The options as keywords and as flags, such as "header=False (--no-header)"."""
+    flags = []
+    for name, value in options.items():
+        if isinstance(value, bool):
+            flags.append(f"--{name}" if value else f"--no-{name}")
+        else:
+            flags.append(f"--{name} {value}")
     keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
     return f"{keywords} ({' '.join(flags)})"

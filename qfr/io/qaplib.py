@@ -29,6 +29,7 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
         [[0.0, 5.0], [5.0, 0.0]]
     """
     with reading(path) as file:
+        # Lines with words above the size are titles.
         rows = dropwhile(lambda row: any(map(is_word, row.cells)), token_rows(read_text(file)))
         line, first = next(rows, (0, [""]))
         size = parse_integer(first[0])
@@ -36,11 +37,12 @@ def read_qaplib(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
             raise InputError("does not start with the size n, as a QAPLIB file does")
         if size > MAX_NODES:
             raise InputError(f"has size {size}, past the limit of {MAX_NODES}")
-        head, *body = (as_numbers([row])[0] for row in (Row(line, first), *rows))
+        head = as_numbers([Row(line, first)])[0]
+        body = [as_numbers([row])[0] for row in rows]
         numbers = np.concatenate([head[1:], *body])
         if np.iscomplexobj(numbers):
             raise InputError("holds a complex number")
-        # The best known cost and a bound, unless the matrices start on the line of n.
+        # Up to two numbers after n are the best known cost and a bound. More start the matrices.
         extra = len(head) - 1 if body and len(head) <= 3 else 0
         entries = numbers[extra:]
         if len(entries) != 2 * size**2:

@@ -1,4 +1,7 @@
-"""Reading a single-pixel scan: its signals and its patterns, each of which sizes the other."""
+"""Reading the files of `qfr reconstruct`: a single-pixel scan's signals and its patterns.
+
+There is one signal for each pattern, so the size of either file can settle a doubt in the other.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -10,7 +13,7 @@ from qfr.errors import InputError
 from qfr.io.arrays import is_square, read_matrix, read_table
 from qfr.io.files import PathLike
 from qfr.io.layout import Layout
-from qfr.io.notes import note, sized
+from qfr.io.notes import note, shape_text
 from qfr.io.pictures.reader import PICTURE_SUFFIX, read_frames
 
 
@@ -20,7 +23,7 @@ def read_whole_scan(buckets: PathLike, options: dict[str, Any]) -> np.ndarray:
     try:
         return read(fits=_is_whole_scan)
     except InputError:
-        # A table comes second, as a square of patterns may lie beside a vector.
+        # A vector is tried alone first, as its file may also hold a square matrix of patterns.
         return read(fits=lambda shape: _is_whole_scan(shape) or is_square(shape))
 
 
@@ -32,13 +35,14 @@ def read_scan(
     try:
         signals = read(fits=_is_vector)
     except InputError:
-        # The number of patterns may tell whether a first signal of 0 is a header.
+        # The number of patterns may tell whether a first line 0 is a signal or pandas's header.
         stack = _read_patterns(patterns, None, Layout(**for_patterns))
         return stack, read(fits=lambda shape: _is_vector(shape) and max(shape) == stack.shape[0])
     return _read_patterns(patterns, len(signals), Layout(**for_patterns)), signals
 
 
 def _is_whole_scan(shape: tuple[int, ...]) -> bool:
+    """Whether this is a vector whose length is a power of two."""
     return _is_vector(shape) and max(shape).bit_count() == 1
 
 
@@ -47,8 +51,9 @@ def _is_vector(shape: tuple[int, ...]) -> bool:
 
 
 def _read_patterns(path: PathLike, count: int | None, layout: Layout) -> Any:
+    """The patterns, of which there are `count`, if that is known, on the first or last axis."""
     if Path(path).is_dir() or PICTURE_SUFFIX.fullmatch(Path(path).suffix):
-        layout.require_suits("picture")
+        layout.require_options_apply("picture")
         return read_frames(path, frame_axis=0)
 
     def fits(shape: tuple[int, ...]) -> bool:
@@ -56,5 +61,5 @@ def _read_patterns(path: PathLike, count: int | None, layout: Layout) -> Any:
 
     # Left as they are stored, since floats would take eight times the room of 0s and 1s.
     table = read_table(path, layout, fits)
-    note(path, f"patterns of {sized(table.values.shape)}", *table.notes)
+    note(path, f"patterns of {shape_text(table.values.shape)}", *table.notes)
     return table.values

@@ -1,4 +1,4 @@
-"""From a text file, which may be compressed, to its lines and their words."""
+"""Reading a text file, which may be compressed, and finding its lines, comments and words."""
 
 import bz2
 import gzip
@@ -11,34 +11,38 @@ from typing import Any, BinaryIO
 from qfr._util.limits import require_memory
 from qfr.errors import InputError
 from qfr.io.files import library_errors
-from qfr.io.tables.cells import SPREADSHEET_ERROR, Row
+from qfr.io.tables.cells import LETTER, SPREADSHEET_ERROR, Row
 
 #: The limit that the manual states. Reading so much takes 6 GiB of memory.
 MAX_TEXT_BYTES = 2**29
 #: A file's format is told from this much of its start. HDF5's signature may be 4 KiB in.
 HEAD_BYTES = 2**13
-# The text, its lines, and its cells as Python objects.
+# The memory that each byte of text takes, once its lines and cells are Python objects too.
 _MEMORY_PER_BYTE = 12
+# A pattern for the first bytes of a compressed file, and the module that unpacks it.
 _COMPRESSIONS = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
-#: The start of a line that is a comment. ####, a number too wide for its cell, is none.
+#: The start of a comment line: #, % or //, unless it is a spreadsheet's #DIV/0! or ####.
 COMMENT = re.compile(rf"\s*(?!{SPREADSHEET_ERROR}|#{{4,}}[,;\t] ?[-\d])(#|%|//)")
-#: The start of a comment after data. It has a letter, or a space after # or //, unlike "5 %" or #2.
+#: The start of a comment after data. "5 %" and "Team #2" have none.
 TRAILING_COMMENT = re.compile(
-    rf"\s(?!{SPREADSHEET_ERROR})(#|%|//)(?![,;|\t])(?=(?<!%) |[^#%/]*?[^\W\d_])"
+    rf"\s(?!{SPREADSHEET_ERROR})(#|%|//)"  # a space, and a comment's mark
+    r"(?![,;|\t])"  # which does not end a cell,
+    rf"(?=(?<!%) |[^#%/]*?{LETTER})"  # and is followed by a space (unless it is %) or some letter
 )
+#: A word or number between any of the usual delimiters.
 TOKEN = re.compile(r'[^\s,;|"]+')
 
 
 def read_text(file: BinaryIO) -> str:
     """The content of a UTF-8 text file, with every line ending as \\n."""
-    require_room(os.fstat(file.fileno()).st_size)
+    require_text_size(os.fstat(file.fileno()).st_size)
     content, stream = bytearray(), _unpacked(file)
     with library_errors("file"):
         # A piece at a time, as a compressed file does not tell its size.
         while piece := stream.read(2**24):
             content += piece
-            require_room(len(content))
+            require_text_size(len(content))
     if b"\0" in content:
         raise InputError(
             "is a binary file, in no format that qfr reads for this (save UTF-16 text as UTF-8, "
@@ -69,11 +73,15 @@ def has_comment_mark(line: str) -> bool:
     return "#" in line or "%" in line or "//" in line
 
 
+def before_comment(line: str) -> str:
+    return TRAILING_COMMENT.split(line, 1)[0]
+
+
 def tokens(line: str) -> list[str]:
-    """A line's words before any comment, for the formats in which no name can stand."""
+    """A line's words and numbers before any comment. Not for lines that hold users' names."""
     if not has_comment_mark(line):
         return TOKEN.findall(line)
-    return [] if COMMENT.match(line) else TOKEN.findall(TRAILING_COMMENT.split(line, 1)[0])
+    return [] if COMMENT.match(line) else TOKEN.findall(before_comment(line))
 
 
 def token_rows(text: str) -> Iterator[Row]:
@@ -92,8 +100,8 @@ def _unpacked(file: BinaryIO) -> Any:
     return file
 
 
-def require_room(size: int) -> None:
-    """Refuse so many bytes of text, once unpacked, if they are past the limit or would not fit."""
+def require_text_size(size: int) -> None:
+    """Refuse unpacked text of `size` bytes if it is past the limit, or would not fit in memory."""
     if size > MAX_TEXT_BYTES:
         raise InputError(f"is past the limit of {MAX_TEXT_BYTES >> 20} MiB of text")
     require_memory(size * _MEMORY_PER_BYTE, "reading it")

@@ -72,7 +72,7 @@ class TidyTable:
     def where(self, **values: Any) -> "TidyTable":
         """Only the rows with these values."""
         part = self.groups(list(values)).get(tuple(values.values()), TidyTable([]))
-        part.columns = self.columns
+        part.columns = self.columns  # which an empty table would lack
         return part
 
     def groups(self, keys: Sequence[str]) -> dict[tuple, "TidyTable"]:
@@ -92,9 +92,10 @@ class TidyTable:
 
         numbers = [float(value) for value in self[column] if isinstance(value, int | float)]
         if not all(map(math.isfinite, numbers)):
-            return sum(numbers), math.nan
+            return sum(numbers), math.nan  # an infinite or NaN sum is also the mean
         mean = statistics.mean(numbers) if numbers else None
-        return mean, statistics.stdev(numbers) / len(numbers) ** 0.5 if len(numbers) > 1 else None
+        stderr = statistics.stdev(numbers) / len(numbers) ** 0.5 if len(numbers) > 1 else None
+        return mean, stderr
 
     def means(self, keys: Sequence[str], columns: Sequence[str]) -> "TidyTable":
         """A row for each group, with the mean of each column that has numbers."""
@@ -105,10 +106,10 @@ class TidyTable:
         )
 
     def csv(self) -> str:
-        """Text that could run as a formula gets a leading apostrophe."""
+        """The table as CSV. Text that could run as a formula gets a leading apostrophe."""
         out = io.StringIO()
         lines = [self.columns, *(row.values() for row in self.rows)]
-        csv.writer(out).writerows(map(_inert, line) for line in lines)
+        csv.writer(out).writerows(map(_escape_formula, line) for line in lines)
         return out.getvalue()
 
     def to_pandas(self) -> "DataFrame":
@@ -125,10 +126,10 @@ class TidyTable:
         def line(cells: Iterable[str]) -> str:
             return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
 
-        sides = "".join("r" if self.count(name) else "l" for name in self.columns)
+        alignment = "".join("r" if self.count(name) else "l" for name in self.columns)
         head = line(name.replace("_", " ") for name in self.columns)
         body = [line(map(shown, row.values())) for row in self.rows]
-        top = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule"]
+        top = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule"]
         return "\n".join([*top, *body, r"\bottomrule", r"\end{tabular}", ""])
 
     def save(self, path: PathLike) -> None:
@@ -161,5 +162,5 @@ def shown(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _inert(value: Any) -> Any:
+def _escape_formula(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA) else value

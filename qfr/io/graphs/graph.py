@@ -1,4 +1,4 @@
-"""A graph as it is read, and the naming of its vertices."""
+"""`NamedGraph`, which every parser of graphs gives, and the two ways of building one."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -61,24 +61,28 @@ def require_vertices(size: int) -> None:
 def from_lists(
     lists: Sequence[Sequence[str]], weights: dict[str, float] | None = None
 ) -> NamedGraph:
-    """The graph in which each list's first vertex is joined to the others. They are sorted."""
+    """The graph in which each list's first vertex is joined to the others in it.
+
+    So a list of two is an edge, and a list of one a lone vertex. The vertices are sorted by name.
+    """
     names = vertex_names(word for words in lists for word in words)
     if not names:
         raise InputError("holds no graph")
-    order = {name: place for place, name in enumerate(sorted(set(names.values())))}
-    place = {word: order[name] for word, name in names.items()}
-    edges = [(place[words[0]], place[word]) for words in lists for word in words[1:]]
-    return from_edges(list(order), edges, {place[word]: w for word, w in (weights or {}).items()})
+    index = {name: at for at, name in enumerate(sorted(set(names.values())))}
+    vertex = {word: index[name] for word, name in names.items()}
+    edges = [(vertex[words[0]], vertex[word]) for words in lists for word in words[1:]]
+    return from_edges(list(index), edges, {vertex[word]: w for word, w in (weights or {}).items()})
 
 
 def vertex_names(words: Iterable[str]) -> dict[str, Any]:
-    """Each word's vertex: a number if all are numbers, unless that would merge 7 with 007."""
+    """Each word's vertex name: an integer if all are, unless that would merge 7 with 007."""
     given = set(words)
-    # A vertex may be spelt in two ways, such as 1 and 1.0.
+    # Twice the limit, as a vertex may be spelt in two ways, such as 1 and 1.0.
     if len(given) > 2 * MAX_VARIABLES:
         raise InputError(f"has more than the limit of {MAX_VARIABLES} vertices")
     numbers = {word: number for word in given if (number := parse_integer(word)) is not None}
-    digits = [number for word, number in numbers.items() if word.isdecimal() and word.isascii()]
-    if len(numbers) == len(given) and len(set(digits)) == len(digits):
+    plain = [number for word, number in numbers.items() if word.isdecimal() and word.isascii()]
+    if len(numbers) == len(given) and len(set(plain)) == len(plain):
         return numbers
+    # Names that look the same are the same, however their accents and spaces are encoded.
     return {word: unicodedata.normalize("NFC", word).replace("\xa0", " ") for word in given}

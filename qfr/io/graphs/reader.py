@@ -1,4 +1,4 @@
-"""Reading a graph: telling which form a file has."""
+"""`read_graph`, which tells a file's format and hands it to `formats` or `tables`."""
 
 import re
 from contextlib import suppress
@@ -20,13 +20,13 @@ from qfr.io.layout import AmbiguityError, Layout, read_file
 from qfr.io.notes import counted, note
 from qfr.io.tables.cells import parse_integer
 from qfr.io.tables.grammar import ParsedTable
-from qfr.io.tables.sheets import SAMPLE, split_text
+from qfr.io.tables.sheets import SAMPLE_SIZE, split_text
 from qfr.io.tables.workbooks import load_sheet
 from qfr.io.text import read_text, token_rows
 
 # "p edge 5 4" or "e 1 2", perhaps as a spreadsheet has saved it.
 _DIMACS_LINE = r'(?i)^[ \t"]*(p[ \t,;"]+[a-z]+|e)([ \t,;"]+\d+){2}[ \t,;"]*$'
-# Each format's parser, and a pattern for how it starts or for a line that only it has.
+# Each format's parser, and its signature if it has one: a pattern that only such files match.
 _FORMATS = {
     "dimacs": (formats.parse_dimacs, _DIMACS_LINE),
     "graphml": (formats.parse_xml, r"<graphml[\s>]"),
@@ -37,7 +37,7 @@ _FORMATS = {
     "metis": (formats.parse_metis, None),
     "gset": (formats.parse_gset, None),
 }
-# The patterns are sought in this much of the file, which leaves room for long opening comments.
+# Signatures are sought in this much of the file, which leaves room for long opening comments.
 _HEAD_CHARACTERS = 2**18
 
 
@@ -97,7 +97,7 @@ def _read(file: BinaryIO, layout: Layout) -> ParsedGraph:
     kind = format_of(file, layout.format, ["edges", "matrix", *_FORMATS])
     if kind in ("edges", "matrix"):  # either can be text, a workbook or an array
         kind = format_of(file)
-    layout.require_suits(kind)
+    layout.require_options_apply(kind)
     if kind == "xlsx":
         return from_sheet(load_sheet(file, layout.variable, numeric=False), layout)
     if kind in ARRAY_FORMATS:
@@ -106,14 +106,15 @@ def _read(file: BinaryIO, layout: Layout) -> ParsedGraph:
     head = text[:_HEAD_CHARACTERS]
     if kind in _FORMATS:
         return _parse(text, kind)
-    if layout == Layout() and (found := _in_evident_format(text, head, file.name)):
+    no_options = layout == Layout()
+    if no_options and (found := _in_evident_format(text, head, file.name)):
         return found
     if len(text) > len(head):
-        # This refuses a long list at once, if its start already has too many vertices.
+        # Called only for its check: a long list whose start has too many vertices is refused now.
         vertex_names(cells[0] for _, cells in token_rows(head) if len(cells) == 2)
     if edges := networkx_edges(text):
         return from_lists(edges), ["edge list", "any edge attributes ignored"]
-    return from_sheet(split_text(text, layout, widest=MAX_VARIABLES), layout)
+    return from_sheet(split_text(text, layout, max_columns=MAX_VARIABLES), layout)
 
 
 def _parse(text: str, kind: str) -> ParsedGraph:
@@ -124,10 +125,11 @@ def _parse(text: str, kind: str) -> ParsedGraph:
 
 def _in_evident_format(text: str, head: str, file_name: str) -> ParsedGraph | None:
     """The graph, if the text shows itself to be in one of the `_FORMATS`."""
-    for kind, (_, pattern) in _FORMATS.items():
-        if pattern and re.search(pattern, head, re.M):
+    for kind, (_, signature) in _FORMATS.items():
+        if signature and re.search(signature, head, re.M):
             return _parse(text, kind)
-    # METIS and Gset have no sign but their counts, which an edge list rarely keeps by chance.
+    # METIS and Gset have no signature, so they are tried. An edge list rarely has a first line
+    # that counts its vertices and edges rightly by chance.
     named_metis = re.search(r"\.(graph|metis)(\.gz)?$", file_name, re.I)
     try:
         graph, notes = _parse(text, "metis")
@@ -136,9 +138,10 @@ def _in_evident_format(text: str, head: str, file_name: str) -> ParsedGraph | No
     except InputError as error:
         if named_metis:
             raise AmbiguityError(str(error), format=["edges"]) from error
-    rows = [cells for _, cells in islice(token_rows(head), SAMPLE)]
+    # Gset has a line of two numbers, and then lines of three.
+    rows = [cells for _, cells in islice(token_rows(head), SAMPLE_SIZE)]
     if {len(cells) for cells in rows[1:]} == {3} and len(rows[0]) == 2:
-        if len(rows) == SAMPLE:  # sure enough to refuse it as too large
+        if len(rows) == SAMPLE_SIZE:  # with so many, it is surely Gset, and can be refused as such
             require_vertices(parse_integer(rows[0][0]) or 0)
         with suppress(InputError):
             return _parse(text, "gset")

@@ -1,4 +1,8 @@
-"""From a picture file's bytes to upright grey frames, at the depth that the file has."""
+"""From a picture file's bytes to upright grey frames, at the depth that the file has.
+
+tifffile reads TIFF, this module PGM and PPM, and Pillow the rest. Each hands its pixels to
+`_frame`, which makes them grey and upright.
+"""
 
 import logging
 import math
@@ -20,7 +24,8 @@ from qfr.io.pictures.pixels import MAX_PIXELS, luma, require_pixels
 # Only plain raster formats: some of Pillow's others run external programs.
 _FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP", "JPEG2000", "AVIF")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-# The kind, width, height and white, between which may stand spaces and comments.
+# The start of a PGM or PPM file: P and its kind, then the width, the height and the value of white,
+# with spaces and comments between. Kinds 2 and 3 are text and 5 and 6 binary; 3 and 6 are colour.
 _NETPBM_HEADER = re.compile(rb"\s*+P([2356])" + rb"(?:\s|#[^\r\n]*+)++(\d{1,9})" * 3 + rb"\s")
 
 
@@ -35,29 +40,30 @@ class Frame(NamedTuple):
     white: float
 
 
-class Expected(NamedTuple):
-    """What the caller expects of a file."""
+class FrameOptions(NamedTuple):
+    """What the caller says about a file's frames."""
 
-    #: Frames are expected, so an animation's pictures count as frames too.
+    #: A series of frames is wanted, and not one picture, so an animation's pictures count too.
     series: bool = False
     #: The user named the axis of the frames, so a short axis is not one of colours or channels.
     axis_given: bool = False
+    #: The channel to take from an ImageJ or OME stack.
     channel: int | None = None
 
 
-def decode(file: BinaryIO, expected: Expected) -> Iterator[Frame]:
+def decode(file: BinaryIO, options: FrameOptions) -> Iterator[Frame]:
     """The file's picture, or each frame of a stack."""
     head = file.read(4)
     file.seek(0)
     with library_errors("picture"):
         if head in _TIFF_SIGNATURES:
-            yield from _tiff(file, expected)
-        elif expected.channel is not None:
+            yield from _tiff(file, options)
+        elif options.channel is not None:
             raise InputError("is no ImageJ or OME stack, so channel does not apply")
         elif re.match(rb"P[2356][\s#]", head):
             yield from _netpbm(file)
         else:
-            yield from _with_pillow(file, expected.series)
+            yield from _with_pillow(file, options.series)
 
 
 def _with_pillow(file: BinaryIO, series: bool) -> Iterator[Frame]:
@@ -75,58 +81,62 @@ def _with_pillow(file: BinaryIO, series: bool) -> Iterator[Frame]:
     paged = image.format == "TIFF" or (series and image.format in ("PNG", "GIF", "WEBP"))
     for page in ImageSequence.Iterator(image) if paged else [image]:
         if sorted(page.size) == sorted(size):
-            yield _frame(
-                *_pillow_samples(page, file), page.getexif().get(ExifTags.Base.Orientation)
-            )
+            values, white = _pillow_samples(page, file)
+            yield _frame(values, white, page.getexif().get(ExifTags.Base.Orientation))
 
 
 def _pillow_samples(image: Any, file: BinaryIO) -> tuple[np.ndarray, int]:
     """The values of a picture that Pillow has opened, and that of white."""
+    # Only the raw mode of a PNG's data, such as "RGB;16B", shows that it has 16 bits.
     if image.format == "PNG" and not image.is_animated and ";16" in image.tile[0].args:
         import imagecodecs  # Pillow would cut colour and alpha to 8 bits
 
-        image.load()
+        image.load()  # refuses a damaged file
         file.seek(0)
         return imagecodecs.png_decode(file.read()), 65535
-    if image.mode == "F" or image.mode.startswith("I"):
-        return np.asarray(image), 1 if image.mode == "F" else 65535
-    mode = "L" if image.mode in ("1", "L") else "RGB"
-    mode = "RGBA" if image.has_transparency_data else mode
+    if image.mode == "F":  # floats
+        return np.asarray(image), 1
+    if image.mode.startswith("I"):  # integers of more than 8 bits
+        return np.asarray(image), 65535
+    mode = "L" if image.mode in ("1", "L") else "RGB"  # L is 8-bit grey
+    if image.has_transparency_data:
+        mode = "RGBA"
     return np.asarray(image if image.mode == mode else image.convert(mode)), 255
 
 
 def _netpbm(file: BinaryIO) -> Iterator[Frame]:
     """Each picture of a PGM or PPM file. Pillow would stretch its values to 8 or 16 bits."""
-    content, at = b"", 0
-    while not content or re.compile(rb"\s*+\S").match(content, at):
-        header = _NETPBM_HEADER.match(content or file.read(2**16), at)
+    content, at = file.read(2**16), 0  # enough for a header with long comments
+    while re.compile(rb"\s*+\S").match(content, at):  # until only spaces are left
+        header = _NETPBM_HEADER.match(content, at)
         if not header:
             raise ValueError("no header where a picture should start")
         kind, width, height, white = map(int, header.groups())
         require_pixels(width * height)
         if not (width and height and 0 < white < 2**16):
             raise ValueError("its size or maxval is out of range")
-        file.seek(0)
-        content, at = content or file.read(), header.end()
+        content += file.read()  # the rest, now that the size has been checked
         shape = (height, width, 3) if kind in (3, 6) else (height, width)
-        if kind > 4:
-            values = np.frombuffer(content, "u1" if white < 256 else ">u2", math.prod(shape), at)
-            at += values.nbytes
+        count, at = math.prod(shape), header.end()
+        if kind in (5, 6):
+            dtype = np.dtype("u1" if white < 256 else ">u2")
+            size = count * dtype.itemsize
             # A header that ends in CR LF leaves one byte over, and every pixel out of place.
-            if header[0].endswith(b"\r") and content[header.end()] == 10 and len(content) == at + 1:
-                values, at = np.frombuffer(content, values.dtype, offset=header.end() + 1), at + 1
+            if content[at - 1 : at + 1] == b"\r\n" and len(content) == at + size + 1:
+                at += 1
+            values, at = np.frombuffer(content, dtype, count, at), at + size
         else:
             words = re.sub(rb"#[^\r\n]*", b"", content[at:]).split()
             if not b"".join(words).isdigit():
                 raise ValueError("a value is not a whole number")
             values, at = np.array(list(map(int, words)), float), len(content)
-        if values.size != math.prod(shape) or values.max() > white:
-            raise ValueError(f"it promises {math.prod(shape)} values of at most {white}")
+        if values.size != count or values.max() > white:
+            raise ValueError(f"it promises {count} values of at most {white}")
         yield _frame(values.reshape(shape), white, None)
 
 
-def _tiff(file: BinaryIO, expected: Expected) -> Iterator[Frame]:
-    """Pillow reads the rarer 8-bit colour spaces, and tifffile every kind of number."""
+def _tiff(file: BinaryIO, options: FrameOptions) -> Iterator[Frame]:
+    """Each frame of a TIFF. tifffile reads every kind of number, and Pillow more colour spaces."""
     from tifffile import PHOTOMETRIC, TiffFile
 
     with _refusing_logged_damage():
@@ -135,39 +145,43 @@ def _tiff(file: BinaryIO, expected: Expected) -> Iterator[Frame]:
         # The first page that is no preview describes all the frames.
         first: Any = next((page for page in pages if not page.is_reduced), tiff.pages.first)
         require_pixels(first.imagewidth * first.imagelength)
-        channel_axis = _channel_axis(tiff, expected)
+        channel_axis = _channel_axis(tiff, options)
         # ImageJ may write only one page, and lay the other frames out behind it.
         has_hidden_frames = len(tiff.pages) == 1 and tiff.series[0].size > first.size
+    # Such a file is read as one array, which tifffile calls a series, and any other page by page.
     as_one_series = has_hidden_frames or channel_axis is not None
-    imagej = tiff.imagej_metadata if expected.series else None
+    imagej = tiff.imagej_metadata if options.series else None
     # ImageJ's colour tables only say how counts are shown.
     if imagej and first.samplesperpixel == 1:
         first.photometric = PHOTOMETRIC.MINISBLACK
-    # ImageJ has no signed type, and stores such counts with this calibration.
+    # ImageJ has no signed type. It adds 2^15, and stores the straight line (cf = 0) that undoes it.
     signed = imagej and [imagej.get(name) for name in ("cf", "c0", "c1")] == [0, -(2**15), 1]
-    bits, grey_or_rgb = first.bitspersample, first.photometric <= PHOTOMETRIC.RGB
+    bits = first.bitspersample
+    grey_or_rgb = first.photometric <= PHOTOMETRIC.RGB  # the two kinds of grey come before it
     if not as_one_series and (bits < 8 or (bits == 8 and not grey_or_rgb)):
-        yield from _with_pillow(file, expected.series)
+        yield from _with_pillow(file, options.series)
         return
     has_palette = first.photometric == PHOTOMETRIC.PALETTE and bits <= 8
     if not (grey_or_rgb or has_palette or first.photometric == PHOTOMETRIC.SEPARATED):
         raise InputError("is a TIFF of more than 8 bits that is not grey, RGB or CMYK")
     white = 2**bits - 1 if first.dtype.kind in "iu" and bits <= 16 else 1
     # Unless told otherwise, tifffile stores a stack of 3 or 4 frames as planes of colour.
-    planes_are_frames = expected.series and tiff.is_shaped and first.axes == "SYX"
+    # `is_shaped` says that it wrote the file, and S is the axis of a pixel's samples.
+    planes_are_frames = options.series and tiff.is_shaped and first.axes == "SYX"
     for part in [tiff.series[0]] if as_one_series else tiff.pages:
         if not as_one_series and part.shape != first.shape:
-            if expected.series and part.size > first.size:
+            if options.series and part.size > first.size:
                 raise InputError(f"has a page of shape {part.shape}, and the first {first.shape}")
             continue  # a preview
         require_pixels(part.size // first.samplesperpixel)
         with _refusing_logged_damage():
             stack = part.asarray()
         if channel_axis is not None:
-            stack = stack.take(expected.channel or 0, channel_axis)
+            stack = stack.take(options.channel or 0, channel_axis)
         if signed:
             stack = stack - 2.0**15
-        # `shaped` is (samples in planes, depth, height, width, samples side by side).
+        # `shaped` is (samples in planes, depth, height, width, samples side by side), and one of
+        # its two counts of samples is 1. This puts the samples last either way.
         stack = np.moveaxis(stack.reshape(-1, *first.shaped), 1, -1)
         for values in stack.reshape(-1, *first.shaped[2:4], first.samplesperpixel):
             if planes_are_frames:
@@ -177,18 +191,19 @@ def _tiff(file: BinaryIO, expected: Expected) -> Iterator[Frame]:
             yield from (_frame(plane, white, first.tags.valueof("Orientation")) for plane in planes)
 
 
-def _channel_axis(tiff: Any, expected: Expected) -> int | None:
+def _channel_axis(tiff: Any, options: FrameOptions) -> int | None:
     """The axis from which to take the chosen channel. Channels are never added up as frames."""
     if tiff.is_ome and len(tiff.series) > 1:
         raise InputError(f"holds {len(tiff.series)} separate images; save one to a file")
     axes = tiff.series[0].axes if tiff.is_imagej or tiff.is_ome or tiff.is_shaped else ""
     count = tiff.series[0].shape[axes.index("C")] if "C" in axes else 1
-    if expected.channel is not None:
-        as_count(expected.channel, "channel", 0, count - 1)
+    if options.channel is not None:
+        as_count(options.channel, "channel", 0, count - 1)
         return axes.index("C") if count > 1 else None
-    # Unless told otherwise, tifffile calls the frames of any plain stack channels.
+    # Unless told otherwise, tifffile calls the frames of any plain stack channels. True channels
+    # are seldom more than four, or else are shown in colours.
     coloured = (tiff.imagej_metadata or {}).get("mode") in ("composite", "color")
-    are_frames = axes == "CYX" and (expected.axis_given or (count > 4 and not coloured))
+    are_frames = axes == "CYX" and (options.axis_given or (count > 4 and not coloured))
     if count > 1 and not are_frames:
         frames = ", or frame_axis=0 (--frame-axis 0) if they are frames" if axes == "CYX" else ""
         raise InputError(f"has {count} channels; give channel=0 (qfr frames --channel 0){frames}")
@@ -200,14 +215,15 @@ def _planes(values: np.ndarray, page: Any, white: float) -> list[np.ndarray]:
     from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
     if page.photometric == PHOTOMETRIC.PALETTE:
-        return [page.colormap.T[values[..., 0]] >> 8]  # the palette has 16 bits, and white is 8
+        return [page.colormap.T[values[..., 0]] >> 8]  # from 16 bits to the 8 of `white`
     colours = values.shape[-1] - len(page.extrasamples)
+    # An extra sample of kind 0 is unspecified. The other kinds are alpha.
     alphas = [(colours + at, kind) for at, kind in enumerate(page.extrasamples) if kind]
     grey = page.photometric < PHOTOMETRIC.RGB
     colour = values if grey and not alphas else values[..., :colours]
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         colour = white - colour.astype(float)
-    elif page.photometric == PHOTOMETRIC.SEPARATED:
+    elif page.photometric == PHOTOMETRIC.SEPARATED:  # CMYK
         colour = (white - colour[..., :3]) * (1 - colour[..., 3:4] / white)
     if not alphas:
         # Other samples beside a grey one are further frames. Beside colour, they are not light.
@@ -221,8 +237,11 @@ def _planes(values: np.ndarray, page: Any, white: float) -> list[np.ndarray]:
 
 @contextmanager
 def _refusing_logged_damage() -> Iterator[None]:
-    """tifffile only logs that a series is cut short, and goes on with the frames that it has."""
-    log, records = logging.getLogger("tifffile"), BufferingHandler(10**6)
+    """Raise an error where tifffile only logs one.
+
+    It logs that a series is cut short, and goes on with the frames that it has.
+    """
+    log, records = logging.getLogger("tifffile"), BufferingHandler(capacity=10**6)
     log.addHandler(records)
     try:
         yield
@@ -237,10 +256,11 @@ def _frame(values: np.ndarray, white: float, orientation: Any) -> Frame:
     """Colour becomes luma, transparent parts white, and the EXIF orientation is applied."""
     if values.ndim == 3:
         grey = luma(values) if values.shape[2] > 2 else values[..., 0]
-        if values.shape[2] in (2, 4):
+        if values.shape[2] in (2, 4):  # the last sample is alpha
             opacity = values[..., -1] / white
             grey = grey * opacity + white * (1 - opacity)
         values = grey
+    # EXIF numbers the eight combinations of a transpose and two flips from 1 to 8.
     if orientation in (5, 6, 7, 8):
         values = values.T
     if orientation in (3, 4, 7, 8):

@@ -1,5 +1,6 @@
 """Finding the pictures in a folder, or in a table that lists them."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from qfr.io.arrays import format_of
 from qfr.io.containers import CONTAINERS, load_array
 from qfr.io.files import PathLike, folder_entries, reading, skip
 from qfr.io.layout import Layout
-from qfr.io.pictures.decoding import Expected, NotAPictureError, decode
+from qfr.io.pictures.decoding import FrameOptions, NotAPictureError, decode
 from qfr.io.pictures.reader import PICTURE_SUFFIX, could_be_picture
 from qfr.io.tables.cells import Row
 from qfr.io.tables.grammar import named_columns
@@ -27,8 +28,10 @@ def pictures_in(folder: PathLike) -> list[Path]:
 
 def files_under(folder: PathLike) -> list[Path]:
     """The visible files of a folder and its sub-folders, in natural order."""
-    entries = folder_entries(folder)
-    return [file for one in entries for file in (files_under(one) if one.is_dir() else [one])]
+    files = []
+    for entry in folder_entries(folder):
+        files += files_under(entry) if entry.is_dir() else [entry]
+    return files
 
 
 def is_picture(path: Path) -> bool:
@@ -40,7 +43,8 @@ def is_picture(path: Path) -> bool:
         return True
     with reading(path) as file:
         with suppress(NotAPictureError):
-            return bool(next(decode(file, Expected())))
+            next(decode(file, FrameOptions()))
+            return True
         with suppress(InputError):
             if (kind := format_of(file)) in CONTAINERS:
                 array, _ = load_array(file, kind, fits=could_be_picture)
@@ -51,18 +55,18 @@ def is_picture(path: Path) -> bool:
 
 
 def read_list(path: PathLike, names: Sequence[str]) -> tuple[bool, list[Row]]:
-    """Whether a table of text has a header that matches the two patterns `names`, and its rows.
+    """Read a table of words, such as files and people: whether it has a header, and its rows.
 
-    Below such a header, only those two columns are given.
+    The header must match the two patterns `names`. If it does, the rows have only those columns.
     """
     with reading(path) as file:
         if format_of(file) == "xlsx":
             rows = load_sheet(file, None, numeric=False).rows
         else:
             rows, comments, *_ = split_text(read_text(file), Layout())
-            # A line as wide as the table that starts like "#1.png" names a file.
+            # A line that is as wide as the table, and starts like "#1.png", names a file.
             wide = [row for row in comments if rows and len(row.cells) == len(rows[-1].cells)]
-            rows = sorted(rows + [row for row in wide if row.cells[0].lstrip("#%/")[:1].strip()])
+            rows = sorted(rows + [row for row in wide if re.match(r"[#%/]++\S", row.cells[0])])
     if found := named_columns(Sheet(rows), names):
         return True, found[0]
     return False, rows

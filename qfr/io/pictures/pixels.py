@@ -1,4 +1,4 @@
-"""What every picture is held to, from a file or an array: a size limit, and grey values."""
+"""The limit on a picture's size, and the conversion of colour to grey, for files and arrays."""
 
 import numpy as np
 

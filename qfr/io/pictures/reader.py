@@ -13,14 +13,15 @@ from qfr.errors import InputError, about
 from qfr.io.arrays import read_table
 from qfr.io.files import PathLike, folder_entries, reading
 from qfr.io.layout import Layout
-from qfr.io.notes import counted, note, sized
-from qfr.io.pictures.decoding import Expected, Frame, NotAPictureError, decode
+from qfr.io.notes import counted, note, shape_text
+from qfr.io.pictures.decoding import Frame, FrameOptions, NotAPictureError, decode
 from qfr.io.pictures.pixels import is_colour, luma, require_pixels
 from qfr.io.tables.grammar import AXES
 
 PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g|jp2|tiff?|p[bgpn]m|bmp|gif|webp|avif|hei[cf])", re.I)
-# Enough blocks along an axis to show a scene, and few enough to average out shot noise. Pixel by
-# pixel, twice as many stacks with their frames last go unnoticed.
+# To find a stack's axis of frames, each axis is averaged down to this many blocks: enough to show a
+# scene, and few enough to remove shot noise. With no blocks, twice as many stacks that have their
+# frames last go unnoticed.
 _BLOCKS = 5
 
 
@@ -59,7 +60,7 @@ def read_image(
         [[0.0, 0.25], [0.5, 1.0]]
     """
     layout = Layout(format, delimiter, decimal, header, index, variable)
-    frames, count = _frames(path, layout, Expected()), 1
+    frames, count = _frames(path, layout, FrameOptions()), 1
     total, white = next(frames)
     for frame in frames:
         total, white, count = total + frame.values, white + frame.white, count + 1
@@ -69,7 +70,7 @@ def read_image(
             raise InputError("the picture has negative values, which are not intensities")
         picture /= max(picture.max(), white)
     averaged = [f"the mean of {count} frames"] if count > 1 else []
-    note(path, f"{sized(picture.shape)} picture", *averaged)
+    note(path, f"{shape_text(picture.shape)} picture", *averaged)
     return picture
 
 
@@ -110,19 +111,20 @@ def read_frames(
     """
     layout = Layout(format, delimiter, decimal, header, index, variable)
     stack = read_stack(path, layout, frame_axis, channel)
-    note(path, f"{counted(len(stack), 'frame')} of {sized(stack.shape[1:])}")
+    note(path, f"{counted(len(stack), 'frame')} of {shape_text(stack.shape[1:])}")
     return stack
 
 
 def read_stack(
     path: PathLike, layout: Layout, frame_axis: int | None, channel: int | None
 ) -> np.ndarray:
-    """What `read_frames` gives."""
+    """`read_frames` without its note, for `read_picture`, which says what it made of them."""
     axis = None if frame_axis is None else as_count(frame_axis, "frame_axis", -3, 2)
-    is_folder, expected = Path(path).is_dir(), Expected(True, axis is not None, channel)
+    is_folder = Path(path).is_dir()
+    options = FrameOptions(series=True, axis_given=axis is not None, channel=channel)
     frames: list[np.ndarray] = []
     for source in folder_entries(path) if is_folder else [Path(path)]:
-        for values, _ in _frames(source, layout, expected):
+        for values, _ in _frames(source, layout, options):
             frames.append(values)
             with about(source):
                 if values.shape != frames[0].shape:
@@ -134,15 +136,16 @@ def read_stack(
         stack = np.array(frames)
         if axis is None and not is_folder:
             _require_frames_first(stack)
+    # A single picture has no axis of frames to move.
     return np.moveaxis(stack, axis, 0) if axis and len(stack) > 1 else stack
 
 
-def _frames(path: PathLike, layout: Layout, expected: Expected) -> Iterator[Frame]:
+def _frames(path: PathLike, layout: Layout, options: FrameOptions) -> Iterator[Frame]:
     """The frames of a picture file, or else of a table or an array."""
     try:
         with reading(path) as file:
-            yield from decode(file, expected)
-            layout.require_suits("picture")
+            yield from decode(file, options)
+            layout.require_options_apply("picture")
             return
     except NotAPictureError:
         if PICTURE_SUFFIX.fullmatch(Path(path).suffix):
@@ -151,20 +154,22 @@ def _frames(path: PathLike, layout: Layout, expected: Expected) -> Iterator[Fram
     if notes:
         note(path, *notes)
     with about(path):
-        colour = is_colour(array) and not expected.axis_given
-        # A table of a few columns is more likely a list, unless the user meant this very array.
-        chosen = expected.series or layout.variable or isinstance(array, np.memmap)
+        colour = is_colour(array) and not options.axis_given
+        # A table of a few columns is more likely a list than a picture. It passes if frames are
+        # asked for, or the array was named, or it is a .npy file (which is mapped into memory).
+        chosen = options.series or layout.variable or isinstance(array, np.memmap)
         if array.ndim not in (2, 3) or not (chosen or could_be_picture(array.shape)):
             raise InputError(f"the picture must be 2-D, or a 3-D stack, not of shape {array.shape}")
         require_pixels(math.prod(array.shape[:2] if colour else array.shape))
         values = as_array(array, "the picture", real=True)
         stack = luma(values)[None] if colour else values.reshape(-1, *values.shape[-2:])
-        if not expected.series:
+        if not options.series:
             _require_frames_first(stack)
     yield from (Frame(frame, 1) for frame in stack)
 
 
 def could_be_picture(shape: tuple[int, ...]) -> bool:
+    """Whether this is a stack, or a table that is too wide to be a list of points or events."""
     return len(shape) == 3 or (len(shape) == 2 and min(shape) > 3)
 
 
@@ -178,8 +183,9 @@ def read_events(path: PathLike, layout: Layout) -> tuple[np.ndarray, Sequence[st
     with about(path):
         events = as_array(table.values, "the events", real=True)
         if not table.by_name and not paired(events.shape):
-            raise InputError(f"is {sized(events.shape)}; events need two columns, or x and y")
-    return events if table.by_name or events.shape[1] == 2 else events.T, table.notes
+            raise InputError(f"is {shape_text(events.shape)}; events need two columns, or x and y")
+    in_columns = table.by_name or events.shape[1] == 2
+    return (events if in_columns else events.T), table.notes
 
 
 def _require_frames_first(stack: np.ndarray) -> None:
@@ -195,9 +201,12 @@ def _require_frames_first(stack: np.ndarray) -> None:
         parts = np.array_split(blocks, min(side, _BLOCKS), axis)
         blocks = np.stack([part.mean(axis) for part in parts], axis)
     first, middle, last = (blocks.var(axis, ddof=1).mean() for axis in range(3))
-    # Many square frames on the last axis need less evidence, as a camera's shape is evidence too.
-    square_first = stack.shape[0] == stack.shape[1] and stack.shape[2] > 2 * stack.shape[0]
-    if min(middle, first / 2) > last or (square_first and first > last / 2):
+    # The factor of 2 keeps noise from getting a stack refused that has its frames first.
+    steadiest_along_last = last < middle and last < first / 2
+    # A shape such as 64x64x500 is itself a sign, so there the last axis may vary more.
+    height, width, depth = stack.shape
+    many_squares = height == width and depth > 2 * height and last < 2 * first
+    if steadiest_along_last or many_squares:
         raise InputError(
             f"has shape {stack.shape}, and its frames seem to lie along the last axis; give "
             "frame_axis=2 (--frame-axis 2), or 0 if they lie along the first"

@@ -8,6 +8,7 @@ from PIL import Image
 from qfr.errors import InputError
 from qfr.io.files import PathLike, replacing, require_writable
 
+# Pillow's name for each format that keeps 16 bits without loss.
 _LOSSLESS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pgm": "PPM"}
 
 
@@ -23,7 +24,7 @@ def picture_format(path: PathLike) -> str | None:
 def write_image(path: PathLike, picture: np.ndarray) -> None:
     """Save a picture: exactly in .npy, or for viewing in .png, .tif or .pgm.
 
-    There, values are stretched so that they stay in proportion, and counts by a whole factor. If
+    For viewing, values are stretched in proportion, and counts by a whole factor. If
     some are negative, the lowest becomes black.
 
     Args:
@@ -45,6 +46,7 @@ def write_image(path: PathLike, picture: np.ndarray) -> None:
         if picture.dtype.kind == "f":
             picture = np.rint(picture / (picture.max() or 1) * 65535)
         peak = max(int(picture.max()), 1)
+        # 8 bits serve while there is room to stretch the counts at least twofold.
         depth = np.uint8 if peak < 128 else np.uint16
         stretch = np.iinfo(depth).max // peak
         if not stretch:

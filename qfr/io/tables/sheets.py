@@ -1,7 +1,12 @@
-"""From the lines of a text table to rows of cells. Only blanks and comments are set aside."""
+"""The first step in reading a text table: cutting its lines into rows of cells.
+
+This finds the delimiter, and sets aside blank lines, comments and the brackets of a printed array.
+What the rows mean is left to `grammar`.
+"""
 
 import csv
 import re
+import string
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -10,16 +15,27 @@ from qfr._util.limits import require_memory
 from qfr.errors import InputError
 from qfr.io.layout import SPACES, AmbiguityError, Layout
 from qfr.io.tables.cells import Row, is_number, is_word, quoted
-from qfr.io.text import COMMENT, TOKEN, TRAILING_COMMENT, has_comment_mark, numbered_lines
+from qfr.io.text import (
+    COMMENT,
+    TOKEN,
+    TRAILING_COMMENT,
+    before_comment,
+    has_comment_mark,
+    numbered_lines,
+)
 
 #: A line's number in its file, and its text.
 Line = tuple[int, str]
 
-#: So many lines or cells decide a layout, so that deciding takes no longer for a large file.
-SAMPLE = 25
-# A line's text, its Row and its list of cells as Python objects, however short it is.
+#: How many lines or cells are looked at to decide a layout. Looking at them all makes a large table
+#: several times slower to read, and a mere five change how some small ones are read.
+SAMPLE_SIZE = 25
+# The memory that even a short line takes: its text, its Row and its list of cells.
 _BYTES_PER_ROW = 500
+# A line such as 1,5 or 1,234.5, whose comma could be inside one number or between two.
 _ONE_NUMBER_OR_TWO = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?|[-+]?\d{1,3},\d{3}\.\d+")
+# Of those that are equally common, the first is taken: any of the others outranks a comma.
+_DELIMITERS = "\t;|,"
 _QUOTED_CELL = re.compile(r'"([^"]*)"')
 
 
@@ -32,55 +48,61 @@ class Sheet(NamedTuple):
     delimiter: str = ","
     #: Whether the first column is numbers in quotes and the last is bare, as R writes row names.
     quoted_index: bool = False
-    #: Whether the last row had empty cells at its end.
-    padded: bool = False
+    #: Whether the last row had empty cells at its end, which may be missing values. In a workbook
+    #: every row has.
+    ends_in_empty_cell: bool = False
     #: Which sheet of a workbook it is, for the "read ..." line.
     notes: Sequence[str] = ()
 
 
-def split_text(text: str, layout: Layout, *, column: bool = False, widest: int = 0) -> Sheet:
+def split_text(text: str, layout: Layout, *, vector: bool = False, max_columns: int = 0) -> Sheet:
     """The cells of each line.
 
-    With `column`, a vector is expected, so a lone comma may be a decimal one. A row of more than
-    `widest` cells and a label is refused at once.
+    If a `vector` is expected, a line's only comma may be a decimal one. If `max_columns` is given,
+    a row with more cells than that and a label is refused at once.
     """
     require_memory(_BYTES_PER_ROW * text.count("\n"), "reading it")
-    has_comments = layout.format != "csv"
+    allows_comments = layout.format != "csv"
     lines, comments, empty_rows = [], [], []
     for number, line in numbered_lines(text):
-        if has_comments and COMMENT.match(line):
+        if allows_comments and COMMENT.match(line):
             comments.append((number, line))
-        # pandas writes a missing value in a single column as "".
+        # pandas writes a missing value in a single column as "". \x1a ends a file from DOS.
         elif line == '""' or line.strip(' \t\xa0\f\x1a,;|"'):
             lines.append((number, line))
         elif line.strip():
-            empty_rows.append(number)
+            empty_rows.append(number)  # it has only delimiters
     if not (lines := _without_brackets(lines)):
         return Sheet([])
-    delimiter = layout.delimiter or _find_delimiter(lines, column, layout.decimal)
-    # A header with an empty corner was written by a program, which adds no comments. A mark below
-    # it belongs to a name, such as "#1".
-    exported = delimiter != SPACES and lines[0][1].startswith(delimiter)
+    (_, first_line), (_, last_line) = lines[0], lines[-1]
+    delimiter = layout.delimiter or _find_delimiter(lines, vector, layout.decimal)
+    # A header with an empty corner was written by a program, which adds no comments. A # below it
+    # belongs to a name, such as "Team #a".
+    if delimiter != SPACES and first_line.startswith(delimiter):
+        allows_comments = False
     rows = []
     for number, line in lines:
-        if has_comments and not exported and has_comment_mark(line):
+        if allows_comments and has_comment_mark(line):
             line = _without_comment(line, delimiter)
         rows.append(Row(number, cells := _split_line(number, line, delimiter)))
-        if widest and len(cells) > widest + 1:
-            raise InputError(f"line {number} has {len(cells)} entries, past the limit of {widest}")
+        if max_columns and len(cells) > max_columns + 1:
+            raise InputError(
+                f"line {number} has {len(cells)} entries, past the limit of {max_columns}"
+            )
     comment_rows = [Row(n, _split_line(n, line, delimiter, quotes=False)) for n, line in comments]
-    # Such a name may even start a line, unless the labels are numbers.
+    # Below an empty corner, a whole row that starts like "#1" is no comment either, unless the
+    # other labels are numbers.
     first, last = rows[0], rows[-1]
-    if not first.cells[0] and (len(rows) == 1 or last.cells[0].strip("0123456789")):
+    if not first.cells[0] and (len(rows) == 1 or last.cells[0].strip(string.digits)):
         below = [row for row in comment_rows if row.line > first.line]
         rows = sorted(rows + [row for row in below if len(row.cells) == len(first.cells)])
         comment_rows = []
     if len(rows) > 1:
         rows = without_margin(rows)
     require_no_gap(rows, empty_rows)
-    quoted_index = bool(re.fullmatch(r'"\d+"[^"]+', lines[-1][1]))
-    padded = lines[-1][1].rstrip(" ").endswith(delimiter)
-    return Sheet(rows, comment_rows, delimiter, quoted_index, padded)
+    quoted_index = bool(re.fullmatch(r'"\d+"[^"]+', last_line))
+    ends_in_empty_cell = last_line.rstrip(" ").endswith(delimiter)
+    return Sheet(rows, comment_rows, delimiter, quoted_index, ends_in_empty_cell)
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -100,7 +122,7 @@ def without_margin(rows: list[Row]) -> list[Row]:
 
 
 def require_no_gap(rows: list[Row], empty_rows: list[int]) -> None:
-    """Refuse a row of empty cells inside a single column of numbers, which is a missing entry."""
+    """Refuse a single column of numbers that has one of the lines `empty_rows` inside it."""
     if not empty_rows or not rows or len(rows[-1].cells) > 1:
         return
     first = next((row for row in rows if is_number(row.cells[0])), rows[-1])
@@ -110,15 +132,15 @@ def require_no_gap(rows: list[Row], empty_rows: list[int]) -> None:
 
 
 def _has_word(line: str) -> bool:
-    return any(is_word(token[0]) for token in islice(TOKEN.finditer(line), SAMPLE))
+    return any(is_word(token[0]) for token in islice(TOKEN.finditer(line), SAMPLE_SIZE))
 
 
 def _without_comment(line: str, delimiter: str) -> str:
-    """A comment may follow a number. After a name, its mark could be part of the name."""
-    for mark in islice(TRAILING_COMMENT.finditer(line), SAMPLE):
+    """The line, less a comment after a number. After a name, a # could be part of the name."""
+    for mark in islice(TRAILING_COMMENT.finditer(line), SAMPLE_SIZE):
         data = line[: mark.start()]
         cells = data.split(None if delimiter == SPACES else delimiter) or [""]
-        # Where spaces part the cells, no name can hold a mark that stands alone.
+        # Between spaces, a # that stands alone is part of no name.
         alone = delimiter == SPACES and len(cells) > 1 and line[mark.end() :].startswith(" ")
         in_quotes = data.count('"') % 2
         if not in_quotes and (alone or is_number(cells[-1].strip(" \t;"))):
@@ -129,60 +151,69 @@ def _without_comment(line: str, delimiter: str) -> str:
 def _without_brackets(lines: list[Line]) -> list[Line]:
     """The lines, with an array that Python, NumPy or MATLAB printed turned into plain rows."""
     start = next((at for at, (_, line) in enumerate(lines) if line.lstrip()[:1] == "["), len(lines))
-    array = [(n, TRAILING_COMMENT.split(line, 1)[0].strip(" \t,;")) for n, line in lines[start:]]
+    array = [(number, before_comment(line).strip(" \t,;")) for number, line in lines[start:]]
     if not array or not array[-1][1].endswith("]") or _has_word(array[-1][1]):
         return lines
     whole = "".join(line for _, line in array)
     opened = whole.count("[")
     if nested := re.match(r"\[\s*\[", whole):
+        # Python prints all the rows on one line.
         array = [(number, part) for number, line in array for part in re.split(r"\][ ,]*\[", line)]
     rows = [(number, row) for number, part in array if (row := part.lstrip(" [").rstrip(" ],;"))]
-    innermost = opened - 1 if nested else opened
-    if opened != whole.count("]") or innermost not in (1, len(rows)):
+    # One pair of brackets holds all the rows, or each row has its own. NumPy wraps a long row onto
+    # further lines, which must not pass for rows.
+    inner_pairs = opened - 1 if nested else opened
+    if opened != whole.count("]") or inner_pairs not in (1, len(rows)):
         raise InputError(f"line {array[0][0]}: the brackets do not hold one row to a line")
     return lines[:start] + rows
 
 
-def _find_delimiter(lines: list[Line], column: bool, decimal: str | None) -> str:
-    """The mark that most lines near the file's ends have, or else spaces."""
-    ends = lines[:SAMPLE] + lines[SAMPLE:][-SAMPLE:]
-    corner = lines[0][1][0]  # an empty corner leaves the delimiter at the very start
-    if corner in "\t;|," and all(corner in line.strip() for _, line in ends):
-        return corner
+def _find_delimiter(lines: list[Line], vector: bool, decimal: str | None) -> str:
+    """The one of `_DELIMITERS` that most lines near the file's two ends have, or else spaces."""
+    sample = lines[:SAMPLE_SIZE] + lines[SAMPLE_SIZE:][-SAMPLE_SIZE:]
+    texts = [text for _, text in sample]
+    # A header with an empty corner starts with the delimiter.
+    if (start := texts[0][0]) in _DELIMITERS and all(start in text.strip() for text in texts):
+        return start
     # A quoted cell may hold any mark, so it is replaced by a plain number or word.
-    plain = [_QUOTED_CELL.sub(lambda cell: "0" if is_number(cell[1]) else "w", s) for _, s in ends]
-    data = [TRAILING_COMMENT.split(line, 1)[0].rstrip("; ") for line in plain]
-    # Where there are lines of numbers alone, titles have no vote.
+    texts = [_QUOTED_CELL.sub(lambda cell: "0" if is_number(cell[1]) else "w", t) for t in texts]
+    data = [before_comment(text).rstrip("; ") for text in texts]
+    # If the table ends in a line of numbers alone, only such lines vote, and so no title does.
     numeric = not _has_word(data[-1])
-    voters = [line for line in data if not _has_word(line)] if numeric else plain
-    stripped = [line.replace(",\t", ",").strip(" \t").rstrip(";") for line in voters]
-    votes = {mark: sum(mark in line for line in stripped) for mark in "\t;|," if mark != decimal}
+    voters = [text for text in data if not _has_word(text)] if numeric else texts
+    # A tab after a comma is padding, and MATLAB ends a row with a semicolon.
+    stripped = [text.replace(",\t", ",").strip(" \t").rstrip(";") for text in voters]
+    marks = [mark for mark in _DELIMITERS if mark != decimal]
+    votes = {mark: sum(mark in text for text in stripped) for mark in marks}
     mark = max(votes, key=votes.__getitem__)
-    only_in_title = not numeric and votes[mark] == 1 < len(plain) and mark in plain[0][1:]
-    if not votes[mark] or (only_in_title and " " in plain[-1]):
+    only_in_title = not numeric and len(texts) > 1 and votes[mark] == 1 and mark in texts[0][1:]
+    if not votes[mark] or (only_in_title and " " in texts[-1]):
         return SPACES
     if mark != ",":
         return mark
-    # The commas may be decimal ones, between spaces as in "1,5 2,5", or in a single column.
-    if any(words[1:] and all(map(is_number, words[:SAMPLE])) for words in map(str.split, voters)):
-        return SPACES
-    # A header's comma shows two columns, but that of a title above the header does not.
-    header_at = max((at for at, line in enumerate(data) if numeric and _has_word(line)), default=0)
-    with_comma = [line.strip() for line in data[header_at:] if "," in line]
-    if column and with_comma and all(map(_ONE_NUMBER_OR_TWO.fullmatch, with_comma)):
-        if votes[","] < len(voters):
+
+    # The commas may be decimal ones: between spaces, as in "1,5 2,5",
+    for words in map(str.split, voters):
+        if len(words) > 1 and all(map(is_number, words[:SAMPLE_SIZE])):
+            return SPACES
+    # or in a single column. A comma in its header shows two columns, but one in a title does not.
+    header_at = max((at for at, text in enumerate(data) if numeric and _has_word(text)), default=0)
+    with_comma = [text.strip() for text in data[header_at:] if "," in text]
+    if vector and with_comma and all(map(_ONE_NUMBER_OR_TWO.fullmatch, with_comma)):
+        if votes[","] < len(voters):  # two columns would need a comma in every line
             return SPACES
         if decimal is None:
-            number, line = next(entry for entry in ends[header_at:] if "," in entry[1])
-            doubt = f"line {number}: {quoted(line)} could have a decimal comma, or two columns"
+            number, text = next((n, text) for n, text in sample[header_at:] if "," in text)
+            doubt = f"line {number}: {quoted(text)} could have a decimal comma, or two columns"
             raise AmbiguityError(doubt, decimal=[","], delimiter=["comma"])
     return ","
 
 
 def _split_line(number: int, line: str, delimiter: str, *, quotes: bool = True) -> list[str]:
-    """A line's cells: at least one, and no empty ones at the end."""
+    """A line's cells: at least one, and no empty ones at the end. `quotes` can enclose a cell."""
     if delimiter == SPACES:
-        # A no-break space before three digits groups thousands. It must not part two numbers.
+        # A no-break space before three digits groups thousands. As _, it has the cell refused,
+        # where a space would cut the number in two.
         if not line.isascii():
             line = re.sub(r"(?<=\d)[\xa0\u202f](?=\d{3}\b)", "_", line)
         if '"' not in line:
@@ -190,7 +221,7 @@ def _split_line(number: int, line: str, delimiter: str, *, quotes: bool = True) 
         line = line.replace("\t", " ").strip()
     line = line.rstrip("; ")
     if quotes and '"' in line:
-        line = re.sub(r'" +(?=[,;\t|])', '"', line)
+        line = re.sub(r'" +(?=[,;\t|])', '"', line)  # csv allows no space after a closing quote
         try:
             (cells,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True)
         except csv.Error as error:
