@@ -73,11 +73,6 @@ class DeviceDefaults:
     qaoa_mixer: str = "standard"
     adiabatic_steps: int = 3
 
-    #: For FaceRecognizer(descriptor="weights"), which runs every stage on the device.
-    face_components: int = 2
-    face_matrix_size: int = 2
-    face_ridge: float = 0.4
-
 
 ON_DEVICE = DeviceDefaults()
 

@@ -1,8 +1,8 @@
 """The recognizer's numerical stages, on circuits or, for its classical twin, in NumPy.
 
-An engine lasts for one call of the recognizer, and collects that call's checks. The stages that
-both engines have are methods of the same name. Where only circuits need a step, the code asks
-`engine.classical`.
+An engine lasts for one call of the recognizer. It has that call's `seed` and `progress`, and
+collects its `checks`. The stages that both engines have are methods of the same name. Where only
+circuits need a step, the code asks `engine.classical`.
 """
 
 import logging
@@ -16,6 +16,7 @@ import numpy as np
 from scipy.linalg import eigh
 from sklearn.utils.extmath import svd_flip
 
+from qfr._util.progress import Progress, silent
 from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
 from qfr.execution.calls import is_dry_run, off_the_device
@@ -51,12 +52,12 @@ class ClassicalEngine:
     classical: Literal[True] = True
     given, shots, check = None, None, False
 
-    def __init__(self, seed: int = 0) -> None:
-        self.checks = Checks()
+    def __init__(self, seed: int = 0, progress: Progress = silent) -> None:
+        self.progress, self.checks = progress, Checks()
         self.seed, self.rng = seed, np.random.default_rng(seed)
 
     def ideal(self) -> "ClassicalEngine":
-        return ClassicalEngine()
+        return ClassicalEngine(progress=self.progress)
 
     def enrolling(self, descriptor: str) -> AbstractContextManager["ClassicalEngine"]:
         return nullcontext(self)
@@ -99,20 +100,26 @@ class QuantumEngine:
     classical: Literal[False] = False
 
     def __init__(
-        self, backend: object, shots: int | None, seed: int, given: Options, check: bool
+        self,
+        backend: object,
+        shots: int | None,
+        seed: int,
+        given: Options,
+        check: bool,
+        progress: Progress,
     ) -> None:
         self.runner = Runner(backend, shots, seed)
         self.seed, self.shots = self.runner.seed, self.runner.shots
         self.given, self.given_shots = given, shots
         self.check, self.checks = check, Checks()
-        self._backend = backend
+        self.progress, self._backend = progress, backend
         self._tol = given.tol or max(_STAGE_TOL, given.tol_for(self.runner))
         self._options = replace(given, tol=self._tol, oracle="dense")
 
     def ideal(self) -> "QuantumEngine":
         """A new engine with the same options, which reads ideal Aer's amplitudes."""
         # What it finds is built into a device's circuits, which no run's seed may change.
-        return QuantumEngine(None, None, 0, self.given, self.check)
+        return QuantumEngine(None, None, 0, self.given, self.check, self.progress)
 
     @contextmanager
     def enrolling(self, descriptor: str) -> Iterator["QuantumEngine"]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from qfr._util.progress import Progress
 from qfr.checks import Check, Checks
 from qfr.errors import InputError
 from qfr.execution.calls import off_the_device
@@ -67,47 +66,44 @@ class Gallery:
         people: np.ndarray,
         pictures: Pictures,
         aspect: float,
-        progress: Progress,
     ) -> "Gallery":
         with engine.enrolling(settings.descriptor) as enrolling:
-            model = enrol_model(enrolling, settings, pictures, progress)
+            model = enrol_model(enrolling, settings, pictures)
         founders, checks = len(pictures.owners), Checks(engine.checks)
         return cls(people, model, *pictures, founders, aspect, engine.classical, checks)
 
-    def added(
-        self, engine: Engine, intensities: np.ndarray, labels: np.ndarray, progress: Progress
-    ) -> "Gallery":
+    def added(self, engine: Engine, intensities: np.ndarray, labels: np.ndarray) -> "Gallery":
         """A gallery with these pictures too, whose shared directions stay as they are."""
         people = list(dict.fromkeys([*self.people.tolist(), *labels.tolist()]))
         new = [people.index(label) for label in labels.tolist()]
         pictures = Pictures(np.vstack([self.intensities, intensities]), np.append(self.owners, new))
         with engine.enrolling(self.descriptor) as enrolling:
-            model = self.model.extended(enrolling, pictures, np.unique(new), progress)
+            model = self.model.extended(enrolling, pictures, np.unique(new))
         grown = replace(self, people=np.array(people), model=model, **pictures._asdict())
         checks = Checks(self.checks + engine.checks)
         return replace(grown, checks=checks, rules={}, format_2_rules=False)
 
-    def reduced(self, engine: Engine, progress: Progress) -> "Gallery":
+    def reduced(self, engine: Engine) -> "Gallery":
         """The same people with descriptor="reduced", enrolled once from the stored pictures."""
         key = engine.given, engine.check
         if key not in self._reduced:
             settings = choose_reduced(self.pictures, {"photons": self.model.settings.photons})
             with off_the_device():
                 self._reduced[key] = self.enrol(
-                    engine.ideal(), settings, self.people, self.pictures, self.aspect, progress
+                    engine.ideal(), settings, self.people, self.pictures, self.aspect
                 )
         return self._reduced[key]
 
-    def compare(self, engine: Engine, probes: Sequence[Probe], progress: Progress) -> Comparison:
+    def compare(self, engine: Engine, probes: Sequence[Probe]) -> Comparison:
         """Every probe against everyone, in the order of `people`. Checks go to the engine."""
-        unread = any(probe.budget or probe.intensity is None for probe in probes)
+        unread = any(probe.photon_budget or probe.intensity is None for probe in probes)
         if unread and self.descriptor != "state":
             raise InputError(
                 f'descriptor="{self.descriptor}" reads each probe\'s picture, so it takes neither '
                 'a circuit nor camera=False; use descriptor="state" on ideal Aer'
             )
         if engine.classical:
-            if probes[0].budget and isinstance(self.twin, StateModel):
+            if probes[0].photon_budget and isinstance(self.twin, StateModel):
                 return self.twin.draw_counts(probes, engine.rng)
             return self.twin.calculate(probes)
         if self.classical:
@@ -116,7 +112,7 @@ class Gallery:
             worst = next(one for one in self.checks.merged() if one.status == self.checks.status)
             reason = f"{worst.name}: {worst.reason}"
             engine.checks.append(Check("enrolment", worst.status, reason=reason))
-        return self.model.measure(engine, probes, progress)
+        return self.model.measure(engine, probes)
 
     def rule(self, exposure: Exposure) -> Rule:
         """The rule for strangers at an exposure: as calibrated, or from held-out pictures."""

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from qfr._util.progress import Progress
 from qfr.checks import Checks, Status
 from qfr.errors import InputError
 from qfr.faces.comparison import Comparison, leads
@@ -157,14 +156,10 @@ class Identification:
 
 
 def identify(
-    engine: Engine,
-    gallery: Gallery,
-    probes: list[Probe],
-    threshold: float | None,
-    progress: Progress,
+    engine: Engine, gallery: Gallery, probes: list[Probe], threshold: float | None
 ) -> Identification:
     """Name each probe that is within a fixed `threshold`, or with none, the gallery's rule."""
-    found = gallery.compare(engine, probes, progress)
+    found = gallery.compare(engine, probes)
     judged = [_limit(gallery, probe, found.take([i]), threshold) for i, probe in enumerate(probes)]
     limits = np.array([limit for limit, _ in judged])
     named = found.values.min(axis=1) <= limits
@@ -180,7 +175,7 @@ def identify(
         places=[probe.place for probe in probes],
         verdicts=check_recognition(engine, gallery, probes, found, named),
         stderr=found.stderr[:, order] if found.stderr.any() else None,
-        photons=found.photons[:, order] if probes[0].budget else None,
+        photons=found.photons[:, order] if probes[0].photon_budget else None,
     )
 
 

@@ -2,13 +2,12 @@
 
 Each has its `settings` and `eigenfaces`, and these methods:
 
-    enrol(engine, settings, pictures, progress)     a model of the people in the pictures
-    extended(engine, pictures, changed, progress)   a copy, after `changed` people got new pictures
-    measure(engine, probes, progress)               a Comparison by circuits
-    calculate(probes)                               the same by NumPy
+    enrol(engine, settings, pictures)     a model of the people in the pictures
+    extended(engine, pictures, changed)   a copy, after the `changed` people got new pictures
+    measure(engine, probes)               a Comparison of the probes with everyone, by circuits
+    calculate(probes)                     the same by NumPy
 """
 
-from qfr._util.progress import Progress, silent
 from qfr.faces.engines import Engine
 from qfr.faces.matrix.descriptors import MatrixSettings
 from qfr.faces.matrix.model import MatrixModel
@@ -22,12 +21,10 @@ Model = StateModel | ReducedModel | MatrixModel
 Settings = StateSettings | ReducedSettings | MatrixSettings
 
 
-def enrol_model(
-    engine: Engine, settings: Settings, pictures: Pictures, progress: Progress = silent
-) -> Model:
+def enrol_model(engine: Engine, settings: Settings, pictures: Pictures) -> Model:
     """The model of the kind that the settings are for."""
     if isinstance(settings, StateSettings):
-        return StateModel.enrol(engine, settings, pictures, progress)
+        return StateModel.enrol(engine, settings, pictures)
     if isinstance(settings, ReducedSettings):
-        return ReducedModel.enrol(engine, settings, pictures, progress)
-    return MatrixModel.enrol(engine, settings, pictures, progress)
+        return ReducedModel.enrol(engine, settings, pictures)
+    return MatrixModel.enrol(engine, settings, pictures)

@@ -29,7 +29,7 @@ class Probe:
         intensity: Its picture at the gallery's size, unless it is a `circuit`.
         circuit: A circuit that prepares its photon's state.
         exposure: Its dose, rounded.
-        budget: With no camera, the exact number of photons that it may send into the circuits.
+        photon_budget: With no camera, exactly how many photons it may send into the circuits.
         refusal: Why it must get no name, whatever its divergences are. Usually empty.
         place: Where its face was, in the picture that the user gave.
     """
@@ -37,7 +37,7 @@ class Probe:
     intensity: np.ndarray | None = None
     circuit: QuantumCircuit | None = None
     exposure: Exposure = field(default_factory=Exposure)
-    budget: int = 0
+    photon_budget: int = 0
     refusal: str = ""
     place: FacePlace = WHOLE
 

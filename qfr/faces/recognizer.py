@@ -168,10 +168,10 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         Returns:
             The recognizer itself.
         """
-        engine = self._engine()
+        engine = self._engine(progress)
         faces, labels, self._places = crops_to_enrol(images, labels, names, detect=self.detect)
         aspect = float(np.median([len(face) / face.shape[1] for face in faces]))
-        return self._enrol(engine, to_intensities(faces, int(self.size)), labels, aspect, progress)
+        return self._enrol(engine, to_intensities(faces, int(self.size)), labels, aspect)
 
     @resumable
     def add(
@@ -199,20 +199,17 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             >>> recognizer.add([faces[2]], ["Cy"]).remove("Al").classes_.tolist()
             ['Bo', 'Cy']
         """
-        engine, gallery = self._engine(), self._changeable()
-        faces, labels, self._places = crops_to_enrol(
-            images, labels, names, gallery.framing, self.detect
-        )
+        engine, gallery = self._engine(progress), self._changeable()
+        crops = crops_to_enrol(images, labels, names, gallery.framing, self.detect)
+        faces, labels, self._places = crops
         new = to_intensities(faces, gallery.size)
         every = as_labels([*gallery.labels, *labels], len(gallery.owners) + len(new))
         if every.dtype.kind != gallery.people.dtype.kind:
             raise InputError("the new labels must be like the gallery's: all names or all numbers")
         if len(every) >= 2 * gallery.founders:
             intensities = np.vstack([gallery.intensities, new])
-            return self._enrol(
-                engine, intensities, every, gallery.aspect, progress, gallery.descriptor
-            )
-        return self._adopt(gallery.added(engine, new, every[-len(new) :], progress))
+            return self._enrol(engine, intensities, every, gallery.aspect, gallery.descriptor)
+        return self._adopt(gallery.added(engine, new, every[-len(new) :]))
 
     @resumable
     def remove(self, labels: Any, progress: Progress = silent) -> Self:
@@ -225,11 +222,11 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         Returns:
             The recognizer itself.
         """
-        engine, gallery = self._engine(), self._changeable()
+        engine, gallery = self._engine(progress), self._changeable()
         labels = np.atleast_1d(np.asarray(labels, dtype=object))
         kept = ~np.isin(gallery.owners, enrolled_indices(labels, len(labels), gallery.people))
         intensities, left = gallery.intensities[kept], np.array(gallery.labels[kept].tolist())
-        return self._enrol(engine, intensities, left, gallery.aspect, progress, gallery.descriptor)
+        return self._enrol(engine, intensities, left, gallery.aspect, gallery.descriptor)
 
     @resumable
     def identify(
@@ -255,16 +252,16 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         Returns:
             The names, with the divergences, the ranking and the checks.
         """
-        engine, fixed = self._engine(), parameters.as_threshold(threshold)
+        engine, fixed = self._engine(progress), parameters.as_threshold(threshold)
         probes = self._probes(engine, images, photons, camera)
-        gallery = self._gallery_in_use(engine, progress)
+        gallery = self._gallery_in_use(engine)
         # The recognizer's own threshold is on its own descriptor's divergences, and no other's.
         if threshold is None and (gallery is self.gallery_ or self.threshold == math.inf):
             threshold, fixed = self.threshold, self._fixed_threshold()
         elif threshold is None and self._fixed_threshold() is not None:
             message = "The threshold of %g is for another descriptor, so it is not used."
             _LOG.warning(message, self.threshold)
-        found = identify(engine, gallery, probes, fixed, progress)
+        found = identify(engine, gallery, probes, fixed)
         self.checks_ = Checks(gallery.checks + engine.checks)
         return replace(found, threshold=threshold)
 
@@ -308,8 +305,8 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         if np.ndim(claims[0]) == 0:
             claimed = enrolled_indices(claims, len(images), self.classes_)
             return verify_claims(self.identify(images, progress, photons=photons), claimed)
-        engine = self._engine()
-        if self._gallery_in_use(engine, progress).descriptor == "reduced":
+        engine = self._engine(progress)
+        if self._gallery_in_use(engine).descriptor == "reduced":
             raise InputError(
                 'descriptor="reduced", which noisy backends use, keeps only what tells the '
                 "enrolled people apart, so it cannot compare two pictures of anybody; claim a "
@@ -317,7 +314,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             )
         gallery, others = self._changeable(), self._probes(engine, claims)
         probes = self._probes(engine, images, photons)
-        return verify_pairs(engine, gallery, probes, others, self._fixed_threshold(), progress)
+        return verify_pairs(engine, gallery, probes, others, self._fixed_threshold())
 
     @resumable
     def calibrate(
@@ -344,8 +341,8 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         """
         if false_rejects is not None:
             as_number(false_rejects, "false_rejects", 0, 1)
-        engine, pictures = self._engine(), list(as_pictures(images))
-        probes, gallery = self._probes(engine, pictures), self._gallery_in_use(engine, progress)
+        engine, pictures = self._engine(progress), list(as_pictures(images))
+        probes, gallery = self._probes(engine, pictures), self._gallery_in_use(engine)
         if gallery is not self.gallery_:
             raise InputError('to calibrate on a noisy backend, enrol with descriptor="reduced"')
         if self.photons:
@@ -357,7 +354,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         enrolled = indices_of(labels, self.classes_) >= 0
         if not enrolled.any():
             raise InputError("calibration needs faces of enrolled people; no label matches one")
-        found = gallery.compare(engine, probes, progress)
+        found = gallery.compare(engine, probes)
         check_recognition(engine, gallery, probes, found)
         exposure = mode(probe.exposure for probe in probes)
         derived = gallery.derived_rule(exposure)
@@ -370,7 +367,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
 
     def rule(self, photons: float | None = None) -> Rule:
         """The rule for strangers at a dose, by default the expected one, with its error rates."""
-        gallery = self._gallery_in_use(ClassicalEngine(), silent)
+        gallery = self._gallery_in_use(ClassicalEngine())
         if gallery.calibration and photons is None:
             return gallery.calibration[1]
         return gallery.rule(Exposure.of(photons or self.photons))
@@ -396,11 +393,10 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write the gallery, its verdict and the parameters, but for how circuits are run."""
         check_is_fitted(self)
-        unsaved = ("backend", "shots", "seed", "check")
-        given = self.get_params(deep=False)
-        save_gallery(
-            path, self.gallery_, {name: given[name] for name in given if name not in unsaved}
-        )
+        saved = self.get_params(deep=False)
+        for name in ("backend", "shots", "seed", "check"):
+            del saved[name]
+        save_gallery(path, self.gallery_, saved)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -413,14 +409,14 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             parameters.validate(recognizer.get_params(deep=False))
         return recognizer._adopt(gallery)
 
-    def _engine(self) -> Engine:
+    def _engine(self, progress: Progress) -> Engine:
         """A new engine for one call, once the parameters have been checked."""
         parameters.validate(self.get_params(deep=False))
         seed = as_seed(self.seed)
         if self.classical:
-            return ClassicalEngine(seed)
+            return ClassicalEngine(seed, progress)
         options = Options(self.tol, self.clock_bits)
-        return QuantumEngine(self.backend, self.shots, seed, options, self.check)
+        return QuantumEngine(self.backend, self.shots, seed, options, self.check, progress)
 
     def _probes(
         self, engine: Engine, images: Probes, photons: float | None = None, camera: bool = True
@@ -435,7 +431,6 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         intensities: np.ndarray,
         labels: np.ndarray,
         aspect: float,
-        progress: Progress,
         descriptor: str | None = None,
     ) -> Self:
         """Make a new gallery, by default with the descriptor that the parameters mean."""
@@ -446,11 +441,11 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             raise InputError("the pictures are all the same, so nobody can be told apart")
         given, pictures = self.get_params(deep=False), Pictures(intensities, owners)
         descriptor = descriptor or parameters.descriptor_for(given)
-        progress("settings", 0, 1)
+        engine.progress("settings", 0, 1)
         settings = choose_settings(descriptor, given, pictures, engine.seed)
-        progress("settings", 1, 1)
+        engine.progress("settings", 1, 1)
         try:
-            gallery = Gallery.enrol(engine, settings, people, pictures, aspect, progress)
+            gallery = Gallery.enrol(engine, settings, people, pictures, aspect)
         except NoSignalError as error:
             raise NoSignalError(
                 f'{error}. descriptor="weights" fits a device at size 2, or at size 4 with up to '
@@ -468,7 +463,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         self.checks_ = Checks(gallery.checks)
         return self
 
-    def _gallery_in_use(self, engine: Engine, progress: Progress) -> Gallery:
+    def _gallery_in_use(self, engine: Engine) -> Gallery:
         """The gallery or, if the backend cannot run its circuits, its pictures as "reduced"."""
         check_is_fitted(self)
         gallery = self.gallery_
@@ -479,7 +474,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
                 "For this backend the gallery is enrolled anew from its pictures, with descriptor="
                 '"reduced". That runs on ideal Aer, and only identification on the backend.'
             )
-        return gallery.reduced(engine, progress)
+        return gallery.reduced(engine)
 
     def _changeable(self) -> Gallery:
         """The gallery, if this recognizer can add people to it."""

@@ -39,7 +39,7 @@ def check_recognition(
     if engine.classical or not engine.check:
         return [None] * len(probes)
     values, twin = found.values, gallery.twin.calculate(probes).values
-    tol, counted = max(_WHOLE_TOL, engine.given.tol or 0), probes[0].budget > 0
+    tol, counted = max(_WHOLE_TOL, engine.given.tol or 0), probes[0].photon_budget > 0
     if isinstance(gallery.model, ReducedModel):
         errors, tol = gallery.model.errors(values, twin), max(tol, FIT_TOL)
     elif counted:
@@ -62,9 +62,8 @@ def check_recognition(
     elif misnamed.any():
         reason = f"{misnamed.sum()} of the probes got another name than the twin gives; {advice}"
     elif unclear.any():
-        reason = (
-            f"{unclear.sum()} of the probes have no clear lead over the runner-up; take more shots"
-        )
+        reason = f"{unclear.sum()} of the probes have no clear lead over the runner-up"
+        reason += "; take more shots"
     objection = Objection("inconclusive", reason) if reason else None
     result = budget.result("recognition", values, classical_steps=[])
     engine.checks.append(

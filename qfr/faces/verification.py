@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr._util.progress import Progress, silent
 from qfr.checks import Checks, Status
 from qfr.errors import InputError
 from qfr.faces.comparison import without_owners
@@ -125,15 +124,14 @@ def verify_pairs(
     probes: Sequence[Probe],
     others: Sequence[Probe],
     threshold: float | None,
-    progress: Progress,
 ) -> Verification:
     """Enrol each of the `others` alone for a moment, and compare it with its own probe.
 
     The enrolled people serve as the cohort, which says how near a stranger would come.
     """
     count, singles = len(gallery.people), np.array([other.intensity for other in others])
-    wider = _with_singles(engine, gallery, singles, progress)
-    found = wider.compare(engine, probes, progress)
+    wider = _with_singles(engine, gallery, singles)
+    found = wider.compare(engine, probes)
     check_recognition(engine, wider, probes, found)
     own, enrolled = found.values[:, count:].diagonal(), found.values[:, :count]
     reasons = np.full(len(own), "the two are too unlike", object)
@@ -161,22 +159,20 @@ def _as_list(given: Any) -> list[Any]:
     return items
 
 
-def _with_singles(
-    engine: Engine, gallery: Gallery, intensities: np.ndarray, progress: Progress
-) -> Gallery:
+def _with_singles(engine: Engine, gallery: Gallery, intensities: np.ndarray) -> Gallery:
     """The gallery, and after its people one more for each of these pictures."""
     count = len(gallery.people)
     numbered = replace(gallery, people=np.arange(count))
-    return numbered.added(engine, intensities, count + np.arange(len(intensities)), progress)
+    return numbered.added(engine, intensities, count + np.arange(len(intensities)))
 
 
 def _pair_factor(gallery: Gallery, exposure: Exposure) -> float:
     """The share of its cohort within which few of the gallery's own unlike pairs come."""
     kept, probes, owners = next(holdout.folds(gallery.pictures, exposure))
     engine = ClassicalEngine()
-    trial = Gallery.enrol(engine, gallery.model.settings, gallery.people, kept, 1, silent)
+    trial = Gallery.enrol(engine, gallery.model.settings, gallery.people, kept, 1)
     firsts = kept.intensities[np.unique(kept.owners, return_index=True)[1]]
-    table = _with_singles(engine, trial, firsts, silent).model.calculate(probes).values
+    table = _with_singles(engine, trial, firsts).model.calculate(probes).values
     enrolled, singles = np.hsplit(table, 2)
     pair_factor = format_2.pair_factor if gallery.format_2_rules else derivation.pair_factor
     return pair_factor(singles / cohort(enrolled)[:, None], owners)

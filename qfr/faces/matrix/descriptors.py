@@ -1,6 +1,7 @@
 """Turning a face into the small positive definite matrix that the divergence needs.
 
-QPCA finds the eigenfaces. All else here is classical.
+QPCA finds the eigenfaces, and all else here is classical. The twin that checks a stored gallery
+fits its descriptor anew, so the constants here are part of the file's format.
 """
 
 import math

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from qfr._util.progress import Progress, batches, silent
+from qfr._util.progress import batches
 from qfr.errors import BackendError
 from qfr.faces.comparison import Comparison
 from qfr.faces.engines import Engine, QuantumEngine
@@ -54,26 +54,22 @@ class MatrixModel:
     tolerance: float
 
     @classmethod
-    def enrol(
-        cls, engine: Engine, settings: MatrixSettings, pictures: Pictures, progress: Progress
-    ) -> "MatrixModel":
+    def enrol(cls, engine: Engine, settings: MatrixSettings, pictures: Pictures) -> "MatrixModel":
         """Find the descriptor, and then each matrix's inverse and determinant."""
-        amplitudes = _encoded(engine, pictures, progress)
+        amplitudes = _encoded(engine, pictures)
         if not np.ptp(amplitudes, axis=0).any():
             raise BackendError("every picture was read back as the same state; take more shots")
-        progress("eigenfaces", 0, 1)
+        engine.progress("eigenfaces", 0, 1)
         descriptor = Descriptor.fit(engine, settings, amplitudes, pictures.owners)
-        progress("eigenfaces", 1, 1)
-        return _inverted(engine, descriptor, amplitudes, pictures.owners, progress)
+        engine.progress("eigenfaces", 1, 1)
+        return _inverted(engine, descriptor, amplitudes, pictures.owners)
 
-    def extended(
-        self, engine: Engine, pictures: Pictures, changed: np.ndarray, progress: Progress = silent
-    ) -> "MatrixModel":
+    def extended(self, engine: Engine, pictures: Pictures, changed: np.ndarray) -> "MatrixModel":
         """The descriptor stays, so only the matrices of the people who changed are made."""
         theirs = pictures.take(np.isin(pictures.owners, changed))
         kept = ~np.isin(self.owners, changed)
-        amplitudes = _encoded(engine, theirs, progress)
-        new = _inverted(engine, self.descriptor, amplitudes, theirs.owners, progress)
+        amplitudes = _encoded(engine, theirs)
+        new = _inverted(engine, self.descriptor, amplitudes, theirs.owners)
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(self, name)[kept], getattr(new, name)])
             for name in PER_MATRIX
@@ -88,11 +84,9 @@ class MatrixModel:
     def eigenfaces(self) -> np.ndarray:
         return self.descriptor.faces
 
-    def measure(
-        self, engine: QuantumEngine, probes: Sequence[Probe], progress: Progress
-    ) -> Comparison:
+    def measure(self, engine: QuantumEngine, probes: Sequence[Probe]) -> Comparison:
         amplitudes = to_amplitudes(np.array([probe.intensity for probe in probes]), SMOOTHING)
-        parts = batches(len(amplitudes), _BATCH, "identifying", progress)
+        parts = batches(len(amplitudes), _BATCH, "identifying", engine.progress)
         return Comparison.concatenate(self._measure(engine, amplitudes[part]) for part in parts)
 
     def calculate(self, probes: Sequence[Probe]) -> Comparison:
@@ -148,23 +142,19 @@ class MatrixModel:
         return Comparison.of(values, _NO_BACKGROUND, stderr, blank=blank)
 
 
-def _encoded(engine: Engine, pictures: Pictures, progress: Progress) -> np.ndarray:
+def _encoded(engine: Engine, pictures: Pictures) -> np.ndarray:
     amplitudes = to_amplitudes(pictures.intensities, SMOOTHING)
-    parts = batches(len(amplitudes), _BATCH, "encoding", progress)
+    parts = batches(len(amplitudes), _BATCH, "encoding", engine.progress)
     return np.vstack([engine.encode(amplitudes[part]) for part in parts])
 
 
 def _inverted(
-    engine: Engine,
-    descriptor: Descriptor,
-    amplitudes: np.ndarray,
-    owners: np.ndarray,
-    progress: Progress,
+    engine: Engine, descriptor: Descriptor, amplitudes: np.ndarray, owners: np.ndarray
 ) -> MatrixModel:
     """The model of these faces' matrices, with their inverses and determinants by `engine`."""
     templates, owners = descriptor.templates(amplitudes, owners)
     inverses, logdets = [], []
-    for part in batches(len(templates), _BATCH, "inverses and determinants", progress):
+    for part in batches(len(templates), _BATCH, "inverses and determinants", engine.progress):
         stages = [partial(engine.inverse, template) for template in templates[part]]
         *found, logdet = engine.together([*stages, partial(engine.logdets, templates[part])])
         inverses += found

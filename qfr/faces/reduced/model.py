@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from qfr._util.progress import Progress, silent, tracked
+from qfr._util.progress import tracked
 from qfr.checks import Objection
 from qfr.faces.comparison import Comparison
 from qfr.faces.engines import Engine, QuantumEngine
@@ -54,33 +54,27 @@ class ReducedModel:
     _circuits: list[device.PersonCircuit] = field(default_factory=list, init=False)
 
     @classmethod
-    def enrol(
-        cls, engine: Engine, settings: ReducedSettings, pictures: Pictures, progress: Progress
-    ) -> "ReducedModel":
+    def enrol(cls, engine: Engine, settings: ReducedSettings, pictures: Pictures) -> "ReducedModel":
         """Find the whitening, and then each person's spectrum."""
         whitening = Whitening.fit(pictures, settings)
         people = [whitening.rows(pictures.of(one), settings) for one in range(pictures.people)]
-        spectra = find_spectra(engine, people, RANK, settings.ridge, progress)
+        spectra = find_spectra(engine, people, RANK, settings.ridge)
         return cls(settings, whitening, spectra)
 
-    def extended(
-        self, engine: Engine, pictures: Pictures, changed: np.ndarray, progress: Progress = silent
-    ) -> "ReducedModel":
+    def extended(self, engine: Engine, pictures: Pictures, changed: np.ndarray) -> "ReducedModel":
         """The kept directions are those in which people differ, so everyone is enrolled afresh."""
-        return self.enrol(engine, self.settings, pictures, progress)
+        return self.enrol(engine, self.settings, pictures)
 
     @property
     def eigenfaces(self) -> np.ndarray:
         return self.whitening.eigenfaces()
 
-    def measure(
-        self, engine: QuantumEngine, probes: Sequence[Probe], progress: Progress
-    ) -> Comparison:
+    def measure(self, engine: QuantumEngine, probes: Sequence[Probe]) -> Comparison:
         runner, ridge, exact = engine.runner.fork(), self.settings.ridge, self.calculate(probes)
         if not runner.ideal and engine.given_shots is None:
             runner.shots = device.FINALIST_SHOTS
-        states, people = self._states(probes), self._people(progress)
-        flags, flag_errors, contrasts = device.read_flags(runner, states, people, progress)
+        states, people = self._states(probes), self._people(engine)
+        flags, flag_errors, contrasts = device.read_flags(runner, states, people, engine.progress)
         values, stderr = self.divergences(flags), flag_errors / ridge
 
         # One flag has a standard deviation of at most 1/2, so this bounds 5 standard errors.
@@ -130,12 +124,12 @@ class ReducedModel:
         photons = np.array([probe.exposure.photons for probe in probes])
         return self.whitening.states(np.vstack([probe.amplitudes() for probe in probes]), photons)
 
-    def _people(self, progress: Progress) -> list[device.PersonCircuit]:
+    def _people(self, engine: Engine) -> list[device.PersonCircuit]:
         """Each person's gates, which are fitted once."""
         if not self._circuits:
             pairs = list(zip(self.spectra.values, self.spectra.vectors, strict=True))
             self._circuits[:] = [
                 device.person_circuit(values, vectors, self.settings.ridge)
-                for values, vectors in tracked(pairs, "fitting circuits", progress)
+                for values, vectors in tracked(pairs, "fitting circuits", engine.progress)
             ]
         return self._circuits

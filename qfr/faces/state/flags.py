@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
-from qfr._util.progress import Progress, tracked
+from qfr._util.progress import tracked
 from qfr.checks import Objection
 from qfr.execution import gate_by_gate
 from qfr.execution.runner import register
@@ -96,16 +96,17 @@ class FlagReader:
         self.unit = ridge * np.array([person.gain for person in filters])
 
     def measure(
-        self, sources: list[Source], views: list[Lens], exact: np.ndarray | None, progress: Progress
+        self, sources: list[Source], views: list[Lens], exact: np.ndarray | None
     ) -> Comparison:
         """With a camera: every probe against every entry, in the view that suits that entry best.
 
         `exact` is NumPy's r Tr(X Y^-1), for the check.
         """
-        shots = self.runner.shots or math.inf
+        shots = self.runner.shots
         steps = [(source, lens) for source in sources for lens in views]
-        with self._simulation(self.runner.shots or 0):
-            tables = [self._flags(*step) for step in tracked(steps, "identifying", progress)]
+        with self._simulation(shots or 0):
+            each = tracked(steps, "identifying", self.engine.progress)
+            tables = [self._flags(source, lens) for source, lens in each]
         by_view = [np.hstack(tables[view :: len(views)]) for view in range(len(views))]
         lowered, raised = np.stack(by_view, axis=1)
         arrived = lowered + raised
@@ -114,12 +115,12 @@ class FlagReader:
         best = chances.argmin(axis=0, keepdims=True)
         [chances], [arrived] = (np.take_along_axis(part, best, 0) for part in (chances, arrived))
         values, stderr = chances / self.unit + self.offsets, np.zeros(chances.shape)
-        if self.runner.shots:
+        if shots:
             photons = np.maximum(arrived * shots, 1)
             # One flag is added, so that a count of none still has an error.
             stderr = np.sqrt((chances + 1 / photons) * (1 - chances) / photons) / self.unit
 
-        budget = self._error_budget(shots)
+        budget = self._error_budget(shots or math.inf)
         result = self._result(budget, values, stderr, ())
         if exact is not None:
             reference = exact / self.ridge + self.offsets
@@ -134,14 +135,13 @@ class FlagReader:
         vote: Vote,
         photons: int,
         exact: tuple[np.ndarray, np.ndarray] | None,
-        progress: Progress,
     ) -> Comparison:
         """With no camera: each probe's heralded `photons` vote, and then test the leaders.
 
         `exact` is NumPy's chances of the votes and its r Tr(X Y^-1), for the check.
         """
         with self._simulation(photons / min(source.herald_rate for source in sources)):
-            each = tracked(sources, "identifying", progress)
+            each = tracked(sources, "identifying", self.engine.progress)
             counts = [self._votes_and_flags(source, lens, vote, photons) for source in each]
         tallies, arrived, raised = map(np.array, zip(*counts, strict=True))
         by_votes = vote.divergences(tallies)
@@ -151,13 +151,12 @@ class FlagReader:
         # Counts were taken, whatever the runner's own readout is.
         result = replace(result, stderr=stderr[:, 1:], details={**result.details, "votes": tallies})
         if exact is not None:
-            (votes, flags), objection = exact, None
-            if _implausible(tallies, votes * tallies.sum(axis=1, keepdims=True)):
-                objection = Objection("failed", "the votes fell otherwise than these photons give")
+            (votes, flags), fault = exact, ""
             if _implausible(raised, flags * arrived * self.unit / self.ridge):
-                objection = Objection(
-                    "failed", "the flags rose at other rates than these photons give"
-                )
+                fault = "the flags rose at other rates than these photons give"
+            elif _implausible(tallies, votes * tallies.sum(axis=1, keepdims=True)):
+                fault = "the votes fell otherwise than these photons give"
+            objection = Objection("failed", fault) if fault else None
             reference = (flags / self.ridge + self.offsets)[:, 1:]
             # The photons go to the leaders, so only the smallest divergence is precise.
             error = worst_error(values[:, 1:].min(axis=1), reference.min(axis=1), 1)

@@ -10,7 +10,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from qfr._util.progress import Progress, silent
 from qfr.checks import Checks
 from qfr.circuits import Isometry
 from qfr.execution import is_dry_run
@@ -27,7 +26,8 @@ from qfr.faces.state.source import heralded_rows
 from qfr.faces.state.spectra import Spectra, Sums, estimate_spectra, find_spectra, sum_spectra
 from qfr.linalg.qpca import NULL_VARIANCE
 
-# In a dimmer picture, a second view is mostly a second chance for the noise.
+# In a dimmer picture, a second view is mostly a second chance for the noise. At 300 photons,
+# five views name 3 points fewer of ORL than one does.
 _MIN_PHOTONS_FOR_VIEWS = 2000
 
 
@@ -53,10 +53,10 @@ class StateModel:
 
     @classmethod
     def enrol(
-        cls, engine: Engine, settings: rows.StateSettings, pictures: Pictures, progress: Progress
+        cls, engine: Engine, settings: rows.StateSettings, pictures: Pictures
     ) -> "StateModel":
         """Find the shared directions, and then each entry's spectrum."""
-        progress("shared directions", 0, 1)
+        engine.progress("shared directions", 0, 1)
         deviations = rows.deviations(pictures, settings)
         if len(deviations) == 1:
             # QPCA needs two rows, and a row twice over has the same covariance.
@@ -67,16 +67,14 @@ class StateModel:
         shared = axes[real] * np.sqrt(settings.shared * variances[real])[:, None]
         if settings.symmetric:
             shared = np.vstack([shared, mirrored(shared)]) / np.sqrt(2)
-        progress("shared directions", 1, 1)
+        engine.progress("shared directions", 1, 1)
         entries = range(pictures.people + 1)
-        return cls(settings, pictures, shared)._with_spectra(engine, entries, progress)
+        return cls(settings, pictures, shared)._with_spectra(engine, entries)
 
-    def extended(
-        self, engine: Engine, pictures: Pictures, changed: np.ndarray, progress: Progress = silent
-    ) -> "StateModel":
+    def extended(self, engine: Engine, pictures: Pictures, changed: np.ndarray) -> "StateModel":
         """The shared directions stay, so only the people who changed are measured."""
         entries = (changed + 1).tolist()
-        return replace(self, pictures=pictures)._with_spectra(engine, entries, progress)
+        return replace(self, pictures=pictures)._with_spectra(engine, entries)
 
     @property
     def eigenfaces(self) -> np.ndarray:
@@ -85,10 +83,8 @@ class StateModel:
             return unit_rows(self.shared[: len(self.shared) // 2])
         return unit_rows(self.shared)
 
-    def measure(
-        self, engine: QuantumEngine, probes: Sequence[Probe], progress: Progress
-    ) -> Comparison:
-        return _by_exposure(partial(self._measure, engine, progress), probes)
+    def measure(self, engine: QuantumEngine, probes: Sequence[Probe]) -> Comparison:
+        return _by_exposure(partial(self._measure, engine), probes)
 
     def calculate(self, probes: Sequence[Probe]) -> Comparison:
         """The exact divergences, even of probes whose photons would be counted."""
@@ -108,7 +104,8 @@ class StateModel:
 
         The person who is `absent` for each probe gets no flags, as if they were not enrolled.
         """
-        exposure, budget, states = probes[0].exposure, probes[0].budget, self._states(probes)
+        exposure, states = probes[0].exposure, self._states(probes)
+        budget = probes[0].photon_budget
         vote, (flags, sums) = self._vote(budget), self._exact(exposure, states)
         tallies = rng.multinomial(votes.voting_photons(budget), vote.chances(states))
         by_votes = vote.divergences(tallies)
@@ -147,21 +144,20 @@ class StateModel:
             self._filters[ridge, tol] = made
         return self._filters[ridge, tol]
 
-    def _measure(
-        self, engine: QuantumEngine, progress: Progress, probes: Sequence[Probe]
-    ) -> Comparison:
-        exposure, budget, states = probes[0].exposure, probes[0].budget, self._states(probes)
+    def _measure(self, engine: QuantumEngine, probes: Sequence[Probe]) -> Comparison:
+        exposure, states = probes[0].exposure, self._states(probes)
+        budget = probes[0].photon_budget
         ridge, views = self.ridge(exposure), self._views(exposure)
-        offsets = self._offsets(exposure, self._measured_sums(engine, ridge, progress))
+        offsets = self._offsets(exposure, self._measured_sums(engine, ridge))
         filters = self.filters(ridge, engine.given.tol)
         reader = FlagReader(engine, self.settings, filters, ridge, offsets)
         sources = sources_of(probes, states, sampled=bool(budget or engine.shots))
         flags = self._exact(exposure, states)[0] if engine.check else None
         if exposure.camera:
-            return reader.measure(sources, views, flags, progress)
+            return reader.measure(sources, views, flags)
         vote = self._vote(budget)
         exact = None if flags is None else (vote.chances(states), flags)
-        return reader.count(sources, views[0], vote, budget, exact, progress)
+        return reader.count(sources, views[0], vote, budget, exact)
 
     def _exact(self, exposure: Exposure, states: list[np.ndarray]) -> tuple[np.ndarray, Sums]:
         """By NumPy: r Tr(X Y^-1) for each probe and entry in its best view, and the Sums."""
@@ -170,10 +166,8 @@ class StateModel:
         if self.settings.rank is None:
             flags, sums = woodbury.flags_and_sums(self._all_own_rows, self.shared, ridge, viewed)
         else:
-            flags, sums = (
-                self._spectra.flags(ridge, viewed),
-                Sums.exact(self._spectra.values, ridge),
-            )
+            flags = self._spectra.flags(ridge, viewed)
+            sums = Sums.exact(self._spectra.values, ridge)
         # Each probe is the mixture of its rows, given that its photon got through the lens.
         starts = np.cumsum([0, *map(len, states * len(views))])[:-1]
         passed = np.add.reduceat(np.sum(np.abs(viewed) ** 2, axis=1), starts)
@@ -234,22 +228,20 @@ class StateModel:
         """The ridge at the dose that the gallery expects, for which enrolment finds the Sums."""
         return self.ridge(Exposure.of(self.settings.photons))
 
-    def _with_spectra(
-        self, engine: Engine, entries: Sequence[int], progress: Progress
-    ) -> "StateModel":
+    def _with_spectra(self, engine: Engine, entries: Sequence[int]) -> "StateModel":
         """A copy in which circuits have measured these entries. The twin waits for a probe."""
         if engine.classical:
             return self
         people, rank, ridge = self.matrices(entries), self.settings.rank, self._own_ridge
         if rank is None:
-            found = estimate_spectra(engine, people, self.settings.ridge, ridge, progress)
+            found = estimate_spectra(engine, people, self.settings.ridge, ridge)
         else:
-            found = find_spectra(engine, people, rank, ridge, progress)
+            found = find_spectra(engine, people, rank, ridge)
         if self.measured:
             found = self.measured.updated(entries, found)
         return replace(self, measured=found)
 
-    def _measured_sums(self, engine: QuantumEngine, ridge: float, progress: Progress) -> Sums:
+    def _measured_sums(self, engine: QuantumEngine, ridge: float) -> Sums:
         """Another dose needs only the multiplier and the adder again, on the same eigenvalues."""
         assert self.measured is not None
         if ridge == self._own_ridge:
@@ -258,7 +250,7 @@ class StateModel:
             return self._sums[ridge]
         values = self.measured.values
         histograms = engine.runner.fork() if self.settings.rank is None else None
-        sums = sum_spectra(engine, self.matrices(), values, ridge, progress, histograms)
+        sums = sum_spectra(engine, self.matrices(), values, ridge, histograms)
         # Later calls would not repeat these two checks, so only sums that passed are kept.
         if Checks(engine.checks[-2:]).passed and not is_dry_run():
             self._sums[ridge] = sums
@@ -268,7 +260,7 @@ class StateModel:
 def counting_ridge(photons: float) -> float:
     """What the ridge grows by where flags are counted, so that enough of them rise.
 
-    One flag then moves a divergence by only 1/5, or a few times that where photons are shared.
+    One flag among this many photons then moves a divergence by only 1/5.
     """
     return 5 / rounded(photons, 2)
 

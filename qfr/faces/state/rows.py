@@ -2,6 +2,9 @@
 
 Z holds the person's own pictures in several poses, and directions that everyone shares. A probe's
 photon passes a lens, which blurs it and cuts off high frequencies, so the rows pass it too.
+
+A stored gallery makes its rows anew from its pictures, so the constants here and in
+`pictures.poses` are part of the file's format. A change to one needs a new field of the settings.
 """
 
 from dataclasses import dataclass, replace
@@ -21,7 +24,7 @@ from qfr.faces.pictures.amplitudes import (
 )
 from qfr.faces.pictures.poses import interpolation, mirrored, moved, warps
 
-# A pose goes this many times the usual distance.
+# A pose goes this many times the usual distance. Accuracy is much the same at 1.
 _POSE_REACH = 1.3
 # With the shared rows, a person's Gram matrix then stays near 8 qubits.
 _MAX_POSED_ROWS = 224

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qfr._util.limits import require_memory
-from qfr._util.progress import Progress, batches, silent, tracked
+from qfr._util.progress import batches, tracked
 from qfr.execution.runner import Runner
 from qfr.faces.engines import Engine, QuantumEngine
 from qfr.faces.state import qsvt
@@ -81,18 +81,12 @@ class Spectra(NamedTuple):
         return Spectra(*tables)
 
 
-def find_spectra(
-    engine: Engine,
-    people: Sequence[np.ndarray],
-    rank: int,
-    ridge: float,
-    progress: Progress = silent,
-) -> Spectra:
+def find_spectra(engine: Engine, people: Sequence[np.ndarray], rank: int, ridge: float) -> Spectra:
     """The `rank` leading eigenpairs of each person's Z^T Z, by QPCA of its rows, and their sums."""
     require_memory(8 * len(people) * rank * people[0].shape[1], "keeping the eigenvectors")
     values = np.zeros((len(people), rank))
     vectors = np.zeros((len(people), rank, people[0].shape[1]))
-    for person, rows in enumerate(tracked(people, "spectra", progress)):
+    for person, rows in enumerate(tracked(people, "spectra", engine.progress)):
         squares, axes = _leading_eigenpairs(engine, rows, rank)
         count = np.count_nonzero(squares > NULL_VARIANCE * squares[0])
         values[person, :count] = squares[:count]
@@ -100,23 +94,19 @@ def find_spectra(
         vectors[person, :count] = np.linalg.qr(axes[:count].T)[0].T
     if engine.classical:
         return Spectra(values, vectors, *Sums.exact(values, ridge))
-    return Spectra(values, vectors, *sum_spectra(engine, people, values, ridge, progress))
+    return Spectra(values, vectors, *sum_spectra(engine, people, values, ridge))
 
 
 def estimate_spectra(
-    engine: QuantumEngine,
-    people: Sequence[np.ndarray],
-    least_ridge: float,
-    ridge: float,
-    progress: Progress,
+    engine: QuantumEngine, people: Sequence[np.ndarray], least_ridge: float, ridge: float
 ) -> Spectra:
     """For `solver="qsvt"`: every s^2 and no eigenvector, finely enough for `least_ridge` and up."""
     runner, tol, bits = engine.runner.fork(), engine.given.tol or _SUMS_TOL, engine.given.clock_bits
-    each = tracked(people, "spectra", progress)
+    each = tracked(people, "spectra", engine.progress)
     values = padded_stack(
         [qsvt.read_spectrum(runner, rows, least_ridge, tol, bits) for rows in each]
     )
-    sums = sum_spectra(engine, people, values, ridge, progress, histograms=runner)
+    sums = sum_spectra(engine, people, values, ridge, histograms=runner)
     return Spectra(values, np.zeros((*values.shape, 0)), *sums)
 
 
@@ -125,7 +115,6 @@ def sum_spectra(
     people: Sequence[np.ndarray],
     values: np.ndarray,
     ridge: float,
-    progress: Progress,
     histograms: Runner | None = None,
 ) -> Sums:
     """prod (1 + s^2 / r) by the multiplier, and sum s^2 / (s^2 + r) by the adder.
@@ -140,7 +129,7 @@ def sum_spectra(
     # Rounding may use up this much of `tol`. The product's relative error is an absolute one in
     # its log, and that log is at least log(1 + 1 / r).
     product_tol, sum_tol = 0.75 * tol * max(math.log1p(1 / ridge), 1), tol / 4
-    parts = batches(len(values), _BATCH, "determinants", progress)
+    parts = batches(len(values), _BATCH, "determinants", engine.progress)
     logdets = np.concatenate([log_products(multiplier, logs[part], product_tol) for part in parts])
     found = Sums(logdets, add(adder, addends, sum_tol)[0])
 
@@ -184,22 +173,28 @@ def padded_stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
 def _leading_eigenpairs(
     engine: Engine, rows: np.ndarray, rank: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Those of Z^T Z, which is the sum over the rows of what QPCA takes the mean of."""
+    """Those of Z^T Z, in groups. Each group is projected out of the rows before the next."""
+    count = min(rank, *rows.shape)
+    if engine.classical or count == 1:
+        groups = [count]
+    elif engine.shots:
+        # From counts, a large eigenpair's noise would swamp the small ones.
+        groups = [1] * count
+    else:
+        # The first is the person's mean face, with most of the variance. Without it, QPCA resolves
+        # the others with half the circuits.
+        groups = [1, count - 1]
     if len(rows) == 1:
         rows = np.vstack([rows, np.zeros_like(rows)])  # QPCA needs two rows
-    count = min(rank, *rows.shape)
-    if not engine.shots:
-        variances, axes = engine.pca(rows, count, center=False)
-        return len(rows) * variances, axes
-    # From counts, a large eigenpair's noise would swamp the small ones. So each is found alone,
-    # and then projected out of the rows.
-    squares, axes = np.zeros(count), np.zeros((count, rows.shape[1]))
-    negligible = NULL_VARIANCE * np.sum(rows**2)
-    for index in range(count):
-        [variance], [axis] = engine.pca(rows, 1, center=False)
-        squares[index], axes[index] = len(rows) * variance, axis
-        rows = rows - np.outer(rows @ axis, axis)
+    negligible, variances, vectors = NULL_VARIANCE * np.sum(rows**2), [], []
+    for group in groups:
+        found, axes = engine.pca(rows, group, center=False)
+        variances.append(found)
+        vectors.append(axes)
+        rows = rows - rows @ axes.T @ axes
         if np.sum(rows**2) < negligible:
             break
+    # QPCA takes the mean over the rows, where Z^T Z is the sum.
+    squares = len(rows) * np.concatenate(variances)
     order = np.argsort(-squares, kind="stable")
-    return squares[order], axes[order]
+    return squares[order], np.vstack(vectors)[order]

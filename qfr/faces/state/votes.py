@@ -28,9 +28,10 @@ from qfr.faces.state.rows import LOOSE, Lens, aperture, lenses, low_frequencies
 # Votes do most of the naming, and flags give the divergence that tells a stranger.
 _VOTE_SHARE = 0.4
 # The flags' photons go to the background model and then the four leaders in these proportions.
-# The rule for strangers sets a probe's nearest person beside the next three.
+# The rule for strangers sets the first beside the next three, and it needs the most precision.
 _FLAG_SHARES = 1, 4, 2, 1, 1
 # Leaders differ by about a quarter in what the votes do not see, as a count of 16 flags does.
+# Trusting each one's own flags alone names 15 points fewer of ORL at 3,000 photons.
 _PRIOR_FLAGS = 16
 # Fitting the vote solves a system with a row for each frequency, so at most 1,024 rows.
 _MAX_RESOLUTION = 32

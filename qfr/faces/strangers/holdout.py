@@ -1,4 +1,7 @@
-"""Cross-validation of a gallery on its own pictures, a few held out at a time. All classical."""
+"""Cross-validation of a gallery on its own pictures, a few held out at a time. All classical.
+
+A stored gallery derives further rules from these folds, so changing them would move its thresholds.
+"""
 
 from collections.abc import Iterator
 from math import ceil, isqrt

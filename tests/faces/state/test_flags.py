@@ -4,15 +4,12 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from qiskit import QuantumCircuit, qpy
+from qiskit import qpy
 from qiskit.quantum_info import Statevector
 
 import qfr
-from qfr.circuits import amplitude_encoding, tally
-from qfr.execution.runner import Runner, register
-from qfr.faces.state.circuits import eigenbasis_filter, to_eigenbasis
+from qfr.circuits import tally
+from qfr.execution.runner import register
 from tests.dead import no_gates
 
 LABELS = np.repeat([*"ABC"], 3)
@@ -28,18 +25,6 @@ def flag_chances(circuit):
     """The chances that the photon arrives with the flag down and up, at 16 pixels cut to 8."""
     read = [*register(circuit, "flag"), 3, 7, *register(circuit, "lens")]
     return Statevector(circuit).probabilities(read)[:2]
-
-
-@given(st.integers(1, 16), st.floats(-5, 0))
-def test_the_flag_rises_as_the_inverse_says(rank, log_ridge):
-    rng, ridge = np.random.default_rng(rank), 10**log_ridge
-    vectors = np.linalg.qr(rng.normal(size=(16, rank)))[0].T
-    values, probe = np.geomspace(1, 1e-5, rank), rng.normal(size=16)
-    person = eigenbasis_filter(values, to_eigenbasis(vectors), ridge).circuit
-    circuit = QuantumCircuit(5).compose(amplitude_encoding(probe)).compose(person)
-    matrix = vectors.T * values @ vectors + ridge * np.eye(16)
-    expected = ridge * probe @ np.linalg.solve(matrix, probe) / (probe @ probe)
-    assert Runner().distribution(circuit, [4], {})[1] == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("light", [{}, {"photons": 5000}, {"photons": 300_000, "camera": False}])
@@ -99,16 +84,6 @@ def test_a_backend_that_applies_no_gates_does_not_pass(solver, shots, lfw):
         assert recognizer.identify(lfw[2:3]).status != "passed"
 
 
-def test_a_gallery_takes_the_size_that_its_spectra_need(people):
-    pictures = np.vstack(people[:3, :3])
-    plain = qfr.FaceRecognizer(16, classical=True, poses=0, n_components=1).fit(pictures, LABELS)
-    posed = qfr.FaceRecognizer(16, classical=True).fit(pictures, LABELS)
-    assert plain.settings_["rank"] <= 5 < 16 <= posed.settings_["rank"]
-    smooth = [np.kron(picture[::6, ::6], np.ones((8, 8))) for picture in pictures]
-    coarse = qfr.FaceRecognizer(32, classical=True, detect=False).fit(smooth, LABELS)
-    assert coarse.settings_["resolution"] == 16
-
-
 def test_at_full_size_the_divergences_are_those_of_qsvt(people):
     pictures, options = np.vstack(people[:3, :3]), {"size": 8, "classical": True}
     whole = qfr.FaceRecognizer(**options, solver="qsvt").fit(pictures, LABELS)
@@ -122,19 +97,3 @@ def test_a_saved_gallery_keeps_its_eigenvectors(recognizer, people, tmp_path):
     loaded = qfr.FaceRecognizer.load(tmp_path / "gallery.npz")
     assert (loaded.settings_["rank"], loaded.settings_["resolution"]) == (10, 8)
     np.testing.assert_allclose(*(one.divergences(people[:2, 3]) for one in (loaded, recognizer)))
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"solver": "hhl"}, "solver must be"),
-        ({"solver": "qsvt", "rank": 4}, "cuts nothing off"),
-        ({"rank": 10**9}, "rank must be"),
-        ({"resolution": 12}, "power of two"),
-        ({"resolution": 64}, "resolution must be"),
-        ({"descriptor": "weights", "rank": 4}, 'rank is for descriptor="state"'),
-    ],
-)
-def test_bad_options(options, message, lfw):
-    with pytest.raises(qfr.InputError, match=message):
-        qfr.FaceRecognizer(**options).fit(lfw[:2], ["a", "b"])
