@@ -193,7 +193,8 @@ def neighbourhood_share(edges: np.ndarray, size: int) -> float:
     """The share of all qubits that a coupled pair and its neighbours make up, on average."""
     if not len(edges):
         return 1 / size
-    return float(_symmetric(edges, 1, size)[edges].any(axis=1).mean())
+    coupled = _symmetric(edges, 1, size) > 0
+    return float(coupled[edges].any(axis=1).mean())
 
 
 def _symmetric(edges: np.ndarray, values: np.ndarray | float, size: int) -> np.ndarray:

@@ -162,7 +162,8 @@ def _sweep(
         if time == 0 or rng.random() < 0.3:
             # A change of layout: for all time, a takes the place of a qubit near a partner.
             time = _random_below(times, rng)
-            site = places[partners[a, _random_below(degree[a], rng)] if degree[a] else a, time]
+            partner = partners[a, _random_below(degree[a], rng)] if degree[a] else a
+            site = places[partner, time]
             for _ in range(1 + _random_below(2, rng)):
                 site = neighbours[site, _random_below(site_degree[site], rng)]
             b, start, end, change = holder[time, site], 0, times, 0.0
@@ -178,10 +179,11 @@ def _sweep(
             other = _random_below(times, rng)
             second = _toggle_cost(places, a, b, other, gate) if other not in (0, time) else 0.0
             if second == 0:
-                other = times * _random_below(2, rng)
+                other = times * _random_below(2, rng)  # the start or the end of time
             start, end, change = min(time, other), max(time, other), change + second
         if b >= size:
-            # Either end may be the last, as every other layer of terms runs backwards.
+            # Qubit a moves to an unused site, and may be read there. Either end of time can be the
+            # last, as every other layer of terms runs backwards.
             for time in (0, times - 1):
                 if start <= time < end:
                     change += (readout[places[b, time]] - readout[places[a, time]]) / 2

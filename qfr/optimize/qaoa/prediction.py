@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import RXGate
 
+from qfr._util.limits import require_memory
 from qfr._util.validation import as_count
 from qfr.circuits.qaoa.ansatz import as_angles, preparation
 from qfr.circuits.qaoa.light_cones import HADAMARD, MAX_LAYERS, Layers, Moments
@@ -76,6 +77,11 @@ class MeanEnergy:
             raise InputError(f"without a state vector, depth is at most {MAX_LAYERS}, not {depth}")
         self.constant, self.fields, couplings = ising(matrix)
         self.edges = np.argwhere(couplings)
+        # For each edge, the closed form holds about five complex arrays over the qubits, and
+        # belief propagation a dozen over the paths.
+        entries = 5 * len(matrix) if depth == 1 else 12 * 4**depth
+        subject = f"predicting the energy of {len(self.edges):,} coupled pairs at depth {depth}"
+        require_memory(16 * entries * len(self.edges), subject)
         self.couplings = couplings[tuple(self.edges.T)]
         # The gate that prepares each qubit.
         self.first = np.tile(HADAMARD, (len(matrix), 1, 1))

@@ -100,7 +100,7 @@ class Ansatz:
             return {}
         try:
             energy, exact = self.light_cones.predict(angles * self.units)
-        except InputError:  # too deep, or an entangled start
+        except InputError:  # too deep, too dense, or an entangled start
             return {}
         energy = math.fsum([energy * self.unit, *self.problem.constants])
         return {"predicted_energy": energy, "prediction_exact": exact}

@@ -29,6 +29,13 @@ def test_a_first_layer_that_runs_backwards_is_tried():
     assert predicted_energy(Q, qaoa_angles(Q, 2)) == pytest.approx(-11.25, abs=0.02)
 
 
+@pytest.mark.parametrize(("size", "depth"), [(400, 1), (80, 5)])
+def test_a_dense_problem_is_refused_before_it_fills_the_memory(size, depth, monkeypatch):
+    monkeypatch.setattr("qfr._util.limits.memory_available", lambda: 2**28)
+    with pytest.raises(qfr.InputError, match="coupled pairs.*GiB"):
+        qaoa_angles(np.ones((size, size)), depth)
+
+
 def test_too_many_layers_are_refused():
     with pytest.raises(qfr.InputError, match="at most 5"):
         predicted_energy(np.eye(2), [0.1] * 12)
