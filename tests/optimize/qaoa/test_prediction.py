@@ -32,7 +32,7 @@ def test_a_first_layer_that_runs_backwards_is_tried():
 @pytest.mark.parametrize(("size", "depth"), [(400, 1), (80, 5)])
 def test_a_dense_problem_is_refused_before_it_fills_the_memory(size, depth, monkeypatch):
     monkeypatch.setattr("qfr._util.limits.memory_available", lambda: 2**28)
-    with pytest.raises(qfr.InputError, match="coupled pairs.*GiB"):
+    with pytest.raises(qfr.InputError, match=r"coupled pairs.*GiB"):
         qaoa_angles(np.ones((size, size)), depth)
 
 
