@@ -150,6 +150,9 @@ class QuantumEngine:
 
     def pca(self, rows: np.ndarray, count: int, center: bool) -> tuple[np.ndarray, np.ndarray]:
         """The `count` largest variances of the rows, and their principal components."""
+        if len(rows) == 1:
+            # QPCA needs two rows, and a row twice over has the same uncentred covariance.
+            rows = np.tile(rows, (2, 1))
         pca = QPCA(
             count,
             center=center,

@@ -346,6 +346,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         if gallery is not self.gallery_:
             raise InputError('to calibrate on a noisy backend, enrol with descriptor="reduced"')
         if self.photons:
+            # A picture with clearly less noise than probes will have is exposed as they are.
             for index, ghost in enumerate(self._probes(engine, pictures, self.photons)):
                 if counted_photons(pictures[index], self.photons / 2) is None:
                     probes[index] = ghost

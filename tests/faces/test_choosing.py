@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import qfr
 
@@ -35,3 +36,8 @@ def test_a_small_gallery_under_hard_light_is_relit(lfw, rng):
     assert recognizer.settings_["name"] == "relit"
     assert recognizer.score(lit[8:], [0, 1] * 4) == 1
     assert recognizer.fit(lfw[[0, 1] * 4], [0, 1] * 4).settings_["name"] == "loose"
+
+
+@pytest.mark.parametrize(("photons", "name"), [(300, "steady"), (1000, "loose")])
+def test_with_too_little_to_choose_from_the_dose_decides(photons, name, enrol):
+    assert enrol(2, photons=photons).settings_["name"] == name

@@ -45,3 +45,8 @@ def test_every_parameter_is_used_or_refused(options, message, lfw):
 def test_the_default_descriptor(options, descriptor, lfw):
     twin = qfr.FaceRecognizer(8, classical=True, **options).fit(lfw[:2], ["a", "b"])
     assert twin.descriptor_ == descriptor
+
+
+def test_a_bad_threshold_is_refused_before_any_probe_is_read(enrol):
+    with pytest.raises(qfr.InputError, match="threshold must be"):
+        enrol(2).identify([], threshold=-1)

@@ -29,7 +29,8 @@ from qfr.faces.state.votes import Vote, flag_photons, join_flags, voting_photons
 from qfr.linalg.accuracy import DEFAULT_TOL, ErrorBudget
 from qfr.result import Result, worst_error
 
-# With amplitudes, one circuit holds this many pixels' worth of probes, told apart by an index.
+# With amplitudes, probes share a circuit, and an index register tells them apart. The pixels and
+# the index then take 16 qubits, which Aer still runs in milliseconds.
 _BATCHED_PIXELS = 2**16
 # Aer's own sampler takes a second for this many shots.
 _MAX_SAMPLED_SHOTS = 500_000
@@ -213,7 +214,9 @@ class FlagReader:
         return nullcontext()
 
     def _error_budget(self, shots: float) -> ErrorBudget:
-        # A divergence is at least 1 and at least its flag's share, so this bounds 5 deviations.
+        # A flag of probability p adds p / r to a divergence, with a standard error under
+        # sqrt(p / shots) / r. As a share of the divergence or of 1, that is at most
+        # 1 / sqrt(shots r). Over four of those are allowed, and more for the worst of many entries.
         noise = 2.5 * math.sqrt(len(self.filters) / (shots * self.ridge))
         tol, asked = DEFAULT_TOL, self.engine.given.tol
         if self.settings.solver == "qsvt":

@@ -58,9 +58,6 @@ class StateModel:
         """Find the shared directions, and then each entry's spectrum."""
         engine.progress("shared directions", 0, 1)
         deviations = rows.deviations(pictures, settings)
-        if len(deviations) == 1:
-            # QPCA needs two rows, and a row twice over has the same covariance.
-            deviations = np.tile(deviations, (2, 1))
         count = min(settings.components, *deviations.shape)
         variances, axes = engine.pca(deviations, count, center=False)
         real = variances > NULL_VARIANCE * variances[0]
@@ -89,13 +86,13 @@ class StateModel:
     def calculate(self, probes: Sequence[Probe]) -> Comparison:
         """The exact divergences, even of probes whose photons would be counted."""
 
-        def calculate(group: Sequence[Probe]) -> Comparison:
+        def at_one_dose(group: Sequence[Probe]) -> Comparison:
             exposure = group[0].exposure
             flags, sums = self._exact(exposure, self._states(group))
             values = flags / self.ridge(exposure) + self._offsets(exposure, sums)
             return Comparison.of(values[:, 1:], values[:, 0])
 
-        return _by_exposure(calculate, probes)
+        return _by_exposure(at_one_dose, probes)
 
     def draw_counts(
         self, probes: Sequence[Probe], rng: np.random.Generator, absent: np.ndarray | None = None
@@ -176,7 +173,7 @@ class StateModel:
 
     def _offsets(self, exposure: Exposure, sums: Sums) -> np.ndarray:
         ridge = self.ridge(exposure)
-        # A camera's noise is in the probe's state already, so X's ridge leaves it out.
+        # What Y's ridge gains for a camera's noise is in the probe's state, and not in X's ridge.
         return sums.offsets(ridge, self.settings.ridge if exposure.camera else ridge)
 
     def _views(self, exposure: Exposure) -> list[rows.Lens]:

@@ -84,7 +84,12 @@ def as_source(circuit: QuantumCircuit, size: int) -> QuantumCircuit:
     if size.bit_count() > 1:
         raise InputError(f"a circuit can be a probe only if size is a power of two, not {size}")
     circuit = without_layout(circuit, "a probe's circuit")
-    heralds = register(circuit, HERALD)
+    heralds, system = register(circuit, HERALD), register(circuit, "system")
+    if heralds and system and len(system) != width:
+        raise InputError(
+            f"a probe's circuit has {len(system)} qubits in its register named system, where "
+            f"{size}x{size} pixels take {width}; make it at the recognizer's size"
+        )
     if circuit.num_qubits - len(heralds) < width or min(heralds, default=width) < width:
         raise InputError(
             f"a probe's circuit needs {width} first qubits for {size}x{size} pixels, and this has "

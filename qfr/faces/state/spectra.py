@@ -184,8 +184,6 @@ def _leading_eigenpairs(
         # The first is the person's mean face, with most of the variance. Without it, QPCA resolves
         # the others with half the circuits.
         groups = [1, count - 1]
-    if len(rows) == 1:
-        rows = np.vstack([rows, np.zeros_like(rows)])  # QPCA needs two rows
     negligible, variances, vectors = NULL_VARIANCE * np.sum(rows**2), [], []
     for group in groups:
         found, axes = engine.pca(rows, group, center=False)

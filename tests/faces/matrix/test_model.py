@@ -12,6 +12,7 @@ from qfr.imaging.ghost import ghost_images
     ("options", "divergences"),
     [
         ({"descriptor": "weights"}, [12.7657, 27.6186, 11.872]),
+        ({"descriptor": "weights", "photons": 1000}, [12.758, 27.7478, 11.9132]),
         ({"descriptor": "image", "sparsity": 0.3}, [4.3228, 4.1986, 8.3684]),
     ],
 )

@@ -96,6 +96,7 @@ def test_no_camera_on_circuits(tiny, lfw):
     [
         (QuantumCircuit(3), {}, "needs 4 first qubits"),
         (QuantumCircuit(6), {}, "beside a register named herald"),
+        (ghost_source(np.eye(8), 8), {}, "6 qubits in its register named system"),
         (QuantumCircuit(4), {"photons": 100}, "pass camera=False"),
         (np.eye(4), {"camera": False}, "needs photons"),
         (np.eye(4), {"camera": False, "photons": 0}, "photons must be"),

@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qfr.circuits import tally
 from qfr.faces.state import votes
 
 
@@ -21,3 +22,10 @@ def test_the_leaders_get_exactly_the_photons_left(count, photons):
     assert not sent[:, 1:][behind].any()
     values, _ = votes.join_flags(by_votes, sent, 0 * sent, 1, np.ones(count + 1))
     assert np.isfinite(values).all()
+
+
+def test_the_circuits_for_estimates_share_the_photons_and_cost_as_stated():
+    (vote, voters), (flag, testers) = votes.photon_circuits(16, 1000, 8, rank=8, resolution=8)
+    assert (voters, testers) == (400, 600)
+    # Both are isometries of 8 columns of 64 entries, behind a lens of 256 pixels.
+    assert 8 * 64 / 2 < tally(vote).cx < tally(flag).cx < 2 * 8 * 64 + 256 + 2 * 64

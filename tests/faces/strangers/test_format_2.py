@@ -19,3 +19,9 @@ def test_format_2_keeps_the_limits_that_it_gave(photons, limits, people, tmp_pat
         np.testing.assert_allclose(found.limits, limits, rtol=1e-5)
     assert "%" not in str(stored.rule(3000))
     assert "95% interval" in str(stored.add(people[4, :3], [*"EEE"]).rule())
+
+
+def test_format_2_keeps_the_limits_that_it_gave_two_pictures(lfw):
+    stored = qfr.FaceRecognizer.load(Path(__file__).with_name("gallery-format-2-rules.npz"))
+    found = stored.verify(lfw[[0, 6]], lfw[[0, 7]])
+    np.testing.assert_allclose(found.limits, [339.8455, 310.6158], rtol=1e-5)
