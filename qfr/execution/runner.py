@@ -160,8 +160,7 @@ class Runner(Readout):
             return exact
         qubits = [*keep, *given]
         size = 2 ** len(keep)
-        # The `given` qubits are the high bits, so the outcomes that agree with them are
-        # consecutive.
+        # The `given` qubits are the high bits, so the outcomes that match them are consecutive.
         start = sum(bit << place for place, bit in enumerate(given.values(), len(keep)))
         request = Request(circuit, qubits, self.shots, self.next_seed(), histogram=True)
         if self.zne:

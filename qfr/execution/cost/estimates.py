@@ -121,12 +121,9 @@ class Estimate:
     def of(cls, backend: str, costs: Counter[CircuitCost], jobs: int, rounds: int) -> Estimate:
         """Add up each kind of circuit, as often as it is counted."""
         worst = min(costs, key=lambda c: (c.local_fidelity or 0, -c.two_qubit_gates), default=None)
-        seconds, cap = None, None
-        if any(cost.seconds for cost in costs):
-            seconds = device_seconds(costs, jobs)
-        if seconds:
-            # Each job's time is rounded up, which adds less than a second for each further job.
-            cap = CAP_FACTOR * (math.ceil(seconds) + max(jobs - 1, 0))
+        seconds = device_seconds(costs, jobs)
+        # Each job's time is rounded up, which adds less than a second for each further job.
+        cap = CAP_FACTOR * (math.ceil(seconds) + max(jobs - 1, 0))
         return cls(
             backend=backend,
             qubits=max((cost.qubits for cost in costs), default=0),
@@ -137,8 +134,8 @@ class Estimate:
             total_two_qubit_gates=sum(cost.two_qubit_gates * n for cost, n in costs.items()),
             jobs=jobs,
             rounds=rounds,
-            seconds=seconds,
-            cap=cap,
+            seconds=seconds or None,
+            cap=cap if seconds else None,
             fidelity=worst.fidelity if worst else None,
             local_fidelity=worst.local_fidelity if worst else None,
             worst_circuit=worst.name if worst else None,

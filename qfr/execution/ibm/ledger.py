@@ -231,7 +231,7 @@ def unfinished_runs(key: str) -> list[RunRecord]:
             if run_id.startswith(f"{key}-"):
                 raise
     unfinished = [run for run in found if not run.finished]
-    return [run for run in unfinished if (run.key == key or not run.key_is_reliable)]
+    return [run for run in unfinished if run.key == key or not run.key_is_reliable]
 
 
 def next_id(key: str) -> str:

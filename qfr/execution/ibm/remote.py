@@ -74,7 +74,7 @@ class RemoteRun:
     def approve(self, cost: Estimate, job_seconds: list[float]) -> None:
         """Refuse jobs with these estimates unless they are covered, and set `cap_factor`.
 
-        They are those of all the rounds to come, so an early job cannot take what a later needs.
+        The jobs are those of all the rounds to come, so that none takes what a later one needs.
         """
         min_caps = [max(math.ceil(seconds), 1) for seconds in job_seconds]
         self._require_cover(replace(cost, seconds=sum(job_seconds)), min_caps)
