@@ -56,10 +56,3 @@ def test_other_routines_run_under_noise(rng):
     sources = rng.uniform(-1, 1, (200, 2))
     found = qfr.QICA(2, check=False, **run).fit_transform(sources @ matrix)
     assert np.abs(np.corrcoef(found.T, sources.T)[:2, 2:]).max(axis=1).min() > 0.9
-
-
-@pytest.mark.parametrize("tol", [0.02, 0.1, 0.3])
-def test_a_truncated_encoding_stays_within_tol_on_fewer_gates(lfw, tol):
-    result = qfr.encode(lfw[0][:16, :16], tol=tol)
-    assert tol / 4 < result.error <= tol / 2
-    assert result.resources.gate_counts()["cx"] < 254

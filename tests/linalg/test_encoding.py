@@ -23,3 +23,10 @@ def test_encode_flattens_and_replays():
 def test_encode_refusals(vector):
     with pytest.raises(qfr.InputError):
         qfr.encode(vector)
+
+
+@pytest.mark.parametrize("tol", [0.02, 0.1, 0.3])
+def test_a_truncated_encoding_stays_within_tol_on_fewer_gates(lfw, tol):
+    result = qfr.encode(lfw[0][:16, :16], tol=tol)
+    assert tol / 4 < result.error <= tol / 2
+    assert result.resources.gate_counts()["cx"] < 254
