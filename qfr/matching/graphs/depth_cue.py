@@ -21,8 +21,7 @@ _STARTS = 5
 _NEARBY_STEPS = np.arange(-2, 3)
 # The best fit's log likelihood ratio must be so far above what the choice of a matching explains,
 # and so far above that of a rival matching. Without either, the cue spoils noisy flat pairs.
-_MIN_LEAD_OVER_CHANCE = 20
-_MIN_LEAD_OVER_RIVAL = 10
+_MIN_LEAD_OVER_CHANCE, _MIN_LEAD_OVER_RIVAL = 20, 10
 # The most that one pair of points can count against a matching, so that an outlier cannot decide.
 _MAX_COST = 12
 

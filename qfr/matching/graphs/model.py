@@ -38,6 +38,7 @@ from qfr.result import Result, jsonable
 
 _NAMED_FAMILIES = {"all": CHANNELS, "invariant": INVARIANT_CHANNELS}
 _EXECUTION = ("backend", "shots", "seed", "check")
+# Version 1 has no cues, and does not store the C that was chosen.
 _FORMAT, _VERSION = "qfr-kbgmw", 2
 
 
@@ -197,10 +198,11 @@ class KBGMw(BaseEstimator):
         options = {name: getattr(self, name) for name in _EXECUTION} | options
         problem, pair, sizes = self._posed(first, second)
         result = solve_assignment(problem, self.solver, **options)
-        value, reference = (
-            None if permutation is None else pair.given_matching(permutation, sizes[0])
-            for permutation in (result.value, result.reference)
-        )
+        value, reference = result.value, result.reference
+        if value is not None:
+            value = pair.given_matching(value, sizes[0])
+        if reference is not None:
+            reference = pair.given_matching(reference, sizes[0])
         details = dict(result.details)
         if pair.step:
             result = result.after(pair.step)
@@ -349,6 +351,7 @@ class KBGMw(BaseEstimator):
         return model
 
     def _require_settings_used(self) -> None:
+        """Refuse settings of the SVM if the weights are given."""
         if self.weights is None:
             return
         usual = KBGMw()
@@ -378,8 +381,10 @@ class KBGMw(BaseEstimator):
         names = term_names(*graphs)
         if hasattr(self, "weights_"):
             require_terms(names, self.channel_names_, "the model")
-            weights, cues = self.weights_ / self.scales_, self.cues_ if self.cues else Cues()
-            builder = ProblemBuilder(families, weights, self.outlier_cost_, cues)
+            cues = self.cues_ if self.cues else Cues()
+            builder = ProblemBuilder(
+                families, self.weights_ / self.scales_, self.outlier_cost_, cues
+            )
         else:
             self._require_settings_used()
             weights = _as_weights(self.weights, len(names)) / as_scales(chance_costs(*graphs))

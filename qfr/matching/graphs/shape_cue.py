@@ -28,10 +28,10 @@ _DEGREES = 8
 # Otherwise the shape bends to fit wrong labels.
 _MIN_MODE_VARIANCE = 0.03
 # Labelling starts from the examples, turned in steps of 20 degrees, that lie nearest the points.
-# One start is not enough when parts are missing.
 _ROTATIONS = np.exp(2j * np.pi * np.arange(18) / 18)
+# So many are tried, as one is not enough when parts are missing.
 _STARTS = 6
-# Rotations less likely than exp(-this) are not tried, which saves most of an upright shape's time.
+# Rotations less likely than exp(-this) are not tried, which saves a third of the labelling's time.
 _MAX_ROTATION_COST = 6
 # The concentration is infinite for examples that are all turned alike. This limit allows a spread
 # of about 18 degrees.

@@ -23,7 +23,7 @@ _TEMPERATURE = 0.004
 # pull the weights away from the rest.
 _MAX_VIOLATION = 1.5
 # If fewer of the examples would be left, the weights are at fault and none is left out. Without
-# this, training on rotated points starts from too few examples.
+# this, rotated points are learned less well.
 _MIN_SHARE_TRUSTED = 0.8
 # Validation is noisy, so C leaves its default only if the errors fall to this share.
 _DEFAULT_C, _MAX_ERROR_RATIO = 10.0, 0.9

@@ -16,14 +16,17 @@ from qfr.matching.images.geometry import Poses
 from qfr.matching.images.labelled import LabelledGraph, Picture, graph_of, merged
 from qfr.matching.images.pairing import Candidates, without_copies
 from qfr.matching.images.significance import PROMISING_FALSE_ALARMS, odds
-from qfr.matching.images.views import FULL_PIXELS, MAX_ZOOM, View
+from qfr.matching.images.views import MAX_ZOOM, View
 from qfr.optimize.restarts import distinct_sets
 
 # Of so many of the largest sets, so many of the most promising guide. On a building, the largest
 # few and the most promising one can all be wrong ways to match its windows.
 _SETS, _GUIDES = 8, 3
-# The most blobs in a close-up, which bounds the time of pairing them.
-_MAX_BLOBS = 6000
+# These bound a close-up's time and memory: its blobs, and its pixels after and before the squeeze.
+_MAX_BLOBS, _MAX_PIXELS, _MAX_UNSQUEEZED_PIXELS = 6000, 1.2e6, 3e6
+# A frame counts in a guide's fit as two more matches this many scales away, about where it was
+# aligned. With less weight, the hardest pairs lose a few matches.
+_FRAME_REACH = 3.0
 # Pixels around a region, so that the patches at its edge are whole.
 _MARGIN = 20
 
@@ -63,8 +66,9 @@ def guided_candidates(
 
 def _fitted_map(poses: Poses) -> np.ndarray:
     """The linear map that best fits a set's places, and the axes of its frames."""
-    starts = np.vstack([poses.starts - poses.starts.mean(axis=0), *poses.start_frames.mT])
-    ends = np.vstack([poses.ends - poses.ends.mean(axis=0), *poses.end_frames.mT])
+    start_axes, end_axes = _FRAME_REACH * poses.start_frames.mT, _FRAME_REACH * poses.end_frames.mT
+    starts = np.vstack([poses.starts - poses.starts.mean(axis=0), *start_axes])
+    ends = np.vstack([poses.ends - poses.ends.mean(axis=0), *end_axes])
     fitted = np.linalg.lstsq(starts, ends)[0].T
     # Places along one line can suggest a mirror, which no frame does.
     return fitted if np.linalg.det(fitted) > 0 else poses.maps[0]
@@ -85,9 +89,9 @@ def _close_up(picture: Picture, to_other: np.ndarray, places: np.ndarray) -> Lab
     region = picture.source[top:bottom, left:right]
     _, stretches, directions = np.linalg.svd(to_other)
     (most, least), (x, y) = np.minimum(stretches, 1), directions[1]
-    pixels = min(region.size * most**2, FULL_PIXELS) * MAX_ZOOM**2
-    view = View(_MAX_BLOBS, most / least, np.degrees(np.arctan2(y, x)) % 180, pixels)
-    graph = graph_of(region, [view], picture.descriptor)
+    tilt, degrees = most / least, np.degrees(np.arctan2(y, x)) % 180
+    pixels = min(region.size * (MAX_ZOOM * most) ** 2, tilt * _MAX_PIXELS, _MAX_UNSQUEEZED_PIXELS)
+    graph = graph_of(region, [View(_MAX_BLOBS, tilt, degrees, pixels)], picture.descriptor)
     points = replace(graph.points, positions=graph.points.positions + np.array([left, top]))
     return LabelledGraph(points, graph.features, picture.source)
 

@@ -63,7 +63,7 @@ class Level(NamedTuple):
     enough: int = 20
 
 
-class Attempt(NamedTuple):
+class MatchAttempt(NamedTuple):
     """A conflict graph, with what a greedy search finds in it.
 
     Attributes:
@@ -159,7 +159,7 @@ class CandidateFinder:
 
     def run(
         self, first: Picture, second: Picture, levels: Sequence[Level], progress: Progress = silent
-    ) -> Attempt:
+    ) -> MatchAttempt:
         """The first attempt that settles the match; or else the last, with a guided round after.
 
         An earlier one with better odds is not taken: it may just not have seen the rivals yet.
@@ -187,7 +187,7 @@ class CandidateFinder:
 
     def _search(
         self, first: Picture, second: Picture, level: Level, dense: bool
-    ) -> tuple[Attempt, bool]:
+    ) -> tuple[MatchAttempt, bool]:
         """The attempt at one level, and whether it settles the match."""
         if dense:
             number = 2 if level.number == 1 else level.number
@@ -200,7 +200,7 @@ class CandidateFinder:
         certain = attempt.odds.beat(self.false_alarms**2)
         return attempt, self._is_full(attempt) or (plenty and certain)
 
-    def _attempt(self, found: Candidates, level: int | None, dense: bool) -> Attempt:
+    def _attempt(self, found: Candidates, level: int | None, dense: bool) -> MatchAttempt:
         graph = conflict_graph(found, self.t_geom, consistency=self.consistency)
         main = greedy_set(graph.adjacency)
         # A set that holds half of the candidates leaves no room for a larger one elsewhere.
@@ -211,12 +211,12 @@ class CandidateFinder:
         if self.consistency == "affine" and chance.beat(PROMISING_FALSE_ALARMS):
             scene = whole_scene(graph, main, self.false_alarms)
         chance = replace(chance, rival=rival_size(graph, main, scene.supported))
-        return Attempt(graph, main, scene, chance, level, dense)
+        return MatchAttempt(graph, main, scene, chance, level, dense)
 
-    def _is_full(self, attempt: Attempt) -> bool:
+    def _is_full(self, attempt: MatchAttempt) -> bool:
         return len(attempt.main) >= _FULL_SHARE * self.limit
 
-    def _needs_dense_search(self, attempt: Attempt, settled: bool) -> bool:
+    def _needs_dense_search(self, attempt: MatchAttempt, settled: bool) -> bool:
         """Whether the pictures seem to share more of a scene than this attempt has matched."""
         if not settled:
             return attempt.scene.has_parts

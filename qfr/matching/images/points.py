@@ -107,8 +107,8 @@ def base_views(points: int, tilts: int, name: str = "points") -> list[View]:
 
 
 def points_in(picture: np.ndarray, views: Sequence[View]) -> InterestPoints:
-    """The interest points of some views of a grey picture."""
-    pixel = working_pixel(picture.shape, max(view.pixels for view in views))
+    """The interest points of some views, all of one size, of a grey picture."""
+    pixel = working_pixel(picture.shape, views[0].pixels)
     return joined([_points(one, picture.shape, pixel) for one in render(picture, views)])
 
 

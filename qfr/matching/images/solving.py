@@ -10,7 +10,7 @@ import numpy as np
 
 from qfr._util.validation import as_choice
 from qfr.matching.images.conflicts import ConflictGraph
-from qfr.matching.images.levels import Attempt
+from qfr.matching.images.levels import MatchAttempt
 from qfr.optimize import Problem
 from qfr.optimize.reduction import reduce
 from qfr.optimize.solvers import as_solver
@@ -87,7 +87,7 @@ class GraphSolver:
         nothing = Problem.from_graph(np.zeros((0, 0)), None, penalty)
         solve_problem(nothing, self.solver, **{**run, "check": False})
 
-    def match(self, attempt: Attempt, false_alarms: float) -> ImageMatch:
+    def match(self, attempt: MatchAttempt, false_alarms: float) -> ImageMatch:
         """Solve an attempt's conflict graph, and judge the solver's own set against chance."""
         graph, found = attempt.scene.graph, attempt.graph.candidates
         whole = graph.problem(self.penalty, self.weighted)
@@ -193,7 +193,7 @@ def _circuit_share(facts: Mapping[str, Any]) -> float:
     return min(max(0.0, facts["sampled_energy"] / facts["energy"]), 1.0)
 
 
-def _classical_steps(attempt: Attempt, reduced: bool) -> list[str]:
+def _classical_steps(attempt: MatchAttempt, reduced: bool) -> list[str]:
     steps = []
     if attempt.graph.candidates.first.points.patches is not None:
         steps.append("find and describe interest points, until a greedy search sees a match")

@@ -6,7 +6,7 @@ picture or both, in the right directions, makes the two look alike (Morel and Yu
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ import numpy as np
 
 from qfr.matching.images.geometry import rotations
 
-#: Larger copies take longer and add few matches. Enlarging more than twice shows no new blobs.
-FULL_PIXELS, MAX_ZOOM = 800_000, 2.0
+# Larger copies take longer and add few matches. Enlarging more than twice shows no new blobs.
+_FULL_PIXELS, MAX_ZOOM = 800_000, 2.0
 # A long strip fills a square once it is turned. To bound the memory, it counts as no thinner.
 _MAX_ASPECT = 12
 
@@ -27,7 +27,7 @@ class View(NamedTuple):
     max_blobs: int
     tilt: float = 1.0
     degrees: float = 0.0
-    pixels: float = FULL_PIXELS
+    pixels: float = _FULL_PIXELS
 
 
 class Rendered(NamedTuple):
@@ -50,21 +50,20 @@ def working_pixel(shape: tuple[int, ...], pixels: float) -> float:
     return float(max(1 / MAX_ZOOM, np.sqrt(area / pixels)))
 
 
-def render(picture: np.ndarray, views: Iterable[View]) -> Iterator[Rendered]:
-    """Each view of a grey picture, in float32, with brightness and contrast taken out."""
+def render(picture: np.ndarray, views: Sequence[View]) -> Iterator[Rendered]:
+    """Views, all of one size, of a grey picture: in float32, at zero mean and unit contrast."""
     picture = np.divide(picture, picture.max() or 1, out=np.empty(picture.shape, np.float32))
-    for pixels, same_size in groupby(views, lambda view: view.pixels):
-        zoom = 1 / working_pixel(picture.shape, pixels)
-        copy, unzoom = _resized(picture, zoom, zoom)
-        mean, spread = (float(figure[0, 0]) for figure in cv2.meanStdDev(copy))
-        copy = (copy - mean) / max(spread, 1e-4)
-        # Turning is the slow part, and one turn serves two directions.
-        for degrees, same_turn in groupby(same_size, lambda view: round(view.degrees % 90, 6)):
-            turned, unturn = _turned(copy, degrees)
-            for view in same_turn:
-                squeeze = (1 / view.tilt, 1) if view.degrees % 180 < 90 else (1, 1 / view.tilt)
-                canvas, unsqueeze = _resized(turned, *squeeze)
-                yield Rendered(view, canvas, (unzoom @ unturn @ unsqueeze)[:2])
+    zoom = 1 / working_pixel(picture.shape, views[0].pixels)
+    copy, unzoom = _resized(picture, zoom, zoom)
+    mean, spread = (float(figure[0, 0]) for figure in cv2.meanStdDev(copy))
+    copy = (copy - mean) / max(spread, 1e-4)  # a blank picture's rounding is not enlarged
+    # Turning is the slow part, and one turn serves two directions at right angles.
+    for degrees, same_turn in groupby(views, lambda view: round(view.degrees % 90, 6)):
+        turned, unturn = _turned(copy, degrees)
+        for view in same_turn:
+            squeeze = (1 / view.tilt, 1) if view.degrees % 180 < 90 else (1, 1 / view.tilt)
+            canvas, unsqueeze = _resized(turned, *squeeze)
+            yield Rendered(view, canvas, (unzoom @ unturn @ unsqueeze)[:2])
 
 
 def _resized(picture: np.ndarray, across: float, down: float) -> tuple[np.ndarray, np.ndarray]:
