@@ -1,8 +1,8 @@
 """Contract checks for your own operators, states, oracles and solvers. qfr's own pass them too.
 
 Each raises an AssertionError that says which promise was broken, so it fits in any test suite.
-All but `check_operator` begin by taking the object's fingerprint. That raises an error if it has no
-run key, without which a paid run could not be resumed.
+All but `check_operator` begin by taking the object's fingerprint. That raises an error if qfr
+cannot tell when two such objects are the same (see `run_key`), which it must to resume a paid run.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ __all__ = [
     "check_qubo_solver",
     "check_state",
 ]
-# Positive definite, with eigenvalues that lie on no clock's grid.
+# Positive definite, with eigenvalues that phase estimation cannot read exactly.
 _DEFAULT_MATRIX = ((2.0, 0.6), (0.6, 1.2))
 # Larger circuits are not synthesised, which keeps a check quick.
 _MAX_SYNTHESISED_CX = 3000
@@ -62,11 +62,13 @@ def check_operator(operator: Operator) -> None:
         >>> check_operator(Hamiltonian([[2, 1j], [0, 1]]).operator)
     """
     matrix = operator.dense()
-    vector = np.random.default_rng(0).normal(size=(operator.size, 2)) @ [1, 1j]
+    vector = np.random.default_rng(0).normal(size=(operator.size, 2)) @ [1, 1j]  # complex
     assert _close(operator.apply(vector), matrix @ vector), "apply is not the matrix's product"
     assert _close(operator.apply(vector, True), matrix.conj().T @ vector), "the adjoint is wrong"
-    assert not (operator.real and matrix.imag.any()), "it says that it is real, and is not"
-    assert operator.asymmetry or _close(matrix, matrix.conj().T), "it is not Hermitian"
+    if operator.real:
+        assert not matrix.imag.any(), "it says that it is real, and is not"
+    if not operator.asymmetry:
+        assert _close(matrix, matrix.conj().T), "it is not Hermitian"
     singular, bounds = np.linalg.svd(matrix, compute_uv=False), operator.bounds()
     assert bounds.lower <= singular[-1] * (1 + 1e-9), "the lower bound is too high"
     upper = min(bounds.upper, operator.norm_bound())
@@ -93,7 +95,8 @@ def check_state(state: State | QuantumCircuit, vector: ArrayLike | None = None) 
     wanted = np.pad(wanted, (0, len(found) - len(wanted)))
     tol = state.error + 1e-8
     assert _close(found, wanted, tol), "the amplitudes are not scale times the vector"
-    assert not state.real or _close(found, found.real, tol), "it is not real"
+    if state.real:
+        assert _close(found, found.real, tol), "it is not real"
     assert np.linalg.norm(found) >= state.amplitude * (1 - tol), "amplitude is too high"
 
 
@@ -115,8 +118,9 @@ def check_oracle(
         >>> check_oracle("dense")
     """
     fingerprint(oracle)
-    own = oracle.hamiltonian.operator if isinstance(oracle, Oracle) else _DEFAULT_MATRIX
-    hamiltonian = Hamiltonian(own if matrix is None else matrix)
+    if matrix is None:
+        matrix = oracle.hamiltonian.operator if isinstance(oracle, Oracle) else _DEFAULT_MATRIX
+    hamiltonian = Hamiltonian(matrix)
     values, vectors = np.linalg.eigh(hamiltonian.matrix)
     upper = hamiltonian.norm_bound()
     made = as_oracle_choice(oracle).of(hamiltonian, tol * upper / 4)
@@ -127,8 +131,8 @@ def check_oracle(
             _check_peak(made, clock, value, vector, tol * upper)
     built = circuit_cx(phase_estimation(made, [1], unzoomed))
     assert built <= estimation_cx(made, unzoomed), "cx_count or frame_cx is too low"
-    if made.unitary:  # this compares the circuit with its own CX and U gates
-        _on_success(phase_estimation(made, np.ones(hamiltonian.size), unzoomed), ())
+    if made.unitary:
+        _checked_amplitudes(phase_estimation(made, np.ones(hamiltonian.size), unzoomed))
 
 
 def _check_peak(
@@ -148,8 +152,9 @@ def _check_peak(
         f"the clock does not show the eigenvalue {value:.3g} at zoom {clock.zoom}: evolve "
         "must apply exp(2 pi i clock.time clock.zoom t A), global phase included"
     )
-    kept = joint.sum(axis=0)[: len(vector)]
-    assert oracle.ancillas or _close(kept, np.abs(vector) ** 2, 0.1), "eigenvectors change"
+    if not oracle.ancillas:
+        system = joint.sum(axis=0)[: len(vector)]
+        assert _close(system, np.abs(vector) ** 2, 0.1), "eigenvectors change"
 
 
 def check_linear_solver(
@@ -181,11 +186,12 @@ def check_linear_solver(
         assert _close(found[start : start + size], wanted, tol), (
             "on success, the amplitudes are not scale times A^-1 b to within tol"
         )
+    # The bypassed form gives a known state where its last qubit is 0, and the solution where 1.
     known = Reference(np.eye(2**width)[0], 0.5)
     both = solution_circuit(inversion, b, reference=known)
     for control, wanted in enumerate((known.state, found)):
-        beside = _on_success(both, (*inversion.success, control)) * np.sqrt(2)
-        assert _close(beside, wanted, 1e-7), f"bypassed is wrong where its last qubit is {control}"
+        branch = _on_success(both, (*inversion.success, control)) * np.sqrt(2)
+        assert _close(branch, wanted, 1e-7), f"bypassed is wrong where its last qubit is {control}"
     built = circuit_cx(solution_circuit(inversion, b))
     assert built <= solution_cx(inversion), "cx_count is too low"
 
@@ -216,22 +222,28 @@ def check_qubo_solver(solver: QuboSolver, *, size: int = 4) -> None:
         assert fingerprint(problem) == before, "sample changed the problem"
         assert np.array_equal(found.states, again.states), "draw random numbers from runner.rng"
         assert bool(runners[0].runs) == solver.uses_circuits, "uses_circuits is wrong"
-        optimal = np.isin(found.states @ 2 ** np.arange(size), problem.optima)
-        assert optimal.any() or not found.proven, "a state that is not optimal is called proven"
+        if found.proven:
+            optimal = np.isin(found.states @ 2 ** np.arange(size), problem.optima)
+            assert optimal.any(), "a state that is not optimal is called proven"
         result = solve_qubo(matrix, solver, conflicts=conflicts, seed=0)
         assert result.passed, result.reason
 
 
 def _on_success(circuit: QuantumCircuit, success: tuple[int, ...]) -> np.ndarray:
-    """The amplitudes where the last qubits hold `success`, which basis gates must give too."""
+    """The circuit's amplitudes where its last qubits hold the bits `success`."""
+    row = sum(bit << place for place, bit in enumerate(success))
+    return _checked_amplitudes(circuit).reshape(2 ** len(success), -1)[row]
+
+
+def _checked_amplitudes(circuit: QuantumCircuit) -> np.ndarray:
+    """The final state on Aer. In CX and U gates it must be the same, at the stated cost."""
     state = Runner().amplitudes(circuit, range(circuit.num_qubits), {})
     if (stated := circuit_cx(circuit)) <= _MAX_SYNTHESISED_CX:
         basis = synthesise(circuit)
         replayed = quantum_info.Statevector(basis).data
         assert _close(replayed, state, 1e-7), "the circuit means something else in CX and U gates"
         assert basis.count_ops().get("cx", 0) <= stated, "a block has more CX than it says"
-    row = sum(bit << place for place, bit in enumerate(success))
-    return state.reshape(2 ** len(success), -1)[row]
+    return state
 
 
 def _close(found: np.ndarray, wanted: np.ndarray, tol: float = 1e-10) -> bool:

@@ -1,9 +1,8 @@
 """Data for studies and notebooks: a folder, a set under QFR_DATA, or a bundled stand-in."""
 
-import hashlib
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -36,14 +35,24 @@ __all__ = [
 T = TypeVar("T")
 #: Stands for scikit-image's pictures, or generated data, which need no download.
 BUNDLED = "bundled"
+#: Maps rows of (x, y) in one view of a scene to the same points in another.
 Truth = Callable[[np.ndarray], np.ndarray]
 
 
-def find(name: PathLike, beside: PathLike = ".") -> Path | None:
-    """A file or folder, looked for at `beside` and then under QFR_DATA."""
-    homes = [beside, *filter(None, [os.environ.get("QFR_DATA")])]
-    places = [Path(home) / Path(name).expanduser() for home in homes]
-    return next((place.resolve() for place in places if place.exists()), None)
+def find(name: PathLike, folder: PathLike = ".") -> Path | None:
+    """The file or folder `name`, looked for in `folder` and then under QFR_DATA; else None."""
+    folders = [folder]
+    if data_folder := os.environ.get("QFR_DATA"):
+        folders.append(data_folder)
+    paths = [Path(one) / Path(name).expanduser() for one in folders]
+    return next((path.resolve() for path in paths if path.exists()), None)
+
+
+def require(name: PathLike) -> Path:
+    """The same as `find`, but it is an error if there is no such file or folder."""
+    if (path := find(name)) is None:
+        raise InputError(f"the data set {str(name)!r} is no file or folder, here or under QFR_DATA")
+    return path
 
 
 def best(name: str) -> str:
@@ -63,7 +72,7 @@ def best(name: str) -> str:
 
 
 def sized(full: T, small: T) -> T:
-    """Let a notebook hurry when the variable QFR_SMALL is 1.
+    """Choose a notebook's quicker setting if the environment variable QFR_SMALL is 1.
 
     Args:
         full: The usual setting.
@@ -82,24 +91,6 @@ def sized(full: T, small: T) -> T:
         1000
     """
     return small if os.environ.get("QFR_SMALL", "0") not in ("", "0") else full
-
-
-def digest(path: Path) -> str:
-    """A hash of the visible files at or under `path`, through symbolic links as readers go."""
-    files = sorted(file for file in _files(path, ()) if file == path or file.name[0] != ".")
-    parts = hashlib.sha256()
-    for file in files:
-        with file.open("rb") as stream:
-            parts.update(hashlib.file_digest(stream, "sha256").digest())
-        parts.update(os.fsencode(file.relative_to(path).as_posix()))
-    return parts.hexdigest()
-
-
-def located(name: PathLike) -> Path:
-    """`find`, with an error for a miss."""
-    if (path := find(name)) is None:
-        raise InputError(f"the data set {str(name)!r} is no file or folder, here or under QFR_DATA")
-    return path
 
 
 def faces(name: PathLike = BUNDLED, people: int | None = None) -> "FaceSet":
@@ -124,11 +115,12 @@ def faces(name: PathLike = BUNDLED, people: int | None = None) -> "FaceSet":
     if name == BUNDLED:
         from skimage.data import lfw_subset
 
-        labels = [f"p{index // 2 + 1}" for index in range(200)]
-        found = FaceSet(list(np.repeat(lfw_subset()[:100], 2, axis=0)), labels, [])
+        twice = np.repeat(lfw_subset()[:100], 2, axis=0)  # the later pictures show no face
+        labels = [f"p{index // 2 + 1}" for index in range(len(twice))]
+        found = FaceSet(list(twice), labels, [])
     else:
         with warnings.catch_warnings(action="ignore", category=SkippedFileWarning):
-            found = read_faces(located(name))
+            found = read_faces(require(name))
     everyone = list(dict.fromkeys(found.labels))
     count = len(everyone) if people is None else as_count(people, "people", 2, len(everyone))
     chosen = np.flatnonzero(np.isin(found.labels, everyone[:count]))
@@ -153,11 +145,12 @@ def picture(name: PathLike = BUNDLED, size: int | None = None) -> np.ndarray:
         >>> picture(size=32).shape
         (32, 32)
     """
-    image = _portrait().copy() if name == BUNDLED else read_image(located(name))
+    image = _portrait().copy() if name == BUNDLED else read_image(require(name))
     if size is None:
         return image
     scale = as_count(size, "size", 2, 8192) / max(image.shape)
-    return np.minimum(resize(image, *(max(1, round(side * scale)) for side in image.shape)), 1)
+    height, width = (max(1, round(side * scale)) for side in image.shape)
+    return np.minimum(resize(image, height, width), 1)
 
 
 def photographs(name: PathLike = BUNDLED, pair: int = 2) -> tuple[np.ndarray, np.ndarray, Truth]:
@@ -179,12 +172,12 @@ def photographs(name: PathLike = BUNDLED, pair: int = 2) -> tuple[np.ndarray, np
 
     pair = as_count(pair, "pair", 2, 6)
     if name != BUNDLED:
-        home = located(name)
-        truth = ProjectiveTransform(read_matrix(home / f"H1to{pair}p"))
-        return read_image(home / "img1.png"), read_image(home / f"img{pair}.png"), truth
+        folder = require(name)
+        truth = ProjectiveTransform(read_matrix(folder / f"H1to{pair}p"))
+        return read_image(folder / "img1.png"), read_image(folder / f"img{pair}.png"), truth
     # The second view is turned, shrunk and slanted about the centre, the more so for a later pair.
     first, angle, slant = picture(), 0.15 * (pair - 1), 3e-4 * (pair - 1)
-    centre = np.array([[1, 0, 256], [0, 1, 256], [0, 0, 1]])
+    centre = np.array([[1, 0, 256], [0, 1, 256], [0, 0, 1]])  # the portrait is 512x512
     cos, sin = 0.85 * np.cos(angle), 0.85 * np.sin(angle)
     view = np.array([[cos, -sin, 0], [sin, cos, 0], [slant, 0, 1]])
     truth = ProjectiveTransform(centre @ view @ np.linalg.inv(centre))
@@ -210,7 +203,7 @@ def keypoints(name: PathLike = BUNDLED, size: int = 10, jitter: float = 0.08) ->
 
     if name != BUNDLED:
         with warnings.catch_warnings(action="ignore", category=SkippedFileWarning):
-            return read_keypoint_folder(located(name))
+            return read_keypoint_folder(require(name))
     rng = np.random.default_rng(0)
     parts = rng.random((as_count(size, "size", 2, 600), 2))
     moves = jitter * rng.normal(size=(30, *parts.shape)) * [1.5, 0.5]
@@ -233,8 +226,8 @@ def hadamard_scan(name: PathLike = BUNDLED) -> tuple[np.ndarray, np.ndarray]:
     """
     if name == BUNDLED:
         patterns = hadamard_patterns(32)
-        return patterns, bucket_signals(picture(size=32), patterns, 1e10, seed=0)
-    with np.load(located(name) / "hadamard_scheidt" / "complex_hologram.npz") as scans:
+        return patterns, bucket_signals(picture(size=32), patterns, photons=1e10, seed=0)
+    with np.load(require(name) / "hadamard_scheidt" / "complex_hologram.npz") as scans:
         return scans["patterns"], scans["buckets"][0, 0]
 
 
@@ -256,14 +249,17 @@ def matrix(size: int, condition: float = 4, seed: int = 0) -> np.ndarray:
     rng, size = np.random.default_rng(seed), as_count(size, "size", 2, MAX_SIZE)
     exponents = np.concatenate([[0, 1], rng.random(size - 2)])
     basis = np.linalg.qr(rng.normal(size=(size, size)))[0]
-    # The factor keeps eigenvalues off the clock's grid.
+    # The random factor avoids eigenvalues such as 1 and 4, which phase estimation reads exactly.
     values = as_number(condition, "condition", 1) ** exponents * rng.uniform(1, 2)
     product = (basis * values) @ basis.T
     return (product + product.T) / 2
 
 
 def conflicts(size: int, seed: int = 0) -> np.ndarray:
-    """A graph like a conflict graph: a third are true matches, and others clash with 60% of all.
+    """A random graph like the conflict graph of two photographs.
+
+    A third of its vertices are true matches, with no edge among them. Any other pair has an edge
+    with probability 0.6.
 
     Args:
         size: Its vertices.
@@ -277,22 +273,14 @@ def conflicts(size: int, seed: int = 0) -> np.ndarray:
         (12, 12)
     """
     rng, size = np.random.default_rng(seed), as_count(size, "size", 2, 5000)
-    edges, true = np.triu(rng.random((size, size)) < 0.6, 1), rng.permutation(size) < size / 3
-    return (edges | edges.T) & ~np.outer(true, true)
-
-
-def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    """The files at or under `path`. A link back to a folder `above` it is not followed."""
-    if path.is_file():
-        yield path
-    elif path.is_dir() and (real := path.resolve()) not in above:
-        for entry in path.iterdir():
-            yield from _files(entry, (*above, real))
+    edges = np.triu(rng.random((size, size)) < 0.6, 1)
+    true_matches = rng.permutation(size) < size / 3
+    return (edges | edges.T) & ~np.outer(true_matches, true_matches)
 
 
 @lru_cache(maxsize=1)
 def _portrait() -> np.ndarray:
-    """Decoding it takes several times as long as a cell of an imaging study."""
+    """The bundled picture. It is cached, as decoding it takes longer than an imaging cell."""
     from skimage.data import astronaut
 
     return as_grey(astronaut(), "the portrait") / 255

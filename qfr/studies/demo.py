@@ -1,8 +1,11 @@
-"""What `qfr demo` runs and draws: the whole protocol on real faces, as in the paper's figure 3."""
+"""What `qfr demo` runs and draws: the whole protocol on real faces, as in the paper's figure 3.
+
+`run_demo` enrols a few people and identifies a ghost image of each. The `Demo` that it returns
+draws the figure, and `cli/demo.py` prints its tables.
+"""
 
 import math
 from dataclasses import dataclass
-from itertools import groupby
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -24,12 +27,12 @@ from qfr.studies.plots.pictures import PICTURES_ACROSS
 
 # More faces would not fit in the figure.
 _MAX_PEOPLE = 12
-#: The photons of the one probe that is named without a camera. The name takes a thousandth as
-#: many, but the check also needs its divergence within 10%.
+#: The photons of the one probe that is identified without a camera. A thousandth as many would
+#: find the name, but the check also needs the divergence to within 10%.
 NO_CAMERA_PHOTONS = 10_000_000
-#: On a noisy backend one face is loaded whole. These shots give each of its pixels about 100.
+#: On a noisy backend one whole face is loaded and read back, with about 100 shots to a pixel.
 READ_BACK_SHOTS = 100_000
-# What each stage is, and the one number from it that stands for the rest.
+# By the name of its check: what to call each stage, and which of its numbers the table shows.
 _STAGES = {
     "qpca": ("QPCA", "largest eigenvalue"),
     "logdet": ("eigenvalue product", "a log determinant"),
@@ -52,10 +55,18 @@ class ReadBack(NamedTuple):
 
 @dataclass(frozen=True)
 class Demo:
-    """One run: a ghost image of each person, and whom the circuits and the twin took it for.
+    """One run of the demonstration.
 
-    `probes` says in words what was imaged. On ideal Aer the first probe is also named with
-    `no_camera`. Under noise, the first face is `read_back` instead.
+    Attributes:
+        faces: One enrolled picture of each person.
+        probes: What was ghost-imaged, in words.
+        ghosts: A ghost image of each person.
+        snr: The signal-to-noise ratio of each ghost image.
+        recognizer: The gallery.
+        identification: Whom the circuits took each ghost image for.
+        twin: The same from the classical twin.
+        no_camera: On ideal Aer, the first person identified from photons, with no image taken.
+        read_back: Under noise instead, the first face loaded on qubits and measured.
     """
 
     faces: list[np.ndarray]
@@ -92,8 +103,10 @@ class Demo:
             "seed": self.recognizer.seed,
             "checks": self.stages(),
             "no_camera": None,
-            "read_back_correlation": self.read_back.correlation if self.read_back else None,
+            "read_back_correlation": None,
         }
+        if self.read_back:
+            extras["read_back_correlation"] = self.read_back.correlation
         if self.no_camera:
             extras["no_camera"] = self.no_camera.to_dict() | {"photons": NO_CAMERA_PHOTONS}
         return self.identification.to_dict() | jsonable(extras)
@@ -145,14 +158,16 @@ def run_demo(
     rng = np.random.default_rng(seed)
     if datasets.find("orl"):
         orl = datasets.faces("orl", count)
-        pairs = groupby(zip(orl.labels, orl.images, strict=True), key=lambda pair: pair[0])
-        pictures = [[picture for _, picture in own] for _, own in pairs]
-        enrolled = [own[:3] for own in pictures]
-        objects = [resize(own[-1], 56, 46) for own in pictures]
+        by_person: dict[str, list[np.ndarray]] = {}
+        for label, picture in zip(orl.labels, orl.images, strict=True):
+            by_person.setdefault(label, []).append(picture)
+        enrolled = [own[:3] for own in by_person.values()]
+        objects = [resize(own[-1], 56, 46) for own in by_person.values()]  # half of ORL's size
         probes = "pictures that were not enrolled"
     else:
-        enrolled = [[face] for face in datasets.faces(people=count).images[::2]]
-        objects = [altered(face.ravel(), rng, 0.4).reshape(face.shape) for [face] in enrolled]
+        bundled = datasets.faces(people=count).images[::2]  # each is listed twice
+        enrolled = [[face] for face in bundled]
+        objects = [altered(face.ravel(), rng, reach=0.4).reshape(face.shape) for face in bundled]
         probes = "moved and relit copies"
     setup = GhostSetup(photons, background=0.01 * photons, blur=0.4)
     ghosts = [setup.acquire(picture, int(rng.integers(2**31))) for picture in objects]
@@ -161,11 +176,12 @@ def run_demo(
     labels = np.repeat(list(ascii_uppercase[:count]), [len(own) for own in enrolled])
     recognizer.fit([picture for own in enrolled for picture in own], labels, progress)
     faces = [own[0] for own in enrolled]
+    # Every probe shows an enrolled person, so an infinite threshold rules out "unknown".
     no_camera = read_back = None
     if is_noisy(backend):
         picture = resize(faces[0], recognizer.size, recognizer.size)
         run: dict[str, Any] = {"backend": backend, "shots": READ_BACK_SHOTS, "seed": seed}
-        # This tolerance asks for a fidelity of 0.995.
+        # Half of `tol` goes on saving gates, and an error of 0.07 is a fidelity of 0.995.
         amplitudes = encode(np.sqrt(picture), tol=0.14, check=False, **run).value
         read_back = ReadBack(picture, amplitudes.reshape(picture.shape) ** 2)
     else:

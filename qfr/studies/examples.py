@@ -15,7 +15,8 @@ from qfr.faces import FaceRecognizer, ghost_source
 from qfr.io.files import PathLike, write_text
 
 _MATRIX = np.array([[2.0, 1], [1, 2]])
-_PATH = np.eye(3, k=1)
+# The edges of a path of three vertices.
+_PATH_EDGES = np.eye(3, k=1)
 
 
 class ExampleCircuit(NamedTuple):
@@ -27,12 +28,13 @@ class ExampleCircuit(NamedTuple):
 
 
 def examples() -> dict[str, ExampleCircuit]:
+    """Each example, by the name of its file."""
     oracle, clock = build.DenseOracle(_MATRIX), build.Clock(3, 1 / 8)
     table = build.compact_table(build.Bounds(1, 3, 1), 0.02)
     adder = QuantumCircuit(*build.register_adder(3).qregs, name="register_adder")
-    adder.x([0, 1, 4])
+    adder.x([0, 1, 4])  # 3 in the first register, and 2 in the second
     adder.compose(build.register_adder(3), inplace=True)
-    copies = build.DensityOracle([[0.6, 0.8]], steps=2)
+    from_copies = build.DensityOracle([[0.6, 0.8]], steps=2)
     return {
         "encoding": ExampleCircuit(
             build.amplitude_encoding([1, 2, 4, 2]),
@@ -45,7 +47,7 @@ def examples() -> dict[str, ExampleCircuit]:
             "The eigenvalues of [[2, 1], [1, 2]], as QPCA reads them: the clock shows 1 or 3.",
         ),
         "density_exponentiation": ExampleCircuit(
-            build.phase_estimation(copies, [0.6, 0.8], build.Clock(2, 1 / 4)),
+            build.phase_estimation(from_copies, [0.6, 0.8], build.Clock(2, 1 / 4)),
             ("clock",),
             "Phase estimation from six copies of a pure state. The clock shows its eigenvalue, 1.",
         ),
@@ -74,12 +76,12 @@ def examples() -> dict[str, ExampleCircuit]:
             "the herald is 1 the flag seldom is, as their pictures explain the object.",
         ),
         "qaoa": ExampleCircuit(
-            build.qaoa(1.5 * _PATH - np.eye(3), [1.05, 1.6, -0.67, -0.43]),
+            build.qaoa(1.5 * _PATH_EDGES - np.eye(3), [1.05, 1.6, -0.67, -0.43]),
             ("x",),
             "The largest independent set of a path of three vertices, 101, by the standard mixer.",
         ),
         "constrained_qaoa": ExampleCircuit(
-            build.constrained_qaoa(-np.eye(3), _PATH, [0, 1.2]),
+            build.constrained_qaoa(-np.eye(3), _PATH_EDGES, [0, 1.2]),
             ("x",),
             "The same set by the mixer that never leaves the independent sets.",
         ),
@@ -87,6 +89,7 @@ def examples() -> dict[str, ExampleCircuit]:
 
 
 def _recognition() -> QuantumCircuit:
+    """The circuit that tests one probe against Ann, taken from a real identification."""
     pictures = [[[1, 0], [0, 1]], [[1, 0], [1, 1]], [[0, 1], [1, 0]], [[1, 1], [1, 0]]]
     recognizer = FaceRecognizer(2, poses=0, n_components=1, ridge=0.02, rank=2, seed=0)
     recognizer.fit(np.array(pictures), ["Ann", "Ann", "Bo", "Bo"])
@@ -96,17 +99,20 @@ def _recognition() -> QuantumCircuit:
 
 
 def write_examples(folder: PathLike) -> list[str]:
-    """Write NAME.qasm for each example, a README with diagrams, and expected.json."""
-    home = Path(folder)
-    home.mkdir(parents=True, exist_ok=True)
+    """Write NAME.qasm for each example, a README with diagrams, and expected.json.
+
+    Returns the names.
+    """
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     expected, sections = {}, []
     for name, (circuit, registers, meaning) in examples().items():
         qubits = [qubit for part in registers for qubit in register(circuit, part)]
         shares = Runner().distribution(circuit, qubits, {}).round(6)
-        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-        expected[name] = {f"{outcome:0{len(qubits)}b}": shares[outcome] for outcome in order}
+        possible = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]  # likeliest first
+        expected[name] = {f"{outcome:0{len(qubits)}b}": shares[outcome] for outcome in possible}
         runnable = measured(circuit, qubits)
-        export(runnable, home / f"{name}.qasm")
+        export(runnable, folder / f"{name}.qasm")
         likeliest = [f"`{bits}` {share:.3f}" for bits, share in expected[name].items()][:4]
         diagram = "\n".join(map(str.rstrip, str(runnable.draw("text", fold=110)).splitlines()))
         sections.append(
@@ -115,8 +121,8 @@ def write_examples(folder: PathLike) -> list[str]:
             f"{', '.join(f'`{part}`' for part in registers[::-1])}. "
             f"Likeliest outcomes: {', '.join(likeliest)}.\n\n```text\n{diagram}\n```\n"
         )
-    write_text(home / "expected.json", json.dumps(expected, indent=1) + "\n")
-    write_text(home / "README.md", "\n".join([_INTRODUCTION, *sections]))
+    write_text(folder / "expected.json", json.dumps(expected, indent=1) + "\n")
+    write_text(folder / "README.md", "\n".join([_INTRODUCTION, *sections]))
     return list(expected)
 
 

@@ -21,10 +21,11 @@ from qfr.io.tidy import shown
 from qfr.studies import datasets
 from qfr.studies.tasks import TASKS
 
-# Each cell is a file and a row in memory, so a larger grid is most likely a slip.
+# Each cell is a file and a row in memory, so a larger grid is most likely a mistake.
 MAX_CELLS = 100_000
 # An object's repr is cut to this, to fit in a table's column.
 _MAX_LABEL_LENGTH = 60
+# The types that a study file can give, as an error message names them.
 _TYPE_NAMES = {
     bool: "true or false",
     int: "a whole number",
@@ -35,10 +36,15 @@ _TYPE_NAMES = {
 
 @dataclass(frozen=True)
 class Grid:
-    """The function `run`, which goes by the name `task`, and the settings to call it with.
+    """A task, and the values of each setting to call it with.
 
-    `axes` has each setting that the study gave. It maps each value's label, which the table shows,
-    to the value itself. Only objects and data sets differ from their labels.
+    Attributes:
+        title: The report's heading.
+        task: The task's name.
+        axes: For each setting that the study gave, its values under their labels. A label is what
+            the table shows. A number or text is its own label, but an object has a short text,
+            and a data set's path has the name that the study gave it.
+        run: The task's function.
     """
 
     title: str
@@ -48,6 +54,7 @@ class Grid:
 
     @classmethod
     def read(cls, path: PathLike) -> "Grid":
+        """The grid that a TOML file describes."""
         with reading(path) as file:
             try:
                 description = tomllib.loads(read_text(file))
@@ -59,28 +66,28 @@ class Grid:
     def of(
         cls, description: Mapping[str, Any], title: str = "Study", home: Path = Path()
     ) -> "Grid":
-        """Keys may stand at the top or in a table `grid`. Data sets are sought from `home`."""
-        by_name = not callable(description.get("task"))
-        # A function's keywords keep their letter case, where a file's keys may have any.
-        given = _flattened(description, _normalised_key if by_name else str)
+        """The grid that a dictionary describes. A data set's path is relative to `home`."""
+        task_is_named = not callable(description.get("task"))
+        # A built-in task's keys may have any letter case. Those of a user's function are exact.
+        given = _flattened(description, _normalised_key if task_is_named else str)
         title = str(given.pop("title", title))
         if not given:
             raise InputError("holds no study; give a task, or a key with its values")
         run = given.pop("task", "faces")
-        if by_name:
+        if task_is_named:
             run = TASKS[as_choice(str(run).lower(), "task", TASKS)]
-        parameters = _parameters(run, given)
+        parameters = _checked_parameters(run, given)
         axes = {}
         for key, values in given.items():
             if not isinstance(values, list | tuple | range | np.ndarray):
                 values = [values]
             if not len(values):
                 raise InputError(f"{key} has no values")
-            _require_few(len(values))
-            if by_name:
-                values = [_typed(parameters[key], value) for value in values]
+            _check_cell_count(len(values))  # before a huge range is listed
+            if task_is_named:
+                values = [_as_annotated_type(parameters[key], value) for value in values]
             axes[key] = _labelled(values)
-        _require_few(math.prod(map(len, axes.values())))
+        _check_cell_count(math.prod(map(len, axes.values())))
         grid = cls(title, _name_of(run), axes, run)
         if grid.built_in and "dataset" in axes:
             for name in axes["dataset"].keys() - {datasets.BUNDLED}:
@@ -89,6 +96,7 @@ class Grid:
 
     @property
     def built_in(self) -> bool:
+        """Whether the task is one of `tasks.py`, and not a user's function."""
         return self.run in TASKS.values()
 
     @property
@@ -120,6 +128,7 @@ def _label(value: Any) -> Any:
     if value is None or type(value) in _TYPE_NAMES:
         return value
     text = value.__name__ if inspect.isroutine(value) else " ".join(repr(value).split())
+    # A default repr holds the object's address, which differs from run to run.
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)[:_MAX_LABEL_LENGTH]
 
 
@@ -129,7 +138,7 @@ def _labelled(values: Iterable[Any]) -> dict[Any, Any]:
     for given in values:
         value = given.item() if isinstance(given, np.generic) else given
         label = _label(value)
-        if label is value and label in found:
+        if label is value and label in found:  # a number or string that equals an earlier one
             if type(found[label]) is type(value):
                 continue
             label = repr(value)  # to a dictionary, 1, 1.0 and True would be one key
@@ -139,13 +148,13 @@ def _labelled(values: Iterable[Any]) -> dict[Any, Any]:
     return found
 
 
-def _require_few(count: int) -> None:
+def _check_cell_count(count: int) -> None:
     if count > MAX_CELLS:
         raise InputError(f"the grid has {count:,} cells, past the limit of {MAX_CELLS:,}")
 
 
-def _parameters(run: Callable, given: Mapping[str, Any]) -> dict[str, inspect.Parameter]:
-    """The task's keywords, once it is clear that they and the given keys agree."""
+def _checked_parameters(run: Callable, given: Mapping[str, Any]) -> dict[str, inspect.Parameter]:
+    """The task's parameters by name. An unknown key, or a missing one, is refused."""
     task, listed = _name_of(run), inspect.signature(run).parameters.values()
     named = {p.name: p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     unknown = [key for key in given if key not in named]
@@ -165,7 +174,7 @@ def _normalised_key(key: Any) -> str:
 
 
 def _flattened(description: Mapping[str, Any], spell: Callable[[Any], str]) -> dict[str, Any]:
-    """The description's keys, as `spell` writes them, with those of its table `grid`."""
+    """The entries at the top and those in the table `grid`, with each key passed to `spell`."""
     flat: dict[str, Any] = {}
     for written, value in description.items():
         key = spell(written)
@@ -177,20 +186,24 @@ def _flattened(description: Mapping[str, Any], spell: Callable[[Any], str]) -> d
     return flat
 
 
-def _typed(parameter: inspect.Parameter, value: Any) -> Any:
-    """The value as the task's own type, so that 1e4 and 10000 are one cell. TOML has no None."""
-    kinds = get_args(parameter.annotation) or (parameter.annotation,)
+def _as_annotated_type(parameter: inspect.Parameter, value: Any) -> Any:
+    """The value as a type that the parameter's annotation allows, so that 1e4 is 10000's cell.
+
+    TOML has no None, so "none" stands for it.
+    """
+    allowed = get_args(parameter.annotation) or (parameter.annotation,)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, Path):
         value = str(value)
-    if type(None) in kinds and str(value).lower() == "none":
+    if type(None) in allowed and str(value).lower() == "none":
         return None
-    if type(value) is int and int not in kinds and float in kinds:
+    if type(value) is int and int not in allowed and float in allowed:
         return float(value)
-    if type(value) is float and value.is_integer() and int in kinds:
+    if type(value) is float and value.is_integer() and int in allowed:
         return int(value)
-    if type(value) in kinds and not (type(value) is float and not math.isfinite(value)):
+    finite = type(value) is not float or math.isfinite(value)
+    if type(value) in allowed and finite:
         return value
-    wanted = " or ".join(_TYPE_NAMES.get(kind, '"none"') for kind in kinds)
+    wanted = " or ".join(_TYPE_NAMES.get(kind, '"none"') for kind in allowed)
     raise InputError(f"{parameter.name} must be {wanted}, not {value!r}")

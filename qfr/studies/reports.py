@@ -55,7 +55,10 @@ th { vertical-align: bottom } tr { break-inside: avoid }
 
 
 class Report:
-    """A page, built from the top down, round one tidy table. All text is escaped."""
+    """An HTML page, to which each method but `save` appends a part. All text is escaped.
+
+    `data` is the table that the page offers as a download, and that a .csv or .tex name saves.
+    """
 
     def __init__(self, title: str, table: TidyTable) -> None:
         self.title, self.data = title, table
@@ -122,7 +125,7 @@ class Report:
 
 
 def require_report_path(path: PathLike) -> str:
-    """The suffix of a good destination. Call it before the work, to fail early."""
+    """Refuse a path that cannot take a report, before any work is done. Returns its suffix."""
     require_writable(path)
     if (suffix := Path(path).suffix.lower()) not in (".html", ".htm", ".csv", ".tex"):
         raise InputError(
@@ -142,7 +145,10 @@ def _jpeg_url(image: Image.Image) -> str:
 
 
 def _small_image(picture: np.ndarray, box: "Box | None" = None, aspect: float = 0) -> Image.Image:
-    """A grey picture at the page's size, with a `box` drawn on it, or stretched to an `aspect`."""
+    """A grey picture at the page's size, with any `box` drawn on it.
+
+    An `aspect` other than 0 is a height over a width to stretch it to.
+    """
     grey = Image.fromarray((255 * picture / picture.max()).astype(np.uint8))
     scale = _PICTURE_HEIGHT / grey.height
     width = max(round(_PICTURE_HEIGHT / aspect if aspect else scale * grey.width), 1)
@@ -175,15 +181,17 @@ def enrolment_report(recognizer: "FaceRecognizer", given: "FaceSet") -> Report:
     places = recognizer.places_ if given.images else []
     pictures = gallery.intensities.reshape(-1, side, side)
     stored = [_small_image(picture, aspect=gallery.aspect) for picture in pictures]
-    # The new crops are the gallery's last.
+    # Each given picture in which a face was found has added one crop to the end of the gallery.
     earlier = len(stored) - sum(place.faces > 0 for place in places)
-    crops, rows, cards, missed = iter(stored[earlier:]), [], [], []
+    new_crops = iter(stored[earlier:])
+    rows, cards, missed = [], [], []
     for index, place in enumerate(places):
         name = shown_name(str(given.paths[index])) if given.paths else f"picture {index}"
         person, photograph = given.labels[index], _small_image(given.images[index], place.box)
         if place.faces:
-            note = str(place.scaled(given.scales[index] if given.scales else 1)) or "used whole"
-            cards.append(([photograph, next(crops)], f"{person}: {name}"))
+            scale = given.scales[index] if given.scales else 1
+            note = str(place.scaled(scale)) or "used whole"
+            cards.append(([photograph, next(new_crops)], f"{person}: {name}"))
         else:
             note = "no face was found"
             missed.append(([photograph], f"{person}: {name}"))
@@ -276,20 +284,21 @@ def identification_report(
         >>> found = qfr.FaceRecognizer(8, classical=True).fit(faces, ["Ann", "Bo"]).identify(faces)
         >>> identification_report(found, faces, ["first", "second"]).save("names.html")
     """
-    report = Report("Identification", (found.scaled(scales) if scales else found).table(probes))
+    in_file_pixels = found.scaled(scales) if scales else found
+    report = Report("Identification", in_file_pixels.table(probes))
     threshold = "the gallery's own rule" if found.threshold is None else shown(found.threshold)
     report.text(
         f"Probes: {len(probes)}. People enrolled: {len(found.classes)}. "
         f"Threshold: {threshold}. Seed: {found.seed}."
     )
     report.table(report.data)
-    report.text("The probes as given, with a box round each face that was cut out.")
+    report.text("The probes as given, with a box around each face that was cut out.")
     cards: list[Card] = []
     for picture, place, name in zip(pictures[:_MAX_ROWS], found.places, found.names, strict=False):
         cards.append(([_small_image(np.asarray(picture), place.box)], f"{len(cards) + 1}: {name}"))
     report.cards(cards)
     caption = "Divergences from the nearest people. Each probe's smallest is in bold."
-    height = 2.2 + 0.3 * min(len(probes), MAX_PROBES)
+    height = 2.2 + 0.3 * min(len(probes), MAX_PROBES)  # inches, for the labels and each row
     report.figure(plots.plot_divergences, found, caption, (8, height))
     report.checks(found.checks)
     return report
@@ -311,16 +320,16 @@ def match_report(match: "ImageMatch") -> Report:
         >>> match_report(qfr.match_images(first, second, seed=0)).save("match.html")
     """
     rows = (dict(zip(("x1", "y1", "x2", "y2"), row, strict=True)) for row in match.value.tolist())
-    report, facts = Report("Image matching", TidyTable(rows)), match.details
+    report, details = Report("Image matching", TidyTable(rows)), match.details
     report.text(f"{match.headline}. Seed: {match.provenance.seed}.")
     report.text(match.odds)
-    report.text(facts["summary"])
+    report.text(details["summary"])
     report.figure(plots.plot_matches, match, "The candidates and the matches.", (10, 5))
     report.figure(plots.plot_conflicts, match, "Which candidates conflict.", (5, 5))
     report.heading("The solver beside its controls")
-    energies = {facts["solver"]: facts["energy"]}
-    energies["classical reference"] = facts.get("reference_energy")
-    for name, energy in facts.get("controls", {}).items():
+    energies = {details["solver"]: details["energy"]}
+    energies["classical reference"] = details.get("reference_energy")
+    for name, energy in details.get("controls", {}).items():
         energies[f"{name.replace('_', ' ')} control"] = energy
     # A set's size is minus its energy. Subtracting from 0 keeps an empty set's from showing as -0.
     sizes = [{"solver": name, "size": 0 - e} for name, e in energies.items() if e is not None]

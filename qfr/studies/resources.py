@@ -17,7 +17,6 @@ from qiskit import QuantumCircuit
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice, as_count, as_number, qubits_for
 from qfr.circuits import (
-    BlockOracle,
     Bounds,
     Clock,
     Fourier,
@@ -50,16 +49,16 @@ from qfr.linalg.traces import trace_tol
 from qfr.optimize import Qaoa
 from qfr.optimize.solvers import DEFAULT_SHOTS
 
-_MATRIX = ("tol", "oracle", "structure", "per_row")
+_MATRIX_KEYWORDS = ("tol", "oracle", "structure", "per_row")
 #: Each algorithm, and the keywords that it has a use for.
 _KEYWORDS = {
     "encode": ("tol",),
-    "solve": (*_MATRIX, "solver", "uniform"),
-    "inv": (*_MATRIX, "solver"),
-    "eigh": _MATRIX,
+    "solve": (*_MATRIX_KEYWORDS, "solver", "uniform"),
+    "inv": (*_MATRIX_KEYWORDS, "solver"),
+    "eigh": _MATRIX_KEYWORDS,
     "trace": ("tol",),
-    "det": _MATRIX,
-    "divergence": (*_MATRIX, "solver"),
+    "det": _MATRIX_KEYWORDS,
+    "divergence": (*_MATRIX_KEYWORDS, "solver"),
     "qaoa": ("edges", "depth"),
     "recognition": (),
 }
@@ -129,12 +128,13 @@ def resources(
         raise InputError("per_row would have no effect on a dense matrix; give a structure")
     if algorithm == "recognition":
         return _estimate(_recognition(size, shots), backend)
-    bounds = Bounds(1, as_number(condition, "condition", 1), 1)
+    bounds = Bounds(lower=1, upper=as_number(condition, "condition", 1), sign=1)
     options = Options(tol, oracle=oracle, bounds=bounds, solver=solver or "hhl")
     if algorithm in ("solve", "inv"):
         options.only_solving()
-    size, entries = as_count(size, "size", 2, MAX_SIZE), 3 if per_row is None else per_row
-    matrix = Hamiltonian(SizeOnly(size, bounds.upper, structure or "dense", entries))
+    size = as_count(size, "size", 2, MAX_SIZE)
+    per_row = 3 if per_row is None else per_row
+    matrix = Hamiltonian(SizeOnly(size, bounds.upper, structure or "dense", per_row))
     planner = _Planner(matrix, options, Readout(backend, shots), uniform)
     plan = planner.qaoa(edges, depth) if algorithm == "qaoa" else getattr(planner, algorithm)()
     return _estimate(plan, backend)
@@ -142,8 +142,9 @@ def resources(
 
 def _estimate(plan: Plan, backend: Any) -> Estimate:
     circuits, rounds = plan
-    runs = tuple((gates, kind.copies * (kind.shots or 1)) for kind, gates in circuits)
-    return replace(predict(backend, [kind for kind, _ in circuits], rounds), tallies=runs)
+    # Each circuit's gates and how often it runs, which the fault-tolerant cost is made from.
+    tallies = tuple((gates, kind.copies * (kind.shots or 1)) for kind, gates in circuits)
+    return replace(predict(backend, [kind for kind, _ in circuits], rounds), tallies=tallies)
 
 
 def _circuits(
@@ -157,21 +158,27 @@ def _circuits(
 
 
 def _recognition(pixels: int, photons: int | None) -> Plan:
-    """One probe with no camera, among 40 people at the rank and resolution that ORL's take."""
+    """One probe with no camera, among 40 people at the rank and resolution that ORL's faces get."""
     from qfr.faces.state.votes import photon_circuits  # imports scikit-learn
 
     size = isqrt(as_count(pixels, "pixels", 4, 2**14))
     if size**2 != pixels:
         raise InputError(f"pixels must be a square number, not {pixels}")
     budget = 10_000 if photons is None else as_count(photons, "shots")
-    circuits = photon_circuits(size, budget, people=40, rank=48, resolution=16)
-    tallies = [(circuit.name, tally(circuit), shots) for circuit, shots in circuits]
-    return [(CircuitKind(name, one.qubits, one.cx, 1, n), one) for name, one, n in tallies], 2
+    circuits = []
+    for circuit, shots in photon_circuits(size, budget, people=40, rank=48, resolution=16):
+        gates = tally(circuit)
+        kind = CircuitKind(circuit.name, gates.qubits, gates.cx, measured=1, shots=shots)
+        circuits.append((kind, gates))
+    return circuits, 2  # a round of votes, and a round that tests the likeliest people
 
 
 @dataclass(frozen=True)
 class _Planner:
-    """Each public method gives one algorithm's plan, by the algorithm's own planning code."""
+    """Has a method for each algorithm, of the same name, which gives its circuits and rounds.
+
+    `matrix` has only a size and a structure. `uniform` says that loading the vector takes no CX.
+    """
 
     matrix: Hamiltonian
     options: Options
@@ -182,15 +189,17 @@ class _Planner:
         return [_circuits("amplitude_encoding", self._loading(), self.readout.shots)], 1
 
     def solve(self, copies: int = 1, quotient: bool = False) -> Plan:
-        """With `quotient`, X Y^-1 is applied in one circuit where both are block-encoded."""
+        """One solve for each of `copies` vectors.
+
+        `quotient` is for the divergence: a block-encoded Y^-1 is followed by X in the same circuit.
+        """
         solver, shots = self.options.linear_solver, self.readout.shots
         inversion = self.options.inversion(self.matrix, self.readout)
-        if quotient and inversion.oracle == BlockOracle.name:
-            inversion = Quotient(inversion, hamiltonian_encoding(self.matrix, False))
+        if quotient and inversion.encoded:
+            inversion = Quotient(inversion, hamiltonian_encoding(self.matrix, shift=False))
         circuits = []
-        # From counts, a second circuit has one more qubit, which finds the signs.
-        for signs in (False, True) if shots else (False,):
-            qubits = inversion.system_qubits + len(inversion.success) + signs
+        for signs in _sign_circuits(from_counts=bool(shots)):
+            qubits = inversion.system_qubits + len(inversion.success) + int(signs)
             cx = inversion.cx_count(signs) if self.uniform else solution_cx(inversion, signs)
             if isinstance(solver, Qsvt):
                 gates = self._qsvt_gates(qubits, cx, solver)
@@ -208,13 +217,14 @@ class _Planner:
         search = plan_search(self.readout, self.options, oracle, (-upper, upper))
         choice = self.options.estimation.choice(self.matrix)
         # From counts, each eigenpair takes a pass at every zoom, and two circuits for its signs.
-        passes = self.matrix.size * (1 if search.amplitudes else search.usual_zooms + 1)
+        passes = self.matrix.size
+        if not search.amplitudes:
+            passes *= search.usual_zooms + 1
         circuits = []
-        for signs in (False,) if search.amplitudes else (False, True):
-            qubits = self.matrix.num_qubits + search.clock.bits + oracle.ancillas + signs
-            gates = self._estimation_gates(
-                qubits, estimation_cx(oracle, search.clock, signs), choice
-            )
+        for signs in _sign_circuits(from_counts=not search.amplitudes):
+            qubits = self.matrix.num_qubits + search.clock.bits + oracle.ancillas + int(signs)
+            cx = estimation_cx(oracle, search.clock, signs)
+            gates = self._estimation_gates(qubits, cx, choice)
             copies = 2 * passes if signs else passes
             circuits.append(_circuits("phase_estimation", gates, self.readout.shots, copies))
         return circuits, 2 * passes
@@ -231,17 +241,18 @@ class _Planner:
         oracle, table, *_ = plan_spectrum(self.matrix, self.options, tol)
         clock, choice = table.clock, self.options.estimation.choice(self.matrix)
         qubits = (system if oracle.diagonal else 2 * system) + clock.bits + oracle.ancillas
-        gates = self._estimation_gates(
-            qubits, spectrum_cx(oracle, clock), choice, loads_state=False
-        )
+        cx = spectrum_cx(oracle, clock)
+        gates = self._estimation_gates(qubits, cx, choice, loads_state=False)
         spectrum = _circuits("spectrum_estimation", gates, self.readout.shots, copies, clock.bits)
+        # A multiplier holds one mantissa of `bits` bits, and a product of twice as many.
         bits = mantissa_bits(size, PRODUCT_SHARE * tol)
-        gates, shots = (
-            _arithmetic_gates(3 * bits, Multiplier.most_cx(bits)),
-            self.readout.arithmetic_shots,
-        )
+        gates = _arithmetic_gates(3 * bits, Multiplier.most_cx(bits))
+        shots = self.readout.arithmetic_shots
         products = _circuits("qft_multiplier", gates, shots, copies * (size - 1), 2 * bits)
-        return [spectrum, products, *self._adders(2 * size - 1, 3, copies)], system + 2
+        # Each eigenvalue and each product has an exponent, which is taken to fit in three bits.
+        adders = self._adders(2 * size - 1, bits=3, copies=copies)
+        # One round reads the spectrum, one goes to each level of the tree, and one to the sum.
+        return [spectrum, products, *adders], system + 2
 
     def divergence(self) -> Plan:
         """Two determinants, an inverse and a trace."""
@@ -257,7 +268,7 @@ class _Planner:
         size = self.matrix.size
         edges = comb(size, 2) if edges is None else as_count(edges, "edges", 0, comb(size, 2))
         couplings = edges * Qaoa(depth=depth).layers(self.readout.ideal)
-        gates = Tally(size, 2 * couplings, couplings + size)
+        gates = Tally(qubits=size, cx=2 * couplings, rotations=couplings + size)
         shots = self.readout.shots or DEFAULT_SHOTS
         return [(CircuitKind("qaoa", size, gates.cx, size, shots, edges=edges), gates)], 1
 
@@ -276,6 +287,7 @@ class _Planner:
         return Tally(self.matrix.num_qubits, cx, cx)
 
     def _qsvt_gates(self, qubits: int, cx: int, solver: Qsvt) -> Tally:
+        """The gates of a QSVT circuit that has `cx` CX."""
         encoding = hamiltonian_encoding(self.matrix, solver.shift, solver.adder)
         # Any polynomial with no special angles has the same mix of gates.
         sample = Transform(encoding, Polynomial(np.cos(range(17)), encoding.interval))
@@ -284,17 +296,29 @@ class _Planner:
     def _estimation_gates(
         self, qubits: int, cx: int, choice: OracleChoice, loads_state: bool = True
     ) -> Tally:
-        """The gates of a circuit that is built round phase estimation."""
+        """The gates of a circuit that is built around phase estimation."""
         system = self.matrix.num_qubits
         if choice.diagonal:
-            # Tables have a rotation for each CX. A state also needs the change of basis and back.
-            basis = unitary_tally(system) * (2 if loads_state else 0)
+            # The oracle's tables of phases have one rotation for each CX. A loaded state also goes
+            # into the eigenbasis and back, by two unitaries that have their own mix of gates.
+            if not loads_state:
+                return Tally(qubits, cx, cx)
+            basis = unitary_tally(system) * 2
             return Tally(qubits, cx, cx - basis.cx + basis.rotations)
+        # Any small clock shows the oracle's mix of gates.
         oracle, clock = choice.of(self.matrix, 1), Clock(4, 1.0)
         sample = QuantumCircuit(system + oracle.ancillas + clock.bits)
         oracle.evolve(sample, clock, sample.qubits[: -clock.bits], sample.qubits[-clock.bits :])
         loading = self._loading() if loads_state else Tally(0, 0, 0)
         return _extrapolated(tally(sample), qubits, cx, loading)
+
+
+def _sign_circuits(from_counts: bool) -> tuple[bool, ...]:
+    """For each circuit that reads a vector, whether it is the one that finds the signs.
+
+    Counts give only magnitudes, so they need that second circuit, which has one more qubit.
+    """
+    return (False, True) if from_counts else (False,)
 
 
 def _arithmetic_gates(qubits: int, cx: int) -> Tally:

@@ -1,9 +1,10 @@
 """Which of the user's files and variables a cell's result rests on.
 
-A worker knows only what it was sent, and what it imports or opens. The cell's key covers the first.
-For the rest, the worker lists the user's modules that it imported, and the files and environment
-variables that it read. The cell is reused only while they hold what they held then. Installed
-packages do not count.
+A cell's key (`cells.py`) covers what its worker is sent. This module covers what the worker then
+reads by itself. In the worker, a `Watcher` lists the user's modules that were imported, and the
+files and environment variables that were read. The list is saved with the cell. On a later run, a
+`SourceChecker` lets the cell be reused only if none of them has changed. Installed packages do not
+count.
 """
 
 import hashlib
@@ -16,14 +17,14 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
-#: "files" has a hash for each path, or None where there is no telling what was read.
-#: "modules" has the place of each top-level module or package among them.
-#: "environment" has a hash for each variable.
+#: "files" has a hash for each path, or None if the file changed while the worker ran.
+#: "modules" has the location of each of the user's top-level modules and packages.
+#: "environment" has a hash for each environment variable.
 Sources = dict[str, dict[str, str | None]]
 NO_SOURCES: Sources = {"files": {}, "modules": {}, "environment": {}}
-#: These list every folder on Python's path and keep caches. Qiskit finds its plugins by stevedore.
+# What these modules read is ignored: they list every folder on Python's path, and keep caches.
+# Qiskit finds its plugins with stevedore.
 _PACKAGE_LOADERS = (
     "importlib._bootstrap",
     "_frozen_importlib",
@@ -31,86 +32,96 @@ _PACKAGE_LOADERS = (
     "importlib_metadata",
     "stevedore",
 )
-# Taken before `watcher` swaps the class, so that a read through it is not noted.
+# The plain way to read os.environ, which a Watcher does not see.
 _read_variable = type(os.environ).__getitem__
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys")
 
 
 class Watcher:
-    """Notes what a worker reads, and never forgets: a module may keep it for later cells."""
+    """An audit hook (see `sys.addaudithook`) that records what a worker process reads.
+
+    It is not cleared between cells, since a module may keep what it read for the next one.
+    """
 
     def __init__(self) -> None:
-        #: Each file's size and time when it was first read.
-        self.read: dict[str, Any] = {}
+        #: For each path that was read, its `_size_and_time` at the first read.
+        self.first_reads: dict[str, tuple[int, int] | None] = {}
         self.written: set[str] = set()
-        self.hash_once = cache(_hash)
         self.environment: dict[str, str | None] = {}
+        self._cached_hash = cache(_path_hash)
 
     def __call__(self, event: str, arguments: tuple) -> None:
-        """Python calls this for each audit event. That of "open" has a path, a mode and flags."""
+        """Python calls this for each audit event. An "open" has a path, a mode and flags."""
         if event == "exec" and getattr(arguments[0], "co_filename", "").endswith(".py"):
-            self._note(arguments[0].co_filename)
+            self._record_read(arguments[0].co_filename)
         if event not in ("open", "os.listdir", "os.scandir"):
             return
-        if not isinstance(arguments[0], str | bytes | os.PathLike):
+        if not isinstance(arguments[0], str | bytes | os.PathLike):  # a file descriptor
             return
         path = os.fsdecode(arguments[0])
         if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
             self.written.add(path)
-        elif _is_the_users(path) and not _is_loading_packages():
-            self._note(path)
+        elif _is_user_path(path) and not _is_loading_packages():
+            self._record_read(path)
 
     def sources(self) -> Sources:
-        """All that has been read so far. Copies are walked, as hashing a file is a read too."""
+        """All that has been read so far."""
+        # The loops are over copies, because the hook goes on adding entries meanwhile.
         modules = {}
         for name, module in sys.modules.copy().items():
+            # Asking a lazy module for an attribute could make it import something.
             path = getattr(module, "__dict__", {}).get("__file__")
-            if isinstance(path, str) and _is_the_users(path):
-                self._note(path)
-                modules[name.partition(".")[0]] = _place(name.partition(".")[0])
+            if isinstance(path, str) and _is_user_path(path):
+                self._record_read(path)
+                top_level = name.partition(".")[0]
+                modules[top_level] = _module_location(top_level)
         # What the task itself writes, such as a log, is no input.
         written = {os.path.realpath(path) for path in self.written.copy()}
-        paths = [path for path in self.read.copy() if os.path.realpath(path) not in written]
+        paths = [path for path in self.first_reads.copy() if os.path.realpath(path) not in written]
         files = {path: self._hash_as_read(path) for path in paths}
         return {"files": files, "modules": modules, "environment": self.environment.copy()}
 
-    def _note(self, path: str) -> None:
-        if path not in self.read and _is_the_users(path):
-            self.read[path] = _stamp(path)
+    def _record_read(self, path: str) -> None:
+        if path not in self.first_reads and _is_user_path(path):
+            self.first_reads[path] = _size_and_time(path)
 
     def _hash_as_read(self, path: str) -> str | None:
-        """None if the file has changed since it was first read."""
-        return self.hash_once(path) if _stamp(path) == self.read[path] else None
+        """The hash of what was read; None if the file has changed since, so that none matches."""
+        if _size_and_time(path) != self.first_reads[path]:
+            return None
+        return self._cached_hash(path)
 
 
 @cache
-def watcher() -> Watcher:
-    """Start to watch this process, which cannot be undone. It is for workers only."""
-    sys.addaudithook(started := Watcher())
+def start_watching() -> Watcher:
+    """This process's one Watcher. An audit hook cannot be removed, so this is for workers."""
+    watcher = Watcher()
+    sys.addaudithook(watcher)
 
     class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
         """Python has no audit event for reading a variable."""
 
         def __getitem__(self, name: str) -> str:
-            if name.startswith("QFR_") or _is_called_by_the_user():
-                started.environment.setdefault(name, _variable_hash(name))
+            if name.startswith("QFR_") or _is_read_by_user_code():
+                watcher.environment.setdefault(name, _variable_hash(name))
             return super().__getitem__(name)
 
     os.environ.__class__ = WatchedEnvironment
-    return started
+    return watcher
 
 
 class SourceChecker:
     """Compares saved cells' sources with the files as they are now, reading each once."""
 
     def __init__(self) -> None:
-        self._hash, self._place = cache(_hash), cache(_place)
+        self._hash, self._location = cache(_path_hash), cache(_module_location)
 
-    def change(self, sources: Sources) -> str | None:
-        """What is no longer as it was, if anything."""
-        for name, place in sources["modules"].items():
-            if self._place(name) not in (place, None):
-                return f"the module {name} now comes from {self._place(name)}"
+    def first_change(self, sources: Sources) -> str | None:
+        """A phrase that names something that has changed; None if nothing has."""
+        for name, before in sources["modules"].items():
+            now = self._location(name)
+            if now is not None and now != before:
+                return f"the module {name} now comes from {now}"
         for path, before in sources["files"].items():
             if self._hash(path) != before:
                 return f"{path} has changed"
@@ -120,8 +131,8 @@ class SourceChecker:
         return None
 
 
-def _hash(path: str) -> str:
-    """Of a file's bytes, or of the names in a folder. A missing file may yet appear."""
+def _path_hash(path: str) -> str:
+    """A hash of a file's bytes, or of the names in a folder; or else "missing" or "unreadable"."""
     try:
         if Path(path).is_dir():
             names = sorted(entry.name for entry in Path(path).iterdir())
@@ -135,12 +146,13 @@ def _hash(path: str) -> str:
 
 
 def _variable_hash(name: str) -> str:
-    """A hash, as the value may be a secret. This reads past a watched environment."""
+    """A hash of an environment variable, whose value is not saved because it may be a secret."""
+    # `name in os.environ` would read the variable through the watched class, and so recurse.
     value = _read_variable(os.environ, name) if name in list(os.environ) else None
     return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
+def _size_and_time(path: str) -> tuple[int, int] | None:
     """A file's size and the time of its last change; None if there is no such file."""
     try:
         status = Path(path).stat()
@@ -149,7 +161,7 @@ def _stamp(path: str) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _place(module: str) -> str | None:
+def _module_location(module: str) -> str | None:
     """Where this process gets a top-level module from, without importing it."""
     try:
         spec = find_spec(module)
@@ -165,32 +177,36 @@ def _is_loading_packages() -> bool:
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if str(frame.f_globals.get("__name__")).startswith(_PACKAGE_LOADERS):
             return True
-        if _is_the_users_code(frame):
+        if _is_user_code(frame):
             return False
     return False
 
 
-def _is_called_by_the_user() -> bool:
-    """Whether the caller's caller, past `os.getenv` and the like, is the user's code."""
+def _is_read_by_user_code() -> bool:
+    """Whether it is the user's code that reads os.environ, directly or through `os.getenv`."""
+    # Frame 0 is this function, and frame 1 is WatchedEnvironment.__getitem__.
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(2)))
-    passed_over = ("os", "collections.abc", "_collections_abc")
-    caller = next((f for f in frames if f.f_globals.get("__name__") not in passed_over), None)
-    return caller is not None and _is_the_users_code(caller)
+    wrappers = ("os", "collections.abc", "_collections_abc")
+    caller = next((f for f in frames if f.f_globals.get("__name__") not in wrappers), None)
+    return caller is not None and _is_user_code(caller)
 
 
-def _is_the_users_code(frame: FrameType) -> bool:
+def _is_user_code(frame: FrameType) -> bool:
     path = frame.f_code.co_filename
-    return not path.startswith("<frozen") and _is_the_users(path)
+    return not path.startswith("<frozen") and _is_user_path(path)
 
 
-def _is_the_users(path: str) -> bool:
+def _is_user_path(path: str) -> bool:
     """Whether a path lies outside of all that is installed."""
-    whole = os.path.abspath(path) + os.sep  # noqa: PTH100 (a link in a library is the library's)
-    return not whole.startswith(_installed()) and f"{os.sep}__pycache__{os.sep}" not in whole
+    # Links are not resolved, since an installed package may consist of links to a cache.
+    absolute = os.path.abspath(path) + os.sep  # noqa: PTH100
+    if f"{os.sep}__pycache__{os.sep}" in absolute:
+        return False
+    return not absolute.startswith(_installed_folders())
 
 
 @cache
-def _installed() -> tuple[str, ...]:
+def _installed_folders() -> tuple[str, ...]:
     """The folders of Python, its packages, qfr and the system."""
     python = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     folders = [*python, Path(__file__).parents[1], *_SYSTEM_FOLDERS]

@@ -6,13 +6,12 @@
 
 import logging
 import math
-import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +31,8 @@ from qfr.studies.tasks import PLOTTED
 from qfr.studies.workers import Outcome, TaskCall, on_cluster, on_processes
 
 log = logging.getLogger("qfr")
-# What a reader can take in: lines in a figure, figures in a report, and values in a sentence.
-_MAX_LINES, _MAX_FIGURES, _MAX_VALUES = 6, 12, 12
+# A report stays readable with this many lines in a figure, figures, and listed values of a setting.
+_MAX_LINES, _MAX_FIGURES, _MAX_LISTED_VALUES = 6, 12, 12
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class Study:
     """What `qfr.study` returns.
 
     Attributes:
+        grid: The task, and the values of its settings.
         table: A row for each cell: its inputs, measurements, `failure` and package versions.
         measures: The names of the measurements' columns.
         reused: How many cells an earlier run had saved.
@@ -88,29 +88,29 @@ class Study:
         the column `errors` counts them. If others lack a measurement, `NAME_cells` counts those
         that have it.
         """
-        groups, numeric = self.table.groups(self.grid.varied), self._numeric()
+        groups, numeric = self.table.groups(self.grid.varied), self._numeric_measures()
         sometimes_missing = [
             name
             for name in numeric
-            if any(0 < part.count(name) < part["failure"].count(None) for part in groups.values())
+            if any(0 < seeds.count(name) < len(seeds) - _errors(seeds) for seeds in groups.values())
         ]
         rows = []
-        for values, part in groups.items():
+        for values, seeds in groups.items():
             row = dict(zip(self.grid.varied, values, strict=True))
-            row |= {name: part.mean(name)[0] for name in numeric}
-            row |= {f"{name}_cells": part.count(name) for name in sometimes_missing}
-            if statuses := [status for status in map(self._status, part) if status]:
+            row |= {name: seeds.mean(name)[0] for name in numeric}
+            row |= {f"{name}_cells": seeds.count(name) for name in sometimes_missing}
+            if statuses := [status for status in map(self._status, seeds) if status]:
                 if "passed" in self.measures:
                     row["passed"] = statuses.count("passed") / len(statuses)
                 row["status"] = worst_status(statuses)
-            if errors := len(part) - part["failure"].count(None):
+            if errors := _errors(seeds):
                 row["errors"] = errors
             rows.append(row)
         return TidyTable(rows, settings=self.grid.varied)
 
     def to_latex(self) -> str:
         """The means with their standard errors, and the verdicts, as a LaTeX table."""
-        return self._readable().to_latex()
+        return self._summary_as_text().to_latex()
 
     def report(self, path: PathLike) -> None:
         """Write one self-contained HTML page, or with a .csv or .tex name the table."""
@@ -119,18 +119,20 @@ class Study:
         grid, page = self.grid, Report(self.grid.title, self.table)
         errors = len(self.failures)
         page.text(f"{len(self.table)} cells of the task '{grid.task}': {errors} ended in an error.")
-        if verdicts := _counted([self._status(row) for row in self.table if not row["failure"]]):
+        if verdicts := _verdict_counts(
+            [self._status(row) for row in self.table if not row["failure"]]
+        ):
             page.text(f"Classical checks: {verdicts}.")
         if shortcuts := self.checks.shortcuts:
             page.text(f"Shortcuts of the ideal simulator: {'; '.join(shortcuts)}.")
         inputs = {name: [value] for name, value in grid.defaults.items()} | grid.axes
-        page.text("; ".join(f"{key}: {_listed([*inputs[key]])}" for key in inputs) + ".")
+        page.text("; ".join(f"{key}: {_listed_values(list(inputs[key]))}" for key in inputs) + ".")
         if figures := list(islice(self._figures(), _MAX_FIGURES)):
             page.heading("Figures")
         for plot, part, caption in figures:
             page.figure(plot, part, caption)
         page.heading("Means over seeds, with standard errors")
-        page.table(self._readable())
+        page.table(self._summary_as_text())
         if errors:
             page.heading("Cells that ended in an error")
             page.table(TidyTable(self.failures).select(*grid.axes, "failure"))
@@ -149,33 +151,36 @@ class Study:
         return f"<Study {self.grid.title!r}: {len(self.table)} cells, {len(self.failures)} failed>"
 
     def _repr_html_(self) -> str:
-        return self._readable()._repr_html_()
+        return self._summary_as_text()._repr_html_()
 
     def _status(self, row: dict[str, Any]) -> Status | None:
         """A cell's verdict. If it measured both `status` and `passed`, the worse one counts."""
         if row["failure"]:
             return "failed"
-        status, passed = (row[k] if k in self.measures else None for k in ("status", "passed"))
+        # A setting may have either name too, and is no verdict.
+        status = row["status"] if "status" in self.measures else None
+        passed = row["passed"] if "passed" in self.measures else None
         if status in ("failed", "inconclusive"):
             return status
         if passed is not None:
             return "passed" if passed == 1 else "failed"
         return "passed" if status == "passed" else None
 
-    def _numeric(self) -> list[str]:
+    def _numeric_measures(self) -> list[str]:
+        """The measurements that are a number in at least one cell."""
         return [name for name in self.measures if self.table.count(name)]
 
-    def _readable(self) -> TidyTable:
+    def _summary_as_text(self) -> TidyTable:
         """The summary as text: "0.12 ± 0.03", and "2 passed, 1 failed"."""
-        rows, names = [], [name for name in self._numeric() if name != "passed"]
-        for values, part in self.table.groups(self.grid.varied).items():
+        rows, names = [], [name for name in self._numeric_measures() if name != "passed"]
+        for values, seeds in self.table.groups(self.grid.varied).items():
             labels = ["none" if value is None else value for value in values]
             row = dict(zip(self.grid.varied, labels, strict=True))
-            row |= {name: _mean_with_error(part, name) for name in names}
-            ends = ["ended in an error" if one["failure"] else self._status(one) for one in part]
-            if verdicts := _counted(ends):
+            row |= {name: _mean_with_error(seeds, name) for name in names}
+            ends = ["ended in an error" if one["failure"] else self._status(one) for one in seeds]
+            if verdicts := _verdict_counts(ends):
                 row["cells"] = verdicts
-            if shortcuts := dict.fromkeys(name for one in part for name in _shortcuts(one)):
+            if shortcuts := dict.fromkeys(name for one in seeds for name in _shortcuts(one)):
                 row["shortcuts"] = "; ".join(shortcuts)
             rows.append(row)
         return TidyTable(rows)
@@ -183,8 +188,8 @@ class Study:
     def _figures(self) -> Iterator[tuple[Callable, TidyTable, str]]:
         """The plot, its rows and the caption of each figure of the report.
 
-        The numeric setting with the most values goes along x. The next settings make the lines, as
-        long as those are few, and the rest are set `apart` in figures of their own.
+        The numeric setting with the most values goes along x. The other settings give the lines,
+        until there would be too many. Each combination of the rest then gets a figure of its own.
         """
         from qfr.studies.plots.figures import label
         from qfr.studies.plots.sweeps import plot_sweep
@@ -194,16 +199,20 @@ class Study:
             return
         numeric = [key for key in varied if not any(isinstance(one, str) for one in axes[key])]
         x = max(numeric or varied, key=lambda key: len(axes[key]))
-        others = [key for key in varied if key != x]
-        lines = accumulate((len(axes[key]) for key in others), operator.mul)
-        apart = [key for key, count in zip(others, lines, strict=True) if count > _MAX_LINES]
-        seeds = len(axes.get("seed", [0]))
+        lines, split_by = 1, []
+        for key in varied:
+            if key != x:
+                lines *= len(axes[key])
+                if lines > _MAX_LINES:
+                    split_by.append(key)
+        seeds = len(axes["seed"]) if "seed" in axes else 1
         spread = f"Means of {seeds} seeds, with standard errors." if seeds > 1 else "One run each."
-        parts = self.table.groups(apart)
-        for measure in PLOTTED[self.grid.task] if self.grid.built_in else self._numeric():
+        measures = PLOTTED[self.grid.task] if self.grid.built_in else self._numeric_measures()
+        parts = self.table.groups(split_by)
+        for measure in measures:
             for values, part in parts.items():
                 if measure in self.measures and part.count(measure):
-                    pairs = zip(apart, values, strict=True)
+                    pairs = zip(split_by, values, strict=True)
                     fixed = "".join(f", {key} {shown_setting(value)}" for key, value in pairs)
                     caption = f"{label(measure).capitalize()} against {label(x)}{fixed}. {spread}"
                     yield partial(plot_sweep, x=x, y=measure), part, caption
@@ -254,13 +263,14 @@ def study(
     reused = sum(cell.key in outcomes for cell in cells)
     for reason, count in rerun.items():
         log.warning("running %d of the saved cells again, because %s", count, reason)
-    if older := {one["versions"].get("qfr") for one in outcomes.values()} - {__version__}:
-        made_by = " and ".join(sorted(map(str, older)))
+    if other_versions := {one["versions"].get("qfr") for one in outcomes.values()} - {__version__}:
+        made_by = " and ".join(sorted(map(str, other_versions)))
         log.warning("reusing cells from qfr %s; to measure them again, use a new folder", made_by)
 
     todo = {cell.key: cell for cell in cells if cell.key not in outcomes}
     calls = {key: TaskCall(grid.run, cell.arguments, cell.inputs) for key, cell in todo.items()}
-    # A built-in task reads only its data set, and a run_key decides alone.
+    # What a worker reads matters only for saved cells. Even then, a built-in task's data set is in
+    # the key already, and a function with a run_key asks to be judged by that alone.
     watched = bool(out) and not grid.built_in and not hasattr(grid.run, "run_key")
     if scheduler and calls:
         running = on_cluster(calls, watched, scheduler)
@@ -268,7 +278,7 @@ def study(
         running = on_processes(calls, watched, workers)
     progress("cells", reused, len(cells))
     with closing(running):
-        for done, (key, outcome) in enumerate(running, len(cells) - len(todo) + 1):
+        for done, (key, outcome) in enumerate(running, start=len(cells) - len(todo) + 1):
             outcomes[key] = _rounded(outcome) if grid.built_in else outcome
             if store:
                 store.save(todo[key], outcomes[key])
@@ -278,14 +288,16 @@ def study(
             progress("cells", done, len(cells))
 
     ordered = [outcomes[cell.key] for cell in cells]
-    blank = dict.fromkeys(name for outcome in ordered for name in outcome["measured"])
+    measures = list(dict.fromkeys(name for outcome in ordered for name in outcome["measured"]))
+    blank = dict.fromkeys(measures)  # puts every measurement's column before `failure`
     rows = (
         cell.inputs | blank | one["measured"] | {"failure": one["failure"]} | one["versions"]
         for cell, one in zip(cells, ordered, strict=True)
     )
-    result = Study(grid, TidyTable(rows, list(cells[0].inputs)), list(blank), reused, dict(rerun))
+    table = TidyTable(rows, settings=list(cells[0].inputs))
+    result = Study(grid, table, measures, reused, dict(rerun))
     if out:
-        result.table.save(Path(out) / "table.csv")
+        table.save(Path(out) / "table.csv")
         result.report(Path(out) / "report.html")
     return result
 
@@ -296,7 +308,7 @@ def results_folder(path: PathLike) -> Path:
 
 
 def _open_store(out: Path, task: str) -> CellStore:
-    """Make the folder of results, and refuse one that could not take them before any work."""
+    """Make the folder of results. If it cannot be written, say so now, before any cell runs."""
     try:
         (out / "cells").mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -307,18 +319,25 @@ def _open_store(out: Path, task: str) -> CellStore:
 
 
 def _rounded(outcome: Outcome) -> Outcome:
-    """A built-in task keeps six digits. Later ones are rounding error, which machines differ in."""
+    """The outcome to six digits. Later digits are rounding error, and differ between machines."""
     measured = outcome["measured"]
     rounded = {k: float(f"{v:.6g}") for k, v in measured.items() if isinstance(v, float)}
     return outcome | {"measured": measured | rounded}
 
 
+def _errors(rows: TidyTable) -> int:
+    """How many of these cells ended in an error."""
+    return sum(failure is not None for failure in rows["failure"])
+
+
 def _shortcuts(row: dict[str, Any]) -> tuple[str, ...]:
+    """The names in a cell's column `shortcuts`, which holds them as one text."""
     listed = row.get("shortcuts")
     return tuple(listed.split("; ")) if listed and isinstance(listed, str) else ()
 
 
 def _mean_with_error(part: TidyTable, name: str) -> str:
+    """Such as "0.12 ± 0.03", followed by "(2 of 3)" if a cell lacks the measurement."""
     mean, stderr = part.mean(name)
     text = shown(mean)
     if stderr is not None and math.isfinite(stderr):
@@ -328,13 +347,14 @@ def _mean_with_error(part: TidyTable, name: str) -> str:
     return text
 
 
-def _counted(verdicts: list[Any]) -> str:
+def _verdict_counts(verdicts: list[Any]) -> str:
+    """Such as "2 passed, 1 failed". Cells with no verdict are left out."""
     counts = Counter(filter(None, verdicts))
     return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
 
 
-def _listed(values: list[Any]) -> str:
-    listing = ", ".join(map(shown_setting, values[:_MAX_VALUES]))
-    if len(values) > _MAX_VALUES:
-        return f"{listing} and {len(values) - _MAX_VALUES:,} more"
+def _listed_values(values: list[Any]) -> str:
+    listing = ", ".join(map(shown_setting, values[:_MAX_LISTED_VALUES]))
+    if len(values) > _MAX_LISTED_VALUES:
+        return f"{listing} and {len(values) - _MAX_LISTED_VALUES:,} more"
     return listing

@@ -1,7 +1,8 @@
 """The built-in tasks of a study. Each takes a cell's settings, and returns its measurements.
 
 A task's keywords are the keys of its study files, and their annotations say what values those take.
-They and their defaults are part of each saved cell's key, so a new one must be keyword-only.
+They and their defaults are part of each saved cell's key. So a new one must be keyword-only, which
+`cells.py` leaves out of the key at its default. docs/studies.md lists what each task measures.
 """
 
 from collections.abc import Callable
@@ -16,11 +17,13 @@ from qfr.errors import InputError
 from qfr.execution import depolarizing
 from qfr.execution.backends import is_remote
 from qfr.execution.runner import ON_DEVICE
+from qfr.imaging import GhostSetup
 from qfr.optimize.problem import DEFAULT_PENALTY
 from qfr.result import Result
 from qfr.studies import datasets
 from qfr.studies.datasets import BUNDLED
 
+#: A depolarising error for each CX gate, a fake device's name, or None or 0 for ideal Aer.
 Noise = float | str | None
 Measured = dict[str, Any]
 ROUTINES = ("solve", "inv", "eigh", "trace", "det", "divergence", "encode")
@@ -46,17 +49,19 @@ def faces(
     found = datasets.faces(dataset, people)
     if train is None:
         train = max(1, int(np.unique(found.labels, return_counts=True)[1].min()) // 2)
-    recognizer = qfr.FaceRecognizer(size, None, classical, descriptor=descriptor, features=features)
+    recognizer = qfr.FaceRecognizer(
+        size, classical=classical, descriptor=descriptor, features=features
+    )
     if not classical:
         recognizer.set_params(clock_bits=clock_bits, shots=shots, backend=_backend(noise))
     report = qfr.faces.evaluate(
         found.images, found.labels, recognizer, train=train, photons=photons, seed=seed
     )
     means = {name.lower().replace(" ", "_"): mean for name, (mean, _) in report.summary().items()}
-    # With a matrix descriptor, the divergence's check counts its stages' circuits again.
-    by_matrix = descriptor_for(recognizer.get_params()) in ("weights", "image")
-    repeated = ("divergence",) if by_matrix else ()
-    circuits = sum(check.runs for check in report.checks if check.name not in repeated)
+    circuits = sum(check.runs for check in report.checks)
+    if descriptor_for(recognizer.get_params()) in ("weights", "image"):
+        # Here a divergence is made of stages with their own checks, which count the same circuits.
+        circuits -= sum(check.runs for check in report.checks if check.name == "divergence")
     hardest = min(report.people, key=report.people.__getitem__)
     measured = {"accuracy": means.pop("qfr"), **means, "hardest_person": hardest}
     return measured | {"circuits": circuits} | _verdict(report.checks)
@@ -76,7 +81,8 @@ def imaging(
 ) -> Measured:
     """The signal-to-noise ratio of one acquisition, beside Poisson's prediction."""
     image = datasets.picture(dataset, size)
-    setup = qfr.imaging.GhostSetup(None, dose, efficiency, background, blur, trigger, gate, method)
+    photons = None  # the dose is given instead
+    setup = GhostSetup(photons, dose, efficiency, background, blur, trigger, gate, method)
     measured = setup.measured_snr(image, setup.acquire(image, seed))
     return {"snr": measured, "predicted_snr": setup.predicted_snr(image)}
 
@@ -105,17 +111,17 @@ def linalg(
     elif routine == "encode":
         arguments = [vector]
     elif routine == "divergence":
-        arguments = [datasets.matrix(size, condition, seed + 2**32), matrix]
+        other_seed = seed + 2**32  # one that no other cell uses
+        arguments = [datasets.matrix(size, condition, other_seed), matrix]
     options = {"tol": tol, "backend": _backend(noise), "shots": shots, "seed": seed}
     if solver != "hhl" and routine in ("solve", "inv", "divergence"):
         options["solver"] = solver
     elif routine not in ("trace", "encode"):
         options |= {"clock": clock, "oracle": oracle, "clock_bits": clock_bits}
     result = getattr(qfr, routine)(*arguments, **options)
-    success = {"success_probability": result.resources.success_probability}
-    return (
-        {"error": result.error, "tolerance": result.tolerance} | success | _cost_and_verdict(result)
-    )
+    measured = {"error": result.error, "tolerance": result.tolerance}
+    measured["success_probability"] = result.resources.success_probability
+    return measured | _cost_and_verdict(result)
 
 
 def match(
@@ -130,15 +136,20 @@ def match(
     noise: Noise = None,
     seed: int = 0,
 ) -> Measured:
-    """Matching two views. With `photons`, the second is a ghost image. Right is within 5 pixels."""
+    """Matching two views of a scene. With `photons`, the second is a ghost image.
+
+    A match is right if it lies within 5 pixels of the true point.
+    """
     first, second, truth = datasets.photographs(dataset, pair)
     if photons is not None:
         second = qfr.ghost_image(second, photons, seed=seed)
     run = _solver_keywords(solver, noise, shots, seed, depth=depth)
     result = qfr.match_images(first, second, solver, descriptor=descriptor, limit=limit, **run)
-    rows = result.value
+    rows = result.value  # x and y in the first view, then in the second
     right = np.linalg.norm(truth(rows[:, :2]) - rows[:, 2:], axis=1) < 5 if len(rows) else []
-    return {"right_matches": int(np.sum(right)), "matches": len(rows)} | _beside_controls(result)
+    return {"right_matches": int(np.sum(right)), "matches": len(rows)} | _controls_and_verdict(
+        result
+    )
 
 
 def mis(
@@ -156,15 +167,18 @@ def mis(
     if dataset == BUNDLED:
         graph, weights = datasets.conflicts(size, seed), None
     else:
-        graph, _, weights = qfr.optimize.read_graph(datasets.located(dataset))
+        graph, _, weights = qfr.optimize.read_graph(datasets.require(dataset))
     if solver == "qaoa" and mixer is None and not noise and penalty != DEFAULT_PENALTY:
         raise InputError('the default mixer has no use for a penalty; add mixer = "standard"')
     run = _solver_keywords(solver, noise, shots, seed, depth=depth, mixer=mixer)
-    mixer = mixer or (ON_DEVICE.qaoa_mixer if noise else "constrained")
-    if solver != "exact" and (solver, mixer) != ("qaoa", "constrained"):
+    if not mixer:
+        mixer = ON_DEVICE.qaoa_mixer if noise else "constrained"
+    # A solver that tries only independent sets needs no penalty on edges.
+    only_independent_sets = solver == "exact" or (solver == "qaoa" and mixer == "constrained")
+    if not only_independent_sets:
         run["penalty"] = penalty
     result = qfr.independent_set(graph, solver, weights=weights, **run)
-    return {"set_size": -result.details["energy"]} | _beside_controls(result)
+    return {"set_size": -result.details["energy"]} | _controls_and_verdict(result)
 
 
 def graphs(
@@ -181,13 +195,14 @@ def graphs(
     *,
     cues: bool = True,
 ) -> Measured:
-    """KBGMw, trained on `pairs` from the first half of the point sets and tested on the rest."""
+    """Graph matching, trained on `pairs` from half of the point sets and tested on the rest."""
     from qfr.matching.graphs import shuffled_pairs
 
     sets = datasets.keypoints(dataset, size, jitter)
     halves = sets[: len(sets) // 2], sets[len(sets) // 2 :]
     train, test = (shuffled_pairs(half, most=pairs, seed=seed) for half in halves)
-    fixed = None if as_choice(weights, "weights", ("learned", "equal")) == "learned" else weights
+    as_choice(weights, "weights", ("learned", "equal"))
+    fixed = None if weights == "learned" else weights
     model = qfr.KBGMw(solver=solver, weights=fixed, solver_options={"candidates": candidates})
     model.set_params(cues=cues, **_solver_keywords(solver, noise, shots, seed)).fit(*train)
     return {"accuracy": model.score(*test)} | _verdict(model.checks_)
@@ -225,13 +240,13 @@ PLOTTED = {
 
 
 def _solver_keywords(
-    solver: str, noise: Noise, shots: int | None, seed: int, **qaoa: Any
+    solver: str, noise: Noise, shots: int | None, seed: int, **qaoa_keywords: Any
 ) -> dict[str, Any]:
-    """A grid crosses every solver with every setting, so each takes those that apply to it."""
+    """The settings that apply to this solver. A grid gives every solver all of them."""
     if solver not in ("qaoa", "adiabatic"):
         return {"seed": seed}
     run = {"seed": seed, "backend": _backend(noise), "shots": shots}
-    return run | qaoa if solver == "qaoa" else run
+    return run | qaoa_keywords if solver == "qaoa" else run
 
 
 def _backend(noise: Noise) -> Any:
@@ -252,10 +267,11 @@ def _cost_and_verdict(result: Result) -> Measured:
     return {"qubits": cost.qubits, "circuits": cost.runs} | _verdict(Checks([result]))
 
 
-def _beside_controls(result: Result) -> Measured:
-    """The sizes of the sets that the reference and the controls found, which are minus energies."""
-    facts = result.details
-    energies = {"reference": facts["reference_energy"]} | facts.get("controls", {})
-    sizes = {f"{name}_size": 0 - energy for name, energy in energies.items()}  # never -0.0
-    chances = {name: facts.get(name) for name in ("optimum_frequency", "uniform_probability")}
+def _controls_and_verdict(result: Result) -> Measured:
+    """What the reference and the controls found, with the solver's odds, cost and verdict."""
+    details = result.details
+    energies = {"reference": details["reference_energy"]} | details.get("controls", {})
+    # A set's size is minus its energy. Subtracting from 0 keeps an empty set's from being -0.0.
+    sizes = {f"{name}_size": 0 - energy for name, energy in energies.items()}
+    chances = {name: details.get(name) for name in ("optimum_frequency", "uniform_probability")}
     return sizes | chances | _cost_and_verdict(result)

@@ -1,4 +1,7 @@
-"""Running a study's cells in local processes or on a Dask cluster, and what a worker does."""
+"""Running a study's cells in local processes or on a Dask cluster, and what a worker does.
+
+A worker that is `watched` also records the user's files that it reads (`sources.py`).
+"""
 
 import json
 import warnings
@@ -13,13 +16,14 @@ from qfr._util.parallel import process_pool
 from qfr._util.versions import versions
 from qfr.errors import BackendError, CheckWarning, InputError, from_extra
 from qfr.result import jsonable
-from qfr.studies.sources import watcher
+from qfr.studies.sources import start_watching
 
-#: "measured", "failure" and "versions", and from a watched worker "sources".
+#: A cell's result: the task's dictionary as "measured", an error's message or None as "failure",
+#: the packages' "versions", and from a watched worker the "sources" that it read.
 Outcome = dict[str, Any]
 #: Each cell's key and outcome, in the order in which they end.
 Outcomes = Generator[tuple[str, Outcome], None, None]
-_DIED = "its worker died, perhaps for lack of memory"
+_WORKER_DIED = "its worker died, perhaps for lack of memory"
 
 
 class TaskCall(NamedTuple):
@@ -30,7 +34,7 @@ class TaskCall(NamedTuple):
     inputs: dict[str, Any]
 
     def outcome(self) -> Outcome:
-        """The measurements, or why there are none."""
+        """Run the task here. An error becomes the outcome's "failure"."""
         try:
             # A check that does not pass is a measurement here, and has its own column.
             with warnings.catch_warnings(action="ignore", category=CheckWarning):
@@ -41,26 +45,31 @@ class TaskCall(NamedTuple):
 
 
 def on_processes(calls: dict[str, TaskCall], watched: bool, workers: int) -> Outcomes:
-    """Each process has one thread, so that a cell's numbers do not depend on `workers`.
+    """Run the calls in local processes.
 
-    A worker that dies takes the whole pool with it. The first unfinished cell then runs alone, to
-    find out whether it was the cause, and after it the rest.
+    Each has one thread, so that a cell's numbers do not depend on `workers`. A worker that dies
+    breaks the whole pool, and nothing says which cell was the cause. So the first unfinished cell
+    then runs alone, and fails if its worker dies again. The rest follow in a new pool.
     """
-    left, alone = dict(calls), False
-    while left:
-        batch = list(left)[:1] if alone else list(left)
+    unfinished, run_alone = dict(calls), False
+    while unfinished:
+        batch = list(unfinished)[:1] if run_alone else list(unfinished)
         with process_pool(min(workers, len(batch))) as pool:
-            keys = {pool.submit(_work, _pickled(left[key]), watched): key for key in batch}
+            keys = {pool.submit(_work, _pickled(unfinished[key]), watched): key for key in batch}
             for future in as_completed(keys):
-                died = isinstance(future.exception(), BrokenExecutor)
-                if alone or not died:
-                    del left[keys[future]]
-                    yield keys[future], _failure(_DIED) if died else future.result()
-        alone = not alone
+                if not isinstance(future.exception(), BrokenExecutor):
+                    outcome = future.result()
+                elif run_alone:
+                    outcome = _failure(_WORKER_DIED)
+                else:
+                    continue
+                del unfinished[keys[future]]
+                yield keys[future], outcome
+        run_alone = not run_alone
 
 
 def on_cluster(calls: dict[str, TaskCall], watched: bool, scheduler: str) -> Outcomes:
-    """Dask gives a lost worker's cells to the others."""
+    """Run the calls on a Dask cluster, which itself gives a lost worker's cells to the others."""
     distributed = from_extra("distributed", "cluster")
     try:
         client = distributed.Client(scheduler, set_as_default=False)
@@ -75,7 +84,7 @@ def on_cluster(calls: dict[str, TaskCall], watched: bool, scheduler: str) -> Out
             try:
                 outcome = future.result()
             except distributed.KilledWorker:
-                outcome = _failure(_DIED)
+                outcome = _failure(_WORKER_DIED)
             except Exception as error:
                 raise BackendError(f"the cluster could not run a cell ({error!r})") from error
             yield keys[future], outcome
@@ -93,14 +102,14 @@ def _pickled(call: TaskCall) -> bytes:
 
 def _work(pickled: bytes, watched: bool) -> Outcome:
     """Run in a worker. The call comes pickled, so that loading its modules is watched too."""
-    watching = watcher() if watched else None
+    watcher = start_watching() if watched else None
     try:
         call = cloudpickle.loads(pickled)
     except Exception as error:
         return _failure(f"its worker could not load it: {error!r}")
     outcome = call.outcome()
-    if watching:
-        outcome["sources"] = watching.sources()
+    if watcher:
+        outcome["sources"] = watcher.sources()
     return outcome
 
 
@@ -115,7 +124,8 @@ def _as_measurements(returned: Any, inputs: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"the task must return a dictionary of measurements, not a {kind}")
     measured = {str(name): _storable(value) for name, value in returned.items()}
     for name, value in measured.items():
-        if name in ("failure", *versions()) or (name in inputs and inputs[name] != value):
+        contradicts_a_setting = name in inputs and inputs[name] != value
+        if name in ("failure", *versions()) or contradicts_a_setting:
             raise InputError(f"the table already has a column {name!r}; rename that measurement")
         try:
             json.dumps(value)
@@ -125,7 +135,7 @@ def _as_measurements(returned: Any, inputs: dict[str, Any]) -> dict[str, Any]:
 
 
 def _storable(value: Any) -> Any:
-    """As for JSON, but infinity and NaN stay, or a mean would pass over them."""
+    """Like `jsonable`, but infinity and NaN do not become None, which a mean would skip."""
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
     return float(value) if isinstance(value, float | np.floating) else jsonable(value)

@@ -9,7 +9,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import qfr
 from qfr.cli import run
+from qfr.studies import datasets
+from qfr.studies.reports import match_report
 
 NAMES = ["<b>Zoë</b> & co", "$\\frac{1$ x$", "=1+2", "_小明"]
 
@@ -47,3 +50,17 @@ def test_names_stay_text_in_reports_plots_and_tables(tmp_path, monkeypatch, lfw,
     assert run(["study", "s.toml", "--json", "--workers", "1"]) == 0
     assert json.loads(capsys.readouterr().out)["value"][0]["hardest_person"] in names
     assert "<b>" not in Path("s-results/report.html").read_text()
+
+
+def test_a_match_report_names_each_control_in_words():
+    first, second, _ = datasets.photographs()
+    match = qfr.match_images(first[::3, ::3], second[::3, ::3], limit=40, seed=0)
+    match.details["controls"] = {"uniform": -7, "uniform_before_repair": -2.5, "product": 0.0}
+    rows = re.findall(
+        r"<tr><td>(.*? control)</td><td>(.*?)</td>", "".join(match_report(match).parts)
+    )
+    assert rows == [
+        ("uniform control", "7"),
+        ("uniform before repair control", "2.5"),
+        ("product control", "0"),
+    ]

@@ -1,4 +1,4 @@
-"""Figures of recognition."""
+"""Figures of face recognition: an Identification's divergences, and an Evaluation's curves."""
 
 from __future__ import annotations
 
@@ -37,10 +37,11 @@ def plot_divergences(identification: Identification, axes: Axes | None = None) -
         'enrolled person'
     """
     axes, table = axes_or_new(axes), identification.divergences[:MAX_PROBES]
-    # Each person's best rank among the probes. Whoever is nearest to a probe is always shown.
-    ranks = table.argsort(axis=1).argsort(axis=1).min(axis=0)
-    count = max(_MAX_PEOPLE, int(np.sum(ranks == 0)))
-    people = np.sort(np.argsort(ranks, kind="stable")[:count])
+    # The people who rank best for any probe are shown. Rank 0, a probe's nearest, always is.
+    ranks = table.argsort(axis=1).argsort(axis=1)
+    best_ranks = ranks.min(axis=0)
+    count = max(_MAX_PEOPLE, int(np.sum(best_ranks == 0)))
+    people = np.sort(np.argsort(best_ranks, kind="stable")[:count])
     table = table[:, people]
     image = axes.imshow(table, cmap="viridis_r", vmin=0, aspect="auto")
     for (row, column), value in np.ndenumerate(table):
@@ -50,12 +51,14 @@ def plot_divergences(identification: Identification, axes: Axes | None = None) -
             f"{value:.1f}" if value < 100 else f"{value:.0f}",
             ha="center",
             va="center",
-            size=np.clip(96 / len(people), 6, 10),
+            size=np.clip(96 / len(people), 6, 10),  # points: smaller where columns are narrow
             color="black" if value < table.max() / 2 else "white",
             weight="bold" if value == table[row].min() else "normal",
         )
     names = [short(name) for name in identification.classes[people]]
-    slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if max(map(len, names)) > 4 else {}
+    slant: dict[str, Any] = {}
+    if max(map(len, names)) > 4:  # level names would overlap
+        slant = {"rotation": 35, "ha": "right"}
     axes.set_xticks(range(len(people)), names, parse_math=False, **slant)
     axes.set_yticks(range(len(table)), map(str, range(1, len(table) + 1)))
     axes.set(xlabel="enrolled person", ylabel="probe")
@@ -163,7 +166,8 @@ def plot_ranks(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
         'nearest people'
     """
     axes, shares = axes_or_new(axes), 100 * evaluation.curves.rank_curve()[:10]
-    axes.plot(ranks := range(1, len(shares) + 1), shares, "ko-")
+    ranks = range(1, len(shares) + 1)
+    axes.plot(ranks, shares, "ko-")
     axes.set(xlabel="nearest people", ylabel="right person among them (%)", xticks=ranks)
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.grid(alpha=0.3)
@@ -195,9 +199,11 @@ def plot_confusion(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     shown, named = [shown[at] for at in used], [named[at] for at in used]
     counts = counts[np.ix_(used, used)]
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    # The power law makes rare mistakes visible.
     image = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.4, 0, 100), aspect="auto")
-    # At most 50 names fit. They are counted from the last, which is that of any strangers.
-    ticks = np.arange(len(shown))[:: -(1 + len(shown) // 50)]
+    # At most 50 names fit. Stepping back from the end keeps the last, which is the strangers'.
+    step = 1 + len(shown) // 50
+    ticks = np.arange(len(shown))[::-step]
     style: dict[str, Any] = {"parse_math": False, "size": 9 if len(ticks) <= 20 else 6}
     axes.set_xticks(ticks, [short(named[at]) for at in ticks], rotation=90, **style)
     axes.set_yticks(ticks, [short(shown[at]) for at in ticks], **style)
@@ -239,6 +245,7 @@ def plot_photons(identification: Identification, probe: int = 0, axes: Axes | No
 
 
 def _plot_accuracies(rows: list[tuple[Any, float, float]], axes: Axes, kind: str) -> Axes:
+    """Each row is a name, an accuracy and its standard error. `kind` says what the names are."""
     names, means, errors = zip(*rows, strict=True)
     places = range(len(rows))
     axes.errorbar(100 * np.array(means), places, xerr=100 * np.array(errors), fmt="ko", capsize=3)

@@ -1,4 +1,4 @@
-"""What all figures share."""
+"""What all plots share: making axes, line styles, labels, and saving a figure."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ STYLES = [
     ("#cc79a7", "v", "-"),
     ("#8c6d00", "x", "--"),
 ]
+# The columns whose own names would be unclear on an axis.
 _LABELS = {
     "clock_bits": "clock qubits",
     "dose": "dose (photons on the object)",
@@ -31,8 +32,6 @@ _LABELS = {
     "snr": "signal-to-noise ratio",
     "total_two_qubit_gates": "two-qubit gates in all circuits",
 }
-
-
 # Journals refuse Type 3 fonts, which are matplotlib's default. Type 42 is TrueType.
 _FONT_TYPES: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 
@@ -86,9 +85,10 @@ def axes_or_new(axes: Axes | None, size: tuple[float, float] = (6.4, 4)) -> Axes
 
 
 def line_style(number: int) -> dict[str, Any]:
-    """The look of a figure's line. Past the end of STYLES, the markers shift against the rest."""
-    color, _, dashes = STYLES[number % len(STYLES)]
-    marker = STYLES[(number + number // len(STYLES)) % len(STYLES)][1]
+    """The look of a figure's line. When STYLES runs out, colours repeat with the next marker."""
+    repeats, index = divmod(number, len(STYLES))
+    color, _, dashes = STYLES[index]
+    _, marker, _ = STYLES[(index + repeats) % len(STYLES)]
     return {"color": color, "marker": marker, "ls": dashes}
 
 

@@ -1,4 +1,4 @@
-"""Figures of matches."""
+"""Figures of matched photographs, and of matched keypoint graphs."""
 
 from __future__ import annotations
 
@@ -51,9 +51,11 @@ def plot_matches(match: ImageMatch, axes: Axes | None = None) -> Axes:
         'The same object: score ...'
     """
     axes = axes_or_new(axes, (10, 5))
-    rows, left, drawn = match.graph.candidates.coordinates, 0.0, []
-    sides = match.graph.candidates.first, match.graph.candidates.second
-    for side, points in zip(sides, np.hsplit(rows, 2), strict=True):
+    candidates = match.graph.candidates
+    sides = candidates.first, candidates.second
+    # Each picture is drawn 1 high, starting at x = `left`.
+    left, gap, drawn = 0.0, 0.03, []
+    for side, points in zip(sides, np.hsplit(candidates.coordinates, 2), strict=True):
         corner, (width, height) = _extent(side)
         # Keypoints that came without their picture are drawn on grey.
         picture = np.full((1, 1), 0.3) if side.picture is None else side.picture
@@ -66,8 +68,8 @@ def plot_matches(match: ImageMatch, axes: Axes | None = None) -> Axes:
             extent=(left, left + width / height, 1, 0),
         )
         drawn.append((points - corner) / height + [left, 0])
-        left += width / height + 0.03
-    ends = np.stack(drawn, axis=1)
+        left += width / height + gap
+    ends = np.stack(drawn, axis=1)  # by candidate, side, and x or y
     kept, rejected = ends[match.chosen], np.delete(ends, match.chosen, axis=0)
     lines = kept[:: max(1, math.ceil(len(kept) / _MAX_LINES))]
     axes.add_collection(LineCollection(list(lines), colors=_KEPT, linewidths=0.6, alpha=0.7))
@@ -78,7 +80,7 @@ def plot_matches(match: ImageMatch, axes: Axes | None = None) -> Axes:
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, markerscale=3)
     verdict = "The same object" if match.details["same_object"] else "No common object"
     axes.set_title(f"{verdict}: score {match.details['score']:.2f}")
-    axes.set(xlim=(0, left - 0.03), ylim=(1, 0))
+    axes.set(xlim=(0, left - gap), ylim=(1, 0))
     axes.set_axis_off()
     return axes
 
@@ -88,8 +90,9 @@ def _extent(graph: LabelledGraph) -> tuple[np.ndarray, np.ndarray]:
     if graph.picture is not None:
         return np.full(2, -0.5), np.array(graph.picture.shape[::-1])
     places = graph.points.positions if len(graph.points) else np.zeros((1, 2))
-    margin = 0.03 * np.ptp(places, axis=0).max() or 1
-    return places.min(axis=0) - margin, np.ptp(places, axis=0) + 2 * margin
+    spread = np.ptp(places, axis=0)
+    margin = 0.03 * spread.max() if spread.any() else 1
+    return places.min(axis=0) - margin, spread + 2 * margin
 
 
 def plot_conflicts(match: ImageMatch, axes: Axes | None = None) -> Axes:
@@ -115,11 +118,12 @@ def plot_conflicts(match: ImageMatch, axes: Axes | None = None) -> Axes:
     axes.set_title(f"Conflict graph: {match.details['conflicts']:,} edges (dark)")
     axes.set(xlabel="candidate, matches first", ylabel="candidate")
     if len(adjacency):
-        order = np.argsort(~np.isin(np.arange(len(adjacency)), match.chosen), kind="stable")
+        rejected = ~np.isin(np.arange(len(adjacency)), match.chosen)
+        order = np.argsort(rejected, kind="stable")
         matrix, colours = adjacency[np.ix_(order, order)], ListedColormap(["white", "0.15"])
         axes.imshow(matrix, cmap=colours, vmin=0, vmax=1, interpolation="none")
         axes.fill_between([-0.5, count - 0.5], -0.5, count - 0.5, color=_KEPT, alpha=0.25, lw=0)
-        if count > len(adjacency) / 2:
+        if count > len(adjacency) / 2:  # the square has room for words
             axes.text(count / 2, count / 2, "independent set", ha="center")
     return axes
 
@@ -147,15 +151,16 @@ def plot_keypoints(
     depth = ", seen along z" if np.shape(first)[1] > 2 else ""
     first, second = np.asarray(first)[:, :2], np.asarray(second)[:, :2]
     sides = (first, nodes, f"first graph{depth}"), (second, matching[nodes], f"second graph{depth}")
-    for side, (given, matched, title) in enumerate(sides):
+    # Each set is scaled to fit a unit square, whose middle is at x = `centre`.
+    for centre, (given, matched, title) in zip((0, 1.3), sides, strict=True):
         middle = (given.min(axis=0) + given.max(axis=0)) / 2
-        points = (given - middle) / (np.ptp(given, axis=0).max() or 1) + [1.3 * side, 0]
+        points = (given - middle) / (np.ptp(given, axis=0).max() or 1) + [centre, 0]
         x, y = points[matched].T
         axes.scatter(x, y, c=nodes % 10, cmap="tab10", vmin=0, vmax=9, s=60)
         axes.scatter(*np.delete(points, matched, axis=0).T, marker="x", color="0.4")
         for node, place in zip(nodes, points[matched], strict=True):
             axes.annotate(str(node), place, (5, 5), textcoords="offset points", size=9)
-        axes.text(1.3 * side, 0.62, title, ha="center")
+        axes.text(centre, 0.62, title, ha="center")
     axes.axvline(0.65, color="0.7", lw=1)
     crosses = "; crosses have none" if len(nodes) < max(len(first), len(second)) else ""
     axes.set(xlim=(-0.6, 1.9), ylim=(0.65, -0.6), aspect="equal")

@@ -1,4 +1,4 @@
-"""Pictures in a row."""
+"""A figure of grey pictures in rows, with captions."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from qfr.studies.plots.figures import axes_or_new, short
 
 # Six leave each caption legible across a page.
 PICTURES_ACROSS = 6
-# From one picture of side 1 to the next, with room below for a caption.
+# Each picture fits a square of side 1. These steps leave a gap, and room below for a caption.
 _STEP_ACROSS, _STEP_DOWN = 1.08, 1.3
 
 
@@ -35,12 +35,13 @@ def plot_pictures(
         2
     """
     columns, rows = min(len(pictures), PICTURES_ACROSS), math.ceil(len(pictures) / PICTURES_ACROSS)
-    side = min(2.4, 9 / columns)
+    side = min(2.4, 9 / columns)  # inches
     axes = axes_or_new(axes, (side * columns, 1.2 * side * rows))
     for index, picture in enumerate(pictures):
         row, column = divmod(index, PICTURES_ACROSS)
         left, top = column * _STEP_ACROSS, row * _STEP_DOWN
         height, width = np.divide(np.shape(picture), max(np.shape(picture)))
+        # It is centred in its square, and stands on the square's lower edge.
         box = left + (1 - width) / 2, left + (1 + width) / 2, top + 1, top + 1 - height
         axes.imshow(picture, cmap="gray", extent=box)
         if index < len(captions):

@@ -54,6 +54,7 @@ def plot_check(result: Result, axes: Axes | None = None) -> Axes:
 
 
 def _real_entries(value: Any) -> np.ndarray:
+    """A tuple is eigenvalues and eigenvectors, of which only the eigenvalues are taken."""
     return np.ravel(value[0] if isinstance(value, tuple) else value).real
 
 
@@ -77,7 +78,8 @@ def plot_counts(result: Result, axes: Axes | None = None, *, circuit: int = 0) -
     if not isinstance(counts, Mapping) or result.provenance.readout != "counts":
         raise InputError("this result has no counts; run it with shots")
     axes, shots = axes_or_new(axes), sum(counts.values())
-    outcomes = sorted(sorted(counts, key=counts.__getitem__)[-_MAX_BARS:])
+    commonest = sorted(counts, key=counts.__getitem__)[-_MAX_BARS:]
+    outcomes = sorted(commonest)
     shares = np.array([counts[outcome] for outcome in outcomes]) / shots
     axes.bar(outcomes, shares, yerr=np.sqrt(shares * (1 - shares) / shots), color="0.65", capsize=2)
     axes.tick_params("x", labelrotation=90, labelsize=8)
@@ -116,14 +118,15 @@ def plot_filter(condition: float | Result = 10, bits: Any = 6, axes: Axes | None
                 "inv with that solver, or a condition number and the clock's bits"
             )
         condition, bits, definite = details["condition"], details["clock_bits"], details["definite"]
-    bounds = Bounds(1 / as_number(condition, "condition", 1), 1, 1 if definite else 0)
+    bounds = Bounds(1 / as_number(condition, "condition", 1), 1, sign=1 if definite else 0)
     bits = as_count(bits, "bits", 2, MAX_CLOCK_BITS)
-    axes, points = axes_or_new(axes), np.geomspace(bounds.lower, 1, 1500)[1:-1]
+    axes, eigenvalues = axes_or_new(axes), np.geomspace(bounds.lower, 1, 1500)[1:-1]
     for flat, (color, _, line) in zip((True, False), STYLES, strict=False):
         table = inverse_table(bounds, bits=bits, flat=flat)
-        applied = table.clock.distributions(points) @ table.values / table.scale
+        # What HHL multiplies each eigenvector by: its rotations, averaged over the clock.
+        applied = table.clock.distributions(eigenvalues) @ table.values / table.scale
         name = "flat clock, rotations C/k" if flat else "tapered clock, fitted rotations"
-        axes.semilogy(points, np.abs(applied * points - 1), line, color=color, label=name)
+        axes.semilogy(eigenvalues, np.abs(applied * eigenvalues - 1), line, color=color, label=name)
     axes.set_xlabel("eigenvalue x, as a share of the largest")
     axes.set(ylabel="relative error in 1/x", title=f"{bits} clock qubits")
     axes.legend()

@@ -1,4 +1,4 @@
-"""Figures of studies."""
+"""The figure of a study: its measurements against one setting, in one or more lines."""
 
 from __future__ import annotations
 
@@ -55,7 +55,8 @@ def plot_sweep(
         values.sort()
     places = np.array(values if numeric else range(len(values)), float)
     lines = [(name, *group) for name in measures for group in table.groups(keys).items()]
-    axes, handles, names, heights = axes_or_new(axes), [], [], []
+    axes = axes_or_new(axes)
+    handles, legend, heights = [], [], []
     for number, (name, group, rows) in enumerate(lines):
         means, errors = _means_along(rows, x, values, name)
         if np.isnan(means).all():
@@ -65,7 +66,9 @@ def plot_sweep(
             style["ls"], shift = "", 0.3 * ((number + 0.5) / len(lines) - 0.5)
         handles.append(_draw_line(axes, places + shift, means, errors, style))
         parts = [f"{label(k)}: {_text(v)}" for k, v in zip(keys, group, strict=True)]
-        names.append(", ".join([label(name), *parts] if len(measures) > 1 else parts))
+        if len(measures) > 1:
+            parts.insert(0, label(name))
+        legend.append(", ".join(parts))
         heights += means[~np.isnan(means)].tolist()
     if _spans(heights, _LOG_Y_RATIO):
         axes.set_yscale("log")
@@ -78,7 +81,7 @@ def plot_sweep(
         note = f"Points with missing or non-finite values: {incomplete}"
         axes.set_title(note, loc="right", fontsize=8)
     if len(lines) > 1 and handles:
-        for text in axes.legend(handles, names, fontsize=9, handlelength=3).get_texts():
+        for text in axes.legend(handles, legend, fontsize=9, handlelength=3).get_texts():
             text.set_parse_math(False)
     return axes
 
@@ -88,14 +91,15 @@ def _listed(names: Names) -> list[str]:
 
 
 def _line_keys(table: TidyTable, x: str, by: list[str], over: list[str]) -> list[str]:
-    """`by`, and each setting that would otherwise be averaged away."""
+    """The columns that tell the lines apart: `by`, and every other setting that varies."""
     unnamed = [name for name in table.settings if name not in (x, *by, *over)]
     keys = by + [name for name in unnamed if len(set(table[name])) > 1]
-    # A table that was put together by hand names no settings, but a repeated seed betrays one.
-    repeats = [name for name in over if name in table.columns]
-    if not table.settings and repeats and len(table.groups([x, *keys, *repeats])) < len(table):
+    # A table that was built by hand does not say which columns are settings. But if two rows of
+    # one point have the same seed, some other setting must differ between them.
+    averaged = [name for name in over if name in table.columns]
+    if not table.settings and averaged and len(table.groups([x, *keys, *averaged])) < len(table):
         raise InputError(
-            f"some rows have the same {', '.join([x, *keys, *repeats])}, so a point would mix "
+            f"some rows have the same {', '.join([x, *keys, *averaged])}, so a point would mix "
             "different experiments; name what tells them apart in `by`, or in `over` to average"
         )
     return keys
@@ -109,9 +113,9 @@ def _means_along(rows: TidyTable, x: str, values: list[Any], name: str) -> np.nd
 
 
 def _is_incomplete(point: TidyTable, name: str) -> bool:
-    """A measurement that does not apply to a point, and is absent from all its cells, is no gap."""
+    """Whether some cell of this point lacks a finite value of the measurement."""
     mean = point.mean(name)[0]
-    if mean is None:
+    if mean is None:  # unless a cell failed, the measurement just does not apply to this point
         return any(row.get("failure") for row in point)
     return point.count(name) < len(point) or not math.isfinite(mean)
 
@@ -128,6 +132,7 @@ def _draw_line(
 
 
 def _mark_x_axis(axes: Axes, values: list[Any], places: np.ndarray, numeric: bool) -> None:
+    """Choose the scale, and put a tick at each value if they are names or few."""
     if numeric and _spans(values, _LOG_X_RATIO):
         axes.set_xscale("log")
         axes.xaxis.set_minor_formatter(NullFormatter())
