@@ -1,7 +1,8 @@
 """The `qfr` command. Each subcommand parses its options, calls the library and prints the answer.
 
-There is a module of commands for each package. A command returns its exit status, and imports the
-library inside its body, so that `qfr --help` answers at once.
+A command is a function whose parameters are its options, and which returns its exit status. It
+imports the library inside its body, so that `qfr --help` answers at once. What commands share is in
+`options.py`, `reading.py` (input files), `output.py` (stdout) and `progress.py` (stderr).
 """
 
 import gc
@@ -18,9 +19,20 @@ import typer
 
 from qfr import __version__
 from qfr._util.parallel import ONE_BLAS_THREAD
-from qfr.cli import execution, faces, imaging, linalg, matching, optimize, studies
+from qfr.cli import (
+    demo,
+    enrolment,
+    faces,
+    graphs,
+    imaging,
+    jobs,
+    linalg,
+    matching,
+    optimize,
+    studies,
+)
 from qfr.cli.options import with_option_groups
-from qfr.cli.output import BAD_INPUT, FAILURE
+from qfr.cli.output import BAD_INPUT, DONE, FAILURE
 from qfr.cli.progress import DISPLAY, say, say_what_was_read
 from qfr.errors import BackendError, CheckWarning, InputError, SkippedFileWarning
 from qfr.io.notes import noting, take_notes
@@ -28,9 +40,10 @@ from qfr.io.notes import noting, take_notes
 # About as long as a command's imports take.
 _START_UP_CPU_SECONDS = 2
 
+# In the order of `qfr --help`.
 _COMMANDS = (
-    studies.demo,
-    faces.enroll, faces.identify, faces.verify, faces.evaluate,
+    demo.demo,
+    enrolment.enroll, faces.identify, faces.verify, faces.evaluate,
     imaging.ghost, imaging.frames, imaging.reconstruct,
     linalg.solve, linalg.trace, linalg.det, linalg.divergence,
     matching.match, matching.search,
@@ -43,12 +56,13 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
     """Typer is slow to read a command's options, so it gets only the one that is named, if any."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_root)
-    named = [command for command in _COMMANDS if command.__name__ in arguments[:1]]
+    first_word = arguments[0] if arguments else None
+    named = [command for command in _COMMANDS if command.__name__ == first_word]
     for command in named or _COMMANDS:
         app.command()(with_option_groups(command))
     if not named:
-        app.add_typer(matching.graphs, name="graphs")
-        app.add_typer(execution.jobs, name="jobs")
+        app.add_typer(graphs.graphs, name="graphs")
+        app.add_typer(jobs.jobs, name="jobs")
     return app
 
 
@@ -66,7 +80,10 @@ def _root(
 
 
 class _Notices(logging.Handler):
-    """Looks stderr up for each line, as the progress display swaps it for its own."""
+    """Prints the library's log on stderr.
+
+    A StreamHandler would keep the stderr that it first saw, but the progress display replaces that.
+    """
 
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
@@ -84,7 +101,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: say(f"notice: {message}")
         try:
             with DISPLAY:
-                return _app(arguments)(arguments, prog_name="qfr", standalone_mode=False) or 0
+                status = _app(arguments)(arguments, prog_name="qfr", standalone_mode=False)
+                return DONE if status is None else status
         except InputError as error:
             # Bad input gets one line, which also says what the files were taken to hold.
             read = take_notes()
@@ -100,11 +118,13 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    # BLAS rounds differently on each number of threads, and Aer, which has the cores, does not.
+    """The program's entry point: `run`, with the settings that act on the whole process."""
+    # BLAS's rounding depends on its number of threads, so one thread makes results repeatable.
+    # Aer still uses every core.
     os.environ.update(ONE_BLAS_THREAD)
     _postpone_garbage_collection()
     status = run()
-    gc.freeze()  # a last collection, on exit, would add a quarter to a short command
+    gc.freeze()  # skips the collection at exit, which would add a quarter to a short command
     sys.exit(status)
 
 

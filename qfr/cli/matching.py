@@ -1,27 +1,22 @@
-"""Commands that match photographs, and under `qfr graphs` sets of keypoints."""
+"""Commands that match two photographs, or search many for an object."""
 
 import sys
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from qfr.cli.optimize import AssignmentSolver, Candidates, QuboOptions, Solver, compared
-from qfr.cli.options import Execution, Export, FigurePath, Json, Report, Seed, with_option_groups
+from qfr.cli.optimize import QuboOptions, Solver, comparison_text
+from qfr.cli.options import Execution, Export, FigurePath, Report
 from qfr.cli.output import finish, shortcut_lines, table
-from qfr.cli.progress import DISPLAY, say_what_was_read
+from qfr.cli.progress import say_what_was_read
 from qfr.cli.reading import TableOptions, announce
-from qfr.errors import about
 from qfr.io.notes import counted, noting, take_notes
 
 if TYPE_CHECKING:
     from qfr.matching import Hits
 
-graphs = Typer(help="Learn to match keypoint graphs, and match them.", rich_markup_mode=None)
-
-Keypoints = Annotated[Path, Argument(help="x, y and perhaps z of each keypoint.")]
 Descriptor = Annotated[str, Option(help="sift or gabor.")]
 Limit = Annotated[int, Option(help="The most candidate matches.")]
 Levels = Annotated[
@@ -86,7 +81,7 @@ def match(
         result.odds,
         f"Matches that reductions alone leave undecided: {result.details['undecided_matches']}.",
         "",
-        compared(result, "weight" if options.weighted else "size", -1),
+        comparison_text(result, "weight" if options.weighted else "size", sign=-1),
     )
     return finish(result.to_dict(), how.as_json, "\n".join(lines))
 
@@ -109,12 +104,12 @@ def search(
     from qfr.io.pictures.folders import pictures_in
 
     paths = [path for one in pictures for path in (pictures_in(one) if one.is_dir() else [one])]
-    take_notes()  # forget any on the folders
+    take_notes()  # drop those on the folders, so that only the query is described
     wanted = read_image(query, **reading.keywords)
     announce(f"{take_notes()}; {counted(len(paths), 'picture')} to search")
     if sys.stderr.isatty():  # a search can be long, so whoever is watching is told now
         say_what_was_read()
-    with noting():  # that count stands for the notes on each picture
+    with noting():  # drops the note on each picture, since they have been counted above
         hits = how.call_solver(
             matching.search,
             wanted,
@@ -129,7 +124,7 @@ def search(
 
 
 def _hits_table(hits: "Hits") -> str:
-    shown = sum(hit.details["same_object"] for hit in hits)
+    found_in = sum(hit.details["same_object"] for hit in hits)
     rows = (
         [
             hit.picture,
@@ -141,78 +136,7 @@ def _hits_table(hits: "Hits") -> str:
         for hit in hits
     )
     header = ["picture", "matches", "false alarms", "left by reductions", "check"]
-    headline = f"The object is in {shown} of {counted(hits.searched, 'picture')}."
+    headline = f"The object is in {found_in} of {counted(hits.searched, 'picture')}."
     if not hits:
         return headline
     return "\n".join([headline, "", table(header, rows), *shortcut_lines(hits.summary())])
-
-
-@graphs.command()
-@with_option_groups
-def train(
-    folder: Annotated[Path, Argument(help="Keypoint files that list the same parts in order.")],
-    out: Annotated[Path, Option(help="The model file to write.")],
-    first: Annotated[int | None, Option(min=2, help="Use only this many files.")] = None,
-    pairs: Annotated[int, Option(min=1, help="The most pairs to train on.")] = 200,
-    channels: Annotated[str, Option(help="all, or invariant (to rotation).")] = "all",
-    seed: Seed = None,
-    as_json: Json = False,
-    *,
-    reading: TableOptions,
-) -> int:
-    """Learn channel weights from a folder of keypoint files."""
-    from qfr._util.validation import as_seed
-    from qfr.io.files import require_writable
-    from qfr.matching.graphs import KBGMw, read_keypoint_folder, shuffled_pairs
-    from qfr.result import jsonable
-
-    require_writable(out)
-    point_sets = read_keypoint_folder(folder, **reading.keywords)[:first]
-    seed = as_seed(seed)
-    examples = shuffled_pairs(point_sets, most=pairs, seed=seed)
-    with about(folder):
-        model = KBGMw(channels, seed=seed, check=False).fit(*examples, DISPLAY.report)
-    model.save(out)
-    weights = dict(zip(model.channel_names_, model.weights_, strict=True))
-    accuracy = model.score(*examples)
-    history = [entry._asdict() for entry in model.history_]
-    document = {"value": weights, "training_accuracy": accuracy, "history": history, "seed": seed}
-    document |= {"C": model.C_, "cues": model.cues_.weights}
-    heaviest = [(name, f"{weight:.3f}") for name, weight in Counter(weights).most_common(5)]
-    cues = ", ".join(name for name, weight in model.cues_.weights.items() if weight) or "none"
-    text = (
-        f"{table(['heaviest channels', 'weight'], heaviest)}\n\nC: {model.C_:g}. Cues: {cues}.\n"
-        f"{out}: {len(examples[0])} pairs, {len(history)} rounds, training accuracy {accuracy:.1%}"
-    )
-    return finish(jsonable(document), as_json, text)
-
-
-@graphs.command("match")
-@with_option_groups
-def match_keypoints(
-    model: Path,
-    first: Keypoints,
-    second: Keypoints,
-    solver: AssignmentSolver = "tabu",
-    candidates: Candidates = None,
-    out: FigurePath = None,
-    export: Export = None,
-    *,
-    reading: TableOptions,
-    how: Execution,
-) -> int:
-    """Match two keypoint files with a trained model."""
-    from qfr.matching.graphs import KBGMw, read_keypoints
-
-    matcher = KBGMw.load(model).set_params(solver=solver, **how.keywords)
-    paths = first, second
-    points = [read_keypoints(p, **k) for p, k in zip(paths, reading.each(paths), strict=True)]
-    matcher.set_params(solver_options={"candidates": candidates, "progress": DISPLAY.report})
-    result = how.call(matcher.match, *points, export=export)
-    if out:
-        from qfr.studies.plots import plot_keypoints
-        from qfr.studies.plots.figures import new_axes, save_figure
-
-        save_figure(plot_keypoints(points[0], points[1], result.value, new_axes(11, 5)), out)
-    listing = f"Partner of each point, from 0 (-1 for none): {' '.join(map(str, result.value))}"
-    return finish(result.to_dict(), how.as_json, f"{listing}\n\n{compared(result, 'objective')}")

@@ -58,7 +58,8 @@ def mis(
     listing = f"{len(names)} vertices: {' '.join(map(str, names))}"
     measure = "size" if found.weights is None else "weight"
     document = result.to_dict() | {"vertices": names}
-    return finish(document, how.as_json, f"{listing}\n\n{compared(result, measure, -1)}")
+    text = f"{listing}\n\n{comparison_text(result, measure, sign=-1)}"
+    return finish(document, how.as_json, text)
 
 
 def qap(
@@ -76,27 +77,35 @@ def qap(
     with about(file):
         result = how.call_solver(solve_qap, *matrices, solver, candidates=candidates, export=export)
     listing = f"Permutation, from 0: {' '.join(map(str, result.value))}"
-    return finish(result.to_dict(), how.as_json, f"{listing}\n\n{compared(result, 'cost')}")
+    return finish(result.to_dict(), how.as_json, f"{listing}\n\n{comparison_text(result, 'cost')}")
 
 
-def compared(result: "Result", measure: str, sign: int = 1) -> str:
+def comparison_text(result: "Result", measure: str, sign: int = 1) -> str:
     """An optimiser's result beside the reference and the controls, and what the circuits did.
 
-    Figures are `sign` times the energy. An assignment's energies are its QUBO's, and left out.
+    The column is headed `measure`, and shows `sign` times the energy: a set's size is minus its
+    energy. An assignment shows its objective instead. Its controls are left out, because they have
+    only the energies of its QUBO.
     """
     from qfr.optimize.solvers.accounts import control_rows, summary
 
-    facts = result.details
-    key = "objective" if "objective" in facts else "energy"
-    notes = facts.get("reference_method"), "optimal" if facts["reference_proven"] else "not proven"
-    reference = f"classical reference ({', '.join(filter(None, notes))})"
-    values = {facts["solver"]: facts[key], reference: facts[f"reference_{key}"]}
-    if key == "energy":
-        values |= control_rows(facts)
-    rows = [(name, f"{sign * value + 0:.10g}") for name, value in values.items()]  # never -0
+    details = result.details
+    is_assignment = "objective" in details
+    key = "objective" if is_assignment else "energy"
+    proof = "optimal" if details["reference_proven"] else "not proven"
+    method = details.get("reference_method")
+    notes = f"{method}, {proof}" if method else proof
+    values = {
+        details["solver"]: details[key],
+        f"classical reference ({notes})": details[f"reference_{key}"],
+    }
+    if not is_assignment:
+        values |= control_rows(details)
+    # Adding 0 turns -0 into 0.
+    rows = [(name, f"{sign * value + 0:.10g}") for name, value in values.items()]
     lines, cost = [table(["", measure], rows), ""], result.resources
     if cost.runs:
         lines.append(f"Circuits: {cost.runs}, of up to {cost.qubits} qubits.")
-    if "summary" in facts:
-        lines.append(summary(facts, measure, sign) if key == "energy" else facts["summary"])
+    if "summary" in details:
+        lines.append(details["summary"] if is_assignment else summary(details, measure, sign))
     return "\n".join([*lines, f"Check {result.verdict}"])

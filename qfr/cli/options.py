@@ -29,7 +29,7 @@ def _checked_figure_path(path: Path | None) -> Path | None:
 
 
 def _checked_report_path(path: Path | None) -> Path | None:
-    """The same for a report."""
+    """Refuse a bad destination for a report before the work."""
     if path is not None:
         from qfr.studies.reports import require_report_path
 
@@ -79,13 +79,16 @@ class Execution:
         return {"backend": device, "shots": self.shots, "seed": self.seed}
 
     def call(self, function: Callable, *args: Any, export: Path | None = None, **more: Any) -> Any:
-        """The function's value. A dry run prints its estimate instead, and ends the command."""
+        """Call the function as one resumable run, and `export` the circuits of its result.
+
+        A dry run prints its estimate instead, and ends the command.
+        """
         from qfr import execution
         from qfr.execution.calls import resumable
         from qfr.execution.compile.exporting import export_path
 
         if export:
-            export_path(export)
+            export_path(export)  # refuses a bad name before the work
         if self.dry_run:
             cost = execution.estimate(function, *args, **more)
             raise typer.Exit(finish(cost.to_dict(), self.as_json, str(cost)))
@@ -95,10 +98,11 @@ class Execution:
         return value
 
     def call_solver(self, function: Callable, *args: Any, **more: Any) -> Any:
-        """`call`, for a function that takes `keywords` and reports its progress."""
+        """The same as `call`, and also passes `backend`, `shots`, `seed` and `progress`."""
         return self.call(function, *args, progress=DISPLAY.report, **more, **self.keywords)
 
     def _confirm(self, cost: object) -> bool:
+        """Show the cost of a run on IBM Quantum, and ask whether to submit it."""
         DISPLAY.stop()
         say_what_was_read()
         print(cost, file=sys.stderr)
@@ -112,13 +116,17 @@ class Execution:
 
 
 def with_option_groups(command: Callable[..., int]) -> Callable[..., int]:
-    """The command as Typer must see it: with a group's options in the place of each group."""
+    """Wrap a command for Typer, which knows nothing of groups.
+
+    The wrapper's signature lists each group's fields in the group's place. When it is called, it
+    gathers their values into the dataclass again.
+    """
     options: list[inspect.Parameter] = []
     groups = {}
     for name, parameter in inspect.signature(command).parameters.items():
         if is_dataclass(parameter.annotation):
-            groups[name] = group = command.__annotations__[name]
-            options += inspect.signature(group).parameters.values()
+            groups[name] = command.__annotations__[name]
+            options += inspect.signature(groups[name]).parameters.values()
         else:
             options.append(parameter)
 
@@ -130,7 +138,8 @@ def with_option_groups(command: Callable[..., int]) -> Callable[..., int]:
             return command(**given)
         from qfr.execution import one_run
 
-        # A paid run counts as finished only once its answer is out, whatever the check said of it.
+        # A paid run is marked finished only after its answer is printed and its files are written.
+        # If that fails, the same command uses the stored counts and submits nothing.
         with one_run():
             return command(**given)
 

@@ -9,7 +9,8 @@ import typer
 from qfr.cli.progress import DISPLAY, say_what_was_read
 from qfr.io.tidy import TidyTable
 
-DONE, FAILURE, BAD_INPUT, CHECK_FAILED = range(4)
+# The exit statuses.
+DONE, FAILURE, BAD_INPUT, CHECK_FAILED = 0, 1, 2, 3
 CHECK_COLUMNS = ["worst error", "tolerance", "circuits", "check"]
 
 
@@ -24,6 +25,7 @@ def finish(document: dict[str, Any], as_json: bool, text: str) -> int:
 
 
 def table(header: Iterable[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Plain text in left-aligned columns."""
     return repr(TidyTable(dict(zip(header, map(str, row), strict=True)) for row in rows))
 
 

@@ -31,8 +31,8 @@ class Display:
     def __init__(self) -> None:
         self._timer: threading.Timer | None = None
         self._bars: Any = None  # rich's display, while it is on the screen
-        self._bar_of: dict[str, Any] = {}
-        self._piped_counts: dict[str, tuple[int, int]] = {}
+        self._bar_of: dict[str, Any] = {}  # by stage, the id of its bar
+        self._piped_counts: dict[str, tuple[int, int]] = {}  # by stage, the steps done and in all
 
     def start(self) -> None:
         """On a terminal, show the clock once the work has taken a while."""
@@ -46,7 +46,7 @@ class Display:
         if not sys.stderr.isatty():
             self._piped_counts[stage] = done, total
             return
-        if not self._bar_of:
+        if not self._bar_of:  # the first stage does not wait for the timer
             self._cancel_timer()
             say_what_was_read()
             self._show_clock()
@@ -61,23 +61,24 @@ class Display:
         self._cancel_timer()
         if self._bars is not None:
             with suppress(IndexError):  # Ctrl-C can land while the bars are half started
-                self._bars.remove_task(self._bars.task_ids[0])
-                self._bars.live.transient = not self._bar_of
+                self._bars.remove_task(self._bars.task_ids[0])  # the clock
+                self._bars.live.transient = not self._bar_of  # with no bars, leave no empty line
                 self._bars.stop()
-        # Bad input, which ends a stage before its first step, prints its one line and nothing else.
+        # If no step was done, the input was bad, and its error must be the only line.
         if any(done for done, _ in self._piped_counts.values()):
             say_what_was_read()
             for stage, (done, total) in self._piped_counts.items():
                 say(f"{stage}: {done}/{total}")
         self._bars, self._bar_of, self._piped_counts = None, {}, {}
 
-    __enter__ = start
+    def __enter__(self) -> None:
+        self.start()
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
     def _cancel_timer(self) -> None:
-        """Also wait for its thread, so that no two threads touch the bars."""
+        """Cancel the timer and wait for its thread, so that no two threads touch the bars."""
         if self._timer is not None:
             self._timer.cancel()
             self._timer.join()
@@ -100,4 +101,5 @@ class Display:
             self._bars.start()
 
 
+#: The one display. `run` starts it, and `finish` stops it before the answer is printed.
 DISPLAY = Display()

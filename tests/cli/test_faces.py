@@ -143,6 +143,10 @@ def test_a_failed_check_keeps_the_gallery(qfr, faces):
     assert Path("g").read_text() == "earlier"
 
 
+def test_a_bad_threshold_is_refused_before_any_picture_is_read(qfr):
+    assert "threshold must be" in qfr("enroll missing --out g --threshold -1", 2).err
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

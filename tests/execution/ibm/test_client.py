@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import qfr
-from qfr.cli.execution import jobs
+from qfr.cli.jobs import jobs
 from qfr.execution import list_runs
 from tests.offline import TOKEN, refuse_lookups
 from tests.stand_in.helpers import once, quick

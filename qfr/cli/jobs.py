@@ -1,4 +1,4 @@
-"""Commands for the ledger of runs on IBM Quantum."""
+"""`qfr jobs`: the ledger of runs on IBM Quantum. A run is one call, and may have many jobs."""
 
 import json
 from typing import Annotated, Any
@@ -9,7 +9,7 @@ from qfr.cli.options import Json
 from qfr.cli.output import finish, table
 
 jobs = Typer(rich_markup_mode=None)
-Name = Annotated[str, Argument(help="A run's id, the start of one, or a job's id.")]
+RunId = Annotated[str, Argument(help="A run's id, the start of one, or a job's id.")]
 Forget = Annotated[bool, Option("--forget", help="Give up on jobs that cannot be reached.")]
 _TIME_COLUMNS = "estimate", "cap", "billed"
 
@@ -28,7 +28,7 @@ def list_(as_json: Json = False) -> int:
 
     runs = list_runs()
     names = ["id", "call", "backend", "created", "jobs"]
-    rows = ([*(run[name] for name in names), *_times(run), run["status"]] for run in runs)
+    rows = ([*(run[name] for name in names), *_time_cells(run), run["status"]] for run in runs)
     notes = [run["problem"] for run in runs if "problem" in run]
     notes += [f"{r['id']}: duplicate jobs: {r['duplicates']}" for r in runs if r["duplicates"]]
     text = "\n".join([table([*names, *_TIME_COLUMNS, "status"], rows), *notes])
@@ -36,7 +36,7 @@ def list_(as_json: Json = False) -> int:
 
 
 @jobs.command()
-def show(run: Name, as_json: Json = False) -> int:
+def show(run: RunId, as_json: Json = False) -> int:
     """Show a run's jobs and result; with --json, its raw counts too."""
     from qfr.execution import show_run
 
@@ -44,7 +44,7 @@ def show(run: Name, as_json: Json = False) -> int:
 
 
 @jobs.command()
-def fetch(run: Name, as_json: Json = False) -> int:
+def fetch(run: RunId, as_json: Json = False) -> int:
     """Store the counts and bills of a run's jobs that have ended."""
     from qfr.execution import fetch_run
 
@@ -52,32 +52,38 @@ def fetch(run: Name, as_json: Json = False) -> int:
 
 
 @jobs.command()
-def cancel(run: Name, forget: Forget = False, as_json: Json = False) -> int:
+def cancel(run: RunId, forget: Forget = False, as_json: Json = False) -> int:
     """Cancel a run's jobs that have not ended."""
     from qfr.execution import cancel_run
 
     return _finish_with_jobs(cancel_run(run, forget=forget), as_json)
 
 
-def _times(row: dict[str, Any]) -> list[str]:
+def _time_cells(row: dict[str, Any]) -> list[str]:
     """The cells under _TIME_COLUMNS. IBM gives the bill in seconds, resource units or both."""
-    estimate, cap = ("?" if row[key] is None else f"{row[key]:.1f} s" for key in ("seconds", "cap"))
-    bills = [] if row["billed"] is None else [f"{row['billed']:.1f} s"]
+    bills = [] if row["billed"] is None else [_seconds(row["billed"])]
     if row.get("units") is not None:
         bills.append(f"{row['units']:.3g} RU")
-    return [estimate, cap, ", ".join(bills) or "?"]
+    return [_seconds(row["seconds"]), _seconds(row["cap"]), ", ".join(bills) or "?"]
+
+
+def _seconds(value: float | None) -> str:
+    return "?" if value is None else f"{value:.1f} s"
 
 
 def _finish_with_jobs(run: dict[str, Any], as_json: bool) -> int:
+    """Print a run with a row for each job, and for each duplicate of one that IBM also took."""
     rows = []
     for job in run["jobs"]:
         sizes = len(job["keys"]), job["shots"]
         if job["job_id"] is None and job["status"] != "submitting":  # it never reached IBM
             job = job | {"billed": 0}
-        outcome = *_times(job), job["status"], job["message"] or ""
+        outcome = *_time_cells(job), job["status"], job["message"] or ""
         rows.append([job["round"], job["job_id"] or "", *sizes, *outcome])
-        for job_id, copy in job["duplicates"].items():
-            outcome = *_times(job | {"units": None} | copy), copy["status"], "a duplicate"
+        for job_id, duplicate in job["duplicates"].items():
+            # It has the job's estimate and cap, and its own bill.
+            times = _time_cells(job | {"units": None} | duplicate)
+            outcome = *times, duplicate["status"], "a duplicate"
             rows.append([job["round"], job_id, *sizes, *outcome])
     parts = [
         f"{run['id']}: {run['call']} on {run['backend']}, {run['status']}",
