@@ -17,13 +17,16 @@ from scipy.special import betaln, xlog1py
 from qfr.matching.images.conflicts import ConflictGraph, consistency_from
 from qfr.optimize.restarts import restarts
 
-#: By default, so many unrelated pairs of pictures are expected to be called the same.
+#: The default threshold: by the model, one unrelated pair in 10,000 at most is called the same.
 FALSE_ALARMS = 1e-4
 #: A set is worth a closer look, for its scene or as a guide, with at most so many false alarms.
 PROMISING_FALSE_ALARMS = 10
 #: The size of the sample that estimates p: each candidate is moved this often, and compared with
 #: at most so many of the set's matches.
 TRIALS, _MAX_ANCHORS = 8, 12
+# Each of a rival's matches agrees with at most this share of the set. At a half, the far end of a
+# bent object is taken for a rival.
+_MAX_RIVAL_AGREEMENT = 0.2
 # A rival that lies elsewhere in both pictures may be a second object. It is held against the set
 # only up to the size that one look-alike part, such as a window, can have.
 _MAX_LOOK_ALIKE = 25
@@ -76,23 +79,23 @@ def odds(graph: ConflictGraph, chosen: np.ndarray) -> Odds:
     """The odds of the set of the `chosen` vertices, with p measured on this graph, and no rival."""
     separate = separate_matches(graph, chosen)
     # Matches that do not count for the set do not count as candidates either.
-    counted = np.delete(np.arange(len(graph.adjacency)), np.setdiff1d(chosen, separate))
-    agreements = np.count_nonzero(~graph.adjacency[counted][:, counted]) - len(counted)
+    among = np.delete(np.arange(len(graph.adjacency)), np.setdiff1d(chosen, separate))
+    agreements = np.count_nonzero(~graph.adjacency[among][:, among]) - len(among)
     chance = 1.0
     if len(separate) > 2:
-        chance = _chance_of_agreeing(graph, separate[:_MAX_ANCHORS], counted)
-    return Odds(len(separate), len(counted), max(agreements / 2, 1), chance)
+        chance = _chance_of_agreeing(graph, separate[:_MAX_ANCHORS], among)
+    return Odds(len(separate), len(among), max(agreements / 2, 1), chance)
 
 
 def rival_size(graph: ConflictGraph, chosen: np.ndarray, supported: np.ndarray) -> int:
-    """The separate matches of a consistent set whose members conflict with most chosen ones.
+    """The separate matches of a consistent set that contradicts the chosen one.
 
     Repeated patterns give themselves away by such a rival. The `supported` candidates are other
     parts of the scene, which do not compete for the set's region.
     """
     if len(chosen) < 3:
         return 0
-    contrary = np.flatnonzero(graph.adjacency[chosen].mean(axis=0) > 0.5)
+    contrary = np.flatnonzero(np.mean(~graph.adjacency[chosen], axis=0) <= _MAX_RIVAL_AGREEMENT)
     rival = separate_matches(graph, contrary[greedy_set(graph.adjacency[contrary][:, contrary])])
     if len(rival) <= _MAX_LOOK_ALIKE:
         return len(rival)
@@ -105,7 +108,7 @@ def rival_size(graph: ConflictGraph, chosen: np.ndarray, supported: np.ndarray) 
 def separate_matches(graph: ConflictGraph, chosen: np.ndarray) -> np.ndarray:
     """The chosen matches, less each that overlaps a better one."""
     overlaps, kept = graph.candidates.overlaps[0], np.ones(len(chosen), bool)
-    # Row by row, so that a match is settled before any worse one asks after it.
+    # Row by row, so that a match is kept or dropped before any worse one is compared with it.
     for worse, better in np.argwhere(np.tril(overlaps[chosen][:, chosen], -1)).tolist():
         if kept[better]:
             kept[worse] = False

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage.data import coins
 
 import qfr
 from qfr.matching.images.significance import odds, rival_size
 from qfr.optimize.restarts import distinct_sets
 from tests.keypoints import paired, scattered
+from tests.photographs import bend, warped
 
 SEEDS = st.integers(0, 10**6)
 
@@ -49,3 +51,12 @@ def test_the_threshold_is_a_keyword():
         for bound in (1e-30, 1e-3)
     )
     assert (strict.details["same_object"], loose.details["same_object"]) == (False, True)
+
+
+def test_the_far_end_of_a_bent_object_is_no_rival():
+    picture = coins()
+    bent = warped(picture, bend(picture.shape, 0.06))
+    options = {"points": 600, "tilts": 0, "guided": False, "consistency": "paper", "check": False}
+    facts = qfr.match_images(picture, bent, "anneal", reads=2, seed=0, **options).details
+    assert facts["same_object"]
+    assert facts["rival_matches"] < 8
