@@ -1,4 +1,8 @@
-"""Verdicts of classical checks, alone and in collections."""
+"""Verdicts of classical checks, alone and in collections.
+
+`Result.checked` reaches a verdict from a list of Objections. A `Check` is that verdict without the
+value and the circuits, and `Checks` gathers the verdicts of a run that has many stages.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -89,17 +93,17 @@ class Checks(list):
 
     def merged(self) -> "Checks":
         """One Check for each name: the worst of that name, with all their circuits counted."""
-        kinds: dict[str, list[Check]] = {}
+        by_name: dict[str, list[Check]] = {}
         for check in self:
-            kinds.setdefault(check.name, []).append(check.as_check())
+            by_name.setdefault(check.name, []).append(check.as_check())
         return Checks(
             replace(
-                min(kind, key=_rank),
-                runs=sum(check.runs for check in kind),
-                qubits=max(check.qubits for check in kind),
-                shortcuts=Checks(kind).shortcuts,
+                min(group, key=_rank),
+                runs=sum(check.runs for check in group),
+                qubits=max(check.qubits for check in group),
+                shortcuts=Checks(group).shortcuts,
             )
-            for kind in kinds.values()
+            for group in by_name.values()
         )
 
     def summary(self) -> list[dict[str, Any]]:
@@ -134,13 +138,14 @@ def worst_status(statuses: Iterable[Status | None]) -> Status | None:
     return min(statuses, key=_WORST_FIRST.index, default=None)
 
 
-def gravest(objections: Iterable[Objection | None]) -> tuple[Status, str]:
+def verdict_of(objections: Iterable[Objection | None]) -> tuple[Status, str]:
     """The status and reason of the first of the worst objections, or a pass if there is none."""
     raised = [objection for objection in objections if objection]
     return min(raised, key=lambda one: _WORST_FIRST.index(one.status), default=("passed", ""))
 
 
 def passing(status: Status | None) -> bool | None:
+    """Whether a status is "passed", or None for a check that was not made."""
     return None if status is None else status == "passed"
 
 

@@ -12,16 +12,18 @@ import numpy as np
 
 from qfr._util.numerics import norm
 from qfr._util.versions import versions
-from qfr.checks import Check, Objection, Status, gravest, passing
+from qfr.checks import Check, Objection, Status, passing, verdict_of
 from qfr.errors import CheckWarning
 from qfr.io.archive import read_archive, write_archive
 from qfr.io.files import PathLike, require_writable
 
 _FORMAT, _FORMAT_VERSION = "qfr-result", 2
+# A larger array is shown by its shape alone, so that a Result prints on one line.
+_MAX_ENTRIES_SHOWN = 8
 
 
 def _nothing() -> None:
-    return None
+    """The default of a field that holds a function. Unlike a lambda, it can be pickled."""
 
 
 @dataclass(frozen=True)
@@ -135,20 +137,21 @@ class Result:
             advice: What would settle an inconclusive miss.
             objection: A reason of the routine's own to withhold a pass.
         """
-        objections = [objection]
-        if not error <= self.tolerance:  # NaN misses too
-            miss = f"the value is off by {error:.3g}, past the tolerance of {self.tolerance:.3g}"
-            if error <= noise:
-                miss += f" but within the noise; {advice}"
-                objections.insert(0, Objection("inconclusive", miss))
-            else:
-                objections.insert(0, Objection("failed", miss))
-        status, reason = gravest(objections)
+        objections = [self._objection_to_error(error, noise, advice), objection]
+        status, reason = verdict_of(objections)
         if status != "failed":  # the evidence takes simulations, and cannot make a failure worse
-            status, reason = gravest([*objections, self.evidence()])
+            status, reason = verdict_of([*objections, self.evidence()])
         if status != "passed":
             warnings.warn(f"{self.name}, check {status}: {reason}", CheckWarning, stacklevel=3)
         return replace(self, reference=reference, error=float(error), status=status, reason=reason)
+
+    def _objection_to_error(self, error: float, noise: float, advice: str) -> Objection | None:
+        if error <= self.tolerance:  # false for NaN, which therefore fails
+            return None
+        miss = f"the value is off by {error:.3g}, past the tolerance of {self.tolerance:.3g}"
+        if error <= noise:
+            return Objection("inconclusive", f"{miss} but within the noise; {advice}")
+        return Objection("failed", miss)
 
     def as_check(self) -> Check:
         """The verdict alone, without the value and circuits."""
@@ -217,6 +220,7 @@ class Result:
             return Result(**content, circuits=circuits, provenance=provenance, resources=resources)
 
     def _record(self) -> dict[str, Any]:
+        """The fields that `to_dict` and `save` both write."""
         names = "name", "value", "reference", "error", "tolerance", "status", "reason", "stderr"
         costs = "qubits", "runs", "shots", "success_probability"
         return {name: getattr(self, name) for name in (*names, "details")} | {
@@ -260,7 +264,8 @@ class Result:
 
 def relative_error(value: Any, reference: Any, axis: int) -> float:
     """The largest |value - reference| / |reference| among the vectors along `axis`."""
-    return worst_error(norm(value - reference, axis), 0, norm(reference, axis))
+    distances = norm(value - reference, axis)
+    return worst_error(distances, references=0, floor=norm(reference, axis))
 
 
 def worst_error(values: Any, references: Any, floor: Any) -> float:
@@ -286,10 +291,11 @@ def jsonable(item: Any) -> Any:
 
 
 def _brief(value: Any) -> str:
+    """A number, an array or a tuple of them as short text."""
     if value is None:
         return ""
     if isinstance(value, tuple):
         return ", ".join(map(_brief, value))
-    if np.size(value) > 8:
+    if np.size(value) > _MAX_ENTRIES_SHOWN:
         return f"array of shape {np.shape(value)}"
     return np.array2string(np.asarray(value), precision=6)

@@ -1,4 +1,8 @@
-"""Integer arithmetic in the Fourier basis (Draper): the adder and the multiplier."""
+"""Integer arithmetic in the Fourier basis (Draper): the adder and the multiplier.
+
+In that basis, adding a constant is one phase gate on each qubit. So the operands are only angles,
+and one parameterised `Template` serves every sum or product of its size.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -28,9 +32,11 @@ class Template(ABC):
 
     @property
     def output_qubits(self) -> list[int]:
+        """The indices of `output` in the circuit."""
         return [self.circuit.find_bit(qubit).index for qubit in self.output]
 
     def bind(self, operands: Sequence[int] | np.ndarray) -> QuantumCircuit:
+        """The circuit for one row of operands."""
         bound = self.circuit.assign_parameters(self.angles(np.array([operands]))[0])
         bound.name = self.circuit.name
         return bound
@@ -61,6 +67,7 @@ class Multiplier(Template):
     def __init__(self, bits: int) -> None:
         factor, self.output = QuantumRegister(bits, "factor"), QuantumRegister(2 * bits, "product")
         self.circuit = QuantumCircuit(factor, self.output, name="qft_multiplier")
+        # The first `bits` angles load one factor, and the others are the phases that add the other.
         angles = ParameterVector("operand", 3 * bits)
         for bit, qubit in enumerate(factor):
             self.circuit.ry(angles[bit], qubit)
@@ -72,11 +79,12 @@ class Multiplier(Template):
 
     @staticmethod
     def most_cx(bits: int) -> int:
+        """The CX gates of the controlled additions and the inverse QFT, with nothing built."""
         return bits * (3 * bits + 1) + Fourier(2 * bits).cx_count()
 
     def angles(self, operands: np.ndarray) -> np.ndarray:
-        flips = operands[:, :1] >> np.arange(self.output.size // 2) & 1
-        return np.hstack([np.pi * flips, _fourier_phases(operands[:, 1], self.output.size)])
+        factor_bits = (operands[:, :1] >> np.arange(self.output.size // 2)) & 1
+        return np.hstack([np.pi * factor_bits, _fourier_phases(operands[:, 1], self.output.size)])
 
 
 adder_template = lru_cache(maxsize=8)(Adder)
@@ -90,7 +98,9 @@ def sum_bits(addends: np.ndarray) -> int:
 
 def signed(value: int, bits: int) -> int:
     """Read a `bits`-wide register as two's complement."""
-    return value - (value >> (bits - 1) << bits)
+    if value >= 2 ** (bits - 1):
+        return value - 2**bits
+    return value
 
 
 def qft_adder(addends: Sequence[int]) -> QuantumCircuit:
@@ -181,5 +191,6 @@ def _integers(values: Sequence[int]) -> np.ndarray:
 def _fourier_phases(values: np.ndarray, bits: int) -> np.ndarray:
     """The phase on each qubit that adds `values`. Whole turns are dropped before any rounding."""
     places, column = np.arange(1, bits + 1), values[..., None]
-    remainders = np.where(places < 63, column % 2 ** np.minimum(places, 62), column)
+    # An int64 holds no power of two past 2^62. Every operand is far smaller, and needs no reducing.
+    remainders = np.where(places <= 62, column % 2 ** np.minimum(places, 62), column)
     return 2 * np.pi * (remainders / 2.0**places % 1)

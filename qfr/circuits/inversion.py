@@ -2,7 +2,8 @@
 
 Loading b, sharing a circuit among columns, reading signs and amplifying are the same for all.
 To read signs from counts, one more qubit, the *pointer*, controls the whole solve. Where it is 0
-a known `Reference` state goes through instead, and the two interfere when it is measured.
+the solve is *bypassed*: a known `Reference` state goes through unchanged, and the ancillas signal
+success. The solution and the reference interfere when the pointer is measured.
 """
 
 from __future__ import annotations
@@ -88,7 +89,8 @@ class Inversion(ABC):
 
     def least_amplitude(self, hamiltonian: Hamiltonian) -> float:
         """No unit vector has a smaller success amplitude. Its inverse bounds A's condition."""
-        return min(abs(self.scale) / (self.upper or hamiltonian.operator.norm_bound()), 1)
+        upper = self.upper or hamiltonian.operator.norm_bound()
+        return min(abs(self.scale) / upper, 1)
 
     def cx_count(self, pointer: bool = False) -> int:
         """The CX gates of `circuit`, or with a `pointer` those of `bypassed`."""
@@ -153,7 +155,8 @@ class SolutionState(State):
         self.scale = inversion.scale * b.scale
         self.real = hamiltonian.real and b.real
         least = inversion.least_amplitude(hamiltonian)
-        self.amplitude, self.error = least * b.amplitude, inversion.error + b.error / least
+        self.amplitude = least * b.amplitude
+        self.error = inversion.error + b.error / least  # the inverse magnifies b's own error
 
     def vector(self) -> np.ndarray:
         return self._hamiltonian.operator.solve(self._b.vector()[: self._hamiltonian.size])
@@ -164,10 +167,10 @@ class SolutionState(State):
         if reference is None or self._dilated:
             return super().load(circuit, system, ancillas, reference)
         # The solver's own bypass is far cheaper than a control on each of its gates.
-        split = len(self._b.success)
-        pointer = self._b.load(circuit, system, ancillas[:split], reference)
-        on = [*system[: self.num_qubits], *ancillas[split:], *pointer]
-        circuit.compose(self._inversion.bypassed(), on, inplace=True, copy=False)
+        b_ancillas = len(self._b.success)
+        pointer = self._b.load(circuit, system, ancillas[:b_ancillas], reference)
+        qubits = [*system[: self.num_qubits], *ancillas[b_ancillas:], *pointer]
+        circuit.compose(self._inversion.bypassed(), qubits, inplace=True, copy=False)
         return pointer
 
 
@@ -206,9 +209,9 @@ def solution_circuit(
     source = add_register(circuit, len(b.success), "source")
     for register in ancilla_registers:
         circuit.add_register(register)
-    pointer = b.load(circuit, loaded, source, reference)
-    on = [*body.qubits, *pointer]
-    circuit.compose(inversion.bypassed() if pointer else body, on, inplace=True, copy=False)
+    pointer = b.load(circuit, loaded, source, reference)  # a list of one qubit, or of none
+    qubits = [*body.qubits, *pointer]
+    circuit.compose(inversion.bypassed() if pointer else body, qubits, inplace=True, copy=False)
     if iterations:
         ancillas = [*source, *body.qubits[system.size :]]
         _amplify(circuit, iterations, ancillas, [*b.success, *inversion.success], pointer)
@@ -238,4 +241,4 @@ def _amplify(
         circuit.compose(backward, inplace=True, copy=False)
         flip_sign(circuit, circuit.qubits, all_zero + pointer_on)
         circuit.compose(forward, inplace=True, copy=False)
-        flip_sign(circuit, pointer, pointer_on)
+        flip_sign(circuit, pointer, pointer_on)  # the leading minus sign

@@ -17,10 +17,11 @@ from qfr.execution.rounds import Request, Sample
 NOISE_SCALES = (1, 2, 3)
 #: Extrapolation multiplies variances by about this, so each run gets that many times the shots.
 SHOT_FACTOR = 16
-# The rates to allow for, as multiples of the typical one.
+# The decay rates to allow for, as multiples of the typical one.
 _RATES = np.linspace(0.3, 2, 20)
-# The share of a histogram's counts that is taken to tell of its decaying part.
-_SIGNAL = 0.1
+# The assumed square of a frequency's decaying part, over the variance of one shot. It weighs bias
+# against shot noise, which is otherwise magnified without limit.
+_SIGNAL_TO_NOISE = 0.1
 
 
 class Extrapolated(NamedTuple):
@@ -33,7 +34,7 @@ class Extrapolated(NamedTuple):
 def amplified(request: Request) -> list[Request]:
     """The requests whose samples `extrapolate` takes."""
     shots = SHOT_FACTOR * request.shots
-    # Seeds differ in their high bits, as Aer's nearby seeds replay each other's shots.
+    # The seeds differ in their high bits, as nearby seeds give Aer the same shots.
     return [
         request._replace(shots=shots, seed=request.seed ^ ((scale - 1) << 26), noise_scale=scale)
         for scale in NOISE_SCALES
@@ -46,26 +47,36 @@ def extrapolate(samples: Sequence[Sample], width: int) -> Extrapolated:
     table = np.array([[sample.frequencies.get(o, 0.0) for o in outcomes] for sample in samples])
     shots = sum(samples[0].counts.values())
     rate = _typical_rate(table, shots, width)
-    decays = np.exp(-np.outer(_RATES * rate, NOISE_SCALES))
-    # Least squares, with a multiplier that makes the weights sum to 1.
-    system = np.ones((len(table) + 1,) * 2)
-    system[:-1, :-1] = decays.T @ decays / len(decays) + np.eye(len(table)) / (_SIGNAL * shots)
-    system[-1, -1] = 0
-    weights = np.linalg.solve(system, [*decays.mean(axis=0), 1])[:-1]
+    weights = _weights(rate, shots)
     found = weights @ table
     # No such rule is exact. Its distance from the cruder one of two runs stands for its bias.
-    bias = found - table[0] - (table[0] - table[1]) * np.exp(rate)
+    from_two_runs = table[0] + (table[0] - table[1]) * np.exp(rate)
+    bias = found - from_two_runs
     variances = weights**2 @ (table * (1 - table)) / shots + bias**2
-    # Projecting onto a distribution would take from every outcome alike, and wipe out rare ones.
+    # Negative frequencies are only clipped. Projecting onto a distribution would take from every
+    # outcome alike, and wipe out rare ones.
     return Extrapolated(
         dict(zip(outcomes, np.maximum(found, 0), strict=True)),
         dict(zip(outcomes, variances, strict=True)),
     )
 
 
+def _weights(rate: float, shots: int) -> np.ndarray:
+    """The runs' weights that best restore decays of about this `rate`. They sum to 1."""
+    runs = len(NOISE_SCALES)
+    decays = np.exp(-np.outer(_RATES * rate, NOISE_SCALES))
+    shot_noise = np.eye(runs) / (_SIGNAL_TO_NOISE * shots)
+    # The normal equations of least squares, bordered by a Lagrange multiplier for the sum.
+    system = np.ones((runs + 1, runs + 1))
+    system[:-1, :-1] = decays.T @ decays / len(decays) + shot_noise
+    system[-1, -1] = 0
+    return np.linalg.solve(system, [*decays.mean(axis=0), 1])[:-1]
+
+
 def _typical_rate(table: np.ndarray, shots: int, width: int) -> float:
     """How fast the histogram's departure from a uniform one shrinks, from scale 1 to 2."""
     uniform = 2.0**-width
+    # The squared departure at scale 1, less the part that is shot noise.
     contrast = table[0] @ table[0] - uniform - 1 / shots
     kept = (table[0] @ table[1] - uniform) / contrast if contrast > 0 else 1.0
     # Outside these limits, what is kept is shot noise and tells nothing of the rate.

@@ -15,8 +15,9 @@ from qiskit import QuantumCircuit
 from qfr.circuits.states.encoding import Reference
 from qfr.execution.runner import Runner, register
 
+#: Builds the circuit whose state is read: plain for None, and with a pointer for a Reference.
 Builder = Callable[[Reference | None], QuantumCircuit]
-# An amplitude this many standard errors from zero has a sign that its magnitude can be given.
+# An amplitude's phase is clear once it is this many standard errors from zero.
 _MIN_Z_SCORE = 4
 # A guess at the success probability. It sets only the variance, which depends on it weakly.
 _TYPICAL_SUCCESS = 0.4
@@ -26,7 +27,8 @@ _TYPICAL_SUCCESS = 0.4
 class MeasuredState:
     """A post-selected state: its unit `direction`, and the `probability` of the selection.
 
-    Each entry's variance is split into the part along its own phase and the part across it.
+    Each entry's variance has two parts in the complex plane: `along` the entry, which changes its
+    magnitude, and `across` it, which changes its phase.
     """
 
     direction: np.ndarray
@@ -48,13 +50,15 @@ def noise_bound(entries: int, shots: int | None, amplitude: float = 1.0) -> floa
     """
     if shots is None:
         return 0.0
-    # The noise's norm has a mean of sqrt(entries) standard errors, and a deviation below one.
+    # One entry's standard error is about (1 + amplitude) / (2 amplitude sqrt(shots)). The noise's
+    # norm averages sqrt(entries) of those, with a deviation below one, and four are allowed for.
     return float((np.sqrt(entries) + 4) * (1 + amplitude) / (2 * amplitude * np.sqrt(shots)))
 
 
 def read_magnitudes(runner: Runner, circuit: QuantumCircuit, entries: int) -> MeasuredState:
     """The first `entries` amplitudes of a state that is known to be non-negative."""
     frequencies = runner.distribution(circuit, range(circuit.num_qubits), {})[:entries]
+    # The root of a frequency has a variance of about 1 / (4 shots), whatever its size.
     variance = np.full(entries, _one_count(runner) / 4)
     return _normalised(np.sqrt(frequencies), variance, np.zeros(entries), frequencies.sum(), runner)
 
@@ -70,10 +74,11 @@ def read_state(
     frequencies: np.ndarray | None = None,
     pooled: np.ndarray | None = None,
 ) -> MeasuredState:
-    """The amplitudes at the `support` indices of `keep`, with the other qubits as `given`.
+    """The amplitudes at the indices `support` of the qubits `keep`, after post-selection.
 
-    Pass the `frequencies` at those indices if the plain circuit has been measured already, and as
-    `pooled` their sum over all of its outcomes that leave the same state, if there are others.
+    `given` maps each post-selected qubit to its bit. If the plain circuit has been measured
+    already, pass its `frequencies` at those indices. If other post-selections leave the same state,
+    pass as `pooled` the frequencies summed over all of them, which give better magnitudes.
     """
     one_count = _one_count(runner)
     uniform = np.zeros(2 ** len(keep))
@@ -83,7 +88,8 @@ def read_state(
         return runner.distribution(build(None), keep, given)[support]
 
     def signs(success: float) -> tuple[float, np.ndarray, np.ndarray]:
-        # This share of the pointer minimises the variance of the estimate below.
+        """The pointer's probability of 1, and the frequencies that `interfere` then gives."""
+        # This weight minimises the variance of the estimate below. It must stay short of 1.
         weight = 1 / (1 + np.sqrt(max(success, one_count, 1e-6)))
         return weight, *interfere(runner, build(Reference(uniform, weight)), keep, given, real=real)
 
@@ -92,12 +98,13 @@ def read_state(
         steps: list[Callable] = [magnitudes, lambda: signs(_TYPICAL_SUCCESS)]
         frequencies, (weight, zeros, ones) = runner.each(call, steps)
     else:
-        frequencies = magnitudes() if frequencies is None else frequencies
+        if frequencies is None:
+            frequencies = magnitudes()
         weight, zeros, ones = signs(frequencies.sum())
     probability = float(frequencies.sum())
     visibility = 2 * np.sqrt(weight * (1 - weight)) * uniform[support]
     estimate = (zeros - ones)[support] / visibility
-    # The variance of that estimate, in each of its real and imaginary parts.
+    # The variance of that estimate, which is the same in every direction of the complex plane.
     across = (
         one_count * ((1 - weight) * uniform[support] ** 2 + weight * frequencies) / visibility**2
     )
@@ -111,11 +118,12 @@ def read_state(
     clear = (frequencies > _MIN_Z_SCORE**2 * across) & (across > 0)
     # The weight of this second measurement, whose variance is one_count / 4.
     gain = np.divide(across, across + one_count / 4, out=np.zeros(len(size)), where=clear)
-    estimate = estimate + gain * (np.sqrt(frequencies + one_count / 4) - size) * np.sign(estimate)
+    second_size = np.sqrt(frequencies + one_count / 4)  # the root alone is too small on average
+    estimate = estimate + gain * (second_size - size) * np.sign(estimate)
     along = (1 - gain) * across
-    return _normalised(
-        estimate, along, np.zeros_like(across) if real else across, probability, runner
-    )
+    if real:
+        across = np.zeros_like(across)
+    return _normalised(estimate, along, across, probability, runner)
 
 
 def interfere(
@@ -139,7 +147,8 @@ def interfere(
         turned.h(pointer)
         return part * runner.distribution(turned, [*keep, *pointer], given)
 
-    zeros, ones = np.sum(runner.each(measure, (1,) if real else (1, 1j)), axis=0).reshape(2, -1)
+    parts = (1,) if real else (1, 1j)
+    zeros, ones = np.sum(runner.each(measure, parts), axis=0).reshape(2, -1)
     return zeros, ones
 
 
@@ -151,10 +160,12 @@ def _one_count(runner: Runner) -> float:
 def _normalised(
     estimate: np.ndarray, along: np.ndarray, across: np.ndarray, probability: float, runner: Runner
 ) -> MeasuredState:
+    """The MeasuredState of amplitudes that are not yet of unit length."""
     size = np.linalg.norm(estimate) or 1.0
     share = np.abs(estimate / size) ** 2
     # Normalising removes the part of the noise that lies along the state.
     along = np.maximum(along * (1 - 2 * share) + share * (share @ along), 0)
     one_count = _one_count(runner)
+    # The binomial variance, kept above 0 where no shot succeeded or every shot did.
     variance = one_count * max(probability, one_count) * max(1 - probability, one_count)
     return MeasuredState(estimate / size, along / size**2, across / size**2, probability, variance)

@@ -1,4 +1,9 @@
-"""Linear algebra on circuits: build, run, decode, check."""
+"""Linear algebra on circuits.
+
+Every routine has the same steps. It turns its keywords into `Options`, builds circuits, has a
+`Runner` run them, and decodes the value. An `ErrorBudget`, fixed before the run, then makes the
+Result and checks it against the classical answer.
+"""
 
 from qfr.linalg.determinants import det, logdet
 from qfr.linalg.divergences import divergence

@@ -1,4 +1,8 @@
-"""Sums and products of real numbers on the Fourier-basis circuits."""
+"""Sums and products of real numbers on the Fourier-basis circuits.
+
+Those circuits take integers. This module rounds numbers to fixed or floating point, splits a long
+sum or product into a tree of short runs, and scales the outcome back.
+"""
 
 import math
 
@@ -23,12 +27,13 @@ def addend_bits(count: int, tol: float) -> int:
 
 
 def mantissa_bits(count: int, tol: float) -> int:
-    """The same for factors. Each, and each product, is rounded by at most 2^-bits of its size."""
+    """The bits of each of `count` factors' mantissas, if their product may be off by `tol`."""
+    # Each factor and each product is rounded once, by at most 2^-bits of its size.
     return addend_bits(2 * count, tol)
 
 
 def adder_tree(count: int) -> list[tuple[int, int]]:
-    """For each level of a sum of `count` addends: the circuits, and the addends of each."""
+    """For each level of the tree that sums `count` addends: its runs, and the addends of each."""
     # Many runs of one short circuit share its assembly, which costs far more than running it.
     if count <= 2 * ADDER_BLOCK:
         return [(1, count)]
@@ -61,7 +66,7 @@ def add(runner: Runner, rows: np.ndarray, tol: float) -> tuple[np.ndarray, np.nd
     stderr = np.ldexp(np.sqrt((integers != scaled).sum(axis=1) / 12), exponents)
     # Low bits that are zero in every addend need no qubits.
     used_bits = np.bitwise_or.reduce(integers, axis=1)
-    lowest_bit = np.maximum(used_bits & -used_bits, 1)
+    lowest_bit = np.maximum(used_bits & -used_bits, 1)  # x & -x is the lowest set bit of x
     unused = np.log2(lowest_bit).astype(int)
     totals = add_integers(runner, integers >> unused[:, None])
     with np.errstate(over="ignore"):
@@ -79,19 +84,21 @@ def log_products(runner: Runner, logs: np.ndarray, tol: float) -> np.ndarray:
     exponents = np.floor(logs / np.log(2)).astype(np.int64) + 1
     mantissas = np.round(np.exp(logs - (exponents - bits) * np.log(2))).astype(np.int64)
     mantissas = np.minimum(mantissas, 2**bits - 1)
-    shifts = [exponents]
+    all_exponents = [exponents]  # the factors' own, then what each level's rounding adds
     while mantissas.shape[1] > 1:
         paired = mantissas.shape[1] // 2 * 2
         pairs = mantissas[:, :paired].reshape(-1, 2)
-        rows = np.repeat(np.arange(len(logs)), paired // 2)
-        distinct, where = np.unique(np.column_stack([rows, pairs]), axis=0, return_inverse=True)
+        row_of_pair = np.repeat(np.arange(len(logs)), paired // 2)
+        labelled = np.column_stack([row_of_pair, pairs])
+        distinct, where = np.unique(labelled, axis=0, return_inverse=True)
         products = runner.integers(multiplier_template(bits), distinct[:, 1:])
         rounded = np.array([_renormalise(product, bits) for product in products])
         rounded = rounded[where.ravel()].reshape(len(logs), -1, 2)
         # An odd factor waits for the next level.
         mantissas = np.hstack([rounded[..., 0], mantissas[:, paired:]])
-        shifts.append(rounded[..., 1])
-    return np.log(mantissas[:, 0] / 2**bits) + np.log(2) * add_integers(runner, np.hstack(shifts))
+        all_exponents.append(rounded[..., 1])
+    exponent = add_integers(runner, np.hstack(all_exponents))
+    return np.log(mantissas[:, 0] / 2**bits) + np.log(2) * exponent
 
 
 def _renormalise(product: int, bits: int) -> tuple[int, int]:

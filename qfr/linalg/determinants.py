@@ -1,4 +1,7 @@
-"""The determinant, as the product of the eigenvalues that phase estimation shows."""
+"""The determinant, as the product of the eigenvalues that phase estimation shows.
+
+`linalg.spectrum` runs the circuits. This module makes the Results and checks them.
+"""
 
 from __future__ import annotations
 
@@ -85,7 +88,7 @@ def det(
     reference = float(np.exp(true_log))
     if true_sign.real < 0 and not absolute:
         reference = -reference
-    return budget.check(result, reference, worst_error(value, reference, 0))
+    return budget.check(result, reference, worst_error(value, reference, floor=0))
 
 
 @resumable
@@ -148,7 +151,7 @@ def logdet(
     objection = None
     if result.details["sign"] < 0 and not absolute:
         objection = Objection("failed", "the circuits gave the determinant the wrong sign")
-    return budget.check(result, reference, worst_error(result.value, reference, 1), objection)
+    return budget.check(result, reference, worst_error(result.value, reference, floor=1), objection)
 
 
 def logdet_each(
@@ -159,7 +162,7 @@ def logdet_each(
     if not check:
         return result
     reference = np.array([hamiltonian.operator.slogdet()[1] for hamiltonian in hamiltonians])
-    return budget.check(result, reference, worst_error(result.value, reference, 1))
+    return budget.check(result, reference, worst_error(result.value, reference, floor=1))
 
 
 def _measure(
@@ -196,6 +199,7 @@ def _measure_one(
 
 
 def _hamiltonian(matrix: Matrix, absolute: bool) -> Hamiltonian:
+    """Any matrix will do for |det A|, but only a Hermitian one shows the sign."""
     if absolute:
         return nearly_hermitian(matrix, "A")
     why = (

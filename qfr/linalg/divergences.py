@@ -1,4 +1,7 @@
-"""The log-determinant divergence."""
+"""The log-determinant divergence, from an inverse, a trace and two determinants.
+
+Face recognition runs the same stages for many pairs at once, so the formulas below take arrays.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,7 @@ from qfr.linalg.spectrum import log_determinants
 from qfr.linalg.traces import TRACE_STEP
 from qfr.result import Result, worst_error
 
-# The share of the tolerance for each determinant and for the adder. The inverse gets the rest.
+# The share of the tolerance for each determinant and for the adder. The inverse gets the most.
 _MINOR_SHARE = 1 / 8
 _COMBINING_STEP = "combine the trace and the determinants"
 PRODUCT_STEP = f"multiply X by Y^-1, and {_COMBINING_STEP}"
@@ -145,11 +148,16 @@ class StageTols(NamedTuple):
     logdet: float
 
     def trace(self, size: int, least_amplitude: float) -> float:
-        """The adder's. Entries of X Y^-1 can cancel, but only to 1 / (N cond Y) of the largest."""
+        """The adder's tolerance, which is relative to the largest diagonal entry of X Y^-1.
+
+        Those entries can cancel, but only to 1 / (N cond Y) of the largest. The solver's
+        `least_amplitude` is at most 1 / cond Y.
+        """
         return _MINOR_SHARE * self.whole * least_amplitude / size**2
 
 
 def stage_tols(readout: Readout, options: Options, size: int, method: str) -> StageTols:
+    """The tolerance of a divergence of this size, and its stages' shares."""
     tol = options.tol_for(readout)
     if readout.ideal or options.tol:
         return StageTols(tol, max(tol / _error_growth(size), MIN_TOL), _MINOR_SHARE * tol)
@@ -163,7 +171,11 @@ def combine(traces: Any, logdets_x: Any, logdets_y: Any, size: int) -> Any:
 
 
 def error_budget(size: int, *, inverse: float = 0, logdets: float = 0, trace: float = 0) -> float:
-    """The error in D that relative errors in Y^-1 and the trace, and the logs' own, can cause."""
+    """A bound on the error of D, relative to D or to 1, whichever is larger.
+
+    `inverse` and `trace` are those stages' relative errors. `logdets` is the sum of the absolute
+    errors of the two logarithms.
+    """
     return _error_growth(size) * (inverse + trace) + logdets
 
 
@@ -183,8 +195,9 @@ def check_divergences(budget: ErrorBudget, result: Result, reference: Any) -> Re
     objection = None
     if budget.runner.shots and np.any((result.value < 0) & (reference > COARSE_TOL)):
         reason = "a divergence cannot be negative, so noise has hidden this one"
-        objection = Objection("inconclusive", f"{reason}; {budget.advice(1, 1)}")
-    return budget.check(result, reference, worst_error(result.value, reference, 1), objection)
+        advice = budget.advice(error=1, allowed=1)  # enough to halve the noise
+        objection = Objection("inconclusive", f"{reason}; {advice}")
+    return budget.check(result, reference, worst_error(result.value, reference, floor=1), objection)
 
 
 def _error_growth(size: int) -> int:
@@ -208,7 +221,7 @@ def _positive_definite(matrix: Matrix, name: str, options: Options) -> Hamiltoni
     hamiltonian = hermitian(matrix, name, "the divergence needs positive definite matrices")
     refusal = InputError(f"{name} is not positive definite, as the divergence needs")
     if is_encoded(options.estimation.choice(hamiltonian)):
-        # This route factorises nothing.
+        # The block oracle keeps a sparse matrix sparse, so the sign comes from its bounds.
         if hamiltonian.operator.bounds().sign <= 0:
             raise refusal
         return hamiltonian

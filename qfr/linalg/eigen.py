@@ -1,4 +1,7 @@
-"""Eigenvalues and eigenvectors by phase estimation."""
+"""Eigenvalues and eigenvectors by phase estimation.
+
+The package `eigensearch` plans and runs the search. This module makes its Result and checks it.
+"""
 
 from __future__ import annotations
 
@@ -75,8 +78,8 @@ def eigh(
     runner = Runner(backend, shots, seed)
     hamiltonian = hermitian(A, "A", "its eigenvalues need not be real, so no clock can read them")
     require_dense(hamiltonian.size, "the matrix of A's eigenvectors", MAX_SIZE)
-    own_oracle, upper = oracle_for_search(runner, options, hamiltonian)
-    plan = plan_search(runner, options, own_oracle, (-upper, upper), zooms)
+    search_oracle, upper = oracle_for_search(runner, options, hamiltonian)
+    plan = plan_search(runner, options, search_oracle, (-upper, upper), zooms)
     result, budget = largest_eigenpairs(runner, options, plan, hamiltonian.size)
     if not check:
         return result
@@ -90,14 +93,7 @@ def largest_eigenpairs(
 ) -> tuple[Result, ErrorBudget]:
     """An unchecked Result of the `wanted` largest eigenpairs, rising."""
     oracle, hamiltonian = plan.oracle, plan.oracle.hamiltonian
-    others = hamiltonian.num_qubits
-    if not plan.amplitudes:
-        others += 1  # the pointer, which reads signs
-    if oracle.mirrored:
-        others += 1  # stands for all of a walk's ancillas while it is simulated
-    elif oracle.unitary:
-        others += oracle.ancillas
-    require_clock(plan.clock.bits, others, "use fewer clock_bits")
+    require_clock(plan.clock.bits, _qubits_beside_clock(plan), "use fewer clock_bits")
     # A complex vector is 2 N real numbers, and the errors of earlier vectors add to its own.
     noise = 4 * noise_bound(2 * hamiltonian.size, runner.shots)
     budget = ErrorBudget(runner, plan.tol, noise, options.tol, averages=False)
@@ -106,8 +102,9 @@ def largest_eigenpairs(
     search = search_type(runner, plan, wanted)
     search.run()
     order = np.argsort(search.values, kind="stable")[-wanted:]
-    phases, stderr, notes = np.array(search.values)[order], None, {}
+    phases = np.array(search.values)[order]
     values = oracle.eigenvalues(phases)
+    stderr, notes = None, {}
     if runner.shots:
         shifted = oracle.eigenvalues(phases + np.array(search.value_errors)[order])
         stderr = np.abs(shifted - values), np.array(search.vector_errors)[order].T
@@ -130,8 +127,24 @@ def largest_eigenpairs(
     return result, budget
 
 
+def _qubits_beside_clock(plan: SearchPlan) -> int:
+    """The qubits that a simulator holds for the search's circuits, apart from the clock's."""
+    oracle = plan.oracle
+    qubits = oracle.hamiltonian.num_qubits
+    if not plan.amplitudes:
+        qubits += 1  # the pointer: the control qubit with which tomography reads signs
+    if oracle.mirrored:
+        qubits += 1  # stands for all of a walk's ancillas while it is simulated
+    elif oracle.unitary:
+        qubits += oracle.ancillas
+    return qubits
+
+
 def compare_eigenpairs(found: tuple, matrix: np.ndarray, spectrum: tuple) -> tuple[tuple, float]:
-    """The reference and the error. Residuals judge vectors, as equal eigenvalues fix no basis."""
+    """The reference and the error of the eigenpairs `found`, given the matrix's true `spectrum`.
+
+    Vectors are judged by their residuals, as equal eigenvalues fix no basis.
+    """
     (values, vectors), (true_values, true_vectors) = found, spectrum
     size = np.abs(true_values).max() or 1.0
     true_values, true_vectors = true_values[-len(values) :], true_vectors[:, -len(values) :]

@@ -18,12 +18,13 @@ from qfr.execution.tomography import noise_bound, read_magnitudes, read_state
 from qfr.linalg.accuracy import ErrorBudget, as_tol
 from qfr.result import Result, relative_error
 
-# An exact encoding takes about one CX for each entry.
+# An exact encoding takes about one CX for each entry, so this is a million of them.
 MAX_LENGTH = 2**20
 # What rounding error may add to an exact encoding.
 _ROUNDING = 1e-10
-_PARTIAL_NORMS = "compute the rotation angles from partial norms"
-_FITTING = "fit the circuit's gates to the vector"
+# The classical step of an exact encoding, and that of an approximate one.
+_EXACT_STEP = "compute the rotation angles from partial norms"
+_FITTING_STEP = "fit the circuit's gates to the vector"
 
 
 @resumable
@@ -67,17 +68,21 @@ def encode(
 def encode_each(
     runner: Runner, vectors: np.ndarray, check: bool, tol: float = 0.0, truncation: float = 0.0
 ) -> Result:
-    """One Result for a vector, or for the rows of an array."""
+    """One Result for a vector, or for the rows of an array.
+
+    `truncation` is the part of `tol` that the circuits may spend on saving gates.
+    """
     entries = vectors.shape[-1]
     readings = runner.each(partial(_read_back, runner, truncation), vectors.reshape(-1, entries))
     value, stderr = (np.reshape(part, vectors.shape) for part in zip(*readings, strict=True))
-    noise = noise_bound(entries * (2 if np.iscomplexobj(vectors) else 1), runner.shots)
+    real_numbers = 2 * entries if np.iscomplexobj(vectors) else entries
+    noise = noise_bound(real_numbers, runner.shots)
     budget = ErrorBudget(runner, max(tol, _ROUNDING), noise, asked=tol)
     result = budget.result(
         "encode",
         value,
         stderr=stderr,
-        classical_steps=[_FITTING if truncation else _PARTIAL_NORMS],
+        classical_steps=[_FITTING_STEP if truncation else _EXACT_STEP],
     )
     if not check:
         return result
@@ -103,9 +108,10 @@ def _read_back(
             return circuit
         return amplitude_encoding(vector, reference=known, truncation=truncation)
 
-    if real and vector.min() >= 0:
+    if real and vector.min() >= 0:  # there are no signs to read
         reading = read_magnitudes(runner, circuit, len(vector))
     else:
         reading = read_state(runner, build, qubits, {}, np.arange(len(vector)), real=real)
     state, stderr = reading.scaled(size=1, size_variance=0)
+    # The error from truncation is taken to be shared evenly among the entries.
     return state, np.hypot(stderr, truncation / np.sqrt(len(vector)))

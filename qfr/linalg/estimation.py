@@ -1,4 +1,8 @@
-"""Planning phase estimation: the bounds, oracle, clock and table that together reach an error."""
+"""Planning phase estimation: the bounds, oracle, clock and table that together reach an error.
+
+HHL and the determinants both plan here. The *bounds* say where the eigenvalues can lie, and the
+*table* gives 1/x or log|x| for each value of the clock. Nothing is built or run.
+"""
 
 from __future__ import annotations
 
@@ -55,9 +59,9 @@ class Estimation:
             return as_oracle_choice(self.oracle)
         operator = hamiltonian.operator
         dense_limit = MAX_SIZE // 2 if hamiltonian.dilated else MAX_SIZE
-        too_large = operator.size > dense_limit and not isinstance(
-            operator, DenseOperator | SizeOnly
-        )
+        # An array is dense already, and a matrix of which only the size is known is never built.
+        stays_dense = isinstance(operator, DenseOperator | SizeOnly)
+        too_large = operator.size > dense_limit and not stays_dense
         if too_large or isinstance(operator, BlockEncoding):
             return BlockOracle
         return DenseOracle
@@ -77,16 +81,17 @@ class Estimation:
         choice, inverse = self.choice(hamiltonian), efficiency is not None
         if not choice.exact:
             tol /= 2  # the other half is the oracle's
-        tol = max(tol, MIN_TOL / 10)
+        tol = max(tol, MIN_TOL / 10)  # rounding keeps any table from doing better
         width = hamiltonian.num_qubits
         if inverse:
             width += 1  # the flag
         elif not choice.diagonal:
-            width *= 2  # the mirror that leaves the system maximally mixed
+            width *= 2  # a second register, entangled with the system to leave it maximally mixed
         simulated = not isinstance(hamiltonian.operator, SizeOnly)
 
         def require_room(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
-            # A walk is refused elsewhere: by its table's degree, or by the simulator's width.
+            """Refuse a clock of `bits` qubits, or the least that `bounds` need, if too wide."""
+            # The block oracle is refused elsewhere: by its table's degree, or by the simulator.
             if simulated and not is_encoded(choice):
                 require_clock(
                     bits or clock_bits_needed(bounds, tol, inverse=inverse, flat=self.flat),
@@ -106,8 +111,9 @@ class Estimation:
             bounds = hamiltonian.bounds_by_products(bounds)
         elif bounds is None and choice.diagonal:
             if hamiltonian.size > _QUICK_TO_DIAGONALISE:
-                require_room(Bounds(1, hamiltonian.least_condition(), 1), self.clock_bits)
-            bounds = hamiltonian.bounds()
+                at_best = Bounds(1, hamiltonian.least_condition(), sign=1)
+                require_room(at_best, self.clock_bits)
+            bounds = hamiltonian.bounds()  # from the eigenvalues, which this oracle finds anyway
         elif bounds is None:
             bounds = hamiltonian.operator.bounds()
         if hamiltonian.dilated:
@@ -124,7 +130,9 @@ class Estimation:
 
 def bounds_steps(given: Bounds | None) -> list[str]:
     """The classical step that finds bounds, unless the user gave them."""
-    return [] if given else ["bound the spectrum, rounded outward to a coarse grid"]
+    if given:
+        return []
+    return ["bound the spectrum, rounded outward to a coarse grid"]
 
 
 def require_clock(bits: int, others: int, advice: str) -> None:

@@ -1,4 +1,8 @@
-"""Running a linear solver's circuits for one matrix, and decoding solutions from them."""
+"""Running a linear solver's circuits for one matrix, and decoding solutions from them.
+
+A `LinearSolver` plans an `Inversion`, which is only a circuit. The `Inverter` loads right-hand
+sides into it, amplifies its success, runs it, and reads the solution from amplitudes or counts.
+"""
 
 from __future__ import annotations
 
@@ -31,11 +35,12 @@ _CACHED_QUBITS, _MAX_SHARED_QUBITS = 17, 22
 _AMPLIFIED_ANGLE = 1.2
 # Each iteration of amplification repeats the whole circuit twice, so their number is limited.
 _MAX_ITERATIONS = 1000
+# The next three choose between the dense oracle and the walk (`BlockOracle`), by simulation time.
 # Up to this many rows, diagonalising takes no longer than the rest of a solve.
 _QUICK_WHEN_DENSE = 256
 # One entry of a sparse product takes as long as this many of diagonalising's N^3 steps.
 _PRODUCT_COST = 10
-# One query takes as long as a dense gate of this many rows, on a state of the same width.
+# On a state of one width, a query of the walk takes as long as a dense gate of this many rows.
 _QUERY_COST = 128
 
 
@@ -57,6 +62,7 @@ class Inverter:
         self.runner = runner
         self.hamiltonian = hamiltonian
         self.options = options
+        # True for as many iterations of amplitude amplification as help, or else their number.
         if isinstance(amplify, bool | np.bool_):
             self.amplify: bool | int = bool(amplify)
         else:
@@ -66,6 +72,7 @@ class Inverter:
         if columns and not self.amplify:
             walk = _walk_if_quicker(runner, hamiltonian, options, columns)
         self.inversion = walk or options.inversion(hamiltonian, runner)
+        # The dilation of a non-Hermitian A leaves the solution where one more qubit is 1.
         dilated = self.inversion.system_qubits > qubits_for(hamiltonian.size)
         #: The basis states of the system register that hold a solution.
         self.outputs = hamiltonian.outputs if dilated else hamiltonian.inputs
@@ -81,13 +88,15 @@ class Inverter:
         return self.inversion.least_amplitude(self.hamiltonian)
 
     def multiply_by(self, factor: Hamiltonian, lower: float) -> None:
-        """Have the circuits apply X A^-1 from now on. X's eigenvalues are at least `lower`."""
-        self.inversion = Quotient(self.inversion, hamiltonian_encoding(factor, False), lower)
+        """Have the circuits apply X A^-1, for an X = `factor` with no eigenvalue below `lower`."""
+        encoding = hamiltonian_encoding(factor, shift=False)
+        self.inversion = Quotient(self.inversion, encoding, lower)
         self._real = self._real and factor.real
 
     def is_real(self, b: np.ndarray | State) -> bool:
         """Whether the solution is known to be real."""
-        return self._real and (b.real if isinstance(b, State) else np.isrealobj(b))
+        b_is_real = b.real if isinstance(b, State) else np.isrealobj(b)
+        return self._real and b_is_real
 
     def error_budget(
         self, b: np.ndarray | State, entries: int | None = None, growth: float = 1
@@ -101,7 +110,7 @@ class Inverter:
             tol += b.error / amplitude  # the inverse magnifies b's own error
             amplitude = max(amplitude * b.amplitude, MIN_TOL)  # 0 stands for unknown
         if entries is None:
-            entries = self.hamiltonian.size * (1 if self.is_real(b) else 2)
+            entries = self.hamiltonian.size if self.is_real(b) else 2 * self.hamiltonian.size
         noise = noise_bound(entries, self.runner.shots, amplitude)
         return ErrorBudget(self.runner, growth * tol, growth * noise, self.options.tol)
 
@@ -113,7 +122,7 @@ class Inverter:
         bits = self.inversion.success
         if isinstance(b, State):
             bits = (*b.success, *bits)
-        self._last_success_bits = dict(enumerate(bits, len(keep)))
+        self._last_success_bits = dict(enumerate(bits, start=len(keep)))  # the ancillas come next
         return keep, self._last_success_bits
 
     def solve(self, b: np.ndarray | State) -> tuple[np.ndarray, np.ndarray]:
@@ -147,6 +156,7 @@ class Inverter:
         )
 
     def _solve_columns(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Zero columns need no circuit. The others run in groups, each of which shares one."""
         real = self.is_real(columns)
         solution = np.zeros(columns.shape, float if real else complex)
         stderr = np.zeros(columns.shape)
@@ -161,9 +171,10 @@ class Inverter:
 
     def _columns_per_circuit(self) -> int:
         if self.runner.shots:
-            return 1
+            return 1  # columns that shared a circuit would share its shots
         width = self.inversion.system_qubits
-        # Each circuit hands Aer a basis change of 4^width entries, beside which a state is cheap.
+        # Each circuit hands Aer a basis change of 4^width entries. A state of a few times that size
+        # adds little, so a large matrix gets a wider circuit.
         qubits = min(max(_CACHED_QUBITS, 2 * width + 2), _MAX_SHARED_QUBITS)
         return 2 ** max(qubits - width - len(self.inversion.success), 0)
 
@@ -177,6 +188,7 @@ class Inverter:
             state = self.runner.amplitudes(circuit, keep, given)
             success = float(np.linalg.norm(state) ** 2)
             if iterations and success:
+                # Amplification keeps the direction. The norm is that from before it.
                 length, _ = _unamplified(success, 0, iterations, pilot_angle)
                 state = state * length / np.sqrt(success)
             count = 1 if isinstance(b, State) else b.shape[1]
@@ -198,7 +210,10 @@ class Inverter:
         return x / self.inversion.scale, stderr / abs(self.inversion.scale)
 
     def _plan_amplification(self, b: np.ndarray | State) -> tuple[int, float]:
-        """The iterations of amplification, and the angle a of a pilot run's success sin(a)^2."""
+        """The iterations of amplification, and the angle a of the success probability sin(a)^2.
+
+        The angle comes from a *pilot*: one run of the circuit without amplification.
+        """
         if not self.amplify:
             return 0, 0.0
         circuit = solution_circuit(self.inversion, b)
@@ -208,13 +223,17 @@ class Inverter:
         if self.amplify is not True:
             return self.amplify, angle
         # So as not to overshoot, allow for four standard errors in a measured angle.
-        largest = angle + 2 / np.sqrt(self.runner.shots) if self.runner.shots else angle
+        largest = angle
+        if self.runner.shots:
+            largest += 2 / np.sqrt(self.runner.shots)
         if largest == 0:
             return 0, angle  # there is nothing to amplify
-        return int(np.clip((_AMPLIFIED_ANGLE / largest - 1) // 2, 0, _MAX_ITERATIONS)), angle
+        iterations = (_AMPLIFIED_ANGLE / largest - 1) // 2  # k of them turn a into (2k + 1) a
+        return int(np.clip(iterations, 0, _MAX_ITERATIONS)), angle
 
 
 def require_finite(solution: Any) -> Any:
+    """The solution itself, unless it has overflowed."""
     if not np.isfinite(solution).all():
         raise InputError("the solution is too large for floating point; rescale the system")
     return solution
@@ -223,7 +242,7 @@ def require_finite(solution: Any) -> Any:
 def _walk_if_quicker(
     runner: Runner, hamiltonian: Hamiltonian, options: Options, columns: int
 ) -> Inversion | None:
-    """HHL on a sparse matrix's walk, if that is quicker than the dense oracle and we may choose."""
+    """HHL with `oracle="block"`, for a sparse matrix where that simulates faster than "dense"."""
     entries = hamiltonian.operator.sparse_entries()
     if not entries or not runner.ideal or hamiltonian.size <= _QUICK_WHEN_DENSE:
         return None
@@ -236,7 +255,7 @@ def _walk_if_quicker(
     clock_bits = walk.details["clock_bits"]
     if runner.shots:
         # Counts need the whole state, which each of the walk's ancillas doubles.
-        ancillas = len(walk.success) - clock_bits - 1
+        ancillas = len(walk.success) - clock_bits - 1  # all but the clock and the flag
         quicker = _QUERY_COST * 2**ancillas < hamiltonian.size
     else:
         quicker = _PRODUCT_COST * 2**clock_bits * entries * columns < hamiltonian.size**3
@@ -257,6 +276,7 @@ def _unamplified(
     half_turns = np.round(factor * pilot_angle / np.pi)
     total = half_turns * np.pi + np.copysign(folded, factor * pilot_angle - half_turns * np.pi)
     angle = total / factor
-    binomial = max(success * (1 - success), variance, np.finfo(float).tiny)
-    angle_variance = variance / (4 * binomial * factor**2)
+    # The slope of arcsin(sqrt(p)) is 1 / (2 sqrt(p (1 - p))), kept finite at p = 0 and p = 1.
+    spread = max(success * (1 - success), variance, np.finfo(float).tiny)
+    angle_variance = variance / (4 * spread * factor**2)
     return float(np.sin(angle) * np.sign(np.sin(total))), float(np.cos(angle) ** 2 * angle_variance)

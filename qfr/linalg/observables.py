@@ -88,14 +88,15 @@ def expectation(
     # A relative error e in x is one of at most 2 e + e^2 in x^H M x.
     budget = inverter.error_budget(state, entries=1, growth=3)
     entries = classical_entries(state, size) if check else None
+    classical_steps = []
     if measured.operator.paulis() is None:
         observable_norm = np.abs(measured.eigenbasis[0]).max()
-        listed = ["diagonalise the observable to synthesise its measurement"]
+        classical_steps.append("diagonalise the observable to synthesise its measurement")
     else:
-        observable_norm, listed = measured.operator.norm_bound(), []
+        observable_norm = measured.operator.norm_bound()
 
     def measure(setting: tuple[QuantumCircuit, np.ndarray]) -> tuple[float, float, float]:
-        """The mean of one setting's values, its variance a shot, and the success probability."""
+        """The mean of one setting's values, one shot's variance, and the success probability."""
         basis_change, values = setting
         circuit = solution_circuit(inverter.inversion, state)
         keep, given = inverter.postselection(circuit, state)
@@ -113,7 +114,7 @@ def expectation(
         unit = 1 / np.float64(inverter.inversion.scale * state.scale)
         value, stderr = np.array([means.sum(), stderr]) * (observable_norm * unit) * unit
     require_finite([value, stderr])
-    result = inverter.result(budget, "expectation", float(value), float(stderr), *listed)
+    result = inverter.result(budget, "expectation", float(value), float(stderr), *classical_steps)
     if entries is None:
         return result
     x = hamiltonian.operator.solve(entries)
@@ -179,18 +180,20 @@ def overlap(
     if other.success:
         raise InputError("the vector's circuit must have no success condition; only b's may")
     inverter = Inverter(runner, hamiltonian, options, columns=1)
+    # The value is at most two real numbers. Only half of the shots carry x, so more is allowed.
     budget = inverter.error_budget(state, entries=2, growth=2)
     entries = [classical_entries(part, size) for part in (state, other)] if check else None
 
-    circuit = solution_circuit(
-        inverter.inversion, state, Reference(_among_outputs(other, inverter), 0.5)
-    )
+    # One more qubit, the pointer, gives the solution where it is 1 and the vector where it is 0.
+    known = Reference(_among_outputs(other, inverter), weight=0.5)
+    circuit = solution_circuit(inverter.inversion, state, known)
     _, given = inverter.postselection(circuit, state)
     real = inverter.is_real(state) and other.real
     # A Hadamard test: the overlap is the pointer's frequency at 0 less its frequency at 1.
     (zeros,), (ones,) = interfere(runner, circuit, [], given, real=real)
     contrast, success = zeros - ones, zeros + ones
     inverter.successes.append(float(success.real))
+    # The circuit of the imaginary part, if there is one, reports its frequencies as imaginary.
     variance = success.real + success.imag - abs(contrast) ** 2
     # Half of the shots are the vector's, which always succeed. The rest give x's amplitude.
     amplitude = np.sqrt(max(2 * success.real - 1, 0))
@@ -206,8 +209,9 @@ def overlap(
 
 
 def _standard_error(inverter: Inverter, variance: float, size: float) -> float:
-    """Of a mean with this `variance` a shot, and with the solver's relative error in `size`."""
-    sampling = np.sqrt(max(variance, 0) / (inverter.runner.shots or np.inf))
+    """Shot noise, from one shot's `variance`, with the solver's error in a value of this `size`."""
+    shots = inverter.runner.shots
+    sampling = np.sqrt(max(variance, 0) / shots) if shots else 0.0
     return float(np.hypot(sampling, size * inverter.inversion.error))
 
 
@@ -222,8 +226,8 @@ def _settings(observable: Hamiltonian) -> Iterator[tuple[QuantumCircuit, np.ndar
         return
     for group in terms.group_commuting(qubit_wise=True):
         x, z, change = group.paulis.x, group.paulis.z, QuantumCircuit(width)
-        for qubit in np.flatnonzero(x.any(axis=0)):
-            if z[:, qubit].any():
+        for qubit in np.flatnonzero(x.any(axis=0)):  # the strings have X or Y here
+            if z[:, qubit].any():  # Y
                 change.sdg(qubit)
             change.h(qubit)
         # Each string is now a parity of its qubits, and a Walsh transform sums parities.

@@ -17,10 +17,11 @@ from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL, as_tol
 from qfr.linalg.estimation import Estimation
 from qfr.linalg.solvers import Goal, Hhl, LinearSolver, Qsvt
 
-# Matrices that are symmetric in theory are often not quite so after rounding.
+# The asymmetry, relative to the largest entry, that is put down to rounding.
 HERMITIAN_SLACK = 1e-10
 # From counts, the default tol is this share of the shot noise, so that its bias does not show.
 _SHARE_OF_SHOT_NOISE = 0.05
+# The keywords that set up phase estimation.
 _PHASE_KEYWORDS = ("clock_bits", "clock", "oracle", "order", "steps")
 
 
@@ -78,10 +79,10 @@ class Options:
         return Hhl(**vars(self.estimation))
 
     def only_solving(self) -> Options:
-        """Itself, unless it has keywords of phase estimation that the solver would ignore."""
+        """For a routine that only solves: itself, after refusing keywords that it would ignore."""
         given = self._phase_keywords
         if self._is_qsvt and self.oracle == "block":
-            given.remove("oracle")
+            given.remove("oracle")  # QSVT does use a block encoding
         if given and self.solver != "hhl":
             raise InputError(
                 f"{' and '.join(given)} would have no effect on this solver: they are short for "
@@ -90,7 +91,10 @@ class Options:
         return self
 
     def tol_for(self, readout: Readout, method: str | None = None) -> float:
-        """The user's `tol`, or by default the finest that is worth having with this readout."""
+        """The user's `tol`, or by default the finest that is worth having with this readout.
+
+        A determinant passes its `method`, as a device's multiplier has a default of its own.
+        """
         if self.tol is not None:
             return self.tol
         if not readout.ideal:
@@ -107,7 +111,8 @@ class Options:
 
     def inversion(self, hamiltonian: Hamiltonian, readout: Readout) -> Inversion:
         """The solver's plan for this matrix."""
-        goal = Goal(self.tol_for(readout), self.bounds, readout.ideal and bool(readout.shots))
+        sampled = readout.ideal and bool(readout.shots)
+        goal = Goal(self.tol_for(readout), self.bounds, sampled)
         inversion = self.linear_solver.plan(hamiltonian, goal)
         if not isinstance(inversion, Inversion):
             raise InputError(
@@ -124,7 +129,10 @@ class Options:
 
 
 def nearly_hermitian(matrix: Any, name: str) -> Hamiltonian:
-    """The Hamiltonian of a matrix, which is not dilated if only rounding made it asymmetric."""
+    """The Hamiltonian of a matrix, which counts as Hermitian if only rounding made it otherwise.
+
+    Any other matrix A is *dilated* to the Hermitian [[0, A], [A^H, 0]].
+    """
     operator = as_operator(matrix, name)
     return Hamiltonian(operator, name, max(HERMITIAN_SLACK, operator.rounding))
 

@@ -1,4 +1,4 @@
-"""Quantum independent component analysis."""
+"""Quantum independent component analysis: QPCA to whiten, FastICA, and a linear solve to unmix."""
 
 from __future__ import annotations
 
@@ -92,6 +92,7 @@ class QICA(LinearTransformer):
             raise InputError(
                 f"X varies in only {rank} directions; use at most that many components"
             )
+        # `transform` projects samples on this basis, in which the mixing matrix is square.
         self.basis_ = pca.components_[:rank]
         self.square_mixing_ = estimate_mixing(
             pca.scores_[:, :rank], pca.explained_variance_[:rank], seed
@@ -120,7 +121,8 @@ class QICA(LinearTransformer):
         return self._weights(X) @ self.mixing_.T + self.mean_
 
     def __copy__(self) -> QICA:
-        # `transform` may not replace an attribute, so it edits `checks_`: a copy needs its own.
+        # scikit-learn forbids `transform` to replace an attribute, so it edits the list `checks_`
+        # in place. A copy therefore needs a list of its own.
         copied = type(self).__new__(type(self))
         copied.__dict__.update(vars(self))
         if hasattr(self, "checks_"):
@@ -129,7 +131,10 @@ class QICA(LinearTransformer):
 
 
 def estimate_mixing(scores: np.ndarray, variances: np.ndarray, seed: int) -> np.ndarray:
-    """The square F with scores = sources F^T, strongest first, each largest entry positive."""
+    """The square F with scores = sources F^T, by FastICA.
+
+    Its columns are sorted by falling norm, and the largest entry of each is made positive.
+    """
     from sklearn.decomposition import FastICA  # slow to import
 
     spread = np.sqrt(variances)

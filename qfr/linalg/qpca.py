@@ -1,4 +1,4 @@
-"""Quantum principal component analysis."""
+"""Quantum principal component analysis: the search for eigenpairs, as a scikit-learn estimator."""
 
 from __future__ import annotations
 
@@ -42,6 +42,7 @@ class LinearTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return self.n_components_
 
     def _samples(self, X: ArrayLike, *, fitting: bool) -> np.ndarray:
+        """X as rows of floats. A fit records their width, and later calls must match it."""
         if not fitting:
             check_is_fitted(self)
         require_unmasked(X, "X")
@@ -59,6 +60,7 @@ class LinearTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             raise InputError(" ".join([cause, *advice])) from error
 
     def _weights(self, X: ArrayLike) -> np.ndarray:
+        """X as rows of one weight for each component."""
         check_is_fitted(self)
         weights = as_array(X, "X", real=True)
         if weights.ndim != 2 or weights.shape[1] != self.n_components_:
@@ -153,7 +155,7 @@ class QPCA(LinearTransformer):
         with np.errstate(over="ignore", invalid="ignore"):
             mean = samples.mean(axis=0) if self.center else np.zeros(samples.shape[1])
             data = (samples - mean) / np.sqrt(degrees_of_freedom)
-        if not 1e-150 < norm(data) < 1e150:
+        if not 1e-150 < norm(data) < 1e150:  # its square must be within a float's range
             raise InputError("X has no variance that floating point can hold; rescale it")
         # The Gram matrix has the covariance's eigenvalues, and is smaller if samples are few.
         use_gram = len(data) < data.shape[1]
@@ -219,6 +221,7 @@ class QPCA(LinearTransformer):
         factor = data.T if use_gram else data
         if self.oracle in ("density", DensityOracle):
             options = Options(self.tol, self.clock_bits, self.clock, order=self.order)
+            # The oracle gets a quarter of the tolerance, and the search the rest.
             accuracy = search_tol(runner, options, unitary=False) / 4
             oracle = DensityOracle(factor, steps=self.steps, accuracy=accuracy)
             upper = oracle.hamiltonian.operator.norm_bound()
@@ -237,15 +240,16 @@ class QPCA(LinearTransformer):
     def _checked(
         self, result: Result, budget: ErrorBudget, matrix: np.ndarray, data: np.ndarray
     ) -> Result:
-        """Hold each component to the first variance, as `eigh` would, and to its own size too."""
+        """Check each error relative to the first variance, and also relative to its own."""
         variances, axes = np.linalg.eigh(matrix)
         reference, error = compare_eigenpairs(result.value, matrix, (variances, axes))
         nonzero = variances > NULL_VARIANCE * variances[-1]
         variances, axes = variances[nonzero], axes[:, nonzero]
         if len(matrix) < data.shape[1]:
             axes = data.T @ axes / np.sqrt(variances)  # from the Gram matrix's eigenvectors
+        true_variances = reference[0][::-1]
         own = _own_errors(
-            self.explained_variance_, self.components_, reference[0][::-1], variances, axes
+            self.explained_variance_, self.components_, true_variances, variances, axes
         )
         worst = int(own.argmax())
         if own[worst] <= budget.cap:
@@ -263,22 +267,27 @@ def _own_errors(
     variances: np.ndarray,
     axes: np.ndarray,
 ) -> np.ndarray:
-    """How far each component or its variance is off, beside its own size.
+    """How far each component or its variance is off, relative to its own size.
 
-    `axes` holds the true components that have any variance, in columns. A component may lean
-    towards another in proportion as their variances agree, as equal ones fix no direction.
+    `found` holds the variances of `components`, and `truth` what they should be. The columns of
+    `axes` are all the true components that have any variance, and `variances` are theirs.
+
+    Equal variances fix no direction. So leaning towards another component counts in full only if
+    its variance differs by MAX_ERROR or more, and otherwise in proportion.
     """
+    # A variance of about 0 is compared with a size at which rounding error would just pass.
     sizes = np.maximum(truth, NULL_VARIANCE * variances[-1] / MAX_ERROR)
     # Each component's weight on each true one, and last on the directions of no variance.
     weights = (components @ axes) ** 2
     weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
     gaps = np.abs(np.append(variances, 0) - truth[:, None]) / sizes[:, None]
     leaning = np.sqrt(np.sum(weights * np.minimum(gaps / MAX_ERROR, 1) ** 2, axis=1))
-    return np.maximum(np.abs(found - truth) / sizes, np.where(truth >= sizes, leaning, 0))
+    leaning[truth < sizes] = 0  # a component with no variance has no direction to miss
+    return np.maximum(np.abs(found - truth) / sizes, leaning)
 
 
 def steady_seed(seed: int | None, backend: Any, shots: int | None) -> int | None:
-    """0 for an unseeded fit on amplitudes, so that equal fits do not differ by their starts."""
+    """The seed of a fit. On amplitudes None becomes 0, so that equal data give equal fits."""
     if seed is None and not Readout(backend, shots).shots:
         return 0
     return seed

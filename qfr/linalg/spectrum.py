@@ -27,7 +27,10 @@ _MAX_DEVIATIONS = 5
 
 @dataclass(frozen=True)
 class Spectrum:
-    """The factors of a determinant, as signs and the logs of their magnitudes."""
+    """The factors of a determinant, as signs and the logs of their magnitudes.
+
+    A factor equals an eigenvalue only if that has a peak of its own.
+    """
 
     logs: np.ndarray
     signs: np.ndarray
@@ -55,7 +58,7 @@ def log_determinants(
 
 
 def plan_spectrum(hamiltonian: Hamiltonian, options: Options, tol: float) -> TablePlan:
-    """The oracle and table that leave the multiplier its share of a determinant's `tol`."""
+    """The oracle and the table of log|x|, for the clock's share of a determinant's `tol`."""
     each_factor = _CLOCK_SHARE * tol / hamiltonian.size
     return options.estimation.plan_table(hamiltonian, each_factor, options.bounds)
 
@@ -63,6 +66,7 @@ def plan_spectrum(hamiltonian: Hamiltonian, options: Options, tol: float) -> Tab
 def _read_spectrum(
     runner: Runner, options: Options, tol: float, method: str, hamiltonian: Hamiltonian
 ) -> Spectrum:
+    """Run one phase estimation, and cut its histogram into the determinant's factors."""
     size = hamiltonian.size
     oracle, table, bounds, error, steps = plan_spectrum(hamiltonian, options, tol)
     steps = [*steps, "cut the clock's histogram into slices of equal probability"]
@@ -71,15 +75,16 @@ def _read_spectrum(
     circuit = spectrum_estimation(oracle, table.clock)
     histogram = runner.distribution(circuit, register(circuit, "clock"), {})
 
-    # A dilation shows each singular value with both signs, and the two go in one slice.
+    # A non-Hermitian matrix's dilation shows each singular value with both signs. Both go in one
+    # slice.
     positions = np.abs(table.positions) if hamiltonian.dilated else table.positions
     means = partial(_slice_means, histogram, positions, count=size)
-    if bounds.sign:
+    if bounds.sign:  # a definite matrix
         signs = np.full(size, bounds.sign)
     else:
         signs = np.where(means(np.sign(positions)) < 0, -1, 1)
     # The sum of the logs is N times the table's mean over the shots.
-    scale = size / np.sqrt(runner.shots or np.inf)
+    scale = size / np.sqrt(runner.shots) if runner.shots else 0.0
     deviation = np.sqrt(histogram @ (table.values - histogram @ table.values) ** 2)
     logs = _pool_repeats(means(table.values), means(positions), table.clock)
     return Spectrum(
@@ -107,10 +112,11 @@ def _slice_means(
 def _pool_repeats(logs: np.ndarray, positions: np.ndarray, clock: Clock) -> np.ndarray:
     """Give the slices of a repeated eigenvalue their common mean, which keeps the sum.
 
-    They cut one peak into parts, and would otherwise differ. Slices are taken for one eigenvalue's
-    if they stand well apart from the rest, and spread no more than one peak does.
+    They cut one peak into parts, and would otherwise differ. Equal factors also spare the
+    multiplier most of its runs. Slices count as one eigenvalue's if they lie three peak widths from
+    the rest, and spread no more than one peak does.
     """
-    peak_width = np.sqrt(clock.response(1) @ clock.positions(0) ** 2)
+    peak_width = np.sqrt(clock.response(1) @ clock.positions(0) ** 2)  # a standard deviation
     gaps = np.flatnonzero(np.diff(positions) > 3 * peak_width) + 1
     pooled = logs.copy()
     for group in np.split(np.arange(len(logs)), gaps):

@@ -168,6 +168,7 @@ def solution(
 
 
 def invert(inverter: Inverter, check: bool) -> Result:
+    """The Result of A^-1."""
     return solve_with(inverter, np.eye(inverter.hamiltonian.size), check, "inv")
 
 
@@ -180,7 +181,7 @@ def solve_with(
     entries = classical_entries(b, inverter.hamiltonian.size) if check else None
     x, stderr = inverter.solve(b)
     result = inverter.result(budget, name, x, stderr, *steps)
-    if entries is None:
+    if entries is None:  # no check was asked for
         return result
     reference = inverter.hamiltonian.operator.solve(entries)
     return budget.check(result, reference, relative_error(result.value, reference, axis=0))

@@ -49,6 +49,7 @@ def trace(
         -2.0
     """
     runner = Runner(backend, shots, seed)
+    # The circuits add up `summed`, and the check adds up `stated`.
     summed = stated = as_diagonal(A, "A")
     if isinstance(A, Operator):
         # A user's block encoding may hold another matrix than the one that they stated.
@@ -57,6 +58,7 @@ def trace(
 
 
 def trace_tol(readout: Readout, tol: float | None) -> float:
+    """The user's `tol`, or the default for this readout."""
     if tol is not None:
         return as_tol(tol)
     return TRACE_TOL if readout.ideal else ON_DEVICE.trace_tol

@@ -1,4 +1,7 @@
-"""The clock register of phase estimation."""
+"""The clock register of phase estimation.
+
+Before the inverse QFT it counts *ticks*, the applications of U. After it, each value is a *bin*.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,7 +11,7 @@ import numpy as np
 from qfr.circuits.gates.blocks import Fourier
 from qfr.circuits.states.encoding import Encoding
 
-# A table has an entry and a CX for each bin, so this is a million of each.
+# HHL's rotation table has an entry and a CX for each bin, so this is a million of each.
 MAX_CLOCK_BITS = 20
 
 
@@ -47,7 +50,7 @@ class Clock:
         return float(np.hypot(1, self.taper / np.pi))
 
     def cx_count(self, pointer: bool = False) -> int:
-        """The CX gates of its window and its inverse QFT, with a `pointer` if there is one."""
+        """The CX gates of its window and its inverse QFT; with `pointer`, under a control qubit."""
         cx = Fourier(self.bits).cx_count()
         if self.taper or pointer:  # otherwise Hadamard gates make the window
             cx += Encoding.most_cx(self.bits, pointer)

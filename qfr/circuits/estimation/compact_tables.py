@@ -25,16 +25,16 @@ from qfr.circuits.states.encoding import Encoding
 
 # On a larger clock the linear program is slow, and no device could run the circuit.
 _MAX_BITS = 5
-# A flat clock costs no CX to prepare, so it is tried first at each size.
+# The windows to try. A flat one costs no CX to prepare, so it is tried first at each size.
 _TAPERS = (0.0, 3.0)
-# The shares of a turn to try for the spectrum.
+# The evolution times to try, as the share of a turn that the spectrum's phases then span.
 _SPANS = np.linspace(0.3, 0.95, 14)
-# The eigenvalues that a table is fitted on, beside four for each bin.
-_POINTS = 32
-# The fit is checked at this many times as many points as it was made on.
-_CHECKS = 8
-# How often missed points are added to those before a fit is given up.
-_EXCHANGES = 4
+# A table is first fitted at this many eigenvalues, and at four more for each bin.
+_FITTED_POINTS = 32
+# It is then checked at this many times as many.
+_CHECKS_PER_POINT = 8
+# The most times that it is fitted, each time with the eigenvalues added where the last fit missed.
+_MAX_FITS = 4
 # Below this share of the ideal signal, the usual table on a larger clock does better.
 _MIN_EFFICIENCY = 0.3
 
@@ -67,9 +67,9 @@ def compact_table(
     for size, taper in product(sizes, _TAPERS):
         gates = _typical_cx(Clock(size, 1, taper))
         if gates >= least_cost:
-            continue  # too dear, even if it always succeeded
+            continue  # it would cost more than the best so far, even if it always succeeded
         efficiency, table = _best_over_times(size, taper, condition, bounds.sign == 0, tol, inverse)
-        cost = gates / min(efficiency, 1) ** 2
+        cost = gates / min(efficiency, 1) ** 2  # the gates for each success
         if efficiency >= _MIN_EFFICIENCY and cost < least_cost:
             best, least_cost = table, cost
     if best:
@@ -80,7 +80,7 @@ def compact_table(
 
 
 def _typical_cx(clock: Clock) -> int:
-    """What clocks are compared by: the gates of a 4x4 system, the largest that a device can run."""
+    """What clocks are compared by: the CX gates of HHL on a 4x4 system, a size that devices run."""
     one_pass = unitary_cx(2) + PhasePowers.most_cx(2, clock.bits) + clock.cx_count()
     return Encoding.most_cx(2) + 2 * one_pass + clock.bins
 
@@ -94,7 +94,7 @@ def _best_over_times(
     The efficiency is the largest average that the table gives, beside its largest entry.
     """
     lowest = 1 / condition
-    grid = np.linspace(lowest, 1, (_POINTS + 4 * 2**bits) * _CHECKS + 1)
+    grid = np.linspace(lowest, 1, (_FITTED_POINTS + 4 * 2**bits) * _CHECKS_PER_POINT + 1)
     # Squaring crowds the points towards the small eigenvalues, where 1/x is steep.
     grid = (grid**2 + lowest) / (1 + lowest)
     points = np.concatenate([grid, -grid]) if signed else grid
@@ -104,11 +104,15 @@ def _best_over_times(
     else:
         wanted = np.log(np.abs(points) * condition**0.5)
         slack, largest = np.full(len(points), tol), max(wanted.max(), 1)
-    width, middle = (2, 0) if signed else (1 - lowest, grid[[0, -1]].mean())
-    efficiency, table = 1e-6, None
+    if signed:
+        width, middle = 2.0, 0.0
+    else:
+        width, middle = 1 - lowest, (grid[0] + grid[-1]) / 2
+    efficiency, table = 1e-6, None  # a weaker signal is the program's rounding error
     for span in _SPANS:
         clock = Clock(bits, span / width, taper)
-        found = _strongest(clock.distributions(points), wanted, slack, efficiency / largest)
+        signal_to_beat = efficiency / largest
+        found = _strongest(clock.distributions(points), wanted, slack, signal_to_beat)
         if found is None:
             continue
         values, signal, slack_used = found
@@ -125,16 +129,18 @@ def _strongest(
 ) -> tuple[np.ndarray, float, float] | None:
     """Values in [-1, 1] that average to signal x wanted, the signal, and the share of slack used.
 
-    This is the exchange method: the program starts on a few points, and takes in those that its
-    solution misses. There is no answer unless the signal is above `least`.
+    Row j of `response` is the clock's distribution at eigenvalue j, and `slack[j]` is the error
+    allowed there. This is the exchange method: the program starts on a few rows, and takes in those
+    that its solution misses. There is no answer unless the signal is above `least`.
     """
     from scipy.optimize import linprog  # a third of a second, which most runs never need
 
-    bins, fitted = response.shape[1], np.arange(len(wanted)) % _CHECKS == 0
-    # The fitted points get 90% of the slack, which leaves some for the points between them.
+    bins, fitted = response.shape[1], np.arange(len(wanted)) % _CHECKS_PER_POINT == 0
+    # The fitted points may use 90% of the slack and the checked ones 97%, which leaves some for the
+    # eigenvalues between them.
     upper, lower = (wanted + 0.9 * slack)[:, None], (wanted - 0.9 * slack)[:, None]
     bounds = [(-1, 1)] * bins + [(0, None)]  # the unknowns are the values, then the signal
-    for _ in range(_EXCHANGES):
+    for _ in range(_MAX_FITS):
         rows = np.block([[response[fitted], -upper[fitted]], [-response[fitted], lower[fitted]]])
         solution = linprog([0] * bins + [-1], rows, np.zeros(len(rows)), bounds=bounds).x
         if solution is None or solution[-1] <= least:
@@ -143,5 +149,5 @@ def _strongest(
         slack_used = np.abs(response @ values / signal - wanted) / slack
         if slack_used.max() < 0.97:
             return values, signal, float(slack_used.max())
-        fitted |= slack_used > 0.91
+        fitted |= slack_used > 0.91  # past the 90%, by more than rounding
     return None

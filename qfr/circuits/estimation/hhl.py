@@ -1,4 +1,7 @@
-"""The Harrow-Hassidim-Lloyd circuit."""
+"""The Harrow-Hassidim-Lloyd circuit, as an Inversion and as a whole circuit that loads b too.
+
+The *pointer* is the control qubit with which signs are read from counts: see `circuits.inversion`.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,7 @@ class HhlInversion(Inversion):
     def __init__(self, oracle: Oracle, table: Table) -> None:
         if not oracle.unitary:
             raise InputError(f"HHL has to undo the {oracle.name} oracle, which is not unitary")
-        self._oracle = oracle.halved()
+        self._oracle = oracle.halved()  # the cheaper form, for powers that will be undone
         self._table = table
         self.system_qubits = oracle.hamiltonian.num_qubits
         self.success = (0,) * (table.clock.bits + oracle.ancillas) + (1,)
@@ -39,6 +42,7 @@ class HhlInversion(Inversion):
         return self._circuit
 
     def bypassed(self) -> QuantumCircuit:
+        """HHL where the pointer is 1. Only the flag's rotation needs that control."""
         return self._build(pointer=True)
 
     def cx_count(self, pointer: bool = False) -> int:
@@ -70,6 +74,7 @@ class HhlInversion(Inversion):
         circuit.append(RotationTable(angles), [flag, *controls])
         circuit.compose(estimation.inverse(), inplace=True, copy=False)
         oracle.leave(circuit, acted)
+        # The gates stay the same, but an oracle may wrap them in a block that simulates faster.
         return oracle.as_one_block(circuit, table, self.success)
 
 

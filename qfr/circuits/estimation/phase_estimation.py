@@ -1,4 +1,9 @@
-"""Phase estimation with a tapered clock."""
+"""Phase estimation with a tapered clock, on a given state or on the maximally mixed one.
+
+To read signs from counts, a circuit can take a `Reference`. It then gets one more qubit, the
+*pointer*: where that is 1 the estimation runs, and where it is 0 the reference comes out instead.
+The oracle supplies the powers of U (`evolve`), and any gates before and after (`enter`, `leave`).
+"""
 
 from __future__ import annotations
 
@@ -57,9 +62,10 @@ def phase_estimation(
     append_estimation(circuit, oracle, clock, acted, list(register), pointer)
     oracle.leave(circuit, acted)
     if pointer:
-        # The reference's clock never ran, so the QFT left each of its qubits in |+>.
+        # Where the pointer is 0 the clock never ran, so the QFT left each of its qubits in |+>.
+        # A quarter turn takes each to its bit of `reference_bin`.
         for bit, qubit in enumerate(register):
-            turn = np.pi / 2 if reference_bin >> bit & 1 else -np.pi / 2
+            turn = np.pi / 2 if (reference_bin >> bit) & 1 else -np.pi / 2
             circuit.append(RotationTable(np.array([turn, 0])), [qubit, *pointer])
     return circuit
 
@@ -102,7 +108,7 @@ def spectrum_estimation(oracle: Oracle, clock: Clock) -> QuantumCircuit:
 
 
 def estimation_cx(oracle: Oracle, clock: Clock, pointer: bool = False) -> int:
-    """The CX gates of `phase_estimation` on a real vector, with nothing built."""
+    """The CX gates of `phase_estimation` on a real vector; with `pointer`, given a reference."""
     state = Encoding.most_cx(oracle.hamiltonian.num_qubits, pointer)
     cx = state + oracle.frame_cx() + oracle.cx_count(clock) + clock.cx_count(pointer)
     if pointer:
@@ -112,8 +118,10 @@ def estimation_cx(oracle: Oracle, clock: Clock, pointer: bool = False) -> int:
 
 def spectrum_cx(oracle: Oracle, clock: Clock) -> int:
     """The CX gates of `spectrum_estimation` for a size that is a power of two."""
-    mirror = 0 if oracle.diagonal else oracle.hamiltonian.num_qubits + oracle.frame_cx()
-    return mirror + oracle.cx_count(clock) + clock.cx_count()
+    cx = oracle.cx_count(clock) + clock.cx_count()
+    if not oracle.diagonal:
+        cx += oracle.hamiltonian.num_qubits + oracle.frame_cx()  # the mirror, and `enter`
+    return cx
 
 
 def append_estimation(
@@ -124,7 +132,11 @@ def append_estimation(
     register: list,
     pointer: list,
 ) -> None:
-    """Append the window, the powers and the inverse QFT. With a `pointer`, only where it is 1."""
+    """Append the window, the powers and the inverse QFT, on the clock's qubits `register`.
+
+    `pointer` is empty, or holds one qubit. Where that is 0 the clock stays at tick 0, so that no
+    power is applied.
+    """
     # Counting ticks in reverse bit order saves the QFT's swaps.
     ticks = register[::-1]
     if pointer:

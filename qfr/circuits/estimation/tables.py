@@ -18,12 +18,13 @@ from qfr.errors import InputError
 
 # The eigenvalues in each bin at which a fit is checked, as its error ripples once a bin.
 _OVERSAMPLING = 8
-# The bins at each end of the interval that are fitted one by one: a main lobe's width.
+# The bins at each end of the interval that are fitted one by one. It is the width of a main lobe
+# at the finest tolerance.
 _FREE_BINS = 12
 # Between the ends, the correction is a series in 1/k, of which this many terms reach 1e-12.
 _SMOOTH_TERMS = 6
 # Only bins this near an eigenvalue enter its row of the fit, which keeps a large clock quick.
-_NEAR = 64
+_NEAR_BINS = 64
 # A correction this large would leave the other entries, and so the success, too small.
 _MAX_CORRECTION = 10
 # The dampings of the least-squares fit to try, from the strongest down.
@@ -56,28 +57,32 @@ class _TableSpec:
     """What to fit, for a spectrum scaled to magnitudes in [1 / condition, 1]."""
 
     condition: float
+    #: Whether eigenvalues of both signs can occur.
     signed: bool
     tol: float
+    #: True for 1/x, False for log|x|.
     inverse: bool
+    #: Whether the clock is the textbook one, whose table is not corrected.
     flat: bool
+    #: The least success amplitude to accept at the smallest eigenvalue.
     efficiency: float = 0.0
     #: The turns of the largest eigenvalue's phase, where the oracle leaves no choice.
     span: float | None = None
 
     @property
     def taper(self) -> float:
-        """The Kaiser window's shape. Its side lobes' weight falls as about exp(-1.5 taper)."""
+        """The Kaiser window's shape, which keeps the weight of its side lobes well below `tol`."""
         return 0.0 if self.flat else 1.2 - 0.66 * math.log(self.tol)
 
     @property
     def target(self) -> float:
-        """The fit is checked on a grid, so it leaves room for the error between grid points."""
+        """The error to reach on the fit's grid: less than `tol`, as it is larger between points."""
         if self.tol > 5e-7:
             return 0.8 * self.tol
         return 0.4 * self.tol  # a stronger taper's ripple is sharper
 
     def top(self, bits: int, taper: float) -> float:
-        """The bin of the largest eigenvalue: as high as keeps its peak from wrapping round."""
+        """The bin of the largest eigenvalue: as high as keeps its peak from wrapping around."""
         bins = 2**bits
         if self.span:
             return self.span * bins
@@ -95,13 +100,17 @@ class _TableSpec:
     def fewest_bits(self) -> int:
         """Where the search for a clock starts. A smaller one leaves the lowest peak too near 0."""
         if self.flat:
-            lowest = 0.01 / self.tol
+            lowest_bin = 0.01 / self.tol  # a flat clock's error falls only as 1 / bin
+        elif self.inverse:
+            lowest_bin = 0.25 * self.taper
         else:
-            lowest = self.taper * (0.25 if self.inverse else 1.5)
-        return next(b for b in range(2, 200) if self.top(b, self.taper) >= lowest * self.condition)
+            lowest_bin = 1.5 * self.taper
+        # The answer may be far past MAX_CLOCK_BITS, so that a refusal can say what was needed.
+        top_bin = lowest_bin * self.condition
+        return next(bits for bits in range(2, 200) if self.top(bits, self.taper) >= top_bin)
 
     def function(self, positions: np.ndarray, lowest: float) -> np.ndarray:
-        """The function wanted, held constant below the lowest eigenvalue."""
+        """lowest / x or log|x / lowest| at these positions, held constant where |x| < `lowest`."""
         size = np.maximum(np.abs(positions), lowest) / lowest
         return np.sign(positions) / size if self.inverse else np.log(size)
 
@@ -173,6 +182,7 @@ def log_table(
 def _table(
     bounds: Bounds, tol: float, bits: int | None, time: float | None, **settings: Any
 ) -> Table:
+    """Fit for a largest magnitude of 1, so that matrices of any scale share the cached fit."""
     span = None if time is None else abs(time) * bounds.upper
     spec = _TableSpec(fitted_condition(bounds), bounds.sign == 0, tol, span=span, **settings)
     unit = _smallest_fit(spec) if bits is None else _best_fit(spec, bits)
@@ -194,6 +204,7 @@ def rescaled(unit: Table, bounds: Bounds, inverse: bool) -> Table:
 
 @lru_cache(maxsize=64)
 def _smallest_fit(spec: _TableSpec) -> Table:
+    """The table on the smallest clock that is accurate and efficient enough."""
     for bits in range(spec.fewest_bits(), MAX_CLOCK_BITS + 1):
         table = _fit(spec, bits, spec.taper)
         efficient = table.scale * spec.condition >= spec.efficiency
@@ -207,9 +218,12 @@ def _smallest_fit(spec: _TableSpec) -> Table:
 
 @lru_cache(maxsize=64)
 def _best_fit(spec: _TableSpec, bits: int) -> Table:
-    """A clock that is too small does better with a narrower peak, so try weaker tapers too."""
+    """The most accurate table on a clock of `bits` qubits."""
+    if spec.flat:
+        return _fit(spec, bits, spec.taper)
+    # A clock that is too small does better with a narrower peak, so weaker tapers are tried too.
     tables = []
-    for weakening in (1,) if spec.flat else (1, 0.75, 0.5, 0.25):
+    for weakening in (1, 0.75, 0.5, 0.25):
         tables.append(_fit(spec, bits, spec.taper * weakening))
         if tables[-1].error <= spec.target:
             break
@@ -229,6 +243,7 @@ def _fit(spec: _TableSpec, bits: int, taper: float) -> Table:
     grid = _sample_points(lowest, top, spec.signed)
     # Zero and the bins next to it have no reciprocal worth aiming at.
     lowest = max(lowest, 0.5)
+    # The grid may start a little below `lowest`, and the function must hold there too.
     floor = min(lowest, np.abs(grid).min() / _OVERSAMPLING)
     wanted = spec.function(grid / _OVERSAMPLING, floor)
     # The error of 1/x is relative, and that of log|x| absolute.
@@ -254,15 +269,15 @@ def _fit(spec: _TableSpec, bits: int, taper: float) -> Table:
         ratio = np.divide(lowest + _FREE_BINS, positions, out=np.zeros(clock.bins), where=~free)
         first_power = 3 if spec.inverse else 2  # that of the function's second derivative
         series = np.array([ratio ** (2 * term + first_power) for term in range(_SMOOTH_TERMS)])
-        free &= (size > lowest - _NEAR) & (size < top + _NEAR)
-        reach = min(_NEAR, clock.bins // 2)
+        free &= (size > lowest - _NEAR_BINS) & (size < top + _NEAR_BINS)
+        reach = min(_NEAR_BINS, clock.bins // 2)
         near = (grid[:, None] // _OVERSAMPLING + np.arange(-reach, reach)) % clock.bins
         of_series = np.einsum("gb,tgb->gt", influence(near), series[:, near])
         design = np.hstack([influence(np.flatnonzero(free)), of_series])
         correction = _gentlest_correction(design, errors(values), spec.target)
         values[free] += correction[:-_SMOOTH_TERMS]
         values += correction[-_SMOOTH_TERMS:] @ series
-    peak = np.abs(values).max() if spec.inverse else 1.0
+    peak = np.abs(values).max() if spec.inverse else 1.0  # rotation amplitudes cannot pass 1
     error = float(np.abs(errors(values)).max())
     return Table(clock, values / peak, positions, floor / top / peak, error)
 
@@ -285,5 +300,7 @@ def _gentlest_correction(design: np.ndarray, errors: np.ndarray, tol: float) -> 
     too_large = np.abs(corrections).max(axis=1) > _MAX_CORRECTION
     too_large[0] = False  # the most damped is always allowed
     remaining[too_large] = np.inf
-    # All that reach the tolerance tie, and the first of them is taken.
-    return corrections[np.argmin(np.maximum(remaining, 0.99 * tol))]
+    reaches_tol = remaining <= 0.99 * tol  # the margin is for rounding
+    if reaches_tol.any():
+        return corrections[reaches_tol][0]
+    return corrections[remaining.argmin()]

@@ -1,4 +1,9 @@
-"""What phase estimation needs from a matrix."""
+"""What phase estimation needs from a matrix.
+
+Only `evolve` has to be written. The other methods are hooks with defaults: `enter` and `leave` add
+gates around the powers, `cx_count` and `frame_cx` give costs by formula, and those from `table` to
+`as_one_block` let an oracle such as `BlockOracle` have phases that are not linear in the matrix.
+"""
 
 from __future__ import annotations
 
@@ -18,10 +23,11 @@ from qfr.circuits.operators.bounds import Bounds
 from qfr.circuits.operators.hamiltonian import Hamiltonian
 from qfr.errors import InputError
 
-# An error this coarse is what a device asks for, so its table is chosen for its gate count.
+# A tolerance this coarse is what a device asks for, so its table is chosen for its gate count.
 _COMPACT_TOL = 5e-3
-# The share of a turn that the spectrum is given where only some evolution times can be had.
-_FILLED = 0.8
+# With a fixed unitary, the spectrum's phases span at most this share of a turn. The rest keeps the
+# peaks at its two ends apart.
+_MAX_SPAN = 0.8
 
 
 class Oracle(ABC):
@@ -119,10 +125,10 @@ class Oracle(ABC):
         An oracle whose phases are not proportional to the eigenvalues fits its own.
         """
         time = None
-        if self.unit_time and bounds.sign:
-            time = self.usable_time(_FILLED / bounds.upper, bounds.upper - bounds.lower)
+        if self.unit_time and bounds.sign:  # a definite matrix
+            time = self.usable_time(_MAX_SPAN / bounds.upper, bounds.upper - bounds.lower)
         elif self.unit_time:
-            time = self.usable_time(_FILLED / (2 * bounds.upper), 2 * bounds.upper)
+            time = self.usable_time(_MAX_SPAN / (2 * bounds.upper), 2 * bounds.upper)
         elif tol >= _COMPACT_TOL and not flat:
             return compact_table(bounds, tol, inverse=efficiency is not None, bits=bits)
         if efficiency is None:
@@ -142,7 +148,7 @@ class Oracle(ABC):
         return unit * max(math.floor(wanted / unit), 1)
 
     def phases(self, eigenvalues: np.ndarray) -> np.ndarray:
-        """What a clock reads for these eigenvalues, in turns per unit of its time; rising."""
+        """The phases of these eigenvalues, in turns per unit of time. Their order is kept."""
         return eigenvalues
 
     def eigenvalues(self, phases: np.ndarray) -> np.ndarray:
@@ -150,11 +156,17 @@ class Oracle(ABC):
         return phases
 
     def halved(self) -> Oracle:
-        """The form for HHL, which undoes the powers and so may shift them. By default, itself."""
+        """The oracle that HHL uses; by default, itself.
+
+        HHL undoes the powers, so U^(t - t0) serves as well as U^t, and may take half the gates.
+        """
         return self
 
     def loosened(self) -> Oracle:
-        """The form for finding eigenvectors, whose peaks must keep apart. By default, itself."""
+        """The oracle that the search for eigenvectors uses; by default, itself.
+
+        A `mirrored` oracle gives up some resolution here, to keep each peak far from its image.
+        """
         return self
 
     def as_one_block(
@@ -164,5 +176,5 @@ class Oracle(ABC):
         return hhl
 
     def run_key(self) -> Any:
-        """What tells this oracle from others in the ledger: by default, all its attributes."""
+        """What tells this oracle from others in the job ledger: by default, all its attributes."""
         return vars(self)

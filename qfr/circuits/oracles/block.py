@@ -47,7 +47,7 @@ class BlockOracle(Oracle):
     name = "block"
     classical_steps = (ENCODING_STEP,)
     encoded = mirrored = True
-    #: Whether powers run from -2^(m-1) up. HHL allows it, as it undoes them.
+    #: Whether the powers are centred on 0, in place of starting there. `halved` sets it.
     centred = False
 
     def __init__(self, hamiltonian: Hamiltonian | ArrayLike) -> None:
@@ -99,7 +99,7 @@ class BlockOracle(Oracle):
         return whole
 
     def run_key(self) -> Any:
-        """What tells this oracle from others in the ledger."""
+        """The matrix, and what `loosened` and `halved` change."""
         return self.hamiltonian, self.ancillas, self.centred
 
     def halved(self) -> BlockOracle:
@@ -109,7 +109,10 @@ class BlockOracle(Oracle):
         return changed
 
     def loosened(self) -> BlockOracle:
-        """The same with each peak within 1/8 turn of +-1/4, far from its mirror image."""
+        """The same at sqrt(2) times the scale, so that no peak comes near its mirror image.
+
+        Every peak then lies within 1/8 of a turn of +1/4 or -1/4.
+        """
         changed = copy.copy(self)
         changed.encoding = self.encoding.redesigned(designs.loosened)
         changed.ancillas = changed.encoding.ancillas

@@ -55,7 +55,8 @@ def as_oracle_choice(
     oracle: Any, order: int | None = None, steps: int | None = None
 ) -> OracleChoice:
     """The choice that a name, an Oracle or a class stands for, with Trotter's two keywords."""
-    given = {k: value for k, value in {"order": order, "steps": steps}.items() if value is not None}
+    keywords = {"order": order, "steps": steps}
+    given = {name: value for name, value in keywords.items() if value is not None}
     if given and oracle != "trotter":
         raise InputError(
             f"{' and '.join(given)} would have no effect with this oracle: use oracle='trotter'"
@@ -90,7 +91,8 @@ class _ReadyMade:
     def of(self, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
         own = self.oracle.hamiltonian
         if (own.size, own.dilated) == (hamiltonian.size, hamiltonian.dilated):
-            # One product tells two matrices apart. The same one may have come in single precision.
+            # A product with a random vector tells two matrices apart. The limit is loose, as the
+            # same matrix may have come in single precision.
             probe = random_unit(own.size)
             first, second = own.operator.apply(probe), hamiltonian.operator.apply(probe)
             if np.abs(first - second).max() <= 1e-5 * np.abs(first).max():

@@ -106,16 +106,20 @@ class DensityOracle(Oracle):
     def evolve(self, circuit: QuantumCircuit, clock: Clock, system: list, ticks: list) -> None:
         """Append one run of partial swaps for each clock qubit."""
         angle = 2 * np.pi * clock.time * self._trace
-        # Each swap disturbs by (angle / steps)^2, and a pass has steps x zoom x bins of them.
+        # Each swap errs by (angle / steps)^2, and all the powers have steps x zoom x bins of them.
         steps = self._steps or math.ceil(angle**2 * clock.zoom * clock.bins / self._accuracy)
         width = self.hamiltonian.num_qubits
         for bit, control in enumerate(ticks):
-            swaps = PartialSwaps(self._purification, angle / steps, steps * clock.zoom << bit)
+            swaps = PartialSwaps(self._purification, angle / steps, steps * clock.zoom * 2**bit)
             circuit.append(swaps, [*system[:width], control, *system[width:]])
 
 
 def partial_swap(purification: np.ndarray, angle: float) -> QuantumCircuit:
-    """The gates of one of the PartialSwaps."""
+    """The gates of one of the PartialSwaps.
+
+    A swap test writes the eigenvalue of SWAP to a qubit, that qubit is given a phase, and the test
+    is undone.
+    """
     width = qubits_for(purification.shape[1])
     work = list(range(width + 1, width + 1 + qubits_for(purification.size)))
     control, copy, parity = width, work[:width], work[width]

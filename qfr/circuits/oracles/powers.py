@@ -1,4 +1,8 @@
-"""Controlled powers of one step, which a simulator need not repeat."""
+"""Controlled powers of one step, for the oracles whose U is a circuit that is repeated.
+
+The gates repeat the step. Each power also carries its matrix, found by squaring, which ideal Aer
+applies in their place.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +17,11 @@ from qfr.circuits.gates.blocks import Deferred, Repeat
 
 
 class RepeatedStep(NamedTuple):
-    """How to build a step under a last control qubit, and its uncontrolled matrix if small."""
+    """The circuit that is repeated."""
 
+    #: Builds it, controlled by one more, last qubit.
     build: Callable[[], QuantumCircuit]
+    #: Its matrix without the control, or None if that is too large.
     matrix: np.ndarray | None
 
 
@@ -53,7 +59,7 @@ def append_powers(
     """Append step^(count t), where `ticks` holds t."""
     matrix = None if step.matrix is None else _unitary_power(step.matrix, count)
     for bit, control in enumerate(ticks):
-        if bit and matrix is not None:
+        if bit > 0 and matrix is not None:
             matrix = _unitary_power(matrix, 2)
         power = ControlledPower(len(system), step, count << bit, matrix)
         circuit.append(power, [*system, control])

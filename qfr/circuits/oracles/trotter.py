@@ -59,17 +59,20 @@ class Trotter:
 
     def steps_for(self, time: float, weight: float, accuracy: float) -> int:
         """The steps in one U, for Pauli strings whose weights' sizes add up to `weight`."""
+        if self.steps is not None:
+            return self.steps
         # A step of length d perturbs the Hamiltonian by under d^order * weight^(order + 1).
         per_radian = (weight / accuracy) ** (1 / self.order)
-        return self.steps or max(1, math.ceil(2 * np.pi * abs(time) * weight * per_radian))
+        return max(1, math.ceil(2 * np.pi * abs(time) * weight * per_radian))
 
     def of(self, hamiltonian: Hamiltonian, accuracy: float) -> Oracle:
         """The oracle for one matrix, which moves no eigenvalue by more than `accuracy`."""
-        if isinstance(hamiltonian.operator, SizeOnly):
+        if isinstance(hamiltonian.operator, SizeOnly):  # from qfr.resources, which builds nothing
             return _SizedTrotter(hamiltonian, self, accuracy)
         return TrotterOracle(hamiltonian, order=self.order, steps=self.steps, accuracy=accuracy)
 
 
+# An unknown keyword's error then lists the valid ones.
 Trotter.__init__ = explicit(Trotter.__init__)  # type: ignore[method-assign]
 
 
@@ -142,6 +145,7 @@ class TrotterOracle(Oracle):
         length = -2 * np.pi * time * self._scale / self.steps(time)
         formula = SuzukiTrotter(self.order)
         rotations = formula.expand(PauliEvolutionGate(self._paulis, length))
+        # A rotation by an angle a is exp(-i P a / 2), so each string's coefficient is a / 2.
         halves = [(label, qubits, angle / 2) for label, qubits, angle in rotations]
         sequence = SparsePauliOp.from_sparse_list(halves, width)
         # The step's matrix, for ideal Aer to square.
@@ -167,6 +171,7 @@ class _SizedTrotter(Oracle):
         # The spectrum is [1, condition]. The strings' weights add up to `spread` times its radius.
         width, radius = self.hamiltonian.num_qubits, (matrix.condition - 1) / 2
         if matrix.structure == "banded":
+            # Each diagonal above the main one takes about N strings.
             strings, spread = 2**width * (matrix.per_row // 2), width / 2
         else:
             # Scattered entries need nearly every string, as dense ones do.

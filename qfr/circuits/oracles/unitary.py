@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property, partial
 from typing import Any
 
@@ -84,7 +85,7 @@ class UnitaryOracle(Oracle):
         """Append controlled copies of the unitary."""
         if self.unit_time:
             count = round(clock.time / self.unit_time) * clock.zoom
-            if not np.isclose(count * self.unit_time, clock.time * clock.zoom, 1e-9, 0):
+            if not math.isclose(count * self.unit_time, clock.time * clock.zoom):
                 raise InputError("the clock's time must be a multiple of the unitary's, over 2 pi")
             append_powers(circuit, self._step, count, system, ticks)
             return
@@ -98,11 +99,12 @@ class UnitaryOracle(Oracle):
 
 
 def _as_circuit(unitary: Any, width: int) -> QuantumCircuit:
+    """A circuit, a gate or a matrix as a new circuit on `width` qubits."""
     if isinstance(unitary, QuantumCircuit):
         unitary = without_layout(unitary, "the unitary")
     elif not isinstance(unitary, Gate):
         matrix = as_square(unitary, "the unitary", 2**width)
-        if not np.allclose(matrix @ matrix.conj().T, np.eye(len(matrix)), 0, 1e-9):
+        if not np.allclose(matrix @ matrix.conj().T, np.eye(len(matrix)), rtol=0, atol=1e-9):
             raise InputError("the matrix given as the unitary is not unitary")
         padded = np.eye(2**width, dtype=complex)
         padded[: len(matrix), : len(matrix)] = matrix

@@ -25,7 +25,8 @@ class WalkPowers(Composite):
 
     U cancels in pairs, so an even power needs controls on its reflections alone.
     Cost: zoom (2^bits - 1) queries. `centred` gives W^(zoom (t + 1 - 2^(bits - 1))) for half of
-    that: a reflection at each end reverses a power, so a tick only chooses its direction.
+    that: a reflection at each end reverses a power, so a bit of t only chooses its direction.
+    A `sign` of -1 gives the inverse.
     """
 
     def __init__(
@@ -45,13 +46,17 @@ class WalkPowers(Composite):
         return self.sign * (walk_angles(self.encoding) / (2 * np.pi) * self.zoom % 1)
 
     def ticks(self) -> np.ndarray:
-        """The power that each value of t stands for."""
+        """The power of W^zoom that each value of t stands for."""
         first = 1 - 2 ** (self.bits - 1) if self.centred else 0
         return first + np.arange(2**self.bits)
 
 
 class WalkHhl(Filter):
-    """The gates of HHL as one block. On success it applies a Chebyshev series, as QSVT does."""
+    """The gates of HHL as one block. On success it applies a Chebyshev series, as QSVT does.
+
+    So a simulator can evaluate that series in place of the gates. `pointer` says whether the gates
+    have the last control qubit with which signs are read from counts.
+    """
 
     walks = True
 
@@ -73,15 +78,17 @@ def walk_angles(encoding: BlockEncoding) -> np.ndarray:
 
 
 def _powers(design: Design, bits: int, zoom: int, centred: bool, sign: int) -> QuantumCircuit:
-    """The gates of WalkPowers. `step` is W, and `paired` is W with a control on its reflection."""
+    """The gates of WalkPowers."""
     width, acted = design.width, list(range(design.width))
+    # The reflection acts on the ancillas, and borrows the system's first qubit.
     reflect, reflected = reflection(design.ancillas), [*range(design.system, width), 0]
     step = _walk(width, (design.gate, acted), (reflect, reflected))
+    # W with a control on its reflection alone. Two of them make a controlled W^2.
     paired = _walk(width + 1, (design.gate, acted), (reflect.controlled(), [*reflected, width]))
     circuit = QuantumCircuit(width + bits)
     for bit, tick in enumerate(range(width, width + bits)):
         count = zoom << bit
-        if centred and bit:
+        if centred and bit > 0:
             # Half of the power: forwards if the tick is 1, and backwards if it is 0.
             circuit.x(tick)
             circuit.append(reflect.controlled(), [*reflected, tick])
@@ -97,4 +104,5 @@ def _powers(design: Design, bits: int, zoom: int, centred: bool, sign: int) -> Q
 
 
 def _walk(width: int, *steps: tuple[Composite, list[int]]) -> Composite:
+    """One block of these gates, each with its qubits."""
     return Composite("walk", width, partial(circuit_of, width, *steps))

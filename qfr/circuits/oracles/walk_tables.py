@@ -25,7 +25,7 @@ from qfr.circuits.qsvt.polynomials import (
 )
 from qfr.errors import InputError
 
-# The window's shapes to try, as shares of log(1 / tol). Any one alone often needs a larger clock.
+# The tapers to try, as multiples of log(1 / tol). Any one alone often needs a larger clock.
 _TAPERS = (0.3, 0.55, 0.8, 1.05)
 
 
@@ -39,14 +39,14 @@ def walk_table(
     tapers = [0.0] if flat else [-share * math.log(tol) for share in _TAPERS]
 
     def fits(bits: int, error: float) -> list[Table]:
+        """For each taper, the table of the polynomial that has this error."""
         wanted = polynomial(*spectrum, error)
         return [_fit(wanted, Clock(bits, 1.0, taper), bounds, inverse) for taper in tapers]
 
     if bits is not None:
         # A clock that is too small does better with a shorter, coarser polynomial.
-        errors = [
-            e for e in np.geomspace(0.9, tol / 2, 8) if inverse_degree(*spectrum, e) < 2**bits
-        ]
+        coarse_to_fine = np.geomspace(0.9, tol / 2, 8)
+        errors = [error for error in coarse_to_fine if inverse_degree(*spectrum, error) < 2**bits]
         if not errors:
             raise InputError(f"a walk cannot resolve this matrix with {bits} clock_bits; add more")
         tables = [table for error in errors for table in fits(bits, error)]
@@ -56,7 +56,7 @@ def walk_table(
     for size in range(max(degree.bit_length(), 2), MAX_CLOCK_BITS + 1):
         # The error is found on a grid, so some room is left for the points between.
         if close := [table for table in fits(size, tol / 2) if table.error <= 0.9 * tol]:
-            # The weakest taper that will do needs the least undoing, so success is likeliest.
+            # The weakest taper has the largest overlaps to divide by, so success is likeliest.
             return close[0]
     raise InputError(
         f"no clock of up to {MAX_CLOCK_BITS} qubits reaches an error of {tol:.1g}; relax tol"
@@ -87,6 +87,7 @@ def _fit(wanted: Polynomial, clock: Clock, bounds: Bounds, inverse: bool) -> Tab
 
     points, found = Polynomial(table_series(clock, values), wanted.interval).sampled()
     low, high = wanted.interval
+    # The error counts only where the bounds allow an eigenvalue.
     gap = min(bounds.lower, max(-low, high))
     allowed = (np.abs(points) >= gap) & (points * bounds.sign >= 0)
     points, found = points[allowed], found[allowed]

@@ -1,7 +1,8 @@
 """Whether an ideal backend applies gates, where a value does not show that it does.
 
-A shortcut needs no backend, and neither does an answer that |0...0> decodes to. So the backend runs
-a few true gates, whose amplitudes are known.
+A shortcut, in which NumPy stands in for a block of gates, needs no backend. Neither does an answer
+that |0...0> decodes to. So the backend runs a *piece*: a few true gates of the block, such as one
+query, whose amplitudes are known.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,18 +24,20 @@ _ROUNDING = {"double": 1e-8, "single": 1e-4}
 
 def objection_to_pieces(runs: Sequence[CircuitRun], backend: BackendV2) -> Objection | None:
     """Have the backend run some true gates of what each shortcut stood in for."""
-    kinds: dict[str, dict[int, Callable[[], Piece]]] = {}
+    # For each kind of shortcut, what builds a piece of each distinct block that took it.
+    by_shortcut: dict[str, dict[int, Callable[[], Piece]]] = {}
     for run in runs:
-        for name, block, piece in run.shortcuts:
-            if piece:
-                kinds.setdefault(name, {})[id(block)] = piece
-    for name, blocks in kinds.items():
-        pieces = list(blocks.values())
-        for place in np.unique(np.linspace(0, len(pieces) - 1, _MAX_PIECES).astype(int)):
-            if objection := _objection_to_piece(pieces[place], backend):
+        for name, block, build_piece in run.shortcuts:
+            if build_piece:
+                by_shortcut.setdefault(name, {})[id(block)] = build_piece
+    for name, blocks in by_shortcut.items():
+        builders = list(blocks.values())
+        evenly_spread = np.unique(np.linspace(0, len(builders) - 1, _MAX_PIECES).astype(int))
+        for index in evenly_spread:
+            if objection := _objection_to_piece(builders[index], backend):
                 return objection._replace(reason=f"{name}, but {objection.reason}")
-    exact = [run for run in runs if not run.shots]
-    if exact and not kinds and all(map(_looks_idle, exact)):
+    without_shots = [run for run in runs if not run.shots]
+    if without_shots and not by_shortcut and all(map(_looks_idle, without_shots)):
         # A backend that applies no gates would have given the same, so it has to show that it does.
         return _objection_to_piece(_test_piece, backend)
     return None
@@ -42,7 +45,8 @@ def objection_to_pieces(runs: Sequence[CircuitRun], backend: BackendV2) -> Objec
 
 def _objection_to_piece(build: Callable[[], Piece], backend: BackendV2) -> Objection | None:
     try:
-        error = simulator.piece_error(backend, piece := build())
+        piece = build()
+        error = simulator.piece_error(backend, piece)
     except InputError as refusal:
         return Objection("inconclusive", f"no piece of its gates can be run: {refusal}")
     if error <= _ROUNDING[backend.options.precision]:
@@ -54,7 +58,8 @@ def _test_piece() -> Piece:
     """Two rotations and a CX, for a run that had no shortcut to take a piece of."""
     circuit, state = generic_state(2, 2)
     circuit.cx(0, 1)
-    return Piece("a test of three gates", circuit, np.arange(4), state[[0, 3, 2, 1]])
+    expected = state[[0, 3, 2, 1]]  # the CX swaps |01> and |11>
+    return Piece("a test of three gates", circuit, np.arange(4), expected)
 
 
 def _looks_idle(run: CircuitRun) -> bool:

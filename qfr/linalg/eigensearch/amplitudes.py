@@ -1,6 +1,7 @@
 """The search for eigenpairs on a simulator's amplitudes.
 
-One run shows the system's state beside every bin of the clock, so one pass can take many peaks.
+One run of phase estimation shows the system's state beside every bin of the clock, so one pass can
+take many peaks. Where a peak holds several eigenvectors, its state runs again with a zoomed clock.
 """
 
 import numpy as np
@@ -24,10 +25,10 @@ class AmplitudeSearch(Search):
     def explore(self, state: np.ndarray, clock: Clock, centre: float, stray: float = 0.0) -> None:
         """`stray` is the weight in `state` of distant eigenvectors, which make false peaks."""
         positions, rows = self._scan(state, clock, centre)
-        stray += _side_lobe(clock)
+        stray += _side_lobe(clock)  # they also leak into every bin
         # The weight in each bin that the vectors found so far do not explain.
         unexplained = _squared_norms(rows)
-        occupied = unexplained >= _MIN_WEIGHT
+        occupied = unexplained >= _MIN_WEIGHT  # the other bins are left out, for speed
         occupied_rows = rows[occupied]
         found_before, subtracted = len(self.values), 0
         untried = np.ones(len(positions), bool)
@@ -36,10 +37,11 @@ class AmplitudeSearch(Search):
         while len(self.values) < self.size:
             new_vectors, subtracted = self.vectors[subtracted:], len(self.values)
             unexplained[occupied] -= _squared_norms(times(occupied_rows, new_vectors.conj().T))
-            untried &= (positions + 0.5) * clock.bin_width >= self.least_wanted()
+            upper_edges = (positions + 0.5) * clock.bin_width
+            untried &= upper_edges >= self.least_wanted()
             weights = unexplained * untried
             floor = max(_MIN_WEIGHT, _STRAY_MARGIN * stray)
-            if len(self.values) == found_before < self.wanted:
+            if len(self.values) == found_before and found_before < self.wanted:
                 floor = min(floor, weights.max())  # every pass must find something
             peaks = peaks_of(weights, floor)
             if not peaks:
@@ -50,14 +52,12 @@ class AmplitudeSearch(Search):
             used[int(positions[peak] % clock.bins)] = rows[peak].copy()
             states = self.deflate(rows[beside])
             vector = self.unit(states[peak - beside.start])
-            # The eigenvalue is the centre of this vector's own share of the peak.
-            lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
-            profile = np.abs(rows[lobe] @ vector.conj()) ** 2
-            value = profile @ positions[lobe] / profile.sum() * clock.bin_width
+            value = _eigenvalue(vector, rows, positions, peak, clock)
             if clock.zoom >= self.last_zoom or _is_pure(states, vector, value, clock):
                 self.accept(value, vector)
             else:
                 nearby = positions[peak] * clock.bin_width
+                # Normalising the peak's state magnifies the stray weight in it.
                 self.explore(vector, self.plan.zoomed(clock, nearby), nearby, stray / weights[peak])
 
     def _scan(
@@ -71,11 +71,20 @@ class AmplitudeSearch(Search):
         return positions, amplitudes.reshape(clock.bins, -1)[order, : self.size]
 
 
+def _eigenvalue(
+    vector: np.ndarray, rows: np.ndarray, positions: np.ndarray, peak: int, clock: Clock
+) -> float:
+    """The centre of this vector's own share of the peak at row `peak`."""
+    lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
+    profile = np.abs(rows[lobe] @ vector.conj()) ** 2
+    return profile @ positions[lobe] / profile.sum() * clock.bin_width
+
+
 def _is_pure(states: np.ndarray, vector: np.ndarray, value: float, clock: Clock) -> bool:
     """An eigenvector is the same state in the bins on either side of its peak. A mixture is not."""
     others = states - np.outer(states @ vector.conj(), vector)
     residual = np.linalg.norm(others) / np.linalg.norm(states) * clock.bin_width
-    rounding = 1e-15 / clock.time
+    rounding = 1e-15 / clock.time  # a phase is known only to about this share of a turn
     return bool(residual <= max(_MAX_RESIDUAL * abs(value), rounding))
 
 

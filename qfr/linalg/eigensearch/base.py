@@ -1,4 +1,8 @@
-"""What the searches on amplitudes and on counts share: the passes, and the vectors found."""
+"""What the searches on amplitudes and on counts share: the passes, and the vectors found.
+
+A *pass* sends one random state through phase estimation and follows its peaks. A *zoom* repeats
+that on a peak's state with a longer evolution, to separate the eigenvalues within the peak.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -13,7 +17,10 @@ from qfr.linalg.eigensearch.plan import SearchPlan, magnification
 
 
 class Search(ABC):
-    """Collects at least the `wanted` largest eigenpairs, as `plan` says, in the oracle's phases."""
+    """Collects at least the `wanted` largest eigenpairs, as `plan` says.
+
+    Its eigenvalues are the phases that the clock reads. `oracle.eigenvalues` converts them.
+    """
 
     def __init__(self, runner: Runner, plan: SearchPlan, wanted: int) -> None:
         self.runner = runner
@@ -23,6 +30,7 @@ class Search(ABC):
         self.wanted = wanted
         self.size = self.oracle.hamiltonian.size
         self.real = self.oracle.hamiltonian.real
+        #: A peak is accepted as it is once the clock's zoom has reached this.
         self.last_zoom = magnification(plan.clock, plan.oracle) ** plan.zooms
         #: The eigenvalues found, with the eigenvectors in rows, and from counts their errors.
         self.values: list[float] = []
@@ -33,7 +41,7 @@ class Search(ABC):
         self.vectors = np.zeros((0, self.size), float if self.real else complex)
 
     def run(self) -> None:
-        """Make passes until all is found, or until they show nothing larger than what is."""
+        """Make passes until all eigenpairs are found, or until they add none that is wanted."""
         fruitless = 0
         while len(self.values) < self.size and fruitless < self.plan.patience:
             before, least = len(self.values), self.least_wanted()
@@ -52,7 +60,7 @@ class Search(ABC):
 
     @abstractmethod
     def explore(self, state: np.ndarray, clock: Clock, centre: float) -> None:
-        """Estimate phases on `state`, with eigenvalues round `centre`, and follow its peaks."""
+        """Estimate phases on `state`, with eigenvalues around `centre`, and follow its peaks."""
 
     def least_wanted(self) -> float:
         """The eigenvalue below which nothing is wanted any more."""
@@ -66,12 +74,12 @@ class Search(ABC):
 
     def unit(self, state: np.ndarray) -> np.ndarray:
         """A state as a unit vector orthogonal to those found, and real if the matrix is."""
-        # A second pass removes what rounding left of the first.
+        # Deflating again removes what rounding left the first time.
         state = self.deflate(self.deflate(self.unphased(state)))
         return state / np.linalg.norm(state)
 
     def unphased(self, state: np.ndarray) -> np.ndarray:
-        """For a real matrix, the real vector that the state is nearest to a multiple of."""
+        """For a real matrix, the state as a real vector: its global phase is taken out."""
         if not self.real:
             return state
         return (state * np.exp(-0.5j * np.angle(state @ state))).real
@@ -81,8 +89,10 @@ class Search(ABC):
         self.vectors = np.vstack([self.vectors, vector])
 
     def clean_ancillas(self, circuit: QuantumCircuit) -> dict[int, int]:
-        """The oracle's ancillas, which an eigenvector is read beside only if they are 0 again."""
-        return dict.fromkeys(register(circuit, "work"), 0) if self.oracle.unitary else {}
+        """The post-selection that every ancilla of the oracle is back in 0."""
+        if not self.oracle.unitary:
+            return {}  # it discards its ancillas
+        return dict.fromkeys(register(circuit, "work"), 0)
 
     def _random_state(self) -> np.ndarray:
         real, imaginary = self.runner.rng.standard_normal((2, self.size))

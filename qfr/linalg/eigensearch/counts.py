@@ -4,6 +4,8 @@ One pass finds one eigenpair. It takes the clock's histogram, picks a peak, read
 peak by tomography, and starts again from that state with a zoomed clock, until the bins are fine
 enough. A zoomed clock shows eigenvalues only modulo one turn, so a distant one can fold into view
 (it is *aliased*). Most of the cases below guard against taking such a peak for the largest.
+
+A *scan* is the scan histogram of the clock (rows, by rising eigenvalue) and the system (columns).
 """
 
 from itertools import takewhile
@@ -17,13 +19,13 @@ from qfr.execution.runner import Runner, register
 from qfr.execution.tomography import MeasuredState, read_state
 from qfr.linalg.eigensearch.base import Search, peaks_of
 from qfr.linalg.eigensearch.plan import SearchPlan
-from qfr.linalg.eigensearch.readings import VectorReading, balanced
+from qfr.linalg.eigensearch.readings import VectorReading, orthonormalised
 
 # Among this many orthogonal states, one all but surely has a fair share of any eigenvector.
 _MAX_STARTS = 8
-# A reading with more of its weight in noise than this would fill a zoomed clock with false peaks.
+# A reading whose variances add up to more than this would fill a zoomed clock with false peaks.
 _MAX_NOISE = 0.25
-# A bin needs this many counts to be a peak, and this many for each entry if it is to be read.
+# A bin needs this many counts to be a peak, and as many for each entry of a state to be read.
 _MIN_COUNTS = 20
 # A peak is mixed if its variance passes one eigenvalue's by this many standard errors.
 _MIXED_Z_SCORE = 5
@@ -47,13 +49,13 @@ class _Origin(NamedTuple):
     noise: np.ndarray
     #: That reading, to be averaged with the next. None if it was of a mixture.
     reading: VectorReading | None
-    #: A lesser peak was followed after some zoom, so the eigenvalue may be aliased.
+    #: After some zoom a peak other than the tallest was followed, so the eigenvalue may be aliased.
     maybe_aliased: bool = False
-    #: The vector is on a second descent from the unzoomed clock, which follows the tallest peaks.
+    #: The vector is going through the zooms a second time, by the tallest peaks, to rule that out.
     confirming: bool = False
 
 
-_RANDOM = _Origin(np.zeros(1), None)
+_RANDOM_START = _Origin(noise=np.zeros(1), reading=None)
 
 
 class CountSearch(Search):
@@ -61,16 +63,16 @@ class CountSearch(Search):
 
     def __init__(self, runner: Runner, plan: SearchPlan, wanted: int) -> None:
         super().__init__(runner, plan, wanted)
-        self._shots = runner.shots or np.inf
+        self._shots = runner.shots or np.inf  # exact probabilities count as endless shots
         #: Whether to hunt for the largest of a cluster. If all are wanted, any order will do.
-        self._seeks_top = plan.adaptive and wanted < self.size
+        self._seeks_top = plan.clean_counts and wanted < self.size
         self._readings: list[VectorReading] = []
 
     def run(self) -> None:
         super().run()
         variances = np.array([reading.variances for reading in self._readings])
-        if self.plan.adaptive:
-            self.vectors, variances = balanced(self.vectors, self._readings)
+        if self.plan.clean_counts:
+            self.vectors, variances = orthonormalised(self.vectors, self._readings)
         self.vector_errors = list(np.sqrt(variances))
 
     def one_pass(self) -> None:
@@ -79,19 +81,19 @@ class CountSearch(Search):
         One random state can have too little of the top eigenvector for its peak to show. Clean
         counts show fainter peaks, and take more passes instead.
         """
-        if self.wanted == self.size or self.plan.adaptive:
+        if self.wanted == self.size or self.plan.clean_counts:
             return super().one_pass()
         clock, centre = self.clock, self.plan.centre
         count = min(self.size - len(self.values), _MAX_STARTS)
         states = np.linalg.qr(np.transpose([self._random_state() for _ in range(count)]))[0].T
-        joints = self.runner.each(lambda state: self._scan(state, clock, centre), states)
-        histograms = [joint.sum(axis=1) for joint in joints]
-        top = max(_highest_peak(one, self._noise_floor(one, _RANDOM)) for one in histograms)
-        best = int(np.argmax([one[top] for one in histograms]))
-        self._follow_peak(states[best], joints[best], clock, centre, _RANDOM)
+        scans = self.runner.each(lambda state: self._scan(state, clock, centre), states)
+        histograms = [scan.sum(axis=1) for scan in scans]
+        top_row = max(_top_peak(one, self._noise_floor(one, _RANDOM_START)) for one in histograms)
+        best = int(np.argmax([histogram[top_row] for histogram in histograms]))
+        self._follow_peak(states[best], scans[best], clock, centre, _RANDOM_START)
 
     def explore(
-        self, state: np.ndarray, clock: Clock, centre: float, origin: _Origin = _RANDOM
+        self, state: np.ndarray, clock: Clock, centre: float, origin: _Origin = _RANDOM_START
     ) -> None:
         self._follow_peak(state, self._scan(state, clock, centre), clock, centre, origin)
 
@@ -99,45 +101,48 @@ class CountSearch(Search):
         """The frequency of each system state (columns) beside each bin, in rising order (rows)."""
         circuit = phase_estimation(self.oracle, state, clock)
         keep = register(circuit, "system") + register(circuit, "clock")
-        joint = self.runner.distribution(circuit, keep, self.clean_ancillas(circuit))
+        scan = self.runner.distribution(circuit, keep, self.clean_ancillas(circuit))
         bins, _ = self.plan.window(clock, centre)
-        return joint.reshape(clock.bins, -1)[bins, : self.size]
+        return scan.reshape(clock.bins, -1)[bins, : self.size]
 
     def _follow_peak(
-        self, state: np.ndarray, joint: np.ndarray, clock: Clock, centre: float, origin: _Origin
+        self, state: np.ndarray, scan: np.ndarray, clock: Clock, centre: float, origin: _Origin
     ) -> None:
         """Read the state at one peak of a scan. Then accept it, or explore from it."""
         bins, positions = self.plan.window(clock, centre)
-        histogram = joint.sum(axis=1)
+        histogram = scan.sum(axis=1)
         if not histogram.any():
             return
         row, peak = self._choose_row(histogram, positions, clock, origin)
         if (positions[row] + 1) * clock.bin_width < self.least_wanted():
             return
         # Once a zoom has left one eigenvalue, the bins beside its peak hold the same state.
-        alone = self.plan.adaptive and clock.zoom > 1 and not (peak.mixed or peak.faint)
-        pooled = joint[max(row - 1, 0) : row + 2].sum(axis=0) if alone else None
-        measured = self._read_bin(state, clock, int(bins[row]), joint[row], pooled)
+        alone = self.plan.clean_counts and clock.zoom > 1 and not (peak.mixed or peak.faint)
+        pooled = None
+        if alone:
+            pooled = scan[max(row - 1, 0) : row + 2].sum(axis=0)
+        measured = self._read_bin(state, clock, int(bins[row]), scan[row], pooled)
         new_part = self.deflate(measured.direction)
         if not new_part.any():
             return
         noise = measured.along + measured.across
-        if self._seeks_top and origin is _RANDOM and noise.sum() > _MAX_NOISE:
-            # Too few counts to zoom on. But the reading holds more of the peak than the state did.
-            self.explore(new_part, clock, centre, _Origin(np.zeros(1), None))
+        if self._seeks_top and origin is _RANDOM_START and noise.sum() > _MAX_NOISE:
+            # Too few counts to zoom on. But the reading holds more of the peak than the state did,
+            # so scan that. Its origin is a new object, so that this happens only once.
+            self.explore(new_part, clock, centre, _Origin(noise=np.zeros(1), reading=None))
             return
 
         reading = self._best_reading(measured, clock, origin)
         vector, phase = self.unit(measured.direction), peak.mean * clock.bin_width
-        lesser = clock.zoom > 1 and row != histogram.argmax()
-        maybe_aliased = origin.maybe_aliased or lesser or peak.faint
+        not_tallest = clock.zoom > 1 and row != histogram.argmax()
+        maybe_aliased = origin.maybe_aliased or not_tallest or peak.faint
         resolved = self.plan.resolves(phase, clock) and not (peak.mixed or peak.faint)
         if clock.zoom < self.last_zoom and not resolved:
-            # A bin turns each eigenvector by its own phase, so a real part could lose the top one.
+            # Zoom in. A bin gives each eigenvector its own phase, so `vector`, which was made real,
+            # may have lost the top one.
             state = new_part if self._seeks_top else vector
-            onward = _Origin(
-                noise, None if peak.mixed else reading, maybe_aliased, origin.confirming
-            )
+            to_average = None if peak.mixed else reading
+            onward = _Origin(noise, to_average, maybe_aliased, origin.confirming)
             centre = positions[row] * clock.bin_width
             self.explore(state, self.plan.zoomed(clock, centre), centre, onward)
         elif self._seeks_top and maybe_aliased and not origin.confirming:
@@ -160,7 +165,7 @@ class CountSearch(Search):
         if origin.confirming or (clock.zoom > 1 and not self._seeks_top):
             row = int(histogram.argmax())
             return row, self._peak_at(row, histogram, positions, clock)
-        row = _highest_peak(histogram, floor)
+        row = _top_peak(histogram, floor)
         peak = self._peak_at(row, histogram, positions, clock)
         if peak.mixed and self._seeks_top and clock.zoom < self.last_zoom:
             # A larger eigenvalue on a cluster's shoulder makes no peak of its own. So go up the
@@ -172,9 +177,11 @@ class CountSearch(Search):
 
     def _noise_floor(self, histogram: np.ndarray, origin: _Origin) -> float:
         """The height below which a peak may be no eigenvalue's."""
-        # Each eigenvector that is left has its share of the state. 1% of that is a side lobe.
+        # Each eigenvector still to be found has about an equal share of the state. A peak of under
+        # 1% of that share is taken for a side lobe.
         side_lobe = 0.01 / (self.size - len(self.values))
-        # Aliased, all of tomography's noise can land in one bin, and its largest entry can be high.
+        # Tomography's noise adds other eigenvectors to the state, and aliasing can put them all in
+        # one bin. Their weight is the noise's sum, plus what its largest entry may add by chance.
         stray = float(origin.noise.sum() + 5 * origin.noise.max())
         floor = max(_MIN_COUNTS / self._shots, side_lobe, stray)
         if not self.runner.ideal:
@@ -185,14 +192,16 @@ class CountSearch(Search):
     def _peak_at(
         self, row: int, histogram: np.ndarray, positions: np.ndarray, clock: Clock
     ) -> _Peak:
+        """The peak around `row`, whose width is compared with that of a single eigenvalue's."""
         lobe = np.abs(positions - positions[row]) <= clock.reach + 1
         positions, heights = positions[lobe], histogram[lobe]
         mean, variance = _moments(positions, heights)
         counts = heights.sum() * self._shots
         of_one = clock.distributions(np.array([mean * clock.bin_width]))[0]
         _, variance_of_one = _moments(positions, of_one[positions.astype(int) % clock.bins])
+        # A variance from n counts has a relative standard error of sqrt(2 / n).
         widest = variance_of_one * (1 + _MIXED_Z_SCORE * np.sqrt(2 / counts))
-        mixed = self.plan.adaptive and variance > widest
+        mixed = self.plan.clean_counts and variance > widest
         excess = variance - variance_of_one if mixed else 0.0
         faint = clock.zoom > 1 and heights.sum() < histogram.sum() / 2
         return _Peak(mean, np.sqrt(variance / counts + excess), mixed, faint)
@@ -213,7 +222,7 @@ class CountSearch(Search):
             )
 
         circuit = build(None)
-        given = {qubit: bin_ >> bit & 1 for bit, qubit in enumerate(register(circuit, "clock"))}
+        given = {qubit: (bin_ >> bit) & 1 for bit, qubit in enumerate(register(circuit, "clock"))}
         given |= self.clean_ancillas(circuit)
         system, rows = register(circuit, "system"), np.arange(self.size)
         return read_state(
@@ -233,19 +242,20 @@ class CountSearch(Search):
         """The state that was just read, averaged with the earlier readings of it."""
         variances = measured.along if self.real else measured.along + measured.across
         direction = self.unphased(measured.direction)
-        if not self.plan.adaptive:
+        if not self.plan.clean_counts:
             return VectorReading(direction, variances)
         # The zoom spreads the starting state's noise over all bins, and so into this one.
         inherited = origin.noise / (clock.bins * measured.probability)
         return VectorReading(direction, variances + inherited).merged(origin.reading)
 
 
-def _highest_peak(histogram: np.ndarray, floor: float) -> int:
+def _top_peak(histogram: np.ndarray, floor: float) -> int:
     """The row of the largest eigenvalue whose peak reaches `floor`, or else the tallest row."""
     peaks = peaks_of(histogram, floor)
     return peaks[0] if peaks else int(histogram.argmax())
 
 
 def _moments(positions: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The weighted mean and variance."""
     mean = float(np.average(positions, weights=weights))
     return mean, float(np.average((positions - mean) ** 2, weights=weights))

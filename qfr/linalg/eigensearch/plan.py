@@ -1,4 +1,9 @@
-"""Planning the search for eigenpairs: the clock, and how far it may zoom."""
+"""Planning the search for eigenpairs: the clock, and how far it may zoom.
+
+A *zoom* runs phase estimation again on one peak's state, with a longer evolution that magnifies the
+spectrum around it. So a small clock can reach any resolution. A `mirrored` oracle shows each
+eigenvalue twice, at a phase and at its negative, and the two must be kept apart.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +18,9 @@ from qfr.execution.runner import ON_DEVICE, Readout
 from qfr.linalg.accuracy import COARSE_TOL, DEFAULT_TOL
 from qfr.linalg.options import Options
 
-# The default from counts: about what 100,000 shots leave of an eigenvector.
+# The default from counts. It is a little below an eigenvector's shot noise at 100,000 shots.
 COUNTS_TOL = 1e-3
-# A bin is no wider than this share of a variance that is to be known to its own size.
+# With `own_size`, zooming goes on until a bin is no wider than this share of the eigenvalue.
 _OWN_RESOLUTION = 0.01
 # The share of the norm below which rounding hides eigenvalues.
 _FINEST = 1e-12
@@ -27,13 +32,13 @@ class SearchPlan:
 
     Attributes:
         oracle: The powers of the matrix's unitary.
-        clock: Holds the whole spectrum in one turn, round `centre`.
+        clock: Holds the whole spectrum in one turn, around `centre`.
         centre: The middle of the spectrum.
         tol: The error wanted, relative to the norm.
         zooms: The most magnifications of one peak.
-        usual_zooms: Those that a lone, large eigenvalue takes from counts.
+        usual_zooms: Those that a lone, large eigenvalue takes from counts, for estimates of cost.
         amplitudes: Whether the state at every clock value can be read at once.
-        adaptive: Whether peaks are clean counts, whose shape can steer the zoom.
+        clean_counts: Whether counts show sharp, noiseless peaks, whose shape can steer the zoom.
         resolution: From counts, the bin width at which zooming may stop; 0 if it may not.
         own_size: Whether small eigenvalues are to be known relative to themselves too.
     """
@@ -45,31 +50,37 @@ class SearchPlan:
     zooms: int
     usual_zooms: int
     amplitudes: bool
-    adaptive: bool
+    clean_counts: bool
     resolution: float
     own_size: bool
 
     @property
     def patience(self) -> int:
         """The passes in a row that must show nothing larger. Counts can miss a faint peak."""
-        return 3 if self.adaptive else 1
+        return 3 if self.clean_counts else 1
 
     def zoomed(self, clock: Clock, phase: float) -> Clock:
         """The next clock, for the peak at `phase`."""
-        zoom = first = clock.zoom * magnification(clock, self.oracle)
-        # A peak must stay an eighth of a turn from 0 and 1/2, where it would meet its mirror image.
-        # One of any three zooms in a row does that.
-        while self.oracle.mirrored and abs(2 * zoom * phase % 1 - 0.5) > 0.25 and zoom < first + 2:
-            zoom += 1
+        zoom = clock.zoom * magnification(clock, self.oracle)
+        if self.oracle.mirrored:
+            # A peak must stay an eighth of a turn from 0 and 1/2, where it would meet its mirror
+            # image. One of any three zooms in a row does that.
+            for _ in range(2):
+                within_half_turn = (zoom * phase) % 0.5
+                if 1 / 8 <= within_half_turn <= 3 / 8:
+                    break
+                zoom += 1
         return replace(clock, zoom=zoom)
 
     def window(self, clock: Clock, centre: float) -> tuple[np.ndarray, np.ndarray]:
-        """The bins to look at for phases round `centre`, and their positions, which rise."""
+        """The bins to look at for phases around `centre`, and their positions, which rise."""
         middle = centre / clock.bin_width
         positions = clock.positions(middle)
         bins = np.argsort(positions)
-        if self.oracle.mirrored:  # the other half turn holds the mirror images
-            bins = bins[2 * positions[bins] // clock.bins == 2 * middle // clock.bins]
+        if self.oracle.mirrored:
+            # Keep the half turn that holds the centre. The other half holds the mirror images.
+            half_turn = clock.bins // 2
+            bins = bins[positions[bins] // half_turn == middle // half_turn]
         return bins, positions[bins]
 
     def resolves(self, phase: float, clock: Clock) -> bool:
@@ -120,22 +131,28 @@ def plan_search(
     noiseless = oracle.unitary and readout.ideal
     sharp_peaks = noiseless and not estimation.flat
     amplitudes = sharp_peaks and not readout.shots
+    # On a device, at about its default tolerance, one small clock with no zoom has to do.
     coarse = not readout.ideal and tol >= ON_DEVICE.tol / 2
-    # Amplitudes show every bin at once. Counts must fill the bins, and noise must leave them.
     if amplitudes:
-        bits, taper = 8, 20.0
+        bits, taper = 8, 20.0  # side lobes fall below rounding, so one run shows many peaks
     elif noiseless:
-        bits, taper = 6, 8.0
+        bits, taper = 6, 8.0  # with fewer bins, each gets enough counts to be read
+    elif coarse:
+        bits, taper = 4, 8.0  # with fewer gates, noise leaves more of the peak
     else:
-        bits, taper = (4 if coarse else 5), 8.0
+        bits, taper = 5, 8.0
     bits = estimation.clock_bits or bits + _mirror_bits(oracle)
-    # A main lobe must leave most of the clock free.
-    taper = 0.0 if estimation.flat else min(taper, 2 ** (bits - _mirror_bits(oracle)) / 4)
+    if estimation.flat:
+        taper = 0.0
+    else:
+        usable_bins = 2 ** (bits - _mirror_bits(oracle))
+        taper = min(taper, usable_bins / 4)  # a main lobe must leave most of them free
     low, high = oracle.phases(np.array(interval, float))
-    clock = _holding(Clock(bits, 1.0, taper), oracle, float(high - low))
+    clock = _timed_to_hold(Clock(bits, 1.0, taper), oracle, float(high - low))
 
     def zooms_for(share: float) -> int:
         """The zooms that narrow a bin to this share of the largest eigenvalue."""
+        # In phases, the largest eigenvalue is this part of the interval's width.
         finest = share * (high - low) * (interval[1] / (interval[1] - interval[0]))
         each = max(magnification(clock, oracle), 2)
         return max(0, math.ceil(math.log(clock.bin_width / finest, each)))
@@ -148,7 +165,8 @@ def plan_search(
     else:
         zooms = usual_zooms = zooms_for(tol)
         resolution = tol * interval[1]
-        # Further zooms cost nothing until a peak needs them, and a diagonal oracle's add no gates.
+        # Further zooms run only where a peak needs them. With these oracles, a longer evolution is
+        # exact and no slower to simulate.
         if (oracle.diagonal or oracle.mirrored) and sharp_peaks:
             zooms = zooms_for(_FINEST if own_size else max(tol**2, _FINEST))
     return SearchPlan(
@@ -159,7 +177,7 @@ def plan_search(
         zooms=zooms,
         usual_zooms=usual_zooms,
         amplitudes=amplitudes,
-        adaptive=sharp_peaks and not amplitudes,
+        clean_counts=sharp_peaks and not amplitudes,
         resolution=resolution,
         own_size=own_size,
     )
@@ -167,16 +185,16 @@ def plan_search(
 
 def magnification(clock: Clock, oracle: Oracle) -> int:
     """The zoom that spreads one main lobe over the clock, with room for the new lobes."""
-    bins = clock.bins >> _mirror_bits(oracle)
+    bins = clock.bins // 2 ** _mirror_bits(oracle)
     return max(1, int(bins / (2 * clock.reach + 1)) - 1)
 
 
 def _mirror_bits(oracle: Oracle) -> int:
-    """Where each peak has a mirror image, the spectrum gets only a quarter of the clock."""
+    """The clock qubits that mirror images take. They leave the spectrum a quarter of the bins."""
     return 2 if oracle.mirrored else 0
 
 
-def _holding(clock: Clock, oracle: Oracle, width: float) -> Clock:
+def _timed_to_hold(clock: Clock, oracle: Oracle, width: float) -> Clock:
     """`clock`, timed to hold `width` in one turn with room for the lobes at its ends."""
     filled = max(0.5, 1 - 2 * (clock.reach + 1) / clock.bins)
     return replace(clock, time=oracle.usable_time(filled / width, width))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Two readings that differ by more than this many standard deviations are not of one thing.
-_AGREE = 4
+# A difference of more than this many standard deviations is not put down to shot noise.
+_MAX_Z_SCORE = 4
 
 
 class VectorReading(NamedTuple):
@@ -24,9 +24,11 @@ class VectorReading(NamedTuple):
         """The weighted mean with an independent reading, unless that was of another state."""
         if earlier is None:
             return self
+        # Give the earlier reading this one's global phase.
         other = earlier.direction * np.sign(np.vdot(earlier.direction, self.direction))
         noise = self.variances + earlier.variances
-        limit = noise.sum() + _AGREE * np.sqrt(2 * noise @ noise)
+        # From noise alone, the squared distance has this mean and standard deviation.
+        limit = noise.sum() + _MAX_Z_SCORE * np.sqrt(2 * noise @ noise)
         if not np.linalg.norm(other - self.direction) ** 2 < limit:
             return self
         share = self.variances.sum() / noise.sum()
@@ -35,11 +37,13 @@ class VectorReading(NamedTuple):
         return VectorReading(mean / np.linalg.norm(mean), variances)
 
 
-def balanced(vectors: np.ndarray, readings: list[VectorReading]) -> tuple[np.ndarray, np.ndarray]:
+def orthonormalised(
+    vectors: np.ndarray, readings: list[VectorReading]
+) -> tuple[np.ndarray, np.ndarray]:
     """Orthonormal rows that share out the readings' errors, and each entry's variance.
 
-    Row k of `vectors` is reading k without its parts along the rows before. That blames each
-    overlap on the later reading. Here each pair turns in its plane, the noisier one the more.
+    `vectors` are the readings after Gram-Schmidt, which corrects only the later of two readings
+    that overlap. Here both are turned in their plane, and the noisier one the more.
     """
     count = len(vectors)
     directions, variances = (np.array(part) for part in zip(*readings, strict=True))
@@ -48,7 +52,7 @@ def balanced(vectors: np.ndarray, readings: list[VectorReading]) -> tuple[np.nda
     along = variances @ np.abs(vectors.T) ** 2
     noise = along + along.T
     # A larger overlap than noise explains is no shared error, and stays with the later reading.
-    agree = np.tril(np.abs(overlaps) ** 2 < _AGREE**2 * noise, -1)
+    agree = np.tril(np.abs(overlaps) ** 2 < _MAX_Z_SCORE**2 * noise, -1)
     shares = np.divide(along.T, noise, out=np.zeros(noise.shape), where=agree)
     turns = shares * overlaps
     # The nearest unitary to these small turns, by the polar decomposition.

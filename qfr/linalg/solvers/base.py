@@ -61,5 +61,5 @@ class LinearSolver(ABC):
         """The circuit that inverts this matrix, with its success condition, scale and cost."""
 
     def run_key(self) -> Any:
-        """What tells this solver from others in the ledger: by default, all its attributes."""
+        """What tells this solver from others in the job ledger: by default, all its attributes."""
         return vars(self)

@@ -1,4 +1,4 @@
-"""HHL as a linear solver."""
+"""HHL as a linear solver. `Estimation` holds its settings, and chooses the oracle and the table."""
 
 from __future__ import annotations
 
@@ -58,4 +58,5 @@ class Hhl(Estimation, LinearSolver):
         return inversion
 
 
+# An unknown keyword's error then lists the valid ones.
 Hhl.__init__ = explicit(Hhl.__init__)  # type: ignore[method-assign]

@@ -1,4 +1,4 @@
-"""QSVT as a linear solver."""
+"""The quantum singular value transformation (QSVT) as a linear solver."""
 
 from __future__ import annotations
 
@@ -54,4 +54,5 @@ class Qsvt(LinearSolver):
         return inversion
 
 
+# An unknown keyword's error then lists the valid ones.
 Qsvt.__init__ = explicit(Qsvt.__init__)  # type: ignore[method-assign]
