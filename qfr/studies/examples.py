@@ -30,7 +30,7 @@ class ExampleCircuit(NamedTuple):
 def examples() -> dict[str, ExampleCircuit]:
     """Each example, by the name of its file."""
     oracle, clock = build.DenseOracle(_MATRIX), build.Clock(3, 1 / 8)
-    table = build.compact_table(build.Bounds(1, 3, 1), 0.02)
+    table = build.compact_table(build.Bounds(1, 3, sign=1), tol=0.02)  # for _MATRIX's eigenvalues
     adder = QuantumCircuit(*build.register_adder(3).qregs, name="register_adder")
     adder.x([0, 1, 4])  # 3 in the first register, and 2 in the second
     adder.compose(build.register_adder(3), inplace=True)

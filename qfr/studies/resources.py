@@ -240,6 +240,7 @@ class _Planner:
         tol = tol or self.options.tol_for(self.readout, "product")
         oracle, table, *_ = plan_spectrum(self.matrix, self.options, tol)
         clock, choice = table.clock, self.options.estimation.choice(self.matrix)
+        # A maximally mixed state takes a second register, unless the oracle is diagonal.
         qubits = (system if oracle.diagonal else 2 * system) + clock.bits + oracle.ancillas
         cx = spectrum_cx(oracle, clock)
         gates = self._estimation_gates(qubits, cx, choice, loads_state=False)

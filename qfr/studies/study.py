@@ -119,9 +119,8 @@ class Study:
         grid, page = self.grid, Report(self.grid.title, self.table)
         errors = len(self.failures)
         page.text(f"{len(self.table)} cells of the task '{grid.task}': {errors} ended in an error.")
-        if verdicts := _verdict_counts(
-            [self._status(row) for row in self.table if not row["failure"]]
-        ):
+        statuses = [self._status(row) for row in self.table if not row["failure"]]
+        if verdicts := _verdict_counts(statuses):
             page.text(f"Classical checks: {verdicts}.")
         if shortcuts := self.checks.shortcuts:
             page.text(f"Shortcuts of the ideal simulator: {'; '.join(shortcuts)}.")
@@ -172,7 +171,8 @@ class Study:
 
     def _summary_as_text(self) -> TidyTable:
         """The summary as text: "0.12 ± 0.03", and "2 passed, 1 failed"."""
-        rows, names = [], [name for name in self._numeric_measures() if name != "passed"]
+        names = [name for name in self._numeric_measures() if name != "passed"]
+        rows = []
         for values, seeds in self.table.groups(self.grid.varied).items():
             labels = ["none" if value is None else value for value in values]
             row = dict(zip(self.grid.varied, labels, strict=True))

@@ -1,4 +1,5 @@
 import pytest
+from matplotlib.figure import Figure
 
 import qfr
 from qfr.studies import plots
@@ -17,3 +18,8 @@ def test_the_filter_of_a_result(corner):
 def test_what_has_no_filter_is_refused(given):
     with pytest.raises(qfr.InputError, match="condition"):
         plots.plot_filter(given())
+
+
+def test_a_result_may_be_followed_by_the_axes_as_in_the_other_plots():
+    axes = Figure().subplots()
+    assert plots.plot_filter(qfr.solve([[2, 1], [1, 3]], [1, 2]), axes) is axes
