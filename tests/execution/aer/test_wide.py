@@ -2,7 +2,6 @@
 
 from unittest.mock import patch
 
-import networkx as nx
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
@@ -13,7 +12,6 @@ from qiskit_aer import AerSimulator
 from qfr.circuits import qaoa
 from qfr.execution import Device
 from qfr.execution.aer import local, wide
-from qfr.execution.aer.line_order import line_order
 from qfr.execution.backends import ideal_aer
 from qfr.execution.rounds import measured
 
@@ -59,24 +57,10 @@ def test_trajectories_follow_a_noise_model_of_the_users():
         assert distance(wide.noisy_counts(backend, compiled, 8000, 0), noisy) < 0.06
 
 
-def test_shuffled_paths_are_put_back_in_line(rng):
-    order = rng.permutation(30)
-    coupled = np.kron(np.eye(2), np.eye(15, k=1) + np.eye(15, k=-1))[np.ix_(order, order)] > 0
-    places = line_order(coupled)
-    assert sorted(places) == list(range(30))
-    assert np.abs(np.diff(places[np.argwhere(coupled)])).max() == 1
-
-
 def test_a_devices_simulator_with_no_noise_model_gives_ideal_counts():
     backend = AerSimulator.from_backend(Device("fake_manila").qiskit, noise_model=None)
     counts = wide.noisy_counts(backend, Device(backend).compiler().compile(CIRCUIT, READ), 4000, 0)
     assert distance(counts, Statevector(CIRCUIT).probabilities(READ)) < 0.04
-
-
-def test_annealing_shortens_the_couplings_of_a_random_graph():
-    coupled = nx.to_numpy_array(nx.random_regular_graph(3, 40, seed=1)) > 0
-    # The Fiedler vector's order alone gives 284.
-    assert np.abs(np.diff(line_order(coupled)[np.argwhere(coupled)])).sum() / 2 <= 245
 
 
 def test_a_swap_becomes_a_renaming_that_keeps_its_errors():

@@ -19,7 +19,7 @@ from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.shortcuts import choice, clocks, gate_by_gate
 from qfr.execution.aer.shortcuts.base import GAINS, TRANSFORMS
 from qfr.execution.runner import register
-from tests.execution.aer.test_shortcuts import HERMITIAN, SKEWED, assert_exact
+from tests.execution.aer.shortcuts.exact import HERMITIAN, SKEWED, assert_exact
 from tests.matrices import random_matrix
 
 REAL = np.array([[2, 1, 0], [1, -3, 0.5], [0, 0.5, 4]])
