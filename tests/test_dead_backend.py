@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 import qfr
 from qfr.checks import Checks
 from qfr.circuits.block_encodings import toeplitz
-from qfr.circuits.block_encodings.permutations import shift
+from qfr.circuits.block_encodings.permutations import fourier_shift
 from qfr.linalg import Qsvt
 from tests.dead import dead_backend, heavy_noise, no_gates
 from tests.matrices import random_matrix
@@ -135,9 +135,9 @@ def test_an_answer_that_needs_no_gate_still_needs_a_backend_that_applies_them(ro
 @pytest.mark.parametrize("route", [{"solver": "qsvt"}, {"oracle": "block"}], ids=str)
 def test_a_query_whose_gates_are_wrong_fails_though_the_shortcut_is_right(route, size):
     def shift_too_far(width, offsets):
-        return shift(width, 2 * offsets)
+        return fourier_shift(width, 2 * offsets)
 
-    with patch.object(toeplitz, "shift", shift_too_far), pytest.warns(qfr.CheckWarning):
+    with patch.object(toeplitz, "fourier_shift", shift_too_far), pytest.warns(qfr.CheckWarning):
         result = qfr.solve(line(size), ONES[:size], tol=0.01, **route)
     assert result.error < result.tolerance
     assert result.status == "failed"

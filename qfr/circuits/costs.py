@@ -73,8 +73,10 @@ def circuit_cx(circuit: QuantumCircuit) -> int:
 
 def gate_cx(gate: Any) -> int:
     """An upper bound on one gate's CX gates."""
-    if gate.num_qubits <= 1 or gate.name in _STANDARD_CX:
-        return _STANDARD_CX.get(gate.name, 0)
+    if gate.name in _STANDARD_CX:
+        return _STANDARD_CX[gate.name]
+    if gate.num_qubits <= 1:
+        return 0
     if hasattr(gate, "cx_count"):
         return int(gate.cx_count())
     if gate.name == "unitary":
@@ -128,18 +130,18 @@ def gate_tally(gate: Any) -> Tally:
 
 
 def unitary_cx(qubits: int) -> int:
-    """The quantum Shannon decomposition of a dense unitary (Krol and Al-Ars)."""
+    """A dense unitary's CX gates in the quantum Shannon decomposition (Krol and Al-Ars)."""
     return (22 * 4**qubits - 72 * 2**qubits + 80) // 48 if qubits > 1 else 0
 
 
 def unitary_tally(qubits: int) -> Tally:
-    """That decomposition has about 21/16 rotations for each of the unitary's 4^n real numbers."""
+    """A dense unitary's tally: about 21/16 rotations for each of its 4^n real parameters."""
     cx = unitary_cx(qubits)
     return Tally(qubits, cx, 21 * 4**qubits // 16, singles=2 * cx)
 
 
 def table_tally(qubits: int, cx: int, angles: np.ndarray | None = None) -> Tally:
-    """Multiplexed rotations by `angles`. If those are not known, each CX has an arbitrary one."""
+    """The tally of `cx` CX gates and rotations by `angles`; by default one arbitrary angle each."""
     if angles is None:
         return Tally(qubits, cx, cx, singles=cx)
     return Tally(qubits, cx, *_rotations_and_t(angles), singles=len(angles))

@@ -1,12 +1,12 @@
 """What circuits would cost on an error-corrected machine, by Microsoft's resource estimator."""
 
-import contextlib
 import io
 import math
 import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
@@ -129,15 +129,17 @@ def _estimate(
     machine = GateBased(
         error_rate=error_rate, gate_time=_GATE_TIME, measurement_time=_MEASUREMENT_TIME
     )
+    # `.q(...)` is a search space, and `*` stacks two. PSSPC turns gates into Pauli measurements.
     synthesis = qre.PSSPC.q(num_ts_per_rotation=list(_T_PER_ROTATION)) * qre.LatticeSurgery.q()
     application, options = QSharpApplication(LogicalCounts(counts)), []
-    distances = _MAX_DISTANCES if rotations + t <= _MAX_GATES else ()
-    for max_distance in distances:
-        code = SurfaceCode.q(distance=list(range(3, max_distance + 1, 2)))
-        parts = code * RoundBasedFactory.q(code_query=code, use_cache=False)
-        # It prints advice about its own API when it finds nothing.
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            if options := qre.estimate(application, machine, parts, synthesis, max_error=failure):
+    if rotations + t <= _MAX_GATES:
+        for max_distance in _MAX_DISTANCES:
+            code = SurfaceCode.q(distance=list(range(3, max_distance + 1, 2)))
+            parts = code * RoundBasedFactory.q(code_query=code, use_cache=False)
+            # It prints advice about its own API when it finds nothing.
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                options = qre.estimate(application, machine, parts, synthesis, max_error=failure)
+            if options:
                 break
     if not options:
         raise InputError(

@@ -1,6 +1,7 @@
 """A Result's circuits as QPY files of standard gates, which any supported or later Qiskit reads.
 
-A large block, such as a person's isometry, is a file of its own, however many circuits hold it.
+A large block, such as a person's isometry in face recognition, is stored once as a QPY file of its
+own. The circuits that hold it are stored as *outlines*, with a placeholder where it goes.
 """
 
 import io
@@ -33,8 +34,12 @@ _MIN_BLOCK_CX = 64
 
 
 def stored(circuits: Any, with_gates: bool) -> dict[str, Any]:
-    """The fields of StoredCircuits, in plain types, for a Result's circuits."""
-    logical, sent = (circuits, circuits.compiled) if with_gates else ([], [])
+    """The fields of StoredCircuits, in plain types, for a Result's circuits.
+
+    Without `with_gates`, only their counts are kept.
+    """
+    logical = circuits if with_gates else []
+    sent = circuits.compiled if with_gates else []
     shared: dict[tuple, tuple[int, QuantumCircuit]] = {}
     outlines = [_with_placeholders(circuit, shared) for circuit in logical]
     blocks = [block for _, block in shared.values()]
@@ -80,7 +85,7 @@ class StoredCircuits(Sequence[QuantumCircuit]):
         return [(Tally(*counts), shots) for counts, shots in self.counted]
 
     def gate_counts(self) -> dict[str, int]:
-        """Upper bounds, if the file was saved without its circuits."""
+        """The CX and U gates in all. They are upper bounds if the circuits were not saved."""
         if self.logical:
             return count_gates(self)
         return dict(sum((Counter(one.gate_counts()) for one, _ in self.tallies()), Counter()))
@@ -118,8 +123,8 @@ def _with_placeholders(
         if not has_array or gate_cx(gate) < _MIN_BLOCK_CX:
             outline.append(item, copy=False)
             continue
-        # Copies of a block share every attribute but these two. One shared array is not enough:
-        # the powers of one step differ only in their count.
+        # Two gates are copies of one block if they share every attribute but these two. Sharing an
+        # array is not enough: the powers of one step differ only in their count.
         shared = [attributes[name] for name in attributes if name not in ("_definition", "_params")]
         key = type(gate), *map(id, shared + list(gate.params))
         if key not in blocks:
@@ -141,7 +146,7 @@ def _loaded(data: bytes) -> QuantumCircuit:
 
 @cache
 def _unfolding() -> HighLevelSynthesis:
-    """To standard gates and dense unitaries, which QPY is known to keep exactly."""
+    """The pass that unfolds blocks into standard gates and dense unitaries, which QPY keeps."""
     return HighLevelSynthesis(
         basis_gates=[*get_standard_gate_name_mapping(), "unitary", _PLACEHOLDER],
         equivalence_library=SessionEquivalenceLibrary,

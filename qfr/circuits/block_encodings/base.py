@@ -1,4 +1,9 @@
-"""A matrix together with a circuit that holds it, and arithmetic on such pairs."""
+"""A matrix together with a circuit that holds it, and arithmetic on such pairs.
+
+A `BlockEncoding` has three parts. Its `design` describes the circuit. `held` is the Operator for
+the matrix that this circuit really holds, which simulation shortcuts use. The *stated* Operator is
+what the user says that it holds, which checks use. The two are one object unless `matrix` is given.
+"""
 
 from __future__ import annotations
 
@@ -71,8 +76,8 @@ class BlockEncoding(Operator):
             )
         circuit = without_layout(circuit, "a block encoding's circuit")
         unitary = as_unitary(circuit, "a block encoding's circuit")
-        if not isinstance(ancillas, Number | str):
-            last = _places(circuit.qubits, ancillas)
+        if not isinstance(ancillas, Number | str):  # a list of qubits, which are moved to the end
+            last = _ancilla_indices(circuit.qubits, ancillas)
             order = [place for place in range(circuit.num_qubits) if place not in last] + last
             unitary = QuantumCircuit(len(order)).compose(unitary, np.argsort(order).tolist())
             ancillas = len(last)
@@ -84,31 +89,35 @@ class BlockEncoding(Operator):
                 f"the circuit has {system} system qubits beside its {ancillas} ancillas, so it is "
                 f"no block encoding of a {stated.size}x{stated.size} matrix"
             )
-        block = products.circuit_block(unitary, system, scale, stated.size if stated else 2**system)
+        size = stated.size if stated else 2**system
+        block = products.circuit_block(unitary, system, scale, size)
         design = Design("circuit", system, ancillas, scale, unitary.copy, circuit_cx(unitary))
-        self._hold(replace(design, self_inverse=products.is_self_inverse(unitary)), block, stated)
+        self._set_parts(
+            replace(design, self_inverse=products.is_self_inverse(unitary)), block, stated
+        )
         self._key: Any = unitary, ancillas, scale, stated
 
     @classmethod
     def of(cls, design: Design, held: Operator, key: Any, stated: Any = None) -> Any:
-        """For qfr's own constructions.
+        """The constructor for qfr's own designs, whose matrix is known without simulating them.
 
         Args:
             design: The circuit.
             held: The matrix that it holds.
-            key: What tells this encoding from others in the ledger.
+            key: What `run_key` returns.
             stated: The matrix that the user said it holds, if that may be another.
         """
         encoding = cls.__new__(cls)
         if not design.scale:
             # The block is zero, so any scale is right, and one well below the shift keeps zero far
             # from the interval. A solve then needs two queries, and not thousands.
-            design = replace(design, scale=abs(design.shift) / 64 or 1.0)
-        encoding._hold(design, held, stated)
+            scale = abs(design.shift) / 64 if design.shift else 1.0
+            design = replace(design, scale=scale)
+        encoding._set_parts(design, held, stated)
         encoding._key = key
         return encoding
 
-    def _hold(self, design: Design, held: Operator, stated: Operator | None) -> None:
+    def _set_parts(self, design: Design, held: Operator, stated: Operator | None) -> None:
         super().__init__(held.size, real=held.real, asymmetry=held.asymmetry, name=held.name)
         self.design, self.held, self._stated = design, held, stated or held
         self.kind, self.ancillas = design.kind, design.ancillas
@@ -154,7 +163,7 @@ class BlockEncoding(Operator):
         return self._stated.solve(rhs)
 
     def run_key(self) -> Any:
-        """What tells this encoding from others in the ledger."""
+        """The data that identify this encoding in the job ledger, by which a run is resumed."""
         return self._key
 
     def adjoint(self) -> BlockEncoding:
@@ -196,12 +205,15 @@ class BlockEncoding(Operator):
     def redesigned(self, change: Callable[[Design], Design]) -> BlockEncoding:
         """For qfr's own use: the same matrix, in a changed circuit."""
         twin = copy.copy(self)
-        twin._hold(change(self.design), self.held, self._stated)
+        twin._set_parts(change(self.design), self.held, self._stated)
         twin.support = self.support
         return twin
 
     def series(self, coefficients: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-        """For simulating: a Chebyshev series of the block, times columns (Clenshaw's method)."""
+        """For simulating: sum_k coefficients[k] T_k(block) times the columns of `vectors`.
+
+        The block is (A - shift) / scale, and the sum is Clenshaw's recurrence.
+        """
         previous, current = np.zeros_like(vectors), np.zeros_like(vectors)
         for order in reversed(range(len(coefficients))):
             factor = (2 if order else 1) / self.scale
@@ -264,20 +276,32 @@ def dilated(encoding: BlockEncoding) -> BlockEncoding:
 
 
 def _combined(
-    operation: Any, design: Design, product: Callable, parts: list[BlockEncoding], size: int = 0
+    operation: Any,
+    design: Design,
+    product: Callable,
+    parts: list[BlockEncoding],
+    size: int | None = None,
 ) -> BlockEncoding:
-    """The encoding with this design, whose matrix is given by `product` of the parts' matrices."""
-    size, stated = size or parts[0].size, None
+    """The encoding with this design, whose matrix is made from the parts' matrices.
+
+    `product` is one of the functions of `products.py`. `operation` tells the result apart in the
+    job ledger. `size` is needed only if it differs from the parts'.
+    """
+    if size is None:
+        size = parts[0].size
     held = products.ImplicitOperator(size, partial(product, *(part.held for part in parts)))
+    stated = None
     if any(part._stated is not part.held for part in parts):
-        stated = products.ImplicitOperator(size, partial(product, *(p._stated for p in parts)))
+        operands = [part._stated for part in parts]
+        stated = products.ImplicitOperator(size, partial(product, *operands))
     return BlockEncoding.of(design, held, (operation, parts), stated)
 
 
-def _places(qubits: list, ancillas: Any) -> list[int]:
+def _ancilla_indices(qubits: list, ancillas: Any) -> list[int]:
     """The index of each ancilla, which may be given as one of `qubits` or as its index."""
-    listed: Any = ancillas if np.iterable(ancillas) else [None]
-    places = [qubits.index(one) if one in qubits else one for one in listed]
-    if not all(place in range(len(qubits)) for place in places) or len(set(places)) < len(places):
-        raise InputError(f"ancillas must be a count, or qubits of the circuit, not {ancillas!r}")
-    return places
+    if np.iterable(ancillas):
+        indices = [qubits.index(one) if one in qubits else one for one in ancillas]
+        in_circuit = all(index in range(len(qubits)) for index in indices)
+        if in_circuit and len(set(indices)) == len(indices):
+            return indices
+    raise InputError(f"ancillas must be a count, or qubits of the circuit, not {ancillas!r}")

@@ -1,4 +1,9 @@
-"""Choosing the cheapest block encoding that fits a matrix."""
+"""Choosing the cheapest block encoding that fits a matrix.
+
+Each construction that fits offers a `Design`, which knows its cost without being built. In this
+package `shifted` says that a multiple of the identity may be left out of the circuit, and `ripple`
+that adders are made of Toffoli gates and not of Fourier transforms.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -66,7 +71,9 @@ def is_ripple(adder: str) -> bool:
 def _encoded(hamiltonian: Hamiltonian, shifted: bool, ripple: bool) -> BlockEncoding:
     given, hermitian = hamiltonian.operator, not hamiltonian.dilated
     if isinstance(given, BlockEncoding):
-        return given if shifted or not given.shift else given.redesigned(designs.unshifted)
+        if given.shift and not shifted:
+            return given.redesigned(designs.unshifted)
+        return given
     # The matrix that the circuit holds. Rounding errors in a Hermitian one are averaged away.
     held: Any = given
     if isinstance(given, SizeOnly):
@@ -74,7 +81,7 @@ def _encoded(hamiltonian: Hamiltonian, shifted: bool, ripple: bool) -> BlockEnco
     elif isinstance(given, PauliOperator):
         design = pauli_design(*hamiltonian.paulis(), shifted)
         if not hermitian:
-            design = designs.corner(design)
+            design = designs.undilated(design)
     else:
         held = given if isinstance(given, ExplicitOperator) else DenseOperator(given.dense())
         if hermitian and held.asymmetry:
@@ -91,32 +98,42 @@ def _design_from_size(matrix: SizeOnly, shifted: bool, ripple: bool) -> Design:
     A banded or sparse matrix is taken to be diagonally dominant, so that its encoding's interval
     is no wider than that. A dense row can sum to sqrt(N) times more.
     """
-    middle, radius = (matrix.condition + 1) / 2, max(matrix.condition - 1, 0.01) / 2
+    middle = (matrix.condition + 1) / 2
+    radius = max(matrix.condition - 1, 0.01) / 2  # at 0 there would be no circuit to count
     width, off_diagonals = qubits_for(matrix.size), matrix.per_row - 1
     if matrix.structure == "banded":
         bands = off_diagonals // 2
         diagonals = {0: middle} | dict.fromkeys(range(1, bands + 1), -radius / (2 * bands) + 0j)
-        return toeplitz.hermitian_design(matrix.size, diagonals, False, shifted, ripple)
+        return toeplitz.hermitian_design(
+            matrix.size, diagonals, cyclic=False, shifted=shifted, ripple=ripple
+        )
+    # As in `columns.py`, the ancillas hold a slot for each entry of a column, and two more.
     scattered = matrix.structure == "sparse"
-    slots = qubits_for(off_diagonals + 2) if scattered else width + 1
+    if scattered:
+        slots, largest_row_sum = qubits_for(off_diagonals + 2), radius
+    else:
+        slots, largest_row_sum = width + 1, radius * matrix.size**0.5
     shift = middle if shifted else 0.0
-    scale = radius * (1 if scattered else matrix.size**0.5) + (middle - shift)
+    scale = largest_row_sum + (middle - shift)
     query = Counted(width + slots, columns_cx(width, slots, scattered))
     build = partial(circuit_of, width + slots, (query, range(width + slots)))
     return Design(matrix.structure, width, slots, scale, build, query.cx, shift)
 
 
 def _cheapest(matrix: sparse.csr_array, hermitian: bool, shifted: bool, ripple: bool) -> Design:
+    """The design with which a solve would take the fewest gates."""
     matrix = matrix.copy()
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     if not matrix.nnz:
         return designs.constant(qubits_for(matrix.shape[0]), 0)
 
-    def price(design: Design) -> float:
-        return (design if hermitian else designs.dilated(design)).price
+    def solve_cost(design: Design) -> float:
+        if not hermitian:
+            design = designs.dilated(design)  # which is what a solver would query
+        return design.solve_cost
 
-    return min(_candidates(matrix, hermitian, shifted, ripple), key=price)
+    return min(_candidates(matrix, hermitian, shifted, ripple), key=solve_cost)
 
 
 def _candidates(
@@ -126,27 +143,27 @@ def _candidates(
     size, entries = matrix.shape[0], matrix.tocoo()
     if constant := toeplitz.constant_diagonals(entries):
         if hermitian:
-            shifts = toeplitz.hermitian_design(size, *constant, shifted, ripple)
+            banded = toeplitz.hermitian_design(size, *constant, shifted, ripple)
         else:
-            shifts = designs.corner(toeplitz.dilated_design(size, *constant, ripple))
-        yield shifts
+            banded = designs.undilated(toeplitz.dilated_design(size, *constant, ripple))
+        yield banded
         # The other designs' scale is at least the largest column sum. If this one reaches that with
         # fewer CX than there are rows, searching a large matrix's entries would only waste time.
         least_scale = abs(matrix).sum(axis=0).max()
-        tight = shifts.scale + abs(shifts.shift) <= 1.001 * least_scale
-        if ripple or (tight and shifts.cx_estimate <= size):
+        tight = banded.scale + abs(banded.shift) <= 1.001 * least_scale
+        if ripple or (tight and banded.cx_estimate <= size):
             return
     elif factors := _kronecker_factors(matrix):
         yield designs.kronecker(*(_cheapest(part, hermitian, shifted, ripple) for part in factors))
     if not hermitian:
-        yield from map(designs.corner, column_designs(_dilation(entries), False))
+        yield from map(designs.undilated, column_designs(_dilation(entries), False))
         return
     yield from column_designs(entries, shifted)
     if not constant and (bands := toeplitz.constant_diagonals(off_diagonal(entries))):
         # Constant bands beside a varying diagonal, as for a particle in a potential.
-        shifts = toeplitz.hermitian_design(size, *bands, shifted, ripple)
+        banded = toeplitz.hermitian_design(size, *bands, shifted, ripple)
         diagonal = column_designs(sparse.diags_array(entries.diagonal().real).tocoo(), shifted)[0]
-        yield designs.added(shifts, diagonal, "diagonals")
+        yield designs.added(banded, diagonal, "diagonals")
 
 
 def _kronecker_factors(matrix: sparse.csr_array) -> list[sparse.csr_array]:

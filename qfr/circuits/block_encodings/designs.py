@@ -50,11 +50,12 @@ class Design:
         return Composite("query", self.width, self.build)
 
     @property
-    def price(self) -> float:
-        """Proportional to a solve's gates: the degree grows with the scale.
+    def solve_cost(self) -> float:
+        """A number that is proportional to a solve's CX gates, for comparing designs.
 
-        Zero inside the interval at least doubles it for a definite matrix. Without either that or
-        the gates between queries, some banded matrices get a design that takes 1.6 times the CX.
+        It is the cost of one step times the scale, with which the degree grows. Zero inside the
+        interval at least doubles the degree for a definite matrix. If that factor or the gates
+        between queries were left out, some banded matrices would take 1.6 times the CX.
         """
         zero_inside = abs(self.shift) < self.scale * (1 - 1e-9)
         between_queries = 24 * self.ancillas  # two tests that all the ancillas are 0
@@ -70,12 +71,14 @@ def conjugation(outer: QuantumCircuit, inner: QuantumCircuit) -> QuantumCircuit:
 def constant(system: int, value: float) -> Design:
     """A multiple of the identity, which is all in the shift: the block is zero."""
     build = partial(circuit_of, system + 1, (Flip(), [system]))
-    return Design("constant", system, 1, 0.0, build, 0, value)
+    return Design(
+        "constant", system, ancillas=1, scale=0.0, build=build, cx_estimate=0, shift=value
+    )
 
 
 def scaled(design: Design, factor: complex) -> Design:
     """factor A."""
-    real = not np.imag(factor)
+    real = bool(np.imag(factor) == 0)
     if not real:
         design = unshifted(design)  # a shift must stay real
     build = partial(circuit_of, design.width, _whole(design), phase=float(np.angle(factor)))
@@ -106,8 +109,11 @@ def kronecker(high: Design, low: Design) -> Design:
 def added(first: Design, second: Design, kind: str = "sum") -> Design:
     """A + B. One more ancilla chooses between the two, which share all the others."""
     shift = first.shift + second.shift
-    if not (first.scale and second.scale):
-        return replace(first if first.scale else second, shift=shift, dilation=None)
+    # A design of scale 0 is a multiple of the identity, which only adds to the shift.
+    if first.scale == 0:
+        return replace(second, shift=shift, dilation=None)
+    if second.scale == 0:
+        return replace(first, shift=shift, dilation=None)
     return Design(
         kind,
         first.system,
@@ -140,7 +146,8 @@ def unshifted(design: Design) -> Design:
     """The same A with no shift, as a sum with the identity."""
     if not design.shift:
         return design
-    identity = Design(design.kind, design.system, 0, 1, partial(circuit_of, design.system), 0)
+    empty = partial(circuit_of, design.system)
+    identity = Design(design.kind, design.system, ancillas=0, scale=1, build=empty, cx_estimate=0)
     return added(replace(design, shift=0.0), scaled(identity, design.shift), design.kind)
 
 
@@ -153,7 +160,7 @@ def dilated(design: Design) -> Design:
     return Design(design.kind, design.system + 1, design.ancillas, design.scale, build, cx)
 
 
-def corner(dilation: Design) -> Design:
+def undilated(dilation: Design) -> Design:
     """A from its dilation, whose top system qubit becomes an ancilla."""
     top = dilation.system - 1
     build = partial(circuit_of, dilation.width, (Flip(), [top]), _whole(dilation))
@@ -179,7 +186,10 @@ def involution(design: Design) -> Design:
 
 
 def loosened(design: Design) -> Design:
-    """The same A at sqrt(2) times the scale: a Hadamard gate acts on one more ancilla."""
+    """The same A at sqrt(2) times the scale: a Hadamard gate acts on one more ancilla.
+
+    That keeps the eigenvalues away from the ends of the interval, where a walk's two phases meet.
+    """
     build = partial(circuit_of, design.width + 1, _whole(design), (HGate(), [design.width]))
     scale = design.scale * 2**0.5
     return replace(design, ancillas=design.ancillas + 1, scale=scale, build=build, dilation=None)
@@ -202,6 +212,7 @@ def _weighted_sum(first: Design, second: Design) -> QuantumCircuit:
     chooser = max(first.width, second.width)
     angle = 2 * np.arctan2(np.sqrt(second.scale), np.sqrt(first.scale))
     inner = QuantumCircuit(chooser + 1)
+    # Flipping before each makes the first act where the chooser is 0, and the second where it is 1.
     for design in (first, second):
         inner.append(Flip(), [chooser])
         inner.append(design.gate.controlled(), [*range(design.width), chooser])

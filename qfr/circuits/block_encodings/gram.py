@@ -50,7 +50,9 @@ def gram_encoding(
     if not 1e-150 < own < 1e150:
         raise InputError("the data are all zeros, or of a size outside 1e-150 to 1e150")
     norm = own if norm is None else as_number(norm, "norm", own * (1 - 1e-12))
-    share = own / norm if own < norm * (1 - 1e-12) else None
+    share = None
+    if own < norm * (1 - 1e-12):  # larger by more than rounding error
+        share = own / norm
     table = rows.conj().T if of_rows else rows
     ancillas, width = map(qubits_for, table.shape)
     build, cx = partial(_reflect_about_rows, rows, share, of_rows), 2 ** (ancillas + width + 1)
@@ -64,7 +66,11 @@ def gram_encoding(
 
 
 class _Gram(BlockEncoding):
-    """A table often has few rows, and then its own factors simulate a series fastest."""
+    """The encoding of Z^H Z, for Z = `rows`.
+
+    It simulates a series by the singular value decomposition of Z. A table often has few rows, and
+    that is then far quicker than one product for each term.
+    """
 
     rows: np.ndarray
     series_factorises = True
@@ -87,20 +93,28 @@ class _Gram(BlockEncoding):
 
 
 def _reflect_about_rows(rows: np.ndarray, share: float | None, of_rows: bool) -> QuantumCircuit:
-    """The query. `share` is Z's norm over the given one, if that is larger."""
+    """The query V^-1 R V, where R reflects about the system's |0>.
+
+    V prepares the rows' lengths on the register `index`, and then undoes row i's state on the
+    register `entries`. `share` is Z's norm over the given one, if that is larger. One more ancilla
+    then scales Z down by it.
+    """
     index_width, entry_width = map(qubits_for, rows.shape)
-    total, system_width = index_width + entry_width, index_width if of_rows else entry_width
+    total = index_width + entry_width
+    system_width = index_width if of_rows else entry_width
     system, ancillas = list(range(system_width)), list(range(system_width, total))
-    index, entries = (system, ancillas) if of_rows else (ancillas, system)
     lengths = Encoding([numerics.norm(rows, 1)], index_width)
     states = Encoding(np.pad(rows.conj(), [(0, 2**index_width - len(rows)), (0, 0)]), entry_width)
-    slack = [] if share is None else [total]
-    if of_rows:
+    if of_rows:  # V is then inverted, and the registers trade roles
+        index, entries = system, ancillas
         gates = (states, entries + index), (lengths.inverse(), index)
     else:
+        index, entries = ancillas, system
         gates = (lengths, index), (states.inverse(), entries + index)
-    outer = circuit_of(total + len(slack), *gates)
+    scaling = [] if share is None else [total]
+    outer = circuit_of(total + len(scaling), *gates)
     if share is not None:
-        outer.ry(2 * np.arccos(share), slack)
-    mirror = reflection(system_width + len(slack)), [*system, *slack, ancillas[0]]
-    return conjugation(outer, circuit_of(outer.num_qubits, mirror))
+        outer.ry(2 * np.arccos(share), scaling)
+    # The reflection borrows the first ancilla.
+    reflect = reflection(system_width + len(scaling)), [*system, *scaling, ancillas[0]]
+    return conjugation(outer, circuit_of(outer.num_qubits, reflect))

@@ -22,8 +22,10 @@ def pauli_design(terms: SparsePauliOp, factor: float, shifted: bool) -> Design:
     """
     width, weights = terms.num_qubits, terms.coeffs.real * factor
     x, z = terms.paulis.x, terms.paulis.z
-    in_shift = shifted & ~(x | z).any(axis=1)
-    kept, shift = ~in_shift & (weights != 0), float(weights[in_shift].sum())
+    kept, shift = weights != 0, 0.0
+    if shifted:
+        is_identity = ~(x | z).any(axis=1)
+        kept, shift = kept & ~is_identity, float(weights[is_identity].sum())
     if not kept.any():
         return constant(width, shift)
     ancillas, scale = qubits_for(int(kept.sum())), float(np.abs(weights[kept]).sum())
@@ -32,15 +34,17 @@ def pauli_design(terms: SparsePauliOp, factor: float, shifted: bool) -> Design:
 
 
 def _select(x: np.ndarray, z: np.ndarray, weights: np.ndarray) -> QuantumCircuit:
-    """The query, for strings with these X and Z bits in their rows."""
+    """The query, for strings with these X and Z bits. Qubits: the system, then the selectors."""
     width, count = x.shape[1], qubits_for(len(weights))
     selectors, padding = range(width, width + count), (0, 2**count - len(weights))
     inner = QuantumCircuit(width + count)
     # RZ(pi) is -iZ, RY(pi) is -iY, and one after the other they are -iX.
     for qubit in range(width):
-        for table, used in [(rz_table, x[:, qubit] ^ z[:, qubit]), (RotationTable, x[:, qubit])]:
-            if used.any():
-                inner.append(table(np.pi * np.pad(used, padding)), [qubit, *selectors])
+        needs_z, needs_y = x[:, qubit] ^ z[:, qubit], x[:, qubit]
+        if needs_z.any():
+            inner.append(rz_table(np.pi * np.pad(needs_z, padding)), [qubit, *selectors])
+        if needs_y.any():
+            inner.append(RotationTable(np.pi * np.pad(needs_y, padding)), [qubit, *selectors])
     # Each of those factors of -i is made up for by a quarter turn, and a negative weight by two.
     quarters = ((x | z).sum(axis=1) + np.where(weights < 0, 2, 0)) % 4
     inner.append(PhaseTable(np.pi / 2 * np.pad(quarters, padding)), selectors)

@@ -1,6 +1,6 @@
 """Circuits that permute basis states, which take a column's index to a row's.
 
-`shift` and `RippleShift` add a chosen constant: |j>|k> -> |j + offsets[k] mod 2^width>|k>.
+`fourier_shift` and `RippleShift` add a chosen constant: |j>|k> -> |j + offsets[k] mod 2^width>|k>.
 `permutation` does anything, at a cost that grows with the number of states.
 """
 
@@ -16,19 +16,22 @@ from qfr.circuits.gates.composite import Composite, Conjugated
 from qfr.circuits.gates.control import as_unitary
 
 
-def shift(width: int, offsets: np.ndarray) -> Composite:
-    """Adds in the Fourier basis (Draper), with no further qubits."""
+def fourier_shift(width: int, offsets: np.ndarray) -> Composite:
+    """Adds in the Fourier basis (Draper). Qubits: j, then k. Cost: see `shift_cx`."""
     selectors = range(width, width + len(offsets).bit_length() - 1)
     periods = 2.0 ** np.arange(1, width + 1)[:, None]
     angles = 2 * np.pi * np.fmod(offsets, periods) / periods
     rotations = [(rz_table(row), [qubit, *selectors]) for qubit, row in enumerate(angles)]
-    # An RZ is a controlled phase but for a phase on the selectors, which all qubits can share.
+    # RZ(a) is the phase gate P(a) times exp(-i a / 2). One table cancels all those factors.
     inner = circuit_of(selectors.stop, *rotations, (PhaseTable(angles.sum(axis=0) / 2), selectors))
     return Conjugated("shift", circuit_of(width, (Fourier(width), range(width))), inner)
 
 
 class RippleShift(Composite):
-    """Adds by Toffoli gates (Vandaele). Qubits: j, as many in |0> to hold the offset, then k."""
+    """Adds by Toffoli gates (Vandaele).
+
+    Qubits: j, as many in |0> to hold the offset, then k. Cost: see `shift_cx`.
+    """
 
     def __init__(self, width: int, offsets: np.ndarray) -> None:
         self.width, self.offsets = width, offsets
@@ -40,17 +43,20 @@ class RippleShift(Composite):
 
 
 def shift_cx(width: int, offsets: int, ripple: bool = False) -> int:
-    """The most CX gates for this many offsets."""
+    """The most CX gates of a shift by one of this many offsets."""
     if ripple:
+        # For each bit: the adder's gates, a table to write the offset's bit, and one to clear it.
         return (16 + 2 * offsets) * width
+    # Two Fourier transforms, a table of rotations for each qubit, and one table of phases.
     return 2 * width * (width - 1) + (width + 1) * offsets
 
 
 def permutation(targets: np.ndarray) -> QuantumCircuit:
     """|j> -> |targets[j]> on w qubits, by a Benes network. Cost: (2 w + 1) 2^(w-1) CX at most.
 
-    Each layer flips one qubit, depending on the others. A layer at either end leaves a
-    permutation between them that keeps that qubit, so w - 1 such pairs leave one layer to do.
+    Each layer flips one qubit or not, depending on the others. Any permutation is such a layer on
+    qubit 0, a permutation that keeps qubit 0, and another such layer. Repeating that for each qubit
+    but the last leaves one layer in the middle, and 2 w - 1 in all.
     """
     from scipy.sparse.csgraph import connected_components
 
@@ -58,7 +64,9 @@ def permutation(targets: np.ndarray) -> QuantumCircuit:
     width, before, after = len(targets).bit_length() - 1, [], []
     for qubit in range(width - 1):
         bit = 1 << qubit
-        # Two states that differ in this qubit, before or after, must cross on different sides.
+        # Between the two layers each state has a fixed value of this qubit, its `side`. Two inputs
+        # that differ only in this qubit need opposite sides, and so do two such outputs. Taking
+        # both steps links states of the same side into cycles, and each cycle picks one side.
         same_side = np.argsort(targets)[targets[states ^ bit] ^ bit]
         links = sparse.coo_array((np.ones(len(states)), (states, same_side)))
         cycle = connected_components(links, directed=False)[1]
@@ -72,7 +80,7 @@ def permutation(targets: np.ndarray) -> QuantumCircuit:
         high = (states >> qubit & 1).astype(bool)
         others = [other for other in range(width) if other != qubit]
         circuit.append(RotationTable(np.pi * flipped[~high]), [qubit, *others])
-        # RY(pi) is a flip that negates what was |1>.
+        # RY(pi) is a flip that negates what was |1>. One table undoes all those signs at the end.
         negative = (negative ^ (flipped & high))[states ^ (flipped << qubit)]
     circuit.append(PhaseTable(np.pi * negative), range(width))
     return circuit

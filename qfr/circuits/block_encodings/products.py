@@ -94,6 +94,7 @@ def circuit_block(circuit: QuantumCircuit, system: int, scale: float, size: int)
     require_qubits(circuit.num_qubits, "a circuit's block can only be found by simulating it", 2)
     product = partial(_simulated, circuit, circuit.inverse(), scale)
     if size < 2**system:
+        # The other basis states are padding, which the circuit must keep apart from the matrix.
         probe = np.zeros((2**system, 1))
         probe[:size, 0] = random_unit(size)
         leak = max(np.abs(product(probe, adjoint)[size:]).max() for adjoint in (False, True))

@@ -25,7 +25,7 @@ NEGLIGIBLE_ANGLE = 1e-14
 
 
 class RotationTable(Gate):
-    """|k>|t> -> |k> RY(angles[k]) |t>.
+    """A multiplexed (uniformly controlled) RY: |k>|t> -> |k> RY(angles[k]) |t>.
 
     Qubits: the target, then the c controls that hold k. Cost: 2^c CX.
     """
@@ -57,14 +57,14 @@ class RotationTable(Gate):
 
 
 class PhaseTable(Gate):
-    """|k> -> exp(i angles[k]) |k> on n qubits. Cost: 2^n - 2 CX."""
+    """A diagonal gate: |k> -> exp(i angles[k]) |k> on n qubits. Cost: 2^n - 2 CX."""
 
     def __init__(self, angles: np.ndarray) -> None:
         self.angles = np.asarray(angles, dtype=float)
         super().__init__("phase_table", len(self.angles).bit_length() - 1, [])
 
     def levels(self) -> list[np.ndarray]:
-        """For each qubit, the angles of its RZ under the qubits above it."""
+        """For each qubit, the angles of its RZ, which is multiplexed by the qubits above it."""
         levels, means = [], self.angles
         while len(means) > 1:
             levels.append(means[1::2] - means[0::2])
@@ -94,6 +94,7 @@ class PhaseTable(Gate):
 class PhasePowers(Gate):
     """|t>|j> -> exp(2 pi i turns[j] t) |t>|j>: every power of a diagonal unitary.
 
+    `turns` are that unitary's eigenphases over 2 pi, and t is phase estimation's clock.
     Qubits: the n that hold j, then the `bits` that hold t. Cost: (bits + 1) 2^n - 2 CX.
     """
 
@@ -117,9 +118,9 @@ class PhasePowers(Gate):
         self.definition = QuantumCircuit(self.num_qubits)
         system = range(self.num_qubits - self.bits)
         angles = 2 * np.pi * (np.outer(2.0 ** np.arange(self.bits), self.turns) % 1)
-        for tick, row in enumerate(angles, len(system)):
-            self.definition.compose(_multiplexer("z", row), [tick, *system], inplace=True)
-        # An RZ is a controlled phase but for a phase on the system, which all powers can share.
+        for clock_qubit, row in enumerate(angles, len(system)):
+            self.definition.compose(_multiplexer("z", row), [clock_qubit, *system], inplace=True)
+        # RZ(a) is the phase gate P(a) times exp(-i a / 2). One table cancels all those factors.
         self.definition.append(PhaseTable(angles.sum(axis=0) / 2), system)
 
     def inverse(self, annotated: bool = False) -> PhasePowers:
@@ -195,7 +196,7 @@ class Fourier(Gate):
         # In this order each control walks along its targets, as a matrix product state needs.
         for control in range(self.num_qubits):
             backward.h(control)
-            for target in range(control + 1, self.num_qubits)[: self.reach]:
+            for target in range(control + 1, min(control + 1 + self.reach, self.num_qubits)):
                 backward.cp(-np.pi / 2 ** (target - control), control, target)
         self.definition = backward.inverse() if self.sign > 0 else backward
 
@@ -236,7 +237,10 @@ class Repeat(Instruction):
 
 
 class Deferred(Instruction):
-    """An instruction whose definition is built only when something asks for it."""
+    """An instruction whose definition is built only when something asks for it.
+
+    Unlike a `Composite` gate, it need not be unitary: a partial swap resets qubits.
+    """
 
     def __init__(self, name: str, num_qubits: int, build: Callable[[], QuantumCircuit]) -> None:
         self.build = build
@@ -247,7 +251,7 @@ class Deferred(Instruction):
 
 
 def rz_table(angles: np.ndarray) -> PhaseTable:
-    """|k>|t> -> |k> RZ(angles[k]) |t>. The target is the first qubit. Cost: one CX an angle."""
+    """A multiplexed RZ: |k>|t> -> |k> RZ(angles[k]) |t>. Qubits and cost as for RotationTable."""
     return PhaseTable(np.outer(angles, [-0.5, 0.5]).ravel())
 
 
@@ -259,9 +263,11 @@ def circuit_of(width: int, *gates: tuple[Any, Iterable[int]], phase: float = 0) 
     return circuit
 
 
-def placed_gates(circuit: QuantumCircuit, wires: Sequence[int] = ()) -> list[PlacedGate]:
+def placed_gates(circuit: QuantumCircuit, wires: Sequence[int] | None = None) -> list[PlacedGate]:
     """A circuit's gates, without its barriers. Qubit i is called i, or `wires[i]` if given."""
-    index = dict(zip(circuit.qubits, wires or range(circuit.num_qubits), strict=True))
+    if wires is None:
+        wires = range(circuit.num_qubits)
+    index = dict(zip(circuit.qubits, wires, strict=True))
     kept = (item for item in circuit.data if item.name != "barrier")
     return [(item.operation, [index[qubit] for qubit in item.qubits]) for item in kept]
 
@@ -294,7 +300,10 @@ def _multiplexer_cx(angles: np.ndarray) -> int:
 
 
 def _walsh_terms(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The parities that matter, as bit masks in Gray-code order, and the rotation at each."""
+    """The angles' non-zero Walsh terms: each one's controls as a bit mask, and its coefficient.
+
+    They come in Gray-code order, in which each mask differs from the next in one bit, or one CX.
+    """
     steps = np.arange(len(angles))
     masks = steps ^ (steps >> 1)
     rotations = walsh(angles)[masks] / len(angles)

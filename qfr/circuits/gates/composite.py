@@ -22,7 +22,10 @@ from qfr.circuits.gates.control import controlled
 
 
 class Composite(Gate):
-    """A gate whose definition is built on demand, once, and shared by all its copies."""
+    """A gate whose definition is built on demand, once, and shared by all its copies.
+
+    `build` must be a named function, or a `partial` of one, so that circuits can be pickled.
+    """
 
     def __init__(self, name: str, num_qubits: int, build: Callable[[], QuantumCircuit]) -> None:
         self._build = build
@@ -30,13 +33,13 @@ class Composite(Gate):
         self.cache: dict[Any, Any] = {}
         super().__init__(name, num_qubits, [])
 
-    def _once(self, key: str, make: Callable[[], Any]) -> Any:
+    def _cached(self, key: str, make: Callable[[], Any]) -> Any:
         if key not in self.cache:
             self.cache[key] = make()
         return self.cache[key]
 
     def _define(self) -> None:
-        self.definition = self._once("definition", self._build)
+        self.definition = self._cached("definition", self._build)
 
     def __deepcopy__(self, memo: Any = None) -> Composite:
         # Qiskit would copy the definition, and with it thousands of queries.
@@ -47,16 +50,16 @@ class Composite(Gate):
         return [(item.operation, 1) for item in self.definition.data]
 
     def cx_count(self) -> int:
-        return int(self._once("cx", lambda: parts_cx(self.parts())))
+        return int(self._cached("cx", lambda: parts_cx(self.parts())))
 
     def tally(self) -> Tally:
-        return self._once("tally", lambda: parts_tally(self.parts(), self.num_qubits))
+        return self._cached("tally", lambda: parts_tally(self.parts(), self.num_qubits))
 
     def inverse(self, annotated: bool = False) -> Composite:
-        return self._once("inverse", lambda: self._derived("dg", 0, QuantumCircuit.inverse))
+        return self._cached("inverse", lambda: self._derived("dg", 0, QuantumCircuit.inverse))
 
     def controlled(self) -> Composite:
-        return self._once("controlled", lambda: self._derived("controlled", 1, controlled))
+        return self._cached("controlled", lambda: self._derived("controlled", 1, controlled))
 
     def _derived(self, suffix: str, extra_qubits: int, change: Callable) -> Composite:
         """The gate whose definition is `change` of this one's."""
@@ -65,7 +68,10 @@ class Composite(Gate):
 
 
 class Conjugated(Composite):
-    """`outer`, then `inner`, then `outer` undone. Only `inner` ever needs a control."""
+    """V^-1 U V, for the circuits V = `outer` and U = `inner`. V acts on the first qubits.
+
+    Its controlled form and its inverse change only U, since V and V^-1 cancel without it.
+    """
 
     def __init__(self, name: str, outer: QuantumCircuit, inner: QuantumCircuit) -> None:
         self.outer, self.inner = outer, inner
@@ -112,11 +118,15 @@ class Counted(Gate):
         return self
 
     def controlled(self) -> Counted:
+        # It is costed like multiplexed rotations, whose tables double with one more control.
         return Counted(self.num_qubits + 1, 2 * self.cx, 2 * self.rotations)
 
 
 def reflection(count: int) -> Composite:
-    """2 |0><0| - 1 on `count` qubits, which are followed by one spare in any state."""
+    """The reflection 2 |0><0| - 1 on `count` qubits.
+
+    Qubits: those, then one spare that is borrowed in any state. Cost: an X with count - 1 controls.
+    """
     outer = QuantumCircuit(count + 1)
     if not count:
         return Conjugated("reflection", outer, outer)
@@ -127,7 +137,6 @@ def reflection(count: int) -> Composite:
 
 
 def _changed_definition(gate: Gate, change: Callable) -> QuantumCircuit:
-    """Builders are named functions and never lambdas, so that circuits can be pickled."""
     return change(gate.definition)
 
 
@@ -139,6 +148,7 @@ def _conjugate(outer: QuantumCircuit, inner: QuantumCircuit) -> QuantumCircuit:
 
 
 def _flip(bits: tuple[int, ...], spare: bool) -> QuantumCircuit:
+    """The definition of Flip. X gates around it turn each control on 0 into a control on 1."""
     first = 2 if spare else 1
     controls = list(range(first, first + len(bits)))
     outer, inner = QuantumCircuit(first + len(bits)), QuantumCircuit(first + len(bits))
@@ -154,5 +164,7 @@ def _flip(bits: tuple[int, ...], spare: bool) -> QuantumCircuit:
     else:
         # Between Hadamard gates, X is a phase of pi on the state of all ones.
         outer.h(0)
-        inner.append(PhaseTable(np.pad([np.pi], (2**inner.num_qubits - 1, 0))), inner.qubits)
+        angles = np.zeros(2**inner.num_qubits)
+        angles[-1] = np.pi
+        inner.append(PhaseTable(angles), inner.qubits)
     return _conjugate(outer, inner)

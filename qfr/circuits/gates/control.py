@@ -16,7 +16,13 @@ from qiskit.quantum_info import Statevector
 from qiskit.synthesis import synth_permutation_basic
 from qiskit.transpiler.passes import HighLevelSynthesis
 
-from qfr.circuits.gates.blocks import NEGLIGIBLE_ANGLE, BasisChange, PhaseTable, placed_gates
+from qfr.circuits.gates.blocks import (
+    NEGLIGIBLE_ANGLE,
+    BasisChange,
+    PhaseTable,
+    RotationTable,
+    placed_gates,
+)
 from qfr.circuits.states.encoding import Encoding
 from qfr.errors import InputError
 
@@ -26,15 +32,17 @@ _STANDARD_GATES = get_standard_gate_name_mapping()
 def as_unitary(circuit: QuantumCircuit, name: str, *, from_zero: bool = False) -> QuantumCircuit:
     """The same circuit in standard gates and qfr's blocks, which every backend can be given.
 
-    With `from_zero` the qubits are known to start in |0>, so `initialize` and `prepare_state` on
-    fresh qubits can become an Encoding. Qiskit's own synthesis of them is not always right.
+    `name` is what messages call the circuit. With `from_zero` the qubits are known to start in |0>,
+    so `initialize` and `prepare_state` on fresh qubits can become an Encoding. Qiskit's own
+    synthesis of them is not always right.
     """
     circuit = without_layout(circuit, name)
     if circuit.num_parameters:
         unbound = ", ".join(parameter.name for parameter in circuit.parameters[:3])
         raise InputError(f"{name} has parameters with no value ({unbound}); assign them first")
     flat = QuantumCircuit(circuit.num_qubits, name=circuit.name)
-    _flatten(flat, circuit, flat.qubits, name, set(flat.qubits if from_zero else ()))
+    fresh = set(flat.qubits) if from_zero else set()
+    _flatten(flat, circuit, flat.qubits, name, fresh)
     return flat
 
 
@@ -48,6 +56,7 @@ def without_layout(circuit: QuantumCircuit, name: str) -> QuantumCircuit:
     # The circuit's own qubits come first in this order, and then any that the device added.
     own = sorted(layout.input_qubit_mapping, key=layout.input_qubit_mapping.get)
     own = own[: len(layout.initial_index_layout(filter_ancillas=True))]
+    # For each of the device's qubits, the index of the circuit's qubit that starts on it.
     wires = np.argsort(layout.initial_index_layout(filter_ancillas=False))
     if len(wires) != circuit.num_qubits:
         raise InputError(f"{name} gained qubits after it was transpiled; pass it untranspiled")
@@ -100,7 +109,7 @@ def _is_real(gate: Any) -> bool:
         return not np.iscomplexobj(gate.rows)
     if hasattr(gate, "__array__"):
         return bool(np.abs(np.asarray(gate).imag).max() < NEGLIGIBLE_ANGLE)
-    return gate.name == "ry_table"
+    return isinstance(gate, RotationTable)
 
 
 def is_standard(gate: Any) -> bool:
@@ -127,7 +136,7 @@ def _flatten(
             flat.global_phase += gate.params[0]
         elif gate.name == "unitary":
             flat.append(BasisChange(gate.to_matrix()), on)
-        elif is_standard(gate) or hasattr(gate, "cx_count"):
+        elif is_standard(gate) or hasattr(gate, "cx_count"):  # only qfr's blocks have that method
             flat.append(gate, on)
         else:
             _flatten(flat, _definition(gate, name), on, name, fresh)
@@ -172,6 +181,8 @@ def _append_controlled(whole: QuantumCircuit, circuit: QuantumCircuit, wires: Se
         elif gate.name == "unitary" or (len(on) == 1 and is_standard(gate)):
             whole.append(BasisChange(gate.to_matrix()).controlled(), [*on, control])
         elif gate.name == "cp":
-            whole.append(PhaseTable(np.array([0] * 7 + gate.params)), [*on, control])
+            angles = np.zeros(8)
+            angles[0b111] = gate.params[0]
+            whole.append(PhaseTable(angles), [*on, control])
         else:
             _append_controlled(whole, gate.definition, on)

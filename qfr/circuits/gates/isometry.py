@@ -1,7 +1,9 @@
 """Real isometries, by the cosine-sine decomposition (Iten and others, 2016).
 
-Halving the rows again and again makes a tree. Each of its levels is one multiplexed rotation of
-the low qubits and one multiplexed RY, and every angle costs one CX.
+One decomposition splits an isometry into two, for the upper and the lower half of its rows.
+Repeating that makes a binary tree. Each level of the tree is two gates: a multiplexed k x k
+rotation of the low qubits, which hold the column's index, and a multiplexed RY. Every angle costs
+one CX.
 """
 
 from __future__ import annotations
@@ -59,7 +61,7 @@ class Isometry(Gate):
         for gate, qubits in self.levels:
             axes = [self.num_qubits - 1 - qubit for qubit in qubits[::-1]]
             moved = np.moveaxis(state, axes, range(len(axes)))
-            if isinstance(gate, PhaseTable):  # of signs
+            if isinstance(gate, PhaseTable):  # its angles are 0 or pi, so it is real
                 blocks = np.cos(gate.angles).reshape(-1, 1, 1)
             else:
                 blocks = gate.matrices
@@ -127,7 +129,7 @@ def _decompose(columns: np.ndarray) -> list[PlacedGate]:
     width, low = rows.bit_length() - 1, list(range(rank.bit_length() - 1))
     levels: list[PlacedGate] = []
     if rows == rank and np.linalg.det(columns) < 0:
-        # No rotation reflects, so the last column's sign is a gate of its own.
+        # Rotations have determinant 1, so a separate gate flips the last column's sign.
         last = np.arange(rows) == rows - 1
         levels.append((PhaseTable(np.pi * last), low))
         columns = np.where(last, -columns, columns)
@@ -136,7 +138,7 @@ def _decompose(columns: np.ndarray) -> list[PlacedGate]:
     for target in range(width - 1, len(low) - 1, -1):
         rotations, angles, halves = map(np.array, zip(*map(_halved, nodes), strict=True))
         above = list(range(target + 1, width))
-        if low:
+        if low:  # a single column has no index to rotate
             levels.append((MultiplexedRotation(rotations), low + above))
         levels.append((RotationTable(2 * angles.ravel()), [target, *low, *above]))
         nodes = halves.reshape(2 * len(nodes), -1, rank)
@@ -163,7 +165,10 @@ def _halved(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _absorb_reflections(halves: np.ndarray, angle: float) -> float:
-    """Make both matrices rotations, in place, and return the first angle that makes up for it."""
+    """Give both halves determinant 1, in place, by negating their first columns where needed.
+
+    Returns the new first angle, whose cosine and sine take over those two signs.
+    """
     signs = np.sign(np.linalg.det(halves))
     halves[:, :, 0] *= signs[:, None]
     return float(np.arctan2(signs[1] * np.sin(angle), signs[0] * np.cos(angle)))

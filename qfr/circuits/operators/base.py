@@ -32,6 +32,9 @@ MAX_SIZE = 4096
 _BYTES_PER_SPARSE_ENTRY = 48
 # Bounds move in steps of 19%, so they can treat a matrix of less asymmetry than this as Hermitian.
 _NEARLY_HERMITIAN = 1e-5
+# Rows that are compared at once with their columns. Transposing a large matrix whole misses the
+# cache, and is 4 times slower.
+_STRIP_ROWS = 32
 # Factorising a band takes rows times width^2 operations. Past this many, iterating is quicker.
 _MAX_FACTORISING_WORK = 2**30
 
@@ -127,9 +130,10 @@ class Operator(ABC):
             lambda vector: self.apply(vector, True) / scale,
             dtype=rhs.dtype,
         )
+        # The tolerances ask for full precision. The limits on steps only end a hopeless iteration.
         if not self.asymmetry:
-            # Conjugate gradients need only the root of LSMR's steps, but also a definite matrix.
-            # The residual tells whether it was one.
+            # Conjugate gradients take about the square root of LSMR's steps, but need a definite
+            # matrix. If it is not, the residual stays large and LSMR takes over.
             with np.errstate(all="ignore"):
                 found = cg(scaled, rhs / length, rtol=1e-15, maxiter=min(self.size + 20, 20_000))[0]
                 residual = np.linalg.norm(scaled @ found - rhs / length) / np.linalg.norm(found)
@@ -160,8 +164,7 @@ class DenseOperator(ExplicitOperator):
     def __init__(self, matrix: Any, name: str = "the matrix") -> None:
         self.matrix = as_square(matrix, name, MAX_SIZE)
         size, largest = len(self.matrix), np.abs(self.matrix).max() or 1.0
-        # In strips, as transposing a large matrix whole misses the cache, and is 4 times slower.
-        strips = [slice(top, top + 32) for top in range(0, size, 32)]
+        strips = [slice(top, top + _STRIP_ROWS) for top in range(0, size, _STRIP_ROWS)]
         with np.errstate(over="ignore"):
             gap = max(np.abs(self.matrix[:, at].conj() - self.matrix[at].T).max() for at in strips)
         real = not np.iscomplexobj(self.matrix)
@@ -243,6 +246,7 @@ class PauliOperator(SparseOperator):
         odd = (strings.x & strings.z).sum(axis=1) % 2
         real = not (weights * 1j**odd).imag.any()
         gap = 2 * np.abs(weights.imag).max() / (np.abs(weights).max() or 1.0)
+        # SparseOperator's own constructor would need the entries.
         Operator.__init__(self, 2**terms.num_qubits, real=real, asymmetry=float(gap), name=name)
 
     @cached_property
@@ -264,7 +268,11 @@ class PauliOperator(SparseOperator):
 
 
 class SizeOnly(Operator):
-    """A real symmetric matrix with no entries, for planning and counting what is never run."""
+    """A real symmetric matrix of which only the shape is known, to count circuits that never run.
+
+    Its eigenvalues go from 1 to `condition`. If its `structure` is "banded" or "sparse", each row
+    has `per_row` entries.
+    """
 
     def __init__(
         self, size: int, condition: float = 1, structure: str = "dense", per_row: int = 3
@@ -301,7 +309,7 @@ def as_diagonal(matrix: Any, name: str) -> np.ndarray:
 
 
 def _rounding(dtype: np.dtype) -> float:
-    """What a product or an inverse that was computed in this precision can lose of its symmetry.
+    """The asymmetry that rounding explains, in a matrix that was computed in this precision.
 
     That is taken to be 100 rounding errors, but at most 0.4%, as half precision would allow 10%.
     """

@@ -1,6 +1,7 @@
 """Coarse bounds on a spectrum, and finding them from products with vectors.
 
-Bounds are rounded outward to powers of 2^(1/4), so that no eigenvalue reaches a rotation table.
+Bounds are rounded outward to powers of 2^(1/4). Circuits are planned from them, so the rounding
+keeps exact eigenvalues, which the circuits are meant to find, from being built into their angles.
 """
 
 import math
@@ -15,7 +16,7 @@ from qfr._util.validation import as_choice, as_number
 from qfr.circuits.operators.lanczos import WHOLE_LINE, Bracket, Interval, brackets, random_unit
 from qfr.errors import InputError
 
-#: A vector, and whether to use the adjoint, to the product.
+#: `apply(vector, adjoint)`, which returns A, or with `adjoint` A^H, times the vector.
 Product = Callable[[np.ndarray, bool], np.ndarray]
 # Rounding to this grid widens a bound by at most 19%.
 _STEPS_PER_OCTAVE = 4
@@ -87,10 +88,10 @@ def round_up(value: float) -> float:
 
 def norm_from_products(apply: Product, size: int) -> float:
     """The spectral norm, rounded up; 1 for the zero matrix."""
-    if not (scale := _scale(apply, size)):
+    if not (scale := _entry_scale(apply, size)):
         return 1.0
-    for seen, certain, slack in brackets(_gram(apply, scale), size, _GRID**2):
-        if certain[1] - seen[1] <= slack:
+    for seen, certain, allowed_gap in brackets(_gram(apply, scale), size, _GRID**2):
+        if certain[1] - seen[1] <= allowed_gap:
             break
     return round_up(scale * _GRID[certain[1]])
 
@@ -102,15 +103,16 @@ def bounds_from_products(
 
     `enclosure` is known to hold a Hermitian A's eigenvalues. A tight one saves most products.
     """
-    if not (scale := _scale(apply, size)):
+    if not (scale := _entry_scale(apply, size)):
         raise singular(name)
     if hermitian:
         grid, known = np.append(-_GRID[::-1], _GRID), (enclosure[0] / scale, enclosure[1] / scale)
         steps = brackets(_scaled(apply, scale), size, grid, known)
-        if (ends := _definite_ends(steps, grid, 1, name)) is not None:
+        if (ends := _definite_ends(steps, grid, name)) is not None:
             sizes = scale * np.abs(ends)
             return rounded_outward(sizes.min(), sizes.max(), int(np.sign(ends[0])))
-    ends = _definite_ends(brackets(_gram(apply, scale), size, _GRID**2), _GRID, 2, name)
+    steps = brackets(_gram(apply, scale), size, _GRID**2)
+    ends = _definite_ends(steps, _GRID, name, squared=True)
     if ends is None:
         raise singular(name)
     return rounded_outward(scale * ends[0], scale * ends[1], 0)
@@ -118,14 +120,16 @@ def bounds_from_products(
 
 def require_within(bounds: Bounds, apply: Product, size: int, hermitian: bool, name: str) -> None:
     """Refuse a matrix that a few products prove to lie more than 1% outside the user's bounds."""
-    if not (scale := _scale(apply, size)):
+    if not (scale := _entry_scale(apply, size)):
         raise singular(name)
     limits = np.array([0.99 * bounds.lower, 1.01 * bounds.upper]) / scale
     if bounds.sign and hermitian:
         multiply = _scaled(apply, bounds.sign * scale)
     else:
-        # The squares must not overflow, and rounding can leave an eigenvalue just below zero.
-        multiply, limits = _gram(apply, scale), np.clip(limits, 0, 1e150) ** 2 - [1e-12, 0]
+        multiply = _gram(apply, scale)
+        limits = np.clip(limits, 0, 1e150) ** 2  # the squares must not overflow
+        limits[0] -= 1e-12  # rounding can leave an eigenvalue just below zero
+    # On this grid, a bracket with an infinite end reaches outside the limits.
     grid = np.array([-np.inf, *limits, np.inf])
     for seen, certain, _ in islice(brackets(multiply, size, grid), _MAX_TESTING_STEPS):
         if np.isinf(grid[seen]).any():
@@ -136,16 +140,20 @@ def require_within(bounds: Bounds, apply: Product, size: int, hermitian: bool, n
 
 
 def _definite_ends(
-    steps: Iterable[Bracket], grid: np.ndarray, power: int, name: str
+    steps: Iterable[Bracket], grid: np.ndarray, name: str, *, squared: bool = False
 ) -> np.ndarray | None:
-    """Points of `grid` round a spectrum that was bracketed on `grid**power`; None if it meets 0."""
-    for seen, certain, slack in steps:
-        low, high = grid[seen] ** power
+    """The two points of `grid` around the spectrum, or None if the spectrum reaches or crosses 0.
+
+    With `squared`, the brackets are those of A^H A on the squares of the grid's points.
+    """
+    for seen, certain, allowed_gap in steps:
+        low, high = grid[seen] ** 2 if squared else grid[seen]
         zero = 1e-14 * max(abs(low), abs(high))  # anything smaller is rounding error
         if low < zero and high > -zero:
             return None
-        if np.abs(seen - certain).max() <= slack:
+        if np.abs(seen - certain).max() <= allowed_gap:
             break
+    # The steps ran out with the lower end still off the grid, or with zero not yet ruled out.
     if certain[0] == 0 or grid[certain].prod() < 0:
         sizes = np.abs(grid[seen])
         raise InputError(
@@ -166,8 +174,10 @@ def _gram(apply: Product, scale: float) -> Callable[[np.ndarray], np.ndarray]:
     return lambda vector: apply(apply(vector, False) / scale, True) / scale
 
 
-def _scale(apply: Product, size: int) -> float:
+def _entry_scale(apply: Product, size: int) -> float:
     """A power of two of about the size of the entries, which keeps squares from overflowing."""
     probe = random_unit(size)
     ratio = float(np.abs(apply(probe, False)).max() / np.abs(probe).max())
-    return 2.0 ** math.floor(math.log2(round_up(ratio))) if ratio else 0.0
+    if ratio == 0:
+        return 0.0
+    return 2.0 ** math.floor(math.log2(round_up(ratio)))

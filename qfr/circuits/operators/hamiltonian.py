@@ -75,13 +75,19 @@ class Hamiltonian:
         return self._symmetrised(self.operator.in_circuits().dense())
 
     def reference(self) -> np.ndarray:
-        """The same for checks: what the user stated, even if their circuit holds something else."""
+        """The dense matrix that checks compare with.
+
+        It is `matrix`, unless the user stated one for a block encoding whose circuit may differ.
+        """
         if self.operator.in_circuits() is self.operator:
             return self.matrix
         return self._symmetrised(self.operator.dense())
 
     def _symmetrised(self, dense: np.ndarray) -> np.ndarray:
-        return dense / 2 + dense.conj().T / 2 if self.asymmetry and not self.dilated else dense
+        """The matrix without the slight asymmetry that `slack` allowed."""
+        if self.dilated or not self.asymmetry:
+            return dense
+        return dense / 2 + dense.conj().T / 2
 
     def padded(self) -> np.ndarray:
         """The Hermitian matrix on all 2^num_qubits basis states."""
@@ -100,7 +106,8 @@ class Hamiltonian:
         else:
             scale = float(np.abs(terms.coeffs).max()) or 1.0
             terms = terms / scale
-            if self.dilated:  # the real part of (X + iY) x A
+            if self.dilated:
+                # The dilation is the Hermitian part of kron(X + iY, A): its weights' real parts.
                 terms = SparsePauliOp(["X", "Y"], [1, 1j]).tensor(terms)
         return SparsePauliOp(terms.paulis, terms.coeffs.real), scale
 
@@ -143,28 +150,31 @@ class Hamiltonian:
         return given
 
     def least_condition(self) -> float:
-        """A close lower bound on the condition number, at a tenth of the cost of diagonalising.
+        """A close lower bound on the condition number, at a fifth of the cost of diagonalising.
 
         Three steps of the power method estimate the norm of A, and three more that of its inverse.
         """
         from scipy.linalg import lu_factor, lu_solve
 
         matrix = self.matrix / (np.abs(self.matrix).max() or 1)
+        # These turn towards the singular vectors of the largest and the smallest singular value.
         largest = smallest = np.random.default_rng(0).normal(size=self.size)
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             for _ in range(3):
                 largest = (matrix @ _unit(largest)).conj()
                 largest = (_unit(largest) @ matrix).conj()
             factors = lu_factor(matrix.T, overwrite_a=True, check_finite=False)
-            for adjoint in (0, 2) * 3:
-                smallest = lu_solve(factors, _unit(smallest), adjoint, check_finite=False)
+            for _ in range(3):
+                smallest = lu_solve(factors, _unit(smallest), check_finite=False)
+                # SciPy's code 2 solves with the adjoint.
+                smallest = lu_solve(factors, _unit(smallest), trans=2, check_finite=False)
             condition = float(np.linalg.norm(largest) * np.linalg.norm(smallest))
-        if not condition * self.size * np.finfo(float).eps < 1:
+        if np.isnan(condition) or condition * self.size * np.finfo(float).eps >= 1:
             raise singular(self.name)
         return max(condition, 1)
 
     def run_key(self) -> Any:
-        """What tells this matrix from others in the ledger."""
+        """The data that identify this matrix in the job ledger, by which a run is resumed."""
         return self.operator, self.dilated
 
 

@@ -21,8 +21,12 @@ Interval = tuple[float, float]
 WHOLE_LINE: Interval = (-np.inf, np.inf)
 # One time in 10,000, a random vector has less than this share of the usual weight on an eigenvalue.
 _MIN_WEIGHT = 1e-8
-# The most steps, and the most steps times rows: either takes a few seconds.
-_MAX_STEPS, _MAX_WORK = 2**16, 2**29
+# The most steps, and the most steps times rows: either takes a few seconds. A matrix of any size
+# still gets `_MIN_STEPS`.
+_MAX_STEPS, _MAX_WORK, _MIN_STEPS = 2**16, 2**29, 32
+# The steps times rows, a few milliseconds, that are spent on placing the ends exactly. A step's
+# fixed cost is that of `_STEP_OVERHEAD` rows.
+_EXACT_WORK, _STEP_OVERHEAD = 2**20, 2**12
 # Grid points move outward by this share, so that an eigenvalue on a point counts as inside it.
 _NUDGE = 1e-11
 # Four complex vectors.
@@ -33,15 +37,16 @@ class Bracket(NamedTuple):
     """What is known after some steps, as pairs of indices into the grid.
 
     Attributes:
-        seen: The nearest points round the part of the spectrum that has been seen.
+        seen: The nearest points around the part of the spectrum that has been seen.
         certain: The nearest points that the whole spectrum is known to lie between.
-        slack: The grid steps by which the two may differ when the search stops. An eigenvalue very
-            near a point takes seconds to place, so this becomes 1 after a few milliseconds.
+        allowed_gap: The search may stop once the two differ by at most this many grid steps. It is
+            0 at first and 1 after a few milliseconds, as an eigenvalue very near a point would take
+            seconds to place exactly.
     """
 
     seen: np.ndarray
     certain: np.ndarray
-    slack: int
+    allowed_gap: int
 
 
 def brackets(
@@ -62,29 +67,30 @@ def brackets(
     signs = np.array([[1], [-1]])
     points = np.array([grid, -grid[::-1]])
     points = points * (1 - _NUDGE * np.sign(points))
+    # Which points lie below all of T's eigenvalues, and which below all of the matrix's.
     below_seen = np.ones(points.shape, bool)
     below_all = points <= signs * np.reshape(enclosure, (2, 1))
-    pivots, log_growth = np.ones(points.shape), np.zeros(points.shape)
+    pivots, log_q = np.ones(points.shape), np.zeros(points.shape)
     previous, vector, off_diagonal = np.zeros(size), random_unit(size), 0.0
-    for steps in range(1, min(_MAX_STEPS, max(_MAX_WORK // size, 32)) + 1):
+    for steps in range(1, min(_MAX_STEPS, max(_MAX_WORK // size, _MIN_STEPS)) + 1):
         product = multiply(vector)
         product -= off_diagonal * previous
         diagonal = float(np.vdot(vector, product).real)
         product -= diagonal * vector
         pivots = signs * diagonal - points - off_diagonal**2 / pivots
         below_seen &= pivots > 0
-        pivots[~below_seen] = 1
+        pivots[~below_seen] = 1  # those points are settled, and this keeps their logs finite
         off_diagonal = max(float(np.linalg.norm(product)), 1e-300)
-        log_growth += np.log(pivots) - np.log(off_diagonal)
-        below_all = below_seen & (below_all | (2 * log_growth > np.log(size / _MIN_WEIGHT)))
-        slack = 1 if steps * max(size, 2**12) >= 2**20 else 0
-        yield Bracket(_innermost(below_seen), _innermost(below_all), slack)
+        log_q += np.log(pivots) - np.log(off_diagonal)
+        below_all = below_seen & (below_all | (2 * log_q > np.log(size / _MIN_WEIGHT)))
+        allowed_gap = 1 if steps * max(size, _STEP_OVERHEAD) >= _EXACT_WORK else 0
+        yield Bracket(_innermost(below_seen), _innermost(below_all), allowed_gap)
         product /= off_diagonal
         previous, vector = vector, product
 
 
 def random_unit(size: int) -> np.ndarray:
-    """The vector that every look at a matrix starts from. Refused if it leaves no room to work."""
+    """A seeded random unit vector. Refuses a size at which a few such vectors would fill memory."""
     require_memory(_BYTES_PER_ROW * size, f"multiplying a matrix of {size:,} rows by vectors")
     vector = np.random.default_rng(0).normal(size=size)
     return vector / np.linalg.norm(vector)

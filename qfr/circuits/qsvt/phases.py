@@ -22,6 +22,7 @@ class ParityPart:
 
     @cached_property
     def phases(self) -> np.ndarray:
+        """The phase factors p[0], ..., p[d]."""
         if len(self.coefficients) == 1:
             return np.arccos(self.coefficients)
         # It imports Matplotlib, which takes a second.
@@ -45,9 +46,10 @@ def parity_parts(polynomial: Polynomial, peak: float) -> tuple[list[ParityPart],
     found = []
     for length in (polynomial.degree + 1, polynomial.degree):
         terms = polynomial.coefficients[:length].copy()
-        terms[length % 2 :: 2] = 0
+        terms[length % 2 :: 2] = 0  # which keeps the terms of the last one's parity
         if terms.any():
-            found.append((terms, np.abs(Polynomial(terms, (-1, 1)).sampled()[1]).max()))
+            _, values = Polynomial(terms, (-1, 1)).sampled()
+            found.append((terms, np.abs(values).max()))
     total = sum(height for _, height in found)
     parts = [ParityPart(terms * peak / height, height / total) for terms, height in found]
     return parts, peak / total
@@ -67,5 +69,6 @@ def _series_of(phases: np.ndarray) -> np.ndarray:
         length = 2 * factors.shape[1] - 1
         values = np.fft.fft(factors, 2 * length - 2, axis=1)
         factors = np.fft.ifft(values[0::2] @ values[1::2], axis=1)[:, :length]
+    # Without the factors of z, entry k goes with z^(2k - d), whose real part is T_|2k - d|(x).
     orders = np.abs(2 * np.arange(degree + 1) - degree)
     return np.bincount(orders, factors[0, : degree + 1, 0, 0].real)

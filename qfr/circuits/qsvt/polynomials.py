@@ -94,6 +94,7 @@ def approximate(
         wanted = values(points)
         return bool(np.all(np.abs(found - wanted) <= tol * (np.abs(wanted) if relative else 1)))
 
+    # The nodes double, from 32 to over twice the highest degree.
     for bits in range(5, MAX_DEGREE.bit_length() + 2):
         # Aliasing spoils the last terms of an interpolation, so only the first half are kept.
         series = _interpolated(values(_points(interval, _nodes(2**bits))))
@@ -103,7 +104,8 @@ def approximate(
             if np.abs(terms).max() <= 1e-15 * np.abs(series).max():
                 terms[:] = 0
         if close(series):
-            length = bisect_left(range(len(series)), True, 1, key=lambda n: close(series[:n]))
+            # Bisection finds the fewest terms that are still close.
+            length = bisect_left(range(len(series)), True, lo=1, key=lambda n: close(series[:n]))
             return Polynomial(series[:length], interval)
     raise InputError(
         f"no polynomial of degree up to {MAX_DEGREE:,} is within {tol:.1g} of the function; "
@@ -140,10 +142,11 @@ def inverse_polynomial(interval: Interval, gap: float, sign: int, tol: float) ->
     """
     residual = _Residual(interval, gap, sign)
     degree = residual.degree(tol)
-    points = _points(interval, nodes := _nodes(2 << degree.bit_length()))
+    nodes = _nodes(2 << degree.bit_length())
+    points = _points(interval, nodes)
     series = _interpolated((1 - residual.at(nodes, degree)) / points)[:degree]
     if interval[0] == -interval[1]:
-        series[::2] = 0
+        series[::2] = 0  # the polynomial is odd, so these are rounding error
     return Polynomial(series[: inverse_degree(interval, gap, sign, tol) + 1], interval)
 
 
@@ -156,7 +159,7 @@ def log_polynomial(interval: Interval, gap: float, sign: int, tol: float) -> Pol
     ends = [end for end in interval if abs(end) >= gap and end * sign >= 0]
     both_sides = len(ends) == 2 and ends[0] * ends[1] < 0
     if not both_sides:
-        ends = [max(ends or interval, key=abs)]
+        ends = [max(ends or interval, key=abs)]  # the one that is farthest from zero
     misses = np.log(np.abs(ends) / gap) - series(ends)
     correction = misses
     if both_sides:
@@ -183,8 +186,11 @@ class _Residual:
         widest_gap = 0.99 * self.far
         if self.zero_inside:
             self.gap = min(gap, widest_gap)
+            # The spectrum's nearest points to zero, one on each side that it can be on.
             edges = [sign * self.gap] if sign else [self.gap, -self.gap]
-            edges = [x for x in edges if low < x < high] or [math.copysign(self.gap, low + high)]
+            edges = [x for x in edges if low < x < high]
+            if not edges:  # the bounds miss the interval, so its longer side is taken
+                edges = [math.copysign(self.gap, low + high)]
             self.centre = self._angle(0)
             self.width = min(abs(self._angle(x) - self.centre) for x in edges)
         else:
@@ -192,9 +198,15 @@ class _Residual:
 
     def degree(self, tol: float) -> int:
         """The least degree whose side lobes are within `tol` of the peak."""
+        # A side lobe has height 1, or up to 2 where a window and its mirror image add.
         needed = (2 if self.zero_inside else 1) / tol
+
+        def is_enough(degree: int) -> bool:
+            peak = self._peak(degree)
+            return math.isnan(peak) or peak >= needed  # a huge degree overflows
+
         with np.errstate(over="ignore", invalid="ignore"):
-            return bisect_left(range(2**62), True, 2, key=lambda d: not self._peak(d) < needed)
+            return bisect_left(range(2**62), True, lo=2, key=is_enough)
 
     def at(self, angles: np.ndarray, degree: int) -> np.ndarray:
         """The values of R at these angles."""
@@ -207,11 +219,13 @@ class _Residual:
         return lobes / self._peak(degree)
 
     def _peak(self, degree: int) -> float:
+        """The value at x = 0 before R is normalised."""
         if self.zero_inside:
             return float(self._lobe(np.array([0, 2 * self.centre]), degree).sum())
         return float(_chebyshev(np.array(self.gap / (self.far - self.gap)), degree))
 
     def _lobe(self, offsets: np.ndarray, degree: int) -> np.ndarray:
+        """The window, at angles this far from its centre."""
         excess = np.sin((self.width - offsets) / 2) * np.sin((self.width + offsets) / 2)
         return _chebyshev(excess / np.cos(self.width / 2) ** 2, degree)
 

@@ -21,8 +21,8 @@ class Filter(Composite):
 
     QSVT, a single query and HHL on a walk are all of this kind, and share one simulation shortcut.
 
-    Qubits: the system, the work qubits, which start in |0>, and a `pointer` if there is one. Where
-    the pointer is 0, the gate succeeds and leaves the system alone.
+    Qubits: the system, the work qubits, which start in |0>, and a control if `pointer`. Where
+    the control is 0, the gate succeeds and leaves the system alone.
     """
 
     encoding: BlockEncoding
@@ -42,7 +42,7 @@ class Filter(Composite):
         return len(self.success)
 
     def on_success(self, vectors: np.ndarray) -> np.ndarray:
-        """For simulating: what becomes of these columns."""
+        """For simulating: the polynomial times these columns, which is what success leaves."""
         raise NotImplementedError
 
 
@@ -73,7 +73,8 @@ class Transform(Filter):
         peak: The largest size that the scaled polynomial may reach. Nearer to 1, success is
             likelier and the phase factors take longer to find.
         flag: Add a last qubit that is 1 on success. Without it, success is all work qubits at 0.
-        pointer: Add a control as the very last qubit. It cannot be had together with a flag.
+        pointer: Make the controlled form, whose control is the very last qubit. It cannot be had
+            together with a flag.
 
     Attributes:
         gain: The factor in front of p(A).
@@ -117,7 +118,8 @@ class Transform(Filter):
         self._peak = as_number(peak, "peak", 0.01, 0.995)
         self._parts, self.gain = parity_parts(polynomial, self._peak)
         self.queries = len(self._parts[0].coefficients) - 1
-        self._layout = QsvtLayout(encoding, self.queries, len(self._parts) == 2, flag, pointer)
+        mixed = len(self._parts) == 2
+        self._layout = QsvtLayout(encoding, self.queries, mixed, flag, has_control=pointer)
         self.success = self._layout.success
         super().__init__("qsvt", self._layout.width, partial(self._layout.circuit, self._parts))
 
@@ -130,7 +132,7 @@ class Transform(Filter):
         if self.flag or self.pointer:
             return super().controlled()
         make = partial(Transform, self.encoding, self.polynomial, peak=self._peak, pointer=True)
-        return self._once("controlled", make)
+        return self._cached("controlled", make)
 
     def on_success(self, vectors: np.ndarray) -> np.ndarray:
         """For simulating: the polynomial that the phase factors give, times these columns."""
@@ -141,14 +143,19 @@ class Transform(Filter):
 
 
 class QsvtLayout:
-    """The qubits and gates of a Transform. They follow from its degree, but for their angles.
+    """The qubits and gates of a Transform. All but the gates' angles follow from its degree.
 
     So a solve's cost is known before its polynomial is found. `mixed` says whether that has both
     even and odd terms, and so needs a parity qubit.
+
+    Attributes:
+        signal: The signal qubit's index.
+        parity: The parity qubit's index in a list, which is empty if there is none.
+        control: The same for the control qubit.
     """
 
     def __init__(
-        self, encoding: BlockEncoding, degree: int, mixed: bool, flag: bool, pointer: bool
+        self, encoding: BlockEncoding, degree: int, mixed: bool, flag: bool, has_control: bool
     ) -> None:
         self.design, self.degree, self.flag = encoding.design, degree, flag
         self.signal = self.design.width
@@ -157,14 +164,15 @@ class QsvtLayout:
         if flag:
             self.success += (1,)
         after_work = self.design.system + len(self.success)
-        self.pointer = [after_work] if pointer else []
-        self.width = after_work + len(self.pointer)
+        self.control = [after_work] if has_control else []
+        self.width = after_work + len(self.control)
         self._ancilla_test = self._flip_if_zero(self.signal)
 
     def circuit(self, parts: list[ParityPart]) -> QuantumCircuit:
         """The gates with the phase factors of these parts."""
-        # The longer part has the parity qubit at 1. Where the pointer is 0, all phases are 0.
-        table = np.zeros((self.degree + 1, 1 + len(self.pointer), len(parts)))
+        # The longer part has the parity qubit at 1. Where the control is 0, all phases are 0.
+        # Axes: the place between queries, the control's value, the parity qubit's value.
+        table = np.zeros((self.degree + 1, 1 + len(self.control), len(parts)))
         for column, part in enumerate(parts[::-1]):
             table[: len(part.phases), -1, column] = part.phases[::-1]
         phases = table.reshape(self.degree + 1, -1)
@@ -179,10 +187,14 @@ class QsvtLayout:
         return circuit_of(self.width, *gates, *self._closing())
 
     def parts(self) -> list[tuple[Any, int]]:
-        """Each kind of gate in `circuit`, with its count. Irregular angles stand in for all."""
-        angles = np.sqrt(np.arange(2, 2 + 2 ** len(self.parity + self.pointer)))
+        """Each kind of gate in `circuit`, with its count.
+
+        The phases are not known, so irregular angles and an arbitrary weight stand in for them. No
+        rotation then drops out of the count.
+        """
+        angles = np.sqrt(np.arange(2, 2 + 2 ** len(self.parity + self.control)))
         counted = [
-            ([*self._opening(0.3), self._signal_rotation(angles)], 2),
+            ([*self._opening(weight=0.3), self._signal_rotation(angles)], 2),
             ([self._query(1), *self._projector_phase(angles)], max(self.degree - 1, 0)),
             ([self._query(self.degree)], min(self.degree, 1)),
             (self._closing(), 1),
@@ -194,10 +206,10 @@ class QsvtLayout:
         gates: list[PlacedGate] = [(HGate(), [self.signal])]
         if self.parity:
             angles = [2 * np.arcsin(np.sqrt(weight))]
-            if self.pointer:
-                # With no phases, queries cancel in pairs. So a pointer at 0 takes the even part.
+            if self.control:
+                # With no phases, queries cancel in pairs. So a control at 0 takes the even part.
                 angles.insert(0, 0 if self.degree % 2 else np.pi)
-            gates.append((RotationTable(np.array(angles)), self.parity + self.pointer))
+            gates.append((RotationTable(np.array(angles)), self.parity + self.control))
         return gates
 
     def _query(self, count: int) -> PlacedGate:
@@ -207,12 +219,13 @@ class QsvtLayout:
             gate = gate.inverse()
         if count == self.degree and self.parity:  # it belongs to the longer part alone
             return gate.controlled(), on + self.parity
-        if count == self.degree and self.pointer and count % 2:  # no other query cancels it
-            return gate.controlled(), on + self.pointer
+        if count == self.degree and self.control and count % 2:  # no other query cancels it
+            return gate.controlled(), on + self.control
         return gate, on
 
     def _signal_rotation(self, phases: np.ndarray) -> PlacedGate:
-        return rz_table(2 * phases), [self.signal, *self.parity, *self.pointer]
+        """exp(-i phase Z) on the signal, with one phase for each value of parity and control."""
+        return rz_table(2 * phases), [self.signal, *self.parity, *self.control]
 
     def _projector_phase(self, phases: np.ndarray) -> list[PlacedGate]:
         """exp(i phase) where all the ancillas are 0, and exp(-i phase) elsewhere."""

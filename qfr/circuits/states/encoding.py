@@ -24,7 +24,7 @@ class Encoding(Gate):
     """|r>|0> -> |r> sum_j rows[r][j] |j> / |rows[r]|, by a binary tree of RY rotations.
 
     Each angle is an arctangent of two partial norms, so it is accurate however widely the
-    amplitudes range. Qubits: the n that hold j, then those that hold r, if there are several rows.
+    amplitudes range. Qubits: the n = `width` that hold j, then any that hold r.
     Cost for one row: 2^n - 2 CX, and as many again for complex phases.
 
     With `truncation`, the smallest Walsh terms of the angles are dropped, and their CX with them,
@@ -45,7 +45,10 @@ class Encoding(Gate):
     def beside(
         cls, vector: np.ndarray, reference: "Reference | None", width: int, truncation: float = 0.0
     ) -> "Encoding":
-        """The encoding of `vector`, which has the reference's state where its pointer is 0."""
+        """The encoding of `vector`, alone or with a reference's state.
+
+        With a reference, one more qubit selects its state (0) or the vector (1).
+        """
         if reference is None:
             return cls([vector], width, truncation)
         return cls([np.asarray(reference.state), vector / np.abs(vector).max()], width, truncation)
@@ -76,23 +79,26 @@ class Encoding(Gate):
         return sum(table.cx_count() for table, _ in self.tables())
 
     @staticmethod
-    def most_cx(width: int, pointer: bool = False) -> int:
-        """The cost for any real state of this width, or with a `pointer` for two such rows."""
-        qubits = width + 1 if pointer else width
+    def most_cx(width: int, with_reference: bool = False) -> int:
+        """The cost for any real state of this width. A reference state is a second row."""
+        qubits = width + 1 if with_reference else width
         return 2**qubits - 2
 
 
 def _truncated(tree: list[np.ndarray], distance: float) -> list[np.ndarray]:
-    """The tree of angles with as many small Walsh terms dropped as bisection finds room for."""
+    """The tree of angles without its smallest Walsh terms, whose states move at most `distance`."""
     spectra = [walsh(angles) / len(angles) for angles in tree]
     exact = _leaves(tree)
 
     def tree_above(cut: float) -> list[np.ndarray]:
         return [walsh(np.where(np.abs(terms) > cut, terms, 0)) for terms in spectra]
 
+    def error(cut: float) -> float:
+        return norm(_leaves(tree_above(cut)) - exact)
+
     cuts = np.unique(np.abs(np.concatenate([[0], *spectra])))
-    too_far = bisect(cuts, distance, 1, key=lambda cut: norm(_leaves(tree_above(cut)) - exact))
-    return tree_above(cuts[too_far - 1])
+    first_too_far = bisect(cuts, distance, lo=1, key=error)
+    return tree_above(cuts[first_too_far - 1])
 
 
 def _leaves(tree: list[np.ndarray]) -> np.ndarray:
@@ -107,9 +113,9 @@ def _leaves(tree: list[np.ndarray]) -> np.ndarray:
 class Reference:
     """A known state for a circuit's output to interfere with, so that counts reveal its signs.
 
-    A builder that is given one adds a last qubit, `pointer`. Where that is 1, with probability
-    `weight`, the circuit does its usual work. Where it is 0, the output is `state`: a unit
-    vector or, for `hhl` and `phase_estimation`, a circuit that prepares one.
+    A builder that is given one adds a control qubit, the last register `pointer`. Where that is 1,
+    with probability `weight`, the circuit does its usual work. Where it is 0, the output is
+    `state`: a unit vector or, for `hhl` and `phase_estimation`, a circuit that prepares one.
 
     Examples:
         >>> import numpy as np
@@ -122,7 +128,7 @@ class Reference:
     weight: float
 
     def add_pointer(self, circuit: QuantumCircuit) -> list:
-        """Give `circuit` its pointer, in superposition. Returns that qubit in a list."""
+        """Give `circuit` the control qubit `pointer`, in superposition. Returns it in a list."""
         pointer = QuantumRegister(1, "pointer")
         circuit.add_register(pointer)
         circuit.ry(2 * np.arcsin(np.sqrt(self.weight)), pointer)
@@ -130,15 +136,16 @@ class Reference:
 
 
 def cheaper_line(tree: Encoding, shares: Sequence[float], distance: float) -> QuantumCircuit | None:
-    """A line of gates that prepares each row r of `tree` beside |r>, with probability `shares[r]`.
+    """A fitted line of gates for the state sum_r sqrt(shares[r]) |r>|row r of `tree`>.
 
-    Every row is within `distance`. None if that takes as many CX as the tree does.
+    Each row is prepared to within `distance`. None if that takes as many CX as the tree does.
     """
     max_cx = tree.cx_count() - 1
-    if max_cx < 0 or tree.num_qubits > line_fit.MAX_QUBITS or not min(shares):
+    if max_cx < 0 or tree.num_qubits > line_fit.MAX_QUBITS or min(shares) == 0:
         return None
     rows = tree.rows / np.abs(tree.rows).max(axis=1, keepdims=True)
     state = rows * (np.sqrt(shares) / norm(rows, 1))[:, None]
+    # All of the fit's error may fall on the row of least weight.
     allowed = distance * np.sqrt(min(shares))
     fit = line_fit.fit_line(state.ravel(), allowed, max_cx=max_cx)
     return fit.circuit() if fit.distance <= allowed else None
@@ -186,6 +193,7 @@ def amplitude_encoding(
         reference.add_pointer(circuit)
         shares = [1 - reference.weight, reference.weight]
     if truncation and (line := cheaper_line(tree, shares, truncation)) is not None:
+        # The line prepares the pointer too, so the rotation from `add_pointer` is left out.
         return circuit.copy_empty_like().compose(line)
     circuit.append(tree, circuit.qubits)
     return circuit

@@ -87,24 +87,32 @@ class State:
     def load(
         self, circuit: QuantumCircuit, system: list, ancillas: list, reference: Reference | None
     ) -> list:
-        """Append the state to `circuit`, beside `reference` if given. Returns any pointer."""
+        """Append the state's preparation to `circuit`, on these qubits.
+
+        With a `reference`, the circuit gains a control qubit, its `pointer` register. This state is
+        prepared where that is 1, and the reference's where it is 0.
+
+        Returns:
+            The control qubit in a list, which is empty if there is no reference.
+        """
         on = [*system[: self.num_qubits], *ancillas]
         if reference is None:
             circuit.compose(self.circuit, on, inplace=True, copy=False)
             return []
-        pointer = reference.add_pointer(circuit)
+        control = reference.add_pointer(circuit)
         if isinstance(reference.state, QuantumCircuit):
-            circuit.x(pointer)
-            circuit.compose(controlled(reference.state), system + pointer, inplace=True, copy=False)
-            circuit.x(pointer)
+            circuit.x(control)
+            circuit.compose(controlled(reference.state), system + control, inplace=True, copy=False)
+            circuit.x(control)
         else:
-            circuit.append(Encoding([reference.state, np.ones(1)], len(system)), system + pointer)
-        circuit.compose(controlled(self.circuit), on + pointer, inplace=True, copy=False)
-        signal_success(circuit, ancillas, self.success, pointer[0])
-        return pointer
+            # The second row is |0>, which leaves the system alone where the control is 1.
+            circuit.append(Encoding([reference.state, np.ones(1)], len(system)), system + control)
+        circuit.compose(controlled(self.circuit), on + control, inplace=True, copy=False)
+        signal_success(circuit, ancillas, self.success, control[0])
+        return control
 
     def run_key(self) -> Any:
-        """What tells this state from others in the ledger."""
+        """The data that identify this state in the job ledger, by which a run is resumed."""
         return self.circuit, self.success, self.scale
 
 
@@ -132,9 +140,9 @@ class VectorState(State):
     ) -> list:
         if reference and isinstance(reference.state, QuantumCircuit):
             return super().load(circuit, system, ancillas, reference)
-        pointer = [] if reference is None else reference.add_pointer(circuit)
-        circuit.append(Encoding.beside(self.entries, reference, len(system)), [*system, *pointer])
-        return pointer
+        control = [] if reference is None else reference.add_pointer(circuit)
+        circuit.append(Encoding.beside(self.entries, reference, len(system)), [*system, *control])
+        return control
 
     def run_key(self) -> Any:
         return self.entries
@@ -169,7 +177,7 @@ def as_success(success: Sequence[int], circuit: QuantumCircuit) -> tuple[int, ..
 
 def as_scale(scale: float) -> float:
     """The factor in front of a state or an inverse, which can have either sign."""
-    if not as_number(scale, "scale", -np.inf):
+    if as_number(scale, "scale", -np.inf) == 0:
         raise InputError("scale must not be zero")
     return float(scale)
 
@@ -198,10 +206,13 @@ def flip_sign(circuit: QuantumCircuit, qubits: list, bits: Sequence[int]) -> Non
 
 
 def signal_success(
-    circuit: QuantumCircuit, ancillas: list, bits: Sequence[int], pointer: Any
+    circuit: QuantumCircuit, ancillas: list, bits: Sequence[int], control: Any
 ) -> None:
-    """Set idle ancillas to their success `bits` where `pointer` is 0, as a reference needs."""
+    """Where `control` is 0, take ancillas from |0> to their success `bits`.
+
+    Post-selection on success then keeps that branch, which holds the reference state.
+    """
     for qubit, bit in zip(ancillas, bits, strict=True):
         if bit:
             circuit.x(qubit)
-            circuit.cx(pointer, qubit)
+            circuit.cx(control, qubit)

@@ -28,15 +28,17 @@ _OVERSHOOT = 0.7
 _MIN_PROGRESS = 1e-3
 # A fit that is limited by its gates creeps on for thousands of sweeps, at ten times the cost.
 _MAX_SWEEPS = 200
-# The gates that pruning tries before it gives up. One would leave 8% more CX in a picture, and no
-# pruning 18% more.
+# How many gates pruning tries to drop before it gives up. Trying only one would leave 8% more CX in
+# a picture, and no pruning 18% more.
 _PRUNING_TRIES = 6
-# The last sweeps aim for this share of the distance that was asked for, which small states reach
+# The last sweeps aim for this share of the distance that was asked for. Small states reach that
 # with no more gates.
-_POLISH = 0.8
-# The amplitudes that one fit may pass through gates, about 5 s. Counting work and not time keeps
-# a fit repeatable. A gate's fixed cost is that of `_GATE_OVERHEAD` amplitudes.
-_MAX_WORK, _GATE_OVERHEAD = 6e8, 4096
+_FINAL_GOAL_SHARE = 0.8
+# A fit's *work* is the number of amplitudes that it has passed through gates. This much takes about
+# 5 s. Limiting work, and not time, keeps a fit repeatable.
+_MAX_WORK = 6e8
+# The fixed cost of updating one gate, in amplitudes.
+_GATE_OVERHEAD = 4096
 # Just above rounding error. It breaks ties between equally good gates, and keeps logs finite.
 _TINY = 1e-12
 
@@ -85,6 +87,7 @@ class LineFit:
         for place, matrix in self.gates:
             low, high = self.order[place : place + 2]
             if used.isdisjoint((low, high)):
+                # On two fresh qubits the gate only ever meets |++>, so it prepares one state.
                 _prepare_pair(circuit, matrix.sum(axis=1) / 2, low, high)
             else:
                 for qubit in sorted({low, high} - used):
@@ -129,8 +132,8 @@ def fit_line(
     order = _least_entangled_order(columns) if reorder and not inputs else list(range(width))
     sweeper = _Sweeper(_start(columns, inputs), _reordered(columns, order), goal)
     gates: list[PairGate] = []
-    distances = [sweeper.settle(gates)]
-    while distances[-1] > goal and not sweeper.hopeless(distances):
+    distances = [sweeper.optimise(gates)]
+    while distances[-1] > goal and not sweeper.would_run_out_of_work(distances):
         # Layers start at places 0 and 1 in turn, like bricks. Two qubits have only place 0.
         first = (len(distances) - 1) % 2 if width > 2 else 0
         places = range(first, width - 1, 2)
@@ -139,13 +142,13 @@ def fit_line(
         if _cx_count(longer, inputs) > max_cx:
             break
         gates = longer
-        distances.append(sweeper.settle(gates))
+        distances.append(sweeper.optimise(gates))
     if distances[-1] > goal:
         return LineFit(gates, order, inputs, distances[-1])
     gates, reached = sweeper.pruned(gates, distances[-1])
     # The sweeps stopped at the goal, and the same gates can often do a little better.
-    sweeper.goal, polished = _POLISH * goal, list(gates)
-    if (nearer := sweeper.settle(polished)) < reached:
+    sweeper.goal, polished = _FINAL_GOAL_SHARE * goal, list(gates)
+    if (nearer := sweeper.optimise(polished)) < reached:
         gates, reached = polished, nearer
     return LineFit(gates, order, inputs, reached)
 
@@ -158,7 +161,7 @@ class _Sweeper:
         self.work = 0.0
         self._rng = np.random.default_rng(0)
 
-    def settle(self, gates: list[PairGate]) -> float:
+    def optimise(self, gates: list[PairGate]) -> float:
         """Sweep, in place, until the goal is met or the fit stalls. Returns the distance."""
         before = math.inf
         for _ in range(_MAX_SWEEPS):
@@ -172,7 +175,7 @@ class _Sweeper:
             before = reached
         return reached
 
-    def hopeless(self, distances: list[float]) -> bool:
+    def would_run_out_of_work(self, distances: list[float]) -> bool:
         """Whether the work would run out before the goal, given the distance after each layer.
 
         The distance is taken to go on falling at the rate of the later half of the layers.
@@ -186,15 +189,15 @@ class _Sweeper:
         return self.work * needed / layers > _MAX_WORK
 
     def pruned(self, gates: list[PairGate], reached: float) -> tuple[list[PairGate], float]:
-        """Drop the gate that is missed least, or else the next, while the goal can still be met."""
+        """Drop gates one at a time, least useful first, while the goal can still be met."""
         while self.work < _MAX_WORK:
-            least_missed = np.argsort(-self._overlaps_without_each(gates), kind="stable")
-            for index in least_missed[:_PRUNING_TRIES]:
+            least_useful = np.argsort(-self._overlaps_without_each(gates), kind="stable")
+            for index in least_useful[:_PRUNING_TRIES]:
                 fewer = gates[:index] + gates[index + 1 :]
-                if (distance := self.settle(fewer)) <= self.goal:
+                if (distance := self.optimise(fewer)) <= self.goal:
                     gates, reached = fewer, distance
                     break
-            else:
+            else:  # none of them could be dropped
                 break
         return gates, reached
 
@@ -204,7 +207,8 @@ class _Sweeper:
         for index, wanted in enumerate(self._pulled_back(gates)):
             place, old = gates[index]
             environment = _by_pair(wanted, place) @ _by_pair(state, place).conj().T
-            # Where the environment leaves a gate free it stays, but for a nudge off any saddle.
+            # A singular environment leaves part of the gate free. Adding the old gate keeps that
+            # part as it was, and the noise moves the fit off saddle points.
             environment += _TINY * (old + 0.1 * self._rng.standard_normal((4, 4)))
             best = _nearest_gate(environment)
             gates[index] = PairGate(place, _nearest_gate(best + _OVERSHOOT * (best - old)))
@@ -215,7 +219,7 @@ class _Sweeper:
     def _pulled_back(self, gates: list[PairGate]) -> list[np.ndarray]:
         """For each gate, the state that the later ones would turn into the target."""
         wanted = [self.target] if gates else []
-        for place, matrix in gates[:0:-1]:
+        for place, matrix in reversed(gates[1:]):
             wanted.append(_applied(place, matrix.conj().T, wanted[-1]))
         return wanted[::-1]
 
@@ -248,6 +252,7 @@ def _nearest_gate(matrix: np.ndarray) -> np.ndarray:
 
 
 def _cx_count(gates: Sequence[PairGate], inputs: int) -> int:
+    """The count that `LineFit.cx_count` describes."""
     used, count = set(range(inputs)), 0
     for place, matrix in gates:
         if used.isdisjoint((place, place + 1)):
@@ -289,8 +294,9 @@ def _reordered(columns: np.ndarray, order: Sequence[int]) -> np.ndarray:
 
 
 def _least_entangled_order(state: np.ndarray) -> list[int]:
-    """The best of the orders that run up some low qubits, and then down the rest from the top.
+    """The least entangled of the orders 0, 1, ..., low - 1, n - 1, n - 2, ..., low.
 
+    For a picture whose columns take `low` qubits, that puts both axes' highest bits side by side.
     Entanglement is measured by the sum of the Schmidt coefficients across each cut of the line.
     """
     width = qubits_for(len(state))
@@ -298,10 +304,11 @@ def _least_entangled_order(state: np.ndarray) -> list[int]:
     def entanglement(order: list[int]) -> float:
         laid = _reordered(state, order)
         cuts = (laid.reshape(-1, 2**cut) for cut in range(2, width - 1))
+        # Rounding makes equal orders tie, so that the first is taken on every machine.
         return round(sum(np.linalg.svd(cut, compute_uv=False).sum() for cut in cuts), 9)
 
-    folds = range(width - 1, 0, -1)
-    return min(([*range(low), *range(width - 1, low - 1, -1)] for low in folds), key=entanglement)
+    orders = [[*range(low), *reversed(range(low, width))] for low in reversed(range(1, width))]
+    return min(orders, key=entanglement)
 
 
 def _prepare_pair(circuit: QuantumCircuit, state: np.ndarray, low: int, high: int) -> None:
@@ -333,8 +340,8 @@ def _apply_pair(circuit: QuantumCircuit, matrix: np.ndarray, low: int, high: int
     # In the basis of these products the matrix is the outer product of the two quaternions.
     left, _, right = np.linalg.svd(np.einsum("aij,bjk,ik->ab", _UPPER, _LOWER, matrix))
     upper, lower = _euler_angles(left[:, 0]), _euler_angles(right[0])
-    # Between two CZ, each qubit's RY is multiplied by the other's Z. So those two change places.
-    # And CZ is a CX between two quarter turns of its target.
+    # Between two CZ, each qubit's RY is multiplied by the other's Z, so the two middle angles go to
+    # the opposite qubits. Each CZ is a CX between rotations of its target by pi / 2 and -pi / 2.
     on_high = upper[0] + np.pi / 2, lower[1], upper[2] - np.pi / 2
     on_low = lower[0], upper[1], lower[2]
     for step in range(3):

@@ -6,6 +6,7 @@ dynamic circuit need not be simulated shot by shot.
 
 A *wire* is a qubit's index, or ("bit", n) for a measured bit whose qubit is used again.
 Channels are superoperators, indexed by each wire's row bit and then its column bit, from wire 0 up.
+`twirled` says that the circuit is Pauli twirled, which is modelled by making each error symmetric.
 """
 
 from collections.abc import Hashable
@@ -51,27 +52,28 @@ class Noise:
         events = [event for event in events if event.name != CONDITION]
         last_use = {qubit: at for at, event in enumerate(events) for qubit in event.qubits}
         for at, event in enumerate(events):
-            name, qubits, _, bit, when, seconds = event
+            name, qubits, bit, when = event.name, event.qubits, event.bit, event.when
             if name == IDLE:
-                merged.add(qubits, self._decay(qubits[0], seconds, twirled))
+                merged.add(qubits, self._decay(qubits[0], event.seconds, twirled))
             elif name == "measure" and bit is not None:
                 holders[bit] = qubits[0]
                 if last_use[qubits[0]] != at:
                     holders[bit] = "bit", bit
                     merged.add((qubits[0], holders[bit]), _COPY)
                 merged.add((holders[bit],), self.readout(qubits[0], twirled))
-            elif when is not None and bit is not None:
+            elif when is not None and bit is not None:  # it acts only if that bit equals `when`
                 if len(qubits) > 1:
                     raise BackendError("a fake device cannot put a condition on a two-qubit gate")
-                taken = _both(_HOLDS[when], self._gate(event, twirled))
-                merged.add((holders[bit], qubits[0]), taken + _both(_HOLDS[1 - when], _IDENTITY))
+                taken = _side_by_side(_HOLDS[when], self._gate(event, twirled))
+                skipped = _side_by_side(_HOLDS[1 - when], _IDENTITY)
+                merged.add((holders[bit], qubits[0]), taken + skipped)
             else:
                 merged.add(qubits, self._gate(event, twirled))
         return merged.finish(), holders
 
     def _gate(self, event: Event, twirled: bool) -> np.ndarray:
         """A gate, and then its error. An RZ is a change of frame, and has none."""
-        name, qubits, gate = event[:3]
+        name, qubits, gate = event.name, event.qubits, event.gate
         if gate is not None and gate.name == "rz":
             phase = np.exp(1j * gate.params[0])
             return np.diag([1, phase, phase.conjugate(), 1])
@@ -89,8 +91,9 @@ class Noise:
         """The noise of one instruction, whose average infidelity is the calibrated error."""
         error, seconds = self.calibration.of(name, qubits)
         decays = [self._decay(qubit, seconds, twirled) for qubit in qubits]
-        decay = decays[0] if len(qubits) == 1 else _both(*decays)
+        decay = decays[0] if len(qubits) == 1 else _side_by_side(*decays)
         # Depolarising noise makes up whatever part of the error the decay does not explain.
+        # No channel's average infidelity is above size / (size + 1).
         size, decayed = 2 ** len(qubits), self.calibration.decay(qubits, seconds)
         excess = max(min(error, size / (size + 1)) - decayed, 0)
         # The chance of depolarising, at most what a quantum channel allows.
@@ -138,6 +141,7 @@ def model_channels(circuit: QuantumCircuit, model: NoiseModel) -> list[Channel]:
 
 def model_readout(model: NoiseModel, qubits: list[int]) -> np.ndarray:
     """For each qubit, a noise model's chances of reading 0 as 1 and 1 as 0."""
+    # The key None is for an error that applies to all qubits.
     flips: dict[int | None, tuple[float, float]] = {None: (0.0, 0.0)}
     for error in model.to_dict()["errors"]:
         if error["type"] == "roerror":
@@ -179,7 +183,7 @@ class _Merger:
         if len(wires) == 1:
             self._pending[wires[0]] = channel @ self._pending.get(wires[0], _IDENTITY)
             return
-        channel = channel @ _both(*[self._pending.pop(wire, _IDENTITY) for wire in wires])
+        channel = channel @ _side_by_side(*[self._pending.pop(wire, _IDENTITY) for wire in wires])
         place = self._latest.get(wires[0])
         if place is not None and place == self._latest.get(wires[1]):
             if self._channels[place].wires != wires:  # the same pair, in the other order
@@ -196,7 +200,8 @@ class _Merger:
                 self._channels.append(Channel((wire,), channel))
             else:
                 pair = self._channels[place].wires
-                self._extend(place, _both(*(channel if one == wire else _IDENTITY for one in pair)))
+                parts = [channel if one == wire else _IDENTITY for one in pair]
+                self._extend(place, _side_by_side(*parts))
         return self._channels
 
     def _extend(self, place: int, channel: np.ndarray) -> None:
@@ -222,6 +227,6 @@ def _unitary(gate: Any) -> np.ndarray:
     return superoperator(np.kron(matrix.conj(), matrix))
 
 
-def _both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _side_by_side(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Two one-wire channels side by side. This is np.kron, at a tenth of its overhead."""
     return (second[:, None, :, None] * first[None, :, None, :]).reshape(16, 16)

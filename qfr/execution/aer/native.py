@@ -27,6 +27,9 @@ STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_sta
 _NATIVE = {"h", "x", "z", "sdg", "p", "rx", "ry", "rz", "u", "reset"}
 _NATIVE |= {"cx", "cp", "rzz", "mcphase", "unitary"}
 _STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
+# Limits on the width of a table that merges several gates. A narrower one would save no time beside
+# an instruction's fixed cost, and a wider one would hardly save a further pass over the state.
+_MIN_TABLE_QUBITS, _MAX_TABLE_QUBITS = 6, 12
 # Conjugating an RZ by this makes it an RY.
 _Z_TO_Y = blocks.BasisChange(np.array([[1, 1], [1j, -1j]]) / np.sqrt(2))
 
@@ -43,9 +46,10 @@ class NativeProgram:
         self.method = method
         self.steps: list[tuple[Instruction, Sequence[int]]] = []
         self.phase = 0.0
-        # A table costs about 100 times more per entry to hand to Aer than a pass costs per
-        # amplitude, so tables that merge several gates stay well below the size of the state.
-        self._table_qubits = min(12, max(6, num_qubits - 6))
+        # Handing Aer a table's entry costs about 100 times more than passing over an amplitude. So
+        # a table that merges several gates is kept 6 qubits narrower than the state.
+        self._table_qubits = int(np.clip(num_qubits - 6, _MIN_TABLE_QUBITS, _MAX_TABLE_QUBITS))
+        # For each composite gate on its qubits: the gate, its steps, and its global phase.
         self._composites: dict[tuple[int, ...], tuple[Composite, slice, float]] = {}
 
     def add(self, gate: Instruction, qubits: Sequence[int]) -> None:
@@ -110,7 +114,8 @@ class NativeProgram:
             zeros = [(XGate(), [q]) for q, bit in zip(controls, gate.bits, strict=True) if not bit]
             return [*zeros, (_Raw("mcx", len(controls) + 1, []), [*controls, 0]), *zeros]
         if isinstance(gate, blocks.PhasePowers):
-            return gate.tables(max(1, self._table_qubits - (gate.num_qubits - gate.bits)))
+            system_width = gate.num_qubits - gate.bits
+            return gate.tables(max(1, self._table_qubits - system_width))
         if isinstance(gate, QuadraticPhase):
             return gate.tables(self._table_qubits // 2)
         if isinstance(gate, blocks.Fourier) and self.method != MPS and gate.is_exact:
@@ -142,7 +147,7 @@ def set_state(state: np.ndarray) -> Instruction:
 
 
 def initialize(state: np.ndarray) -> Instruction:
-    """The same for any of its qubits."""
+    """The instruction that gives only some qubits this unit vector. It is slower for each entry."""
     return _Raw("initialize", len(state).bit_length() - 1, state.tolist())
 
 
@@ -157,16 +162,17 @@ def is_unitary(circuit: QuantumCircuit) -> bool:
 
 
 def semiclassical(circuit: QuantumCircuit, output: Sequence[int]) -> QuantumCircuit:
-    """A native circuit that measures each qubit as soon as it is only a control, `output` lowest.
+    """The circuit for Aer, with each qubit measured as soon as it serves only as a control.
 
-    A controlled phase is then a phase on the condition of that outcome (Griffiths and Niu), which
-    gives the same counts. Each must have such a control, as in Fourier arithmetic, where no
-    two-qubit gate is then left.
+    A controlled phase then becomes a one-qubit phase on the condition of that outcome (Griffiths
+    and Niu), which gives the same counts. Every controlled phase must have such a control, as in
+    Fourier arithmetic, so no two-qubit gate is left. The qubits `output` give the lowest bits.
     """
     order = list(dict.fromkeys([*output, *range(circuit.num_qubits)]))
     program = NativeProgram(MPS, circuit.num_qubits)
     program.add_circuit(circuit, np.argsort(order).tolist())
     steps = list(enumerate(program.steps))
+    # Controlled phases commute with measurement, so they do not count as uses.
     last_use = {qubit: at for at, (gate, qubits) in steps if gate.name != "cp" for qubit in qubits}
     lowered = QuantumCircuit(len(order), len(order))
     for at, (gate, qubits) in steps:
@@ -213,5 +219,5 @@ def _fourier_tables(width: int, sign: int, group: int) -> list[blocks.PlacedGate
             controls = range(first, first + count)
             gates.append((_Raw("diagonal", count + 1, phases), [*controls, target]))
         gates.append((HGate(), [target]))
-    # That is the order of the inverse transform.
+    # The gates are in the inverse transform's order.
     return gates[::-1] if sign > 0 else gates

@@ -48,5 +48,6 @@ def drawn(probabilities: np.ndarray, shots: int, seed: int) -> dict[int, int]:
 
 
 def _is_drawn(backend: BackendV2, qubits: Sequence[int], shots: int) -> bool:
+    """Whether NumPy draws the shots."""
     quicker = shots > _FEW_SHOTS and 2 ** len(qubits) <= _OUTCOMES_PER_SHOT * shots
     return quicker and allowed() and backend is ideal_aer()

@@ -29,7 +29,10 @@ _COSTLY_UNITARY_QUBITS = 6
 def amplitudes(
     backend: BackendV2, circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
 ) -> np.ndarray:
-    """The amplitudes over `keep` where every other qubit has its `given` value."""
+    """The amplitudes over `keep` where every other qubit has its `given` value.
+
+    They are not normalised, so their norm is the amplitude of finding those values.
+    """
     stages = Stages(backend, circuit, keep, given)
     shortcuts.take(stages)
     costly = [
@@ -37,7 +40,8 @@ def amplitudes(
         for index, (gate, qubits) in enumerate(stages.remaining, stages.done)
         if isinstance(gate, BasisChange) and len(qubits) >= _COSTLY_UNITARY_QUBITS
     ]
-    # The first can often run before a clock's qubits join the state, and the last after they leave.
+    # Such a unitary is cheaper on a small state. In HHL the first can run before the clock's qubits
+    # are used, and the last after they are post-selected.
     if costly and len(touched(stages.gates[: costly[0] + 1])) < circuit.num_qubits:
         stages.run_to(costly[0] + 1)
     if costly and stages.given and touched(stages.gates[costly[-1] :]).isdisjoint(stages.given):
@@ -63,8 +67,9 @@ def probabilities(
         stages.run_to([item.name for item in circuit.data].index("barrier"))
     # Aer needs a qubit to read. If the caller reads none, any will do, and it is summed over.
     read = [*keep, *stages.given]
-    rest, factor = stages.continued(stages.remaining, read or [0])
-    rest.append(SaveProbabilities(len(read) or 1), range(len(read) or 1))
+    saved = read or [0]
+    rest, factor = stages.continued(stages.remaining, saved)
+    rest.append(SaveProbabilities(len(saved)), range(len(saved)))
     found = np.asarray(native.run(backend, rest, stages.method, shots=1).data(0)["probabilities"])
     if not read:
         found = found.sum(keepdims=True)
@@ -95,7 +100,7 @@ def counts_of_state(backend: BackendV2, state: np.ndarray, shots: int) -> dict[i
     """Sampled outcomes of all the qubits of a given state."""
     qubits = range(len(state).bit_length() - 1)
     circuit = circuit_of(len(qubits), (native.set_state(state), qubits))
-    return counts(backend, circuit, qubits, shots, 0, STATEVECTOR)
+    return counts(backend, circuit, qubits, shots, seed=0, method=STATEVECTOR)
 
 
 def arithmetic_counts(
@@ -116,7 +121,7 @@ def arithmetic_counts(
 
 
 def piece_error(backend: BackendV2, piece: shortcuts.Piece) -> float:
-    """How far the amplitudes that a piece's own gates leave are from those that it expects."""
+    """Run a shortcut's `Piece` on Aer, and return the distance from what the shortcut predicts."""
     circuit, rows = piece.circuit, piece.rows
     if piece.marginal:
         read = range(len(rows).bit_length() - 1)

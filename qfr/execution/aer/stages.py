@@ -7,7 +7,7 @@ circuits begin alike. The state covers only the qubits that have been used and a
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -25,17 +25,29 @@ MAX_COPIED_QUBITS = 24
 # quicker to hand Aer the small state alone.
 _MAX_PADDING_QUBITS = 3
 _ADVICE = "use a smaller input or fewer clock qubits, or relax tol"
-# The latest first stage: its backend and conditions, its gates, and the wires and state that it
-# left. Many circuits in a row often share one, as when a probe meets each person of a gallery.
-_latest: deque[tuple[tuple, list[PlacedGate], list[int], np.ndarray]] = deque(maxlen=1)
+
+
+class _FirstStage(NamedTuple):
+    """The gates that began a simulation, the conditions met after them, and the state they left."""
+
+    backend: Any
+    gates: list[PlacedGate]
+    conditions: dict[int, int]
+    wires: list[int]
+    state: np.ndarray
+
+
+# The latest one. Many circuits in a row often begin alike, as when a probe meets each person of a
+# gallery, and all but the first then start from its state.
+_last_first_stage: deque[_FirstStage] = deque(maxlen=1)
 
 
 class Stages:
-    """One reading of a circuit: of the qubits `keep`, where others have their `given` values.
+    """A simulation in progress, which will read the qubits `keep`, post-selected on `given`.
 
     Attributes:
         gates: The circuit's gates, of which the first `done` have been applied.
-        given: The conditions that are still to be met.
+        given: The *conditions*: the value of each qubit that is still to be post-selected.
         wires: The qubits that `state` covers, from the lowest bit of its index. Others are in |0>.
         state: The amplitudes so far, not normalised, and without the circuit's global phase.
     """
@@ -54,23 +66,34 @@ class Stages:
         """The gates that are still to be applied."""
         return self.gates[self.done :]
 
+    @property
+    def read(self) -> set[int]:
+        """The qubits that are kept or are still to be post-selected."""
+        return {*self.keep, *self.given}
+
+    def is_given(self, bits: Mapping[int, int]) -> bool:
+        """Whether all these qubits are post-selected on these values."""
+        return all(self.given.get(qubit) == bit for qubit, bit in bits.items())
+
     def run_to(self, end: int) -> None:
-        """Have Aer apply the gates before index `end`, and meet the conditions that are final."""
-        if not (gates := self.gates[self.done : end]):
+        """Have Aer apply the gates before index `end`, and post-select the finished qubits."""
+        gates = self.gates[self.done : end]
+        if not gates:
             return
         finished = touched(gates).union(self.wires) - touched(self.gates[end:])
-        final = {qubit: bit for qubit, bit in self.given.items() if qubit in finished}
-        first, key = self.done == 0, (self.backend, final)
-        self.done = end
-        for latest_key, latest_gates, wires, state in list(_latest):
-            if first and latest_key == key and _same(gates, latest_gates):
-                self.wires, self.state = list(wires), state.copy()
-                self.drop_conditions(final)
-                return
+        conditions = {qubit: bit for qubit, bit in self.given.items() if qubit in finished}
+        is_first, self.done = self.done == 0, end
+        if is_first and (known := _remembered(self.backend, gates, conditions)):
+            self.wires, self.state = list(known.wires), known.state.copy()
+            self.drop_conditions(conditions)
+            return
         self.apply(gates, self.wires)
-        self.select(final)
-        if first and len(self.wires) <= MAX_COPIED_QUBITS:
-            _latest.append((key, gates, list(self.wires), self.state.copy()))
+        self.select(conditions)
+        if is_first and len(self.wires) <= MAX_COPIED_QUBITS:
+            stage = _FirstStage(
+                self.backend, gates, conditions, list(self.wires), self.state.copy()
+            )
+            _last_first_stage.append(stage)
 
     def apply(self, gates: Sequence[PlacedGate], first: Sequence[int]) -> None:
         """Have Aer apply these gates. The new state has the qubits `first` as its lowest."""
@@ -90,19 +113,22 @@ class Stages:
         Its qubits are the new `wires`: those in `first`, then the gates' others, then the rest.
         """
         wires = list(dict.fromkeys([*first, *sorted(touched(gates)), *self.wires]))
-        if self.method != native.MPS:
-            require_qubits(len(wires) * (2 if self.method == native.DENSITY else 1), _ADVICE)
+        if self.method == native.DENSITY:
+            require_qubits(2 * len(wires), _ADVICE)  # it has as many entries as such a vector
+        elif self.method != native.MPS:
+            require_qubits(len(wires), _ADVICE)
         program = native.NativeProgram(self.method, len(wires))
-        size = np.sqrt(np.vdot(self.state, self.state).real)
-        if self.wires and size:
-            if len(wires) - len(self.wires) > _MAX_PADDING_QUBITS:
-                program.add(native.initialize(self.state / size), self.wires)
-            else:
-                program.add(native.set_state(self.arranged(wires)[0] / size), wires)
+        if self.wires:
+            # Aer takes only unit vectors, so the state's norm goes into the factor.
+            factor = np.sqrt(np.vdot(self.state, self.state).real)
+            if factor and len(wires) - len(self.wires) > _MAX_PADDING_QUBITS:
+                program.add(native.initialize(self.state / factor), self.wires)
+            elif factor:
+                program.add(native.set_state(self.arranged(wires)[0] / factor), wires)
+        else:
+            factor = self.state[0]  # a state of no qubits is one amplitude
         for gate, qubits in gates:
             program.add(gate, qubits)
-        # A state of no qubits is one amplitude, which Aer cannot be given.
-        factor = size if self.wires else self.state[0]
         self.wires = wires
         return native.assemble(program.steps, wires), factor * np.exp(1j * program.phase)
 
@@ -110,6 +136,7 @@ class Stages:
         """A view of the state with an axis for the other qubits, and then one for each group.
 
         A group's first qubit is the lowest bit of its index. Qubits that are new join in |0>.
+        `wires` and `state` are reordered to match, so writing to the view changes the state.
         """
         named = [qubit for group in groups[::-1] for qubit in group]
         if self.wires[: len(named)] != named:
@@ -147,8 +174,21 @@ def index_of(bits: Mapping[int, int]) -> int:
     return sum(bit << place for place, bit in enumerate(bits.values()))
 
 
+def _remembered(
+    backend: Any, gates: list[PlacedGate], conditions: dict[int, int]
+) -> _FirstStage | None:
+    """The latest first stage, if it is this one."""
+    for stage in list(_last_first_stage):  # a copy, as another thread may replace it
+        if (stage.backend, stage.conditions) == (backend, conditions) and _same(gates, stage.gates):
+            return stage
+    return None
+
+
 def _same(gates: Sequence[PlacedGate], others: Sequence[PlacedGate]) -> bool:
-    """Blocks must be one object, as comparing two would build their definitions."""
+    """Whether two lists of gates are equal.
+
+    Two blocks count only if they are one object, as comparing them would build their definitions.
+    """
     return len(gates) == len(others) and all(
         qubits == other_qubits and (gate is other or (is_standard(gate) and gate == other))
         for (gate, qubits), (other, other_qubits) in zip(gates, others, strict=True)

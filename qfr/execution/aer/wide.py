@@ -32,10 +32,14 @@ from qfr.execution.backends import ideal_aer, is_fake
 from qfr.execution.compile.compiler import Compiled
 from qfr.execution.rounds import Request, measured
 
-#: A state vector takes 2 GiB at this width. The trajectories of a noisy run need many of them.
-MAX_IDEAL_QUBITS, MAX_NOISY_QUBITS = 26, 18
-#: The most singular values kept between two tensors. Time grows as its cube.
+#: The widest ideal run that is simulated exactly. One more qubit would take 2 GiB.
+MAX_IDEAL_QUBITS = 26
+#: The widest noisy run on state vectors. It is lower, as each trajectory needs its own.
+MAX_NOISY_QUBITS = 18
+#: The bond dimension: the most singular values kept between two tensors. Doubling it takes about
+#: 2.5 times as long. On a 3-regular graph of 40 vertices, halving it loses 5% of the signal.
 BOND = 32
+#: What a result's provenance calls the two approximations.
 TRUNCATED = f"Aer held a matrix product state, truncated to bond dimension {BOND}"
 TRAJECTORIES = "NumPy drew the gates' errors as Pauli gates, and each draw served many shots"
 # Singular values of this total weight are dropped too, which saves 40% on a sparse graph. A gate
@@ -61,7 +65,11 @@ class _Gate(NamedTuple):
 
 
 def too_wide(request: Request) -> bool:
-    """Whether ideal Aer should use a matrix product state. A deep circuit avoids one if it can."""
+    """Whether ideal Aer should use a matrix product state.
+
+    Truncation harms a deep circuit most. So only a shallow one, which has `Layers`, uses it while a
+    state vector is still possible.
+    """
     if not request.wide or len(request.qubits) <= MAX_IDEAL_QUBITS:
         return False
     return request.circuit.num_qubits > MAX_QUBITS or Layers.of(request.circuit) is not None
@@ -86,7 +94,7 @@ def reference_bits(
 
 
 def by_trajectories(backend: Any, request: Request) -> bool:
-    """Whether `noisy_counts` runs a request. Aer keeps the user's noise model while it can."""
+    """Whether `noisy_counts` runs a request. A user's own simulator runs narrow ones itself."""
     if isinstance(backend, AerSimulator):
         return request.wide and len(request.qubits) > MAX_NOISY_QUBITS
     return request.wide and is_fake(backend)
@@ -104,14 +112,14 @@ def noisy_counts(backend: Any, compiled: Compiled, shots: int, seed: int) -> dic
         events = [event for event in compiled.timeline.events if event.name != "measure"]
         channels, _ = noise.channels(events, compiled.twirled)
         readouts = np.array([noise.readout(qubit, compiled.twirled) for qubit in compiled.measured])
-        up, down = readouts[:, 3, 0], readouts[:, 0, 3]
-    gates, holders = _unrouted(channels)
-    read = [holders.get(qubit, qubit) for qubit in compiled.measured]
+        up, down = readouts[:, 3, 0], readouts[:, 0, 3]  # from |0><0| to |1><1|, and back
+    gates, wire_of = _unrouted(channels)
+    read = [wire_of.get(qubit, qubit) for qubit in compiled.measured]
     line = _Line(gates, read, MPS if len(read) > MAX_NOISY_QUBITS else STATEVECTOR)
-    count = min(_MAX_TOTAL_STEPS // max(line.steps, 1), _MAX_TRAJECTORIES, shots)
+    trajectories = min(_MAX_TOTAL_STEPS // max(line.steps, 1), _MAX_TRAJECTORIES, shots)
     rng = np.random.default_rng(seed)
     counts: Counter[int] = Counter()
-    for share in map(len, np.array_split(range(shots), count)):
+    for share in map(len, np.array_split(range(shots), trajectories)):
         result = line.run(aer, line.circuit(rng), share, int(rng.integers(2**31)), BOND)
         # Each shot's bits are then misread: 0 as 1 with the chances `up`, and 1 as 0 with `down`.
         for outcome in Counter(simulator.outcomes(result, 0)).elements():
@@ -232,8 +240,9 @@ def _unitary_and_errors(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _unrouted(channels: list) -> tuple[list[_Gate], dict[Hashable, Hashable]]:
-    """The channels as gates, with each swap turned into a renaming, and each qubit's last name.
+    """The channels as gates on wires, with routing undone, and the wire that ends on each qubit.
 
+    A swap only exchanges which wires two qubits hold, and needs no gate.
     The errors of the swaps stay, and only the circuit's own couplings are left to entangle.
     """
     names: dict[Hashable, Hashable] = {}
@@ -244,11 +253,11 @@ def _unrouted(channels: list) -> tuple[list[_Gate], dict[Hashable, Hashable]]:
         if len(wires) == 1:
             unrouted.append(_Gate(wires, matrix, errors))
             continue
-        # A gate counts as holding a swap if it is nearer to a product without one.
-        if _factors(_SWAP @ matrix)[0] > _factors(matrix)[0]:
+        # A gate is taken to include a swap if undoing one brings it nearer to a product.
+        if _nearest_product(_SWAP @ matrix)[0] > _nearest_product(matrix)[0]:
             matrix, errors = _SWAP @ matrix, errors.reshape(4, 4).T.ravel()
             names.update(zip(physical, wires[::-1], strict=True))
-        weight, low, high = _factors(matrix)
+        weight, low, high = _nearest_product(matrix)
         if weight < 1 - _NEGLIGIBLE:
             unrouted.append(_Gate(wires, matrix, errors))
         else:
@@ -256,8 +265,8 @@ def _unrouted(channels: list) -> tuple[list[_Gate], dict[Hashable, Hashable]]:
     return unrouted, names
 
 
-def _factors(matrix: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """The share of a two-qubit gate that the nearest product holds, and its two factors."""
+def _nearest_product(matrix: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The nearest product of one-qubit gates: its fidelity, its low factor and its high factor."""
     highs, values, lows = np.linalg.svd(matrix.reshape([2] * 4).swapaxes(1, 2).reshape(4, 4))
     low, high = (scipy.linalg.polar(part.reshape(2, 2))[0] for part in (lows[0], highs[:, 0]))
     return float(values[0] ** 2 / 4), low, high

@@ -20,7 +20,7 @@ def block(gate, start=0):
 @pytest.mark.parametrize(
     "terms", [[0.5], [0, 2], [1, 1], [1, 0, -3], [1, -2, 3], [0, 1, 0, 1], [3, 1, -1, 2]]
 )
-def test_a_transform_applies_its_polynomial_and_its_pointer_bypasses_it(terms, self_inverse):
+def test_a_transform_applies_its_polynomial_and_its_controlled_form_can_idle(terms, self_inverse):
     encoding = block_encode(A, shift=True)
     if not self_inverse:
         encoding = block_encode(A * 1j) * -1j

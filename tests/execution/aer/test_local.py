@@ -61,6 +61,6 @@ def test_trajectories_agree_with_the_density_matrix(monkeypatch):
     circuit = qc.qft_adder([3, 2])
     qubits = range(circuit.num_qubits)
     exact = Runner(MANILA, seed=0).counts(circuit, qubits, 20_000)
-    monkeypatch.setattr(local, "_ALWAYS_DENSITY", 0)
+    monkeypatch.setattr(local, "_ALWAYS_DENSITY_QUBITS", 0)
     monkeypatch.setattr(local, "_MAX_DENSITY_QUBITS", 0)
     assert hellinger_fidelity(exact, Runner(MANILA, seed=0).counts(circuit, qubits, 4000)) > 0.995

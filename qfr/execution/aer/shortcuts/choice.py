@@ -48,13 +48,13 @@ def allowed() -> bool:
 def taken(
     circuit: QuantumCircuit, keep: Sequence[int], given: Mapping[int, int]
 ) -> tuple[Shortcut, ...]:
-    """The shortcuts for reading `keep` where other qubits have their `given` values."""
+    """The shortcuts that `take` would take to read `keep`, post-selected on `given`."""
     plans = _plans(Stages(None, circuit, keep, given))
     return tuple(shortcut for plan in plans for shortcut in plan.shortcuts)
 
 
 def take(stages: Stages) -> None:
-    """Take those shortcuts, and refuse what is left if Aer would take far too long over it."""
+    """Advance a new simulation by its shortcuts, and refuse it if Aer would still take too long."""
     for plan in _plans(stages):
         plan.run()
     powers.require_few_steps(stages.remaining)
@@ -66,19 +66,23 @@ def _plans(stages: Stages) -> list[Plan]:
     if not allowed():
         return []
     if stages.method != STATEVECTOR:
-        return list(filter(None, [powers.find(stages)]))
+        plan = powers.find(stages)  # the others work on state vectors only
+        return [plan] if plan else []
     width = len(touched(stages.gates))
     main = polynomials.find(stages) or walks.find(stages)
     if main is None and width >= _MIN_QUBITS:
         main = clocks.find(stages)
-    # Alone, a written state pays only if it has all the qubits. Otherwise Aer needs a wider copy.
+    # If Aer does all the rest, writing the first state down pays only if it has all the qubits.
+    # Otherwise Aer needs a wider copy of it.
     loading = _find_loading(stages, _MIN_QUBITS if main else max(width, _MIN_QUBITS))
-    return list(filter(None, [loading, powers.find(stages), main]))
+    return [plan for plan in (loading, powers.find(stages), main) if plan]
 
 
 def _find_loading(stages: Stages, min_qubits: int) -> Plan | None:
     """The shortcut for a first gate that is the exact encoding of one wide state."""
-    gate, qubits = stages.gates[0] if stages.gates else (None, [])
+    if not stages.gates:
+        return None
+    gate, qubits = stages.gates[0]
     if not isinstance(gate, Encoding) or len(qubits) < min_qubits:
         return None
     if len(gate.rows) > 1 or gate.truncation:

@@ -1,8 +1,12 @@
 """Exact shortcuts for phase estimation on a diagonal unitary, which the dense oracle has.
 
-The window, the powers and the inverse QFT act on each eigenvector alone, and leave its clock in one
-Fourier transform. If HHL then undoes them and is read on success, each eigenvector is only scaled.
+A *pass* of phase estimation is three gates: the *window*, which prepares the clock, the unitary's
+powers, and the inverse QFT. They act on each eigenvector alone, and one FFT gives the clock's state
+beside it. If HHL then undoes the pass and is read on success, each eigenvector is only scaled.
 Every number comes from the circuit's own gates, and Aer runs the gates before and after.
+
+The inverse QFT has no swaps, so the window and the powers take the clock's qubits in reverse order.
+That order is called `ticks` here.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,13 +32,13 @@ def find(stages: Stages) -> Plan | None:
     """The shortcut for the first pass of a clock."""
     if (found := ClockPass.within(stages)) is None:
         return None
-    # With HHL's second pass still to run, little would be gained by the whole state.
-    last = not any(isinstance(gate, PhasePowers) for gate, _ in found.after)
+    # If HHL's second pass is still to run on Aer, working out the whole state gains little.
+    is_last_pass = not any(isinstance(gate, PhasePowers) for gate, _ in found.after)
     if found.is_read_on_success():
         name, run = base.GAINS, found.run_to_success
     elif found.only_clock_is_read():
         name, run = base.TRANSFORMS, found.run_to_clock
-    elif last and len(touched(stages.gates)) <= MAX_COPIED_QUBITS:
+    elif is_last_pass and len(touched(stages.gates)) <= MAX_COPIED_QUBITS:
         name, run = base.TRANSFORMS, found.run_whole
     else:
         return None
@@ -47,8 +51,10 @@ class ClockPass:
     """A window, the powers and an inverse QFT, among the gates of `stages`.
 
     Attributes:
+        before: The gates before the window.
+        after: Those after the inverse QFT.
         clock: The clock's qubits, from the lowest bit of its reading.
-        pointer: The qubits that choose a row of the window.
+        window_controls: Any qubits that choose among several windows, such as a `pointer`.
     """
 
     stages: Stages
@@ -58,33 +64,34 @@ class ClockPass:
     after: list[PlacedGate]
     system: list[int]
     clock: list[int]
-    pointer: list[int]
+    window_controls: list[int]
 
     @classmethod
     def within(cls, stages: Stages) -> "ClockPass | None":
-        """The first one, if its clock is tapered and starts in |0>."""
+        """The first pass, if its clock starts in |0> and its window is an exact Encoding."""
         gates = stages.gates
-        at = next((i for i, (gate, _) in enumerate(gates) if isinstance(gate, PhasePowers)), 0)
-        if not 1 < at < len(gates) - 1:
+        at = next((i for i, (gate, _) in enumerate(gates) if isinstance(gate, PhasePowers)), None)
+        # The system's preparation and the window must come before the powers, and the QFT after.
+        if at is None or not 2 <= at < len(gates) - 1:
             return None
         (window, window_qubits), (powers, qubits), transform = gates[at - 1 : at + 2]
         system, ticks = qubits[: -powers.bits], qubits[-powers.bits :]
-        before, after, pointer = gates[: at - 1], gates[at + 2 :], window_qubits[powers.bits :]
+        before, after, controls = gates[: at - 1], gates[at + 2 :], window_qubits[powers.bits :]
         if (
             isinstance(window, Encoding)
             and not window.truncation
             and window.rows.shape[1] == 2**powers.bits
-            and window_qubits == ticks + pointer
-            and set(pointer).isdisjoint(system)
+            and window_qubits == ticks + controls
+            and set(controls).isdisjoint(system)
             and _is_fourier(transform, -1, ticks[::-1])
             and touched(before).isdisjoint(ticks)
         ):
-            return cls(stages, before, window, powers, after, system, ticks[::-1], pointer)
+            return cls(stages, before, window, powers, after, system, ticks[::-1], controls)
         return None
 
     def is_read_on_success(self) -> bool:
-        """Whether the rest is HHL's: a flag is turned, the pass is undone, and success is given."""
-        if len(self.after) < 4 or self.pointer:
+        """Whether HHL follows: a flag's rotation, the pass undone, and success post-selected."""
+        if len(self.after) < 4 or self.window_controls:
             return False
         (table, qubits), transform, (powers, powers_qubits), (window, ticks), *later = self.after
         flag, controls = qubits[0], qubits[1 + len(self.clock) :]
@@ -98,26 +105,28 @@ class ClockPass:
             and np.array_equal(powers.turns, -self.powers.turns)
             and ticks == self.clock[::-1]
             and _undoes(window, self.window)
-            and ({flag: 1} | dict.fromkeys(ticks, 0)).items() <= self.stages.given.items()
+            and self.stages.is_given({flag: 1} | dict.fromkeys(ticks, 0))
             and touched(self.before + later).isdisjoint([flag, *ticks])
         )
 
     def only_clock_is_read(self) -> bool:
         """Whether nothing follows the pass, and only its clock is read."""
-        read = {*self.stages.keep, *self.stages.given}
-        return not (self.after or self.pointer) and read <= set(self.clock)
+        if self.after or self.window_controls:
+            return False
+        return self.stages.read <= set(self.clock)
 
     def run_to_clock(self) -> None:
         """Leave a state of the clock alone, which gives the same outcomes."""
+        # Each eigenvector's weight in the state.
         weights = np.sum(np.abs(self._enter([])) ** 2, axis=(0, 1))
         histogram = sum(weights[batch] @ chances for batch, chances in self._distributions())
         self.stages.wires, self.stages.state = list(self.clock), np.sqrt(histogram).astype(complex)
 
     def run_whole(self) -> None:
         """Leave the whole state after the pass."""
-        state = self._enter(self.pointer)
+        state = self._enter(self.window_controls)
         clocks = np.stack([_clocks(row, self.powers.turns).T for row in _rows(self.window)])
-        # Axes: others, pointer, clock, system.
+        # The clock's qubits join the state, whose axes become: others, controls, clock, system.
         self.stages.wires[len(self.system) : len(self.system)] = self.clock
         self._leave(state[:, :, None] * clocks)
 
@@ -125,8 +134,9 @@ class ClockPass:
         """Go through all of HHL, keeping only the part in which it succeeds."""
         table, qubits = self.after[0]
         flag_and_clock, controls = qubits[: 1 + len(self.clock)], qubits[1 + len(self.clock) :]
-        raised = np.sin(table.angles / 2).reshape(-1, 2 ** len(self.clock))
-        gains = np.hstack([raised @ chances.T for _, chances in self._distributions()])
+        # The flag's amplitude for each reading. Its mean over the clock scales an eigenvector.
+        flag_amplitudes = np.sin(table.angles / 2).reshape(-1, 2 ** len(self.clock))
+        gains = np.hstack([flag_amplitudes @ chances.T for _, chances in self._distributions()])
         state = self._enter(controls) * gains
         self.stages.drop_conditions(flag_and_clock)
         self.stages.done += 4  # the table, and the pass undone
@@ -148,7 +158,7 @@ class ClockPass:
         """
         change = self._basis_change(self.before[-1:])
         self.stages.run_to(len(self.before) - (0 if change is None else 1))
-        self.stages.done = len(self.before) + 3
+        self.stages.done = len(self.before) + 3  # the window, the powers and the inverse QFT
         state = self.stages.arranged(controls, self.system)
         return state if change is None else state @ change.T
 
@@ -168,7 +178,7 @@ class ClockPass:
 
 
 def _highest_powers(window: Encoding, powers: PhasePowers) -> Piece:
-    """The pass on its highest ticks alone, beside every eigenvector at once."""
+    """The piece that tests these shortcuts: the pass with only its highest powers."""
     width = powers.num_qubits - powers.bits
     bits = min(max(base.PIECE_QUBITS - width, 1), powers.bits)
     system, clock = list(range(width)), list(range(width, width + bits))
@@ -184,17 +194,19 @@ def _highest_powers(window: Encoding, powers: PhasePowers) -> Piece:
 
 
 def _rows(window: Encoding) -> np.ndarray:
+    """The unit vectors that the window prepares, one for each value of its controls."""
     return window.rows / np.linalg.norm(window.rows, axis=1, keepdims=True)
 
 
 def _clocks(window: np.ndarray, turns: np.ndarray) -> np.ndarray:
-    """Row j: the clock's amplitudes beside an eigenvector that one tick turns by turns[j]."""
+    """Row j: the clock's amplitudes after the pass, beside the eigenphase 2 pi turns[j]."""
     # Two short tables of phases, multiplied, are quicker and more exact than one long one.
     low = 2 ** ((len(window).bit_length() - 1) // 2)
-    coarse, fine = (
-        np.exp(2j * np.pi * (np.outer(turns * stride % 1, np.arange(count)) % 1))
-        for stride, count in [(low, len(window) // low), (1, low)]
-    )
+
+    def phases(stride: int, count: int) -> np.ndarray:
+        return np.exp(2j * np.pi * (np.outer(turns * stride % 1, np.arange(count)) % 1))
+
+    coarse, fine = phases(low, len(window) // low), phases(1, low)
     ticked = (coarse[:, :, None] * fine[:, None]).reshape(len(turns), -1)
     ticked *= window
     return scipy.fft.fft(ticked, norm="ortho", overwrite_x=True)

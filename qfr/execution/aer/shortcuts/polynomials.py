@@ -1,6 +1,7 @@
-"""Read only on success, a Filter (QSVT, or HHL on a walk) applies a polynomial of the matrix.
+"""The shortcut for a `Filter` (QSVT, or HHL on a walk) that is read only on success.
 
-That polynomial comes from the circuit's own angles, and NumPy applies it with no ancilla held.
+All that such a gate then does is apply a polynomial of the matrix. That polynomial is worked out
+from the circuit's own angles, and NumPy applies it to a state that has no work qubits.
 """
 
 from functools import partial
@@ -18,17 +19,20 @@ _MAX_PRODUCTS = 1e11
 
 
 def find(stages: Stages) -> Plan | None:
-    """The shortcut for Filters that are read on success, or for a last one read by its flag."""
+    """The shortcut for the gates that are read on success, or for a last one read by its flag."""
     gates = stages.gates
-    filters = [index for index in range(len(gates)) if _has_own_work(gates, index)]
-    if chosen := [i for i in filters if _success_bits(gates[i]).items() <= stages.given.items()]:
-        shortcuts = [_shortcut(gates[index][0]) for index in chosen]
-        return Plan(shortcuts, partial(_run_to_success, stages, chosen))
-    if filters:
-        gate, qubits = gates[last := filters[-1]]
-        only_flag_read = {*stages.keep, *stages.given}.isdisjoint(qubits[:-1])
-        if gate.flag and only_flag_read and touched(gates[last + 1 :]).isdisjoint(qubits):
-            return Plan([_shortcut(gate)], partial(_run_to_flag, stages, last))
+    candidates = [index for index in range(len(gates)) if _has_own_work(gates, index)]
+    if not candidates:
+        return None
+    post_selected = [index for index in candidates if stages.is_given(_success_bits(gates[index]))]
+    if post_selected:
+        shortcuts = [_shortcut(gates[index][0]) for index in post_selected]
+        return Plan(shortcuts, partial(_run_to_success, stages, post_selected))
+    last = candidates[-1]
+    gate, qubits = gates[last]
+    only_flag_read = stages.read.isdisjoint(qubits[:-1])
+    if gate.flag and only_flag_read and touched(gates[last + 1 :]).isdisjoint(qubits):
+        return Plan([_shortcut(gate)], partial(_run_to_flag, stages, last))
     return None
 
 
@@ -40,13 +44,13 @@ def _shortcut(gate: Filter) -> Shortcut:
 
 
 def _run_to_success(stages: Stages, chosen: list[int]) -> None:
-    """Apply the Filters at these indices, keeping only the part in which they succeed."""
+    """Apply the PolynomialGates at these indices, keeping only the part in which they succeed."""
     for index in chosen:
         stages.run_to(index)
         gate, qubits = placed = stages.gates[index]
-        pointer = qubits[-1:] if gate.pointer else []
-        # The part in which the pointer, if there is one, is 1.
-        state = stages.arranged(pointer, system_of(placed))[:, -1]
+        control = qubits[-1:] if gate.pointer else []
+        # The part in which the control, if there is one, is 1.
+        state = stages.arranged(control, system_of(placed))[:, -1]
         state[:, gate.encoding.support] = _on_success(gate, state)
         stages.drop_conditions(_success_bits(placed))
         stages.done += 1
@@ -61,12 +65,14 @@ def _run_to_flag(stages: Stages, index: int) -> None:
     state = stages.arranged(qubits[-1:], system_of(placed))[:, 0]
     whole, passed = np.linalg.norm(state, axis=1), np.linalg.norm(_on_success(gate, state), axis=1)
     failed = np.sqrt(np.maximum(whole**2 - passed**2, 0))
+    # The system's qubits leave the state, and the flag becomes its lowest.
     stages.wires = stages.wires[len(system_of(placed)) :]
     stages.state = np.column_stack([failed, passed]).ravel().astype(complex)
     stages.done += 1
 
 
 def _on_success(gate: Filter, rows: np.ndarray) -> np.ndarray:
+    """The gate's polynomial applied to each of these states of the system, without padding."""
     inside = on_support(gate.encoding, rows)
     if gate.queries * inside.size > _MAX_PRODUCTS:
         raise too_long(gate.queries, f"{inside.size:,} amplitudes")

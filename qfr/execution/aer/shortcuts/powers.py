@@ -1,4 +1,7 @@
-"""A step that an oracle repeats thousands of times, multiplied out by squaring its matrix."""
+"""The shortcut for a step that an oracle repeats thousands of times, such as a Trotter step.
+
+NumPy raises the step's matrix to each power by squaring, and Aer applies the result as one gate.
+"""
 
 from functools import partial
 from typing import Any
@@ -75,9 +78,10 @@ def _one_step(step: RepeatedStep) -> Piece:
 
 
 def _one_swap(gate: PartialSwaps) -> Piece:
-    """One swap, read with its control along Y, where the swap's phase shows."""
+    """One partial swap, with its control read along Y, where the swap's phase shows."""
     seen, spare = gate.width + 1, gate.num_qubits
     circuit, state = generic_state(spare + 1, seen)
+    # The resets at the start act on fresh qubits, and are left out.
     started = False
     for part, qubits in placed_gates(partial_swap(gate.purification, gate.angle)):
         if part.name != "reset":

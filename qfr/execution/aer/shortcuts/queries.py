@@ -1,4 +1,7 @@
-"""What the shortcuts for block encodings share: the query that tests them, and limits on time."""
+"""What `polynomials.py` and `walks.py`, the shortcuts for block encodings, have in common.
+
+That is the piece that tests them, which is one true query, and the limits on what is simulated.
+"""
 
 from collections.abc import Callable
 
@@ -26,7 +29,7 @@ _MAX_ROWS_READ = 64
 
 
 def query_piece(encoding: BlockEncoding, block: Callable[[np.ndarray], np.ndarray]) -> Piece:
-    """One query, where `block` gives the shortcut's own account of what it does to columns."""
+    """The piece of one query. `block` is the shortcut's own product of the block with columns."""
     design = encoding.design
     if design.cx_estimate > _MAX_PIECE_CX:
         return _reflection_piece(encoding.ancillas)
@@ -58,7 +61,7 @@ def _reflection_piece(ancillas: int) -> Piece:
 
 
 def on_support(encoding: BlockEncoding, state: np.ndarray) -> np.ndarray:
-    """The amplitudes on the matrix's own rows. The last axis is the system's."""
+    """The amplitudes on the matrix's own rows, without padding. The last axis is the system's."""
     inside = state[..., encoding.support]
     if inside.size < state.size and np.linalg.norm(inside) < np.linalg.norm(state) * (1 - 1e-12):
         raise InputError(f"the state has weight outside the matrix's {encoding.size} rows")
@@ -76,7 +79,7 @@ def require_time(stages: Stages) -> None:
     gates = [gate for gate, _ in stages.remaining if isinstance(gate, Filter | WalkPowers)]
     width, queries = len(touched(stages.gates)), sum(gate.queries for gate in gates)
     # A query is about four instructions for each of its qubits. Handing one to Aer takes as long as
-    # a pass over 2^16 amplitudes, and a kilobyte beside its angles.
+    # a pass over 2^16 amplitudes. It also takes 1,000 bytes, and 100 more for each of its angles.
     steps = sum(gate.queries * 4 * gate.encoding.design.width for gate in gates)
     if steps * 2 ** max(width, 16) > _MAX_PASSES:
         raise too_long(queries, f"{width} qubits")

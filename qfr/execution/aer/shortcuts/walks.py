@@ -1,8 +1,9 @@
-"""Powers of a walk turn one plane for each eigenvector, so NumPy works in the eigenbasis.
+"""The shortcut for powers of a walk operator (a query and a reflection), as in qubitisation.
 
-The plane is spanned by the eigenvector beside ancillas at 0, and one direction across it. One qubit
-can tell those apart, so the first ancilla stands for all. If they are measured after all, one true
-query restores their state.
+For each eigenvector |v> of the matrix, the walk rotates one plane. That is spanned by |v>|0>, with
+the ancillas at 0, and by one state orthogonal to it. So NumPy works in the eigenbasis, and lets the
+first ancilla alone tell those two directions apart. If the ancillas are needed afterwards, one
+true query restores their state.
 """
 
 from functools import partial
@@ -24,9 +25,9 @@ from qfr.execution.aer.stages import Stages, touched
 
 def find(stages: Stages) -> Plan | None:
     """The shortcut for the walks of one encoding, if nothing else acts on their planes."""
-    gates = _opened(stages.gates)
+    gates = _with_walks_exposed(stages.gates)
     walks = [index for index, (gate, _) in enumerate(gates) if isinstance(gate, WalkPowers)]
-    if not (walks and _undisturbed(gates, walks)):
+    if not (walks and _share_undisturbed_planes(gates, walks)):
         return None
     encoding = gates[walks[0]][0].encoding
     piece = partial(query_piece, encoding, partial(_block_by_angles, encoding))
@@ -41,8 +42,9 @@ def _block_by_angles(encoding: BlockEncoding, columns: np.ndarray) -> np.ndarray
 
 def _run(stages: Stages, walks: list[int]) -> None:
     """Go through the last of the walks at these indices."""
-    stages.gates = gates = _opened(stages.gates)
+    stages.gates = gates = _with_walks_exposed(stages.gates)
     if len(walks) == 1 and _reduce_to_phases(stages, walks[0]):
+        # The circuit now has a diagonal unitary, so the shortcut of `clocks.py` may apply.
         if (found := ClockPass.within(stages)) and found.only_clock_is_read():
             found.run_to_clock()
         return
@@ -52,7 +54,7 @@ def _run(stages: Stages, walks: list[int]) -> None:
     for index in walks:
         stages.run_to(index)
         gate, qubits = gates[index]
-        # Axes: others, ticks, the plane's two directions, system.
+        # Axes: others, clock, the plane's two directions, system.
         state = stages.arranged(qubits[encoding.design.width :], ancillas[:1], system)
         along, across = np.moveaxis(times(on_support(encoding, state), basis.conj()), 2, 0)
         angles = 2 * np.pi * (np.outer(gate.ticks(), gate.turns()) % 1)
@@ -60,7 +62,7 @@ def _run(stages: Stages, walks: list[int]) -> None:
         turned = np.stack([cos * along - sin * across, sin * along + cos * across], axis=2)
         state[..., encoding.support] = times(turned, basis.T)
         stages.done += 1
-    read_at_zero = all(stages.given.get(qubit) == 0 for qubit in ancillas)
+    read_at_zero = stages.is_given(dict.fromkeys(ancillas, 0))
     if read_at_zero and touched(stages.remaining).isdisjoint(ancillas):
         stages.select({ancillas[0]: 0})
         stages.drop_conditions(ancillas)
@@ -74,24 +76,29 @@ def _reduce_to_phases(stages: Stages, index: int) -> bool:
     The eigenvectors' weights are then all that matters. Returns whether this could be done.
     """
     gate, qubits = walk = stages.gates[index]
-    system, ticks = system_of(walk), qubits[gate.encoding.design.width :]
+    system, clock = system_of(walk), qubits[gate.encoding.design.width :]
     before, later = stages.gates[:index], stages.gates[index + 1 :]
-    window = [placed for placed in before if set(placed[1]) <= set(ticks)]
-    others = [placed for placed in before if set(placed[1]).isdisjoint(ticks)]
-    seen = {*stages.keep, *stages.given, *touched(later)}
-    if gate.centred or not seen <= set(ticks) or len(window) + len(others) < len(before):
+    # The gates so far must split into the clock's window and the system's preparation.
+    window = [placed for placed in before if set(placed[1]) <= set(clock)]
+    others = [placed for placed in before if set(placed[1]).isdisjoint(clock)]
+    if len(window) + len(others) < len(before):
         return False
-    if not set(stages.wires).isdisjoint(ticks):  # the window was written down already
+    only_clock_is_seen = set(clock).issuperset(stages.read | touched(later))
+    if gate.centred or not only_clock_is_seen:
+        return False
+    if not set(stages.wires).isdisjoint(clock):  # the window was written down already
         return False
     stages.gates = others
     stages.run_to(len(others))
     state = on_support(gate.encoding, stages.arranged(system))
+    # The state's norm along each eigenvector.
     sizes = np.linalg.norm(times(state, gate.encoding.eigenpairs[1].conj()), axis=0)
     # Each plane holds two eigenvectors of the walk, with opposite phases and equal weights.
+    # The system's qubits and one ancilla now serve as the index of those eigenvectors.
     labels, padding = qubits[: len(system) + 1], (0, 2 * (2 ** len(system) - len(sizes)))
     weights = Encoding([np.tile(sizes, 2)], len(labels))
     powers = PhasePowers(np.pad(np.append(gate.turns(), -gate.turns()), padding), gate.bits)
-    stages.gates, stages.done = [(weights, labels), *window, (powers, labels + ticks), *later], 0
+    stages.gates, stages.done = [(weights, labels), *window, (powers, labels + clock), *later], 0
     stages.wires, stages.state = [], np.ones(1, complex)
     return True
 
@@ -115,8 +122,8 @@ def _restore_ancillas(
     stages.arranged(others, ancillas, system)[0, :, 0] = along
 
 
-def _opened(gates: list[PlacedGate]) -> list[PlacedGate]:
-    """The same gates, with HHL on a walk replaced by its own."""
+def _with_walks_exposed(gates: list[PlacedGate]) -> list[PlacedGate]:
+    """The same gates, with each block of HHL on a walk replaced by the gates inside it."""
     opened = []
     for gate, qubits in gates:
         if isinstance(gate, Filter) and gate.walks:
@@ -126,7 +133,7 @@ def _opened(gates: list[PlacedGate]) -> list[PlacedGate]:
     return opened
 
 
-def _undisturbed(gates: list[PlacedGate], walks: list[int]) -> bool:
+def _share_undisturbed_planes(gates: list[PlacedGate], walks: list[int]) -> bool:
     """Whether the walks at these indices share their planes, and no other gate acts on those."""
     gate, qubits = gates[walks[0]]
     encoding, queried = gate.encoding, qubits[: gate.encoding.design.width]
