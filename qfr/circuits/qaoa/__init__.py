@@ -1,1 +1,1 @@
-"""QUBOs, their QAOA circuits, and those circuits' local means."""
+"""QUBOs, their QAOA circuits, and the means of Z and ZZ after such a circuit."""

@@ -1,7 +1,7 @@
 """QAOA circuits for x^T Q x, with the standard mixer or one that keeps sets independent.
 
-With numbers as angles, a layer is made of the blocks below, which ideal Aer runs quickly. With
-parameters as angles, it is made of the same gates that define those blocks.
+With numbers as angles, a layer is made of `QuadraticPhase` and `GuardedRX` gates, which ideal Aer
+runs quickly. With parameters as angles, it is made of the standard gates that define those two.
 """
 
 from __future__ import annotations
@@ -35,16 +35,21 @@ class QuadraticPhase(Gate):
         super().__init__("cost", len(matrix), [])
 
     def tables(self, group: int) -> list[tuple[PhaseTable, list[int]]]:
-        """The same gate as phase tables and their qubits, one for each two groups of qubits."""
+        """The same gate as phase tables, each with its qubits.
+
+        The qubits are split into groups of `group`, and each two groups get one table.
+        """
         groups = np.split(np.arange(self.num_qubits), range(group, self.num_qubits, group))
-        pairs = [np.concatenate(pair) for pair in combinations(groups, 2)] or groups
-        left = self.matrix.copy()
+        if len(groups) > 1:
+            groups = [np.concatenate(pair) for pair in combinations(groups, 2)]
+        # Each coefficient goes into the first table that has both its qubits.
+        remaining = self.matrix.copy()
         tables = []
-        for qubits in pairs:
+        for qubits in groups:
             block = np.ix_(qubits, qubits)
-            if left[block].any():
-                tables.append((PhaseTable(-energy_table(left[block])), qubits.tolist()))
-                left[block] = 0
+            if remaining[block].any():
+                tables.append((PhaseTable(-energy_table(remaining[block])), qubits.tolist()))
+                remaining[block] = 0
         return tables
 
     def cx_count(self) -> int:
@@ -111,7 +116,9 @@ def qaoa(
             circuit.rx(2 * beta, circuit.qubits)
         else:
             layer = mixing.assign_parameters([beta])
-            circuit.compose(layer if _is_symbol(beta) else as_unitary(layer, "mixer"), inplace=True)
+            if not _is_symbol(beta):
+                layer = as_unitary(layer, "mixer")
+            circuit.compose(layer, inplace=True)
     return circuit
 
 
@@ -149,25 +156,27 @@ def constrained_qaoa(
     """
     matrix, _, _, labels = as_qubo(Q)
     edges = as_edges(conflicts, "conflicts", labels or range(len(matrix)))
-    # The qubits hold 1 - x until the end, so that every guard is an ordinary control.
+    # A vertex may turn only where its neighbours are all 0. The qubits hold 1 - x until the end,
+    # which makes those ordinary controls. `flipped` is the cost in 1 - x, less its constant.
     allowed = np.where(edges, 0, matrix)
     flipped = allowed - np.diag(allowed.sum(axis=0) + allowed.sum(axis=1))
     circuit = QuantumCircuit(QuantumRegister(len(matrix), "x"), name="constrained_qaoa")
     if initial_state is not None:
         circuit.compose(preparation(initial_state, len(matrix)), inplace=True)
     circuit.x(circuit.qubits)
-    guards = {v: np.flatnonzero(edges[v]).tolist() for v in mixing_order(edges).tolist()}
+    neighbours_of = {v: np.flatnonzero(edges[v]).tolist() for v in mixing_order(edges).tolist()}
     for layer, (gamma, beta) in enumerate(_given_layers(angles, depth)):
-        # A parameter is kept even where it does nothing, so that angles bind by position.
-        if layer or initial_state is not None or _is_symbol(gamma):
+        # On the empty set, the first phase does nothing. It is kept if gamma is a parameter, so
+        # that angles still bind by position.
+        if layer > 0 or initial_state is not None or _is_symbol(gamma):
             _add_phase(circuit, flipped, gamma)
             circuit.global_phase -= gamma * float(allowed.sum())
-        for vertex, rivals in guards.items():
+        for vertex, neighbours in neighbours_of.items():
             if _is_symbol(beta):
-                gates = _guarded_gates(2 * beta, len(rivals))
-                circuit.compose(gates, [*rivals, vertex], inplace=True)
+                gates = _guarded_gates(2 * beta, len(neighbours))
+                circuit.compose(gates, [*neighbours, vertex], inplace=True)
             else:
-                circuit.append(GuardedRX(2 * beta, len(rivals)), [*rivals, vertex])
+                circuit.append(GuardedRX(2 * beta, len(neighbours)), [*neighbours, vertex])
     circuit.x(circuit.qubits)
     return circuit
 
@@ -175,7 +184,7 @@ def constrained_qaoa(
 def preparation(state: ArrayLike | QuantumCircuit, size: int) -> QuantumCircuit:
     """The circuit for an `initial_state` of `size` variables."""
     if isinstance(state, QuantumCircuit):
-        return as_unitary(_fitting(state, "initial_state", size), "initial_state", from_zero=True)
+        return as_unitary(_of_width(state, "initial_state", size), "initial_state", from_zero=True)
     values = as_array(state, "initial_state")
     if values.shape == (2**size,):
         return amplitude_encoding(values)
@@ -256,10 +265,11 @@ def _mixer_circuit(mixer: SparsePauliOp | QuantumCircuit, size: int) -> QuantumC
         raise InputError(f"mixer must be a SparsePauliOp or a circuit, not {mixer!r}")
     if mixer.num_parameters != 1:
         raise InputError(f"mixer must have one parameter, for beta; it has {mixer.num_parameters}")
-    return _fitting(mixer, "mixer", size)
+    return _of_width(mixer, "mixer", size)
 
 
-def _fitting(circuit: QuantumCircuit, name: str, size: int) -> QuantumCircuit:
+def _of_width(circuit: QuantumCircuit, name: str, size: int) -> QuantumCircuit:
+    """A user's circuit without any layout. It is refused unless it has `size` qubits."""
     circuit = without_layout(circuit, name)
     if circuit.num_qubits != size:
         raise InputError(f"{name} has {circuit.num_qubits} qubits, for {size} variables")

@@ -4,7 +4,7 @@ The circuit alternates one-qubit gates with layers of ZZ terms, as QAOA does. Wr
 its conjugate as sums over each qubit's *path*: its value in every layer of the ket and of the bra,
 and its measured value. One-qubit gates then weigh single paths, and a ZZ term weighs a pair of
 them, so a mean is a sum over a classical model on the coupling graph (Basso and others, 2022).
-Only qubits within as many steps as there are layers matter: the *light cone*.
+After p layers, only the qubits within p edges of an observable matter to it: its *light cone*.
 
 One layer has a closed form. Two layers are summed exactly, cone by cone, if the graph is sparse.
 Belief propagation is quick at any depth, but takes the cones to be trees.
@@ -30,7 +30,7 @@ MAX_LAYERS = 5
 # An exact sum is given up if a table would be larger, which keeps it to a second or two.
 _MAX_TABLE_ENTRIES = 2**20
 HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
-# Some qubits in rising order, and a weight for each choice of their paths.
+# A factor of the sum: some qubits in rising order, and a weight for each choice of their paths.
 _Table = tuple[tuple[int, ...], np.ndarray]
 
 
@@ -90,7 +90,7 @@ class Layers:
 
     def moments(self) -> Moments:
         """Exact at depth 1, and at depth 2 unless light cones have too many loops."""
-        if self.depth == 2 and (exact := self._by_light_cones()):
+        if self.depth == 2 and (exact := self._by_light_cones()) is not None:
             return exact
         return self.quick_moments()
 
@@ -99,10 +99,11 @@ class Layers:
         return self._one_layer() if self.depth == 1 else self._by_belief_propagation()
 
     def _one_layer(self) -> Moments:
-        """In closed form. A neighbour's value only turns the phase of a qubit that is off-diagonal.
+        """The means after one layer, in closed form.
 
-        So where two qubits' kets and bras differ by s and t, a third one with <Z> = m gives the
-        factor cos x - i m sin x, where x is s and t times its couplings to the two.
+        Let s and t be two observed qubits' Z in the ket less their Z in the bra: -2, 0 or 2. Any
+        other qubit, with <Z> = m before the layer and couplings J and K to those two, sums out to
+        the factor cos x - i m sin x, where x = s J + t K.
         """
         spins, measured = _paths(1)
         weights = self._weights(1) * measured
@@ -130,26 +131,33 @@ class Layers:
         return Moments(singles.real, pairs, True)
 
     def _by_belief_propagation(self) -> Moments:
-        """Each edge carries, each way, the weight that one side puts on the other end's paths."""
+        """The means, if no light cone had a loop.
+
+        A *message* along an edge is the weight that everything behind its source puts on each path
+        of its target. Each pass carries these one edge further, so there is a pass for each layer.
+        """
         weights, measured = self._weights(self.depth), _paths(self.depth)[1]
         # The measured value is a path's highest bit. No coupling depends on it, so it is summed.
         marginal = weights.reshape(self.size, 2, -1).sum(axis=1)
         observed = (weights * measured).reshape(self.size, 2, -1).sum(axis=1)
         # Messages k and count + k run opposite ways along edge k.
-        count, (sources, targets) = len(self.edges), np.vstack([self.edges, self.edges[:, ::-1]]).T
+        count = len(self.edges)
+        sources, targets = np.vstack([self.edges, self.edges[:, ::-1]]).T
+        # A row for each bit of a path: the ket's layers, and then the bra's with the opposite sign.
         angles = np.tile(np.vstack([self.angles, -self.angles]), 2)
         order = np.argsort(targets, kind="stable")
         reached, starts = np.unique(targets[order], return_index=True)
         # A qubit's field is the product of all messages to it. A cavity leaves one of them out.
         fields, cavities = np.ones_like(marginal), np.ones((2 * count, marginal.shape[1]), complex)
-        for _ in range(self.depth if count else 0):
-            messages = _across(marginal[sources] * cavities, angles)
+        passes = self.depth if count else 0
+        for _ in range(passes):
+            messages = _messages(marginal[sources] * cavities, angles)
             # A message is divided out again below, so it must not be exactly 0.
             messages[messages == 0] = 1e-30
             fields[reached] = np.multiply.reduceat(messages[order], starts)
             cavities = fields[sources] / np.roll(messages, count, axis=0)
         ends = observed[sources] * cavities
-        pairs = np.sum(_across(ends[:count], angles[:, :count]) * ends[count:], axis=1)
+        pairs = np.sum(_messages(ends[:count], angles[:, :count]) * ends[count:], axis=1)
         return Moments(np.sum(observed * fields, axis=1).real, pairs.real, False)
 
     def _by_light_cones(self) -> Moments | None:
@@ -161,7 +169,8 @@ class Layers:
         # The largest cone goes first, so that a dense graph is given up at once.
         cone_sizes = [np.count_nonzero(distances[on] < self.depth) for on in observables]
         for index in np.argsort(cone_sizes)[::-1]:
-            # A qubit d steps away matters for d layers fewer, and with a reach of -1 not at all.
+            # A qubit's reach is the number of layers through which its path matters: one fewer for
+            # each edge from the observable. It is -1 outside the light cone.
             steps = distances[observables[index]].min(axis=0)
             reach = np.maximum(self.depth - steps, -1).astype(int)
             tables: list[_Table] = []
@@ -172,7 +181,7 @@ class Layers:
                 first, second = self.edges[edge].tolist()
                 products = _products(reach[first], reach[second], self.depth)
                 tables.append(((first, second), np.exp(products @ (-1j * self.angles[:, edge]))))
-            if (total := _summed(tables)) is None:
+            if (total := _contract(tables)) is None:
                 return None
             means[index] = total.real
         return Moments(means[: self.size], means[self.size :], True)
@@ -206,7 +215,7 @@ def _symmetric(edges: np.ndarray, values: np.ndarray | float, size: int) -> np.n
 
 @cache
 def _paths(layers: int) -> tuple[np.ndarray, np.ndarray]:
-    """Every path's Z values: in the ket's layers and then the bra's, and at the end."""
+    """For every path, its Z values in the ket's layers and then the bra's; and its measured Z."""
     spins = 1 - 2 * bits_of(np.arange(2 * 4**layers), 2 * layers + 1)
     return spins[:, :-1], spins[:, -1]
 
@@ -227,8 +236,11 @@ def _products(first: int, second: int, depth: int) -> np.ndarray:
     return (ket - bra).astype(complex)
 
 
-def _across(weights: np.ndarray, angles: np.ndarray) -> np.ndarray:
-    """Sum each edge's weights over one end's paths, for each path of the other, a bit at a time."""
+def _messages(weights: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """For each edge and each path of its target, the sum over its source's weighted paths.
+
+    The coupling is a product over the bits of a path, so the sum is taken one bit at a time.
+    """
     count, paths = weights.shape
     for bit, phase in enumerate(np.exp(-1j * angles)[:, :, None, None, None]):
         split = weights.reshape(count, paths >> (bit + 1), 2, 1 << bit)
@@ -236,8 +248,9 @@ def _across(weights: np.ndarray, angles: np.ndarray) -> np.ndarray:
     return weights.reshape(count, paths)
 
 
-def _summed(tables: list[_Table]) -> complex | None:
+def _contract(tables: list[_Table]) -> complex | None:
     """The sum of the tables' product, by variable elimination; None if that takes too much."""
+    # Each qubit's number of paths, and the qubits that share a table with it.
     paths = {on[0]: len(table) for on, table in tables if len(on) == 1}
     near = {qubit: {qubit} for qubit in paths}
     for on, _ in tables:

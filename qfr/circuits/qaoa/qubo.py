@@ -41,6 +41,7 @@ class Terms(NamedTuple):
         return Terms(self.rows[kept], self.columns[kept], self.values[kept])
 
     def matrix(self, size: int) -> np.ndarray:
+        """The terms added up into a square matrix, which may round."""
         flat = np.bincount(self.rows * size + self.columns, self.values, size * size)
         return flat.reshape(size, size).astype(float, copy=False)
 
@@ -49,15 +50,19 @@ class Terms(NamedTuple):
         return self.values[state[self.rows] & state[self.columns]]
 
     def lowest(self, size: int, energies: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """The positions of the least of `energies(matrix)`, in exact arithmetic.
+        """The indices of the states with the least energy, in exact arithmetic.
+
+        `energies(matrix)` must give x^T matrix x for each state x in question.
 
         Floating point would lose a 1 beside 1e17. So the values are taken some forty bits at a
         time, as whole numbers that add up exactly, and a state is dropped as soon as it trails by
         more than the remaining bits could make up.
         """
+        # A sum of all the values' digits must fit a float's 53 bits, with a few to spare.
         bits = 50 - len(self.values).bit_length()
         rest, exponent = self.values, math.frexp(np.abs(self.values).max(initial=0))[1]
-        # The positions that can still be least, and how far each trails, in units of 2^exponent.
+        # The states that can still be least, at first all of them, and how far each trails the
+        # leader, in units of 2^exponent.
         alive: Any = slice(None)
         behind: Any = 0.0
         while True:
@@ -91,7 +96,7 @@ def as_qubo(Q: Any, limit: int = MAX_VARIABLES) -> Qubo:
     """A square matrix, a dimod binary quadratic model, or an operator of Z and ZZ terms."""
     if isinstance(Q, SparsePauliOp | Pauli):
         return _from_operator(SparsePauliOp(Q), limit)
-    if hasattr(Q, "to_numpy_vectors"):
+    if hasattr(Q, "to_numpy_vectors"):  # a dimod model
         return _from_model(Q, limit)
     if is_graph(Q):
         raise InputError("Q is a graph; give it to independent_set, or as `conflicts`")
@@ -118,7 +123,9 @@ def labels_of(names: Iterable[Hashable]) -> tuple[Hashable, ...] | None:
     """The names in their order; None if they are 0 to n - 1, which then number the variables."""
     labels = tuple(names)
     numbered = all(isinstance(label, Integral) for label in labels)
-    return None if numbered and set(labels) == set(range(len(labels))) else labels
+    if numbered and set(labels) == set(range(len(labels))):
+        return None
+    return labels
 
 
 def as_edges(graph: Any, name: str, variables: Sequence[Hashable] | None = None) -> np.ndarray:
@@ -171,8 +178,8 @@ def _from_graph(graph: Any, name: str, variables: Sequence[Hashable] | None) -> 
         _require_size(len(graph), MAX_VARIABLES, name)
         variables = labels_of(graph.nodes) or range(len(graph))
     index = {label: place for place, label in enumerate(variables)}
-    if strangers := [node for node in graph.nodes if node not in index]:
-        raise InputError(f"{name} has the node {strangers[0]!r}, which is not a variable of Q")
+    if unknown := [node for node in graph.nodes if node not in index]:
+        raise InputError(f"{name} has the node {unknown[0]!r}, which is not a variable of Q")
     edges = np.zeros((len(index), len(index)), bool)
     for first, second in graph.edges():
         edges[index[first], index[second]] = True
@@ -184,8 +191,8 @@ def _from_operator(operator: SparsePauliOp, limit: int) -> Qubo:
     if operator.parameters:
         raise InputError("the operator has unbound parameters")
     operator = operator.simplify(atol=0, rtol=0)
-    weights, acts = as_array(operator.coeffs, "the operator", real=True), operator.paulis.z
-    is_ising = ~operator.paulis.x.any(axis=1) & (acts.sum(axis=1) <= 2)
+    weights, has_z = as_array(operator.coeffs, "the operator", real=True), operator.paulis.z
+    is_ising = ~operator.paulis.x.any(axis=1) & (has_z.sum(axis=1) <= 2)
     # Terms that should have cancelled can be left with a weight of 1e-17.
     refused = ~is_ising & (np.abs(weights) > NEGLIGIBLE * np.abs(weights).max())
     if refused.any():
@@ -193,11 +200,12 @@ def _from_operator(operator: SparsePauliOp, limit: int) -> Qubo:
             "an Ising operator has only Z terms, each on one or two qubits, not "
             f"{operator.paulis[int(refused.argmax())].to_label()}"
         )
-    weights, acts = weights[is_ising], acts[is_ising]
-    order = acts.sum(axis=1)
-    pairs = np.nonzero(acts[order == 2])[1].reshape(-1, 2)
+    weights, has_z = weights[is_ising], has_z[is_ising]
+    order = has_z.sum(axis=1)
+    pairs = np.nonzero(has_z[order == 2])[1].reshape(-1, 2)
     couplings = Terms(pairs[:, 0], pairs[:, 1], weights[order == 2])
-    return _from_spins(weights[order == 1] @ acts[order == 1], couplings, weights[order == 0].sum())
+    fields = weights[order == 1] @ has_z[order == 1]
+    return _from_spins(fields, couplings, weights[order == 0].sum())
 
 
 def _from_model(model: Any, limit: int) -> Qubo:
@@ -205,7 +213,7 @@ def _from_model(model: Any, limit: int) -> Qubo:
     labels = labels_of(model.variables)
     order = list(labels or range(model.num_variables))
     linear, (rows, columns, biases), offset = model.to_numpy_vectors(order)[:3]
-    as_array([*linear, *biases, offset], "the model", real=True)
+    as_array([*linear, *biases, offset], "the model", real=True)  # only to check them
     couplings = Terms(rows.astype(int), columns.astype(int), biases.astype(float))
     if model.vartype.name == "SPIN":
         # dimod's spin is 2x - 1, the opposite of Z.
@@ -215,7 +223,7 @@ def _from_model(model: Any, limit: int) -> Qubo:
 
 
 def _from_spins(fields: np.ndarray, couplings: Terms, constant: float) -> Qubo:
-    """constant + fields.z + couplings(z), for z = 1 - 2x."""
+    """The Ising energy constant + fields.z + couplings(z), written in x, where z = 1 - 2x."""
     rows, columns, weights = couplings
     in_range(np.concatenate([fields, weights]), "Q")
     # The coefficient of x_j is -2 times the sum of its field and couplings, kept in exact parts.
@@ -223,16 +231,18 @@ def _from_spins(fields: np.ndarray, couplings: Terms, constant: float) -> Qubo:
         _exact_sum([field, *weights[(rows == variable) | (columns == variable)]])
         for variable, field in enumerate(fields)
     ]
-    own = np.repeat(np.arange(len(sums)), [len(parts) for parts in sums])
+    variables = np.repeat(np.arange(len(sums)), [len(parts) for parts in sums])
     linear = np.array([part for parts in sums for part in parts])
     terms = Terms(
-        np.append(own, rows), np.append(own, columns), np.append(-2 * linear, 4 * weights)
+        np.append(variables, rows),
+        np.append(variables, columns),
+        np.append(-2 * linear, 4 * weights),
     )
     return Qubo(terms.matrix(len(fields)), tuple(_exact_sum([constant, *fields, *weights])), terms)
 
 
 def _exact_sum(values: list[float]) -> list[float]:
-    """The rounded sum, then what the rounding lost, until nothing is lost."""
+    """Floats whose sum is exactly that of `values`: the rounded sum, then what that lost."""
     parts: list[float] = []
     while rest := math.fsum([*values, *(-part for part in parts)]):
         parts.append(rest)

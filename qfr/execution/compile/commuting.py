@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from qfr.execution.compile.swap_network import Step
 
 Pair = tuple[int, int]
+# The one-qubit gates that commute with every ZZ term.
 _DIAGONAL = frozenset(("rz", "p", "u1", "z", "s", "sdg", "t", "tdg", "id"))
 # A coupler with this error is not used. IBM gives one that failed its calibration an error of 1.
 _BROKEN_ERROR = 0.5
@@ -36,7 +37,14 @@ _TOLERATED_RATIO = 3
 
 @dataclass
 class Layer:
-    """One-qubit gates, then ZZ terms by their angles, then phases, which commute with the terms."""
+    """One-qubit gates, and then ZZ terms and diagonal gates, which all commute.
+
+    Attributes:
+        before: The one-qubit gates that come first, each with its qubit.
+        terms: The RZZ angle of each pair of qubits.
+        phases: The diagonal gates of each qubit.
+        coupled: The qubits that have a term.
+    """
 
     before: list[tuple[Operation, int]] = field(default_factory=list)
     terms: dict[Pair, Any] = field(default_factory=dict)
@@ -53,6 +61,7 @@ class Layered(NamedTuple):
 
     @property
     def pairs(self) -> tuple[Pair, ...]:
+        """The pairs of qubits that have a term in any layer."""
         return tuple(sorted({pair for layer in self.layers for pair in layer.terms}))
 
 
@@ -112,9 +121,12 @@ class CommutingRouter(TransformationPass):
         routed.global_phase = layered.phase
         writer = _Writer(routed, start, self.qubits_initially_zero)
         for layer in layered.layers:
-            writer.write(layer, pairs, steps if layer.terms else ())
             if layer.terms:
-                steps = steps[::-1]  # the qubits now stand where these swaps left them
+                writer.write(layer, pairs, steps)
+                # The next layer starts where these swaps ended, so it takes them backwards.
+                steps = steps[::-1]
+            else:
+                writer.write(layer, pairs, ())
         for measure, qubit, bit in layered.measurements:
             routed.apply_operation_back(measure, [routed.qubits[writer.site_of(qubit)]], [bit])
         ends = {routed.qubits[origin]: site for site, origin in enumerate(writer.origins)}
@@ -128,8 +140,8 @@ def as_layers(circuit: QuantumCircuit) -> Layered | None:
     # The layer that each qubit has reached.
     level = [0] * circuit.num_qubits
     measurements, measured = [], set[int]()
-    phases: list[Any] = []
-    for operation, qubits, bits in _unfolded(circuit, range(circuit.num_qubits), phases):
+    global_phases: list[Any] = []
+    for operation, qubits, bits in _unfolded(circuit, range(circuit.num_qubits), global_phases):
         if measured.intersection(qubits):
             return None
         if operation.name == "measure":
@@ -151,14 +163,18 @@ def as_layers(circuit: QuantumCircuit) -> Layered | None:
             if qubit in layers[level[qubit]].coupled:
                 level[qubit] += 1
             layer = layers[level[qubit]]
+            # Any diagonal gates that it follows must stay ahead of it.
             layer.before += [(gate, qubit) for gate in (*layer.phases.pop(qubit, ()), operation)]
-    return Layered([layers[number] for number in sorted(layers)], measurements, sum(phases))
+    return Layered([layers[number] for number in sorted(layers)], measurements, sum(global_phases))
 
 
 def _unfolded(
     circuit: QuantumCircuit, wires: Sequence[int], phases: list[Any]
 ) -> Iterator[tuple[Operation, list[int], Sequence[Clbit]]]:
-    """The instructions, with wide custom gates opened. Global phases are added to `phases`."""
+    """The instructions, with each custom gate on several qubits replaced by its definition.
+
+    The global phases of the circuit and of those definitions are appended to `phases`.
+    """
     phases.append(circuit.global_phase)
     wire = dict(zip(circuit.qubits, wires, strict=True))
     for item in circuit.data:
@@ -181,6 +197,7 @@ class _Errors(NamedTuple):
     @classmethod
     def of(cls, target: Target) -> _Errors:
         def least(qubits: tuple[int, ...], names: Any) -> float:
+            """The least error of the named operations on these qubits."""
             known = (target[name].get(qubits) for name in names if name in target)
             return min((one.error for one in known if one and one.error is not None), default=0.0)
 
@@ -199,7 +216,7 @@ def _route(
     # Numba takes half a second to import, which only those who route should pay.
     from qfr.execution.compile.swap_network import Lattice, Step, swap_network
 
-    if not pairs:
+    if not pairs:  # nothing to route, so take the qubits with the best readout
         return np.argsort(errors.readout)[:size].tolist(), []
     error = np.full((len(errors.readout),) * 2, np.inf)
     for (a, b), value in errors.couplers:
@@ -212,8 +229,11 @@ def _route(
             break
     else:
         raise TranspilerError(f"the device has no {size} qubits that are connected")
-    # The unit of cost is a gate with the largest error that is tolerated.
-    tolerated = _TOLERATED_RATIO * np.median(error[usable]) or 1.0
+    # The unit of cost is a gate with the largest error that is tolerated. Readout costs only what
+    # it has above its own tolerated error.
+    tolerated = _TOLERATED_RATIO * np.median(error[usable])
+    if tolerated == 0:  # the target states no errors
+        tolerated = 1.0
     gate = np.where(usable, np.maximum(error / tolerated, 1), 0)[np.ix_(sites, sites)]
     readout = np.array(errors.readout)
     excess = np.maximum(readout - _TOLERATED_RATIO * np.median(readout), 0)
@@ -226,7 +246,8 @@ def _route(
 class _Writer:
     """Adds layers to a circuit on the device's qubits, and follows each qubit through the swaps.
 
-    A qubit is named by its origin, the site on which it started.
+    A *site* is one of the device's qubits. The state that it holds is named by its *origin*, the
+    site on which that state started, so `origins[site]` changes with each swap.
     """
 
     def __init__(self, dag: DAGCircuit, start: list[int], from_zero: bool) -> None:
@@ -238,6 +259,7 @@ class _Writer:
         self.plus: set[int] = set()
 
     def site_of(self, qubit: int) -> int:
+        """Where one of the original circuit's qubits is now."""
         return self.origins.index(self.start[qubit])
 
     def write(self, layer: Layer, pairs: Sequence[Pair], steps: Sequence[Step]) -> None:
@@ -267,13 +289,13 @@ class _Writer:
         """
         if self.origins[a] in self.plus or self.origins[b] in self.zero:
             a, b = b, a
-        shorter = self.origins[a] in self.zero or self.origins[b] in self.plus
-        if not shorter and angle is None:
+        needs_first_cx = self.origins[a] not in self.zero and self.origins[b] not in self.plus
+        if needs_first_cx and angle is None:
             self._add(SwapGate(), a, b)
-        elif not shorter and not swap:
+        elif needs_first_cx and not swap:
             self._add(RZZGate(angle), a, b)
         else:
-            if not shorter:
+            if needs_first_cx:
                 self._add(CXGate(), a, b)
             if angle is not None:
                 self._add(RZGate(angle), b)

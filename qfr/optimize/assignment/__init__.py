@@ -1,4 +1,7 @@
-"""Quadratic assignment: classical solvers, and the same problem as a QUBO."""
+"""Quadratic assignment: classical solvers, and the same problem as a QUBO.
+
+`problem` defines the problem, and `solvers` has the public functions. Start reading with those.
+"""
 
 from qfr.io.qaplib import read_qaplib
 from qfr.optimize.assignment.problem import Assignment

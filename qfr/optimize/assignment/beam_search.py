@@ -25,6 +25,7 @@ def beam_search(problem: Assignment) -> np.ndarray | None:
         return None if inverse is None else np.argsort(inverse)
     size, nodes = problem.size, np.flatnonzero(~dummy_nodes)
     left, right = problem.factors
+    # This is a graph matching with few features. A plain QAP, of one term, is not counted as one.
     few_terms = 1 < len(problem.first) < MANY_TERMS
     # With few terms no other start finds a subgraph, so the search is worth more work.
     most_work = 8 * _MAX_WORK if few_terms else _MAX_WORK
@@ -35,11 +36,13 @@ def beam_search(problem: Assignment) -> np.ndarray | None:
         width, nodes = _WIDE_BEAM, nodes[_most_connected_first(left[nodes][:, :, nodes])]
     # The cost of each node in each place, apart from its couplings to the other nodes.
     alone = problem.linear + np.einsum("ifi,afa->ia", left, right) / 2
-    by_factor = None if problem.couplings.size else right.transpose(1, 0, 2).reshape(-1, size**2)
+    has_table = problem.couplings.size > 0
+    if not has_table:
+        by_factor = right.transpose(1, 0, 2).reshape(-1, size**2)
     # A row of `placings` has the places of the nodes so far.
     placings, costs = np.zeros((1, 0), np.int64), np.zeros(1)
     for count, node in enumerate(nodes):
-        if by_factor is None:
+        if has_table:
             couplings = problem.couplings[nodes[:count], node]
         else:
             couplings = (left[nodes[:count], :, node] @ by_factor).reshape(count, size, size)
@@ -47,7 +50,8 @@ def beam_search(problem: Assignment) -> np.ndarray | None:
         # Every place of the first node is kept, as nothing tells them apart yet.
         keep = min(width, len(placings) * (size - count)) if count else size
         kept = np.argpartition(totals, keep - 1)[:keep]
-        placings, costs = np.column_stack([placings[kept // size], kept % size]), totals[kept]
+        parents, places = np.divmod(kept, size)
+        placings, costs = np.column_stack([placings[parents], places]), totals[kept]
     permutation, best = np.empty(size, np.int64), placings[costs.argmin()]
     permutation[nodes], permutation[dummy_nodes] = best, np.delete(np.arange(size), best)
     return permutation

@@ -18,11 +18,15 @@ from qfr.result import Result
 _MAX_NODES_TO_PROVE = 9
 # Annealing goes on from where Frank-Wolfe descent stops, so a few steps do as well as many.
 _FRANK_WOLFE_STEPS = 5
+# A graph matching has one deep minimum. Annealing finds it in this many arithmetic steps for each
+# pair of nodes, up to a limit that takes a few milliseconds.
+_WORK_PER_PAIR, _MAX_MATCHING_WORK = 2e3, 4e6
 
 
 def checked_assignment(result: Result, problem: Assignment, swaps: int | None) -> Result:
-    """An assignment solver's Result, judged. `swaps` are those that it was told to make."""
+    """An assignment solver's Result, judged. `swaps` is the user's length of the tabu search."""
     details, cost = result.details, result.details["objective"]
+    # Only branch and bound proves an answer, which is then its own reference.
     reference, method, proven = result.value, "branch and bound", details["proven_optimal"]
     thorough = thorough_swaps(problem.size) if is_plain_qap(problem) else None
     if not proven:
@@ -57,15 +61,14 @@ def _reference(
         permutation, proven = exact(problem, relaxed)
         return permutation, "branch and bound", proven
     if (isomorphism := find_isomorphism(problem)) is not None:
-        if not problem.linear.any():
+        if not problem.linear.any():  # an isomorphism minimises only the quadratic cost
             return isomorphism, "colour refinement", True
         found["colour refinement"] = isomorphism
     if thorough is None:
-        # A graph matching has one deep minimum, which a few milliseconds find.
-        work = min(2e3 * size**2, 4e6)
+        work = min(_WORK_PER_PAIR * size**2, _MAX_MATCHING_WORK)
     else:
-        # A plain problem has many shallow ones. It gets a sixth of a thorough search's time, and
-        # any that the solver left unused.
+        # A plain QAP has many shallow minima. It gets a sixth of a thorough search's time, and any
+        # of that time which the solver left unused.
         unused = 0 if swaps is None else max(thorough - swaps, 0)
         work = (thorough / 6 + unused) * swap_work(size)
     # One run starts hot from a random permutation. The other stays cool, near the relaxation.

@@ -24,6 +24,8 @@ _MAX_NODES_ALL_STARTS = 20
 # The arithmetic steps that a default search gets beyond one swap a node. Without them it misses the
 # best matching of some noisy pairs of 30 points.
 _EXTRA_WORK = 100_000
+# The arithmetic steps of a thorough search, which take about a second.
+_THOROUGH_WORK = 4e8
 
 
 def solve_by(
@@ -44,22 +46,26 @@ def solve_by(
 
 
 def thorough_swaps(size: int) -> int:
-    """About a second's swaps, or fewer where a small problem needs no more.
+    """The length of a tabu search that takes about a second, or less if the problem is small.
 
     A count, unlike a time limit, gives the same answer on each run.
     """
-    return int(min(4e8 / swap_work(size), 10 * size**3, size**4 / 2 + 100))
+    enough = min(10 * size**3, size**4 / 2 + 100)
+    return int(min(_THOROUGH_WORK / swap_work(size), enough))
 
 
 def search(problem: Assignment, seed: int, swaps: int | None = None) -> np.ndarray:
-    """Tabu search, from the best start: a relaxation, a beam search or an isomorphism."""
+    """Tabu search, from the best of three starts: a relaxation, a beam search and an isomorphism.
+
+    Each start gets a short trial search, and the one that ends lowest gets the rest of the swaps.
+    """
     size, relaxed = problem.size, _relaxed(problem)
     trial = _TRIAL_SWAPS if swaps is None else min(swaps, _TRIAL_SWAPS)
     start = tabu_search(problem, relaxed, trial, seed)
     if swaps is None:
         # With many terms, a relaxation that no swaps improve has found a deep minimum.
-        deep = len(problem.first) >= MANY_TERMS and np.array_equal(start, relaxed)
-        if deep and size > _MAX_NODES_ALL_STARTS:
+        is_deep = len(problem.first) >= MANY_TERMS and np.array_equal(start, relaxed)
+        if is_deep and size > _MAX_NODES_ALL_STARTS:
             return start
         swaps = max(size, trial) + _EXTRA_WORK // swap_work(size)
     for other in (beam_search(problem), find_isomorphism(problem)):
@@ -76,4 +82,4 @@ def quick_search(problem: Assignment, seed: int) -> np.ndarray:
 
 def _relaxed(problem: Assignment) -> np.ndarray:
     """A start from a few quick steps of graduated assignment."""
-    return nearest_permutation(graduated_assignment(problem, steps=6, coldest=8, inertia=0))
+    return nearest_permutation(graduated_assignment(problem, steps=6, final_beta=8, inertia=0))

@@ -26,9 +26,10 @@ def exact(problem: Assignment, start: np.ndarray) -> tuple[np.ndarray, bool]:
         raise InputError(f"the exact solver takes at most {_MAX_NODES} nodes, not {size}")
     scaled = problem.balanced()
     lower, upper = _cost_bounds(scaled)
-    # Dummies are interchangeable, so each that follows another is tried only in that order.
+    # Dummies are interchangeable. A twin is a dummy that follows another, and the search keeps the
+    # two in that order.
     twins = [np.append(False, dummy[1:] & dummy[:-1]) for dummy in problem.dummies]
-    # The search bounds the unplaced nodes' couplings by 0, but rounding can leave them below that.
+    # The search counts the unplaced nodes' couplings as 0, but their lower bounds can be negative.
     apart = ~np.eye(size, dtype=bool)
     negative = lower.min(axis=(1, 3), where=apart[None, :, None, :], initial=0)[apart].sum()
     found, bounds, ceiling = _branch_and_bound(
@@ -38,6 +39,7 @@ def exact(problem: Assignment, start: np.ndarray) -> tuple[np.ndarray, bool]:
     for permutation in found[bounds <= ceiling]:
         if scaled.excess(permutation, best) < 0:
             best = permutation
+    # If even the last slot is in doubt, a permutation that was dropped for lack of room may be too.
     all_kept = bounds.max() >= ceiling
     return best, bool(all_kept) and not _underflows(problem, scaled)
 
@@ -45,7 +47,7 @@ def exact(problem: Assignment, start: np.ndarray) -> tuple[np.ndarray, bool]:
 def _cost_bounds(problem: Assignment) -> tuple[np.ndarray, np.ndarray]:
     """Bounds on the cost [i, a, j, b] of node i in place a with node j in place b.
 
-    Each pair of nodes is placed somewhere, so its cheapest placing is taken off.
+    Every permutation places each two nodes somewhere, so the least that they can cost is taken off.
     """
     size, parts = problem.size, (problem.first, problem.second, problem.linear)
     costs = problem.lawler().reshape((size,) * 4)
@@ -54,9 +56,11 @@ def _cost_bounds(problem: Assignment) -> tuple[np.ndarray, np.ndarray]:
     apart = ~np.eye(size, dtype=bool)
     cheapest = costs.min(axis=(1, 3), where=apart[None, :, None, :], initial=np.inf)
     cheapest = np.where(apart, cheapest, 0)[:, None, :, None]
-    # Small whole numbers add up exactly. Otherwise each addition can be off by one rounding.
+    # Whole numbers add up exactly while their sums stay well below 2^53. Otherwise each of the
+    # additions behind a cost can be off by a relative 2^-53, which is taken four times to be safe.
     whole = not any((part % 1).any() for part in parts) and magnitudes.max() * size**2 < 2**49
-    rounding = 0 if whole else 2.0**-51 * (len(problem.first) + size**2 + 4)
+    additions = len(problem.first) + size**2 + 4
+    rounding = 0 if whole else 2.0**-51 * additions
     doubt = (magnitudes + np.abs(cheapest)) * rounding
     return costs - cheapest - doubt, costs - cheapest + doubt
 
@@ -66,6 +70,7 @@ def _underflows(given: Assignment, scaled: Assignment) -> bool:
     first = np.abs(scaled.first[given.first != 0]).min(initial=1)
     second = np.abs(scaled.second[given.second != 0]).min(initial=1)
     linear = np.abs(scaled.linear[given.linear != 0]).min(initial=1)
+    # Precision is lost below 1e-308, and the low halves in an exact product are up to 1e32 smaller.
     return bool(min(first * second, linear) <= 1e-270)
 
 
@@ -90,7 +95,9 @@ def _branch_and_bound(
     """The permutations with the least lower bounds, those bounds, and the least upper bound.
 
     The search is depth first, and places node d at depth d. `spent[d]` is the cost among the nodes
-    before d, and `costs[d, j, b]` is what a later node j in place b would add to it.
+    before d, and `costs[d, j, b]` is what a later node j in place b would add to it. `negative` is
+    the least that the couplings between unplaced nodes can add up to. A branch is cut once its
+    lower bound reaches `limit`.
     """
     size = len(start)
     found, bounds = np.zeros((_MAX_IN_DOUBT, size), np.int64), np.full(_MAX_IN_DOUBT, HUGE)

@@ -15,7 +15,7 @@ from scipy.optimize import linear_sum_assignment
 
 from qfr.errors import InputError
 
-# At this size the n^2 by n^2 matrix takes 200 MB.
+# At this size the n^2 by n^2 matrix of Lawler's form takes 200 MB.
 MAX_LAWLER_NODES = 70
 #: Stands for an infinite cost in compiled loops, which may assume that no infinity occurs.
 HUGE = 1e200
@@ -24,6 +24,8 @@ MANY_TERMS = 6
 # Such a problem is searched several times faster on a table of its n^4 couplings than on its terms,
 # until building the table takes as long as it saves.
 _MAX_TABULATED_NODES = 36
+# The binary exponent that stands for a matrix of zeros. It is far below any float's.
+_ZERO_EXPONENT = -5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +61,10 @@ class Assignment:
         moved = self._moved(permutation)
         alone = self.linear[np.arange(self.size), permutation]
         total = float(np.vdot(self.first, moved) + alone.sum())
-        # Only where large terms cancel is it worth adding them exactly.
-        if self.resolution or abs(self.first * moved).sum() + abs(alone).sum() <= 1e3 * abs(total):
+        if self.resolution:  # the matrices are rounded already, so an exact sum would gain nothing
+            return total
+        # An exact sum is worth its time only where cancellation costs over three digits.
+        if abs(self.first * moved).sum() + abs(alone).sum() <= 1e3 * abs(total):
             return total
         return math.fsum(self._summands(permutation))
 
@@ -81,15 +85,17 @@ class Assignment:
 
     def balanced(self) -> Assignment:
         """The same problem, scaled by a power of two if its numbers are very large or small."""
-        # Each part's binary exponent. One far below any real number's stands for all zeros.
+        # The binary exponent of each part's largest entry, and then of the largest cost. Those of
+        # floats run from -1022 to 1023.
         first, second, linear = (
-            math.frexp(np.abs(part).max())[1] if part.any() else -5000
+            math.frexp(np.abs(part).max())[1] if part.any() else _ZERO_EXPONENT
             for part in (self.first, self.second, self.linear)
         )
         top = max(first + second, linear)
         if top + 2 * math.log2(self.size) + math.log2(len(self.first) + 1) > 1023:
             raise InputError("the costs would overflow; divide the matrices by a constant")
-        if -2500 < top < -900:  # lower still, every cost is exactly 0
+        all_zero = top <= _ZERO_EXPONENT / 2
+        if top < -900 and not all_zero:
             raise InputError("the costs would underflow; multiply the matrices by a constant")
         # Single precision, which `factors` may use, holds the square of a number below 2^60.
         if max(first, second, abs(top)) < 60:
@@ -135,9 +141,10 @@ class Assignment:
         return left.transpose(1, 0, 2).copy(), right.transpose(1, 0, 2).copy()
 
     def lawler(self, pairs: np.ndarray | None = None) -> np.ndarray:
-        """The symmetric K with cost = x^T K x, where x[k] says whether pairs[k] = (i, p[i]).
+        """Lawler's form: the symmetric K with cost = x^T K x, where x[k] = 1 if pairs[k] is chosen.
 
-        By default the pairs are all n^2, row by row. Entries that no permutation uses are zero.
+        A pair (i, a) is chosen if node i is in place a. By default the pairs are all n^2, row by
+        row. Entries that no permutation uses are zero.
         """
         if pairs is None:
             if self.size > MAX_LAWLER_NODES:
@@ -173,7 +180,7 @@ def is_plain_qap(problem: Assignment) -> bool:
 
 
 def clashes(pairs: np.ndarray) -> np.ndarray:
-    """Which two different assignments (i, a) share a node."""
+    """Whether each two different assignments (i, a) share their node or their place."""
     i, a = pairs.T
     return (i[:, None] == i) != (a[:, None] == a)
 

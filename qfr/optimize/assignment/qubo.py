@@ -54,7 +54,8 @@ class AssignmentQubo:
         chosen[tuple(self.pairs[np.asarray(state, bool)].T)] = 1
         costs = self.assignment.gradient(chosen)
         # The bonus for keeping a chosen pair outweighs any difference in the costs.
-        return nearest_permutation(chosen * (np.ptp(costs) or 1) * 2 * len(chosen) - costs)
+        bonus = 2 * len(chosen) * (np.ptp(costs) or 1)
+        return nearest_permutation(bonus * chosen - costs)
 
 
 @explicit
@@ -80,7 +81,8 @@ def assignment_qubo(
     """
     assignment = assignment.balanced()
     size = assignment.size
-    scores = graduated_assignment(assignment, steps=8, coldest=2.5, inertia=0)
+    # Stopped early, the relaxation still spreads its scores over all the plausible places.
+    scores = graduated_assignment(assignment, steps=8, final_beta=2.5, inertia=0)
     if candidates is None:
         mask = np.ones((size, size), bool)
     elif np.ndim(candidates):
@@ -88,11 +90,12 @@ def assignment_qubo(
     else:
         count = round(as_number(candidates, "candidates", 1) * size)
         # One whole permutation goes first, so that the candidates hold one.
-        ranked = scores + np.eye(size)[nearest_permutation(scores)]
-        mask = (np.argsort(np.argsort(-ranked, axis=None)) < count).reshape(size, size)
+        priorities = scores + np.eye(size)[nearest_permutation(scores)]
+        mask = np.zeros((size, size), bool)
+        mask.flat[np.argsort(-priorities, axis=None)[:count]] = True
     if mask.shape != scores.shape:
         raise InputError(f"candidates must be {size}x{size}, not of shape {mask.shape}")
-    # A good permutation, which keeps to the candidates if any does.
+    # A good permutation. The bonus outweighs all scores, so it keeps to the candidates if it can.
     nodes, good = np.arange(size), nearest_permutation(scores + 2 * size * mask)
     if not mask[nodes, good].all():
         raise InputError("the candidates hold no one-to-one matching of all the nodes")
@@ -103,16 +106,21 @@ def assignment_qubo(
 
     pairs = np.argwhere(mask)
     costs, conflicts = assignment.lawler(pairs), clashes(pairs)
-    # Every two nodes are placed somehow, so taking off their cheapest placing changes no ranking.
-    rows, starts = pairs[:, 0], np.searchsorted(pairs[:, 0], nodes)
+    # Every permutation places each two nodes somewhere. So subtracting the least that those two can
+    # cost shifts all permutations alike. A node's candidates are consecutive, from its `starts` on.
+    node_of, starts = pairs[:, 0], np.searchsorted(pairs[:, 0], nodes)
     cheapest = np.where(conflicts, np.inf, costs)
     for axis in (0, 1):
         cheapest = np.minimum.reduceat(cheapest, starts, axis)
-    costs = np.where(conflicts, 0, costs - cheapest[np.ix_(rows, rows)])
+    costs = np.where(conflicts, 0, costs - cheapest[np.ix_(node_of, node_of)])
     # Costs are now never negative, so a reward above any one permutation's cost makes it pay
     # to place every node.
-    known = pairs[:, 1] == good[rows]
-    reward = (1.05 * costs[np.ix_(known, known)].sum() + 0.5 * costs.mean() * size) or 1.0
+    in_good = pairs[:, 1] == good[node_of]
+    good_cost = costs[np.ix_(in_good, in_good)].sum()
+    # It is 5% above that, plus a share of the mean cost in case that permutation's is 0.
+    reward = 1.05 * good_cost + 0.5 * costs.mean() * size
+    if reward == 0:
+        reward = 1.0
     return AssignmentQubo(
         assignment, pairs, Problem(costs - reward * np.eye(len(pairs)), conflicts)
     )

@@ -10,18 +10,22 @@ import numpy as np
 
 from qfr.optimize.assignment.problem import Assignment, clashes, nearest_permutation
 
+# Keeps a logarithm or a quotient finite where an affinity has underflowed to 0.
+_TINY = 1e-100
+
 
 def graduated_assignment(
-    problem: Assignment, steps: int = 60, coldest: float = 30.0, inertia: float = 0.7
+    problem: Assignment, steps: int = 60, final_beta: float = 30.0, inertia: float = 0.7
 ) -> np.ndarray:
-    """Gold and Rangarajan's softassign, at temperatures that follow the gradient's spread.
+    """Gold and Rangarajan's softassign: the gradient's softmax, at ever lower temperatures.
 
+    The inverse temperature rises to `final_beta`, in units of the gradient's standard deviation.
     `inertia` keeps that share of the last step, without which a convex cost makes it oscillate.
     """
     soft = _barycentre(problem)
-    for sharpness in np.geomspace(0.7, coldest, steps):
+    for beta in np.geomspace(0.7, final_beta, steps):
         gradient = _centred(problem.gradient(soft))
-        target = _sinkhorn(-gradient * (sharpness / (gradient.std() or 1)))
+        target = _sinkhorn(-gradient * (beta / (gradient.std() or 1)))
         soft = inertia * soft + (1 - inertia) * target
     return soft
 
@@ -45,10 +49,12 @@ def frank_wolfe(
     problem: Assignment, steps: int, start: np.ndarray | None = None, convexity: float = 0.0
 ) -> np.ndarray:
     """Descent on cost + convexity |X|^2 / 2, as in FAQ; by default from the barycentre."""
-    soft, eye = _barycentre(problem) if start is None else start, np.eye(problem.size)
+    soft = _barycentre(problem) if start is None else start
+    eye = np.eye(problem.size)
     gradient = problem.gradient(soft) + convexity * soft
     for _ in range(steps):
         step = eye[nearest_permutation(-gradient)] - soft
+        # How the gradient changes along the step.
         bend = problem.gradient(step) - problem.linear + convexity * step
         length = _line_search(np.vdot(gradient, step), np.vdot(bend, step))
         soft, gradient = soft + length * step, gradient + length * bend
@@ -65,16 +71,21 @@ def spectral(problem: Assignment) -> np.ndarray:
 def spectral_affine(problem: Assignment) -> np.ndarray:
     """SMAC (Cour, Srinivasan and Shi): the same, among matrices with equal row and column sums."""
     affinity = _affinity(problem)
-    return _iterate(problem, lambda soft: _centred(scores := affinity(soft)) + scores.mean())
+
+    def projected(soft: np.ndarray) -> np.ndarray:
+        scores = affinity(soft)
+        return _centred(scores) + scores.mean()
+
+    return _iterate(problem, projected)
 
 
 def probabilistic(problem: Assignment) -> np.ndarray:
-    """PGM (Egozi, Keller and Guterman): each row of the affinity grows with its belief."""
+    """PGM (Egozi, Keller and Guterman): each assignment's affinities grow with its probability."""
     affinity = _affinity(problem)
     soft, gain = _barycentre(problem), 1.0
     for _ in range(30):
-        updated = _sinkhorn(np.log(gain * affinity(soft) + 1e-100))
-        soft, gain = updated, gain * updated / np.maximum(soft, 1e-100)
+        updated = _sinkhorn(np.log(gain * affinity(soft) + _TINY))
+        soft, gain = updated, gain * updated / np.maximum(soft, _TINY)
     return soft
 
 
@@ -98,8 +109,10 @@ def reweighted_walks(problem: Assignment) -> np.ndarray:
     affinity = _affinity(problem)
 
     def walk(soft: np.ndarray) -> np.ndarray:
-        walked = affinity(soft) + 1e-100
-        return 0.2 * walked / walked.sum() + 0.8 * _sinkhorn(30 * walked / walked.max()) / len(soft)
+        walked = affinity(soft) + _TINY
+        # The weights are the method's alpha = 0.2 and beta = 30.
+        jumped = _sinkhorn(30 * walked / walked.max())
+        return 0.2 * walked / walked.sum() + 0.8 * jumped / len(soft)
 
     return _iterate(problem, walk)
 
@@ -116,15 +129,20 @@ RELAXATIONS: dict[str, Callable[[Assignment], np.ndarray]] = {
 
 
 def _affinity(problem: Assignment) -> Callable[[np.ndarray], np.ndarray]:
-    """Multiplication by exp(-cost / width): these methods need Lawler's form, and positive."""
+    """Multiplication by the affinity matrix, which has exp(-cost / width) for two assignments.
+
+    The spectral methods and their successors maximise, and need such a matrix of positive entries.
+    """
     costs = problem.lawler()
     unused = clashes(np.argwhere(np.ones_like(problem.linear)))
     diagonal = np.eye(len(costs), dtype=bool)
     matrix = np.zeros_like(costs)
     # The costs of single nodes and of pairs differ in scale, so each kind gets its own width.
     for part in (diagonal, ~diagonal & ~unused):
-        excess = costs[part] - costs[part].min(initial=np.inf)
-        matrix[part] = np.exp(-excess / (0.15 * excess.mean() or 1)) if excess.size else 0
+        if part.any():
+            excess = costs[part] - costs[part].min()
+            width = 0.15 * excess.mean() or 1
+            matrix[part] = np.exp(-excess / width)
     return lambda soft: (matrix @ soft.ravel()).reshape(soft.shape)
 
 
@@ -165,4 +183,5 @@ def _centred(matrix: np.ndarray) -> np.ndarray:
 
 
 def _barycentre(problem: Assignment) -> np.ndarray:
+    """The mean of all permutation matrices."""
     return np.full((problem.size,) * 2, 1 / problem.size)

@@ -154,20 +154,25 @@ def solve_assignment(
     if not isinstance(problem, Assignment):
         raise InputError("problem must be an Assignment; for two matrices, use solve_qap")
     if isinstance(solver, str) and solver in CLASSICAL:
-        result = _classically(problem, solver, tuning, Runner(backend, shots, seed))
+        result = _solve_classically(problem, solver, tuning, Runner(backend, shots, seed))
     else:
         # One permutation among many near ties takes a deeper circuit and more training than usual.
-        defaults = {"cvar": 0.4, "effort": 8, "depth": None if is_noisy(backend) else 8}
+        defaults = {"cvar": 0.4, "effort": 8}
+        if not is_noisy(backend):
+            defaults["depth"] = 8
         tuning.pop("candidates", None)
-        sampler = as_solver(solver, tuning, defaults=defaults, others=CLASSICAL)
+        qubo_solver = as_solver(solver, tuning, defaults=defaults, others=CLASSICAL)
         execution = {"backend": backend, "shots": shots, "seed": seed, "progress": progress}
-        result = _as_qubo(problem, sampler, candidates, execution)
+        result = _solve_as_qubo(problem, qubo_solver, candidates, execution)
     details = {**result.details, "objective": problem.cost(result.value)}
     result = replace(result, name="solve_qap", details=details)
     return checked_assignment(result, problem, swaps) if check else result
 
 
-def _classically(problem: Assignment, name: str, tuning: dict[str, Any], runner: Runner) -> Result:
+def _solve_classically(
+    problem: Assignment, name: str, tuning: dict[str, Any], runner: Runner
+) -> Result:
+    """The unchecked Result of a classical solver, which refuses any keyword that it ignores."""
     swaps = tuning.pop("swaps", None) if name == "tabu" else None
     unused = list(tuning)
     if not runner.ideal:
@@ -186,9 +191,10 @@ def _classically(problem: Assignment, name: str, tuning: dict[str, Any], runner:
     return classical_result(runner, name, value, [f"solve by {name}"], details)
 
 
-def _as_qubo(
+def _solve_as_qubo(
     problem: Assignment, solver: Any, candidates: Any, execution: dict[str, Any]
 ) -> Result:
+    """The unchecked Result of a QUBO solver, with its bits read as a permutation."""
     qubo = assignment_qubo(problem, candidates)
     result = solve_problem(qubo.problem, solver, check=False, **execution)
     variables, left_out = len(qubo.pairs), problem.size - int(result.value.sum())
@@ -200,5 +206,6 @@ def _as_qubo(
         steps.append("put the nodes that no sample placed in cheap free places")
         lines.append(f"{left_out} of the {problem.size} nodes were then placed classically.")
     details = {"variables": variables, "completed_nodes": left_out, "summary": "\n".join(lines)}
+    # A proof for the QUBO is none for the assignment, as the candidates may lack the optimum.
     details = {**result.details, **details, "proven_optimal": False}
     return replace(result.after(*steps), value=qubo.decode(result.value), details=details)
