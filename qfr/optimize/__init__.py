@@ -1,4 +1,9 @@
-"""QUBO and independent-set solvers."""
+"""QUBO and independent-set solvers.
+
+`routines` has the public functions, which pose a `Problem` and hand it to `solvers`. `qaoa` trains
+QAOA's angles, and `assignment` solves quadratic assignment problems. The other modules are the
+classical methods that these share: `reduction`, `local_search`, `restarts` and `proof`.
+"""
 
 from qfr.io.graphs.reader import read_graph
 from qfr.optimize.conversion import from_dimod, to_dimod, to_operator

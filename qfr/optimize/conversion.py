@@ -1,4 +1,4 @@
-"""QUBOs in other libraries' terms."""
+"""Converting a QUBO to and from a dimod model, and to a Qiskit operator."""
 
 from __future__ import annotations
 

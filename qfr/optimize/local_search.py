@@ -21,14 +21,16 @@ def descend(
     Variable j is flipped only if that changes the energy by less than `thresholds[j]`.
     """
     size, constrained = len(matrix), conflicts.any()
-    blockers, helpful = np.empty(size, np.int64), np.empty(size, np.int64)
-    fields, changes = np.empty(size), np.empty(size)
+    # A variable's blockers are the chosen variables that it conflicts with.
+    blockers, fields = np.empty(size, np.int64), np.empty(size)
+    # The variables whose flip would lower the energy, and the change that each would make.
+    helpful, changes = np.empty(size, np.int64), np.empty(size)
     for x in states:
-        # A variable's blockers are the chosen variables that it conflicts with.
         blockers[:], fields[:] = 0, 0.0
         for j in range(size):
             if x[j]:
                 _add_row(blockers, 1, conflicts, j)
+        # Drop the chosen variable with the most blockers, until none has any.
         while constrained:
             worst, most = -1, 0
             for j in range(size):
@@ -51,7 +53,7 @@ def descend(
                     count += 1
             if not count:
                 break
-            # A flip's gain is shared with the other helpful flips that it rules out.
+            # Make the flip that gains the most for each helpful flip that it rules out.
             best, steepest = helpful[0], 0.0
             for a in range(count):
                 ruled_out = 0
@@ -67,7 +69,10 @@ def descend(
 
 
 def tabu_search(qubo: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each start, the best state of a walk that always takes the best flip not just made."""
+    """For each start, the best state that a tabu search from it meets.
+
+    Each step makes the best flip, even uphill, of the variables that were not flipped lately.
+    """
     states, symmetric = np.array(starts, bool, order="C"), qubo / 2 + qubo.T / 2
     for state in states:
         _tabu_walk(state, symmetric, _TABU_SWEEPS * len(qubo), rng)
@@ -78,29 +83,31 @@ def tabu_search(qubo: np.ndarray, starts: np.ndarray, rng: np.random.Generator) 
 def _tabu_walk(best: np.ndarray, matrix: np.ndarray, steps: int, rng: np.random.Generator) -> None:
     """Walk from `best`, and overwrite it with each new record.
 
-    A flipped variable is tabu for a random number of steps, its tenure, as a fixed one lets the
-    walk cycle. Cuts need short tenures and spin glasses long ones, so each walk draws its limit.
+    A flipped variable is *tabu*: it may flip again only to set a record. That lasts for a number of
+    steps, its *tenure*, which is random because a fixed one lets the walk cycle. Max-cut problems
+    need short tenures and spin glasses long ones, so each walk draws its own longest tenure.
     """
     size = len(matrix)
     # A sign is 1 where a flip would choose the variable, and -1 where it would drop it.
     signs, tabu_until = 1.0 - 2.0 * best, np.zeros(size, np.int64)
+    # The change of energy that each flip would make.
     changes = np.diag(matrix) * signs
-    for on in np.flatnonzero(best):
-        changes += 2 * matrix[on]
+    for j in np.flatnonzero(best):
+        changes += 2 * matrix[j]
     changes *= signs
     above_best, longest_tenure = 0.0, 3 + int(size * rng.uniform(0.1, 1.0))
     for step in range(steps):
         # The scan starts at a random variable, so that ties fall at random.
-        chosen, least = int(rng.integers(0, size)), np.inf
-        for offset in range(chosen, chosen + size):
+        flipped, least = int(rng.integers(0, size)), np.inf
+        for offset in range(flipped, flipped + size):
             j = offset if offset < size else offset - size
             if changes[j] < least and (tabu_until[j] <= step or above_best + changes[j] < 0):
-                chosen, least = j, changes[j]
-        change, row, twice = changes[chosen], matrix[chosen], 2 * signs[chosen]
+                flipped, least = j, changes[j]
+        change, row, factor = changes[flipped], matrix[flipped], 2 * signs[flipped]
         for k in range(size):
-            changes[k] += twice * signs[k] * row[k]
-        changes[chosen], signs[chosen] = -change, -signs[chosen]
-        tabu_until[chosen] = step + 2 + rng.integers(0, longest_tenure)
+            changes[k] += factor * signs[k] * row[k]
+        changes[flipped], signs[flipped] = -change, -signs[flipped]
+        tabu_until[flipped] = step + 2 + rng.integers(0, longest_tenure)
         above_best += change
         if above_best < 0:
             best[:], above_best = signs < 0, 0.0

@@ -113,7 +113,7 @@ class Problem:
         labels = labels_of(adjacency.nodes) if is_graph(adjacency) else None
         gains = np.ones(len(edges))
         if weights is not None and len(edges):
-            gains = _gains(weights, adjacency, labels or range(len(edges)))
+            gains = _vertex_weights(weights, adjacency, labels or range(len(edges)))
         if isinstance(penalty, str):
             as_choice(penalty, "penalty", ("paper",))
             penalty = max(len(edges), 2)
@@ -138,7 +138,7 @@ class Problem:
 
     @cached_property
     def resolution(self) -> float:
-        """Rounding can put this much between two of `energies`."""
+        """Two results of `energies` that are this close may differ by rounding alone."""
         return _ROUNDING * float(np.abs(self.matrix).sum())
 
     @cached_property
@@ -176,7 +176,8 @@ class Problem:
         couplings = 2 * (self.matrix - np.diag(self.matrix.diagonal()))
         gains = -(self.matrix.diagonal() + np.minimum(couplings, 0).sum(axis=1))
         # A conflict must cost more than any one variable can gain.
-        cost = self.penalty * (gains.max(initial=0) or 1)
+        largest_gain = gains.max(initial=0)
+        cost = self.penalty * largest_gain if largest_gain > 0 else self.penalty
         return np.triu(couplings + cost * self.conflicts) + np.diag(self.matrix.diagonal())
 
     def energy(self, state: ArrayLike) -> float:
@@ -214,7 +215,7 @@ class Problem:
             [-1.0, -2.0]
         """
         x = states.astype(float)
-        return np.where(self._clashes(x), np.inf, quadratic_form(x, self.matrix))
+        return np.where(self._has_conflict(x), np.inf, quadratic_form(x, self.matrix))
 
     def best(self, states: np.ndarray) -> np.ndarray:
         """Which feasible states have the least energy, in exact arithmetic.
@@ -232,7 +233,7 @@ class Problem:
             [1]
         """
         x = states.astype(float)
-        rows = np.flatnonzero(~self._clashes(x))
+        rows = np.flatnonzero(~self._has_conflict(x))
         if len(rows) < 2:
             return rows
         return rows[self.terms.lowest(self.size, partial(quadratic_form, x[rows]))]
@@ -280,8 +281,10 @@ class Problem:
             [False, True]
         """
         state = np.zeros(self.size, bool)
-        # Variables that interact with nothing would each take a whole pass.
-        alone = ~self.conflicts.any(axis=0) & self.linear
+        # Variables that interact with nothing are settled at once: repair takes a pass for each.
+        alone = np.zeros(self.size, bool)
+        if self.linear:
+            alone = ~self.conflicts.any(axis=0)
         state[alone] = self.matrix.diagonal()[alone] < 0
         rest = np.flatnonzero(~alone)
         state[rest] = self.restrict(rest).repair(np.zeros((1, len(rest))))[0]
@@ -311,13 +314,14 @@ class Problem:
             matrix += np.diag(2 * self.matrix[np.ix_(free, held)].sum(axis=1))
             conflicts |= np.diag(self.conflicts[np.ix_(free, held)].any(axis=1))
         elif self.given is not None:
+            # Each variable's number in the smaller problem, or -1 if it is not in it.
             place = np.full(self.size, -1)
             place[free] = np.arange(len(free))
             given = Terms(place[self.given.rows], place[self.given.columns], self.given.values)
             given = given.where((given.rows >= 0) & (given.columns >= 0))
         return Problem(matrix, conflicts, self.penalty, given=given)
 
-    def _clashes(self, x: np.ndarray) -> np.ndarray:
+    def _has_conflict(self, x: np.ndarray) -> np.ndarray:
         if not self.constrained:
             return np.zeros(x.shape[:-1], bool)
         return quadratic_form(x, self.conflicts) > 0
@@ -328,7 +332,8 @@ def best_state(problem: Problem, states: np.ndarray) -> np.ndarray:
     return states[problem.best(states)[0]]
 
 
-def _gains(weights: Any, graph: Any, vertices: Any) -> np.ndarray:
+def _vertex_weights(weights: Any, graph: Any, vertices: Any) -> np.ndarray:
+    """The weights in the order of `vertices`, from any form that `independent_set` takes."""
     if isinstance(weights, str):
         if not is_graph(graph):
             raise InputError("weights can be an attribute's name only for a networkx graph")

@@ -1,7 +1,7 @@
 """Finding an optimum and proving it, at any range of coefficients.
 
-Enumeration and the reductions are exact. HiGHS works to tolerances, so its word counts as a proof
-only where no other state can hide within them.
+Enumeration and the reductions are exact. HiGHS, SciPy's solver of integer programs, works to
+tolerances, so its optimum counts as proven only if no better state can lie within them.
 """
 
 import math
@@ -19,9 +19,9 @@ from qfr.optimize.reduction import reduce, tightened
 ENUMERATED_VARIABLES = 22
 # HiGHS lets each variable be this far from a whole number, and each constraint this far from met.
 _TOLERANCE = 1e-6
-# In units of the median cost. HiGHS stalls or fails on more.
+# Costs are clipped to this many times their median, as HiGHS stalls or fails on a wider range.
 _MAX_COST = 1e9
-# Each near tie costs one more search.
+# A near tie is a state that HiGHS cannot tell from the best. Listing each takes one more search.
 _MAX_NEAR_TIES = 8
 # The statuses of SciPy's `milp`.
 _OPTIMAL, _INFEASIBLE = 0, 2
@@ -34,7 +34,7 @@ def optimum(
     if problem.size > ENUMERATED_VARIABLES:
         problem = tightened(problem)
     reduction = reduce(problem)
-    kernel = problem.restrict(reduction.left)
+    kernel = problem.restrict(reduction.undecided)
     most_listed = ENUMERATED_VARIABLES
     if not kernel.linear:
         most_listed += 2  # with couplings, HiGHS is slower than listing a few million states more
@@ -58,6 +58,7 @@ class _IntegerProgram:
         first, second = np.nonzero(np.triu(problem.matrix, 1))
         couplings = 2 * problem.matrix[first, second]
         costs = np.concatenate([problem.matrix.diagonal(), couplings])
+        # HiGHS's tolerances are absolute, so it sees the costs in units of their median.
         self.unit = float(np.median(np.abs(costs[costs != 0]))) if costs.any() else 1.0
         with np.errstate(over="ignore"):
             self.costs = np.clip(costs / self.unit, -_MAX_COST, _MAX_COST)
@@ -73,14 +74,16 @@ class _IntegerProgram:
         ]
 
     def solve(self) -> tuple[np.ndarray, bool]:
+        """The best state found, and whether it is proven optimal."""
         problem = self.problem
         status, found = self._run([], gap=0)
         best = best_state(problem, problem.repair(np.array([np.zeros(problem.size), *found])))
-        # The most by which HiGHS can misjudge an energy, in units of the median cost.
+        # The most by which HiGHS can misjudge an energy, in units of the median cost: each variable
+        # may be off by the tolerance, and the 10 is a margin for the gap at which HiGHS stops.
         error = _TOLERANCE * (np.abs(self.costs).sum() + 10)
         if status != _OPTIMAL or error > 1:
             return best, False
-        if _spaced(problem.terms.values, 2 * error * self.unit):
+        if _multiples_of_step_above(problem.terms.values, 2 * error * self.unit):
             return best, True
         return self._among_near_ties(best, error)
 
@@ -89,7 +92,7 @@ class _IntegerProgram:
         problem, ties = self.problem, best[None]
         near = LinearConstraint(self.costs[None], ub=problem.energies(best) / self.unit + error)
         for _ in range(_MAX_NEAR_TIES):
-            # Each of these rows is broken by one known state, and by no other.
+            # Each of these constraints rules out one state that is listed already, and no other.
             signs = np.pad(2.0 * ties - 1, ((0, 0), (0, len(self.costs) - problem.size)))
             new = LinearConstraint(signs, ub=ties.sum(axis=1) - 1)
             status, found = self._run([near, new], gap=1)
@@ -99,7 +102,11 @@ class _IntegerProgram:
         return best_state(problem, ties), status == _INFEASIBLE
 
     def _run(self, more: list[LinearConstraint], gap: float) -> tuple[int, list[np.ndarray]]:
-        """The status of HiGHS under `more` constraints, and its state if it found one."""
+        """The status of HiGHS under `more` constraints, and a list of its state, if it found one.
+
+        It stops within the relative `gap` of the optimum, so a gap of 1 asks for little more than
+        a feasible state.
+        """
         size = self.problem.size
         limits = {"time_limit": max(self.deadline - time.monotonic(), 0), "node_limit": self.nodes}
         found = milp(
@@ -112,8 +119,11 @@ class _IntegerProgram:
         return found.status, [] if found.x is None else [found.x[:size] > 0.5]
 
 
-def _spaced(values: np.ndarray, distance: float) -> bool:
-    """Whether all are whole multiples of one number above `distance`, as their sums then are."""
+def _multiples_of_step_above(values: np.ndarray, distance: float) -> bool:
+    """Whether all values are whole multiples of one step that is larger than `distance`.
+
+    Then so are their sums, and any two energies are either equal or over `distance` apart.
+    """
     divisor = 0.0
     for value in np.unique(np.abs(values)).tolist():
         while value:  # Euclid's algorithm, in which fmod never rounds
@@ -124,12 +134,15 @@ def _spaced(values: np.ndarray, distance: float) -> bool:
 
 
 def _clique_cover(conflicts: np.ndarray) -> np.ndarray:
-    """Rows that mark cliques which hold every edge. On dense graphs they halve HiGHS's time."""
+    """Cliques that between them hold every edge, each as a mask of the vertices.
+
+    On a dense graph, HiGHS takes half as long with a constraint for each clique as for each edge.
+    """
     uncovered = conflicts.copy()
     cliques = []
     for vertex in range(len(conflicts)):
         while uncovered[vertex].any():
-            # Grow a clique, each time by the vertex that covers the most edges afresh.
+            # Grow a clique, each time by the vertex that adds the most uncovered edges.
             clique = np.arange(len(conflicts)) == vertex
             joinable, fresh = conflicts[vertex].copy(), uncovered[vertex].astype(int)
             while joinable.any():

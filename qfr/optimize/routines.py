@@ -87,7 +87,7 @@ def solve_qubo(
     result = solve_problem(
         problem, solver, backend=backend, shots=shots, seed=seed, check=check, progress=progress
     )
-    if not hasattr(Q, "vartype"):
+    if not hasattr(Q, "vartype"):  # not a dimod model
         return result
     # The lower value of a dimod variable is 0, or -1 if it is a spin.
     values = np.where(result.value, 1, min(Q.vartype.value)).tolist()
@@ -142,11 +142,12 @@ def independent_set(
     """
     solver = as_solver(solver, given_keywords(locals()), penalised=penalty is not None)
     problem = Problem.from_graph(adjacency, weights, penalty)
-    run: dict[str, Any] = {"backend": backend, "shots": shots, "seed": seed, "check": check}
-    result = solve_problem(problem, solver, name="independent_set", progress=progress, **run)
+    result = solve_problem(
+        problem, solver, backend=backend, shots=shots, seed=seed, check=check, progress=progress
+    )
     value = _vertices(result.value, problem.labels)
     reference = None if result.reference is None else _vertices(result.reference, problem.labels)
-    return replace(result, value=value, reference=reference)
+    return replace(result, name="independent_set", value=value, reference=reference)
 
 
 def _vertices(state: np.ndarray, labels: Sequence[Hashable] | None) -> Any:

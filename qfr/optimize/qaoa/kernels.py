@@ -1,8 +1,9 @@
 """The inner loops of `objectives`: QAOA's layers on a state vector, forwards and backwards.
 
-The standard ansatz works in the basis scaled by i^|x|. There the mixer is a real rotation, which
-treats real and imaginary parts alike and so vectorises, and probabilities are unchanged. Its loops
-see the state as `reals`, in which the partners of qubit q lie a `stride` of 2^(q + 1) apart.
+For the standard ansatz, each amplitude is stored times i^|x|, where |x| counts the ones in x. That
+changes no probability, and makes the mixer a real rotation, which treats real and imaginary parts
+alike and so vectorises. Its loops see the state as `reals`, with the two parts interleaved. Two
+amplitudes that differ only in qubit q then lie a `stride` of 2^(q + 1) numbers apart.
 """
 
 import numpy as np
@@ -17,9 +18,10 @@ _SHORT_STRIDE = 8
 
 @compiled
 def _chunk_phases(out: np.ndarray, base: np.ndarray, energies: np.ndarray, gamma: float) -> None:
-    """exp(-i gamma E) over a chunk, from `base`, the first chunk's, and a few of its energies.
+    """Write exp(-i gamma E) for a chunk into `out`, with only one exponential for each qubit.
 
-    Within a chunk, E differs from the first chunk's by a linear function of the bits.
+    `base` has the phases of the first chunk. The energies of any other differ from that one's by a
+    linear function of the bits, so the ratio of their phases is a product with a factor for each.
     """
     out[0] = np.exp(-1j * gamma * energies[0])
     size = 1
@@ -35,7 +37,7 @@ def _chunk_phases(out: np.ndarray, base: np.ndarray, energies: np.ndarray, gamma
 
 @compiled
 def _rotate(reals: np.ndarray, stride: int, cos: float, sin: float) -> None:
-    """Rotate the one qubit whose partners lie `stride` numbers apart."""
+    """Rotate the one qubit whose 0 and 1 lie `stride` numbers apart."""
     for start in range(0, len(reals), 2 * stride):
         low, high = reals[start : start + stride], reals[start + stride : start + 2 * stride]
         for i in range(stride):
@@ -72,9 +74,9 @@ def _rotate_two(reals: np.ndarray, stride: int, cos: float, sin: float) -> None:
 
 
 @compiled
-def _mix(state: np.ndarray, first: int, beta: float) -> None:
-    """The mixer on every qubit of `state` from qubit `first` up."""
-    reals, stride = state.view(np.float64), 2 << first
+def _mix(state: np.ndarray, lowest: int, beta: float) -> None:
+    """The mixer on every qubit of `state` from qubit `lowest` up."""
+    reals, stride = state.view(np.float64), 2 << lowest
     cos, sin = np.cos(beta), np.sin(beta)
     while 4 * stride <= len(reals):
         _rotate_two(reals, stride, cos, sin)
@@ -84,13 +86,14 @@ def _mix(state: np.ndarray, first: int, beta: float) -> None:
 
 
 @compiled
-def _mixer_slope(adjoint: np.ndarray, state: np.ndarray, first: int) -> float:
-    """Re <adjoint| dM/dbeta M^-1 |state>, over the qubits from `first` up."""
-    left, right, stride = adjoint.view(np.float64), state.view(np.float64), 2 << first
+def _mixer_slope(adjoint: np.ndarray, state: np.ndarray, lowest: int) -> float:
+    """Re <adjoint| dM/dbeta M^-1 |state>, for the mixer M on the qubits from `lowest` up."""
+    left, right, stride = adjoint.view(np.float64), state.view(np.float64), 2 << lowest
     total = 0.0
     while stride < len(left):
         if stride <= _SHORT_STRIDE:
-            # One flat pass, in which only the entries where the qubit is 0 count.
+            # One flat pass, in which only the entries where the qubit is 0 count. They are picked
+            # by a product and not by an `if`, so that the loop vectorises.
             a, b, c, d = left[stride:], right[:-stride], left[:-stride], right[stride:]
             for i in range(len(a)):
                 total += (a[i] * b[i] - c[i] * d[i]) * ((i & stride) == 0)
@@ -106,18 +109,19 @@ def _mixer_slope(adjoint: np.ndarray, state: np.ndarray, first: int) -> float:
 
 @compiled
 def standard_state(
-    energies: np.ndarray, first: np.ndarray, gammas: np.ndarray, betas: np.ndarray
+    energies: np.ndarray, initial: np.ndarray, gammas: np.ndarray, betas: np.ndarray
 ) -> np.ndarray:
-    """The state after all layers, from the state `first` or, if that is empty, the uniform one."""
+    """The state after all layers, from `initial` or, if that is empty, the uniform one."""
     # The factors i^|x|, built up a qubit at a time.
     state = np.empty(len(energies), np.complex128)
-    state[0], size = 1.0 if len(first) else len(state) ** -0.5, 1
+    state[0] = 1.0 if len(initial) else len(state) ** -0.5
+    size = 1
     while size < len(state):
         for i in range(size):
             state[size + i] = 1j * state[i]
         size *= 2
-    for i in range(len(first)):
-        state[i] *= first[i]
+    for i in range(len(initial)):
+        state[i] *= initial[i]
     chunk = min(len(state), 1 << _CHUNK_QUBITS)
     phases = np.empty(chunk, np.complex128)
     for layer in range(len(gammas)):
@@ -170,7 +174,7 @@ def constrained_state(
     levels: np.ndarray,
     level_of: np.ndarray,
     pairs: np.ndarray,
-    first: np.ndarray,
+    initial: np.ndarray,
     gammas: np.ndarray,
     betas: np.ndarray,
 ) -> np.ndarray:
@@ -178,7 +182,7 @@ def constrained_state(
 
     Set i has the energy levels[level_of[i]], so each distinct phase is computed only once.
     """
-    state = first.copy()
+    state = initial.copy()
     for layer in range(len(gammas)):
         phases = np.exp(-1j * gammas[layer] * levels)
         for i in range(len(state)):
@@ -232,7 +236,7 @@ def expectation(state: np.ndarray, observable: np.ndarray) -> float:
 
 @compiled
 def quantile_level(state: np.ndarray, level_of: np.ndarray, levels: int, share: float) -> int:
-    """The lowest level at which the probability so far reaches `share`."""
+    """The lowest energy level at which the cumulative probability reaches `share`."""
     mass = np.zeros(levels)
     for i in range(len(state)):
         mass[level_of[i]] += state[i].real ** 2 + state[i].imag ** 2

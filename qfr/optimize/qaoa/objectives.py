@@ -36,12 +36,13 @@ class Objective:
     """
 
     energies: np.ndarray
-    # The state from the gammas and betas; and the gradient from those, the state and its adjoint.
+    # Each subclass sets these two kernels. The first takes the gammas and the betas, and the second
+    # also the final state and the observable times that state.
     _state: Callable[[np.ndarray, np.ndarray], np.ndarray]
     _gradient: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-    #: The value is flat once the optimum holds the share `cvar`. If this is set, its last slope
-    #: goes on below the optimum's energy, so that training keeps raising the optimum's probability.
-    sloping = False
+    #: The CVaR stops falling once the optimum holds the share `cvar`. If this is set, the value
+    #: goes on falling at the same rate, so that training keeps raising the optimum's probability.
+    extend_slope = False
 
     def __init__(self, depth: int, cvar: float) -> None:
         self.depth = as_count(depth, "depth", 1, MAX_DEPTH)
@@ -97,7 +98,7 @@ class Objective:
 
     @cached_property
     def gap(self) -> float:
-        """From the optimum to the next energy; 0 if there is no other."""
+        """The difference between the least energy and the next; 0 if all states have the same."""
         levels = self._levels[0]
         return float(levels[self._first_excited] - levels[0])
 
@@ -117,7 +118,7 @@ class Objective:
             return self.energies
         levels, level_of = self._levels
         level = kernels.quantile_level(state, level_of, len(levels), self.cvar)
-        if self.sloping:
+        if self.extend_slope:
             level = max(level, self._first_excited)
         return levels[level] + np.minimum(self.energies - levels[level], 0) / self.cvar
 
@@ -164,10 +165,10 @@ class QaoaObjective(Objective):
         require_qubits(len(matrix), "use fewer variables", copies=1.25)
         self.energies = energy_table(matrix)
         self.energies += math.fsum(constants)
-        first = np.empty(0, complex)  # stands for the uniform state
+        initial = np.empty(0, complex)  # stands for the uniform state
         if initial_state is not None:
-            first = amplitudes(initial_state, len(matrix))
-        self._state = partial(kernels.standard_state, self.energies, first)
+            initial = amplitudes(initial_state, len(matrix))
+        self._state = partial(kernels.standard_state, self.energies, initial)
         self._gradient = partial(kernels.standard_gradient, self.energies)
 
 
@@ -206,21 +207,22 @@ class ConstrainedObjective(Objective):
         edges = as_edges(conflicts, "conflicts", labels or range(len(matrix)))
         self.sets, self.energies = independent_sets(matrix, edges)
         self.energies += math.fsum(constants)
-        # The mixer turns each set that holds a vertex together with the same set without it.
+        # For each vertex in turn, the mixer rotates between each set that holds it and the same set
+        # without it.
         pairs = [np.empty((0, 2), int)]
         for vertex in mixing_order(edges).tolist():
             holding = np.flatnonzero(self.sets >> vertex & 1)
             lacking = np.searchsorted(self.sets, self.sets[holding] - (1 << vertex))
             pairs.append(np.column_stack([lacking, holding]))
         mixed = np.vstack(pairs).astype(np.uint32)
-        first = (self.sets == 0).astype(complex)
+        initial = (self.sets == 0).astype(complex)
         if initial_state is not None:
-            first = amplitudes(initial_state, len(matrix))[self.sets]
-            if not is_normalised(first):
+            initial = amplitudes(initial_state, len(matrix))[self.sets]
+            if not is_normalised(initial):
                 raise InputError(
                     'initial_state holds sets with conflicts, which mixer="constrained" never mends'
                 )
-        self._state = partial(kernels.constrained_state, *self._levels, mixed, first)
+        self._state = partial(kernels.constrained_state, *self._levels, mixed, initial)
         self._gradient = partial(kernels.constrained_gradient, *self._levels, mixed)
 
 
@@ -240,12 +242,13 @@ def independent_sets(matrix: np.ndarray, conflicts: np.ndarray) -> tuple[np.ndar
     sets, energies = np.zeros(1, np.int64), np.zeros(1)
     for vertex in np.flatnonzero(~conflicts.diagonal()).tolist():
         neighbours = sum(1 << other for other in np.flatnonzero(conflicts[vertex]).tolist())
-        free = sets & neighbours == 0
+        # Each set so far that holds none of its neighbours makes a new one with this vertex.
+        free = (sets & neighbours) == 0
         grown, gains = sets[free], energies[free] + matrix[vertex, vertex]
         couplings = (matrix[vertex] + matrix[:, vertex])[:vertex]
         for other in np.flatnonzero(couplings).tolist():
             gains += couplings[other] * (grown >> other & 1)
-        sets, energies = np.append(sets, grown | 1 << vertex), np.append(energies, gains)
+        sets, energies = np.append(sets, grown | (1 << vertex)), np.append(energies, gains)
         if len(sets) > _MAX_INDEPENDENT_SETS:
             raise InputError(
                 f"the graph has more than {_MAX_INDEPENDENT_SETS:,} independent sets to train on; "

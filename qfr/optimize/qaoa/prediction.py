@@ -63,8 +63,9 @@ def qaoa_angles(Q: Any, depth: int) -> np.ndarray:
         -48
     """
     matrix, depth = as_qubo(Q).matrix, as_count(depth, "depth", 1, MAX_LAYERS)
-    units = np.repeat([energy_unit(matrix), 1], depth)
-    return Trainer(units).on_mean_energy(MeanEnergy(matrix / units[0], depth).energy) / units
+    unit = energy_unit(matrix)
+    angle_scale, mean = np.repeat([unit, 1], depth), MeanEnergy(matrix / unit, depth)
+    return Trainer(angle_scale).on_mean_energy(mean.energy) / angle_scale
 
 
 class MeanEnergy:
@@ -77,14 +78,14 @@ class MeanEnergy:
             raise InputError(f"without a state vector, depth is at most {MAX_LAYERS}, not {depth}")
         self.constant, self.fields, couplings = ising(matrix)
         self.edges = np.argwhere(couplings)
-        # For each edge, the closed form holds about five complex arrays over the qubits, and
-        # belief propagation a dozen over the paths.
+        # For each edge, the closed form holds about five arrays over the qubits, and belief
+        # propagation a dozen over a qubit's 4^depth paths. A complex entry takes 16 bytes.
         entries = 5 * len(matrix) if depth == 1 else 12 * 4**depth
         subject = f"predicting the energy of {len(self.edges):,} coupled pairs at depth {depth}"
         require_memory(16 * entries * len(self.edges), subject)
         self.couplings = couplings[tuple(self.edges.T)]
         # The gate that prepares each qubit.
-        self.first = np.tile(HADAMARD, (len(matrix), 1, 1))
+        self.preparation = np.tile(HADAMARD, (len(matrix), 1, 1))
         if start is not None:
             prepared = Layers.of(preparation(start, len(matrix)))
             if prepared is None or len(prepared.edges):
@@ -92,20 +93,20 @@ class MeanEnergy:
                     f"training on {len(matrix)} variables needs an initial_state with no "
                     "entanglement; give each variable's probability, or angles and train=False"
                 )
-            self.first = prepared.gates[0]
+            self.preparation = prepared.gates[0]
 
     def energy(self, angles: np.ndarray) -> float:
-        """In a few milliseconds, for training: past depth 1, always by belief propagation."""
+        """The mean energy in a few milliseconds, for training. Past depth 1 it is approximate."""
         return self._energy(self._layers(angles).quick_moments())
 
     def predict(self, angles: np.ndarray) -> tuple[float, bool]:
-        """As well as it can be told, and whether that is exact."""
+        """The mean energy by the most accurate method that is affordable, and if it is exact."""
         moments = self._layers(angles).moments()
         return self._energy(moments), moments.exact
 
     def _layers(self, angles: np.ndarray) -> Layers:
         gammas, betas = np.reshape(angles, (2, -1))
-        gates = [self.first]
+        gates = [self.preparation]
         for gamma, beta in zip(gammas, betas, strict=True):
             # Each qubit turns about Z by its own field, and then about X.
             phases = np.exp(-1j * gamma * np.outer(self.fields, [1, -1]))

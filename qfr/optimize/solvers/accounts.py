@@ -1,8 +1,8 @@
 """Who found what: the shares of the circuits, the reductions and repair in an answer.
 
 Repair makes a good answer of almost any bits. So a Result also says how good the raw samples were,
-and has *controls*: the answers that come with the circuits taken out. No answer depends on any of
-this.
+and has *controls*: the answers that greedy search gives, or random bits in the circuits' place.
+This module only reports. The solver's answer depends on none of it.
 """
 
 import math
@@ -34,7 +34,7 @@ _AVERAGED = (
 
 
 class SampledPart(NamedTuple):
-    """What the solver's raw samples of one part were like.
+    """What the solver's raw samples of one part were like. A problem solved whole is one part.
 
     Attributes:
         problem: The part that was sampled.
@@ -60,6 +60,7 @@ class SampleLog:
     parts: list[SampledPart] = field(default_factory=list)
 
     def sample(self, part: Problem, variables: np.ndarray) -> Samples:
+        """The solver's samples of a part, whose variables have these indices in the whole."""
         # A dimod sampler may spend the user's quota, and has no circuits for an estimate to count.
         if is_dry_run() and not self.solver.uses_circuits:
             return Samples(np.zeros((1, part.size)))
@@ -70,10 +71,11 @@ class SampleLog:
             )
         details, shots = dict(found.details), found.counts.sum()
         shares = found.counts / shots
-        if self.runner.runs:
+        circuits_ran = bool(self.runner.runs)
+        if circuits_ran:
             mean = quadratic_form(found.states, part.qubo()) @ shares
             details["mean_energy"] = math.fsum([mean, *part.constants])
-        if self.runner.runs and part.size <= MAX_LISTED_QUBITS:
+        if circuits_ran and part.size <= MAX_LISTED_QUBITS:
             optimal = np.isin(found.states @ (1 << np.arange(part.size)), part.optima)
             details["optimum_frequency"] = found.counts[optimal].sum() / shots
             details["uniform_probability"] = len(part.optima) / np.count_nonzero(part.feasible)
@@ -105,6 +107,7 @@ def sampled_controls(
     Each takes the solver's place in the same pipeline, with as many shots. Before repair, the
     figure is the samples' mean energy with penalties.
     """
+    # A variable's marginal is its mean over the parts that held it, or a half if none did.
     ones, seen = np.zeros((2, pipeline.problem.size))
     for part in parts:
         ones[part.variables] += part.marginals
@@ -125,11 +128,13 @@ def sampled_controls(
 def _solve_from_independent_bits(
     pipeline: Pipeline, marginals: np.ndarray, shots: int, seed: int
 ) -> np.ndarray:
+    """The pipeline's answer, if each bit of a sample is 1 with its marginal probability."""
+    # The bits have a stream of their own, so the pipeline draws what it drew for the solver.
     rng = np.random.default_rng(seed)
-    source = rng.spawn(1)[0]
+    bit_rng = rng.spawn(1)[0]
 
     def sample(part: Problem, variables: np.ndarray) -> Samples:
-        bits = source.random((shots, part.size)) < marginals[variables]
+        bits = bit_rng.random((shots, part.size)) < marginals[variables]
         if part.size <= MAX_PART_SIZE:  # outcomes repeat, and each needs repairing only once
             bits = bits_of(np.unique(bits @ (1 << np.arange(part.size))), part.size)
         return Samples(bits)
@@ -138,7 +143,7 @@ def _solve_from_independent_bits(
 
 
 def _mean_energy(problem: Problem, marginals: np.ndarray | float) -> float:
-    """That of independent bits that are 1 with these probabilities, penalties included."""
+    """The mean energy, with penalties, of independent bits that are 1 with these probabilities."""
     matrix, chances = problem.qubo(), np.broadcast_to(marginals, problem.size)
     mean = chances @ np.triu(matrix, 1) @ chances + matrix.diagonal() @ chances
     return math.fsum([mean, *problem.constants])
@@ -150,10 +155,11 @@ def greedy_restarts(problem: Problem, seed: int) -> tuple[np.ndarray, float]:
     A pass meets the variables in a random order, and chooses each if that lowers the energy.
     """
     size, matrix, conflicts = problem.size, problem.matrix, problem.conflicts
-    count = max(min(_GREEDY_PASSES_PER_VARIABLE * size, _MAX_GREEDY_STEPS // max(size, 1) ** 2), 1)
+    affordable = _MAX_GREEDY_STEPS // max(size, 1) ** 2
+    count = max(min(_GREEDY_PASSES_PER_VARIABLE * size, affordable), 1)
     orders = np.random.default_rng(seed).random((count, size)).argsort(axis=1)
     states = np.zeros((count, size), bool)
-    for met in orders.T:  # all passes advance together
+    for met in orders.T:  # the variable that each pass meets next
         change = matrix[met, met] + 2 * np.einsum("pj,pj->p", matrix[met], states)
         blocked = conflicts[met, met] | (conflicts[met] & states).any(axis=1)
         states[np.arange(count), met] = (change < 0) & ~blocked
@@ -171,7 +177,10 @@ def control_rows(details: Mapping[str, Any]) -> dict[str, float]:
 
 
 def summary(details: Mapping[str, Any], measure: str = "energy", sign: int = 1) -> str:
-    """Who found what, a sentence to a line. The `measure` is `sign` times the energy."""
+    """Who found what, with a sentence on each line.
+
+    The figures are `sign` times the energy, and `measure` is the word for them, such as "size".
+    """
 
     def figure(energy: float, digits: int) -> str:
         return f"{sign * energy + 0:.{digits}g}"  # adding 0 turns -0 into 0

@@ -22,23 +22,26 @@ from qfr.optimize.solvers.protocol import Samples, judge_last, sampled
 class Ansatz:
     """The circuit for one problem, at any angles.
 
-    Training works on the matrix divided by its energy unit. So `objective`, `light_cones`,
-    `simulated` and `measured` take the angles times `units`, and give energies in that unit.
+    Training works on the matrix divided by its `energy_unit`. So `objective`, `light_cones`,
+    `simulated` and `measured` take the angles times `angle_scale`, and give energies in that unit.
 
     Attributes:
         mixer: "standard", "constrained", or the user's operator or circuit.
         kind: "standard", "constrained" or "own".
         start: The warm start, if any.
+        unit: The matrix's energy unit.
+        angle_scale: That unit for each gamma, and then 1 for each beta.
     """
 
     def __init__(
         self, problem: Problem, depth: int, mixer: Any, cvar: float = 1.0, start: Any = None
     ) -> None:
         self.problem, self.depth, self.cvar, self.start = problem, depth, cvar, start
-        self.mixer, self.kind = mixer, mixer if isinstance(mixer, str) else "own"
+        self.mixer = mixer
+        self.kind = mixer if isinstance(mixer, str) else "own"
         self.matrix = problem.matrix if self.kind == "constrained" else problem.qubo()
         self.unit = energy_unit(self.matrix, self.kind == "constrained")
-        self.units = np.repeat([self.unit, 1], depth)
+        self.angle_scale = np.repeat([self.unit, 1], depth)
 
     def circuit(self, angles: np.ndarray) -> QuantumCircuit:
         if self.kind == "constrained":
@@ -48,11 +51,12 @@ class Ansatz:
         return qaoa(self.matrix, angles, initial_state=self.start, mixer=mixer)
 
     def sample(self, angles: np.ndarray, runner: Runner, **details: Any) -> Samples:
-        """Run the circuit. What it should give serves only the accounts and the check."""
+        """Run the circuit. What it should give is simulated too, for the details and the check."""
         problem, circuit = self.problem, self.circuit(angles)
         details["angles"] = angles
         if problem.size > MAX_LISTED_QUBITS:
-            return sampled(circuit, range(problem.size), runner, details | self._predicted(angles))
+            details |= self._predicted(angles)
+            return sampled(circuit, range(problem.size), runner, details)
         ideal = self._probabilities(angles)
         mean = ideal @ energy_table(problem.qubo())
         details["predicted_energy"] = math.fsum([mean, *problem.constants])
@@ -71,7 +75,7 @@ class Ansatz:
             objective = ConstrainedObjective(matrix, self.problem.conflicts, self.depth, **options)
         else:
             objective = QaoaObjective(matrix, self.depth, **options)
-        objective.sloping = True
+        objective.extend_slope = True
         return objective
 
     @cached_property
@@ -81,13 +85,13 @@ class Ansatz:
 
     def simulated(self, angles: np.ndarray) -> Distribution:
         """The circuit's distribution from ideal Aer, which takes any mixer."""
-        probabilities = ideal_probabilities(self.circuit(angles / self.units))
+        probabilities = ideal_probabilities(self.circuit(angles / self.angle_scale))
         return energy_table(self.matrix / self.unit), probabilities
 
     def measured(self, runner: Runner, angles: np.ndarray) -> Distribution:
         """The distribution of the backend's samples."""
-        circuit = self.circuit(angles / self.units)
-        # Under its own name, the check looks at the final circuit apart from these.
+        circuit = self.circuit(angles / self.angle_scale)
+        # The check groups circuits by name, and must judge the final one apart from these.
         circuit.name += "_training"
         found = sampled(circuit, range(self.problem.size), runner, {})
         # Noise brings conflicts even to the constrained mixer, so they are always charged for.
@@ -99,7 +103,7 @@ class Ansatz:
         if self.kind != "standard":
             return {}
         try:
-            energy, exact = self.light_cones.predict(angles * self.units)
+            energy, exact = self.light_cones.predict(angles * self.angle_scale)
         except InputError:  # too deep, too dense, or an entangled start
             return {}
         energy = math.fsum([energy * self.unit, *self.problem.constants])
@@ -109,7 +113,7 @@ class Ansatz:
         """The probability of each of the 2^n outcomes."""
         if self.kind == "own":
             return ideal_probabilities(self.circuit(angles))
-        probabilities = self.objective.probabilities(angles * self.units)
+        probabilities = self.objective.probabilities(angles * self.angle_scale)
         if isinstance(self.objective, ConstrainedObjective):
             return np.bincount(self.objective.sets, probabilities, 2**self.problem.size)
         return probabilities

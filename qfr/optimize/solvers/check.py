@@ -26,7 +26,7 @@ from qfr.result import Result
 
 # Above this share of one outcome, an ideal simulator's counts look like those of a stuck backend.
 _NEARLY_CONSTANT = 0.95
-# A circuit with one possible outcome needs few qubits and shots to show that the backend moves.
+# The circuit that shows that a backend is not stuck has one possible outcome, so it can be small.
 _WITNESS_QUBITS, _WITNESS_SHOTS = 8, 64
 # Samples must beat uniform bits by this many standard errors or, where a solver returns too few
 # for that, by this share of the standard deviation of the energy.
@@ -42,6 +42,7 @@ _RANDOM_BITS = (
 )
 _ONE_OUTCOME = "every shot gave the same outcome, as on a dead backend; take more shots"
 
+#: Gives what the raw counts have against a Result, or None if they support it.
 Evidence = Callable[[], Objection | None]
 
 
@@ -72,25 +73,28 @@ def checked_optimum(
         feasible: Whether the value keeps the problem's constraints.
         disagreement: How far apart the methods behind the reference ended, if they disagree.
     """
-    proven = proven and gap >= 0
-    claimed = proven or result.details.get("proven_optimal", False)
+    proven = proven and gap >= 0  # a reference that was beaten is not optimal after all
+    # The solver may have proven its own answer.
+    either_proven = proven or result.details.get("proven_optimal", False)
     details = {
         **result.details,
         "gap": gap,
         "reference_method": method,
-        "reference_proven": proven or (claimed and gap == 0),
-        "proven_optimal": bool(claimed and feasible and gap <= 0),
+        "reference_proven": proven or (either_proven and gap == 0),
+        "proven_optimal": bool(either_proven and feasible and gap <= 0),
     }
     judged = replace(result, details=details, tolerance=TOLERANCE)
     if not feasible:
         broken = Objection("failed", "the answer breaks a constraint")
         return judged.checked(reference, np.inf, objection=broken)
-    # Beside a reference of 0, any miss counts as the whole of itself.
-    scale = abs(best) or abs(gap) or 1.0
+    # The error is relative to the reference. If that is 0, any miss counts as an error of 100%.
+    scale = abs(best)
+    if scale == 0:
+        scale = abs(gap) if gap else 1.0
     error = max(gap, 0) / scale
     if -gap > TOLERANCE * scale:
         disagreement = max(disagreement, -gap)
-    if claimed or not disagreement:
+    if either_proven or not disagreement:
         return judged.checked(reference, error)
     unknown = (
         f"nothing is proven and independent methods end {disagreement:.6g} apart, so the optimum "
@@ -103,10 +107,12 @@ def checked_optimum(
 def checked_qubo(result: Result, problem: Problem, solver: QuboSolver, seed: int) -> Result:
     """A QUBO solver's Result, judged, with the greedy controls added to any that it has."""
     reference = reference_for(problem, solver, seed)
-    greedy, (restarted, greedy_mean) = problem.greedy(), greedy_restarts(problem, seed)
+    greedy = problem.greedy()
+    restarted, greedy_mean = greedy_restarts(problem, seed)
     # Greedy search shares not even the reductions with the solver, so it can expose their faults.
     for method, state in (("greedy", greedy), ("greedy restarts", restarted)):
-        if problem.best(np.array([reference.state, state]))[0] == 1:
+        is_better = 0 not in problem.best(np.array([reference.state, state]))
+        if is_better:
             reference = reference._replace(state=state, method=method, proven=False)
     best = problem.energy(reference.state)
     controls = {
@@ -119,6 +125,7 @@ def checked_qubo(result: Result, problem: Problem, solver: QuboSolver, seed: int
     result = replace(result, details={**details, "summary": summary(details)})
     gap, feasible = math.inf, math.isfinite(details["energy"])
     if feasible:
+        # The terms of both states are added in one exact sum, so that large ones cancel.
         paid = problem.terms.paid_by(result.value.astype(bool))
         gap = math.fsum([*paid, *-problem.terms.paid_by(reference.state)])
     # Beside a large constant, such as a penalty's that was left out, anything is within tolerance.
@@ -157,6 +164,7 @@ def evidence_of(result: Result, log: SampleLog) -> Evidence:
 
 def _lower_on_average(parts: list[SampledPart]) -> bool:
     """Whether the samples' mean energy is clearly below that of uniform bits."""
+    # For each part, how far below it is, in standard deviations of the energy of uniform bits.
     effects = []
     for part in parts:
         # Over uniform bits, the Ising form's terms are uncorrelated and have a mean of 0.
@@ -176,19 +184,24 @@ def _more_often_optimal(parts: list[SampledPart]) -> bool:
     listed = [part for part in parts if "optimum_frequency" in part.details]
     hits = round(sum(part.shots * part.details["optimum_frequency"] for part in listed))
     expected = sum(part.shots * len(part.problem.optima) / 2**part.problem.size for part in listed)
-    return hits > 0 and scipy.special.pdtrc(hits - 1, expected) < scipy.special.ndtr(-_MIN_Z_SCORE)
+    if hits == 0:
+        return False
+    p_value = scipy.special.pdtrc(hits - 1, expected)  # the chance of at least this many
+    return p_value < scipy.special.ndtr(-_MIN_Z_SCORE)
 
 
 def _evidence_unless_stuck(result: Result, runner: Runner) -> Evidence:
-    """The evidence of the counts, where a backend that is stuck could not have given them.
+    """The evidence of the counts, unless a backend stuck on one outcome could have given them.
 
-    If it could, ideal Aer runs a *witness*: one more circuit, which has the opposite outcome.
+    In that case ideal Aer runs a *witness*: one more circuit, which has the opposite outcome. A
+    noisy backend that works never gives only one outcome, so there it is an objection.
     """
     tallies = [run.raw for run in runner.runs if run.shots]
-    commonest = min((max(tally.values()) / sum(tally.values()) for tally in tallies), default=0)
-    if commonest == 1 and not runner.ideal:
+    # The share of the commonest outcome, in the circuit where that is least.
+    top_share = min((max(tally.values()) / sum(tally.values()) for tally in tallies), default=0)
+    if top_share == 1 and not runner.ideal:
         return partial(Objection, "inconclusive", _ONE_OUTCOME)
-    if commonest < _NEARLY_CONSTANT or not runner.ideal:
+    if top_share < _NEARLY_CONSTANT or not runner.ideal:
         return result.evidence
     usual = max(tallies[0], key=tallies[0].get)[-_WITNESS_QUBITS:]
     witness = QuantumCircuit(len(usual), name="opposite_outcome")
@@ -199,4 +212,5 @@ def _evidence_unless_stuck(result: Result, runner: Runner) -> Evidence:
     # Reversing the outcomes' order flips every bit.
     opposite = np.arange(2 ** len(usual))[::-1] == int(usual, 2)
     judge_last(checker, opposite.astype(float))
+    # This Result is made only for its evidence, which covers the witness and the earlier counts.
     return checker.result("", None, tolerance=0, classical_steps=()).evidence

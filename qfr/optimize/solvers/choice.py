@@ -11,7 +11,7 @@ from qfr.optimize.solvers.protocol import QuboSolver
 from qfr.optimize.solvers.qaoa import Adiabatic, Qaoa
 
 SOLVERS = {"qaoa": Qaoa, "adiabatic": Adiabatic, "anneal": Anneal, "exact": Exact}
-#: The keywords of `solve_qubo` and its kin that are shorthand for a solver's own settings.
+#: The keywords of `solve_qubo` and similar functions that stand for a solver's own settings.
 KEYWORDS = (
     *("depth", "mixer", "cvar", "effort", "steps", "qubits", "rounds"),
     *("reads", "sweeps", "time_limit", "sampler_options"),
@@ -37,7 +37,9 @@ def as_solver(
     """
     chosen: Any = _as_object(solver, others)
     # The solver's settings, with the values that they have when the user leaves them open.
-    unset = {f.name: f.default for f in fields(chosen) if f.init} if is_dataclass(chosen) else {}
+    unset = {}
+    if is_dataclass(chosen):
+        unset = {field.name: field.default for field in fields(chosen) if field.init}
     given = {name: value for name, value in (keywords or {}).items() if value is not None}
     for name in given:
         if name not in unset:
@@ -45,10 +47,11 @@ def as_solver(
             raise KeywordError(f"the solver {chosen.name} has no use for {name}; it takes {takes}")
         if getattr(chosen, name) is not unset[name]:
             raise InputError(f"{name} is given twice: as a keyword, and in the solver")
-    chosen = replace(chosen, **given) if given else chosen
+    if given:
+        chosen = replace(chosen, **given)
     for name, value in (defaults or {}).items():
         if name in unset and getattr(chosen, name) is None:
-            # Given angles rule out another depth, for one.
+            # Skip a default that contradicts the user's settings, as a depth may their angles.
             with suppress(InputError):
                 chosen = replace(chosen, **{name: value})
     return _with_penalty(chosen) if penalised else chosen
@@ -71,6 +74,7 @@ def _as_object(solver: Any, others: tuple[str, ...]) -> QuboSolver:
 
 
 def _with_penalty(solver: QuboSolver) -> QuboSolver:
+    """The solver, set to use the penalty that the user gave. One that cannot is refused."""
     if isinstance(solver, Exact):
         raise InputError("the solver exact never chooses a conflict, so it has no use for penalty")
     if isinstance(solver, Qaoa) and solver.mixer is None:

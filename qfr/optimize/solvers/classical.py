@@ -16,13 +16,18 @@ from qfr.execution.runner import Runner
 from qfr.optimize.conversion import to_dimod
 from qfr.optimize.problem import Problem
 from qfr.optimize.proof import optimum
-from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
+from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_settings, settings
 
 # Seconds for HiGHS, which can take for ever on a large problem.
 _DEFAULT_TIME_LIMIT = 60.0
-# A quick annealing run has this many sweeps. There are n^2 of them, or as many as have this many
-# variables between them, which takes a few seconds.
-_QUICK_SWEEPS, _MAX_QUICK_VARIABLES = 30, 6e6
+_DEFAULT_READS, _DEFAULT_SWEEPS = 100, 1000
+# A quick annealing run has this many sweeps.
+_QUICK_SWEEPS = 30
+# There are n^2 quick runs, until runs times variables reach this, which takes a few seconds.
+_MAX_QUICK_VARIABLES = 6e6
+# The inverse temperatures at which an independent-set problem ends, for vertices of weight 1. A
+# quick run has no sweeps to spare for the coldest stage.
+_SLOW_FINAL_BETA, _QUICK_FINAL_BETA = 12, 8
 
 
 @settings
@@ -53,7 +58,7 @@ class Anneal(QuboSolver):
     classical_steps = ("sample by simulated annealing",)
 
     def __post_init__(self) -> None:
-        check_counts(self, reads=(1, math.inf), sweeps=(1, math.inf))
+        check_settings(self, reads=(1, math.inf), sweeps=(1, math.inf))
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         return Samples(anneal(problem, runner.next_seed(), self.reads, self.sweeps))
@@ -119,15 +124,15 @@ class Dimod(QuboSolver):
     def __post_init__(self) -> None:
         import dimod
 
-        check_counts(self)
+        check_settings(self)
         if not is_sampler(self.sampler):
             raise InputError(f"sampler must be a dimod sampler, not {self.sampler!r}")
         if not isinstance(self.sampler_options, Mapping | None):
             raise InputError(f"sampler_options must be a dictionary, not {self.sampler_options!r}")
         # Most samplers only warn of a keyword that they do not know, or say nothing.
         if isinstance(self.sampler, dimod.Sampler):
-            named = inspect.signature(self.sampler.sample).parameters.values()
-            own = [one.name for one in named if one.kind is not one.VAR_KEYWORD][1:]
+            _model, *named = inspect.signature(self.sampler.sample).parameters.values()
+            own = [one.name for one in named if one.kind is not one.VAR_KEYWORD]
             require_known(
                 self.sampler_options or (), sorted({*self.sampler.parameters, *own}), self.name
             )
@@ -149,6 +154,7 @@ class Dimod(QuboSolver):
 
 
 def is_sampler(item: Any) -> bool:
+    """Whether this can be used as a dimod sampler: an object, not a class, with `sample`."""
     return callable(getattr(item, "sample", None)) and not isinstance(item, type)
 
 
@@ -158,24 +164,23 @@ def anneal(problem: Problem, seed: int, reads: int | None, sweeps: int | None = 
 
     if not problem.matrix.any():
         return np.zeros((1, problem.size), bool)
-    # Each plan has its runs, their sweeps, and for a graph the last inverse temperature. A quick
-    # run has no sweeps to spare for the coldest stage.
-    plans = [(reads or 100, sweeps or 1000, 12)]
+    plans = [(reads or _DEFAULT_READS, sweeps or _DEFAULT_SWEEPS, _SLOW_FINAL_BETA)]
     if reads is None and sweeps is None:
         quick_runs = int(min(problem.size**2, _MAX_QUICK_VARIABLES / problem.size))
-        plans.append((quick_runs, _QUICK_SWEEPS, 8))
+        plans.append((quick_runs, _QUICK_SWEEPS, _QUICK_FINAL_BETA))
     samples = []
-    for count, length, coldest in plans:
+    for count, length, final_beta in plans:
         options: dict[str, Any] = {"num_reads": count, "num_sweeps": length, "seed": seed}
         if problem.linear:
             # The default schedule starts hot enough to break every conflict, to no purpose.
             weight = np.abs(problem.matrix.diagonal()).mean()
-            options["beta_range"] = 1 / weight, coldest / weight
+            options["beta_range"] = 1 / weight, final_beta / weight
         samples.append(_draw(SimulatedAnnealingSampler(), problem.qubo(), options))
     return np.vstack(samples)
 
 
 def _draw(sampler: Any, matrix: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
+    """A dimod sampler's samples of the QUBO, as Boolean rows in the order of the variables."""
     samples = sampler.sample(to_dimod(matrix), **options)
     if not len(samples):
         raise BackendError(f"{type(sampler).__name__} returned no samples")

@@ -27,9 +27,11 @@ _MAX_REPAIRED = 1024
 # Single flips leave even the best of a wide circuit's samples a few percent short. This many of
 # them then get a tabu search.
 _TABU_STARTS = 32
-# Building a rival solution takes circuits, which are wasted unless it also gets a few
-# neighbourhoods to catch up with the first solution.
+# A rival is a further solution, built far from the first. That takes circuits, which are wasted
+# unless it also gets a few neighbourhoods in which to catch up.
 _MAX_RIVALS, _NEIGHBOURHOODS_PER_RIVAL = 3, 5
+# On a device, a search in parts waits in the queue at most this often.
+_MAX_ROUNDS = 6
 
 
 @dataclass
@@ -105,9 +107,9 @@ class Pipeline:
     def _solve_in_parts(self) -> Incumbent:
         """Build a solution a part at a time, and then solve neighbourhoods of it again.
 
-        No neighbourhood gains by a variable that conflicts with much of the solution. So halfway
-        through, rival solutions are built around a few such variables, and all are improved.
-        On a device this takes six rounds of jobs: each building takes one.
+        A variable that conflicts with much of the solution cannot enter it through one small
+        neighbourhood. So halfway through, rival solutions are built around a few such variables,
+        and all are then improved in turn. On a device, each building takes one round of jobs.
         """
         # The solver's setting `rounds` counts neighbourhoods, and not rounds of jobs.
         problem, total = self.problem, self.solver.rounds
@@ -115,11 +117,15 @@ class Pipeline:
             total = 40 + problem.size // 3
         early, late = range(total // 2), range(total // 2, total)
         incumbents = self._build([np.ones(problem.size, bool)])
-        self._revisit(incumbents, early, total, rounds=2)
+        rounds_per_half = _MAX_ROUNDS // 2
+        self._revisit(incumbents, early, total, rounds_per_half - 1)
         rivals = min(_MAX_RIVALS, math.ceil(len(late) / _NEIGHBOURHOODS_PER_RIVAL))
         centres = restarts(problem.conflicts, rivals, away_from=incumbents[0].state)
-        incumbents += self._build([~problem.conflicts[centre] for centre in centres])
-        self._revisit(incumbents, late, total, rounds=2 if centres else 3)
+        if centres:
+            incumbents += self._build([~problem.conflicts[centre] for centre in centres])
+            self._revisit(incumbents, late, total, rounds_per_half - 1)
+        else:
+            self._revisit(incumbents, late, total, rounds_per_half)
         best = incumbents[problem.best(np.array([one.state for one in incumbents]))[0]]
         if self.solver.repair:
             before, best.state = best.state, problem.repair(best.state[None])[0]
@@ -127,7 +133,11 @@ class Pipeline:
         return best
 
     def _build(self, regions: list[np.ndarray]) -> list[Incumbent]:
-        """A solution within each mask, from its most promising variables on. Clears the masks."""
+        """A solution within each region, which is a mask of variables and is cleared on the way.
+
+        The most promising variables are sampled first. Ideal Aer takes one part at a time, so that
+        each sees what the earlier ones chose, while a device gets them all at once.
+        """
         problem, size = self.problem, part_size(self.solver)
         incumbents = [Incumbent(np.zeros(problem.size, bool)) for _ in regions]
         while True:
@@ -145,7 +155,11 @@ class Pipeline:
             self._improve(parts)
 
     def _revisit(self, incumbents: list[Incumbent], turns: range, total: int, rounds: int) -> None:
-        """Solve a neighbourhood of the next incumbent at each turn: on a device, in `rounds`."""
+        """Solve one neighbourhood at each turn, taking the incumbents in rotation.
+
+        On a device the turns are packed into `rounds` rounds of jobs. `total` is the number of
+        turns in the whole search, for the progress report.
+        """
         problem, size = self.problem, part_size(self.solver)
         neighbourhood = _swap_neighbourhood if problem.constrained else _flip_neighbourhood
         per_round = 1 if self.runner.ideal else max(math.ceil(len(turns) / rounds), 1)
@@ -184,6 +198,7 @@ class Pipeline:
 
 
 def part_size(solver: QuboSolver) -> int:
+    """The most variables in one part of a problem that is too large for this solver."""
     return min(solver.qubits or MAX_PART_SIZE, MAX_PART_SIZE)
 
 
@@ -196,15 +211,20 @@ def repair_lowest(problem: Problem, states: np.ndarray) -> np.ndarray:
 
 
 def _by_promise(problem: Problem, variables: np.ndarray) -> np.ndarray:
-    """The variables, by what each gains for each of the others that it rules out."""
-    rivals = problem.conflicts[np.ix_(variables, variables)].sum(axis=1)
-    return variables[np.argsort(problem.matrix.diagonal()[variables] / (1 + rivals), kind="stable")]
+    """The variables, with those first that gain the most for each other one that they rule out."""
+    ruled_out = problem.conflicts[np.ix_(variables, variables)].sum(axis=1)
+    costs = problem.matrix.diagonal()[variables] / (1 + ruled_out)
+    return variables[np.argsort(costs, kind="stable")]
 
 
 def _swap_neighbourhood(
     problem: Problem, state: np.ndarray, size: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Unchosen variables that few chosen ones conflict with, together with those chosen ones."""
+    """Up to `size` variables to free, in a problem with conflicts.
+
+    They are unchosen variables that few chosen ones block, together with those blockers, so that
+    the solver can swap the one kind for the other.
+    """
     free = np.zeros(problem.size, bool)
     # How many chosen variables must still be freed along with each one. This falls as the
     # neighbourhood grows, which keeps it connected.
@@ -225,7 +245,10 @@ def _swap_neighbourhood(
 def _flip_neighbourhood(
     problem: Problem, state: np.ndarray, size: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """A random variable, and one by one those that are cheapest to flip along with it."""
+    """The `size` variables to free, in a problem without conflicts.
+
+    The first is random. Each next one is the cheapest to flip once the earlier ones are flipped.
+    """
     fields, diagonal = 2 * problem.matrix @ state, problem.matrix.diagonal()
     change = np.where(state, diagonal - fields, diagonal + fields)
     signs = np.where(state, -1, 1)

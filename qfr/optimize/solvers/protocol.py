@@ -182,7 +182,7 @@ class QuboSolver(ABC):
 
 
 def judge_last(runner: Runner, ideal: np.ndarray) -> None:
-    """Judge the latest counts by a known distribution, which spares the check a simulation."""
+    """Compare the last circuit's counts with `ideal`, so that the check need not simulate it."""
     run, counts = runner.runs[-1], np.zeros(len(ideal))
     counts[[int(outcome, 2) for outcome in run.raw]] = list(run.raw.values())
     run.finding = judge(counts, np.maximum(ideal, 0), runner.ideal)
@@ -196,8 +196,11 @@ def settings(solver: type[T]) -> type[T]:
     return built
 
 
-def check_counts(solver: QuboSolver, **spans: tuple[int, float]) -> None:
-    """Check the settings that all solvers share, and those that are whole numbers in `spans`."""
+def check_settings(solver: QuboSolver, **spans: tuple[int, float]) -> None:
+    """Check the settings that all solvers share, and those that `spans` names.
+
+    Each of the latter must be None, or a whole number between the two limits of its span.
+    """
     for name, span in {"qubits": (2, MAX_VARIABLES), "rounds": (0, np.inf), **spans}.items():
         if (given := getattr(solver, name)) is not None:
             object.__setattr__(solver, name, as_count(given, name, *span))

@@ -30,7 +30,7 @@ from qfr.optimize.problem import Problem
 from qfr.optimize.qaoa.objectives import amplitudes, is_normalised
 from qfr.optimize.qaoa.training import Trainer, ramp, require_optimizer
 from qfr.optimize.solvers.ansatz import Ansatz
-from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_counts, settings
+from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_settings, settings
 
 # The defaults on ideal Aer. Training takes a few seconds at this depth and width.
 _DEPTH, _QUBITS = 3, 20
@@ -38,17 +38,19 @@ _DEPTH, _QUBITS = 3, 20
 _CVAR = 0.5
 # The constrained mixer needs a state vector, which takes 2 GiB at this width.
 _MAX_CONSTRAINED_QUBITS = 26
-# Good angles carry over between the parts of one problem, so only the first few train, and less.
+# Good angles carry over between the parts of one problem. So only this many parts are trained, each
+# with this share of the usual effort.
 _TRAINED_PARTS, _PART_EFFORT = 6, 0.2
 # The sweep's steps, its last gamma in units of the energy of one flip, and its first beta. Smaller
 # angles make the sweep too quick, and with larger ones the Trotter steps no longer follow it.
 _SWEEP_STEPS, _SWEEP_GAMMA, _SWEEP_BETA = 30, 1.5, 0.5
+# For each kind of training, its entry among the classical steps of a Result's provenance.
 _TRAINING_STEPS = {
     "simulation": "train the angles on a classical simulation of the ansatz",
     "light cones": "train the angles on the mean energy that light cones predict",
     "samples": "train the angles on the backend's samples",
 }
-_WITHOUT_A_STATE = (
+_TOO_WIDE_ADVICE = (
     f"lower qubits, or train with no state vector: the standard mixer, no cvar, and a depth of at "
     f"most {MAX_LAYERS}"
 )
@@ -105,7 +107,7 @@ class Qaoa(QuboSolver):
     name = "qaoa"
 
     def __post_init__(self) -> None:
-        check_counts(self, depth=(1, MAX_DEPTH))
+        check_settings(self, depth=(1, MAX_DEPTH))
         if not isinstance(self.mixer, SparsePauliOp | QuantumCircuit):
             if not isinstance(self.mixer, str | None):
                 raise InputError("mixer must be a name, a SparsePauliOp or a circuit")
@@ -185,34 +187,40 @@ class Adiabatic(QuboSolver):
     name = "adiabatic"
 
     def __post_init__(self) -> None:
-        check_counts(self, steps=(1, MAX_DEPTH))
+        check_settings(self, steps=(1, MAX_DEPTH))
 
     def prepare(self, problem: Problem, runner: Runner) -> QuboSolver:
-        return replace(self, qubits=self.qubits or _qubits(problem, self._steps(runner), runner))
+        if self.qubits is not None:
+            return self
+        return replace(self, qubits=_default_qubits(problem, self._steps(runner), runner))
 
     def sample(self, problem: Problem, runner: Runner) -> Samples:
         steps = self._steps(runner)
         ansatz = Ansatz(problem, steps, "standard")
-        return ansatz.sample(ramp(steps, _SWEEP_GAMMA, _SWEEP_BETA) / ansatz.units, runner)
+        return ansatz.sample(ramp(steps, _SWEEP_GAMMA, _SWEEP_BETA) / ansatz.angle_scale, runner)
 
     def _steps(self, runner: Runner) -> int:
         return self.steps or (_SWEEP_STEPS if runner.ideal else ON_DEVICE.adiabatic_steps)
 
 
-def _qubits(problem: Problem, depth: int, runner: Runner) -> int:
+def _default_qubits(problem: Problem, depth: int, runner: Runner) -> int:
     """The widest circuit by default. On a device, a problem that is sparse enough goes whole.
 
     The choice rests on no calibration, which could change before an interrupted run resumes.
     """
-    if ON_DEVICE.qaoa_qubits < problem.size <= ON_DEVICE.qaoa_filling * (runner.device_qubits or 0):
+    device_qubits = runner.device_qubits or 0
+    if ON_DEVICE.qaoa_qubits < problem.size <= ON_DEVICE.qaoa_filling * device_qubits:
         edges = np.argwhere(np.triu(problem.qubo(), 1))
         gates = depth * routed_gates(problem.size, len(edges))
-        if gates * neighbourhood_share(edges, problem.size) <= ON_DEVICE.qaoa_local_gates:
+        # Only the errors of the gates on a coupled pair and its neighbours spoil that pair's term.
+        local_gates = gates * neighbourhood_share(edges, problem.size)
+        if local_gates <= ON_DEVICE.qaoa_local_gates:
             return problem.size
-    return _part_qubits(runner)
+    return _state_vector_qubits(runner)
 
 
-def _part_qubits(runner: Runner) -> int:
+def _state_vector_qubits(runner: Runner) -> int:
+    """The default width of a circuit that is trained on a state vector."""
     if runner.ideal:
         return _QUBITS
     return min(ON_DEVICE.qaoa_qubits, runner.device_qubits or ON_DEVICE.qaoa_qubits)
@@ -234,7 +242,7 @@ class _PreparedQaoa(QuboSolver):
             or self.depth > MAX_LAYERS
             or (given.train is True and given.cvar not in (None, 1))
         )
-        self.qubits: int = given.qubits or self._default_qubits(problem, runner)
+        self.qubits: int = given.qubits or self._choose_qubits_and_depth(problem, runner)
         self.effort = given.effort or 1
         if problem.size > self.qubits:
             self.effort *= _PART_EFFORT
@@ -244,9 +252,9 @@ class _PreparedQaoa(QuboSolver):
                     f"in one circuit, and qubits is {self.qubits}"
                 )
         if given.train is True and self.needs_state_vector:
-            require_qubits(min(problem.size, self.qubits), _WITHOUT_A_STATE, copies=2)
+            require_qubits(min(problem.size, self.qubits), _TOO_WIDE_ADVICE, copies=2)
         self.mixer = self._default_mixer(problem, runner) if given.mixer is None else given.mixer
-        # The angles of the parts that were trained, times their `Ansatz.units`.
+        # The angles of the parts that were trained, each times its `Ansatz.angle_scale`.
         self.trained: list[np.ndarray] = []
         self.trained_on: str | None = None
 
@@ -260,23 +268,23 @@ class _PreparedQaoa(QuboSolver):
             angles = np.array(self.given.angles)
         elif len(self.trained) < _TRAINED_PARTS:
             self.trained.append(self._train(ansatz, runner))
-            angles = self.trained[-1] / ansatz.units
+            angles = self.trained[-1] / ansatz.angle_scale
         elif self.trained_on == "samples":
             # Without a simulation there is nothing to choose by, short of more circuits.
-            angles = self.trained[-1] / ansatz.units
+            angles = self.trained[-1] / ansatz.angle_scale
         else:
-            angles = min(self.trained, key=ansatz.objective.energy) / ansatz.units
+            angles = min(self.trained, key=ansatz.objective.energy) / ansatz.angle_scale
         return ansatz.sample(
             angles, runner, mixer=ansatz.kind, depth=self.depth, trained_on=self.trained_on
         )
 
-    def _default_qubits(self, problem: Problem, runner: Runner) -> int:
-        """Lowers a default depth to 1 if only that lets the problem go to a device whole."""
+    def _choose_qubits_and_depth(self, problem: Problem, runner: Runner) -> int:
+        """The default qubits. A default depth falls to 1 if only that keeps the problem whole."""
         if self.needs_state_vector:
-            return _part_qubits(runner)
-        qubits = _qubits(problem, self.depth, runner)
+            return _state_vector_qubits(runner)
+        qubits = _default_qubits(problem, self.depth, runner)
         depth_is_open = self.given.depth is None and self.given.angles is None
-        if depth_is_open and _qubits(problem, 1, runner) > qubits:
+        if depth_is_open and _default_qubits(problem, 1, runner) > qubits:
             qubits, self.depth = problem.size, 1
         return qubits
 
@@ -285,14 +293,17 @@ class _PreparedQaoa(QuboSolver):
             return ON_DEVICE.qaoa_mixer
         if not problem.constrained or min(problem.size, self.qubits) > _MAX_CONSTRAINED_QUBITS:
             return "standard"
+        # The constrained mixer never removes a conflict, so the start must hold none.
         start = self.given.initial_state
         if start is None or is_normalised(amplitudes(start, problem.size)[problem.feasible]):
             return "constrained"
         return "standard"
 
     def _train(self, ansatz: Ansatz, runner: Runner) -> np.ndarray:
+        """Good angles, times `ansatz.angle_scale`. Notes in `trained_on` how they were found."""
         trainer = Trainer(
-            units=ansatz.units,
+            angle_scale=ansatz.angle_scale,
+            constrained=ansatz.kind == "constrained",
             offset=math.fsum(ansatz.problem.constants),
             effort=self.effort,
             start=self.given.angles,

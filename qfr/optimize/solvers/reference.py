@@ -21,22 +21,28 @@ from qfr.optimize.solvers.protocol import QuboSolver
 
 #: An optimiser passes within this share of its reference.
 TOLERANCE = 0.01
-# HiGHS is tried only where it is quick. A limit on its nodes, unlike one on time, is repeatable.
+# HiGHS is tried only where it is quick: on an independent-set problem of up to this many vertices.
+# A limit on the nodes of its search tree, unlike one on time, gives the same answer on each run.
 _MAX_PROVEN_VERTICES, _MAX_HIGHS_NODES = 80, 200
 # Each search makes this many runs, which take a tenth of a second at 150 variables. A larger
-# problem gets fewer. Unless the two searches tie, they try again with several times as many.
-_RUNS, _FULL_RUNS_VARIABLES, _RETRY_FACTOR = 30, 150, 8
+# problem gets proportionally fewer.
+_RUNS, _FULL_RUNS_VARIABLES = 30, 150
+# Unless the two searches end at the same energy, they try again with this many times the runs.
+_RETRY_FACTOR = 8
 # In a dense graph both searches can stay in one basin, so this many far-off sets are tried too.
 _RESTARTS = 8
 # A large constant in the energy would make any two answers agree within the tolerance. So searches
 # must also agree within this share of what they gained over plain descent from random states.
 _SHARE_OF_GAIN = 0.25
-# The search that each of these solvers is, which therefore cannot be its reference.
+# The method of each solver or dimod sampler that uses one of ours. That cannot be its reference.
 _OWN_METHOD = {"anneal": "anneal", "SimulatedAnnealingSampler": "anneal", "TabuSampler": "tabu"}
 
 
 class ReferenceSolution(NamedTuple):
-    """A state and its method. `disagreement` is how far apart the searches ended, if too far."""
+    """A state, and the method that found it.
+
+    `disagreement` is the difference between the two searches' energies, or 0 if that is tolerable.
+    """
 
     state: np.ndarray
     method: str
@@ -48,12 +54,13 @@ def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> ReferenceS
     """A proven optimum, or the best that a method other than the solver's finds."""
     reduction, kernel = Reduction.none(problem.size), problem
     start = np.zeros(problem.size, bool)
-    # The reductions and the proof are the exact solver's own method.
+    # The reductions and the proof are the exact solver's own method, so they cannot check it.
     if not isinstance(solver, Exact) or not problem.size:
         tight = tightened(problem) if problem.size > ENUMERATED_VARIABLES else problem
         reduction = reduce(tight)
-        kernel, start = tight.restrict(reduction.left), start[reduction.left]
-        if kernel.size <= (_MAX_PROVEN_VERTICES if kernel.linear else ENUMERATED_VARIABLES):
+        kernel, start = tight.restrict(reduction.undecided), start[reduction.undecided]
+        provable_size = _MAX_PROVEN_VERTICES if kernel.linear else ENUMERATED_VARIABLES
+        if kernel.size <= provable_size:
             start, proven = optimum(kernel, nodes=_MAX_HIGHS_NODES)
             if proven:
                 return ReferenceSolution(reduction.extend(start), "exact", proven=True)
@@ -68,6 +75,7 @@ def reference_for(problem: Problem, solver: QuboSolver, seed: int) -> ReferenceS
         lower, higher = sorted(problem.energy(reduction.extend(one)) for one in found.values())
         if lower == higher:
             break
+    # The searches agree if they end within `slack` of each other.
     descents = kernel.repair(rng.random((_RUNS, kernel.size)) < 0.5)
     gain = max(problem.energy(reduction.extend(best_state(kernel, descents))) - lower, 0)
     slack = min(TOLERANCE * abs(lower), _SHARE_OF_GAIN * gain) + math.ulp(lower)
@@ -86,7 +94,7 @@ def _own_method(solver: QuboSolver) -> str | None:
 
 
 def _best_from(problem: Problem, states: np.ndarray) -> np.ndarray:
-    """The best that can be put together from these states, or a better one from far away."""
+    """The best that these states recombine to, or a restart far from it if that is better."""
     best = _recombined(problem, repair_lowest(problem, states))
     far_sets = restarts(problem.conflicts, _RESTARTS, away_from=best).values()
     far_states = [np.isin(range(problem.size), members) for members in far_sets]
@@ -106,5 +114,6 @@ def _recombined(problem: Problem, states: np.ndarray) -> np.ndarray:
         count, groups = csgraph.connected_components(coupled[np.ix_(differing, differing)])
         flips = np.zeros((count, problem.size), bool)
         flips[groups, differing] = True
-        best = best ^ flips[problem.energies(best ^ flips) < problem.energies(best)].any(axis=0)
+        improving = problem.energies(best ^ flips) < problem.energies(best)
+        best = best ^ flips[improving].any(axis=0)
     return best

@@ -24,23 +24,23 @@ from qfr.optimize.solvers.pipeline import Pipeline, part_size
 from qfr.optimize.solvers.reference import TOLERANCE
 from qfr.result import Result
 
-_UNTESTED = "reductions settled every variable, so no circuit ran; a classical solver would do"
+_NO_CIRCUIT = "reductions settled every variable, so no circuit ran; a classical solver would do"
 
 
 def solve_problem(
     problem: Problem,
     solver: Any = "qaoa",
     *,
-    name: str = "solve_qubo",
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
     progress: Progress = silent,
 ) -> Result:
-    """Solve a Problem, as `solve_qubo` describes. The Result has its evidence even if unchecked.
+    """Solve a Problem, as `solve_qubo` describes.
 
-    The public function that calls this is the one to mark `@resumable`.
+    Even with `check=False` the Result has its `evidence`, so that a caller can check it against a
+    reference of its own. This is not `@resumable`, so the public function that calls it must be.
     """
     runner, given = Runner(backend, shots, seed), as_solver(solver)
     solver = given.prepare(problem, runner)
@@ -51,12 +51,12 @@ def solve_problem(
     reduction, kernel = Reduction.none(problem.size), problem
     if solver.qubits is not None and problem.size > solver.qubits:
         reduction = reduce(problem, part_size(solver))
-    if len(reduction.left) < problem.size:
-        kernel = problem.restrict(reduction.left)
+    if len(reduction.undecided) < problem.size:
+        kernel = problem.restrict(reduction.undecided)
     log, search_seed = SampleLog(solver, runner), runner.next_seed()
     rng = np.random.default_rng(search_seed)
     pipeline = Pipeline(kernel, log.sample, solver, runner, rng, progress)
-    result = replace(_solved(problem, reduction, pipeline, log), name=name)
+    result = _run_pipeline(problem, reduction, pipeline, log)
     if not check:
         return result
     if runner.runs:
@@ -74,10 +74,12 @@ def classical_result(
     return replace(result, provenance=provenance, details=details)
 
 
-def _solved(problem: Problem, reduction: Reduction, pipeline: Pipeline, log: SampleLog) -> Result:
+def _run_pipeline(
+    problem: Problem, reduction: Reduction, pipeline: Pipeline, log: SampleLog
+) -> Result:
     """Run the pipeline on the kernel, and describe its answer to the whole problem."""
     solver, runner, found = log.solver, log.runner, pipeline.solve()
-    state, reduced = reduction.extend(found.state), problem.size - len(reduction.left)
+    state, reduced = reduction.extend(found.state), problem.size - len(reduction.undecided)
     energy, reduction_energy = problem.energy(state), float(problem.energies(reduction.chosen))
     details = {
         **log.details(),
@@ -109,7 +111,7 @@ def _solved(problem: Problem, reduction: Reduction, pipeline: Pipeline, log: Sam
         evidence = result.evidence if is_dry_run() else evidence_of(result, log)
         return replace(result, details=details, evidence=evidence)
     result = classical_result(runner, solver.name, value, steps, details)
-    # The same answer would have come from a dead backend. An empty problem asks nothing of any.
+    # If reductions left a quantum solver nothing to do, a dead backend would give this answer too.
     if solver.uses_circuits and problem.size and not log.parts:
-        return replace(result, evidence=partial(Objection, "inconclusive", _UNTESTED))
+        return replace(result, evidence=partial(Objection, "inconclusive", _NO_CIRCUIT))
     return result

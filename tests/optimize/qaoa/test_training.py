@@ -77,3 +77,15 @@ def test_a_mixer_of_ones_own_is_trained():
 def test_more_effort_goes_on_past_the_cvar_level():
     flows, distances = np.random.default_rng(0).integers(20, size=(2, 3, 3))
     assert qfr.solve_qap(flows, distances, "qaoa", seed=0).details["optimum_probability"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("matrix", "conflicts", "angles"),
+    [
+        (TWO, None, [2.0588, 1.827, -0.7358, -1.3086]),
+        (Q, np.eye(3, k=1), [2.6013, 0.9844, 1.5939, 1.5524]),
+    ],
+)
+def test_the_angles_are_those_of_0_2_0_so_that_its_pending_runs_resume(matrix, conflicts, angles):
+    result = qfr.solve_qubo(matrix, conflicts=conflicts, depth=2, seed=0, check=False)
+    np.testing.assert_allclose(result.details["angles"], angles, atol=2e-3)
