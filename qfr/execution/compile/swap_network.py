@@ -1,10 +1,13 @@
 """Finding swaps that bring the two qubits of each commuting term together at some time.
 
-The terms commute, so their order is free, and the layout and the swaps are annealed together. The
-state is `places[qubit, time]`: where each qubit is, before and after each layer of swaps. Unused
-sites hold qubits too, which have no terms. Costs are in two-qubit gates of typical error: 2 for a
-term, 3 for a swap, and nothing for a term whose own qubits swap, as one block does both. A term
-whose qubits never meet pays a *price* for each swap that it lacks, which rises as the run goes on.
+The terms commute, so their order is free, and the layout and the swaps are found together, by
+simulated annealing. A *site* is one of the device's qubits, and *time* counts the layers of swaps.
+The state is `places[qubit, time]`: the site of each qubit, before and after each layer. Unused
+sites hold qubits too, which are numbered last and have no terms.
+
+Costs are in two-qubit gates of typical error: 2 for a term, 3 for a swap, and nothing for a term
+whose own qubits swap, as three gates do both. A term whose qubits never meet pays a *price* for
+each further swap that they would need. The price rises as the run goes on, until all of them meet.
 """
 
 from __future__ import annotations
@@ -22,19 +25,29 @@ from qfr._util.compiling import compiled, inlined
 _APART = np.float32(1000)
 # About a third of a gate: swaps come and go freely, but few stay without a use.
 _TEMPERATURE = 0.3
-# The price of a lacking swap, by the share of the run that has passed. The layout takes shape while
-# it is below 1, and above 3 it is cheaper to swap than to stay apart. It moves in this many stages.
-_PRICES, _STAGES = {0.0: 0.1, 0.75: 1.0, 1.0: 10.0}, 200
-# For this share of the run all sites and couplers count alike, which gives a better layout.
-_ERRORS_IGNORED = 0.7
-# Moves are this times terms times qubits squared, up to the lookups that take about ten seconds.
-_EFFORT, _MAX_LOOKUPS = 200, 8e9
-# A trial run has this share of the moves. The few terms that it leaves apart meet in a full one.
-_TRIAL_SHARE, _MAX_LEFT_APART = 0.025, 0.02
+# The price of a missing swap, by the share of the run that has passed. The layout takes shape while
+# it is below 1, and above 3 it is cheaper to swap than to stay apart.
+_PRICES = {0.0: 0.1, 0.75: 1.0, 1.0: 10.0}
+# A run is cut into this many stages, between which the prices change.
+_STAGES = 200
+# For each of two runs, the share of it in which all sites and couplers count alike. Ignoring their
+# errors at first gives a large graph a better layout, and heeding them gives a small one a better
+# patch of the device. The cheaper of two half-length runs has about 2% fewer gates than one run.
+_ERRORS_IGNORED = (0.7, 0.0)
+# The runs share this many moves, times the terms, times the square of the qubits.
+_EFFORT = 200
+# There are fewer if they would take more lookups in `Lattice.meeting` than this: about ten seconds.
+_MAX_LOOKUPS = 8e9
+# Trial runs find how many layers of swaps are needed. Each has this share of those moves.
+_TRIAL_SHARE = 0.025
+# A trial succeeds if it leaves at most this share of the terms apart. Those meet in a full run.
+_MAX_LEFT_APART = 0.02
+# The share of the moves that change the layout, besides those that are drawn at time 0.
+_LAYOUT_MOVES = 0.3
 
 
 class Step(NamedTuple):
-    """One block on a coupler: a swap, a term by its index, or both."""
+    """What happens on the coupler between two sites: a swap, a term (by its index), or both."""
 
     first: int
     second: int
@@ -49,9 +62,9 @@ class Lattice(NamedTuple):
     gate: np.ndarray
     #: The cost of being read on each site.
     readout: np.ndarray
-    #: `gate` on a coupler; elsewhere `_APART` plus the swaps needed.
+    #: For each two sites, `gate` if they share a coupler, or else `_APART` plus the swaps needed.
     meeting: np.ndarray
-    #: The sites beside each site are the first `degree` of its row.
+    #: The sites beside site s are `neighbours[s, : degree[s]]`.
     neighbours: np.ndarray
     degree: np.ndarray
 
@@ -60,11 +73,11 @@ class Lattice(NamedTuple):
         coupled = gate > 0
         swaps = shortest_path(coupled, unweighted=True) - 1
         meeting = np.where(coupled, np.minimum(gate, _APART), _APART + swaps)
-        return cls(gate, readout, meeting.astype(np.float32), *_rows(coupled))
+        return cls(gate, readout, meeting.astype(np.float32), *_adjacency_lists(coupled))
 
 
 class _Partners(NamedTuple):
-    """For each qubit, its partners and the index of the term with each."""
+    """Qubit q has `degree[q]` terms. Its k-th is number `terms[q, k]`, with `partners[q, k]`."""
 
     partners: np.ndarray
     degree: np.ndarray
@@ -75,21 +88,32 @@ def swap_network(
     pairs: np.ndarray, size: int, lattice: Lattice, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[Step]]:
     """The first site of each of `size` qubits, and steps that apply each pair's term once."""
+    wanted_moves = _EFFORT * len(pairs) * size**2
 
-    def moves(layers: int) -> float:
+    def affordable_moves(layers: int) -> float:
         # A move looks at two qubits' terms at each time, and its own work is as 100 lookups.
-        lookups = 100 + 4 * len(pairs) / size * (layers + 1)
-        return min(_EFFORT * len(pairs) * size**2, _MAX_LOOKUPS / lookups)
+        return _MAX_LOOKUPS / (100 + 4 * len(pairs) / size * (layers + 1))
 
     # More layers make a deeper circuit, so take the fewest with which a trial run nearly succeeds.
     layers = 1
     while layers < 2 * size:
-        places = _anneal(pairs, size, lattice, layers, _TRIAL_SHARE * moves(layers), 1.0, rng)
+        moves = _TRIAL_SHARE * min(wanted_moves, affordable_moves(layers))
+        places = _anneal(pairs, size, lattice, layers, moves, 1.0, rng, quench=False)
         if np.mean(_apart(places, pairs, lattice)) <= _MAX_LEFT_APART:
             break
         layers = math.ceil(1.4 * layers)
-    places = _anneal(pairs, size, lattice, layers, moves(layers), _ERRORS_IGNORED, rng)
-    return places[:size, 0].astype(int), _steps(places, pairs, lattice)
+    # A graph that is short of moves spends them all on the first run.
+    runs = _ERRORS_IGNORED if wanted_moves < 2 * affordable_moves(layers) else _ERRORS_IGNORED[:1]
+    moves = min(wanted_moves, affordable_moves(layers)) / len(runs)
+    networks = []
+    for errors_ignored in runs:
+        places = _anneal(pairs, size, lattice, layers, moves, errors_ignored, rng, quench=True)
+        steps = _steps(places, pairs, lattice)
+        gates = sum((3 if swap else 2) * lattice.gate[a, b] for a, b, _, swap in steps)
+        readout = lattice.readout[places[:size, [0, -1]]].sum() / 2
+        networks.append((gates + readout, places[:size, 0].astype(int), steps))
+    _, start, steps = min(networks, key=lambda network: network[0])
+    return start, steps
 
 
 def _anneal(
@@ -100,29 +124,38 @@ def _anneal(
     moves: float,
     errors_ignored: float,
     rng: np.random.Generator,
+    *,
+    quench: bool,
 ) -> np.ndarray:
-    """The places after one run, which ignores the device's errors for that share of its moves."""
+    """The places after one run, which ignores the device's errors for that share of its moves.
+
+    To `quench` is to end with a stage at zero temperature, which removes a few needless gates.
+    """
     term_of = np.full((len(lattice.gate),) * 2, -1)
     term_of[*pairs.T] = term_of[*pairs.T[::-1]] = np.arange(len(pairs))
-    partners, degree = _rows(term_of >= 0)
+    partners, degree = _adjacency_lists(term_of >= 0)
     graph = _Partners(partners, degree, np.take_along_axis(term_of, partners, axis=1))
     # Start from the most compact patch, in which bad couplers count as long.
     lengths = shortest_path(lattice.gate) + lattice.readout
     centre = np.argmin(np.sort(lengths)[:, :size].sum(axis=1))
     places = np.tile(np.argsort(lengths[centre])[:, None], layers + 1).astype(np.uint16)
-    even = Lattice.of(np.sign(lattice.gate), 0 * lattice.readout)
+    uniform = Lattice.of(np.sign(lattice.gate), 0 * lattice.readout)
+    # Each term's own factor on the price.
     urgency = np.ones(len(pairs))
+    stage_moves = math.ceil(moves / _STAGES)
     for passed in np.linspace(0, 1, _STAGES):
         price = np.exp(np.interp(passed, [*_PRICES], np.log([*_PRICES.values()])))
-        costs = even if passed < errors_ignored else lattice
-        _sweep(places, size, graph, costs, price * urgency, math.ceil(moves / _STAGES), rng)
+        costs = uniform if passed < errors_ignored else lattice
+        _sweep(places, size, graph, costs, price * urgency, _TEMPERATURE, stage_moves, rng)
         # A term that stays apart pulls harder and harder, and relaxes once it has met.
         urgency = np.where(_apart(places, pairs, lattice), urgency + 0.1, 0.1 + 0.9 * urgency)
+    if quench:
+        _sweep(places, size, graph, lattice, price * urgency, 0.0, stage_moves, rng)
     return places
 
 
-def _rows(joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's true columns, padded, and their number."""
+def _adjacency_lists(joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The true columns of each row, padded to one length for Numba, and their number."""
     degree = joined.sum(axis=1)
     return np.argsort(~joined, axis=1, kind="stable")[:, : degree.max()].copy(), degree
 
@@ -139,12 +172,14 @@ def _sweep(
     graph: _Partners,
     lattice: Lattice,
     prices: np.ndarray,
+    temperature: float,
     moves: int,
     rng: np.random.Generator,
 ) -> None:
     """Metropolis moves. Each exchanges the places of qubits a and b, from time `start` to `end`.
 
-    That adds or removes a swap of the two at either end of the span, unless it is an end of time.
+    That adds or removes a swap of the two at each end of the span that is not the first or the last
+    time. `prices` has each term's price for a missing swap.
     """
     partners, degree, terms = graph
     gate, readout, meeting, neighbours, site_degree = lattice
@@ -159,7 +194,7 @@ def _sweep(
             costs[terms[a, k]] = _term_cost(places, a, partners[a, k], meeting, prices[terms[a, k]])
     for _ in range(moves):
         a, time = _random_below(size, rng), _random_below(times, rng)
-        if time == 0 or rng.random() < 0.3:
+        if time == 0 or rng.random() < _LAYOUT_MOVES:
             # A change of layout: for all time, a takes the place of a qubit near a partner.
             time = _random_below(times, rng)
             partner = partners[a, _random_below(degree[a], rng)] if degree[a] else a
@@ -179,17 +214,19 @@ def _sweep(
             other = _random_below(times, rng)
             second = _toggle_cost(places, a, b, other, gate) if other not in (0, time) else 0.0
             if second == 0:
-                other = times * _random_below(2, rng)  # the start or the end of time
+                # With no second swap, the span reaches to the first time or past the last.
+                other = times * _random_below(2, rng)
             start, end, change = min(time, other), max(time, other), change + second
         if b >= size:
-            # Qubit a moves to an unused site, and may be read there. Either end of time can be the
-            # last, as every other layer of terms runs backwards.
+            # Qubit a moves to an unused site, and may be read there. That can be at the first time
+            # or at the last, as every other layer of terms runs backwards, so each counts half.
             for time in (0, times - 1):
                 if start <= time < end:
                     change += (readout[places[b, time]] - readout[places[a, time]]) / 2
-        # The threshold is drawn first, and the old costs taken off, so that a bad move is dropped
-        # at its first costly term. A term between a and b counts only once.
-        change += _TEMPERATURE * np.log(1 - rng.random())
+        # A move is accepted if change + T log(uniform) <= 0. That number is drawn first, and the
+        # terms' old costs are taken off, so that a bad move is dropped at its first costly term.
+        # A term between a and b counts only once.
+        change += temperature * np.log(1 - rng.random())
         for qubit in (a, b):
             for k in range(degree[qubit]):
                 if qubit == a or partners[qubit, k] != a:
@@ -233,7 +270,9 @@ def _term_cost(places: np.ndarray, a: int, b: int, meeting: np.ndarray, price: f
         swapped |= (here == places[b, time - 1]) & (there == places[a, time - 1])
     if swapped:
         return 0.0
-    return 2 + price * (closest - _APART) if closest > _APART else 2.0 * closest
+    if closest > _APART:
+        return 2 + price * (closest - _APART)
+    return 2.0 * closest
 
 
 @inlined
@@ -255,10 +294,11 @@ def _steps(places: np.ndarray, pairs: np.ndarray, lattice: Lattice) -> list[Step
     """
     holder = np.argsort(places, axis=0)
     terms = {frozenset(pair): term for term, pair in enumerate(pairs.tolist())}
+    # Each entry is a time and a slot within it, and the steps that happen then.
     timed: list[tuple[tuple[int, float], list[Step]]] = []
     for time, site in np.argwhere(holder[:, 1:].T != holder[:, :-1].T):
         a, b = holder[site, time], holder[site, time + 1]
-        if a < b:
+        if a < b:  # each swap shows on both of its sites
             swap = Step(site, places[b, time], terms.pop(frozenset((a, b)), None), True)
             timed.append(((time, math.inf), [swap]))
     taken: set[tuple[int, tuple[int, int]]] = set()
