@@ -165,8 +165,9 @@ def _with_rates(rule: Rule, held: HeldOut, fair_strangers: bool) -> Rule:
 def _background_fit(strangers: Comparison, owners: np.ndarray) -> tuple[float, float]:
     """How other people's log-divergences follow the background's from picture to picture.
 
-    Returns the slope, from 0 to 1, and the share of their spread that it leaves unexplained. With
-    a slope of 0, hard light has three people in four called unknown; with 1, up to 10 points more.
+    Returns the slope, from 0 to 1, and the share of their spread that it leaves unexplained. No
+    fixed slope does as well: under hard light, a small gallery names up to 45 points fewer of its
+    own people with 0, and 10 points fewer with 1.
     """
     logs = np.column_stack(
         [safe_log(strangers.background), safe_log(strangers.values).mean(axis=1)]
