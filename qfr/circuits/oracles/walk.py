@@ -17,7 +17,7 @@ from qfr.circuits.estimation.tables import Table
 from qfr.circuits.gates.blocks import Repeat, circuit_of
 from qfr.circuits.gates.composite import Composite, reflection
 from qfr.circuits.oracles.walk_tables import table_series
-from qfr.circuits.qsvt.transform import Filter
+from qfr.circuits.qsvt.transform import PolynomialGate
 
 
 class WalkPowers(Composite):
@@ -51,21 +51,21 @@ class WalkPowers(Composite):
         return first + np.arange(2**self.bits)
 
 
-class WalkHhl(Filter):
+class WalkHhl(PolynomialGate):
     """The gates of HHL as one block. On success it applies a Chebyshev series, as QSVT does.
 
     So a simulator can evaluate that series in place of the gates. `pointer` says whether the gates
     have the last control qubit with which signs are read from counts.
     """
 
-    walks = True
+    uses_walk = True
 
     def __init__(
         self, gates: QuantumCircuit, encoding: BlockEncoding, table: Table, success: tuple[int, ...]
     ) -> None:
         self.encoding, self.table, self.success = encoding, table, success
         self.queries = table.clock.bins
-        self.pointer = gates.num_qubits > encoding.design.system + len(success)
+        self.has_control = gates.num_qubits > encoding.design.system + len(success)
         super().__init__("walk_hhl", gates.num_qubits, partial(QuantumCircuit.copy, gates))
 
     def on_success(self, vectors: np.ndarray) -> np.ndarray:

@@ -63,7 +63,7 @@ class QsvtInversion(Inversion):
         circuit = QuantumCircuit(QuantumRegister(self.system_qubits, "system"), name=self.name)
         add_register(circuit, self._encoding.ancillas, "work")
         add_register(circuit, gate.work - self._encoding.ancillas, "signal")
-        if gate.pointer:
+        if gate.has_control:
             add_register(circuit, 1, "pointer")
         circuit.append(gate, circuit.qubits, copy=False)
         return circuit

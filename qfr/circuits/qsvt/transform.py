@@ -16,12 +16,12 @@ from qfr.circuits.qsvt.polynomials import Polynomial
 from qfr.errors import InputError
 
 
-class Filter(Composite):
+class PolynomialGate(Composite):
     """A gate that applies a polynomial of a block-encoded matrix if its work qubits succeed.
 
     QSVT, a single query and HHL on a walk are all of this kind, and share one simulation shortcut.
 
-    Qubits: the system, the work qubits, which start in |0>, and a control if `pointer`. Where
+    Qubits: the system, the work qubits, which start in |0>, and a control if `has_control`. Where
     the control is 0, the gate succeeds and leaves the system alone.
     """
 
@@ -30,11 +30,11 @@ class Filter(Composite):
     success: tuple[int, ...]
     #: How often the encoding is used.
     queries: int
-    pointer = False
+    has_control = False
     #: Whether the last work qubit alone tells success.
     flag = False
     #: Whether it is made of powers of a walk, which have a shortcut of their own.
-    walks = False
+    uses_walk = False
 
     @property
     def work(self) -> int:
@@ -46,7 +46,7 @@ class Filter(Composite):
         raise NotImplementedError
 
 
-class Multiplication(Filter):
+class Multiplication(PolynomialGate):
     """One query of an encoding that has no shift: on success, A / scale."""
 
     def __init__(self, encoding: BlockEncoding) -> None:
@@ -57,7 +57,7 @@ class Multiplication(Filter):
         return self.encoding.held.apply(vectors) / self.encoding.scale
 
 
-class Transform(Filter):
+class Transform(PolynomialGate):
     """|x>|0> -> gain p(A) |x>|success> + (other values of the work qubits), for a Hermitian A.
 
     Queries alternate with phases on the encoding's ancillas. A signal qubit in |+> averages the
@@ -114,7 +114,7 @@ class Transform(Filter):
         if not polynomial.coefficients.any() or (flag and pointer):
             raise InputError("the polynomial must not be zero, and a flag rules out a pointer")
         self.encoding, self.polynomial = encoding, polynomial
-        self.flag, self.pointer = flag, pointer
+        self.flag, self.has_control = flag, pointer
         self._peak = as_number(peak, "peak", 0.01, 0.995)
         self._parts, self.gain = parity_parts(polynomial, self._peak)
         self.queries = len(self._parts[0].coefficients) - 1
@@ -129,7 +129,7 @@ class Transform(Filter):
 
     def controlled(self) -> Any:
         """The same under one more, last qubit, at the cost of a few more gates for each query."""
-        if self.flag or self.pointer:
+        if self.flag or self.has_control:
             return super().controlled()
         make = partial(Transform, self.encoding, self.polynomial, peak=self._peak, pointer=True)
         return self._cached("controlled", make)

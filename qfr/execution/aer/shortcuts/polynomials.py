@@ -1,4 +1,4 @@
-"""The shortcut for a `Filter` (QSVT, or HHL on a walk) that is read only on success.
+"""The shortcut for a `PolynomialGate` (QSVT, or HHL on a walk) that is read only on success.
 
 All that such a gate then does is apply a polynomial of the matrix. That polynomial is worked out
 from the circuit's own angles, and NumPy applies it to a state that has no work qubits.
@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from qfr.circuits.gates.blocks import PlacedGate
-from qfr.circuits.qsvt.transform import Filter
+from qfr.circuits.qsvt.transform import PolynomialGate
 from qfr.execution.aer.shortcuts.base import FACTORISED_SERIES, SERIES, Plan, Shortcut
 from qfr.execution.aer.shortcuts.queries import on_support, query_piece, system_of, too_long
 from qfr.execution.aer.stages import Stages, touched
@@ -36,7 +36,7 @@ def find(stages: Stages) -> Plan | None:
     return None
 
 
-def _shortcut(gate: Filter) -> Shortcut:
+def _shortcut(gate: PolynomialGate) -> Shortcut:
     encoding = gate.encoding
     block = partial(encoding.series, np.array([0.0, 1.0]))  # T_1, which is the block itself
     name = FACTORISED_SERIES if encoding.series_factorises else SERIES
@@ -48,7 +48,7 @@ def _run_to_success(stages: Stages, chosen: list[int]) -> None:
     for index in chosen:
         stages.run_to(index)
         gate, qubits = placed = stages.gates[index]
-        control = qubits[-1:] if gate.pointer else []
+        control = qubits[-1:] if gate.has_control else []
         # The part in which the control, if there is one, is 1.
         state = stages.arranged(control, system_of(placed))[:, -1]
         state[:, gate.encoding.support] = _on_success(gate, state)
@@ -71,7 +71,7 @@ def _run_to_flag(stages: Stages, index: int) -> None:
     stages.done += 1
 
 
-def _on_success(gate: Filter, rows: np.ndarray) -> np.ndarray:
+def _on_success(gate: PolynomialGate, rows: np.ndarray) -> np.ndarray:
     """The gate's polynomial applied to each of these states of the system, without padding."""
     inside = on_support(gate.encoding, rows)
     if gate.queries * inside.size > _MAX_PRODUCTS:
@@ -82,13 +82,13 @@ def _on_success(gate: Filter, rows: np.ndarray) -> np.ndarray:
 
 
 def _success_bits(placed: PlacedGate) -> dict[int, int]:
-    """A Filter's work qubits, and their bits on success."""
+    """A PolynomialGate's work qubits, and their bits on success."""
     gate, qubits = placed
     return dict(zip(qubits[len(system_of(placed)) :], gate.success, strict=False))
 
 
 def _has_own_work(gates: list[PlacedGate], index: int) -> bool:
-    """Whether this gate is a Filter whose work qubits no other gate touches."""
-    if not isinstance(gates[index][0], Filter):
+    """Whether this gate is a PolynomialGate whose work qubits no other gate touches."""
+    if not isinstance(gates[index][0], PolynomialGate):
         return False
     return touched(gates[:index] + gates[index + 1 :]).isdisjoint(_success_bits(gates[index]))

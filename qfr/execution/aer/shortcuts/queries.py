@@ -13,7 +13,7 @@ from qfr.circuits.block_encodings import BlockEncoding
 from qfr.circuits.gates.blocks import PlacedGate
 from qfr.circuits.gates.composite import reflection
 from qfr.circuits.oracles.walk import WalkPowers
-from qfr.circuits.qsvt.transform import Filter
+from qfr.circuits.qsvt.transform import PolynomialGate
 from qfr.errors import InputError
 from qfr.execution.aer.shortcuts.base import Piece, generic_state
 from qfr.execution.aer.stages import Stages, touched
@@ -76,7 +76,7 @@ def system_of(placed: PlacedGate) -> list[int]:
 
 def require_time(stages: Stages) -> None:
     """Refuse queries that would take Aer hours, or fill its memory with their angles."""
-    gates = [gate for gate, _ in stages.remaining if isinstance(gate, Filter | WalkPowers)]
+    gates = [gate for gate, _ in stages.remaining if isinstance(gate, PolynomialGate | WalkPowers)]
     width, queries = len(touched(stages.gates)), sum(gate.queries for gate in gates)
     # A query is about four instructions for each of its qubits. Handing one to Aer takes as long as
     # a pass over 2^16 amplitudes. It also takes 1,000 bytes, and 100 more for each of its angles.

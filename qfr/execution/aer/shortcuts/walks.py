@@ -15,7 +15,7 @@ from qfr.circuits.block_encodings import BlockEncoding
 from qfr.circuits.gates.blocks import PhasePowers, PlacedGate, placed_gates
 from qfr.circuits.operators.base import MAX_SIZE
 from qfr.circuits.oracles.walk import WalkPowers, walk_angles
-from qfr.circuits.qsvt.transform import Filter
+from qfr.circuits.qsvt.transform import PolynomialGate
 from qfr.circuits.states.encoding import Encoding
 from qfr.execution.aer.shortcuts.base import PLANES, Plan, Shortcut
 from qfr.execution.aer.shortcuts.clocks import ClockPass
@@ -126,7 +126,7 @@ def _with_walks_exposed(gates: list[PlacedGate]) -> list[PlacedGate]:
     """The same gates, with each block of HHL on a walk replaced by the gates inside it."""
     opened = []
     for gate, qubits in gates:
-        if isinstance(gate, Filter) and gate.walks:
+        if isinstance(gate, PolynomialGate) and gate.uses_walk:
             opened += placed_gates(gate.definition, qubits)
         else:
             opened.append((gate, qubits))
