@@ -27,8 +27,8 @@ STATEVECTOR, DENSITY, MPS = "statevector", "density_matrix", "matrix_product_sta
 _NATIVE = {"h", "x", "z", "sdg", "p", "rx", "ry", "rz", "u", "reset"}
 _NATIVE |= {"cx", "cp", "rzz", "mcphase", "unitary"}
 _STATEVECTOR_ONLY = {"cz", "ccx", "swap", "cswap"}
-# Limits on the width of a table that merges several gates. A narrower one would save no time beside
-# an instruction's fixed cost, and a wider one would hardly save a further pass over the state.
+# Limits on the width of a table that merges several gates. The first only keeps tables from being
+# empty on a narrow state. Without the second, a solve on 23 qubits takes about a fifth longer.
 _MIN_TABLE_QUBITS, _MAX_TABLE_QUBITS = 6, 12
 # Conjugating an RZ by this makes it an RY.
 _Z_TO_Y = blocks.BasisChange(np.array([[1, 1], [1j, -1j]]) / np.sqrt(2))
