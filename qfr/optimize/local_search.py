@@ -92,8 +92,8 @@ def _tabu_walk(best: np.ndarray, matrix: np.ndarray, steps: int, rng: np.random.
     signs, tabu_until = 1.0 - 2.0 * best, np.zeros(size, np.int64)
     # The change of energy that each flip would make.
     changes = np.diag(matrix) * signs
-    for j in np.flatnonzero(best):
-        changes += 2 * matrix[j]
+    for chosen in np.flatnonzero(best):
+        changes += 2 * matrix[chosen]
     changes *= signs
     above_best, longest_tenure = 0.0, 3 + int(size * rng.uniform(0.1, 1.0))
     for step in range(steps):

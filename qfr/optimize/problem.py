@@ -284,7 +284,7 @@ class Problem:
         # Variables that interact with nothing are settled at once: repair takes a pass for each.
         alone = np.zeros(self.size, bool)
         if self.linear:
-            alone = ~self.conflicts.any(axis=0)
+            alone[:] = ~self.conflicts.any(axis=0)
         state[alone] = self.matrix.diagonal()[alone] < 0
         rest = np.flatnonzero(~alone)
         state[rest] = self.restrict(rest).repair(np.zeros((1, len(rest))))[0]

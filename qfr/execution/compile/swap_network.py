@@ -38,7 +38,8 @@ _ERRORS_IGNORED = (0.7, 0.0)
 _EFFORT = 200
 # There are fewer if they would take more lookups in `Lattice.meeting` than this: about ten seconds.
 _MAX_LOOKUPS = 8e9
-# Trial runs find how many layers of swaps are needed. Each has this share of those moves.
+# Trial runs find how many layers of swaps are needed, as spare ones make the circuit deeper. Each
+# has this share of those moves.
 _TRIAL_SHARE = 0.025
 # A trial succeeds if it leaves at most this share of the terms apart. Those meet in a full run.
 _MAX_LEFT_APART = 0.02
@@ -94,7 +95,7 @@ def swap_network(
         # A move looks at two qubits' terms at each time, and its own work is as 100 lookups.
         return _MAX_LOOKUPS / (100 + 4 * len(pairs) / size * (layers + 1))
 
-    # More layers make a deeper circuit, so take the fewest with which a trial run nearly succeeds.
+    # Take the fewest layers with which a trial run nearly succeeds.
     layers = 1
     while layers < 2 * size:
         moves = _TRIAL_SHARE * min(wanted_moves, affordable_moves(layers))

@@ -24,6 +24,9 @@ _MAX_NODES_ALL_STARTS = 20
 # The arithmetic steps that a default search gets beyond one swap a node. Without them it misses the
 # best matching of some noisy pairs of 30 points.
 _EXTRA_WORK = 100_000
+# A small problem's swaps are cheap, so a quick search of it gets this many arithmetic steps. With
+# the trial swaps alone, a few in a hundred of the searches that train on Willow end elsewhere.
+_QUICK_WORK = 10_000
 # The arithmetic steps of a thorough search, which take about a second.
 _THOROUGH_WORK = 4e8
 
@@ -76,7 +79,7 @@ def search(problem: Assignment, seed: int, swaps: int | None = None) -> np.ndarr
 
 def quick_search(problem: Assignment, seed: int) -> np.ndarray:
     """The first stage of `search`, for uses that can bear an occasional miss."""
-    swaps = max(_TRIAL_SWAPS, 10_000 // problem.size**2)  # a small problem's swaps are cheap
+    swaps = max(_TRIAL_SWAPS, _QUICK_WORK // problem.size**2)
     return tabu_search(problem, _relaxed(problem), swaps, seed)
 
 

@@ -117,7 +117,8 @@ def assignment_qubo(
     # to place every node.
     in_good = pairs[:, 1] == good[node_of]
     good_cost = costs[np.ix_(in_good, in_good)].sum()
-    # It is 5% above that, plus a share of the mean cost in case that permutation's is 0.
+    # The margin makes it strictly larger, even where that cost is 0. A far larger reward would hide
+    # the costs from QAOA.
     reward = 1.05 * good_cost + 0.5 * costs.mean() * size
     if reward == 0:
         reward = 1.0

@@ -28,9 +28,12 @@ from qfr.result import Result
 _NEARLY_CONSTANT = 0.95
 # The circuit that shows that a backend is not stuck has one possible outcome, so it can be small.
 _WITNESS_QUBITS, _WITNESS_SHOTS = 8, 64
-# Samples must beat uniform bits by this many standard errors or, where a solver returns too few
-# for that, by this share of the standard deviation of the energy.
-_MIN_Z_SCORE, _MIN_EFFECT = 4, 0.1
+# Samples must beat uniform bits by this many standard errors. At 2, one run of random bits in 30
+# would do so.
+_MIN_Z_SCORE = 4
+# It is also enough to beat them by this share of the energy's standard deviation, or a working
+# circuit with few shots could not pass. Random bits then pass too, one time in five at 64 shots.
+_MIN_EFFECT = 0.1
 
 _ANYTHING_PASSES = (
     "the answer is short of the reference, and the energy's constant part is so large that any "
