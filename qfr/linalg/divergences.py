@@ -114,7 +114,7 @@ def divergence(
     (trace,), (rounding,) = add(runner, diagonal[None], tols.trace(size, inverter.least_amplitude))
 
     logdets_noise = sum(spectrum.noise_bound for spectrum in spectra)
-    noise = error_budget(size, inverse=inverter.error_budget(identity).noise, logdets=logdets_noise)
+    noise = error_bound(size, inverse=inverter.error_budget(identity).noise, logdets=logdets_noise)
     budget = ErrorBudget(runner, tols.whole, noise, options.tol)
     trace_error = trace_errors(factor[None], inverse_errors[None], np.isrealobj(inverse)).item()
     result = budget.result(
@@ -170,7 +170,7 @@ def combine(traces: Any, logdets_x: Any, logdets_y: Any, size: int) -> Any:
     return traces - logdets_x + logdets_y - size
 
 
-def error_budget(size: int, *, inverse: float = 0, logdets: float = 0, trace: float = 0) -> float:
+def error_bound(size: int, *, inverse: float = 0, logdets: float = 0, trace: float = 0) -> float:
     """A bound on the error of D, relative to D or to 1, whichever is larger.
 
     `inverse` and `trace` are those stages' relative errors. `logdets` is the sum of the absolute

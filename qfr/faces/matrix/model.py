@@ -108,7 +108,7 @@ class MatrixModel:
         variance += traces.stderr**2 + logdets.stderr[:, None] ** 2 + self.logdet_errors**2
 
         stages = engine.checks[-2:]
-        tol = divergences.error_budget(size, logdets=logdets.tolerance, trace=traces.tolerance)
+        tol = divergences.error_bound(size, logdets=logdets.tolerance, trace=traces.tolerance)
         # The stages' tolerances are capped, so they do not bound what shot noise can do here.
         noise = math.inf if engine.shots or self.inverse_errors.any() else 0
         budget = ErrorBudget(
@@ -167,7 +167,7 @@ def _inverted(
         inverse_errors=np.array([inverse.stderr for inverse in inverses]),
         logdets=np.concatenate([part.value for part in logdets]),
         logdet_errors=np.concatenate([part.stderr for part in logdets]),
-        tolerance=divergences.error_budget(
+        tolerance=divergences.error_bound(
             templates.shape[1],
             inverse=max(inverse.tolerance for inverse in inverses),
             logdets=max(part.tolerance for part in logdets),
