@@ -142,12 +142,11 @@ def independent_set(
     """
     solver = as_solver(solver, given_keywords(locals()), penalised=penalty is not None)
     problem = Problem.from_graph(adjacency, weights, penalty)
-    result = solve_problem(
-        problem, solver, backend=backend, shots=shots, seed=seed, check=check, progress=progress
-    )
+    run: dict[str, Any] = {"backend": backend, "shots": shots, "seed": seed, "check": check}
+    result = solve_problem(problem, solver, name="independent_set", progress=progress, **run)
     value = _vertices(result.value, problem.labels)
     reference = None if result.reference is None else _vertices(result.reference, problem.labels)
-    return replace(result, name="independent_set", value=value, reference=reference)
+    return replace(result, value=value, reference=reference)
 
 
 def _vertices(state: np.ndarray, labels: Sequence[Hashable] | None) -> Any:

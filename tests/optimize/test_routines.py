@@ -127,3 +127,9 @@ def test_a_networkx_graph_is_answered_with_its_nodes():
 def test_a_huge_entry_hides_no_small_one(solver, huge):
     result = qfr.solve_qubo(np.diag([huge, -1, -2, 3]), solver, seed=0)
     assert (list(result.value), result.details["proven_optimal"]) == ([huge < 0, 1, 1, 0], True)
+
+
+def test_a_warning_names_the_function_that_was_called():
+    untrained = Qaoa(angles=[0, 0], train=False)
+    with pytest.warns(qfr.CheckWarning, match="independent_set"):
+        qfr.independent_set(nx.cycle_graph(5), untrained, seed=0)

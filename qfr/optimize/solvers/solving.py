@@ -31,13 +31,14 @@ def solve_problem(
     problem: Problem,
     solver: Any = "qaoa",
     *,
+    name: str = "solve_qubo",
     backend: Any = None,
     shots: int | None = None,
     seed: int | None = None,
     check: bool = True,
     progress: Progress = silent,
 ) -> Result:
-    """Solve a Problem, as `solve_qubo` describes.
+    """Solve a Problem, as `solve_qubo` describes. Its Result and its warnings go by `name`.
 
     Even with `check=False` the Result has its `evidence`, so that a caller can check it against a
     reference of its own. This is not `@resumable`, so the public function that calls it must be.
@@ -56,7 +57,7 @@ def solve_problem(
     log, search_seed = SampleLog(solver, runner), runner.next_seed()
     rng = np.random.default_rng(search_seed)
     pipeline = Pipeline(kernel, log.sample, solver, runner, rng, progress)
-    result = _run_pipeline(problem, reduction, pipeline, log)
+    result = replace(_run_pipeline(problem, reduction, pipeline, log), name=name)
     if not check:
         return result
     if runner.runs:
