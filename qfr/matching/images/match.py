@@ -93,7 +93,7 @@ def match_images(
     """
     keywords = given_keywords(locals())
     run = {"backend": backend, "shots": shots, "seed": seed, "check": check, "progress": progress}
-    graph_solver = GraphSolver(solver, keywords, penalty, weighted, run)
+    graph_solver = GraphSolver(solver, keywords, penalty, weighted, run | {"name": "match_images"})
     view_settings = descriptor, points, tilts, levels, guided
     graph_settings = t_feat, t_geom, limit, ranking, consistency
     finder = CandidateFinder(*view_settings, *graph_settings, false_alarms)

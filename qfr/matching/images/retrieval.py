@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -131,7 +131,7 @@ def search(
         >>> [hit.picture for hit in hits], hits.status
         (['coins'], 'passed')
     """
-    run = {"backend": backend, "shots": shots, "seed": seed, "check": check}
+    run = {"backend": backend, "shots": shots, "seed": seed, "check": check, "name": "search"}
     graph_solver = GraphSolver(solver, {}, penalty, weighted, run)
     view_settings = descriptor, points, None, levels, guided
     graph_settings = t_feat, t_geom, limit, ranking, consistency
@@ -152,7 +152,7 @@ def search(
         attempt = finder.run(wanted, picture, levels_to_try)
         if attempt.odds.beat(false_alarms):
             match = graph_solver.match(attempt, false_alarms).after(_SCREENING)
-            hits.append(Hit(**vars(replace(match, name="search")), index=index, picture=name))
+            hits.append(Hit(**vars(match), index=index, picture=name))
     progress("pictures", len(named), len(named))
     # A solver that failed its check may have missed the object, which the user must see.
     kept = [hit for hit in hits if hit.details["same_object"] or hit.passed is False]

@@ -138,13 +138,8 @@ class GraphSolver:
         if result.reference is not None:
             reference = found.coordinates[np.union1d(settled, left[result.reference > 0])]
         steps = _classical_steps(attempt, reduced=len(left) < whole.size)
-        result = replace(
-            result.after(*steps),
-            name="match_images",
-            value=found.coordinates[chosen],
-            reference=reference,
-            details=details,
-        )
+        value = found.coordinates[chosen]
+        result = replace(result.after(*steps), value=value, reference=reference, details=details)
         pictures = found.first.picture, found.second.picture
         return ImageMatch(**vars(result), pictures=pictures, graph=graph, chosen=chosen)
 
