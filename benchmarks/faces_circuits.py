@@ -18,7 +18,7 @@ from benchmarks.faces import face_set, sets_at_hand, split_of
 from qfr.circuits.costs import tally
 from qfr.execution import gate_by_gate
 from qfr.faces import evaluate
-from qfr.faces.state.circuits import flag_circuit, loaded, through_lens
+from qfr.faces.state.circuits import flag_circuit, loading_circuit, through_lens
 from qfr.faces.state.rows import lenses
 from qfr.imaging.pictures import resize
 
@@ -83,7 +83,7 @@ def most_cx(recognizer):
     """The CX of the largest circuit that one probe meets, its loading included."""
     model = recognizer.gallery_.model
     lens = lenses(model.pictures.size, model.settings)[0]
-    photon = through_lens(loaded(np.sqrt(model.pictures.intensities[:1])), lens)
+    photon = through_lens(loading_circuit(np.sqrt(model.pictures.intensities[:1])), lens)
     filters = model.filters(model.settings.ridge)
     return max(tally(flag_circuit(photon, person)).cx for person in filters)
 

@@ -1,7 +1,8 @@
 """How a gallery chooses the settings that the user left open, from its own pictures. All classical.
 
-A few candidates are cross-validated, and the best is kept. A "state" gallery then takes the
-smallest rank and resolution that hold nearly all of a person's variance.
+A few named candidates, such as "loose" and "aligned", are cross-validated, and the best is kept.
+A "state" gallery then takes the smallest rank and resolution that hold nearly all of a person's
+variance. docs/face-protocol.md has a table of the candidates.
 """
 
 import math
@@ -29,38 +30,45 @@ from qfr.faces.strangers.holdout import Fold, folds, has_spares
 from qfr.faces.strangers.rule import safe_log
 
 S = TypeVar("S", rows.StateSettings, ReducedSettings)
-# To save time, a candidate that trails by this many standard errors is tried on no further fold,
-# and the usual one wins once it leads after this many probes.
-_HOPELESS_DEFICIT, _DECISIVE_PROBES = 3, 80
+# To save time, a candidate that trails by this many standard errors is tried on no further fold.
+_HOPELESS_DEFICIT = 3
+# Likewise, the usual candidate wins at once if it leads after this many probes.
+_DECISIVE_PROBES = 80
+# The slope of the logistic loss. A probe that leads by the spread of its other divergences counts
+# as 2% of an error.
+_LOSS_SLOPE = 4
 # Where every candidate is nearly perfect, their order says nothing about harder probes, so a
 # loss this small is not held against the usual one.
 _NEGLIGIBLE_LOSS = 0.003
-# Below this dose, poses mostly give the noise more shapes to fit. At 300 photons, "steady" names
-# 3 points more of ORL than "loose" does.
+# Below this dose, poses mostly give the noise more shapes to fit. At 300 photons, "steady" is
+# 3 points more accurate on ORL than "loose".
 _MIN_PHOTONS_FOR_POSES = 600
-# Changes of light make up under 1% of an ordinary portrait, and several times that if it is hard.
-# Starting from "relit" then adds 1.5 points in small galleries of Extended Yale B.
+# Changes of light are under 1% of an ordinary portrait's squared norm, and several times that in
+# hard light. Past this, starting from "relit" adds 1.5 points in small galleries of Yale B.
 _HARD_LIGHT = 0.02
-# The share of a person's variance that truncation may drop. At three times this, a hard gallery
-# loses about a point of accuracy.
+# The share of a person's variance that truncation may drop. At ten times this, ORL loses a point of
+# accuracy and Georgia Tech four. At 0, their circuits are two to seven times as large for no gain.
 _MAX_DROPPED_VARIANCE = 4.5e-4
-# Rank times frequencies, which keeps a person's circuit under 100,000 CX.
+# The most rank x resolution^2, which keeps a person's circuit under 100,000 CX.
 _MAX_GATES = 80 * 1024
 # People's spectra are much alike, so to save time a sample of them sets the size.
 _SAMPLED_PEOPLE = 12
-# From counts, each further direction takes tomography of its own, and is the less accurate.
-_COUNTED_COMPONENTS, _COUNTED_RANK = 2, 8
+# With shots, each direction takes tomography of its own and is less accurate than the one before.
+# So there are only this many shared directions, and this many eigenvectors for each person.
+_COMPONENTS_WITH_SHOTS, _RANK_WITH_SHOTS = 2, 8
+# The default eigenfaces of "weights" and "image", and the side of a "weights" matrix: five qubits.
+_EIGENFACES, _MATRIX_SIZE = 64, 32
 # Under noise a face's matrix is 2 x 2, and for HHL this ridge keeps its condition number to 3.5.
 _MATRIX_RIDGE_UNDER_NOISE = 0.4
 
 
 def choose_settings(
-    descriptor: str, given: dict[str, Any], pictures: Pictures, seed: int
+    descriptor: str, params: dict[str, Any], pictures: Pictures, seed: int
 ) -> Settings:
-    """What a gallery of these pictures is made with. `given` has the recognizer's parameters."""
-    readout = Readout(given["backend"], given["shots"])
-    components = None if given["n_components"] is None else int(given["n_components"])
-    fixed = {name: given[name] for name in ("ridge", "poses", "photons") if given[name] is not None}
+    """What a gallery of these pictures is made with. `params` has the recognizer's parameters."""
+    readout = Readout(params["backend"], params["shots"])
+    components = None if params["n_components"] is None else int(params["n_components"])
+    fixed = {key: params[key] for key in ("ridge", "poses", "photons") if params[key] is not None}
     if descriptor == "reduced":
         if components:
             fixed["qubits"] = qubits_for(components)
@@ -68,20 +76,27 @@ def choose_settings(
     if descriptor == "state":
         if readout.shots:
             ridge = rows.LOOSE.ridge + counting_ridge(readout.shots)
-            fixed = {"components": _COUNTED_COMPONENTS, "views": 1, "ridge": ridge} | fixed
+            fixed = {"components": _COMPONENTS_WITH_SHOTS, "views": 1, "ridge": ridge} | fixed
         if components:
             fixed["components"] = components
-        settings = _choose_state(pictures, fixed | {"solver": given["solver"]})
+        settings = _choose_state(pictures, fixed | {"solver": params["solver"]})
         if settings.solver == "qsvt":
             return settings
-        max_rank = _COUNTED_RANK if readout.shots else math.inf
-        return _truncated(settings, pictures, given["rank"], given["resolution"], max_rank)
-    count, side, ridge = 64, 32, RIDGES[descriptor]
+        max_rank = _RANK_WITH_SHOTS if readout.shots else math.inf
+        return _truncated(settings, pictures, params["rank"], params["resolution"], max_rank)
+    count, side, ridge = _EIGENFACES, _MATRIX_SIZE, RIDGES[descriptor]
     if not readout.ideal:
         count, side, ridge = 2, 2, _MATRIX_RIDGE_UNDER_NOISE
-    sizes = components or count, int(given["matrix_size"] or side), given["ridge"] or ridge
-    features, sparsity = given["features"], given["sparsity"]
-    return MatrixSettings(descriptor, features, *sizes, sparsity, given["photons"], seed)
+    return MatrixSettings(
+        descriptor=descriptor,
+        features=params["features"],
+        components=components or count,
+        matrix_size=int(params["matrix_size"] or side),
+        ridge=params["ridge"] or ridge,
+        sparsity=params["sparsity"],
+        photons=params["photons"],
+        seed=seed,
+    )
 
 
 def choose_reduced(pictures: Pictures, fixed: dict[str, Any]) -> ReducedSettings:
@@ -91,6 +106,7 @@ def choose_reduced(pictures: Pictures, fixed: dict[str, Any]) -> ReducedSettings
 
 def _choose_state(pictures: Pictures, fixed: dict[str, Any]) -> rows.StateSettings:
     candidates = [rows.LOOSE, rows.STEADY, rows.ALIGNED]
+    # The shared directions learn how light varies from each picture after a person's first.
     too_few_for_light = len(pictures.owners) - pictures.people < rows.ALIGNED.components
     if Exposure.of(fixed.get("photons")).photons < _MIN_PHOTONS_FOR_POSES:
         candidates = [rows.STEADY, rows.LOOSE, rows.ALIGNED]
@@ -105,6 +121,7 @@ def _best_candidate(candidates: Sequence[S], pictures: Pictures) -> S:
     The first is the usual one, and stays unless another leads it by a standard error.
     """
     usual = candidates[0]
+    # The loss needs a held-out picture, and two other people to give a spread.
     if not has_spares(pictures.owners) or pictures.people < 3:
         return usual
     losses: dict[S, list[float]] = {one: [] for one in candidates}
@@ -121,7 +138,9 @@ def _best_candidate(candidates: Sequence[S], pictures: Pictures) -> S:
         losses = {one: losses[one] for one in losses if not trails(one, best, _HOPELESS_DEFICIT)}
         if len(losses) == 1 or (best == usual and len(losses[best]) >= _DECISIVE_PROBES):
             break
-    return usual if usual in losses and not trails(usual, best, 1) else best
+    if usual in losses and not trails(usual, best, standard_errors=1):
+        return usual
+    return best
 
 
 def _losses(settings: Settings, fold: Fold) -> np.ndarray:
@@ -131,7 +150,7 @@ def _losses(settings: Settings, fold: Fold) -> np.ndarray:
     others = without_owners(table, fold.owners)
     lead = others.min(axis=1) - table[np.arange(len(table)), fold.owners]
     # Errors are too rare to rank by, so near misses count too, in units of the others' spread.
-    return expit(-4 * lead / (others.std(axis=1).mean() + 1e-9))
+    return expit(-_LOSS_SLOPE * lead / (others.std(axis=1).mean() + 1e-9))
 
 
 def _truncated(
@@ -141,18 +160,26 @@ def _truncated(
     resolution: int | None,
     max_rank: float,
 ) -> rows.StateSettings:
-    """With the rank and resolution of fewest gates that drop little enough of the variance.
+    """The settings, with the rank and resolution that drop little variance in the fewest gates.
 
-    If none within the limit of gates does, they are those that drop the least. Either may be given.
+    If none within the limit of gates drops little enough, it takes those that drop the least.
+    A `rank` or `resolution` that is given is kept.
     """
+    # Entry 0 is the background model, so the people start at 1.
     entries = np.unique(np.linspace(1, pictures.people, _SAMPLED_PEOPLE).round().astype(int))
     people = StateModel.enrol(ClassicalEngine(), settings, pictures).matrices(entries)
     total = np.mean([np.sum(z**2) for z in people])
-    sides = [2**bits for bits in range(1, qubits_for(pictures.size))] + [pictures.size]
+    if resolution:
+        sides = [int(resolution)]
+    else:
+        sides = [2**bits for bits in range(1, qubits_for(pictures.size))] + [pictures.size]
     dropped, gates = {}, {}
-    for side in [int(resolution)] if resolution else sides:
-        kept = exact_values([rows.low_frequencies(z, side) for z in people]).mean(axis=0).cumsum()
-        for count in [int(rank)] if rank else _ranks(min(len(kept), max_rank)):
+    for side in sides:
+        spectrum = exact_values([rows.low_frequencies(z, side) for z in people]).mean(axis=0)
+        kept = spectrum.cumsum()
+        ranks = [int(rank)] if rank else _ranks(min(len(spectrum), max_rank))
+        for count in ranks:
+            # All the sizes that drop little enough tie, so that their gates decide.
             dropped[count, side] = max(total - kept[:count][-1], _MAX_DROPPED_VARIANCE)
             gates[count, side] = count * 4 ** qubits_for(side)
     # A size that the user fixed may be past the limit in any case.
@@ -162,6 +189,6 @@ def _truncated(
 
 
 def _ranks(most: float) -> list[int]:
-    """The ranks that isometries take with no padding, up to the first that is at least `most`."""
+    """The ranks that `to_eigenbasis` takes with no padding, up to the first to reach `most`."""
     ladder = sorted({int(2**bits * step) for bits in range(11) for step in (1, 1.25, 1.5)})
     return ladder[: bisect_left(ladder, most) + 1]

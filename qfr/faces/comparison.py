@@ -15,7 +15,7 @@ class Comparison(NamedTuple):
         background: The divergence from the background model, which holds featureless pictures.
         stderr: The standard errors of `values`; zero if nothing was sampled.
         photons: With no camera, how many photons tested each person.
-        blank: Whether the picture alone shows that it is of no face.
+        blank: Whether the picture itself, whatever its divergences, was judged to show no face.
     """
 
     values: np.ndarray
@@ -34,8 +34,13 @@ class Comparison(NamedTuple):
         blank: ArrayLike = False,
     ) -> "Comparison":
         """A comparison in which any attribute but `values` may be given as one number for all."""
-        tables = np.full(values.shape, stderr), np.full(values.shape, photons)
-        return cls(values, np.full(len(values), background), *tables, np.full(len(values), blank))
+        return cls(
+            values,
+            background=np.full(len(values), background),
+            stderr=np.full(values.shape, stderr),
+            photons=np.full(values.shape, photons),
+            blank=np.full(len(values), blank),
+        )
 
     @classmethod
     def concatenate(cls, parts: Iterable["Comparison"]) -> "Comparison":
@@ -47,7 +52,7 @@ class Comparison(NamedTuple):
 
 
 def without_owners(table: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Each row less its owner's column: the divergences that its probe has as a stranger."""
+    """Each row without its own person's column: its probe's divergences if it were a stranger."""
     return table[np.arange(table.shape[1]) != owners[:, None]].reshape(len(table), -1)
 
 

@@ -35,21 +35,23 @@ class Gallery:
         people: Their labels, in the order of enrolment, which every index here follows.
         model: Their matrices.
         intensities: Their pictures at the gallery's size. A gallery of format 1 has none.
-        owners: Whose each picture is.
-        founders: How many of the first pictures the shared directions or eigenfaces come from.
+        owners: The index in `people` of each picture's person.
+        initial_count: How many pictures there were at enrolment, before any `add`. The shared
+            directions or eigenfaces come from those alone. Format 1 has 0.
         aspect: The usual height of a face's picture over its width.
         classical: Whether NumPy stood in for the circuits.
         checks: The verdicts of enrolment.
         calibration: A rule for strangers that `calibrate` set, with the exposure that it is for.
         rules: The rules derived so far, for each exposure.
-        format_2_rules: Whether it was stored in format 2 and is unchanged, so keeps those rules.
+        format_2_rules: Whether it was read from a file of format 2, and has not changed since. It
+            then derives its rules as that version did, so that its limits stay the same.
     """
 
     people: np.ndarray
     model: Model
     intensities: np.ndarray
     owners: np.ndarray
-    founders: int
+    initial_count: int
     aspect: float
     classical: bool
     checks: Checks
@@ -67,37 +69,45 @@ class Gallery:
         pictures: Pictures,
         aspect: float,
     ) -> "Gallery":
-        with engine.enrolling(settings.descriptor) as enrolling:
+        """A new gallery, in which `pictures.owners` are indices of the labels `people`."""
+        with engine.for_enrolment(settings.descriptor) as enrolling:
             model = enrol_model(enrolling, settings, pictures)
-        founders, checks = len(pictures.owners), Checks(engine.checks)
-        return cls(people, model, *pictures, founders, aspect, engine.classical, checks)
+        count, checks = len(pictures.owners), Checks(engine.checks)
+        return cls(people, model, *pictures, count, aspect, engine.classical, checks)
 
     def added(self, engine: Engine, intensities: np.ndarray, labels: np.ndarray) -> "Gallery":
         """A gallery with these pictures too, whose shared directions stay as they are."""
         people = list(dict.fromkeys([*self.people.tolist(), *labels.tolist()]))
         new = [people.index(label) for label in labels.tolist()]
         pictures = Pictures(np.vstack([self.intensities, intensities]), np.append(self.owners, new))
-        with engine.enrolling(self.descriptor) as enrolling:
+        with engine.for_enrolment(self.descriptor) as enrolling:
             model = self.model.extended(enrolling, pictures, np.unique(new))
-        grown = replace(self, people=np.array(people), model=model, **pictures._asdict())
-        checks = Checks(self.checks + engine.checks)
-        return replace(grown, checks=checks, rules={}, format_2_rules=False)
+        return replace(
+            self,
+            people=np.array(people),
+            model=model,
+            intensities=pictures.intensities,
+            owners=pictures.owners,
+            checks=Checks(self.checks + engine.checks),
+            rules={},
+            format_2_rules=False,
+        )
 
     def reduced(self, engine: Engine) -> "Gallery":
         """The same people with descriptor="reduced", enrolled once from the stored pictures."""
-        key = engine.given, engine.check
+        key = engine.user_options, engine.check
         if key not in self._reduced:
             settings = choose_reduced(self.pictures, {"photons": self.model.settings.photons})
             with off_the_device():
                 self._reduced[key] = self.enrol(
-                    engine.ideal(), settings, self.people, self.pictures, self.aspect
+                    engine.on_ideal_aer(), settings, self.people, self.pictures, self.aspect
                 )
         return self._reduced[key]
 
     def compare(self, engine: Engine, probes: Sequence[Probe]) -> Comparison:
         """Every probe against everyone, in the order of `people`. Checks go to the engine."""
-        unread = any(probe.photon_budget or probe.intensity is None for probe in probes)
-        if unread and self.descriptor != "state":
+        no_picture = any(probe.photon_budget or probe.intensity is None for probe in probes)
+        if no_picture and self.descriptor != "state":
             raise InputError(
                 f'descriptor="{self.descriptor}" reads each probe\'s picture, so it takes neither '
                 'a circuit nor camera=False; use descriptor="state" on ideal Aer'
@@ -109,6 +119,7 @@ class Gallery:
         if self.classical:
             raise InputError("this gallery was enrolled classically; enrol again to use circuits")
         if self.checks.passed is False:
+            # What rests on an enrolment that did not pass must not pass either.
             worst = next(one for one in self.checks.merged() if one.status == self.checks.status)
             reason = f"{worst.name}: {worst.reason}"
             engine.checks.append(Check("enrolment", worst.status, reason=reason))
@@ -121,6 +132,7 @@ class Gallery:
         return self.derived_rule(exposure)
 
     def derived_rule(self, exposure: Exposure) -> Rule:
+        """The rule that cross-validation on the gallery's own pictures gives. It is cached."""
         if not self.has_pictures:
             return UNTRAINED
         if exposure not in self.rules:
@@ -139,13 +151,16 @@ class Gallery:
         # A model of format 1 can be its own twin, as `calculate` uses nothing that circuits found.
         if self.classical or not self.has_pictures:
             return self.model
-        engine, founders = ClassicalEngine(), self.pictures.take(slice(self.founders))
-        model = enrol_model(engine, self.model.settings, founders)
-        changed = np.unique(self.owners[self.founders :])
-        return model.extended(engine, self.pictures, changed) if len(changed) else model
+        engine, initial = ClassicalEngine(), self.pictures.take(slice(self.initial_count))
+        model = enrol_model(engine, self.model.settings, initial)
+        changed = np.unique(self.owners[self.initial_count :])
+        if len(changed):
+            return model.extended(engine, self.pictures, changed)
+        return model
 
     @cached_property
     def framing(self) -> Framing:
+        """What finds the face in a photograph, and crops it as the gallery's faces are cropped."""
         if self.has_pictures:
             return Framing(self.intensities, self.aspect)
         assert isinstance(self.model, MatrixModel)
@@ -154,7 +169,7 @@ class Gallery:
 
     @property
     def has_pictures(self) -> bool:
-        return self.founders > 0
+        return self.initial_count > 0
 
     @property
     def pictures(self) -> Pictures:

@@ -1,7 +1,8 @@
 """The gallery's file: an .npz archive of plain arrays and a JSON header. Nothing is unpickled.
 
 The header's "settings" are the recognizer's parameters as the user gave them, and "chosen" those
-that enrolment settled on. The other keys are the attributes that `Gallery` and its model describe.
+that enrolment settled on. "classes" and "founders" are the `Gallery`'s `people` and
+`initial_count`. The other keys are the attributes that it and its model describe.
 While a file is read, a ValueError or a missing key makes `read_arrays` report it as damaged.
 """
 
@@ -46,12 +47,13 @@ def save_gallery(path: PathLike, gallery: Gallery, parameters: dict[str, Any]) -
     header = {
         "settings": parameters,
         "classes": gallery.people,
+        "founders": gallery.initial_count,
         "chosen": asdict(model.settings),
         "checks": gallery.checks.summary(),
         "calibration": _rule_to_json(*gallery.calibration) if gallery.calibration else None,
         "rules": [_rule_to_json(*pair) for pair in gallery.rules.items()],
     }
-    for name in ("descriptor", "format_2_rules", "founders", "aspect", "classical"):
+    for name in ("descriptor", "format_2_rules", "aspect", "classical"):
         header[name] = getattr(gallery, name)
     arrays = {"pictures": gallery.intensities, "picture_owners": gallery.owners}
     if isinstance(model, MatrixModel):
@@ -79,9 +81,9 @@ def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
         pictures = Pictures(arrays["pictures"], arrays["picture_owners"])
         gallery = Gallery(
             np.array(header["classes"]),
-            _model(header, arrays, pictures),
+            _read_model(header, arrays, pictures),
             *pictures,
-            founders=int(header["founders"]),
+            initial_count=int(header["founders"]),
             aspect=float(header["aspect"]),
             classical=bool(header["classical"]),
             checks=Checks.from_summary(header["checks"]),
@@ -91,44 +93,48 @@ def load_gallery(path: PathLike) -> tuple[Gallery, dict[str, Any]]:
         )
         count, pixels = len(pictures.owners), gallery.model.eigenfaces.shape[1]
         _require(pictures.intensities.shape == (count, pixels) and pixels == pictures.size**2)
-        _require(0 <= gallery.founders <= count and gallery.aspect > 0 and len(gallery.people) > 1)
-        if gallery.has_pictures or not isinstance(gallery.model, MatrixModel):
-            _require(gallery.has_pictures and _is_everyone(pictures.owners, header))
+        _require(0 <= gallery.initial_count <= count)
+        _require(gallery.aspect > 0 and len(gallery.people) > 1)
+        if gallery.has_pictures:
+            _require(_covers_everyone(pictures.owners, header))
+        else:
+            _require(isinstance(gallery.model, MatrixModel))  # the only model of format 1
         parameters = dict(header["settings"])
     if parameters.get("threshold") == "inf":
         parameters["threshold"] = math.inf
     return gallery, parameters
 
 
-def _model(header: Header, arrays: Arrays, pictures: Pictures) -> Model:
+def _read_model(header: Header, arrays: Arrays, pictures: Pictures) -> Model:
     if header["descriptor"] == "state":
-        return _state_model(header, arrays, pictures)
+        return _read_state_model(header, arrays, pictures)
     if header["descriptor"] == "reduced":
-        return _reduced_model(header, arrays)
-    return _matrix_model(header, arrays)
+        return _read_reduced_model(header, arrays)
+    return _read_matrix_model(header, arrays)
 
 
-def _state_model(header: Header, arrays: Arrays, pictures: Pictures) -> StateModel:
+def _read_state_model(header: Header, arrays: Arrays, pictures: Pictures) -> StateModel:
     settings, measured = StateSettings(**header["chosen"]), None
     _require(settings.ridge > 0)
     if not header["classical"]:
         if settings.rank is None:
             arrays["eigenvectors"] = np.zeros((*arrays["spectra"].shape, 0))
         # The background model has an entry before the people's.
-        measured = _spectra(arrays, len(header["classes"]) + 1, (settings.resolution or 0) ** 2)
+        count = len(header["classes"]) + 1
+        measured = _read_spectra(arrays, count, entries=(settings.resolution or 0) ** 2)
     return StateModel(settings, pictures, arrays["shared"], measured)
 
 
-def _reduced_model(header: Header, arrays: Arrays) -> ReducedModel:
+def _read_reduced_model(header: Header, arrays: Arrays) -> ReducedModel:
     settings = ReducedSettings(**header["chosen"])
     whitening = Whitening(*(arrays[name] for name in Whitening._fields))
     entries = whitening.states(whitening.origin[None], np.array([np.inf])).size
-    spectra = _spectra(arrays, len(header["classes"]), entries)
+    spectra = _read_spectra(arrays, len(header["classes"]), entries)
     _require(settings.ridge > 0 and entries in (16, 32) and spectra.values.shape[1] == RANK)
     return ReducedModel(settings, whitening, spectra)
 
 
-def _matrix_model(header: Header, arrays: Arrays) -> MatrixModel:
+def _read_matrix_model(header: Header, arrays: Arrays) -> MatrixModel:
     settings = MatrixSettings(**header["chosen"])
     descriptor = Descriptor(settings, *(arrays[name] for name in _DESCRIPTOR_ARRAYS))
     parts = {name: arrays[name] for name in PER_MATRIX}
@@ -136,18 +142,19 @@ def _matrix_model(header: Header, arrays: Arrays) -> MatrixModel:
     shape = len(model.owners), *descriptor.matrices(descriptor.origin[None])[0].shape
     _require(model.templates.shape == model.inverses.shape == model.inverse_errors.shape == shape)
     _require(model.logdets.shape == model.logdet_errors.shape == model.owners.shape)
-    _require(settings.descriptor in RIDGES and _is_everyone(model.owners, header))
+    _require(settings.descriptor in RIDGES and _covers_everyone(model.owners, header))
     return model
 
 
-def _spectra(arrays: Arrays, count: int, entries: int) -> Spectra:
+def _read_spectra(arrays: Arrays, count: int, entries: int) -> Spectra:
+    """The stored spectra, which must be of `count` matrices with eigenvectors of this length."""
     spectra = Spectra(*(arrays[name] for name in _SPECTRA_ARRAYS))
     _require(spectra.logdets.shape == spectra.traces.shape == spectra.values.shape[:-1] == (count,))
     _require(spectra.vectors.shape == (*spectra.values.shape, entries))
     return spectra
 
 
-def _is_everyone(owners: np.ndarray, header: Header) -> bool:
+def _covers_everyone(owners: np.ndarray, header: Header) -> bool:
     return np.array_equal(np.unique(owners), range(len(header["classes"])))
 
 
@@ -203,11 +210,14 @@ def _upgrade_from_1(header: Header, arrays: Arrays) -> None:
 
 
 def _upgrade_from_2(header: Header) -> None:
-    """Format 2 had no eigenvectors, so QSVT keeps its divergences, and with them its thresholds."""
+    """Format 2 stored no eigenvectors, so its "state" galleries open with solver="qsvt".
+
+    That gives the divergences that they had, for which their thresholds were made.
+    """
     if header["descriptor"] == "state":
         header["chosen"]["solver"] = header["settings"]["solver"] = "qsvt"
     # Its rules for no camera were for another way to share the photons, and are derived anew.
     header["rules"] = [pair for pair in header["rules"] if pair[0]["camera"]]
     header["format_2_rules"] = True
     for _, rule in filter(None, [*header["rules"], header["calibration"]]):
-        rule["background_factor"] = rule.pop("plain")
+        rule["background_factor"] = rule.pop("plain")  # its name in format 2

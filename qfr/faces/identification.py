@@ -1,4 +1,9 @@
-"""Deciding whom some probes show: compare them with a gallery, apply its rule, check the whole."""
+"""Deciding whom some probes show, and checking that decision.
+
+`identify` compares the probes with a gallery, and applies its rule for strangers. Small errors in
+the stages can add up to a wrong name, which no stage's own check sees. So `check_recognition` then
+compares the outcome with that of the classical twin, the same pipeline in NumPy.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from qfr.checks import Checks, Status
+from qfr.checks import Checks, Objection, Status
 from qfr.errors import InputError
 from qfr.faces.comparison import Comparison, leads
 from qfr.faces.engines import Engine
@@ -17,9 +22,18 @@ from qfr.faces.gallery import Gallery
 from qfr.faces.labels import UNKNOWN
 from qfr.faces.pictures.framing import FacePlace
 from qfr.faces.probes import Probe
-from qfr.faces.verdicts import check_recognition
+from qfr.faces.reduced.model import FIT_TOL, ReducedModel
 from qfr.io.tidy import TidyTable
+from qfr.linalg.accuracy import ErrorBudget
 from qfr.result import jsonable
+
+# The relative error allowed in a divergence, against the twin's, with no shot noise: the 2% of the
+# determinants and traces, and a little for the other stages.
+_RECOGNITION_TOL = 0.03
+# Two people whose divergences differ by less than this share are a tie, and either name is right.
+_TIE = 0.005
+# On a noisy backend, a name must lead the runner-up by this many standard errors.
+_CLEAR_LEAD = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,10 +154,11 @@ class Identification:
         columns: dict[str, Any] = {"probe": probes, "name": self.names.tolist()}
         columns["nearest"], columns["divergence"] = zip(*first, strict=True)
         columns["runner_up"], columns["its_divergence"] = zip(*second, strict=True)
-        if (stderr := self.lead_stderr) is not None:
+        stderr, notes = self.lead_stderr, self.notes
+        if stderr is not None:
             columns |= {"lead": self.leads.tolist(), "lead_stderr": stderr.tolist()}
             columns["verdict"] = self.verdicts
-        if any(notes := self.notes):
+        if any(notes):
             columns["note"] = notes
         rows = zip(*columns.values(), strict=True)
         return TidyTable(dict(zip(columns, row, strict=True)) for row in rows)
@@ -158,29 +173,95 @@ class Identification:
 def identify(
     engine: Engine, gallery: Gallery, probes: list[Probe], threshold: float | None
 ) -> Identification:
-    """Name each probe that is within a fixed `threshold`, or with none, the gallery's rule."""
-    found = gallery.compare(engine, probes)
-    judged = [_limit(gallery, probe, found.take([i]), threshold) for i, probe in enumerate(probes)]
-    limits = np.array([limit for limit, _ in judged])
-    named = found.values.min(axis=1) <= limits
+    """Name each probe that is within a fixed `threshold`. With None, the gallery's rule decides."""
+    comparison = gallery.compare(engine, probes)
+    limits, reasons = np.empty(len(probes)), []
+    for index, probe in enumerate(probes):
+        limits[index], reason = _limit(gallery, probe, comparison.take([index]), threshold)
+        reasons.append("" if comparison.values[index].min() <= limits[index] else reason)
+    named = comparison.values.min(axis=1) <= limits
     order = np.argsort(gallery.people)
     return Identification(
         classes=gallery.people[order],
-        divergences=found.values[:, order],
+        divergences=comparison.values[:, order],
         threshold=threshold,
         checks=engine.checks,
         seed=engine.seed,
         limits=limits,
-        reasons=["" if known else why for known, (_, why) in zip(named, judged, strict=True)],
+        reasons=reasons,
         places=[probe.place for probe in probes],
-        verdicts=check_recognition(engine, gallery, probes, found, named),
-        stderr=found.stderr[:, order] if found.stderr.any() else None,
-        photons=found.photons[:, order] if probes[0].photon_budget else None,
+        verdicts=check_recognition(engine, gallery, probes, comparison, named),
+        stderr=comparison.stderr[:, order] if comparison.stderr.any() else None,
+        photons=comparison.photons[:, order] if probes[0].photon_budget else None,
     )
 
 
+def check_recognition(
+    engine: Engine,
+    gallery: Gallery,
+    probes: Sequence[Probe],
+    comparison: Comparison,
+    named: np.ndarray | bool = True,
+) -> list[Status | None]:
+    """Add the Result "recognition" to the engine's checks, and return each probe's own status.
+
+    `named` marks the probes that are not unknown, whose nearest person must be the twin's too.
+    Where nothing is checked, there is no Result and each status is None.
+    """
+    if engine.classical or not engine.check:
+        return [None] * len(probes)
+    values, twin = comparison.values, gallery.twin.calculate(probes).values
+    user_tol, no_camera = engine.user_options.tol, probes[0].photon_budget > 0
+    tol = max(_RECOGNITION_TOL, user_tol or 0)
+    if isinstance(gallery.model, ReducedModel):
+        errors, tol = gallery.model.errors(values, twin), max(tol, FIT_TOL)
+    elif no_camera:
+        # The photons go to the leaders, so only the smallest divergence is precise.
+        errors = _relative_errors(values.min(axis=1), twin.min(axis=1))
+    else:
+        errors = _relative_errors(values, twin).max(axis=1)
+    # No formula carries the shot noise of eigenfaces through to a divergence.
+    noise = math.inf if engine.shots or no_camera else 0
+    budget = ErrorBudget(engine.runner.fork(), tol, noise, user_tol)
+    advice = "allow more photons" if no_camera else budget.advice(errors.max(), budget.cap)
+
+    # The twin's divergence from the person whom the circuits chose.
+    chosen = twin[np.arange(len(twin)), values.argmin(axis=1)]
+    misnamed = named & (chosen > twin.min(axis=1) + _TIE * np.maximum(chosen, 1))
+    unclear = np.zeros(len(probes), bool)
+    if not engine.runner.ideal:
+        lead, stderr = leads(values, comparison.stderr)
+        unclear = named & (lead < _CLEAR_LEAD * stderr)
+    doubted, reason = misnamed | unclear, ""
+    if engine.checks.passed is False:
+        doubted[:] = True
+        reason = "an earlier stage did not pass"
+    elif misnamed.any():
+        reason = f"{misnamed.sum()} of the probes got another name than the twin gives; {advice}"
+    elif unclear.any():
+        reason = f"{unclear.sum()} of the probes have no clear lead over the runner-up"
+        reason += "; take more shots"
+    objection = Objection("inconclusive", reason) if reason else None
+    result = budget.result("recognition", values, classical_steps=[])
+    engine.checks.append(
+        result.checked(twin, float(errors.max()), noise=noise, advice=advice, objection=objection)
+    )
+
+    verdicts: list[Status | None] = []
+    for error, doubt in zip(errors, doubted, strict=True):
+        if error <= result.tolerance:
+            verdicts.append("inconclusive" if doubt else "passed")
+        else:
+            verdicts.append("inconclusive" if error <= noise else "failed")
+    return verdicts
+
+
+def _relative_errors(values: np.ndarray, twin: np.ndarray) -> np.ndarray:
+    return np.abs(values - twin) / np.maximum(np.abs(twin), 1)
+
+
 def _limit(
-    gallery: Gallery, probe: Probe, found: Comparison, threshold: float | None
+    gallery: Gallery, probe: Probe, comparison: Comparison, threshold: float | None
 ) -> tuple[float, str]:
     """The largest divergence at which one probe is named, and what to say if it is past that."""
     if threshold == math.inf:
@@ -190,9 +271,10 @@ def _limit(
     if threshold is not None:
         return threshold, f"nobody is within the threshold of {threshold:.4g}"
     rule = gallery.rule(probe.exposure)
-    [limit] = rule.limits(found)
-    # A stranger is often past the background's limit too. Only a probe that is past no other is
-    # said to show no face.
-    if found.blank[0] or found.values.min() <= min(*rule.cohort_limits(found), rule.ceiling):
+    [limit] = rule.limits(comparison)
+    # A stranger is often past the background model's limit too. So a probe is only said to show no
+    # face if it is within all the other limits.
+    other_limits = min(*rule.cohort_limits(comparison), rule.ceiling)
+    if comparison.blank[0] or comparison.values.min() <= other_limits:
         return limit, "it is as like a blank as like anybody enrolled, and may show no face"
     return limit, f"nobody is within its limit of {limit:.4g}"

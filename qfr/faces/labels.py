@@ -25,7 +25,8 @@ def indices_of(labels: np.ndarray, people: np.ndarray) -> np.ndarray:
     """Each label's index in `people`, or -1. The number 7 and the name "7" are one person."""
     indices: dict[Any, int] = {str(person): index for index, person in enumerate(people.tolist())}
     indices |= {person: index for index, person in enumerate(people.tolist())}
-    return np.array([indices.get(one, indices.get(str(one), -1)) for one in labels.tolist()], int)
+    keys = [label if label in indices else str(label) for label in labels.tolist()]
+    return np.array([indices.get(key, -1) for key in keys], int)
 
 
 def enrolled_indices(labels: ArrayLike, count: int, people: np.ndarray) -> np.ndarray:

@@ -1,11 +1,15 @@
-"""The three models, in one of which a gallery holds its people, and what they have in common.
+"""The three kinds of model, and the interface that they share.
+
+A gallery's model holds each person as a positive definite matrix, and gives a probe's divergence
+from it. The recognizer's `descriptor` says which kind: "state", "reduced", or for "weights" and
+"image" the `MatrixModel`.
 
 Each has its `settings` and `eigenfaces`, and these methods:
 
     enrol(engine, settings, pictures)     a model of the people in the pictures
     extended(engine, pictures, changed)   a copy, after the `changed` people got new pictures
     measure(engine, probes)               a Comparison of the probes with everyone, by circuits
-    calculate(probes)                     the same by NumPy
+    calculate(probes)                     the same by NumPy, for the classical twin
 """
 
 from qfr.faces.engines import Engine

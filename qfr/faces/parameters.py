@@ -1,4 +1,7 @@
-"""Checking the recognizer's parameters, and finding the descriptor that they mean."""
+"""Checking the recognizer's parameters, and finding the descriptor that they mean.
+
+Throughout, `params` is the dictionary from `FaceRecognizer.get_params`.
+"""
 
 import math
 from typing import Any
@@ -16,7 +19,7 @@ _MAX_RANK = 1024
 _MAX_SIZE_ON_DEVICE = 4
 Parameters = dict[str, Any]
 # Each parameter that only some descriptors use: its default, and those descriptors.
-_PARTICULAR = {
+_DESCRIPTOR_PARAMETERS = {
     "features": ("qpca", ("weights", "image")),
     "matrix_size": (None, ("weights",)),
     "sparsity": (0, ("weights", "image")),
@@ -27,77 +30,86 @@ _PARTICULAR = {
 }
 
 
-def validate(given: Parameters) -> None:
+def validate(params: Parameters) -> None:
     """Refuse a parameter that is out of range, or that would have no effect."""
-    as_count(given["size"], "size", 2, _MAX_SIZE)
+    as_count(params["size"], "size", 2, _MAX_SIZE)
     for name, least in (("n_components", 1), ("matrix_size", 2), ("shots", 1)):
-        if given[name] is not None:
-            as_count(given[name], name, least)
-    as_choice(given["descriptor"], "descriptor", (None, "state", "reduced", "weights", "image"))
-    as_choice(given["solver"], "solver", ("eigenbasis", "qsvt"))
-    _validate_truncation(given)
-    as_choice(given["features"], "features", ("qpca", "qica"))
-    as_number(given["sparsity"], "sparsity", 0, 1)
-    for name, positive in (("photons", True), ("ridge", True), ("poses", False)):
-        if given[name] is not None:
-            as_number(given[name], name, above=positive)
-    as_threshold(given["threshold"])
-    descriptor = descriptor_for(given)
-    for name, (default, takers) in _PARTICULAR.items():
-        if given[name] != default and descriptor not in takers:
-            wanted = " or ".join(f'"{one}"' for one in takers)
+        if params[name] is not None:
+            as_count(params[name], name, least)
+    as_choice(params["descriptor"], "descriptor", (None, "state", "reduced", "weights", "image"))
+    as_choice(params["solver"], "solver", ("eigenbasis", "qsvt"))
+    _validate_truncation(params)
+    as_choice(params["features"], "features", ("qpca", "qica"))
+    as_number(params["sparsity"], "sparsity", 0, 1)
+    for name in ("photons", "ridge"):
+        if params[name] is not None:
+            as_number(params[name], name, above=True)
+    if params["poses"] is not None:
+        as_number(params["poses"], "poses")
+    as_threshold(params["threshold"])
+    descriptor = descriptor_for(params)
+    for name, (default, descriptors) in _DESCRIPTOR_PARAMETERS.items():
+        if params[name] != default and descriptor not in descriptors:
+            wanted = " or ".join(f'"{one}"' for one in descriptors)
             raise InputError(f'{name} is for descriptor={wanted}, and this is "{descriptor}"')
     if descriptor == "reduced":
-        as_choice(given["n_components"], 'n_components of descriptor="reduced"', (None, 16, 32))
+        as_choice(params["n_components"], 'n_components of descriptor="reduced"', (None, 16, 32))
     for name in ("tol", "clock_bits"):
-        if given["classical"] and given[name] is not None:
+        if params["classical"] and params[name] is not None:
             raise InputError(f"{name} is for circuits, and classical=True runs none; leave it None")
 
 
-def _validate_truncation(given: Parameters) -> None:
+def _validate_truncation(params: Parameters) -> None:
     for name in ("rank", "resolution"):
-        if given[name] is not None and given["solver"] == "qsvt":
+        if params[name] is not None and params["solver"] == "qsvt":
             raise InputError(f'{name} is for solver="eigenbasis", as "qsvt" cuts nothing off')
-    if given["rank"] is not None:
-        as_count(given["rank"], "rank", 1, _MAX_RANK)
-    if given["resolution"] is not None:
-        side = as_count(given["resolution"], "resolution", 2, given["size"])
-        if side != given["size"] and side.bit_count() > 1:
+    if params["rank"] is not None:
+        as_count(params["rank"], "rank", 1, _MAX_RANK)
+    if params["resolution"] is not None:
+        side = as_count(params["resolution"], "resolution", 2, params["size"])
+        if side != params["size"] and side.bit_count() > 1:
             raise InputError(f"resolution must be a power of two or the size itself, not {side}")
 
 
 def as_threshold(threshold: Any) -> float | None:
-    return threshold if threshold in (None, math.inf) else as_number(threshold, "threshold")
+    """A threshold, checked: None, infinity, or a number that is not negative."""
+    if threshold in (None, math.inf):
+        return threshold
+    return as_number(threshold, "threshold")
 
 
-def descriptor_for(given: Parameters) -> str:
+def descriptor_for(params: Parameters) -> str:
     """The descriptor asked for, or else the first that takes the other parameters."""
-    if given["descriptor"]:
-        return str(given["descriptor"])
-    if not is_noisy(given["backend"]):
+    if params["descriptor"]:
+        return str(params["descriptor"])
+    if not is_noisy(params["backend"]):
         choices = ["state", "weights"]
-    elif given["n_components"] is None:
+    elif params["n_components"] is None:
         choices = ["reduced", "weights", "state"]
     else:
         choices = ["weights", "state"]
-    for name, (default, takers) in _PARTICULAR.items():
-        if given[name] != default:
-            choices = [one for one in choices if one in takers]
+    for name, (default, descriptors) in _DESCRIPTOR_PARAMETERS.items():
+        if params[name] != default:
+            choices = [one for one in choices if one in descriptors]
+    # If the parameters conflict, `validate` names the one that "weights" does not take.
     return choices[0] if choices else "weights"
 
 
-def can_run(given: Parameters, gallery: Gallery) -> bool:
+def can_run(params: Parameters, gallery: Gallery) -> bool:
     """Whether the backend runs the gallery as it is, or needs it enrolled anew as "reduced"."""
-    if not is_noisy(given["backend"]):
+    if not is_noisy(params["backend"]):
         return True
-    if gallery.classical and not given["classical"]:
+    if gallery.classical and not params["classical"]:
         return False
     if gallery.descriptor == "reduced":
         return True
     small = gallery.size <= _MAX_SIZE_ON_DEVICE
-    if descriptor_for(given) != gallery.descriptor:
+    if descriptor_for(params) != gallery.descriptor:
         # A small "weights" gallery was made for a device, though it may not name its descriptor.
         return small and gallery.descriptor == "weights"
-    # A plain noise model runs circuits of any size. A device or its fake must be forced to.
-    device = as_device(given["backend"])
-    return small or device.force or not (device.remote or device.compiler().calibrated)
+    # A plain noise model runs circuits of any size. A device or its fake runs large ones only
+    # if the user set `force`.
+    device = as_device(params["backend"])
+    if small or device.force:
+        return True
+    return not (device.remote or device.compiler().calibrated)

@@ -28,7 +28,7 @@ class Probe:
     Attributes:
         intensity: Its picture at the gallery's size, unless it is a `circuit`.
         circuit: A circuit that prepares its photon's state.
-        exposure: Its dose, rounded.
+        exposure: Its dose, or number of photons, rounded; and whether a camera caught them.
         photon_budget: With no camera, exactly how many photons it may send into the circuits.
         refusal: Why it must get no name, whatever its divergences are. Usually empty.
         place: Where its face was, in the picture that the user gave.
@@ -53,7 +53,7 @@ def as_probes(
     given: Iterable[Any],
     size: int,
     framing: Framing | None,
-    expected: float | None,
+    expected_photons: float | None,
     photons: float | None,
     camera: bool,
     seed: int,
@@ -61,7 +61,7 @@ def as_probes(
     """Probes from a user's pictures and circuits. With a `framing`, faces are found and cropped.
 
     With `photons` and a camera, a ghost image of each face is taken. Without `photons`, a picture's
-    own noise tells its dose, with the `expected` one as a hint.
+    own noise tells its dose, with `expected_photons` as a hint.
     """
     if photons is None and not camera:
         raise InputError("camera=False needs photons, the number that each probe may use")
@@ -71,14 +71,17 @@ def as_probes(
         if isinstance(item, QuantumCircuit):
             if photons is not None and camera:
                 raise InputError("a camera cannot take a circuit's picture; pass camera=False")
-            probes.append(Probe(None, item, Exposure.of(photons, camera), budget))
+            exposure = Exposure.of(photons, camera)
+            probes.append(Probe(circuit=item, exposure=exposure, photon_budget=budget))
             continue
-        refusal, place = _flaw(item), WHOLE
-        counted = counted_photons(item, expected) if photons is None else None
+        refusal, place = _reason_to_refuse(item), WHOLE
+        counted = counted_photons(item, expected_photons) if photons is None else None
         # The detector would miss a face in photon counts, so those are used whole.
         if framing and not refusal and counted is None:
             place = framing.place(item)
-            item, refusal = place.cut(item), "" if place.faces else NO_FACE
+            item = place.cut(item)
+            if not place.faces:
+                refusal = NO_FACE
         if photons is not None and camera:
             [item] = ghost_images([item], photons, int(rng.integers(2**31)))
         dose = counted if photons is None else photons
@@ -92,20 +95,25 @@ def as_probes(
 
 
 def _pictures_and_circuits(given: Iterable[Any]) -> Iterator[Any]:
+    """Each of a user's probes: a circuit as it is, or a picture once it has been checked."""
     if isinstance(given, QuantumCircuit):
         raise InputError("probes must be a sequence; for a single circuit, pass [circuit]")
     if not isinstance(given, Iterable) or isinstance(given, np.ndarray | str):
         yield from as_pictures(given)
         return
     for index, item in enumerate(given):
-        circuit = isinstance(item, QuantumCircuit)
-        yield item if circuit else as_picture(item, f"picture {index}", lit=True)
+        if isinstance(item, QuantumCircuit):
+            yield item
+        else:
+            yield as_picture(item, f"picture {index}", lit=True)
 
 
-def _flaw(picture: np.ndarray) -> str:
+def _reason_to_refuse(picture: np.ndarray) -> str:
     """Why an array cannot be a picture of a face, such as that it is a list of events; or ""."""
     try:
         require_plausible(picture, "it")
     except InputError as error:
         return str(error)
-    return "it is one flat grey" if np.ptp(picture) <= 1e-9 * picture.max() else ""
+    if np.ptp(picture) <= 1e-9 * picture.max():
+        return "it is one flat grey"
+    return ""

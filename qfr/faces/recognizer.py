@@ -1,4 +1,8 @@
-"""The face recognizer: the scikit-learn estimator in front of a gallery."""
+"""The face recognizer: the scikit-learn estimator in front of a gallery.
+
+Each public call checks the parameters, makes an `Engine` that runs its circuits, and hands the work
+to the `Gallery`. The twin is the same recognizer with NumPy in place of every circuit.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +30,7 @@ from qfr.faces.choosing import choose_settings
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine
 from qfr.faces.gallery import Gallery
 from qfr.faces.gallery_file import load_gallery, save_gallery
-from qfr.faces.identification import Identification, identify
+from qfr.faces.identification import Identification, check_recognition, identify
 from qfr.faces.labels import UNKNOWN, as_labels, enrolled_indices, indices_of
 from qfr.faces.pictures.amplitudes import Pictures, as_pictures, to_intensities
 from qfr.faces.pictures.cropping import crops_to_enrol
@@ -35,8 +39,7 @@ from qfr.faces.pictures.framing import FacePlace
 from qfr.faces.probes import Probe, as_probes
 from qfr.faces.strangers.derivation import calibrated_rule
 from qfr.faces.strangers.rule import Rule
-from qfr.faces.verdicts import check_recognition
-from qfr.faces.verification import Verification, paired, verify_claims, verify_pairs
+from qfr.faces.verification import Verification, pair_up, verify_claims, verify_pairs
 from qfr.io.files import PathLike
 from qfr.linalg.options import Options
 
@@ -199,17 +202,17 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             >>> recognizer.add([faces[2]], ["Cy"]).remove("Al").classes_.tolist()
             ['Bo', 'Cy']
         """
-        engine, gallery = self._engine(progress), self._changeable()
+        engine, gallery = self._engine(progress), self._editable_gallery()
         crops = crops_to_enrol(images, labels, names, gallery.framing, self.detect)
         faces, labels, self._places = crops
         new = to_intensities(faces, gallery.size)
-        every = as_labels([*gallery.labels, *labels], len(gallery.owners) + len(new))
-        if every.dtype.kind != gallery.people.dtype.kind:
+        all_labels = as_labels([*gallery.labels, *labels], len(gallery.owners) + len(new))
+        if all_labels.dtype.kind != gallery.people.dtype.kind:
             raise InputError("the new labels must be like the gallery's: all names or all numbers")
-        if len(every) >= 2 * gallery.founders:
+        if len(all_labels) >= 2 * gallery.initial_count:
             intensities = np.vstack([gallery.intensities, new])
-            return self._enrol(engine, intensities, every, gallery.aspect, gallery.descriptor)
-        return self._adopt(gallery.added(engine, new, every[-len(new) :]))
+            return self._enrol(engine, intensities, all_labels, gallery.aspect, gallery.descriptor)
+        return self._set_gallery(gallery.added(engine, new, all_labels[-len(new) :]))
 
     @resumable
     def remove(self, labels: Any, progress: Progress = silent) -> Self:
@@ -222,11 +225,11 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         Returns:
             The recognizer itself.
         """
-        engine, gallery = self._engine(progress), self._changeable()
+        engine, gallery = self._engine(progress), self._editable_gallery()
         labels = np.atleast_1d(np.asarray(labels, dtype=object))
         kept = ~np.isin(gallery.owners, enrolled_indices(labels, len(labels), gallery.people))
-        intensities, left = gallery.intensities[kept], np.array(gallery.labels[kept].tolist())
-        return self._enrol(engine, intensities, left, gallery.aspect, gallery.descriptor)
+        intensities, labels = gallery.intensities[kept], np.array(gallery.labels[kept].tolist())
+        return self._enrol(engine, intensities, labels, gallery.aspect, gallery.descriptor)
 
     @resumable
     def identify(
@@ -252,22 +255,25 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         Returns:
             The names, with the divergences, the ranking and the checks.
         """
-        engine, fixed = self._engine(progress), parameters.as_threshold(threshold)
+        engine, applied = self._engine(progress), parameters.as_threshold(threshold)
         probes = self._probes(engine, images, photons, camera)
         gallery = self._gallery_in_use(engine)
-        # The recognizer's own threshold is on its own descriptor's divergences, and no other's.
-        if threshold is None and (gallery is self.gallery_ or self.threshold == math.inf):
-            threshold, fixed = self.threshold, self._fixed_threshold()
-        elif threshold is None and self._fixed_threshold() is not None:
-            message = "The threshold of %g is for another descriptor, so it is not used."
-            _LOG.warning(message, self.threshold)
-        found = identify(engine, gallery, probes, fixed)
+        if threshold is None:
+            # A finite threshold means nothing to a gallery enrolled anew with another descriptor.
+            if gallery is self.gallery_ or self.threshold == math.inf:
+                threshold, applied = self.threshold, self._fixed_threshold()
+            elif self._fixed_threshold() is not None:
+                message = "The threshold of %g is for another descriptor, so it is not used."
+                _LOG.warning(message, self.threshold)
+        identification = identify(engine, gallery, probes, applied)
         self.checks_ = Checks(gallery.checks + engine.checks)
-        return replace(found, threshold=threshold)
+        return replace(identification, threshold=threshold)
 
     def predict(self, images: Probes) -> np.ndarray:
         """The nearest of `classes_` for each probe; "unknown" only if a threshold was set."""
-        return self.identify(images, threshold=math.inf if self.threshold is None else None).names
+        if self.threshold is None:
+            return self.identify(images, threshold=math.inf).names
+        return self.identify(images).names
 
     def divergences(self, images: Probes) -> np.ndarray:
         """The divergence of each probe (rows) from each of `classes_`. Smaller is more alike."""
@@ -300,9 +306,9 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         Returns:
             The verdicts, which are true as a whole if every claim holds.
         """
-        images, claims = paired(images, claims)
+        images, claims = pair_up(images, claims)
         check_is_fitted(self)
-        if np.ndim(claims[0]) == 0:
+        if np.ndim(claims[0]) == 0:  # the claims are labels, and not pictures
             claimed = enrolled_indices(claims, len(images), self.classes_)
             return verify_claims(self.identify(images, progress, photons=photons), claimed)
         engine = self._engine(progress)
@@ -312,7 +318,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
                 "enrolled people apart, so it cannot compare two pictures of anybody; claim a "
                 "name, or use ideal Aer"
             )
-        gallery, others = self._changeable(), self._probes(engine, claims)
+        gallery, others = self._editable_gallery(), self._probes(engine, claims)
         probes = self._probes(engine, images, photons)
         return verify_pairs(engine, gallery, probes, others, self._fixed_threshold())
 
@@ -350,17 +356,18 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             for index, ghost in enumerate(self._probes(engine, pictures, self.photons)):
                 if counted_photons(pictures[index], self.photons / 2) is None:
                     probes[index] = ghost
-        labels = as_labels(labels, len(probes))[[not probe.refusal for probe in probes]]
+        usable = [not probe.refusal for probe in probes]
+        labels = as_labels(labels, len(probes))[usable]
         probes = [probe for probe in probes if not probe.refusal]
         enrolled = indices_of(labels, self.classes_) >= 0
         if not enrolled.any():
             raise InputError("calibration needs faces of enrolled people; no label matches one")
-        found = gallery.compare(engine, probes)
-        check_recognition(engine, gallery, probes, found)
+        comparison = gallery.compare(engine, probes)
+        check_recognition(engine, gallery, probes, comparison)
         exposure = mode(probe.exposure for probe in probes)
         derived = gallery.derived_rule(exposure)
-        rule = calibrated_rule(derived, found, labels, enrolled, false_rejects)
-        self._adopt(replace(gallery, calibration=(exposure, rule)))
+        rule = calibrated_rule(derived, comparison, labels, enrolled, false_rejects)
+        self._set_gallery(replace(gallery, calibration=(exposure, rule)))
         self.checks_ += engine.checks
         self.threshold = rule.ceiling
         _LOG.info("On its %d pictures, the calibration %s.", len(probes), rule)
@@ -370,7 +377,8 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         """The rule for strangers at a dose, by default the expected one, with its error rates."""
         gallery = self._gallery_in_use(ClassicalEngine())
         if gallery.calibration and photons is None:
-            return gallery.calibration[1]
+            _, rule = gallery.calibration
+            return rule
         return gallery.rule(Exposure.of(photons or self.photons))
 
     def twin(self) -> Self:
@@ -378,7 +386,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         twin = clone(self).set_params(classical=True, tol=None, clock_bits=None)
         if hasattr(self, "gallery_"):
             gallery = self.gallery_
-            twin._adopt(replace(gallery, model=gallery.twin, classical=True, checks=Checks()))
+            twin._set_gallery(replace(gallery, model=gallery.twin, classical=True, checks=Checks()))
         return twin
 
     @property
@@ -408,7 +416,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
                 raise InputError("is a damaged gallery: it has settings that qfr does not know")
             recognizer = cls(**settings)
             parameters.validate(recognizer.get_params(deep=False))
-        return recognizer._adopt(gallery)
+        return recognizer._set_gallery(gallery)
 
     def _engine(self, progress: Progress) -> Engine:
         """A new engine for one call, once the parameters have been checked."""
@@ -422,8 +430,10 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
     def _probes(
         self, engine: Engine, images: Probes, photons: float | None = None, camera: bool = True
     ) -> list[Probe]:
+        """The user's pictures or circuits, checked, cropped and resized for this gallery."""
         check_is_fitted(self)
-        size, framing = self.gallery_.size, self.gallery_.framing if self.detect else None
+        size = self.gallery_.size
+        framing = self.gallery_.framing if self.detect else None
         return as_probes(images, size, framing, self.photons, photons, camera, engine.seed)
 
     def _enrol(
@@ -438,12 +448,13 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         people, owners = np.unique(labels, return_inverse=True)
         if len(people) < 2:
             raise InputError("a gallery needs at least two people")
-        if np.ptp(intensities / intensities.sum(axis=1)[:, None], axis=0).max() < 1e-14:
+        normalised = intensities / intensities.sum(axis=1, keepdims=True)
+        if np.ptp(normalised, axis=0).max() < 1e-14:
             raise InputError("the pictures are all the same, so nobody can be told apart")
-        given, pictures = self.get_params(deep=False), Pictures(intensities, owners)
-        descriptor = descriptor or parameters.descriptor_for(given)
+        params, pictures = self.get_params(deep=False), Pictures(intensities, owners)
+        descriptor = descriptor or parameters.descriptor_for(params)
         engine.progress("settings", 0, 1)
-        settings = choose_settings(descriptor, given, pictures, engine.seed)
+        settings = choose_settings(descriptor, params, pictures, engine.seed)
         engine.progress("settings", 1, 1)
         try:
             gallery = Gallery.enrol(engine, settings, people, pictures, aspect)
@@ -454,9 +465,10 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             ) from error
         if hasattr(self, "gallery_"):
             self.threshold = self._fixed_threshold()  # a calibration does not outlive its gallery
-        return self._adopt(gallery)
+        return self._set_gallery(gallery)
 
-    def _adopt(self, gallery: Gallery) -> Self:
+    def _set_gallery(self, gallery: Gallery) -> Self:
+        """Take this gallery, and set the fitted attributes from it."""
         self.gallery_ = gallery
         self.classes_ = np.sort(gallery.people)
         self.descriptor_, self.settings_ = gallery.descriptor, asdict(gallery.model.settings)
@@ -477,7 +489,7 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
             )
         return gallery.reduced(engine)
 
-    def _changeable(self) -> Gallery:
+    def _editable_gallery(self) -> Gallery:
         """The gallery, if this recognizer can add people to it."""
         check_is_fitted(self)
         if not self.gallery_.has_pictures:
@@ -491,8 +503,13 @@ class FaceRecognizer(ClassifierMixin, BaseEstimator):
         return self.gallery_
 
     def _fixed_threshold(self) -> float | None:
-        """`threshold`, unless it only shows a calibration's ceiling, whose whole rule applies."""
-        calibration = self.gallery_.calibration
-        if calibration and calibration[1].ceiling == self.threshold:
-            return None
+        """The user's own `threshold`, or None if a rule for strangers applies.
+
+        `calibrate` also sets `threshold`, to its rule's ceiling. While it has that value, the whole
+        calibrated rule applies.
+        """
+        if self.gallery_.calibration:
+            _, rule = self.gallery_.calibration
+            if rule.ceiling == self.threshold:
+                return None
         return self.threshold

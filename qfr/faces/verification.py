@@ -15,16 +15,16 @@ from qfr.errors import InputError
 from qfr.faces.comparison import without_owners
 from qfr.faces.engines import ClassicalEngine, Engine
 from qfr.faces.gallery import Gallery
-from qfr.faces.identification import Identification
+from qfr.faces.identification import Identification, check_recognition
 from qfr.faces.pictures.exposure import Exposure
 from qfr.faces.pictures.framing import NO_FACE
 from qfr.faces.probes import Probe
 from qfr.faces.strangers import derivation, format_2, holdout
 from qfr.faces.strangers.rule import cohort
-from qfr.faces.verdicts import check_recognition
 from qfr.result import jsonable
 
-# A face that is enrolled from one picture, or not at all, leads the background model by less.
+# The limit past which a probe shows no face is this many times as high for pairs. A face that is
+# enrolled from one picture, or not at all, leads the background model by less.
 _UNENROLLED_SLACK = 1.3
 
 
@@ -96,7 +96,7 @@ class Verification:
         return f"<Verification {self.same.tolist()}, status={self.status}>"
 
 
-def paired(images: Any, claims: Any) -> tuple[list[Any], list[Any]]:
+def pair_up(images: Any, claims: Any) -> tuple[list[Any], list[Any]]:
     """Probes and claims as lists of one length. A single claim stands for every probe's."""
     probes, claimed = _as_list(images), _as_list(claims)
     if any(isinstance(claim, QuantumCircuit) for claim in claimed):
@@ -125,24 +125,27 @@ def verify_pairs(
     others: Sequence[Probe],
     threshold: float | None,
 ) -> Verification:
-    """Enrol each of the `others` alone for a moment, and compare it with its own probe.
+    """Whether each probe shows the person of its picture in `others`.
 
-    The enrolled people serve as the cohort, which says how near a stranger would come.
+    Each of those pictures is enrolled as a new person, in a copy of the gallery. The people who
+    were already there are the cohort: their divergences say how near a stranger would come.
     """
-    count, singles = len(gallery.people), np.array([other.intensity for other in others])
-    wider = _with_singles(engine, gallery, singles)
-    found = wider.compare(engine, probes)
-    check_recognition(engine, wider, probes, found)
-    own, enrolled = found.values[:, count:].diagonal(), found.values[:, :count]
+    count = len(gallery.people)
+    intensities = np.array([other.intensity for other in others])
+    wider = _with_each_as_a_person(engine, gallery, intensities)
+    comparison = wider.compare(engine, probes)
+    check_recognition(engine, wider, probes, comparison)
+    own, enrolled = comparison.values[:, count:].diagonal(), comparison.values[:, :count]
     reasons = np.full(len(own), "the two are too unlike", object)
     if threshold is not None:
         limits = np.full(len(own), threshold)
     else:
-        factors = {one: _pair_factor(gallery, one) for one in {probe.exposure for probe in probes}}
+        exposures = {probe.exposure for probe in probes}
+        factors = {exposure: _pair_factor(gallery, exposure) for exposure in exposures}
         limits = cohort(enrolled) * [factors[probe.exposure] for probe in probes]
         # Two pictures of the same wall are not of one person.
         for index, probe in enumerate(probes):
-            face_limit = gallery.derived_rule(probe.exposure).face_limits(found)[index]
+            face_limit = gallery.derived_rule(probe.exposure).face_limits(comparison)[index]
             if probe.refusal or min(own[index], *enrolled[index]) > _UNENROLLED_SLACK * face_limit:
                 limits[index], reasons[index] = -math.inf, probe.refusal or NO_FACE
     reasons[own <= limits] = ""
@@ -159,7 +162,7 @@ def _as_list(given: Any) -> list[Any]:
     return items
 
 
-def _with_singles(engine: Engine, gallery: Gallery, intensities: np.ndarray) -> Gallery:
+def _with_each_as_a_person(engine: Engine, gallery: Gallery, intensities: np.ndarray) -> Gallery:
     """The gallery, and after its people one more for each of these pictures."""
     count = len(gallery.people)
     numbered = replace(gallery, people=np.arange(count))
@@ -167,12 +170,15 @@ def _with_singles(engine: Engine, gallery: Gallery, intensities: np.ndarray) -> 
 
 
 def _pair_factor(gallery: Gallery, exposure: Exposure) -> float:
-    """The share of its cohort within which few of the gallery's own unlike pairs come."""
+    """The limit on a pair's divergence, as a multiple of its probe's cohort.
+
+    Few pairs of two different people come within it, in a trial on the gallery's own pictures.
+    """
     kept, probes, owners = next(holdout.folds(gallery.pictures, exposure))
     engine = ClassicalEngine()
-    trial = Gallery.enrol(engine, gallery.model.settings, gallery.people, kept, 1)
-    firsts = kept.intensities[np.unique(kept.owners, return_index=True)[1]]
-    table = _with_singles(engine, trial, firsts).model.calculate(probes).values
-    enrolled, singles = np.hsplit(table, 2)
+    trial = Gallery.enrol(engine, gallery.model.settings, gallery.people, kept, aspect=1)
+    _, first_of_each = np.unique(kept.owners, return_index=True)
+    trial = _with_each_as_a_person(engine, trial, kept.intensities[first_of_each])
+    enrolled, singles = np.hsplit(trial.model.calculate(probes).values, 2)
     pair_factor = format_2.pair_factor if gallery.format_2_rules else derivation.pair_factor
     return pair_factor(singles / cohort(enrolled)[:, None], owners)

@@ -46,5 +46,6 @@ def _fisherfaces(train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.
 
 
 def _projected(train: np.ndarray, test: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Both sets of rows, on at most `count` principal components of the first."""
     _, axes = ClassicalEngine().pca(train, min(count, len(train) - 1, train.shape[1]), center=True)
     return (train - train.mean(axis=0)) @ axes.T, (test - train.mean(axis=0)) @ axes.T

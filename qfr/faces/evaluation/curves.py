@@ -27,7 +27,8 @@ class Trials:
         truths: Each probe's person, as an index of `people`.
         answers: Whom it was taken for, or -1 for "unknown".
         ranks: Its own person's place among the divergences, from 1; 0 for a stranger.
-        genuine: The scores of enrolled people's probes. Smaller is more alike.
+        genuine: The scores of enrolled people's probes. A score is the log of a probe's smallest
+            divergence over the mean of its next few, or cohort. Smaller is more alike.
         impostors: The scores of strangers' probes. If nobody was left out, those that the same
             probes have without their own person.
     """
@@ -61,18 +62,23 @@ class Trials:
         """As the threshold rises: the shares of strangers and of enrolled people accepted."""
         from sklearn.metrics import roc_curve  # slow to import
 
-        kinds = np.repeat([1, 0], [len(self.genuine), len(self.impostors)])
-        false, true, _ = roc_curve(kinds, -np.concatenate([self.genuine, self.impostors]))
-        return false, true
+        is_genuine = np.repeat([1, 0], [len(self.genuine), len(self.impostors)])
+        likeness = -np.concatenate([self.genuine, self.impostors])
+        false_accepts, true_accepts, _ = roc_curve(is_genuine, likeness)
+        return false_accepts, true_accepts
 
     @property
     def equal_error_rate(self) -> float:
         """The error rate at the threshold that accepts as many strangers as it rejects others."""
-        false, true = self.roc()
-        return float(np.interp(1, false + true, false))
+        false_accepts, true_accepts = self.roc()
+        # The two errors are equal where these shares add up to 1.
+        return float(np.interp(1, false_accepts + true_accepts, false_accepts))
 
     def rank_curve(self) -> np.ndarray:
-        """Entry k: the share of probes whose person is among the nearest k + 1."""
+        """Entry k: the share of probes whose person is among the nearest k + 1.
+
+        It has at least ten entries, or one for each person if they are fewer.
+        """
         tally = np.bincount(self.ranks, minlength=min(len(self.people), 10) + 1)[1:]
         return np.cumsum(tally) / tally.sum()
 
@@ -83,7 +89,8 @@ class Trials:
         """
         names, size = self.people.tolist(), len(self.people)
         counts = np.zeros((size + 1, size + 1), int)
-        np.add.at(counts, (np.where(self.ranks, self.truths, -1), self.answers), 1)
+        shown = np.where(self.ranks > 0, self.truths, -1)  # -1 is the last row or column
+        np.add.at(counts, (shown, self.answers), 1)
         if self.ranks.all():
             return names, names, counts[:-1, :-1]
         return [*names, "stranger"], [*names, UNKNOWN], counts
@@ -96,7 +103,10 @@ class Trials:
     @property
     def strangers_accepted(self) -> float | None:
         """The share of strangers' probes that got a name. None if there were none."""
-        return None if self.ranks.all() else float(np.mean(self.answers[self.ranks == 0] >= 0))
+        strangers = self.ranks == 0
+        if not strangers.any():
+            return None
+        return float(np.mean(self.answers[strangers] >= 0))
 
     def rates(self) -> dict[str, Rate]:
         """The rates above with their intervals, and how often the person is `among_nearest` 5."""
@@ -104,6 +114,7 @@ class Trials:
         own = self.truths[enrolled]
         others = self.truths if enrolled.all() else self.truths[~enrolled]
         equal = self.equal_error_rate
+        # Its interval is that of both kinds of error together, at the threshold that gives it.
         cut = np.quantile(self.impostors, equal)
         errors = np.concatenate([self.genuine > cut, self.impostors <= cut])
         low, high = Rate.of(errors, np.concatenate([own, others])).interval
@@ -118,7 +129,8 @@ class Trials:
 
     def by_person(self) -> tuple[dict[Any, float], dict[Any, int]]:
         """How often each enrolled person was the nearest, and how many probes they had."""
-        probed, first = (np.bincount(self.truths, hit) for hit in (self.ranks > 0, self.ranks == 1))
+        probed = np.bincount(self.truths, weights=self.ranks > 0)
+        first = np.bincount(self.truths, weights=self.ranks == 1)
         names = {self.people[one].item(): one for one in np.flatnonzero(probed)}
         shares = {name: float(first[one] / probed[one]) for name, one in names.items()}
         return shares, {name: int(probed[one]) for name, one in names.items()}

@@ -113,8 +113,10 @@ class Evaluation:
         """Sentences on the splits, the agreement with the twin, the curves and any strangers."""
         splits, rates = len(self.settings), self.curves.rates()
         lines = [f"{self.enrolled} enrolled, {self.probes} probes, splits: {splits}"]
-        if chosen := Counter(one["name"] for one in self.settings if "name" in one):
-            lines[0] += f"; settings chosen: {', '.join(f'{k} in {n}' for k, n in chosen.items())}"
+        chosen = Counter(settings["name"] for settings in self.settings if "name" in settings)
+        if chosen:
+            listed = ", ".join(f"{name} in {count}" for name, count in chosen.items())
+            lines[0] += f"; settings chosen: {listed}"
         if self.agreement:
             total = sum(self.trials.values())
             lines.append(f"Circuits and twin agree on {sum(self.agreement)} of {total} probes.")
@@ -203,9 +205,11 @@ def evaluate(
         raise InputError(
             f"too few people have more than the {train} pictures to enrol; lower train"
         )
-    model.set_params(detect=False, photons=model.photons or (photons if camera else None))
+    model.set_params(detect=False)  # the pictures are now crops
+    if camera and not model.photons:
+        model.set_params(photons=photons)
     # The twin is quick, so only its splits are reported.
-    stages = silent if model.classical else progress
+    stage_progress = silent if model.classical else progress
     accuracies: dict[str, list[float]] = defaultdict(list)
     agreement, checks, settings, outcomes = [], Checks(), [], []
     for split in tracked(range(splits), "splits", progress):
@@ -214,25 +218,31 @@ def evaluate(
         enrolled = np.concatenate([order[:train] for order in orders])
         held_out = np.concatenate([order[train:] for order in orders])
         model.set_params(seed=int(rng.integers(2**31)))
-        clean = seen = [pictures[i] for i in held_out]
+        clean = photographed = [pictures[i] for i in held_out]
         if photons is not None:
-            seen = ghost_images(clean, photons, int(rng.integers(2**31)))
+            photographed = ghost_images(clean, photons, int(rng.integers(2**31)))
         left_out = rng.permutation(len(people))[:strangers]
         enrolled = enrolled[~np.isin(owners[enrolled], left_out)]
         gallery, genuine = [pictures[i] for i in enrolled], ~np.isin(owners[held_out], left_out)
 
-        probes, light = (seen, None) if camera else (clean, photons)
+        if camera:
+            probes, dose = photographed, None
+        else:
+            probes, dose = clean, photons  # the recognizer draws these photons itself
         threshold = None if strangers else math.inf
-        model.fit(gallery, owners[enrolled], stages)
-        found = model.identify(probes, stages, photons=light, camera=camera, threshold=threshold)
+        model.fit(gallery, owners[enrolled], stage_progress)
+        found = model.identify(
+            probes, stage_progress, photons=dose, camera=camera, threshold=threshold
+        )
         answers = {"qfr": found.nearest}
         if not model.classical:
-            twin = model.twin().identify(probes, photons=light, camera=camera, threshold=math.inf)
+            twin = model.twin().identify(probes, photons=dose, camera=camera, threshold=math.inf)
             answers["classical twin"] = twin.nearest
             agreement.append(int(np.sum((found.nearest == twin.nearest)[genuine])))
             checks += model.checks_.merged()
         if baselines:
-            known, asked = (to_intensities(part, int(model.size)) for part in (gallery, seen))
+            known = to_intensities(gallery, int(model.size))
+            asked = to_intensities(photographed, int(model.size))
             answers |= baseline_answers(known, owners[enrolled], asked, photons is not None)
         for method, answer in answers.items():
             accuracies[method].append(float(np.mean((answer == owners[held_out])[genuine])))

@@ -19,12 +19,15 @@ from qfr.linalg.qpca import NULL_VARIANCE
 
 #: The default ridge of each descriptor. An image's spectrum falls further before noise takes over.
 RIDGES = {"weights": 0.02, "image": 0.001}
-# A few pictures underestimate the smallest variances, so this share of their scatter is made even.
+# A few pictures underestimate the smallest variances, so their scatter matrix is shrunk by this
+# much towards a multiple of the identity.
 _SHRINKAGE = 0.1
-# Without a constant entry, w and -w would give the same matrix.
-_CONSTANT = 0.5
+# This is appended to the unit features w, or w and -w would give the same matrix.
+_CONSTANT_FEATURE = 0.5
 # Light from one side: how much the log of the amplitude changes across the picture.
 _LIGHT_SLOPE = 0.08
+# Poses join the pictures until QPCA has this many rows for each eigenface that it must find.
+_ROWS_PER_EIGENFACE = 1.5
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Descriptor:
 
     "weights": w w^T + ridge I, for w the unit features with a constant appended.
     "image": F F^T + ridge I, for F the picture origin + features @ faces, at unit norm.
+
+    `faces` are the eigenfaces, or with features="qica" the independent faces, as rows.
     """
 
     settings: MatrixSettings
@@ -60,21 +65,23 @@ class Descriptor:
     ) -> "Descriptor":
         """From the eigenfaces, or with features="qica" the independent faces that they span."""
         # A handful of pictures spans too few directions, so their other poses join them.
-        copies = math.ceil(1.5 * settings.components / len(amplitudes))
+        copies = math.ceil(_ROWS_PER_EIGENFACE * settings.components / len(amplitudes))
         rows = np.vstack(list(islice(poses(amplitudes), copies)))
         count = min(settings.components, len(rows) - 1, rows.shape[1])
         variances, faces = engine.pca(rows, count, center=True)
-        real = variances > NULL_VARIANCE * variances[0]
-        found = cls(settings, rows.mean(axis=0), faces[real].T, faces[real])
+        nonzero = variances > NULL_VARIANCE * variances[0]
+        descriptor = cls(settings, rows.mean(axis=0), faces[nonzero].T, faces[nonzero])
         if settings.features == "qica":
-            mixing = estimate_mixing(found.features(rows), variances[real], settings.seed)
+            mixing = estimate_mixing(descriptor.features(rows), variances[nonzero], settings.seed)
             # Unit-norm independent faces keep the features in the units of the amplitudes.
             mixing = mixing / np.linalg.norm(mixing, axis=0)
-            projection = found.projection @ engine.unmixing(mixing).T
-            found = replace(found, projection=projection, faces=mixing.T @ found.faces)
+            projection = descriptor.projection @ engine.unmixing(mixing).T
+            descriptor = replace(
+                descriptor, projection=projection, faces=mixing.T @ descriptor.faces
+            )
         if settings.descriptor == "weights":
-            return found._discriminant(amplitudes, owners)
-        return found
+            return descriptor._discriminant(amplitudes, owners)
+        return descriptor
 
     def features(self, amplitudes: np.ndarray) -> np.ndarray:
         return (amplitudes - self.origin) @ self.projection
@@ -103,7 +110,7 @@ class Descriptor:
         if self.settings.descriptor == "image":
             size = math.isqrt(len(self.origin))
             return unit_rows(self.origin + features @ self.faces).reshape(-1, size, size)
-        padded = np.pad(unit_rows(features), [(0, 0), (0, 1)], constant_values=_CONSTANT)
+        padded = np.pad(unit_rows(features), [(0, 0), (0, 1)], constant_values=_CONSTANT_FEATURE)
         return unit_rows(padded)[:, :, None]
 
     def _from_factors(self, factors: np.ndarray) -> np.ndarray:
@@ -124,16 +131,16 @@ class Descriptor:
         relit = np.array([self.features(lit) for lit in _side_lit(amplitudes)])
         means = np.array([posed[:, owners == one].mean(axis=(0, 1)) for one in np.unique(owners)])
         within = _scatter(posed - means[owners]) + _scatter(relit - posed[0])
-        evenly = np.eye(len(within)) * np.trace(within) / len(within)
-        within = (1 - _SHRINKAGE) * within + _SHRINKAGE * evenly
+        isotropic = np.eye(len(within)) * np.trace(within) / len(within)
+        within = (1 - _SHRINKAGE) * within + _SHRINKAGE * isotropic
         if self.settings.photons:
             noise = smooth(self.projection.T, SMOOTHING)
             within += noise @ noise.T * amplitude_variance(self.settings.photons)
         spread, axes = np.linalg.eigh(within)
         whitening = axes / np.sqrt(np.maximum(spread, 1e-12 * spread[-1]))
         centre = means.mean(axis=0)
-        # With few people the means span few directions. Single pictures rank the rest, which a
-        # stranger needs in order to look unlike everybody.
+        # With few people the means span few directions. A trace of the single pictures' scatter
+        # ranks the rest, and only those can show that a stranger is unlike everybody.
         between = whitening.T @ (_scatter(means - centre) + 1e-3 * _scatter(posed - centre))
         directions = np.linalg.eigh(between @ whitening)[1][:, ::-1]
         projection = self.projection @ whitening @ directions[:, : self.settings.matrix_size - 1]
@@ -149,7 +156,8 @@ def sparsify(matrices: np.ndarray, fraction: float) -> np.ndarray:
     sizes = np.abs(matrices)
     cut = np.quantile(sizes[..., ~eye], fraction, axis=-1)[..., None, None]
     dropped = (sizes <= cut) & ~eye
-    return np.where(dropped, 0, matrices) + eye * (sizes * dropped).sum(axis=-1, keepdims=True)
+    moved = np.where(dropped, sizes, 0).sum(axis=-1, keepdims=True)
+    return np.where(dropped, 0, matrices) + eye * moved
 
 
 def _side_lit(faces: np.ndarray) -> list[np.ndarray]:
@@ -160,5 +168,6 @@ def _side_lit(faces: np.ndarray) -> list[np.ndarray]:
 
 
 def _scatter(deviations: np.ndarray) -> np.ndarray:
+    """The mean outer product of the vectors along the last axis."""
     rows = deviations.reshape(-1, deviations.shape[-1])
     return rows.T @ rows / len(rows)

@@ -29,7 +29,8 @@ from qfr.linalg.accuracy import ErrorBudget
 PER_MATRIX = ("templates", "owners", "inverses", "inverse_errors", "logdets", "logdet_errors")
 # The pictures or matrices between two reports of progress. On a device they share its jobs.
 _BATCH = 25
-# Below this correlation with the mean face, a picture is taken to show no face.
+# Below this correlation with the mean face, a picture is taken to show no face. Without this test,
+# small galleries name up to four times as many walls.
 _MIN_FACE_CORRELATION = 0.2
 # There is no background model, so its divergence is one that never limits a rule for strangers.
 _NO_BACKGROUND = 1e12
@@ -62,14 +63,14 @@ class MatrixModel:
         engine.progress("eigenfaces", 0, 1)
         descriptor = Descriptor.fit(engine, settings, amplitudes, pictures.owners)
         engine.progress("eigenfaces", 1, 1)
-        return _inverted(engine, descriptor, amplitudes, pictures.owners)
+        return _model_of(engine, descriptor, amplitudes, pictures.owners)
 
     def extended(self, engine: Engine, pictures: Pictures, changed: np.ndarray) -> "MatrixModel":
         """The descriptor stays, so only the matrices of the people who changed are made."""
         theirs = pictures.take(np.isin(pictures.owners, changed))
         kept = ~np.isin(self.owners, changed)
         amplitudes = _encoded(engine, theirs)
-        new = _inverted(engine, self.descriptor, amplitudes, theirs.owners)
+        new = _model_of(engine, self.descriptor, amplitudes, theirs.owners)
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(self, name)[kept], getattr(new, name)])
             for name in PER_MATRIX
@@ -87,7 +88,9 @@ class MatrixModel:
     def measure(self, engine: QuantumEngine, probes: Sequence[Probe]) -> Comparison:
         amplitudes = to_amplitudes(np.array([probe.intensity for probe in probes]), SMOOTHING)
         parts = batches(len(amplitudes), _BATCH, "identifying", engine.progress)
-        return Comparison.concatenate(self._measure(engine, amplitudes[part]) for part in parts)
+        return Comparison.concatenate(
+            self._measure_batch(engine, amplitudes[part]) for part in parts
+        )
 
     def calculate(self, probes: Sequence[Probe]) -> Comparison:
         amplitudes = to_amplitudes(np.array([probe.intensity for probe in probes]), SMOOTHING)
@@ -96,23 +99,23 @@ class MatrixModel:
         )
         return self._by_person(amplitudes, table, np.zeros(table.shape))
 
-    def _measure(self, engine: QuantumEngine, amplitudes: np.ndarray) -> Comparison:
+    def _measure_batch(self, engine: QuantumEngine, amplitudes: np.ndarray) -> Comparison:
         matrices = self.descriptor.matrices(engine.encode(amplitudes))
         size = matrices.shape[1]
         diagonals = divergences.product_diagonals(matrices[:, None], self.inverses[None])
-        logdets, traces = engine.together(
+        logdets, traces = engine.run_together(
             [partial(engine.logdets, matrices), partial(engine.traces, diagonals)]
         )
         values = divergences.combine(traces.value, logdets.value[:, None], self.logdets, size)
         variance = divergences.trace_errors(matrices, self.inverse_errors) ** 2
         variance += traces.stderr**2 + logdets.stderr[:, None] ** 2 + self.logdet_errors**2
 
-        stages = engine.checks[-2:]
+        stages = engine.checks[-2:]  # the Results of the determinants and the traces
         tol = divergences.error_bound(size, logdets=logdets.tolerance, trace=traces.tolerance)
         # The stages' tolerances are capped, so they do not bound what shot noise can do here.
         noise = math.inf if engine.shots or self.inverse_errors.any() else 0
         budget = ErrorBudget(
-            engine.runner.fork(stages), self.tolerance + tol, noise, engine.given.tol
+            engine.runner.fork(stages), self.tolerance + tol, noise, engine.user_options.tol
         )
         steps = [step for stage in stages for step in stage.provenance.classical_steps]
         result = budget.result(
@@ -131,24 +134,29 @@ class MatrixModel:
     def _by_person(
         self, amplitudes: np.ndarray, table: np.ndarray, errors: np.ndarray
     ) -> Comparison:
-        """From the divergences from each matrix. A person's is the smallest of their matrices'."""
-        people = [np.flatnonzero(self.owners == one) for one in np.unique(self.owners)]
-        best = np.column_stack([own[table[:, own].argmin(axis=1)] for own in people])
+        """The Comparison for a `table` with a column for each template. A person's best counts."""
+        columns = [np.flatnonzero(self.owners == person) for person in np.unique(self.owners)]
+        best = np.column_stack([own[table[:, own].argmin(axis=1)] for own in columns])
         values, stderr = (np.take_along_axis(part, best, axis=1) for part in (table, errors))
-        shading = unit_rows(amplitudes - amplitudes.mean(axis=1, keepdims=True))
+        return Comparison.of(values, _NO_BACKGROUND, stderr, blank=self._is_blank(amplitudes))
+
+    def _is_blank(self, amplitudes: np.ndarray) -> np.ndarray:
+        """Whether each picture is too unlike the mean face to be a face. A tiny one cannot tell."""
         mean_face = self.descriptor.origin
-        unlike = shading @ unit_rows(mean_face - mean_face.mean()) <= _MIN_FACE_CORRELATION
-        blank = unlike & (len(mean_face) >= MIN_FACE_SIZE**2)
-        return Comparison.of(values, _NO_BACKGROUND, stderr, blank=blank)
+        if len(mean_face) < MIN_FACE_SIZE**2:
+            return np.zeros(len(amplitudes), bool)
+        centred = unit_rows(amplitudes - amplitudes.mean(axis=1, keepdims=True))
+        return centred @ unit_rows(mean_face - mean_face.mean()) <= _MIN_FACE_CORRELATION
 
 
 def _encoded(engine: Engine, pictures: Pictures) -> np.ndarray:
+    """The pictures' amplitudes, as read back from their encoding circuits."""
     amplitudes = to_amplitudes(pictures.intensities, SMOOTHING)
     parts = batches(len(amplitudes), _BATCH, "encoding", engine.progress)
     return np.vstack([engine.encode(amplitudes[part]) for part in parts])
 
 
-def _inverted(
+def _model_of(
     engine: Engine, descriptor: Descriptor, amplitudes: np.ndarray, owners: np.ndarray
 ) -> MatrixModel:
     """The model of these faces' matrices, with their inverses and determinants by `engine`."""
@@ -156,9 +164,10 @@ def _inverted(
     inverses, logdets = [], []
     for part in batches(len(templates), _BATCH, "inverses and determinants", engine.progress):
         stages = [partial(engine.inverse, template) for template in templates[part]]
-        *found, logdet = engine.together([*stages, partial(engine.logdets, templates[part])])
-        inverses += found
-        logdets.append(logdet)
+        stages.append(partial(engine.logdets, templates[part]))
+        outputs = engine.run_together(stages)
+        inverses += outputs[:-1]
+        logdets.append(outputs[-1])
     return MatrixModel(
         descriptor,
         templates,

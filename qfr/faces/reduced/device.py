@@ -1,7 +1,11 @@
 """Reading the flags of a "reduced" gallery with circuits that a present-day device can run.
 
-Every circuit has the same gates on the same line of qubits, and only its angles differ. Noise
-therefore takes the same share of each one's contrast, which a few more circuits measure.
+A circuit loads a probe's state v and applies one person's gates. Its counts give r <v|Y^-1|v>, for
+the person's Y = sum_i s_i^2 |u_i><u_i| + r I, which is called the probability of their flag.
+
+Noise leaves only a share of a circuit's signal, its contrast. Every circuit has the same gates on
+the same line of qubits, and only its angles differ. All therefore have the same contrast, which a
+few calibration circuits measure.
 """
 
 import math
@@ -21,14 +25,16 @@ from qfr.execution.runner import Runner
 FINALISTS = 3
 #: Their shots by default. A probe among 40 people then takes 3.3 s on a Heron.
 FINALIST_SHOTS = 2048
-# The first round only has to find them, so it takes this share of the shots, but not too few.
+# A first round of jobs only has to find them, so it takes this share of the shots, down to a floor.
+# Among 40 people, that takes a seventh of the shots of one full round, and is as accurate.
 _SCREENING_SHARE, _MIN_SCREENING_SHOTS = 1 / 16, 128
-# A round has one circuit that measures its contrast for this many others, and at least two.
+# A round has one calibration circuit for this many others, and at least two.
 # They are spread out, so that each of IBM's jobs has its own.
 _CALIBRATION_SPACING = 24
 # Below this the counts are noise, and dividing by the contrast would only magnify them.
 MIN_CONTRAST = 0.2
-# A fit magnifies rounding error in its target, and a resumed run must build the same circuits.
+# States are rounded to this before gates are fitted to them. A fit magnifies differences in the
+# last bits, and a resumed run must build the same circuits.
 _DECIMALS = 5
 
 
@@ -37,7 +43,7 @@ class PersonCircuit(NamedTuple):
 
     Attributes:
         circuit: From `person_circuit`.
-        leading: The person's first eigenvector u_1, whose flag is known without any probe.
+        leading: The person's first eigenvector u_1, which calibration circuits use as their probe.
         weights: The f_i = s_i^2 / (s_i^2 + r).
     """
 
@@ -79,7 +85,10 @@ def person_circuit(values: np.ndarray, vectors: np.ndarray, ridge: float) -> Per
 
 
 def flag_circuit(probe: QuantumCircuit, person: PersonCircuit) -> QuantumCircuit:
-    """A probe meets one person. The barrier keeps a compiler from working out the answer."""
+    """`probe_circuit`, then `person_circuit`. A barrier keeps a compiler from merging the two.
+
+    Registers: `system` (n), `flag`. Cost: 50 CX for n = 5, and 27 for n = 4.
+    """
     circuit = person.circuit.copy_empty_like(name="face_flag")
     circuit.compose(probe, inplace=True)
     circuit.barrier(probe.qubits)
@@ -95,39 +104,42 @@ def read_flags(
     With many shots and many people, a first round with few shots finds each probe's finalists.
     """
     probes = [probe_circuit(state) for state in states]
-    chances, stderr = np.zeros((2, len(probes), len(people)))
-    rounds = [runner.shots]
+    flags, stderr = np.zeros((2, len(probes), len(people)))
+    shots_by_round = [runner.shots]
     if runner.shots and runner.shots > _MIN_SCREENING_SHOTS and len(people) > FINALISTS:
-        rounds.insert(0, max(math.ceil(_SCREENING_SHARE * runner.shots), _MIN_SCREENING_SHOTS))
-    pairs, contrasts = list(np.ndindex(chances.shape)), []
-    for shots in tracked(rounds, "identifying", progress):
+        screening_shots = max(math.ceil(_SCREENING_SHARE * runner.shots), _MIN_SCREENING_SHOTS)
+        shots_by_round = [screening_shots, runner.shots]
+    pairs, contrasts = list(np.ndindex(flags.shape)), []
+    for shots in tracked(shots_by_round, "identifying", progress):
         tests = [(probes[probe], people[person]) for probe, person in pairs]
         # A finalist's first reading is overwritten, as luck helped to select it.
         cells = tuple(np.transpose(pairs))
-        chances[cells], stderr[cells], contrast = _read_round(runner, tests, shots)
+        flags[cells], stderr[cells], contrast = _read_round(runner, tests, shots)
         contrasts.append(contrast)
-        nearest = np.argsort(chances, axis=1, kind="stable")[:, :FINALISTS]
+        nearest = np.argsort(flags, axis=1, kind="stable")[:, :FINALISTS]
         pairs = [(probe, person) for probe, row in enumerate(nearest) for person in row]
-    return chances, stderr, contrasts
+    return flags, stderr, contrasts
 
 
 def _read_round(
     runner: Runner, tests: list[tuple[QuantumCircuit, PersonCircuit]], shots: int | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The flags' chances, their standard errors, and the contrast that they were corrected for.
+    """The flags' probabilities, their standard errors, and the contrast they were corrected for.
 
     Noise leaves the share `contrast` of a circuit's signal, and makes the rest a random state.
-    Calibration circuits measure it, by sending people their own first eigenvectors.
+    Calibration circuits measure it: each tests a person on their own u_1, for which the answer is
+    known to be f_1.
     """
-    count = 0 if runner.ideal else max(len(tests) // _CALIBRATION_SPACING, 2)
-    positions, sent = np.linspace(0, len(tests) - 1, count).astype(int), list(tests)
+    calibrations = 0 if runner.ideal else max(len(tests) // _CALIBRATION_SPACING, 2)
+    positions = np.linspace(0, len(tests) - 1, calibrations).astype(int)
+    sent = list(tests)
     for position in positions[::-1]:
-        person = tests[position][1]
+        _, person = tests[position]
         sent.insert(position, (probe_circuit(person.leading), person))
-    calibrating = np.isin(range(len(sent)), positions + np.arange(count))
+    is_calibration = np.isin(range(len(sent)), positions + np.arange(calibrations))
 
     def explained(test: tuple[QuantumCircuit, PersonCircuit]) -> float:
-        """How often all qubits read 0 but the first, which only says which eigenvector it was."""
+        """An estimate of sum_i f_i <u_i|v>^2: how often every qubit after the first reads 0."""
         circuit = flag_circuit(*test)
         qubits = range(1, circuit.num_qubits)
         if shots is None:
@@ -140,12 +152,16 @@ def _read_round(
     if shots:
         # One shot is added each way, so that a count of none or all still has an error.
         variances = (seen + 1 / shots) * (1 - seen + 1 / shots) / shots
+    # What a random state gives, as it has an equal part along each eigenvector.
     by_chance = np.array([person.weights.sum() / len(person.leading) for _, person in sent])
-    signal, contrast, contrast_variance = seen - by_chance, 1.0, 0.0
-    if count:
-        ideal = np.sum(([person.weights[0] for _, person in sent] - by_chance)[calibrating])
-        contrast = signal[calibrating].sum() / ideal
-        contrast_variance = variances[calibrating].sum() / ideal**2
+    signal = seen - by_chance
+    contrast, contrast_variance = 1.0, 0.0
+    if calibrations:
+        noiseless = np.array([person.weights[0] for _, person in sent])
+        noiseless_signal = np.sum((noiseless - by_chance)[is_calibration])
+        contrast = signal[is_calibration].sum() / noiseless_signal
+        contrast_variance = variances[is_calibration].sum() / noiseless_signal**2
     signal /= max(contrast, MIN_CONTRAST)
     stderr = np.sqrt(variances + signal**2 * contrast_variance) / max(contrast, MIN_CONTRAST)
-    return (1 - by_chance - signal)[~calibrating], stderr[~calibrating], float(contrast)
+    flags = 1 - by_chance - signal
+    return flags[~is_calibration], stderr[~is_calibration], float(contrast)

@@ -1,7 +1,8 @@
 """The people of a "reduced" gallery, and how probes are compared with them.
 
-A classical `whitening` makes each face a small state, and each person has rank 2. Enrolment runs on
-ideal Aer, whatever the backend is. Only identification runs on the `device`.
+The module `whitening` makes each face a state v of a few qubits, classically. Each person is a
+matrix Y of rank 2, plus a ridge r I. Enrolment runs on ideal Aer, whatever the backend is. Only
+identification runs on it: the module `device` measures r <v|Y^-1|v>, the probability of a flag.
 """
 
 import math
@@ -22,7 +23,7 @@ from qfr.faces.reduced.whitening import ReducedSettings, Whitening
 from qfr.faces.state.spectra import Spectra, Sums, find_spectra
 from qfr.linalg.accuracy import ErrorBudget
 
-#: A third eigenvector would take 15 more CX, and adds 0.2 points of accuracy.
+#: The eigenvectors kept for each person. A third would take 15 more CX, for 0.2 points of accuracy.
 RANK = 2
 #: How far the fitted gates can move a flag's probability: twice their distance from the exact ones.
 FIT_TOL = 0.05
@@ -70,16 +71,17 @@ class ReducedModel:
         return self.whitening.eigenfaces()
 
     def measure(self, engine: QuantumEngine, probes: Sequence[Probe]) -> Comparison:
-        runner, ridge, exact = engine.runner.fork(), self.settings.ridge, self.calculate(probes)
-        if not runner.ideal and engine.given_shots is None:
+        runner, ridge = engine.runner.fork(), self.settings.ridge
+        exact = self.calculate(probes)  # for the check, and to say which pictures are blank
+        if not runner.ideal and engine.user_shots is None:
             runner.shots = device.FINALIST_SHOTS
-        states, people = self._states(probes), self._people(engine)
+        states, people = self._states(probes), self._person_circuits(engine)
         flags, flag_errors, contrasts = device.read_flags(runner, states, people, engine.progress)
         values, stderr = self.divergences(flags), flag_errors / ridge
 
         # One flag has a standard deviation of at most 1/2, so this bounds 5 standard errors.
         noise = 2.5 / math.sqrt(runner.shots or math.inf)
-        budget = ErrorBudget(runner, FIT_TOL, noise, engine.given.tol, averages=False)
+        budget = ErrorBudget(runner, FIT_TOL, noise, engine.user_options.tol, averages=False)
         steps = _STEPS if runner.ideal else _STEPS_UNDER_NOISE
         details = {"ridge": ridge, "rank": RANK, "contrast": contrasts}
         result = budget.result(
@@ -87,7 +89,7 @@ class ReducedModel:
         )
         if engine.check:
             objection = None
-            if not min(contrasts) >= device.MIN_CONTRAST:
+            if not min(contrasts) >= device.MIN_CONTRAST:  # NaN is too little as well
                 reason = f"noise left {max(min(contrasts), 0):.0%} of the contrast"
                 objection = Objection("inconclusive", f"{reason}; use a quieter backend")
             # This check is of the run as a whole, so its error is the probes' root mean square.
@@ -98,14 +100,15 @@ class ReducedModel:
 
     def calculate(self, probes: Sequence[Probe]) -> Comparison:
         ridge, blank = self.settings.ridge, np.zeros(len(probes), bool)
-        values = self.divergences(self.spectra.flags(ridge, self._states(probes)))
+        values = self.divergences(self.spectra.flag_probabilities(ridge, self._states(probes)))
         if len(self.whitening.origin) >= MIN_FACE_SIZE**2:
             blank = self.whitening.nearer_a_blank(np.vstack([one.amplitudes() for one in probes]))
-        # The background model is Y = r I, which explains nothing.
-        return Comparison.of(values, 1 / ridge - math.log1p(1 / ridge), blank=blank)
+        # The background model is Y = r I, from which every probe has the same divergence.
+        background = 1 / ridge - math.log1p(1 / ridge)
+        return Comparison.of(values, background, blank=blank)
 
     def divergences(self, flags: np.ndarray | float) -> np.ndarray:
-        """From the probability of each person's flag."""
+        """The divergences, from the probability of each person's flag."""
         ridge, sums = self.settings.ridge, Sums(self.spectra.logdets, self.spectra.traces)
         # Shot noise can take the best of matches below zero, where no divergence is.
         return np.maximum(flags / ridge + sums.offsets(ridge, ridge), 0)
@@ -124,7 +127,7 @@ class ReducedModel:
         photons = np.array([probe.exposure.photons for probe in probes])
         return self.whitening.states(np.vstack([probe.amplitudes() for probe in probes]), photons)
 
-    def _people(self, engine: Engine) -> list[device.PersonCircuit]:
+    def _person_circuits(self, engine: Engine) -> list[device.PersonCircuit]:
         """Each person's gates, which are fitted once."""
         if not self._circuits:
             pairs = list(zip(self.spectra.values, self.spectra.vectors, strict=True))

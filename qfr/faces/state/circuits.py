@@ -1,5 +1,9 @@
 """The circuits of an identification: a photon is loaded, passes the lens, and meets the gallery.
 
+The lens is a linear filter that blurs the photon's picture and cuts off its high frequencies. A
+person's circuit then raises a flag qubit with probability r <v|Y^-1|v>, for the photon's state v
+and the person's Y = Z^T Z + r I. The rarer the flag, the better the person explains the photon.
+
 With b qubits for each axis, pixel (row, column) is the basis state row * 2^b + column.
 """
 
@@ -25,18 +29,20 @@ class Photon(NamedTuple):
     Attributes:
         circuit: Everything that brought it there.
         qubits: Those that hold its state.
-        arrived: The value of each other qubit that says that it was heralded and got through.
+        postselection: The bit that each of some other qubits must read, for the photon to have been
+            heralded and to have passed the lens.
     """
 
     circuit: QuantumCircuit
     qubits: list[int]
-    arrived: dict[int, int]
+    postselection: dict[int, int]
 
 
 class PersonFilter(NamedTuple):
     """A circuit whose flag rises with probability `gain` r <v|Y^-1|v>, for Y = Z^T Z + r I.
 
-    Its registers are `system`, `flag` and, for QSVT, `work`.
+    Its registers are `system`, `flag` and, for QSVT, `work`. QSVT also has a `gain` below 1, and
+    makes this many `queries` of Z's block encoding.
     """
 
     circuit: QuantumCircuit
@@ -44,12 +50,12 @@ class PersonFilter(NamedTuple):
     queries: int = 0
 
 
-def loaded(states: np.ndarray) -> QuantumCircuit:
+def loading_circuit(states: np.ndarray) -> QuantumCircuit:
     """|0> -> sum_k |k> |states[k]> / sqrt(K), for K rows of pixels.
 
     Registers: `system`, and `index` if there are several rows. Cost: one CX for each entry.
     """
-    rows = on_grid(states)
+    rows = pad_pictures(states)
     circuit = QuantumCircuit(QuantumRegister(qubits_for(rows.shape[1]), "system"))
     if len(rows) > 1:
         circuit.add_register(QuantumRegister(qubits_for(len(rows)), "index"))
@@ -58,33 +64,37 @@ def loaded(states: np.ndarray) -> QuantumCircuit:
 
 
 def through_lens(source: QuantumCircuit, lens: Lens) -> Photon:
-    """`source`, then (down x across) / scale on its photon, if that gets through.
+    """`source`, then |v> -> (A x B) |v> / |A x B|, postselected, for the lens's matrices A and B.
 
-    Each axis is turned to its matrix's singular vectors, where the photon is dimmed, and turned
-    back. A matrix of fewer rows than columns leaves the photon on the axis's low qubits.
-    Registers: those of `source`, then `lens` if anything is dimmed. Cost for n pixels and m that
-    are left: about n + 2 m CX, and nothing for a lens that changes nothing.
+    It applies each matrix by its SVD, U S V^T: a change of basis, a rotation of the `lens` qubit
+    that leaves it at 0 with amplitude S, and another change of basis. A matrix of fewer rows than
+    columns leaves the photon on the low qubits of its axis.
+
+    Registers: those of `source`, then `lens` unless the singular values are all equal.
+    Cost: about n + 2 m CX, for n pixels in and m out. A lens that changes nothing costs nothing.
     """
-    circuit, (rows, size) = source.copy(), lens[0].shape
-    width, low = qubits_for(size), qubits_for(rows)
-    down, across = axes = list(range(width, 2 * width)), list(range(width))
-    qubits = across[:low] + down[:low]
-    arrived = dict.fromkeys(register(circuit, HERALD), 1)
+    circuit = source.copy()
+    frequencies, size = lens[0].shape
+    width, kept = qubits_for(size), qubits_for(frequencies)
+    down, across = list(range(width, 2 * width)), list(range(width))
+    qubits = across[:kept] + down[:kept]
+    heralded = dict.fromkeys(register(circuit, HERALD), 1)
     if all(np.array_equal(matrix, np.eye(size)) for matrix in lens):
-        return Photon(circuit, qubits, arrived)
-    padded = [np.pad(matrix, [(0, 2**low - rows), (0, 2**width - size)]) for matrix in lens]
-    lefts, singular_values, rights = np.linalg.svd(padded)
-    for turn, axis in zip(rights, axes, strict=True):
-        circuit.append(BasisChange(turn), axis)
-    passing = np.outer(*singular_values).ravel()
-    if not np.allclose(passing, passing.max(), 0, 1e-12):
+        return Photon(circuit, qubits, heralded)
+    padding = [(0, 2**kept - frequencies), (0, 2**width - size)]
+    lefts, singular_values, rights = np.linalg.svd([np.pad(matrix, padding) for matrix in lens])
+    for unitary, axis in zip(rights, (down, across), strict=True):
+        circuit.append(BasisChange(unitary), axis)
+    transmission = np.outer(*singular_values).ravel()
+    if not np.allclose(transmission, transmission.max(), rtol=0, atol=1e-12):
         circuit.add_register(QuantumRegister(1, "lens"))
-        angles = 2 * np.arccos(passing / passing.max())
+        angles = 2 * np.arccos(transmission / transmission.max())
         circuit.append(RotationTable(angles), register(circuit, "lens") + qubits)
-    for turn, axis in zip(lefts, axes, strict=True):
-        circuit.append(BasisChange(turn), axis[:low])
-    stopped = across[low:] + down[low:] + register(circuit, "lens")
-    return Photon(circuit, qubits, arrived | dict.fromkeys(stopped, 0))
+    for unitary, axis in zip(lefts, (down, across), strict=True):
+        circuit.append(BasisChange(unitary), axis[:kept])
+    # A 1 on any of these means that the lens stopped the photon.
+    stops = across[kept:] + down[kept:] + register(circuit, "lens")
+    return Photon(circuit, qubits, heralded | dict.fromkeys(stops, 0))
 
 
 def eigenbasis_filter(
@@ -125,8 +135,11 @@ def to_eigenbasis(vectors: np.ndarray) -> list[Isometry]:
 
 
 def flag_circuit(photon: Photon, person: PersonFilter) -> QuantumCircuit:
-    """A photon meets one person. Registers: the photon's, then the filter's `flag` and `work`."""
-    circuit = _continued(photon, "photon_flag")
+    """The photon's circuit, then one person's, whose flag reads 1 with probability r <v|Y^-1|v>.
+
+    Registers: the photon's, then the person's `flag` and `work`. Cost: that of the two together.
+    """
+    circuit = _with_barrier(photon, "photon_flag")
     first = circuit.num_qubits
     circuit.add_register(*person.circuit.qregs[1:])
     qubits = [*photon.qubits, *range(first, circuit.num_qubits)]
@@ -135,26 +148,31 @@ def flag_circuit(photon: Photon, person: PersonFilter) -> QuantumCircuit:
 
 
 def vote_circuit(photon: Photon, vote: Isometry) -> QuantumCircuit:
-    """A photon meets everyone: `vote` leaves it in the basis state of the person it votes for.
+    """The photon's circuit, then the isometry `vote`, after which outcome p is a vote for person p.
 
     Registers: the photon's. Cost for P people and d frequencies: between P d / 2 and 2 P d CX.
     """
-    circuit = _continued(photon, "photon_vote")
+    circuit = _with_barrier(photon, "photon_vote")
     circuit.append(vote, photon.qubits, copy=False)
     return circuit
 
 
-def on_grid(rows: np.ndarray) -> np.ndarray:
+def pad_pictures(rows: np.ndarray) -> np.ndarray:
     """Rows of pixels, with each side of the picture padded to a power of two."""
     size = isqrt(rows.shape[1])
-    spare = (0, 2 ** qubits_for(size) - size)
-    return np.pad(rows.reshape(-1, size, size), [(0, 0), spare, spare]).reshape(len(rows), -1)
+    padding = (0, 2 ** qubits_for(size) - size)
+    pictures = np.pad(rows.reshape(-1, size, size), [(0, 0), padding, padding])
+    return pictures.reshape(len(rows), -1)
 
 
-def _continued(photon: Photon, name: str) -> QuantumCircuit:
-    """The photon's own gates, uncopied, and a barrier, so that no compiler works out the answer."""
+def _with_barrier(photon: Photon, name: str) -> QuantumCircuit:
+    """A new circuit of the photon's gates and a barrier.
+
+    Without the barrier, a compiler could merge the probe with the person, and so do their overlap
+    classically. The gates are large, so they are shared and not copied.
+    """
     circuit = photon.circuit.copy_empty_like(name)
-    circuit.global_phase = 0
+    circuit.global_phase = 0  # compose adds it again
     circuit.compose(photon.circuit, inplace=True, copy=False)
     circuit.barrier(photon.qubits)
     return circuit

@@ -1,8 +1,10 @@
 """Running a "state" gallery's circuits on probes, and decoding and checking what comes back.
 
-A person's circuit raises its flag with probability r Tr(X Y^-1), the one term of the divergence
+A person's circuit sets its flag qubit to 1, or raises it, with probability r Tr(X Y^-1), for the
+probe's density matrix X and the person's Y = Z^T Z + r I. That is the one term of the divergence
 that involves the probe. Tables have a row for each probe and a column for each entry of the
-gallery: the background model, and then the people.
+gallery: the background model, and then the people. A photon has arrived if it was heralded and
+passed the lens, and shots in which it did not are discarded.
 """
 
 import math
@@ -29,8 +31,8 @@ from qfr.faces.state.votes import Vote, flag_photons, join_flags, voting_photons
 from qfr.linalg.accuracy import DEFAULT_TOL, ErrorBudget
 from qfr.result import Result, worst_error
 
-# With amplitudes, probes share a circuit, and an index register tells them apart. The pixels and
-# the index then take 16 qubits, which Aer still runs in milliseconds.
+# With amplitudes, probes of this many pixels in all share a circuit, and an index register tells
+# them apart. The pixels and the index then take 16 qubits, which Aer runs in milliseconds.
 _BATCHED_PIXELS = 2**16
 # Aer's own sampler takes a second for this many shots.
 _MAX_SAMPLED_SHOTS = 500_000
@@ -45,6 +47,8 @@ _VOTING_STEPS = (
     "fit the vote's isometry to the enrolled pictures, by ridge regression",
     "rank the people by how well they explain the tally of votes, and join that with the flags",
 )
+_WRONG_FLAGS = "the flags rose at other rates than these photons give"
+_WRONG_VOTES = "the votes fell otherwise than these photons give"
 
 
 class Source(NamedTuple):
@@ -58,16 +62,19 @@ class Source(NamedTuple):
 def sources_of(
     probes: Sequence[Probe], states: Sequence[np.ndarray], sampled: bool
 ) -> list[Source]:
-    """The circuits that prepare the probes. Unless they are `sampled`, pictures share circuits."""
+    """The circuits that prepare the probes, whose `states` NumPy has worked out.
+
+    Pictures share circuits, unless these will be `sampled` and so would share their shots.
+    """
     pixels = states[0].shape[1]
     if not sampled and all(probe.circuit is None for probe in probes):
         rows, step = np.vstack(states), max(_BATCHED_PIXELS // pixels, 1)
         parts = [rows[start : start + step] for start in range(0, len(rows), step)]
-        return [Source(circuits.loaded(part), len(part)) for part in parts]
+        return [Source(circuits.loading_circuit(part), len(part)) for part in parts]
     sources = []
     for probe, state in zip(probes, states, strict=True):
         if probe.circuit is None:
-            sources.append(Source(circuits.loaded(state)))
+            sources.append(Source(circuits.loading_circuit(state)))
         else:
             # The twin's state of a circuit serves here only to say how rare its heralds are.
             rate = float(np.sum(np.abs(state) ** 2))
@@ -81,7 +88,7 @@ class FlagReader:
     Attributes:
         filters: Each entry's circuit.
         offsets: Each entry's terms that involve no probe.
-        unit: The probability of each entry's flag, for each unit of divergence.
+        flag_scale: What a unit of divergence adds to the probability of each entry's flag.
     """
 
     def __init__(
@@ -94,42 +101,45 @@ class FlagReader:
     ) -> None:
         self.engine, self.runner, self.settings = engine, engine.runner.fork(), settings
         self.filters, self.ridge, self.offsets = filters, ridge, offsets
-        self.unit = ridge * np.array([person.gain for person in filters])
+        self.flag_scale = ridge * np.array([person.gain for person in filters])
 
-    def measure(
-        self, sources: list[Source], views: list[Lens], exact: np.ndarray | None
+    def measure_with_camera(
+        self, sources: list[Source], views: list[Lens], exact_flags: np.ndarray | None
     ) -> Comparison:
-        """With a camera: every probe against every entry, in the view that suits that entry best.
+        """Every probe against every entry, in the view that suits that entry best.
 
-        `exact` is NumPy's r Tr(X Y^-1), for the check.
+        `exact_flags` is NumPy's r Tr(X Y^-1) for the check, or None to skip it.
         """
         shots = self.runner.shots
         steps = [(source, lens) for source in sources for lens in views]
         with self._simulation(shots or 0):
-            each = tracked(steps, "identifying", self.engine.progress)
-            tables = [self._flags(source, lens) for source, lens in each]
+            tables = [
+                self._flags(source, lens)
+                for source, lens in tracked(steps, "identifying", self.engine.progress)
+            ]
         by_view = [np.hstack(tables[view :: len(views)]) for view in range(len(views))]
-        lowered, raised = np.stack(by_view, axis=1)
+        lowered, raised = np.stack(by_view, axis=1)  # each is indexed by view, probe and entry
         arrived = lowered + raised
-        # Where no photon arrived, nothing is explained.
-        chances = np.divide(raised, arrived, out=np.ones_like(raised), where=arrived > 0)
-        best = chances.argmin(axis=0, keepdims=True)
-        [chances], [arrived] = (np.take_along_axis(part, best, 0) for part in (chances, arrived))
-        values, stderr = chances / self.unit + self.offsets, np.zeros(chances.shape)
+        # Where no photon arrived, the probability is that of the worst possible match.
+        rates = np.divide(raised, arrived, out=np.ones_like(raised), where=arrived > 0)
+        best_view = rates.argmin(axis=0, keepdims=True)
+        rates = np.take_along_axis(rates, best_view, axis=0)[0]
+        arrived = np.take_along_axis(arrived, best_view, axis=0)[0]
+        values, stderr = rates / self.flag_scale + self.offsets, np.zeros(rates.shape)
         if shots:
             photons = np.maximum(arrived * shots, 1)
             # One flag is added, so that a count of none still has an error.
-            stderr = np.sqrt((chances + 1 / photons) * (1 - chances) / photons) / self.unit
+            stderr = np.sqrt((rates + 1 / photons) * (1 - rates) / photons) / self.flag_scale
 
         budget = self._error_budget(shots or math.inf)
-        result = self._result(budget, values, stderr, ())
-        if exact is not None:
-            reference = exact / self.ridge + self.offsets
-            result = budget.check(result, reference[:, 1:], worst_error(values, reference, 1))
+        result = self._result(budget, values, stderr)
+        if exact_flags is not None:
+            reference = exact_flags / self.ridge + self.offsets
+            result = budget.check(result, reference[:, 1:], worst_error(values, reference, floor=1))
         self.engine.checks.append(result)
         return Comparison.of(values[:, 1:], values[:, 0], stderr[:, 1:])
 
-    def count(
+    def measure_without_camera(
         self,
         sources: list[Source],
         lens: Lens,
@@ -137,30 +147,32 @@ class FlagReader:
         photons: int,
         exact: tuple[np.ndarray, np.ndarray] | None,
     ) -> Comparison:
-        """With no camera: each probe's heralded `photons` vote, and then test the leaders.
+        """Of each probe's heralded `photons`, some vote and the rest test the leaders. See `votes`.
 
-        `exact` is NumPy's chances of the votes and its r Tr(X Y^-1), for the check.
+        `exact` is NumPy's probabilities of the votes and its r Tr(X Y^-1), or None for no check.
         """
         with self._simulation(photons / min(source.herald_rate for source in sources)):
-            each = tracked(sources, "identifying", self.engine.progress)
-            counts = [self._votes_and_flags(source, lens, vote, photons) for source in each]
+            counts = [
+                self._votes_and_flags(source, lens, vote, photons)
+                for source in tracked(sources, "identifying", self.engine.progress)
+            ]
         tallies, arrived, raised = map(np.array, zip(*counts, strict=True))
         by_votes = vote.divergences(tallies)
-        values, stderr = join_flags(by_votes, arrived, raised, self.unit, self.offsets)
+        values, stderr = join_flags(by_votes, arrived, raised, self.flag_scale, self.offsets)
 
         result = self._result(self._error_budget(photons), values, stderr, _VOTING_STEPS)
-        # Counts were taken, whatever the runner's own readout is.
+        # A runner that reads amplitudes by default drops `stderr`, but here counts were taken.
         result = replace(result, stderr=stderr[:, 1:], details={**result.details, "votes": tallies})
         if exact is not None:
-            (votes, flags), fault = exact, ""
-            if _implausible(raised, flags * arrived * self.unit / self.ridge):
-                fault = "the flags rose at other rates than these photons give"
-            elif _implausible(tallies, votes * tallies.sum(axis=1, keepdims=True)):
-                fault = "the votes fell otherwise than these photons give"
-            objection = Objection("failed", fault) if fault else None
-            reference = (flags / self.ridge + self.offsets)[:, 1:]
+            exact_votes, exact_flags = exact
+            objection = None
+            if _implausible(raised, exact_flags * arrived * self.flag_scale / self.ridge):
+                objection = Objection("failed", _WRONG_FLAGS)
+            elif _implausible(tallies, exact_votes * tallies.sum(axis=1, keepdims=True)):
+                objection = Objection("failed", _WRONG_VOTES)
+            reference = (exact_flags / self.ridge + self.offsets)[:, 1:]
             # The photons go to the leaders, so only the smallest divergence is precise.
-            error = worst_error(values[:, 1:].min(axis=1), reference.min(axis=1), 1)
+            error = worst_error(values[:, 1:].min(axis=1), reference.min(axis=1), floor=1)
             result = result.checked(
                 reference, error, noise=math.inf, advice="allow more photons", objection=objection
             )
@@ -168,14 +180,15 @@ class FlagReader:
         return Comparison.of(values[:, 1:], values[:, 0], stderr[:, 1:], arrived[:, 1:])
 
     def _flags(self, source: Source, lens: Lens) -> np.ndarray:
-        """Two tables: the chances that the photon arrives with the flag down, and with it up."""
+        """Two tables: how likely the photon is to arrive with the flag down, and with it up."""
         photon = circuits.through_lens(source.circuit, lens)
         tests = [circuits.flag_circuit(photon, person) for person in self.filters]
         keep = register(tests[0], "flag") + register(tests[0], "index")
-        found = self.runner.each(
-            lambda one: self.runner.distribution(one, keep, photon.arrived), tests
+        distributions = self.runner.each(
+            lambda test: self.runner.distribution(test, keep, photon.postselection), tests
         )
-        return np.reshape(found, (len(tests), -1, 2)).T[:, : source.probes]
+        by_entry_probe_and_flag = np.reshape(distributions, (len(tests), -1, 2))
+        return by_entry_probe_and_flag.T[:, : source.probes]
 
     def _votes_and_flags(
         self, source: Source, lens: Lens, vote: Vote, photons: int
@@ -185,30 +198,35 @@ class FlagReader:
         def send(
             photon: circuits.Photon, circuit: QuantumCircuit, qubits: list[int], count: int
         ) -> np.ndarray:
-            """The count of each value of `qubits`, among the shots in which the photon arrived."""
+            """Send `count` heralded photons, and count each value of `qubits` where one arrives."""
             shots = round(count / source.herald_rate)
-            counts = self.runner.counts(circuit, [*qubits, *photon.arrived], shots)
-            first = sum(bit << at for at, bit in enumerate(photon.arrived.values(), len(qubits)))
-            return np.array([counts.get(first + value, 0) for value in range(2 ** len(qubits))])
+            counts = self.runner.counts(circuit, [*qubits, *photon.postselection], shots)
+            # The postselected qubits are the high bits of each outcome.
+            bits = enumerate(photon.postselection.values(), start=len(qubits))
+            arrived = sum(bit << position for position, bit in bits)
+            return np.array([counts.get(arrived + value, 0) for value in range(2 ** len(qubits))])
 
         voter, people = circuits.through_lens(source.circuit, vote.lens), len(vote.matrix)
-        ballot = circuits.vote_circuit(voter, vote.gate)
-        outcomes = send(voter, ballot, voter.qubits, voting_photons(photons))
-        tally = np.append(outcomes[:people], outcomes[people:].sum())
-        [shares] = flag_photons(vote.divergences(tally[None]), photons)
+        voting = circuits.vote_circuit(voter, vote.gate)
+        outcomes = send(voter, voting, voter.qubits, voting_photons(photons))
+        tally = np.append(outcomes[:people], outcomes[people:].sum())  # the last is for nobody
+        [allotted] = flag_photons(vote.divergences(tally[None]), photons)
         photon = circuits.through_lens(source.circuit, lens)
 
         def test(entry: int) -> np.ndarray:
-            if not shares[entry]:
+            if not allotted[entry]:
                 return np.zeros(2, int)
             circuit = circuits.flag_circuit(photon, self.filters[entry])
-            return send(photon, circuit, register(circuit, "flag"), shares[entry])
+            return send(photon, circuit, register(circuit, "flag"), allotted[entry])
 
-        lowered, raised = np.transpose(self.runner.each(test, range(len(shares))))
+        lowered, raised = np.transpose(self.runner.each(test, range(len(allotted))))
         return tally, lowered + raised, raised
 
     def _simulation(self, shots: float) -> AbstractContextManager:
-        """Compiled eigenbases need no shortcut, unless the shots alone would take too long."""
+        """A context in which Aer runs every gate, if it can do so in reasonable time.
+
+        Outside it, NumPy may stand in for a large gate or for the sampling, and the check says so.
+        """
         if self.settings.solver == "eigenbasis" and shots <= _MAX_SAMPLED_SHOTS:
             return gate_by_gate()
         return nullcontext()
@@ -216,16 +234,17 @@ class FlagReader:
     def _error_budget(self, shots: float) -> ErrorBudget:
         # A flag of probability p adds p / r to a divergence, with a standard error under
         # sqrt(p / shots) / r. As a share of the divergence or of 1, that is at most
-        # 1 / sqrt(shots r). Over four of those are allowed, and more for the worst of many entries.
+        # 1 / sqrt(shots r). This allows 2.5 sqrt(entries) of those, which is over four for the
+        # smallest gallery, and more for the worst of many entries.
         noise = 2.5 * math.sqrt(len(self.filters) / (shots * self.ridge))
-        tol, asked = DEFAULT_TOL, self.engine.given.tol
+        tol, asked = DEFAULT_TOL, self.engine.user_options.tol
         if self.settings.solver == "qsvt":
             # A flag's probability has twice the polynomial's error, and twice that is allowed.
             tol = 4 * (asked or POLYNOMIAL_TOL)
         return ErrorBudget(self.runner, tol, noise, asked)
 
     def _result(
-        self, budget: ErrorBudget, values: np.ndarray, stderr: np.ndarray, steps: Sequence[str]
+        self, budget: ErrorBudget, values: np.ndarray, stderr: np.ndarray, steps: Sequence[str] = ()
     ) -> Result:
         solver = self.settings.solver
         details: dict[str, Any] = {"ridge": self.ridge, "solver": solver}
@@ -240,6 +259,7 @@ class FlagReader:
 
 
 def _implausible(counts: np.ndarray, means: np.ndarray) -> bool:
+    """Whether any count is too far from its mean for shot noise to explain."""
     # The root of a Poisson count has a standard deviation of 1/2.
     deviations = 2 * np.abs(np.sqrt(counts) - np.sqrt(np.maximum(means, 0)))
     return bool(deviations.max() > _MAX_DEVIATIONS)

@@ -1,7 +1,11 @@
 """The people of a "state" gallery, and how probes are compared with them.
 
 The gallery has an entry for the background model, numbered 0, and entry p + 1 for person p. Each is
-a matrix Y = Z^T Z + r I, where the ridge r grows with the probe's photon noise.
+a matrix Y = Z^T Z + r I, where the ridge r grows with the probe's photon noise. The background
+model holds only featureless pictures, so a probe that is as near to it as to anybody shows no face.
+
+An entry's divergence from a probe X is Tr(X Y^-1) plus an offset that no probe affects. Its circuit
+raises a flag qubit with probability r Tr(X Y^-1), and `flags` here are those probabilities.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -19,16 +23,19 @@ from qfr.faces.pictures.amplitudes import Pictures, separable, unit_rows
 from qfr.faces.pictures.exposure import Exposure, amplitude_variance, rounded
 from qfr.faces.pictures.poses import mirrored
 from qfr.faces.probes import Probe
-from qfr.faces.state import qsvt, rows, votes, woodbury
-from qfr.faces.state.circuits import PersonFilter, eigenbasis_filter, on_grid, to_eigenbasis
+from qfr.faces.state import qsvt, rows, spectra, votes
+from qfr.faces.state.circuits import PersonFilter, eigenbasis_filter, pad_pictures, to_eigenbasis
 from qfr.faces.state.flags import FlagReader, sources_of
 from qfr.faces.state.source import heralded_rows
-from qfr.faces.state.spectra import Spectra, Sums, estimate_spectra, find_spectra, sum_spectra
+from qfr.faces.state.spectra import Spectra, Sums
 from qfr.linalg.qpca import NULL_VARIANCE
 
 # In a dimmer picture, a second view is mostly a second chance for the noise. At 300 photons,
-# five views name 3 points fewer of ORL than one does.
+# five views are 3 points less accurate on ORL than one is.
 _MIN_PHOTONS_FOR_VIEWS = 2000
+# For the ridge, doses are rounded to this many steps in a factor of ten. Probes within a factor of
+# three then share a ridge, and so their circuits.
+_RIDGE_STEPS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +53,7 @@ class StateModel:
     pictures: Pictures
     shared: np.ndarray
     measured: Spectra | None = None
-    # What has been made for a ridge, kept for the next probes.
+    # Caches, by ridge, for the next probes.
     _sums: dict[float, Sums] = field(default_factory=dict, init=False)
     _votes: dict[float, votes.Vote] = field(default_factory=dict, init=False)
     _filters: dict[tuple, list[PersonFilter]] = field(default_factory=dict, init=False)
@@ -60,8 +67,8 @@ class StateModel:
         deviations = rows.deviations(pictures, settings)
         count = min(settings.components, *deviations.shape)
         variances, axes = engine.pca(deviations, count, center=False)
-        real = variances > NULL_VARIANCE * variances[0]
-        shared = axes[real] * np.sqrt(settings.shared * variances[real])[:, None]
+        nonzero = variances > NULL_VARIANCE * variances[0]
+        shared = axes[nonzero] * np.sqrt(settings.shared * variances[nonzero])[:, None]
         if settings.symmetric:
             shared = np.vstack([shared, mirrored(shared)]) / np.sqrt(2)
         engine.progress("shared directions", 1, 1)
@@ -99,12 +106,14 @@ class StateModel:
     ) -> Comparison:
         """The twin of `measure` with no camera, in which NumPy draws the votes and the flags.
 
-        The person who is `absent` for each probe gets no flags, as if they were not enrolled.
+        To make each probe play a stranger, give its own person as `absent`. They then come last in
+        its vote and get no photons, as if they were not enrolled.
         """
         exposure, states = probes[0].exposure, self._states(probes)
         budget = probes[0].photon_budget
-        vote, (flags, sums) = self._vote(budget), self._exact(exposure, states)
-        tallies = rng.multinomial(votes.voting_photons(budget), vote.chances(states))
+        vote = self._vote(budget)
+        flags, sums = self._exact(exposure, states)
+        tallies = rng.multinomial(votes.voting_photons(budget), vote.probabilities(states))
         by_votes = vote.divergences(tallies)
         if absent is not None:
             by_votes[np.arange(len(absent)), absent] = by_votes.max() + 1
@@ -115,11 +124,11 @@ class StateModel:
         return Comparison.of(values[:, 1:], values[:, 0], photons=photons[:, 1:])
 
     def ridge(self, exposure: Exposure) -> float:
-        """The ridge of Y. Doses within a factor of three share it, and so their circuits."""
+        """The ridge r of Y for probes of this exposure, which allows for their photon noise."""
         if not exposure.noisy:
             return self.settings.ridge
         if exposure.camera:
-            return self.settings.ridge + amplitude_variance(rounded(exposure.photons, 2))
+            return self.settings.ridge + amplitude_variance(rounded(exposure.photons, _RIDGE_STEPS))
         return self.settings.ridge + counting_ridge(exposure.photons)
 
     def matrices(self, entries: Iterable[int] | None = None) -> list[np.ndarray]:
@@ -129,54 +138,63 @@ class StateModel:
         return [np.vstack([rows.low_frequencies(z, self.settings.resolution), shared]) for z in own]
 
     def filters(self, ridge: float, tol: float | None = None) -> list[PersonFilter]:
-        """The circuit of each entry. Only the latest are kept, as they are large."""
+        """The circuit that raises each entry's flag. They are large, so only one set is cached."""
         if (ridge, tol) not in self._filters:
             if self.settings.solver == "qsvt":
                 accuracy = tol or qsvt.POLYNOMIAL_TOL
-                made = [qsvt.qsvt_filter(z, ridge, accuracy) for z in self.matrices()]
+                filters = [qsvt.qsvt_filter(z, ridge, accuracy) for z in self.matrices()]
             else:
                 pairs = zip(self._spectra.values, self._isometries, strict=True)
-                made = [eigenbasis_filter(values, gates, ridge) for values, gates in pairs]
+                filters = [eigenbasis_filter(values, gates, ridge) for values, gates in pairs]
             self._filters.clear()
-            self._filters[ridge, tol] = made
+            self._filters[ridge, tol] = filters
         return self._filters[ridge, tol]
 
     def _measure(self, engine: QuantumEngine, probes: Sequence[Probe]) -> Comparison:
+        """`measure`, for probes that all have the same exposure."""
         exposure, states = probes[0].exposure, self._states(probes)
         budget = probes[0].photon_budget
         ridge, views = self.ridge(exposure), self._views(exposure)
         offsets = self._offsets(exposure, self._measured_sums(engine, ridge))
-        filters = self.filters(ridge, engine.given.tol)
+        filters = self.filters(ridge, engine.user_options.tol)
         reader = FlagReader(engine, self.settings, filters, ridge, offsets)
         sources = sources_of(probes, states, sampled=bool(budget or engine.shots))
-        flags = self._exact(exposure, states)[0] if engine.check else None
+        exact_flags = None
+        if engine.check:
+            exact_flags, _ = self._exact(exposure, states)
         if exposure.camera:
-            return reader.measure(sources, views, flags)
+            return reader.measure_with_camera(sources, views, exact_flags)
         vote = self._vote(budget)
-        exact = None if flags is None else (vote.chances(states), flags)
-        return reader.count(sources, views[0], vote, budget, exact)
+        exact = None if exact_flags is None else (vote.probabilities(states), exact_flags)
+        return reader.measure_without_camera(sources, views[0], vote, budget, exact)
 
     def _exact(self, exposure: Exposure, states: list[np.ndarray]) -> tuple[np.ndarray, Sums]:
         """By NumPy: r Tr(X Y^-1) for each probe and entry in its best view, and the Sums."""
         ridge, views, stacked = self.ridge(exposure), self._views(exposure), np.vstack(states)
         viewed = np.vstack([separable(down, across, stacked) for down, across in views])
         if self.settings.rank is None:
-            flags, sums = woodbury.flags_and_sums(self._all_own_rows, self.shared, ridge, viewed)
+            own_rows = self._all_own_rows
+            flags, sums = spectra.flags_and_sums_by_woodbury(own_rows, self.shared, ridge, viewed)
         else:
-            flags = self._spectra.flags(ridge, viewed)
+            flags = self._spectra.flag_probabilities(ridge, viewed)
             sums = Sums.exact(self._spectra.values, ridge)
-        # Each probe is the mixture of its rows, given that its photon got through the lens.
-        starts = np.cumsum([0, *map(len, states * len(views))])[:-1]
+        # A probe is the mixture of its rows, so they are summed for each view and probe. The sum is
+        # divided by the probability that the photon passed the lens.
+        row_counts = [len(state) for _ in views for state in states]
+        starts = np.cumsum([0, *row_counts[:-1]])
         passed = np.add.reduceat(np.sum(np.abs(viewed) ** 2, axis=1), starts)
         flags = np.add.reduceat(flags, starts) / np.maximum(passed, 1e-300)[:, None]
         return flags.reshape(len(views), len(states), -1).min(axis=0), sums
 
     def _offsets(self, exposure: Exposure, sums: Sums) -> np.ndarray:
         ridge = self.ridge(exposure)
-        # What Y's ridge gains for a camera's noise is in the probe's state, and not in X's ridge.
-        return sums.offsets(ridge, self.settings.ridge if exposure.camera else ridge)
+        if exposure.camera:
+            # A camera's noise is already in the probe's state, so only Y's ridge grows to match it.
+            return sums.offsets(ridge, probe_ridge=self.settings.ridge)
+        return sums.offsets(ridge, probe_ridge=ridge)
 
     def _views(self, exposure: Exposure) -> list[rows.Lens]:
+        """The lenses that a probe is seen through. With no camera, a photon can take only one."""
         views = rows.lenses(self.pictures.size, self.settings)
         if exposure.camera and exposure.photons >= _MIN_PHOTONS_FOR_VIEWS:
             return views
@@ -191,7 +209,9 @@ class StateModel:
         ]
 
     def _vote(self, budget: int) -> votes.Vote:
-        ridge = self.settings.ridge + amplitude_variance(rounded(votes.voting_photons(budget), 2))
+        """The measurement in which photons vote, when a probe has this many photons in all."""
+        voters = rounded(votes.voting_photons(budget), _RIDGE_STEPS)
+        ridge = self.settings.ridge + amplitude_variance(voters)
         if ridge not in self._votes:
             lens = rows.lenses(self.pictures.size, self.settings)[0]
             self._votes[ridge] = votes.Vote.fit(self.matrices()[1:], lens, ridge)
@@ -213,42 +233,47 @@ class StateModel:
         if self.measured:
             return self.measured
         assert self.settings.rank is not None
-        return find_spectra(ClassicalEngine(), self.matrices(), self.settings.rank, self._own_ridge)
+        rank, ridge = self.settings.rank, self._enrolment_ridge
+        return spectra.find_spectra(ClassicalEngine(), self.matrices(), rank, ridge)
 
     @cached_property
     def _isometries(self) -> list[list[Isometry]]:
         pairs = zip(self._spectra.values, self._spectra.vectors, strict=True)
-        return [to_eigenbasis(on_grid(vectors[values > 0])) for values, vectors in pairs]
+        return [to_eigenbasis(pad_pictures(vectors[values > 0])) for values, vectors in pairs]
 
     @property
-    def _own_ridge(self) -> float:
+    def _enrolment_ridge(self) -> float:
         """The ridge at the dose that the gallery expects, for which enrolment finds the Sums."""
         return self.ridge(Exposure.of(self.settings.photons))
 
     def _with_spectra(self, engine: Engine, entries: Sequence[int]) -> "StateModel":
-        """A copy in which circuits have measured these entries. The twin waits for a probe."""
+        """A copy in which circuits have measured these entries. The twin finds them on demand."""
         if engine.classical:
             return self
-        people, rank, ridge = self.matrices(entries), self.settings.rank, self._own_ridge
+        matrices, rank, ridge = self.matrices(entries), self.settings.rank, self._enrolment_ridge
         if rank is None:
-            found = estimate_spectra(engine, people, self.settings.ridge, ridge)
+            measured = spectra.find_spectra_for_qsvt(engine, matrices, self.settings.ridge, ridge)
         else:
-            found = find_spectra(engine, people, rank, ridge)
+            measured = spectra.find_spectra(engine, matrices, rank, ridge)
         if self.measured:
-            found = self.measured.updated(entries, found)
-        return replace(self, measured=found)
+            measured = self.measured.updated(entries, measured)
+        return replace(self, measured=measured)
 
     def _measured_sums(self, engine: QuantumEngine, ridge: float) -> Sums:
-        """Another dose needs only the multiplier and the adder again, on the same eigenvalues."""
+        """The Sums at this ridge, from circuits.
+
+        For any ridge but enrolment's, the multiplier and the adder run again on the stored s^2.
+        """
         assert self.measured is not None
-        if ridge == self._own_ridge:
+        if ridge == self._enrolment_ridge:
             return Sums(self.measured.logdets, self.measured.traces)
         if ridge in self._sums:
             return self._sums[ridge]
+        runner = engine.runner.fork() if self.settings.rank is None else None
         values = self.measured.values
-        histograms = engine.runner.fork() if self.settings.rank is None else None
-        sums = sum_spectra(engine, self.matrices(), values, ridge, histograms)
-        # Later calls would not repeat these two checks, so only sums that passed are kept.
+        sums = spectra.sum_spectra(engine, self.matrices(), values, ridge, histogram_runner=runner)
+        # The last two checks are these sums'. Later calls would not repeat them, so only sums that
+        # passed are cached.
         if Checks(engine.checks[-2:]).passed and not is_dry_run():
             self._sums[ridge] = sums
         return sums
@@ -259,7 +284,7 @@ def counting_ridge(photons: float) -> float:
 
     One flag among this many photons then moves a divergence by only 1/5.
     """
-    return 5 / rounded(photons, 2)
+    return 5 / rounded(photons, _RIDGE_STEPS)
 
 
 def _by_exposure(
@@ -269,5 +294,6 @@ def _by_exposure(
     groups: dict[Exposure, list[int]] = {}
     for index, probe in enumerate(probes):
         groups.setdefault(probe.exposure, []).append(index)
-    found = Comparison.concatenate(compare([probes[i] for i in group]) for group in groups.values())
-    return found.take(np.argsort(np.concatenate(list(groups.values()))))
+    parts = [compare([probes[index] for index in group]) for group in groups.values()]
+    original_order = np.argsort(np.concatenate(list(groups.values())))
+    return Comparison.concatenate(parts).take(original_order)

@@ -1,7 +1,8 @@
 """`solver="qsvt"`: the route that needs no eigenvectors, and queries a block encoding of Z instead.
 
-Enrolment reads Z's singular values from one histogram of phase estimation. Identification applies
-a function of them to the photon by the quantum singular value transformation.
+A person is Y = Z^T Z + r I. Enrolment reads Z's singular values from one histogram of phase
+estimation. Identification applies a function of them to the probe's photon, by the quantum
+singular value transformation.
 """
 
 import math
@@ -21,7 +22,7 @@ from qfr.circuits import (
     spectrum_estimation,
 )
 from qfr.execution.runner import Runner, register
-from qfr.faces.state.circuits import PersonFilter, on_grid
+from qfr.faces.state.circuits import PersonFilter, pad_pictures
 
 #: The default relative error of the polynomial.
 POLYNOMIAL_TOL = 1e-3
@@ -31,21 +32,27 @@ SPECTRUM_STEPS = (
 )
 # QSVT's phases are slow to find for a polynomial that comes nearer to 1.
 _PEAK = 0.95
-# The Kaiser window's shape, whose side lobes are then well below the sums' tolerance of 2%.
+# The Kaiser window's shape, whose side lobes are then well below the sums' tolerance of 2%. A flat
+# window can put the sums off by 7%.
 _KAISER_BETA = 5.0
-# The errors of this many singular values average out. Fewer need a finer clock, in proportion.
+# The errors of this many singular values average out. Fewer need a finer clock, in proportion, or
+# a tiny picture's sums can be off by nearly all of their tolerance before they are rounded.
 _MANY_VALUES = 64
+# The Kaiser window's main lobe is several bins wide, and must be a small part of the clock.
+_MIN_CLOCK_BITS = 5
 
 
 def qsvt_filter(rows: np.ndarray, ridge: float, tol: float) -> PersonFilter:
-    """sqrt(r / (s^2 + r)) on each singular value s of Z, by QSVT. Gates load Z's `rows`.
+    """A person's circuit, in which QSVT applies sqrt(r / (s^2 + r)) to each singular value s of Z.
+
+    The flag then rises with a probability in proportion to r <v|Y^-1|v>. Gates load Z's `rows`.
 
     Registers: `system`, `flag`, `work`.
     Cost: about ln(1 / tol) / (2 sqrt(r)) queries, each of two CX for each entry of Z.
     """
     # The squared norm is rounded up to eighths, so that people share it, and so their polynomial.
     norm = math.sqrt(math.ceil(8 * np.sum(rows**2) + 1e-6) / 8)
-    encoding = gram_encoding(on_grid(rows), norm=norm)
+    encoding = gram_encoding(pad_pictures(rows), norm=norm)
     gate = Transform(encoding, _inverse_root(ridge, norm, tol), peak=_PEAK, flag=True)
     system = QuantumRegister(gate.num_qubits - gate.work, "system")
     flag, work = QuantumRegister(1, "flag"), QuantumRegister(gate.work - 1, "work")
@@ -58,7 +65,8 @@ def read_spectrum(
     runner: Runner, rows: np.ndarray, ridge: float, tol: float, clock_bits: int | None
 ) -> np.ndarray:
     """The squares of the singular values of Z, falling, from its `rows`."""
-    # The walk of Z Z^T or Z^T Z, whichever is smaller, shows s at the phases +-2 arccos(s / |Z|).
+    # The qubitized walk of Z Z^T or Z^T Z, whichever is smaller, has the phases
+    # +-2 arccos(s / |Z|). On a maximally mixed state, each s is equally likely to be measured.
     # Small ones are resolved as well as large ones, so the clock grows only with 1 / sqrt(r).
     oracle = BlockOracle(Hamiltonian(gram_encoding(rows, of_rows=len(rows) < rows.shape[1])))
     norm, count = float(np.linalg.norm(rows)), min(rows.shape)
@@ -66,7 +74,9 @@ def read_spectrum(
         tol *= min(count / _MANY_VALUES, 1)
     # In singular values, a bin of the clock is then a fraction of sqrt(r) wide.
     bins = math.pi * norm / math.sqrt(4 * ridge * tol)
-    clock = Clock(clock_bits or max(math.ceil(math.log2(bins)), 5), 1.0, _KAISER_BETA)
+    if clock_bits is None:
+        clock_bits = max(math.ceil(math.log2(bins)), _MIN_CLOCK_BITS)
+    clock = Clock(clock_bits, 1.0, _KAISER_BETA)
     circuit = spectrum_estimation(oracle, clock)
     histogram = runner.distribution(circuit, register(circuit, "clock"), {})
     cosines = np.cos(2 * np.pi * np.arange(clock.bins) / clock.bins)
@@ -88,10 +98,13 @@ def trimmed_slices(
     """
     order, edges = np.argsort(values, kind="stable"), np.linspace(0, 1, count + 1)
     shares = histogram[order] / max(histogram.sum(), np.finfo(float).tiny)
-    below, totals = (np.append(0, np.cumsum(part)) for part in (shares, shares * values[order]))
-    blur = np.minimum(4 * np.sqrt(edges * (1 - edges) / shots), 0.4 / count)
-    starts, ends = (edges + blur)[:-1], (edges - blur)[1:]
-    return (np.interp(ends, below, totals) - np.interp(starts, below, totals)) / (ends - starts)
+    # The integral of the quantile function, at each cumulative probability.
+    cumulative = np.append(0, np.cumsum(shares))
+    integral = np.append(0, np.cumsum(shares * values[order]))
+    margins = np.minimum(4 * np.sqrt(edges * (1 - edges) / shots), 0.4 / count)
+    starts, ends = (edges + margins)[:-1], (edges - margins)[1:]
+    areas = np.interp(ends, cumulative, integral) - np.interp(starts, cumulative, integral)
+    return areas / (ends - starts)
 
 
 @lru_cache(maxsize=16)

@@ -24,24 +24,27 @@ from qfr.faces.pictures.amplitudes import (
 )
 from qfr.faces.pictures.poses import interpolation, mirrored, moved, warps
 
-# A pose goes this many times the usual distance. Accuracy is much the same at 1.
+# A pose moves a face this many times as far as `pictures.poses` does by default. Accuracy is much
+# the same at 1.
 _POSE_REACH = 1.3
-# With the shared rows, a person's Gram matrix then stays near 8 qubits.
+# The most rows of poses for one person. With the others, Z then has about 2^8 rows for QPCA.
 _MAX_POSED_ROWS = 224
-# A smooth change of light is a sum of cosines up to this frequency.
+# A smooth change of light is a sum of cosines up to this frequency. With 1, 2 or 5, small
+# galleries of Yale B lose one to three points of accuracy.
 _LIGHT_FREQUENCY = 3
 # How far a view shifts the probe, as a share of its side.
 _VIEW_SHIFT = 1 / 16
-# The background model: cosines up to this frequency, with this variance in all.
+# The background model: cosines up to this frequency, with this variance in all. With a flat
+# picture alone, small galleries of Yale B name half of the pictures that show no face, and not 2%.
 _BACKGROUND_FREQUENCY, _BACKGROUND_VARIANCE = 5, 0.05
 
-#: The matrices that act down and across a picture.
+#: A separable filter: the matrix that acts on a picture's columns, and the one for its rows.
 Lens = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
 class StateSettings:
-    """How a "state" gallery turns pictures into matrices.
+    """How a "state" gallery turns pictures into matrices. Gallery files store these names.
 
     Attributes:
         name: What kind of pictures these settings suit.
@@ -80,9 +83,15 @@ class StateSettings:
 
 # Poses and blur help loose crops, and ruin aligned faces under hard light, where fine detail
 # is all that the lighting leaves alone. No one setting suits both.
-LOOSE = StateSettings("loose", 0.2, 0.025, 5, 16, 0.15, False, 1e-5)
-STEADY = StateSettings("steady", 0.03, 0.02, 1, 24, 0.5, True, 1e-5)
-ALIGNED = StateSettings("aligned", 0.0, 0.0, 1, 48, 1.0, True, 3e-5)
+LOOSE = StateSettings(
+    "loose", poses=0.2, blur=0.025, views=5, components=16, shared=0.15, symmetric=False, ridge=1e-5
+)
+STEADY = StateSettings(
+    "steady", poses=0.03, blur=0.02, views=1, components=24, shared=0.5, symmetric=True, ridge=1e-5
+)
+ALIGNED = StateSettings(
+    "aligned", poses=0.0, blur=0.0, views=1, components=48, shared=1.0, symmetric=True, ridge=3e-5
+)
 # A few pictures show too little of how light varies, so each is also relit.
 RELIT = replace(ALIGNED, name="relit", ridge=1e-5, relit=0.16)
 
@@ -98,14 +107,15 @@ def own_rows(faces: np.ndarray, settings: StateSettings) -> np.ndarray:
         kept = np.add.outer(range(len(posed)), range(len(faces))) % step == 0
         rows.append(np.sqrt(settings.poses) * posed[kept])
     if settings.relit:
-        lights = _waves(isqrt(faces.shape[1]), _LIGHT_FREQUENCY)[0][1:]
+        patterns, _ = _cosine_patterns(isqrt(faces.shape[1]), _LIGHT_FREQUENCY)
+        lights = patterns[1:]  # the first is flat, and would change nothing
         rows += [np.sqrt(settings.relit) * face * lights for face in faces]
     return _blurred_to_unit_norm(np.vstack(rows), settings)
 
 
 def background_rows(size: int, settings: StateSettings) -> np.ndarray:
     """The background model's own rows: flat and gently shaded pictures, which a face must beat."""
-    patterns, frequencies = _waves(size, _BACKGROUND_FREQUENCY)
+    patterns, frequencies = _cosine_patterns(size, _BACKGROUND_FREQUENCY)
     # As in ordinary scenes, a wave's amplitude falls in proportion to its frequency.
     weights = np.append(1, np.sqrt(_BACKGROUND_VARIANCE) * unit_rows(1 / frequencies[1:]))
     return _blurred_to_unit_norm(unit_rows(patterns) * weights[:, None], settings)
@@ -129,15 +139,17 @@ def deviations(pictures: Pictures, settings: StateSettings) -> np.ndarray:
 
 def lighting_variance(pictures: Pictures) -> float:
     """The share of a median picture that is a smooth change of light from its person's mean."""
-    lights, shares = _waves(pictures.size, _LIGHT_FREQUENCY)[0], []
+    lights, _ = _cosine_patterns(pictures.size, _LIGHT_FREQUENCY)
+    shares = []
     for faces in map(pictures.of, range(pictures.people)):
         mean = unit_rows(faces.mean(axis=0))
-        shares.append(np.sum((faces @ orth((mean * lights).T)) ** 2, axis=1) - (faces @ mean) ** 2)
+        relit_means = orth((mean * lights).T)  # a basis, which spans the mean itself too
+        shares.append(np.sum((faces @ relit_means) ** 2, axis=1) - (faces @ mean) ** 2)
     return float(np.median(np.concatenate(shares)))
 
 
 def lenses(size: int, settings: StateSettings) -> list[Lens]:
-    """The lens for each view. The first is straight, and the others are shifted."""
+    """The lens for each view of a probe: as it is, and then shifted in each of four directions."""
     lens = aperture(size, settings.resolution) @ blur_matrix(size, settings.blur)
     axis = np.arange(size) - (size - 1) / 2
     shifted = [lens @ interpolation(axis + way * _VIEW_SHIFT * size, size) for way in (1, -1)]
@@ -146,20 +158,22 @@ def lenses(size: int, settings: StateSettings) -> list[Lens]:
 
 
 def aperture(size: int, resolution: int | None) -> np.ndarray:
-    """What keeps the lowest frequencies on one axis; the identity if none is cut off."""
+    """The matrix that gives the lowest frequencies of one axis, or the identity if it keeps all."""
     if resolution is None or resolution >= size:
         return np.eye(size)
     return cosine_matrix(size, resolution)
 
 
 def low_frequencies(rows: np.ndarray, resolution: int | None) -> np.ndarray:
-    """Rows of pixels, through the aperture."""
+    """Each row of pixels as its lowest `resolution` x `resolution` cosine coefficients."""
     size = isqrt(rows.shape[-1])
-    cut = aperture(size, resolution)
-    return separable(cut, cut, rows) if len(cut) < size else rows
+    low_pass = aperture(size, resolution)
+    if len(low_pass) == size:
+        return rows
+    return separable(low_pass, low_pass, rows)
 
 
-def _waves(size: int, highest: int) -> tuple[np.ndarray, np.ndarray]:
+def _cosine_patterns(size: int, highest: int) -> tuple[np.ndarray, np.ndarray]:
     """The cosine pictures up to a frequency, from the flat one on; and each one's frequency."""
     # In a tiny picture, a finer wave would be the face itself.
     highest = min(highest, size // 4)

@@ -60,21 +60,25 @@ def ghost_source(
     width = 2 * qubits_for(size)
     system, idler = QuantumRegister(width, "system"), QuantumRegister(width, "idler")
     passed, herald = QuantumRegister(1, "passed"), QuantumRegister(1, HERALD)
-    stray = [QuantumRegister(1, "stray")] if accidentals else []
-    circuit = QuantumCircuit(system, idler, passed, *stray, herald, name="ghost_source")
+    stray = QuantumRegister(1, "stray")
+    circuit = QuantumCircuit(system, idler, passed, name="ghost_source")
+    if accidentals:
+        circuit.add_register(stray)
+    circuit.add_register(herald)
     circuit.h(idler)
     circuit.cx(idler, system)
     circuit.append(RotationTable(2 * np.arcsin(np.sqrt(transmission))), [*passed, *idler])
     circuit.h(idler)
-    dark = list(idler)  # the qubits that are all 0 in a true herald
-    if stray:
-        dark += stray[0]
+    zeros = list(idler)  # the qubits that are all 0 in a true herald
+    if accidentals:
+        zeros += stray
+        # A stray click raises the herald whatever the idler did, at these odds to no such click.
         odds = accidentals / (1 - accidentals) * transmission.mean() / size**2
-        circuit.ry(2 * np.arctan(np.sqrt(odds)), stray[0])
-        circuit.cx(stray[0], herald)
-    circuit.x(dark)
-    circuit.mcx([*passed, *dark], herald)
-    circuit.x(dark)
+        circuit.ry(2 * np.arctan(np.sqrt(odds)), stray)
+        circuit.cx(stray, herald)
+    circuit.x(zeros)
+    circuit.mcx([*passed, *zeros], herald)
+    circuit.x(zeros)
     return circuit
 
 
@@ -105,12 +109,16 @@ def as_source(circuit: QuantumCircuit, size: int) -> QuantumCircuit:
     source = QuantumCircuit(
         *(QuantumRegister(count, name) for name, count in sizes.items() if count)
     )
+    # For each of the user's qubits, its place among these registers.
     wires = np.argsort([*range(width), *others, *heralds]).tolist()
     return source.compose(as_unitary(circuit, "a probe's circuit", from_zero=True), wires)
 
 
 def heralded_rows(circuit: QuantumCircuit, size: int) -> np.ndarray:
-    """For the twin: vectors whose mixture is a circuit's photon, times the herald's chance."""
+    """For the twin: rows v for which sum |v><v| is the density matrix of a circuit's photon.
+
+    They are not normalised: the trace of that sum is the probability of a herald.
+    """
     source = as_source(circuit, size)
     heralds = dict.fromkeys(register(source, HERALD), 1)
     keep = range(source.num_qubits - len(heralds))
@@ -118,4 +126,5 @@ def heralded_rows(circuit: QuantumCircuit, size: int) -> np.ndarray:
     weights = np.sum(np.abs(rows) ** 2, axis=1)
     if weights.sum() < 1e-12:
         raise InputError("a probe's circuit never raises its herald")
-    return np.real_if_close(rows[weights > 1e-14 * weights.max()])
+    above_rounding = weights > 1e-14 * weights.max()
+    return np.real_if_close(rows[above_rounding])

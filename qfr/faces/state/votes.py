@@ -1,19 +1,22 @@
 """Naming a face with no camera: each photon votes among all the people, or tests one leader.
 
-The vote is one measurement, with an outcome for each person. Its amplitudes hold the mean face,
-spread evenly, so the root of each tally is a linear reading of the probe with white noise. The
-tallies rank everyone. The other photons go through the leaders' own circuits, whose flags measure
-the part of the divergence that the votes cannot see.
+With no camera, no picture is formed, and each photon can be measured only once. Some photons vote:
+one measurement has an outcome for each person, and its tally ranks everyone. The other photons go
+through the circuits of the leaders. Those raise a flag qubit with probability r <v|Y^-1|v>, which
+measures the part of the divergence that the votes cannot see.
+
+Every outcome's amplitude has an equal part from the mean face, which keeps it positive. The root of
+a tally is therefore a linear reading of the probe, with white noise.
 
 This module has the arithmetic. `flags` gets the counts from circuits, and the twin draws them.
-In its tables of flags, column 0 is the background model and column p + 1 is person p.
+`by_votes` is the table of `Vote.divergences`, with a column for each person. In tables of flags,
+column 0 is the background model and column p + 1 is person p.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, isqrt
-from typing import Any
 
 import numpy as np
 import scipy  # its parts load on first use, which keeps start-up short
@@ -25,13 +28,15 @@ from qfr.faces.pictures.amplitudes import separable, unit_rows
 from qfr.faces.state import circuits
 from qfr.faces.state.rows import LOOSE, Lens, aperture, lenses, low_frequencies
 
-# Votes do most of the naming, and flags give the divergence that tells a stranger.
+# The share of photons that vote. Votes do most of the naming, and flags give the divergence that
+# tells a stranger.
 _VOTE_SHARE = 0.4
 # The flags' photons go to the background model and then the four leaders in these proportions.
-# The rule for strangers sets the first beside the next three, and it needs the most precision.
+# The rule for strangers compares the first leader with the next three, so it gets the most.
 _FLAG_SHARES = 1, 4, 2, 1, 1
-# Leaders differ by about a quarter in what the votes do not see, as a count of 16 flags does.
-# Trusting each one's own flags alone names 15 points fewer of ORL at 3,000 photons.
+# A leader's own flags get half the weight once this many are expected. Leaders differ by about 25%
+# in what the votes do not see, which is also the noise of a count of 16. Trusting their own flags
+# alone loses 15 points of accuracy on ORL at 3,000 photons.
 _PRIOR_FLAGS = 16
 # Fitting the vote solves a system with a row for each frequency, so at most 1,024 rows.
 _MAX_RESOLUTION = 32
@@ -53,8 +58,8 @@ class Vote:
 
     @classmethod
     def fit(cls, people: Sequence[np.ndarray], lens: Lens, ridge: float) -> "Vote":
-        """From each person's rows behind `lens`, by ridge regression from rows to their owners."""
-        cut = aperture(isqrt(people[0].shape[1]), _MAX_RESOLUTION)
+        """By ridge regression from rows to their owners. `people` are their Z behind `lens`."""
+        low_pass = aperture(isqrt(people[0].shape[1]), _MAX_RESOLUTION)
         people = [low_frequencies(rows, _MAX_RESOLUTION) for rows in people]
         # One step of the power method, from the sum of the rows, finds a person's usual face.
         faces = unit_rows(np.array([rows.sum(axis=0) @ rows.T @ rows for rows in people]))
@@ -68,28 +73,33 @@ class Vote:
         contrasts = faces - faces.mean(axis=0)
         contrasts -= np.outer(contrasts @ mean, mean)
         weights = scipy.linalg.solve(scatter, contrasts.T, assume_a="pos").T
-        # The weights are orthogonal to the mean and sum to zero, so the nearest isometry keeps it.
+        # The polar factor is the nearest isometry. The weights are orthogonal to the mean and sum
+        # to zero, so it keeps the mean's equal part in every row.
         matrix = scipy.linalg.polar(weights + np.linalg.norm(weights) * mean)[0]
         projected = [rows @ matrix.T for rows in people]
         covariances = [rows.T @ rows + ridge * np.eye(len(matrix)) for rows in projected]
-        return cls((cut @ lens[0], cut @ lens[1]), matrix, np.linalg.inv(covariances))
+        return cls((low_pass @ lens[0], low_pass @ lens[1]), matrix, np.linalg.inv(covariances))
 
     @cached_property
     def gate(self) -> Isometry:
-        """What turns row p of the matrix into the basis state p."""
-        return Isometry(circuits.on_grid(self.matrix).T).inverse()
+        """The gate that turns row p of the matrix into the basis state p."""
+        return Isometry(circuits.pad_pictures(self.matrix).T).inverse()
 
-    def chances(self, states: Sequence[np.ndarray]) -> np.ndarray:
+    def probabilities(self, states: Sequence[np.ndarray]) -> np.ndarray:
         """By NumPy, each state's probability of each vote, and last of no vote."""
         table = []
         for state in states:
             viewed = separable(*self.lens, state)
             votes = np.sum(np.abs(viewed @ self.matrix.T) ** 2, axis=0)
-            table.append([*votes, max(np.vdot(viewed, viewed).real - votes.sum(), 0)])
+            no_vote = max(np.vdot(viewed, viewed).real - votes.sum(), 0)
+            table.append([*votes, no_vote])
         return np.array(table) / np.sum(table, axis=1, keepdims=True)
 
     def divergences(self, tallies: np.ndarray) -> np.ndarray:
-        """Each probe's divergence from each person as the votes see it, up to a constant."""
+        """Each probe's divergence from each person as the votes see it, up to a constant.
+
+        That is a^T C^-1 a + log det C, for the roots a of the votes' shares and C = M Y M^T.
+        """
         amplitudes = np.sqrt(tallies[:, :-1] / np.maximum(tallies.sum(axis=1, keepdims=True), 1))
         distances = np.einsum("ni,pin->np", amplitudes, self.precisions @ amplitudes.T)
         return distances - np.linalg.slogdet(self.precisions)[1]
@@ -101,9 +111,9 @@ def voting_photons(budget: int) -> int:
 
 
 def flag_photons(by_votes: np.ndarray, budget: int) -> np.ndarray:
-    """How each probe's other photons are shared among the background model and its leaders."""
+    """For each probe, how many of the photons that do not vote go to each column of flags."""
     leaders = 1 + np.argsort(by_votes, axis=1, kind="stable")[:, : len(_FLAG_SHARES) - 1]
-    tested = np.insert(leaders, 0, 0, axis=1)
+    tested = np.insert(leaders, 0, values=0, axis=1)  # the background model comes first
     # Rounding the running totals makes the whole numbers add up exactly.
     shares = np.cumsum(_FLAG_SHARES[: tested.shape[1]])
     totals = (budget - voting_photons(budget)) * shares // shares[-1]
@@ -113,31 +123,38 @@ def flag_photons(by_votes: np.ndarray, budget: int) -> np.ndarray:
 
 
 def join_flags(
-    by_votes: np.ndarray, arrived: np.ndarray, raised: np.ndarray, unit: Any, offsets: np.ndarray
+    by_votes: np.ndarray,
+    arrived: np.ndarray,
+    raised: np.ndarray,
+    flag_scale: np.ndarray | float,
+    offsets: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The divergences and their standard errors, once `raised` flags rose of `arrived` photons.
 
-    By its flags alone, a divergence is the flag's probability over its `unit`, plus its offset.
-    The first leader's is just that, and shows how much the votes do not see. Everyone else gets as
-    much added, and their own flags then move them the further, the more of those are expected.
+    By its flags alone, a divergence is the flag's probability over `flag_scale`, plus its offset.
+    The first leader's is just that, and its gap to `by_votes` is what the votes do not see. Anyone
+    else's gap is a weighted mean of the first leader's and their own, which counts for more the
+    more flags their photons should raise. Where no photon arrived, the error is infinite.
     """
-    # Laplace's rule, so that a lucky few photons cannot win.
-    chances = (raised + 1) / (arrived + 2)
-    values = chances / unit + offsets
-    stderr = np.sqrt(chances * (1 - chances) / (arrived + 2)) / unit
+    # Laplace's rule of succession, so that a lucky few photons cannot win.
+    probabilities = (raised + 1) / (arrived + 2)
+    values = probabilities / flag_scale + offsets
+    stderr = np.sqrt(probabilities * (1 - probabilities) / (arrived + 2)) / flag_scale
 
-    unseen, first = values[:, 1:] - by_votes, by_votes.argmin(axis=1, keepdims=True)
-    common = np.take_along_axis(unseen, first, axis=1)
-    expected = arrived[:, 1:] * np.take_along_axis(chances[:, 1:], first, axis=1)
-    values[:, 1:] = by_votes + common + expected / (expected + _PRIOR_FLAGS) * (unseen - common)
+    gaps, leader = values[:, 1:] - by_votes, by_votes.argmin(axis=1, keepdims=True)
+    leaders_gap = np.take_along_axis(gaps, leader, axis=1)
+    expected_flags = arrived[:, 1:] * np.take_along_axis(probabilities[:, 1:], leader, axis=1)
+    own_weight = expected_flags / (expected_flags + _PRIOR_FLAGS)
+    values[:, 1:] = by_votes + leaders_gap + own_weight * (gaps - leaders_gap)
     return values, np.where(arrived > 0, stderr, np.inf)
 
 
 def photon_circuits(
     size: int, budget: int, people: int, rank: int, resolution: int
 ) -> list[tuple[QuantumCircuit, int]]:
-    """For estimates of cost: a vote and a flag with random numbers in them, and each one's photons.
+    """A vote's circuit and a flag's, each with its share of `budget` photons, to estimate costs.
 
+    They have the gates of a real gallery of this size, with random angles.
     A photon arrives in its state, so no gates load it.
     """
     lens = lenses(size, replace(LOOSE, resolution=resolution))[0]
