@@ -18,10 +18,16 @@ from qfr.faces.pictures.poses import warps
 from qfr.faces.probes import Probe
 from qfr.faces.state.model import StateModel
 
-# This many probes put about five strangers past a limit at 3%. Each fold costs an enrolment.
-_ENOUGH_PROBES, _MAX_FOLDS = 160, 5
+# Of this many probes, about five pass a limit that accepts 3% of strangers: enough to place it.
+_ENOUGH_PROBES = 160
+# Each fold costs an enrolment.
+_MAX_FOLDS = 5
 # More noisy or altered copies of one picture say nothing new.
 _MAX_COPIES = 8
+# An altered copy is moved in this many ways. The log of its light slopes from edge to edge by an
+# amount with this standard deviation.
+_MOVES_PER_COPY = 3
+_LIGHT_SLOPE = 0.2
 
 
 class Fold(NamedTuple):
@@ -37,9 +43,9 @@ class HeldOut(NamedTuple):
 
     Attributes:
         genuine: Their comparison with everyone.
-        strangers: The same with each one's own person left out, so that it plays a stranger.
-        owners: Whose each is.
-        altered: Whether they are only altered copies of enrolled pictures, and so easier than new.
+        strangers: The same with each one's own person left out, so that it acts as a stranger.
+        owners: The index of each one's person.
+        altered: Whether they are only altered copies of enrolled pictures, and so easier to name.
     """
 
     genuine: Comparison
@@ -47,66 +53,90 @@ class HeldOut(NamedTuple):
     owners: np.ndarray
     altered: bool
 
+    @property
+    def people(self) -> int:
+        return self.genuine.values.shape[1]
+
 
 def has_spares(owners: np.ndarray) -> bool:
-    """Whether enough people have a second picture for real ones to be held out."""
+    """Whether at least half of the people have a second picture, which can be held out."""
     return bool(np.mean(np.bincount(owners) > 1) >= 0.5)
 
 
 def hold_out(settings: Settings, pictures: Pictures, exposure: Exposure) -> HeldOut:
     """Enrol each fold in NumPy, and compare its probes with it."""
-    engine, genuine, strangers, owners = ClassicalEngine(), [], [], []
+    engine = ClassicalEngine()
+    genuine, strangers, owners = [], [], []
     for fold in folds(pictures, exposure):
         model = enrol_model(engine, settings, fold.pictures)
         if isinstance(model, StateModel) and not exposure.camera:
-            # Who gets flags depends on who is enrolled, so a stranger takes a run of its own.
+            # With no camera, a probe's photons are shared out among the likeliest people. So as a
+            # stranger it needs a run of its own, in which its person gets none.
             found = model.draw_counts(fold.probes, engine.rng)
-            played = model.draw_counts(fold.probes, engine.rng, absent=fold.owners)
+            as_strangers = model.draw_counts(fold.probes, engine.rng, absent=fold.owners)
         else:
-            found = played = model.calculate(fold.probes)
-        others = without_owners(played.values, fold.owners)
+            found = as_strangers = model.calculate(fold.probes)
+        others = without_owners(as_strangers.values, fold.owners)
         genuine.append(found)
-        strangers.append(Comparison.of(others, played.background, blank=played.blank))
+        strangers.append(Comparison.of(others, as_strangers.background, blank=as_strangers.blank))
         owners.append(fold.owners)
-    tables = Comparison.concatenate(genuine), Comparison.concatenate(strangers)
-    return HeldOut(*tables, np.concatenate(owners), altered=not has_spares(pictures.owners))
+    return HeldOut(
+        Comparison.concatenate(genuine),
+        Comparison.concatenate(strangers),
+        np.concatenate(owners),
+        altered=not has_spares(pictures.owners),
+    )
 
 
 def folds(pictures: Pictures, exposure: Exposure) -> Iterator[Fold]:
-    """The same few folds for the same pictures. With no spare picture, altered copies stand in."""
+    """A few folds, always the same for the same pictures.
+
+    Each holds out one picture of each person who has several. Without `has_spares`, there is one
+    fold, which enrols every picture and has altered copies of them as its probes.
+    """
     rng, owners = np.random.default_rng(0), pictures.owners
     if not has_spares(owners):
         chosen = rng.permutation(len(owners))[:_ENOUGH_PROBES]
-        copies = pictures.take(np.tile(chosen, min(_MAX_COPIES, _ENOUGH_PROBES // len(chosen))))
+        repeats = min(_MAX_COPIES, _ENOUGH_PROBES // len(chosen))
+        copies = pictures.take(np.tile(chosen, repeats))
         changed = np.array([altered(row, rng) for row in copies.intensities])
         yield _fold(pictures, Pictures(changed, copies.owners), exposure, rng)
         return
+    # For each person who has several pictures, the order in which those are held out.
     orders = [rng.permutation(np.flatnonzero(owners == one)) for one in range(pictures.people)]
     orders = [order for order in orders if len(order) > 1]
-    for turn in range(min(ceil(_ENOUGH_PROBES / len(orders)), _MAX_FOLDS, max(map(len, orders)))):
-        held = rng.permutation([order[turn] for order in orders if turn < len(order)])
-        held = held[:_ENOUGH_PROBES]
-        kept = np.delete(np.arange(len(owners)), held)
-        yield _fold(pictures.take(kept), pictures.take(held), exposure, rng)
+    most_pictures = max(len(order) for order in orders)
+    count = min(ceil(_ENOUGH_PROBES / len(orders)), _MAX_FOLDS, most_pictures)
+    for number in range(count):
+        held = [order[number] for order in orders if number < len(order)]
+        chosen = rng.permutation(held)[:_ENOUGH_PROBES]
+        kept = np.delete(np.arange(len(owners)), chosen)
+        yield _fold(pictures.take(kept), pictures.take(chosen), exposure, rng)
 
 
 def altered(intensity: np.ndarray, rng: np.random.Generator, reach: float = 0.8) -> np.ndarray:
-    """The picture after three small moves at random, in a light that slopes at random."""
+    """A stand-in for another picture of the same face: this row, moved and relit at random.
+
+    Each move goes `reach` times as far as a pose does.
+    """
     size = isqrt(len(intensity))
     moves = warps(size, reach, turns=True)
-    for index in rng.choice(len(moves), 3, replace=False):
+    for index in rng.choice(len(moves), _MOVES_PER_COPY, replace=False):
         intensity = moves[index] @ intensity
-    ramps = np.indices((size, size)).reshape(2, -1) / size - 0.5
-    return intensity * np.exp(rng.normal(0, 0.2, 2) @ ramps)
+    # Each pixel's row and column, from -1/2 to 1/2.
+    positions = np.indices((size, size)).reshape(2, -1) / size - 0.5
+    return intensity * np.exp(rng.normal(0, _LIGHT_SLOPE, 2) @ positions)
 
 
 def _fold(kept: Pictures, held: Pictures, exposure: Exposure, rng: np.random.Generator) -> Fold:
+    """The fold that enrols `kept`, and whose probes are the `held` pictures at this exposure."""
     if exposure.noisy:
         # Noise is drawn several times for each picture, so that two folds give enough probes.
-        copies = min(_MAX_COPIES, ceil(_ENOUGH_PROBES / 2 / len(held.owners)))
-        held = held.take(np.tile(np.arange(len(held.owners)), copies))
-    rows, budget = held.intensities, 0 if exposure.camera else round(exposure.photons)
+        repeats = min(_MAX_COPIES, ceil(_ENOUGH_PROBES / 2 / len(held.owners)))
+        held = held.take(np.tile(np.arange(len(held.owners)), repeats))
+    rows = held.intensities
     if exposure.noisy_picture:
-        # A frame with no photon at all would have no state.
+        # The tiny offset lets a picture that caught no photon be normalised.
         rows = rng.poisson(exposure.photons * rows / rows.sum(axis=1, keepdims=True)) + 1e-9
-    return Fold(kept, [Probe(row, None, exposure, budget) for row in rows], held.owners)
+    photon_budget = 0 if exposure.camera else round(exposure.photons)
+    return Fold(kept, [Probe(row, None, exposure, photon_budget) for row in rows], held.owners)

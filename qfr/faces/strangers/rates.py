@@ -22,15 +22,7 @@ class Rate(NamedTuple):
         One person's pictures succeed or fail together, so they count for fewer than their number.
         This is Clopper and Pearson's interval for that effective number, after Korn and Graubard.
         """
-        owners = np.unique(people, return_inverse=True)[1]
-        share, count = float(np.mean(events)), int(owners.max()) + 1
-        trials = float(count)
-        if count > 1 and 0 < share < 1:
-            # The share's variance, from how the people differ, widened for how few they are.
-            residuals = np.bincount(owners, events - share)
-            variance = np.sum(residuals**2) / len(events) ** 2 * count / (count - 1)
-            variance *= (stdtrit(count - 1, _TAIL) / ndtri(_TAIL)) ** 2
-            trials = float(np.clip(share * (1 - share) / max(variance, 1e-12), count, len(events)))
+        share, trials = float(np.mean(events)), _effective_trials(events, people)
         hits = share * trials
         low = betaincinv(hits, trials - hits + 1, _TAIL) if share > 0 else 0
         high = betaincinv(hits + 1, trials - hits, 1 - _TAIL) if share < 1 else 1
@@ -39,6 +31,20 @@ class Rate(NamedTuple):
     def __str__(self) -> str:
         low, high = self.interval
         return f"{self.share:.1%} (95% interval {100 * low:.1f} to {high:.1%})"
+
+
+def _effective_trials(events: np.ndarray, people: np.ndarray) -> float:
+    """How many independent trials the events are worth: from one a person to one a picture."""
+    distinct, owners = np.unique(people, return_inverse=True)
+    share, count = float(np.mean(events)), len(distinct)
+    if count == 1 or share in (0, 1):
+        return float(count)  # nothing shows how people differ
+    # The share's variance, from how the people differ.
+    residuals = np.bincount(owners, weights=events - share)
+    variance = np.sum(residuals**2) / len(events) ** 2 * count / (count - 1)
+    # It is widened for how few they are, by Student's quantile over the Gaussian one.
+    variance *= (stdtrit(count - 1, _TAIL) / ndtri(_TAIL)) ** 2
+    return float(np.clip(share * (1 - share) / max(variance, 1e-12), count, len(events)))
 
 
 def binomial_error(share: float, trials: int) -> float:

@@ -1,9 +1,10 @@
 """The rule that calls a probe unknown. It needs only divergences, of any descriptor.
 
-A probe's smallest divergence alone is a poor test, as a hard picture is far from everybody. Its
-score sets that against the next few divergences, its cohort, and against its divergence from the
-background model, which the same hardship raises too. Speaker verification calls these cohort and
-background normalisation.
+A probe's smallest divergence alone is a poor test, as a dim or badly framed picture is far from
+everybody. So its *score* is the log of that divergence, less the logs of two others that rise with
+it in such a picture. One is the mean of the next few smallest, its *cohort*. The other is its
+divergence from the *background model*, which holds flat and gently shaded pictures. Speaker
+verification calls these cohort and background normalisation. A lower score is a better match.
 """
 
 import math
@@ -24,14 +25,14 @@ _TINY = 1e-9
 class Rule:
     """When a probe's smallest divergence is small enough for it to be named.
 
-    With C its cohort's mean and B its divergence from the background model, which holds flat and
-    gently shaded pictures, it must be within three limits:
+    With C its cohort's mean and B its divergence from the background model, it must be within
+    three limits. The first keeps out strangers, and the other two pictures of no face:
 
         factor C^power B^background_power,    ceiling,    background_factor B - margin.
 
     Attributes:
-        joint: Only in rules of gallery format 2: a fourth limit, the root of `joint` times B times
-            the first.
+        joint: Only in rules of gallery format 2, which have a fourth limit: sqrt(joint B L), where
+            L is the first.
         false_rejects: The share of enrolled people's pictures that it called unknown, among
             those that it was made from. None if there were none, or only altered copies.
         false_accepts: The share of strangers' pictures that it named, likewise.
@@ -52,20 +53,20 @@ class Rule:
     false_accepts_interval: tuple[float, float] | None = None
 
     def scores(self, found: Comparison) -> np.ndarray:
-        """The log of each probe's smallest divergence over its first limit, but for `factor`."""
+        """Each probe's score. It is within the first limit if this is at most log(factor)."""
         return scores(found.values, self.power) - self.background_power * safe_log(found.background)
 
     def cohort_limits(self, found: Comparison) -> np.ndarray:
-        """The divergence past which a probe does not lead its cohort by enough."""
-        hardship = np.maximum(found.background, _TINY) ** self.background_power
-        limits = self.factor * cohort(found.values) ** self.power * hardship
+        """For each probe, the first limit: the divergence past which it is taken for a stranger."""
+        background = np.maximum(found.background, _TINY) ** self.background_power
+        limits = self.factor * cohort(found.values) ** self.power * background
         if self.joint:
-            both = np.sqrt(self.joint * limits * np.maximum(found.background, 0))
-            return np.minimum(limits, both)
+            joint_limits = np.sqrt(self.joint * limits * np.maximum(found.background, 0))
+            return np.minimum(limits, joint_limits)
         return limits
 
     def face_limits(self, found: Comparison) -> np.ndarray:
-        """The divergence past which a probe shows no face at all."""
+        """For each probe, the third limit: the divergence past which it is taken for no face."""
         limits = self.background_factor * found.background - self.margin
         return np.where(found.blank, -math.inf, limits)
 
@@ -80,11 +81,16 @@ class Rule:
 
     def with_rates(self, rejects: Rate, accepts: Rate | None) -> "Rule":
         """A copy with these error rates."""
-        share, interval = (accepts.share, accepts.interval) if accepts else (None, None)
-        rule = replace(self, false_rejects=rejects.share, false_rejects_interval=rejects.interval)
-        return replace(rule, false_accepts=share, false_accepts_interval=interval)
+        return replace(
+            self,
+            false_rejects=rejects.share,
+            false_rejects_interval=rejects.interval,
+            false_accepts=accepts.share if accepts else None,
+            false_accepts_interval=accepts.interval if accepts else None,
+        )
 
     def __str__(self) -> str:
+        """Its error rates, as the end of a sentence that begins "The rule"."""
         parts = []
         if self.false_rejects is not None and self.false_rejects_interval:
             rate = Rate(self.false_rejects, self.false_rejects_interval)
@@ -102,16 +108,17 @@ UNTRAINED = Rule(0.7)
 
 
 def cohort(table: np.ndarray) -> np.ndarray:
-    """The mean of each row's few smallest divergences, after the very smallest."""
+    """The mean of each row's few smallest divergences after the very smallest, or 1 if none."""
     if table.shape[1] < 2:
         return np.ones(len(table))
     return np.maximum(np.sort(table, axis=1)[:, 1 : COHORT + 1].mean(axis=1), _TINY)
 
 
 def scores(table: np.ndarray, power: float = 1.0) -> np.ndarray:
-    """The log of each row's smallest divergence over its cohort's. Smaller is more alike."""
+    """For each row of divergences, log(smallest / cohort^power): a score with no background."""
     return safe_log(table.min(axis=1)) - power * np.log(cohort(table))
 
 
 def safe_log(divergences: np.ndarray) -> np.ndarray:
+    """The logarithm, kept finite for a perfect match."""
     return np.log(np.maximum(divergences, _TINY))
