@@ -16,7 +16,8 @@ from scipy.fft import dct
 from qfr.errors import InputError
 from qfr.imaging.pictures import as_picture, resize
 
-#: The blur of "weights", "image" and the baselines, as a share of the picture's side.
+#: The width of the blur that the descriptors "weights" and "image" and the classical baselines
+#: apply, as a share of the picture's side.
 SMOOTHING = 0.025
 
 
@@ -33,6 +34,7 @@ class Pictures(NamedTuple):
 
     @property
     def people(self) -> int:
+        """How many people there are."""
         return int(self.owners.max()) + 1
 
     def of(self, person: int) -> np.ndarray:
@@ -40,14 +42,15 @@ class Pictures(NamedTuple):
         return to_amplitudes(self.intensities[self.owners == person])
 
     def take(self, chosen: np.ndarray | slice) -> "Pictures":
+        """The pictures at these indices."""
         return Pictures(self.intensities[chosen], self.owners[chosen])
 
 
 def as_pictures(images: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
-    """Each of a sequence of pictures, checked."""
+    """Each of a user's pictures as a grey array. One that is unfit is refused by its index."""
     if isinstance(images, np.ndarray) and images.dtype.kind != "O":
         shape = images.shape
-        # A stack of tiny pictures can also end in an axis of 3 or 4.
+        # A last axis of 3 or 4 holds colours, unless it is the width of a stack of tiny pictures.
         one_in_colour = len(shape) == 3 and shape[2] in (3, 4) and shape[1] > 8
         if len(shape) != 3 or one_in_colour:
             raise InputError(
@@ -62,8 +65,8 @@ def as_pictures(images: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
 
 def to_intensities(images: Iterable[ArrayLike], size: int) -> np.ndarray:
     """One row for each picture: its intensity at size x size."""
-    small = [resize(picture / picture.max(), size, size).ravel() for picture in as_pictures(images)]
-    return np.array(small)
+    rows = [resize(picture / picture.max(), size, size).ravel() for picture in as_pictures(images)]
+    return np.array(rows)
 
 
 def to_amplitudes(intensities: np.ndarray, smoothing: float = 0.0) -> np.ndarray:
@@ -73,6 +76,7 @@ def to_amplitudes(intensities: np.ndarray, smoothing: float = 0.0) -> np.ndarray
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Each row at unit length. A row of zeros stays as it is."""
     return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), np.finfo(float).tiny)
 
 
@@ -95,7 +99,9 @@ def cosine_matrix(size: int, count: int) -> np.ndarray:
 
 
 def separable(down: np.ndarray, across: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Each row as a square picture, with one matrix applied to its columns and one to its rows."""
+    """A separable filter: each row, as a square picture P, becomes `down @ P @ across.T`."""
     size = down.shape[1]
-    pictures = down @ (rows.reshape(-1, size) @ across.T).reshape(-1, size, len(across))
+    # One product filters the lines of all the pictures, which is faster than one for each.
+    lines = rows.reshape(-1, size) @ across.T
+    pictures = down @ lines.reshape(-1, size, len(across))
     return pictures.reshape(*rows.shape[:-1], -1)

@@ -23,7 +23,9 @@ _MAX_KEPT_SIDE = 640
 _NUMBERED = re.compile(r"(.*?[^\W\d_].*?)[ _.-]*\(?\d+\)?")
 # After one of these words or a single letter, the number says who it is: person_1, s2.
 _NOT_NAMES = re.compile(r".|id|person|subject|user|face|im(g|age)?|pic(ture)?|photo|dscn?", re.I)
-# The headings of a table's two columns.
+# A number at the end of a name that is set off from it, as in alice_1 but not in alice1.
+_SEPARATE_NUMBER = re.compile(r"[ _.(-]\d+\)?$")
+# Patterns for the headings of a table's column of files, and of its column of people.
 _COLUMNS = (
     "(file|picture|image|photo|path)[ _]?(name|path)?",
     "label|name|person|subject|identity|id|class",
@@ -82,7 +84,7 @@ def read_faces(folder: PathLike, *, labels: PathLike | None = None) -> FaceSet:
     """
     faces = FaceSet([], [], [])
     if labels is not None:
-        for path, label in _listed(Path(folder), labels).items():
+        for path, label in _read_labels(Path(folder), labels).items():
             add_picture(faces, path, label, read_image(path))
         return faces
     entries = folder_entries(folder)
@@ -102,13 +104,15 @@ def read_faces(folder: PathLike, *, labels: PathLike | None = None) -> FaceSet:
             add_picture(faces, path, path.stem, read_image(path))
     if not faces.images:
         raise InputError(f"{folder}: the folder holds no pictures")
-    return faces if by_folder else replace(faces, labels=_unnumbered(faces.labels))
+    if by_folder:
+        return faces
+    return replace(faces, labels=_people_from_file_names(faces.labels))
 
 
 def add_picture(faces: FaceSet, path: Path, label: str, picture: np.ndarray) -> None:
     """Add a file's picture, at a size that is cheap to keep. Photon counts stay as they are."""
     with about(path):
-        as_picture(picture, "the picture", lit=True)
+        as_picture(picture, "the picture", lit=True)  # refuses one that is unfit, by its file
     scale = max(picture.shape) / _MAX_KEPT_SIDE
     if scale > 1 and not counted_photons(picture, None):
         picture = resize(picture, *(max(round(side / scale), 1) for side in picture.shape))
@@ -120,35 +124,41 @@ def add_picture(faces: FaceSet, path: Path, label: str, picture: np.ndarray) -> 
     faces.scales.append(scale)
 
 
-def _unnumbered(stems: list[str]) -> list[str]:
+def _people_from_file_names(stems: list[str]) -> list[str]:
     """Each file's person: its name less a trailing number, if that gives anybody several files."""
-    bare = [found[1] if (found := _NUMBERED.fullmatch(stem)) else stem for stem in stems]
+    names = [_without_number(stem) for stem in stems]
     # Files such as face1 and face2, with one name and no separator, are different people.
-    if len(set(bare)) == 1 and not any(re.search(r"[ _.(-]\d+\)?$", stem) for stem in stems):
+    if len(set(names)) == 1 and not any(map(_SEPARATE_NUMBER.search, stems)):
         return stems
-    names = {name: count for name, count in Counter(bare).items() if not _NOT_NAMES.fullmatch(name)}
-    if max(names.values(), default=0) < 2:
+    file_counts = Counter(name for name in names if not _NOT_NAMES.fullmatch(name))
+    if max(file_counts.values(), default=0) < 2:
         return stems
-    return [name if name in names else stem for name, stem in zip(bare, stems, strict=True)]
+    return [name if name in file_counts else stem for name, stem in zip(names, stems, strict=True)]
 
 
-def _listed(folder: Path, table: PathLike) -> dict[Path, str]:
-    """The files that a table lists, each with its person."""
+def _without_number(stem: str) -> str:
+    numbered = _NUMBERED.fullmatch(stem)
+    return numbered[1] if numbered else stem
+
+
+def _read_labels(folder: Path, table: PathLike) -> dict[Path, str]:
+    """The files that a table lists, each with its person. The folder's others get a warning."""
     files = set(files_under(folder)) - {Path(table)}
-    headed, rows = read_list(table, _COLUMNS)
+    has_header, rows = read_list(table, _COLUMNS)
     listed: dict[Path, str] = {}
     for row in rows:
         with about(f"{table}, line {row.line}"):
             cells = [cell.strip() for cell in row.cells]
             if len(cells) != 2 or not all(cells):
                 raise InputError("needs a file and a person; name those columns file and label")
-            paths = [folder / cell.replace("\\", "/") for cell in cells]
-            person_first = not headed and not paths[0].is_file() and paths[1].is_file()
-            file, person = cells[::-1] if person_first else cells
-            path = paths[cells.index(file)]
+            file, person = cells
+            path, other_path = (folder / cell.replace("\\", "/") for cell in cells)
+            if not has_header and not path.is_file():
+                if other_path.is_file():  # the person comes first
+                    file, person, path = person, file, other_path
+                elif row is rows[0] and not path.suffix and not other_path.suffix:
+                    continue  # a header in words that `_COLUMNS` does not know
             if not path.is_file():
-                if row is rows[0] and not headed and not any(one.suffix for one in paths):
-                    continue  # a header of other names
                 raise InputError(f"there is no file {path}")
             if listed.setdefault(path, person) != person:
                 raise InputError(f"{file} is listed for two people")

@@ -42,3 +42,29 @@ def test_notices_call_pictures_by_their_names(orl):
     assert twin.places_ == [WHOLE, WHOLE, WHOLE, NOWHERE]
     with pytest.raises(qfr.InputError, match="4 pictures, and 1 names"):
         twin.fit(pictures, [*"ABCC"], names=["a.png"])
+
+
+def missed_crop(orl, index):
+    """A crop in which the detector sees no face, as it sees none in many under hard light."""
+    return np.flipud(orl.images[index])
+
+
+@pytest.mark.parametrize(("clear", "place"), [(2, WHOLE), (3, NOWHERE)])
+@pytest.mark.filterwarnings("ignore::qfr.faces.pictures.cropping.FramingWarning")
+def test_a_missed_crop_is_left_out_only_beside_three_clear_ones(clear, place, orl):
+    pictures = [*orl.images[: 10 * clear : 10], missed_crop(orl, 50)]
+    assert crops_to_enrol(pictures, range(clear + 1)).places[-1] == place
+
+
+def test_missed_crops_of_different_people_that_are_alike_are_kept(orl):
+    pictures = [*orl.images[:30:10], missed_crop(orl, 50), missed_crop(orl, 50) ** 2]
+    assert crops_to_enrol(pictures, [*"ABCDE"]).places == [WHOLE] * 5
+    with pytest.warns(FramingWarning, match="any picture of D"):
+        assert crops_to_enrol(pictures, [*"ABCDD"]).places[3:] == [NOWHERE] * 2
+
+
+def test_a_photograph_with_the_aspect_of_the_crops_is_cut(orl):
+    photograph = data.astronaut().mean(axis=2)[:, : 512 * 92 // 112]
+    *crops, place = crops_to_enrol([*orl.images[:20:10], photograph], [*"ABC"]).places
+    assert crops == [WHOLE, WHOLE]
+    assert place.box.centre == pytest.approx((116, 224), abs=10)

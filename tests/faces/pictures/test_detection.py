@@ -4,10 +4,12 @@ import pytest
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 from skimage import data
+from skimage.transform import resize
 
 import qfr
 from qfr.faces import find_faces
 from qfr.faces.pictures import detection
+from qfr.faces.pictures.detection import is_cropped_face
 
 #: The astronaut's head, in her picture of 512 pixels.
 HEAD = 51, 170, 130, 108
@@ -56,3 +58,16 @@ def test_another_wheel_of_opencv_gets_the_upgrade_step(monkeypatch):
     monkeypatch.delattr(cv2, "CascadeClassifier")
     with pytest.raises(qfr.InputError, match=r"pip uninstall .* opencv-contrib-python-headless"):
         find_faces(data.astronaut())
+
+
+def test_crops_of_only_eyes_nose_and_mouth_are_seen(lfw):
+    crops = [resize(face[5:23, 5:20], (80, 80)) for face in lfw[:20]]
+    # A window of the size that suits a whole head sees 12.
+    assert sum(is_cropped_face(crop, 3) for crop in crops) == pytest.approx(16, abs=1)
+
+
+def test_a_crop_and_its_mirror_image_are_judged_alike(lfw):
+    crops = [resize(face, (72, 72)) for face in lfw[:10]]
+    seen = [is_cropped_face(crop, 40) for crop in crops]
+    assert 0 < sum(seen) < len(crops)
+    assert [is_cropped_face(np.fliplr(crop), 40) for crop in crops] == seen
