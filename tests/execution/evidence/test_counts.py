@@ -44,3 +44,27 @@ def test_a_circuit_that_looks_like_a_dead_one_shows_nothing(rng, exact, ideal):
     assert (
         judge(rng.multinomial(4096, exact), np.array(exact, float), ideal) is Finding.UNINFORMATIVE
     )
+
+
+@pytest.mark.parametrize(
+    ("exact", "counts"),
+    [
+        ([0.97, 0.03, 0, 0], [3930, 80, 80, 6]),  # the circuit hardly leaves zero
+        ([0.7, 0.1, 0.1, 0.1], [3930, 80, 80, 6]),  # the counts hardly leave it
+    ],
+)
+def test_zeros_with_readout_errors_do_not_show_that_gates_ran(exact, counts):
+    assert judge(np.array(counts), np.array(exact), ideal=False) is Finding.UNINFORMATIVE
+
+
+def test_arbitrary_counts_that_beat_uniform_ones_are_still_broken():
+    exact = np.array([0.05, 0.5, 0.25, 0.05, 0.05, 0.05, 0.03, 0.02])
+    counts = np.array([0, 1000, 0, 0, 0, 1500, 1500, 0])
+    assert counts @ exact / counts.sum() > exact.mean()
+    assert judge(counts, exact, ideal=False) is Finding.BROKEN
+
+
+def test_a_good_fit_from_too_few_shots_shows_nothing():
+    exact = np.array([0.2, 0.4, 0.2, 0.2])
+    assert judge(100 * exact, exact, ideal=True) is Finding.UNINFORMATIVE
+    assert judge(10_000 * exact, exact, ideal=True) is Finding.WORKING
