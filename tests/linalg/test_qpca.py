@@ -163,3 +163,10 @@ def test_a_devices_defaults_find_the_leading_component():
     pca = qfr.QPCA(1, backend=depolarizing(1e-9), seed=0).fit(samples)
     assert pca.explained_variance_[0] == pytest.approx(2.958, rel=0.02)
     assert pca.checks_.passed
+
+
+def test_small_variances_that_are_not_wanted_are_not_searched_again_and_again(rng):
+    axes = np.linalg.qr(rng.standard_normal((12, 12)))[0]
+    pca = qfr.QPCA(7, center=False, seed=0).fit(np.geomspace(1, 1e-7, 12)[:, None] * axes)
+    assert pca.checks_.passed
+    assert pca.checks_[0].resources.runs < 30

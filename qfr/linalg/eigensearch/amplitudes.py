@@ -59,6 +59,10 @@ class AmplitudeSearch(Search):
                 nearby = positions[peak] * clock.bin_width
                 # Normalising the peak's state magnifies the stray weight in it.
                 self.explore(vector, self.plan.zoomed(clock, nearby), nearby, stray / weights[peak])
+                if len(self.values) >= self.wanted:
+                    # The zoom has searched the peak's flank too. Unwanted eigenvalues keep it high,
+                    # so it would pass for new peaks, and be zoomed into again at every level.
+                    untried[_upper_flank(unexplained, peak)] = False
 
     def _scan(
         self, state: np.ndarray, clock: Clock, centre: float
@@ -78,6 +82,14 @@ def _eigenvalue(
     lobe = np.abs(positions - positions[peak]) <= clock.reach + 1
     profile = np.abs(rows[lobe] @ vector.conj()) ** 2
     return profile @ positions[lobe] / profile.sum() * clock.bin_width
+
+
+def _upper_flank(weights: np.ndarray, peak: int) -> slice:
+    """The rows from `peak` upwards, for as long as their weights fall."""
+    end = peak + 1
+    while end < len(weights) and weights[end] < weights[end - 1]:
+        end += 1
+    return slice(peak, end)
 
 
 def _is_pure(states: np.ndarray, vector: np.ndarray, value: float, clock: Clock) -> bool:
