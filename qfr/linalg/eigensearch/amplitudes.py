@@ -11,11 +11,12 @@ from qfr.circuits import Clock, phase_estimation
 from qfr.execution.runner import register
 from qfr.linalg.eigensearch.base import Search, peaks_of
 
-# A bin with less weight than this is never a peak.
+# A bin with less weight than this is never a peak. Fainter ones would only cost more zooms.
 _MIN_WEIGHT = 1e-10
-# A state is an eigenvector once its residual is this small beside its eigenvalue.
+# A state is an eigenvector, and needs no more zooms, once its relative residual is this small.
 _MAX_RESIDUAL = 1e-10
-# A peak must be this many times higher than what distant eigenvectors can leave in a bin.
+# A peak must be this many times higher than what distant eigenvectors can leave in a bin. A lower
+# one's state is partly theirs, and stays so where the clock may not zoom.
 _STRAY_MARGIN = 30
 
 
