@@ -17,7 +17,8 @@ from qfr.execution.runner import Runner, register
 
 #: Builds the circuit whose state is read: plain for None, and with a pointer for a Reference.
 Builder = Callable[[Reference | None], QuantumCircuit]
-# An amplitude's phase is clear once it is this many standard errors from zero.
+# An amplitude's phase is clear once it is this many standard errors from zero. A smaller one may
+# have the wrong sign, and a better magnitude would then only understate its standard error.
 _MIN_Z_SCORE = 4
 # A guess at the success probability. It sets only the variance, which depends on it weakly.
 _TYPICAL_SUCCESS = 0.4

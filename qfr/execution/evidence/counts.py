@@ -38,7 +38,8 @@ _FALSE_ALARM = 1e-9
 _MIN_EXPECTED_COUNTS, _MAX_GROUPS = 20, 32
 # Judging a circuit costs a simulation, so only this many of one name are tried.
 _MAX_SIMULATED_CIRCUITS = 6
-# Tomography of one complex state takes this many circuits. A run with more counts as long.
+# Tomography of one complex state takes this many circuits. Only of a longer run is the last circuit
+# judged too, which spares a single solve a second simulation.
 _CIRCUITS_PER_STATE = 3
 # Under noise, a few broken circuits are let pass if over this many times as many are working.
 _WORKING_PER_BROKEN = 3
