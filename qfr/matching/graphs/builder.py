@@ -14,7 +14,7 @@ import numpy as np
 from qfr.matching.graphs.channels import Families
 from qfr.matching.graphs.cues import STEPS, Cues
 from qfr.matching.graphs.inputs import Graph, centred_graph
-from qfr.matching.graphs.objective import matching_of, matching_problem
+from qfr.matching.graphs.objective import matching_of, matching_problem, term_costs
 from qfr.matching.graphs.regions import Region, find_region
 from qfr.optimize.assignment import Assignment
 from qfr.optimize.assignment.classical import quick_search
@@ -71,10 +71,9 @@ class ProblemBuilder:
         if cue := self.cues.costs(first, second):
             name, costs = cue
             return given._replace(step=STEPS[name], costs=costs)
-        # A region that only roughly fits would force outliers into the matching.
-        if region and self.outlier_cost is None:
-            return region_pair(first, second, region, self.families)
-        return given if all_nodes_match else self._recentred(given)
+        if not all_nodes_match:
+            return self._rescaled(given, region)
+        return region_pair(first, second, region, self.families) if region else given
 
     def problem(self, first: Graph, second: Graph, costs: np.ndarray | None = None) -> Assignment:
         """The objective on the graphs as they are, plus any costs for pairing two nodes."""
@@ -87,15 +86,31 @@ class ProblemBuilder:
         """A short tabu search's matching for `problem`."""
         return matching_of(quick_search(self.problem(first, second, costs), 0), first, second)
 
-    def _recentred(self, given: PreparedPair) -> PreparedPair:
-        """Both graphs, centred and scaled on the nodes of a first matching alone."""
-        matching = self.solve(given.first, given.second)
+    def _rescaled(self, given: PreparedPair, region: Region | None) -> PreparedPair:
+        """The pair aligned by a roughly fitting region, or else centred on a first matching."""
+        first, second = given.first, given.second
+        matching = self.solve(first, second)
         nodes = np.flatnonzero(matching >= 0)
         if len(nodes) < 3:  # too few to centre and scale by
             return given
-        first = centred_graph(given.first.points, self.families, nodes)
-        second = centred_graph(given.second.points, self.families, matching[nodes])
+        # With an outlier cost the region is not used, as it would force outliers into the matching.
+        if region and self.outlier_cost is None:
+            # An object that has turned in depth and lost a few points still fits a region, but one
+            # with some wrong points in it. The first matching then costs less.
+            if first.size <= second.size:
+                region_cost = self._cost(region.moved, second.points[region.partners])
+            else:
+                region_cost = self._cost(first.points[region.partners], region.moved)
+            if region_cost <= self._cost(first.points[nodes], second.points[matching[nodes]]):
+                return region_pair(first, second, region, self.families)
+        first = centred_graph(first.points, self.families, nodes)
+        second = centred_graph(second.points, self.families, matching[nodes])
         return PreparedPair(first, second, given.kept, _RECENTRING_STEP)
+
+    def _cost(self, points: np.ndarray, partners: np.ndarray) -> float:
+        """The objective of matching these points row by row, in graphs of them alone."""
+        first, second = centred_graph(points, self.families), centred_graph(partners, self.families)
+        return float(self.weights @ term_costs(first, second, np.arange(first.size)))
 
 
 def region_of(first: Graph, second: Graph) -> Region | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import expit
 
 from qfr.matching.graphs.regions import MAX_REFITS
 
@@ -19,9 +20,13 @@ _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 # starts there is no rival to show that a fit is ambiguous, and noisy flat pairs are mismatched.
 _STARTS = 5
 _NEARBY_STEPS = np.arange(-2, 3)
-# The best fit's log likelihood ratio must be so far above what the choice of a matching explains,
-# and so far above that of a rival matching. Without either, the cue spoils noisy flat pairs.
-_MIN_LEAD_OVER_CHANCE, _MIN_LEAD_OVER_RIVAL = 20, 10
+# The cue has half its strength where the best fit's log likelihood ratio is this far above what the
+# choice of a matching explains, and this far above that of a rival matching. Without either, the
+# cue spoils noisy flat pairs.
+_LEAD_OVER_CHANCE, _LEAD_OVER_RIVAL = 20, 10
+# Below that the cue fades, and does not stop at once: about ten points or fewer often fall short of
+# those leads though their fit is right. It is dropped when it is this far short, at under 1%.
+_MAX_SHORTFALL = 10
 # The most that one pair of points can count against a matching, so that an outlier cannot decide.
 _MAX_COST = 12
 
@@ -52,13 +57,15 @@ def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
         ranks = along_one[i].argsort().argsort()
         fits.append(_refined(one, other, along_other[j].argsort()[ranks]))
     best = max(fits, key=lambda fit: fit.log_likelihood_ratio)
-    needed = math.lgamma(len(first) + 1) + _MIN_LEAD_OVER_CHANCE
+    needed = math.lgamma(len(first) + 1) + _LEAD_OVER_CHANCE
     for fit in fits:
         if np.mean(fit.matching == best.matching) < 0.5:
-            needed = max(needed, fit.log_likelihood_ratio + _MIN_LEAD_OVER_RIVAL)
-    if best.log_likelihood_ratio < needed:
+            needed = max(needed, fit.log_likelihood_ratio + _LEAD_OVER_RIVAL)
+    shortfall = needed - best.log_likelihood_ratio
+    if shortfall > _MAX_SHORTFALL:
         return None
-    return np.minimum(best.costs / _MAX_COST, 1)
+    strength = expit(-shortfall / 2)
+    return strength * np.minimum(best.costs / _MAX_COST, 1)
 
 
 def _refined(one: np.ndarray, other: np.ndarray, matching: np.ndarray) -> _Fit:

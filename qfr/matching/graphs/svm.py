@@ -28,7 +28,7 @@ _MIN_SHARE_TRUSTED = 0.8
 # Validation is noisy, so C leaves its default only if the errors fall to this share.
 _DEFAULT_C, _MAX_ERROR_RATIO = 10.0, 0.9
 # These keep validation about as quick as one training.
-_FOLDS, _PAIRS_PER_FOLD = 3, 8
+_FOLDS, _PAIRS_PER_FOLD, _TRIAL_ITERATIONS = 3, 8, 3
 
 
 class SvmIteration(NamedTuple):
@@ -99,13 +99,17 @@ class Svm:
         if not errors[_DEFAULT_C]:
             return _DEFAULT_C
         # One large value shows on which side of the default to look.
-        errors[1000.0] = self._held_out_error(1000.0)
-        if errors[1000.0] < errors[_DEFAULT_C]:
-            errors |= {C: self._held_out_error(C) for C in (100.0, 10_000.0)}
-        elif _MAX_ERROR_RATIO * errors[1000.0] > errors[_DEFAULT_C]:
+        error_at_1000 = self._held_out_error(1000.0)
+        look_higher = error_at_1000 < errors[_DEFAULT_C]
+        if look_higher:
+            # The cuts of a small C say little about a large one. Without a few of its own,
+            # validation chooses too large a C.
+            self.train(1000.0, min(max_iterations, _TRIAL_ITERATIONS), tol)
+            errors |= {C: self._held_out_error(C) for C in (100.0, 1000.0, 10_000.0)}
+        elif _MAX_ERROR_RATIO * error_at_1000 > errors[_DEFAULT_C]:
             errors[1.0] = self._held_out_error(1.0)
-        best = min(sorted(errors), key=errors.__getitem__)
-        if best != _DEFAULT_C:
+        best = min(errors, key=errors.__getitem__)
+        if best != _DEFAULT_C or look_higher:
             self.train(best, max_iterations, tol)
         return best
 

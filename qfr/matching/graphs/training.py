@@ -94,12 +94,16 @@ def _best_weight(
     builder: ProblemBuilder, examples: Sequence[Example], cue_costs: Sequence[np.ndarray | None]
 ) -> float:
     """A cue's weight beside the channels, from its costs on each example that it applies to."""
-    if sum(costs is not None for costs in cue_costs) <= _MIN_SHARE_CUED * len(examples):
+    # A cue at under half of its strength is unsure of the pair, and says little about the weight.
+    cued = [
+        (example, costs)
+        for example, costs in zip(examples, cue_costs, strict=True)
+        if costs is not None and costs.max() > 0.5
+    ]
+    if len(cued) <= _MIN_SHARE_CUED * len(examples):
         return 0.0
     errors = dict.fromkeys(_CUE_WEIGHTS, 0)
-    for example, costs in zip(examples, cue_costs, strict=True):
-        if costs is None:
-            continue
+    for example, costs in cued:
         by_cue_alone, found = nearest_permutation(-costs), np.zeros(0)
         for weight in sorted(_CUE_WEIGHTS):
             # Once the cue decides the matching, more weight changes nothing.

@@ -40,3 +40,10 @@ def test_points_that_fit_no_region_are_centred_on_a_first_matching(model, rng):
 def test_an_exact_part_is_found_by_a_model_that_allows_outliers(rng):
     pairs, truth = region_pairs(rng, 3, 10, 25, moved=True)
     assert qfr.KBGMw(weights="equal", outlier_cost=0.1, seed=0).score(pairs, truth) == 1
+
+
+def test_a_region_gives_way_to_a_cheaper_first_matching(rng):
+    """A squeezed copy with points missing fits a wrong region. Taking that one scores 0.967."""
+    pairs, truth = with_missing(rng, *noisy_pairs(rng, 20, 25, 0.005), 4)
+    squeezed = [(first, second * [0.8, 1]) for first, second in pairs]
+    assert untrained(check=False).score(squeezed, truth) > 0.99

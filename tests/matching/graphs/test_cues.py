@@ -6,6 +6,7 @@ from qfr.matching.graphs import (
 )
 from qfr.matching.graphs.depth_cue import depth_costs
 from tests.point_sets import (
+    noisy_pairs,
     turned_pairs,
     turning_views,
     with_missing,
@@ -32,4 +33,15 @@ def test_a_turn_in_depth(rng, tmp_path):
 def test_cues_are_silent_on_unrelated_points(model, rng):
     assert model.cues_.shape is None
     costs = [depth_costs(*(p - p.mean(axis=0) for p in rng.random((2, 12, 2)))) for _ in range(20)]
-    assert all(each is None for each in costs)
+    assert sum(each.max() for each in costs if each is not None) / len(costs) < 0.05
+
+
+def test_the_depth_cue_helps_even_few_points(rng):
+    """Seven points often fall short of the cue's threshold. Cutting it off there scores 0.925."""
+    learned = qfr.KBGMw(seed=0, check=False).fit(*turned_pairs(rng, 10, size=10))
+    assert learned.score(*turned_pairs(np.random.default_rng(2), 40, size=7)) > 0.97
+
+
+def test_a_faint_depth_cue_is_not_learned_from_flat_pairs():
+    pairs = noisy_pairs(np.random.default_rng(105), 15, 10, 0.06, rotation=90)
+    assert qfr.KBGMw(seed=0).fit(*pairs).cues_.weights["turn in depth"] == 0

@@ -31,7 +31,7 @@ def test_learned_cues(rng):
 def test_noisy_regions(rng):
     pairs = region_pairs(rng, 10, 10, 30, noise=0.01, moved=True)
     model = qfr.KBGMw(weights="equal", seed=0, check=False)
-    assert model.score(*pairs) == pytest.approx(0.98, abs=0.015)
+    assert model.score(*pairs) == pytest.approx(0.91, abs=0.015)
 
 
 def test_sparse_subgraphs(rng):

@@ -45,3 +45,9 @@ def test_validation_raises_c_where_a_faint_channel_must_outweigh_a_noisy_one(rng
     chosen, fixed = (qfr.KBGMw(C=C, seed=0, check=False).fit(*train) for C in (None, 10))
     assert chosen.C_ > fixed.C_ == 10
     assert chosen.score(*test) > max(fixed.score(*test), 0.98)
+
+
+def test_a_large_c_is_judged_on_cuts_of_its_own():
+    """On the cuts of C = 10 alone, validation would choose 1,000."""
+    pairs = noisy_pairs(np.random.default_rng(101), 15, 10, 0.06, rotation=90)
+    assert qfr.KBGMw(seed=0, cues=False).fit(*pairs).C_ == 10
