@@ -143,7 +143,8 @@ def verify_pairs(
         exposures = {probe.exposure for probe in probes}
         factors = {exposure: _pair_factor(gallery, exposure) for exposure in exposures}
         limits = cohort(enrolled) * [factors[probe.exposure] for probe in probes]
-        # Two pictures of the same wall are not of one person.
+        # A probe shows no face if neither the other picture nor anybody enrolled explains it much
+        # better than the background model does. Two near copies of one wall get past this.
         for index, probe in enumerate(probes):
             face_limit = gallery.derived_rule(probe.exposure).face_limits(comparison)[index]
             if probe.refusal or min(own[index], *enrolled[index]) > _UNENROLLED_SLACK * face_limit:

@@ -44,8 +44,6 @@ def faces(
     seed: int = 0,
 ) -> Measured:
     """Recognition on one split. By default, half of the fewest pictures anyone has are enrolled."""
-    from qfr.faces.parameters import descriptor_for
-
     found = datasets.faces(dataset, people)
     if train is None:
         train = max(1, int(np.unique(found.labels, return_counts=True)[1].min()) // 2)
@@ -59,9 +57,6 @@ def faces(
     )
     means = {name.lower().replace(" ", "_"): mean for name, (mean, _) in report.summary().items()}
     circuits = sum(check.runs for check in report.checks)
-    if descriptor_for(recognizer.get_params()) in ("weights", "image"):
-        # Here a divergence is made of stages with their own checks, which count the same circuits.
-        circuits -= sum(check.runs for check in report.checks if check.name == "divergence")
     hardest = min(report.people, key=report.people.__getitem__)
     measured = {"accuracy": means.pop("qfr"), **means, "hardest_person": hardest}
     return measured | {"circuits": circuits} | _verdict(report.checks)

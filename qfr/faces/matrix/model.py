@@ -128,7 +128,9 @@ class MatrixModel:
         if engine.check:
             reference = divergences.classical_divergences(matrices, self.templates)
             result = divergences.check_divergences(budget, result, reference)
-        engine.checks.append(result)
+        # It is decoded from the stages' circuits, which their own Results already count.
+        uncounted = replace(result.resources, runs=0, shots=None)
+        engine.checks.append(replace(result, resources=uncounted))
         return self._by_person(amplitudes, values, np.sqrt(variance))
 
     def _by_person(

@@ -26,7 +26,7 @@ FINALISTS = 3
 #: Their shots by default. A probe among 40 people then takes 3.3 s on a Heron.
 FINALIST_SHOTS = 2048
 # A first round of jobs only has to find them, so it takes this share of the shots, down to a floor.
-# Among 40 people, that takes a seventh of the shots of one full round, and is as accurate.
+# Among 40 people that saves six shots in seven, and on simulated counts it names the same people.
 _SCREENING_SHARE, _MIN_SCREENING_SHOTS = 1 / 16, 128
 # A round has one calibration circuit for this many others, and at least two.
 # They are spread out, so that each of IBM's jobs has its own.

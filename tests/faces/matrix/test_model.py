@@ -59,6 +59,13 @@ def test_every_probe_meets_every_person_on_circuits(lfw):
     assert whole.name == "recognition"
 
 
+def test_the_checks_count_each_circuit_once(lfw):
+    checks = qfr.FaceRecognizer(**SMALL).fit(lfw[:3], NAMES).identify(lfw[:2]).checks
+    encoded, logdets, traces, *_ = checks
+    circuits = len(encoded.circuits) + len(logdets.circuits) + len(traces.circuits)
+    assert sum(check.runs for check in checks.merged()) == circuits
+
+
 @pytest.mark.filterwarnings("ignore::qfr.errors.CheckWarning")
 def test_a_coarse_clock_reaches_the_divergences(lfw):
     found = qfr.FaceRecognizer(**SMALL, clock_bits=3).fit(lfw[:3], NAMES).identify(lfw[:3])
