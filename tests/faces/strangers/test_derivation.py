@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import norm
 
 import qfr
 from qfr.faces.comparison import Comparison, without_owners
 from qfr.faces.pictures.amplitudes import to_intensities
 from qfr.faces.pictures.exposure import Exposure
-from qfr.faces.strangers.derivation import bounded_rule
+from qfr.faces.strangers.derivation import bounded_rule, pair_factor
 from qfr.faces.strangers.holdout import HeldOut
 from qfr.imaging.ghost import ghost_images
 
@@ -60,7 +61,7 @@ def test_the_bound_holds_however_hard_people_are_to_tell_apart(people, spread, r
     named, accepted = np.mean(
         [[rule.accepts(part).mean() for part in probes] for rule, *probes in galleries], axis=0
     )
-    assert accepted < 0.05
+    assert accepted < 0.05  # the promise, which no new pin may break
     assert (named, accepted) == pytest.approx(GAUSSIAN_RATES[spread][people], abs=0.002)
 
 
@@ -124,6 +125,36 @@ def test_the_rates_of_small_orl_galleries(count, each, named, accepted, orl):
     # Within one probe, which another BLAS may decide otherwise.
     assert np.mean(rates, axis=0)[0] == pytest.approx(named, abs=0.05 / count + 1e-9)
     assert np.mean(rates, axis=0)[1] == pytest.approx(accepted, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "count", "named", "accepted", "factor"),
+    [
+        ("state", 20, 90, 0, 2.878),
+        ("weights", 10, 38, 1, 1.206),
+        ("reduced", 10, 46, 8, 7.423),
+        ("reduced", 20, 87, 3, 8.641),
+    ],
+)
+def test_each_descriptor_against_200_strangers(descriptor, count, named, accepted, factor, orl):
+    faces = np.reshape(to_intensities(orl.images, 16), (40, 10, 16, 16))
+    labels = np.repeat(range(count), 5)
+    twin = qfr.FaceRecognizer(16, classical=True, descriptor=descriptor)
+    twin.fit(np.vstack(faces[:count, :5]), labels)
+    own = twin.identify(np.vstack(faces[:count, 5:])).names == labels
+    strangers = twin.identify(np.vstack(faces[20:])).known
+    assert (own.sum(), strangers.sum()) == pytest.approx((named, accepted), abs=1)
+    assert twin.rule().factor == pytest.approx(factor, rel=0.005)
+
+
+@pytest.mark.parametrize(("people", "accepted"), [(2, 0.006), (5, 0.019), (40, 0.03)])
+def test_the_share_of_unlike_pairs_that_are_taken_for_one_person(people, accepted, rng):
+    owners, shares = np.repeat(range(people), 5), []
+    for _ in range(100):
+        logs = rng.normal(0, 0.3, (len(owners), people))
+        logs[np.arange(len(owners)), owners] -= 0.5
+        shares.append(norm.cdf(np.log(pair_factor(np.exp(logs), owners)), scale=0.3))
+    assert np.mean(shares) == pytest.approx(accepted, abs=0.002)
 
 
 def test_reduced_with_one_picture_each_keeps_strangers_out_under_hard_light(lfw, rng):
