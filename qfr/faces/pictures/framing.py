@@ -1,13 +1,14 @@
 """Which part of one picture is the face: all of a crop, part of a photograph, or none. Classical.
 
 A gallery's `Framing` knows how its own faces are cropped. A face that the detector finds in a
-photograph is moved until it lines up with them. That sets only the crop: the name comes from the
-divergences.
+photograph is moved until it lines up with them, as judged by the correlation of small thumbnails.
+That sets only the crop: the name comes from the divergences.
 """
 
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import product
 from math import ceil, isqrt
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from qfr.faces.pictures.detection import Box, find_faces, is_cropped_face
 from qfr.faces.pictures.poses import mirrored
 from qfr.imaging.pictures import resize
 
+#: The reason that is given for a picture in which the detector sees no face.
 NO_FACE = "no face was found in it"
 #: A smaller picture has no room for both a face that the detector can see and a background.
 MIN_PHOTOGRAPH_SIDE = 64
@@ -33,9 +35,14 @@ MIN_LIKENESS = 0.4
 _MAX_ASPECT_GAP = 0.1
 # To bound its time, lining up uses at most this many of the enrolled pictures.
 _MAX_EXAMPLES = 1000
-# The steps of lining up, as shares of the head's height, and how many are taken each way. Of ORL
-# faces pasted on scenes, 28% are named with no lining up, and a finer step adds nothing.
-_SEARCH_STEPS = (0.06, 3), (0.03, 1), (0.015, 1)
+# The passes of lining up: each one's step, as a share of the head's height, and how many steps it
+# tries each way. Of ORL faces pasted on scenes, only 28% are named with no lining up.
+_SEARCH_STEPS = (0.06, 3), (0.03, 1), (0.015, 1), (0.007, 1)
+# A zoom moves a box's edges only half as far as a shift does, so its steps are longer.
+_ZOOM_PER_SHIFT = 1.5
+# The weight of the mean face in lining up, beside the most alike face. A wrong box can happen to
+# suit one face of many, but not their mean. Without it, Georgia Tech's pasted faces lose 3 points.
+_MEAN_FACE_WEIGHT = 0.5
 
 
 class FacePlace(NamedTuple):
@@ -50,6 +57,7 @@ class FacePlace(NamedTuple):
     faces: int = 1
 
     def cut(self, picture: np.ndarray) -> np.ndarray:
+        """The face's pixels, or the whole picture if there is no box."""
         return self.box.cut(picture) if self.box else picture
 
     def scaled(self, factor: float) -> FacePlace:
@@ -65,7 +73,9 @@ class FacePlace(NamedTuple):
         return f"the face is {self.box}" if self.box else ""
 
 
-WHOLE, NOWHERE = FacePlace(), FacePlace(None, 0)
+#: The place of a crop's face, and of a face that is not there.
+WHOLE = FacePlace()
+NOWHERE = FacePlace(faces=0)
 
 
 class Framing:
@@ -76,16 +86,17 @@ class Framing:
         self.size = isqrt(intensities.shape[1])
 
     def place(self, picture: np.ndarray) -> FacePlace:
-        """The face in one more picture, framed as the enrolled ones are."""
+        """Where the face is in a new picture, framed as the enrolled ones are."""
         if min(picture.shape) < MIN_PHOTOGRAPH_SIDE or self.size < MIN_FACE_SIZE:
             return WHOLE
-        alike, shaped = self.resembles(picture), has_aspect(picture, self.aspect)
-        if alike and shaped:
+        # Two signs that it is a crop. Both together settle it, and the detector settles one alone.
+        alike, same_aspect = self.resembles(picture), has_aspect(picture, self.aspect)
+        if alike and same_aspect:
             return WHOLE
         heads = find_faces(picture)
         if not heads:
-            return WHOLE if alike or shaped or is_cropped_face(picture) else NOWHERE
-        if heads[0].fills(picture) and (alike or shaped):
+            return WHOLE if alike or same_aspect or is_cropped_face(picture) else NOWHERE
+        if heads[0].fills(picture) and (alike or same_aspect):
             return WHOLE
         return FacePlace(self._lined_up(picture, heads[0]), len(heads))
 
@@ -94,28 +105,29 @@ class Framing:
         return bool(np.max(self._examples @ patterns(thumbnail(picture))) >= MIN_LIKENESS)
 
     def _lined_up(self, picture: np.ndarray, head: Box) -> Box:
-        """The box near `head` that is most like an enrolled face, sought from coarse to fine."""
-        # After this blur, one point stands for the mean of a thumbnail's cell.
-        blurred = ndimage.uniform_filter(picture, 2 * int(head.height / THUMBNAIL_SIDE / 2) + 1)
-        cells = (np.indices((THUMBNAIL_SIDE,) * 2).reshape(2, 1, -1) + 0.5) / THUMBNAIL_SIDE - 0.5
-        row, column, height = *head.centre, head.height
+        """The box near `head` that is most like the enrolled faces, sought from coarse to fine."""
+        integral = np.pad(picture.cumsum(axis=0).cumsum(axis=1), [(1, 0), (1, 0)])
+        mean_face = unit_rows(self._examples.mean(axis=0))
+        (row, column), height = head.centre, head.height
         for step, reach in _SEARCH_STEPS:
-            down, across, zoom = step * (np.indices((2 * reach + 1,) * 3).reshape(3, -1, 1) - reach)
+            # Every combination of a shift down, a shift across and a zoom is tried.
+            offsets = step * np.arange(-reach, reach + 1)
+            down, across, zoom = np.array(list(product(offsets, repeat=3))).T
             rows, columns = row + down * height, column + across * height
-            # A zoom moves the edges only half as far as a shift does, so its steps are longer.
-            heights = height * np.exp(1.5 * zoom)
-            points = np.array(
-                [rows + heights * cells[0], columns + heights / self.aspect * cells[1]]
-            )
-            tried = ndimage.map_coordinates(blurred, points - 0.5, order=1, mode="nearest")
-            best = (patterns(tried) @ self._examples.T).max(axis=1).argmax()
-            row, column, height = rows[best, 0], columns[best, 0], heights[best, 0]
+            heights = height * np.exp(_ZOOM_PER_SHIFT * zoom)
+            row_edges = _cell_edges(rows, heights, len(picture))
+            column_edges = _cell_edges(columns, heights / self.aspect, picture.shape[1])
+            tried = patterns(_cell_means(integral, row_edges, column_edges))
+            to_nearest = (tried @ self._examples.T).max(axis=1)
+            best = np.argmax(to_nearest + _MEAN_FACE_WEIGHT * (tried @ mean_face))
+            row, column, height = rows[best], columns[best], heights[best]
         return Box.around(row, column, height, height / self.aspect)
 
     @cached_property
     def _examples(self) -> np.ndarray:
         """The patterns of the enrolled faces and of their mirror images."""
-        examples = self.intensities[:: ceil(len(self.intensities) / _MAX_EXAMPLES)]
+        stride = ceil(len(self.intensities) / _MAX_EXAMPLES)
+        examples = self.intensities[::stride]
         faces = np.array([thumbnail(row.reshape(self.size, self.size)) for row in examples])
         return patterns(np.vstack([faces, mirrored(faces)]))
 
@@ -126,15 +138,38 @@ def has_aspect(picture: np.ndarray, aspect: float) -> bool:
 
 
 def thumbnail(picture: np.ndarray) -> np.ndarray:
+    """A small square copy of a picture, as one row."""
     return resize(picture, THUMBNAIL_SIDE, THUMBNAIL_SIDE).ravel()
 
 
 def patterns(thumbnails: np.ndarray) -> np.ndarray:
-    """Unit vectors whose products are correlations, whatever the brightness and contrast.
+    """Each thumbnail's *pattern*: a unit vector whose product with another is their correlation.
 
-    In ordinary scenes a wave's amplitude falls as one over its frequency, so any two look alike.
-    Weighting each wave by its frequency evens that out.
+    It is the cosine transform of the thumbnail's root, with each wave weighted by its frequency.
+    Without the weights any two scenes would correlate, as their slowest waves are by far the
+    strongest. The constant wave gets weight 0, so brightness and contrast do not matter.
     """
     waves = cosine_matrix(THUMBNAIL_SIDE, THUMBNAIL_SIDE)
     spectra = separable(waves, waves, np.sqrt(np.maximum(thumbnails, 0)))
-    return unit_rows(spectra * np.hypot(*np.indices(waves.shape)).ravel())
+    frequencies = np.hypot(*np.indices(waves.shape)).ravel()
+    return unit_rows(spectra * frequencies)
+
+
+def _cell_edges(centres: np.ndarray, lengths: np.ndarray, end: int) -> np.ndarray:
+    """Along one axis of a picture, where the cells of each box's thumbnail begin and end."""
+    edges = centres[:, None] + lengths[:, None] * np.linspace(-0.5, 0.5, THUMBNAIL_SIDE + 1)
+    # A cell outside the picture becomes a sliver just inside it, and so repeats the edge's pixels.
+    slivers = 1e-3 * np.arange(THUMBNAIL_SIDE + 1)
+    return np.clip(edges, slivers, end - slivers[::-1])
+
+
+def _cell_means(integral: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The thumbnail of each box whose cells have these edges, from the picture's integral image.
+
+    Each cell is its exact mean. Points of a blurred picture line faces up less closely.
+    """
+    corners = np.broadcast_arrays(rows[:, :, None], columns[:, None, :])
+    at_corners = ndimage.map_coordinates(integral, corners, order=1)
+    sums = np.diff(np.diff(at_corners, axis=1), axis=2)
+    areas = np.diff(rows)[:, :, None] * np.diff(columns)[:, None, :]
+    return (sums / areas).reshape(len(rows), -1)

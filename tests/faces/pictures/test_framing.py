@@ -48,3 +48,16 @@ def test_enrolment_from_photographs(people):
     for wall in (pasted(), pasted()[:120, :100]):
         with pytest.raises(qfr.InputError, match="no face was found in picture 0"):
             recognizer.add([wall], ["D"])
+
+
+def test_lining_up_finds_where_a_face_was_pasted(orl):
+    faces = np.reshape(orl.images, (40, 10, 112, 92))
+    twin = qfr.FaceRecognizer(16, classical=True, detect=False)
+    framing = twin.fit(np.vstack(faces[:10, :5]), np.repeat(range(10), 5)).gallery_.framing
+    misses = []
+    for index, face in enumerate(np.vstack(faces[:10, 8:])):
+        height = 60 + 4 * index
+        box = framing.place(pasted((face, 20, 20, height))[:170, :170]).box
+        misses.append(np.subtract(box[:3], (20, 20, height)) / height)
+    # With no pull towards the mean face, it is 0.0253.
+    assert np.abs(misses).mean() == pytest.approx(0.0229, abs=0.001)
