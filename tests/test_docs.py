@@ -30,6 +30,13 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
+def test_the_architecture_names_files_that_exist():
+    text = (ROOT / "docs/architecture.md").read_text()
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", text)
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / "qfr" / path).exists()] == []
+
+
 def test_tables_are_rectangular():
     # A browser drops the cells that have no heading, and the manual's build does not warn.
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:

@@ -33,7 +33,7 @@ from qfr.linalg.traces import sum_each
 from qfr.result import Result
 
 # The finest default `tol` of a stage. The error of a face matrix's inverse grows about 70 times in
-# its divergence (see `qfr.linalg.divergences.error_budget`), which this keeps under 1%.
+# its divergence (see `qfr.linalg.divergences.error_bound`), which this keeps under 1%.
 _STAGE_TOL = 1e-4
 _ON_IDEAL_AER = "Enrolment runs on ideal Aer, and only identification on the noisy backend."
 

@@ -1,5 +1,7 @@
 """The Gram matrix of a table of data, from the circuits that prepare its rows."""
 
+from __future__ import annotations
+
 from functools import cached_property, partial
 
 import numpy as np

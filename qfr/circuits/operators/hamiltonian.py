@@ -1,5 +1,7 @@
 """An operator as it sits on qubits: Hermitian, and padded to a power of two."""
 
+from __future__ import annotations
+
 import warnings
 from functools import cached_property
 from typing import Any

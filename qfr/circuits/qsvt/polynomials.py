@@ -1,5 +1,7 @@
 """Polynomials for a circuit to apply to a matrix. They depend on bounds, never on an eigenvalue."""
 
+from __future__ import annotations
+
 import math
 from bisect import bisect_left
 from collections.abc import Callable

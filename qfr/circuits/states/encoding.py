@@ -4,6 +4,8 @@ The exact way is a tree of rotations, `Encoding`. If some error is allowed, a fi
 (`line_fit.py`) is often cheaper.
 """
 
+from __future__ import annotations
+
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,8 +45,8 @@ class Encoding(Gate):
 
     @classmethod
     def beside(
-        cls, vector: np.ndarray, reference: "Reference | None", width: int, truncation: float = 0.0
-    ) -> "Encoding":
+        cls, vector: np.ndarray, reference: Reference | None, width: int, truncation: float = 0.0
+    ) -> Encoding:
         """The encoding of `vector`, alone or with a reference's state.
 
         With a reference, one more qubit selects its state (0) or the vector (1).

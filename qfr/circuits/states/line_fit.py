@@ -5,6 +5,8 @@ gates fixed, the overlap with the target is linear in one gate. The best gate is
 nearest unitary to its *environment*, a 4 x 4 matrix, and a *sweep* replaces each gate in turn.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

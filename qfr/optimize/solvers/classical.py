@@ -20,6 +20,7 @@ from qfr.optimize.solvers.protocol import QuboSolver, Samples, check_settings, s
 
 # Seconds for HiGHS, which can take for ever on a large problem.
 _DEFAULT_TIME_LIMIT = 60.0
+# As `Anneal` documents: the independent runs, and the sweeps over all variables in each.
 _DEFAULT_READS, _DEFAULT_SWEEPS = 100, 1000
 # A quick annealing run has this many sweeps.
 _QUICK_SWEEPS = 30
