@@ -124,7 +124,7 @@ def compare(pairs, direction="forward", within=5, **options):
     for title, first, second, truth in pairs:
         match, seconds = matched(first, second, **options)
         matches[title], answers = match.value, filters(match)
-        # The conflict graph finds the guides, so MAGSAC++ alone would have no guided round.
+        # The conflict graph finds the guides, so MAGSAC++ alone would have no guided search.
         plain = answers
         if match.details["guided"]:
             plain = filters(matched(first, second, guided=False, **options)[0])

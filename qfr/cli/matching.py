@@ -38,7 +38,7 @@ class MatchOptions:
         int | None, Option(help="Blobs in each full picture. Skips the small copy: more matches.")
     ] = None
     guided: Annotated[
-        bool | None, Option(help="Add a guided second round. By default, only if it is needed.")
+        bool | None, Option(help="Add a guided search. By default, only if it is needed.")
     ] = None
     ranking: Annotated[str, Option(help="Of candidates: ratio, similarity or paper.")] = "ratio"
     consistency: Annotated[str, Option(help="Between candidates: affine or paper.")] = "affine"

@@ -73,12 +73,15 @@ class ProblemBuilder:
             return given._replace(step=STEPS[name], costs=costs)
         if not all_nodes_match:
             return self._rescaled(given, region)
-        return region_pair(first, second, region, self.families) if region else given
+        if region:
+            return region_pair(first, second, region, self.families)
+        return given
 
     def problem(self, first: Graph, second: Graph, costs: np.ndarray | None = None) -> Assignment:
         """The objective on the graphs as they are, plus any costs for pairing two nodes."""
         problem = matching_problem(first, second, self.weights, self.outlier_cost)
         if costs is not None:
+            # Like node features, a cue counts once for each node.
             problem.linear[: first.size, : second.size] += first.size * costs
         return problem
 
@@ -132,7 +135,10 @@ def region_pair(first: Graph, second: Graph, region: Region, families: Families)
 
 
 def on_all_nodes(problem: Assignment, pair: PreparedPair, size: int) -> Assignment:
-    """A region's problem among `size` nodes, where it never pays to leave the region."""
+    """The problem of a region, enlarged to `size` nodes in the numbering of the given graphs.
+
+    `KBGMw.problem` returns this form. Its best matching is that of the region's own problem.
+    """
     if problem.size >= size:
         return problem
     # The nodes outside the region are interchangeable, and take the places outside it.
@@ -140,8 +146,9 @@ def on_all_nodes(problem: Assignment, pair: PreparedPair, size: int) -> Assignme
     first = np.pad(problem.first, [(0, 0), (0, extra), (0, extra)])
     second = np.pad(problem.second, [(0, 0), (0, extra), (0, extra)])
     linear = np.pad(problem.linear, (0, extra))
+    # Leaving the region costs more than a whole matching within it, so it never pays.
     linear[: problem.size, problem.size :] = 1 + 2 * abs(problem.cost(np.arange(problem.size)))
-    # Padding put those nodes last, so all now go back to their given numbers.
+    # Padding put the outside nodes last, so all now go back to their given numbers.
     rows, columns = (np.append(k, np.delete(np.arange(size), k)).argsort() for k in pair.kept)
     return replace(
         problem,

@@ -1,10 +1,11 @@
 """Adjacency channels: ways to describe each pair of keypoints by a number.
 
-A family maps (n, 2) or (n, 3) points, centred and at unit spread, to an (n, n) matrix or a stack of
-them. Inside this module a vector's coordinates lie along the first axis.
+A *family* of channels is a function that maps (n, 2) or (n, 3) points to an (n, n) matrix or a
+stack of them. The points are centred and at *unit spread*: their mean squared norm is 1. Arrays of
+vectors in this module have the coordinate as their first axis.
 
 The numbers in these formulas define the channels, and a saved model's weights and scales hold only
-for them. Those that are added to a length keep a quotient or a log finite where it is 0.
+for them. The small ones that are added to a length or a variance keep a quotient or a log finite.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,42 +16,54 @@ from scipy.spatial.distance import cdist
 
 Family = Callable[[np.ndarray], np.ndarray]
 Families = Mapping[str, Family]
-# Closeness at an infinite range is 1, and so stands for all pairs alike.
+# Two points d apart have the *closeness* exp(-d / r) at each of these ranges r. At the infinite
+# range it is 1 for every pair.
 _RANGES = np.array([np.inf, 0.35, 0.8, 1.8])[:, None, None]
+# The closeness of a point's k-th nearest neighbour is exp(-k / this).
+_RANK_RANGE = 2.5
+# How sharply `orders` goes from -1 to 1, per standard deviation.
+_ORDER_STEEPNESS = 2.5
 
 
 def distances(points: np.ndarray) -> np.ndarray:
-    """The distance, its log, and closeness at three ranges."""
+    """The distance, its log, and the closeness at each finite range."""
     length = cdist(points, points)
     return np.concatenate([[length, np.log(length + 0.1)], np.exp(-length / _RANGES[1:])])
 
 
 def directions(points: np.ndarray) -> np.ndarray:
-    """The step along each axis, and its direction over all pairs and at three ranges."""
+    """For each axis: the offset between two points, and its direction times each closeness."""
     headings, length = _headings(points)
-    ranged = _at_ranges(headings, length).reshape(len(headings), -1, *length.shape)
-    return np.concatenate([(headings * length)[:, None], ranged], axis=1).reshape(-1, *length.shape)
+    weighted = _times_closeness(headings, length).reshape(len(headings), -1, *length.shape)
+    return np.concatenate([(headings * length)[:, None], weighted], axis=1).reshape(
+        -1, *length.shape
+    )
 
 
 def bearings(points: np.ndarray) -> np.ndarray:
-    """Directions measured from the line to the centre, which turns with the picture."""
+    """Directions from a point, measured from its line to the centre, so no rotation alters them."""
     headings, length = _headings(points)
     outward = points.T / (np.linalg.norm(points, axis=1) + 0.15)
-    return _at_ranges(_along_and_across(headings, outward[:, :, None]), length)
+    return _times_closeness(_along_and_across(headings, outward[:, :, None]), length)
 
 
 def views(points: np.ndarray) -> np.ndarray:
     """Directions measured from the mean direction in which a point sees all the others."""
     headings, length = _headings(points)
-    return _at_ranges(_along_and_across(headings, headings.mean(axis=2, keepdims=True)), length)
+    return _times_closeness(
+        _along_and_across(headings, headings.mean(axis=2, keepdims=True)), length
+    )
 
 
 def polar(points: np.ndarray) -> np.ndarray:
-    """The turn about the centre from one point to the other, and the change in radius."""
+    """The angle about the centre from one point to the other, and the change in radius.
+
+    The angle is given by the points' dot and cross products, with and without their radii.
+    """
     along, across = _along_and_across(points.T[:, None], points.T[:, :, None])
     radius = np.linalg.norm(points, axis=1)
-    size = radius * radius[:, None] + 0.1
-    return np.array([along, along / size, across, across / size, radius - radius[:, None]])
+    radii = radius * radius[:, None] + 0.1
+    return np.array([along, along / radii, across, across / radii, radius - radius[:, None]])
 
 
 def sides(points: np.ndarray) -> np.ndarray:
@@ -61,14 +74,18 @@ def sides(points: np.ndarray) -> np.ndarray:
     count = len(points)
     if points.shape[1] > 2:
         return np.zeros((0, count, count))
-    across, down = _steps(points)
-    apart = (across != 0) | (down != 0)
-    # Counting by sorted angle takes n^2 log n, where testing every triple would take n^3. Each row
-    # gets a stretch of the number line to itself, so that one search serves them all.
-    angles = np.arctan2(down, across) + 16 * np.arange(count)[:, None]
-    turn = np.sort(np.concatenate([angles[apart], angles[apart] + 2 * np.pi]))
-    left = np.searchsorted(turn, angles + np.pi - 1e-9) - np.searchsorted(turn, angles + 1e-9)
-    balance = apart * (2 * left - apart.sum(axis=1, keepdims=True) + 1) / count
+    dx, dy = _offsets(points)
+    distinct = (dx != 0) | (dy != 0)
+    # The points on the left of the line from i to j lie within half a turn after j, as seen from i.
+    # Counting them by sorted angle takes n^2 log n, where testing every triple would take n^3.
+    # The rows are shifted apart by more than the two turns that each fills, so that one sorted
+    # array serves them all.
+    row_shift = 16
+    angles = np.arctan2(dy, dx) + row_shift * np.arange(count)[:, None]
+    ordered = np.sort(np.concatenate([angles[distinct], angles[distinct] + 2 * np.pi]))
+    left = np.searchsorted(ordered, angles + np.pi - 1e-9) - np.searchsorted(ordered, angles + 1e-9)
+    right = distinct.sum(axis=1, keepdims=True) - 1 - left
+    balance = distinct * (left - right) / count
     return (balance - balance.T) / 2
 
 
@@ -76,10 +93,10 @@ def neighbours(points: np.ndarray) -> np.ndarray:
     """Nearness by rank, and the edges of the Delaunay triangulation."""
     length = cdist(points, points)
     rank = length.argsort(axis=1).argsort(axis=1)
-    near = np.exp(-rank / 2.5)
+    near = np.exp(-rank / _RANK_RANGE)
     edges = np.ones_like(length)
     if len(points) > points.shape[1] + 1 and length.any():
-        # Joggling lets Qhull triangulate duplicate and collinear points.
+        # The option QJ perturbs the input, so that Qhull accepts duplicate and collinear points.
         cells = Delaunay(points, qhull_options="QJ").simplices
         edges[:] = 0
         edges[cells[:, :, None], cells[:, None, :]] = 1
@@ -87,8 +104,8 @@ def neighbours(points: np.ndarray) -> np.ndarray:
 
 
 def orders(points: np.ndarray) -> np.ndarray:
-    """Which of two points is further along each axis, for that axis's spread."""
-    return np.tanh(2.5 * _steps(points / (points.std(axis=0) + 0.01)))
+    """Which of two points is further along each axis, as a smooth sign."""
+    return np.tanh(_ORDER_STEEPNESS * _offsets(points / (points.std(axis=0) + 0.01)))
 
 
 def whitened(family: Family) -> Family:
@@ -121,16 +138,16 @@ CHANNELS: Families = {
 }
 
 
-def _steps(points: np.ndarray) -> np.ndarray:
-    """Entry (axis, i, j): the step from point i to point j."""
-    places = np.ascontiguousarray(points.T)
-    return places[:, None] - places[:, :, None]
+def _offsets(points: np.ndarray) -> np.ndarray:
+    """Entry (axis, i, j): the offset from point i to point j."""
+    coordinates = np.ascontiguousarray(points.T)
+    return coordinates[:, None] - coordinates[:, :, None]
 
 
 def _headings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The steps as unit vectors, and their lengths."""
+    """The offsets as unit vectors, and their lengths."""
     length = cdist(points, points)
-    return _steps(points) / np.maximum(length, 1e-300), length
+    return _offsets(points) / np.maximum(length, 1e-300), length
 
 
 def _along_and_across(vectors: np.ndarray, axis: np.ndarray) -> np.ndarray:
@@ -142,5 +159,6 @@ def _along_and_across(vectors: np.ndarray, axis: np.ndarray) -> np.ndarray:
     return np.array([(vectors * axis).sum(axis=0), across])
 
 
-def _at_ranges(values: np.ndarray, length: np.ndarray) -> np.ndarray:
+def _times_closeness(values: np.ndarray, length: np.ndarray) -> np.ndarray:
+    """Each (n, n) matrix of `values`, multiplied by the closeness at each range."""
     return (values[:, None] * np.exp(-length / _RANGES)).reshape(-1, *length.shape)

@@ -35,7 +35,7 @@ class Cues:
     def costs(self, first: Graph, second: Graph) -> tuple[str, np.ndarray] | None:
         """The cue that applies to a pair, if any, and its weighted cost of each pairing.
 
-        The shape goes first, as its many views say more than the pair's two.
+        The shape is preferred: it was learned from many views, and the depth cue has only two.
         """
         if not cues_apply(first, second):
             return None
@@ -61,12 +61,13 @@ def cues_apply(*graphs: Graph) -> bool:
 def shape_costs(
     first: np.ndarray, second: np.ndarray, first_shape: Shape, second_shape: Shape
 ) -> np.ndarray | None:
-    """0 for two points with the same label, and 1 for others; None if these are not the shape.
+    """The cost of pairing each two points: 0 if they are labelled as one part, and otherwise 1.
 
-    The two shapes differ only in training, where each is learned without the graph that it labels.
+    None means that these points do not show the shape. Each side is labelled by its own Shape. The
+    two differ only in training, where each is learned without the graph that it labels.
     """
     one, other = first_shape.label(first), second_shape.label(second)
-    # Both graphs show one kind of thing, so their log odds add.
+    # Either both graphs show the shape or neither does, so their log odds are added.
     if one is None or other is None or one.log_odds + other.log_odds < 0:
         return None
     first_labels, second_labels = one.order.argsort(), other.order.argsort()

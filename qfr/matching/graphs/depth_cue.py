@@ -14,10 +14,11 @@ from scipy.special import expit
 
 from qfr.matching.graphs.regions import MAX_REFITS
 
+# The directions that are tried in each picture, 1.5 degrees apart.
 _ANGLES = np.linspace(0, 2 * np.pi, 240, endpoint=False)
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-# So many pairs of directions are refined, no two within 3 degrees of each other. Without distinct
-# starts there is no rival to show that a fit is ambiguous, and noisy flat pairs are mismatched.
+# How many pairs of directions are refined. Each rules out those within two steps of it. Without
+# distinct starts there is no rival to show that a fit is ambiguous, and flat pairs are mismatched.
 _STARTS = 5
 _NEARBY_STEPS = np.arange(-2, 3)
 # The cue has half its strength where the best fit's log likelihood ratio is this far above what the
@@ -32,6 +33,8 @@ _MAX_COST = 12
 
 
 class _Fit(NamedTuple):
+    """A matching, how well one geometry explains it, and each pairing's cost in that geometry."""
+
     log_likelihood_ratio: float
     matching: np.ndarray
     costs: np.ndarray
@@ -47,6 +50,7 @@ def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
         return None
     # Reversing both directions changes nothing, so the first picture needs only half of them.
     along_one, along_other = _DIRECTIONS[: len(_DIRECTIONS) // 2] @ one.T, _DIRECTIONS @ other.T
+    # Entry [i, j]: how alike the sorted coordinates are along direction i and direction j.
     agreement = np.sort(along_one) @ np.sort(along_other).T
     rows, columns = agreement.shape
     fits = []
@@ -57,9 +61,11 @@ def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
         ranks = along_one[i].argsort().argsort()
         fits.append(_refined(one, other, along_other[j].argsort()[ranks]))
     best = max(fits, key=lambda fit: fit.log_likelihood_ratio)
+    # Choosing the best of n! matchings can explain a log likelihood ratio of log(n!).
     needed = math.lgamma(len(first) + 1) + _LEAD_OVER_CHANCE
     for fit in fits:
-        if np.mean(fit.matching == best.matching) < 0.5:
+        is_rival = np.mean(fit.matching == best.matching) < 0.5
+        if is_rival:
             needed = max(needed, fit.log_likelihood_ratio + _LEAD_OVER_RIVAL)
     shortfall = needed - best.log_likelihood_ratio
     if shortfall > _MAX_SHORTFALL:
@@ -71,14 +77,14 @@ def depth_costs(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
 def _refined(one: np.ndarray, other: np.ndarray, matching: np.ndarray) -> _Fit:
     """Fit a joint Gaussian to the matched points, match again, and repeat.
 
-    The fit is by canonical correlations, and its likelihood is over that of independent points.
+    The fit is by canonical correlations. Its likelihood is divided by that of independent points.
     """
     for _ in range(MAX_REFITS):
         left, correlations, right = np.linalg.svd(one.T @ other[matching] / len(one))
         unexplained = np.maximum(1 - correlations**2, 1e-8)
         stretch = np.sqrt(correlations / unexplained / 2)
-        steps = (one @ (left * stretch))[:, None] - other @ (right.T * stretch)
-        costs = np.einsum("iak,iak->ia", steps, steps)
+        gaps = (one @ (left * stretch))[:, None] - other @ (right.T * stretch)
+        costs = np.einsum("iak,iak->ia", gaps, gaps)
         previous, matching = matching, linear_sum_assignment(costs)[1]
         if np.array_equal(matching, previous):
             break
@@ -88,4 +94,6 @@ def _refined(one: np.ndarray, other: np.ndarray, matching: np.ndarray) -> _Fit:
 def _whitened(points: np.ndarray) -> np.ndarray | None:
     """The points at unit variance in every direction; None if they lie on a line."""
     spread, axes = np.linalg.eigh(points.T @ points / len(points))
-    return points @ (axes / np.sqrt(spread)) if spread[0] > 1e-8 else None
+    if spread[0] <= 1e-8:
+        return None
+    return points @ (axes / np.sqrt(spread))

@@ -14,7 +14,8 @@ from qfr.matching.graphs.inputs import Graph, as_matching, as_pair, centred_grap
 from qfr.matching.graphs.objective import require_terms, term_names
 
 T = TypeVar("T")
-# A pair of more nodes than this tests more of them, and costs far more, so fewer are tried.
+# Settings are tried on fewer pairs of graphs larger than this: each pair takes far longer to match,
+# and has more nodes to judge a setting by.
 _LARGE_GRAPH_NODES = 30
 
 
@@ -23,7 +24,8 @@ class Example(NamedTuple):
 
     Attributes:
         keys: A hash of each graph that ignores the order of its nodes. It shows where one recurs.
-        groups: Each graph's group. Validation holds the graphs of a group out together.
+        groups: For each graph, the number of the pair in which it first appeared, counting only
+            pairs that brought a new graph. Validation holds the graphs of one group out together.
     """
 
     first: Graph
@@ -69,7 +71,9 @@ def shuffled_pairs(
         (3, True)
     """
     rng = np.random.default_rng(as_seed(seed))
-    chosen = list(combinations(range(len(graphs)), 2) if indices is None else indices)
+    if indices is None:
+        indices = combinations(range(len(graphs)), 2)
+    chosen = list(indices)
     if most is not None and len(chosen) > most:
         chosen = [chosen[i] for i in np.sort(rng.choice(len(chosen), most, replace=False))]
     orders = [rng.permutation(len(graphs[j])) for _, j in chosen]
@@ -88,17 +92,20 @@ def as_examples(
     examples: list[Example] = []
 
     def with_key(side: Graph | np.ndarray) -> tuple[Graph, int]:
+        """A graph or its keypoints as a Graph, with its entry of `Example.keys`."""
         if isinstance(side, Graph):
             return side, hash(np.sort(side.channels.sum(axis=0), axis=None).tobytes())
         order = np.lexsort(side.T)
-        if (key := side[order].tobytes()) not in built:
+        key = side[order].tobytes()
+        if key not in built:
             built[key] = centred_graph(side[order], families)
         return built[key].subgraph(order.argsort()), hash(key)
 
     for index, (pair, given) in enumerate(zip(pairs, matchings, strict=True)):
         with about(f"pair {index}"):
             (first, second), keys = zip(*map(with_key, as_pair(pair)), strict=True)
-            matching, names = as_matching(given, first, second), term_names(first, second)
+            matching = as_matching(given, first, second)
+            names = term_names(first, second)
             if examples:
                 require_terms(names, term_names(*examples[0].graphs), "pair 0")
             if matching.max() < 0:

@@ -28,7 +28,8 @@ class Graph:
         channels: A (channels, n, n) stack of adjacency matrices.
         features: Optionally (n, d) numbers that describe each node, such as its appearance.
         names: What each channel is called.
-        points: Kept where KBGMw built the graph from keypoints, so that it can centre it anew.
+        points: The centred keypoints, if KBGMw built the graph from some. It needs them for the
+            cues, and to align a part with its whole.
 
     Examples:
         >>> import numpy as np
@@ -48,7 +49,8 @@ class Graph:
 
     def subgraph(self, nodes: np.ndarray) -> Graph:
         """The graph on these nodes, in this order, with its channels' entries unchanged."""
-        features, points = (None if x is None else x[nodes] for x in (self.features, self.points))
+        features = None if self.features is None else self.features[nodes]
+        points = None if self.points is None else self.points[nodes]
         return Graph(self.channels[:, nodes[:, None], nodes], features, self.names, points)
 
 
@@ -85,22 +87,28 @@ def centred_graph(points: ArrayLike, families: Families, nodes: np.ndarray | Non
     # Scaling by a power of two is exact, and keeps the squares below from overflowing.
     points = np.ldexp(points, -np.frexp(np.abs(points).max())[1])
     chosen = points if nodes is None else points[nodes]
-    points = (points - chosen.mean(axis=0)) / (np.sqrt(chosen.var(axis=0).sum()) or 1)
+    spread = np.sqrt(chosen.var(axis=0).sum())
+    points = points - chosen.mean(axis=0)
+    if spread > 0:
+        points = points / spread
     stacks, names = [], []
     for name, family in families.items():
         stack = np.asarray(family(points))
         if stack.ndim not in (2, 3) or stack.shape[-2:] != (size, size):
             raise InputError(f"channel {name!r} gave shape {stack.shape} for {size} points")
         stacks.append(stack.reshape(-1, size, size))
-        names += [name] if stack.ndim == 2 else [f"{name} {i}" for i in range(len(stack))]
+        if stack.ndim == 2:
+            names.append(name)
+        else:
+            names += [f"{name} {i}" for i in range(len(stack))]
     return _checked(Graph(np.concatenate(stacks), None, tuple(names), points))
 
 
 def as_pair(pair: Sequence[Any]) -> list[Graph | np.ndarray]:
     """Each side as a checked Graph or, if it is keypoints, as their array.
 
-    A 2x2 or 3x3 array could be either. It follows its partner or, if that is no help, is an
-    adjacency matrix only when it is a symmetric 3x3.
+    A 2x2 or 3x3 array could be keypoints or an adjacency matrix. It is a matrix if the other side
+    is a Graph, or if both sides are symmetric 3x3 arrays.
     """
     sides = [_as_graph_or_array(side) for side in require_pair(pair)]
     arrays = [side for side in sides if not isinstance(side, Graph)]
@@ -114,17 +122,19 @@ def as_pair(pair: Sequence[Any]) -> list[Graph | np.ndarray]:
 
 
 def require_pair(pair: Any) -> Sequence[Any]:
-    """The pair, if it is one."""
+    """The pair itself. Refuses anything that does not have two entries."""
     if not hasattr(pair, "__len__") or len(pair) != 2:
         raise InputError("a pair must be two graphs")
     return pair
 
 
 def node_names(graph: Any) -> list | None:
-    """A networkx graph's nodes, in the order in which matchings number them."""
+    """A networkx graph's nodes, in the order in which matchings number them; else None."""
     # Whoever has such a graph has imported networkx, and others need not wait for it.
     networkx = sys.modules.get("networkx")
-    return list(graph) if networkx and isinstance(graph, networkx.Graph) else None
+    if networkx is not None and isinstance(graph, networkx.Graph):
+        return list(graph)
+    return None
 
 
 def as_matching(given: ArrayLike, first: Graph, second: Graph) -> np.ndarray:
@@ -152,6 +162,7 @@ def _as_graph_or_array(given: Any) -> Graph | np.ndarray:
             return _checked(Graph(sys.modules["networkx"].to_numpy_array(given)))
         except (TypeError, ValueError) as error:
             raise InputError(f"a networkx graph needs numbers as weights: {error}") from error
+    # The size is checked before a sparse matrix is made dense.
     if getattr(given, "ndim", 0) > 1:
         _require_size(given.shape[-2])
     array = as_array(given, "a graph", real=True)
@@ -161,8 +172,10 @@ def _as_graph_or_array(given: Any) -> Graph | np.ndarray:
 
 
 def _checked(graph: Graph) -> Graph:
+    """The graph with float arrays and a name for each channel. Refuses a malformed one."""
     stack = as_array(graph.channels, "a graph", real=True)
-    stack = stack[None] if stack.ndim == 2 else stack
+    if stack.ndim == 2:
+        stack = stack[None]
     if stack.ndim != 3 or stack.shape[1] != stack.shape[2]:
         raise InputError(
             "a graph must be (n, 2) or (n, 3) points, an (n, n) matrix or a (channels, n, n) "
@@ -174,10 +187,13 @@ def _checked(graph: Graph) -> Graph:
         features = as_array(graph.features, "the node features", real=True)
         if features.ndim != 2 or len(features) != stack.shape[1]:
             raise InputError(f"node features must have a row per node, not shape {features.shape}")
+    # Beyond these sizes, the squares in the objective could overflow or vanish.
     for numbers in (stack, features):
         if numbers is not None and numbers.any() and not 1e-100 < np.abs(numbers).max() < 1e100:
             raise InputError("a graph's numbers must peak between 1e-100 and 1e100; rescale them")
-    names = tuple(graph.names) or tuple(f"channel {i}" for i in range(len(stack)))
+    names = tuple(graph.names)
+    if not names:
+        names = tuple(f"channel {i}" for i in range(len(stack)))
     if len(names) != len(stack):
         raise InputError(f"a graph has {len(stack)} channels and {len(names)} names")
     return Graph(stack, features, names, graph.points)

@@ -37,7 +37,8 @@ from qfr.optimize.assignment.solvers import SOLVER_KEYWORDS
 from qfr.result import Result, jsonable
 
 _NAMED_FAMILIES = {"all": CHANNELS, "invariant": INVARIANT_CHANNELS}
-_EXECUTION = ("backend", "shots", "seed", "check")
+# The settings of the model that go to the solver, unless `solver_options` has its own.
+_EXECUTION_SETTINGS = ("backend", "shots", "seed", "check")
 # Version 1 has no cues, and does not store the C that was chosen.
 _FORMAT, _VERSION = "qfr-kbgmw", 2
 
@@ -147,7 +148,7 @@ class KBGMw(BaseEstimator):
         """
         C = None if self.C is None else as_number(self.C, "C", above=True)
         max_iterations, tol = as_count(self.rounds, "rounds"), as_number(self.tol, "tol")
-        self._require_settings_used()
+        self._refuse_unused_svm_settings()
         as_choice(self.cues, "cues", (True, False))
         families, outlier_cost = self._families(), _as_outlier_cost(self.outlier_cost)
         examples = as_examples(list(pairs), list(matchings), families)
@@ -194,9 +195,11 @@ class KBGMw(BaseEstimator):
             {'home': 1, 'shop': 2, 'park': 3}
         """
         options = dict(self.solver_options or {})
-        require_known(options, (*SOLVER_KEYWORDS, *_EXECUTION, "progress"), "solver_options")
-        options = {name: getattr(self, name) for name in _EXECUTION} | options
-        problem, pair, sizes = self._posed(first, second)
+        require_known(
+            options, (*SOLVER_KEYWORDS, *_EXECUTION_SETTINGS, "progress"), "solver_options"
+        )
+        options = {name: getattr(self, name) for name in _EXECUTION_SETTINGS} | options
+        problem, pair, sizes = self._prepare(first, second)
         result = solve_assignment(problem, self.solver, **options)
         value, reference = result.value, result.reference
         if value is not None:
@@ -207,8 +210,13 @@ class KBGMw(BaseEstimator):
         if pair.step:
             result = result.after(pair.step)
             details["summary"] = f"Classical work came first: {pair.step}.\n{details['summary']}"
-        if value is not None and (ours := node_names(first)) and (theirs := node_names(second)):
-            details["partners"] = {n: theirs[k] for n, k in zip(ours, value, strict=True) if k >= 0}
+        first_names, second_names = node_names(first), node_names(second)
+        if value is not None and first_names and second_names:
+            details["partners"] = {
+                name: second_names[partner]
+                for name, partner in zip(first_names, value, strict=True)
+                if partner >= 0
+            }
         return replace(
             result, name="match_graphs", value=value, reference=reference, details=details
         )
@@ -247,17 +255,17 @@ class KBGMw(BaseEstimator):
             >>> KBGMw(weights="equal").score([(corner, corner[::-1])], [[2, 1, 0]])
             1.0
         """
-        found, truth = self.predict(pairs), [*map(np.ravel, matchings)]
-        if not found or [*map(len, found)] != [*map(len, truth)]:
+        found, truth = self.predict(pairs), [np.ravel(matching) for matching in matchings]
+        if not found or list(map(len, found)) != list(map(len, truth)):
             raise InputError("there must be one matching for each pair, with an entry per node")
-        given, true = np.concatenate(found), np.concatenate(truth)
+        predicted, true = np.concatenate(found), np.concatenate(truth)
         if not np.any(true >= 0):
             raise InputError("the matchings pair no nodes, so there is nothing to score")
-        return float(np.mean((given == true)[true >= 0]))
+        return float(np.mean((predicted == true)[true >= 0]))
 
     @explicit
     def problem(self, first: Any, second: Any) -> Assignment:
-        """Pose a pair without solving it, for `assignment_qubo` or a solver of your own.
+        """Write a pair's problem without solving it, for `assignment_qubo` or a solver of your own.
 
         Args:
             first: A graph.
@@ -271,7 +279,7 @@ class KBGMw(BaseEstimator):
             >>> KBGMw(weights="equal").problem(corner, corner).size
             3
         """
-        problem, pair, sizes = self._posed(first, second)
+        problem, pair, sizes = self._prepare(first, second)
         return on_all_nodes(problem, pair, max(sizes))
 
     @explicit
@@ -326,6 +334,7 @@ class KBGMw(BaseEstimator):
 
     @classmethod
     def _from_document(cls, document: dict[str, Any], families: Families) -> KBGMw:
+        """The model in a parsed file. `load` reports any error but an InputError as damage."""
         require_version(document, _FORMAT, _VERSION)
         settings, channels = document["settings"], document["channels"]
         if not isinstance(channels, str):
@@ -341,26 +350,27 @@ class KBGMw(BaseEstimator):
         model.channel_names_ = tuple(map(str, document["names"]))
         terms = np.array([document["weights"], document["scales"]], float)
         if terms.shape != (2, len(model.channel_names_)) or not np.isfinite(terms).all():
-            raise ValueError("a weight and a scale for each name")
+            raise ValueError("there must be a finite weight and scale for each name")
         model.weights_, model.scales_ = terms
         if model.weights_.min() < 0 or model.scales_.min() <= 0:
-            raise ValueError("the signs of weights and scales")
+            raise ValueError("a weight is negative, or a scale is not positive")
         model.outlier_cost_ = _as_outlier_cost(document["outlier_cost"])
         model.history_ = [SvmIteration(*entry) for entry in document["history"]]
         model.checks_ = Checks()
         return model
 
-    def _require_settings_used(self) -> None:
+    def _refuse_unused_svm_settings(self) -> None:
         """Refuse settings of the SVM if the weights are given."""
         if self.weights is None:
             return
-        usual = KBGMw()
-        if (self.C, self.rounds, self.tol) != (usual.C, usual.rounds, usual.tol):
+        default = KBGMw()
+        if (self.C, self.rounds, self.tol) != (default.C, default.rounds, default.tol):
             raise InputError(
                 "C, rounds and tol are for learning weights; leave them or weights out"
             )
 
     def _families(self) -> Families:
+        """The channel families that the setting `channels` stands for."""
         given = self.channels
         if isinstance(given, Mapping) and given and all(map(callable, given.values())):
             return given
@@ -370,7 +380,7 @@ class KBGMw(BaseEstimator):
             )
         return _NAMED_FAMILIES[given]
 
-    def _posed(self, first: Any, second: Any) -> tuple[Assignment, PreparedPair, list[int]]:
+    def _prepare(self, first: Any, second: Any) -> tuple[Assignment, PreparedPair, list[int]]:
         """A pair's problem, the graphs that it is about, and the sizes of the given graphs."""
         if self.weights is None:
             advice = 'Call fit first, or use KBGMw(weights="equal"), which needs no training.'
@@ -386,7 +396,7 @@ class KBGMw(BaseEstimator):
                 families, self.weights_ / self.scales_, self.outlier_cost_, cues
             )
         else:
-            self._require_settings_used()
+            self._refuse_unused_svm_settings()
             weights = _as_weights(self.weights, len(names)) / as_scales(chance_costs(*graphs))
             builder = ProblemBuilder(families, weights, _as_outlier_cost(self.outlier_cost))
         pair = builder.prepare(*graphs)
@@ -411,11 +421,11 @@ def _stored_cues(weights: dict[str, float], shape: dict[str, Any] | None) -> Cue
     """The cues of a model file. A ValueError or a TypeError means that it is damaged."""
     weights = {name: float(weight) for name, weight in dict(weights).items()}
     if not all(name in STEPS and 0 <= weight < np.inf for name, weight in weights.items()):
-        raise ValueError("the cues' weights")
+        raise ValueError("a cue is unknown, or its weight is negative or not finite")
     if shape is None:
         return Cues(weights)
     examples = np.array(shape["examples"], float)
     count, parts, dimensions = examples.shape
     if count < 2 or parts < MIN_POINTS or dimensions != 2 or not np.isfinite(examples).all():
-        raise ValueError("the shape's examples")
+        raise ValueError("the shape's examples are too few, or are not finite points in a plane")
     return Cues(weights, Shape(examples, bool(shape["upright"])))

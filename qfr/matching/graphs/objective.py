@@ -26,11 +26,13 @@ def term_names(first: Graph, second: Graph) -> tuple[str, ...]:
     }
     if len(lengths) > 1:
         raise InputError("the graphs' node features differ in length, or only one has any")
-    return first.names if first.features is None else (*first.names, "node features")
+    if first.features is None:
+        return first.names
+    return (*first.names, "node features")
 
 
 def require_terms(names: tuple[str, ...], expected: tuple[str, ...], owner: str) -> None:
-    """Refuse graphs whose terms are not those of `owner`."""
+    """Refuse terms other than the `expected` ones. The message says that those are `owner`'s."""
     if names != expected:
         raise InputError(
             f"these graphs' {len(names)} channels ({names[0]}, ...) are not the {len(expected)} "
@@ -63,8 +65,8 @@ def term_costs(first: Graph, second: Graph, matching: np.ndarray) -> np.ndarray:
     costs = np.sum((one.channels - other.channels) ** 2, axis=(1, 2))
     if one.features is None:
         return costs
-    apart = np.sum((one.features - other.features) ** 2)
-    return np.append(costs, min(first.size, second.size) * apart)
+    feature_distance = np.sum((one.features - other.features) ** 2)
+    return np.append(costs, min(first.size, second.size) * feature_distance)
 
 
 def chance_costs(first: Graph, second: Graph) -> np.ndarray:
@@ -77,7 +79,7 @@ def chance_costs(first: Graph, second: Graph) -> np.ndarray:
 
 
 def as_scales(chance: np.ndarray) -> np.ndarray:
-    """Chance costs as divisors. That of a channel that never varies would be 0, and is 1."""
+    """The divisor of each term: its entry of `chance_costs`, or 1 for a term that never varies."""
     return np.where(chance > 1e-20 * chance.max(), chance, 1)
 
 
@@ -105,26 +107,29 @@ def matching_problem(
         2.0
     """
     smaller = min(first.size, second.size)
-    size = max(first.size, second.size) + (0 if outlier_cost is None else smaller // 2)
+    size, reward = max(first.size, second.size), 0.0
+    if outlier_cost is not None:
+        size, reward = size + smaller // 2, outlier_cost
     used = np.flatnonzero(weights[: len(first.channels)])
-    shares, one, other = weights[used], first.channels[used], second.channels[used]
+    one, other = first.channels[used], second.channels[used]
     # An offset that the graphs share changes no difference, and would swamp the products below.
     offset = one.mean(axis=(1, 2), keepdims=True)
-    # Both sides take the weight's root, so that channels in any units end up of one size.
-    root = np.sqrt(shares)[:, None, None]
+    # Each side is multiplied by the weight's root, so that channels in any units are of like size.
+    root = np.sqrt(weights[used])[:, None, None]
     one, other = root * (one - offset), root * (other - offset)
     one_squared, other_squared = (np.einsum("lij,lij->ij", stack, stack) for stack in (one, other))
-    # (a - b)^2 = a^2 * 1 + 1 * b^2 - 2a * b, which are two more pairs of matrices than channels.
+    # An Assignment sums products of two matrices, and (a - b)^2 = a^2 * 1 + 1 * b^2 - 2a * b.
+    # So there is a product for each channel, and two more for the squares of all the channels.
     # Dummy nodes have zeros throughout, so a square counts only against a real node.
     left, right = np.zeros((2, len(used) + 2, size, size))
     a, b = left[:, : first.size, : first.size], right[:, : second.size, : second.size]
-    a[0], b[0] = one_squared - (outlier_cost or 0), 1
+    a[0], b[0] = one_squared - reward, 1
     a[1], b[1] = 1, other_squared
     a[2:], b[2:] = -2 * one, other
     linear = np.zeros((size, size))
     if first.features is not None:
-        apart = cdist(first.features, second.features, "sqeuclidean")
-        linear[: first.size, : second.size] = weights[-1] * smaller * apart
+        feature_distance = cdist(first.features, second.features, "sqeuclidean")
+        linear[: first.size, : second.size] = weights[-1] * smaller * feature_distance
     # Costs closer than the rounding of those squares cannot be told apart.
     resolution = 1e-14 * float(one_squared.sum() + other_squared.sum())
     return Assignment(left, right, linear, resolution)

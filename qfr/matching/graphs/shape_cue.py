@@ -21,20 +21,20 @@ from qfr.matching.graphs.regions import MAX_REFITS
 # A shape may be slanted or stretched by about this much beyond what the examples show. Without it,
 # views outside the training range are mislabelled.
 _SLANT = 0.15
-# The degrees of freedom of the Student distribution. A Gaussian's thin tails refuse unusual graphs
-# when the shape has few examples.
-_DEGREES = 8
+# For the Student distribution. A Gaussian's thin tails refuse unusual graphs when the shape has
+# few examples.
+_DEGREES_OF_FREEDOM = 8
 # Modes of variation with less variance than this are damped while labels are still being sought.
 # Otherwise the shape bends to fit wrong labels.
 _MIN_MODE_VARIANCE = 0.03
 # Labelling starts from the examples, turned in steps of 20 degrees, that lie nearest the points.
 _ROTATIONS = np.exp(2j * np.pi * np.arange(18) / 18)
-# So many are tried, as one is not enough when parts are missing.
+# How many of those are tried. One is not enough when parts are missing.
 _STARTS = 6
 # Rotations less likely than exp(-this) are not tried, which saves a third of the labelling's time.
 _MAX_ROTATION_COST = 6
-# The concentration is infinite for examples that are all turned alike. This limit allows a spread
-# of about 18 degrees.
+# The von Mises concentration of the rotation would be infinite for examples that are all turned
+# alike. This limit allows a spread of about 18 degrees.
 _MAX_CONCENTRATION = 10
 # With fewer of its parts than this, almost any points could be the shape.
 _MIN_SHARE_OF_PARTS = 0.7
@@ -51,8 +51,8 @@ class Labelling(NamedTuple):
 
     Attributes:
         order: Each part's point. A part that is missing has a number past the last point's.
-        log_odds: Those of the shape, against points that are independent Gaussians.
-        rotation: That of the points, from the mean shape.
+        log_odds: The log odds that the points are the shape, and not independent Gaussians.
+        rotation: How the points are turned from the mean shape.
         residual: The points, once turned back, less the mean shape.
     """
 
@@ -88,7 +88,8 @@ class Shape:
         # coordinates each. The floor keeps the covariance of exact copies invertible.
         noise = np.linalg.eigvalsh(moments)[:-3].sum() / (parts - 4) * count / (count - 1.5)
         noise = max(noise, 1e-6)
-        # The 1 lets the whole shape shift, as its centre does when parts are missing.
+        # The covariance is the examples' own, plus a random linear map of the shape for its slant,
+        # plus a shift of variance 1, as the centre moves when parts are missing.
         slant_and_shift = np.kron(2 * _SLANT**2 * moments + 1, np.eye(2))
         signal, modes = np.linalg.eigh(np.cov(self._aligned.view(float).T) + slant_and_shift)
         variances = signal + noise
@@ -103,10 +104,15 @@ class Shape:
         if not _MIN_SHARE_OF_PARTS * parts <= len(points) <= parts:
             return None
         places = points @ [1, 1j]
-        starts = {tuple(_assign(target, places)) for target in self._nearest_examples(points)}
+        # Several examples may suggest one order, which is then refined only once.
+        starts = {
+            tuple(_nearest_order(target, places)) for target in self._nearest_examples(points)
+        }
         labellings = [self._refined(places, np.array(order)) for order in sorted(starts)]
         best = self._after_swaps(places, max(labellings, key=lambda found: found.log_odds))
-        return best if best.log_odds > _MIN_LOG_ODDS else None
+        if best.log_odds > _MIN_LOG_ODDS:
+            return best
+        return None
 
     def _nearest_examples(self, points: np.ndarray) -> np.ndarray:
         """The turned examples that best put some part near each of the points."""
@@ -115,15 +121,15 @@ class Shape:
         # Squared distances, less each point's own squared norm, as [point, part, turned example].
         parts = turned.T.copy().view(float).reshape(-1, 2)
         squares = (-2 * points) @ parts.T + np.einsum("ij,ij->i", parts, parts)
-        misses = squares.reshape(len(points), *turned.T.shape).min(axis=1).sum(axis=0)
-        return turned[misses.argsort()[:_STARTS]]
+        errors = squares.reshape(len(points), *turned.T.shape).min(axis=1).sum(axis=0)
+        return turned[errors.argsort()[:_STARTS]]
 
     def _refined(self, places: np.ndarray, order: np.ndarray) -> Labelling:
         """Fit the shape's main modes to the labelled points, label them again, and repeat."""
         for _ in range(MAX_REFITS):
             labelling = self._fit(places, order)
             deformation = (self._main_modes @ labelling.residual).view(complex)
-            order = _assign(labelling.rotation * (self._mean + deformation), places)
+            order = _nearest_order(labelling.rotation * (self._mean + deformation), places)
             if np.array_equal(order, labelling.order):
                 break
         return labelling
@@ -132,10 +138,11 @@ class Shape:
         """Swap two labels while that helps, as `_refined` can leave near points swapped."""
         parts = len(self._mean)
         blocks = self._precision.reshape(parts, 2, parts, 2).transpose(0, 2, 1, 3)
-        own = np.einsum("iikl->ikl", blocks)
-        curvature = own + own[:, None] - 2 * blocks
+        diagonal = np.einsum("iikl->ikl", blocks)
+        curvature = diagonal + diagonal[:, None] - 2 * blocks
         for _ in range(parts):
-            # Swapping i and j moves the residual r by some d, and r.P.r by 2 d.P.r + d.P.d.
+            # Swapping parts i and j moves the residual r by some d. With the precision P, that
+            # changes the Mahalanobis distance r.P.r by 2 d.P.r + d.P.d, here for every i and j.
             points = (self._mean.view(float) + labelling.residual).reshape(-1, 2)
             slopes = (self._precision @ labelling.residual).reshape(-1, 2)
             steps = points - points[:, None]
@@ -150,6 +157,7 @@ class Shape:
         return labelling
 
     def _fit(self, places: np.ndarray, order: np.ndarray) -> Labelling:
+        """The Labelling in which part i is the point `order[i]`."""
         count, seen = len(places), order < len(places)
         ordered = np.where(seen, places.take(order, mode="clip"), 0)
         rotation = np.exp(1j * np.angle(np.vdot(self._mean, ordered)))
@@ -164,21 +172,23 @@ class Shape:
         # Both densities are over the 2 (count - 1) free coordinates of centred points. At unit
         # spread, independent coordinates have a variance of 1/2. Powers of pi cancel.
         mahalanobis = residual @ self._precision @ residual
-        power = _DEGREES / 2 + count - 1
-        log_shape = math.lgamma(power) - math.lgamma(_DEGREES / 2) - log_determinant / 2
-        log_shape -= (count - 1) * math.log(_DEGREES) + power * math.log1p(mahalanobis / _DEGREES)
+        power = _DEGREES_OF_FREEDOM / 2 + count - 1
+        log_shape = math.lgamma(power) - math.lgamma(_DEGREES_OF_FREEDOM / 2) - log_determinant / 2
+        tail = power * math.log1p(mahalanobis / _DEGREES_OF_FREEDOM)
+        log_shape -= (count - 1) * math.log(_DEGREES_OF_FREEDOM) + tail
         log_independent = -count
+        # All the ways to label the points are equally likely beforehand.
         log_prior = _PRIOR_LOG_ODDS - math.log(math.perm(len(order), count))
         log_prior -= self._concentration * (1 - rotation.real)
         return Labelling(order, log_shape - log_independent + log_prior, rotation, residual)
 
 
 def _concentration(length: float) -> float:
-    """That of a von Mises distribution whose mean vector has this length, approximately."""
+    """The approximate concentration of a von Mises distribution from its mean vector's length."""
     return min(length * (2 - length**2) / max(1 - length**2, 1e-12), _MAX_CONCENTRATION)
 
 
-def _assign(parts: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _nearest_order(parts: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Each part's point, by least squares. Spare parts get numbers past the last point's."""
     costs = np.zeros((len(parts), len(parts)))
     costs[:, : len(places)] = np.abs(parts[:, None] - places) ** 2

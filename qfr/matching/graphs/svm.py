@@ -58,36 +58,48 @@ class Svm:
         self.vector = np.full(len(scales), 1 / len(scales))
         self.history: list[SvmIteration] = []
         # Cut k of example i has the violation losses[i, k] - slopes[i, k] @ vector. Cut 0 is the
-        # truth itself, and a cut that added nothing has a loss of minus infinity.
+        # truth itself, and a cut that was not new has a loss of minus infinity.
         self.slopes = np.zeros((len(examples), 1, len(scales)))
         self.losses = np.zeros((len(examples), 1))
+        # False for the examples that are left out as mislabelled.
         self.trusted = np.ones(len(examples), bool)
 
     @property
     def weights(self) -> np.ndarray:
-        vector = self.vector if self.vector.any() else np.ones_like(self.vector)
-        return vector / vector.sum()
+        """The vector scaled to add up to 1, or equal weights if it is all zeros."""
+        if not self.vector.any():
+            return np.full(len(self.vector), 1 / len(self.vector))
+        return self.vector / self.vector.sum()
+
+    @property
+    def _has_cuts(self) -> bool:
+        return self.losses.shape[1] > 1
 
     def train(self, C: float, max_iterations: int, tol: float) -> None:
         """Add cuts until the objective is within `tol` of the working set's."""
         self.history = []
-        if self.losses.shape[1] > 1:
+        if self._has_cuts:
             self.vector = self._minimiser(self.trusted, C)
         for done in range(max_iterations):
             self.progress("cutting planes", done, max_iterations)
-            vector, untrained = self.vector, self.losses.shape[1] == 1
-            slope, loss = map(np.array, zip(*map(self._worst_cut, self.examples), strict=True))
-            old, fresh = (self.losses - self.slopes @ vector).max(axis=1), loss - slope @ vector
-            is_new, penalty = fresh > old + 1e-9, vector @ vector / (2 * C)
+            vector, is_first = self.vector, not self._has_cuts
+            cuts = [self._worst_cut(example) for example in self.examples]
+            slopes = np.array([slope for slope, _ in cuts])
+            losses = np.array([loss for _, loss in cuts])
+            # Each example's worst violation among its old cuts, and that of its fresh cut.
+            old = (self.losses - self.slopes @ vector).max(axis=1)
+            fresh = losses - slopes @ vector
+            is_new = fresh > old + 1e-9
+            penalty = vector @ vector / (2 * C)
             objective, working = penalty + np.maximum(old, fresh).mean(), penalty + old.mean()
             self.history.append(SvmIteration(float(objective), float(working), int(is_new.sum())))
-            if not untrained and objective - working <= tol * objective:
+            if not is_first and objective - working <= tol * objective:
                 break
-            self.slopes = np.hstack([self.slopes, slope[:, None]])
-            self.losses = np.column_stack([self.losses, np.where(is_new, loss, -np.inf)])
+            self.slopes = np.hstack([self.slopes, slopes[:, None]])
+            self.losses = np.column_stack([self.losses, np.where(is_new, losses, -np.inf)])
             allowed = _MAX_VIOLATION * np.maximum(self.losses, 0) + 1e-12
             self.trusted = (self.losses - self.slopes @ vector <= allowed).all(axis=1)
-            if untrained or self.trusted.mean() < _MIN_SHARE_TRUSTED:
+            if is_first or self.trusted.mean() < _MIN_SHARE_TRUSTED:
                 self.trusted[:] = True
             self.vector = self._minimiser(self.trusted, C)
         self.progress("cutting planes", len(self.history), len(self.history))
@@ -95,8 +107,9 @@ class Svm:
     def train_validated(self, max_iterations: int, tol: float) -> float:
         """Train with the C from 1 to 10,000 that errs least on held-out graphs, and return it."""
         self.train(_DEFAULT_C, max_iterations, tol)
+        # The default's error is discounted, so that another C must do clearly better.
         errors = {_DEFAULT_C: _MAX_ERROR_RATIO * self._held_out_error(_DEFAULT_C)}
-        if not errors[_DEFAULT_C]:
+        if errors[_DEFAULT_C] == 0:
             return _DEFAULT_C
         # One large value shows on which side of the default to look.
         error_at_1000 = self._held_out_error(1000.0)
@@ -115,7 +128,8 @@ class Svm:
 
     def _held_out_error(self, C: float) -> float:
         """The share of wrong nodes in pairs that hold a graph that the weights have not seen."""
-        folds, errors = np.array([example.groups for example in self.examples]) % _FOLDS, []
+        folds = np.array([example.groups for example in self.examples]) % _FOLDS
+        errors = []
         for fold in range(_FOLDS):
             in_fold = (folds == fold).any(axis=1)
             seen, unseen = self.trusted & ~in_fold, self.trusted & in_fold
@@ -131,6 +145,7 @@ class Svm:
         """The cheapest matching, where each wrong node earns its share of `loss`."""
         first, second, truth = example.first, example.second, example.matching
         problem = matching_problem(first, second, vector / (self.scales * first.size**2))
+        # Charging for each right node is the same as rewarding each wrong one.
         problem.linear[np.arange(first.size), truth] += loss / first.size
         return matching_of(quick_search(problem, int(self.rng.integers(2**31))), first, second)
 
@@ -143,17 +158,23 @@ class Svm:
 
     def _minimiser(self, chosen: np.ndarray, C: float) -> np.ndarray:
         """The working set's minimum on the examples that the mask `chosen` picks."""
-        live = np.isfinite(self.losses) & chosen[:, None]
-        slopes, losses, counts = self.slopes[live], self.losses[live], live.sum(axis=1)[chosen]
+        # The examples' cuts are laid end to end, and `starts` has the first of each example.
+        in_use = np.isfinite(self.losses) & chosen[:, None]
+        slopes, losses, counts = (
+            self.slopes[in_use],
+            self.losses[in_use],
+            in_use.sum(axis=1)[chosen],
+        )
         starts = np.cumsum(counts) - counts
 
         def objective(vector: np.ndarray) -> tuple[float, np.ndarray]:
+            """The value with each maximum smoothed to a log-sum-exp, and its gradient."""
             violations = losses - slopes @ vector
             worst = np.maximum.reduceat(violations, starts)
-            shares = np.exp((violations - worst.repeat(counts)) / _TEMPERATURE)
-            totals = np.add.reduceat(shares, starts)
+            exponentials = np.exp((violations - worst.repeat(counts)) / _TEMPERATURE)
+            totals = np.add.reduceat(exponentials, starts)
             value = vector @ vector / (2 * C) + np.mean(worst + _TEMPERATURE * np.log(totals))
-            return value, vector / C - shares / totals.repeat(counts) @ slopes / len(counts)
+            return value, vector / C - exponentials / totals.repeat(counts) @ slopes / len(counts)
 
         bounds = [(0, None)] * len(self.vector)
         return minimize(objective, self.vector, jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -15,7 +15,8 @@ from qfr.matching.graphs.objective import term_costs
 from qfr.matching.graphs.shape_cue import Shape
 from qfr.optimize.assignment.problem import nearest_permutation
 
-# Few numbers are chosen here, so more pairs than this, or more graphs in a shape, only cost time.
+# The most pairs on which a setting is tried, and the most graphs in a shape. Few numbers are chosen
+# here, so more would only cost time.
 _MAX_EXAMPLES = 40
 # The multiples of the true matchings' own cost that are tried as the outlier cost.
 _OUTLIER_FACTORS = 1.4 ** np.arange(7)
@@ -28,7 +29,10 @@ _MIN_SHARE_CUED = 0.25
 
 
 def without_outliers(example: Example, families: Families) -> Example:
-    """The example with every node of its first graph matched: costs compare only at one size."""
+    """The example less the unmatched nodes of its first graph.
+
+    The SVM needs that, as it can compare two matchings' costs only if they match as many nodes.
+    """
     first, second, matching = example.first, example.second, example.matching
     nodes = np.flatnonzero(matching >= 0)
     # A pair that will be aligned before it is matched is learned from in that form.
@@ -37,12 +41,13 @@ def without_outliers(example: Example, families: Families) -> Example:
         needs_region = first.size != second.size or first.points.shape[1] == 3
         if needs_region and (region := region_of(first, second)):
             pair = region_pair(first, second, region, families)
-            if np.array_equal(pair.kept, [nodes, np.sort(matching[nodes])]):
+            is_true_region = np.array_equal(pair.kept, [nodes, np.sort(matching[nodes])])
+            if is_true_region:
                 matching = np.searchsorted(pair.kept[1], matching[nodes])
                 return example._replace(first=pair.first, second=pair.second, matching=matching)
     if len(nodes) == first.size:
         return example
-    # Its points are no longer centred, as the cues would need.
+    # The points that are left are not centred, so they are dropped and no cue will use them.
     inliers = replace(first.subgraph(nodes), points=None)
     return example._replace(first=inliers, matching=matching[nodes])
 
@@ -53,7 +58,7 @@ def learn_outlier_cost(examples: Sequence[Example], builder: ProblemBuilder) -> 
     if not with_outliers:
         return None
     tried = [*examples[:_MAX_EXAMPLES], with_outliers[0]]
-    # The true matchings' costs, for each two of their matched nodes.
+    # The true matchings' costs, per pair of matched nodes.
     costs = [term_costs(*e.graphs, e.matching) / np.sum(e.matching >= 0) ** 2 for e in tried]
     # Exact copies cost nothing, and no multiple of that would keep a node in.
     typical = max(builder.weights @ np.mean(costs, axis=0), 1e-3)
@@ -72,11 +77,11 @@ def learn_cues(examples: Sequence[Example], builder: ProblemBuilder, upright: bo
     by_depth = [depth_costs(e.first.points, e.second.points) for e in tried]
     weights = {DEPTH: _best_weight(builder, tried, by_depth), SHAPE: 0.0}
 
-    # A training graph is labelled by a shape that was learned without its group.
+    # A training graph is labelled by a shape that was learned without its `Example.groups` entry.
     labelled = evenly_spaced(_labelled_points(examples, upright), _MAX_EXAMPLES)
     shapes = {}
     for group in {group for example in tried for group in example.groups}:
-        others = [points for points, own in labelled if own != group]
+        others = [points for points, its_group in labelled if its_group != group]
         if len(others) < 2:
             return Cues(weights)
         shapes[group] = Shape(np.array(others), upright)
@@ -128,6 +133,7 @@ def _labelled_points(examples: Sequence[Example], upright: bool) -> list[tuple[n
             labelled.setdefault(key, (ordered, group))
 
     def order_by_shared_graph(example: Example) -> np.ndarray | None:
+        """That order, if one of the example's graphs has been labelled already."""
         first_key, second_key = example.keys
         if first_key in labelled:
             return cdist(labelled[first_key][0], example.first.points).argmin(axis=1)
@@ -140,14 +146,16 @@ def _labelled_points(examples: Sequence[Example], upright: bool) -> list[tuple[n
         return []
     add(examples[0], np.arange(examples[0].first.size))
     waiting = [example for example in examples if example.first.size == examples[0].first.size]
-    known = 0
-    while known < len(labelled):
-        known = len(labelled)
+    # Each pass labels what it can, until one adds nothing.
+    count_before = 0
+    while count_before < len(labelled):
+        count_before = len(labelled)
         for example in waiting:
             if (order := order_by_shared_graph(example)) is not None:
                 add(example, order)
         waiting = [example for example in waiting if not set(example.keys) <= labelled.keys()]
-        if waiting and known == len(labelled) and 2 <= known < _MAX_EXAMPLES:
+        is_stuck = bool(waiting) and len(labelled) == count_before
+        if is_stuck and 2 <= len(labelled) < _MAX_EXAMPLES:
             shape = Shape(np.array([points for points, _ in labelled.values()]), upright)
             for example in waiting[:_MAX_EXAMPLES]:
                 labelling = shape.label(example.first.points)

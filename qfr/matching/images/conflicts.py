@@ -2,6 +2,8 @@
 
 A right match fixes a local map from one picture to the other. Two candidates conflict if their maps
 cannot belong to one smooth surface, so such a surface is an independent set of this graph.
+
+The *edge label* from one point to another is where the second lies in the frame of the first.
 """
 
 from __future__ import annotations
@@ -20,8 +22,8 @@ from qfr.optimize import Problem
 #: By default two candidates conflict where their consistency falls to zero.
 T_GEOM = 0.0
 CONSISTENCIES = ("affine", "paper")
-# That is where an edge label is missed by this share of its length. A jitter, in scales, is added,
-# as two close points would otherwise be allowed no error at all.
+# Consistency is zero where an edge label is missed by this share of its length, plus this jitter in
+# scales. Without the jitter, two close points would be allowed no error at all.
 _MAX_DISPLACEMENT, _JITTER = 0.5, 0.7
 # The paper's measure is also zero where two local maps differ by this angle or this factor of
 # scale. These are the values at which the affine measure is zero.
@@ -135,6 +137,7 @@ def consistency_from(anchors: Poses, others: Poses, measure: str) -> np.ndarray:
     asks for g2 = (g1 + E g1) / 2, which any smooth deformation meets to second order, and for E to
     be near the identity.
     """
+    # g1 = (x, y) and g2 = (u, v).
     x, y = edge_labels(anchors.starts, anchors.start_frames, others.starts)
     u, v = edge_labels(anchors.ends, anchors.end_frames, others.ends)
     # E = [[a, b], [c, d]] is (i's end frame)^-1 (j's map) (i's start frame). That is linear in the
@@ -143,6 +146,7 @@ def consistency_from(anchors: Poses, others: Poses, measure: str) -> np.ndarray:
     maps = others.maps.reshape(-1, 4).T.astype(np.float32)
     a, b, c, d = linear.reshape(4, -1, 4).astype(np.float32) @ maps
     allowed = _MAX_DISPLACEMENT * np.sqrt(np.minimum(x * x + y * y, u * u + v * v)) + _JITTER
+    # Both errors are in units of the error at which consistency is zero.
     zoom = np.sqrt(np.maximum(a * d - b * c, 1e-12))
     if measure == "paper":
         turn = np.abs(np.arctan2(c - b, a + d)) / np.float32(_MAX_TURN)

@@ -10,14 +10,18 @@ import numpy as np
 from qfr._util.keywords import explicit
 from qfr._util.validation import as_choice
 from qfr.errors import InputError
-from qfr.matching.images.patches import PATCH, PATCH_REACH, gradients
+from qfr.matching.images.patches import PATCH_REACH, PATCH_SIDE, gradients
 from qfr.matching.images.points import InterestPoints
 
-# The Gabor wavelets: each one's wavelength and side in patch pixels, an octave apart, in each of so
-# many directions.
-_WAVELETS, _DIRECTIONS = ((4.5, 5), (9.0, 7)), 4
-# Their log-polar grid: each ring's radius and its cells' width in patch pixels, and their number.
+# Each Gabor wavelet's wavelength and side, in patch pixels. They are an octave apart.
+_WAVELETS = ((4.5, 5), (9.0, 7))
+# The number of directions in which each wavelet is applied.
+_DIRECTIONS = 4
+# For each ring of the log-polar grid: its radius and its cells' width in patch pixels, and its
+# number of cells.
 _RINGS = ((0.0, 1.6, 1), (4.1, 1.8, 8), (8.2, 2.7, 8))
+# Lowe's limit on one entry of a SIFT vector, as a share of its norm.
+_MAX_SIFT_ENTRY = 0.2
 # This many patches stay in the processor's cache.
 _BATCH = 96
 
@@ -43,8 +47,8 @@ def describe(points: InterestPoints, descriptor: str = "sift") -> np.ndarray:
     compute = DESCRIPTORS[as_choice(descriptor, "descriptor", DESCRIPTORS)]
     if points.patches is None:
         raise InputError("these points have no patches to describe; use interest_points")
-    if not len(points):
-        return compute(np.zeros((1, PATCH, PATCH), np.float32))[:0]
+    if not len(points):  # no rows, but the descriptor's number of columns
+        return compute(np.zeros((1, PATCH_SIDE, PATCH_SIDE), np.float32))[:0]
     starts = range(0, len(points), _BATCH)
     energies = np.vstack([compute(points.patches[start : start + _BATCH]) for start in starts])
     # The root keeps a few strong edges from outweighing everything else (as in RootSIFT).
@@ -54,12 +58,14 @@ def describe(points: InterestPoints, descriptor: str = "sift") -> np.ndarray:
 def _gabor(patches: np.ndarray) -> np.ndarray:
     """Odd Gabor responses, split by sign and summed over the cells of a log-polar grid."""
     # The patches are stacked, with margins, so that one call filters them all.
-    sheet = np.pad(patches, [(0, 0), (3, 3), (0, 0)], mode="edge").reshape(-1, PATCH)
+    margin = max(side for _, side in _WAVELETS) // 2
+    sheet = np.pad(patches, [(0, 0), (margin, margin), (0, 0)], mode="edge").reshape(-1, PATCH_SIDE)
     cells = _polar_cells()
     parts = []
     for kernel in _wavelets():
         response = cv2.filter2D(sheet, -1, kernel, borderType=cv2.BORDER_REPLICATE)
-        response = response.reshape(len(patches), -1, PATCH)[:, 3:-3].reshape(len(patches), -1)
+        response = response.reshape(len(patches), -1, PATCH_SIDE)[:, margin:-margin]
+        response = response.reshape(len(patches), -1)
         signed, size = response @ cells, np.abs(response) @ cells
         parts += [size + signed, size - signed]
     return np.maximum(np.hstack(parts), 0)
@@ -72,25 +78,31 @@ def _sift(patches: np.ndarray) -> np.ndarray:
     # That is max(component, floor) - floor, and the floor is taken off after pooling.
     cos_45 = 0.5**0.5
     floor = cv2.magnitude(across, down) * cos_45
-    cells, opposite, parts = _square_cells(), -floor, []
+    cells, negative_floor, parts = _square_cells(), -floor, []
+    # Each of four components serves a direction and its opposite.
     for along in (across, (across + down) * cos_45, down, (down - across) * cos_45):
-        parts += [np.maximum(along, floor) @ cells, -(np.minimum(along, opposite) @ cells)]
+        parts += [np.maximum(along, floor) @ cells, -(np.minimum(along, negative_floor) @ cells)]
     histograms = np.maximum(np.hstack(parts) - np.tile(floor @ cells, len(parts)), 0)
-    # Lowe's limit on any one entry.
-    return np.minimum(histograms, 0.2 * np.linalg.norm(histograms, axis=1, keepdims=True))
+    return np.minimum(
+        histograms, _MAX_SIFT_ENTRY * np.linalg.norm(histograms, axis=1, keepdims=True)
+    )
 
 
 @cache
 def _square_cells() -> np.ndarray:
-    """Column c: the weight of each patch pixel in cell c. A cell is three scales wide."""
-    line = np.linspace(-PATCH_REACH, PATCH_REACH, PATCH)[:, None]
-    tents = np.maximum(1 - np.abs(line / 3 - np.arange(-1.5, 2)), 0)
-    weights = tents * np.exp(-0.5 * (line / 6) ** 2)
+    """Column c: the weight of each patch pixel in cell c."""
+    line = np.linspace(-PATCH_REACH, PATCH_REACH, PATCH_SIDE)[:, None]
+    cell_width = 3  # in scales
+    centres = np.array([-1.5, -0.5, 0.5, 1.5])  # in cells
+    # A pixel is shared between the two nearest cells each way, under a Gaussian two cells wide.
+    shares = np.maximum(1 - np.abs(line / cell_width - centres), 0)
+    weights = shares * np.exp(-0.5 * (line / (2 * cell_width)) ** 2)
     return np.kron(weights, weights).astype(np.float32)
 
 
 @cache
 def _wavelets() -> list[np.ndarray]:
+    """Odd Gabor kernels, each under a Gaussian whose width is a sixth of its wavelength."""
     kernels = [
         cv2.getGaborKernel((side, side), length / 6, angle, length, 1, np.pi / 2)
         for length, side in _WAVELETS
@@ -102,7 +114,7 @@ def _wavelets() -> list[np.ndarray]:
 @cache
 def _polar_cells() -> np.ndarray:
     """Column c: the weight of each patch pixel in cell c."""
-    y, x = np.indices((PATCH, PATCH)).reshape(2, -1) - (PATCH - 1) / 2
+    y, x = np.indices((PATCH_SIDE, PATCH_SIDE)).reshape(2, -1) - (PATCH_SIDE - 1) / 2
     cells = []
     for radius, width, sectors in _RINGS:
         for centre in radius * np.exp(2j * np.pi * np.arange(sectors) / sectors):

@@ -36,10 +36,10 @@ def epipolar_matches(
     if plane is None:
         return nothing
     evidence = allowed[off_plane(plane, poses.take(allowed))]
-    if len(evidence) < 3:  # any two fit
+    if len(evidence) < 3:  # a plane and any two other matches fit some geometry
         return nothing
     matrix = _robust_fit(cv2.findFundamentalMat, poses.take(np.hstack(sets)), _MAX_LINE_PIXELS)
-    if matrix is None or not _odds(matrix, poses, evidence).beat(false_alarms):
+    if matrix is None or not _odds(matrix, poses, evidence).is_significant(false_alarms):
         return nothing
     return allowed[on_epipolar_lines(matrix, poses.take(allowed))]
 
@@ -82,8 +82,9 @@ def on_epipolar_lines(matrix: np.ndarray, poses: Poses) -> np.ndarray:
 def _odds(matrix: np.ndarray, poses: Poses, evidence: np.ndarray) -> Odds:
     """How easily chance would make so many of the candidates off a plane fit one geometry.
 
-    Any two of them fix a geometry, so the model is that of a consistent set, with p measured by
-    shuffling their ends. Those in one cell count once, as a misplaced patch of them is no depth.
+    With the plane, any two of them fix a geometry, so the model in `significance.py` holds. Its p
+    is measured by shuffling their ends. Matches in one grid cell count once, as one misplaced patch
+    of them does not show depth.
     """
     fitting = evidence[on_epipolar_lines(matrix, poses.take(evidence))]
     separate = len(np.unique(grid_cells(poses.starts)[fitting]))
@@ -91,10 +92,11 @@ def _odds(matrix: np.ndarray, poses: Poses, evidence: np.ndarray) -> Odds:
     shuffled = trials._replace(ends=np.random.default_rng(0).permutation(trials.ends))
     # One more trial that fits keeps the estimate above zero.
     chance = (on_epipolar_lines(matrix, shuffled).sum() + 1) / (TRIALS * count + 1)
-    return Odds(separate, count, count * (count - 1) / 2, chance)
+    return Odds(separate, candidates=count, pairs=count * (count - 1) / 2, chance=chance)
 
 
 def _robust_fit(estimator: Callable, poses: Poses, pixels: float) -> np.ndarray | None:
+    """The matrix that an OpenCV estimator fits by MAGSAC++, to within `pixels`; None if none."""
     try:
         return estimator(poses.starts, poses.ends, cv2.USAC_MAGSAC, pixels)[0]
     except cv2.error:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-# A cell is then about as wide as a window or a word, within which matches often err together.
+# The side of the grid of `grid_cells`. A cell is then about as wide as a window or a word, within
+# which matches often err together.
 _CELLS_ACROSS = 16
 
 
@@ -45,8 +46,8 @@ def inverses(matrices: np.ndarray) -> np.ndarray:
 
 def edge_labels(origins: np.ndarray, frames: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Entry [axis, i, j]: where target j lies, in the frame at origin i."""
-    # Single precision halves the time. It is ample for offsets from the first origin, if any.
-    reference = origins[:1].sum(axis=0)
+    # Single precision halves the time. It is ample once places are measured from the first origin.
+    reference = origins[0] if len(origins) else np.zeros(2)
     inverse = inverses(frames).transpose(1, 0, 2)
     maps = np.dstack([inverse, -np.sum(inverse * (origins - reference), axis=2)])
     places = np.vstack([(targets - reference).T, np.ones(len(targets))])
@@ -55,5 +56,8 @@ def edge_labels(origins: np.ndarray, frames: np.ndarray, targets: np.ndarray) ->
 
 def grid_cells(places: np.ndarray) -> np.ndarray:
     """The number of each place's cell, in a square grid over them all."""
-    side = np.ptp(places, axis=0).max() / _CELLS_ACROSS or 1.0
-    return ((places - places.min(axis=0)) / side).astype(int) @ (1, _CELLS_ACROSS + 1)
+    side = np.ptp(places, axis=0).max() / _CELLS_ACROSS
+    if side == 0:
+        return np.zeros(len(places), int)
+    columns, rows = ((places - places.min(axis=0)) / side).astype(int).T
+    return rows * (_CELLS_ACROSS + 1) + columns

@@ -1,7 +1,8 @@
-"""The guided round: more candidates, from a closer look where the first ones promise a match.
+"""The guided search: more candidates, from a closer look where the first ones promise a match.
 
 A consistent set, the *guide*, says where to look and how the frames must turn. It does not say
-which point goes where, so the new candidates' agreement about places is still evidence.
+which point goes where, so the new candidates' agreement about places is still evidence. They
+come from a *close-up* of each picture: an enlarged view of the guide's region alone.
 """
 
 from __future__ import annotations
@@ -19,13 +20,13 @@ from qfr.matching.images.significance import PROMISING_FALSE_ALARMS, odds
 from qfr.matching.images.views import MAX_ZOOM, View
 from qfr.optimize.restarts import distinct_sets
 
-# Of so many of the largest sets, so many of the most promising guide. On a building, the largest
-# few and the most promising one can all be wrong ways to match its windows.
-_SETS, _GUIDES = 8, 3
+# The largest consistent sets are ranked by their odds, and the best few become guides. On a
+# building, the largest few and the most promising one can all be wrong ways to match its windows.
+_RANKED_SETS, _MAX_GUIDES = 8, 3
 # These bound a close-up's time and memory: its blobs, and its pixels after and before the squeeze.
 _MAX_BLOBS, _MAX_PIXELS, _MAX_UNSQUEEZED_PIXELS = 6000, 1.2e6, 3e6
-# A frame counts in a guide's fit as two more matches this many scales away, about where it was
-# aligned. With less weight, the hardest pairs lose a few matches.
+# In a guide's fit, each frame's two axes count as two more matches, this many scales from its
+# point. With less weight, the hardest pairs lose a few matches.
 _FRAME_REACH = 3.0
 # Pixels around a region, so that the patches at its edge are whole.
 _MARGIN = 20
@@ -38,14 +39,18 @@ def guided_candidates(
     pair: Callable[..., Candidates],
     limit: int,
 ) -> Candidates | None:
-    """The guides, then the candidates that they lead to, then the graph's others; None if no guide.
+    """The graph's candidates, with more from a guided search; None if no set is fit to guide one.
 
-    `pair` is `candidates`, with the user's settings.
+    The guides come first, then the new candidates, and then as many old ones as `limit` allows.
+    `pair` is the function `candidates`, with the user's settings.
     """
-    ranked = [(odds(graph, members), members) for members in distinct_sets(graph.adjacency, _SETS)]
+    sets = distinct_sets(graph.adjacency, _RANKED_SETS)
+    ranked = [(odds(graph, members), members) for members in sets]
     ranked.sort(key=lambda entry: entry[0].log_false_alarms)
     guides = [
-        members for chance, members in ranked[:_GUIDES] if chance.beat(PROMISING_FALSE_ALARMS)
+        members
+        for its_odds, members in ranked[:_MAX_GUIDES]
+        if its_odds.is_significant(PROMISING_FALSE_ALARMS)
     ]
     if not guides:
         return None
@@ -71,26 +76,29 @@ def _fitted_map(poses: Poses) -> np.ndarray:
     ends = np.vstack([poses.ends - poses.ends.mean(axis=0), *end_axes])
     fitted = np.linalg.lstsq(starts, ends)[0].T
     # Places along one line can suggest a mirror, which no frame does.
-    return fitted if np.linalg.det(fitted) > 0 else poses.maps[0]
+    if np.linalg.det(fitted) <= 0:
+        return poses.maps[0]
+    return fitted
 
 
 def _close_up(picture: Picture, to_other: np.ndarray, places: np.ndarray) -> LabelledGraph:
-    """The graph of the region around some places, seen as the other picture can see it.
+    """The graph of the region around some places, made to look like the other picture.
 
     The region is shrunk in each direction that the linear map `to_other` shrinks, and then enlarged
     to show its finest blobs.
     """
     if isinstance(picture.source, LabelledGraph):
         return picture.source
-    # The region is twice as wide as most of the places, which leaves a stray one out.
+    # The region is twice as wide as the middle 80% of the places, which leaves a stray one out.
     low, high = np.percentile(places, [10, 90], axis=0)
     margin = (high - low) / 2 + _MARGIN
     (left, top), (right, bottom) = np.maximum([low - margin, high + margin], 0).astype(int)
     region = picture.source[top:bottom, left:right]
     _, stretches, directions = np.linalg.svd(to_other)
-    (most, least), (x, y) = np.minimum(stretches, 1), directions[1]
-    tilt, degrees = most / least, np.degrees(np.arctan2(y, x)) % 180
-    pixels = min(region.size * (MAX_ZOOM * most) ** 2, tilt * _MAX_PIXELS, _MAX_UNSQUEEZED_PIXELS)
+    larger, smaller = np.minimum(stretches, 1)
+    x, y = directions[1]  # the direction that is shrunk most
+    tilt, degrees = larger / smaller, np.degrees(np.arctan2(y, x)) % 180
+    pixels = min(region.size * (MAX_ZOOM * larger) ** 2, tilt * _MAX_PIXELS, _MAX_UNSQUEEZED_PIXELS)
     graph = graph_of(region, [View(_MAX_BLOBS, tilt, degrees, pixels)], picture.descriptor)
     points = replace(graph.points, positions=graph.points.positions + np.array([left, top]))
     return LabelledGraph(points, graph.features, picture.source)
@@ -106,7 +114,7 @@ def _pooled(parts: Sequence[Candidates]) -> Candidates:
         pairs.append(part.pairs + np.array([first_starts[part.first], start]))
         choices += [(start, start + len(part.second.points))] * len(part)
         if part.corrections is None:
-            corrections += [np.eye(2, 3)] * len(part)
+            corrections += [np.eye(2, 3)] * len(part)  # the identity
         else:
             corrections.extend(part.corrections)
     similarities = np.hstack([part.similarities for part in parts])

@@ -16,10 +16,13 @@ from qfr.matching.images.points import InterestPoints
 
 # Pairing compares every keypoint with every other, which is 1e10 products at this limit.
 MAX_KEYPOINTS = 100_000
-# With half of the candidates right, this many neighbours hold several that agree.
+# A match without orientation takes its rotation from this many neighbours. With half of the
+# candidates right, several of them agree.
 _NEIGHBOURS = 10
 # Points with no size get this scale in working pixels, which is that of a small blob.
 _NOMINAL_SCALE = 3.0
+# Tolerances are in working pixels, of which about this many span a picture.
+_WORKING_SIDE = 1000
 
 
 def as_points(keypoints: Any) -> InterestPoints:
@@ -38,19 +41,22 @@ def as_points(keypoints: Any) -> InterestPoints:
             "keypoints must be OpenCV's, rows x, y, rows x, y, size, angle, or 2 x 3 affine "
             f"frames, not an array of shape {rows.shape}"
         )
-    positions = rows[..., 2] if rows.ndim == 3 else rows[:, :2]
-    # Tolerances are in working pixels, of which about a thousand span a picture.
-    pixel = float(np.ptp(positions, axis=0).max()) / 1000 or 1.0
+    are_frames = rows.ndim == 3
+    positions = rows[..., 2] if are_frames else rows[:, :2]
+    extent = float(np.ptp(positions, axis=0).max())
+    pixel = extent / _WORKING_SIDE if extent > 0 else 1.0
+    if are_frames:
+        frames = rows[..., :2]
     # OpenCV's angle is -1 where the detector finds none.
-    if rows.shape[1:] == (2,) or (rows.ndim == 2 and np.all(rows[:, 3] == -1)):
+    elif rows.shape[1] == 2 or np.all(rows[:, 3] == -1):
         frames = np.tile(_NOMINAL_SCALE * pixel * np.eye(2), (len(rows), 1, 1))
         return InterestPoints(positions, frames, None, pixel, oriented=False)
-    if rows.ndim == 3:
-        frames = rows[..., :2]
     else:
-        frames = np.maximum(rows[:, 2, None, None], 0) / 2 * rotations(np.radians(rows[:, 3]))
-    if (flat := np.linalg.det(frames) <= 0).any():
-        raise InputError(f"keypoint {flat.argmax()} has no positive size, or a mirrored frame")
+        radii = np.maximum(rows[:, 2], 0) / 2
+        frames = radii[:, None, None] * rotations(np.radians(rows[:, 3]))
+    is_bad = np.linalg.det(frames) <= 0
+    if is_bad.any():
+        raise InputError(f"keypoint {is_bad.argmax()} has no positive size, or a mirrored frame")
     return InterestPoints(positions, frames, None, pixel)
 
 
@@ -72,6 +78,7 @@ def as_features(descriptors: ArrayLike | None, count: int, binary: bool | None) 
             raise InputError("binary descriptors must be bits, or bytes from 0 to 255")
         if kind != np.bool_:
             rows = np.unpackbits(rows.astype(np.uint8), axis=1)
+        # With bits of plus or minus a half, a scalar product falls with the Hamming distance.
         rows = rows - 0.5
     elif rows.min() >= 0:
         # Histograms compare better by their roots (RootSIFT).
@@ -82,18 +89,20 @@ def as_features(descriptors: ArrayLike | None, count: int, binary: bool | None) 
 def turns_from_neighbours(coordinates: np.ndarray) -> np.ndarray:
     """For matches of points with no orientation: the rotation and zoom that those nearby suggest.
 
-    Each neighbour suggests the ratio of its two offsets, as complex numbers. The right neighbours
-    suggest the same, so the suggestion that is nearest to the others is taken.
+    A neighbour's offset in the second picture over that in the first, as complex numbers, suggests
+    a rotation and zoom. Right neighbours suggest the same one, so the suggestion that is nearest
+    to the others is taken.
     """
     count = min(_NEIGHBOURS, len(coordinates) - 1)
     if count < 2:
         return np.tile(np.eye(2), (len(coordinates), 1, 1))
     nearest = KDTree(coordinates[:, :2]).query(coordinates[:, :2], count + 1)[1][:, 1:]
+    # Entry [match, neighbour, picture], as x + iy.
     offsets = (coordinates[nearest] - coordinates[:, None]).reshape(-1, count, 2, 2) @ (1, 1j)
     # A neighbour at the same place suggests no change.
     offsets[~offsets.all(axis=2)] = 1
     ratios = offsets[..., 1] / offsets[..., 0]
-    # The cap keeps wrong suggestions, however far off, from deciding.
+    # Relative gaps are capped at a half, so that wrong suggestions, however far off, cannot decide.
     gaps = np.minimum(np.abs(ratios[:, :, None] / ratios[:, None] - 1), 0.5)
     best = ratios[np.arange(len(ratios)), gaps.sum(axis=2).argmin(axis=1)]
     return np.abs(best)[:, None, None] * rotations(np.angle(best))

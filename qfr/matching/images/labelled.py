@@ -124,15 +124,16 @@ def labelled_graph(
 
 
 class Picture:
-    """One side of a match, as the user gave it. Each group of its views is searched only once.
+    """One side of a match, as the user gave it. It keeps the graph of each group of views.
 
     Attributes:
         source: The grey picture, or the labelled graph that was given in its place.
-        upright: Whether to leave out the tilted views.
+        descriptor: The name of the descriptor for its points.
+        untilted: Whether to leave out the tilted views.
     """
 
     def __init__(
-        self, given: Any, name: str, descriptor: str | None, upright: bool = False
+        self, given: Any, name: str, descriptor: str | None, untilted: bool = False
     ) -> None:
         self.source: np.ndarray | LabelledGraph
         if isinstance(given, LabelledGraph):
@@ -145,18 +146,20 @@ class Picture:
                 self.source = LabelledGraph.from_keypoints(*given)
         else:
             self.source = as_grey(given, name)
-        self.descriptor, self.upright = descriptor or "sift", upright
+        self.descriptor = "sift" if descriptor is None else descriptor
+        self.untilted = untilted
         self._graphs: dict[tuple[View, ...], LabelledGraph] = {}
 
     @property
     def has_own_points(self) -> bool:
+        """Whether the user gave its points, so that there are no views to search."""
         return isinstance(self.source, LabelledGraph)
 
     def graph(self, groups: Sequence[tuple[View, ...]]) -> LabelledGraph:
-        """The labelled graph of these groups of views, of which only the first is upright."""
+        """The labelled graph of these groups of views, of which only the first is untilted."""
         if isinstance(self.source, LabelledGraph):
             return self.source
-        if self.upright:
+        if self.untilted:
             groups = groups[:1]
         for views in groups:
             if views not in self._graphs:

@@ -2,6 +2,11 @@
 
 All of this is classical. A greedy search of each level's graph decides whether to go on, and which
 parts the scene has. `solving.py` then has the solver choose the matches in the last graph.
+
+A *level* is a set of views, and each costs more than the one before. A match is *settled* when its
+largest consistent set is large and far beyond chance, or nearly fills the limit on candidates. The
+*dense search* looks for many more blobs at full size, and the *guided search* (`guidance.py`) looks
+closely at promising regions.
 """
 
 from __future__ import annotations
@@ -38,14 +43,17 @@ from qfr.optimize.restarts import distinct_sets
 
 # Level 1 is the smallest copy on which moderate changes of view still give plenty of matches.
 _SMALL_COPY = View(700, pixels=130_000)
+# Level 4 adds two steeper rings. Each has its tilt, its number of directions, and how many times
+# fewer blobs each view takes than the full picture.
+_STEEP_RINGS = ((4.5, 12, 4), (8, 20, 8))
 # Leaves and curved walls give few matches each, so a scene with depth needs many more blobs.
 _DENSE_VIEW = View(8000)
 # With this share of `limit` in one set, no later level has room to add much.
 _FULL_SHARE = 0.75
 # Matches that cover less of what both pictures show may be one patch of a scene with depth.
 _MIN_COVERAGE = 0.8
-# A scene with depth is spared the dense search, which takes ten times as long, if so many matches
-# lie off its dominant plane and were found in copies shrunk at most so many times.
+# The dense search takes ten times as long. A scene with depth is spared it if this many matches lie
+# off the dominant plane already, and neither picture was shrunk by more than this factor.
 _ENOUGH_OFF_PLANE, _MAX_SHRINK = 100, 2.0
 
 
@@ -55,12 +63,12 @@ class Level(NamedTuple):
     Attributes:
         number: From 1 to 4, or None if the user fixed the views.
         groups: The views, in the groups that levels share. The first group is not tilted.
-        enough: The number of matches with which there is no need for the next level.
+        enough_matches: A consistent set of this size needs no further level.
     """
 
     number: int | None
     groups: tuple[tuple[View, ...], ...]
-    enough: int = 20
+    enough_matches: int = 20
 
 
 class MatchAttempt(NamedTuple):
@@ -73,7 +81,7 @@ class MatchAttempt(NamedTuple):
         odds: That set's odds.
         level: The number of the level that gave the candidates, if they came from one.
         dense: Whether they came from the dense search.
-        guided: Whether a guided round added to them.
+        guided: Whether a guided search added to them.
     """
 
     graph: ConflictGraph
@@ -91,7 +99,7 @@ class MatchAttempt(NamedTuple):
         """
         shared = np.intersect1d(chosen, self.main)
         surface = shared if self.scene.has_parts else chosen
-        # On much the same surface, chance and the rival are as they were measured.
+        # If it holds most of the main set, what was measured for that set still applies.
         if 2 * len(shared) > len(self.main):
             return replace(self.odds, separate=len(separate_matches(self.graph, surface)))
         rival = rival_size(self.graph, surface, self.scene.supported)
@@ -100,7 +108,7 @@ class MatchAttempt(NamedTuple):
 
 @dataclass
 class CandidateFinder:
-    """The keywords of `match_images` that lead to a conflict graph, and the search for it."""
+    """Searches two pictures for their conflict graph. The fields are `match_images`' keywords."""
 
     descriptor: str | None
     points: int | None
@@ -129,18 +137,21 @@ class CandidateFinder:
         either picture is within a descriptor's reach of some view.
         """
         points = POINTS if self.points is None else self.points
-        full, *tilted = base_views(points, TILTS if self.tilts is None else self.tilts)
+        tilts = TILTS if self.tilts is None else self.tilts
+        full, *tilted = base_views(points, tilts)
         if self.tilts is not None:
             if self.levels is not None:
                 raise InputError("tilts fixes the views, so there are no levels; give only one")
             return [Level(None, ((full, *tilted),))]
         small = _SMALL_COPY._replace(max_blobs=min(full.max_blobs, _SMALL_COPY.max_blobs))
-        steep = *ring(full.max_blobs // 4, 4.5, 12), *ring(full.max_blobs // 8, 8, 20)
+        steep: list[View] = []
+        for tilt, directions, divisor in _STEEP_RINGS:
+            steep += ring(full.max_blobs // divisor, tilt, directions)
         levels = [
-            Level(1, ((small,),), enough=60),
-            Level(2, ((full,),), enough=40),
+            Level(1, ((small,),), enough_matches=60),
+            Level(2, ((full,),), enough_matches=40),
             Level(3, ((full,), tuple(tilted))),
-            Level(4, ((full,), tuple(tilted), steep)),
+            Level(4, ((full,), tuple(tilted), tuple(steep))),
         ]
         if self.levels is not None:
             levels = levels[: as_count(self.levels, "levels", 1, len(levels))]
@@ -149,7 +160,7 @@ class CandidateFinder:
             return levels[1:]
         return levels
 
-    def require_used(self, *pictures: Picture) -> None:
+    def refuse_unused_keywords(self, *pictures: Picture) -> None:
         """Refuse the keywords for finding points, if all of these come with their own."""
         if not all(picture.has_own_points for picture in pictures):
             return
@@ -160,12 +171,13 @@ class CandidateFinder:
     def run(
         self, first: Picture, second: Picture, levels: Sequence[Level], progress: Progress = silent
     ) -> MatchAttempt:
-        """The first attempt that settles the match; or else the last, with a guided round after.
+        """The first attempt that settles the match; or else the last, and then a guided search.
 
-        An earlier one with better odds is not taken: it may just not have seen the rivals yet.
+        An earlier attempt with better odds is not taken: it may just not have seen the rivals yet.
         """
         may_go_dense = self.points is None and self.tilts is None and self.levels != 1
         if first.has_own_points and second.has_own_points:
+            # There are no views to search, so one attempt is all that can be made.
             levels, may_go_dense = [levels[0]._replace(number=None)], False
         dense = False
         for done, level in enumerate(levels):
@@ -179,7 +191,10 @@ class CandidateFinder:
             if settled:
                 break
         progress("levels of views", done + 1, done + 1)
-        if self.guided or (self.guided is None and not settled):
+        wants_guidance = self.guided
+        if wants_guidance is None:
+            wants_guidance = not settled
+        if wants_guidance:
             pair = partial(candidates, t_feat=self.t_feat, ranking=self.ranking)
             if found := guided_candidates(attempt.graph, first, second, pair, self.limit):
                 return self._attempt(found, attempt.level, dense)._replace(guided=True)
@@ -189,31 +204,34 @@ class CandidateFinder:
         self, first: Picture, second: Picture, level: Level, dense: bool
     ) -> tuple[MatchAttempt, bool]:
         """The attempt at one level, and whether it settles the match."""
-        if dense:
+        if dense:  # the dense view replaces the untilted one, and is full size like level 2's
             number = 2 if level.number == 1 else level.number
             level = Level(number, ((_DENSE_VIEW,), *level.groups[1:]))
         with ThreadPoolExecutor(min(2, cv2.getNumThreads())) as pool:
             one, other = pool.map(lambda picture: picture.graph(level.groups), (first, second))
         found = candidates(one, other, self.t_feat, self.limit, self.ranking, spread=dense)
         attempt = self._attempt(found, level.number, dense)
-        plenty = len(attempt.main) >= min(level.enough, self.limit / 2)
-        certain = attempt.odds.beat(self.false_alarms**2)
+        plenty = len(attempt.main) >= min(level.enough_matches, self.limit / 2)
+        # Stopping early takes far better odds than the verdict does.
+        certain = attempt.odds.is_significant(self.false_alarms**2)
         return attempt, self._is_full(attempt) or (plenty and certain)
 
     def _attempt(self, found: Candidates, level: int | None, dense: bool) -> MatchAttempt:
+        """The conflict graph of these candidates, searched greedily for its scene and odds."""
         graph = conflict_graph(found, self.t_geom, consistency=self.consistency)
         main = greedy_set(graph.adjacency)
-        # A set that holds half of the candidates leaves no room for a larger one elsewhere.
+        # Restarts look for a larger set, which has no room if this one holds half the candidates.
         if 2 * len(main) < len(found):
             main = distinct_sets(graph.adjacency, 1)[0]
-        chance = odds(graph, main)
+        main_odds = odds(graph, main)
         scene = Scene(graph, supported=main, greedy=main)
-        if self.consistency == "affine" and chance.beat(PROMISING_FALSE_ALARMS):
+        if self.consistency == "affine" and main_odds.is_significant(PROMISING_FALSE_ALARMS):
             scene = whole_scene(graph, main, self.false_alarms)
-        chance = replace(chance, rival=rival_size(graph, main, scene.supported))
-        return MatchAttempt(graph, main, scene, chance, level, dense)
+        main_odds = replace(main_odds, rival=rival_size(graph, main, scene.supported))
+        return MatchAttempt(graph, main, scene, main_odds, level, dense)
 
     def _is_full(self, attempt: MatchAttempt) -> bool:
+        """Whether the main set nearly fills the limit on candidates."""
         return len(attempt.main) >= _FULL_SHARE * self.limit
 
     def _needs_dense_search(self, attempt: MatchAttempt, settled: bool) -> bool:

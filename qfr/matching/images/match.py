@@ -68,7 +68,7 @@ def match_images(
             the dense search of a scene with depth.
         tilts: Search only the picture and this many views squeezed 2.2 times, with no levels.
         levels: The last level to try, from 1 to 4.
-        guided: Whether the first consistent sets guide a second round of candidates. By default
+        guided: Whether the first consistent sets guide a search for more candidates. By default
             they do if the last level has not settled the match.
         t_feat: As for `candidates`.
         t_geom: As for `conflict_graph`.
@@ -91,14 +91,32 @@ def match_images(
         >>> match.details["same_object"], match.value.shape[1], match.status
         (True, 4, 'passed')
     """
+    # The solver's own keywords, from `depth` to `sampler_options`, that the caller gave.
     keywords = given_keywords(locals())
-    run = {"backend": backend, "shots": shots, "seed": seed, "check": check, "progress": progress}
-    graph_solver = GraphSolver(solver, keywords, penalty, weighted, run | {"name": "match_images"})
-    view_settings = descriptor, points, tilts, levels, guided
-    graph_settings = t_feat, t_geom, limit, ranking, consistency
-    finder = CandidateFinder(*view_settings, *graph_settings, false_alarms)
+    execution = {
+        "backend": backend,
+        "shots": shots,
+        "seed": seed,
+        "check": check,
+        "progress": progress,
+        "name": "match_images",
+    }
+    graph_solver = GraphSolver(solver, keywords, penalty, weighted, execution)
+    finder = CandidateFinder(
+        descriptor=descriptor,
+        points=points,
+        tilts=tilts,
+        levels=levels,
+        guided=guided,
+        t_feat=t_feat,
+        t_geom=t_geom,
+        limit=limit,
+        ranking=ranking,
+        consistency=consistency,
+        false_alarms=false_alarms,
+    )
     levels_to_try = finder.levels_to_try()
     first = Picture(a, "the first picture", descriptor)
     second = Picture(b, "the second picture", descriptor)
-    finder.require_used(first, second)
+    finder.refuse_unused_keywords(first, second)
     return graph_solver.match(finder.run(first, second, levels_to_try, progress), false_alarms)

@@ -15,16 +15,16 @@ from qfr.matching.images.geometry import inverses
 from qfr.matching.images.labelled import LabelledGraph
 from qfr.matching.images.points import InterestPoints
 
-# Views and orientations find one blob many times. Points are at one place if they are within so
-# many working pixels, or so many scales.
+# One blob is found many times, in other views and with other orientations. Two points are such
+# *copies* if they are within this many working pixels, or this many scales, of each other.
 _SAME_PLACE_PIXELS, _SAME_PLACE_SCALES = 10.0, 2.5
-# Bounds the search for a runner-up. There are 39 views, and few see the same blob.
+# The most copies that the search for a runner-up passes over. Of the 39 views, few see one blob.
 _MAX_COPIES = 30
 # How far the frames of a guided pair may be from the guide's: about 35 degrees, or 1.6 in scale.
 _MAX_GUIDE_ERROR = 0.6
 # Rows of similarities held at once, which bounds the memory.
 _ROWS = 256
-# From so many pairs on, halving the features saves more time than it takes.
+# From this many pairs of points on, cutting the features down saves more time than it takes.
 _MANY_PAIRS, _DIMENSIONS = 2e7, 64
 
 
@@ -33,17 +33,19 @@ def compressed(first: LabelledGraph, second: LabelledGraph) -> tuple[LabelledGra
 
     The strongest components, which are plain edges, are damped so that little is lost.
     """
-    if first.points.patches is None or len(first.points) * len(second.points) < _MANY_PAIRS:
+    if first.points.is_external or len(first.points) * len(second.points) < _MANY_PAIRS:
         return first, second
+    # Every eighth point is enough to estimate the components.
     sample = np.vstack([first.features[::8], second.features[::8]])
     variances, axes = np.linalg.eigh(np.cov(sample.T))
+    # The fourth root is halfway between no damping and whitening.
     basis = (axes / np.maximum(variances, 1e-9) ** 0.25)[:, -_DIMENSIONS:].astype(np.float32)
 
-    def short(graph: LabelledGraph) -> LabelledGraph:
+    def projected(graph: LabelledGraph) -> LabelledGraph:
         rows = (graph.features - sample.mean(axis=0)) @ basis
         return replace(graph, features=rows / (np.linalg.norm(rows, axis=1)[:, None] + 1e-20))
 
-    return short(first), short(second)
+    return projected(first), projected(second)
 
 
 def similarities(
@@ -55,8 +57,8 @@ def similarities(
     whose frames that map does not take to one another.
     """
     if guide is not None:
-        # For frames A and B, |B^-1 G A - I|^2 - 2 is the scalar product of a vector made from A
-        # with one made from B.
+        # The guide G takes frame A to frame B with the squared error |B^-1 G A - I|^2. That is 2
+        # plus the scalar product of a row of `left`, made from A, and one of `right`, made from B.
         carried, inverse = guide @ first.points.frames, inverses(second.points.frames)
         left = np.dstack([carried @ carried.mT, -2 * carried.mT]).reshape(-1, 8)
         right = np.dstack([inverse.mT @ inverse, inverse]).reshape(-1, 8)
@@ -64,6 +66,7 @@ def similarities(
         part = slice(start, start + _ROWS)
         products = first.features[rows[part]] @ second.features.T
         if guide is not None:
+            # The error is summed over a frame's two axes, and the limit is for one.
             np.putmask(products, left[rows[part]] @ right.T + 2 > 2 * _MAX_GUIDE_ERROR**2, -1)
         yield part, products
 
@@ -75,9 +78,10 @@ def two_nearest(
     guide: np.ndarray | None = None,
     partners: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For `rows` of `first`: the best partner, unless given, and the runner-up.
+    """The best partner in `second`, and the runner-up, for these `rows` of `first`.
 
-    Returns their indices and their similarities, each as two rows.
+    If the best `partners` are given, only their runners-up are sought. Returns the indices and the
+    similarities, each with a row for the best partners and a row for the runners-up.
     """
     indices, values = np.zeros((2, len(rows)), int), np.zeros((2, len(rows)))
     inverse_frames = inverses(second.points.frames)
@@ -93,7 +97,10 @@ def two_nearest(
 def _runners_up(
     products: np.ndarray, best: np.ndarray, points: InterestPoints, inverse_frames: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Strike out each row's highest entry until it is at another place than `best`."""
+    """The index and similarity of each row's most similar point that is not a copy of `best`.
+
+    Copies are struck out of `products`, one at a time, by setting them to -1.
+    """
     found, values = best.copy(), np.zeros(len(best))
     # `products` keeps only the rows that are still being searched.
     rows = np.arange(len(best))
@@ -104,7 +111,7 @@ def _runners_up(
         values[rows] = products[each, found[rows]]
         offsets = points.positions[found[rows]] - points.positions[best[rows]]
         is_copy = np.hypot(*offsets.T) < _SAME_PLACE_PIXELS * points.pixel
-        if points.patches is not None:  # other libraries' scales are not comparable
+        if not points.is_external:  # other libraries' scales are not comparable
             in_frame = np.einsum("kab,kb->ak", inverse_frames[best[rows]], offsets)
             is_copy |= np.hypot(*in_frame) < _SAME_PLACE_SCALES
         is_copy &= values[rows] > -1

@@ -33,9 +33,10 @@ _SAME_POINT_PIXELS = 2.5
 # Patches nearer than this many scales show mostly the same pixels. Other libraries' sizes can be a
 # whole patch's, so their points must also be within this many working pixels.
 _OVERLAP_SCALES, _OVERLAP_PIXELS = 4.0, 30.0
-# Looser than Lowe's 0.8, since the conflict graph removes wrong candidates.
+# The limit on the ratio of a best partner's distance to its runner-up's. It is looser than Lowe's
+# 0.8, since the conflict graph removes wrong candidates.
 _MAX_RATIO = 0.9
-# So many pairs are ranked for each one that is wanted, since many are copies of one another.
+# This many pairs are ranked for each one that is wanted, since many are copies of one another.
 _SHORTLIST = 4
 
 
@@ -73,7 +74,8 @@ class Candidates:
     @cached_property
     def poses(self) -> Poses:
         """Each pair's place and frame in both pictures, with the corrections made."""
-        one, other, (left, right) = self.first.points, self.second.points, self.pairs.T
+        one, other = self.first.points, self.second.points
+        left, right = self.pairs.T
         ends, end_frames = other.positions[right], other.frames[right]
         if self.corrections is not None:
             corrected = end_frames @ self.corrections
@@ -82,7 +84,7 @@ class Candidates:
 
     @cached_property
     def working_poses(self) -> Poses:
-        """The same, in the pixels of the working copies."""
+        """`poses` in working pixels, which are those of the copies in which points were found."""
         one, other = self.first.points.pixel, self.second.points.pixel
         starts, ends, start_frames, end_frames = self.poses
         return Poses(starts / one, ends / other, start_frames / one, end_frames / other)
@@ -113,10 +115,9 @@ class Candidates:
     def coincide(self) -> tuple[np.ndarray, np.ndarray]:
         """For each picture, a matrix that says which two candidates use the same point of it."""
         poses, partners = self.working_poses, self.pairs[:, 1]
-        # A correction can move one use of a point away from another.
-        return _same_points(poses.starts), _same_points(poses.ends) | (
-            partners == partners[:, None]
-        )
+        # A correction can move one use of a point away from another, so indices are compared too.
+        same_partner = partners == partners[:, None]
+        return _same_points(poses.starts), _same_points(poses.ends) | same_partner
 
 
 @explicit
@@ -164,8 +165,7 @@ def candidates(
         raise InputError("candidates takes two labelled graphs; see labelled_graph")
     if not (len(first.points) and len(second.points)):
         return Candidates(first, second, np.zeros((0, 2), int), np.zeros(0))
-    ours = first.points.patches is not None
-    if ours != (second.points.patches is not None):
+    if first.points.is_external != second.points.is_external:
         raise InputError("descriptors of your own cannot be compared with qfr's; give both sides'")
     one, other = first.features.shape[1], second.features.shape[1]
     if one != other:
@@ -173,7 +173,7 @@ def candidates(
     if guide is not None and (np.shape(guide) != (2, 2) or not np.linalg.det(guide) > 0):
         raise InputError("guide must be a 2 x 2 matrix with a positive determinant")
     if t_feat is None:
-        t_feat = _T_FEAT if ours else 0.0
+        t_feat = 0.0 if first.points.is_external else _T_FEAT
     if ranking == "paper":
         found = _every_pair(first, second, t_feat, limit, guide)
     else:
@@ -209,7 +209,7 @@ def _by_ratio(
     """Lowe's ratio of distances, taken both ways: a pair must stand out in both pictures."""
     back = None if guide is None else np.linalg.inv(guide)
     if len(first.points) > len(second.points):
-        # The second search is quicker when it is among the fewer points.
+        # The search back is made only for the best pairs, and is quicker among the fewer points.
         swapped = _by_ratio(second, first, t_feat, most, back)
         return Candidates(first, second, swapped.pairs[:, ::-1], swapped.similarities)
     few, many = compressed(first, second)
@@ -220,11 +220,13 @@ def _by_ratio(
     rows = rows[np.argsort(forward[rows], kind="stable")[:most]]
     _, (_, runner_up) = two_nearest(many, few, partners[rows], back, partners=rows)
     ratios = (forward[rows] + _distance_ratio(best[rows], runner_up)) / 2
-    rows = rows[np.argsort(ratios, kind="stable")[: np.sum(ratios < _MAX_RATIO)]]
+    order = np.argsort(ratios, kind="stable")
+    rows = rows[order[ratios[order] < _MAX_RATIO]]
     return Candidates(first, second, np.column_stack([rows, partners[rows]]), products[rows])
 
 
 def _distance_ratio(best: np.ndarray, runner_up: np.ndarray) -> np.ndarray:
+    """The ratio of two distances between unit vectors, from their scalar products."""
     # The floor is above rounding, so that two exact copies tie.
     return np.sqrt(np.maximum(1 - best, 1e-5) / np.maximum(1 - runner_up, 1e-5))
 
@@ -254,11 +256,13 @@ def _every_pair(
 
 
 def _most_similar(found: Candidates, t_feat: float, most: int) -> Candidates:
+    """At most `most` of the pairs whose similarity is above `t_feat`, the most similar first."""
     order = np.argsort(-found.similarities, kind="stable")[:most]
     return found.subset(order[found.similarities[order] > t_feat])
 
 
 def _same_points(places: np.ndarray) -> np.ndarray:
+    """A matrix that says which two of these places, in working pixels, are one point."""
     same = np.eye(len(places), dtype=bool)
     i, j = KDTree(places).query_pairs(_SAME_POINT_PIXELS, output_type="ndarray").T
     same[i, j] = same[j, i] = True
@@ -266,22 +270,26 @@ def _same_points(places: np.ndarray) -> np.ndarray:
 
 
 def _overlaps(places: np.ndarray, frames: np.ndarray, graph: LabelledGraph) -> np.ndarray:
+    """A matrix that says which two points each lie well within the other's patch."""
     x, y = edge_labels(places, frames, places)
     near = x * x + y * y < _OVERLAP_SCALES**2
     near &= near.T
-    if graph.points.patches is None:
+    if graph.points.is_external:
         near &= cdist(places, places) < _OVERLAP_PIXELS * graph.points.pixel
     return near
 
 
 def _corrected(found: Candidates, aligned: bool) -> Candidates:
-    """With corrections from the patches or, for points with no orientation, from neighbours."""
+    """The candidates with their `corrections`, if any can be made.
+
+    They come from aligning the patches or, for points with no orientation, from the neighbours.
+    """
     first, second = found.first.points, found.second.points
     if aligned and first.patches is not None and second.patches is not None:
         left, right = found.pairs.T
         return replace(found, corrections=align(first.patches[left], second.patches[right]))
     if first.oriented and second.oriented:
         return found
-    starts, ends = found.frames
-    linear = np.linalg.solve(ends, turns_from_neighbours(found.coordinates) @ starts)
+    start_frames, end_frames = found.frames
+    linear = np.linalg.solve(end_frames, turns_from_neighbours(found.coordinates) @ start_frames)
     return replace(found, corrections=np.dstack([linear, np.zeros((len(found), 2))]))

@@ -8,15 +8,21 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-#: A patch has so many pixels each way, and reaches so many scales from its point. That holds the
-#: SIFT descriptor's four cells of three scales each, with the half cell over which they fade.
-PATCH, PATCH_REACH = 24, 7.5
-# Only the middle is aligned, so that it can move without leaving the patch.
-_ALIGNED, _ALIGNED_REACH = 16, 6.0
-# Half as many steps leave a patch up to a tenth of a scale out of place.
+#: A patch's side in pixels, and how many scales it reaches from its point. That holds the SIFT
+#: descriptor's four cells of three scales each, with the half cell over which they fade.
+PATCH_SIDE, PATCH_REACH = 24, 7.5
+# The same for the middle part, which alone is aligned, so that it can move within the patch.
+_ALIGNED_SIDE, _ALIGNED_REACH = 16, 6.0
+# In the alignment, squared errors are weighted by a Gaussian this many scales wide. It falls to
+# about a quarter at the edge of the aligned part, where a wrong slant moves pixels most.
+_WINDOW_WIDTH = 3.5
+# The steps of the alignment. Half as many leave a patch up to a tenth of a scale out of place.
 _STEPS = 6
-# Keeps a patch that shows one edge from sliding or stretching along it.
+# Damps each step, so that a patch that shows one edge does not slide or stretch along it.
 _STIFFNESS = 2e-3
+# An alignment has locked on to something else if its map is this far from the identity, in scales,
+# or flattens the patch to this share of its area.
+_MAX_CHANGE, _MIN_AREA = 2, 0.3
 # Patches are stacked for OpenCV, which samples only from pictures of under 32,767 rows.
 _BATCH = 256
 
@@ -27,9 +33,9 @@ def grid(side: int, reach: float) -> np.ndarray:
     return np.array([*np.meshgrid(line, line), np.ones((side, side))], np.float32).reshape(3, -1)
 
 
-def sample(source: np.ndarray, maps: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """Row k: the picture at the points `at` of a `grid`, carried by the 2 x 3 map k."""
-    x, y = np.ascontiguousarray(maps.transpose(1, 0, 2), np.float32) @ at
+def sample(source: np.ndarray, maps: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Row k: the picture's values at the `samples` of a `grid`, once 2 x 3 map k has moved them."""
+    x, y = np.ascontiguousarray(maps.transpose(1, 0, 2), np.float32) @ samples
     return cv2.remap(source, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -53,17 +59,19 @@ def align(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     for start in range(0, len(first), _BATCH):
         batch = slice(start, start + _BATCH)
         maps[batch] = _lucas_kanade(first[batch], second[batch])
-    # A map that moves two scales, or flattens the patch, has locked on to something else.
-    is_near = np.linalg.norm(maps - np.eye(2, 3), axis=(1, 2)) < 2
-    maps[~(is_near & (np.linalg.det(maps[..., :2]) > 0.3))] = np.eye(2, 3)
+    is_near = np.linalg.norm(maps - np.eye(2, 3), axis=(1, 2)) < _MAX_CHANGE
+    keeps_area = np.linalg.det(maps[..., :2]) > _MIN_AREA
+    maps[~(is_near & keeps_area)] = np.eye(2, 3)
     return maps
 
 
 def _lucas_kanade(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    at, count = grid(_ALIGNED, _ALIGNED_REACH), len(first)
-    # Squared errors count by a Gaussian of 3.5 scales, and not at the edge, which has no gradient.
-    window = np.exp(-(at[0] ** 2 + at[1] ** 2) / (4 * 3.5**2))
-    window[np.abs(at[:2]).max(axis=0) == _ALIGNED_REACH] = 0
+    """The maps of `align` for one batch, before those that strayed are reset."""
+    samples, count = grid(_ALIGNED_SIDE, _ALIGNED_REACH), len(first)
+    # The window multiplies errors before they are squared, so it is the Gaussian's root. It is 0 at
+    # the edge, which has no gradient.
+    window = np.exp(-(samples[0] ** 2 + samples[1] ** 2) / (4 * _WINDOW_WIDTH**2))
+    window[np.abs(samples[:2]).max(axis=0) == _ALIGNED_REACH] = 0
     weights = window**2 / np.sum(window**2)
 
     def normalised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,29 +81,32 @@ def _lucas_kanade(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return values / norms, norms
 
     maps = np.tile(np.eye(2, 3, dtype=np.float32), (count, 1, 1))
-    middle = _sample_patches(first, maps, at)
+    middle = _sample_patches(first, maps, samples)
     template, norms = normalised(middle)
-    spacing = 2 * _ALIGNED_REACH / (_ALIGNED - 1)
-    slopes = np.stack(gradients(middle.reshape(count, _ALIGNED, _ALIGNED)), axis=1)
+    spacing = 2 * _ALIGNED_REACH / (_ALIGNED_SIDE - 1)
+    slopes = np.stack(gradients(middle.reshape(count, _ALIGNED_SIDE, _ALIGNED_SIDE)), axis=1)
     slopes *= (window / (2 * spacing * norms))[:, None]
-    jacobian = (slopes[:, :, None] * at).reshape(count, 6, -1)
+    # How each pixel of the template changes with each of the map's six entries.
+    jacobian = (slopes[:, :, None] * samples).reshape(count, 6, -1)
     # Take out the part of each derivative that only changes the contrast.
     jacobian -= (jacobian @ template[..., None]) * template[:, None]
-    # A stretch is as stiff as the shift that it makes three scales from the point.
+    # A linear entry moves a pixel three scales out 3 times as far as a shift, so is damped 9 times
+    # as much.
     damping = _STIFFNESS * np.diag(np.array([9, 9, 1, 9, 9, 1], np.float32))
     pseudoinverse = np.linalg.inv(jacobian @ jacobian.mT + damping) @ jacobian
     for _ in range(_STEPS):
-        errors = normalised(_sample_patches(second, maps, at))[0] - template
+        errors = normalised(_sample_patches(second, maps, samples))[0] - template
         maps -= maps[:, :, :2] @ (pseudoinverse @ errors[..., None]).reshape(count, 2, 3)
     return maps
 
 
-def _sample_patches(patches: np.ndarray, maps: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """`sample`, with each map read in its own patch."""
-    middle = (PATCH - 1) / 2
-    x, y = np.ascontiguousarray(maps.transpose(1, 0, 2)) * (middle / PATCH_REACH) @ at
+def _sample_patches(patches: np.ndarray, maps: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Like `sample`, but row k is read from patch k. Maps are in scales from the patch's middle."""
+    middle = (PATCH_SIDE - 1) / 2
+    x, y = np.ascontiguousarray(maps.transpose(1, 0, 2)) * (middle / PATCH_REACH) @ samples
+    # The patches are stacked into one tall picture, so y must not stray into the next one.
     np.clip(y, -middle, middle, out=y)
     x += middle
-    y += (middle + PATCH * np.arange(len(patches), dtype=np.float32))[:, None]
-    sheet = patches.reshape(-1, PATCH)
+    y += (middle + PATCH_SIDE * np.arange(len(patches), dtype=np.float32))[:, None]
+    sheet = patches.reshape(-1, PATCH_SIDE)
     return cv2.remap(sheet, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

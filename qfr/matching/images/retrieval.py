@@ -23,6 +23,7 @@ from qfr.matching.images.pairing import LIMIT
 from qfr.matching.images.significance import FALSE_ALARMS
 from qfr.matching.images.solving import GraphSolver, ImageMatch
 
+# The classical step that a Hit lists before those of its match.
 _SCREENING = "pass over pictures in which a greedy search sees no more than chance"
 
 
@@ -131,26 +132,38 @@ def search(
         >>> [hit.picture for hit in hits], hits.status
         (['coins'], 'passed')
     """
-    run = {"backend": backend, "shots": shots, "seed": seed, "check": check, "name": "search"}
-    graph_solver = GraphSolver(solver, {}, penalty, weighted, run)
-    view_settings = descriptor, points, None, levels, guided
-    graph_settings = t_feat, t_geom, limit, ranking, consistency
-    finder = CandidateFinder(*view_settings, *graph_settings, false_alarms)
+    execution = {"backend": backend, "shots": shots, "seed": seed, "check": check, "name": "search"}
+    graph_solver = GraphSolver(solver, {}, penalty, weighted, execution)
+    finder = CandidateFinder(
+        descriptor=descriptor,
+        points=points,
+        tilts=None,
+        levels=levels,
+        guided=guided,
+        t_feat=t_feat,
+        t_geom=t_geom,
+        limit=limit,
+        ranking=ranking,
+        consistency=consistency,
+        false_alarms=false_alarms,
+    )
     all_levels = finder.levels_to_try()
-    named, wanted = _named(pictures), Picture(query, "the query", descriptor)
-    # The query's tilted views are searched only once for all pictures, so they make one level.
+    named, query_picture = _named(pictures), Picture(query, "the query", descriptor)
+    # The query's tilted views are searched only once for all the pictures, which makes them cheap.
+    # So the untilted levels are followed at once by the last level, which has them all.
     levels_to_try = [level for level in all_levels if len(level.groups) == 1]
-    if len(all_levels) > len(levels_to_try) and not wanted.has_own_points:
+    if len(all_levels) > len(levels_to_try) and not query_picture.has_own_points:
         levels_to_try.append(all_levels[-1])
     hits, all_have_points = [], True
     for index, (name, given) in enumerate(named):
         progress("pictures", index, len(named))
-        picture = Picture(given, f"picture {name!r}", descriptor, upright=True)
+        picture = Picture(given, f"picture {name!r}", descriptor, untilted=True)
         all_have_points &= picture.has_own_points
+        # Only at the last picture is it known that no picture needs its points found.
         if all_have_points and index == len(named) - 1:
-            finder.require_used(wanted)
-        attempt = finder.run(wanted, picture, levels_to_try)
-        if attempt.odds.beat(false_alarms):
+            finder.refuse_unused_keywords(query_picture)
+        attempt = finder.run(query_picture, picture, levels_to_try)
+        if attempt.odds.is_significant(false_alarms):
             match = graph_solver.match(attempt, false_alarms).after(_SCREENING)
             hits.append(Hit(**vars(match), index=index, picture=name))
     progress("pictures", len(named), len(named))
@@ -162,13 +175,15 @@ def search(
 
 
 def _rank(hit: Hit) -> tuple[bool, int, float]:
+    """The key that sorts the best hit first."""
     # Later levels have more points, so their odds compare only with each other's.
     facts = hit.details
-    return not facts["same_object"], facts["level"] or 0, facts["log10_false_alarms"]
+    level = 0 if facts["level"] is None else facts["level"]
+    return not facts["same_object"], level, facts["log10_false_alarms"]
 
 
 def _named(pictures: Any) -> list[tuple[Any, Any]]:
-    """Each picture, after the name by which the user knows it."""
+    """Pairs of the name by which the user knows a picture, and that picture."""
     if isinstance(pictures, str | os.PathLike):
         pictures = pictures_in(pictures) if Path(pictures).is_dir() else [pictures]
     if isinstance(pictures, Mapping):

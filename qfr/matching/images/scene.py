@@ -52,7 +52,8 @@ class Scene(NamedTuple):
 def whole_scene(graph: ConflictGraph, main: np.ndarray, false_alarms: float) -> Scene:
     """The scene of which the consistent set `main` is the largest surface."""
     found = graph.candidates
-    # No edge in depth excuses a conflict between patches that overlap, or share their point.
+    # A jump in depth can explain any conflict but one between patches that overlap, or share their
+    # point. Candidates that have such a local conflict with the main set are not allowed.
     local = graph.adjacency & np.logical_or.reduce([*found.overlaps, *found.coincide()])
     allowed = np.flatnonzero(~local[main].any(axis=0))
 
@@ -67,16 +68,18 @@ def whole_scene(graph: ConflictGraph, main: np.ndarray, false_alarms: float) -> 
             break
         members = rest[chosen]
         sets.append(members)
-        is_significant = odds(subgraph, chosen).beat(false_alarms)
-        if is_significant and _keep_neighbours(found, members, supported):
+        is_significant = odds(subgraph, chosen).is_significant(false_alarms)
+        if is_significant and _neighbours_agree(found, members, supported):
             supported, surfaces = np.union1d(supported, members), surfaces + 1
-        rest = np.setdiff1d(rest[~local[np.ix_(members, rest)].any(axis=0)], members)
+        clashes = local[np.ix_(members, rest)].any(axis=0)
+        rest = np.setdiff1d(rest[~clashes], members)
 
     fitting = epipolar_matches(found.working_poses, sets, allowed, false_alarms)
     supported, epipolar = np.union1d(supported, fitting), len(fitting) > 0
-    is_repeated_pattern = epipolar and not _keep_neighbours(found, supported, supported)
+    is_repeated_pattern = epipolar and not _neighbours_agree(found, supported, supported)
     if is_repeated_pattern or (surfaces == 1 and not epipolar):
         return Scene(graph, supported=main, greedy=main)
+    # Supported candidates keep only their local conflicts, and conflict with all the others.
     among_supported, adjacency = local[supported][:, supported], graph.adjacency.copy()
     adjacency[supported] = adjacency[:, supported] = True
     adjacency[np.ix_(supported, supported)] = among_supported
@@ -87,8 +90,8 @@ def whole_scene(graph: ConflictGraph, main: np.ndarray, false_alarms: float) -> 
 def dominant_plane(scene: Scene) -> tuple[int, float]:
     """How many of a scene's matches lie off its dominant plane, and that plane's coverage.
 
-    Coverage is the share of the interest points that the plane puts in both pictures which have a
-    match as near as evenly spread matches would be, in the picture where it is lower.
+    The plane's homography takes some of one picture's interest points into the other picture. The
+    coverage is the share of those that have a match nearby, in the picture where that is lower.
     """
     found = scene.graph.candidates
     poses = found.working_poses.take(scene.greedy)
@@ -104,6 +107,7 @@ def dominant_plane(scene: Scene) -> tuple[int, float]:
 def _coverage(
     matched: np.ndarray, points: np.ndarray, other_points: np.ndarray, plane: np.ndarray
 ) -> float:
+    """One picture's coverage. A match is nearby within the spacing of evenly spread matches."""
     moved = transfer(plane, points)
     inside = (moved >= other_points.min(axis=0)) & (moved <= other_points.max(axis=0))
     distances = KDTree(matched).query(points[inside.all(axis=1)])[0]
@@ -111,11 +115,12 @@ def _coverage(
     return np.count_nonzero(distances < even_spacing) / max(len(distances), 1)
 
 
-def _keep_neighbours(found: Candidates, members: np.ndarray, others: np.ndarray) -> bool:
-    """Whether these matches have much the same nearest matches in both pictures."""
+def _neighbours_agree(found: Candidates, members: np.ndarray, others: np.ndarray) -> bool:
+    """Whether `members` have much the same nearest matches, `others` included, in both pictures."""
     everyone = np.union1d(members, others)
     first, second = (
         KDTree(places[everyone]).query(places[members], _NEIGHBOURS + 1)[1][:, 1:]
         for places in np.hsplit(found.coordinates, 2)
     )
-    return bool((first[:, :, None] == second[:, None]).any(axis=2).mean() >= _MIN_NEIGHBOURS_KEPT)
+    is_kept = (first[:, :, None] == second[:, None]).any(axis=2)
+    return bool(is_kept.mean() >= _MIN_NEIGHBOURS_KEPT)

@@ -4,6 +4,9 @@ The model: between unrelated pictures, each candidate agrees with both of two gi
 probability p, whatever the others do. A consistent set of k needs two that agree with each other,
 and k - 2 more that agree with both. So among N candidates with P agreeing pairs, chance is expected
 to make at most P Pr[Binomial(N - 2, p) >= k - 2] such sets. That is the number of false alarms.
+
+A repeated pattern beats that model, but can be matched in several ways. So a set is also compared
+with its *rival*: a consistent set that contradicts it.
 """
 
 from __future__ import annotations
@@ -19,10 +22,10 @@ from qfr.optimize.restarts import restarts
 
 #: The default threshold: by the model, one unrelated pair in 10,000 at most is called the same.
 FALSE_ALARMS = 1e-4
-#: A set is worth a closer look, for its scene or as a guide, with at most so many false alarms.
+#: A set is worth a closer look, for its scene or as a guide, with at most this many false alarms.
 PROMISING_FALSE_ALARMS = 10
-#: The size of the sample that estimates p: each candidate is moved this often, and compared with
-#: at most so many of the set's matches.
+#: The size of the sample that estimates p: each candidate is moved at random this many times, and
+#: compared with at most this many of the set's matches.
 TRIALS, _MAX_ANCHORS = 8, 12
 # Each of a rival's matches agrees with at most this share of the set. At a half, the far end of a
 # bent object is taken for a rival.
@@ -39,8 +42,8 @@ class Odds:
     Attributes:
         separate: Its matches, counting those whose patches overlap once.
         candidates: N in the model.
-        pairs: P.
-        chance: p.
+        pairs: P in the model.
+        chance: p in the model.
         rival: The separate matches of a set that contradicts it.
     """
 
@@ -51,28 +54,33 @@ class Odds:
     rival: int = 0
 
     @property
-    def counted(self) -> int:
-        """The matches beyond the first two, or the rival's; none unless it is twice the rival."""
+    def excess_matches(self) -> int:
+        """How many matches count as evidence: those beyond the first two, or beyond the rival's.
+
+        None counts unless the set is at least twice as large as its rival.
+        """
         if self.separate < 2 * self.rival:
             return 0
         return max(self.separate - max(self.rival, 2), 0)
 
     @cached_property
     def log_false_alarms(self) -> float:
+        """The base-10 log of the number of false alarms."""
         log_pairs = float(np.log10(self.pairs))
-        if not self.counted:
+        if not self.excess_matches:
             return log_pairs
-        trials = max(self.candidates - 2, self.counted)
-        return log_pairs + _log10_binomial_tail(self.counted, trials, self.chance)
+        trials = max(self.candidates - 2, self.excess_matches)
+        return log_pairs + _log10_binomial_tail(self.excess_matches, trials, self.chance)
 
-    def beat(self, false_alarms: float) -> bool:
+    def is_significant(self, false_alarms: float) -> bool:
         """Whether the false alarms are within this threshold."""
-        return self.counted > 0 and 10.0**self.log_false_alarms <= false_alarms
+        return self.excess_matches > 0 and 10.0**self.log_false_alarms <= false_alarms
 
 
 def greedy_set(adjacency: np.ndarray) -> np.ndarray:
     """The independent set that a greedy search finds around the most promising vertex."""
-    return next(iter(restarts(adjacency, 1).values()), np.zeros(0, int))
+    found = list(restarts(adjacency, 1).values())
+    return found[0] if found else np.zeros(0, int)
 
 
 def odds(graph: ConflictGraph, chosen: np.ndarray) -> Odds:
@@ -80,6 +88,7 @@ def odds(graph: ConflictGraph, chosen: np.ndarray) -> Odds:
     separate = separate_matches(graph, chosen)
     # Matches that do not count for the set do not count as candidates either.
     among = np.delete(np.arange(len(graph.adjacency)), np.setdiff1d(chosen, separate))
+    # Each candidate's agreement with itself is taken off, and each pair is then counted twice.
     agreements = np.count_nonzero(~graph.adjacency[among][:, among]) - len(among)
     chance = 1.0
     if len(separate) > 2:
@@ -95,10 +104,12 @@ def rival_size(graph: ConflictGraph, chosen: np.ndarray, supported: np.ndarray) 
     """
     if len(chosen) < 3:
         return 0
-    contrary = np.flatnonzero(np.mean(~graph.adjacency[chosen], axis=0) <= _MAX_RIVAL_AGREEMENT)
+    agreement = np.mean(~graph.adjacency[chosen], axis=0)
+    contrary = np.flatnonzero(agreement <= _MAX_RIVAL_AGREEMENT)
     rival = separate_matches(graph, contrary[greedy_set(graph.adjacency[contrary][:, contrary])])
     if len(rival) <= _MAX_LOOK_ALIKE:
         return len(rival)
+    # A larger rival counts by those of its matches that lie in the set's own region.
     unexplained, poses = np.setdiff1d(rival, supported), graph.candidates.poses
     in_first = _count_within(poses.starts[unexplained], poses.starts[chosen])
     in_second = _count_within(poses.ends[unexplained], poses.ends[chosen])
@@ -119,7 +130,10 @@ def _chance_of_agreeing(graph: ConflictGraph, members: np.ndarray, among: np.nda
     """How often a candidate agrees with two members, once it ends at a random interest point."""
     found, rows = graph.candidates, np.tile(among, TRIALS)
     places, poses = found.second.points.positions, found.poses
-    low, high = (0, len(places)) if found.choices is None else found.choices[rows].T
+    if found.choices is None:
+        low, high = 0, len(places)
+    else:
+        low, high = found.choices[rows].T
     # A fixed seed: the verdict depends on the graph alone.
     ends = places[np.random.default_rng(0).integers(low, high, len(rows))]
     anchors, moved = poses.take(members), poses.take(rows)._replace(ends=ends)
@@ -128,8 +142,10 @@ def _chance_of_agreeing(graph: ConflictGraph, members: np.ndarray, among: np.nda
         consistency_from(moved, anchors, graph.measure).T,
     )
     agreeing, size = np.sum(agreements >= graph.t_geom, axis=0), len(members)
+    # Each trial counts by the share of the pairs of members with both of which it agrees.
+    successes = agreeing @ (agreeing - 1) / (size * (size - 1))
     # One more trial that agrees keeps the estimate above zero.
-    return float(agreeing @ (agreeing - 1) / (size * (size - 1)) + 1) / (len(rows) + 1)
+    return float(successes + 1) / (len(rows) + 1)
 
 
 def _count_within(places: np.ndarray, region: np.ndarray) -> int:

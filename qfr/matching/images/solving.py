@@ -1,4 +1,8 @@
-"""From a conflict graph to the matches: exact reductions, one call of the solver, the verdict."""
+"""From a conflict graph to the matches: exact reductions, one call of the solver, the verdict.
+
+The reductions *settle* vertices that some best set is sure to hold, and drop those that it is sure
+not to. The vertices that are left for the solver are the *kernel*.
+"""
 
 from __future__ import annotations
 
@@ -70,7 +74,7 @@ class ImageMatch(Result):
 
 
 class GraphSolver:
-    """A QUBO solver with its settings. `run` holds the keywords of `solve_problem`."""
+    """A QUBO solver with its settings. `execution` holds the keywords of `solve_problem`."""
 
     def __init__(
         self,
@@ -78,14 +82,14 @@ class GraphSolver:
         keywords: Mapping[str, Any],
         penalty: float | str | None,
         weighted: bool,
-        run: Mapping[str, Any],
+        execution: Mapping[str, Any],
     ) -> None:
         self.solver = as_solver(solver, keywords, penalised=penalty is not None)
-        self.penalty, self.run = penalty, run
+        self.penalty, self.execution = penalty, execution
         self.weighted = as_choice(weighted, "weighted", (False, True))
         # Solving an empty problem refuses bad settings before any picture is searched.
         nothing = Problem.from_graph(np.zeros((0, 0)), None, penalty)
-        solve_problem(nothing, self.solver, **{**run, "check": False})
+        solve_problem(nothing, self.solver, **{**execution, "check": False})
 
     def match(self, attempt: MatchAttempt, false_alarms: float) -> ImageMatch:
         """Solve an attempt's conflict graph, and judge the solver's own set against chance."""
@@ -95,11 +99,12 @@ class GraphSolver:
         greedy_weight = float(weights[attempt.scene.greedy].sum())
         settled, left = np.zeros(0, int), np.arange(whole.size)
         if self.solver.uses_circuits and whole.size > _MAX_UNREDUCED:
-            settled, left = kernel(whole, greedy_weight, _MIN_KERNEL)
-        # As a constant term, the settled vertices count in every energy and in the check's 1%.
+            settled, left = reduce_to_kernel(whole, greedy_weight, _MIN_KERNEL)
+        # As a constant term, the settled vertices still count in each energy, and so in the check's
+        # tolerance, which is relative.
         settled_energy = -float(weights[settled].sum())
-        posed = replace(whole.restrict(left), constants=(settled_energy,))
-        result = solve_problem(posed, self.solver, **self.run)
+        remainder = replace(whole.restrict(left), constants=(settled_energy,))
+        result = solve_problem(remainder, self.solver, **self.execution)
         solved = left[result.value > 0]
         chosen = np.union1d(settled, solved)
 
@@ -110,18 +115,19 @@ class GraphSolver:
         facts["sampled_energy"] -= settled_energy
         if "controls" in facts:
             facts["controls"] = facts["controls"] | {"greedy": -greedy_weight}
-        # What the reductions would also have settled, had they not left work for the circuits.
-        reducible, _ = kernel(posed, greedy_weight + settled_energy)
+        # The reductions stopped early, to leave work for the circuits. Run to the end, they would
+        # also have settled these.
+        reducible, _ = reduce_to_kernel(remainder, greedy_weight + settled_energy)
         undecided = max(len(solved) - len(reducible), 0)
-        account = summary(facts, "weight" if self.weighted else "size", -1)
-        chance = attempt.odds_of(chosen)
+        account = summary(facts, "weight" if self.weighted else "size", sign=-1)
+        verdict_odds = attempt.odds_of(chosen)
         details = {
             "matches": len(chosen),
             "score": len(chosen) / max(len(found), 1),
-            "same_object": chance.beat(false_alarms),
-            "log10_false_alarms": chance.log_false_alarms,
-            "separate_matches": chance.separate,
-            "rival_matches": chance.rival,
+            "same_object": verdict_odds.is_significant(false_alarms),
+            "log10_false_alarms": verdict_odds.log_false_alarms,
+            "separate_matches": verdict_odds.separate,
+            "rival_matches": verdict_odds.rival,
             "candidates": len(found),
             "conflicts": int(np.count_nonzero(graph.adjacency)) // 2,
             "level": attempt.level,
@@ -144,24 +150,27 @@ class GraphSolver:
         return ImageMatch(**vars(result), pictures=pictures, graph=graph, chosen=chosen)
 
 
-def kernel(problem: Problem, known: float, enough: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def reduce_to_kernel(
+    problem: Problem, known_weight: float, min_size: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
     """The vertices that some heaviest set holds, and those still to be decided.
 
-    `known` is the weight of any independent set. Vertices that can be in no set as heavy are
-    dropped, by turns with the solver's own reductions, until about `enough` are left.
+    `known_weight` is the weight of any independent set. Two steps alternate until about `min_size`
+    vertices are left: the solver's own reductions, and dropping those in no set that heavy.
     """
     conflicts, weights = problem.conflicts, -problem.matrix.diagonal()
     # The margin is above the rounding of single precision.
-    target = known - 1e-4 * abs(known)
+    target = known_weight - 1e-4 * abs(known_weight)
     # Drop vertices that agree with too little weight, and settle those with no conflict left. That
     # does most of the work on an easy pair, and needs no product of matrices.
     left = np.flatnonzero(~conflicts @ weights >= target)
-    settled = left[~conflicts[left][:, left].any(axis=1)][enough:]
+    unopposed = left[~conflicts[left][:, left].any(axis=1)]
+    settled = unopposed[min_size:]  # the first few stay, so that a kernel is left
     left = np.setdiff1d(left, settled)
-    while len(left) > enough:
-        chosen, undecided = reduce(problem.restrict(left), enough)
+    while len(left) > min_size:
+        chosen, undecided = reduce(problem.restrict(left), min_size)
         settled, left = np.union1d(settled, left[chosen]), left[undecided]
-        if len(left) <= enough:
+        if len(left) <= min_size:
             break
         kept = _contenders(conflicts[left][:, left], weights[left], target - weights[settled].sum())
         if len(kept) == len(left):
@@ -171,10 +180,11 @@ def kernel(problem: Problem, known: float, enough: int = 0) -> tuple[np.ndarray,
 
 
 def _contenders(conflicts: np.ndarray, weights: np.ndarray, target: float) -> np.ndarray:
-    """Vertices that hold every independent set that weighs at least `target`.
+    """The vertices that may belong to an independent set that weighs at least `target`.
 
-    Two members of such a set have all of it among the vertices that agree with both. Pairs with
-    less than that are struck out until none is left to strike, and then so are lone vertices.
+    If two vertices are in such a set, all of its members agree with both. So a pair is struck out
+    if the vertices that agree with both weigh less than `target`, until none is left to strike. A
+    vertex goes when its pair with itself does.
     """
     left, agree = np.arange(len(conflicts)), ~conflicts
     while True:
@@ -195,7 +205,7 @@ def _circuit_share(facts: Mapping[str, Any]) -> float:
 
 def _classical_steps(attempt: MatchAttempt, reduced: bool) -> list[str]:
     steps = []
-    if attempt.graph.candidates.first.points.patches is not None:
+    if not attempt.graph.candidates.first.points.is_external:
         steps.append("find and describe interest points, until a greedy search sees a match")
     steps.append("choose candidates, and build their conflict graph")
     if attempt.guided:

@@ -1,7 +1,8 @@
 """Simulated views of a picture: smaller, or squeezed as a steep viewpoint would squeeze it.
 
-A blob seen at a steep angle is an ellipse that no round detector finds again. Squeezing one
-picture or both, in the right directions, makes the two look alike (Morel and Yu's ASIFT).
+A blob seen at a steep angle is an ellipse that no detector of circular blobs finds again.
+Squeezing one picture or both, in the right directions, makes the two look alike (Morel and Yu's
+ASIFT). A view's *tilt* is the factor by which it is squeezed.
 """
 
 from __future__ import annotations
@@ -15,14 +16,20 @@ import numpy as np
 
 from qfr.matching.images.geometry import rotations
 
-# Larger copies take longer and add few matches. Enlarging more than twice shows no new blobs.
-_FULL_PIXELS, MAX_ZOOM = 800_000, 2.0
-# A long strip fills a square once it is turned. To bound the memory, it counts as no thinner.
+# The size of a full copy. Larger ones take longer and add few matches.
+_FULL_PIXELS = 800_000
+#: Enlarging a picture more than this shows no new blobs.
+MAX_ZOOM = 2.0
+# A long strip fills a square once it is turned. To bound the memory, a strip is resized as if its
+# length were at most this many times its width.
 _MAX_ASPECT = 12
 
 
 class View(NamedTuple):
-    """A copy of about `pixels` pixels, squeezed `tilt` times along `degrees` from the x axis."""
+    """A copy of about `pixels` pixels, squeezed `tilt` times along `degrees` from the x axis.
+
+    `pixels` is counted before the squeeze. At most `max_blobs` of the view's blobs are kept.
+    """
 
     max_blobs: int
     tilt: float = 1.0
@@ -30,40 +37,52 @@ class View(NamedTuple):
     pixels: float = _FULL_PIXELS
 
 
-class Rendered(NamedTuple):
+class RenderedView(NamedTuple):
     """A view's pixels, and the 2 x 3 affine map that takes them back into the picture."""
 
     view: View
     canvas: np.ndarray
-    back: np.ndarray
+    to_picture: np.ndarray
 
 
 def ring(max_blobs: int, tilt: float, directions: int) -> list[View]:
-    """Views of one tilt, in evenly spread directions. Those at right angles come together."""
+    """A *ring* of views: all of one tilt, in evenly spread directions.
+
+    Two at right angles follow each other, so that `render` turns the picture once for both.
+    """
     steps = sorted(range(directions), key=lambda step: 2 * step % directions)
     return [View(max_blobs, tilt, 180 * step / directions) for step in steps]
 
 
 def working_pixel(shape: tuple[int, ...], pixels: float) -> float:
-    """The side of a *working pixel*, one of a copy with about `pixels`, in the picture's own."""
+    """The side of a working pixel, in the picture's own pixels.
+
+    Points are found in a *working copy*, which is the picture resized to about `pixels` pixels. Its
+    pixels are the *working pixels*, and tolerances in them suit pictures of any size.
+    """
     area = max(shape[0] * shape[1], max(shape) ** 2 / _MAX_ASPECT)
     return float(max(1 / MAX_ZOOM, np.sqrt(area / pixels)))
 
 
-def render(picture: np.ndarray, views: Sequence[View]) -> Iterator[Rendered]:
+def render(picture: np.ndarray, views: Sequence[View]) -> Iterator[RenderedView]:
     """Views, all of one size, of a grey picture: in float32, at zero mean and unit contrast."""
-    picture = np.divide(picture, picture.max() or 1, out=np.empty(picture.shape, np.float32))
+    brightest = picture.max()
+    if brightest == 0:
+        brightest = 1
+    picture = np.divide(picture, brightest, out=np.empty(picture.shape, np.float32))
     zoom = 1 / working_pixel(picture.shape, views[0].pixels)
     copy, unzoom = _resized(picture, zoom, zoom)
     mean, spread = (float(figure[0, 0]) for figure in cv2.meanStdDev(copy))
-    copy = (copy - mean) / max(spread, 1e-4)  # a blank picture's rounding is not enlarged
+    copy = (copy - mean) / max(spread, 1e-4)  # the floor keeps a blank picture blank
     # Turning is the slow part, and one turn serves two directions at right angles.
     for degrees, same_turn in groupby(views, lambda view: round(view.degrees % 90, 6)):
         turned, unturn = _turned(copy, degrees)
         for view in same_turn:
-            squeeze = (1 / view.tilt, 1) if view.degrees % 180 < 90 else (1, 1 / view.tilt)
-            canvas, unsqueeze = _resized(turned, *squeeze)
-            yield Rendered(view, canvas, (unzoom @ unturn @ unsqueeze)[:2])
+            if view.degrees % 180 < 90:
+                canvas, unsqueeze = _resized(turned, 1 / view.tilt, 1)
+            else:
+                canvas, unsqueeze = _resized(turned, 1, 1 / view.tilt)
+            yield RenderedView(view, canvas, (unzoom @ unturn @ unsqueeze)[:2])
 
 
 def _resized(picture: np.ndarray, across: float, down: float) -> tuple[np.ndarray, np.ndarray]:

@@ -22,9 +22,9 @@ def test_false_alarms_are_rare_under_the_model_and_a_planted_set_stands_out(seed
     # Upright frames make chance agreement far likelier, which the model must notice.
     first[:, 3] = second[:, 3] = 0
     graph = paired(first, second)
-    assert not odds(graph, distinct_sets(graph.adjacency, 1)[0]).beat(0.01)
+    assert not odds(graph, distinct_sets(graph.adjacency, 1)[0]).is_significant(0.01)
     second[:45] = first[:45]
-    assert odds(paired(first, second), np.arange(45)).beat(1e-4)
+    assert odds(paired(first, second), np.arange(45)).is_significant(1e-4)
 
 
 def test_overlapping_matches_count_once():
@@ -41,7 +41,9 @@ def test_a_rival_counts_against_a_set_unless_it_is_a_second_object(count, elsewh
     shifted = other + np.array([0, 9000, 0, 0])
     graph = paired(np.vstack([one, other]), np.vstack([one, shifted]))
     main = np.arange(count)
-    assert replace(odds(graph, main), rival=rival_size(graph, main, main)).beat(1e-4) == same
+    assert (
+        replace(odds(graph, main), rival=rival_size(graph, main, main)).is_significant(1e-4) == same
+    )
 
 
 def test_the_threshold_is_a_keyword():

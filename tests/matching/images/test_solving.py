@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qfr
-from qfr.matching.images.solving import kernel
+from qfr.matching.images.solving import reduce_to_kernel
 from qfr.optimize import Problem
 from qfr.optimize.restarts import distinct_sets
 from tests.keypoints import scattered
@@ -23,7 +23,9 @@ def test_pruning_keeps_a_heaviest_set(seed):
     sets = [s for s in sets if not edges[np.ix_(s, s)].any()]
     known = distinct_sets(edges, 1)[0]
     assert known.tolist() in sets
-    settled, left = kernel(Problem.from_graph(edges, weights), weights[known].sum(), seed % 4)
+    settled, left = reduce_to_kernel(
+        Problem.from_graph(edges, weights), weights[known].sum(), seed % 4
+    )
     allowed = [s for s in sets if set(settled) <= set(s) <= {*settled, *left}]
     assert not edges[np.ix_(settled, left)].any()
     assert max(weights[s].sum() for s in allowed) == pytest.approx(
