@@ -70,7 +70,7 @@ def extreme_pairs():
 
 
 def opencv_candidates(first, second, detector, pixels=np.inf):
-    """The ratio test at 0.8, on copies of at most so many pixels. SIFT is taken as RootSIFT."""
+    """The ratio test at 0.8, on copies of at most `pixels` pixels. SIFT is taken as RootSIFT."""
     binary, places, features = detector.defaultNorm() == cv2.NORM_HAMMING, [], []
     for picture in (first, second):
         grey = picture if picture.dtype == np.uint8 else (picture * 255).astype(np.uint8)
@@ -91,6 +91,7 @@ def ransac(first, second, pixels=np.inf):
 
 
 def inliers(rows, method=cv2.USAC_MAGSAC, pixels=3.0, **limits):
+    """The rows x1, y1, x2, y2 that fit a robust homography to within `pixels`."""
     if len(rows) < 4:
         return rows[:0]
     mask = cv2.findHomography(rows[:, :2], rows[:, 2:], method, pixels, **limits)[1]
@@ -119,26 +120,32 @@ def filters(match):
 
 
 def compare(pairs, direction="forward", within=5, **options):
-    """Score qfr on circuits beside the other filters, and return its matches by their titles."""
+    """Score qfr on circuits beside the other filters, and return its matches by their titles.
+
+    A pair's true map goes "forward", from the first picture to the second, or "backward". A match
+    is right if that map misses it by at most `within` pixels.
+    """
     scores, facts, matches = defaultdict(list), [], {}
     for title, first, second, truth in pairs:
         match, seconds = matched(first, second, **options)
         matches[title], answers = match.value, filters(match)
         # The conflict graph finds the guides, so MAGSAC++ alone would have no guided search.
-        plain = answers
+        unguided = answers
         if match.details["guided"]:
-            plain = filters(matched(first, second, guided=False, **options)[0])
-        answers |= {f"{name} unguided": plain[name] for name in ("qfr", "MAGSAC++")}
+            unguided = filters(matched(first, second, guided=False, **options)[0])
+        answers |= {f"{name} unguided": unguided[name] for name in ("qfr", "MAGSAC++")}
         answers["OpenCV alone"] = ransac(first, second)
         for method, answer in answers.items():
             right = correct(answer, **{direction: truth}, within=within)
             scores[method].append([right.sum(), len(answer)])
         details, (right, size) = match.details, scores["qfr"][-1]
         same, undecided = details["same_object"], details["undecided_matches"]
-        facts.append([same, same and 2 * right < size, match.passed, undecided, seconds])
+        misled = same and 2 * right < size
+        facts.append([same, misled, match.passed, undecided, seconds])
         cells = ", ".join("{} {}/{}".format(name, *found[-1]) for name, found in scores.items())
+        guided = ", guided" if details["guided"] else ""
         print(
-            f"{title}: {cells}; level {details['level']}{', guided' * details['guided']}, "
+            f"{title}: {cells}; level {details['level']}{guided}, "
             f"1e{details['log10_false_alarms']:.0f} false alarms, {undecided} undecided, "
             f"{match.status}, {seconds:.1f} s"
         )

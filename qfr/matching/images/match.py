@@ -93,28 +93,12 @@ def match_images(
     """
     # The solver's own keywords, from `depth` to `sampler_options`, that the caller gave.
     keywords = given_keywords(locals())
-    execution = {
-        "backend": backend,
-        "shots": shots,
-        "seed": seed,
-        "check": check,
-        "progress": progress,
-        "name": "match_images",
-    }
+    execution = {"backend": backend, "shots": shots, "seed": seed, "check": check}
+    execution |= {"progress": progress, "name": "match_images"}
     graph_solver = GraphSolver(solver, keywords, penalty, weighted, execution)
-    finder = CandidateFinder(
-        descriptor=descriptor,
-        points=points,
-        tilts=tilts,
-        levels=levels,
-        guided=guided,
-        t_feat=t_feat,
-        t_geom=t_geom,
-        limit=limit,
-        ranking=ranking,
-        consistency=consistency,
-        false_alarms=false_alarms,
-    )
+    view_settings = descriptor, points, tilts, levels, guided
+    graph_settings = t_feat, t_geom, limit, ranking, consistency
+    finder = CandidateFinder(*view_settings, *graph_settings, false_alarms)
     levels_to_try = finder.levels_to_try()
     first = Picture(a, "the first picture", descriptor)
     second = Picture(b, "the second picture", descriptor)

@@ -134,19 +134,9 @@ def search(
     """
     execution = {"backend": backend, "shots": shots, "seed": seed, "check": check, "name": "search"}
     graph_solver = GraphSolver(solver, {}, penalty, weighted, execution)
-    finder = CandidateFinder(
-        descriptor=descriptor,
-        points=points,
-        tilts=None,
-        levels=levels,
-        guided=guided,
-        t_feat=t_feat,
-        t_geom=t_geom,
-        limit=limit,
-        ranking=ranking,
-        consistency=consistency,
-        false_alarms=false_alarms,
-    )
+    view_settings = descriptor, points, None, levels, guided
+    graph_settings = t_feat, t_geom, limit, ranking, consistency
+    finder = CandidateFinder(*view_settings, *graph_settings, false_alarms)
     all_levels = finder.levels_to_try()
     named, query_picture = _named(pictures), Picture(query, "the query", descriptor)
     # The query's tilted views are searched only once for all the pictures, which makes them cheap.
