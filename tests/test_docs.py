@@ -33,6 +33,7 @@ def test_links_lead_somewhere():
 def test_the_architecture_names_files_that_exist():
     text = (ROOT / "docs/architecture.md").read_text()
     paths = re.findall(r"`([\w/]+(?:\.py|/))`", text)
+    paths.remove("qfr/")
     assert len(paths) > 30
     assert [path for path in paths if not (ROOT / "qfr" / path).exists()] == []
 
