@@ -270,7 +270,9 @@ Device.__init__ = explicit(Device.__init__)  # type: ignore[method-assign]
 
 def as_device(backend: Any) -> Device:
     """The Device for a user's `backend` argument."""
-    return backend if isinstance(backend, Device) else Device("aer" if backend is None else backend)
+    if isinstance(backend, Device):
+        return backend
+    return Device("aer" if backend is None else backend)
 
 
 def is_noisy(backend: Any) -> bool:
