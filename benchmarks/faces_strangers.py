@@ -94,7 +94,9 @@ def open_set():
     """the twin with half of the people left out as strangers"""
     for photons in (None, 3000):
         report(f"orl, photons {photons}", strangers=20, photons=photons, baselines=False)
-    for name in list(sets_at_hand())[1:]:
+    for name in sets_at_hand():
+        if name == "orl":
+            continue
         half = len(set(face_set(name)[1])) // 2
         report(name, name, strangers=half, splits=5, baselines=False)
 
@@ -104,11 +106,13 @@ def no_face():
     """the twin with 20 people of each set, on 1,000 pictures of no face"""
     pictures = no_faces(np.random.default_rng(1))
     for name in sets_at_hand():
-        (images, labels), known = face_set(name), split_of(name, 0)[0][: 20 * SETS[name]]
+        images, labels = face_set(name)
+        known = split_of(name, 0)[0][: 20 * SETS[name]]
         recognizer = qfr.FaceRecognizer(classical=True, seed=0).fit(images[known], labels[known])
         # What `identify` would crop at every dose, cropped once.
         crops = [recognizer.gallery_.framing.place(picture).cut(picture) for picture in pictures]
-        for photons in (None, 150, 300, 1000, 3000, 30_000) if name == "orl" else (None, 1000):
+        doses = (None, 150, 300, 1000, 3000, 30_000) if name == "orl" else (None, 1000)
+        for photons in doses:
             named = recognizer.set_params(detect=False).identify(crops, photons=photons).known.sum()
             print(f"no face, {name}, photons {photons}: {named} of {len(pictures)} named")
 
@@ -124,8 +128,9 @@ def no_faces(rng):
     pictures += [rng.poisson(level, (56, 46)) for level in 10 ** rng.uniform(-1.5, 2, 150)]
     pictures += [picture + 1e-6 for picture in bundled.lfw_subset()[100:]]
     for index, scene in enumerate(scenes() * 50):
+        height = rng.integers(40, min(scene.shape))
         # One in five is large enough for faces to be looked for in it.
-        height, shape = rng.integers(40, min(scene.shape)), (56, 46) if index < 400 else (120, 150)
+        shape = (56, 46) if index < 400 else (120, 150)
         top, left = rng.integers(np.subtract(scene.shape, height) + 1)
         pictures.append(resize(scene[top : top + height, left : left + height], shape) + 1e-6)
     return pictures
@@ -134,7 +139,8 @@ def no_faces(rng):
 @benchmark
 def photographs():
     """the twin on ORL faces pasted at random places and sizes on photographs"""
-    (images, labels), (known, asked) = face_set("orl"), split_of("orl", 0)
+    images, labels = face_set("orl")
+    known, asked = split_of("orl", 0)
     rng, grounds, pasted = np.random.default_rng(0), scenes()[:6], []
     for face in images[asked]:
         ground = grounds[rng.integers(len(grounds))].copy()
@@ -147,5 +153,6 @@ def photographs():
     for title, probes in {"as they are": images[asked], "pasted": pasted}.items():
         for detect in (True, False):
             found = recognizer.set_params(detect=detect).identify(probes)
-            shares = (np.mean(names == labels[asked]) for names in (found.names, found.nearest))
-            print(f"{title}, detect={detect}:", "{:.1%} named, {:.1%} nearest".format(*shares))
+            named = np.mean(found.names == labels[asked])
+            nearest = np.mean(found.nearest == labels[asked])
+            print(f"{title}, detect={detect}: {named:.1%} named, {nearest:.1%} nearest")
