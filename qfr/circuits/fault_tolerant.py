@@ -25,7 +25,7 @@ _T_PER_ROTATION = range(5, 50)
 # Counts past this overflow the estimator's integers.
 _MAX_GATES = 10**13
 # Each estimate takes a search. So circuits of one width whose sizes are within 2^(1/8), or 9%, of
-# each other form a group, which is costed by its largest.
+# each other form a group, which is costed by its most rotations together with its most T gates.
 _GROUPS_PER_OCTAVE = 8
 
 
@@ -73,6 +73,7 @@ def fault_tolerant(
     """The physical cost of some circuits. Nothing is sent anywhere.
 
     Of the machines that the estimator finds, it takes the one with the least qubits times time.
+    Clifford gates, such as CX, cost nothing in its model.
     Rotations are taken to run one at a time, which overstates the time where they need not.
 
     Args:
@@ -109,7 +110,7 @@ def fault_tolerant(
 
 
 def cost_of(circuits: Any, error_rate: float = 1e-3, *, failure: float = 0.01) -> FaultTolerant:
-    """The cost of a Result's circuits, as they ran or as they were loaded from a file."""
+    """The cost of a Result's `circuits`, which give their `tallies()` whether run or loaded."""
     return fault_tolerant(circuits.tallies(), error_rate=error_rate, failure=failure)
 
 

@@ -17,7 +17,7 @@ from qfr._util.validation import require_dense
 from qfr.checks import Objection
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
 from qfr.circuits.operators.base import MAX_SIZE, Matrix
-from qfr.circuits.oracles.choice import is_encoded
+from qfr.circuits.oracles.choice import uses_block_encoding
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import ON_DEVICE, Readout, Runner
@@ -220,7 +220,7 @@ def classical_divergences(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
 def _positive_definite(matrix: Matrix, name: str, options: Options) -> Hamiltonian:
     hamiltonian = hermitian(matrix, name, "the divergence needs positive definite matrices")
     refusal = InputError(f"{name} is not positive definite, as the divergence needs")
-    if is_encoded(options.estimation.choice(hamiltonian)):
+    if uses_block_encoding(options.estimation.choice(hamiltonian)):
         # The block oracle keeps a sparse matrix sparse, so the sign comes from its bounds.
         if hamiltonian.operator.bounds().sign <= 0:
             raise refusal

@@ -16,7 +16,7 @@ from qfr.circuits.estimation.clock import MAX_CLOCK_BITS
 from qfr.circuits.estimation.tables import clock_bits_needed
 from qfr.circuits.operators.base import MAX_SIZE, DenseOperator, SizeOnly
 from qfr.circuits.oracles import BlockOracle, DenseOracle, as_oracle_choice
-from qfr.circuits.oracles.choice import is_encoded
+from qfr.circuits.oracles.choice import uses_block_encoding
 from qfr.errors import InputError
 from qfr.linalg.accuracy import MIN_TOL
 
@@ -54,7 +54,7 @@ class Estimation:
         return self.clock == "flat"
 
     def choice(self, hamiltonian: Hamiltonian) -> OracleChoice:
-        """What makes the oracle. By default, "block" for what cannot or need not be made dense."""
+        """What makes the oracle. By default, "block" for a huge matrix or a BlockEncoding."""
         if self.oracle is not None:
             return as_oracle_choice(self.oracle)
         operator = hamiltonian.operator
@@ -73,8 +73,9 @@ class Estimation:
         bounds: Bounds | None,
         efficiency: float | None = None,
     ) -> TablePlan:
-        """The oracle and the table for 1/x at this `efficiency`, or without one for log|x|.
+        """The oracle and the table for 1/x if there is an `efficiency`, and otherwise for log|x|.
 
+        The efficiency is the least success amplitude to accept at the smallest eigenvalue.
         A circuit that would be too wide is refused as early as that can be known: before
         diagonalising a large matrix, before fitting the table, and once the clock is chosen.
         """
@@ -86,13 +87,15 @@ class Estimation:
         if inverse:
             width += 1  # the flag
         elif not choice.diagonal:
-            width *= 2  # a second register, entangled with the system to leave it maximally mixed
+            # A `diagonal` oracle works in the eigenbasis, where a uniform state weighs eigenvalues
+            # equally. Any other needs a second register, to leave the system maximally mixed.
+            width *= 2
         simulated = not isinstance(hamiltonian.operator, SizeOnly)
 
         def require_room(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
             """Refuse a clock of `bits` qubits, or the least that `bounds` need, if too wide."""
             # The block oracle is refused elsewhere: by its table's degree, or by the simulator.
-            if simulated and not is_encoded(choice):
+            if simulated and not uses_block_encoding(choice):
                 require_clock(
                     bits or clock_bits_needed(bounds, tol, inverse=inverse, flat=self.flat),
                     width + ancillas,
@@ -101,25 +104,28 @@ class Estimation:
                 )
 
         steps = bounds_steps(bounds)
-        if is_encoded(choice):
+        if uses_block_encoding(choice):
             if simulated and not inverse and 2**hamiltonian.num_qubits > MAX_SIZE:
                 raise InputError(
                     f"{hamiltonian.name} takes {hamiltonian.num_qubits} qubits, and a whole "
                     f"spectrum is simulated only up to {qubits_for(MAX_SIZE)}; use a smaller "
                     "matrix, or qfr.resources for the cost"
                 )
+            # Nothing is factorised here. Products with vectors find bounds, or test the given ones.
             bounds = hamiltonian.bounds_by_products(bounds)
         elif bounds is None and choice.diagonal:
             if hamiltonian.size > _QUICK_TO_DIAGONALISE:
+                # A quick lower bound on the condition number gives the smallest possible clock.
                 at_best = Bounds(1, hamiltonian.least_condition(), sign=1)
                 require_room(at_best, self.clock_bits)
             bounds = hamiltonian.bounds()  # from the eigenvalues, which this oracle finds anyway
         elif bounds is None:
-            bounds = hamiltonian.operator.bounds()
+            bounds = hamiltonian.operator.bounds()  # from products with vectors
         if hamiltonian.dilated:
             bounds = replace(bounds, sign=0)  # a dilation has eigenvalues of both signs
         require_room(bounds, self.clock_bits)
-        oracle = choice.of(hamiltonian, tol * bounds.lower)
+        eigenvalue_error = tol * bounds.lower  # within tol of even the smallest eigenvalue
+        oracle = choice.of(hamiltonian, eigenvalue_error)
         table = oracle.table(
             bounds, tol, efficiency=efficiency, bits=self.clock_bits, flat=self.flat
         )

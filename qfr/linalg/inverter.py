@@ -18,7 +18,7 @@ from qfr._util.validation import as_count, qubits_for
 from qfr.circuits import Hamiltonian, Inversion, State
 from qfr.circuits.block_encodings import hamiltonian_encoding
 from qfr.circuits.inversion import solution_circuit
-from qfr.circuits.oracles.choice import is_encoded
+from qfr.circuits.oracles.choice import uses_block_encoding
 from qfr.circuits.qsvt.inversion import Quotient
 from qfr.errors import InputError
 from qfr.execution.runner import Runner, register
@@ -99,20 +99,20 @@ class Inverter:
         return self._real and b_is_real
 
     def error_budget(
-        self, b: np.ndarray | State, entries: int | None = None, growth: float = 1
+        self, b: np.ndarray | State, real_outputs: int | None = None, error_factor: float = 1
     ) -> ErrorBudget:
-        """The budget for reading `entries` real numbers of the solution, by default all.
+        """The budget for reading `real_outputs` numbers of the solution, by default all.
 
-        A value that is worked out from them may have `growth` times their relative error.
+        A value that is worked out from them may have `error_factor` times their relative error.
         """
         tol, amplitude = self.options.tol_for(self.runner), self.least_amplitude
         if isinstance(b, State):
             tol += b.error / amplitude  # the inverse magnifies b's own error
             amplitude = max(amplitude * b.amplitude, MIN_TOL)  # 0 stands for unknown
-        if entries is None:
-            entries = self.hamiltonian.size if self.is_real(b) else 2 * self.hamiltonian.size
-        noise = noise_bound(entries, self.runner.shots, amplitude)
-        return ErrorBudget(self.runner, growth * tol, growth * noise, self.options.tol)
+        if real_outputs is None:
+            real_outputs = self.hamiltonian.size if self.is_real(b) else 2 * self.hamiltonian.size
+        noise = noise_bound(real_outputs, self.runner.shots, amplitude)
+        return ErrorBudget(self.runner, error_factor * tol, error_factor * noise, self.options.tol)
 
     def postselection(
         self, circuit: QuantumCircuit, b: np.ndarray | State
@@ -246,7 +246,9 @@ def _walk_if_quicker(
     entries = hamiltonian.operator.sparse_entries()
     if not entries or not runner.ideal or hamiltonian.size <= _QUICK_WHEN_DENSE:
         return None
-    if options.linear_solver != Hhl() or is_encoded(options.estimation.choice(hamiltonian)):
+    if options.linear_solver != Hhl() or uses_block_encoding(
+        options.estimation.choice(hamiltonian)
+    ):
         return None  # the user has chosen, or the matrix is too large to be made dense
     try:
         walk = replace(options, solver=Hhl(oracle="block")).inversion(hamiltonian, runner)

@@ -86,7 +86,7 @@ def expectation(
         raise InputError(f"the observable has {measured.size} rows, and must have A's {size}")
     inverter = Inverter(runner, hamiltonian, options, columns=1)
     # A relative error e in x is one of at most 2 e + e^2 in x^H M x.
-    budget = inverter.error_budget(state, entries=1, growth=3)
+    budget = inverter.error_budget(state, real_outputs=1, error_factor=3)
     entries = classical_entries(state, size) if check else None
     classical_steps = []
     if measured.operator.paulis() is None:
@@ -99,9 +99,11 @@ def expectation(
         """The mean of one setting's values, one shot's variance, and the success probability."""
         basis_change, values = setting
         circuit = solution_circuit(inverter.inversion, state)
-        keep, given = inverter.postselection(circuit, state)
-        circuit.compose(basis_change, keep[: qubits_for(size)], inplace=True)
-        frequencies = runner.distribution(circuit, keep, given)[inverter.outputs]
+        system, conditions = inverter.postselection(circuit, state)
+        # A non-Hermitian A is dilated by a top qubit, on which M does not act.
+        circuit.compose(basis_change, system[: qubits_for(size)], inplace=True)
+        # Failed shots count as zero. The padding of the system to a power of two is left out.
+        frequencies = runner.distribution(circuit, system, conditions)[inverter.outputs]
         values = values[:size] / (observable_norm or 1)
         mean = frequencies @ values
         return mean, frequencies @ values**2 - mean**2, frequencies.sum()
@@ -110,7 +112,7 @@ def expectation(
     inverter.successes.extend(successes)
     stderr = _standard_error(inverter, variances.sum(), successes.mean())
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        # x is this many times the amplitudes that were measured.
+        # Each `scale` is an amplitude per unit of value, so x is this many times the amplitudes.
         unit = 1 / np.float64(inverter.inversion.scale * state.scale)
         value, stderr = np.array([means.sum(), stderr]) * (observable_norm * unit) * unit
     require_finite([value, stderr])
@@ -177,23 +179,23 @@ def overlap(
     size = hamiltonian.size
     state = as_prepared(b, "b", size, exactly=True)
     other = as_prepared(vector, "the vector", size, exactly=True)
-    if other.success:
+    if len(other.success) > 0:
         raise InputError("the vector's circuit must have no success condition; only b's may")
     inverter = Inverter(runner, hamiltonian, options, columns=1)
-    # The value is at most two real numbers. Only half of the shots carry x, so more is allowed.
-    budget = inverter.error_budget(state, entries=2, growth=2)
+    # Only half of the shots carry x, so the value is noisier than a reading of x itself.
+    budget = inverter.error_budget(state, real_outputs=2, error_factor=2)
     entries = [classical_entries(part, size) for part in (state, other)] if check else None
 
     # One more qubit, the pointer, gives the solution where it is 1 and the vector where it is 0.
     known = Reference(_among_outputs(other, inverter), weight=0.5)
     circuit = solution_circuit(inverter.inversion, state, known)
-    _, given = inverter.postselection(circuit, state)
+    _, conditions = inverter.postselection(circuit, state)
     real = inverter.is_real(state) and other.real
-    # A Hadamard test: the overlap is the pointer's frequency at 0 less its frequency at 1.
-    (zeros,), (ones,) = interfere(runner, circuit, [], given, real=real)
+    # A Hadamard test: the overlap is the pointer's frequency at 0 less its frequency at 1. If there
+    # is a circuit for the imaginary part, its frequencies come as the imaginary parts of these.
+    (zeros,), (ones,) = interfere(runner, circuit, keep=[], given=conditions, real=real)
     contrast, success = zeros - ones, zeros + ones
     inverter.successes.append(float(success.real))
-    # The circuit of the imaginary part, if there is one, reports its frequencies as imaginary.
     variance = success.real + success.imag - abs(contrast) ** 2
     # Half of the shots are the vector's, which always succeed. The rest give x's amplitude.
     amplitude = np.sqrt(max(2 * success.real - 1, 0))
@@ -208,11 +210,15 @@ def overlap(
     return budget.check_sum(result, np.vdot(c, x).item(), norm(c) * norm(x))
 
 
-def _standard_error(inverter: Inverter, variance: float, size: float) -> float:
-    """Shot noise, from one shot's `variance`, with the solver's error in a value of this `size`."""
+def _standard_error(inverter: Inverter, variance: float, sensitivity: float) -> float:
+    """Shot noise, from one shot's `variance`, together with the solver's own error.
+
+    The solver states a bound, of which half is taken for a standard error. So `sensitivity` is half
+    of the most that the value can move for each unit of relative error in x.
+    """
     shots = inverter.runner.shots
     sampling = np.sqrt(max(variance, 0) / shots) if shots else 0.0
-    return float(np.hypot(sampling, size * inverter.inversion.error))
+    return float(np.hypot(sampling, sensitivity * inverter.inversion.error))
 
 
 def _settings(observable: Hamiltonian) -> Iterator[tuple[QuantumCircuit, np.ndarray]]:

@@ -18,7 +18,7 @@ from qfr._util.validation import as_array, as_count, require_unmasked
 from qfr.checks import MAX_ERROR, Checks, Objection
 from qfr.circuits import DensityOracle, Oracle, OracleChoice, gram_encoding
 from qfr.circuits.operators.base import MAX_SIZE
-from qfr.circuits.oracles.choice import as_oracle_choice, is_encoded
+from qfr.circuits.oracles.choice import as_oracle_choice, uses_block_encoding
 from qfr.errors import InputError
 from qfr.execution.calls import resumable
 from qfr.execution.runner import Readout, Runner
@@ -229,7 +229,7 @@ class QPCA(LinearTransformer):
             options = Options(
                 self.tol, self.clock_bits, self.clock, self.oracle, self.order, self.steps
             )
-            if is_encoded(as_oracle_choice(self.oracle)):
+            if uses_block_encoding(as_oracle_choice(self.oracle)):
                 matrix = gram_encoding(data, of_rows=use_gram)
             else:
                 matrix = factor.T @ factor

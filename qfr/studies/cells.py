@@ -3,6 +3,9 @@
 A cell is one combination of settings. Its file is named by its key, a hash of the task and the
 settings, so a changed cell finds no file. A user's function may also read files and modules as it
 runs. Their hashes are saved inside the cell's file and compared later, as `sources.py` explains.
+
+A grid's `axes` are {setting: {label: value}}. A *label* stands for its value in JSON and in tables.
+A number or a string is its own label.
 """
 
 import hashlib
@@ -36,7 +39,7 @@ class Cell(NamedTuple):
 
     Attributes:
         key: The name of its file.
-        inputs: The label of every setting, defaults included. Its row in the table starts so.
+        inputs: The label of every setting, defaults included. They begin the cell's row.
         arguments: The keywords that the task is called with.
         basis: The hashes of the code, objects and data that went into the key. Each is stored
             under a phrase such as "the setting x", to tell the user later which one has changed.
@@ -68,7 +71,7 @@ def make_cells(grid: Grid, saved: bool = True) -> list[Cell]:
             if in_key[name] == defaults[name]:
                 del in_key[name]
         if built_in:
-            in_key.setdefault("dataset", None)  # as in the keys of format 1
+            in_key.setdefault("dataset", None)  # format 1 hashed one even if the task took none
         text = json.dumps([task_hash, in_key], sort_keys=True)
         key = hashlib.sha256(text.encode()).hexdigest()[:20]
         arguments = {name: grid.axes[name][label] for name, label in chosen.items()}
@@ -83,11 +86,13 @@ def _task_hash(grid: Grid) -> tuple[str, dict[str, str]]:
     if grid.built_in:
         return grid.task, {}
     if hasattr(run, "run_key"):
+        # The user has said what identifies the task, as for the ledger, so its code is not hashed.
         key_hash = fingerprint(run.run_key)
         return key_hash, {"the task's run_key": key_hash}
     parts = {}
     if inspect.isfunction(run) and not is_importable(run):
-        # The task's hash covers the variables that it uses. Their own hashes tell which changed.
+        # Such a function, as in a notebook, goes to a worker with the variables that it uses. Its
+        # hash covers them, and their own hashes tell which changed. `sources.py` sees to the rest.
         parts = {f"{name}, which the task uses,": value for name, value in variables(run).items()}
     parts["the task"] = run
     basis = {phrase: _hash(phrase, value) for phrase, value in parts.items()}
@@ -101,13 +106,13 @@ def _setting_hashes(grid: Grid) -> dict[tuple[str, Any], str]:
         for label, value in values.items():
             if grid.built_in and isinstance(value, Path):
                 hashes[name, label] = _dataset_hash(value)
-            elif not grid.built_in and value is not label:
+            elif not grid.built_in and value is not label:  # a plain value needs no hash
                 hashes[name, label] = _hash(f"the setting {name}", value)
     return hashes
 
 
 def _dataset_hash(path: Path) -> str:
-    """A hash of a file, or of the names and bytes of a folder's files, hidden ones aside."""
+    """A hash of a file, or of the names and bytes of a folder's files, but for dot-files."""
     files = sorted(file for file in _files_under(path) if file == path or file.name[0] != ".")
     digest = hashlib.sha256()
     for file in files:

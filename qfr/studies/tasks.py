@@ -43,7 +43,10 @@ def faces(
     noise: Noise = None,
     seed: int = 0,
 ) -> Measured:
-    """Recognition on one split. By default, half of the fewest pictures anyone has are enrolled."""
+    """Recognition on one split.
+
+    `train` pictures of each person are enrolled: by default half of those of whoever has fewest.
+    """
     found = datasets.faces(dataset, people)
     if train is None:
         train = max(1, int(np.unique(found.labels, return_counts=True)[1].min()) // 2)
@@ -55,9 +58,11 @@ def faces(
     report = qfr.faces.evaluate(
         found.images, found.labels, recognizer, train=train, photons=photons, seed=seed
     )
+    # The mean accuracy of each method: qfr, and the classical baselines.
     means = {name.lower().replace(" ", "_"): mean for name, (mean, _) in report.summary().items()}
     circuits = sum(check.runs for check in report.checks)
-    hardest = min(report.people, key=report.people.__getitem__)
+    accuracy_by_person = report.people
+    hardest = min(accuracy_by_person, key=accuracy_by_person.__getitem__)
     measured = {"accuracy": means.pop("qfr"), **means, "hardest_person": hardest}
     return measured | {"circuits": circuits} | _verdict(report.checks)
 
@@ -74,10 +79,20 @@ def imaging(
     blur: float = 0.0,
     seed: int = 0,
 ) -> Measured:
-    """The signal-to-noise ratio of one acquisition, beside Poisson's prediction."""
+    """The signal-to-noise ratio of one acquisition, beside Poisson's prediction.
+
+    `GhostSetup` describes the settings from `method` to `blur`.
+    """
     image = datasets.picture(dataset, size)
-    photons = None  # the dose is given instead
-    setup = GhostSetup(photons, dose, efficiency, background, blur, trigger, gate, method)
+    setup = GhostSetup(
+        dose=dose,
+        efficiency=efficiency,
+        background=background,
+        blur=blur,
+        trigger=trigger,
+        gate=gate,
+        method=method,
+    )
     measured = setup.measured_snr(image, setup.acquire(image, seed))
     return {"snr": measured, "predicted_snr": setup.predicted_snr(image)}
 
@@ -98,6 +113,7 @@ def linalg(
 ) -> Measured:
     """One routine on a random positive definite matrix, or `encode` on a random vector."""
     as_choice(routine, "routine", ROUTINES)
+    as_choice(solver, "solver", ("hhl", "qsvt"))  # a routine that solves nothing has no use for it
     matrix = datasets.matrix(size, condition, seed)
     vector = np.random.default_rng([seed, 1]).normal(size=size)
     arguments = [matrix]
@@ -131,9 +147,9 @@ def match(
     noise: Noise = None,
     seed: int = 0,
 ) -> Measured:
-    """Matching two views of a scene. With `photons`, the second is a ghost image.
+    """Matching a scene's first view with view number `pair`.
 
-    A match is right if it lies within 5 pixels of the true point.
+    With `photons`, the second is a ghost image. A match is right within 5 pixels of the truth.
     """
     first, second, truth = datasets.photographs(dataset, pair)
     if photons is not None:
@@ -163,17 +179,17 @@ def mis(
         graph, weights = datasets.conflicts(size, seed), None
     else:
         graph, _, weights = qfr.optimize.read_graph(datasets.require(dataset))
-    if solver == "qaoa" and mixer is None and not noise and penalty != DEFAULT_PENALTY:
+    default_mixer = ON_DEVICE.qaoa_mixer if noise else "constrained"
+    constrained = solver == "qaoa" and (mixer or default_mixer) == "constrained"
+    # A grid that names its mixers may cross them with penalties. One that names none has erred.
+    if constrained and mixer is None and penalty != DEFAULT_PENALTY:
         raise InputError('the default mixer has no use for a penalty; add mixer = "standard"')
     run = _solver_keywords(solver, noise, shots, seed, depth=depth, mixer=mixer)
-    if not mixer:
-        mixer = ON_DEVICE.qaoa_mixer if noise else "constrained"
     # A solver that tries only independent sets needs no penalty on edges.
-    only_independent_sets = solver == "exact" or (solver == "qaoa" and mixer == "constrained")
-    if not only_independent_sets:
+    if not constrained and solver != "exact":
         run["penalty"] = penalty
     result = qfr.independent_set(graph, solver, weights=weights, **run)
-    return {"set_size": -result.details["energy"]} | _controls_and_verdict(result)
+    return {"set_size": 0 - result.details["energy"]} | _controls_and_verdict(result)
 
 
 def graphs(
@@ -190,7 +206,10 @@ def graphs(
     *,
     cues: bool = True,
 ) -> Measured:
-    """Graph matching, trained on `pairs` from half of the point sets and tested on the rest."""
+    """Graph matching, trained on `pairs` from half of the point sets and tested on the rest.
+
+    `cues` and `candidates` are as for `KBGMw` and `solve_qap`.
+    """
     from qfr.matching.graphs import shuffled_pairs
 
     sets = datasets.keypoints(dataset, size, jitter)
@@ -263,10 +282,10 @@ def _cost_and_verdict(result: Result) -> Measured:
 
 
 def _controls_and_verdict(result: Result) -> Measured:
-    """What the reference and the controls found, with the solver's odds, cost and verdict."""
+    """What the reference and the controls (the classical baselines) found, and the verdict."""
     details = result.details
     energies = {"reference": details["reference_energy"]} | details.get("controls", {})
-    # A set's size is minus its energy. Subtracting from 0 keeps an empty set's from being -0.0.
+    # A set's size, or total weight, is minus its energy. Subtracting from 0 avoids a -0.0.
     sizes = {f"{name}_size": 0 - energy for name, energy in energies.items()}
     chances = {name: details.get(name) for name in ("optimum_frequency", "uniform_probability")}
     return sizes | chances | _cost_and_verdict(result)

@@ -1,6 +1,7 @@
 import pytest
 
 import qfr
+from qfr.studies import tasks
 
 
 @pytest.mark.parametrize(
@@ -30,3 +31,8 @@ def test_a_task_gives_the_set_of_a_graph_file(tmp_path, no_workers):
 def test_a_built_in_task_never_goes_to_ibm(no_workers):
     (row,) = qfr.study({"task": "resources", "noise": "ibm:fake_manila"}).table
     assert "simulators only" in row["failure"]
+
+
+def test_a_misspelt_solver_is_refused_even_where_nothing_is_solved():
+    with pytest.raises(qfr.InputError, match="solver must be one of"):
+        tasks.linalg("det", solver="qsvd")

@@ -1,6 +1,7 @@
 """Circuits that permute basis states, which take a column's index to a row's.
 
 `fourier_shift` and `RippleShift` add a chosen constant: |j>|k> -> |j + offsets[k] mod 2^width>|k>.
+There is an offset for each value of k, so their number is a power of two.
 `permutation` does anything, at a cost that grows with the number of states.
 """
 
@@ -19,12 +20,14 @@ from qfr.circuits.gates.control import as_unitary
 def fourier_shift(width: int, offsets: np.ndarray) -> Composite:
     """Adds in the Fourier basis (Draper). Qubits: j, then k. Cost: see `shift_cx`."""
     selectors = range(width, width + len(offsets).bit_length() - 1)
+    # `Fourier` has no final swaps, so qubit q holds the phase of period 2^(q + 1).
     periods = 2.0 ** np.arange(1, width + 1)[:, None]
     angles = 2 * np.pi * np.fmod(offsets, periods) / periods
     rotations = [(rz_table(row), [qubit, *selectors]) for qubit, row in enumerate(angles)]
     # RZ(a) is the phase gate P(a) times exp(-i a / 2). One table cancels all those factors.
     inner = circuit_of(selectors.stop, *rotations, (PhaseTable(angles.sum(axis=0) / 2), selectors))
-    return Conjugated("shift", circuit_of(width, (Fourier(width), range(width))), inner)
+    transform = circuit_of(width, (Fourier(width), range(width)))
+    return Conjugated("shift", outer=transform, inner=inner)
 
 
 class RippleShift(Composite):
@@ -39,16 +42,17 @@ class RippleShift(Composite):
         super().__init__("ripple_shift", count, partial(_ripple, width, offsets, count))
 
     def controlled(self) -> Composite:
+        """The control is a last qubit of k, with offsets of zero wherever it is 0."""
         return RippleShift(self.width, np.pad(self.offsets, (len(self.offsets), 0)))
 
 
-def shift_cx(width: int, offsets: int, ripple: bool = False) -> int:
+def shift_cx(width: int, offset_count: int, ripple: bool = False) -> int:
     """The most CX gates of a shift by one of this many offsets."""
     if ripple:
         # For each bit: the adder's gates, a table to write the offset's bit, and one to clear it.
-        return (16 + 2 * offsets) * width
+        return (16 + 2 * offset_count) * width
     # Two Fourier transforms, a table of rotations for each qubit, and one table of phases.
-    return 2 * width * (width - 1) + (width + 1) * offsets
+    return 2 * width * (width - 1) + (width + 1) * offset_count
 
 
 def permutation(targets: np.ndarray) -> QuantumCircuit:
@@ -67,14 +71,16 @@ def permutation(targets: np.ndarray) -> QuantumCircuit:
         # Between the two layers each state has a fixed value of this qubit, its `side`. Two inputs
         # that differ only in this qubit need opposite sides, and so do two such outputs. Taking
         # both steps links states of the same side into cycles, and each cycle picks one side.
-        same_side = np.argsort(targets)[targets[states ^ bit] ^ bit]
+        source_of = np.argsort(targets)  # the inverse permutation
+        same_side = source_of[targets[states ^ bit] ^ bit]
         links = sparse.coo_array((np.ones(len(states)), (states, same_side)))
         cycle = connected_components(links, directed=False)[1]
+        # Cycles come in pairs that need opposite sides. Their numbers only break the tie.
         side = np.where(cycle > cycle[states ^ bit], bit, 0)
         entering, leaving = (states & ~bit) | side, (targets & ~bit) | side
         before.append((qubit, entering != states))
-        after.append((qubit, (leaving != targets)[np.argsort(targets)]))
-        targets = leaving[np.argsort(entering)]
+        after.append((qubit, (leaving != targets)[source_of]))
+        targets = leaving[np.argsort(entering)]  # what is left for the layers between these two
     circuit, negative = QuantumCircuit(width), np.zeros(len(states), bool)
     for qubit, flipped in [*before, (width - 1, targets != states), *after[::-1]]:
         high = (states >> qubit & 1).astype(bool)
@@ -96,4 +102,5 @@ def _ripple(width: int, offsets: np.ndarray, count: int) -> QuantumCircuit:
     index, held, selectors = range(width), range(width, 2 * width), range(2 * width, count)
     bits = [(RotationTable(np.pi * (offsets >> bit & 1)), [held[bit], *selectors]) for bit in index]
     adder = QuantumCircuit(count).compose(adder_modular_v17(width), [*held, *index])
-    return Conjugated("add", circuit_of(count, *bits), as_unitary(adder, "the adder")).definition
+    write = circuit_of(count, *bits)
+    return Conjugated("add", outer=write, inner=as_unitary(adder, "the adder")).definition

@@ -75,7 +75,7 @@ def as_oracle_choice(
     raise InputError(f"oracle must be one of {names}, or an Oracle, not {oracle!r}")
 
 
-def is_encoded(choice: OracleChoice) -> bool:
+def uses_block_encoding(choice: OracleChoice) -> bool:
     """Whether its oracles query a block encoding. A user's own choice need not say."""
     return getattr(choice, "encoded", False)
 

@@ -1,12 +1,15 @@
-"""Putting qubits in a line so that coupled ones are near: a minimum linear arrangement."""
+"""Putting qubits in a line so that coupled ones are near: a minimum linear arrangement.
+
+Aer's matrix product states hold the qubits in a line, and lose less to truncation on short gates.
+"""
 
 import numpy as np
 from numba import njit
 from scipy.sparse import csgraph
 
-# About a tenth of a second for a device's width, which is little beside the simulation.
+# About a tenth of a second for 150 qubits, which is little beside the simulation.
 _MOVES_PER_QUBIT = 20_000
-# A move exchanges two qubits that are at most this far apart. With neighbours alone, or any two,
+# A move exchanges two qubits that are at most this far apart. With a reach of 1, or no limit,
 # a tree's couplings end about 8% longer.
 _REACH = 8
 
@@ -14,6 +17,7 @@ _REACH = 8
 def line_order(coupled: np.ndarray) -> np.ndarray:
     """Each qubit's place, given a symmetric Boolean matrix of the pairs that share a gate.
 
+    Its diagonal must be False.
     Each connected group starts in the order of its Fiedler vector. Annealing then shortens the
     couplings by a sixth or so, which halves the error of simulating a random graph.
     """

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 Pair = tuple[int, int]
 # The one-qubit gates that commute with every ZZ term.
 _DIAGONAL = frozenset(("rz", "p", "u1", "z", "s", "sdg", "t", "tdg", "id"))
-# A coupler with this error is not used. IBM gives one that failed its calibration an error of 1.
+# A coupler with this error is used only if the others connect too few qubits. IBM gives one that
+# failed its calibration an error of 1.
 _BROKEN_ERROR = 0.5
 # Errors up to this many times the median count as equal. Finer differences roughen the costs, and
 # the annealing then spends more swaps.
@@ -80,7 +81,8 @@ class CommutingRouter(TransformationPass):
         target: The device, such as `backend.target`.
         seed: The seed of the annealing.
         qubits_initially_zero: As in `transpile`. It saves a CX on the first term of a qubit that
-            starts with H, and on a swap with an unused qubit. With False, the operators are equal.
+            starts with H, and on a swap with an unused qubit. With False, the routed circuit has
+            the same unitary as the given one, up to its layout.
 
     Examples:
         >>> from qiskit.providers.fake_provider import GenericBackendV2
@@ -232,12 +234,13 @@ def _route(
     # The unit of cost is a gate with the largest error that is tolerated. Readout costs only what
     # it has above its own tolerated error.
     tolerated = _TOLERATED_RATIO * np.median(error[usable])
-    if tolerated == 0:  # the target states no errors
+    if tolerated == 0:  # the target states no error for most couplers
         tolerated = 1.0
-    gate = np.where(usable, np.maximum(error / tolerated, 1), 0)[np.ix_(sites, sites)]
+    # The lattice takes a cost of 0 to mean that there is no coupler.
+    coupler_cost = np.where(usable, np.maximum(error / tolerated, 1), 0)[np.ix_(sites, sites)]
     readout = np.array(errors.readout)
     excess = np.maximum(readout - _TOLERATED_RATIO * np.median(readout), 0)
-    lattice = Lattice.of(gate, excess[sites] / tolerated)
+    lattice = Lattice.of(coupler_cost, excess[sites] / tolerated)
     start, steps = swap_network(np.array(pairs), size, lattice, np.random.default_rng(seed))
     on_device = [Step(int(sites[a]), int(sites[b]), term, swap) for a, b, term, swap in steps]
     return sites[start].tolist(), on_device
@@ -265,8 +268,9 @@ class _Writer:
     def write(self, layer: Layer, pairs: Sequence[Pair], steps: Sequence[Step]) -> None:
         for gate, qubit in layer.before:
             self._one_qubit(gate, qubit)
-        for a, b, term, swap in steps:
-            angle = None if term is None else layer.terms.get(pairs[term])
+        # A step acts on two sites. It may apply the term of one of the `pairs`, and may swap.
+        for a, b, pair_index, swap in steps:
+            angle = None if pair_index is None else layer.terms.get(pairs[pair_index])
             if swap or angle is not None:
                 self._block(a, b, angle, swap)
         for qubit, gates in layer.phases.items():

@@ -7,6 +7,10 @@ A *level* is a set of views, and each costs more than the one before. A match is
 largest consistent set is large and far beyond chance, or nearly fills the limit on candidates. The
 *dense search* looks for many more blobs at full size, and the *guided search* (`guidance.py`) looks
 closely at promising regions.
+
+Each attempt has two graphs. In the first, a consistent set is one smooth surface, and the largest
+is the *main* set. The *scene* (`scene.py`) adds the other surfaces and depths that chance cannot
+explain, its *parts*, and its graph lets them all be chosen together.
 """
 
 from __future__ import annotations
@@ -42,12 +46,12 @@ from qfr.matching.images.views import View, ring
 from qfr.optimize.restarts import distinct_sets
 
 # Level 1 is the smallest copy on which moderate changes of view still give plenty of matches.
-_SMALL_COPY = View(700, pixels=130_000)
+_SMALL_COPY = View(max_blobs=700, pixels=130_000)
 # Level 4 adds two steeper rings. Each has its tilt, its number of directions, and how many times
 # fewer blobs each view takes than the full picture.
 _STEEP_RINGS = ((4.5, 12, 4), (8, 20, 8))
 # Leaves and curved walls give few matches each, so a scene with depth needs many more blobs.
-_DENSE_VIEW = View(8000)
+_DENSE_VIEW = View(max_blobs=8000)
 # With this share of `limit` in one set, no later level has room to add much.
 _FULL_SHARE = 0.75
 # Matches that cover less of what both pictures show may be one patch of a scene with depth.
@@ -78,7 +82,8 @@ class MatchAttempt(NamedTuple):
         graph: The graph in which an independent set is one smooth surface.
         main: Its largest consistent set.
         scene: The scene around that set.
-        odds: That set's odds.
+        odds: How easily chance would make that set. It counts `separate` matches, whose patches
+            do not overlap, and those of a `rival` set that contradicts it.
         level: The number of the level that gave the candidates, if they came from one.
         dense: Whether they came from the dense search.
         guided: Whether a guided search added to them.
@@ -93,9 +98,10 @@ class MatchAttempt(NamedTuple):
     guided: bool = False
 
     def odds_of(self, chosen: np.ndarray) -> Odds:
-        """The odds of an independent set of the scene's graph: those of its largest surface.
+        """The odds of a set that was chosen in the scene's graph, by its share of the main surface.
 
-        The epipolar geometry is no evidence here, as a symmetric building's mirror image fits one.
+        The other parts are no evidence. They may rest on an epipolar geometry, which the mirror
+        image of a symmetric building fits too.
         """
         shared = np.intersect1d(chosen, self.main)
         surface = shared if self.scene.has_parts else chosen
@@ -133,8 +139,8 @@ class CandidateFinder:
     def levels_to_try(self) -> list[Level]:
         """The levels to try, from cheap to costly.
 
-        A ring's directions lie closer the steeper it is, so that a slant of up to about 12 in
-        either picture is within a descriptor's reach of some view.
+        A ring's directions lie closer the steeper it is, so that foreshortening by a factor of up
+        to about 12, in either picture, is within a descriptor's reach of some view.
         """
         points = POINTS if self.points is None else self.points
         tilts = TILTS if self.tilts is None else self.tilts
@@ -209,10 +215,11 @@ class CandidateFinder:
             level = Level(number, ((_DENSE_VIEW,), *level.groups[1:]))
         with ThreadPoolExecutor(min(2, cv2.getNumThreads())) as pool:
             one, other = pool.map(lambda picture: picture.graph(level.groups), (first, second))
+        # A dense search spreads its candidates, or the one best surface would take them all.
         found = candidates(one, other, self.t_feat, self.limit, self.ranking, spread=dense)
         attempt = self._attempt(found, level.number, dense)
         plenty = len(attempt.main) >= min(level.enough_matches, self.limit / 2)
-        # Stopping early takes far better odds than the verdict does.
+        # Stopping early takes better odds than the verdict does: the square of its limit.
         certain = attempt.odds.is_significant(self.false_alarms**2)
         return attempt, self._is_full(attempt) or (plenty and certain)
 
@@ -220,10 +227,12 @@ class CandidateFinder:
         """The conflict graph of these candidates, searched greedily for its scene and odds."""
         graph = conflict_graph(found, self.t_geom, consistency=self.consistency)
         main = greedy_set(graph.adjacency)
-        # Restarts look for a larger set, which has no room if this one holds half the candidates.
+        # A different, larger set has no room if this one holds half the candidates. Otherwise
+        # greedy search is restarted, and the largest of its sets is taken.
         if 2 * len(main) < len(found):
             main = distinct_sets(graph.adjacency, 1)[0]
         main_odds = odds(graph, main)
+        # Until other parts are found, the scene is the main set alone.
         scene = Scene(graph, supported=main, greedy=main)
         if self.consistency == "affine" and main_odds.is_significant(PROMISING_FALSE_ALARMS):
             scene = whole_scene(graph, main, self.false_alarms)
@@ -245,5 +254,6 @@ class CandidateFinder:
         if coverage < _MIN_COVERAGE:
             return True
         found = attempt.graph.candidates
+        # The pixels of the original that one pixel of the searched copy spans.
         shrink = max(found.first.points.pixel, found.second.points.pixel)
         return attempt.scene.has_parts and (off_plane < _ENOUGH_OFF_PLANE or shrink > _MAX_SHRINK)

@@ -144,15 +144,16 @@ def plot_keypoints(
 
     Examples:
         >>> points = np.array([[0, 0], [1, 0], [0, 2]])
-        >>> plot_keypoints(points, points[::-1], np.array([2, 1, 0])).get_title()
+        >>> plot_keypoints(points, points[::-1], [2, 1, 0]).get_title()
         '3 matches: equal numbers mark partners'
     """
+    matching = np.asarray(matching)
     axes, nodes = axes_or_new(axes, (9, 4.5)), np.flatnonzero(matching >= 0)
     depth = ", seen along z" if np.shape(first)[1] > 2 else ""
     first, second = np.asarray(first)[:, :2], np.asarray(second)[:, :2]
     sides = (first, nodes, f"first graph{depth}"), (second, matching[nodes], f"second graph{depth}")
     # Each set is scaled to fit a unit square, whose middle is at x = `centre`.
-    for centre, (given, matched, title) in zip((0, 1.3), sides, strict=True):
+    for centre, (given, matched, caption) in zip((0, 1.3), sides, strict=True):
         middle = (given.min(axis=0) + given.max(axis=0)) / 2
         points = (given - middle) / (np.ptp(given, axis=0).max() or 1) + [centre, 0]
         x, y = points[matched].T
@@ -160,9 +161,10 @@ def plot_keypoints(
         axes.scatter(*np.delete(points, matched, axis=0).T, marker="x", color="0.4")
         for node, place in zip(nodes, points[matched], strict=True):
             axes.annotate(str(node), place, (5, 5), textcoords="offset points", size=9)
-        axes.text(centre, 0.62, title, ha="center")
+        axes.text(centre, 0.62, caption, ha="center")
     axes.axvline(0.65, color="0.7", lw=1)
     crosses = "; crosses have none" if len(nodes) < max(len(first), len(second)) else ""
+    # y runs down, as in a picture.
     axes.set(xlim=(-0.6, 1.9), ylim=(0.65, -0.6), aspect="equal")
     axes.set_title(f"{len(nodes)} matches: equal numbers mark partners{crosses}")
     axes.set_axis_off()
@@ -170,7 +172,7 @@ def plot_keypoints(
 
 
 def plot_weights(model: KBGMw, axes: Axes | None = None, *, most: int = 12) -> Axes:
-    """Draw a graph matcher's heaviest channels.
+    """Draw a graph matcher's heaviest channels: its kinds of affinity, whose weights sum to 1.
 
     Args:
         model: A fitted KBGMw.
