@@ -35,7 +35,10 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
 
 @contextmanager
 def library_errors(kind: str) -> Iterator[None]:
-    """Report any error inside as a damaged file of this `kind`. Libraries raise every type."""
+    """Report an error inside as a damaged file of this `kind`.
+
+    Other libraries' parsers raise all kinds of exception, so all are caught.
+    """
     try:
         yield
     except InputError:
@@ -49,6 +52,10 @@ def require_writable(path: PathLike) -> None:
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{path}: is a folder; give a file name")
+    if target.exists() and not target.is_file():  # replacing would destroy it
+        raise InputError(f"{path}: is a device or a pipe; give the name of a file")
+    if target.is_symlink():
+        target = target.resolve()  # `replacing` writes beside the file that it leads to
     if not target.parent.is_dir():
         raise InputError(f"{path}: the folder {target.parent} does not exist")
     if not os.access(target.parent, os.W_OK):
@@ -62,8 +69,9 @@ def require_writable(path: PathLike) -> None:
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` only once it is whole.
 
-    On Linux it has no name until then, so a killed process leaves nothing. Elsewhere it leaves a
-    hidden file, which goes when any file in that folder is next replaced.
+    Most Linux file systems let it have no name while it is written, so that a killed process all
+    but never leaves a part. Elsewhere it leaves a hidden file, which goes when any file in that
+    folder is next replaced.
     """
     require_writable(path)
     target = Path(path).resolve()
@@ -114,7 +122,7 @@ def _give_name(file: BinaryIO, path: Path) -> None:
 def _remove_abandoned(folder: Path) -> None:
     """Delete the partial files of processes that have ended. They may hold people's pictures."""
     for entry in folder.glob(".*.partial"):
-        # The names are those of `replacing`. Version 0.2 left out the host and the process.
+        # The names are those of `replacing`. Version 0.2's name no host or process, and all go.
         pattern = rf"\.(?:{_HOST}-(?P<pid>\d{{1,9}})-)?[0-9a-f]{{32}}\.partial"
         ours = re.fullmatch(pattern, entry.name)
         if ours and not (ours["pid"] and psutil.pid_exists(int(ours["pid"]))):
@@ -129,7 +137,10 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def require_version(header: dict[str, Any], name: str, newest: int) -> None:
-    """Refuse a stored file from a later qfr. Another format altogether is a ValueError."""
+    """Refuse a stored file from a later qfr.
+
+    Another format altogether is a ValueError, which callers report as they do any other damage.
+    """
     if header["format"] != name:
         raise ValueError(header["format"])
     if header["version"] > newest:

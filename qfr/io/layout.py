@@ -4,6 +4,7 @@ A parser that meets a doubt raises `AmbiguityError` with the options that might 
 `read_file` tries them, so that one refusal can list exactly those that work.
 """
 
+import shlex
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, TypeVar
@@ -22,6 +23,7 @@ TRUE_OR_FALSE = (True, False)
 SPACES = " "
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
 #: The options that mean something for each format, besides `format`. Other formats take none.
+#: A "table" is any delimited text, and "csv" one that has no comments.
 OPTIONS_BY_FORMAT = {
     "table": ("delimiter", "decimal", "header", "index"),
     "csv": ("delimiter", "decimal", "header", "index"),
@@ -31,7 +33,16 @@ OPTIONS_BY_FORMAT = {
 
 @dataclass
 class Layout:
-    """What the user said about a file. None leaves a point to the file's content."""
+    """What the user said about a file. None leaves a point to the file's content.
+
+    Attributes:
+        format: The format's name, in place of what the suffix and first bytes say.
+        delimiter: What parts the cells of a text table.
+        decimal: The decimal mark.
+        header: Whether the first row holds the columns' names.
+        index: Whether the first column holds the rows' labels.
+        variable: The array's name in a container, or the sheet's in a workbook.
+    """
 
     format: str | None = None
     delimiter: str | None = None
@@ -68,10 +79,13 @@ class AmbiguityError(InputError):
 
 
 def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout], T]) -> T:
-    """Open `path` and `read` it. If it is ambiguous, name each set of options that reads it."""
+    """Open `path` and `read` it. If it is ambiguous, name each set of options that reads it.
+
+    `read` may be called several times on the one open file, so it must start by rewinding it.
+    """
     failures: list[InputError] = []
 
-    def solutions(ambiguity: AmbiguityError, given: dict[str, Any]) -> list[dict[str, Any]]:
+    def solutions(file: BinaryIO, ambiguity: AmbiguityError, given: dict) -> list[dict]:
         """Each set of options, on top of the `given` ones, with which the file is read."""
         working = []
         for name, value in ambiguity.choices:
@@ -83,9 +97,9 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
                 working.append(options)
             except AmbiguityError as further:
                 failures.append(further)
-                working += solutions(further, options)
+                working += solutions(file, further, options)
             except InputError as error:
-                if name != "format":  # not to be in a format that was only a guess is no fault
+                if name != "format":  # a failed guess at the format says nothing about the file
                     failures.append(error)
         return working
 
@@ -93,12 +107,15 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
         try:
             return read(file, layout)
         except AmbiguityError as ambiguity:
-            if working := solutions(ambiguity, {}):
-                advice = " or ".join(map(_as_advice, working))
+            if working := solutions(file, ambiguity, {}):
+                # Two options that are both needed are found in either order.
+                distinct = {frozenset(options.items()): options for options in working}
+                advice = " or ".join(map(_as_advice, distinct.values()))
                 raise InputError(f"{ambiguity}; settle it with {advice}") from None
-            # Both answers to a yes-or-no doubt were tried and failed, so the doubt is beside the
-            # point. The fault that they met is the one to mend.
-            if failures and any(value is False for _, value in ambiguity.choices):
+            # If no answer to a yes-or-no doubt works, the doubt is beside the point. The file has
+            # some other fault, which the trials met.
+            is_yes_or_no = any(value is False for _, value in ambiguity.choices)
+            if failures and is_yes_or_no:
                 raise failures[-1] from None
             raise
 
@@ -110,6 +127,6 @@ def _as_advice(options: dict[str, Any]) -> str:
         if isinstance(value, bool):
             flags.append(f"--{name}" if value else f"--no-{name}")
         else:
-            flags.append(f"--{name} {value}")
+            flags.append(f"--{name} {shlex.quote(str(value))}")
     keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
     return f"{keywords} ({' '.join(flags)})"

@@ -235,7 +235,9 @@ class QPCA(LinearTransformer):
                 matrix = factor.T @ factor
             covariance = nearly_hermitian(matrix, "the covariance")
             oracle, upper = oracle_for_search(runner, options, covariance)
-        return options, plan_search(runner, options, oracle, (0, upper), self.zooms, own_size=True)
+        return options, plan_search(
+            runner, options, oracle, (0, upper), self.zooms, relative_accuracy=True
+        )
 
     def _checked(
         self, result: Result, budget: ErrorBudget, matrix: np.ndarray, data: np.ndarray

@@ -1,7 +1,8 @@
 """Local search by single flips, compiled by Numba: steepest descent for repair, and tabu search.
 
-Both keep each variable's *field*, the sum of its couplings to the chosen variables. From that, the
-change of energy that a flip would make is read in constant time.
+With the *fields* 2 matrix @ x, diagonal included, choosing variable j changes the energy by
+matrix[j, j] + fields[j], and dropping it by matrix[j, j] - fields[j]. Both searches update these
+as they go, and so read the effect of any flip in constant time.
 """
 
 import numpy as np
@@ -18,7 +19,7 @@ def descend(
 ) -> None:
     """Repair each row in place, as `Problem.repair` says.
 
-    Variable j is flipped only if that changes the energy by less than `thresholds[j]`.
+    Variable j is flipped only if that lowers the energy by more than `-thresholds[j]`.
     """
     size, constrained = len(matrix), conflicts.any()
     # A variable's blockers are the chosen variables that it conflicts with.
@@ -90,14 +91,15 @@ def _tabu_walk(best: np.ndarray, matrix: np.ndarray, steps: int, rng: np.random.
     size = len(matrix)
     # A sign is 1 where a flip would choose the variable, and -1 where it would drop it.
     signs, tabu_until = 1.0 - 2.0 * best, np.zeros(size, np.int64)
-    # The change of energy that each flip would make.
+    # The change of energy that each flip would make, built as sign x (sign x diagonal + field).
     changes = np.diag(matrix) * signs
     for chosen in np.flatnonzero(best):
         changes += 2 * matrix[chosen]
     changes *= signs
     above_best, longest_tenure = 0.0, 3 + int(size * rng.uniform(0.1, 1.0))
     for step in range(steps):
-        # The scan starts at a random variable, so that ties fall at random.
+        # The scan starts at a random variable, so that ties fall at random. If all are tabu, that
+        # variable is flipped.
         flipped, least = int(rng.integers(0, size)), np.inf
         for offset in range(flipped, flipped + size):
             j = offset if offset < size else offset - size

@@ -21,10 +21,10 @@ from qfr.circuits.qaoa.qubo import (
     as_edges,
     as_qubo,
     energy_table,
-    in_range,
     is_graph,
     labels_of,
     quadratic_form,
+    require_no_overflow,
 )
 from qfr.errors import InputError
 from qfr.optimize.local_search import descend
@@ -43,7 +43,7 @@ class Problem:
         matrix: Real and symmetric.
         conflicts: Boolean and symmetric. A variable in conflict with itself is never chosen.
         penalty: What a conflict costs in `qubo()`, in units of the most that a variable can gain.
-        constants: The parts of the constant term of a dimod model or an Ising operator.
+        constants: The constant term of a dimod model or Ising operator, in parts that add exactly.
         given: The user's own coefficients, where writing them as `matrix` may have rounded.
         labels: The variables' names, unless they are 0 to n - 1.
 
@@ -117,8 +117,8 @@ class Problem:
         if isinstance(penalty, str):
             as_choice(penalty, "penalty", ("paper",))
             penalty = max(len(edges), 2)
-        penalty = DEFAULT_PENALTY if penalty is None else as_number(penalty, "penalty", 1)
-        in_range(np.array(penalty * float(gains.max(initial=1))), "the penalised QUBO")
+        penalty = DEFAULT_PENALTY if penalty is None else as_number(penalty, "penalty", low=1)
+        require_no_overflow(np.array(penalty * float(gains.max(initial=1))), "the penalised QUBO")
         return cls(-np.diag(gains), edges, penalty, labels=labels)
 
     @property
@@ -157,6 +157,7 @@ class Problem:
     @cached_property
     def optima(self) -> np.ndarray:
         """Every optimal state as a bit mask, found by listing all 2^n in exact arithmetic."""
+        # `lowest` calls the function on parts of the coefficients that add exactly.
         if not self.constrained:
             return self.terms.lowest(self.size, energy_table)
         masks = np.flatnonzero(self.feasible)
@@ -195,6 +196,8 @@ class Problem:
             1.0
         """
         x = np.asarray(state, bool)
+        if x.shape != (self.size,) or (x != np.asarray(state)).any():
+            raise InputError(f"state must hold a 0 or 1 for each of the {self.size} variables")
         if self.conflicts[np.ix_(x, x)].any():
             return math.inf
         return math.fsum(np.append(self.terms.paid_by(x), self.constants))
@@ -299,7 +302,7 @@ class Problem:
                 conflicts with a chosen one of them is then in conflict with itself.
 
         Returns:
-            The smaller problem.
+            The smaller problem, with no labels. With a `state`, its coefficients may have rounded.
 
         Examples:
             >>> import numpy as np
@@ -345,4 +348,4 @@ def _vertex_weights(weights: Any, graph: Any, vertices: Any) -> np.ndarray:
     gains = as_array(weights, "weights", real=True)
     if gains.shape not in ((len(vertices),), (1, len(vertices))) or gains.min() < 0:
         raise InputError(f"weights must be {len(vertices)} positive numbers or zeros")
-    return in_range(gains.ravel(), "weights")
+    return require_no_overflow(gains.ravel(), "weights")

@@ -59,3 +59,16 @@ def test_permissions_are_kept_and_respected(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="read-only"):
         files.write_text(path, "new")
     assert path.read_text() == "private"
+
+
+def test_a_pipe_is_never_replaced_by_a_file(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(InputError, match="a device or a pipe"):
+        files.write_text(pipe, "text")
+    assert pipe.is_fifo()
+
+
+def test_a_link_into_a_missing_folder_is_refused_before_the_work(tmp_path):
+    (link := tmp_path / "link").symlink_to(tmp_path / "gone" / "file")
+    with pytest.raises(InputError, match="gone does not exist"):
+        files.require_writable(link)

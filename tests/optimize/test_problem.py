@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from qiskit.quantum_info import SparsePauliOp
 
+from qfr import InputError
 from qfr.optimize import Problem
 from tests.optimize.problems import exact_energy, graph, least, states, wide_matrix
 
@@ -44,3 +45,9 @@ def test_repair_leaves_feasible_local_minima(seed):
     assert np.all(np.isfinite(energies) & (energies <= problem.energies(states(6)) + 1e-9))
     assert np.all(energies - 1e-9 <= problem.energies(repaired[:, None] ^ np.eye(6, dtype=bool)).T)
     assert least(problem.qubo()) == pytest.approx(problem.energies(states(6)).min())
+
+
+@pytest.mark.parametrize("state", [[1, -1], [0.5, 1], [1], [[1, 0]]])
+def test_the_energy_of_anything_but_bits_is_refused(state):
+    with pytest.raises(InputError, match="a 0 or 1 for each of the 2"):
+        Problem.from_qubo([[1, 2], [0, -1]]).energy(state)

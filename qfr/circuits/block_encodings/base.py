@@ -262,8 +262,8 @@ def kronecker_sum(first: BlockEncoding, second: BlockEncoding) -> BlockEncoding:
         high = replace(high, system=0, ancillas=high.width)
     if second.size == 1:
         low = replace(low, system=0, ancillas=low.width)
-    design, size = designs.kronecker(high, low), first.size * second.size
-    return _combined("Kronecker sum", design, products.kronecker, [first, second], size)
+    design, size = designs.kronecker_sum(high, low), first.size * second.size
+    return _combined("Kronecker sum", design, products.kronecker_sum, [first, second], size)
 
 
 def dilated(encoding: BlockEncoding) -> BlockEncoding:

@@ -154,7 +154,9 @@ def _candidates(
         if ripple or (tight and banded.cx_estimate <= size):
             return
     elif factors := _kronecker_factors(matrix):
-        yield designs.kronecker(*(_cheapest(part, hermitian, shifted, ripple) for part in factors))
+        yield designs.kronecker_sum(
+            *(_cheapest(part, hermitian, shifted, ripple) for part in factors)
+        )
     if not hermitian:
         yield from map(designs.undilated, column_designs(_dilation(entries), False))
         return

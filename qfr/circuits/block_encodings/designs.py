@@ -100,7 +100,7 @@ def adjoint(design: Design) -> Design:
     return replace(design, build=build, dilation=None)
 
 
-def kronecker(high: Design, low: Design) -> Design:
+def kronecker_sum(high: Design, low: Design) -> Design:
     """kron(A, I) + kron(I, B)."""
     system = high.system + low.system
     return added(_placed(high, system, low.system), _placed(low, system, 0), "Kronecker sum")

@@ -1,7 +1,7 @@
 """The classical side of a block encoding: its products with vectors, for bounds and checks.
 
-Each function that ends in `(columns, adjoint)` multiplies columns by a matrix that is made from
-others, or by its adjoint. With the other arguments bound, it defines an ImplicitOperator.
+A function whose last parameters are `columns, adjoint` multiplies columns by a matrix that is made
+from others, or by its adjoint. With the other arguments bound, it defines an ImplicitOperator.
 """
 
 from collections.abc import Callable
@@ -70,7 +70,7 @@ def added(first: Operator, second: Operator, columns: np.ndarray, adjoint: bool)
     return first.apply(columns, adjoint) + second.apply(columns, adjoint)
 
 
-def kronecker(high: Operator, low: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
+def kronecker_sum(high: Operator, low: Operator, columns: np.ndarray, adjoint: bool) -> np.ndarray:
     """kron(A, I) + kron(I, B)."""
     grid = columns.reshape(high.size, low.size, -1)
     down = high.apply(grid.reshape(high.size, -1), adjoint).reshape(grid.shape)
@@ -89,13 +89,15 @@ def gram(rows: np.ndarray, columns: np.ndarray, adjoint: bool) -> np.ndarray:
     return rows.conj().T @ (rows @ columns)
 
 
-def circuit_block(circuit: QuantumCircuit, system: int, scale: float, size: int) -> Operator:
+def circuit_block(circuit: QuantumCircuit, system_qubits: int, scale: float, size: int) -> Operator:
     """`scale` times the first `size` rows and columns of a circuit's unitary."""
-    require_qubits(circuit.num_qubits, "a circuit's block can only be found by simulating it", 2)
+    require_qubits(
+        circuit.num_qubits, "a circuit's block can only be found by simulating it", copies=2
+    )
     product = partial(_simulated, circuit, circuit.inverse(), scale)
-    if size < 2**system:
+    if size < 2**system_qubits:
         # The other basis states are padding, which the circuit must keep apart from the matrix.
-        probe = np.zeros((2**system, 1))
+        probe = np.zeros((2**system_qubits, 1))
         probe[:size, 0] = random_unit(size)
         leak = max(np.abs(product(probe, adjoint)[size:]).max() for adjoint in (False, True))
         if leak > 1e-9 * scale:
@@ -104,7 +106,7 @@ def circuit_block(circuit: QuantumCircuit, system: int, scale: float, size: int)
                 f"block encoding of a {size}x{size} matrix"
             )
     block = ImplicitOperator(size, product)
-    if circuit.num_qubits + system > _MAX_DENSE_QUBITS:
+    if circuit.num_qubits + system_qubits > _MAX_DENSE_QUBITS:
         return block
     entries = block.dense()
     return DenseOperator(entries if block.asymmetry else entries / 2 + entries.conj().T / 2)

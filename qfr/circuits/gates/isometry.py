@@ -31,7 +31,7 @@ class Isometry(Gate):
     Its inverse turns those k states into the first k basis states. Both d and k are padded to
     powers of two. Qubits: log2 d, least significant first, so that j is on the first log2 k.
     Cost: at most k d - k (k + 1) / 2 CX, which is one for each free parameter, and d - 2 more if
-    k = d and the determinant is -1. Aer runs it as 2 log2(d / k) + 1 of its own instructions.
+    k = d and the determinant is -1. Aer runs it as about 2 log2(d / k) + 1 instructions.
 
     Args:
         columns: A matrix of d rows and k columns.
@@ -52,13 +52,14 @@ class Isometry(Gate):
             raise InputError("the columns of an isometry must be orthonormal")
         self.columns = _padded(given)
         #: The multiplexed gates in the order that they act, each with its qubits.
-        self.levels = _decompose(self.columns)
+        self.steps = _decompose(self.columns)
         super().__init__("isometry_tree", qubits_for(len(given)), [])
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """The gate's whole unitary times `vectors`, which are columns of d entries."""
         state = vectors.reshape(*[2] * self.num_qubits, -1)
-        for gate, qubits in self.levels:
+        for gate, qubits in self.steps:
+            # The controls' axes go first and the targets' next, so that each matrix has its block.
             axes = [self.num_qubits - 1 - qubit for qubit in qubits[::-1]]
             moved = np.moveaxis(state, axes, range(len(axes)))
             if isinstance(gate, PhaseTable):  # its angles are 0 or pi, so it is real
@@ -70,17 +71,17 @@ class Isometry(Gate):
         return state.reshape(vectors.shape)
 
     def inverse(self, annotated: bool = False) -> Isometry:
-        """The gate that turns the columns into basis states."""
+        """The gate that turns the columns into basis states. Its `columns` are the same."""
         other = copy.copy(self)
         other.name = "isometry_tree_dg" if self.name == "isometry_tree" else "isometry_tree"
         other.definition = None
-        other.levels = [(gate.inverse(), qubits) for gate, qubits in self.levels[::-1]]
+        other.steps = [(gate.inverse(), qubits) for gate, qubits in self.steps[::-1]]
         return other
 
     def cx_count(self) -> int:
         """An upper bound on the CX gates in its definition."""
         rows, rank = self.columns.shape
-        signs = sum(gate.cx_count() for gate, _ in self.levels if isinstance(gate, PhaseTable))
+        signs = sum(gate.cx_count() for gate, _ in self.steps if isinstance(gate, PhaseTable))
         return rank * rows - rank * (rank + 1) // 2 + signs
 
     def tally(self) -> Tally:
@@ -88,7 +89,7 @@ class Isometry(Gate):
         return table_tally(self.num_qubits, self.cx_count())
 
     def _define(self) -> None:
-        self.definition = circuit_of(self.num_qubits, *self.levels)
+        self.definition = circuit_of(self.num_qubits, *self.steps)
 
 
 class MultiplexedRotation(Gate):
@@ -124,27 +125,29 @@ def _padded(columns: np.ndarray) -> np.ndarray:
 
 
 def _decompose(columns: np.ndarray) -> list[PlacedGate]:
-    """The tree's levels, from the root down."""
+    """The tree's gates from the root down: for each level, a rotation W and a table of angles."""
     rows, rank = columns.shape
     width, low = rows.bit_length() - 1, list(range(rank.bit_length() - 1))
-    levels: list[PlacedGate] = []
+    steps: list[PlacedGate] = []
     if rows == rank and np.linalg.det(columns) < 0:
         # Rotations have determinant 1, so a separate gate flips the last column's sign.
         last = np.arange(rows) == rows - 1
-        levels.append((PhaseTable(np.pi * last), low))
+        steps.append((PhaseTable(np.pi * last), low))
         columns = np.where(last, -columns, columns)
-    # Each node is an isometry, one for each value of the qubits above the target.
+    # `nodes` is (count, rows, k): an isometry for each value of the qubits above the target.
     nodes = columns[None]
     for target in range(width - 1, len(low) - 1, -1):
         rotations, angles, halves = map(np.array, zip(*map(_halved, nodes), strict=True))
         above = list(range(target + 1, width))
         if low:  # a single column has no index to rotate
-            levels.append((MultiplexedRotation(rotations), low + above))
-        levels.append((RotationTable(2 * angles.ravel()), [target, *low, *above]))
+            steps.append((MultiplexedRotation(rotations), low + above))
+        # A table takes its target first, and then its controls from the least significant.
+        steps.append((RotationTable(2 * angles.ravel()), [target, *low, *above]))
+        # `halves` is (count, 2, rows / 2, k), so the target becomes the lowest bit of the index.
         nodes = halves.reshape(2 * len(nodes), -1, rank)
     if low:
-        levels.append((MultiplexedRotation(nodes), list(range(width))))
-    return levels
+        steps.append((MultiplexedRotation(nodes), list(range(width))))
+    return steps
 
 
 def _halved(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -192,9 +195,10 @@ def _cosine_sine(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     """matrix = diag(lefts) [[cos, -sin], [sin, cos]] diag(rights), all four being rotations."""
     half = len(matrix) // 2
     lefts, angles, rights = map(np.array, scipy.linalg.cossin(matrix, half, half, separate=True))
-    for side in np.flatnonzero(np.linalg.det(rights) < 0):
-        rights[side, 0] *= -1
-        lefts[side, :, 0] *= -1
+    for block in np.flatnonzero(np.linalg.det(rights) < 0):
+        # Negating both leaves the first cosine as it is, and flips the sign of its sines.
+        rights[block, 0] *= -1
+        lefts[block, :, 0] *= -1
         angles[0] *= -1
     # The whole has determinant 1, so now both on the left are reflections or neither is.
     angles[0] = _absorb_reflections(lefts, angles[0])

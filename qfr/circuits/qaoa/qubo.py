@@ -100,10 +100,10 @@ def as_qubo(Q: Any, limit: int = MAX_VARIABLES) -> Qubo:
         return _from_model(Q, limit)
     if is_graph(Q):
         raise InputError("Q is a graph; give it to independent_set, or as `conflicts`")
-    return Qubo(in_range(as_real_square(Q, "Q", limit), "Q"))
+    return Qubo(require_no_overflow(as_real_square(Q, "Q", limit), "Q"))
 
 
-def in_range(values: np.ndarray, name: str) -> np.ndarray:
+def require_no_overflow(values: np.ndarray, name: str) -> np.ndarray:
     """`values`, unless sums or reciprocals of numbers of their size would overflow."""
     largest = np.abs(values).max(initial=0)
     if largest and not 1 / _MAX_COEFFICIENT <= largest <= _MAX_COEFFICIENT:
@@ -219,13 +219,13 @@ def _from_model(model: Any, limit: int) -> Qubo:
         # dimod's spin is 2x - 1, the opposite of Z.
         return _from_spins(-linear.astype(float), couplings, float(offset))._replace(labels=labels)
     matrix = couplings.matrix(len(order)) + np.diag(linear.astype(float))
-    return Qubo(in_range(matrix, "Q"), (float(offset),), None, labels)
+    return Qubo(require_no_overflow(matrix, "Q"), (float(offset),), None, labels)
 
 
 def _from_spins(fields: np.ndarray, couplings: Terms, constant: float) -> Qubo:
     """The Ising energy constant + fields.z + couplings(z), written in x, where z = 1 - 2x."""
     rows, columns, weights = couplings
-    in_range(np.concatenate([fields, weights]), "Q")
+    require_no_overflow(np.concatenate([fields, weights]), "Q")
     # The coefficient of x_j is -2 times the sum of its field and couplings, kept in exact parts.
     sums = [
         _exact_sum([field, *weights[(rows == variable) | (columns == variable)]])

@@ -1,8 +1,13 @@
 """Planning the search for eigenpairs: the clock, and how far it may zoom.
 
 A *zoom* runs phase estimation again on one peak's state, with a longer evolution that magnifies the
-spectrum around it. So a small clock can reach any resolution. A `mirrored` oracle shows each
-eigenvalue twice, at a phase and at its negative, and the two must be kept apart.
+spectrum around it. So a small clock can reach any resolution. A *phase* is what the oracle turns an
+eigenvalue into, usually the eigenvalue itself. It shows at bin phase x time x zoom x bins, modulo
+the bins, where `clock.zoom` is the whole factor by which the evolution has been lengthened.
+
+A `mirrored` oracle, the walk, has a time of 1 and shows each eigenvalue twice, at a phase and at
+its negative. Its `loosened` form keeps every phase between 1/8 and 3/8 of a turn in size, so that
+the two stay apart. An oracle that is not `unitary` is density-matrix exponentiation.
 """
 
 from __future__ import annotations
@@ -20,7 +25,7 @@ from qfr.linalg.options import Options
 
 # The default from counts. It is a little below an eigenvector's shot noise at 100,000 shots.
 COUNTS_TOL = 1e-3
-# With `own_size`, zooming goes on until a bin is no wider than this share of the eigenvalue.
+# For `relative_accuracy`, zooming goes on until a bin is no wider than this share of the value.
 _OWN_RESOLUTION = 0.01
 # The share of the norm below which rounding hides eigenvalues.
 _FINEST = 1e-12
@@ -36,11 +41,11 @@ class SearchPlan:
         centre: The middle of the spectrum.
         tol: The error wanted, relative to the norm.
         zooms: The most magnifications of one peak.
-        usual_zooms: Those that a lone, large eigenvalue takes from counts, for estimates of cost.
+        usual_zooms: How many a well-separated eigenvalue needs. Only estimates of cost use it.
         amplitudes: Whether the state at every clock value can be read at once.
         clean_counts: Whether counts show sharp, noiseless peaks, whose shape can steer the zoom.
         resolution: From counts, the bin width at which zooming may stop; 0 if it may not.
-        own_size: Whether small eigenvalues are to be known relative to themselves too.
+        relative_accuracy: Whether small eigenvalues are to be known relative to themselves too.
     """
 
     oracle: Oracle
@@ -52,11 +57,14 @@ class SearchPlan:
     amplitudes: bool
     clean_counts: bool
     resolution: float
-    own_size: bool
+    relative_accuracy: bool
 
     @property
     def patience(self) -> int:
-        """The passes in a row that must show nothing larger. Counts can miss a faint peak."""
+        """How many random starts in a row must find no larger eigenvalue, for the search to end.
+
+        Counts can miss a faint peak. Under noise each pass already tries several starts at once.
+        """
         return 3 if self.clean_counts else 1
 
     def zoomed(self, clock: Clock, phase: float) -> Clock:
@@ -64,7 +72,7 @@ class SearchPlan:
         zoom = clock.zoom * magnification(clock, self.oracle)
         if self.oracle.mirrored:
             # A peak must stay an eighth of a turn from 0 and 1/2, where it would meet its mirror
-            # image. One of any three zooms in a row does that.
+            # image. Adding 1 to the factor moves it by 1/8 to 3/8 of a turn, so two steps suffice.
             for _ in range(2):
                 within_half_turn = (zoom * phase) % 0.5
                 if 1 / 8 <= within_half_turn <= 3 / 8:
@@ -73,7 +81,7 @@ class SearchPlan:
         return replace(clock, zoom=zoom)
 
     def window(self, clock: Clock, centre: float) -> tuple[np.ndarray, np.ndarray]:
-        """The bins to look at for phases around `centre`, and their positions, which rise."""
+        """The bins for phases around `centre`, and their numbers unwrapped, in ascending order."""
         middle = centre / clock.bin_width
         positions = clock.positions(middle)
         bins = np.argsort(positions)
@@ -86,7 +94,7 @@ class SearchPlan:
     def resolves(self, phase: float, clock: Clock) -> bool:
         """Whether the bins of `clock` are narrow enough for the eigenvalue at `phase`."""
         value, beside = self.oracle.eigenvalues(np.array([phase, phase + clock.bin_width]))
-        own = _OWN_RESOLUTION * abs(value) if self.own_size else np.inf
+        own = _OWN_RESOLUTION * abs(value) if self.relative_accuracy else np.inf
         return bool(abs(beside - value) <= min(self.resolution, own))
 
 
@@ -124,15 +132,16 @@ def plan_search(
     interval: tuple[float, float],
     zooms: int | None = None,
     *,
-    own_size: bool = False,
+    relative_accuracy: bool = False,
 ) -> SearchPlan:
-    """The plan for eigenvalues that all lie in `interval`."""
+    """The plan for eigenvalues that all lie in `interval`, whose upper end bounds the norm."""
     estimation, tol = options.estimation, search_tol(readout, options, unitary=oracle.unitary)
     noiseless = oracle.unitary and readout.ideal
     sharp_peaks = noiseless and not estimation.flat
     amplitudes = sharp_peaks and not readout.shots
     # On a device, at about its default tolerance, one small clock with no zoom has to do.
     coarse = not readout.ideal and tol >= ON_DEVICE.tol / 2
+    # The taper is the Kaiser window's beta. The textbook's `flat` clock has none.
     if amplitudes:
         bits, taper = 8, 20.0  # side lobes fall below rounding, so one run shows many peaks
     elif noiseless:
@@ -152,8 +161,8 @@ def plan_search(
 
     def zooms_for(share: float) -> int:
         """The zooms that narrow a bin to this share of the largest eigenvalue."""
-        # In phases, the largest eigenvalue is this part of the interval's width.
-        finest = share * (high - low) * (interval[1] / (interval[1] - interval[0]))
+        phase_per_eigenvalue = (high - low) / (interval[1] - interval[0])
+        finest = share * interval[1] * phase_per_eigenvalue
         each = max(magnification(clock, oracle), 2)
         return max(0, math.ceil(math.log(clock.bin_width / finest, each)))
 
@@ -168,7 +177,7 @@ def plan_search(
         # Further zooms run only where a peak needs them. With these oracles, a longer evolution is
         # exact and no slower to simulate.
         if (oracle.diagonal or oracle.mirrored) and sharp_peaks:
-            zooms = zooms_for(_FINEST if own_size else max(tol**2, _FINEST))
+            zooms = zooms_for(_FINEST if relative_accuracy else max(tol**2, _FINEST))
     return SearchPlan(
         oracle,
         clock,
@@ -179,18 +188,19 @@ def plan_search(
         amplitudes=amplitudes,
         clean_counts=sharp_peaks and not amplitudes,
         resolution=resolution,
-        own_size=own_size,
+        relative_accuracy=relative_accuracy,
     )
 
 
 def magnification(clock: Clock, oracle: Oracle) -> int:
     """The zoom that spreads one main lobe over the clock, with room for the new lobes."""
     bins = clock.bins // 2 ** _mirror_bits(oracle)
+    # A main lobe reaches `clock.reach` bins to either side of its centre.
     return max(1, int(bins / (2 * clock.reach + 1)) - 1)
 
 
 def _mirror_bits(oracle: Oracle) -> int:
-    """The clock qubits that mirror images take. They leave the spectrum a quarter of the bins."""
+    """The extra clock qubits for a mirrored spectrum, which fills only a quarter of a turn."""
     return 2 if oracle.mirrored else 0
 
 

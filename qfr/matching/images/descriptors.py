@@ -33,10 +33,10 @@ def describe(points: InterestPoints, descriptor: str = "sift") -> np.ndarray:
     Args:
         points: From `interest_points`.
         descriptor: "sift", histograms of the gradient; or "gabor", Gabor responses pooled on a
-            log-polar grid, which stands in for the paper's unpublished CONGAS.
+            log-polar grid, in place of the unpublished CONGAS of Neven, Rose and Macready.
 
     Returns:
-        One row for each point.
+        One row for each point. That of a blank patch is zero.
 
     Examples:
         >>> from skimage.data import coins
@@ -66,23 +66,26 @@ def _gabor(patches: np.ndarray) -> np.ndarray:
         response = cv2.filter2D(sheet, -1, kernel, borderType=cv2.BORDER_REPLICATE)
         response = response.reshape(len(patches), -1, PATCH_SIDE)[:, margin:-margin]
         response = response.reshape(len(patches), -1)
-        signed, size = response @ cells, np.abs(response) @ cells
-        parts += [size + signed, size - signed]
+        signed, absolute = response @ cells, np.abs(response) @ cells
+        parts += [absolute + signed, absolute - signed]
     return np.maximum(np.hstack(parts), 0)
 
 
 def _sift(patches: np.ndarray) -> np.ndarray:
-    """Lowe's histograms of the gradient: eight directions in each of 4 x 4 cells."""
-    across, down = gradients(patches)
-    # A gradient counts for the directions within 45 degrees of it, and most for the nearest.
-    # That is max(component, floor) - floor, and the floor is taken off after pooling.
+    """Histograms of the gradient after Lowe: eight directions in each of 4 x 4 cells.
+
+    Lowe shares a gradient g between two directions by its angle. Here a direction's weight is
+    max(component - |g| cos 45, 0), which needs no angle.
+    """
+    across, down = gradients(patches)  # a row of pixels for each patch
+    # The weight is max(component, cutoff) - cutoff, and the cutoff is taken off after pooling.
     cos_45 = 0.5**0.5
-    floor = cv2.magnitude(across, down) * cos_45
-    cells, negative_floor, parts = _square_cells(), -floor, []
+    cutoff = cv2.magnitude(across, down) * cos_45
+    cells, negative_cutoff, parts = _square_cells(), -cutoff, []
     # Each of four components serves a direction and its opposite.
     for along in (across, (across + down) * cos_45, down, (down - across) * cos_45):
-        parts += [np.maximum(along, floor) @ cells, -(np.minimum(along, negative_floor) @ cells)]
-    histograms = np.maximum(np.hstack(parts) - np.tile(floor @ cells, len(parts)), 0)
+        parts += [np.maximum(along, cutoff) @ cells, -(np.minimum(along, negative_cutoff) @ cells)]
+    histograms = np.maximum(np.hstack(parts) - np.tile(cutoff @ cells, len(parts)), 0)
     return np.minimum(
         histograms, _MAX_SIFT_ENTRY * np.linalg.norm(histograms, axis=1, keepdims=True)
     )
@@ -91,8 +94,9 @@ def _sift(patches: np.ndarray) -> np.ndarray:
 @cache
 def _square_cells() -> np.ndarray:
     """Column c: the weight of each patch pixel in cell c."""
+    # Lengths are in multiples of the point's scale.
     line = np.linspace(-PATCH_REACH, PATCH_REACH, PATCH_SIDE)[:, None]
-    cell_width = 3  # in scales
+    cell_width = 3
     centres = np.array([-1.5, -0.5, 0.5, 1.5])  # in cells
     # A pixel is shared between the two nearest cells each way, under a Gaussian two cells wide.
     shares = np.maximum(1 - np.abs(line / cell_width - centres), 0)

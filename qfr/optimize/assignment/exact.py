@@ -2,6 +2,9 @@
 
 The search runs in floating point, on lower bounds of the costs. It keeps every permutation that
 rounding leaves in doubt, and those few are then compared exactly.
+
+A permutation p costs sum_k sum_ij first[k, i, j] second[k, p_i, p_j] + sum_i linear[i, p_i].
+`Assignment.lawler` writes that as one symmetric table over pairs of placements.
 """
 
 import numpy as np
@@ -24,22 +27,23 @@ def exact(problem: Assignment, start: np.ndarray) -> tuple[np.ndarray, bool]:
     size = problem.size
     if size > _MAX_NODES:
         raise InputError(f"the exact solver takes at most {_MAX_NODES} nodes, not {size}")
-    scaled = problem.balanced()
+    scaled = problem.balanced()  # by a power of two, and so exactly
     lower, upper = _cost_bounds(scaled)
-    # Dummies are interchangeable. A twin is a dummy that follows another, and the search keeps the
-    # two in that order.
-    twins = [np.append(False, dummy[1:] & dummy[:-1]) for dummy in problem.dummies]
+    # The dummy nodes and places that pad a problem cost nothing, and so are interchangeable. A twin
+    # is a dummy that follows another, and the search keeps the two in that order.
+    twin_nodes, twin_places = (np.append(False, one[1:] & one[:-1]) for one in problem.dummies)
     # The search counts the unplaced nodes' couplings as 0, but their lower bounds can be negative.
     apart = ~np.eye(size, dtype=bool)
     negative = lower.min(axis=(1, 3), where=apart[None, :, None, :], initial=0)[apart].sum()
     found, bounds, ceiling = _branch_and_bound(
-        lower, upper, negative, start.astype(np.int64), *twins
+        lower, upper, negative, start.astype(np.int64), twin_nodes, twin_places
     )
     best = start
     for permutation in found[bounds <= ceiling]:
-        if scaled.excess(permutation, best) < 0:
+        if scaled.excess(permutation, best) < 0:  # the exact difference of their costs
             best = permutation
-    # If even the last slot is in doubt, a permutation that was dropped for lack of room may be too.
+    # Nothing that was dropped for lack of room can be better, if the worst bound that was kept
+    # reaches the ceiling.
     all_kept = bounds.max() >= ceiling
     return best, bool(all_kept) and not _underflows(problem, scaled)
 
@@ -59,7 +63,8 @@ def _cost_bounds(problem: Assignment) -> tuple[np.ndarray, np.ndarray]:
     # Whole numbers add up exactly while their sums stay well below 2^53. Otherwise each of the
     # additions behind a cost can be off by a relative 2^-53, which is taken four times to be safe.
     whole = not any((part % 1).any() for part in parts) and magnitudes.max() * size**2 < 2**49
-    additions = len(problem.first) + size**2 + 4
+    products_per_cost = len(problem.first)  # `first` is a stack of matrices
+    additions = products_per_cost + size**2 + 4
     rounding = 0 if whole else 2.0**-51 * additions
     doubt = (magnitudes + np.abs(cheapest)) * rounding
     return costs - cheapest - doubt, costs - cheapest + doubt
@@ -70,7 +75,8 @@ def _underflows(given: Assignment, scaled: Assignment) -> bool:
     first = np.abs(scaled.first[given.first != 0]).min(initial=1)
     second = np.abs(scaled.second[given.second != 0]).min(initial=1)
     linear = np.abs(scaled.linear[given.linear != 0]).min(initial=1)
-    # Precision is lost below 1e-308, and the low halves in an exact product are up to 1e32 smaller.
+    # Precision is lost below 1e-308. `Assignment.excess` splits each product into exact parts, of
+    # which the least is up to 1e32 times smaller.
     return bool(min(first * second, linear) <= 1e-270)
 
 
@@ -126,6 +132,7 @@ def _branch_and_bound(
         for j in range(depth + 1, size):
             cheapest = HUGE
             for b in range(size):
+                # The table is symmetric, so each pair of placements counts twice.
                 costs[depth + 1, j, b] = costs[depth, j, b] + 2 * lower[depth, place, j, b]
                 if not used[b]:
                     cheapest = min(cheapest, costs[depth + 1, j, b])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from qfr.errors import InputError
 from qfr.studies.plots.figures import axes_or_new, short
 
 # Six leave each caption legible across a page.
@@ -34,6 +35,8 @@ def plot_pictures(
         >>> len(plot_pictures([[[0, 1], [1, 0]]] * 2, ["before", "after"]).images)
         2
     """
+    if len(pictures) == 0:
+        raise InputError("there are no pictures to draw")
     columns, rows = min(len(pictures), PICTURES_ACROSS), math.ceil(len(pictures) / PICTURES_ACROSS)
     side = min(2.4, 9 / columns)  # inches
     axes = axes_or_new(axes, (side * columns, 1.2 * side * rows))
@@ -47,6 +50,6 @@ def plot_pictures(
         if index < len(captions):
             text = short(captions[index], 20 if columns > 4 else 30)
             axes.text(left + 0.5, top + 1.04, text, ha="center", va="top", size=9, parse_math=False)
-    axes.set(xlim=(0, columns * _STEP_ACROSS - 0.08), ylim=(rows * _STEP_DOWN - 0.1, 0))
+    axes.set(xlim=(0, (columns - 1) * _STEP_ACROSS + 1), ylim=(rows * _STEP_DOWN - 0.1, 0))
     axes.set_axis_off()
     return axes
