@@ -203,28 +203,28 @@ class Device:
                     f"this call uses Devices that differ in {name}; make one call for each"
                 )
 
-    def require_budget(self, cost: Estimate, needed: float) -> None:
-        """Refuse jobs unless the budget has `needed` seconds left, or the user confirms `cost`.
+    def allow(self, cost: Estimate, least: float) -> None:
+        """Refuse jobs unless `least` seconds of the budget are left, or the user confirms `cost`.
 
         A confirmation raises the budget by the cap that it showed.
         """
-        if self.budget is not None and needed <= self.left:
+        if self.budget is not None and least <= self.left:
             return
         if self.confirm is None:
             left = "no budget" if self.budget is None else f"{math.floor(self.left)} s left"
             raise RefusedError(
-                f"this needs at least {math.ceil(needed)} s on {cost.backend}, for {cost.circuits} "
+                f"this needs at least {math.ceil(least)} s on {cost.backend}, for {cost.circuits} "
                 f"circuits, and has {left}; pass backend=qfr.Device(name, budget=SECONDS)"
             )
         if not self.confirm(cost):
             raise RefusedError(f"not confirmed, so no new job went to {cost.backend}")
-        self.budget = self.committed + max(cost.cap or 0, needed)
+        self.budget = self.committed + max(cost.cap or 0, least)
 
-    def charge_simulated(self, cost: Estimate) -> None:
+    def charge(self, cost: Estimate) -> None:
         """Count a simulated job's estimate against the budget, if there is one."""
         if self.budget is not None or self.confirm:
             seconds = cost.seconds or 0.0
-            self.require_budget(cost, seconds)
+            self.allow(cost, seconds)
             self.charges[f"simulated-{len(self.charges)}"] = seconds, seconds
 
     def _check_types(self) -> None:

@@ -348,7 +348,7 @@ def _run_at_once(device: Device, compiler: Compiler, requests: list[Request]) ->
     """A round's samples from a backend with no ledger: noisy Aer, a fake, or another provider."""
     by_index: dict[int, Sample] = {}
     for batch in pack(compiler, requests, require_signal=not device.force):
-        device.charge_simulated(Estimate.of(device.name, batch.costs, jobs=1, rounds=1))
+        device.charge(Estimate.of(device.name, batch.costs, jobs=1, rounds=1))
         samples = read_samples(
             run_batch(device, batch),
             [compiled.measured for compiled in batch.circuits],

@@ -103,7 +103,7 @@ class RemoteRun:
         if self.device.job_service:
             self._check_with_service(cost, options.rep_delay)
         self._charge()
-        self.device.require_budget(replace(cost, cap=options.total_cap(min_caps)), sum(min_caps))
+        self.device.allow(replace(cost, cap=options.total_cap(min_caps)), sum(min_caps))
 
     def _check_with_service(self, cost: Estimate, rep_delay: float | None) -> None:
         """Check the pause between shots and the account's allowance, and look for a session."""
