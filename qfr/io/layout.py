@@ -23,7 +23,7 @@ TRUE_OR_FALSE = (True, False)
 SPACES = " "
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
 #: The options that mean something for each format, besides `format`. Other formats take none.
-#: A "table" is any delimited text, and "csv" one that has no comments.
+#: A "table" is any delimited text. So is "csv", but in it "#" starts no comment.
 OPTIONS_BY_FORMAT = {
     "table": ("delimiter", "decimal", "header", "index"),
     "csv": ("delimiter", "decimal", "header", "index"),
@@ -112,8 +112,8 @@ def read_file(path: PathLike, layout: Layout, read: Callable[[BinaryIO, Layout],
                 distinct = {frozenset(options.items()): options for options in working}
                 advice = " or ".join(map(_as_advice, distinct.values()))
                 raise InputError(f"{ambiguity}; settle it with {advice}") from None
-            # If no answer to a yes-or-no doubt works, the doubt is beside the point. The file has
-            # some other fault, which the trials met.
+            # Yes and no cover every case. If neither works, the doubt is beside the point, and the
+            # file has some other fault, which the trials met.
             is_yes_or_no = any(value is False for _, value in ambiguity.choices)
             if failures and is_yes_or_no:
                 raise failures[-1] from None

@@ -54,7 +54,7 @@ class Estimation:
         return self.clock == "flat"
 
     def choice(self, hamiltonian: Hamiltonian) -> OracleChoice:
-        """What makes the oracle. By default, "block" for a huge matrix or a BlockEncoding."""
+        """What makes the oracle. By default, "block" for an encoding or a huge sparse matrix."""
         if self.oracle is not None:
             return as_oracle_choice(self.oracle)
         operator = hamiltonian.operator
@@ -85,7 +85,7 @@ class Estimation:
         tol = max(tol, MIN_TOL / 10)  # rounding keeps any table from doing better
         width = hamiltonian.num_qubits
         if inverse:
-            width += 1  # the flag
+            width += 1  # HHL's flag. A log table is applied to the measured clock, and needs none
         elif not choice.diagonal:
             # A `diagonal` oracle works in the eigenbasis, where a uniform state weighs eigenvalues
             # equally. Any other needs a second register, to leave the system maximally mixed.
@@ -94,7 +94,7 @@ class Estimation:
 
         def require_room(bounds: Bounds, bits: int | None, ancillas: int = 0) -> None:
             """Refuse a clock of `bits` qubits, or the least that `bounds` need, if too wide."""
-            # The block oracle is refused elsewhere: by its table's degree, or by the simulator.
+            # The block oracle is refused elsewhere: by `walk_table`, or by the simulator.
             if simulated and not uses_block_encoding(choice):
                 require_clock(
                     bits or clock_bits_needed(bounds, tol, inverse=inverse, flat=self.flat),
@@ -103,7 +103,7 @@ class Estimation:
                     "relax tol or clock_bits, or use a smaller or better conditioned matrix",
                 )
 
-        steps = bounds_steps(bounds)
+        classical_steps = bounds_steps(bounds)
         if uses_block_encoding(choice):
             if simulated and not inverse and 2**hamiltonian.num_qubits > MAX_SIZE:
                 raise InputError(
@@ -115,8 +115,8 @@ class Estimation:
             bounds = hamiltonian.bounds_by_products(bounds)
         elif bounds is None and choice.diagonal:
             if hamiltonian.size > _QUICK_TO_DIAGONALISE:
-                # A quick lower bound on the condition number gives the smallest possible clock.
-                at_best = Bounds(1, hamiltonian.least_condition(), sign=1)
+                # A definite matrix of the least possible condition number has the smallest clock.
+                at_best = Bounds(lower=1, upper=hamiltonian.least_condition(), sign=1)
                 require_room(at_best, self.clock_bits)
             bounds = hamiltonian.bounds()  # from the eigenvalues, which this oracle finds anyway
         elif bounds is None:
@@ -131,7 +131,8 @@ class Estimation:
         )
         require_room(bounds, table.clock.bits, oracle.ancillas)
         error = table.error if choice.exact else table.error + tol
-        return TablePlan(oracle, table, bounds, error, [*steps, *oracle.classical_steps])
+        classical_steps += oracle.classical_steps
+        return TablePlan(oracle, table, bounds, error, classical_steps)
 
 
 def bounds_steps(given: Bounds | None) -> list[str]:

@@ -104,13 +104,15 @@ def expectation(
         circuit.compose(basis_change, system[: qubits_for(size)], inplace=True)
         # Failed shots count as zero. The padding of the system to a power of two is left out.
         frequencies = runner.distribution(circuit, system, conditions)[inverter.outputs]
+        # The eigenbasis keeps the padding last.
         values = values[:size] / (observable_norm or 1)
         mean = frequencies @ values
         return mean, frequencies @ values**2 - mean**2, frequencies.sum()
 
     means, variances, successes = np.transpose(runner.each(measure, _settings(measured)))
     inverter.successes.extend(successes)
-    stderr = _standard_error(inverter, variances.sum(), successes.mean())
+    # A relative error e in x moves the mean by at most 2 e times the success probability.
+    stderr = _standard_error(inverter, variances.sum(), sensitivity=successes.mean())
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         # Each `scale` is an amplitude per unit of value, so x is this many times the amplitudes.
         unit = 1 / np.float64(inverter.inversion.scale * state.scale)
@@ -196,10 +198,10 @@ def overlap(
     (zeros,), (ones,) = interfere(runner, circuit, keep=[], given=conditions, real=real)
     contrast, success = zeros - ones, zeros + ones
     inverter.successes.append(float(success.real))
-    variance = success.real + success.imag - abs(contrast) ** 2
+    variance = success.real + success.imag - abs(contrast) ** 2  # of both circuits
     # Half of the shots are the vector's, which always succeed. The rest give x's amplitude.
     amplitude = np.sqrt(max(2 * success.real - 1, 0))
-    stderr = _standard_error(inverter, variance, amplitude / 2)
+    stderr = _standard_error(inverter, variance, sensitivity=amplitude / 2)
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         unit = 1 / np.float64(inverter.inversion.scale * state.scale) / other.scale
         value = require_finite(unit * contrast).item()

@@ -42,7 +42,7 @@ class Cell(NamedTuple):
         inputs: The label of every setting, defaults included. They begin the cell's row.
         arguments: The keywords that the task is called with.
         basis: The hashes of the code, objects and data that went into the key. Each is stored
-            under a phrase such as "the setting x", to tell the user later which one has changed.
+            under the subject of a later message, as in "the setting x has changed".
     """
 
     key: str
@@ -67,7 +67,8 @@ def make_cells(grid: Grid, saved: bool = True) -> list[Cell]:
         hashed = {name: hashes[name, one] for name, one in chosen.items() if (name, one) in hashes}
         in_key = inputs | hashed
         for name in keyword_only:
-            # These were added to the task later. At their defaults, older cells keep their keys.
+            # These were added to the task later. At their defaults, older cells keep their keys,
+            # so those defaults must never change.
             if in_key[name] == defaults[name]:
                 del in_key[name]
         if built_in:
@@ -86,7 +87,7 @@ def _task_hash(grid: Grid) -> tuple[str, dict[str, str]]:
     if grid.built_in:
         return grid.task, {}
     if hasattr(run, "run_key"):
-        # The user has said what identifies the task, as for the ledger, so its code is not hashed.
+        # The user has said what identifies the task, so its code is not hashed.
         key_hash = fingerprint(run.run_key)
         return key_hash, {"the task's run_key": key_hash}
     parts = {}
@@ -104,7 +105,7 @@ def _setting_hashes(grid: Grid) -> dict[tuple[str, Any], str]:
     hashes = {}
     for name, values in grid.axes.items():
         for label, value in values.items():
-            if grid.built_in and isinstance(value, Path):
+            if grid.built_in and isinstance(value, Path):  # the grid makes a data set a Path
                 hashes[name, label] = _dataset_hash(value)
             elif not grid.built_in and value is not label:  # a plain value needs no hash
                 hashes[name, label] = _hash(f"the setting {name}", value)

@@ -1,7 +1,7 @@
 """The built-in tasks of a study. Each takes a cell's settings, and returns its measurements.
 
-A task's keywords are the keys of its study files, and their annotations say what values those take.
-They and their defaults are part of each saved cell's key. So a new one must be keyword-only, which
+A task's keywords are the settings of its study files, and their annotations say what values those
+take. They and their defaults make each saved cell's key. So a new one must be keyword-only, which
 `cells.py` leaves out of the key at its default. docs/studies.md lists what each task measures.
 """
 
@@ -111,9 +111,12 @@ def linalg(
     *,
     solver: str = "hhl",
 ) -> Measured:
-    """One routine on a random positive definite matrix, or `encode` on a random vector."""
+    """One routine on a random positive definite matrix, or `encode` on a random vector.
+
+    A grid gives every routine all the settings, and each ignores those that it has no use for.
+    """
     as_choice(routine, "routine", ROUTINES)
-    as_choice(solver, "solver", ("hhl", "qsvt"))  # a routine that solves nothing has no use for it
+    as_choice(solver, "solver", ("hhl", "qsvt"))  # here, as only some routines would see it
     matrix = datasets.matrix(size, condition, seed)
     vector = np.random.default_rng([seed, 1]).normal(size=size)
     arguments = [matrix]
@@ -181,7 +184,7 @@ def mis(
         graph, _, weights = qfr.optimize.read_graph(datasets.require(dataset))
     default_mixer = ON_DEVICE.qaoa_mixer if noise else "constrained"
     constrained = solver == "qaoa" and (mixer or default_mixer) == "constrained"
-    # A grid that names its mixers may cross them with penalties. One that names none has erred.
+    # A mixer that is named ignores a useless penalty, so that grids can cross the two.
     if constrained and mixer is None and penalty != DEFAULT_PENALTY:
         raise InputError('the default mixer has no use for a penalty; add mixer = "standard"')
     run = _solver_keywords(solver, noise, shots, seed, depth=depth, mixer=mixer)
@@ -189,7 +192,7 @@ def mis(
     if not constrained and solver != "exact":
         run["penalty"] = penalty
     result = qfr.independent_set(graph, solver, weights=weights, **run)
-    return {"set_size": 0 - result.details["energy"]} | _controls_and_verdict(result)
+    return {"set_size": _set_size(result.details["energy"])} | _controls_and_verdict(result)
 
 
 def graphs(
@@ -271,6 +274,11 @@ def _backend(noise: Noise) -> Any:
     return depolarizing(noise) if noise else None
 
 
+def _set_size(energy: float) -> float:
+    """An independent set's size, or its total weight if the vertices have weights."""
+    return 0 - energy  # -energy would make an empty set's -0.0
+
+
 def _verdict(checks: Checks) -> Measured:
     shortcuts = "; ".join(checks.shortcuts) or None
     return {"passed": checks.passed, "status": checks.status, "shortcuts": shortcuts}
@@ -285,7 +293,6 @@ def _controls_and_verdict(result: Result) -> Measured:
     """What the reference and the controls (the classical baselines) found, and the verdict."""
     details = result.details
     energies = {"reference": details["reference_energy"]} | details.get("controls", {})
-    # A set's size, or total weight, is minus its energy. Subtracting from 0 avoids a -0.0.
-    sizes = {f"{name}_size": 0 - energy for name, energy in energies.items()}
+    sizes = {f"{name}_size": _set_size(energy) for name, energy in energies.items()}
     chances = {name: details.get(name) for name in ("optimum_frequency", "uniform_probability")}
     return sizes | chances | _cost_and_verdict(result)

@@ -1,4 +1,4 @@
-"""Circuits that permute basis states, which take a column's index to a row's.
+"""Circuits that permute basis states, as a sparse matrix's encoding does from columns to rows.
 
 `fourier_shift` and `RippleShift` add a chosen constant: |j>|k> -> |j + offsets[k] mod 2^width>|k>.
 There is an offset for each value of k, so their number is a power of two.
@@ -72,12 +72,14 @@ def permutation(targets: np.ndarray) -> QuantumCircuit:
         # that differ only in this qubit need opposite sides, and so do two such outputs. Taking
         # both steps links states of the same side into cycles, and each cycle picks one side.
         source_of = np.argsort(targets)  # the inverse permutation
-        same_side = source_of[targets[states ^ bit] ^ bit]
-        links = sparse.coo_array((np.ones(len(states)), (states, same_side)))
+        input_partner = states ^ bit
+        same_side_state = source_of[targets[input_partner] ^ bit]
+        links = sparse.coo_array((np.ones(len(states)), (states, same_side_state)))
         cycle = connected_components(links, directed=False)[1]
         # Cycles come in pairs that need opposite sides. Their numbers only break the tie.
-        side = np.where(cycle > cycle[states ^ bit], bit, 0)
+        side = np.where(cycle > cycle[input_partner], bit, 0)
         entering, leaving = (states & ~bit) | side, (targets & ~bit) | side
+        # Which states each layer flips, by their index as an input or as an output.
         before.append((qubit, entering != states))
         after.append((qubit, (leaving != targets)[source_of]))
         targets = leaving[np.argsort(entering)]  # what is left for the layers between these two
@@ -87,7 +89,8 @@ def permutation(targets: np.ndarray) -> QuantumCircuit:
         others = [other for other in range(width) if other != qubit]
         circuit.append(RotationTable(np.pi * flipped[~high]), [qubit, *others])
         # RY(pi) is a flip that negates what was |1>. One table undoes all those signs at the end.
-        negative = (negative ^ (flipped & high))[states ^ (flipped << qubit)]
+        negative = negative ^ (flipped & high)
+        negative = negative[states ^ (flipped << qubit)]  # the signs move with their states
     circuit.append(PhaseTable(np.pi * negative), range(width))
     return circuit
 

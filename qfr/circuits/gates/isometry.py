@@ -119,6 +119,7 @@ def _padded(columns: np.ndarray) -> np.ndarray:
     """With rows of zeros and further orthonormal columns, up to powers of two."""
     rows, rank = 2 ** qubits_for(len(columns)), 1 << (columns.shape[1] - 1).bit_length()
     padded = np.pad(columns, [(0, rows - len(columns)), (0, rank - columns.shape[1])])
+    # Householder QR gives orthonormal columns even for zeros, but may flip the given ones' signs.
     completed = np.linalg.qr(padded)[0]
     completed[:, : columns.shape[1]] = padded[:, : columns.shape[1]]
     return completed
@@ -134,7 +135,7 @@ def _decompose(columns: np.ndarray) -> list[PlacedGate]:
         last = np.arange(rows) == rows - 1
         steps.append((PhaseTable(np.pi * last), low))
         columns = np.where(last, -columns, columns)
-    # `nodes` is (count, rows, k): an isometry for each value of the qubits above the target.
+    # `nodes` is (count, height, k): an isometry for each value of the qubits above the target.
     nodes = columns[None]
     for target in range(width - 1, len(low) - 1, -1):
         rotations, angles, halves = map(np.array, zip(*map(_halved, nodes), strict=True))
@@ -143,7 +144,7 @@ def _decompose(columns: np.ndarray) -> list[PlacedGate]:
             steps.append((MultiplexedRotation(rotations), low + above))
         # A table takes its target first, and then its controls from the least significant.
         steps.append((RotationTable(2 * angles.ravel()), [target, *low, *above]))
-        # `halves` is (count, 2, rows / 2, k), so the target becomes the lowest bit of the index.
+        # `halves` is (count, 2, height / 2, k), so the target becomes the index's lowest bit.
         nodes = halves.reshape(2 * len(nodes), -1, rank)
     if low:
         steps.append((MultiplexedRotation(nodes), list(range(width))))
@@ -186,6 +187,7 @@ def _rotation_tables(matrices: np.ndarray, width: int) -> Iterator[PlacedGate]:
         yield RotationTable(2 * np.arctan2(matrices[:, 1, 0], matrices[:, 0, 0])), qubits
         return
     lefts, angles, rights = map(np.array, zip(*map(_cosine_sine, matrices), strict=True))
+    # The reshape makes this target the lowest control of the halves, whose width is the same.
     yield from _rotation_tables(rights.reshape(-1, half, half), width)
     yield RotationTable(2 * angles.ravel()), qubits
     yield from _rotation_tables(lefts.reshape(-1, half, half), width)
@@ -196,7 +198,7 @@ def _cosine_sine(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     half = len(matrix) // 2
     lefts, angles, rights = map(np.array, scipy.linalg.cossin(matrix, half, half, separate=True))
     for block in np.flatnonzero(np.linalg.det(rights) < 0):
-        # Negating both leaves the first cosine as it is, and flips the sign of its sines.
+        # Negating this row and the matching column keeps the first cosine, and flips its sine.
         rights[block, 0] *= -1
         lefts[block, :, 0] *= -1
         angles[0] *= -1

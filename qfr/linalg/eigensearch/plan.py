@@ -2,12 +2,13 @@
 
 A *zoom* runs phase estimation again on one peak's state, with a longer evolution that magnifies the
 spectrum around it. So a small clock can reach any resolution. A *phase* is what the oracle turns an
-eigenvalue into, usually the eigenvalue itself. It shows at bin phase x time x zoom x bins, modulo
-the bins, where `clock.zoom` is the whole factor by which the evolution has been lengthened.
+eigenvalue into, usually the eigenvalue itself. Phase x time x zoom is in turns of the clock, where
+`clock.zoom` is the whole factor by which the evolution has been lengthened.
 
-A `mirrored` oracle, the walk, has a time of 1 and shows each eigenvalue twice, at a phase and at
-its negative. Its `loosened` form keeps every phase between 1/8 and 3/8 of a turn in size, so that
-the two stay apart. An oracle that is not `unitary` is density-matrix exponentiation.
+A `mirrored` oracle, the qubitised walk, has a time of 1 and two phases for each eigenvalue x, plus
+and minus arccos(x / scale) / 2 pi. Its `loosened` form has a larger scale, which keeps each phase
+between 1/8 and 3/8 in size, and so the two apart. A `diagonal` oracle is built from the matrix's
+eigenvectors. One that is not `unitary` is density-matrix exponentiation, which QPCA makes itself.
 """
 
 from __future__ import annotations
@@ -150,7 +151,7 @@ def plan_search(
         bits, taper = 4, 8.0  # with fewer gates, noise leaves more of the peak
     else:
         bits, taper = 5, 8.0
-    bits = estimation.clock_bits or bits + _mirror_bits(oracle)
+    bits = estimation.clock_bits or (bits + _mirror_bits(oracle))
     if estimation.flat:
         taper = 0.0
     else:
@@ -175,7 +176,7 @@ def plan_search(
         zooms = usual_zooms = zooms_for(tol)
         resolution = tol * interval[1]
         # Further zooms run only where a peak needs them. With these oracles, a longer evolution is
-        # exact and no slower to simulate.
+        # exact and no slower to simulate. They may go well past tol, to split close eigenvalues.
         if (oracle.diagonal or oracle.mirrored) and sharp_peaks:
             zooms = zooms_for(_FINEST if relative_accuracy else max(tol**2, _FINEST))
     return SearchPlan(
@@ -195,7 +196,7 @@ def plan_search(
 def magnification(clock: Clock, oracle: Oracle) -> int:
     """The zoom that spreads one main lobe over the clock, with room for the new lobes."""
     bins = clock.bins // 2 ** _mirror_bits(oracle)
-    # A main lobe reaches `clock.reach` bins to either side of its centre.
+    # A main lobe reaches `clock.reach` bins to either side. Taking 1 off leaves that room.
     return max(1, int(bins / (2 * clock.reach + 1)) - 1)
 
 

@@ -3,6 +3,7 @@
 All of this is classical. A greedy search of each level's graph decides whether to go on, and which
 parts the scene has. `solving.py` then has the solver choose the matches in the last graph.
 
+A *view* is a shrunk or foreshortened copy of a picture, in which keypoints (*blobs*) are sought.
 A *level* is a set of views, and each costs more than the one before. A match is *settled* when its
 largest consistent set is large and far beyond chance, or nearly fills the limit on candidates. The
 *dense search* looks for many more blobs at full size, and the *guided search* (`guidance.py`) looks
@@ -47,8 +48,8 @@ from qfr.optimize.restarts import distinct_sets
 
 # Level 1 is the smallest copy on which moderate changes of view still give plenty of matches.
 _SMALL_COPY = View(max_blobs=700, pixels=130_000)
-# Level 4 adds two steeper rings. Each has its tilt, its number of directions, and how many times
-# fewer blobs each view takes than the full picture.
+# Level 4 adds two steeper rings. Each has its foreshortening, its number of directions, and how
+# many times fewer blobs each view takes than the full picture.
 _STEEP_RINGS = ((4.5, 12, 4), (8, 20, 8))
 # Leaves and curved walls give few matches each, so a scene with depth needs many more blobs.
 _DENSE_VIEW = View(max_blobs=8000)
@@ -82,8 +83,8 @@ class MatchAttempt(NamedTuple):
         graph: The graph in which an independent set is one smooth surface.
         main: Its largest consistent set.
         scene: The scene around that set.
-        odds: How easily chance would make that set. It counts `separate` matches, whose patches
-            do not overlap, and those of a `rival` set that contradicts it.
+        odds: How easily chance would make that set. Its evidence is the `separate` matches, whose
+            patches do not overlap. Against it counts the size of a `rival` set that contradicts it.
         level: The number of the level that gave the candidates, if they came from one.
         dense: Whether they came from the dense search.
         guided: Whether a guided search added to them.
@@ -98,8 +99,9 @@ class MatchAttempt(NamedTuple):
     guided: bool = False
 
     def odds_of(self, chosen: np.ndarray) -> Odds:
-        """The odds of a set that was chosen in the scene's graph, by its share of the main surface.
+        """The odds of a set that was chosen in the scene's graph, whose vertices are the same.
 
+        If the scene has parts, only the set's matches that are in `main` count.
         The other parts are no evidence. They may rest on an epipolar geometry, which the mirror
         image of a symmetric building fits too.
         """
@@ -212,6 +214,7 @@ class CandidateFinder:
         """The attempt at one level, and whether it settles the match."""
         if dense:  # the dense view replaces the untilted one, and is full size like level 2's
             number = 2 if level.number == 1 else level.number
+            # It has searched so much that the usual `enough_matches` will do at any level.
             level = Level(number, ((_DENSE_VIEW,), *level.groups[1:]))
         with ThreadPoolExecutor(min(2, cv2.getNumThreads())) as pool:
             one, other = pool.map(lambda picture: picture.graph(level.groups), (first, second))
@@ -219,7 +222,7 @@ class CandidateFinder:
         found = candidates(one, other, self.t_feat, self.limit, self.ranking, spread=dense)
         attempt = self._attempt(found, level.number, dense)
         plenty = len(attempt.main) >= min(level.enough_matches, self.limit / 2)
-        # Stopping early takes better odds than the verdict does: the square of its limit.
+        # The final verdict allows `false_alarms`. Stopping early needs its square.
         certain = attempt.odds.is_significant(self.false_alarms**2)
         return attempt, self._is_full(attempt) or (plenty and certain)
 
@@ -227,7 +230,7 @@ class CandidateFinder:
         """The conflict graph of these candidates, searched greedily for its scene and odds."""
         graph = conflict_graph(found, self.t_geom, consistency=self.consistency)
         main = greedy_set(graph.adjacency)
-        # A different, larger set has no room if this one holds half the candidates. Otherwise
+        # A larger set elsewhere has no room if this one holds half the candidates. Otherwise
         # greedy search is restarted, and the largest of its sets is taken.
         if 2 * len(main) < len(found):
             main = distinct_sets(graph.adjacency, 1)[0]
@@ -246,6 +249,7 @@ class CandidateFinder:
     def _needs_dense_search(self, attempt: MatchAttempt, settled: bool) -> bool:
         """Whether the pictures seem to share more of a scene than this attempt has matched."""
         if not settled:
+            # Parts are a sign of a real scene with depth, where more blobs would help.
             return attempt.scene.has_parts
         # From level 3 on, the tilted views have brought as many blobs already.
         if self._is_full(attempt) or attempt.level not in (1, 2):

@@ -1,7 +1,7 @@
 """Branch and bound, with a proof that rounding cannot spoil.
 
-The search runs in floating point, on lower bounds of the costs. It keeps every permutation that
-rounding leaves in doubt, and those few are then compared exactly.
+The search runs in floating point, on lower bounds of the costs. It keeps the permutations that
+rounding leaves in doubt, up to a limit, and those few are then compared exactly.
 
 A permutation p costs sum_k sum_ij first[k, i, j] second[k, p_i, p_j] + sum_i linear[i, p_i].
 `Assignment.lawler` writes that as one symmetric table over pairs of placements.
@@ -31,8 +31,8 @@ def exact(problem: Assignment, start: np.ndarray) -> tuple[np.ndarray, bool]:
     lower, upper = _cost_bounds(scaled)
     # The dummy nodes and places that pad a problem cost nothing, and so are interchangeable. A twin
     # is a dummy that follows another, and the search keeps the two in that order.
-    twin_nodes, twin_places = (np.append(False, one[1:] & one[:-1]) for one in problem.dummies)
-    # The search counts the unplaced nodes' couplings as 0, but their lower bounds can be negative.
+    twin_nodes, twin_places = (np.append(False, mask[1:] & mask[:-1]) for mask in problem.dummies)
+    # The search counts the unplaced nodes' couplings as 0, but rounding can make a bound negative.
     apart = ~np.eye(size, dtype=bool)
     negative = lower.min(axis=(1, 3), where=apart[None, :, None, :], initial=0)[apart].sum()
     found, bounds, ceiling = _branch_and_bound(
@@ -43,7 +43,7 @@ def exact(problem: Assignment, start: np.ndarray) -> tuple[np.ndarray, bool]:
         if scaled.excess(permutation, best) < 0:  # the exact difference of their costs
             best = permutation
     # Nothing that was dropped for lack of room can be better, if the worst bound that was kept
-    # reaches the ceiling.
+    # reaches the ceiling. An empty slot's bound is HUGE.
     all_kept = bounds.max() >= ceiling
     return best, bool(all_kept) and not _underflows(problem, scaled)
 
@@ -52,6 +52,7 @@ def _cost_bounds(problem: Assignment) -> tuple[np.ndarray, np.ndarray]:
     """Bounds on the cost [i, a, j, b] of node i in place a with node j in place b.
 
     Every permutation places each two nodes somewhere, so the least that they can cost is taken off.
+    That changes every total by one constant, and leaves no coupling negative.
     """
     size, parts = problem.size, (problem.first, problem.second, problem.linear)
     costs = problem.lawler().reshape((size,) * 4)
@@ -101,16 +102,16 @@ def _branch_and_bound(
     """The permutations with the least lower bounds, those bounds, and the least upper bound.
 
     The search is depth first, and places node d at depth d. `spent[d]` is the cost among the nodes
-    before d, and `costs[d, j, b]` is what a later node j in place b would add to it. `negative` is
+    before d, and `added[d, j, b]` is what a later node j in place b would add to it. `negative` is
     the least that the couplings between unplaced nodes can add up to. A branch is cut once its
     lower bound reaches `limit`.
     """
     size = len(start)
     found, bounds = np.zeros((_MAX_IN_DOUBT, size), np.int64), np.full(_MAX_IN_DOUBT, HUGE)
     ceiling = limit = _total(upper, start)
-    costs, spent = np.empty((size + 1, size, size)), np.zeros(size + 1)
+    added, spent = np.empty((size + 1, size, size)), np.zeros(size + 1)
     for i, a in np.ndindex(size, size):
-        costs[0, i, a] = lower[i, a, i, a]
+        added[0, i, a] = lower[i, a, i, a]
     current, used, depth = np.full(size, -1), np.zeros(size, np.bool_), 0
     while depth >= 0:
         # Move this node on to its next free place, or go back a node if there is none.
@@ -126,16 +127,16 @@ def _branch_and_bound(
             depth -= 1
             continue
         current[depth], used[place] = place, True
-        spent[depth + 1] = spent[depth] + costs[depth, depth, place]
+        spent[depth + 1] = spent[depth] + added[depth, depth, place]
         # Each later node adds at least what its cheapest free place would.
         bound = spent[depth + 1] + negative
         for j in range(depth + 1, size):
             cheapest = HUGE
             for b in range(size):
                 # The table is symmetric, so each pair of placements counts twice.
-                costs[depth + 1, j, b] = costs[depth, j, b] + 2 * lower[depth, place, j, b]
+                added[depth + 1, j, b] = added[depth, j, b] + 2 * lower[depth, place, j, b]
                 if not used[b]:
-                    cheapest = min(cheapest, costs[depth + 1, j, b])
+                    cheapest = min(cheapest, added[depth + 1, j, b])
             bound += cheapest
         if bound >= limit:
             continue
