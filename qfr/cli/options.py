@@ -84,8 +84,8 @@ class Execution:
         A dry run prints its estimate instead, and ends the command.
         """
         from qfr import execution
-        from qfr.execution.calls import resumable
         from qfr.execution.compile.exporting import export_path
+        from qfr.execution.submissions import resumable
 
         if export:
             export_path(export)  # refuses a bad name before the work

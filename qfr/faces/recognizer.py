@@ -24,7 +24,8 @@ from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_number, as_seed
 from qfr.checks import Checks, Status
 from qfr.errors import InputError, NoSignalError, about
-from qfr.execution.calls import is_dry_run, resumable
+from qfr.execution.calls import is_dry_run
+from qfr.execution.submissions import resumable
 from qfr.faces import parameters
 from qfr.faces.choosing import choose_settings
 from qfr.faces.engines import ClassicalEngine, Engine, QuantumEngine

@@ -15,8 +15,8 @@ from qfr.checks import Objection
 from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
 from qfr.circuits.operators.base import Matrix
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
+from qfr.execution.submissions import resumable
 from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.options import Options, hermitian, nearly_hermitian
 from qfr.linalg.spectrum import log_determinants

@@ -19,8 +19,8 @@ from qfr.circuits import Bounds, Hamiltonian, Oracle, OracleChoice
 from qfr.circuits.operators.base import MAX_SIZE, Matrix
 from qfr.circuits.oracles.choice import uses_block_encoding
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
 from qfr.execution.runner import ON_DEVICE, Readout, Runner
+from qfr.execution.submissions import resumable
 from qfr.linalg.accuracy import COARSE_TOL, MIN_TOL, ErrorBudget
 from qfr.linalg.arithmetic import add
 from qfr.linalg.inverter import Inverter

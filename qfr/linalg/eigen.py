@@ -13,8 +13,8 @@ from qfr._util.numerics import norm
 from qfr._util.validation import require_dense
 from qfr.circuits import Bounds, Oracle, OracleChoice
 from qfr.circuits.operators.base import MAX_SIZE, Matrix
-from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
+from qfr.execution.submissions import resumable
 from qfr.execution.tomography import noise_bound
 from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.eigensearch.amplitudes import AmplitudeSearch

@@ -12,8 +12,8 @@ from qiskit import QuantumCircuit
 from qfr._util.numerics import norm
 from qfr.circuits import Reference, amplitude_encoding
 from qfr.circuits.states.encoding import as_state
-from qfr.execution.calls import resumable
 from qfr.execution.runner import ON_DEVICE, Runner
+from qfr.execution.submissions import resumable
 from qfr.execution.tomography import noise_bound, read_magnitudes, read_state
 from qfr.linalg.accuracy import ErrorBudget, as_tol
 from qfr.result import Result, relative_error

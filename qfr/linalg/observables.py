@@ -17,8 +17,8 @@ from qfr.circuits.inversion import solution_circuit
 from qfr.circuits.operators.base import Matrix
 from qfr.circuits.states.inputs import VectorState, as_prepared
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
+from qfr.execution.submissions import resumable
 from qfr.execution.tomography import interfere
 from qfr.linalg.inverter import Inverter, require_finite
 from qfr.linalg.options import Options, hermitian

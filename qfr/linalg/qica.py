@@ -14,8 +14,8 @@ from qfr._util.validation import as_seed
 from qfr.checks import Checks
 from qfr.circuits import Hamiltonian
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
+from qfr.execution.submissions import resumable
 from qfr.linalg.inverter import Inverter
 from qfr.linalg.options import Options
 from qfr.linalg.qpca import NULL_VARIANCE, QPCA, LinearTransformer, steady_seed

@@ -20,8 +20,8 @@ from qfr.circuits import DensityOracle, Oracle, OracleChoice, gram_encoding
 from qfr.circuits.operators.base import MAX_SIZE
 from qfr.circuits.oracles.choice import as_oracle_choice, uses_block_encoding
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
 from qfr.execution.runner import Readout, Runner
+from qfr.execution.submissions import resumable
 from qfr.linalg.accuracy import ErrorBudget
 from qfr.linalg.eigen import compare_eigenpairs, largest_eigenpairs
 from qfr.linalg.eigensearch.plan import SearchPlan, oracle_for_search, plan_search, search_tol

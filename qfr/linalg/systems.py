@@ -16,8 +16,8 @@ from qfr.circuits.inversion import SolutionState, as_right_hand_side
 from qfr.circuits.operators.base import MAX_SIZE, Matrix
 from qfr.circuits.states.inputs import as_prepared
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
 from qfr.execution.runner import Readout, Runner
+from qfr.execution.submissions import resumable
 from qfr.linalg.inverter import Inverter
 from qfr.linalg.options import Options
 from qfr.linalg.solvers import LinearSolver

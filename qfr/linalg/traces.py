@@ -8,8 +8,8 @@ import numpy as np
 
 from qfr.circuits.operators.base import Matrix, Operator, as_diagonal
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
 from qfr.execution.runner import ON_DEVICE, Readout, Runner
+from qfr.execution.submissions import resumable
 from qfr.linalg.accuracy import ErrorBudget, as_tol
 from qfr.linalg.arithmetic import add
 from qfr.result import Result

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qfr._util.progress import Progress, silent
-from qfr.execution.calls import resumable
+from qfr.execution.submissions import resumable
 from qfr.optimize.problem import Problem
 from qfr.optimize.solvers import as_solver, solve_problem
 from qfr.optimize.solvers.choice import given_keywords

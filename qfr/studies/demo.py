@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count, as_seed
-from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
+from qfr.execution.submissions import resumable
 from qfr.faces import FaceRecognizer, Identification
 from qfr.faces.strangers.holdout import altered
 from qfr.imaging import GhostSetup, resize

@@ -6,8 +6,8 @@ from qiskit import QuantumCircuit
 
 import qfr
 from qfr.execution import depolarizing
-from qfr.execution.calls import resumable
 from qfr.execution.runner import Runner
+from qfr.execution.submissions import resumable
 
 
 @resumable

@@ -5,9 +5,9 @@ from functools import partial
 import pytest
 
 import qfr
-from qfr.execution.calls import resumable
 from qfr.execution.ibm import client
 from qfr.execution.runner import Runner
+from qfr.execution.submissions import resumable
 from tests.stand_in.ordeal import Killed, mortal
 from tests.stand_in.service import INSTANCES
 

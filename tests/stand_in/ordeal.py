@@ -12,9 +12,9 @@ from requests.adapters import HTTPAdapter
 
 import qfr
 from qfr.execution import list_runs, show_run
-from qfr.execution.calls import resumable
 from qfr.execution.ibm import client, ledger, submitting
 from qfr.execution.runner import Runner
+from qfr.execution.submissions import resumable
 from tests.stand_in import serving
 from tests.stand_in.service import INSTANCES
 

@@ -17,7 +17,7 @@ from qfr._util.progress import Progress, silent, tracked
 from qfr._util.validation import as_count, as_seed
 from qfr.checks import Checks, Status
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
+from qfr.execution.submissions import resumable
 from qfr.faces.evaluation.baselines import baseline_answers
 from qfr.faces.evaluation.curves import NEAREST_FEW, Trials
 from qfr.faces.pictures.amplitudes import as_pictures, to_intensities

@@ -21,7 +21,7 @@ from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_array, as_choice, as_count, as_number, as_seed
 from qfr.checks import Checks
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
+from qfr.execution.submissions import resumable
 from qfr.io.files import PathLike, reading, require_version, write_text
 from qfr.matching.graphs.builder import PreparedPair, ProblemBuilder, on_all_nodes
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Families

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from qfr._util.progress import Progress, silent
-from qfr.execution.calls import resumable
+from qfr.execution.submissions import resumable
 from qfr.matching.images.conflicts import T_GEOM
 from qfr.matching.images.labelled import Picture
 from qfr.matching.images.levels import CandidateFinder

@@ -13,7 +13,7 @@ import numpy as np
 from qfr._util.progress import Progress, silent
 from qfr.checks import Checks
 from qfr.errors import InputError
-from qfr.execution.calls import resumable
+from qfr.execution.submissions import resumable
 from qfr.io.pictures.folders import pictures_in
 from qfr.io.tidy import TidyTable
 from qfr.matching.images.conflicts import T_GEOM

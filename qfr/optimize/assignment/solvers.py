@@ -16,9 +16,9 @@ from qfr._util.limits import MAX_NODES
 from qfr._util.progress import Progress, silent
 from qfr._util.validation import as_count, as_real_square
 from qfr.errors import InputError, KeywordError
-from qfr.execution.calls import resumable
 from qfr.execution.device import is_noisy
 from qfr.execution.runner import Runner
+from qfr.execution.submissions import resumable
 from qfr.optimize.assignment.check import checked_assignment
 from qfr.optimize.assignment.classical import CLASSICAL, solve_by, thorough_swaps
 from qfr.optimize.assignment.problem import Assignment

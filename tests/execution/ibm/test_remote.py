@@ -13,8 +13,8 @@ from sklearn.base import clone
 import qfr
 from qfr import circuits as qc
 from qfr.execution import list_runs
-from qfr.execution.calls import resumable
 from qfr.execution.ibm import client
+from qfr.execution.submissions import resumable
 from tests.stand_in.helpers import quick, sample
 from tests.stand_in.ordeal import count_up
 
