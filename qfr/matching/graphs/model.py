@@ -1,4 +1,4 @@
-"""The learned graph matcher, and its file format.
+"""The learned graph matcher. `model_file.py` stores it.
 
 `fit` learns the channels' weights in `svm.py`, and the rest in `training.py`. `match` has
 `builder.py` write a pair as an assignment problem, which `qfr.optimize.assignment` solves.
@@ -6,7 +6,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,25 +21,29 @@ from qfr._util.validation import as_array, as_choice, as_count, as_number, as_se
 from qfr.checks import Checks
 from qfr.errors import InputError
 from qfr.execution.submissions import resumable
-from qfr.io.files import PathLike, reading, require_version, write_text
+from qfr.io.files import PathLike
 from qfr.matching.graphs.builder import PreparedPair, ProblemBuilder, on_all_nodes
 from qfr.matching.graphs.channels import CHANNELS, INVARIANT_CHANNELS, Families
-from qfr.matching.graphs.cues import MIN_POINTS, STEPS, Cues
+from qfr.matching.graphs.cues import Cues
 from qfr.matching.graphs.examples import as_examples
 from qfr.matching.graphs.inputs import Graph, as_pair, centred_graph, node_names, require_pair
-from qfr.matching.graphs.objective import as_scales, chance_costs, require_terms, term_names
-from qfr.matching.graphs.shape_cue import Shape
+from qfr.matching.graphs.model_file import read_model, write_model
+from qfr.matching.graphs.objective import (
+    as_outlier_cost,
+    as_scales,
+    chance_costs,
+    require_terms,
+    term_names,
+)
 from qfr.matching.graphs.svm import Svm, SvmIteration
 from qfr.matching.graphs.training import learn_cues, learn_outlier_cost, without_outliers
 from qfr.optimize.assignment import Assignment, solve_assignment
 from qfr.optimize.assignment.solvers import SOLVER_KEYWORDS
-from qfr.result import Result, jsonable
+from qfr.result import Result
 
 _NAMED_FAMILIES = {"all": CHANNELS, "invariant": INVARIANT_CHANNELS}
 # The settings of the model that go to the solver, unless `solver_options` has its own.
 _EXECUTION_SETTINGS = ("backend", "shots", "seed", "check")
-# Version 1 has no cues, and does not store the C that was chosen.
-_FORMAT, _VERSION = "qfr-kbgmw", 2
 
 
 class KBGMw(BaseEstimator):
@@ -150,7 +153,7 @@ class KBGMw(BaseEstimator):
         max_iterations, tol = as_count(self.rounds, "rounds"), as_number(self.tol, "tol")
         self._refuse_unused_svm_settings()
         as_choice(self.cues, "cues", (True, False))
-        families, outlier_cost = self._families(), _as_outlier_cost(self.outlier_cost)
+        families, outlier_cost = self._families(), as_outlier_cost(self.outlier_cost)
         examples = as_examples(list(pairs), list(matchings), families)
         names = term_names(*examples[0].graphs)
         scales = as_scales(np.mean([chance_costs(*one.graphs) for one in examples], axis=0))
@@ -296,22 +299,7 @@ class KBGMw(BaseEstimator):
             array([2, 1, 0])
         """
         check_is_fitted(self, "weights_")
-        shape = self.cues_.shape
-        stored_shape = {"examples": shape.examples, "upright": shape.upright} if shape else None
-        document = {
-            "format": _FORMAT,
-            "version": _VERSION,
-            "channels": self.channels if isinstance(self.channels, str) else list(self.channels),
-            "settings": {"C": self.C, "rounds": self.rounds, "tol": self.tol, "cues": self.cues},
-            "names": self.channel_names_,
-            "weights": self.weights_,
-            "scales": self.scales_,
-            "outlier_cost": self.outlier_cost_,
-            "history": self.history_,
-            "C": self.C_,
-            "cues": {"weights": self.cues_.weights, "shape": stored_shape},
-        }
-        write_text(path, json.dumps(jsonable(document), indent=1))
+        write_model(self, path)
 
     @classmethod
     def load(cls, path: PathLike, channels: Families = CHANNELS) -> KBGMw:
@@ -324,40 +312,7 @@ class KBGMw(BaseEstimator):
         Returns:
             The fitted model.
         """
-        with reading(path) as file:
-            try:
-                return cls._from_document(json.load(file), channels)
-            except InputError:
-                raise
-            except (ValueError, LookupError, TypeError) as error:
-                raise InputError("is not a qfr graph model, or is damaged") from error
-
-    @classmethod
-    def _from_document(cls, document: dict[str, Any], families: Families) -> KBGMw:
-        """The model in a parsed file. `load` reports any error but an InputError as damage."""
-        require_version(document, _FORMAT, _VERSION)
-        settings, channels = document["settings"], document["channels"]
-        if not isinstance(channels, str):
-            if missing := [name for name in channels if name not in families]:
-                raise InputError(f"uses the channel {missing[0]!r}; pass it in channels")
-            channels = {name: families[name] for name in channels}
-        model = cls(channels, C=settings["C"], rounds=settings["rounds"], tol=settings["tol"])
-        if document["version"] == 1:
-            model.C_, model.cues_ = model.C, Cues()
-        else:
-            model.cues = bool(settings["cues"])
-            model.C_, model.cues_ = document["C"], _stored_cues(**document["cues"])
-        model.channel_names_ = tuple(map(str, document["names"]))
-        terms = np.array([document["weights"], document["scales"]], float)
-        if terms.shape != (2, len(model.channel_names_)) or not np.isfinite(terms).all():
-            raise ValueError("there must be a finite weight and scale for each name")
-        model.weights_, model.scales_ = terms
-        if model.weights_.min() < 0 or model.scales_.min() <= 0:
-            raise ValueError("a weight is negative, or a scale is not positive")
-        model.outlier_cost_ = _as_outlier_cost(document["outlier_cost"])
-        model.history_ = [SvmIteration(*entry) for entry in document["history"]]
-        model.checks_ = Checks()
-        return model
+        return read_model(cls, path, channels)
 
     def _refuse_unused_svm_settings(self) -> None:
         """Refuse settings of the SVM if the weights are given."""
@@ -398,13 +353,9 @@ class KBGMw(BaseEstimator):
         else:
             self._refuse_unused_svm_settings()
             weights = _as_weights(self.weights, len(names)) / as_scales(chance_costs(*graphs))
-            builder = ProblemBuilder(families, weights, _as_outlier_cost(self.outlier_cost))
+            builder = ProblemBuilder(families, weights, as_outlier_cost(self.outlier_cost))
         pair = builder.prepare(*graphs)
         return builder.problem(pair.first, pair.second, pair.costs), pair, [g.size for g in graphs]
-
-
-def _as_outlier_cost(given: Any) -> float | None:
-    return None if given is None else as_number(given, "outlier_cost")
 
 
 def _as_weights(given: Any, count: int) -> np.ndarray:
@@ -415,17 +366,3 @@ def _as_weights(given: Any, count: int) -> np.ndarray:
     if weights.shape != (count,) or weights.min() < 0 or not weights.any():
         raise InputError(f"weights must be {count} numbers, none negative and not all zero")
     return weights / weights.sum()
-
-
-def _stored_cues(weights: dict[str, float], shape: dict[str, Any] | None) -> Cues:
-    """The cues of a model file. A ValueError or a TypeError means that it is damaged."""
-    weights = {name: float(weight) for name, weight in dict(weights).items()}
-    if not all(name in STEPS and 0 <= weight < np.inf for name, weight in weights.items()):
-        raise ValueError("a cue is unknown, or its weight is negative or not finite")
-    if shape is None:
-        return Cues(weights)
-    examples = np.array(shape["examples"], float)
-    count, parts, dimensions = examples.shape
-    if count < 2 or parts < MIN_POINTS or dimensions != 2 or not np.isfinite(examples).all():
-        raise ValueError("the shape's examples are too few, or are not finite points in a plane")
-    return Cues(weights, Shape(examples, bool(shape["upright"])))

@@ -5,10 +5,13 @@ The objective has a *term* for each channel, and one more for node features if t
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from qfr._util.keywords import explicit
+from qfr._util.validation import as_number
 from qfr.errors import InputError
 from qfr.matching.graphs.inputs import Graph
 from qfr.optimize.assignment import Assignment
@@ -76,6 +79,10 @@ def chance_costs(first: Graph, second: Graph) -> np.ndarray:
     if first.features is None:
         return costs
     return np.append(costs, cdist(first.features, second.features, "sqeuclidean").mean())
+
+
+def as_outlier_cost(given: Any) -> float | None:
+    return None if given is None else as_number(given, "outlier_cost")
 
 
 def as_scales(chance: np.ndarray) -> np.ndarray:
