@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import QFTGate, StatePreparation
 from qiskit.quantum_info import SparsePauliOp, Statevector
 
 import qfr
@@ -9,29 +8,11 @@ from qfr import circuits as qc
 from qfr import testing
 from qfr.linalg import expectation, overlap, solution
 from tests.matrices import random_matrix, relative
+from tests.preparations import prepared, turned
 
 A = np.array([[2.0, 0.6], [0.6, 1.2]])
 PAULIS = SparsePauliOp(["II", "ZX", "YY", "IZ"], [3, 0.7, -0.4, 0.5])
 WIDE = random_matrix(np.random.default_rng(3), 4, 3)
-
-
-def turned(angle=1.0):
-    circuit = QuantumCircuit(1)
-    circuit.ry(angle, 0)
-    return circuit
-
-
-def prepared(kind):
-    circuit = QuantumCircuit(2, global_phase=0.3 * (kind == "gates"))
-    if kind == "initialize":
-        circuit.initialize([0.5, -0.5, 0.1, 0.7])
-    elif kind == "inverse":
-        circuit.append(StatePreparation([0.5, 0.5j, 0.1, 0.7]).inverse(), [0, 1])
-    else:
-        circuit.sx(0)
-        circuit.append(QFTGate(1).control(1, annotated=True), [0, 1])
-        circuit.t(1)
-    return circuit
 
 
 @pytest.mark.parametrize("kind", ["initialize", "inverse", "gates"])

@@ -2,13 +2,9 @@ import pytest
 
 import qfr
 from qfr.matching.graphs import read_keypoints
+from tests.io.texts import written
 
 POINTS = [[1.5, 20], [3, 40.25], [5, 60]]
-
-
-def written(tmp_path, text):
-    (tmp_path / "file").write_bytes(text.encode())
-    return tmp_path / "file"
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,7 @@ import pytest
 
 import qfr
 from qfr.optimize.assignment import read_qaplib
-
-
-def written(tmp_path, text):
-    (tmp_path / "file").write_bytes(text.encode())
-    return tmp_path / "file"
+from tests.io.texts import written
 
 
 def test_a_qaplib_file_may_state_its_best_cost(tmp_path):

@@ -1,36 +1,16 @@
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
-from qiskit.circuit.library import QFTGate, StatePreparation
 from scipy.linalg import expm
 
 import qfr
 from qfr import circuits as qc
 from qfr.linalg import Hhl
 from tests.matrices import random_matrix
+from tests.preparations import prepared, turned
 
 A = np.array([[2.0, 0.6], [0.6, 1.2]])
 WIDE = random_matrix(np.random.default_rng(3), 4, 3)
-
-
-def turned(angle=1.0):
-    circuit = QuantumCircuit(1)
-    circuit.ry(angle, 0)
-    return circuit
-
-
-def prepared(kind):
-    circuit = QuantumCircuit(2, global_phase=0.3 * (kind == "gates"))
-    if kind == "initialize":
-        circuit.initialize([0.5, -0.5, 0.1, 0.7])
-    elif kind == "inverse":
-        circuit.append(StatePreparation([0.5, 0.5j, 0.1, 0.7]).inverse(), [0, 1])
-    else:
-        circuit.sx(0)
-        circuit.append(QFTGate(1).control(1, annotated=True), [0, 1])
-        circuit.t(1)
-    return circuit
 
 
 def measured():

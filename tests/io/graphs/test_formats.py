@@ -4,6 +4,7 @@ import pytest
 
 from qfr import InputError
 from qfr.optimize import read_graph
+from tests.io.texts import written
 
 
 @pytest.fixture
@@ -82,11 +83,6 @@ def test_what_a_graph_cannot_hold_is_refused(text, cause, path):
     path.write_text(text)
     with pytest.raises(InputError, match=cause):
         read_graph(path)
-
-
-def written(tmp_path, text):
-    (tmp_path / "file").write_bytes(text.encode())
-    return tmp_path / "file"
 
 
 def test_vertex_weights(tmp_path):

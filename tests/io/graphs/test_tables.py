@@ -5,13 +5,9 @@ from scipy.io import mmwrite
 
 import qfr
 from qfr.optimize import read_graph
+from tests.io.texts import written
 
 PATH = np.eye(4, k=1, dtype=bool) | np.eye(4, k=-1, dtype=bool)
-
-
-def written(tmp_path, text):
-    (tmp_path / "file").write_bytes(text.encode())
-    return tmp_path / "file"
 
 
 @pytest.mark.parametrize(
